@@ -72,7 +72,12 @@ def _pi(home: Path, llm_url: str, logged_in: bool) -> dict[str, str]:
 
 
 def _claude(home: Path, llm_url: str, logged_in: bool) -> dict[str, str]:
-    _write_json(home / ".claude/settings.json", {"model": "m1", "availableModels": MODELS})
+    settings = {
+        "model": "m1",
+        "availableModels": MODELS,
+        "skipWebFetchPreflight": True,  # The preflight asks Anthropic about each domain, even a loopback one.
+    }
+    _write_json(home / ".claude/settings.json", settings)
     return {
         "ANTHROPIC_BASE_URL": llm_url,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",

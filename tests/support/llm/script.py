@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass, field
 
-from .conversation import Conversation
+from .conversation import Conversation, Json
 from .tools import Tool
 
 INPUT_TOKENS = 1000
@@ -34,6 +34,8 @@ class Failure:
     status: int
     message: str = "The scripted provider refused."
     headers: dict[str, str] = field(default_factory=dict)
+    details: Json = field(default_factory=dict)
+    """More fields for the error object, such as a provider's own `type`."""
 
 
 Step = Reply | Failure

@@ -86,7 +86,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _send_failure(self, failure: Failure) -> None:
         # One body that each provider's client can read.
         kind = ERROR_TYPES.get(failure.status, "api_error")
-        error = {"type": kind, "code": failure.status, "message": failure.message}
+        error = {"type": kind, "code": failure.status, "message": failure.message} | failure.details
         self._send_json(failure.status, {"type": "error", "error": error}, failure.headers)
 
     def _send_json(self, status: int, body: Json, headers: dict[str, str]) -> None:
