@@ -6,7 +6,7 @@ from typing import Any, Literal
 Json = dict[str, Any]
 
 # Agents quote the user's prompt when they ask for a title, so only their own wording tells such a request apart.
-SIDE_REQUEST_WORDING = ("You are a title generator",)
+SIDE_REQUEST_WORDING = ("You are a title generator", "You name conversations")
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class Shell:
     """Ask to run outside the sandbox. Only Codex has such an argument."""
 
     def resolve(self, offered: Offered) -> Call | None:
-        name = _first_in(offered, "bash", "Bash", "run_shell_command", "exec_command")
+        name = _first_in(offered, "bash", "Bash", "shell", "run_shell_command", "exec_command")
         if name is None:
             return None
         accepted = offered[name]["properties"]
