@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+TOOLS := $(CURDIR)/.tools/agents/node_modules/.bin:$(CURDIR)/.tools/node/bin
+
+# A linked git worktree has a .git file. It keeps its data in ./.data, whatever the shell says.
+ifeq ($(shell test -f .git && echo linked),linked)
+unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AGENTIC_ACTOR
+endif
+
+.PHONY: run run-dev demo test lint bench requirements
+
+run: .venv/base.installed
+	@exec $(BIN)/agentic serve $(ARGS)
+
+run-dev: .venv/base.installed
+	@exec $(BIN)/agentic serve --reload $(ARGS)
+
+demo: .venv/base.installed
+	@exec $(BIN)/agentic demo $(ARGS)
+
+test: .venv/dev.installed
+	PATH="$(TOOLS):$$PATH" $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
+
+bench: .venv/dev.installed
+	$(BIN)/python -m tests.bench $(ARGS)
+
+# Needs uv. Run it after changing the dependencies in pyproject.toml.
+requirements:
+	uv pip compile -q --universal --python-version 3.11 --custom-compile-command "make requirements" \
+		pyproject.toml -o requirements/base.txt
+	uv pip compile -q --universal --python-version 3.11 --custom-compile-command "make requirements" \
+		pyproject.toml --extra dev -c requirements/base.txt -o requirements/dev.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \
+		"Agentic needs Python 3.11 or newer. Name one: make run PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
+	@echo "Installing requirements/$*.txt into .venv"
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -r $<
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps -e .
+	@touch $@

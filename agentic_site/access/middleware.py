@@ -1,0 +1,76 @@
+"""Every request passes here, so a new route is closed until its caller is known."""
+
+import secrets
+from collections.abc import Callable
+from contextlib import nullcontext
+
+from django.core.exceptions import DisallowedHost
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.cache import add_never_cache_headers
+from django.utils.translation import gettext as _
+
+from agentic_site.access import identity
+from agentic_site.access.login import locked_page
+from tasks import options, provenance
+from tasks.provenance import Client
+from tasks.services.timeline import log_operation
+
+# The login page checks its own credential.
+OPEN_PATHS = ("/api/health", "/login")
+SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+POLICY = (
+    "default-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self' data:; object-src 'none'; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
+
+
+class Middleware:
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+
+class ContentSecurityPolicyMiddleware(Middleware):
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        request.csp_nonce = nonce = secrets.token_urlsafe(12)  # type: ignore[attr-defined]
+        response = self.get_response(request)
+        response.setdefault("Content-Security-Policy", POLICY.format(nonce=nonce))
+        response["Cross-Origin-Resource-Policy"] = "same-origin"
+        if "Cache-Control" not in response:
+            add_never_cache_headers(response)
+        return response
+
+
+class AccessMiddleware(Middleware):
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        try:
+            request.get_host()
+        except DisallowedHost:
+            return _refuse(400, _("This host name is not allowed; add it to AGENTIC_ALLOWED_HOSTS."))
+        if identity.is_foreign_origin(request.headers):
+            return _refuse(403, _("Requests from another site are refused."))
+        if request.path in OPEN_PATHS:
+            return self.get_response(request)
+
+        is_api = request.path.startswith("/api/")
+        client = Client.API if is_api else Client.ADMIN if request.path.startswith("/admin/") else Client.WEB
+        who = identity.identify(request.headers, request.session, client)
+        if not who and not is_api:
+            return locked_page(request)
+        if not who:
+            return _refuse(401, _("The token is missing, wrong or expired; send the one in the data folder."))
+        if who.is_agent and not is_api:
+            return _refuse(403, _("Pages are for people; an agent uses the API."))
+        if identity.bearer_token(request.headers):
+            # CSRF is about cookies, which a browser sends unasked. It never does that with a token.
+            request._dont_enforce_csrf_checks = True  # type: ignore[attr-defined]
+        with provenance.acting(who), options.read_once() if request.method in SAFE_METHODS else nullcontext():
+            response = self.get_response(request)
+            if request.method not in SAFE_METHODS:
+                log_operation(request.method or "", request.path, response.status_code)
+        return response
+
+
+def _refuse(status: int, detail: str) -> HttpResponse:
+    return JsonResponse(
+        {"detail": detail}, status=status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else {}
+    )

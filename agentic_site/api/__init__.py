@@ -1,0 +1,90 @@
+"""The REST API: every area's routes, and one way to report errors."""
+
+import json
+import re
+from importlib.metadata import version
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+from ninja import NinjaAPI, Swagger
+from ninja.errors import HttpError, ValidationError
+from ninja.parser import Parser
+
+from agentic_site.access.links import login_link
+from tasks.errors import Invalid, Refused
+from tasks.web.api import people_only
+
+AREAS = [
+    "agentic_site.api.tasks",
+    "tasks.api.timeline",
+    "tasks.api.gates",
+    "tasks.api.repositories",
+    "tasks.api.settings",
+    "agents.api.worktrees",
+    "agents.api.harnesses",
+    "agents.api.runs",
+]
+UNSTORABLE = re.compile(r"[\ud800-\udfff]|(?<!\\)(?:\\\\)*\\u0000")
+
+
+class TextParser(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        body = super().parse_body(request)
+        if UNSTORABLE.search(json.dumps(body, ensure_ascii=False)):
+            raise Invalid(_("The body holds a NUL character or half of a surrogate pair; send plain text."))
+        return body
+
+
+api = NinjaAPI(
+    title="Agentic",
+    version=version("agentic"),
+    description="Send `Authorization: Bearer <token>`. Lists are bare arrays, paged by `limit` and a `Link` header.",
+    auth=people_only,
+    parser=TextParser(),
+    docs=Swagger(settings={"validatorUrl": None}),
+    urls_namespace="api",
+)
+for area in AREAS:
+    api.add_router("", f"{area}.router")
+
+
+@api.get("/health", auth=None, tags=["server"])
+def health(request: HttpRequest) -> dict[str, str]:
+    """The one route that needs no token."""
+    return {"status": "ok"}
+
+
+@api.post("/login-links", tags=["server"])
+def create_login_link(request: HttpRequest) -> dict[str, str]:
+    """A link that logs a browser in, valid for a day."""
+    return {"url": login_link(request.build_absolute_uri("/").rstrip("/"), settings.OWNER_TOKEN)}
+
+
+@api.exception_handler(Refused)
+def refused(request: HttpRequest, error: Any) -> HttpResponse:
+    return api.create_response(request, {"detail": str(error)}, status=error.status)
+
+
+@api.exception_handler(ValidationError)
+def malformed(request: HttpRequest, error: Any) -> HttpResponse:
+    first = error.errors[0]
+    field = ".".join(str(part) for part in first["loc"] if part not in ("body", "query", "path", "paging")) or "body"
+    return api.create_response(request, {"detail": f"{field}: {first['msg']}."}, status=422)
+
+
+@api.exception_handler(HttpError)
+def unreadable(request: HttpRequest, error: Any) -> HttpResponse:
+    """ninja wraps whatever went wrong in reading the body."""
+    cause = error.__cause__
+    if isinstance(cause, Refused):
+        return refused(request, cause)
+    detail = _("The body is not valid JSON: %(cause)s.") % {"cause": cause} if cause else str(error)
+    return api.create_response(request, {"detail": detail}, status=error.status_code)
+
+
+@api.exception_handler(RequestDataTooBig)
+def too_big(request: HttpRequest, error: Any) -> HttpResponse:
+    return api.create_response(request, {"detail": _("The body is over the limit of 10 MB.")}, status=413)

@@ -1,0 +1,67 @@
+"""The `agentic` command. Client verbs import only the standard library, so they start at once."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from agentic_site.cli.client import Api, Failure
+from agentic_site.cli.output import say
+from agentic_site.cli.tree import Verb
+
+# One module each, loaded only when named.
+RESOURCES = {
+    "task": "Create, change and read tasks",
+    "context": "A task's summary and next steps",
+    "run": "Prompt an agent and follow it",
+    "gate": "Answer what agents ask",
+    "worktree": "A task's git worktrees",
+    "checkpoint": "Saved states of a worktree",
+    "repository": "The git repositories that tasks work on",
+    "group": "Named sets of repositories",
+    "harness": "The coding agents",
+    "settings": "Stored overrides of the configuration",
+    "operation": "The log of requests that changed something",
+}
+
+
+def configure(parser: argparse.ArgumentParser, arguments: list[str] | None = None) -> None:
+    """Build the tree. Given the `arguments` to parse, only the part that they name."""
+    named = [word for word in (arguments or [])[:1] if word in RESOURCES]
+    Verb.add_common_options(parser)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name in named or RESOURCES:
+        resource = commands.add_parser(name, help=RESOURCES[name], description=RESOURCES[name])
+        verbs = resource.add_subparsers(metavar="VERB", required=True)
+        for verb in Verb.in_module(import_module(f"{__name__}.verbs.{name}")):
+            verb.add_to(verbs)
+    for verb in [] if named else Verb.in_module(import_module(f"{__name__}.verbs.server")):
+        verb.add_to(commands)
+
+
+def run(options: argparse.Namespace) -> int:
+    try:
+        options.verb.perform(Api(getattr(options, "api_url", None)), options)
+        sys.stdout.flush()
+    except Failure as failure:
+        say(str(failure))
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(prog="agentic", description="Track tasks and hand them to coding agents.")
+    configure(parser, arguments)
+    return run(parser.parse_args(arguments or ["--help"]))
+
+
+def server_main() -> int:
+    """`agentic-server`: the same tree, where no verb means `serve`."""
+    arguments = sys.argv[1:]
+    has_verb = arguments and (not arguments[0].startswith("-") or arguments[0] in ("-h", "--help"))
+    return main(arguments if has_verb else ["serve", *arguments])

@@ -1,0 +1,130 @@
+"""The API client behind the CLI."""
+
+from __future__ import annotations
+
+import http.client
+import json
+import os
+import time
+from urllib.parse import quote, urlencode, urlsplit
+
+from agentic_site import home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+# Longer than any request may take: making a worktree of a large repository.
+TIMEOUT_SECONDS = 660
+RECONNECT_SECONDS = 60
+PAGE_SIZE = 1000
+
+
+class Failure(Exception):
+    """Exit 1 with this sentence, after printing `result` if there is one."""
+
+    def __init__(self, message: str, result: Any = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+class Unreachable(Failure):
+    pass
+
+
+class Api:
+    def __init__(self, url: str | None = None) -> None:
+        self._chosen_url = (url or os.environ.get("AGENTIC_API_URL", "")).rstrip("/")
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self._json("GET", path, query)
+
+    def post(self, path: str, body: dict[str, Any] | None = None) -> Any:
+        return self._json("POST", path, body=body or {})
+
+    def patch(self, path: str, body: dict[str, Any]) -> Any:
+        return self._json("PATCH", path, body=body)
+
+    def delete(self, path: str) -> Any:
+        return self._json("DELETE", path)
+
+    def rows(self, path: str, limit: int | None = None, query: dict[str, Any] | None = None) -> tuple[list[Any], bool]:
+        """Up to `limit` rows of a list, and whether there are more."""
+        rows: list[Any] = []
+        while True:
+            size = PAGE_SIZE if limit is None else min(limit - len(rows), PAGE_SIZE)
+            with self._open("GET", path, {**(query or {}), "limit": size, "offset": len(rows)}) as response:
+                rows += self._parse(response)
+            has_more = "Link" in response.headers
+            if not has_more or len(rows) == limit:
+                return rows, has_more
+
+    def events(self, path: str, after: int = 0) -> Iterator[Any]:
+        """A server-sent stream. It resumes where it was cut, also across a restart of the server."""
+        heard_at = None
+        while True:
+            try:
+                with self._open("GET", path, {"after": after}, timeout=45) as response:
+                    for line in response:
+                        heard_at = time.monotonic()
+                        if line.startswith(b"id: "):
+                            frame_id = line[4:]
+                        elif line.startswith(b"data: ") and line.endswith(b"\n"):
+                            after = int(frame_id)
+                            yield json.loads(line[6:])
+            except (Unreachable, OSError, http.client.HTTPException):
+                if heard_at is None or time.monotonic() - heard_at > RECONNECT_SECONDS:
+                    raise self._unreachable() from None
+                time.sleep(0.5)
+
+    def _json(self, method: str, path: str, query: dict[str, Any] | None = None, body: Any = None) -> Any:
+        with self._open(method, path, query, body) as response:
+            return None if response.status == 204 else self._parse(response)
+
+    def _open(
+        self, method: str, path: str, query: dict[str, Any] | None, body: Any = None, timeout: int = TIMEOUT_SECONDS
+    ) -> http.client.HTTPResponse:
+        url, token = self._server()
+        headers = {"X-Agentic-Client": "cli", "X-Agentic-Actor": os.environ.get("AGENTIC_ACTOR", "human")}
+        headers |= {"Content-Type": "application/json", **({"Authorization": f"Bearer {token}"} if token else {})}
+        search = urlencode({name: value for name, value in (query or {}).items() if value is not None}, doseq=True)
+        try:
+            parts = urlsplit(url)
+            kind = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}[parts.scheme]
+            connection = kind(parts.netloc, timeout=timeout)
+            target = f"{parts.path}/api{quote(path)}{'?' + search if search else ''}"
+            connection.request(method, target, None if body is None else json.dumps(body), headers)
+            response = connection.getresponse()
+        except (KeyError, ValueError, http.client.InvalidURL):
+            raise Failure(f"“{url}” is not a server's URL; write it like http://127.0.0.1:8600.") from None
+        except (OSError, http.client.HTTPException):
+            raise self._unreachable() from None
+        if response.status == 401 and not token:
+            raise Failure(f"{url} is not the server of {home.data_dir()}, so set AGENTIC_TOKEN to its token.")
+        if response.status >= 300:
+            answer = self._parse(response)
+            raise Failure(str(answer.get("detail", answer) if isinstance(answer, dict) else answer))
+        return response
+
+    def _parse(self, response: http.client.HTTPResponse) -> Any:
+        try:
+            return json.load(response)
+        except ValueError:
+            raise Failure(f"{self._server()[0]} answered {response.status}, not as Agentic; check the URL.") from None
+        except (OSError, http.client.HTTPException):
+            raise self._unreachable() from None
+
+    def _server(self) -> tuple[str, str]:
+        """The URL and token to use. The local token goes to the local server and nowhere else."""
+        local, token = home.running_server(), os.environ.get("AGENTIC_TOKEN", "").strip()
+        if local and self._chosen_url.replace("//localhost:", "//127.0.0.1:") in ("", local["url"]):
+            return local["url"], token or local["token"]
+        if not self._chosen_url:
+            raise self._unreachable()
+        return self._chosen_url, token
+
+    def _unreachable(self) -> Unreachable:
+        if self._chosen_url:
+            return Unreachable(f"No server answers at {self._chosen_url}; start “agentic serve” or check the URL.")
+        return Unreachable(f"No server is running for {home.data_dir()}; start one with “agentic serve”.")

@@ -1,0 +1,93 @@
+"""Printing a result as JSON, text or Markdown."""
+
+from __future__ import annotations
+
+import json
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    # Takes the result and whether Markdown is wanted.
+    Show = Callable[[Any, bool], str]
+
+CELL_WIDTH = 80
+# Text from agents and the web must not move the cursor or talk to the terminal.
+CONTROLS = dict.fromkeys(set(range(32)) - {9, 10} | set(range(127, 160)))
+
+
+def say(message: str) -> None:
+    print(message.translate(CONTROLS), file=sys.stderr, flush=True)
+
+
+def write(text: str) -> None:
+    sys.stdout.write(text.translate(CONTROLS))
+    sys.stdout.flush()
+
+
+def emit(result: Any, format: str, show: Show | None) -> None:
+    if format == "json":
+        print(json.dumps(result, indent=2 if sys.stdout.isatty() else None))
+    elif result == []:
+        say("None.")
+    else:
+        write((show or fields())(result, format == "md") + "\n")
+
+
+def fields(*names: str) -> Show:
+    """One object, a field a line. Empty fields are left out."""
+
+    def show(record: dict[str, Any], markdown: bool) -> str:
+        filled = {name: _plain(record[name]) for name in names or record if _plain(record[name])}
+        if markdown:
+            return "\n".join(f"- **{name}**: {text}" for name, text in filled.items())
+        width = max(map(len, filled), default=0) + 2
+        return "\n".join(name.ljust(width) + text.replace("\n", "\n" + " " * width) for name, text in filled.items())
+
+    return show
+
+
+def table(*names: str, whole: tuple[str, ...] = ("path",)) -> Show:
+    """A list, a row a line. Long cells are cut, except in the columns named `whole`."""
+
+    def cell(row: dict[str, Any], name: str) -> str:
+        text = " ".join(_plain(row[name]).split())
+        return text if len(text) <= CELL_WIDTH or name in whole else text[: CELL_WIDTH - 1] + "…"
+
+    def show(rows: list[dict[str, Any]], markdown: bool) -> str:
+        cells = [[cell(row, name) for name in names] for row in rows]
+        if markdown:
+            lines = [list(names), ["---"] * len(names), *cells]
+            return "\n".join("| " + " | ".join(text.replace("|", "\\|") for text in line) + " |" for line in lines)
+        lines = [[name.upper() for name in names], *cells]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+    return show
+
+
+def section(title: str, body: str, markdown: bool) -> str:
+    return f"\n\n{'## ' + title if markdown else title.upper()}\n{body}" if body else ""
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_plain, value))
+    if isinstance(value, dict):
+        return "\n".join(f"{key}: {_plain(each)}" for key, each in value.items() if _plain(each))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, str) and len(value) in (20, 24) and value[10] == "T" and value.endswith("Z"):
+        return _local_time(value)
+    return "" if value is None else str(value)
+
+
+def _local_time(text: str) -> str:
+    from datetime import datetime
+
+    try:
+        return f"{datetime.fromisoformat(text).astimezone():%Y-%m-%d %H:%M}"
+    except ValueError:
+        return text

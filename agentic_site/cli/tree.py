@@ -1,0 +1,99 @@
+"""Declaring verbs: a function's name is the verb, its docstring the help, and what it returns is printed."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from agentic_site.cli import output
+from agentic_site.cli.client import Api, Failure
+
+TYPE_CHECKING = False  # Importing `typing` for the real one would add a tenth to the start-up time.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import ModuleType
+    from typing import Any
+
+Options = argparse.Namespace
+
+
+class Argument:
+    def __init__(self, *names: str, **settings: Any) -> None:
+        self.names, self.settings = names, settings
+
+
+def arg(name: str, help: str = "", **settings: Any) -> Argument:
+    return Argument(*name.split(), help=help, **settings)
+
+
+def field(name: str, help: str = "", **settings: Any) -> Argument:
+    """An option that is left out of `Options` unless given, for use with `given`."""
+    return arg(name, help, default=argparse.SUPPRESS, **settings)
+
+
+def given(options: Options, *names: str) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in names if hasattr(options, name)}
+
+
+def number(text: str) -> int:
+    """An id, with or without the # that pages show."""
+    return int(text.removeprefix("#"))
+
+
+def text_or_stdin(text: str) -> str:
+    return sys.stdin.buffer.read().decode("utf-8-sig") if text == "-" else text
+
+
+TASK = arg("task", "the task's id", type=number)
+PAGED = (
+    arg("--limit", "how many to list (default: 100)", type=int, default=100, metavar="N"),
+    arg("--all", "list every one", action="store_true"),
+)
+
+
+class Verb:
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Argument, ...], show: output.Show | None) -> None:
+        self.function, self.arguments, self.show = function, arguments, show
+
+    @staticmethod
+    def in_module(module: ModuleType) -> list[Verb]:
+        return [each for each in vars(module).values() if isinstance(each, Verb)]
+
+    @staticmethod
+    def add_common_options(parser: argparse.ArgumentParser) -> None:
+        common = parser.add_argument_group("output and connection")
+        unset = argparse.SUPPRESS
+        common.add_argument("--format", choices=("json", "text", "md"), default=unset, help="default: json when piped")
+        common.add_argument("--api-url", metavar="URL", default=unset, help="default: this machine's server")
+
+    def add_to(self, siblings: Any) -> None:
+        summary = self.function.__doc__ or ""
+        name = self.function.__name__.rstrip("_").replace("_", "-")
+        parser = siblings.add_parser(name, help=summary.partition("\n")[0].rstrip("."), description=summary)
+        for argument in self.arguments:
+            parser.add_argument(*argument.names, **argument.settings)
+        self.add_common_options(parser)
+        parser.set_defaults(verb=self)
+
+    def perform(self, api: Api, options: Options) -> None:
+        options.format = getattr(options, "format", None) or ("text" if sys.stdout.isatty() else "json")
+        try:
+            result = self.function(api, options)
+        except Failure as failure:
+            if failure.result is not None:
+                output.emit(failure.result, options.format, self.show)
+            raise
+        if result is not None:
+            output.emit(result, options.format, self.show)
+
+
+def verb(*arguments: Argument, show: output.Show | None = None) -> Callable[[Callable[..., Any]], Verb]:
+    return lambda function: Verb(function, arguments, show)
+
+
+def listed(api: Api, options: Options, path: str, **query: Any) -> list[Any]:
+    limit = None if options.all else options.limit
+    rows, has_more = api.rows(path, limit, query)
+    if has_more:
+        output.say(f"Showing the first {limit}; use --limit N or --all for more.")
+    return rows

@@ -1,0 +1,43 @@
+from __future__ import annotations
+
+from agentic_site.cli.client import Api
+from agentic_site.cli.output import fields, section, table
+from agentic_site.cli.tree import PAGED, Options, arg, listed, number, verb
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+GATE = arg("gate", "the gate's id", type=number)
+show_answer = fields("id", "title", "state")
+
+
+def show_gate(gate: dict[str, Any], markdown: bool) -> str:
+    detail = gate["detail"]
+    text = fields("id", "task_id", "kind", "title", "state")(gate, markdown)
+    text += "".join(section(name.title(), detail.get(name, ""), markdown) for name in ("reason", "command", "input"))
+    return text + "".join(f"\n\n{diff['path']}\n{diff['patch']}" for diff in detail.get("diffs", []))
+
+
+@verb(arg("--task", "only this task's", type=number), *PAGED, show=table("id", "task_id", "kind", "title"))
+def list_(api: Api, options: Options) -> object:
+    """List the open gates."""
+    return listed(api, options, "/gates", task_id=options.task)
+
+
+@verb(GATE, show=show_gate)
+def get(api: Api, options: Options) -> object:
+    """Show a gate with its whole command or diff."""
+    return api.get(f"/gates/{options.gate}")
+
+
+@verb(GATE, arg("--remember", "allow the same for the rest of the session", action="store_true"), show=show_answer)
+def approve(api: Api, options: Options) -> object:
+    """Say yes."""
+    return api.post(f"/gates/{options.gate}/approve", {"remember": options.remember})
+
+
+@verb(GATE, show=show_answer)
+def reject(api: Api, options: Options) -> object:
+    """Say no."""
+    return api.post(f"/gates/{options.gate}/reject")

@@ -1,0 +1,57 @@
+from __future__ import annotations
+
+from agentic_site.cli.client import Api, Failure
+from agentic_site.cli.lookups import full_path, repository_id
+from agentic_site.cli.output import fields, say, table
+from agentic_site.cli.tree import PAGED, Options, arg, field, given, listed, verb
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+REPOSITORY = arg("repository", "its id, name or path")
+show_list = table("id", "name", "default_branch", "path")
+
+
+def show_added(added: Any, markdown: bool) -> str:
+    return (show_list if isinstance(added, list) else fields())(added, markdown)
+
+
+@verb(arg("path", nargs="+", type=full_path), field("--name", "default: the folder's"), show=show_added)
+def add(api: Api, options: Options) -> object:
+    """Register git repositories. With several paths the result is a list."""
+    if len(options.path) == 1:
+        return api.post("/repositories", {"path": options.path[0], **given(options, "name")})
+    if "name" in options:
+        raise Failure("--name goes with one path; add the repositories one at a time.")
+    result = api.post("/repositories/bulk", {"paths": options.path})
+    if result["errors"]:
+        raise Failure("\n".join(each["error"] for each in result["errors"]), result["added"])
+    return result["added"]
+
+
+@verb(*PAGED, show=show_list)
+def list_(api: Api, options: Options) -> object:
+    """List the repositories."""
+    return listed(api, options, "/repositories")
+
+
+@verb(REPOSITORY)
+def get(api: Api, options: Options) -> object:
+    """Show a repository."""
+    return api.get(f"/repositories/{repository_id(api, options.repository)}")
+
+
+@verb(REPOSITORY, field("--name"), field("--default-branch", "where new worktrees start"))
+def update(api: Api, options: Options) -> object:
+    """Change the fields that you give."""
+    return api.patch(
+        f"/repositories/{repository_id(api, options.repository)}", given(options, "name", "default_branch")
+    )
+
+
+@verb(REPOSITORY)
+def remove(api: Api, options: Options) -> None:
+    """Stop listing a repository. Its folder is not touched."""
+    api.delete(f"/repositories/{repository_id(api, options.repository)}")
+    say(f"Removed the repository {options.repository}.")

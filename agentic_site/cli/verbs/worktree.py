@@ -1,0 +1,38 @@
+from __future__ import annotations
+
+from agentic_site.cli.client import Api
+from agentic_site.cli.lookups import repository_id
+from agentic_site.cli.output import fields, say, table
+from agentic_site.cli.tree import PAGED, TASK, Options, arg, given, listed, number, verb
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+@verb(
+    TASK,
+    arg("--repository", "its id, name or path (default: the task's first)"),
+    arg("--branch", "a new or existing branch (default: agentic/<task id>-<title>)"),
+    arg("--base", "where a new branch starts (default: the repository's default branch)"),
+    show=fields("id", "branch", "base", "path"),
+)
+def create(api: Api, options: Options) -> Any:
+    """Create a worktree for a task."""
+    repository = repository_id(api, options.repository) if options.repository else None
+    return api.post(
+        f"/tasks/{options.task}/worktrees", {"repository_id": repository, **given(options, "branch", "base")}
+    )
+
+
+@verb(TASK, *PAGED, show=table("id", "status", "branch", "path"))
+def list_(api: Api, options: Options) -> Any:
+    """List a task's worktrees."""
+    return listed(api, options, f"/tasks/{options.task}/worktrees")
+
+
+@verb(TASK, arg("worktree", "the worktree's id", type=number))
+def remove(api: Api, options: Options) -> None:
+    """Remove a worktree. A checkpoint is saved first, and the branch stays."""
+    api.delete(f"/tasks/{options.task}/worktrees/{options.worktree}")
+    say(f"Removed worktree {options.worktree}. To bring it back, see: agentic checkpoint list {options.task}")

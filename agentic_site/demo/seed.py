@@ -1,0 +1,81 @@
+"""Fills the demo's data folder."""
+
+import sys
+from pathlib import Path
+
+import django
+from django.conf import settings
+
+SAMPLE_FILES = {
+    "README.md": "# tabsplit\n\nSplits a bill among friends. A sample project for the Agentic demo.\n",
+    ".gitignore": "__pycache__/\n",
+    "tabsplit.py": '''\
+def split(total_cents, people):
+    """Each person's share of a bill, in cents."""
+    share = total_cents // people
+    return [share] * people
+''',
+    "test_tabsplit.py": """\
+import unittest
+
+from tabsplit import split
+
+
+class SplitTest(unittest.TestCase):
+    def test_an_even_bill(self):
+        self.assertEqual(split(900, 3), [300, 300, 300])
+
+    def test_the_shares_add_up(self):
+        self.assertEqual(sum(split(1000, 3)), 1000)
+""",
+}
+FIRST_TASK = """\
+Splitting 10.00 three ways gives 3.33 each, so a cent goes missing.
+
+**Try it:** write “Fix it” to the agent, allow the test command when it asks, then press *Refresh with agent*.
+
+The demo's agent follows a script and uses no model. Its edits and its test run are real."""
+
+
+def seed() -> None:
+    django.setup()
+    from agents.harnesses.services import save_harness
+    from agents.models import Harness
+    from agents.worktrees.snapshots import IDENTITY
+    from tasks.git import git
+    from tasks.services.repositories import add_repository
+    from tasks.services.tasks import create_task
+
+    folder = settings.DATA_DIR / "tabsplit"
+    folder.mkdir()
+    for name, text in SAMPLE_FILES.items():
+        (folder / name).write_text(text)
+    git(folder, "init", "--initial-branch=main")
+    git(folder, "add", "--all")
+    git(folder, "commit", "--no-gpg-sign", "-m", "Split a bill", env=IDENTITY)
+    linked = [add_repository(str(folder)).pk]
+
+    script = str(Path(__file__).with_name("agent.py"))
+    save_harness(
+        Harness(id="demo", position=0),
+        name="Demo (scripted)",
+        command=sys.executable,
+        args=["-I", script],
+        is_default=True,
+    )
+    create_task("Publish version 0.1", status="done", repository_ids=linked)
+    create_task(
+        "Decide how to split tips", priority="low", status="blocked", description="Evenly, or by what each had?"
+    )
+    create_task(
+        "Read bills from a CSV file",
+        status="in_progress",
+        repository_ids=linked,
+        summary="The columns are settled: name, item and price. No code has been written yet.",
+        next_steps=[{"text": "Settle the columns", "done": True}, {"text": "Parse prices into cents", "done": False}],
+    )
+    create_task("Start here: a split bill loses a cent", priority="high", description=FIRST_TASK, repository_ids=linked)
+
+
+if __name__ == "__main__":
+    seed()

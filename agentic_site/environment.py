@@ -1,0 +1,66 @@
+"""Configuration from the process environment and the data folder's `.env`, and the folder's secrets."""
+
+import io
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+from dotenv import dotenv_values
+from dotenv.parser import parse_stream
+
+from agentic_site import home
+
+
+class StartupError(SystemExit):
+    """Stops the program with one sentence and no traceback."""
+
+
+def open_data_dir() -> Path:
+    folder = Path(home.data_dir())
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.chmod(0o700)
+    except OSError as error:
+        raise StartupError(
+            f"The data folder {folder} cannot be used ({error.strerror}); set AGENTIC_DATA_DIR to another."
+        ) from None
+    return folder
+
+
+def read_environment(folder: Path) -> dict[str, str]:
+    """The environment over `.env`. The file never enters `os.environ`, which agents inherit."""
+    path = folder / ".env"
+    try:
+        text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
+    except (OSError, UnicodeDecodeError) as error:
+        raise StartupError(f"{path} cannot be read ({error}); save it as UTF-8 text.") from None
+    for entry in parse_stream(io.StringIO(text)):
+        if entry.error or (entry.key and entry.value is None):
+            written = entry.original.string
+            line = entry.original.line + written[: -len(written.lstrip())].count("\n")
+            raise StartupError(f"Line {line} of {path} is not NAME=value; mend or remove it.")
+    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    return {**{name: value or "" for name, value in values.items()}, **os.environ}
+
+
+def stored_secret(path: Path) -> str:
+    """The secret in `path`, made on first use. Processes that race here all get the same one."""
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+            draft.write(secrets.token_urlsafe(32) + "\n")
+            draft.flush()
+            os.fsync(draft.fileno())
+            try:  # noqa: SIM105
+                os.link(draft.name, path)
+            except FileExistsError:
+                pass
+    if secret := path.read_text(encoding="utf-8-sig").strip():
+        return secret
+    raise StartupError(f"{path} is empty; delete it and a new secret is made.")
+
+
+def owner_token(folder: Path, environment: dict[str, str]) -> str:
+    # Inside a run AGENTIC_TOKEN is the run's own, which must not become the key to another server.
+    given = "" if environment.get("AGENTIC_RUN_ID") else environment.get("AGENTIC_TOKEN", "").strip()
+    return given or stored_secret(folder / "token")

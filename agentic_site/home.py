@@ -1,0 +1,34 @@
+"""Where the data folder is, and which server has it. The CLI imports this, so it stays light."""
+
+import fcntl
+import json
+import os
+
+CHECKOUT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+SERVER_FILE = "server.json"
+
+
+def data_dir() -> str:
+    if chosen := os.environ.get("AGENTIC_DATA_DIR"):
+        return os.path.realpath(os.path.expanduser(chosen))
+    # Code in a linked git worktree is a branch, whose migrations must never reach the real data.
+    if os.path.isfile(os.path.join(CHECKOUT, ".git")):
+        return os.path.join(CHECKOUT, ".data")
+    return os.path.realpath(os.path.expanduser("~/.agentic"))
+
+
+def running_server() -> dict[str, str] | None:
+    """The `url`, `token` and `pid` of the live server of this data folder.
+
+    A server holds a lock on the file, so what a crash left behind is never believed:
+    by then its port may belong to someone else.
+    """
+    try:
+        with open(os.path.join(data_dir(), SERVER_FILE), encoding="utf-8") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return json.load(file)
+    except (OSError, ValueError):
+        pass
+    return None

@@ -1,0 +1,19 @@
+import sys
+from argparse import Namespace
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandParser
+
+from agentic_site import cli
+
+
+class Command(BaseCommand):
+    help = "The same commands as `agentic`."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        cli.configure(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if code := cli.run(Namespace(**options)):
+            sys.exit(code)

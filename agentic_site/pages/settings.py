@@ -1,0 +1,29 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from tasks.options import OPTIONS
+from tasks.services.settings import describe_settings, override_settings, reset_setting
+from tasks.web.responses import done
+
+
+def general(request: HttpRequest) -> HttpResponse:
+    values = describe_settings()
+    rows = [
+        {"option": option, "text": values["effective"][key], "is_stored": key in values["overrides"]}
+        for key, option in sorted(OPTIONS.items(), key=lambda item: not item[1].overridable)
+    ]
+    return render(request, "site/settings.html", {"rows": rows})
+
+
+@require_POST
+def override(request: HttpRequest, key: str) -> HttpResponse:
+    override_settings({key: request.POST.get("value", "false")})  # A switch that is off sends nothing.
+    return done(request, _("Saved."))
+
+
+@require_POST
+def reset(request: HttpRequest, key: str) -> HttpResponse:
+    reset_setting(key)
+    return done(request)

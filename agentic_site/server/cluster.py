@@ -1,0 +1,138 @@
+"""A django-q2 cluster that survives SIGKILL of any one process and grows with its work.
+
+Stock `qcluster` stalls for good if an idle worker dies holding its queue's lock, and has a fixed pool,
+in which a run that waits for an answer would keep another from starting.
+"""
+
+import fcntl
+import gc
+import logging
+import multiprocessing
+import os
+import select
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+from uuid import uuid4
+
+from django import db
+from django.conf import settings
+from django_q.cluster import Sentinel  # Sets Django up.
+from django_q.tasks import async_task
+
+import agents.execution.job  # noqa: F401  (Imported before the fork, so that workers share its memory.)
+from agentic_site.server.lifeline import die_with_supervisor, lifeline
+from agents.runs.upkeep import Upkeep
+
+logger = logging.getLogger(__name__)
+
+CYCLE_SECONDS = 0.1
+SHUTDOWN_SECONDS = 5
+IDLE = -1
+HOURLY_JOBS = ("tasks.services.timeline.prune_operations", "agents.worktrees.folders.empty_trash")
+
+
+class FileLock:
+    """A lock between processes that the kernel frees when its holder dies."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+
+    def acquire(self) -> None:
+        fcntl.lockf(self._file, fcntl.LOCK_EX)
+
+    def release(self, *exception: object) -> None:
+        fcntl.lockf(self._file, fcntl.LOCK_UN)
+
+    __enter__, __exit__ = acquire, release
+
+
+def crash_proof_queue() -> Any:
+    queue: Any = multiprocessing.get_context("fork").Queue()
+    queue._rlock, queue._wlock = FileLock(), FileLock()
+    return queue
+
+
+class Cluster(Sentinel):
+    spare_workers = 1
+    most_workers = 4
+    tick_seconds = 3600.0
+
+    def __init__(self) -> None:
+        # Plain events: the supervisor ends a cluster by signal, so no process waits on another's.
+        super().__init__(threading.Event(), threading.Event(), uuid4(), start=False)
+        self.task_queue, self.result_queue = crash_proof_queue(), crash_proof_queue()
+        self.event_out = threading.Event()
+        self._is_stopping = False
+
+    def tick(self) -> None:
+        for job in HOURLY_JOBS:
+            async_task(job)
+
+    def wind_down(self) -> None:
+        pass
+
+    def serve(self) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_is_stopping", True))
+        gc.freeze()
+        tick_at = 0.0
+        while not self._is_stopping:
+            self._replenish()
+            if time.monotonic() >= tick_at:
+                tick_at = time.monotonic() + self.tick_seconds
+                try:
+                    self.tick()
+                except Exception:  # The runs under way must not end because one tick failed.
+                    logger.exception("The %s cluster missed a tick", settings.CLUSTER)
+            if select.select([lifeline()], [], [], CYCLE_SECONDS)[0]:
+                return
+        self.wind_down()
+
+    def spawn_process(self, target: Callable[..., None], *args: Any) -> Any:
+        db.connections.close_all()  # A forked SQLite connection corrupts the database.
+        return super().spawn_process(target, *args)
+
+    def _replenish(self) -> None:
+        self.pool: list[Any] = [worker for worker in self.pool if worker.is_alive()]
+        idle = sum(worker.timer.get_obj().value == IDLE for worker in self.pool)
+        for _missing in range(min(self.spare_workers - idle, self.most_workers - len(self.pool))):
+            self.spawn_worker()
+        if not (self.monitor and self.monitor.is_alive()):
+            self.monitor: Any = self.spawn_monitor()
+        if not (self.pusher and self.pusher.is_alive()):
+            self.pusher: Any = self.spawn_pusher()
+
+
+class RunCluster(Cluster):
+    spare_workers = 2
+    most_workers = 1000  # The dispatcher keeps the real limit.
+    tick_seconds = 1.0
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.upkeep = Upkeep()
+
+    def tick(self) -> None:
+        self.upkeep.tick()
+
+    def wind_down(self) -> None:
+        if self.pusher:
+            self.pusher.kill()
+        self.upkeep.begin_shutdown()
+        deadline = time.monotonic() + SHUTDOWN_SECONDS
+        while self.upkeep.own_runs().exists() and time.monotonic() < deadline:
+            time.sleep(CYCLE_SECONDS)
+
+
+def _in_each_child() -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    die_with_supervisor()
+
+
+if __name__ == "__main__":
+    os.register_at_fork(after_in_child=_in_each_child)
+    (RunCluster if settings.CLUSTER == "runs" else Cluster)().serve()
+    os.killpg(0, signal.SIGKILL)

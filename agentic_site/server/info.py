@@ -1,0 +1,37 @@
+"""`agentic info`: what this installation would use. It changes nothing that is stored."""
+
+import os
+from importlib.metadata import version
+from typing import Any
+
+import django
+from django.conf import settings
+from django.db import DatabaseError
+
+from agentic_site import home
+from agentic_site.server.prepare import check_options
+
+
+def describe_installation() -> dict[str, Any]:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
+    django.setup()
+    from agents.models import Harness, Run, Worker
+    from agents.options import WORKTREE_ROOT
+
+    check_options()
+    server = home.running_server()
+    info: dict[str, Any] = {
+        "version": version("agentic"),
+        "data_dir": str(settings.DATA_DIR),
+        "database": str(settings.DATABASES["default"]["NAME"]),
+        "worktree_root": str(WORKTREE_ROOT.get()),
+        "server": server and server["url"],
+    }
+    try:
+        return info | {
+            "workers": Worker.objects.alive().count(),
+            "queue": {"queued": Run.objects.queued().count(), "running": Run.objects.running().count()},
+            "harnesses": {harness.pk: harness.program or "not installed" for harness in Harness.objects.all()},
+        }
+    except DatabaseError:
+        return info | {"note": "The database is not ready; “agentic serve” sets it up."}

@@ -1,0 +1,85 @@
+"""Makes the data folder ready to serve: checks the set-up, then backs up and migrates."""
+
+import contextlib
+import sqlite3
+from importlib import import_module
+from pathlib import Path
+
+import django
+from django.conf import settings
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+from django.utils import timezone
+
+from agentic_site.environment import StartupError
+
+BACKUPS_KEPT = 10
+
+
+def prepare() -> None:
+    _require_own_apps()
+    django.setup()
+    from tasks.locks import locked
+
+    check_options()
+    try:
+        with locked("migrate"):
+            _migrate()
+    except DatabaseError as error:
+        raise StartupError(
+            f"The database in {settings.DATA_DIR} cannot be used ({error}); its backups folder has earlier copies."
+        ) from None
+
+
+def check_options() -> None:
+    from tasks.errors import Invalid
+    from tasks.options import OPTIONS
+
+    try:
+        for option in OPTIONS.values():
+            option.check(option.configured, option.variable)
+    except Invalid as error:
+        raise StartupError(str(error)) from None
+
+
+def _require_own_apps() -> None:
+    """Other projects also ship a package named `agents` or `tasks`, and would overwrite or shadow ours."""
+    for name in ("agents", "tasks"):
+        package = import_module(name)
+        if Path(package.__file__ or "").resolve().parents[1] != settings.PACKAGE.parent or not hasattr(
+            package, "IS_AGENTIC"
+        ):
+            raise StartupError(
+                f"Another package has taken the name “{name}” ({package.__file__}); "
+                "install Agentic by itself, with pipx or “uv tool install”."
+            )
+
+
+def _migrate() -> None:
+    executor = MigrationExecutor(connection)
+    applied = executor.loader.applied_migrations
+    if unknown := sorted(set(applied) - set(executor.loader.disk_migrations)):
+        raise StartupError(
+            f"A newer Agentic has used {settings.DATA_DIR} (migration {'.'.join(unknown[0])}); "
+            "upgrade, or set AGENTIC_DATA_DIR to another folder."
+        )
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if applied:
+            _back_up()
+        call_command("migrate", verbosity=0)
+
+
+def _back_up() -> None:
+    folder = settings.DATA_DIR / "backups"
+    folder.mkdir(exist_ok=True)
+    with contextlib.closing(
+        sqlite3.connect(folder / f"before-migration-{timezone.now():%Y%m%d-%H%M%S}.sqlite3")
+    ) as copy:
+        connection.connection.backup(copy)
+    for old in sorted(folder.glob("before-migration-*.sqlite3"))[:-BACKUPS_KEPT]:
+        old.unlink()
+
+
+if __name__ == "__main__":
+    prepare()

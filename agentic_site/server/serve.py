@@ -1,0 +1,126 @@
+"""`agentic serve` and `agentic worker`."""
+
+import errno
+import fcntl
+import http.client
+import json
+import os
+import socket
+import sys
+import threading
+import time
+import webbrowser
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from agentic_site import home
+from agentic_site.access.links import login_link
+from agentic_site.environment import StartupError, open_data_dir, owner_token, read_environment
+from agentic_site.server.supervisor import Child, Supervisor, clusters, python, say
+
+FIRST_PORT = 8600
+PORTS_TRIED = 100
+ANY_ADDRESS = "0.0.0.0"
+
+
+def serve(host: str, port: int | None, *, reload: bool, worker: bool, browser: bool, seed: str = "") -> None:
+    folder = open_data_dir()
+    token = owner_token(folder, read_environment(folder))
+    with _claim_folder(folder) as server_file, _listen(host, port) as listener:
+        address, port = listener.getsockname()
+        reachable = "127.0.0.1" if address == ANY_ADDRESS else address
+        url = f"http://{reachable}:{port}"
+        supervisor = Supervisor(folder, {"AGENTIC_BOUND_HOSTS": " ".join(_names(host, address))})
+        if not all(supervisor.run_step(module) for module in ("server.prepare", seed) if module):
+            raise SystemExit(1)
+        (folder / "api-url").write_text(url)
+        json.dump({"url": url, "token": token, "pid": os.getpid()}, server_file)
+        server_file.flush()
+
+        def announce() -> bool:
+            if not _answers(reachable, port):
+                return False
+            link = login_link(url, token)
+            print(f"Agentic is running, with its data in {folder}\n\n    {link}\n", flush=True)
+            if not address.startswith("127."):
+                say("Other machines can reach it, over plain HTTP: use a network that you trust.")
+            say("Press Ctrl-C to stop.")
+            if browser and sys.stdout.isatty():
+                open_in_browser(link)
+            return True
+
+        descriptor = listener.fileno()
+        web = Child("web process", python("server.web", str(descriptor)), descriptors=[descriptor])
+        # The web process stops last: agents call it while they wind down.
+        supervisor.supervise([*(clusters() if worker else []), web], reload, until=announce)
+    say("Stopped.")
+
+
+def work() -> None:
+    folder = open_data_dir()
+    supervisor = Supervisor(folder, {})
+    if not supervisor.run_step("server.prepare"):
+        raise SystemExit(1)
+    say(f"Working for {folder}. Press Ctrl-C to stop.")
+    supervisor.supervise(clusters())
+    say("Stopped.")
+
+
+def open_in_browser(url: str) -> None:
+    # With no display Python would start a text browser in our terminal.
+    if sys.platform == "darwin" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+        opener = threading.Thread(target=webbrowser.open, args=[url], daemon=True)
+        opener.start()
+        opener.join(2)
+
+
+def _claim_folder(folder: Path) -> IO[str]:
+    file = os.fdopen(os.open(folder / home.SERVER_FILE, os.O_RDWR | os.O_CREAT, 0o600), "w")
+    for _try in range(10):  # A CLI holds the lock for an instant, to see whether anyone does.
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.05)
+        else:
+            file.truncate()
+            return file
+    other = home.running_server()
+    where = f" at {other['url']} (process {other['pid']})" if other else ""
+    raise StartupError(f"Agentic already serves {folder}{where}; use “agentic open”, or stop that one first.")
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    for candidate in range(FIRST_PORT, FIRST_PORT + PORTS_TRIED) if port is None else [port]:
+        try:
+            listener = socket.create_server((socket.gethostbyname(host), candidate), backlog=512)
+        except (OSError, OverflowError) as error:
+            if getattr(error, "errno", None) == errno.EADDRINUSE:
+                continue
+            raise StartupError(
+                f"Cannot listen on {host}, port {candidate} ({getattr(error, 'strerror', error)}); "
+                "give an IPv4 address of this machine and a port from 1024 to 65535."
+            ) from None
+        listener.setblocking(False)
+        return listener
+    raise StartupError(f"Port {port or FIRST_PORT} is in use; stop what holds it, or pick another with --port.")
+
+
+def _names(host: str, address: str) -> list[str]:
+    """What a browser may call this machine when the server listens on `address`."""
+    if address != ANY_ADDRESS:
+        return [host, address]
+    found = [each for interface in psutil.net_if_addrs().values() for each in interface]
+    return [socket.gethostname(), *(each.address for each in found if each.family == socket.AF_INET)]
+
+
+def _answers(host: str, port: int) -> bool:
+    connection = http.client.HTTPConnection(host, port, timeout=1)
+    try:
+        connection.request("GET", "/api/health")
+        return connection.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
+    finally:
+        connection.close()

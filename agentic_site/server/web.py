@@ -1,0 +1,19 @@
+"""The web process: Daphne on a socket that the supervisor holds, so a restart never loses the port."""
+
+import sys
+
+from daphne.server import Server  # Before Django: it installs Twisted's reactor.
+
+from agentic_site.server.lifeline import die_with_supervisor
+
+
+def main(descriptor: str) -> None:
+    die_with_supervisor()
+    from agentic_site.asgi import application
+    from agentic_site.urls import urlpatterns  # noqa: F401  (Loaded now, not during the first request.)
+
+    Server(application, endpoints=[f"fd:fileno={descriptor}"], server_name="agentic", verbosity=0).run()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

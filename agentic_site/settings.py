@@ -1,0 +1,147 @@
+import hashlib
+import os
+from pathlib import Path
+
+import django_stubs_ext
+import tzlocal
+
+from agentic_site.environment import open_data_dir, owner_token, read_environment, stored_secret
+
+django_stubs_ext.monkeypatch()
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries templates and static files inside the package; a checkout has them beside it.
+ROOT = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+
+DATA_DIR = open_data_dir()
+# Areas declare what they read from this as options: see tasks/options.py.
+ENVIRONMENT = read_environment(DATA_DIR)
+OWNER_TOKEN = owner_token(DATA_DIR, ENVIRONMENT)
+SECRET_KEY = stored_secret(DATA_DIR / "secret-key")
+# Tells this data folder's cookies and processes from those of another on the same machine.
+HOME_ID = hashlib.sha256(os.fsencode(DATA_DIR)).hexdigest()[:12]
+IS_DEMO = (DATA_DIR / "demo").exists()
+
+DEBUG = False
+ALLOWED_HOSTS = [
+    "127.0.0.1",
+    "localhost",
+    "[::1]",
+    *ENVIRONMENT.get("AGENTIC_ALLOWED_HOSTS", "").replace(",", " ").split(),
+    *ENVIRONMENT.get("AGENTIC_BOUND_HOSTS", "").split(),
+]
+
+INSTALLED_APPS = [
+    "agentic_site",
+    "agents",
+    "tasks",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_extensions",
+    "django_filters",
+    "django_htmx",
+    "django_q",
+    "ninja",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "agentic_site.access.middleware.ContentSecurityPolicyMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "agentic_site.access.middleware.AccessMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "agentic_site.pages.shell.timeline_position",
+    "tasks.web.responses.RefusalMiddleware",
+]
+
+ROOT_URLCONF = "agentic_site.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ROOT / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "builtins": ["django.templatetags.i18n", "django.templatetags.static", "tasks.templatetags.ui"],
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "agentic_site.pages.shell.shell",
+            ],
+        },
+    }
+]
+
+# The supervisor names a django-q2 cluster here; in the web process it is empty.
+CLUSTER = os.environ.get("Q_CLUSTER_NAME", "")
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATA_DIR / "agentic.sqlite3",
+        "CONN_MAX_AGE": None if CLUSTER else 0,
+        "OPTIONS": {
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+            # What the API acknowledged must survive power loss; transcript batches need only survive a crash.
+            "init_command": f"PRAGMA journal_mode=WAL; PRAGMA synchronous={'NORMAL' if CLUSTER == 'runs' else 'FULL'}",
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+MONTH = 30 * 24 * 3600
+Q_CLUSTER = {
+    "name": "agentic",
+    "cluster_name": "jobs",
+    "orm": "default",
+    "workers": 1,
+    "poll": 0.25,
+    "queue_limit": 0,
+    # A message is only a hint and the row is the truth, so django-q2 never times out, retries or keeps a job.
+    "timeout": MONTH,
+    "retry": MONTH + 60,
+    "ack_failures": True,
+    "max_attempts": 1,
+    "save_limit": -1,
+    "scheduler": False,
+    "log_level": "WARNING",
+    "ALT_CLUSTERS": {"runs": {"poll": 0.1, "recycle": 1}},
+}
+
+# Cookies ignore ports, so each data folder names its own.
+SESSION_COOKIE_NAME = f"agentic_{HOME_ID}"
+SESSION_COOKIE_AGE = 3 * MONTH
+CSRF_COOKIE_NAME = f"agentic_csrf_{HOME_ID}"
+CSRF_COOKIE_HTTPONLY = True
+CSRF_FAILURE_VIEW = "agentic_site.pages.errors.csrf_failure"
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ROOT / "static"]
+WHITENOISE_USE_FINDERS = True
+WHITENOISE_ALLOW_ALL_ORIGINS = False
+WHITENOISE_AUTOREFRESH = True
+WHITENOISE_MAX_AGE = 60
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English")]
+TIME_ZONE = tzlocal.get_localzone_name() or "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {name}: {message}", "style": "{", "datefmt": "%H:%M:%S"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django.request": {"level": "ERROR"}, "django.security": {"level": "ERROR"}},
+}

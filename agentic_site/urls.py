@@ -1,0 +1,24 @@
+from django.contrib import admin
+from django.urls import include, path
+
+from agentic_site.access.login import login
+from agentic_site.api import api
+from agentic_site.live import LiveConsumer
+from agentic_site.pages import errors, settings, tasks
+
+urlpatterns = [
+    path("", tasks.home, name="home"),
+    path("task/<int:task_id>", tasks.detail, name="task"),
+    path("inbox", tasks.inbox, name="inbox"),
+    path("settings", settings.general, name="settings"),
+    path("setting/<slug:key>", settings.override, name="setting_override"),
+    path("setting/<slug:key>/reset", settings.reset, name="setting_reset"),
+    path("login", login, name="login"),
+    path("", include("tasks.urls")),
+    path("", include("agents.urls")),
+    path("api/", api.urls),
+    path("admin/", admin.site.urls),
+]
+websocket_urlpatterns = [path("live", LiveConsumer.as_asgi())]
+
+handler400, handler404, handler500 = errors.bad_request, errors.not_found, errors.server_error

@@ -1,0 +1,78 @@
+"""Reading what an agent sent without trusting its shape or size."""
+
+import re
+from typing import Any
+
+MAX_TEXT = 32_000
+MAX_ITEMS = 200
+MAX_DEPTH = 12
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+def dig(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def text_at(value: Any, *keys: str) -> str:
+    found = dig(value, *keys)
+    return storable(found) if isinstance(found, str) else ""
+
+
+def dicts_at(value: Any, *keys: str) -> list[dict[str, Any]]:
+    found = dig(value, *keys)
+    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+
+
+def count_at(value: Any, *keys: str) -> int | None:
+    found = dig(value, *keys)
+    return int(found) if isinstance(found, int | float) and 0 <= found < 2**53 else None
+
+
+def storable(text: str) -> str:
+    """Databases refuse NUL and lone surrogates."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def without_colours(text: str) -> str:
+    return _TERMINAL_CODES.sub("", text)
+
+
+def clip(text: str, limit: int = MAX_TEXT) -> str:
+    """Keep both ends, and say what was cut."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+
+
+def bounded(value: Any) -> Any:
+    """A copy of a JSON value that is safe and small enough to store."""
+    room = 4 * MAX_TEXT
+
+    def copy(part: Any, depth: int) -> Any:
+        nonlocal room
+        room -= 8
+        if isinstance(part, str):
+            kept = storable(clip(part, min(MAX_TEXT, max(room, 200))))
+            room -= len(kept)
+            return kept
+        if isinstance(part, dict | list) and (depth > MAX_DEPTH or room < 0):
+            return "[…]"
+        if isinstance(part, dict):
+            return {storable(key[:200]): copy(each, depth + 1) for key, each in list(part.items())[:MAX_ITEMS]}
+        if isinstance(part, list):
+            return [copy(each, depth + 1) for each in part[:MAX_ITEMS]]
+        return None if part in (float("inf"), float("-inf")) else part
+
+    return copy(value, 0)
+
+
+def block_text(block: Any) -> str:
+    """The text of an ACP content block, or a word for one that has none."""
+    if dig(block, "type") == "text":
+        return text_at(block, "text")
+    name = text_at(block, "uri") or text_at(block, "resource", "uri") or text_at(block, "type")
+    return f"[{name[:200]}]" if name else ""

@@ -1,0 +1,68 @@
+"""Which of an agent's requests pass, which are refused, and which need a person."""
+
+import os
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from agents.models import Policy
+
+READS = frozenset({"read", "search"})
+EDITS = frozenset({"edit", "delete", "move"})
+# Git and the agents run or obey what these hold, so editing one could widen an agent's own permissions.
+CONTROL_FILES = frozenset(
+    {".git", ".claude", ".codex", ".gemini", ".opencode", ".pi", ".mcp.json", "opencode.json", "opencode.jsonc"}
+)
+
+
+class Verdict(Enum):
+    ALLOW = auto()
+    ASK = auto()
+    REFUSE = auto()
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: str
+    title: str
+    # All that it touches. A request that names none is never taken to be inside the worktree.
+    paths: list[str]
+    command: str
+    input: str
+    cwd: str
+
+    @property
+    def stays_inside(self) -> bool:
+        root = Path(os.path.realpath(self.cwd))
+        targets = [Path(os.path.realpath(root / os.path.expanduser(path))) for path in self.paths]
+        if not targets or not all(target.is_relative_to(root) for target in targets):
+            return False
+        names = {part.lower() for target in targets for part in target.relative_to(root).parts}
+        return self.kind in READS or (self.kind in EDITS and not names & CONTROL_FILES)
+
+    @property
+    def scope(self) -> list[str]:
+        """What “allow for the rest of this session” covers."""
+        if self.stays_inside:
+            return ["inside", "read" if self.kind in READS else "edit"]
+        if self.command:
+            return ["command", self.command]
+        if self.paths and self.kind in READS | EDITS:
+            return [self.kind, *self.paths]
+        return [self.kind, self.title, self.input]
+
+    @property
+    def scope_in_words(self) -> str:
+        if self.stays_inside:
+            return _("reading in this folder") if self.kind in READS else _("edits in this folder")
+        return _("this command") if self.command else _("this request")
+
+
+def judge(request: Request, policy: str, allowed: list[list[str]]) -> Verdict:
+    if policy == Policy.READ:
+        return Verdict.ALLOW if request.kind in READS and request.stays_inside else Verdict.REFUSE
+    if policy == Policy.AUTO or request.scope in allowed or (policy == Policy.EDITS and request.stays_inside):
+        return Verdict.ALLOW
+    return Verdict.ASK

@@ -1,0 +1,110 @@
+"""One shape for a tool call, merged from the partial and differing updates that agents send."""
+
+import difflib
+import json
+import shlex
+from pathlib import Path
+from typing import Any, TypedDict
+
+from agents.acp.payloads import MAX_TEXT, block_text, bounded, clip, dicts_at, dig, text_at, without_colours
+
+UNFINISHED = ("pending", "in_progress")
+MAX_DIFFS = 20
+# difflib is quadratic at worst. Past this many differing lines a diff shows all old lines, then all new ones.
+MAX_LINES_MATCHED = 3000
+CONTEXT_LINES = 3
+
+
+class Diff(TypedDict):
+    path: str
+    patch: str
+    added: int
+    removed: int
+
+
+class ToolCall(TypedDict, total=False):
+    id: str
+    title: str
+    kind: str
+    status: str
+    paths: list[str]
+    command: str
+    input: str
+    output: str
+    output_cut: int
+    exit_code: int
+    diffs: list[Diff]
+
+
+def merge(call: ToolCall, update: dict[str, Any], cwd: str) -> ToolCall:
+    """`call` with what `update` adds. An update leaves out what did not change."""
+    merged: Any = {"id": text_at(update, "toolCallId"), "title": "", "kind": "other", "status": "pending", **call}
+    content = dicts_at(update, "content")
+    news = {
+        "title": text_at(update, "title").replace(f"{cwd}/", "")[:1000],
+        "kind": text_at(update, "kind")[:30],
+        "status": text_at(update, "status")[:30],
+        "paths": [shown_path(path, cwd) for path in paths_in(update)[:MAX_DIFFS]],
+        "command": clip(command_in(update)),
+        "input": clip(json.dumps(bounded(raw), indent=1, ensure_ascii=False), 4000)
+        if (raw := update.get("rawInput"))
+        else "",
+        "diffs": [_diff(item, cwd) for item in [each for each in content if each.get("type") == "diff"][:MAX_DIFFS]],
+    }
+    merged.update({key: value for key, value in news.items() if value})
+
+    if output := "\n".join(block_text(each.get("content")) for each in content if each.get("type") == "content"):
+        merged["output"] = without_colours(clip(output))
+    # pi and Codex send a command's output only here, piece by piece.
+    if more := text_at(update, "_meta", "terminal_output", "data") + text_at(
+        update, "_meta", "terminal_output_delta", "data"
+    ):
+        output = merged.get("output", "") + without_colours(more)
+        merged["output"] = output[-MAX_TEXT:]
+        merged["output_cut"] = merged.get("output_cut", 0) + len(output) - len(merged["output"])
+    if isinstance(code := dig(update, "_meta", "terminal_exit", "exit_code"), int):
+        merged["exit_code"] = code
+    return merged
+
+
+def paths_in(update: dict[str, Any]) -> list[str]:
+    """Every path that the update names, wherever the agent put it."""
+    places = [*dicts_at(update, "locations"), *dicts_at(update, "content"), *dicts_at(update, "rawInput", "files")]
+    keys = ("path", "file_path", "filePath", "filepath", "notebook_path", "movePath", "move_path", "parentDir")
+    found = (text_at(place, key) for place in [*places, update.get("rawInput")] for key in keys)
+    return list(dict.fromkeys(path for path in found if path))
+
+
+def command_in(update: dict[str, Any]) -> str:
+    command = dig(update, "rawInput", "command")
+    if isinstance(command, list):
+        return text_at(shlex.join(map(str, command)))
+    return text_at(command)
+
+
+def shown_path(path: str, cwd: str) -> str:
+    return str(Path(path).relative_to(cwd)) if Path(path).is_relative_to(cwd) else path[:4096]
+
+
+def _diff(item: dict[str, Any], cwd: str) -> Diff:
+    old, new = text_at(item, "oldText").splitlines(), text_at(item, "newText").splitlines()
+    start = max(_common_lines(old, new) - CONTEXT_LINES, 0)
+    end = max(_common_lines(old[start:][::-1], new[start:][::-1]) - CONTEXT_LINES, 0)
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    if len(old) + len(new) > MAX_LINES_MATCHED:
+        lines = [f"-{line}" for line in old] + [f"+{line}" for line in new]
+    else:
+        hunks = list(difflib.unified_diff(old, new, lineterm="", n=CONTEXT_LINES))[3:]
+        # Agents often send only an excerpt of the file, so line numbers would mislead.
+        lines = ["@@" if line.startswith("@@") else line for line in hunks]
+    return Diff(
+        path=shown_path(text_at(item, "path"), cwd),
+        patch=clip("\n".join(lines)),
+        added=sum(line.startswith("+") for line in lines),
+        removed=sum(line.startswith("-") for line in lines),
+    )
+
+
+def _common_lines(old: list[str], new: list[str]) -> int:
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((index for index, (left, right) in pairs if left != right), min(len(old), len(new)))

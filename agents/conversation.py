@@ -1,0 +1,111 @@
+"""A conversation on a page: the part that is rendered with it, and what a socket sends after that."""
+
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from django.db.models import Prefetch, Q
+from django.template.loader import render_to_string
+from django.urls import reverse
+
+from agents.models import Entry, Run, Worker
+from agents.models.run import RunQuerySet
+from tasks.errors import NotFound
+from tasks.models import Gate
+
+ENTRIES_PER_PAGE = 40
+ENTRIES_PER_PUSH = 40
+RUNS_PER_PUSH = 100
+FOOTER_FIELDS = ("status", "interrupt", "attempt", "context_used", "offered_at")
+
+
+def runs_in(scope: str, pk: int) -> RunQuerySet:
+    match scope:
+        case "task":
+            return Run.objects.chats().filter(task_id=pk)
+        case "run":
+            return Run.objects.filter(pk=pk)
+    raise NotFound(scope)
+
+
+def _with_footer_facts(runs: RunQuerySet) -> RunQuerySet:
+    return (
+        runs.with_session()
+        .defer("prompt")
+        .prefetch_related(Prefetch("gates", Gate.objects.open(), to_attr="open_gates"))  # type: ignore[no-redef]
+    )
+
+
+def window(scope: str, pk: int, before: tuple[int, int] | None = None) -> dict[str, Any]:
+    """The newest entries, or those just before the entry `before` (its run and first seq), grouped by run."""
+    runs = runs_in(scope, pk)
+    # Read before the entries, so that the socket repeats a change rather than misses it.
+    after_run = runs.values_list("pk", flat=True).first() or 0
+    unsettled = runs.filter(Q(pk__in=Run.objects.active()) | Q(pk__in=Gate.objects.open().values("runs")))
+    cursors = dict(unsettled.filter(pk__lte=after_run).values_list("pk", "last_seq"))
+    entries = Entry.objects.filter(run__in=runs.filter(pk__lte=before[0] if before else after_run).order_by())
+    if before:
+        entries = entries.exclude(run_id=before[0], first_seq__gte=before[1])
+    newest = list(entries.order_by("-run_id", "-first_seq")[: ENTRIES_PER_PAGE + 1])
+    shown = newest[:ENTRIES_PER_PAGE][::-1]
+    by_id = _with_footer_facts(runs).in_bulk({entry.run_id for entry in shown})
+    return {
+        "parts": [
+            {"run": by_id[run_id], "entries": list(group), "has_footer": not before or run_id != before[0]}
+            for run_id, group in groupby(shown, attrgetter("run_id"))
+        ],
+        "url": reverse("conversation", args=[scope, pk]),
+        "first": shown[0] if len(newest) > len(shown) else None,
+        "follow": {"scope": scope, "id": pk, "after_run": after_run, "cursors": cursors},
+        "has_worker": Worker.objects.alive().exists(),
+    }
+
+
+@dataclass
+class Follower:
+    """How far one socket has got. The browser sends it back after a reconnect."""
+
+    scope: str
+    id: int
+    after_run: int
+    cursors: dict[int, int]
+    is_behind: bool = False
+    _footers: dict[int, object] = field(default_factory=dict)
+
+    @classmethod
+    def at(cls, position: dict[str, Any]) -> "Follower":
+        cursors = {int(run_id): int(seq) for run_id, seq in position["cursors"].items()}
+        return cls(position["scope"], int(position["id"]), int(position["after_run"]), cursors)
+
+    @property
+    def position(self) -> dict[str, Any]:
+        return {"scope": self.scope, "id": self.id, "after_run": self.after_run, "cursors": self.cursors}
+
+    def news(self) -> list[str]:
+        """HTML for each entry and footer that has changed. A slow reader skips the states in between."""
+        wanted = runs_in(self.scope, self.id).filter(Q(pk__gt=self.after_run) | Q(pk__in=self.cursors))
+        runs = list(_with_footer_facts(wanted).order_by("pk")[:RUNS_PER_PUSH])
+        html: list[str] = []
+        self.is_behind = len(runs) == RUNS_PER_PUSH
+        for run in runs:
+            self.after_run = max(self.after_run, run.pk)
+            cursor = self.cursors.setdefault(run.pk, 0)
+            changed = run.entries.filter(last_seq__gt=cursor).order_by("last_seq")
+            entries = list(changed[:ENTRIES_PER_PUSH]) if run.last_seq > cursor else []
+            html += [render_to_string("agents/_entry.html", {"entry": entry}) for entry in entries]
+            is_behind = len(entries) == ENTRIES_PER_PUSH
+            self.is_behind |= is_behind
+            self.cursors[run.pk] = max([0 if is_behind else run.last_seq, cursor, *(e.last_seq for e in entries)])
+            html += self._footer(run)
+            if not run.is_active and not is_behind and not run.open_gates:
+                del self.cursors[run.pk], self._footers[run.pk]
+        return html
+
+    def _footer(self, run: Run) -> list[str]:
+        has_worker = run.status != Run.Status.QUEUED or Worker.objects.alive().exists()
+        facts = (attrgetter(*FOOTER_FIELDS)(run), run.open_gates, has_worker)
+        if self._footers.get(run.pk) == facts:
+            return []
+        self._footers[run.pk] = facts
+        return [render_to_string("agents/_run_footer.html", {"run": run, "has_worker": has_worker})]

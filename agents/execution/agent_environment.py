@@ -1,0 +1,38 @@
+"""What a run needs to reach the app: its own token, and the `agentic` command."""
+
+import os
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+from django.conf import settings
+
+from agents.models import Run
+from tasks.provenance import Actor, sign_run_token
+
+# Written by the server. It outlasts a restart of the web process, as a run does.
+API_URL_FILE = "api-url"
+
+
+def run_environment(run: Run, path: str) -> dict[str, str]:
+    url_file = settings.DATA_DIR / API_URL_FILE
+    return {
+        "AGENTIC_API_URL": url_file.read_text() if url_file.exists() else "http://127.0.0.1:8600",
+        "AGENTIC_TASK_ID": str(run.task_id or ""),
+        "AGENTIC_RUN_ID": str(run.pk),
+        "AGENTIC_ACTOR": Actor.AGENT,
+        "AGENTIC_TOKEN": sign_run_token(run.pk, run.attempt),
+        "PATH": f"{_command_folder()}{os.pathsep}{path}",
+    }
+
+
+def _command_folder() -> Path:
+    """A folder with `agentic` alone. The virtualenv's own would also shadow the project's Python."""
+    folder = settings.DATA_DIR / "bin"
+    folder.mkdir(exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as script:
+        script.write(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -I -m agentic_site.cli "$@"\n')
+    os.chmod(script.name, 0o700)
+    os.replace(script.name, folder / "agentic")
+    return folder

@@ -1,0 +1,90 @@
+"""The django-q2 job that takes a run from queued to ended."""
+
+import contextlib
+import logging
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.acp.client import GuardKilled
+from agents.execution.lease import Interrupted, Lease
+from agents.execution.turn import Turn
+from agents.models import Run
+from agents.runs import lifecycle
+from agents.runs.summary import store_summary
+from agents.runs.transcript import Superseded, Transcript
+from tasks.errors import Refused
+
+logger = logging.getLogger(__name__)
+
+CUT_SHORT = ("max_tokens", "max_turn_requests", "refusal")
+
+
+def execute(run_id: int, attempt: int) -> None:
+    if run := lifecycle.claim(run_id, attempt):
+        with contextlib.suppress(Superseded), Lease(run) as lease:
+            Attempt(run, lease).perform()
+
+
+class Attempt:
+    def __init__(self, run: Run, lease: Lease) -> None:
+        self.run, self.lease = run, lease
+        self.transcript = Transcript(run)
+        self.turn: Turn | None = None
+
+    def perform(self) -> None:
+        try:
+            stop_reason = self._converse()
+        except Superseded:
+            raise
+        except GuardKilled:
+            lifecycle.recover(self.run)
+        except Interrupted:
+            self._stopped()
+        except Refused as cause:
+            self._failed(str(cause))
+        except Exception as error:
+            logger.exception("Run %s failed inside Agentic", self.run.pk)
+            self._failed(_("Agentic itself failed (%(error)r); the server’s log has the details.") % {"error": error})
+        else:
+            self._ended(stop_reason)
+
+    def _converse(self) -> str:
+        if not (harness := self.run.session.harness):
+            raise Refused(_("The harness of this session was deleted; start a new session."))
+        self.turn = Turn(self.run, harness, self.lease, self.transcript)
+        try:
+            return self.turn.play()
+        finally:
+            try:
+                self.transcript.flush()
+            finally:
+                self.turn.connection.close()  # Before the run ends, so that the next one never meets this agent.
+
+    def _ended(self, stop_reason: str) -> None:
+        # Codex ends a turn as cancelled when one of its requests is rejected.
+        was_rejected = self.turn and self.turn.permissions.has_rejected
+        if stop_reason == "cancelled" and (self.lease.interrupt or not was_rejected):
+            self._stopped()
+            return
+        if stop_reason in CUT_SHORT:
+            self.transcript.add("warning", _("The agent stopped early (%(reason)s).") % {"reason": stop_reason})
+            self.transcript.flush()
+        with transaction.atomic():  # Whoever waits for the run then finds its summary in place.
+            is_summary = self.run.kind == Run.Kind.REFRESH_CONTEXT and self.run.this_attempt().exists()
+            problem = store_summary(self.run) if is_summary else ""
+            lifecycle.finish(self.run, Run.Status.SUCCEEDED, stop_reason=stop_reason, error=problem)
+
+    def _failed(self, cause: str) -> None:
+        if self.lease.interrupt:  # Some agents answer a cancellation with an error.
+            self._stopped()
+        else:
+            lifecycle.finish(
+                self.run, Run.Status.FAILED, error=cause, stderr=self.turn.last_output if self.turn else ""
+            )
+
+    def _stopped(self) -> None:
+        if self.lease.interrupt == Run.Interrupt.SHUTDOWN:
+            lifecycle.pause_for_shutdown(self.run)
+        else:
+            lifecycle.finish(self.run, Run.Status.CANCELLED, stop_reason="cancelled")

@@ -1,0 +1,120 @@
+"""Answers an agent's permission requests: by the policy, or with a person's answer to a gate."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.acp import tool_calls
+from agents.acp.client import Client
+from agents.acp.payloads import dicts_at, dig, text_at
+from agents.acp.policy import EDITS, READS, Request, Verdict, judge
+from agents.models import Run, RunEvent, Session
+from agents.runs import lifecycle
+from agents.runs.transcript import Superseded, Transcript
+from tasks import provenance
+from tasks.models import Gate
+from tasks.services import gates
+
+CANCELLED = {"outcome": {"outcome": "cancelled"}}
+
+
+@dataclass
+class Question:
+    request_id: Any
+    request: Request
+    options: list[dict[str, Any]]
+    summary: str
+
+
+class Permissions:
+    def __init__(self, run: Run, client: Client, transcript: Transcript) -> None:
+        self.run, self.client, self.transcript = run, client, transcript
+        self.waiting: dict[int, Question] = {}
+        self.has_rejected = False
+
+    def consider(self, request_id: Any, params: Any) -> None:
+        asked = dig(params, "toolCall")
+        update = self.client.profile.requested_call(asked if isinstance(asked, dict) else {})
+        # A request may give only the id of a call that was announced before.
+        call = tool_calls.merge(self.transcript.tool_call(text_at(update, "toolCallId")), update, self.client.cwd)
+        request = Request(
+            kind=call["kind"],
+            title=call["title"],
+            paths=tool_calls.paths_in(update) or call.get("paths", []),
+            command=tool_calls.command_in(update) or call.get("command", ""),
+            input=call.get("input", ""),
+            cwd=self.client.cwd,
+        )
+        if diffs := [item for item in dicts_at(update, "content") if item.get("type") == "diff"]:
+            # opencode shows an edit's diff nowhere else.
+            self.transcript.add_tool_update({"toolCallId": call["id"], "content": diffs})
+        question = Question(request_id, request, dicts_at(params, "options"), _summary(request, call))
+        match judge(request, self.run.permissions, self.run.session.allowed):
+            case Verdict.ALLOW:
+                self._answer(question, allow=True, by="policy")
+            case Verdict.REFUSE:
+                self._answer(question, allow=False, by="policy")
+            case Verdict.ASK:
+                self._ask(question, call)
+
+    def collect_answers(self) -> None:
+        for gate in Gate.objects.filter(pk__in=self.waiting).exclude(state=Gate.State.OPEN):
+            question = self.waiting.pop(gate.pk)
+            if gate.remember:
+                self.run.session.allowed.append(question.request.scope)
+                Session.objects.filter(pk=self.run.session_id).update(allowed=self.run.session.allowed)
+            self._answer(question, allow=gate.state == Gate.State.APPROVED, by="person")
+
+    def withdraw(self, because: str, request_id: Any = ...) -> None:
+        """Withdraw every open question, or the one that `request_id` names."""
+        ids = [pk for pk, question in self.waiting.items() if request_id in (..., question.request_id)]
+        for pk in ids:
+            self.client.connection.respond(self.waiting.pop(pk).request_id, CANCELLED)
+        if ids:
+            gates.withdraw(Gate.objects.filter(pk__in=ids), because)
+
+    def _ask(self, question: Question, call: tool_calls.ToolCall) -> None:
+        request = question.request
+        detail = {
+            "command": request.command,
+            "paths": [] if request.command or call.get("diffs") else call.get("paths", []),
+            "diffs": call.get("diffs", []),
+            "input": "" if request.command or call.get("diffs") else request.input,
+            "remember": request.scope_in_words,
+        }
+        with transaction.atomic(), provenance.acting(provenance.Provenance(actor=provenance.Actor.AGENT)):
+            if not self.run.this_attempt().exists():
+                raise Superseded
+            gate = lifecycle.ask(self.run, Gate.Kind.PERMISSION, question.summary, detail)
+            data = {"gate_id": gate.pk, "options": question.options}
+            self.transcript.add(RunEvent.Type.PERMISSION, question.summary, data, shown=False)
+            self.transcript.flush()
+        self.waiting[gate.pk] = question
+
+    def _answer(self, question: Question, allow: bool, by: str) -> None:
+        # “Always” only as a last resort: some agents write it into the user's own config.
+        kinds = ("allow_once", "allow_always") if allow else ("reject_once",)
+        chosen = next((each for kind in kinds for each in question.options if each.get("kind") == kind), None)
+        outcome = {"outcome": {"outcome": "selected", "optionId": chosen.get("optionId")}} if chosen else CANCELLED
+        self.has_rejected |= not allow
+        data = {"outcome": "allowed" if allow else "rejected", "by": by}
+        self.transcript.add(RunEvent.Type.PERMISSION, question.summary, data, shown=by == "person" or not allow)
+        self.client.connection.respond(question.request_id, outcome)
+
+
+def _summary(request: Request, call: tool_calls.ToolCall) -> str:
+    paths = ", ".join(call.get("paths", []))
+    if request.command:
+        words = _("Run %(command)s") % {"command": request.command}
+    elif paths and request.kind in EDITS:
+        words = _("Change %(paths)s") % {"paths": paths}
+    elif paths and request.kind in READS:
+        words = _("Read %(paths)s") % {"paths": paths}
+    elif paths:
+        words = _("Reach %(paths)s") % {"paths": paths}
+    else:
+        words = request.title or _("Use a tool")
+    words = " ".join(words.split())
+    return words if len(words) <= 200 else f"{words[:199]}…"

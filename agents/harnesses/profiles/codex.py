@@ -1,0 +1,36 @@
+import json
+import os
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+from agents.acp.payloads import dig, text_at
+from agents.harnesses.profiles.base import Launch, Profile, inline_config
+
+FEATURES_OFF = ("shell_tool", "unified_exec", "multi_agent", "multi_agent_v2", "apps", "plugins", "goals", "hooks")
+READING = {"web_search": "disabled", "agents": {"enabled": False}, "features": dict.fromkeys(FEATURES_OFF, False)}
+
+
+class Codex(Profile):
+    program = "codex-acp"
+    install = "npm install -g @agentclientprotocol/codex-acp"
+    login = "codex-acp login"
+    caveat = _(
+        "Without asking it searches the web, runs commands in its read-only sandbox, "
+        "and runs those that your ~/.codex/rules allow."
+    )
+
+    def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
+        config = inline_config(env, "CODEX_CONFIG") | (READING if read_only else {})
+        # A repository's rules could run commands unasked. Distrusting it also drops its AGENTS.md, so only then.
+        if os.path.exists(os.path.join(cwd, ".codex", "rules")):
+            config["projects"] = {cwd: {"trust_level": "untrusted"}}
+        return Launch(env={"INITIAL_AGENT_MODE": "read-only", "CODEX_CONFIG": json.dumps(config)}, mode="read-only")
+
+    def intercept(self, update: dict[str, Any]) -> bool:
+        if dig(update, "_meta", "codex", "threadStatus", "type") == "systemError":
+            self.failure = " "
+        elif self.failure and update.get("sessionUpdate") == "agent_message_chunk":
+            self.failure += text_at(update, "content", "text")  # The error follows, as if the model had said it.
+            return True
+        return False

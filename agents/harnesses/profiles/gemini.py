@@ -1,0 +1,28 @@
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+from agents.acp.payloads import text_at
+from agents.harnesses.profiles.base import ASSETS, Launch, Profile
+
+
+class Gemini(Profile):
+    program = "gemini"
+    install = "npm install -g @google/gemini-cli"
+    login = "gemini"
+    caveat = _(
+        "Without asking it reads inside its folder and runs commands that it knows are safe, such as ls. "
+        "What your own policies deny becomes a question."
+    )
+
+    def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
+        # Only an admin policy outranks `tools.allowed` in the user's and the repository's settings.
+        policy = ASSETS / ("gemini-read.toml" if read_only else "gemini-ask.toml")
+        extensions = ["-e", "none"] if read_only else []
+        return Launch(args=["--approval-mode", "default", "--admin-policy", str(policy), *extensions], mode="default")
+
+    def requested_call(self, call: dict[str, Any]) -> dict[str, Any]:
+        return {"rawInput": {"command": call.get("title")}, **call} if call.get("kind") == "execute" else call
+
+    def intercept(self, update: dict[str, Any]) -> bool:
+        return text_at(update, "content", "text").startswith("[MODE_UPDATE] ")

@@ -1,0 +1,55 @@
+import json
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+
+from agents.acp.payloads import dicts_at, dig, text_at
+from agents.harnesses.profiles.base import ASSETS, Launch, Profile
+
+KINDS = {"read": "read", "ls": "read", "grep": "search", "find": "search", "write": "edit", "edit": "edit"}
+READ_ONLY_FLAGS = "--no-extensions --no-approve --no-mcp --tools read,grep,find,ls"
+REPORT = "agentic:message "
+
+
+class Pi(Profile):
+    program = "pi-acp"
+    install = "npm install -g pi-acp @earendil-works/pi-coding-agent"
+    login = "pi-acp --terminal-login"
+    caveat = ""
+
+    def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
+        return Launch(
+            env={
+                "PI_ACP_PI_COMMAND": str(ASSETS / "pi-wrapper"),
+                "AGENTIC_PI": env.get("PI_ACP_PI_COMMAND", "pi"),
+                "AGENTIC_PI_FLAGS": READ_ONLY_FLAGS if read_only else "",
+            }
+        )
+
+    def requested_call(self, call: dict[str, Any]) -> dict[str, Any]:
+        if call.get("title") != "agentic:permission":
+            return call
+        request = json.loads(text_at(call, "rawInput", "message"))
+        tool, arguments = text_at(request, "tool"), dig(request, "input")
+        kind = "execute" if tool == "bash" else KINDS.get(tool, "other")
+        # pi drops a leading @, and its listing tools default to the current folder.
+        path = text_at(arguments, "path").removeprefix("@") or ("." if kind in ("read", "search") else "")
+        edits = dicts_at(arguments, "edits") or [{"newText": dig(arguments, "content"), **(arguments or {})}]
+        return {
+            "toolCallId": dig(request, "toolCallId"),
+            "title": f"{tool} {path}".strip(),
+            "kind": kind,
+            "rawInput": arguments,
+            "locations": [{"path": path}] if path else [],
+            "content": [{**edit, "type": "diff", "path": path} for edit in edits] if kind == "edit" else [],
+        }
+
+    def intercept(self, update: dict[str, Any]) -> bool:
+        text = text_at(update, "content", "text")
+        # Only our extension's notices have this `_meta`; a model cannot forge it.
+        if not dig(update, "_meta", "piAcp", "notify") or not text.startswith(REPORT):
+            return False
+        report = json.loads(text.removeprefix(REPORT))
+        has_failed = dig(report, "stopReason") == "error"
+        self.failure = (text_at(report, "errorMessage") or str(_("no reason was given"))) if has_failed else ""
+        return True

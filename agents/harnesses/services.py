@@ -1,0 +1,80 @@
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.models import Assignment, Harness, Policy, Run
+from agents.options import AUTO_APPROVE_PERMISSIONS, DEFAULT_HARNESS
+from tasks import provenance
+from tasks.errors import Refused, find, validate
+from tasks.models import Task
+from tasks.services.timeline import record
+
+
+def default_harness(harnesses: list[Harness] | None = None) -> Harness | None:
+    """The one marked so, else the one that the environment names, else the first that is installed."""
+    harnesses = list(Harness.objects.all()) if harnesses is None else harnesses
+    named = DEFAULT_HARNESS.get().lower()
+    return (
+        next((each for each in harnesses if each.is_default), None)
+        or next((each for each in harnesses if named in (each.pk.lower(), each.name.lower())), None)
+        or next((each for each in harnesses if each.program), None)
+    )
+
+
+def task_harness(task: Task) -> Harness | None:
+    """The one that the task names, else the one that last worked on it."""
+    return (
+        Harness.objects.filter(assignment__task=task).first()
+        or Harness.objects.filter(pk__in=task.runs.chats().values("session__harness")[:1]).first()
+    )
+
+
+def choose_harness(harness_id: str | None, task: Task | None = None) -> Harness:
+    """The harness for a new run, which must be installed."""
+    harness = find(Harness, harness_id) if harness_id else (task and task_harness(task)) or default_harness()
+    if not harness:
+        raise Refused(_("No coding agent is installed; Settings and “agentic harness list” say how to get one."))
+    if not harness.program:
+        raise Refused(harness.why_missing)
+    return harness
+
+
+def default_policy(harness: Harness) -> str:
+    return harness.permissions or (Policy.AUTO if AUTO_APPROVE_PERMISSIONS.get() else Policy.EDITS)
+
+
+@transaction.atomic
+def save_harness(harness: Harness, **fields: Any) -> Harness:
+    provenance.require_person(_("Only a person can change a harness."))
+    for name, value in fields.items():
+        setattr(harness, name, value)
+    harness.name = harness.name or harness.pk
+    validate(harness)
+    if harness.is_default:
+        Harness.objects.exclude(pk=harness.pk).update(is_default=False)
+    harness.save()
+    record("harness_saved", _("Saved the harness %(name)s") % {"name": harness}, id=harness.pk, fields=list(fields))
+    return harness
+
+
+@transaction.atomic
+def delete_harness(harness: Harness) -> None:
+    if Run.objects.active().filter(session__harness=harness).exists():
+        raise Refused(_("%(name)s has runs under way; stop them first.") % {"name": harness})
+    record("harness_deleted", _("Deleted the harness %(name)s") % {"name": harness}, id=harness.pk)
+    harness.delete()
+
+
+@transaction.atomic
+def assign_harness(task: Task, harness_id: str | None) -> None:
+    provenance.require_person(_("Only a person can choose a task’s agent."))
+    harness = find(Harness, harness_id) if harness_id else None
+    assignment = Assignment.objects.filter(task=task).first() or Assignment(task=task)
+    if assignment.harness != harness:
+        changes = {"harness_id": {"from": assignment.harness_id, "to": harness_id or None}}
+        assignment.harness = harness
+        assignment.save()
+        message = _("Set the agent to %(name)s") % {"name": harness or _("the default")}
+        record("updated", message, task.pk, changes=changes)
+    task.refresh_from_db()

@@ -1,0 +1,95 @@
+import os
+import shlex
+import shutil
+from functools import cached_property
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from agents.harnesses.profiles import Profile, profile_for
+from tasks.models import Task
+
+
+class Policy(models.TextChoices):
+    EDITS = "edits", _("Allow edits")
+    ASK = "ask", _("Ask for everything")
+    AUTO = "auto", _("Allow everything")
+    READ = "read", _("Read only")
+
+
+# `read` is what summary runs get; it is not for choosing.
+CHOOSABLE_POLICIES = [(policy.value, policy.label) for policy in Policy if policy != Policy.READ]
+
+
+def validate_arguments(value: Any) -> None:
+    if not isinstance(value, list) or not all(isinstance(each, str) for each in value):
+        raise ValidationError(_("Give a list of strings."))
+
+
+def validate_variables(value: Any) -> None:
+    if not isinstance(value, dict) or not all(
+        name.isidentifier() and isinstance(text, str) for name, text in value.items()
+    ):
+        raise ValidationError(_("Give names of letters, digits and underscores, each with a string."))
+
+
+class Harness(models.Model):
+    """A program that speaks ACP on its standard input and output."""
+
+    id = models.SlugField(primary_key=True)
+    name = models.CharField(max_length=100)
+    description = models.CharField(max_length=500, blank=True)
+    command = models.CharField(max_length=4096)
+    args = models.JSONField(default=list, blank=True, validators=[validate_arguments])
+    env = models.JSONField(default=dict, blank=True, validators=[validate_variables])
+    permissions = models.CharField(max_length=10, choices=CHOOSABLE_POLICIES, blank=True)
+    model = models.CharField(max_length=200, blank=True)
+    is_default = models.BooleanField(default=False)
+    # Also the order of preference while none is marked as the default.
+    position = models.PositiveIntegerField(default=100, editable=False)
+
+    class Meta:
+        verbose_name = _("harness")
+        verbose_name_plural = _("harnesses")
+        ordering = ["position", "id"]
+        constraints = [
+            models.UniqueConstraint(fields=["is_default"], condition=models.Q(is_default=True), name="one_default")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @cached_property
+    def program(self) -> str | None:
+        """Where the command is installed, if it is."""
+        return shutil.which(os.path.expanduser(self.command), path=self.env.get("PATH"))
+
+    @property
+    def profile(self) -> Profile:
+        return profile_for([self.command, *self.args])
+
+    @property
+    def command_line(self) -> str:
+        return shlex.join([self.command, *self.args])
+
+    @property
+    def why_missing(self) -> str:
+        names = {"name": self.name, "command": self.command, "install": self.profile.install}
+        if self.profile.install:
+            return _("%(name)s is not installed (no “%(command)s” on the PATH); install it with: %(install)s") % names
+        return _("The program “%(command)s” was not found; install it, or correct %(name)s in Settings.") % names
+
+
+class Assignment(models.Model):
+    """How agents work on one task."""
+
+    task = models.OneToOneField(Task, models.CASCADE, primary_key=True, related_name="assignment")
+    harness = models.ForeignKey(Harness, models.SET_NULL, null=True, blank=True)
+
+    class Meta:
+        verbose_name = _("task assignment")
+
+    def __str__(self) -> str:
+        return f"{self.task_id} → {self.harness_id}"

@@ -1,0 +1,75 @@
+from typing import Self
+from urllib.parse import quote
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from agents.options import EDITOR_URL_TEMPLATE
+from tasks.models import Repository, Task
+
+
+class WorktreeQuerySet(models.QuerySet["Worktree"]):
+    def active(self) -> Self:
+        return self.filter(removed_at=None)
+
+
+class Worktree(models.Model):
+    task = models.ForeignKey(Task, models.PROTECT, related_name="worktrees")
+    repository = models.ForeignKey(Repository, models.PROTECT, related_name="worktrees")
+    branch = models.CharField(max_length=255)
+    base = models.CharField(max_length=255, blank=True)
+    path = models.CharField(max_length=4096)
+    created_at = models.DateTimeField(auto_now_add=True)
+    removed_at = models.DateTimeField(null=True, blank=True)
+    # Restoring the task brings such a worktree back too.
+    removed_with_task = models.BooleanField(default=False)
+    # Where its folder went on removal, until the trash is emptied.
+    trash_path = models.CharField(max_length=4096, blank=True)
+
+    objects = WorktreeQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("worktree")
+        ordering = [models.F("removed_at").desc(nulls_first=True), "-id"]
+        constraints = [
+            models.UniqueConstraint(fields=["path"], condition=models.Q(removed_at=None), name="one_worktree_per_path")
+        ]
+
+    def __str__(self) -> str:
+        return self.branch
+
+    @property
+    def status(self) -> str:
+        return "removed" if self.removed_at else "active"
+
+    @property
+    def editor_url(self) -> str:
+        return "" if self.removed_at else EDITOR_URL_TEMPLATE.get().replace("{path}", quote(self.path))
+
+
+class Checkpoint(models.Model):
+    """A worktree's HEAD, index and untracked files, as a commit that `ref` keeps in the repository."""
+
+    class Reason(models.TextChoices):
+        BEFORE_TURN = "before_turn", _("Before a turn")
+        AFTER_TURN = "after_turn", _("After a turn")
+        BEFORE_RESTORE = "before_restore", _("Before a restore")
+        REMOVAL = "removal", _("Before removal")
+
+    worktree = models.ForeignKey(Worktree, models.CASCADE, related_name="checkpoints")
+    reason = models.CharField(max_length=20, choices=Reason)
+    commit = models.CharField(max_length=64)
+    # The branch that was checked out; blank for a detached HEAD.
+    branch = models.CharField(max_length=255, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name = _("checkpoint")
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.get_reason_display()} ({self.commit[:8]})"
+
+    @property
+    def ref(self) -> str:
+        return f"refs/agentic/checkpoints/{self.commit}"

@@ -1,0 +1,46 @@
+"""This area's parts of pages that span areas."""
+
+from typing import Any
+
+from django.db.models import Exists, OuterRef
+
+from agents.harnesses.services import default_harness, default_policy, task_harness
+from agents.models import Checkpoint, Harness, Run
+from agents.models.harness import CHOOSABLE_POLICIES
+from tasks.models import Task
+
+
+def harness_choices(task: Task | None = None) -> dict[str, Any]:
+    harnesses = list(Harness.objects.all())
+    default = default_harness(harnesses)
+    chosen = (task and task_harness(task)) or default
+    return {
+        "harnesses": [{"harness": harness, "policy": default_policy(harness)} for harness in harnesses],
+        "has_agent": any(harness.program for harness in harnesses),
+        "default_harness": default,
+        "chosen_harness": chosen,
+        "chosen_policy": chosen and default_policy(chosen),
+        "policies": CHOOSABLE_POLICIES,
+    }
+
+
+def task_panels(task: Task) -> dict[str, Any]:
+    saved = Exists(Checkpoint.objects.filter(worktree=OuterRef("pk")))
+    worktrees = list(task.worktrees.select_related("repository").annotate(is_restorable=saved)[:50])
+    chats = task.runs.chats().defer("prompt")
+    refresh = task.runs.filter(kind=Run.Kind.REFRESH_CONTEXT).defer("prompt").first()
+    since = task.context_updated_at
+    return {
+        **harness_choices(task),
+        "worktrees": worktrees,
+        "active_worktrees": [worktree for worktree in worktrees if not worktree.removed_at],
+        "has_runs": chats.exists(),
+        "active_run": chats.active().order_by("-status", "pk").first(),
+        "runs_since_summary": (chats.filter(ended_at__gt=since) if since else chats.exclude(ended_at=None)).count(),
+        # An old failure stops mattering once the summary has been written since.
+        "refresh": refresh if refresh and (refresh.is_active or not since or refresh.created_at > since) else None,
+    }
+
+
+def working_task_ids() -> set[int | None]:
+    return set(Run.objects.active().values_list("task_id", flat=True))

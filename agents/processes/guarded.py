@@ -1,0 +1,77 @@
+"""Starting a command under the guard, and making sure that nothing of it is left."""
+
+import contextlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+from django.conf import settings
+
+GUARD = Path(__file__).with_name("guard.py")
+MARK_VARIABLE = "AGENTIC_PROCESS_MARK"
+
+
+class Guarded:
+    """`exit_code` is the command's, 128 + n if signal n ended it, and negative only if the guard was killed."""
+
+    def __init__(self, arguments: list[str], cwd: str, env: dict[str, str], mark: str) -> None:
+        self.mark = mark
+        watched, self._lifeline = os.pipe()
+        try:
+            self.process = subprocess.Popen(
+                [sys.executable, "-I", "-S", str(GUARD), str(watched), *arguments],
+                cwd=cwd,
+                env={**env, "PWD": cwd, MARK_VARIABLE: _in_this_home(mark)},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                pass_fds=[watched],
+                start_new_session=True,
+            )
+        except OSError:
+            os.close(self._lifeline)
+            raise
+        finally:
+            os.close(watched)
+
+    @property
+    def exit_code(self) -> int | None:
+        return self.process.poll()
+
+    def wait(self, seconds: float) -> None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(seconds)
+
+    def end(self) -> None:
+        os.close(self._lifeline)
+        self.wait(2)
+        kill_marked(self.mark)
+        self.wait(1)
+
+
+def kill_marked(mark: str) -> None:
+    """Kill what a guard could not: it was itself killed, or the system has no subreapers (macOS)."""
+    for _round in range(100):
+        marked = [
+            process
+            for process in psutil.process_iter(["environ"])
+            if (process.info["environ"] or {}).get(MARK_VARIABLE) == _in_this_home(mark)
+        ]
+        if not marked:
+            return
+        for process in marked:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+
+
+def is_alive(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _in_this_home(mark: str) -> str:
+    return f"{settings.HOME_ID}-{mark}"

@@ -1,0 +1,138 @@
+"""The one writer of a run's events, and of the entries that fold them."""
+
+from typing import Any
+
+from django.db import transaction
+
+from agents.acp import tool_calls
+from agents.acp.payloads import bounded, storable, text_at
+from agents.models import Entry, Run, RunEvent
+
+Type = RunEvent.Type
+
+# A growing passage is rendered again on each change, so a long one is cut: at a paragraph if one comes in time.
+PASSAGE_LENGTH = 3000
+MAX_PASSAGE_LENGTH = 16_000
+TOOL_CALLS_REMEMBERED = 200
+BATCH_SIZE = 200
+FENCE = "```"
+
+
+class Superseded(Exception):
+    """This attempt was given up for dead, and another may be running."""
+
+
+class Transcript:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._events: list[RunEvent] = []
+        self._changed: dict[int, Entry] = {}
+        self._run_fields: dict[str, Any] = {}
+        self._passage: Entry | None = None
+        self._is_in_code = False
+        self._plan: Entry | None = None
+        self._tools: dict[str, Entry] = {}
+
+    @property
+    def has_running_tool(self) -> bool:
+        return any(entry.data["status"] in tool_calls.UNFINISHED for entry in self._tools.values())
+
+    def add(self, type: str, text: str = "", data: dict[str, Any] | None = None, shown: bool = True) -> None:
+        event = self._event(type, storable(text), bounded(data or {}))
+        if shown:
+            self._touch(self._entry(type, event.text, event.data))
+
+    def add_text(self, type: str, text: str) -> None:
+        """A chunk of a message or thought. Chunks that arrive within one batch become one event."""
+        while text:
+            passage = self._passage if self._passage and self._passage.type == type else None
+            # A code block that outgrew its passage is opened again in the next.
+            so_far = passage.text if passage else f"{FENCE}\n" if self._is_in_code else ""
+            cut = _cut(so_far, text)
+            piece, text = (text, "") if cut is None else (text[:cut], text[cut:])
+            if passage and self._events and self._events[-1].seq == passage.last_seq:
+                self._events[-1].text += piece
+            else:
+                self._event(type, piece, {})
+            passage = passage or self._entry(type, so_far, {})
+            passage.text += piece
+            self._touch(passage)
+            self._passage = passage if cut is None else None
+            self._is_in_code = cut is not None and passage.text.count(FENCE) % 2 == 1
+
+    def add_tool_update(self, update: dict[str, Any]) -> tool_calls.ToolCall:
+        key = text_at(update, "toolCallId")
+        call = tool_calls.merge(self.tool_call(key), update, self.run.session.cwd)
+        entry = self._tools.pop(key, None)
+        self._event(Type.TOOL_UPDATE if entry else Type.TOOL_CALL, call["title"], bounded(update))
+        entry = self._tools[key] = entry or self._entry(Type.TOOL_CALL, "", {})
+        entry.text, entry.data = call["title"], call
+        self._touch(entry)
+        if len(self._tools) > TOOL_CALLS_REMEMBERED:
+            del self._tools[next(iter(self._tools))]
+        return call
+
+    def tool_call(self, key: str) -> tool_calls.ToolCall:
+        return self._tools[key].data if key in self._tools else tool_calls.ToolCall()
+
+    def set_plan(self, steps: list[dict[str, str]]) -> None:
+        event = self._event(Type.PLAN, "", bounded({"entries": steps}))
+        self._plan = self._plan or self._entry(Type.PLAN, "", {})
+        self._plan.data = event.data
+        self._touch(self._plan)
+
+    def interrupt_tools(self) -> None:
+        """A stopped or killed agent sends no last word on the calls that it had open."""
+        unfinished = self.run.entries.filter(type=Type.TOOL_CALL, data__status__in=tool_calls.UNFINISHED)
+        for entry in list(unfinished):
+            self._tools[entry.data["id"]] = entry
+            self.add_tool_update({"toolCallId": entry.data["id"], "status": "interrupted"})
+
+    def note(self, **fields: Any) -> None:
+        """Fields of the run to store with the next batch of events."""
+        self._run_fields |= fields
+
+    def flush(self) -> bool:
+        """Store what has been added, and say whether there was anything."""
+        if not self._events:
+            return False
+        changed = list(self._changed.values())
+        with transaction.atomic():
+            held = Run.objects.active().filter(pk=self.run.pk, attempt=self.run.attempt)
+            if not held.update(last_seq=self.run.last_seq, **self._run_fields):
+                raise Superseded
+            RunEvent.objects.bulk_create(self._events)
+            for entry in changed:
+                if entry.pk:
+                    entry.save(update_fields=["text", "data", "last_seq"])
+            Entry.objects.bulk_create(entry for entry in changed if not entry.pk)
+        self._events, self._changed, self._run_fields = [], {}, {}
+        return True
+
+    def _event(self, type: str, text: str, data: dict[str, Any]) -> RunEvent:
+        if len(self._events) >= BATCH_SIZE:
+            self.flush()
+        self.run.last_seq += 1
+        self._events.append(RunEvent(run=self.run, seq=self.run.last_seq, type=type, text=text, data=data))
+        return self._events[-1]
+
+    def _entry(self, type: str, text: str, data: dict[str, Any]) -> Entry:
+        self._passage, self._is_in_code = None, False
+        return Entry(run=self.run, first_seq=self.run.last_seq, type=type, text=text, data=data)
+
+    def _touch(self, entry: Entry) -> None:
+        entry.last_seq = self.run.last_seq
+        self._changed[entry.first_seq] = entry
+
+
+def _cut(passage: str, more: str) -> int | None:
+    """How much of `more` completes `passage`, or None if the passage can take it all and go on."""
+    if len(passage) + len(more) < PASSAGE_LENGTH:
+        return None
+    text = passage + more[: MAX_PASSAGE_LENGTH - len(passage)]
+    position = max(PASSAGE_LENGTH, len(passage) - 1)
+    while (position := text.find("\n\n", position)) != -1:
+        position += 2
+        if text.count(FENCE, 0, position) % 2 == 0:
+            return position - len(passage)
+    return len(text) - len(passage) if len(text) == MAX_PASSAGE_LENGTH else None

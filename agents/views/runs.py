@@ -1,0 +1,47 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from agents import conversation
+from agents.forms import PositionForm, RunForm
+from agents.models import Run
+from agents.runs import services
+from tasks.errors import find
+from tasks.models import Task
+from tasks.web.responses import cleaned, done, is_refresh
+
+
+def detail(request: HttpRequest, run_id: int) -> HttpResponse:
+    run = find(Run.objects.with_session(), run_id)
+    window = None if is_refresh(request) else conversation.window("run", run.pk)
+    return render(request, "agents/run.html", {"run": run, "conversation": window})
+
+
+def earlier(request: HttpRequest, scope: str, pk: int) -> HttpResponse:
+    position = cleaned(PositionForm(request.GET))
+    window = conversation.window(scope, pk, before=(position["run"], position["seq"]))
+    return render(request, "agents/_entries.html", {"conversation": window})
+
+
+@require_POST
+def start(request: HttpRequest, task_id: int) -> HttpResponse:
+    services.start_run(find(Task, task_id), **cleaned(RunForm(request.POST)))
+    return done(request)
+
+
+@require_POST
+def refresh_context(request: HttpRequest, task_id: int) -> HttpResponse:
+    services.refresh_context(find(Task, task_id))
+    return done(request)
+
+
+@require_POST
+def cancel(request: HttpRequest, run_id: int) -> HttpResponse:
+    services.cancel_run(find(Run, run_id))
+    return done(request)
+
+
+@require_POST
+def retry(request: HttpRequest, run_id: int) -> HttpResponse:
+    run = services.retry_run(find(Run, run_id))
+    return done(request, go_to=run.task.get_absolute_url() if run.task else run.get_absolute_url())

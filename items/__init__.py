@@ -1,0 +1,1 @@
+"""The area for context that feeds a task: threads, issues, documents."""

@@ -1,0 +1,1 @@
+"""The area for reviewing, verifying and landing work."""

@@ -1,0 +1,1 @@
+"""The area for the focus stack."""

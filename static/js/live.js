@@ -1,0 +1,45 @@
+// The tab's one websocket. After a reconnect it goes on from the last frame that it applied.
+import { applyEntries } from "./conversation.js";
+import { currentPage, refresh } from "./pages.js";
+
+const position = { view: 0, event: 0, follow: null };
+let socket;
+let failures = 0;
+
+function tell(message) {
+  if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
+}
+
+function connect() {
+  socket = new WebSocket(`${location.protocol.replace("http", "ws")}//${location.host}/live`);
+  socket.onopen = () => {
+    if (failures) refresh();
+    failures = 0;
+    document.getElementById("offline").hidden = true;
+    tell(position);
+  };
+  socket.onmessage = ({ data }) => {
+    const frame = JSON.parse(data);
+    if (frame.view !== position.view) return;
+    applyEntries(frame.html);
+    if (frame.event !== position.event) refresh();
+    Object.assign(position, { event: frame.event, follow: frame.follow });
+    tell({});
+  };
+  socket.onclose = () => {
+    failures += 1;
+    document.getElementById("offline").hidden = failures < 2;
+    if (failures % 5 === 0) refresh(); // A refused socket does not say why; a page finds out if the login is gone.
+    setTimeout(connect, Math.min(250 * 2 ** failures, 3000));
+  };
+}
+
+document.addEventListener("page", () => {
+  const follow = document.getElementById("transcript")?.dataset.follow;
+  position.view += 1;
+  position.event = Number(currentPage().dataset.event);
+  position.follow = follow ? JSON.parse(follow) : null;
+  tell(position);
+});
+
+connect();

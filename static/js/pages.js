@@ -1,0 +1,103 @@
+// Moving between pages, and keeping the one that is shown up to date.
+import { morph, on } from "./dom.js";
+
+const PAUSE_BETWEEN_REFRESHES = 200;
+const scrollPositions = new Map();
+let isRefreshing = false;
+let isStale = false;
+
+export const currentPage = () => document.querySelector("main");
+
+/** Tell the other modules that a new page is there. */
+export function announcePage() {
+  document.dispatchEvent(new CustomEvent("page"));
+}
+
+export function visit(url) {
+  if (new URL(url, location).href === location.href) return refresh();
+  const link = Object.assign(document.createElement("a"), { href: url, hidden: true });
+  document.body.append(link);
+  htmx.process(link);
+  link.addEventListener("htmx:afterRequest", () => setTimeout(() => link.remove()));
+  link.click();
+}
+
+/** Fetch this page again and morph its live regions. Calls that overlap are folded into one more. */
+export async function refresh() {
+  isStale = true;
+  if (isRefreshing) return;
+  isRefreshing = true;
+  while (isStale) {
+    isStale = false;
+    await refreshOnce().catch(() => {}); // The socket reports being offline, and asks again when back.
+    await new Promise((resume) => setTimeout(resume, document.hidden ? 2000 : PAUSE_BETWEEN_REFRESHES));
+  }
+  isRefreshing = false;
+}
+
+async function refreshOnce() {
+  const url = location.href;
+  const load = async (headers) => {
+    const response = await fetch(url, { headers });
+    if (response.status === 401) location.reload();
+    return new DOMParser().parseFromString(await response.text(), "text/html");
+  };
+  let next = await load({ "X-Refresh": "true" });
+  // It has become another page, as when its task was deleted, so the live regions are not enough.
+  if (next.querySelector("main").id !== currentPage().id) next = await load({});
+  if (url !== location.href) return;
+  document.title = next.title;
+  show(next);
+}
+
+function show(next) {
+  const page = next.querySelector("main");
+  const isNewPage = page.id !== currentPage().id;
+  if (isNewPage) {
+    currentPage().replaceWith(page);
+    htmx.process(page);
+  }
+  for (const region of next.querySelectorAll("[data-live]")) {
+    const shown = document.getElementById(region.id);
+    if (shown) morph(shown, region);
+  }
+  if (isNewPage) {
+    if (!document.querySelector("dialog[open]")) page.focus();
+    announcePage();
+  }
+  document.dispatchEvent(new CustomEvent("refreshed"));
+}
+
+htmx.defineExtension("page", {
+  handleSwap(style, target, fragment) {
+    if (style !== "page") return false;
+    document.body.classList.remove("drawer-open");
+    show(fragment);
+    return [];
+  },
+});
+
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.xhr.status === 401) location.reload();
+  else if (detail.boosted && detail.isError && detail.serverResponse.includes("<main")) {
+    Object.assign(detail, { shouldSwap: true, isError: false });
+  }
+});
+
+document.addEventListener("htmx:historyRestore", () => {
+  const scroller = document.querySelector("[data-scroll]");
+  if (scroller) scroller.scrollTop = scrollPositions.get(location.href) ?? 0;
+  announcePage();
+  refresh();
+});
+
+document.addEventListener(
+  "scroll",
+  ({ target }) => target.matches?.("[data-scroll]") && scrollPositions.set(location.href, target.scrollTop),
+  true,
+);
+on("click", "[data-scroll-top]", (link) => link.closest(".scroller").scrollTo(0, 0));
+
+// Keeps ages such as "5 minutes ago" true.
+setInterval(() => document.hidden || refresh(), 60_000);
+document.addEventListener("visibilitychange", () => document.hidden || refresh());

@@ -1,0 +1,52 @@
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Query, Router, Schema
+
+from tasks.errors import find
+from tasks.models import Gate
+from tasks.services.gates import answer_gate
+from tasks.web.api import Body, Paging
+
+router = Router(tags=["gates"])
+
+
+class GateOut(Schema):
+    id: int
+    task_id: int | None
+    kind: str
+    title: str
+    detail: dict[str, Any]
+    state: str
+    remember: bool
+    url: str
+    created_at: datetime
+    closed_at: datetime | None
+
+
+class Approval(Body):
+    remember: bool = False
+
+
+@router.get("/gates", response=list[GateOut])
+def list_gates(request: HttpRequest, response: HttpResponse, paging: Query[Paging], task_id: int | None = None) -> Any:
+    """The open gates, oldest first."""
+    gates = Gate.objects.open()
+    return paging.of(gates.filter(task_id=task_id) if task_id else gates, request, response)
+
+
+@router.get("/gates/{gate_id}", response=GateOut)
+def get_gate(request: HttpRequest, gate_id: int) -> Gate:
+    return find(Gate, gate_id)
+
+
+@router.post("/gates/{gate_id}/approve", response=GateOut)
+def approve_gate(request: HttpRequest, gate_id: int, body: Approval | None = None) -> Gate:
+    """With `remember`, the same request passes for the rest of the agent's session."""
+    return answer_gate(find(Gate, gate_id), approve=True, remember=bool(body and body.remember))
+
+
+@router.post("/gates/{gate_id}/reject", response=GateOut)
+def reject_gate(request: HttpRequest, gate_id: int) -> Gate:
+    return answer_gate(find(Gate, gate_id), approve=False)

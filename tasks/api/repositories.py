@@ -1,0 +1,125 @@
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Field, Query, Router, Schema, Status
+
+from tasks.errors import find
+from tasks.folders import Listing, list_folders
+from tasks.models import Repository, RepositoryGroup
+from tasks.services import repositories
+from tasks.web.api import Body, Paging, agents_too
+
+router = Router(tags=["repositories"])
+
+
+class RepositoryOut(Schema):
+    id: int
+    name: str
+    path: str
+    remote_url: str
+    default_branch: str
+    created_at: datetime
+
+
+class RepositoryIn(Body):
+    path: str
+    name: str = ""
+
+
+class RepositoryChanges(Body):
+    name: str = ""
+    default_branch: str = ""
+
+
+class PathsIn(Body):
+    paths: list[str] = Field(max_length=1000)
+
+
+class PathError(Schema):
+    path: str
+    error: str
+
+
+class BulkOut(Schema):
+    added: list[RepositoryOut]
+    errors: list[PathError]
+
+
+class GroupOut(Schema):
+    id: int
+    name: str
+    description: str
+    repository_ids: list[int]
+    created_at: datetime
+
+
+class GroupIn(Body):
+    name: str = ""
+    description: str = ""
+    repository_ids: list[int] = Field([], max_length=1000)
+
+
+@router.get("/fs/list", response=Listing)
+def list_folder(request: HttpRequest, path: str = "") -> Listing:
+    """The folders in `path`, which must lie within AGENTIC_FS_ROOT."""
+    return list_folders(path)
+
+
+@router.get("/repositories", response=list[RepositoryOut], auth=agents_too)
+def list_repositories(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+    return paging.of(Repository.objects.all(), request, response)
+
+
+@router.post("/repositories", response={201: RepositoryOut})
+def add_repository(request: HttpRequest, body: RepositoryIn) -> Any:
+    return Status(201, repositories.add_repository(body.path, body.name))
+
+
+@router.post("/repositories/bulk", response=BulkOut)
+def add_repositories(request: HttpRequest, body: PathsIn) -> Any:
+    added, errors = repositories.add_repositories(body.paths)
+    return {"added": added, "errors": [{"path": path, "error": error} for path, error in errors.items()]}
+
+
+@router.get("/repositories/{repository_id}", response=RepositoryOut, auth=agents_too)
+def get_repository(request: HttpRequest, repository_id: int) -> Repository:
+    return find(Repository, repository_id)
+
+
+@router.patch("/repositories/{repository_id}", response=RepositoryOut)
+def update_repository(request: HttpRequest, repository_id: int, body: RepositoryChanges) -> Repository:
+    return repositories.update_repository(find(Repository, repository_id), **body.given())
+
+
+@router.delete("/repositories/{repository_id}", response={204: None})
+def remove_repository(request: HttpRequest, repository_id: int) -> Any:
+    """The folder is not touched."""
+    repositories.remove_repository(find(Repository, repository_id))
+    return Status(204, None)
+
+
+@router.get("/groups", response=list[GroupOut], auth=agents_too)
+def list_groups(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+    return paging.of(RepositoryGroup.objects.prefetch_related("repositories"), request, response)
+
+
+@router.post("/groups", response={201: GroupOut})
+def create_group(request: HttpRequest, body: GroupIn) -> Any:
+    return Status(201, repositories.save_group(RepositoryGroup(), **body.given()))
+
+
+@router.get("/groups/{group_id}", response=GroupOut, auth=agents_too)
+def get_group(request: HttpRequest, group_id: int) -> RepositoryGroup:
+    return find(RepositoryGroup, group_id)
+
+
+@router.patch("/groups/{group_id}", response=GroupOut)
+def update_group(request: HttpRequest, group_id: int, body: GroupIn) -> RepositoryGroup:
+    return repositories.save_group(find(RepositoryGroup, group_id), **body.given())
+
+
+@router.delete("/groups/{group_id}", response={204: None})
+def delete_group(request: HttpRequest, group_id: int) -> Any:
+    repositories.delete_group(find(RepositoryGroup, group_id))
+    return Status(204, None)

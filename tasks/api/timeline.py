@@ -1,0 +1,50 @@
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from ninja import Query, Router, Schema
+
+from tasks.api.schemas import EventOut
+from tasks.errors import find
+from tasks.filters import OperationFilters
+from tasks.models import Event, Operation, Task
+from tasks.web.api import Paging, agents_too
+from tasks.web.streams import Frame, event_stream, resume_point
+
+router = Router(tags=["timeline"])
+
+
+class OperationOut(Schema):
+    id: int
+    method: str
+    path: str
+    status_code: int
+    client: str
+    actor: str
+    created_at: datetime
+
+
+@router.get("/tasks/{task_id}/timeline", response=list[EventOut], auth=agents_too)
+def list_task_events(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
+    """Newest first."""
+    return paging.of(find(Task, task_id).events.readable(), request, response)
+
+
+@router.get("/tasks/{task_id}/stream", auth=agents_too)
+def stream_task(request: HttpRequest, task_id: int, after: int | None = None) -> StreamingHttpResponse:
+    """Server-sent events: one frame for each change from now on, or since the event `after`."""
+    events = find(Task, task_id).events
+
+    def frames_after(cursor: int) -> list[Frame]:
+        changes = events.filter(pk__gt=cursor).order_by("pk").values_list("pk", "type")[:200]
+        return [Frame(pk, {"kind": "task", "action": action}) for pk, action in changes]
+
+    return event_stream(frames_after, resume_point(request, Event.objects.newest_id() if after is None else after))
+
+
+@router.get("/operations", response=list[OperationOut], auth=agents_too)
+def list_operations(
+    request: HttpRequest, response: HttpResponse, paging: Query[Paging], client: str = "", actor: str = ""
+) -> Any:
+    """Every request that tried to change something, newest first."""
+    return paging.of(OperationFilters(request.GET, Operation.objects.all()).rows, request, response)

@@ -1,0 +1,52 @@
+"""A broken rule raises one of these, with a sentence for the user. Every face shows it as it is."""
+
+from typing import Any, TypeVar
+
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db.models import Model, QuerySet
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+M = TypeVar("M", bound=Model)
+
+
+class Refused(Exception):
+    """The request makes sense, but not in the present state."""
+
+    status = 409
+
+
+class Invalid(Refused):
+    status = 400
+
+
+class Forbidden(Refused):
+    status = 403
+
+
+class NotFound(Refused):
+    status = 404
+
+
+def find(source: type[M] | QuerySet[M], pk: Any) -> M:
+    rows = source if isinstance(source, QuerySet) else source._default_manager.all()
+    try:
+        return rows.get(pk=pk)
+    except (rows.model.DoesNotExist, ValueError):  # type: ignore[attr-defined]
+        raise NotFound(
+            _("There is no %(kind)s %(id)s; list them to find the right id.")
+            % {"kind": rows.model._meta.verbose_name, "id": pk}
+        ) from None
+
+
+def validate(row: Model, exclude: list[str] | None = None) -> None:
+    """Apply the model's own field rules, so that each is written once for every face."""
+    try:
+        row.full_clean(exclude, validate_constraints=False)
+    except ValidationError as error:
+        raise Invalid(explain(error)) from None
+
+
+def explain(error: ValidationError) -> str:
+    field, messages = next(iter(error.message_dict.items()))
+    return messages[0] if field == NON_FIELD_ERRORS else f"{capfirst(field.replace('_', ' '))}: {messages[0]}"

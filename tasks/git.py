@@ -1,0 +1,54 @@
+"""The one way to call git."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from tasks.errors import Invalid
+
+TIME_LIMIT = 600
+# Inherited from a hook or an editor, these would point git at another repository.
+REPOSITORY_VARIABLES = frozenset(
+    {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
+)
+
+
+class GitError(Invalid):
+    pass
+
+
+def git(folder: str | Path, *arguments: str, env: dict[str, str] | None = None, hooks: bool = False) -> str:
+    """Run git in `folder` and return its output. The repository's hooks run only when asked for."""
+    inherited = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+    config = ["-c", "core.fsmonitor=false", *([] if hooks else ["-c", f"core.hooksPath={os.devnull}"])]
+    try:
+        result = subprocess.run(
+            ["git", "-C", str(folder), *config, *arguments],
+            env={**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=TIME_LIMIT,
+        )
+    except FileNotFoundError:
+        raise GitError(_("git is not installed; install it and try again.")) from None
+    except subprocess.TimeoutExpired:
+        raise GitError(_("git %(command)s did not finish in ten minutes.") % {"command": arguments[0]}) from None
+    if result.returncode:
+        lines = result.stderr.decode(errors="replace").strip().splitlines()
+        cause = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1] if lines else "")
+        raise GitError(_("git %(command)s failed: %(cause)s") % {"command": arguments[0], "cause": cause})
+    return os.fsdecode(result.stdout).removesuffix("\n")
+
+
+def ask_git(folder: str | Path, *arguments: str, env: dict[str, str] | None = None) -> str:
+    """Like `git`, for a question that may have no answer."""
+    try:
+        return git(folder, *arguments, env=env)
+    except GitError:
+        return ""
+
+
+def resolve_commit(folder: str | Path, revision: str) -> str:
+    return ask_git(folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")

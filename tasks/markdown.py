@@ -1,0 +1,46 @@
+"""Text from users, agents and the web, as HTML that can do nothing but be read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import nh3
+import pygments
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
+
+MAX_HIGHLIGHTED = 20_000
+_formatter = HtmlFormatter(nowrap=True, classprefix="tok-")
+
+
+def _highlight(code: str, language: str, attributes: str) -> str:
+    if len(code) > MAX_HIGHLIGHTED:
+        return ""
+    try:
+        return pygments.highlight(code, get_lexer_by_name(language), _formatter)
+    except ClassNotFound:
+        return ""
+
+
+def _image_as_link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    # Loading an image would tell its host that this text was read, and could carry secrets in the URL.
+    source = str(tokens[index].attrGet("src"))
+    return f'<a href="{escape(source)}">{escape(tokens[index].content or source)}</a>'
+
+
+_parser = MarkdownIt("commonmark", {"html": False, "breaks": True, "highlight": _highlight})
+_parser.enable(["table", "strikethrough"]).add_render_rule("image", _image_as_link)
+_cleaner = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS - {"img"},
+    attributes={"a": {"href", "title"}, "span": {"class"}, "ol": {"start"}},
+    url_schemes={"http", "https", "mailto"},
+    set_tag_attribute_values={"a": {"target": "_blank"}, "pre": {"tabindex": "0"}},
+)
+
+
+def render_markdown(text: str) -> SafeString:
+    return mark_safe(_cleaner.clean(_parser.render(text)))

@@ -1,0 +1,50 @@
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils.translation import gettext_lazy as _
+
+
+class RegisteredManager(models.Manager["Repository"]):
+    def get_queryset(self) -> models.QuerySet["Repository"]:
+        return super().get_queryset().filter(removed_at=None)
+
+
+class Repository(models.Model):
+    """A git checkout on this machine. Removing it only hides the row, since checkpoints live in it."""
+
+    name = models.CharField(max_length=200)
+    path = models.CharField(max_length=4096, unique=True)
+    remote_url = models.CharField(max_length=2000, blank=True)
+    default_branch = models.CharField(max_length=255, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    removed_at = models.DateTimeField(null=True, blank=True, editable=False)
+
+    objects = RegisteredManager()
+    with_removed = models.Manager()
+
+    class Meta:
+        verbose_name = _("repository")
+        verbose_name_plural = _("repositories")
+        ordering = [Lower("name"), "id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class RepositoryGroup(models.Model):
+    """Checkouts that may all matter to a task, so its agent is told of them."""
+
+    name = models.CharField(max_length=200, unique=True)
+    description = models.CharField(max_length=2000, blank=True)
+    repositories = models.ManyToManyField(Repository, related_name="groups", blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name = _("repository group")
+        ordering = [Lower("name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def repository_ids(self) -> list[int]:
+        return [repository.pk for repository in self.repositories.all()]

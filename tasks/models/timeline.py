@@ -1,0 +1,70 @@
+from typing import Self
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from tasks.models.task import Task
+from tasks.provenance import Actor, Client, current
+
+
+class Attributed(models.Model):
+    client = models.CharField(max_length=10, choices=Client)
+    actor = models.CharField(max_length=10, choices=Actor)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
+
+
+class EventQuerySet(models.QuerySet["Event"]):
+    def newest_id(self) -> int:
+        return self.values_list("pk", flat=True).first() or 0
+
+    def readable(self) -> Self:
+        """Gates and failed runs quote a transcript, which an agent may read only in its own task."""
+        who = current()
+        quoting = Q(type__startswith="gate_") | Q(type__startswith="run_")
+        return self.filter(~quoting | Q(task_id=who.task_id or 0)) if who.is_agent else self
+
+
+class Event(Attributed):
+    """One line of the append-only timeline. Open pages refresh when one is added."""
+
+    task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="events")
+    type = models.CharField(max_length=50)
+    message = models.TextField()
+    data = models.JSONField(default=dict, blank=True, encoder=DjangoJSONEncoder)
+
+    objects = EventQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("timeline event")
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.message
+
+    @property
+    def earlier_text(self) -> str:
+        """The description or summary that this change replaced."""
+        changes = self.data.get("changes", {})
+        return (changes.get("description") or changes.get("summary") or {}).get("from", "")
+
+
+class Operation(Attributed):
+    """A request that tried to change something. Its body and query are not kept."""
+
+    method = models.CharField(max_length=10)
+    path = models.CharField(max_length=500)
+    status_code = models.PositiveSmallIntegerField()
+
+    class Meta:
+        verbose_name = _("operation")
+        ordering = ["-id"]
+        indexes = [models.Index(fields=["created_at"], name="operation_age")]
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.path}"

@@ -1,0 +1,111 @@
+"""Settings. An area declares an `Option`; its value is the stored override, else `AGENTIC_<KEY>`, else the default."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from django.conf import settings
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from tasks.errors import Invalid
+from tasks.models import Override
+
+T = TypeVar("T")
+OPTIONS: dict[str, "Option[Any]"] = {}
+
+
+@dataclass(frozen=True)
+class Option(Generic[T]):
+    key: str
+    # Raises ValueError with what it expected.
+    parse: Callable[[str], T]
+    default: str
+    label: StrOrPromise
+    help: StrOrPromise
+    # False keeps it to the environment: a limit that the app's own pages must not lift.
+    overridable: bool = True
+
+    def __post_init__(self) -> None:
+        OPTIONS[self.key] = self
+
+    @property
+    def variable(self) -> str:
+        return f"AGENTIC_{self.key.upper()}"
+
+    @property
+    def configured(self) -> str:
+        """The text that holds when there is no override."""
+        return settings.ENVIRONMENT.get(self.variable, "").strip() or self.default
+
+    @property
+    def is_switch(self) -> bool:
+        return self.parse is switch
+
+    def check(self, text: str, name: object) -> T:
+        try:
+            return self.parse(text)
+        except ValueError as expected:
+            raise Invalid(
+                _("%(name)s must be %(expected)s, not “%(text)s”.") % {"name": name, "expected": expected, "text": text}
+            ) from None
+
+    def get(self) -> T:
+        stored = _overrides() if self.overridable else {}
+        return self.check(stored.get(self.key, self.configured), self.variable)
+
+
+_remembered: ContextVar[list[dict[str, str]] | None] = ContextVar("overrides", default=None)
+
+
+@contextmanager
+def read_once() -> Iterator[None]:
+    """Within this, such as a request that only reads, all options together cost one query."""
+    reset = _remembered.set([])
+    try:
+        yield
+    finally:
+        _remembered.reset(reset)
+
+
+def _overrides() -> dict[str, str]:
+    memory = _remembered.get()
+    if memory:
+        return memory[0]
+    overrides = dict(Override.objects.values_list("key", "value"))
+    if memory is not None:
+        memory.append(overrides)
+    return overrides
+
+
+def switch(text: str) -> bool:
+    if text.lower() in {"true", "1", "yes", "on"}:
+        return True
+    if text.lower() in {"false", "0", "no", "off"}:
+        return False
+    raise ValueError(_("true or false"))
+
+
+def whole_number(lowest: int, highest: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if text.isdecimal() and lowest <= int(text[:20]) <= highest:
+            return int(text)
+        raise ValueError(_("a whole number from %(lowest)s to %(highest)s") % {"lowest": lowest, "highest": highest})
+
+    return parse
+
+
+def folder(text: str) -> Path:
+    path = Path(os.path.expanduser(text))
+    if not path.is_absolute():
+        raise ValueError(_("a full path"))
+    return path.resolve()
+
+
+FS_ROOT = Option(
+    "fs_root", folder, "~", _("Folder picker root"), _("The picker shows nothing outside it."), overridable=False
+)

@@ -1,0 +1,112 @@
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from tasks import signals
+from tasks.errors import Invalid, Refused, find, validate
+from tasks.git import GitError, ask_git, git, resolve_commit
+from tasks.models import Repository, RepositoryGroup
+from tasks.services.timeline import record
+
+
+def add_repository(path: str, name: str = "") -> Repository:
+    """Register the repository that holds `path`. Adding one again returns the one that is there."""
+    top = _top_of_checkout(path)
+    facts = {"remote_url": _remote_url(top), "default_branch": _default_branch(top)}
+    with transaction.atomic():
+        repository = Repository.with_removed.filter(path=top).first() or Repository(path=str(top), name=top.name)
+        if repository.pk and not repository.removed_at:
+            return repository
+        _save(repository, {**facts, "name": name or repository.name, "removed_at": None})
+        record("repository_added", _("Added the repository %(name)s") % {"name": repository}, id=repository.pk)
+    return repository
+
+
+def add_repositories(paths: Iterable[str]) -> tuple[list[Repository], dict[str, str]]:
+    """Add each that can be added; also return why the others could not."""
+    added, errors = {}, {}
+    for path in paths:
+        try:
+            repository = add_repository(path)
+            added[repository.pk] = repository
+        except Refused as refusal:
+            errors[path] = str(refusal)
+    return list(added.values()), errors
+
+
+def update_repository(repository: Repository, **fields: Any) -> Repository:
+    branch = fields.get("default_branch", repository.default_branch)
+    if branch != repository.default_branch and branch and not resolve_commit(repository.path, branch):
+        raise Invalid(_("%(name)s has no branch “%(branch)s”.") % {"name": repository, "branch": branch})
+    with transaction.atomic():
+        _save(repository, fields)
+        record("repository_updated", _("Edited the repository %(name)s") % {"name": repository}, id=repository.pk)
+    return repository
+
+
+@transaction.atomic
+def remove_repository(repository: Repository) -> None:
+    """Hide the repository everywhere. Adding it again brings back its links; its folder is not touched."""
+    signals.repository_removing.send(Repository, repository=repository)
+    _save(repository, {"removed_at": timezone.now()})
+    record("repository_removed", _("Removed the repository %(name)s") % {"name": repository}, id=repository.pk)
+
+
+@transaction.atomic
+def save_group(group: RepositoryGroup, repository_ids: list[int] | None = None, **fields: Any) -> RepositoryGroup:
+    _save(group, fields)
+    if repository_ids is not None:
+        group.repositories.set([find(Repository, pk) for pk in repository_ids])
+    record("group_saved", _("Saved the repository group %(name)s") % {"name": group}, id=group.pk)
+    return group
+
+
+@transaction.atomic
+def delete_group(group: RepositoryGroup) -> None:
+    message = _("Deleted the repository group %(name)s") % {"name": group}
+    record("group_deleted", message, id=group.pk, repository_ids=group.repository_ids)
+    group.delete()
+
+
+def _save(row: Repository | RepositoryGroup, fields: dict[str, Any]) -> None:
+    for name, value in fields.items():
+        setattr(row, name, value.strip() if isinstance(value, str) else value)
+    validate(row)
+    row.save()
+
+
+def _top_of_checkout(typed: str) -> Path:
+    path = Path(os.path.expanduser(typed.strip()))
+    if not path.is_absolute():
+        raise Invalid(_("“%(path)s” is not a full path; start it with / or ~.") % {"path": typed})
+    if not os.path.isdir(path):
+        raise Invalid(_("There is no folder %(path)s; check the spelling.") % {"path": path})
+    try:
+        top = Path(git(path, "rev-parse", "--show-toplevel", env={"LC_ALL": "C"})).resolve()
+    except GitError as error:
+        if "not a git repository" not in str(error):
+            raise
+        raise Invalid(
+            _("%(path)s is not a git repository; run “git init” there, or pick another folder.") % {"path": path}
+        ) from None
+    if not resolve_commit(top, "HEAD"):
+        raise Invalid(_("%(path)s has no commit yet; make a first commit, then add it.") % {"path": top})
+    return top
+
+
+def _remote_url(top: Path) -> str:
+    # An https remote may carry a password or token, which must not be stored or shown.
+    return re.sub(r"^(https?://)[^/]*@", r"\1", ask_git(top, "remote", "get-url", "origin"))
+
+
+def _default_branch(top: Path) -> str:
+    remote_head = ask_git(top, "symbolic-ref", "--short", "refs/remotes/origin/HEAD")
+    candidates = [remote_head.removeprefix("origin/"), remote_head, "main", "master"]
+    found = next((name for name in candidates if name and resolve_commit(top, name)), "")
+    return found or ask_git(top, "branch", "--show-current")

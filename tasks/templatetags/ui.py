@@ -1,0 +1,99 @@
+"""The design system's tags. They are built in, so no template loads them."""
+
+import json
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from django import template
+from django.conf import settings
+from django.template.defaultfilters import date
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from django.utils.timesince import timesince
+from django.utils.translation import gettext as _
+from django_stubs_ext import StrOrPromise
+
+from tasks.markdown import render_markdown
+from tasks.models import Priority, Status
+
+register = template.Library()
+register.filter("markdown", render_markdown)
+
+SPRITE = f"{settings.STATIC_URL}vendor/lucide/sprite.svg"
+STATUS_ICONS: dict[str, str] = {
+    Status.OPEN: "circle",
+    Status.IN_PROGRESS: "contrast",
+    Status.IN_REVIEW: "circle-dot",
+    Status.BLOCKED: "circle-pause",
+    Status.DONE: "circle-check",
+    Status.CANCELLED: "circle-x",
+}
+PRIORITY_ICONS: dict[str, str] = {
+    Priority.LOW: "chevron-down",
+    Priority.MEDIUM: "equal",
+    Priority.HIGH: "chevron-up",
+    Priority.URGENT: "chevrons-up",
+}
+DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}
+
+
+@register.simple_tag
+def icon(name: str, css: str = "", label: StrOrPromise = "") -> SafeString:
+    """An icon is decoration unless it has a `label`."""
+    if label:
+        svg = '<svg class="icon {0}" role="img" aria-label="{3}"><title>{3}</title><use href="{1}#{2}"/></svg>'
+    else:
+        svg = '<svg class="icon {0}" aria-hidden="true"><use href="{1}#{2}"/></svg>'
+    return format_html(svg, css, SPRITE, name, label)
+
+
+@register.simple_tag
+def status_icon(status: str, labelled: bool = False) -> SafeString:
+    return icon(STATUS_ICONS[status], f"status-{status}", Status(status).label if labelled else "")
+
+
+@register.simple_tag
+def priority_icon(priority: str, labelled: bool = False) -> SafeString:
+    return icon(PRIORITY_ICONS[priority], f"priority-{priority}", Priority(priority).label if labelled else "")
+
+
+@register.simple_tag
+def opens_dialog(view: str, *arguments: object, **query: object) -> SafeString:
+    """The attributes of a link whose page opens as a dialog."""
+    url = reverse(view, args=arguments, query={name: str(value) for name, value in query.items()})
+    return format_html('href="{0}" hx-get="{0}" hx-target="#dialog" hx-swap="innerHTML"', url)
+
+
+@register.filter
+def ago(moment: datetime) -> SafeString:
+    is_recent = (timezone.now() - moment).total_seconds() < 60
+    words = _("just now") if is_recent else _("%(age)s ago") % {"age": timesince(moment, depth=1)}
+    exact = date(timezone.localtime(moment), "DATETIME_FORMAT")
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def duration(length: timedelta) -> str:
+    minutes, seconds = divmod(max(round(length.total_seconds()), 1), 60)
+    if minutes >= 60:
+        return _("%(hours)s h %(minutes)s min") % {"hours": minutes // 60, "minutes": minutes % 60}
+    parts = {"minutes": minutes, "seconds": seconds}
+    return (_("%(minutes)s min %(seconds)s s") if minutes else _("%(seconds)s s")) % parts
+
+
+@register.filter
+def as_json(value: object) -> str:
+    return json.dumps(value)
+
+
+@register.filter
+def diff_lines(patch: str) -> SafeString:
+    lines = ((DIFF_LINES.get(line[:1], "same"), line) for line in patch.split("\n"))
+    return format_html_join("", '<span class="{}">{}\n</span>', lines)
+
+
+@register.filter
+def short_path(path: str) -> str:
+    return f"~/{Path(path).relative_to(Path.home())}" if Path(path).is_relative_to(Path.home()) else str(path)

@@ -1,0 +1,15 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from tasks.filters import OperationFilters
+from tasks.models import Event, Operation
+from tasks.web.paging import page_of
+
+
+def timeline(request: HttpRequest) -> HttpResponse:
+    return render(request, "tasks/activity.html", {"page": page_of(request, Event.objects.select_related("task"), 100)})
+
+
+def operations(request: HttpRequest) -> HttpResponse:
+    filters = OperationFilters(request.GET, Operation.objects.all())
+    return render(request, "tasks/operations.html", {"page": page_of(request, filters.rows, 100), "form": filters.form})

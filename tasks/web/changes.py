@@ -1,0 +1,61 @@
+"""Wakes the web process's sockets and streams when any process commits."""
+
+import asyncio
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from django.db import connection
+
+POLL_SECONDS = 0.02
+
+_listeners: set[Callable[[], Any]] = set()
+_anyone_listens = threading.Condition()
+_tailer: threading.Thread | None = None
+
+
+@contextlib.contextmanager
+def wakeups() -> Iterator[asyncio.Event]:
+    """An event that is set after each commit."""
+    global _tailer
+    loop, changed = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake() -> None:
+        loop.call_soon_threadsafe(changed.set)
+
+    with _anyone_listens:
+        _listeners.add(wake)
+        _anyone_listens.notify()
+        if not (_tailer and _tailer.is_alive()):
+            _tailer = threading.Thread(target=_tail, name="tailer", daemon=True)
+            _tailer.start()
+    try:
+        yield changed
+    finally:
+        with _anyone_listens:
+            _listeners.discard(wake)
+
+
+async def until(changed: asyncio.Event, at_most: float) -> None:
+    """Wait for the next commit, or for `at_most` seconds."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(at_most):
+            await changed.wait()
+    changed.clear()
+
+
+def _tail() -> None:
+    # data_version moves when another connection commits, and this thread's connection never writes.
+    connection.ensure_connection()
+    seen = None
+    while True:
+        version = connection.connection.execute("PRAGMA data_version").fetchone()
+        with _anyone_listens:
+            if version != seen:
+                for wake in _listeners:
+                    wake()
+            seen = version
+            _anyone_listens.wait_for(lambda: _listeners)
+        time.sleep(POLL_SECONDS)

@@ -1,0 +1,68 @@
+"""How a page's POST ends: a toast and a refresh for htmx, a redirect for a plain form."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.http import url_has_allowed_host_and_scheme
+from django_htmx.http import trigger_client_event
+
+from tasks.errors import Invalid, Refused, explain
+
+
+def is_htmx(request: HttpRequest) -> bool:
+    return bool(getattr(request, "htmx", False))
+
+
+def done(request: HttpRequest, message: str = "", *, go_to: str = "", undo: str = "") -> HttpResponse:
+    """Report a finished write. `undo` is a URL to POST to; `go_to` is the page to show next."""
+    if is_htmx(request):
+        detail = {"message": message, "undo": undo, "goTo": go_to}
+        return trigger_client_event(HttpResponse(status=204), "done", {**detail, "target": "body"})
+    if message:
+        messages.success(request, message)
+    return redirect(go_to or _previous_page(request))
+
+
+def dialog(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
+    """One URL gives htmx a dialog's content, and a plain visit a whole page."""
+    is_fragment = is_htmx(request) and not request.headers.get("HX-Boosted")
+    return render(request, template, {**context, "frame": "ui/dialog.html" if is_fragment else "ui/dialog_page.html"})
+
+
+def is_refresh(request: HttpRequest) -> bool:
+    """An open page wants only its `data-live` regions, so a view may skip the rest."""
+    return "X-Refresh" in request.headers
+
+
+def refusal(request: HttpRequest, message: str, status: int) -> HttpResponse:
+    if is_htmx(request) and not (request.method == "GET" and request.headers.get("HX-Boosted")):
+        return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
+    return render(request, "site/error.html", {"message": message}, status=status)
+
+
+def cleaned(form: forms.BaseForm) -> dict[str, Any]:
+    if not form.is_valid():
+        raise Invalid(explain(ValidationError(form.errors.as_data())))
+    return form.cleaned_data
+
+
+def _previous_page(request: HttpRequest) -> str:
+    referer = request.headers.get("Referer", "")
+    return referer if url_has_allowed_host_and_scheme(referer, request.get_host()) else "/"
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    """Turns `Refused` from any page, the admin included, into its sentence."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, Refused):
+            return None
+        if request.method == "POST" and not is_htmx(request):
+            messages.error(request, str(error))
+            return redirect(_previous_page(request))
+        return refusal(request, str(error), error.status)
