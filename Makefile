@@ -7,7 +7,7 @@ ifeq ($(shell test -f .git && echo linked),linked)
 unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AGENTIC_ACTOR
 endif
 
-.PHONY: run run-dev demo test lint bench requirements
+.PHONY: run run-dev demo test lint bench agents requirements
 
 run: .venv/base.installed
 	@exec $(BIN)/agentic serve $(ARGS)
@@ -30,6 +30,14 @@ lint: .venv/dev.installed
 
 bench: .venv/dev.installed
 	$(BIN)/python -m tests.bench $(ARGS)
+
+# The real agents that tests use, at the versions in tests/agents-npm/package.json. AGENTS names some of them.
+agents:
+	mkdir -p .tools/agents
+	PATH="$(TOOLS):$$PATH" npm install --prefix .tools/agents --no-package-lock --no-audit --no-fund \
+		$$(node -p 'Object.entries(require("./tests/agents-npm/package.json").dependencies) \
+			.filter(([name]) => !"$(AGENTS)" || "$(AGENTS)".split(" ").includes(name)) \
+			.map((pin) => pin.join("@")).join(" ")')
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 requirements:

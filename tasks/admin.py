@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from tasks.models import Event, Gate, Operation, Override, Repository, RepositoryGroup, Status, Task
+from tasks.models import Event, Gate, Operation, Override, Repository, RepositoryGroup, Status, Task, TaskRepository
 from tasks.services import gates, repositories, settings, tasks
 from tasks.web.admin import RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
 
@@ -50,6 +50,20 @@ class TaskAdmin(ServiceAdmin):
             tasks.update_task(obj, **fields)
         else:
             obj.pk = tasks.create_task(**fields).pk
+
+
+@admin.register(TaskRepository)
+class TaskRepositoryAdmin(RecordAdmin):
+    list_display = ["task", "repository"]
+    list_filter = ["repository"]
+    list_select_related = ["task", "repository"]
+    search_fields = ["task__title", "repository__name"]
+    actions = [
+        bulk_action(
+            "unlink", _("Unlink"), lambda link: tasks.set_repository_link(link.task, link.repository_id, False)
+        ),
+        download,
+    ]
 
 
 @admin.register(Repository)

@@ -38,6 +38,7 @@ _cleaner = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img"},
     attributes={"a": {"href", "title"}, "span": {"class"}, "ol": {"start"}},
     url_schemes={"http", "https", "mailto"},
+    url_relative="deny",
     set_tag_attribute_values={"a": {"target": "_blank"}, "pre": {"tabindex": "0"}},
 )
 

@@ -40,13 +40,19 @@ def number(text: str) -> int:
     return int(text.removeprefix("#"))
 
 
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("give a whole number, 1 or more")
+    return int(text)
+
+
 def text_or_stdin(text: str) -> str:
     return sys.stdin.buffer.read().decode("utf-8-sig") if text == "-" else text
 
 
 TASK = arg("task", "the task's id", type=number)
 PAGED = (
-    arg("--limit", "how many to list (default: 100)", type=int, default=100, metavar="N"),
+    arg("--limit", "how many to list (default: 100)", type=count, default=100, metavar="N"),
     arg("--all", "list every one", action="store_true"),
 )
 

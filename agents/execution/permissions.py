@@ -38,7 +38,8 @@ class Permissions:
         asked = dig(params, "toolCall")
         update = self.client.profile.requested_call(asked if isinstance(asked, dict) else {})
         # A request may give only the id of a call that was announced before.
-        call = tool_calls.merge(self.transcript.tool_call(text_at(update, "toolCallId")), update, self.client.cwd)
+        announced = self.transcript.tool_call(text_at(update, "toolCallId"))
+        call = tool_calls.merge(announced, update, self.client.cwd)
         request = Request(
             kind=call["kind"],
             title=call["title"],
@@ -47,8 +48,8 @@ class Permissions:
             input=call.get("input", ""),
             cwd=self.client.cwd,
         )
-        if diffs := [item for item in dicts_at(update, "content") if item.get("type") == "diff"]:
-            # opencode shows an edit's diff nowhere else.
+        diffs = [item for item in dicts_at(update, "content") if item.get("type") == "diff"]
+        if announced and diffs:  # opencode shows an edit's diff nowhere else.
             self.transcript.add_tool_update({"toolCallId": call["id"], "content": diffs})
         question = Question(request_id, request, dicts_at(params, "options"), _summary(request, call))
         match judge(request, self.run.permissions, self.run.session.allowed):

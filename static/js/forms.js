@@ -100,8 +100,11 @@ on("click", "[data-reveal]", ({ dataset }) => {
 document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) {
     if (menu.firstElementChild.contains(target)) continue;
-    menu.open = false;
-    if (menu.contains(target)) menu.firstElementChild.focus();
+    // Later, because htmx forgets which button was pressed once the focus leaves it.
+    setTimeout(() => {
+      if (menu.contains(document.activeElement)) menu.firstElementChild.focus();
+      menu.open = false;
+    });
   }
   if (target.closest("[data-drawer]")) document.body.classList.add("drawer-open");
   else if (target === document.body) document.body.classList.remove("drawer-open");

@@ -1,0 +1,213 @@
+import shutil
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from django.utils import timezone
+
+from agents.models import Worktree
+from agents.worktrees.folders import empty_trash
+from tests.factories import RunFactory
+from tests.support.repositories import commit, git, make_repository
+
+
+@pytest.fixture
+def worktree(api, task):
+    return api.post(f"/tasks/{task['id']}/worktrees").json()
+
+
+@pytest.fixture
+def folder(worktree):
+    return Path(worktree["path"])
+
+
+def remove(api, worktree):
+    return api.delete(f"/tasks/{worktree['task_id']}/worktrees/{worktree['id']}")
+
+
+def restore_latest(api, task):
+    return api.post(f"/checkpoints/{api.get(f'/tasks/{task}/checkpoints').json()[0]['id']}/restore")
+
+
+def leave_work_in(folder):
+    commit(folder, {"committed.txt": "committed"})
+    (folder / "app.py").write_text("staged")
+    git(folder, "add", "app.py")
+    (folder / "app.py").write_text("staged, then changed")
+    (folder / "README.md").unlink()
+    (folder / "new idée.txt").write_text("untracked")
+    (folder / "run.sh").touch(0o755)
+    (folder / "link").symlink_to("app.py")
+    (folder / ".env").write_text("ignored")
+    make_repository(folder / "vendor" / "inner")
+    git(folder, "init", "no commit yet")
+    (folder / "no commit yet" / "draft").write_text("draft")
+
+
+def everything_in(folder):
+    files = {
+        str(path.relative_to(folder)): (path.read_bytes(), path.lstat().st_mode & 0o170100)
+        for path in folder.rglob("*")
+        if path.is_file() and ".git" not in path.relative_to(folder).parts
+    }
+    return files, git(folder, "status", "--short", "--branch"), git(folder, "diff", "--cached"), git(folder, "log")
+
+
+def test_a_worktree_is_a_checkout_of_a_new_branch_named_after_the_task(api, task, checkout, worktree, folder):
+    assert worktree["branch"] == f"agentic/{task['id']}-fix-the-cafes-menu" == git(folder, "branch", "--show-current")
+    assert (folder / "app.py").exists()
+    assert git(checkout, "branch", "--show-current") == "main"
+    assert worktree["editor_url"].startswith("vscode://file/")
+    assert "work%20tr%C3%A9es" in worktree["editor_url"]
+    assert api.post(f"/tasks/{task['id']}/worktrees").json()["id"] == worktree["id"]
+
+
+def test_it_starts_from_a_chosen_base_or_takes_an_existing_branch(api, task, checkout):
+    git(checkout, "switch", "-c", "release")
+    release = commit(checkout, {"release.txt": "1"})
+    git(checkout, "switch", "main")
+
+    based = api.post(f"/tasks/{task['id']}/worktrees", branch="hotfix", base="release").json()
+    existing = api.post(f"/tasks/{task['id']}/worktrees", branch="release").json()
+
+    assert git(based["path"], "rev-parse", "HEAD") == git(existing["path"], "rev-parse", "HEAD") == release
+
+
+def test_a_branch_that_someone_else_named_alike_is_not_taken_over(api, task, checkout):
+    git(checkout, "branch", f"agentic/{task['id']}-fix-the-cafes-menu")
+
+    assert api.post(f"/tasks/{task['id']}/worktrees").json()["branch"].endswith("menu-2")
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({"branch": "two words"}, "cannot be a branch name"),
+        ({"branch": "--force"}, "cannot be a branch name"),
+        ({"base": "--all"}, "has no branch or commit “--all”"),
+        ({"branch": "main"}, "already"),
+        ({"branch": "hooked"}, "the hook says no"),
+    ],
+)
+def test_a_refused_worktree_leaves_nothing_behind(api, task, checkout, tmp_path, body, cause):
+    (checkout / ".git/hooks/post-checkout").write_text("#!/bin/sh\necho the hook says no >&2; exit 1")
+    (checkout / ".git/hooks/post-checkout").chmod(0o755)
+
+    assert cause in api.post(f"/tasks/{task['id']}/worktrees", **body).json()["detail"]
+
+    assert git(checkout, "branch", "--format=%(refname:short)") == "main"
+    assert len(git(checkout, "worktree", "list").splitlines()) == 1
+    assert not Worktree.objects.exists()
+    assert not list(tmp_path.glob("work trées/*"))
+
+
+def test_a_task_without_a_repository_or_with_a_moved_one_is_told_so(api, task, checkout):
+    bare = api.post("/tasks", title="No repository").json()
+    assert "has no repository" in api.post(f"/tasks/{bare['id']}/worktrees").json()["detail"]
+
+    shutil.rmtree(checkout)
+    assert "no longer a git repository" in api.post(f"/tasks/{task['id']}/worktrees").json()["detail"]
+
+
+def test_a_removed_worktree_comes_back_whole(api, task, checkout, worktree, folder):
+    leave_work_in(folder)
+    before = everything_in(folder)
+
+    assert remove(api, worktree).status_code == 204
+    assert not folder.exists()
+    assert worktree["branch"] in git(checkout, "branch")
+    assert len(git(checkout, "worktree", "list").splitlines()) == 1
+    git(checkout, "gc", "--prune=now")
+
+    assert restore_latest(api, task["id"]).json()["worktree"]["status"] == "active"
+    assert everything_in(folder) == before
+    assert git(folder / "vendor/inner", "log", "--format=%s") == "Start"
+
+
+def test_it_comes_back_after_its_branch_was_deleted_and_the_trash_emptied(api, task, checkout, worktree, folder):
+    head = commit(folder, {"committed.txt": "committed"})
+    (folder / "untracked.txt").write_text("untracked")
+    remove(api, worktree)
+    git(checkout, "branch", "-D", worktree["branch"])
+    trash = Path(Worktree.objects.get().trash_path)
+
+    empty_trash()
+    assert trash.exists()
+    Worktree.objects.update(removed_at=timezone.now() - timedelta(days=15))
+    empty_trash()
+    assert not trash.exists()
+
+    restore_latest(api, task["id"])
+    assert git(checkout, "rev-parse", worktree["branch"]) == head
+    assert (folder / "untracked.txt").read_text() == "untracked"
+
+
+def test_a_checkpoint_touches_nothing_of_the_user_s(api, checkout, worktree, folder):
+    (checkout / "app.py").write_text("the user's own edit")
+    (checkout / ".git/hooks/reference-transaction").write_text(f"#!/bin/sh\ntouch '{checkout}/hook ran'")
+    (checkout / ".git/hooks/reference-transaction").chmod(0o755)
+    (folder / "app.py").write_text("changed")
+
+    def state():
+        files = [(checkout / ".git" / name).read_bytes() for name in ("index", "config")]
+        return files, git(checkout, "for-each-ref", "refs/heads", "refs/stash"), sorted(checkout.iterdir())
+
+    before = state()
+    remove(api, worktree)
+
+    assert state() == before
+    assert git(checkout, "for-each-ref", "refs/agentic")
+
+
+def test_a_worktree_in_the_middle_of_a_conflict_is_saved(api, task, checkout, worktree, folder):
+    commit(checkout, {"app.py": "theirs"})
+    commit(folder, {"app.py": "ours"})
+    git(folder, "merge", "main", check=False)
+    conflicted = (folder / "app.py").read_text()
+
+    remove(api, worktree)
+    restore_latest(api, task["id"])
+
+    assert "<<<<<<<" in conflicted
+    assert (folder / "app.py").read_text() == conflicted
+
+
+@pytest.mark.parametrize("impostor", ["folder", "link", "worktree"])
+def test_a_folder_that_the_app_did_not_make_is_never_deleted(api, task, checkout, worktree, folder, impostor):
+    git(checkout, "worktree", "remove", str(folder))
+    if impostor == "folder":
+        folder.mkdir()
+    elif impostor == "link":
+        folder.symlink_to(checkout)
+    else:
+        git(checkout, "worktree", "add", str(folder), worktree["branch"])
+    (folder / "precious").write_text("mine")
+
+    assert "left alone" in remove(api, worktree).json()["detail"]
+    assert api.delete(f"/tasks/{task['id']}").status_code == 409
+    assert (folder / "precious").read_text() == "mine"
+
+
+def test_a_worktree_whose_folder_was_deleted_by_hand_can_be_removed_and_made_again(api, task, worktree, folder):
+    shutil.rmtree(folder)
+
+    assert remove(api, worktree).status_code == 204
+    assert api.post(f"/tasks/{task['id']}/worktrees").json()["branch"] == worktree["branch"]
+
+
+def test_a_worktree_is_not_removed_under_a_working_agent(api, worktree, folder):
+    RunFactory(session__worktree_id=worktree["id"])
+
+    assert "stop it first" in remove(api, worktree).json()["detail"]
+    assert folder.exists()
+
+
+def test_deleting_a_task_saves_its_work_and_restoring_it_brings_that_back(api, task, folder):
+    leave_work_in(folder)
+    before = everything_in(folder)
+
+    api.delete(f"/tasks/{task['id']}")
+    assert not folder.exists()
+
+    api.post(f"/tasks/{task['id']}/restore")
+    assert everything_in(folder) == before

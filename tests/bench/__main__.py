@@ -1,0 +1,29 @@
+"""`make bench` repeats the figures in docs/performance.md. `make bench ARGS="cli idle"` runs some of them."""
+
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.bench import basics
+from tests.support.server import Server
+
+BENCHMARKS = {function.__name__: function for function in (basics.cli, basics.idle, basics.latency)}
+
+
+def main(names):
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"There is no benchmark {unknown.pop()}; pick from {', '.join(BENCHMARKS)}.")
+    print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    missed = 0
+    for name in names or BENCHMARKS:
+        with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
+            for figure in BENCHMARKS[name](server):
+                print(f"{name:8} {figure}", flush=True)
+                missed += not figure.is_met
+    sys.exit(f"{missed} missed" if missed else 0)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,55 @@
+import sys
+import time
+
+from tests.bench.measuring import (
+    Figure,
+    app_processes,
+    cpu_seconds,
+    median_seconds,
+    memory_mib,
+    percentile,
+    stamps_received,
+    tab,
+)
+
+IDLE_SECONDS = 20
+
+
+def used_task(server):
+    task = server.start().new_task(harness_id=server.add_scripted_agent(), description="A few words. " * 40)
+    for _ in range(3):
+        server.ended(server.prompt(task, ["write", "a.txt", "a"]))
+    return task
+
+
+def cli(server):
+    task = used_task(server)
+    commands = [sys.executable, "-c", "pass"], [server.program, "task", "get", str(task["id"])]
+    nothing, get = median_seconds(commands, server.env)
+    yield Figure("python -c pass", nothing * 1000, "ms")
+    yield Figure("agentic task get", get * 1000, "ms")
+    yield Figure("their ratio", get / nothing, "times", at_most=6)
+
+
+def idle(server):
+    task = used_task(server)
+    server.http.get(f"/task/{task['id']}")
+    with tab(server, task) as socket:
+        socket.recv()
+        socket.send("{}")
+        time.sleep(2)
+        processes = app_processes(server)
+        before = cpu_seconds(processes)
+        time.sleep(IDLE_SECONDS)
+        yield Figure("CPU with a tab open", (cpu_seconds(processes) - before) / IDLE_SECONDS * 100, "%", at_most=5)
+        yield Figure(f"PSS of {len(processes)} processes", memory_mib(processes), "MiB", at_most=300)
+
+
+def latency(server):
+    task = server.start().new_task(harness_id=server.add_scripted_agent())
+    with tab(server, task) as socket:
+        server.prompt(task, ["stamp", 500, 0.02])
+        numbers, delays = stamps_received(socket)
+    assert numbers == list(range(1, 501))
+    yield Figure("agent to websocket, median", percentile(delays, 50), "ms", at_most=100)
+    yield Figure("agent to websocket, 99th percentile", percentile(delays, 99), "ms")

@@ -1,0 +1,39 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.programs import require_program
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+
+
+# Playwright runs an event loop in this thread, beside which Django refuses queries, so it ends with each module.
+@pytest.fixture(scope="module")
+def browser():
+    program = require_program("chromium", "chromium-browser", "google-chrome", MAC_CHROME)
+    expect.set_options(timeout=40_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a logged-in tab. A script error or a breach of the content policy fails the test."""
+    contexts, problems = [], []
+
+    def note(message):
+        if message.type == "error" and "Content Security Policy" in message.text:
+            problems.append(message.text)
+
+    def open_tab(server, path="/", width=1440, **options):
+        contexts.append(browser.new_context(viewport={"width": width, "height": 900}, base_url=server.url, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: problems.append(error.stack))
+        page.on("console", note)
+        page.goto(f"{server.login_link}&next={path}")
+        return page
+
+    yield open_tab
+    for context in contexts:
+        context.close()
+    assert problems == []

@@ -1,0 +1,158 @@
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support.server import eventually
+
+
+def test_properties_are_edited_in_place_by_keyboard(server, visit):
+    task = server.new_task()
+    page = visit(server, f"/task/{task['id']}")
+
+    page.get_by_label("Title").fill("A better title")
+    page.keyboard.press("Enter")
+    expect(page).to_have_title("A better title · Agentic")
+    for key in ("p", "ArrowDown", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#menu-priority summary")).to_have_text("Urgent")
+    page.keyboard.press("e")
+    page.keyboard.type("Now *this*")
+    page.keyboard.press("Control+Enter")
+
+    expect(page.locator("#task-description em")).to_have_text("this")
+    assert server.get(f"/tasks/{task['id']}")["description"] == "Now *this*"
+
+
+def test_a_change_from_elsewhere_appears_and_leaves_half_typed_text_alone(server, visit):
+    task = server.new_task()
+    page = visit(server, f"/task/{task['id']}")
+    page.get_by_label("Prompt").fill("Half a prompt")
+    page.get_by_role("button", name="Edit", exact=True).click()
+    page.keyboard.type("Half a description")
+
+    server.patch(f"/tasks/{task['id']}", title="Renamed elsewhere")
+
+    expect(page.get_by_label("Title")).to_have_value("Renamed elsewhere")
+    expect(page.get_by_label("Description")).to_be_focused()
+    page.get_by_role("link", name="Needs you").first.click()
+    expect(page).to_have_url(re.compile("/inbox"))
+    page.go_back()
+    expect(page.get_by_label("Prompt")).to_have_value("Half a prompt")
+    expect(page.get_by_label("Description")).to_have_value("Half a description")
+
+
+def test_a_refused_prompt_is_kept_and_says_why(server, visit):
+    task = server.new_task()
+    page = visit(server, f"/task/{task['id']}")
+    (task["checkout"] / ".git").rename(task["checkout"] / "moved")
+
+    page.get_by_label("Prompt").fill("A long prompt")
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_role("alert")).to_contain_text("no longer a git repository")
+    expect(page.get_by_label("Prompt")).to_have_value("A long prompt")
+
+
+def test_deleting_a_task_can_be_undone(server, visit):
+    task = server.new_task("Deleted by mistake")
+    page = visit(server, f"/task/{task['id']}")
+
+    page.get_by_label("More actions").click()
+    page.get_by_role("button", name="Delete task").click()
+    expect(page).to_have_url(f"{server.url}/")
+    page.get_by_role("button", name="Undo").click()
+
+    expect(page.get_by_label("Title")).to_have_value("Deleted by mistake")
+
+
+def test_the_transcript_follows_the_end_until_the_reader_scrolls_up(server, visit, tmp_path):
+    task = server.new_task()
+    run = server.prompt(task, ["flood", 60], ["wait_for", str(tmp_path / "go")], ["say", "The last word"])
+    eventually(lambda: len(server.events(run)) > 120)
+    page = visit(server, f"/task/{task['id']}")
+    expect(page.get_by_text("Message 59")).to_be_in_viewport()
+    expect(page.get_by_text("Message 30")).to_have_count(0)
+
+    page.get_by_role("button", name="Show earlier").click()
+    expect(page.get_by_text("Message 30")).to_have_count(1)
+    (tmp_path / "go").touch()
+    expect(page.get_by_text("Finished")).to_be_attached()
+
+    expect(page.get_by_text("The last word")).not_to_be_in_viewport()
+    page.get_by_role("button", name="Latest").click()
+    expect(page.get_by_text("The last word")).to_be_in_viewport()
+
+
+def test_a_tab_goes_on_after_the_web_process_is_killed_and_misses_nothing(own_server, visit, tmp_path):
+    server = own_server.start()
+    task = server.new_task(harness_id=server.add_scripted_agent())
+    page = visit(server, f"/task/{task['id']}")
+    server.prompt(task, ["say", "Before. "], ["wait_for", str(tmp_path / "go")], ["count", 50, 0.02])
+    expect(page.get_by_text("Before.", exact=True)).to_be_visible()
+
+    server.child("agentic_site.server.web").kill()
+    (tmp_path / "go").touch()
+
+    expect(page.get_by_text("Finished")).to_be_visible()
+    expect(page.locator(".entry-message")).to_have_text("Before. " + " ".join(map(str, range(1, 51))))
+
+
+def test_stop_in_the_transcript_ends_the_run(server, visit, tmp_path):
+    task = server.new_task()
+    page = visit(server, f"/task/{task['id']}")
+    run = server.prompt(task, ["say", "Busy"], ["wait_for", str(tmp_path / "never")])
+    expect(page.get_by_text("Busy", exact=True)).to_be_visible()
+
+    page.get_by_role("button", name="Stop").click()
+
+    expect(page.get_by_role("button", name="Retry")).to_be_visible()
+    assert server.run(run)["status"] == "cancelled"
+
+
+def test_on_a_phone_the_sidebar_is_a_drawer_and_a_gate_takes_one_tap(server, visit):
+    task = server.new_task("Answered from a phone")
+    run = server.prompt(task, ["run", "true"])
+    page = visit(server, width=390, has_touch=True, is_mobile=True)
+
+    page.get_by_label("Open the task list").tap()
+    page.get_by_label("In flight").get_by_role("link", name="Answered from a phone").tap()
+    page.get_by_role("button", name="Allow", exact=True).tap()
+
+    assert server.said(server.ended(run)) == "[allow_once]"
+
+
+def test_the_api_docs_work_offline(server, visit):
+    expect(visit(server, "/api/docs").get_by_text("/api/tasks/{task_id}/runs").first).to_be_visible()
+
+
+@pytest.fixture(scope="module")
+def busy_task(server):
+    steps = [{"text": "Done already", "done": True}, {"text": "A step " * 20}]
+    task = server.new_task("A long title " * 12, description="x" * 300, summary="Half `done`.", next_steps=steps)
+    server.ended(server.prompt(task, ["die", 1, "boom"]))
+    plan = {"sessionUpdate": "plan", "entries": [{"content": "Write it", "status": "completed"}]}
+    code = "```python\ndef f():  # note\n    return 1, 'a'\n```"
+    run = server.prompt(
+        task, ["think", "Hm"], ["update", plan], ["say", code], ["write", "a", "y" * 300], ["run", "ls"]
+    )
+    server.gate(task)
+    yield task
+    server.post(f"/runs/{run['id']}/cancel")
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1440, "light"), (390, "dark")])
+def test_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, busy_task, width, scheme):
+    task = f"/task/{busy_task['id']}"
+    page = visit(server, width=width, color_scheme=scheme)
+    settings = ["/settings", "/settings/repositories", "/settings/agents"]
+    too_wide = """() => [...document.querySelectorAll("html, main, .scroller")]
+        .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.id || each.className)"""
+
+    for path in ["/", task, f"{task}?tab=timeline", "/inbox", "/activity", "/operations", "/task/new", *settings]:
+        page.goto(path)
+        found = Axe().run(page, options={"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]})
+
+        assert found.violations_count == 0, f"{path}\n{found.generate_report()}"
+        assert page.evaluate(too_wide) == [], path

@@ -1,0 +1,101 @@
+import json
+import os
+
+import pytest
+from django.test import Client
+
+from agentic_site.access.links import login_link
+from tasks.provenance import sign_run_token
+from tests.factories import RunFactory
+from tests.support.llm import ScriptedLLM
+from tests.support.repositories import make_repository
+from tests.support.server import Server
+
+
+class ApiClient(Client):
+    """Calls `/api` with a token, and takes a JSON body as keywords."""
+
+    def __init__(self, token):
+        super().__init__(enforce_csrf_checks=True, headers={"Authorization": f"Bearer {token}"})
+
+    def call(self, method, path, /, **body):
+        return self.generic(method, f"/api{path}", json.dumps(body), "application/json")
+
+    def get(self, path, /):
+        return self.generic("GET", f"/api{path}")
+
+    def post(self, path, /, **body):
+        return self.call("POST", path, **body)
+
+    def patch(self, path, /, **body):
+        return self.call("PATCH", path, **body)
+
+    def delete(self, path, /):
+        return self.call("DELETE", path)
+
+
+@pytest.fixture(autouse=True)
+def scratch_folders(settings, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    settings.ENVIRONMENT = {"AGENTIC_WORKTREE_ROOT": str(tmp_path / "work trées"), "AGENTIC_FS_ROOT": str(tmp_path)}
+
+
+@pytest.fixture
+def api(db, settings):
+    return ApiClient(settings.OWNER_TOKEN)
+
+
+@pytest.fixture
+def agent_run(db):
+    return RunFactory()
+
+
+@pytest.fixture
+def agent_api(agent_run):
+    """The API as the agent of `agent_run` sees it."""
+    return ApiClient(sign_run_token(agent_run.pk, agent_run.attempt))
+
+
+@pytest.fixture
+def owner(db, client, settings):
+    """A browser that has followed the login link."""
+    client.get(login_link("", settings.OWNER_TOKEN))
+    return client
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return make_repository(tmp_path / "my projects" / "café")
+
+
+@pytest.fixture
+def repository(api, checkout):
+    return api.post("/repositories", path=str(checkout)).json()
+
+
+@pytest.fixture
+def task(api, repository):
+    return api.post("/tasks", title="Fix the café’s menu", repository_ids=[repository["id"]]).json()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """The real server and workers, shared by the tests that leave them as they were."""
+    secrets = {"SLACK_TOKEN": "slack-secret", "GH_TOKEN": "github-secret", "PROVIDER_KEY": "the-agent-needs-this"}
+    with Server(tmp_path_factory.mktemp("server"), secrets) as server:
+        server.start().add_scripted_agent(id="scripted", is_default=True)
+        yield server
+    assert "Traceback" not in server.log.read_text()
+
+
+@pytest.fixture
+def own_server(tmp_path):
+    """A server that the test starts itself, and may break."""
+    with Server(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def llm():
+    with ScriptedLLM() as llm:
+        yield llm

@@ -1,0 +1,127 @@
+import json
+import re
+
+import pytest
+from django.conf import settings
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from agents.models import Harness, Worktree
+from agents.runs.transcript import Transcript
+from tasks.models import Task
+from tests.factories import GateFactory, RunFactory, TaskFactory
+
+HTMX = {"HX-Request": "true"}
+ATTACK = '"><script>alert(1)</script>'
+
+
+def fill(task, repository_id, count, text="text"):
+    for number in range(count):
+        other = TaskFactory(title=text, summary=text)
+        other.repositories.add(repository_id)
+        run = RunFactory(task=task, prompt=text)
+        run.gates.add(GateFactory(task=task, title=text, detail={"command": text}))
+        path = f"/{other.pk}/{number}"
+        Worktree.objects.create(task=task, repository_id=repository_id, branch=text, path=path)
+        transcript = Transcript(run)
+        for kind in ("user", "message", "thought", "warning", "error"):
+            transcript.add(kind, text)
+        transcript.add_tool_update({"title": text, "content": [{"type": "diff", "path": text, "newText": text}]})
+        transcript.flush()
+
+
+def lists(task):
+    pages = ["/", "/inbox", "/activity", "/operations", "/settings", "/settings/agents", "/settings/repositories"]
+    of_task = [f"/task/{task.pk}", f"/task/{task.pk}?tab=timeline", f"/api/tasks/{task.pk}"]
+    return [
+        *pages,
+        *of_task,
+        "/api/tasks",
+        "/api/gates",
+        f"/api/tasks/{task.pk}/runs",
+        f"/api/tasks/{task.pk}/worktrees",
+    ]
+
+
+def test_every_list_costs_the_same_number_of_queries_however_long(owner, task, repository):
+    task = Task.objects.get()
+
+    def costs():
+        counted = {}
+        for url in lists(task):
+            with CaptureQueriesContext(connection) as queries:
+                assert owner.get(url).status_code == 200
+            counted[url] = len(queries)
+        return counted
+
+    fill(task, repository["id"], 2)
+    few = costs()
+    fill(task, repository["id"], 12)
+
+    assert costs() == few
+
+
+def test_users_text_stays_text_on_every_page(owner, api, task, repository):
+    api.patch(f"/tasks/{task['id']}", title=ATTACK, description=ATTACK, summary=ATTACK, next_steps=[{"text": ATTACK}])
+    api.patch(f"/repositories/{repository['id']}", name=ATTACK)
+    api.post("/groups", name=ATTACK)
+    api.patch("/harnesses/pi", name=ATTACK, command=ATTACK)
+    task = Task.objects.get()
+    fill(task, repository["id"], 1, ATTACK)
+
+    for url in [url for url in lists(task) if not url.startswith("/api")] + [
+        "/task/new",
+        "/harness/pi",
+        "/?q=" + ATTACK,
+    ]:
+        assert "<script>alert" not in owner.get(url).text, url
+
+
+def test_a_write_answers_htmx_with_an_event_and_a_plain_form_with_a_redirect(owner, task):
+    url = f"/task/{task['id']}"
+
+    plain = owner.post(f"{url}/update", {"priority": "high"}, headers={"Referer": f"http://testserver{url}"})
+    by_htmx = owner.post(f"{url}/delete", headers=HTMX)
+
+    assert plain.url.endswith(url)
+    assert json.loads(by_htmx["HX-Trigger"])["done"]["undo"] == f"{url}/restore"
+    assert "This task was deleted" in owner.get(url).text
+
+
+def test_a_refusal_is_one_sentence_for_htmx_and_a_message_for_a_plain_form(owner, task):
+    url = f"/task/{task['id']}/update"
+
+    by_htmx = owner.post(url, {"title": " "}, headers=HTMX)
+
+    assert (by_htmx.status_code, by_htmx.text) == (400, "Give the task a title.")
+    assert "Give the task a title." in owner.post(url, {"title": " "}, follow=True).text
+
+
+@pytest.mark.parametrize(("url", "words"), [("/task/99", "There is no task 99"), ("/nowhere", "There is no page")])
+def test_an_unknown_address_is_a_page_with_a_way_on(owner, url, words):
+    response = owner.get(url)
+
+    assert (response.status_code, words in response.text, "Go to Tasks" in response.text) == (404, True, True)
+
+
+def test_a_step_that_was_rewritten_meanwhile_is_not_ticked_by_mistake(owner, api, task):
+    api.patch(f"/tasks/{task['id']}", next_steps=[{"text": "New"}])
+
+    assert owner.post(f"/task/{task['id']}/step", {"text": "Old", "done": "on"}, headers=HTMX).status_code == 409
+    owner.post(f"/task/{task['id']}/step", {"text": "New", "done": "on"})
+
+    assert Task.objects.get().next_steps == [{"text": "New", "done": True}]
+
+
+def test_a_harness_is_added_as_it_would_be_typed_in_a_shell(owner):
+    owner.post("/harness", {"name": "My Agent", "command_line": "'/opt/my agent' --acp", "env": "A=b=c\r\n\r\nD=\r\n"})
+
+    harness = Harness.objects.get(pk="my-agent")
+    assert (harness.command, harness.args, harness.env) == ("/opt/my agent", ["--acp"], {"A": "b=c", "D": ""})
+
+
+def test_every_icon_that_a_template_names_is_in_the_sprite():
+    sprite = (settings.ROOT / "static/vendor/lucide/sprite.svg").read_text()
+    templates = "".join(path.read_text() for path in (settings.ROOT / "templates").rglob("*.html"))
+
+    assert set(re.findall(r'{% icon "([\w-]+)"', templates)) - set(re.findall(r'id="([\w-]+)"', sprite)) == set()

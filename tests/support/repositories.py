@@ -1,0 +1,27 @@
+import os
+import subprocess
+
+IDENTITY = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+
+
+def git(folder, *arguments, check=True):
+    env = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull}
+    result = subprocess.run(["git", "-C", folder, *IDENTITY, *arguments], capture_output=True, text=True, env=env)
+    assert not (check and result.returncode), result.stderr
+    return result.stdout.rstrip("\n")
+
+
+def commit(folder, files, message="Change"):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    git(folder, "add", "--all")
+    git(folder, "commit", "--allow-empty", "-m", message)
+    return git(folder, "rev-parse", "HEAD")
+
+
+def make_repository(folder):
+    folder.mkdir(parents=True)
+    git(folder, "init", "--initial-branch=main")
+    commit(folder, {"README.md": "# Sample\n", "app.py": "print('hi')\n", ".gitignore": ".env\nbuild/\n"}, "Start")
+    return folder

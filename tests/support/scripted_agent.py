@@ -1,0 +1,220 @@
+"""An ACP agent that does what its prompt says, including the ways in which real agents go wrong.
+
+The newest `SCRIPT [[step, arguments...], ...]` line in the prompt is played; each step is a function below.
+Flags: --silent (never answers), --logged-out, --garbage, --forgetful (cannot reopen sessions), --version-2.
+"""
+
+import json
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from pathlib import Path
+
+inbox = queue.Queue()
+cancelled = threading.Event()
+session = {}
+STORE = Path(os.environ.get("SCRIPTED_SESSIONS", "."))
+
+
+class EndTurn(Exception):
+    """Carries the answer to the prompt."""
+
+
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+def update(fields):
+    send(method="session/update", params={"sessionId": session["id"], "update": fields})
+
+
+def say(text, kind="agent_message_chunk"):
+    update({"sessionUpdate": kind, "content": {"type": "text", "text": text}})
+
+
+def think(text):
+    say(text, "agent_thought_chunk")
+
+
+def count(last, pause=0.0):
+    """Say the numbers up to `last`. A reopened session goes on after those that it has said."""
+    began = time.monotonic()
+    for done, number in enumerate(range(session.get("counted", 0) + 1, last + 1), 1):
+        session["counted"] = number
+        save()
+        say(f"{number} ")
+        time.sleep(max(began + done * pause - time.monotonic(), 0))
+    session["counted"] = 0
+
+
+def stamp(chunks, pause):
+    """Say numbered chunks that carry the time at which they were sent."""
+    began = time.monotonic()
+    for number in range(1, chunks + 1):
+        say(f"{number}@{time.time():.4f}" + ("\n\n" if number % 20 == 0 else " "))
+        time.sleep(max(began + number * pause - time.monotonic(), 0))
+
+
+def flood(rounds, result_bytes=0):
+    """Two events a round that cannot be merged, then one tool result of `result_bytes`."""
+    for number in range(rounds):
+        think(f"Thought {number}")
+        say(f"Message {number}")
+    output = [{"type": "content", "content": {"type": "text", "text": "BEGIN" + "x" * result_bytes + "END"}}]
+    update(
+        {"sessionUpdate": "tool_call", "toolCallId": "big", "title": "Big", "status": "completed", "content": output}
+    )
+
+
+def ask(call):
+    options = [{"optionId": kind, "kind": kind, "name": kind} for kind in ("allow_always", "allow_once", "reject_once")]
+    call = {"toolCallId": uuid.uuid4().hex, "title": "A tool", **call}
+    send(id=0, method="session/request_permission", params={"toolCall": call, "options": options})
+    outcome = inbox.get()["result"]["outcome"]
+    answer = outcome.get("optionId", outcome["outcome"])
+    say(f"[{answer}]")
+    return answer == "allow_once"
+
+
+def write(path, text):
+    diff = {"type": "diff", "path": os.path.abspath(path), "oldText": None, "newText": text}
+    call = {"toolCallId": uuid.uuid4().hex, "title": f"Write {path}", "kind": "edit"}
+    update({"sessionUpdate": "tool_call", **call})
+    if is_allowed := ask({**call, "content": [diff]}):
+        Path(path).write_text(text)
+    update({"sessionUpdate": "tool_call_update", **call, "status": "completed" if is_allowed else "failed"})
+
+
+def run(command):
+    if ask({"kind": "execute", "rawInput": {"command": command}}):
+        shell(command)
+
+
+def shell(command):
+    """Run a command without asking, and say its output."""
+    say(subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout)
+
+
+def escape(pid_file):
+    """Leave behind a process with a session and an environment of its own, which ignores SIGTERM."""
+    script = f"trap '' TERM; echo $$ > '{pid_file}.new'; mv '{pid_file}.new' '{pid_file}'; while :; do sleep 1; done"
+    subprocess.Popen(["sh", "-c", script], start_new_session=True, env={"PATH": os.environ["PATH"]})
+    wait_for(pid_file)
+
+
+def wait_for(path):
+    while not os.path.exists(path):
+        if cancelled.wait(0.02):
+            raise EndTurn({"result": {"stopReason": "cancelled"}})
+
+
+def hang():
+    """Ignore both session/cancel and SIGTERM."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    time.sleep(3600)
+
+
+def sleep(seconds):
+    time.sleep(seconds)
+
+
+def recall():
+    say(json.dumps({key: session.get(key) for key in ("id", "prompts", "model", "mode", "blocks")}))
+
+
+def raw(line):
+    print(line, flush=True)
+
+
+def die(code, last_words):
+    print(last_words, file=sys.stderr, flush=True)
+    os._exit(code)
+
+
+def answer(fields):
+    raise EndTurn(fields)
+
+
+def once(path, steps):
+    """Play `steps` unless an earlier attempt has."""
+    if not os.path.exists(path):
+        Path(path).touch()
+        play(steps)
+
+
+def play(steps):
+    for name, *arguments in steps:
+        globals()[name](*arguments)
+
+
+def save():
+    draft = STORE / f"{session['id']}.draft"
+    draft.write_text(json.dumps(session))
+    draft.replace(STORE / session["id"])
+
+
+def take_turn(blocks):
+    cancelled.clear()
+    session["prompts"].append(blocks[0]["text"])
+    session["blocks"] = blocks[1:]
+    save()
+    scripts = [line.partition("SCRIPT ")[2] for line in blocks[0]["text"].splitlines() if "SCRIPT [" in line]
+    try:
+        play(json.loads(scripts[-1]) if scripts else [["say", "No script."]])
+    except EndTurn as end:
+        return end.args[0]
+    return {"result": {"stopReason": "cancelled" if cancelled.is_set() else "end_turn"}}
+
+
+def choices():
+    def option(category, *values):
+        offered = [{"value": value, "name": value.title()} for value in values]
+        return {"id": category, "category": category, "type": "select", "currentValue": values[0], "options": offered}
+
+    return {"configOptions": [option("model", "small", "large"), option("mode", "build", "plan")]}
+
+
+def reply(method, params):
+    if method == "initialize":
+        capabilities = {"loadSession": "--forgetful" not in sys.argv, "promptCapabilities": {"image": True}}
+        return {"result": {"protocolVersion": 2 if "--version-2" in sys.argv else 1, "agentCapabilities": capabilities}}
+    if "--logged-out" in sys.argv:
+        return {"error": {"code": -32000, "message": "Authentication required"}}
+    if method == "session/new":
+        session.update(id=uuid.uuid4().hex, prompts=[])
+        commands = [{"name": "review", "description": "Review the changes"}, {"name": "compact", "description": ""}]
+        update({"sessionUpdate": "available_commands_update", "availableCommands": commands})
+        return {"result": {"sessionId": session["id"], **choices()}}
+    if method == "session/load" and (STORE / params["sessionId"]).exists():
+        session.update(json.loads((STORE / params["sessionId"]).read_text()))
+        say("REPLAYED")
+        return {"result": choices()}
+    if method == "session/set_config_option" and params["value"] in ("small", "large", "build", "plan"):
+        session[params["configId"]] = params["value"]
+        return {"result": {}}
+    if method == "session/prompt":
+        return take_turn(params["prompt"])
+    return {"error": {"code": -32602, "message": "Invalid params"}}
+
+
+def listen():
+    for message in map(json.loads, sys.stdin):
+        if message.get("method") == "session/cancel":
+            cancelled.set()
+        else:
+            inbox.put(message)
+    inbox.put(None)
+
+
+if __name__ == "__main__":
+    while "--garbage" in sys.argv:
+        print("Welcome to an interactive program!", flush=True)
+    threading.Thread(target=listen, daemon=True).start()
+    while request := inbox.get():
+        if "--silent" not in sys.argv:
+            send(id=request["id"], **reply(request["method"], request["params"]))

@@ -1,0 +1,153 @@
+"""The real app, started as a user starts it, on a scratch home."""
+
+import itertools
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import psutil
+
+from tests.support.repositories import make_repository
+
+AGENTIC = str(Path(sys.executable).with_name("agentic"))
+SCRIPTED_AGENT = str(Path(__file__).with_name("scripted_agent.py"))
+INHERITED = ("PATH", "LANG", "LC_ALL", "TMPDIR", "TZ")
+
+
+def eventually(condition, seconds=60):
+    """The first true value of `condition()`. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return value
+
+
+def script(*steps):
+    """A prompt for the scripted agent."""
+    return f"SCRIPT {json.dumps(steps)}"
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Server:
+    def __init__(self, folder, env=None, program=AGENTIC):
+        self.home = folder / "Zoë's home"
+        self.home.mkdir(exist_ok=True)
+        self.data = self.home / ".agentic"
+        self.log = folder / "server.log"
+        self.program = program
+        self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
+        self.env |= {"HOME": str(self.home), "AGENTIC_DATA_DIR": str(self.data), **(env or {})}
+        self.process = None
+        self._numbers = itertools.count(1)
+
+    def start(self, *arguments, command=None):
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                command or [self.program, "serve", "--port", "0", *arguments],
+                env=self.env,
+                cwd=self.home,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        eventually(lambda: "/login?" in self.log.read_text() or self.process.poll() is not None, 300)
+        assert self.process.poll() is None, self.log.read_text()
+        self.login_link = re.search(r"http\S+/login\S+", self.log.read_text())[0]
+        self.url = self.login_link.partition("/login")[0]
+        self.data = Path(re.search(r"with its data in (.+)", self.log.read_text())[1])
+        self.token = json.loads((self.data / "server.json").read_text())["token"]
+        headers = {"Authorization": f"Bearer {self.token}", "Connection": "close"}
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+        return self
+
+    def stop(self):
+        if self.process and self.process.poll() is None:
+            self.process.terminate()
+            self.process.wait(30)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.stop()
+
+    def cli(self, *arguments, env=None, stdin=None, cwd=None):
+        command = [self.program, *map(str, arguments)]
+        options = {"capture_output": True, "text": True, "timeout": 120, "input": stdin}
+        return subprocess.run(command, env=self.env | (env or {}), cwd=cwd or self.home, **options)
+
+    def json(self, *arguments, **options):
+        """Run a command that must succeed, and parse what it prints."""
+        result = self.cli(*arguments, **options)
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
+
+    def call(self, method, path, /, **body):
+        response = self.http.request(method, f"/api{path}", json=body if method in ("POST", "PATCH") else None)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
+
+    def get(self, path):
+        return self.call("GET", path)
+
+    def post(self, path, /, **body):
+        return self.call("POST", path, **body)
+
+    def patch(self, path, /, **body):
+        return self.call("PATCH", path, **body)
+
+    def add_scripted_agent(self, *flags, **fields):
+        sessions = self.home / "scripted-sessions"
+        sessions.mkdir(exist_ok=True)
+        name = f"scripted-{next(self._numbers)}"
+        command = {"command": sys.executable, "args": ["-S", SCRIPTED_AGENT, *flags]}
+        env = {"SCRIPTED_SESSIONS": str(sessions)}
+        return self.post("/harnesses", **{"id": name, "name": "Scripted", "env": env, **command, **fields})["id"]
+
+    def new_task(self, title="Fix the café's menu", **fields):
+        """A task with a repository of its own, at `task["checkout"]`."""
+        checkout = make_repository(self.home / "my projects" / f"café {next(self._numbers)}")
+        repository = self.post("/repositories", path=str(checkout))
+        return self.post("/tasks", title=title, repository_ids=[repository["id"]], **fields) | {"checkout": checkout}
+
+    def prompt(self, task, *steps, **fields):
+        return self.post(f"/tasks/{task['id']}/runs", prompt=script(*steps), **fields)
+
+    def run(self, run):
+        return self.get(f"/runs/{run['id']}")
+
+    def ended(self, run, seconds=90):
+        eventually(lambda: self.run(run)["ended_at"], seconds)
+        return self.run(run)
+
+    def events(self, run):
+        events = []
+        while page := self.get(f"/runs/{run['id']}/events?limit=1000&after={len(events) and events[-1]['seq']}"):
+            events += page
+        return events
+
+    def said(self, run):
+        return "".join(event["text"] for event in self.events(run) if event["type"] == "message")
+
+    def gate(self, task):
+        return eventually(lambda: self.get(f"/gates?task_id={task['id']}"))[0]
+
+    def descendants(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def child(self, *words):
+        """The supervisor's child whose command line has `words`, if it is there."""
+        children = psutil.Process(self.process.pid).children()
+        return next((each for each in children if is_running(each.pid) and set(words) <= set(each.cmdline())), None)
