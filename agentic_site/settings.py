@@ -31,10 +31,11 @@ ALLOWED_HOSTS = [
     *ENVIRONMENT.get("AGENTIC_BOUND_HOSTS", "").split(),
 ]
 
-INSTALLED_APPS = [
-    "agentic_site",
-    "agents",
-    "tasks",
+# The supervisor names a django-q2 cluster here; in the web process it is empty.
+CLUSTER = os.environ.get("Q_CLUSTER_NAME", "")
+
+# Workers load neither these nor the URL table, which saves their memory. So code that they run calls no `reverse`.
+WEB_APPS = [
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -44,9 +45,9 @@ INSTALLED_APPS = [
     "django_extensions",
     "django_filters",
     "django_htmx",
-    "django_q",
     "ninja",
 ]
+INSTALLED_APPS = ["agentic_site", "agents", "tasks", "django_q", *([] if CLUSTER else WEB_APPS)]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -81,8 +82,6 @@ TEMPLATES = [
     }
 ]
 
-# The supervisor names a django-q2 cluster here; in the web process it is empty.
-CLUSTER = os.environ.get("Q_CLUSTER_NAME", "")
 DATABASES = {
     "default": {
         "ENGINE": "django.db.backends.sqlite3",

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import http.client
 import json
 import os
 import time
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, urlencode
 
 from agentic_site import home
+from agentic_site.cli.wire import Response, exchange
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Api:
             size = PAGE_SIZE if limit is None else min(limit - len(rows), PAGE_SIZE)
             with self._open("GET", path, {**(query or {}), "limit": size, "offset": len(rows)}) as response:
                 rows += self._parse(response)
-            has_more = "Link" in response.headers
+            has_more = "link" in response.header_names
             if not has_more or len(rows) == limit:
                 return rows, has_more
 
@@ -66,14 +66,14 @@ class Api:
         while True:
             try:
                 with self._open("GET", path, {"after": after}, timeout=45) as response:
-                    for line in response:
+                    for line in response.body:
                         heard_at = time.monotonic()
                         if line.startswith(b"id: "):
                             frame_id = line[4:]
                         elif line.startswith(b"data: ") and line.endswith(b"\n"):
                             after = int(frame_id)
                             yield json.loads(line[6:])
-            except (Unreachable, OSError, http.client.HTTPException):
+            except (Unreachable, OSError):
                 if heard_at is None or time.monotonic() - heard_at > RECONNECT_SECONDS:
                     raise self._unreachable() from None
                 time.sleep(0.5)
@@ -84,22 +84,18 @@ class Api:
 
     def _open(
         self, method: str, path: str, query: dict[str, Any] | None, body: Any = None, timeout: int = TIMEOUT_SECONDS
-    ) -> http.client.HTTPResponse:
+    ) -> Response:
         url, token = self._server()
         headers = {"X-Agentic-Client": "cli", "X-Agentic-Actor": os.environ.get("AGENTIC_ACTOR", "human")}
         headers |= {"Content-Type": "application/json", **({"Authorization": f"Bearer {token}"} if token else {})}
         search = urlencode({name: value for name, value in (query or {}).items() if value is not None}, doseq=True)
+        content = b"" if body is None else json.dumps(body).encode()
         try:
-            parts = urlsplit(url)
-            kind = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}[parts.scheme]
-            connection = kind(parts.netloc, timeout=timeout)
-            target = f"{parts.path}/api{quote(path)}{'?' + search if search else ''}"
-            connection.request(method, target, None if body is None else json.dumps(body), headers)
-            response = connection.getresponse()
-        except (KeyError, ValueError, http.client.InvalidURL):
+            response = exchange(method, f"{url}/api{quote(path)}?{search}", headers, content, timeout)
+        except OSError as error:
+            raise self._unreachable(error) from None
+        except ValueError:
             raise Failure(f"“{url}” is not a server's URL; write it like http://127.0.0.1:8600.") from None
-        except (OSError, http.client.HTTPException):
-            raise self._unreachable() from None
         if response.status == 401 and not token:
             raise Failure(f"{url} is not the server of {home.data_dir()}, so set AGENTIC_TOKEN to its token.")
         if response.status >= 300:
@@ -107,13 +103,13 @@ class Api:
             raise Failure(str(answer.get("detail", answer) if isinstance(answer, dict) else answer))
         return response
 
-    def _parse(self, response: http.client.HTTPResponse) -> Any:
+    def _parse(self, response: Response) -> Any:
         try:
-            return json.load(response)
+            return json.load(response.body)
         except ValueError:
             raise Failure(f"{self._server()[0]} answered {response.status}, not as Agentic; check the URL.") from None
-        except (OSError, http.client.HTTPException):
-            raise self._unreachable() from None
+        except OSError as error:
+            raise self._unreachable(error) from None
 
     def _server(self) -> tuple[str, str]:
         """The URL and token to use. The local token goes to the local server and nowhere else."""
@@ -124,7 +120,10 @@ class Api:
             raise self._unreachable()
         return self._chosen_url, token
 
-    def _unreachable(self) -> Unreachable:
+    def _unreachable(self, error: OSError | None = None) -> Unreachable:
         if self._chosen_url:
-            return Unreachable(f"No server answers at {self._chosen_url}; start “agentic serve” or check the URL.")
+            cause = f" ({error.strerror or error})" if error else ""
+            return Unreachable(f"No server answers at {self._chosen_url}{cause}; start one or check the URL.")
+        if error and home.running_server():
+            return Unreachable("The server broke off its answer; check whether the command took effect, then retry.")
         return Unreachable(f"No server is running for {home.data_dir()}; start one with “agentic serve”.")

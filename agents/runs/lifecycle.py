@@ -81,8 +81,7 @@ def pause_for_shutdown(run: Run) -> None:
 
 @transaction.atomic
 def ask(run: Run, kind: str, title: str, detail: dict[str, Any]) -> Gate:
-    url = run.task.get_absolute_url() if run.task else run.get_absolute_url()
-    gate = gates.open_gate(kind, title, run.task_id, url, {**detail, "run_id": run.pk})
+    gate = gates.open_gate(kind, title, run.task_id, {**detail, "run_id": run.pk})
     run.gates.add(gate)
     return gate
 

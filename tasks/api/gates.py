@@ -20,7 +20,6 @@ class GateOut(Schema):
     detail: dict[str, Any]
     state: str
     remember: bool
-    url: str
     created_at: datetime
     closed_at: datetime | None
 

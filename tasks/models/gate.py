@@ -1,6 +1,7 @@
 from typing import Self
 
 from django.db import models
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from tasks.models.task import Task
@@ -31,7 +32,6 @@ class Gate(models.Model):
     # What the person judges by: any of `reason`, `command`, `paths`, `input` and `diffs`.
     # `remember` words the standing permission that an approval may also give.
     detail = models.JSONField(default=dict, blank=True)
-    url = models.CharField(max_length=200, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.OPEN, db_index=True)
     remember = models.BooleanField(default=False)
     withdrawn_because = models.CharField(max_length=200, blank=True)
@@ -46,3 +46,6 @@ class Gate(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("task", args=[self.task_id]) if self.task_id else reverse("run", args=[self.detail["run_id"]])

@@ -12,8 +12,8 @@ from tasks.services.timeline import record
 
 
 @transaction.atomic
-def open_gate(kind: str, title: str, task_id: int | None, url: str, detail: dict[str, Any]) -> Gate:
-    gate = Gate.objects.create(kind=kind, title=title, task_id=task_id, url=url, detail=detail)
+def open_gate(kind: str, title: str, task_id: int | None, detail: dict[str, Any]) -> Gate:
+    gate = Gate.objects.create(kind=kind, title=title, task_id=task_id, detail=detail)
     record("gate_opened", _("Asked: %(title)s") % {"title": title}, task_id, gate_id=gate.pk)
     return gate
 
