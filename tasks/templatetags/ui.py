@@ -96,4 +96,4 @@ def diff_lines(patch: str) -> SafeString:
 
 @register.filter
 def short_path(path: str) -> str:
-    return f"~/{Path(path).relative_to(Path.home())}" if Path(path).is_relative_to(Path.home()) else str(path)
+    return str("~" / Path(path).relative_to(Path.home())) if Path(path).is_relative_to(Path.home()) else str(path)
