@@ -7,7 +7,7 @@ ifeq ($(shell test -f .git && echo linked),linked)
 unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AGENTIC_ACTOR
 endif
 
-.PHONY: run run-dev demo test lint bench agents requirements
+.PHONY: run run-dev demo test test-agents lint bench agents requirements
 
 run: .venv/base.installed
 	@exec $(BIN)/agentic serve $(ARGS)
@@ -20,6 +20,12 @@ demo: .venv/base.installed
 
 test: .venv/dev.installed
 	PATH="$(TOOLS):$$PATH" $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# All five real agents, which need Node 22.19 or newer. It ends with the table that is in docs/agents.md.
+test-agents: .venv/dev.installed agents
+	PATH="$(TOOLS):$$PATH" CI=true AGENTIC_TEST_AGENTS="opencode pi claude codex gemini" \
+		$(BIN)/pytest tests/real_agents --junitxml .tools/agents.xml $(ARGS); \
+		status=$$?; $(BIN)/python -m tests.real_agents.table .tools/agents.xml; exit $$status
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

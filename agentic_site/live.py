@@ -6,11 +6,13 @@ without limit for a tab that has stalled.
 
 import asyncio
 import logging
+import time
 from typing import Any
 
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 
 from agents.conversation import Follower
+from agents.models import Worker
 from tasks.models import Event
 from tasks.web.changes import until, wakeups
 from tasks.web.streams import read
@@ -59,11 +61,24 @@ class View:
         self.number, self.event = page["view"], page.get("event")
         follow = page.get("follow")
         self.follower = Follower.at(follow) if follow else None
+        self._had_worker, self._looked_at = True, 0.0
 
     def next_frame(self) -> dict[str, Any] | None:
         html = self.follower.news() if self.follower else []
         seen, self.event = self.event, Event.objects.newest_id()
-        if not html and seen == self.event:
+        is_stale = self._has_lost_workers() or seen != self.event
+        if not html and not is_stale:
             return None
         follow = self.follower and self.follower.position
-        return {"view": self.number, "event": self.event, "html": html, "follow": follow}
+        return {"view": self.number, "event": self.event, "stale": is_stale, "html": html, "follow": follow}
+
+    def _has_lost_workers(self) -> bool:
+        """A worker that is killed leaves no event."""
+        if time.monotonic() - self._looked_at < LOOK_AGAIN_SECONDS / 2:
+            return False
+        had_worker, self._had_worker, self._looked_at = (
+            self._had_worker,
+            Worker.objects.alive().exists(),
+            time.monotonic(),
+        )
+        return had_worker and not self._had_worker

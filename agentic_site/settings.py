@@ -123,7 +123,7 @@ CSRF_COOKIE_NAME = f"agentic_csrf_{HOME_ID}"
 CSRF_COOKIE_HTTPONLY = True
 CSRF_FAILURE_VIEW = "agentic_site.pages.errors.csrf_failure"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
-DATA_UPLOAD_MAX_MEMORY_SIZE = 10 * 1024 * 1024
+DATA_UPLOAD_MAX_MEMORY_SIZE = 30 * 1024 * 1024  # Room for a prompt's attachments, in base64.
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ROOT / "static"]

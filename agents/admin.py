@@ -7,9 +7,27 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from agents.harnesses import services as harnesses
-from agents.models import Assignment, Checkpoint, Entry, Harness, Run, RunEvent, Session, Worker, Worktree
+from agents.models import (
+    Assignment,
+    Attachment,
+    Checkpoint,
+    Entry,
+    Harness,
+    Process,
+    Recipe,
+    Run,
+    RunEvent,
+    Session,
+    Worker,
+    Worktree,
+)
+from agents.processes.services import stop_process
 from agents.runs import services as runs
+from agents.runs.holds import release
+from agents.sessions.services import remove_session, restore_session
+from agents.usage.budgets import set_budget
 from agents.worktrees.checkpoints import restore_checkpoint, restore_worktree
+from agents.worktrees.recipes import save_recipe, start_setup
 from agents.worktrees.services import remove_worktree
 from tasks.web.admin import RecordAdmin, ServiceAdmin, bulk_action, download
 
@@ -30,6 +48,7 @@ class HarnessAdmin(ServiceAdmin):
     search_fields = ["id", "name", "command"]
     actions = [
         bulk_action("make_default", _("Make the default"), partial(harnesses.save_harness, is_default=True)),
+        bulk_action("release", _("Stop waiting for its limit"), release),
         bulk_action("delete", _("Delete"), harnesses.delete_harness),
     ]
 
@@ -42,12 +61,13 @@ class HarnessAdmin(ServiceAdmin):
 
 @admin.register(Assignment)
 class AssignmentAdmin(RecordAdmin):
-    list_display = ["task", "harness"]
+    list_display = ["task", "harness", "budget"]
     list_filter = ["harness"]
     list_select_related = ["task", "harness"]
     search_fields = ["task__title"]
     actions = [
         bulk_action("use_default", _("Use the default agent"), lambda row: harnesses.assign_harness(row.task, None)),
+        bulk_action("remove_budget", _("Remove the budget"), lambda row: set_budget(row.task, None)),
         download,
     ]
 
@@ -61,16 +81,16 @@ class WorktreeAdmin(RecordAdmin):
     actions = [
         bulk_action("remove", _("Save a checkpoint and remove"), remove_worktree),
         bulk_action("restore", _("Restore"), restore_worktree),
+        bulk_action("set_up", _("Run the setup"), start_setup),
         download,
     ]
 
 
 @admin.register(Checkpoint)
 class CheckpointAdmin(RecordAdmin):
-    list_display = ["id", "worktree", "reason", "commit", "created_at"]
+    list_display = ["id", "path", "reason", "commit", "created_at"]
     list_filter = ["reason"]
-    list_select_related = ["worktree"]
-    search_fields = ["commit", "branch", "worktree__task__title"]
+    search_fields = ["commit", "branch", "path", "task__title"]
     actions = [bulk_action("restore", _("Restore"), restore_checkpoint), download]
 
 
@@ -80,11 +100,16 @@ class SessionAdmin(RecordAdmin):
     list_filter = ["harness"]
     list_select_related = ["harness", "task"]
     search_fields = ["external_id", "label", "cwd", "task__title"]
+    actions = [
+        bulk_action("remove", _("Remove"), remove_session),
+        bulk_action("restore", _("Restore"), restore_session),
+        download,
+    ]
 
 
 @admin.register(Run)
 class RunAdmin(RecordAdmin):
-    list_display = ["id", "task", "kind", "status", "permissions", "attempt", "created_at"]
+    list_display = ["id", "task", "kind", "status", "permissions", "attempt", "cost", "created_at"]
     list_filter = ["status", "kind", "permissions", "session__harness"]
     list_select_related = ["task"]
     search_fields = ["prompt", "error", "task__title"]
@@ -110,3 +135,38 @@ class WorkerAdmin(RecordAdmin):
     list_display = ["host", "pid", "slots", "started_at", "heartbeat_at"]
     list_filter = ["host"]
     search_fields = ["host"]
+
+
+@admin.register(Attachment)
+class AttachmentAdmin(RecordAdmin):
+    list_display = ["name", "run"]
+    list_filter = ["run__created_at"]
+    list_select_related = ["run"]
+    search_fields = ["name", "=run__id"]
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).defer("content")
+
+
+@admin.register(Process)
+class ProcessAdmin(RecordAdmin):
+    list_display = ["id", "kind", "status", "exit_code", "task", "created_at"]
+    list_filter = ["kind", "status"]
+    list_select_related = ["task"]
+    search_fields = ["command", "log", "task__title"]
+    actions = [bulk_action("stop", _("Stop"), stop_process), download]
+
+
+@admin.register(Recipe)
+class RecipeAdmin(ServiceAdmin):
+    list_display = ["repository", "setup", "teardown"]
+    list_filter = ["repository"]
+    list_select_related = ["repository"]
+    search_fields = ["repository__name", "copy_files", "setup", "teardown"]
+    actions = [download]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Recipe | None = None) -> list[str]:
+        return ["repository"] if obj else []
+
+    def save_model(self, request: HttpRequest, obj: Recipe, form: Any, change: bool) -> None:
+        save_recipe(obj.repository, copy_files=obj.copy_files, setup=obj.setup, teardown=obj.teardown)

@@ -17,13 +17,25 @@ from tasks.models import Gate
 ENTRIES_PER_PAGE = 40
 ENTRIES_PER_PUSH = 40
 RUNS_PER_PUSH = 100
-FOOTER_FIELDS = ("status", "interrupt", "attempt", "context_used", "offered_at")
+FOOTER_FIELDS = (
+    "status",
+    "interrupt",
+    "attempt",
+    "context_used",
+    "offered_at",
+    "waiting_reason",
+    "cost",
+    "tokens",
+    "after_id",
+)
 
 
 def runs_in(scope: str, pk: int) -> RunQuerySet:
     match scope:
         case "task":
             return Run.objects.chats().filter(task_id=pk)
+        case "session":
+            return Run.objects.filter(session_id=pk)
         case "run":
             return Run.objects.filter(pk=pk)
     raise NotFound(scope)

@@ -3,6 +3,8 @@ import shlex
 from django import forms
 from django.utils.translation import gettext as _
 
+from agents.models import Attachment
+from agents.runs.attachments import MAX_BYTES, MAX_FILES
 from tasks.forms import Changes, Text
 
 
@@ -10,8 +12,39 @@ class RunForm(Changes):
     prompt = Text()
     harness_id = Text()
     permissions = Text()
+    model = Text()
+    mode = Text()
+    cwd = Text()
     worktree_id = forms.IntegerField(required=False)
-    new_session = forms.BooleanField(required=False)
+    # An id, “new”, or blank for the latest.
+    session = forms.RegexField(r"^(new|\d{1,18})$", required=False)
+    steer = forms.BooleanField(required=False)
+
+    def clean(self) -> None:
+        session = self.cleaned_data.get("session", "")
+        self.cleaned_data |= {"new_session": session == "new", "session": int(session) if session.isdecimal() else None}
+        # One byte past the limit is enough to be refused.
+        uploads = self.files.getlist("attachments")[: MAX_FILES + 1]
+        self.cleaned_data["attachments"] = [
+            Attachment(name=each.name or "", content=each.read(MAX_BYTES + 1)) for each in uploads
+        ]
+
+
+class SessionForm(Changes):
+    session_id = Text()
+    harness_id = Text()
+    cwd = Text()
+    label = Text()
+
+
+class RecipeForm(Changes):
+    copy_files = Text()
+    setup = Text()
+    teardown = Text()
+
+
+class BudgetForm(Changes):
+    budget = forms.DecimalField(required=False)
 
 
 class PositionForm(Changes):
@@ -31,6 +64,8 @@ class HarnessForm(Changes):
     env = Text()
     permissions = Text()
     model = Text()
+    default_model_source = Text()
+    resume_command = Text()
 
     def clean_command_line(self) -> list[str]:
         try:

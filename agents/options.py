@@ -14,6 +14,12 @@ def url_template(text: str) -> str:
     return text
 
 
+def proxy_url(text: str) -> str:
+    if text and not (urlsplit(text).hostname and urlsplit(text).scheme in {"http", "https", "socks5", "socks5h"}):
+        raise ValueError(_("a URL such as http://proxy.example.com:3128"))
+    return text
+
+
 EDITOR_URL_TEMPLATE = Option(
     "editor_url_template",
     url_template,
@@ -21,6 +27,31 @@ EDITOR_URL_TEMPLATE = Option(
     _("Editor URL"),
     _("What “Open in editor” opens. {path} is the worktree. Blank hides the button."),
 )
+OPENCHAMBER_URL = Option(
+    "openchamber_url", url_template, "", _("OpenChamber URL"), _("With it, a session has “Open in OpenChamber”.")
+)
+OPENCHAMBER_SESSION_PATH = Option(
+    "openchamber_session_path",
+    str,
+    "/?session={session}",
+    _("OpenChamber session path"),
+    _("Follows that URL. For the native app use openchamber://session and /{session}."),
+)
+TERMINAL_URL_TEMPLATE = Option(
+    "terminal_url_template",
+    url_template,
+    "",
+    _("Terminal URL"),
+    _("What “Open in terminal” opens. It may hold {session}, {cwd}, {harness} and {command}."),
+)
+PROXY_URL = Option(
+    "proxy_url",
+    proxy_url,
+    "",
+    _("Proxy"),
+    _("Agents and setup commands get it as HTTP_PROXY, HTTPS_PROXY and ALL_PROXY."),
+)
+NO_PROXY = Option("no_proxy", str, "", _("Hosts without the proxy"), _("Separated by commas. This machine always is."))
 AUTO_APPROVE_PERMISSIONS = Option(
     "auto_approve_permissions",
     switch,
@@ -38,13 +69,26 @@ WORKER_CONCURRENCY = Option(
 JOB_RETRIES = Option(
     "job_retries", whole_number(0, 1000), "1", _("Retries"), _("How often a run goes on after its worker died.")
 )
-JOB_TIMEOUT = Option("job_timeout", whole_number(0, WEEK), "0", _("Run time limit"), _("In seconds. 0 means no limit."))
+JOB_TIMEOUT = Option(
+    "job_timeout",
+    whole_number(0, WEEK),
+    "0",
+    _("Run time limit"),
+    _("In seconds, without the time at gates. 0 means no limit."),
+)
 SILENCE_TIMEOUT = Option(
     "silence_timeout",
     whole_number(1, WEEK),
     "600",
     _("Silence limit"),
     _("Seconds an agent may say nothing while it runs no tool and waits for no answer."),
+)
+SETUP_TIMEOUT = Option(
+    "setup_timeout",
+    whole_number(1, WEEK),
+    "1800",
+    _("Setup time limit"),
+    _("In seconds, for a worktree’s setup or teardown command."),
 )
 TRASH_DAYS = Option(
     "trash_days",

@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Prefetch
 
 from agents.harnesses.services import default_harness, default_policy, task_harness
-from agents.models import Checkpoint, Harness, Run
+from agents.models import Assignment, Checkpoint, Harness, Process, Run, Session
 from agents.models.harness import CHOOSABLE_POLICIES
+from agents.sessions.links import reopen_links
+from agents.usage.totals import total
 from tasks.models import Task
 
 
@@ -26,7 +28,10 @@ def harness_choices(task: Task | None = None) -> dict[str, Any]:
 
 def task_panels(task: Task) -> dict[str, Any]:
     saved = Exists(Checkpoint.objects.filter(worktree=OuterRef("pk")))
-    worktrees = list(task.worktrees.select_related("repository").annotate(is_restorable=saved)[:50])
+    last_process = Prefetch("processes", Process.objects.defer("log")[:1], to_attr="last_process")
+    worktrees = task.worktrees.select_related("repository__recipe").prefetch_related(last_process)
+    worktrees = worktrees.annotate(is_restorable=saved)[:50]
+    sessions = task.sessions.reopenable()[:20]
     chats = task.runs.chats().defer("prompt")
     refresh = task.runs.filter(kind=Run.Kind.REFRESH_CONTEXT).defer("prompt").first()
     since = task.context_updated_at
@@ -34,11 +39,26 @@ def task_panels(task: Task) -> dict[str, Any]:
         **harness_choices(task),
         "worktrees": worktrees,
         "active_worktrees": [worktree for worktree in worktrees if not worktree.removed_at],
+        "sessions": [{"session": session, "links": reopen_links(session)} for session in sessions],
+        "usage": total(task.runs.all()),
+        "budget": Assignment.objects.filter(task=task).values_list("budget", flat=True).first(),
         "has_runs": chats.exists(),
         "active_run": chats.active().order_by("-status", "pk").first(),
         "runs_since_summary": (chats.filter(ended_at__gt=since) if since else chats.exclude(ended_at=None)).count(),
         # An old failure stops mattering once the summary has been written since.
         "refresh": refresh if refresh and (refresh.is_active or not since or refresh.created_at > since) else None,
+    }
+
+
+def chat_panels(session: Session) -> dict[str, Any]:
+    last_run = session.runs.defer("prompt").first()
+    return {
+        **harness_choices(),
+        "chat": session,
+        "links": reopen_links(session),
+        "chosen_harness": session.harness,
+        "chosen_policy": last_run and last_run.permissions,
+        "active_run": session.runs.active().first(),
     }
 
 

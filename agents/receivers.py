@@ -1,4 +1,4 @@
-"""How this area reacts to what happens in `tasks`."""
+"""How this area reacts to what happens in `tasks`, and to its own processes."""
 
 import time
 from typing import Any
@@ -6,16 +6,22 @@ from typing import Any
 from django.db import transaction
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
+from django_q.tasks import async_task
 
-from agents.models import Run
-from agents.runs import services
+from agents.models import Process, Run
+from agents.processes.services import stop_process
+from agents.runs import lifecycle, queue, services
+from agents.signals import process_ended
+from agents.usage.budgets import allow_more
 from agents.worktrees.checkpoints import restore_worktree
+from agents.worktrees.recipes import set_needs_setup
 from agents.worktrees.services import remove_worktree, require_removable
 from tasks import signals
 from tasks.errors import Refused
 from tasks.models import Gate, Repository, Task
 
 STOP_SECONDS = 8
+LOG_SHOWN = 4000
 
 
 @receiver(signals.task_deleting)
@@ -23,8 +29,10 @@ def put_work_away(task: Task, **kwargs: Any) -> None:
     with transaction.atomic():
         for run in task.runs.active():
             services.cancel_run(run)
+        for process in task.processes.active().filter(kind=Process.Kind.SETUP):
+            stop_process(process)
     deadline = time.monotonic() + STOP_SECONDS
-    while task.runs.active().exists():
+    while task.runs.active().exists() or task.processes.active().filter(kind=Process.Kind.SETUP).exists():
         if time.monotonic() > deadline:
             raise Refused(_("The task’s agent has not stopped yet; try again in a moment."))
         time.sleep(0.1)
@@ -57,6 +65,34 @@ def keep_repository_in_use(repository: Repository, **kwargs: Any) -> None:
 
 
 @receiver(signals.gate_answered)
-def retry_when_approved(gate: Gate, **kwargs: Any) -> None:
-    if gate.kind == Gate.Kind.RETRY and gate.state == Gate.State.APPROVED:
-        services.retry_run(Run.objects.get(gates=gate))
+def act_on_answer(gate: Gate, **kwargs: Any) -> None:
+    if not (run := Run.objects.filter(gates=gate).first()):
+        return
+    is_approved = gate.state == Gate.State.APPROVED
+    if gate.kind == Gate.Kind.PERMISSION and run.has_died:  # No worker has noticed yet, or none is left.
+        raise Refused(_("The agent that asked has died. It asks again when its run goes on."))
+    if gate.kind == Gate.Kind.RETRY and is_approved:
+        services.retry_run(run)
+    elif gate.kind == Gate.Kind.BUDGET and is_approved:
+        allow_more(gate)
+        queue.dispatch()
+    elif gate.kind == Gate.Kind.BUDGET:
+        for parked in Run.objects.queued().filter(task__gates=gate):
+            services.cancel_run(parked)
+
+
+@receiver(process_ended)
+def go_on_with_worktree(process: Process, **kwargs: Any) -> None:
+    if not (worktree := process.worktree):
+        return
+    if process.kind == Process.Kind.TEARDOWN:
+        async_task("agents.worktrees.services.put_away", worktree.pk, cluster="jobs")
+    elif process.status == Process.Status.SUCCEEDED:
+        set_needs_setup(worktree, False)
+    elif worktree.needs_setup:
+        cause = _("The worktree’s setup did not finish, so the agent was not started. %(cause)s")
+        error = cause % {"cause": process.error or _("It was stopped.")}
+        for run in Run.objects.queued().chats().filter(session__worktree=worktree):
+            lifecycle.finish(
+                run, Run.Status.FAILED, error=error, stderr=process.log[-LOG_SHOWN:], process_id=process.pk
+            )

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from agents.views import harnesses, runs, worktrees
+from agents.views import harnesses, queue, runs, sessions, usage, worktrees
 
 urlpatterns = [
     path("task/<int:task_id>/run", runs.start, name="run_start"),
@@ -8,6 +8,22 @@ urlpatterns = [
     path("task/<int:task_id>/worktree", worktrees.create, name="worktree_create"),
     path("worktree/<int:worktree_id>/remove", worktrees.remove, name="worktree_remove"),
     path("worktree/<int:worktree_id>/restore", worktrees.restore, name="worktree_restore"),
+    path("worktree/<int:worktree_id>/state", worktrees.state, name="worktree_state"),
+    path("worktree/<int:worktree_id>/setup", worktrees.setup, name="worktree_setup"),
+    path("repository/<int:repository_id>/recipe", worktrees.recipe, name="recipe"),
+    path("checkpoint/<int:checkpoint_id>/restore", worktrees.restore_checkpoint, name="checkpoint_restore"),
+    path("task/<int:task_id>/budget", usage.budget, name="budget"),
+    path("usage", usage.index, name="usage"),
+    path("task/<int:task_id>/session", sessions.attach, name="session_attach"),
+    path("session/<int:session_id>/remove", sessions.remove, name="session_remove"),
+    path("session/<int:session_id>/restore", sessions.restore, name="session_restore"),
+    path("chats", sessions.chats, name="chats"),
+    path("chat/<int:session_id>", sessions.chat, name="chat"),
+    path("queue", queue.index, name="queue"),
+    path("process/<int:process_id>", queue.process, name="process"),
+    path("process/<int:process_id>/stop", queue.stop, name="process_stop"),
+    path("attachment/<int:attachment_id>", runs.attachment, name="attachment"),
+    path("run/<int:run_id>/steer", runs.steer, name="run_steer"),
     path("run/<int:run_id>", runs.detail, name="run"),
     path("run/<int:run_id>/cancel", runs.cancel, name="run_cancel"),
     path("run/<int:run_id>/retry", runs.retry, name="run_retry"),
@@ -16,5 +32,6 @@ urlpatterns = [
     path("harness", harnesses.edit, name="harness_create"),
     path("harness/<slug:harness_id>", harnesses.edit, name="harness_edit"),
     path("harness/<slug:harness_id>/default", harnesses.make_default, name="harness_default"),
+    path("harness/<slug:harness_id>/release", queue.release_harness, name="harness_release"),
     path("harness/<slug:harness_id>/delete", harnesses.delete, name="harness_delete"),
 ]

@@ -49,6 +49,7 @@ class LinkForm(Changes):
 
 class RepositoryForm(Changes):
     name = Text()
+    path = Text()
     default_branch = Text()
 
 

@@ -19,7 +19,9 @@ class GitError(Invalid):
     pass
 
 
-def git(folder: str | Path, *arguments: str, env: dict[str, str] | None = None, hooks: bool = False) -> str:
+def git(
+    folder: str | Path, *arguments: str, env: dict[str, str] | None = None, hooks: bool = False, stdin: str = ""
+) -> str:
     """Run git in `folder` and return its output. The repository's hooks run only when asked for."""
     inherited = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
     config = ["-c", "core.fsmonitor=false", *([] if hooks else ["-c", f"core.hooksPath={os.devnull}"])]
@@ -27,7 +29,7 @@ def git(folder: str | Path, *arguments: str, env: dict[str, str] | None = None, 
         result = subprocess.run(
             ["git", "-C", str(folder), *config, *arguments],
             env={**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
-            stdin=subprocess.DEVNULL,
+            input=os.fsencode(stdin),
             capture_output=True,
             timeout=TIME_LIMIT,
         )
@@ -42,10 +44,10 @@ def git(folder: str | Path, *arguments: str, env: dict[str, str] | None = None, 
     return os.fsdecode(result.stdout).removesuffix("\n")
 
 
-def ask_git(folder: str | Path, *arguments: str, env: dict[str, str] | None = None) -> str:
+def ask_git(folder: str | Path, *arguments: str, env: dict[str, str] | None = None, stdin: str = "") -> str:
     """Like `git`, for a question that may have no answer."""
     try:
-        return git(folder, *arguments, env=env)
+        return git(folder, *arguments, env=env, stdin=stdin)
     except GitError:
         return ""
 

@@ -26,6 +26,9 @@ AREAS = [
     "agents.api.worktrees",
     "agents.api.harnesses",
     "agents.api.runs",
+    "agents.api.sessions",
+    "agents.api.processes",
+    "agents.api.usage",
 ]
 UNSTORABLE = re.compile(r"[\ud800-\udfff]|(?<!\\)(?:\\\\)*\\u0000")
 
@@ -87,4 +90,4 @@ def unreadable(request: HttpRequest, error: Any) -> HttpResponse:
 
 @api.exception_handler(RequestDataTooBig)
 def too_big(request: HttpRequest, error: Any) -> HttpResponse:
-    return api.create_response(request, {"detail": _("The body is over the limit of 10 MB.")}, status=413)
+    return api.create_response(request, {"detail": _("The body is over the limit of 30 MB.")}, status=413)

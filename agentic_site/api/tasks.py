@@ -1,13 +1,16 @@
 """A task as a whole, which has a part in several areas."""
 
+from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Status
 
-from agents.api.schemas import RunOut, WorktreeOut
+from agents.api.schemas import RunOut, SessionOut, UsageOut, WorktreeOut
 from agents.harnesses.services import assign_harness
+from agents.usage.budgets import set_budget
+from agents.usage.totals import total
 from tasks.api.schemas import ContextOut, EventOut, Step, TaskFields
 from tasks.errors import find
 from tasks.filters import TaskFilters
@@ -21,12 +24,23 @@ router = Router(tags=["tasks"])
 
 class TaskOut(TaskFields):
     harness_id: str | None = Field(None, alias="assignment.harness_id")
+    budget: float | None = Field(None, alias="assignment.budget")
 
 
 class TaskDetailOut(TaskOut):
     worktrees: list[WorktreeOut]
     runs: list[RunOut]
+    sessions: list[SessionOut]
+    usage: UsageOut
     timeline: list[EventOut]
+
+    @staticmethod
+    def resolve_sessions(task: Task) -> Any:
+        return task.sessions.reopenable()[:100]
+
+    @staticmethod
+    def resolve_usage(task: Task) -> Any:
+        return total(task.runs.all())
 
     @staticmethod
     def resolve_worktrees(task: Task) -> Any:
@@ -49,6 +63,7 @@ class TaskChanges(Body):
     repository_ids: list[int] = Field([], max_length=1000)
     group_id: int | None = None
     harness_id: str | None = None
+    budget: Decimal | None = None
     summary: str = ""
     next_steps: list[Step] = []
 
@@ -59,10 +74,12 @@ def all_tasks() -> TaskQuerySet:
 
 @transaction.atomic
 def save(task: Task | None, fields: dict[str, Any]) -> Task:
-    harness_id = fields.pop("harness_id", ...)
+    harness_id, budget = fields.pop("harness_id", ...), fields.pop("budget", ...)
     task = tasks.update_task(task, **fields) if task else tasks.create_task(fields.pop("title", ""), **fields)
     if harness_id is not ...:
         assign_harness(task, harness_id)
+    if budget is not ...:
+        set_budget(task, budget)
     return find(all_tasks(), task.pk)
 
 

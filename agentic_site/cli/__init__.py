@@ -14,9 +14,13 @@ RESOURCES = {
     "task": "Create, change and read tasks",
     "context": "A task's summary and next steps",
     "run": "Prompt an agent and follow it",
+    "chat": "Conversations that belong to no task",
+    "session": "A task's agent sessions, and how to reopen them",
+    "usage": "Tokens and cost",
     "gate": "Answer what agents ask",
     "worktree": "A task's git worktrees",
     "checkpoint": "Saved states of a worktree",
+    "process": "Setup and teardown commands, with their logs",
     "repository": "The git repositories that tasks work on",
     "group": "Named sets of repositories",
     "harness": "The coding agents",
@@ -56,6 +60,9 @@ def run(options: argparse.Namespace) -> int:
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(prog="agentic", description="Track tasks and hand them to coding agents.")
+    if arguments == ["--version"]:
+        print(import_module("importlib.metadata").version("agentic"))
+        return 0
     configure(parser, arguments)
     return run(parser.parse_args(arguments or ["--help"]))
 

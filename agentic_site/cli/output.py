@@ -23,7 +23,7 @@ def say(message: str) -> None:
 
 
 def write(text: str) -> None:
-    sys.stdout.write(text.translate(CONTROLS))
+    sys.stdout.buffer.write(text.translate(CONTROLS).encode(sys.stdout.encoding, "replace"))
     sys.stdout.flush()
 
 

@@ -13,7 +13,7 @@ from tasks.models import Gate, Priority, Repository, RepositoryGroup, Status, Ta
 from tasks.web.paging import page_of
 from tasks.web.responses import is_refresh
 
-TABS = ("details", "timeline")
+TABS = ("details", "checkpoints", "timeline")
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -51,6 +51,8 @@ def detail(request: HttpRequest, task_id: int) -> HttpResponse:
     }
     if context["tab"] == "timeline":
         context["page"] = page_of(request, task.events.all(), 50)
+    if context["tab"] == "checkpoints":
+        context["page"] = page_of(request, task.checkpoints.prefetch_related("runs_after", "runs_before"), 30)
     return render(request, "site/task.html", context)
 
 

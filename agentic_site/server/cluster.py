@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 CYCLE_SECONDS = 0.1
 SHUTDOWN_SECONDS = 5
 IDLE = -1
-HOURLY_JOBS = ("tasks.services.timeline.prune_operations", "agents.worktrees.folders.empty_trash")
+HOURLY_JOBS = ("tasks.services.timeline.prune_operations", "agents.worktrees.services.tidy_up")
 
 
 class FileLock:
@@ -123,7 +123,7 @@ class RunCluster(Cluster):
             self.pusher.kill()
         self.upkeep.begin_shutdown()
         deadline = time.monotonic() + SHUTDOWN_SECONDS
-        while self.upkeep.own_runs().exists() and time.monotonic() < deadline:
+        while any(jobs.exists() for jobs in self.upkeep.own_jobs()) and time.monotonic() < deadline:
             time.sleep(CYCLE_SECONDS)
 
 

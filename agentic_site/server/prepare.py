@@ -1,7 +1,9 @@
 """Makes the data folder ready to serve: checks the set-up, then backs up and migrates."""
 
 import contextlib
+import os
 import sqlite3
+from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 
@@ -41,6 +43,11 @@ def check_options() -> None:
             option.check(option.configured, option.variable)
     except Invalid as error:
         raise StartupError(str(error)) from None
+    known = [*(option.variable for option in OPTIONS.values()), "AGENTIC_TOKEN", "AGENTIC_ALLOWED_HOSTS"]
+    for name in settings.ENVIRONMENT.keys() - os.environ.keys() - set(known):
+        if name.upper().startswith("AGENTIC"):
+            meant = "".join(f"; did you mean {each}?" for each in get_close_matches(name.upper(), known, 1, 0.85))
+            raise StartupError(f"{name} in {settings.DATA_DIR / '.env'} is no setting of that file{meant or '.'}")
 
 
 def _require_own_apps() -> None:

@@ -6,8 +6,9 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from agents.acp import offers
 from agents.acp.connection import AUTH_REQUIRED, AgentGone, Connection, Garbage, Message, Oversized, RemoteError
-from agents.acp.payloads import clip, dicts_at, dig, storable, text_at, without_colours
+from agents.acp.payloads import clip, dig, storable, text_at, without_colours
 from agents.models import Harness
 from agents.processes.environment import inherited_environment
 from agents.processes.guarded import Guarded
@@ -22,6 +23,10 @@ MAX_GARBAGE_LINES = 100
 
 class AgentFailed(Refused):
     pass
+
+
+class NotLoggedIn(AgentFailed):
+    """The cause is plain, so the agent's own output would only hide it."""
 
 
 class GuardKilled(Exception):
@@ -49,6 +54,7 @@ class Client:
         self.session_id = ""
         # The answer that opened the session, which lists its models and modes.
         self.session: Any = {}
+        self.commands: list[dict[str, str]] | None = None
         self._garbage: list[str] = []
 
     def on_notification(self, method: str, params: Any) -> None:
@@ -64,12 +70,8 @@ class Client:
         request_id = self.connection.request(method, params)
         deadline = time.monotonic() + seconds if seconds else None
         while True:
-            message = self._receive() or {}
-            if "method" in message and "id" in message:
-                self.on_request(message["id"], message["method"], message.get("params"))
-            elif "method" in message:
-                self.on_notification(message["method"], message.get("params"))
-            elif message and message["id"] == request_id:
+            message = self._hear()
+            if "method" not in message and message.get("id") == request_id:
                 if message.get("error"):
                     raise RemoteError(message["error"])
                 return message.get("result")
@@ -79,6 +81,14 @@ class Client:
                     _("%(name)s did not answer within %(seconds)s seconds; check that “%(command)s” speaks ACP."),
                     seconds=seconds,
                 )
+
+    def settle(self, quiet_seconds: float) -> None:
+        """Listen until the agent has said nothing for a moment."""
+        heard_at = began_at = time.monotonic()
+        while (now := time.monotonic()) - heard_at < quiet_seconds and now - began_at < STARTUP_SECONDS:
+            if self._hear():
+                heard_at = time.monotonic()
+            self.tick()
 
     def initialize(self) -> None:
         answer = self.call(
@@ -113,24 +123,25 @@ class Client:
                 raise
             return False
         self.session_id = session_id
+        if self.profile.replays_late:
+            self.settle(0.3)
         return True
 
-    def set_mode(self, mode: str) -> None:
-        self.call("session/set_mode", {"sessionId": self.session_id, "modeId": mode})
-
-    def set_model(self, model: str) -> None:
-        options = dicts_at(self.session, "configOptions")
-        option = next((each for each in options if "model" in (each.get("category"), each.get("id"))), None)
+    def select(self, kind: str, value: str) -> None:
+        """Set the session's `model` or `mode`."""
+        option = offers.config_option(self.session, kind)
         try:
-            if option:
-                choice = {"configId": option.get("id"), "value": model}
+            if option and not (kind == "mode" and dig(self.session, "modes")):
+                choice = {"configId": option.get("id"), "value": value}
                 self.call("session/set_config_option", {"sessionId": self.session_id, **choice})
             else:
-                self.call("session/set_model", {"sessionId": self.session_id, "modelId": model})
+                self.call(f"session/set_{kind}", {"sessionId": self.session_id, f"{kind}Id": value})
         except RemoteError as error:
-            raise self.failure(
-                _("%(name)s did not take the model “%(model)s” (%(cause)s); pick another."), model=model, cause=error
-            ) from None
+            if kind == "model":
+                sentence = _("%(name)s did not take the model “%(value)s” (%(cause)s); pick another.")
+            else:
+                sentence = _("%(name)s did not take the mode “%(value)s” (%(cause)s); pick another.")
+            raise self.failure(sentence, value=value, cause=error) from None
 
     def explain(self, error: RemoteError) -> AgentFailed:
         cause = clip(" ".join(f"{error} {text_at(error.data, 'details') or text_at(error.data)}".split()), 1000)
@@ -140,7 +151,7 @@ class Client:
             sentence = _("%(name)s is not logged in (%(cause)s); run “%(login)s” in a terminal, then retry.")
         else:
             sentence = _("%(name)s is not logged in (%(cause)s); log in with its own command, then retry.")
-        return self.failure(sentence, cause=cause.rstrip("."), login=self.profile.login)
+        return NotLoggedIn(*self.failure(sentence, cause=cause.rstrip("."), login=self.profile.login).args)
 
     def failure(self, sentence: str, **values: object) -> AgentFailed:
         return AgentFailed(storable(sentence % {"name": self.harness, "command": self.harness.command_line, **values}))
@@ -153,6 +164,17 @@ class Client:
     def _session_params(self) -> Message:
         meta = {"_meta": self.launch.session_meta} if self.launch.session_meta else {}
         return {"cwd": self.cwd, "mcpServers": [], **meta}
+
+    def _hear(self) -> Message:
+        message = self._receive() or {}
+        params = message.get("params")
+        if "method" in message and "id" in message:
+            self.on_request(message["id"], message["method"], params)
+        elif dig(params, "update", "sessionUpdate") == "available_commands_update":
+            self.commands = offers.commands(dig(params, "update"))
+        elif "method" in message:
+            self.on_notification(message["method"], params)
+        return message
 
     def _receive(self) -> Message | None:
         try:
@@ -171,9 +193,7 @@ class Client:
                 raise self.failure(_("%(name)s closed its output before it had finished; retry the run.")) from None
             if code < 0:
                 raise GuardKilled from None
-            raise self.failure(
-                _("%(name)s exited with code %(code)s before it had finished; see its last output."), code=code
-            ) from None
+            raise self.failure(_("%(name)s exited with code %(code)s before it had finished."), code=code) from None
         if message:
             self._garbage.clear()
         return message

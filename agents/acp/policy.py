@@ -32,11 +32,15 @@ class Request:
     command: str
     input: str
     cwd: str
+    # The folder with the files that the person sent in this session.
+    attachments: str = ""
 
     @property
     def stays_inside(self) -> bool:
         root = Path(os.path.realpath(self.cwd))
         targets = [Path(os.path.realpath(root / os.path.expanduser(path))) for path in self.paths]
+        if self.kind in READS and self.attachments and targets:
+            targets = [root if target.is_relative_to(self.attachments) else target for target in targets]
         if not targets or not all(target.is_relative_to(root) for target in targets):
             return False
         names = {part.lower() for target in targets for part in target.relative_to(root).parts}

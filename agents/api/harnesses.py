@@ -1,10 +1,12 @@
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema, Status
 
-from agents.harnesses import services
+from agents.harnesses import offers, services
 from agents.models import Harness
+from agents.runs.holds import release
 from tasks.errors import find
 from tasks.web.api import Body, Paging, agents_too
 
@@ -21,6 +23,8 @@ class HarnessOut(Schema):
     permissions: str
     permissions_caveat: str
     model: str
+    default_model: str
+    held_until: datetime | None
 
 
 class HarnessFullOut(HarnessOut):
@@ -28,6 +32,21 @@ class HarnessFullOut(HarnessOut):
     command: str
     args: list[str]
     env: dict[str, str]
+    default_model_source: str
+    resume_command: str
+
+
+class OffersOut(Schema):
+    harness_id: str
+    models: list[dict[str, str]]
+    # Each says whether the agent `asks` in it. One that does not needs the policy `auto`.
+    modes: list[dict[str, Any]]
+    commands: list[dict[str, str]]
+    # The model that a run gets if it picks none.
+    current: str
+    # Whether the agent was started for this answer.
+    live: bool
+    error: str
 
 
 class HarnessChanges(Body):
@@ -38,6 +57,8 @@ class HarnessChanges(Body):
     env: dict[str, str] = {}
     permissions: str = ""
     model: str = ""
+    default_model_source: str = ""
+    resume_command: str = ""
     is_default: bool = False
 
 
@@ -54,6 +75,9 @@ def describe(harnesses: list[Harness]) -> list[dict[str, Any]]:
             "available": bool(harness.program),
             "detail": harness.program or harness.why_missing,
             "install_command": harness.profile.install,
+            "default_model": harness.default_model,
+            "held_until": harness.held_until if harness.is_held else None,
+            "resume_command": harness.resume_command or harness.profile.resume,
             "is_default": harness == default,
             "permissions": services.default_policy(harness),
             "permissions_caveat": str(harness.profile.caveat),
@@ -80,6 +104,22 @@ def create_harness(request: HttpRequest, body: HarnessIn) -> Any:
 
 @router.get("/harnesses/{harness_id}", response=HarnessFullOut)
 def get_harness(request: HttpRequest, harness_id: str) -> Any:
+    return describe([find(Harness, harness_id)])[0]
+
+
+@router.get("/harnesses/{harness_id}/models", response=OffersOut)
+def get_offers(request: HttpRequest, harness_id: str, ask: Literal["never", "stale", "now"] = "stale") -> Any:
+    """Its models, modes and slash commands. They are cached for a day; `ask` says when to start the agent for them."""
+    harness = find(Harness, harness_id)
+    live = ask != "never" and offers.ask_harness(harness, even_if_fresh=ask == "now")
+    known = {"models": [], "commands": [], "error": "", **harness.offers, "modes": offers.offered_modes(harness)}
+    return {**known, "harness_id": harness.pk, "current": harness.model or harness.default_model, "live": live}
+
+
+@router.post("/harnesses/{harness_id}/release", response=HarnessOut)
+def release_harness(request: HttpRequest, harness_id: str) -> Any:
+    """Stops waiting for a rate or usage limit, so that its runs try now."""
+    release(find(Harness, harness_id))
     return describe([find(Harness, harness_id)])[0]
 
 

@@ -1,14 +1,18 @@
+from base64 import b64decode
 from datetime import datetime
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema, Status
 
 from agents.api.schemas import RunOut
-from agents.models import Run, RunEvent
+from agents.models import Attachment, Run, RunEvent, Worker
+from agents.models.run import RunQuerySet
 from agents.runs import services
-from tasks.errors import find
+from tasks.errors import Invalid, find
 from tasks.models import Task
+from tasks.services.tasks import one_of
 from tasks.web.api import Body, Paging, agents_too
 from tasks.web.streams import Frame, event_stream, resume_point
 
@@ -17,13 +21,35 @@ router = Router(tags=["runs"])
 EVENTS_PER_READ = 100
 
 
-class RunIn(Body):
+class AttachmentIn(Body):
+    name: str
+    base64: str
+
+
+class ChatIn(Body):
     prompt: str
     harness_id: str | None = None
-    worktree_id: int | None = None
     cwd: str | None = None
     permissions: str | None = None
     model: str | None = None
+    mode: str | None = None
+    # The id of the session to continue.
+    session: int | None = None
+    steer: bool = False
+    attachments: list[AttachmentIn] = []
+
+    def given(self) -> dict[str, Any]:
+        try:
+            files = [
+                Attachment(name=each.name, content=b64decode(each.base64, validate=True)) for each in self.attachments
+            ]
+        except ValueError:
+            raise Invalid(_("An attachment’s content is not base64.")) from None
+        return super().given() | {"attachments": files}
+
+
+class RunIn(ChatIn):
+    worktree_id: int | None = None
     new_session: bool = False
 
 
@@ -41,14 +67,31 @@ class RunEventOut(Schema):
     created_at: datetime
 
 
+class WorkerOut(Schema):
+    id: int
+    host: str
+    pid: int
+    slots: int
+    started_at: datetime
+    heartbeat_at: datetime
+
+
+def listing(status: str) -> RunQuerySet:
+    runs = Run.objects.readable().with_session()
+    status = status and one_of([*Run.Status.values, "active"], status, _("Status"))
+    return runs.active() if status == "active" else runs.filter(status=status) if status else runs
+
+
 def find_run(run_id: int) -> Run:
     return find(Run.objects.readable().with_session(), run_id)
 
 
 @router.get("/tasks/{task_id}/runs", response=list[RunOut], auth=agents_too)
-def list_task_runs(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
+def list_task_runs(
+    request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging], status: str = ""
+) -> Any:
     """Newest first."""
-    return paging.of(find(Task, task_id).runs.readable().with_session(), request, response)
+    return paging.of(listing(status).filter(task=find(Task, task_id)), request, response)
 
 
 @router.post("/tasks/{task_id}/runs", response={201: RunOut})
@@ -63,6 +106,27 @@ def refresh_context(request: HttpRequest, task_id: int, body: RefreshIn | None =
     return Status(201, services.refresh_context(find(Task, task_id), body.harness_id if body else None))
 
 
+@router.get("/runs", response=list[RunOut], auth=agents_too)
+def list_runs(
+    request: HttpRequest, response: HttpResponse, paging: Query[Paging], status: str = "", session: int | None = None
+) -> Any:
+    """Of every task and chat, newest first. `status=active` means queued or running."""
+    runs = listing(status)
+    return paging.of(runs.filter(session=session) if session else runs, request, response)
+
+
+@router.post("/runs", response={201: RunOut})
+def start_chat(request: HttpRequest, body: ChatIn) -> Any:
+    """Queues a prompt that belongs to no task. Send the answer's `session` to go on with that chat."""
+    return Status(201, services.start_run(None, **body.given()))
+
+
+@router.get("/workers", response=list[WorkerOut])
+def list_workers(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+    """The ones that are alive."""
+    return paging.of(Worker.objects.alive(), request, response)
+
+
 @router.get("/runs/{run_id}", response=RunOut, auth=agents_too)
 def get_run(request: HttpRequest, run_id: int) -> Run:
     return find_run(run_id)
@@ -71,6 +135,12 @@ def get_run(request: HttpRequest, run_id: int) -> Run:
 @router.post("/runs/{run_id}/cancel", response=RunOut)
 def cancel_run(request: HttpRequest, run_id: int) -> Run:
     return services.cancel_run(find_run(run_id))
+
+
+@router.post("/runs/{run_id}/steer", response=RunOut)
+def steer(request: HttpRequest, run_id: int) -> Run:
+    """Interrupts the turn that this queued run waits behind."""
+    return services.steer_with(find_run(run_id))
 
 
 @router.post("/runs/{run_id}/retry", response={201: RunOut})

@@ -5,10 +5,11 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema, Status
 
 from agents.api.schemas import WorktreeOut
-from agents.models import Checkpoint, Worktree
-from agents.worktrees import checkpoints, services
+from agents.models import Checkpoint, Recipe, Worktree
+from agents.worktrees import checkpoints, recipes, services
+from agents.worktrees.state import State, read_state
 from tasks.errors import find
-from tasks.models import Task
+from tasks.models import Repository, Task
 from tasks.web.api import Body, Paging, agents_too
 
 router = Router(tags=["worktrees"])
@@ -20,9 +21,31 @@ class WorktreeIn(Body):
     base: str | None = None
 
 
+class RecipeOut(Schema):
+    repository_id: int
+    copy_files: str
+    setup: str
+    teardown: str
+
+
+class RecipeChanges(Body):
+    copy_files: str = ""
+    setup: str = ""
+    teardown: str = ""
+
+
+class WorktreeDetailOut(WorktreeOut):
+    state: State
+
+    @staticmethod
+    def resolve_state(worktree: Worktree) -> State:
+        return read_state(worktree)
+
+
 class CheckpointOut(Schema):
     id: int
-    worktree_id: int
+    worktree_id: int | None
+    path: str
     reason: str
     branch: str
     commit: str
@@ -31,8 +54,13 @@ class CheckpointOut(Schema):
 
 
 class RestoredOut(Schema):
-    worktree: WorktreeOut
+    path: str
+    worktree: WorktreeOut | None
     undo_checkpoint_id: int
+
+
+def find_worktree(task_id: int, worktree_id: int) -> Worktree:
+    return find(find(Task, task_id).worktrees.all(), worktree_id)
 
 
 @router.get("/tasks/{task_id}/worktrees", response=list[WorktreeOut], auth=agents_too)
@@ -46,10 +74,41 @@ def create_worktree(request: HttpRequest, task_id: int, body: WorktreeIn | None 
     return Status(201, services.create_worktree(find(Task, task_id), **(body.given() if body else {})))
 
 
+@router.get("/tasks/{task_id}/worktrees/{worktree_id}", response=WorktreeDetailOut, auth=agents_too)
+def get_worktree(request: HttpRequest, task_id: int, worktree_id: int) -> Worktree:
+    """With what git says of it now, and its size on disk."""
+    return find_worktree(task_id, worktree_id)
+
+
+@router.post("/tasks/{task_id}/worktrees/{worktree_id}/setup", response=WorktreeOut)
+def run_setup(request: HttpRequest, task_id: int, worktree_id: int) -> Worktree:
+    """Runs the repository's setup command again."""
+    recipes.start_setup(worktree := find_worktree(task_id, worktree_id))
+    return worktree
+
+
+@router.post("/tasks/{task_id}/worktrees/{worktree_id}/skip-setup", response=WorktreeOut)
+def skip_setup(request: HttpRequest, task_id: int, worktree_id: int) -> Worktree:
+    """Lets agents work in it although its setup has not passed."""
+    recipes.skip_setup(worktree := find_worktree(task_id, worktree_id))
+    return worktree
+
+
+@router.get("/repositories/{repository_id}/recipe", response=RecipeOut)
+def get_recipe(request: HttpRequest, repository_id: int) -> Recipe:
+    """What its new worktrees get: ignored files to copy, and a setup and a teardown command."""
+    return Recipe.of(find(Repository, repository_id))
+
+
+@router.patch("/repositories/{repository_id}/recipe", response=RecipeOut)
+def update_recipe(request: HttpRequest, repository_id: int, body: RecipeChanges) -> Recipe:
+    return recipes.save_recipe(find(Repository, repository_id), **body.given())
+
+
 @router.delete("/tasks/{task_id}/worktrees/{worktree_id}", response={204: None})
 def remove_worktree(request: HttpRequest, task_id: int, worktree_id: int) -> Any:
     """Saves a checkpoint first, and keeps the branch."""
-    services.remove_worktree(find(find(Task, task_id).worktrees.all(), worktree_id))
+    services.remove_worktree(find_worktree(task_id, worktree_id))
     return Status(204, None)
 
 
@@ -57,11 +116,11 @@ def remove_worktree(request: HttpRequest, task_id: int, worktree_id: int) -> Any
 def list_checkpoints(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
     """Newest first. A deleted task's are listed too."""
     task = find(Task.with_deleted.all(), task_id)
-    return paging.of(Checkpoint.objects.filter(worktree__task=task), request, response)
+    return paging.of(task.checkpoints.all(), request, response)
 
 
 @router.post("/checkpoints/{checkpoint_id}/restore", response=RestoredOut)
 def restore_checkpoint(request: HttpRequest, checkpoint_id: int) -> Any:
-    """Puts the worktree back as it was, at its old path. Restoring `undo_checkpoint_id` undoes that."""
+    """Puts its folder back as it was, even a removed worktree. Restoring `undo_checkpoint_id` undoes that."""
     undo = checkpoints.restore_checkpoint(find(Checkpoint, checkpoint_id))
-    return {"worktree": find(Worktree, undo.worktree_id), "undo_checkpoint_id": undo.pk}
+    return {"path": undo.path, "worktree": undo.worktree, "undo_checkpoint_id": undo.pk}

@@ -9,6 +9,7 @@ from pathlib import Path
 from django.conf import settings
 
 from agents.models import Run
+from agents.processes.environment import worktree_environment
 from tasks.provenance import Actor, sign_run_token
 
 # Written by the server. It outlasts a restart of the web process, as a run does.
@@ -18,6 +19,7 @@ API_URL_FILE = "api-url"
 def run_environment(run: Run, path: str) -> dict[str, str]:
     url_file = settings.DATA_DIR / API_URL_FILE
     return {
+        **worktree_environment(run.session.worktree),
         "AGENTIC_API_URL": url_file.read_text() if url_file.exists() else "http://127.0.0.1:8600",
         "AGENTIC_TASK_ID": str(run.task_id or ""),
         "AGENTIC_RUN_ID": str(run.pk),

@@ -6,13 +6,15 @@ import logging
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.acp.client import GuardKilled
-from agents.execution.lease import Interrupted, Lease
-from agents.execution.turn import Turn
+from agents.acp.client import GuardKilled, NotLoggedIn
+from agents.execution.turn import Limited, OverBudget, Turn
 from agents.models import Run
-from agents.runs import lifecycle
+from agents.models.job import Superseded
+from agents.processes.lease import Interrupted, Lease
+from agents.runs import holds, lifecycle
 from agents.runs.summary import store_summary
-from agents.runs.transcript import Superseded, Transcript
+from agents.runs.transcript import Transcript
+from agents.worktrees import turns
 from tasks.errors import Refused
 
 logger = logging.getLogger(__name__)
@@ -41,8 +43,12 @@ class Attempt:
             lifecycle.recover(self.run)
         except Interrupted:
             self._stopped()
+        except Limited as limited:
+            holds.wait_out(self.run, limited.limit, has_worked=bool(self.turn and self.turn.has_worked))
+        except OverBudget:
+            lifecycle.requeue(self.run, _("The task’s budget is spent, so the run is parked."))
         except Refused as cause:
-            self._failed(str(cause))
+            self._failed(str(cause), with_output=not isinstance(cause, NotLoggedIn))
         except Exception as error:
             logger.exception("Run %s failed inside Agentic", self.run.pk)
             self._failed(_("Agentic itself failed (%(error)r); the server’s log has the details.") % {"error": error})
@@ -52,6 +58,7 @@ class Attempt:
     def _converse(self) -> str:
         if not (harness := self.run.session.harness):
             raise Refused(_("The harness of this session was deleted; start a new session."))
+        turns.begin(self.run, self.transcript)
         self.turn = Turn(self.run, harness, self.lease, self.transcript)
         try:
             return self.turn.play()
@@ -60,6 +67,7 @@ class Attempt:
                 self.transcript.flush()
             finally:
                 self.turn.connection.close()  # Before the run ends, so that the next one never meets this agent.
+                turns.end(self.run, self.transcript)
 
     def _ended(self, stop_reason: str) -> None:
         # Codex ends a turn as cancelled when one of its requests is rejected.
@@ -75,16 +83,22 @@ class Attempt:
             problem = store_summary(self.run) if is_summary else ""
             lifecycle.finish(self.run, Run.Status.SUCCEEDED, stop_reason=stop_reason, error=problem)
 
-    def _failed(self, cause: str) -> None:
-        if self.lease.interrupt:  # Some agents answer a cancellation with an error.
+    def _failed(self, cause: str, with_output: bool = True) -> None:
+        if self.lease.interrupt in (
+            Run.Interrupt.CANCEL,
+            Run.Interrupt.SHUTDOWN,
+        ):  # Some agents answer a cancellation with an error.
             self._stopped()
         else:
             lifecycle.finish(
-                self.run, Run.Status.FAILED, error=cause, stderr=self.turn.last_output if self.turn else ""
+                self.run,
+                Run.Status.FAILED,
+                error=cause,
+                stderr=self.turn.last_output if self.turn and with_output else "",
             )
 
     def _stopped(self) -> None:
         if self.lease.interrupt == Run.Interrupt.SHUTDOWN:
             lifecycle.pause_for_shutdown(self.run)
         else:
-            lifecycle.finish(self.run, Run.Status.CANCELLED, stop_reason="cancelled")
+            lifecycle.finish_interrupted(self.run, self.lease.interrupt)

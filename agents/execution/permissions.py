@@ -11,8 +11,10 @@ from agents.acp.client import Client
 from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.policy import EDITS, READS, Request, Verdict, judge
 from agents.models import Run, RunEvent, Session
-from agents.runs import lifecycle
-from agents.runs.transcript import Superseded, Transcript
+from agents.models.job import Superseded
+from agents.runs.attachments import folder_of
+from agents.runs.questions import ask
+from agents.runs.transcript import Transcript
 from tasks import provenance
 from tasks.models import Gate
 from tasks.services import gates
@@ -47,6 +49,7 @@ class Permissions:
             command=tool_calls.command_in(update) or call.get("command", ""),
             input=call.get("input", ""),
             cwd=self.client.cwd,
+            attachments=str(folder_of(self.run.session)),
         )
         diffs = [item for item in dicts_at(update, "content") if item.get("type") == "diff"]
         if announced and diffs:  # opencode shows an edit's diff nowhere else.
@@ -88,7 +91,7 @@ class Permissions:
         with transaction.atomic(), provenance.acting(provenance.Provenance(actor=provenance.Actor.AGENT)):
             if not self.run.this_attempt().exists():
                 raise Superseded
-            gate = lifecycle.ask(self.run, Gate.Kind.PERMISSION, question.summary, detail)
+            gate = ask(self.run, Gate.Kind.PERMISSION, question.summary, detail)
             data = {"gate_id": gate.pk, "options": question.options}
             self.transcript.add(RunEvent.Type.PERMISSION, question.summary, data, shown=False)
             self.transcript.flush()

@@ -6,15 +6,20 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from agents.acp import offers
 from agents.acp.client import Client
-from agents.acp.connection import RemoteError
-from agents.acp.payloads import block_text, clip, count_at, dicts_at, dig, text_at
+from agents.acp.connection import QUOTA_EXCEEDED, RemoteError
+from agents.acp.limits import Limit, limit_in, moment
+from agents.acp.payloads import block_text, clip, dicts_at, dig, text_at
 from agents.execution.agent_environment import run_environment
-from agents.execution.lease import Interrupted, Lease
+from agents.execution.meter import Meter
 from agents.execution.permissions import CANCELLED, Permissions
+from agents.execution.prompting import prompt_blocks
+from agents.harnesses.offers import remember_offers
 from agents.models import Harness, Run, RunEvent, Session
 from agents.options import JOB_TIMEOUT, SILENCE_TIMEOUT
-from agents.runs.brief import with_brief
+from agents.processes.lease import Interrupted, Lease
+from agents.runs.brief import is_command
 from agents.runs.transcript import Transcript
 
 Type = RunEvent.Type
@@ -22,42 +27,54 @@ Type = RunEvent.Type
 FLUSH_SECONDS = 0.05
 ANSWER_SECONDS = 0.1
 CANCEL_SECONDS = 1.5
+# An agent is left to wait out a limit by itself for this long.
+PATIENCE_SECONDS = 10
+# Steering waits this long for an agent to take in the prompt before, which would else be lost.
+STEER_SECONDS = 3
 CHUNKS = {"agent_message_chunk": Type.MESSAGE, "agent_thought_chunk": Type.THOUGHT}
-CARRY_ON = (
-    "You were interrupted while working on the request below. Look at what is already done, "
-    "then finish it without repeating that.\n\n"
-)
+
+
+class Limited(Exception):
+    def __init__(self, limit: Limit) -> None:
+        self.limit = limit
+
+
+class OverBudget(Exception):
+    pass
 
 
 class Turn(Client):
     def __init__(self, run: Run, harness: Harness, lease: Lease, transcript: Transcript) -> None:
         self.run, self.lease, self.transcript = run, lease, transcript
         self.permissions = Permissions(run, self, transcript)
+        self.has_worked = False
         self._silence_limit, self._time_limit = SILENCE_TIMEOUT.get(), JOB_TIMEOUT.get()
-        self._is_prompted = self._has_answered = False
-        self._began_at = self._heard_at = time.monotonic()
-        self._flushed_at = self._looked_at = 0.0
+        self._heard_at = self._ticked_at = time.monotonic()
+        self._flushed_at = self._looked_at = self._seconds_worked = 0.0
+        self._prompted_at: float | None = None
+        self._limited_at: float | None = None
         self._cancelled_at: float | None = None
+        # Why we are ending the turn early. It is raised once the agent has had a moment to stop.
+        self._ending: Exception | None = None
         env = run_environment(run, harness.env.get("PATH") or os.environ.get("PATH", os.defpath))
         super().__init__(harness, run.session.cwd, not run.writes, env, run.process_mark)
+        self.meter = Meter(run, self.profile, transcript)
 
     def play(self) -> str:
         """Returns the agent's stop reason."""
         try:
             self.initialize()
-            has_history = self._open_session()
-            if self.launch.mode:
-                self.set_mode(self.launch.mode)
-            if self.run.model:
-                self.set_model(self.run.model)
-            answer = self._prompt(has_history)
+            stop_reason = self._prompt(has_history=self._open_session())
         except RemoteError as error:
-            raise self.explain(error) from None
+            raise self._ending or self._limited_by(error) or self.explain(error) from None
+        if self._cancelled_at and self._ending:  # opencode may call a cancelled turn an ordinary end.
+            raise self._ending
         if self.profile.failure:
             cause = clip(" ".join(self.profile.failure.split()), 1000)
+            if limit := limit_in(cause):
+                raise Limited(limit)
             raise self.failure(_("%(name)s reported an error: %(cause)s"), cause=cause)
-        stop_reason = text_at(answer, "stopReason")
-        if stop_reason == "end_turn" and not self._has_answered and not self.run.prompt.startswith("/"):
+        if stop_reason == "end_turn" and not self.has_worked and not is_command(self.run.prompt):
             raise self.failure(_("%(name)s ended its turn without a word; check its login and model, then retry."))
         return stop_reason
 
@@ -65,87 +82,133 @@ class Turn(Client):
         self._heard_at = time.monotonic()
         if method != "session/request_permission":
             super().on_request(request_id, method, params)
-        elif self._cancelled_at:
+        elif self._ending:
             self.connection.respond(request_id, CANCELLED)
         else:
-            self._has_answered = True
+            self.has_worked = True
             self.permissions.consider(request_id, params)
 
     def on_notification(self, method: str, params: Any) -> None:
         self._heard_at = time.monotonic()
+        update = dig(params, "update")
+        if not self._prompted_at:  # A replay of turns that are already stored.
+            return
         if method == "$/cancel_request":
             self.permissions.withdraw(_("the agent took the question back"), dig(params, "requestId"))
-        update = dig(params, "update") if method == "session/update" else None
-        # What comes before the prompt is a replay of turns that are already stored.
-        if isinstance(update, dict) and self._is_prompted and not self.profile.intercept(update):
+        elif method != "session/update":
+            self.profile.overhear(method, params)
+        elif isinstance(update, dict) and not self.profile.intercept(update):
             self._record(text_at(update, "sessionUpdate"), update)
+        self.meter.collect()
 
     def tick(self) -> None:
         now = time.monotonic()
         self.lease.require_held()
         if now - self._flushed_at >= FLUSH_SECONDS and self.transcript.flush():
             self._flushed_at = time.monotonic()
-        if self.lease.interrupt:
-            self._wind_down(now)
-        elif self.permissions.waiting:
-            self._heard_at = now
-            if now - self._looked_at >= ANSWER_SECONDS:
-                self._looked_at = now
-                self.permissions.collect_answers()
-        elif now - self._heard_at > self._silence_limit and not self.transcript.has_running_tool:
-            raise self.failure(
+        self._ending = self._ending or self._reason_to_end(now)
+        if self._ending:
+            self._wind_down(self._ending, now)
+        elif not self.permissions.waiting:
+            self._seconds_worked += now - self._ticked_at
+        elif now - self._looked_at >= ANSWER_SECONDS:
+            self._looked_at = self._heard_at = now
+            self.permissions.collect_answers()
+        self._ticked_at = now
+
+    def _reason_to_end(self, now: float) -> Exception | None:
+        has_prompt = self.has_worked or (self._prompted_at and now - self._prompted_at > STEER_SECONDS)
+        if self.lease.interrupt and (has_prompt or self.lease.interrupt != Run.Interrupt.STEER):
+            return Interrupted()
+        self._limited_at = (self._limited_at or now) if self.profile.limit else None
+        if (limit := self.profile.limit) and self._limited_at:
+            still_to_wait = max((limit.resets_at or 0) - time.time(), 0)
+            return Limited(limit) if now - self._limited_at + still_to_wait > PATIENCE_SECONDS else None
+        is_silent = now - self._heard_at > self._silence_limit and not self.permissions.waiting
+        if is_silent and not self.transcript.has_running_tool:
+            return self.failure(
                 _("%(name)s said nothing for %(seconds)s seconds; retry, or raise the silence limit in Settings."),
                 seconds=self._silence_limit,
             )
-        if self._time_limit and now - self._began_at > self._time_limit:
-            raise self.failure(
+        if self._time_limit and self._seconds_worked > self._time_limit:
+            return self.failure(
                 _("%(name)s reached the time limit of %(seconds)s seconds; retry, or raise it in Settings."),
                 seconds=self._time_limit,
             )
+        return None
+
+    def _wind_down(self, ending: Exception, now: float) -> None:
+        if not self._prompted_at or (self._cancelled_at and now - self._cancelled_at > CANCEL_SECONDS):
+            raise ending
+        if not self._cancelled_at:
+            self._cancelled_at = now
+            self.connection.notify("session/cancel", {"sessionId": self.session_id})
+            self.permissions.withdraw(_("the agent that asked has stopped"))
+
+    def _limited_by(self, error: RemoteError) -> Limited | None:
+        resets_at = moment(text_at(error.data, "resetsAt"))
+        if error.code == QUOTA_EXCEEDED and resets_at:
+            return Limited(Limit(str(error), resets_at))
+        limit = limit_in(f"{error} {text_at(error.data, 'details')}".strip(), resets_at)
+        if not limit and (error.code == 429 or text_at(error.data, "errorKind") == "rate_limit"):
+            limit = Limit(str(error), resets_at)
+        return Limited(limit) if limit else None
 
     def _open_session(self) -> bool:
-        session = self.run.session
-        if session.external_id and self.reopen_session(session.external_id):
-            return True
-        if session.external_id:
-            self.transcript.add(Type.WARNING, _("The agent could not reopen its session, so it starts a new one."))
-        self.new_session()
-        return False
+        """Also sets the mode and the model. Says whether the agent has the earlier turns."""
+        run, session = self.run, self.run.session
+        has_history = bool(session.external_id) and self.reopen_session(session.external_id)
+        if not has_history:
+            if session.external_id:
+                self.transcript.add(Type.WARNING, _("The agent could not reopen its session, so it starts a new one."))
+            self.new_session()
+        found = {kind: offers.current(self.session, kind) for kind in ("mode", "model")}
+        session.defaults = (has_history and session.defaults) or found
+        for kind, picked in (("mode", run.mode or self.launch.mode), ("model", run.model)):
+            # Some agents keep what an earlier run picked.
+            is_left_over = found[kind] != session.defaults[kind] and session.runs.exclude(**{kind: ""}).exists()
+            if value := picked or (session.defaults[kind] if is_left_over else ""):
+                self.select(kind, value)
+                found[kind] = value
+        run.model_used = found["model"]
+        return has_history
 
-    def _prompt(self, has_history: bool) -> Any:
+    def _prompt(self, has_history: bool) -> str:
         run = self.run
-        text = CARRY_ON + run.prompt if run.was_prompted and run.writes else run.prompt
-        # An agent that was cut off may not have saved its first prompt.
-        is_briefed = has_history and run.session.runs.filter(status=Run.Status.SUCCEEDED).exists()
-        if run.task and run.kind == Run.Kind.CHAT and not is_briefed:
-            text = with_brief(text, run.task)
-        if run.this_attempt().update(was_prompted=True):
-            Session.objects.filter(pk=run.session_id).update(external_id=self.session_id)
-        self._is_prompted, self._heard_at = True, time.monotonic()
-        prompt = [{"type": "text", "text": text}]
-        return self.call("session/prompt", {"sessionId": self.session_id, "prompt": prompt}, seconds=None)
+        blocks = prompt_blocks(
+            run, has_history, takes_images=bool(dig(self.capabilities, "promptCapabilities", "image"))
+        )
+        if run.this_attempt().update(was_prompted=True, model_used=run.model_used):
+            Session.objects.filter(pk=run.session_id).update(external_id=self.session_id, defaults=run.session.defaults)
+        self.meter.begin(has_history)
+        self._prompted_at = self._heard_at = time.monotonic()
+        answer = None
+        try:
+            answer = self.call("session/prompt", {"sessionId": self.session_id, "prompt": blocks}, seconds=None)
+        finally:
+            if answer or not self.has_worked:
+                self.meter.end(dig(answer, "usage"), self.has_worked)
+            if run.writes:  # A summary's agent has fewer modes and commands.
+                remember_offers(self, is_new_session=not has_history)
+        return text_at(answer, "stopReason")
 
     def _record(self, kind: str, update: dict[str, Any]) -> None:
+        if kind in (*CHUNKS, "tool_call"):
+            self.has_worked, self.profile.limit = True, None
+            if self.meter.is_over_budget:  # Only now: the report that crossed it may have been the turn's last.
+                self._ending = self._ending or OverBudget()
         if kind in CHUNKS:
-            self._has_answered = True
             self.transcript.add_text(CHUNKS[kind], block_text(update.get("content")))
         elif kind in ("tool_call", "tool_call_update"):
-            self._has_answered = True
+            self.has_worked = True
+            if self._cancelled_at and update.get("status") in ("completed", "failed"):
+                update["status"] = "interrupted"  # opencode calls a command that it killed completed.
             self.transcript.add_tool_update(update)
         elif kind == "plan":
             steps = dicts_at(update, "entries")
             self.transcript.set_plan([{key: text_at(step, key) for key in ("content", "status")} for step in steps])
         elif kind == "usage_update":
-            self.transcript.add(Type.USAGE, data=update, shown=False)
-            self.transcript.note(context_used=count_at(update, "used"), context_size=count_at(update, "size"))
+            self.meter.read_update(update)
         elif kind == "notice":
             words = " ".join(filter(None, (text_at(update, key) for key in ("title", "description", "message"))))
             self.transcript.add(Type.INFO if update.get("severity") == "info" else Type.WARNING, clip(words, 2000))
-
-    def _wind_down(self, now: float) -> None:
-        if not self._is_prompted or (self._cancelled_at and now - self._cancelled_at > CANCEL_SECONDS):
-            raise Interrupted
-        if not self._cancelled_at:
-            self._cancelled_at = now
-            self.connection.notify("session/cancel", {"sessionId": self.session_id})
-            self.permissions.withdraw(_("the agent that asked has stopped"))

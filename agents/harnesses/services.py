@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from agents.models import Assignment, Harness, Policy, Run
 from agents.options import AUTO_APPROVE_PERMISSIONS, DEFAULT_HARNESS
 from tasks import provenance
-from tasks.errors import Refused, find, validate
+from tasks.errors import Invalid, Refused, find, validate
 from tasks.models import Task
 from tasks.services.timeline import record
 
@@ -47,8 +47,12 @@ def default_policy(harness: Harness) -> str:
 @transaction.atomic
 def save_harness(harness: Harness, **fields: Any) -> Harness:
     provenance.require_person(_("Only a person can change a harness."))
+    if any(fields[name] != getattr(harness, name) for name in ("command", "args", "env") if name in fields):
+        harness.offers, harness.asked_at, harness.held_until = {}, None, None
     for name, value in fields.items():
         setattr(harness, name, value)
+    if harness.default_model_source and "#" not in harness.default_model_source:
+        raise Invalid(_("Write where the default model is as PATH#KEY, such as ~/.agent/config.json#model."))
     harness.name = harness.name or harness.pk
     validate(harness)
     if harness.is_default:

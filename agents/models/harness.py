@@ -1,13 +1,17 @@
 import os
 import shlex
 import shutil
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from agents.harnesses.default_models import read_default_model
 from agents.harnesses.profiles import Profile, profile_for
 from tasks.models import Task
 
@@ -46,9 +50,19 @@ class Harness(models.Model):
     env = models.JSONField(default=dict, blank=True, validators=[validate_variables])
     permissions = models.CharField(max_length=10, choices=CHOOSABLE_POLICIES, blank=True)
     model = models.CharField(max_length=200, blank=True)
+    # Blank for what Agentic knows of the program.
+    default_model_source = models.CharField(max_length=4096, blank=True)
+    resume_command = models.CharField(max_length=4096, blank=True)
     is_default = models.BooleanField(default=False)
     # Also the order of preference while none is marked as the default.
     position = models.PositiveIntegerField(default=100, editable=False)
+
+    # The `models`, `modes` and `commands` that it offered when last asked, or the `error` that it gave.
+    offers = models.JSONField(default=dict, blank=True, editable=False)
+    asked_at = models.DateTimeField(null=True, blank=True, editable=False)
+    # Its provider set a limit, and no run of it starts before this.
+    held_until = models.DateTimeField(null=True, blank=True, editable=False)
+    held_because = models.CharField(max_length=500, blank=True, editable=False)
 
     class Meta:
         verbose_name = _("harness")
@@ -71,6 +85,16 @@ class Harness(models.Model):
         return profile_for([self.command, *self.args])
 
     @property
+    def is_held(self) -> bool:
+        return bool(self.held_until and self.held_until > timezone.now())
+
+    @cached_property
+    def default_model(self) -> str:
+        """What the agent uses when we pick nothing."""
+        sources = [self.default_model_source] if self.default_model_source else self.profile.model_sources
+        return read_default_model(sources, {**os.environ, **self.env}) or self.offers.get("model", "")
+
+    @property
     def command_line(self) -> str:
         return shlex.join([self.command, *self.args])
 
@@ -79,6 +103,8 @@ class Harness(models.Model):
         names = {"name": self.name, "command": self.command, "install": self.profile.install}
         if self.profile.install:
             return _("%(name)s is not installed (no “%(command)s” on the PATH); install it with: %(install)s") % names
+        if " " in self.command:
+            return _("The program “%(command)s” was not found; give its arguments apart from it (--arg).") % names
         return _("The program “%(command)s” was not found; install it, or correct %(name)s in Settings.") % names
 
 
@@ -87,6 +113,12 @@ class Assignment(models.Model):
 
     task = models.OneToOneField(Task, models.CASCADE, primary_key=True, related_name="assignment")
     harness = models.ForeignKey(Harness, models.SET_NULL, null=True, blank=True)
+    # In US dollars, for all of the task's runs together.
+    budget = models.DecimalField(
+        max_digits=10, decimal_places=2, null=True, blank=True, validators=[MinValueValidator(Decimal("0.01"))]
+    )
+    # What answering its gate adds: the budget as the person last set it.
+    budget_step = models.DecimalField(max_digits=10, decimal_places=2, null=True, editable=False)
 
     class Meta:
         verbose_name = _("task assignment")

@@ -1,4 +1,3 @@
-from datetime import timedelta
 from typing import Self
 
 from django.core.validators import MaxLengthValidator
@@ -7,71 +6,17 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from agents.models.harness import Harness, Policy
-from agents.models.worktree import Worktree
+from agents.models.harness import Policy
+from agents.models.job import Job, JobQuerySet
+from agents.models.session import Session
 from tasks import provenance
 from tasks.models import Gate, Task
 
-# A worker or run that has not been heard from for this long counts as gone.
-LEASE = timedelta(seconds=15)
+# What every provider takes, and a browser can show without running anything.
+IMAGE_TYPES = {"png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
 
 
-class WorkerQuerySet(models.QuerySet["Worker"]):
-    def alive(self) -> Self:
-        return self.filter(heartbeat_at__gt=timezone.now() - LEASE)
-
-
-class Worker(models.Model):
-    """A django-q2 cluster that executes runs."""
-
-    host = models.CharField(max_length=255)
-    pid = models.PositiveIntegerField()
-    slots = models.PositiveIntegerField()
-    started_at = models.DateTimeField(auto_now_add=True)
-    heartbeat_at = models.DateTimeField(default=timezone.now)
-
-    objects = WorkerQuerySet.as_manager()
-
-    class Meta:
-        verbose_name = _("worker")
-        ordering = ["id"]
-
-    def __str__(self) -> str:
-        return f"{self.host}:{self.pid}"
-
-
-class Session(models.Model):
-    """One conversation with a harness, in one folder."""
-
-    task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="sessions")
-    harness = models.ForeignKey(Harness, models.SET_NULL, null=True, related_name="sessions")
-    worktree = models.ForeignKey(Worktree, models.SET_NULL, null=True, blank=True, related_name="sessions")
-    cwd = models.CharField(max_length=4096)
-    # The harness's own id for it; blank until the agent has started.
-    external_id = models.CharField(max_length=255, blank=True)
-    label = models.CharField(max_length=200, blank=True)
-    # Requests that the person allowed for the rest of the session.
-    allowed = models.JSONField(default=list, blank=True)
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        verbose_name = _("session")
-        ordering = ["-id"]
-
-    def __str__(self) -> str:
-        return self.label or self.external_id or f"#{self.pk}"
-
-
-class RunQuerySet(models.QuerySet["Run"]):
-    def active(self) -> Self:
-        return self.filter(status__in=[Run.Status.QUEUED, Run.Status.RUNNING])
-
-    def queued(self) -> Self:
-        return self.filter(status=Run.Status.QUEUED)
-
-    def running(self) -> Self:
-        return self.filter(status=Run.Status.RUNNING)
-
+class RunQuerySet(JobQuerySet["Run"]):
     def chats(self) -> Self:
         return self.filter(kind=Run.Kind.CHAT)
 
@@ -88,55 +33,62 @@ class RunQuerySet(models.QuerySet["Run"]):
         return self.filter(models.Q(pk=who.run_id or 0) | models.Q(task_id=who.task_id or 0)) if who.is_agent else self
 
 
-class Run(models.Model):
-    """One prompt turn. The row is the truth; its queue message is only a hint."""
+class Run(Job):
+    """One prompt turn."""
 
     class Kind(models.TextChoices):
         CHAT = "chat", _("Chat")
         REFRESH_CONTEXT = "refresh_context", _("Summary")
 
-    class Status(models.TextChoices):
-        QUEUED = "queued", _("Queued")
-        RUNNING = "running", _("Running")
-        SUCCEEDED = "succeeded", _("Finished")
-        FAILED = "failed", _("Failed")
-        CANCELLED = "cancelled", _("Stopped")
+    class Wait(models.TextChoices):
+        BUDGET = "budget", _("Parked: the task’s budget is spent")
+        LIMIT = "limit", _("Waiting out a rate or usage limit")
+        SETUP = "setup", _("Waiting for the worktree’s setup")
+        TURN = "turn", _("Queued behind the turn before it")
+        SLOT = "slot", _("Waiting for a free slot")
+        WORKER = "worker", _("Queued, but no worker is running; start one with “agentic worker”")
 
-    class Interrupt(models.TextChoices):
-        CANCEL = "cancel"
-        SHUTDOWN = "shutdown"
+    STEERED = "steered"
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="runs")
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="runs")
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.CHAT)
     prompt = models.TextField(validators=[MaxLengthValidator(500_000)])
     permissions = models.CharField(max_length=10, choices=Policy)
+    # What was asked for; blank for the agent's own choice.
     model = models.CharField(max_length=200, blank=True)
+    mode = models.CharField(max_length=200, blank=True)
+    model_used = models.CharField(max_length=200, blank=True)
     gates = models.ManyToManyField(Gate, related_name="runs", blank=True)
 
-    status = models.CharField(max_length=10, choices=Status, default=Status.QUEUED, db_index=True)
     stop_reason = models.CharField(max_length=100, blank=True)
-    error = models.TextField(blank=True)
     last_seq = models.PositiveIntegerField(default=0)
-
-    # Every write by a worker is conditional on this, which fences off one that was given up for dead.
-    attempt = models.PositiveIntegerField(default=1)
-    crashes = models.PositiveIntegerField(default=0)
     was_prompted = models.BooleanField(default=False)
-    interrupt = models.CharField(max_length=10, choices=Interrupt, blank=True)
-    offered_at = models.DateTimeField(null=True, blank=True)
-    heartbeat_at = models.DateTimeField(null=True, blank=True)
-    host = models.CharField(max_length=255, blank=True)
-    pid = models.PositiveIntegerField(null=True, blank=True)
+    # Why it is still queued, as the dispatcher last found.
+    waiting_for = models.CharField(max_length=10, choices=Wait, blank=True)
+    goes_first = models.BooleanField(default=False)
+    # Limits waited out in a row, with no progress in between.
+    limit_waits = models.PositiveIntegerField(default=0)
 
+    before = models.ForeignKey("Checkpoint", models.SET_NULL, null=True, blank=True, related_name="runs_after")
+    after = models.ForeignKey("Checkpoint", models.SET_NULL, null=True, blank=True, related_name="runs_before")
+    # The first of the files that differ between the two, each with `path`, `change`, `added` and `removed`.
+    changed_files = models.JSONField(default=list, blank=True)
+    changed_count = models.PositiveIntegerField(default=0)
+
+    # Null is unknown. Cached tokens are part of the input.
+    input_tokens = models.PositiveBigIntegerField(null=True, blank=True)
+    cached_tokens = models.PositiveBigIntegerField(null=True, blank=True)
+    output_tokens = models.PositiveBigIntegerField(null=True, blank=True)
+    cost = models.DecimalField(max_digits=14, decimal_places=6, null=True, blank=True)
+    # An attempt was cut off before the agent had reported what it used.
+    is_usage_partial = models.BooleanField(default=False)
     context_used = models.PositiveBigIntegerField(null=True, blank=True)
     context_size = models.PositiveBigIntegerField(null=True, blank=True)
 
-    created_at = models.DateTimeField(auto_now_add=True)
-    started_at = models.DateTimeField(null=True, blank=True)
-    ended_at = models.DateTimeField(null=True, blank=True)
-
     objects = RunQuerySet.as_manager()
+
+    executor = "agents.execution.job.execute"
 
     # Set by the queries that ask for them.
     is_waiting: bool
@@ -145,6 +97,7 @@ class Run(models.Model):
     class Meta:
         verbose_name = _("run")
         ordering = ["-id"]
+        indexes = [models.Index(fields=["started_at"], name="run_by_day")]
 
     def __str__(self) -> str:
         return _("Run %(id)s") % {"id": self.pk}
@@ -153,21 +106,44 @@ class Run(models.Model):
         return reverse("run", args=[self.pk])
 
     @property
-    def is_active(self) -> bool:
-        return self.status in (self.Status.QUEUED, self.Status.RUNNING)
-
-    @property
-    def duration(self) -> timedelta | None:
-        return self.ended_at - self.started_at if self.ended_at and self.started_at else None
-
-    @property
     def writes(self) -> bool:
         return self.permissions != Policy.READ
 
     @property
-    def process_mark(self) -> str:
-        return f"run-{self.pk}-{self.attempt}"
+    def waiting_reason(self) -> str:
+        """Why a queued run has not started, in words."""
+        if self.status != self.Status.QUEUED or not self.waiting_for:
+            return ""
+        harness = self.session.harness
+        if self.waiting_for == self.Wait.LIMIT and harness and harness.held_until:
+            until = timezone.localtime(harness.held_until)
+            time = f"{until:%H:%M:%S}" if until.date() == timezone.localdate() else f"{until:%Y-%m-%d %H:%M}"
+            return _("Waiting until %(time)s for a rate or usage limit of %(name)s") % {"time": time, "name": harness}
+        return self.get_waiting_for_display()
 
-    def this_attempt(self) -> RunQuerySet:
-        """This row, for as long as the attempt that we hold is the running one."""
-        return Run.objects.running().filter(pk=self.pk, attempt=self.attempt)
+    @property
+    def can_retry(self) -> bool:
+        return self.status in (self.Status.FAILED, self.Status.CANCELLED) and self.stop_reason != self.STEERED
+
+    @property
+    def tokens(self) -> int | None:
+        return None if self.input_tokens is None else self.input_tokens + (self.output_tokens or 0)
+
+
+class Attachment(models.Model):
+    """A file sent with a prompt."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="attachments")
+    name = models.CharField(max_length=255)
+    content = models.BinaryField()
+
+    class Meta:
+        verbose_name = _("attachment")
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def image_type(self) -> str:
+        return IMAGE_TYPES.get(self.name.rpartition(".")[2].lower(), "")

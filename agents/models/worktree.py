@@ -1,11 +1,32 @@
 from typing import Self
 from urllib.parse import quote
 
+from django.core.validators import MaxLengthValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from agents.options import EDITOR_URL_TEMPLATE
 from tasks.models import Repository, Task
+
+
+class Recipe(models.Model):
+    """What makes a new worktree of a repository ready to work in."""
+
+    repository = models.OneToOneField(Repository, models.CASCADE, primary_key=True, related_name="recipe")
+    # Patterns as in .gitignore, one a line.
+    copy_files = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
+    setup = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
+    teardown = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
+
+    class Meta:
+        verbose_name = _("worktree recipe")
+
+    def __str__(self) -> str:
+        return str(self.repository)
+
+    @classmethod
+    def of(cls, repository: Repository) -> "Recipe":
+        return cls.objects.filter(repository=repository).first() or cls(repository=repository)
 
 
 class WorktreeQuerySet(models.QuerySet["Worktree"]):
@@ -19,6 +40,9 @@ class Worktree(models.Model):
     branch = models.CharField(max_length=255)
     base = models.CharField(max_length=255, blank=True)
     path = models.CharField(max_length=4096)
+    port = models.PositiveIntegerField()
+    # Until its setup has passed or was skipped, no agent works in it.
+    needs_setup = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     removed_at = models.DateTimeField(null=True, blank=True)
     # Restoring the task brings such a worktree back too.
@@ -48,7 +72,7 @@ class Worktree(models.Model):
 
 
 class Checkpoint(models.Model):
-    """A worktree's HEAD, index and untracked files, as a commit that `ref` keeps in the repository."""
+    """A checkout's HEAD, index and untracked files, as a commit that `ref` keeps in the repository."""
 
     class Reason(models.TextChoices):
         BEFORE_TURN = "before_turn", _("Before a turn")
@@ -56,7 +80,10 @@ class Checkpoint(models.Model):
         BEFORE_RESTORE = "before_restore", _("Before a restore")
         REMOVAL = "removal", _("Before removal")
 
-    worktree = models.ForeignKey(Worktree, models.CASCADE, related_name="checkpoints")
+    task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="checkpoints")
+    # None where an agent worked in a scratch folder, or was told to work in the user's own checkout.
+    worktree = models.ForeignKey(Worktree, models.CASCADE, null=True, blank=True, related_name="checkpoints")
+    path = models.CharField(max_length=4096, db_index=True)
     reason = models.CharField(max_length=20, choices=Reason)
     commit = models.CharField(max_length=64)
     # The branch that was checked out; blank for a detached HEAD.

@@ -22,10 +22,13 @@ def task_brief(task: Task) -> str:
     return "\n".join(lines)
 
 
+def is_command(prompt: str) -> bool:
+    """A slash or dollar command carries its own arguments, so it goes alone."""
+    return prompt.lstrip().startswith(("/", "$"))
+
+
 def with_brief(prompt: str, task: Task) -> str:
-    """The first prompt of a session. A slash or dollar command carries its own arguments, so it goes alone."""
-    if prompt.lstrip().startswith(("/", "$")):
-        return prompt
+    """The first prompt of a session."""
     advice = (
         "Work in the current directory. The `agentic` command reads and updates this task, "
         f"for example `agentic task get {task.pk} --format md`."

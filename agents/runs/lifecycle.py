@@ -1,17 +1,18 @@
 """A run's moves between queued, running and ended. Each is one conditional write with its events."""
 
-import os
-import socket
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django_q.tasks import async_task
 
 from agents.models import Run, RunEvent
 from agents.options import JOB_RETRIES
 from agents.runs import queue
+from agents.runs.questions import ask
 from agents.runs.transcript import Transcript
+from agents.usage.budgets import ask_for_more, tasks_over_budget
 from tasks.models import Gate
 from tasks.services import gates
 from tasks.services.timeline import record
@@ -19,24 +20,28 @@ from tasks.services.timeline import record
 
 @transaction.atomic
 def claim(run_id: int, attempt: int) -> Run | None:
-    """Take the run, unless another worker has, or it was stopped meanwhile."""
-    now = timezone.now()
-    waiting = Run.objects.queued().filter(pk=run_id, attempt=attempt).exclude(offered_at=None)
-    if not waiting.update(status=Run.Status.RUNNING, heartbeat_at=now, host=socket.gethostname(), pid=os.getpid()):
+    if not Run.objects.claim(run_id, attempt):
         return None
-    Run.objects.filter(pk=run_id, started_at=None).update(started_at=now)
     run = Run.objects.with_session().get(pk=run_id)
     record("run_started", _("%(name)s started work") % {"name": _agent_name(run)}, run.task_id, run_id=run.pk)
     return run
 
 
 @transaction.atomic
-def finish(run: Run, status: str, *, stop_reason: str = "", error: str = "", stderr: str = "") -> bool:
+def finish(run: Run, status: str, *, stop_reason: str = "", error: str = "", stderr: str = "", **links: int) -> bool:
     """End the run, if the attempt that `run` names is still its current one."""
-    if not (current := _close_attempt(run, RunEvent.Type.ERROR, error, {"stderr": stderr})):
+    if not (current := _close_attempt(run, RunEvent.Type.ERROR, error, {"stderr": stderr, **links})):
         return False
     error = f"{error}\n\n{stderr}".strip() if error else ""
-    _update(current, status=status, stop_reason=stop_reason[:100], error=error, ended_at=timezone.now(), interrupt="")
+    _update(
+        current,
+        status=status,
+        stop_reason=stop_reason[:100],
+        error=error,
+        ended_at=timezone.now(),
+        interrupt="",
+        waiting_for="",
+    )
     messages: dict[str, str] = {
         Run.Status.SUCCEEDED: _("%(name)s finished"),
         Run.Status.FAILED: _("%(name)s failed: %(cause)s"),
@@ -44,17 +49,24 @@ def finish(run: Run, status: str, *, stop_reason: str = "", error: str = "", std
     }
     message = messages[status] % {"name": _agent_name(current), "cause": error.partition("\n")[0]}
     record(f"run_{status}", message, run.task_id, run_id=run.pk)
+    if current.cost and status != Run.Status.CANCELLED and tasks_over_budget([run.task_id]):
+        ask_for_more(current)
     queue.dispatch()
     return True
+
+
+def finish_interrupted(run: Run, interrupt: str) -> None:
+    finish(run, Run.Status.CANCELLED, stop_reason=Run.STEERED if interrupt == Run.Interrupt.STEER else "cancelled")
 
 
 @transaction.atomic
 def requeue(run: Run, because: str, **fields: Any) -> None:
     """Put the run back, to go on in its session as a new attempt."""
-    if Run.objects.filter(pk=run.pk, interrupt=Run.Interrupt.CANCEL).exists():
-        finish(run, Run.Status.CANCELLED)
+    interrupt = Run.objects.values_list("interrupt", flat=True).get(pk=run.pk)
+    if interrupt in (Run.Interrupt.CANCEL, Run.Interrupt.STEER):
+        finish_interrupted(run, interrupt)
     elif current := _close_attempt(run, RunEvent.Type.WARNING, because, {}):
-        _update(current, status=Run.Status.QUEUED, attempt=run.attempt + 1, offered_at=None, interrupt="", **fields)
+        _update(current, **run.as_requeued, **fields)
         record("run_requeued", because, run.task_id, run_id=run.pk)
         queue.dispatch()
 
@@ -64,6 +76,8 @@ def recover(run: Run) -> None:
     """The process behind this attempt died: try again, or give up and ask the person."""
     if not (current := run.this_attempt().first()):
         return
+    if current.before_id:  # No worker is left to save what the agent did.
+        async_task("agents.worktrees.turns.end_after_crash", run.pk, cluster="jobs")
     if current.interrupt == Run.Interrupt.SHUTDOWN:
         pause_for_shutdown(run)
     elif current.interrupt or current.crashes < JOB_RETRIES.get():
@@ -77,13 +91,6 @@ def recover(run: Run) -> None:
 
 def pause_for_shutdown(run: Run) -> None:
     requeue(run, _("Agentic was stopped. The run goes on when it is started again."))
-
-
-@transaction.atomic
-def ask(run: Run, kind: str, title: str, detail: dict[str, Any]) -> Gate:
-    gate = gates.open_gate(kind, title, run.task_id, {**detail, "run_id": run.pk})
-    run.gates.add(gate)
-    return gate
 
 
 def _close_attempt(run: Run, type: str, last_words: str, data: dict[str, Any]) -> Run | None:

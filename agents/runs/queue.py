@@ -1,4 +1,4 @@
-"""Which queued runs may start now. Only those get a message, so order and limits stay in our table."""
+"""Which queued jobs may start now. Only those get a message, so order and limits stay in our tables."""
 
 from datetime import timedelta
 
@@ -7,7 +7,9 @@ from django.db.models import Q, Sum
 from django.utils import timezone
 from django_q.tasks import async_task
 
-from agents.models import Run, Worker
+from agents.models import Process, Run, Worker
+from agents.models.job import Job
+from agents.usage.budgets import ask_for_more, tasks_over_budget
 
 CLUSTER = "runs"
 # A message can die with the process that fetched it.
@@ -15,35 +17,53 @@ OFFER_AGAIN_AFTER = timedelta(seconds=5)
 
 
 def dispatch() -> None:
-    if Run.objects.queued().exists():  # Asked first, so that an idle tick takes no write lock.
-        _offer_runs()
+    # Asked first, so that an idle tick takes no write lock.
+    if Run.objects.queued().exists() or Process.objects.queued().exists():
+        with transaction.atomic():
+            slots = Worker.objects.alive().aggregate(slots=Sum("slots"))["slots"] or 0
+            for process in Process.objects.queued() if slots else []:
+                _offer(process)
+            _offer_runs(slots)
 
 
-@transaction.atomic
-def _offer_runs() -> None:
-    slots = Worker.objects.alive().aggregate(slots=Sum("slots"))["slots"]
-    if not slots:
-        return
-    active = Run.objects.active().select_related("session").defer("prompt").with_waiting()
+def _offer_runs(slots: int) -> None:
+    active = Run.objects.active().select_related("session__harness", "session__worktree").with_waiting()
+    active = active.defer("prompt", "changed_files", "session__harness__offers")
     holding = list(active.filter(Q(status=Run.Status.RUNNING) | Q(offered_at__isnull=False)))
     free = slots - sum(not run.is_waiting for run in holding)
     taken = {claim for run in holding for claim in _claims(run)}
     for run in holding:
-        if run.status == Run.Status.QUEUED and run.offered_at and run.offered_at < timezone.now() - OFFER_AGAIN_AFTER:
+        if run.status == Run.Status.QUEUED and slots:
             _offer(run)
-    for run in active.queued().filter(offered_at=None).order_by("id") if free > 0 else []:
-        if not taken & _claims(run):
+    waiting = list(active.queued().filter(offered_at=None).order_by("-goes_first", "id"))
+    over_budget = tasks_over_budget({run.task_id for run in waiting})
+    for run in waiting:
+        harness, worktree = run.session.harness, run.session.worktree
+        obstacles = {
+            Run.Wait.WORKER: not slots,
+            Run.Wait.TURN: taken & _claims(run),
+            Run.Wait.BUDGET: run.task_id in over_budget,
+            Run.Wait.LIMIT: harness and harness.is_held,
+            Run.Wait.SETUP: run.writes and worktree and worktree.needs_setup,
+            Run.Wait.SLOT: free <= 0,
+        }
+        reason = next((reason for reason, is_there in obstacles.items() if is_there), "")
+        if reason != run.waiting_for:
+            Run.objects.filter(pk=run.pk).update(waiting_for=reason)
+        if reason == Run.Wait.BUDGET:
+            ask_for_more(run)
+        elif not reason:
             _offer(run)
-            if not (free := free - 1):
-                return
+            free -= 1
         taken |= _claims(run)
 
 
 def _claims(run: Run) -> set[object]:
     """A session takes one turn at a time, and a folder one writer."""
-    return {run.session_id, run.session.cwd} if run.writes else {run.session_id}
+    return {run.session_id, run.session.folder} if run.writes else {run.session_id}
 
 
-def _offer(run: Run) -> None:
-    Run.objects.filter(pk=run.pk).update(offered_at=timezone.now())
-    async_task("agents.execution.job.execute", run.pk, run.attempt, cluster=CLUSTER)
+def _offer(job: Job) -> None:
+    if not job.offered_at or job.offered_at < timezone.now() - OFFER_AGAIN_AFTER:
+        type(job)._default_manager.filter(pk=job.pk).update(offered_at=timezone.now())
+        async_task(job.executor, job.pk, job.attempt, cluster=CLUSTER)

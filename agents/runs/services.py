@@ -1,19 +1,23 @@
 """What people do with runs."""
 
 import os
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from agents.harnesses.services import choose_harness, default_policy
-from agents.models import Policy, Run, RunEvent, Session, Worktree
+from agents.models import Attachment, Harness, Policy, Run, RunEvent, Session
 from agents.models.harness import CHOOSABLE_POLICIES
 from agents.runs import lifecycle, queue
+from agents.runs.attachments import check_attachments
 from agents.runs.summary import summary_prompt
 from agents.runs.transcript import Transcript
-from agents.worktrees.services import create_worktree, require_usable, scratch_folder
+from agents.sessions.services import session_for, session_in
+from agents.worktrees.recipes import start_setup
+from agents.worktrees.services import require_usable, scratch_folder
 from tasks import provenance
 from tasks.errors import Invalid, Refused, find, validate
 from tasks.models import Task
@@ -23,7 +27,7 @@ from tasks.services.timeline import record
 
 
 def start_run(
-    task: Task,
+    task: Task | None,
     prompt: str,
     *,
     harness_id: str | None = None,
@@ -31,22 +35,32 @@ def start_run(
     cwd: str | None = None,
     permissions: str | None = None,
     model: str | None = None,
+    mode: str | None = None,
     new_session: bool = False,
+    session: int | None = None,
+    steer: bool = False,
+    attachments: Sequence[Attachment] = (),
 ) -> Run:
-    """Queue a prompt. It continues the task's latest session with that harness in that folder."""
-    harness = choose_harness(harness_id, task)
+    """Queue a prompt. Unless `session` names one, it continues the task's latest with that harness in that folder."""
+    named = find(Session.objects.listed().filter(task=task), session) if session else None
+    harness = _harness_of(named) if named else choose_harness(harness_id, task)
     policy = one_of(list(dict(CHOOSABLE_POLICIES)), permissions, _("Permissions")) if permissions else ""
-    run = Run(task=task, prompt=prompt, permissions=policy or default_policy(harness), model=model or harness.model)
-    _check(run)  # Before a worktree is made for it.
-    worktree, folder = _place(task, worktree_id, cwd)
+    run = Run(task=task, prompt=prompt, permissions=policy or default_policy(harness), mode=mode or "")
+    run.model = model or harness.model
+    _check(run, harness)  # Before a worktree is made for it.
+    check_attachments(attachments)
+    run.session = named or session_for(task, harness, worktree_id, cwd)
     with transaction.atomic():
-        earlier = task.runs.chats().filter(session__harness=harness, session__cwd=folder).first()
-        if earlier and not new_session:
-            run.session = earlier.session
-        else:
-            run.session = Session.objects.create(task=task, harness=harness, worktree=worktree, cwd=folder)
-        mark_started(task)
-        return _enqueue(run, "run_queued", _("Prompted %(name)s") % {"name": harness})
+        if task and not named and not new_session:
+            alike = task.runs.filter(session__harness=harness, session__cwd=run.session.cwd, session__is_hidden=False)
+            run.session = next((earlier.session for earlier in alike.defer("prompt")[:1]), run.session)
+        if not run.session.pk:
+            run.session.label = Truncator(" ".join(prompt[:1000].split())).chars(80)
+            run.session.save()
+        if task:
+            mark_started(task)
+        _enqueue(run, "run_queued", _("Prompted %(name)s") % {"name": harness}, attachments, steer)
+    return run
 
 
 def refresh_context(task: Task, harness_id: str | None = None) -> Run:
@@ -54,13 +68,14 @@ def refresh_context(task: Task, harness_id: str | None = None) -> Run:
     harness = choose_harness(harness_id, task)
     run = Run(task=task, kind=Run.Kind.REFRESH_CONTEXT, permissions=Policy.READ, model=harness.model)
     run.prompt = summary_prompt(task)
-    _check(run)
+    _check(run, harness)
     worktree = next((each for each in task.worktrees.active() if os.path.isdir(each.path)), None)
-    folder = worktree.path if worktree else scratch_folder(task)
+    run.session = session_in(worktree.path if worktree else scratch_folder(task), task, harness)
     with transaction.atomic():
         if under_way := task.runs.active().filter(kind=Run.Kind.REFRESH_CONTEXT).first():
             return under_way
-        run.session = Session.objects.create(task=task, harness=harness, worktree=worktree, cwd=folder)
+        run.session.is_hidden = True
+        run.session.save()
         return _enqueue(run, "context_refresh", _("Asked %(name)s for a new summary") % {"name": harness})
 
 
@@ -80,49 +95,80 @@ def cancel_run(run: Run) -> Run:
 
 
 @transaction.atomic
+def steer_with(run: Run) -> Run:
+    """Interrupt the turn that this queued prompt waits behind, and go on with it."""
+    provenance.require_person(_("Only a person can steer a run."))
+    run.refresh_from_db()
+    if run.status != Run.Status.QUEUED:
+        raise Refused(_("Run %(id)s is no longer queued.") % {"id": run.pk})
+    _interrupt_for(run)
+    return run
+
+
+@transaction.atomic
 def retry_run(run: Run) -> Run:
     """Send the prompt again, as a new run in the same session."""
     if run.status not in (Run.Status.FAILED, Run.Status.CANCELLED):
         raise Refused(_("Only a run that failed or was stopped can be retried."))
-    harness = choose_harness(run.session.harness_id)
-    fields: dict[str, Any] = {name: getattr(run, name) for name in ("task", "kind", "prompt", "permissions", "model")}
+    harness = _harness_of(run.session)
+    names = ("task", "kind", "prompt", "permissions", "model", "mode")
+    fields: dict[str, Any] = {name: getattr(run, name) for name in names}
     again = Run(session=run.session, **fields)
-    _check(again)
+    _check(again, harness)
     gates.withdraw(run.gates.all(), _("the run was retried"))
-    return _enqueue(again, "run_queued", _("Prompted %(name)s again") % {"name": harness})
+    files = [Attachment(name=each.name, content=each.content) for each in run.attachments.all()]
+    return _enqueue(again, "run_queued", _("Prompted %(name)s again") % {"name": harness}, files)
 
 
-def _check(run: Run) -> None:
+def _harness_of(session: Session) -> Harness:
+    if not session.harness_id:
+        raise Refused(_("The harness of this session was deleted; start a new session."))
+    return choose_harness(session.harness_id)
+
+
+def _check(run: Run, harness: Harness) -> None:
     provenance.require_person(_("Only a person can start a run."))
     if not run.prompt.strip():
         raise Invalid(_("Write a prompt for the agent."))
+    if run.mode and run.permissions != Policy.AUTO and not harness.profile.asks_in(run.mode):
+        raise Invalid(
+            _("In the mode “%(mode)s” %(name)s does not ask; pick another, or allow everything (auto).")
+            % {"mode": run.mode, "name": harness}
+        )
     validate(run, exclude=["session"])
 
 
-def _place(task: Task, worktree_id: int | None, cwd: str | None) -> tuple[Worktree | None, str]:
-    """Where the agent works. That is the user's own checkout only when `cwd` says so."""
-    if cwd:
-        folder = Path(os.path.expanduser(cwd))
-        if not folder.is_absolute() or not os.path.isdir(folder):
-            raise Invalid(_("There is no folder %(path)s; give the full path of one.") % {"path": cwd})
-        return Worktree.objects.active().filter(path=folder.resolve()).first(), str(folder.resolve())
-    worktree = find(task.worktrees.all(), worktree_id) if worktree_id else task.worktrees.active().first()
-    if not worktree and not task.repository_ids:
-        return None, scratch_folder(task)
-    worktree = worktree or create_worktree(task)
-    require_usable(worktree)
-    return worktree, worktree.path
-
-
-def _enqueue(run: Run, event_type: str, message: str) -> Run:
+def _enqueue(
+    run: Run, event_type: str, message: str, attachments: Sequence[Attachment] = (), steer: bool = False
+) -> Run:
     if run.task_id:
         find(Task, run.task_id)
-    if removed := Worktree.objects.filter(sessions=run.session).exclude(removed_at=None).first():
-        require_usable(removed)
+    if worktree := run.session.worktree:
+        worktree.refresh_from_db()
+        require_usable(worktree)
     run.save()
+    for attachment in attachments:
+        attachment.run = run
+        attachment.save()
+    files = [{"id": each.pk, "name": each.name, "is_image": bool(each.image_type)} for each in attachments]
     transcript = Transcript(run)
-    transcript.add(RunEvent.Type.USER, run.prompt)
+    transcript.add(RunEvent.Type.USER, run.prompt, {"attachments": files} if files else {})
     transcript.flush()
     record(event_type, message, run.task_id, run_id=run.pk)
+    if worktree and worktree.needs_setup and run.writes:
+        start_setup(worktree)
+    if steer:
+        _interrupt_for(run)
     queue.dispatch()
+    run.refresh_from_db(fields=["waiting_for"])
     return run
+
+
+def _interrupt_for(run: Run) -> None:
+    """A turn that has not reached its agent yet is interrupted as soon as it has."""
+    writers = Run.objects.active().chats().exclude(pk=run.pk).select_related("session").defer("prompt")
+    started = [each for each in writers if each.status == Run.Status.RUNNING or each.offered_at]
+    for ahead in [each for each in started if each.session.folder == run.session.folder]:
+        Run.objects.filter(pk=ahead.pk, interrupt="").update(interrupt=Run.Interrupt.STEER)
+        Run.objects.filter(pk=run.pk).update(goes_first=True)
+        record("run_steered", _("Interrupted the agent with a new prompt"), run.task_id, run_id=run.pk)

@@ -7,6 +7,7 @@ from django.db import transaction
 from agents.acp import tool_calls
 from agents.acp.payloads import bounded, storable, text_at
 from agents.models import Entry, Run, RunEvent
+from agents.models.job import Superseded
 
 Type = RunEvent.Type
 
@@ -16,10 +17,6 @@ MAX_PASSAGE_LENGTH = 16_000
 TOOL_CALLS_REMEMBERED = 200
 BATCH_SIZE = 200
 FENCE = "```"
-
-
-class Superseded(Exception):
-    """This attempt was given up for dead, and another may be running."""
 
 
 class Transcript:

@@ -1,18 +1,21 @@
-"""What a worker does every second besides running agents."""
+"""What a worker does every second besides running jobs."""
 
 import os
 import socket
 from datetime import datetime, timedelta
+from typing import Any
 
 import psutil
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_q.models import OrmQ
 
-from agents.models import Run, Worker
-from agents.models.run import LEASE, RunQuerySet
+from agents.models import Process, Run, Worker
+from agents.models.job import LEASE
 from agents.options import WORKER_CONCURRENCY
+from agents.processes import services as processes
 from agents.processes.guarded import is_alive, kill_marked
 from agents.runs import lifecycle, queue
 from tasks.services.timeline import record
@@ -34,18 +37,19 @@ class Upkeep:
         if not self.worker.pk or not timedelta(0) <= now - self.worker.heartbeat_at < HEARTBEAT:
             self._announce()
         # After the machine slept every lease looks lapsed; its holders get time to speak up.
-        self._recover_runs(trust_leases=not self._woke_at or now - self._woke_at > LEASE)
+        self._recover_jobs(trust_leases=not self._woke_at or now - self._woke_at > LEASE)
         queue.dispatch()
 
     def begin_shutdown(self) -> None:
         with transaction.atomic():
             Worker.objects.filter(pk=self.worker.pk).delete()
-            self.own_runs().filter(interrupt="").update(interrupt=Run.Interrupt.SHUTDOWN)
+            for jobs in self.own_jobs():
+                jobs.filter(interrupt="").update(interrupt=Run.Interrupt.SHUTDOWN)
             record("worker_stopped", _("A worker stopped"))
 
-    def own_runs(self) -> RunQuerySet:
+    def own_jobs(self) -> list[QuerySet[Any]]:
         pids = [child.pid for child in psutil.Process().children()]
-        return Run.objects.running().filter(host=self.worker.host, pid__in=pids)
+        return [jobs.filter(host=self.worker.host, pid__in=pids) for jobs in _running()]
 
     def _announce(self) -> None:
         others = Worker.objects.filter(host=self.worker.host).exclude(pk=self.worker.pk)
@@ -57,12 +61,14 @@ class Upkeep:
             self.worker.slots, self.worker.heartbeat_at = WORKER_CONCURRENCY.get(), timezone.now()
             self.worker.save()
 
-    def _recover_runs(self, trust_leases: bool) -> None:
-        for run in Run.objects.running().defer("prompt"):
-            has_died = run.host == self.worker.host and not is_alive(run.pid or 0)
-            has_lapsed = trust_leases and run.heartbeat_at and run.heartbeat_at < timezone.now() - LEASE
-            if has_died or has_lapsed:
-                kill_marked(run.process_mark)  # First, so that the run never has two live agents.
-                lifecycle.recover(run)
+    def _recover_jobs(self, trust_leases: bool) -> None:
+        for job in [job for jobs in _running() for job in jobs]:
+            if job.has_died or (trust_leases and job.has_lapsed):
+                kill_marked(job.process_mark)  # First, so that a run never has two live agents.
+                (lifecycle if isinstance(job, Run) else processes).recover(job)
                 # The dead worker's message stays locked for good. The others in flight need theirs no more.
                 OrmQ.objects.filter(key=queue.CLUSTER, lock__gt=timezone.now()).delete()
+
+
+def _running() -> list[QuerySet[Any]]:
+    return [Run.objects.running().defer("prompt"), Process.objects.running().defer("log")]

@@ -1,10 +1,12 @@
-from django.http import HttpRequest, HttpResponse
+from io import BytesIO
+
+from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from agents import conversation
 from agents.forms import PositionForm, RunForm
-from agents.models import Run
+from agents.models import Attachment, Run
 from agents.runs import services
 from tasks.errors import find
 from tasks.models import Task
@@ -25,7 +27,7 @@ def earlier(request: HttpRequest, scope: str, pk: int) -> HttpResponse:
 
 @require_POST
 def start(request: HttpRequest, task_id: int) -> HttpResponse:
-    services.start_run(find(Task, task_id), **cleaned(RunForm(request.POST)))
+    services.start_run(find(Task, task_id), **cleaned(RunForm(request.POST, request.FILES)))
     return done(request)
 
 
@@ -44,4 +46,19 @@ def cancel(request: HttpRequest, run_id: int) -> HttpResponse:
 @require_POST
 def retry(request: HttpRequest, run_id: int) -> HttpResponse:
     run = services.retry_run(find(Run, run_id))
-    return done(request, go_to=run.task.get_absolute_url() if run.task else run.get_absolute_url())
+    return done(request, go_to="" if "stay" in request.POST else run.session.get_absolute_url())
+
+
+@require_POST
+def steer(request: HttpRequest, run_id: int) -> HttpResponse:
+    services.steer_with(find(Run, run_id))
+    return done(request)
+
+
+def attachment(request: HttpRequest, attachment_id: int) -> FileResponse:
+    """Only plain images are shown. Anything else is a download, so that it cannot run as a page of ours."""
+    file = find(Attachment, attachment_id)
+    content_type = file.image_type or "application/octet-stream"
+    return FileResponse(
+        BytesIO(file.content), as_attachment=not file.image_type, filename=file.name, content_type=content_type
+    )

@@ -1,11 +1,14 @@
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from agents.forms import WorktreeForm
-from agents.models import Worktree
-from agents.worktrees import checkpoints, services
+from agents.forms import RecipeForm, WorktreeForm
+from agents.models import Checkpoint, Recipe, Worktree
+from agents.worktrees import checkpoints, recipes, services
+from agents.worktrees.folders import recent_branches
+from agents.worktrees.state import read_state
 from tasks.errors import find
 from tasks.models import Repository, Task
 from tasks.web.responses import cleaned, dialog, done
@@ -14,9 +17,14 @@ from tasks.web.responses import cleaned, dialog, done
 def create(request: HttpRequest, task_id: int) -> HttpResponse:
     task = find(Task, task_id)
     if request.method != "POST":
-        return dialog(request, "agents/new_worktree.html", {"task": task, "repositories": Repository.objects.all()})
+        branches = dict.fromkeys(name for each in task.linked_repositories[:5] for name in recent_branches(each.path))
+        return dialog(
+            request,
+            "agents/new_worktree.html",
+            {"task": task, "repositories": Repository.objects.all(), "branches": branches},
+        )
     worktree = services.create_worktree(task, **cleaned(WorktreeForm(request.POST)))
-    return done(request, _("The worktree %(branch)s is ready.") % {"branch": worktree})
+    return done(request, _("Created the worktree %(branch)s.") % {"branch": worktree})
 
 
 @require_POST
@@ -28,5 +36,31 @@ def remove(request: HttpRequest, worktree_id: int) -> HttpResponse:
 
 @require_POST
 def restore(request: HttpRequest, worktree_id: int) -> HttpResponse:
-    checkpoints.restore_worktree(find(Worktree, worktree_id))
-    return done(request, _("Restored the worktree."))
+    checkpoints.restore_worktree(worktree := find(Worktree, worktree_id))
+    return done(request, _("Restored the worktree, on the branch %(branch)s.") % {"branch": worktree})
+
+
+def state(request: HttpRequest, worktree_id: int) -> HttpResponse:
+    """Loaded after the page, which git and the disk must not hold up."""
+    worktree = find(Worktree, worktree_id)
+    return render(request, "agents/_worktree_state.html", {"worktree": worktree, "state": read_state(worktree)})
+
+
+@require_POST
+def setup(request: HttpRequest, worktree_id: int) -> HttpResponse:
+    (recipes.skip_setup if "skip" in request.POST else recipes.start_setup)(find(Worktree, worktree_id))
+    return done(request)
+
+
+def recipe(request: HttpRequest, repository_id: int) -> HttpResponse:
+    repository = find(Repository, repository_id)
+    if request.method != "POST":
+        return dialog(request, "agents/recipe.html", {"recipe": Recipe.of(repository)})
+    recipes.save_recipe(repository, **RecipeForm(request.POST).given())
+    return done(request, _("Saved."))
+
+
+@require_POST
+def restore_checkpoint(request: HttpRequest, checkpoint_id: int) -> HttpResponse:
+    undo = checkpoints.restore_checkpoint(find(Checkpoint, checkpoint_id))
+    return done(request, _("Restored the files."), undo=reverse("checkpoint_restore", args=[undo.pk]))

@@ -1,9 +1,11 @@
 """A worktree's folder: making it, knowing that it is ours, and the trash that removed ones go to."""
 
 import contextlib
+import itertools
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from django.utils.translation import gettext as _
 from agents.models import Worktree
 from agents.options import TRASH_DAYS
 from tasks.errors import Refused
-from tasks.git import GitError, ask_git, git
+from tasks.git import GitError, ask_git, git, resolve_commit
 
 # Kept in git's private folder for the worktree, where no checkout, copy or look-alike has it.
 OWNER_FILE = "agentic-owner"
@@ -63,6 +65,27 @@ def is_ours(worktree: Worktree) -> bool:
         return False
 
 
+def checked_out_at(repository: str, branch: str) -> str:
+    """The folder in which `branch` is checked out, if it is."""
+    entries = git(repository, "worktree", "list", "--porcelain").split("\n\n")
+    found = (lines[0] for entry in entries if f"branch refs/heads/{branch}" in (lines := entry.split("\n")))
+    return next(found, "").removeprefix("worktree ")
+
+
+def recent_branches(repository: str) -> list[str]:
+    listing = ("for-each-ref", "--sort=-committerdate", "--count=200", "--format=%(refname:short)")
+    names = ask_git(repository, *listing, "refs/heads", "refs/remotes/origin").split()
+    return [name.removeprefix("origin/") for name in names if name not in ("origin", "origin/HEAD")]
+
+
+def unused_branch(repository: str, name: str) -> str:
+    return next(each for each in numbered(name) if not resolve_commit(repository, f"refs/heads/{each}"))
+
+
+def numbered(name: str) -> Iterator[str]:
+    return itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+
+
 def new_trash_path(worktree: Worktree) -> str:
     trash = Path(worktree.path).parents[1] / TRASH  # On the same disk, so that moving there is one rename.
     trash.mkdir(exist_ok=True)
@@ -79,11 +102,11 @@ def move_to_trash(worktree: Worktree) -> None:
     _remove_if_empty(Path(worktree.path).parent)
 
 
-def recover_from_trash(worktree: Worktree) -> None:
-    """Move back what no checkpoint holds."""
+def recover_from_trash(worktree: Worktree) -> bool:
+    """Move back what no checkpoint holds. False if the trash no longer has it."""
     files, submodules = Path(worktree.trash_path, "files"), Path(worktree.trash_path, "modules")
     if not worktree.trash_path or not files.is_dir():
-        return
+        return False
     if submodules.is_dir():
         shutil.move(submodules, _git_dir(worktree) / "modules")
     listing = ("--git-dir", str(_git_dir(worktree)), "--work-tree", str(files), "ls-files", "-z")
@@ -97,6 +120,7 @@ def recover_from_trash(worktree: Worktree) -> None:
         if os.path.lexists(source) and not os.path.lexists(target):
             target.parent.mkdir(parents=True, exist_ok=True)
             source.rename(target)
+    return True
 
 
 def empty_trash() -> None:

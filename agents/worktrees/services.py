@@ -1,20 +1,22 @@
-import itertools
 import os
+from uuid import uuid4
 
 from django.db import transaction
 from django.utils import timezone
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from agents.models import Checkpoint, Worktree
+from agents.models import Checkpoint, Process, Recipe, Worktree
 from agents.options import WORKTREE_ROOT
-from agents.worktrees import folders
-from agents.worktrees.checkpoints import require_idle, require_ours, take_checkpoint
+from agents.processes.services import start_process
+from agents.worktrees import folders, recipes, snapshots
+from agents.worktrees.checkpoints import folder_lock, require_idle, require_ours, take_checkpoint
 from tasks import provenance
 from tasks.errors import Invalid, Refused, find
 from tasks.git import ask_git, git, resolve_commit
 from tasks.locks import locked
 from tasks.models import Repository, Task
+from tasks.services.repositories import require_in_place
 from tasks.services.tasks import set_repository_link
 from tasks.services.timeline import record
 
@@ -30,57 +32,74 @@ def create_worktree(
     if not repository_id and not task.repository_ids:
         raise Invalid(_("This task has no repository; link one, or name one for the worktree."))
     repository = find(Repository, repository_id or task.repository_ids[0])
-    if not resolve_commit(repository.path, "HEAD"):
-        raise Refused(
-            _("%(path)s is no longer a git repository with a commit; put it back, or add its new place.")
-            % {"path": repository.path}
-        )
+    require_in_place(repository)
     with locked(f"task-{task.pk}"), locked(f"repository-{repository.pk}"):
         made = task.worktrees.filter(repository=repository)
         if existing := (made.filter(branch=branch) if branch else made).active().first():
             if base and base != existing.base:
                 raise Refused(_("The worktree %(branch)s exists; name a new branch.") % {"branch": existing})
+            require_usable(existing)
             return existing
         # After a removal the task goes on with the branch that it had.
         earlier = None if base else made.first()
         branch = branch or (earlier.branch if earlier else _unused_branch(task, repository))
         worktree = Worktree(task=task, repository=repository, branch=branch, path=_unused_path(task, branch))
-        worktree.base = base or (earlier.base if earlier else repository.default_branch) or "HEAD"
-        _check_out(worktree, is_base_chosen=bool(base))
-        with transaction.atomic():
-            worktree.save()
-            set_repository_link(task, repository.pk, linked=True)
-            message = _("Created the worktree %(branch)s") % {"branch": branch}
-            record("worktree_created", message, task.pk, worktree_id=worktree.pk, path=worktree.path)
+        worktree.base = base or (earlier.base if earlier else repository.default_branch) or _current(repository)
+        new_branch_at = _check_out(worktree, is_base_chosen=bool(base))
+        try:
+            _open(worktree, not_copied=recipes.copy_ignored_files(worktree))
+        except Refused:
+            _undo_check_out(worktree, new_branch_at)
+            raise
     return worktree
 
 
 def remove_worktree(worktree: Worktree, with_task: bool = False) -> None:
-    """Save a checkpoint, then move the folder to the trash. The branch stays."""
+    """Save a checkpoint, run the teardown command, then move the folder to the trash. The branch stays."""
     provenance.require_person(_("Only a person can remove a worktree."))
-    with locked(f"task-{worktree.task_id}"):
+    with folder_lock(worktree.path):
         worktree.refresh_from_db()
         if worktree.removed_at:
             raise Refused(_("The worktree %(branch)s was already removed.") % {"branch": worktree})
         require_removable(worktree)
         if is_there := os.path.lexists(worktree.path):
-            take_checkpoint(worktree, Checkpoint.Reason.REMOVAL)
+            take_checkpoint(worktree.path, Checkpoint.Reason.REMOVAL, worktree.task_id, worktree.pk)
             worktree.trash_path = folders.new_trash_path(worktree)
         # The row goes first: from then on no run can start here, and a crash leaves only a folder too many.
         with transaction.atomic():
-            require_idle(worktree)
+            require_idle(worktree.path, worktree)
             worktree.removed_at, worktree.removed_with_task = timezone.now(), with_task
             worktree.save()
             message = _("Removed the worktree %(branch)s") % {"branch": worktree}
             record("worktree_removed", message, worktree.task_id, worktree_id=worktree.pk)
-        if is_there:
+            if is_there and (teardown := Recipe.of(worktree.repository).teardown):
+                start_process(Process.Kind.TEARDOWN, teardown, worktree)
+    put_away(worktree.pk)
+
+
+def put_away(worktree_id: int) -> None:
+    """Move a removed worktree's folder to the trash, once its teardown has ended."""
+    worktree = Worktree.objects.get(pk=worktree_id)
+    with folder_lock(worktree.path):
+        worktree.refresh_from_db()
+        if not worktree.removed_at or worktree.processes.active().exists():
+            return
+        if worktree.trash_path and folders.is_ours(worktree):
             folders.move_to_trash(worktree)
         else:
             folders.forget(worktree)
 
 
+def tidy_up() -> None:
+    """The hourly job: finish the removals that a crash cut off, and empty the trash."""
+    for worktree in Worktree.objects.exclude(trash_path=""):
+        if os.path.lexists(worktree.path):
+            put_away(worktree.pk)
+    folders.empty_trash()
+
+
 def require_removable(worktree: Worktree) -> None:
-    require_idle(worktree)
+    require_idle(worktree.path, worktree)
     if os.path.lexists(worktree.path):
         require_ours(worktree)
 
@@ -95,22 +114,43 @@ def require_usable(worktree: Worktree) -> None:
         )
 
 
-def scratch_folder(task: Task) -> str:
-    """Where an agent works on a task that has no repository."""
-    folder = WORKTREE_ROOT.get() / str(task.pk) / SCRATCH
+def scratch_folder(task: Task | None) -> str:
+    """Where an agent works without a repository. It is made one, so that turns can be undone."""
+    folder = WORKTREE_ROOT.get().joinpath(*((str(task.pk), SCRATCH) if task else ("chats", uuid4().hex[:8])))
     folder.mkdir(parents=True, exist_ok=True)
+    with folder_lock(str(folder)):
+        if snapshots.checkout_of(str(folder)) != str(folder):
+            snapshots.start_repository(str(folder))
     return str(folder)
 
 
-def _check_out(worktree: Worktree, is_base_chosen: bool) -> None:
+@transaction.atomic
+def _open(worktree: Worktree, not_copied: list[str]) -> None:
+    worktree.port = recipes.free_port()
+    worktree.save()
+    set_repository_link(worktree.task, worktree.repository_id, linked=True)
+    message = _("Created the worktree %(branch)s") % {"branch": worktree}
+    if not_copied:
+        message += _("; did not copy %(names)s, which git does not ignore there") % {"names": ", ".join(not_copied[:5])}
+    record("worktree_created", message, worktree.task_id, worktree_id=worktree.pk, path=worktree.path)
+    recipes.start_setup(worktree)
+
+
+def _check_out(worktree: Worktree, is_base_chosen: bool) -> str:
+    """Returns where the branch starts, if it had to be made."""
     repository, branch = worktree.repository, worktree.branch
     if len(branch) > 200 or ask_git(repository.path, "check-ref-format", "--branch", branch) != branch:
         raise Invalid(_("“%(branch)s” cannot be a branch name; leave out spaces and ~^:?*[.") % {"branch": branch})
     if resolve_commit(repository.path, f"refs/heads/{branch}"):
         if is_base_chosen:
             raise Invalid(_("The branch %(branch)s exists, so it cannot take a base.") % {"branch": branch})
+        if elsewhere := folders.checked_out_at(repository.path, branch):
+            raise Refused(
+                _("%(branch)s is checked out in %(path)s; switch away from it there, or take it as a base.")
+                % {"branch": branch, "path": elsewhere}
+            )
         folders.add(worktree, branch)
-        return
+        return ""
     on_remote = not is_base_chosen and resolve_commit(repository.path, f"refs/remotes/origin/{branch}")
     start = on_remote or resolve_commit(repository.path, worktree.base)
     if not start:
@@ -124,21 +164,28 @@ def _check_out(worktree: Worktree, is_base_chosen: bool) -> None:
     except Refused:
         git(repository.path, "update-ref", "-d", f"refs/heads/{branch}", start)
         raise
+    return start
+
+
+def _undo_check_out(worktree: Worktree, new_branch_at: str) -> None:
+    folders.discard(worktree)
+    if new_branch_at:
+        git(worktree.repository.path, "update-ref", "-d", f"refs/heads/{worktree.branch}", new_branch_at)
+
+
+def _current(repository: Repository) -> str:
+    """Not the word HEAD, which means something else inside the worktree."""
+    return git(repository.path, "branch", "--show-current") or resolve_commit(repository.path, "HEAD")
 
 
 def _unused_branch(task: Task, repository: Repository) -> str:
-    name = f"agentic/{task.pk}-{_slug(task.title) or 'task'}"
-    return next(each for each in _numbered(name) if not resolve_commit(repository.path, f"refs/heads/{each}"))
+    return folders.unused_branch(repository.path, f"agentic/{task.pk}-{_slug(task.title) or 'task'}")
 
 
 def _unused_path(task: Task, branch: str) -> str:
     path = str(WORKTREE_ROOT.get() / str(task.pk) / (_slug(branch) or "worktree"))
     taken = set(task.worktrees.values_list("path", flat=True))  # A removed one may be restored to its path.
-    return next(each for each in _numbered(path) if each not in taken and not os.path.lexists(each))
-
-
-def _numbered(name: str) -> "itertools.chain[str]":
-    return itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(each for each in folders.numbered(path) if each not in taken and not os.path.lexists(each))
 
 
 def _slug(text: str) -> str:

@@ -8,7 +8,9 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
+from typing import Any
 
+from agents.acp.payloads import storable
 from tasks.git import GitError, ask_git, git, resolve_commit
 
 IDENTITY = {
@@ -18,6 +20,7 @@ IDENTITY = {
 }
 # Git reports a repository inside the worktree that has no commit, and adds everything else.
 EMPTY_INNER_REPOSITORY = "does not have a commit checked out"
+CHANGES = {"A": "added", "D": "deleted"}
 
 
 def capture(folder: str) -> str:
@@ -40,6 +43,41 @@ def apply(folder: str, commit: str) -> None:
 
 def head_of(folder: str, commit: str) -> str:
     return git(folder, "rev-parse", f"{commit}^1")
+
+
+def is_clean(folder: str, commit: str) -> bool:
+    """It holds nothing that was not committed."""
+    return len(set(git(folder, "rev-parse", *(f"{commit}{part}^{{tree}}" for part in ("", "^1", "^2"))).split())) == 1
+
+
+def changed_files(folder: str, old: str, new: str) -> list[dict[str, Any]]:
+    """Each with its `path`, its `change`, and the lines `added` and `removed`, which are None for a binary file."""
+    fields = git(folder, "diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", old, new).split("\0")[:-1]
+    count = len(fields) // 3  # First a status and a path for each file, then a line of counts for each.
+    files = []
+    for status, counts in zip(fields[: 2 * count : 2], fields[2 * count :], strict=True):
+        added, removed, path = counts.split("\t", 2)
+        lines = {
+            name: int(number) if number != "-" else None for name, number in (("added", added), ("removed", removed))
+        }
+        files.append({"path": storable(path), "change": CHANGES.get(status[-1], "modified"), **lines})
+    return files
+
+
+def checkout_of(folder: str) -> str:
+    """The top of the checkout that `folder` is part of, or nothing."""
+    top = ask_git(folder, "rev-parse", "--show-toplevel")
+    # A home folder under git holds far more than its dotfiles, and none of that may be copied into it.
+    if not top or os.path.realpath(top) == os.path.realpath(os.path.expanduser("~")):
+        return ""
+    if not os.path.samefile(top, folder) and ask_git(top, "check-ignore", folder):
+        return ""
+    return os.path.realpath(top) if resolve_commit(top, "HEAD") else ""
+
+
+def start_repository(folder: str) -> None:
+    git(folder, "init", "--quiet", "--initial-branch=main")
+    git(folder, "update-ref", "HEAD", _commit(folder, git(folder, "mktree"), "Start"))
 
 
 @contextlib.contextmanager

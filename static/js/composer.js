@@ -1,4 +1,6 @@
-// The policy and its caveat follow the agent that is picked.
+// The composer: its policy and caveat follow the agent that is picked.
+import "./attachments.js";
+import "./commands.js";
 import { followEnd } from "./conversation.js";
 import { on } from "./dom.js";
 
@@ -9,16 +11,31 @@ function showCaveat() {
   document.getElementById("caveat").textContent = caveat;
 }
 
+function choose(select, value) {
+  if (select.value === value) return;
+  select.value = value;
+  select.dataset.touched = "";
+  select.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
 on("change", "#composer select", (select) => {
-  if (select.name === "harness_id") {
-    select.form.elements.permissions.value = select.selectedOptions[0].dataset.policy;
-    select.form.elements.permissions.dataset.touched = "";
+  const { harness_id: harness, permissions, mode, session } = select.form.elements;
+  const chosen = select.selectedOptions[0].dataset;
+  const sessionHarness = session?.selectedOptions?.[0].dataset.harness;
+  if (select === harness) {
+    if (sessionHarness && sessionHarness !== harness.value) session.value = "";
+    choose(permissions, chosen.policy);
   }
+  if (select === session && sessionHarness) choose(harness, sessionHarness);
+  // In such a mode the agent never asks, so no other policy would be in force.
+  if (select === mode && "unasked" in chosen) choose(permissions, "auto");
+  if (select === permissions && select.value !== "auto" && "unasked" in (mode.selectedOptions[0]?.dataset ?? {})) mode.value = "";
   showCaveat();
 });
 on("saved", "#composer", ({ elements }) => {
   elements.prompt.value = "";
-  if (elements.new_session) elements.new_session.checked = false;
+  if (elements.session?.value === "new") elements.session.value = "";
+  else if (elements.session) elements.session.dataset.touched = "";
   followEnd();
 });
 document.addEventListener("page", showCaveat);

@@ -13,6 +13,7 @@ document.body.addEventListener("done", ({ detail }) => {
 });
 
 function fail(source, message) {
+  if (source.matches?.("[data-quiet]")) return; // Nobody asked for it, and it is fetched again soon.
   const slot = source.querySelector?.("[data-error]") ?? (dialog.open && dialog.querySelector("[data-error]"));
   if (slot && source !== document.body) Object.assign(slot, { textContent: message, hidden: false });
   else toast(message, { isError: true });

@@ -4,7 +4,7 @@ const hasKeyboard = matchMedia("(hover: hover)");
 let prefix = { key: "", at: 0 };
 
 document.addEventListener("keydown", (event) => {
-  if (event.isComposing) return;
+  if (event.isComposing || event.defaultPrevented) return;
   const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])");
   const isHandled = event.key === "Escape" ? leave(event.target) : isTyping ? send(event) : inMenu(event) || shortcut(event);
   if (isHandled) event.preventDefault();
@@ -27,9 +27,10 @@ function leave(target) {
   return false;
 }
 
-function send({ key, target, shiftKey, ctrlKey, metaKey }) {
+function send({ key, target, shiftKey, ctrlKey, metaKey, altKey }) {
   if (key !== "Enter" || !target.form) return false;
   if (target.matches("[data-autosubmit] textarea")) target.blur();
+  else if (altKey && target.form.elements.steer) target.form.elements.steer.click();
   else if (ctrlKey || metaKey || ("enterSends" in target.dataset && !shiftKey && hasKeyboard.matches)) target.form.requestSubmit();
   else return false;
   return true;

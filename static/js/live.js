@@ -22,7 +22,7 @@ function connect() {
     const frame = JSON.parse(data);
     if (frame.view !== position.view) return;
     applyEntries(frame.html);
-    if (frame.event !== position.event) refresh();
+    if (frame.stale) refresh();
     Object.assign(position, { event: frame.event, follow: frame.follow });
     tell({});
   };

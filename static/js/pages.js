@@ -98,6 +98,8 @@ document.addEventListener(
 );
 on("click", "[data-scroll-top]", (link) => link.closest(".scroller").scrollTo(0, 0));
 
+// For what changes with no timeline event, such as a process's log.
+setInterval(() => !document.hidden && document.querySelector("[data-poll]") && refresh(), 1000);
 // Keeps ages such as "5 minutes ago" true.
 setInterval(() => document.hidden || refresh(), 60_000);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());

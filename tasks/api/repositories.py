@@ -29,6 +29,7 @@ class RepositoryIn(Body):
 
 class RepositoryChanges(Body):
     name: str = ""
+    path: str = ""
     default_branch: str = ""
 
 

@@ -143,6 +143,7 @@ class Migration(migrations.Migration):
                 ('task', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='repository_links', to='tasks.task')),
             ],
             options={
+                'verbose_name': 'repository link',
                 'ordering': ['id'],
             },
         ),

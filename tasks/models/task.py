@@ -160,6 +160,7 @@ class TaskRepository(models.Model):
     objects = PresentLinks()
 
     class Meta:
+        verbose_name = _("repository link")
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["task", "repository"], name="one_link_per_repository")]
 

@@ -41,13 +41,29 @@ def add_repositories(paths: Iterable[str]) -> tuple[list[Repository], dict[str, 
 
 
 def update_repository(repository: Repository, **fields: Any) -> Repository:
+    """A new `path` is for a checkout that was moved."""
+    old_path = repository.path
+    if fields.get("path", old_path) != old_path:
+        repository.path = fields["path"] = str(_top_of_checkout(fields["path"]))
+        if repository.path != old_path and resolve_commit(old_path, "HEAD"):
+            raise Refused(_("%(path)s is still there; add the other as a repository of its own.") % {"path": old_path})
     branch = fields.get("default_branch", repository.default_branch)
     if branch != repository.default_branch and branch and not resolve_commit(repository.path, branch):
         raise Invalid(_("%(name)s has no branch “%(branch)s”.") % {"name": repository, "branch": branch})
     with transaction.atomic():
         _save(repository, fields)
         record("repository_updated", _("Edited the repository %(name)s") % {"name": repository}, id=repository.pk)
+    if repository.path != old_path:
+        git(repository.path, "worktree", "repair")  # Its worktrees still point to the old place.
     return repository
+
+
+def require_in_place(repository: Repository) -> None:
+    if not resolve_commit(repository.path, "HEAD"):
+        raise Refused(
+            _("%(path)s is no longer a git repository with a commit; put it back, or set its new path in Settings.")
+            % {"path": repository.path}
+        )
 
 
 @transaction.atomic

@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 
 from django import template
@@ -9,8 +10,8 @@ from django.conf import settings
 from django.template.defaultfilters import date
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString
+from django.utils.html import format_html, format_html_join, strip_tags
+from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
@@ -66,6 +67,13 @@ def opens_dialog(view: str, *arguments: object, **query: object) -> SafeString:
     return format_html('href="{0}" hx-get="{0}" hx-target="#dialog" hx-swap="innerHTML"', url)
 
 
+@register.simple_tag
+def opens_app(url: str) -> SafeString:
+    """The attributes of a link to another program. Only a web page needs a tab of its own."""
+    markup = 'href="{}" hx-boost="false"' + (' target="_blank" rel="noopener"' if url.startswith("http") else "")
+    return format_html(markup, url)
+
+
 @register.filter
 def ago(moment: datetime) -> SafeString:
     is_recent = (timezone.now() - moment).total_seconds() < 60
@@ -97,3 +105,20 @@ def diff_lines(patch: str) -> SafeString:
 @register.filter
 def short_path(path: str) -> str:
     return str("~" / Path(path).relative_to(Path.home())) if Path(path).is_relative_to(Path.home()) else str(path)
+
+
+@register.filter
+def dollars(amount: Decimal) -> str:
+    """Small amounts keep a digit that counts, so that nothing that cost something reads $0.00."""
+    return f"${amount:,.2f}" if amount >= Decimal("0.1") else f"${max(amount, Decimal('0.0001')):.4f}"
+
+
+@register.filter
+def compact(number: int) -> str:
+    return f"{number / 1e6:.1f}M" if number >= 999_950 else f"{number / 1e3:.1f}k" if number >= 1000 else str(number)
+
+
+@register.filter
+def plain(markdown: str) -> SafeString:
+    """The start of a Markdown text, without its marks."""
+    return mark_safe(strip_tags(render_markdown(markdown[:400])))

@@ -51,7 +51,7 @@ def test_an_agent_that_cannot_reopen_its_session_is_briefed_again(server):
 def test_a_task_with_no_repository_gets_an_empty_folder(server):
     run = server.ended(server.prompt(server.post("/tasks", title="Think"), ["shell", "pwd; ls -A"]))
 
-    assert server.said(run) == f"{run['cwd']}\n"
+    assert server.said(run) == f"{run['cwd']}\n.git\n"
 
 
 @pytest.mark.parametrize(("verb", "has_run"), [("approve", True), ("reject", False)])

@@ -5,7 +5,8 @@ import pytest
 
 from agents import conversation
 from agents.models import Run
-from agents.runs.transcript import MAX_PASSAGE_LENGTH, Superseded, Transcript
+from agents.models.job import Superseded
+from agents.runs.transcript import MAX_PASSAGE_LENGTH, Transcript
 from tests.factories import RunFactory
 
 

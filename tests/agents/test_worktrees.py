@@ -85,7 +85,7 @@ def test_a_branch_that_someone_else_named_alike_is_not_taken_over(api, task, che
         ({"branch": "two words"}, "cannot be a branch name"),
         ({"branch": "--force"}, "cannot be a branch name"),
         ({"base": "--all"}, "has no branch or commit “--all”"),
-        ({"branch": "main"}, "already"),
+        ({"branch": "main"}, "is checked out in"),
         ({"branch": "hooked"}, "the hook says no"),
     ],
 )
@@ -196,7 +196,7 @@ def test_a_worktree_whose_folder_was_deleted_by_hand_can_be_removed_and_made_aga
 
 
 def test_a_worktree_is_not_removed_under_a_working_agent(api, worktree, folder):
-    RunFactory(session__worktree_id=worktree["id"])
+    RunFactory(session__worktree_id=worktree["id"], session__checkout=worktree["path"])
 
     assert "stop it first" in remove(api, worktree).json()["detail"]
     assert folder.exists()
@@ -211,3 +211,76 @@ def test_deleting_a_task_saves_its_work_and_restoring_it_brings_that_back(api, t
 
     api.post(f"/tasks/{task['id']}/restore")
     assert everything_in(folder) == before
+
+
+def advance(checkout, branch):
+    git(checkout, "switch", branch)
+    tip = commit(checkout, {"later.txt": "later"})
+    git(checkout, "switch", "main")
+    return tip
+
+
+def test_undoing_a_removal_never_rewinds_a_branch_that_has_moved_on(api, task, checkout, worktree, folder):
+    (folder / "draft.txt").write_text("draft")
+    remove(api, worktree)
+    tip = advance(checkout, worktree["branch"])
+
+    restored = restore_latest(api, task["id"]).json()["worktree"]
+
+    assert git(checkout, "rev-parse", worktree["branch"]) == tip
+    assert restored["branch"] == git(folder, "branch", "--show-current") == f"{worktree['branch']}-restored"
+    assert (folder / "draft.txt").read_text() == "draft"
+
+
+def test_a_clean_worktree_comes_back_on_its_branch_as_that_is_now(api, task, checkout, worktree, folder):
+    remove(api, worktree)
+    tip = advance(checkout, worktree["branch"])
+
+    restore_latest(api, task["id"])
+
+    assert (git(folder, "rev-parse", "HEAD"), git(folder, "branch", "--show-current")) == (tip, worktree["branch"])
+    assert git(folder, "status", "--short") == ""
+
+
+def test_a_removed_worktree_comes_back_beside_a_newer_one_on_its_branch(api, task, worktree, folder):
+    (folder / "draft.txt").write_text("draft")
+    remove(api, worktree)
+    newer = api.post(f"/tasks/{task['id']}/worktrees").json()
+
+    restored = restore_latest(api, task["id"]).json()["worktree"]
+
+    assert (folder / "draft.txt").exists()
+    assert restored["port"] != newer["port"]
+    assert git(newer["path"], "branch", "--show-current") == worktree["branch"]
+
+
+def test_a_folder_deleted_by_hand_is_reported_and_not_handed_out_again(api, task, worktree, folder):
+    shutil.rmtree(folder)
+
+    assert "is gone" in api.post(f"/tasks/{task['id']}/worktrees").json()["detail"]
+    assert api.get(f"/tasks/{task['id']}/worktrees/{worktree['id']}").json()["state"]["is_missing"]
+
+
+def test_a_moved_repository_is_named_as_the_cause_and_can_be_followed(api, repository, checkout, worktree, folder):
+    moved = checkout.rename(checkout.with_name("moved"))
+    assert "set its new path" in remove(api, worktree).json()["detail"]
+
+    api.patch(f"/repositories/{repository['id']}", path=str(moved))
+
+    assert remove(api, worktree).status_code == 204
+
+
+def test_the_state_is_git_s_own(api, task, checkout, worktree, folder):
+    commit(checkout, {"app.py": "theirs"})
+    commit(folder, {"app.py": "ours"})
+    commit(folder, {"big": "x" * 3_000_000})
+    git(folder, "merge", "main", check=False)
+    for name in ("README.md", "new", "staged"):
+        (folder / name).write_text("changed")
+    git(folder, "add", "staged")
+
+    state = api.get(f"/tasks/{task['id']}/worktrees/{worktree['id']}").json()["state"]
+
+    counts = {"ahead": 2, "behind": 1, "staged": 1, "modified": 1, "untracked": 1, "conflicted": 1}
+    assert state.items() >= {**counts, "operation": "merge", "branch": worktree["branch"]}.items()
+    assert 0 < state["size_bytes"] < 4_000_000

@@ -131,7 +131,7 @@ def test_the_api_docs_work_offline(server, visit):
 def busy_task(server):
     steps = [{"text": "Done already", "done": True}, {"text": "A step " * 20}]
     task = server.new_task("A long title " * 12, description="x" * 300, summary="Half `done`.", next_steps=steps)
-    server.ended(server.prompt(task, ["die", 1, "boom"]))
+    server.ended(server.prompt(task, ["write", "b", "b"], ["die", 1, "boom"]))
     plan = {"sessionUpdate": "plan", "entries": [{"content": "Write it", "status": "completed"}]}
     code = "```python\ndef f():  # note\n    return 1, 'a'\n```"
     run = server.prompt(
@@ -150,7 +150,20 @@ def test_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, busy_task, 
     too_wide = """() => [...document.querySelectorAll("html, main, .scroller")]
         .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.id || each.className)"""
 
-    for path in ["/", task, f"{task}?tab=timeline", "/inbox", "/activity", "/operations", "/task/new", *settings]:
+    run = server.get(f"/tasks/{busy_task['id']}/runs")[0]
+    agents = ["/queue", "/usage", "/chats", f"/run/{run['id']}", f"{task}?tab=checkpoints"]
+
+    for path in [
+        *agents,
+        "/",
+        task,
+        f"{task}?tab=timeline",
+        "/inbox",
+        "/activity",
+        "/operations",
+        "/task/new",
+        *settings,
+    ]:
         page.goto(path)
         found = Axe().run(page, options={"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]})
 

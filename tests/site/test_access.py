@@ -25,8 +25,9 @@ OPEN_TO_AGENTS = {
     *("GET /tasks", "POST /tasks", "GET /tasks/1", "PATCH /tasks/1", "GET /tasks/1/context"),
     *("GET /tasks/1/timeline", "GET /tasks/1/stream", "GET /operations"),
     *("GET /repositories", "GET /repositories/1", "GET /groups", "GET /groups/1", "GET /harnesses"),
-    *("GET /tasks/1/worktrees", "GET /tasks/1/checkpoints"),
-    *("GET /tasks/1/runs", "GET /runs/1", "GET /runs/1/events", "GET /runs/1/stream"),
+    *("GET /tasks/1/worktrees", "GET /tasks/1/worktrees/1", "GET /tasks/1/checkpoints"),
+    *("GET /tasks/1/runs", "GET /runs/1", "GET /runs/1/events", "GET /runs/1/stream", "GET /runs"),
+    *("GET /tasks/1/sessions", "POST /tasks/1/sessions", "GET /tasks/1/sessions/1"),
 }
 
 

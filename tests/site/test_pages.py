@@ -5,8 +5,9 @@ import pytest
 from django.conf import settings
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
-from agents.models import Harness, Worktree
+from agents.models import Checkpoint, Harness, Process, Session, Worktree
 from agents.runs.transcript import Transcript
 from tasks.models import Task
 from tests.factories import GateFactory, RunFactory, TaskFactory
@@ -19,10 +20,20 @@ def fill(task, repository_id, count, text="text"):
     for number in range(count):
         other = TaskFactory(title=text, summary=text)
         other.repositories.add(repository_id)
-        run = RunFactory(task=task, prompt=text)
+        changed = [{"path": text, "change": "added", "added": 1, "removed": 0}]
+        session = {"session__label": text, "session__external_id": f"{text}{other.pk}", "session__cwd": text}
+        facts = {"was_prompted": True, "started_at": timezone.now(), "model": text, "changed_files": changed, **session}
+        run = RunFactory(task=task, prompt=text, **facts)
+        RunFactory(
+            task=None, prompt=text, status="failed", error=text, ended_at=timezone.now(), changed_count=1, **facts
+        )
+        RunFactory(task=other, prompt=text, status="queued", waiting_for="limit", **facts)
         run.gates.add(GateFactory(task=task, title=text, detail={"command": text}))
         path = f"/{other.pk}/{number}"
-        Worktree.objects.create(task=task, repository_id=repository_id, branch=text, path=path)
+        worktree = Worktree.objects.create(task=task, repository_id=repository_id, branch=text, path=path, port=1)
+        Process.objects.create(task=task, worktree=worktree, kind="setup", command=text, log=text)
+        run.before = Checkpoint.objects.create(task=task, worktree=worktree, branch=text, reason="before_turn")
+        run.save()
         transcript = Transcript(run)
         for kind in ("user", "message", "thought", "warning", "error"):
             transcript.add(kind, text)
@@ -36,6 +47,8 @@ def lists(task):
     return [
         *pages,
         *of_task,
+        *("/queue", "/usage", "/chats", f"/task/{task.pk}?tab=checkpoints"),
+        *("/api/runs", "/api/chats", "/api/usage", "/api/processes", f"/api/tasks/{task.pk}/sessions"),
         "/api/tasks",
         "/api/gates",
         f"/api/tasks/{task.pk}/runs",
@@ -72,6 +85,8 @@ def test_users_text_stays_text_on_every_page(owner, api, task, repository):
     for url in [url for url in lists(task) if not url.startswith("/api")] + [
         "/task/new",
         "/harness/pi",
+        Process.objects.get().get_absolute_url(),
+        Session.objects.get(task=None).get_absolute_url(),
         "/?q=" + ATTACK,
     ]:
         assert "<script>alert" not in owner.get(url).text, url

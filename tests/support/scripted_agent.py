@@ -4,6 +4,7 @@ The newest `SCRIPT [[step, arguments...], ...]` line in the prompt is played; ea
 Flags: --silent (never answers), --logged-out, --garbage, --forgetful (cannot reopen sessions), --version-2.
 """
 
+import fcntl
 import json
 import os
 import queue
@@ -18,6 +19,7 @@ from pathlib import Path
 inbox = queue.Queue()
 cancelled = threading.Event()
 session = {}
+turn_usage = {}
 STORE = Path(os.environ.get("SCRIPTED_SESSIONS", "."))
 
 
@@ -49,7 +51,6 @@ def count(last, pause=0.0):
         save()
         say(f"{number} ")
         time.sleep(max(began + done * pause - time.monotonic(), 0))
-    session["counted"] = 0
 
 
 def stamp(chunks, pause):
@@ -107,6 +108,11 @@ def escape(pid_file):
     wait_for(pid_file)
 
 
+def linger():
+    """Leave behind a process in a session of its own, which ignores SIGTERM."""
+    subprocess.Popen(["sh", "-c", "trap '' TERM; exec sleep 3600"], start_new_session=True)
+
+
 def wait_for(path):
     while not os.path.exists(path):
         if cancelled.wait(0.02):
@@ -123,6 +129,24 @@ def sleep(seconds):
     time.sleep(seconds)
 
 
+def spend(dollars, tokens=1000):
+    """Report the session's cost so far, and end with the turn's tokens."""
+    session["cost"] = session.get("cost", 0) + dollars
+    turn_usage.update(inputTokens=turn_usage.get("inputTokens", 0) + tokens, outputTokens=0)
+    save()
+    cost = {"amount": session["cost"], "currency": "USD"}
+    update({"sessionUpdate": "usage_update", "used": tokens, "size": 100_000, "cost": cost})
+
+
+def alone(folder):
+    """Hold a lock for as long as this agent lives, and leave a mark if another has it."""
+    lock = os.open(Path(folder, "lock"), os.O_CREAT | os.O_WRONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        Path(folder, "overlap").touch()
+
+
 def recall():
     say(json.dumps({key: session.get(key) for key in ("id", "prompts", "model", "mode", "blocks")}))
 
@@ -131,8 +155,12 @@ def raw(line):
     print(line, flush=True)
 
 
+def complain(text):
+    print(text, file=sys.stderr, flush=True)
+
+
 def die(code, last_words):
-    print(last_words, file=sys.stderr, flush=True)
+    complain(last_words)
     os._exit(code)
 
 
@@ -168,13 +196,19 @@ def take_turn(blocks):
         play(json.loads(scripts[-1]) if scripts else [["say", "No script."]])
     except EndTurn as end:
         return end.args[0]
-    return {"result": {"stopReason": "cancelled" if cancelled.is_set() else "end_turn"}}
+    return {"result": {"stopReason": "cancelled" if cancelled.is_set() else "end_turn", "usage": turn_usage}}
 
 
 def choices():
     def option(category, *values):
         offered = [{"value": value, "name": value.title()} for value in values]
-        return {"id": category, "category": category, "type": "select", "currentValue": values[0], "options": offered}
+        return {
+            "id": category,
+            "category": category,
+            "type": "select",
+            "currentValue": session.get(category, values[0]),
+            "options": offered,
+        }
 
     return {"configOptions": [option("model", "small", "large"), option("mode", "build", "plan")]}
 

@@ -4,9 +4,11 @@ import itertools
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
@@ -143,6 +145,22 @@ class Server:
 
     def gate(self, task):
         return eventually(lambda: self.get(f"/gates?task_id={task['id']}"))[0]
+
+    def worker_of(self, run):
+        """The process that executes a running run."""
+        with closing(sqlite3.connect(self.data / "agentic.sqlite3")) as database:
+            return database.execute("SELECT pid FROM agents_run WHERE id = ?", [run["id"]]).fetchone()[0]
+
+    @contextmanager
+    def database_held(self):
+        with closing(sqlite3.connect(self.data / "agentic.sqlite3", timeout=30)) as database:
+            database.execute("BEGIN IMMEDIATE")
+            yield
+
+    def processes(self):
+        """Every live process with this server's scratch home, wherever it has moved in the tree."""
+        found = psutil.process_iter(["environ"])
+        return [each for each in found if (each.info["environ"] or {}).get("HOME") == str(self.home)]
 
     def descendants(self):
         return psutil.Process(self.process.pid).children(recursive=True)

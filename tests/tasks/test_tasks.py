@@ -44,7 +44,7 @@ def test_choices_are_understood_as_people_type_them(api):
         ({"title": "A", "next_steps": [{"text": " "}]}, 400, "Next steps"),
         ({"title": "A\0"}, 400, "NUL"),
         ({"title": "A\ud800"}, 400, "surrogate"),
-        ({"title": "A", "description": "x" * 11_000_000}, 413, "10 MB"),
+        ({"title": "A", "description": "x" * 32_000_000}, 413, "30 MB"),
     ],
 )
 def test_bad_input_names_its_cause_and_makes_nothing(api, body, status, cause):

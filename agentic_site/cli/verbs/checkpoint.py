@@ -10,8 +10,8 @@ if TYPE_CHECKING:
 
 
 def show_restored(result: dict[str, Any], markdown: bool) -> str:
-    path, undo = result["worktree"]["path"], result["undo_checkpoint_id"]
-    return f"Restored {path}. Undo with: agentic checkpoint restore {undo}"
+    branch = f", on the branch {result['worktree']['branch']}" if result["worktree"] else ""
+    return f"Restored {result['path']}{branch}. Undo with: agentic checkpoint restore {result['undo_checkpoint_id']}"
 
 
 @verb(TASK, *PAGED, show=table("id", "worktree_id", "reason", "branch", "created_at"))

@@ -2,8 +2,8 @@ from __future__ import annotations
 
 import argparse
 
-from agentic_site.cli.client import Api
-from agentic_site.cli.output import say, table
+from agentic_site.cli.client import Api, Failure
+from agentic_site.cli.output import say, section, table
 from agentic_site.cli.tree import PAGED, Options, arg, field, given, listed, verb
 
 TYPE_CHECKING = False
@@ -26,12 +26,15 @@ FIELDS = (
     field("--env", "NAME=value for its environment; repeat it", action="append", type=variable),
     field("--permissions", "edits, ask or auto; '' for the default"),
     field("--model", "'' for the agent's own default"),
+    field("--default-model-source", "where its own default model is, as PATH#KEY"),
+    field("--resume-command", "with {session}, {cwd} and {harness}"),
     field("--default", "make it the default", action="store_true", dest="is_default"),
 )
 
 
 def changes(options: Options) -> dict[str, Any]:
     body = given(options, "name", "description", "command", "permissions", "model", "is_default")
+    body |= given(options, "default_model_source", "resume_command")
     if "arguments" in options:
         body["args"] = options.arguments
     return body | ({"env": dict(options.env)} if "env" in options else {})
@@ -59,6 +62,30 @@ def add(api: Api, options: Options) -> object:
 def update(api: Api, options: Options) -> object:
     """Change the fields that you give."""
     return api.patch(f"/harnesses/{options.id}", changes(options))
+
+
+def show_offers(offers: dict[str, Any], markdown: bool) -> str:
+    lists = {"models": ("value", "name"), "modes": ("value", "name", "asks"), "commands": ("name", "description")}
+    tables = {name: table(*columns)(offers[name], markdown) for name, columns in lists.items() if offers[name]}
+    head = f"Default model: {offers['current'] or 'unknown'}"
+    return head + "".join(section(name.title(), text, markdown) for name, text in tables.items())
+
+
+@verb(
+    HARNESS, arg("--refresh", "ask the agent, even if its last answer is fresh", action="store_true"), show=show_offers
+)
+def models(api: Api, options: Options) -> object:
+    """List the models, modes and slash commands that it offers."""
+    offers = api.get(f"/harnesses/{options.id}/models", ask="now" if options.refresh else "stale")
+    if offers["error"]:
+        raise Failure(offers["error"])
+    return offers
+
+
+@verb(HARNESS)
+def release(api: Api, options: Options) -> object:
+    """Stop waiting for its rate or usage limit, and try now."""
+    return api.post(f"/harnesses/{options.id}/release")
 
 
 @verb(HARNESS)

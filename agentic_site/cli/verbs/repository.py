@@ -42,12 +42,30 @@ def get(api: Api, options: Options) -> object:
     return api.get(f"/repositories/{repository_id(api, options.repository)}")
 
 
-@verb(REPOSITORY, field("--name"), field("--default-branch", "where new worktrees start"))
+@verb(
+    REPOSITORY,
+    field("--name"),
+    field("--path", "its new place, if you moved it", type=full_path),
+    field("--default-branch", "where new worktrees start"),
+)
 def update(api: Api, options: Options) -> object:
     """Change the fields that you give."""
     return api.patch(
-        f"/repositories/{repository_id(api, options.repository)}", given(options, "name", "default_branch")
+        f"/repositories/{repository_id(api, options.repository)}", given(options, "name", "path", "default_branch")
     )
+
+
+@verb(
+    REPOSITORY,
+    field("--copy", "a pattern of ignored files to copy; repeat it, or give '' for none", action="append"),
+    field("--setup", "a command to run in each new worktree"),
+    field("--teardown", "a command to run when one is removed"),
+)
+def recipe(api: Api, options: Options) -> object:
+    """Show or change what makes a new worktree ready to work in."""
+    path = f"/repositories/{repository_id(api, options.repository)}/recipe"
+    body = given(options, "setup", "teardown") | ({"copy_files": "\n".join(options.copy)} if "copy" in options else {})
+    return api.patch(path, body) if body else api.get(path)
 
 
 @verb(REPOSITORY)

@@ -5,11 +5,17 @@ from agentic_site.cli.tree import Options, arg, field, given, verb
 # The server owns these. A test keeps the list in step with it.
 KEYS = (
     "editor_url_template",
+    "openchamber_url",
+    "openchamber_session_path",
+    "terminal_url_template",
+    "proxy_url",
+    "no_proxy",
     "auto_approve_permissions",
     "worker_concurrency",
     "job_retries",
     "job_timeout",
     "silence_timeout",
+    "setup_timeout",
     "trash_days",
 )
 
@@ -28,11 +34,16 @@ def show(api: Api, options: Options) -> object:
     return api.get("/settings")
 
 
-@verb(*(field(f"--{key.replace('_', '-')}", metavar="VALUE") for key in KEYS), show=show_settings)
+@verb(
+    arg("pair", "or a key and its value, as “show” lists them", nargs="*", metavar="KEY VALUE"),
+    *(field(f"--{key.replace('_', '-')}", metavar="VALUE") for key in KEYS),
+    show=show_settings,
+)
 def set_(api: Api, options: Options) -> object:
     """Store overrides, which win over the environment."""
-    if not (values := given(options, *KEYS)):
-        raise Failure("Name a setting to change; “agentic settings set --help” lists them.")
+    named = {key.replace("-", "_"): value for key, value in zip(options.pair[::2], options.pair[1::2], strict=False)}
+    if len(options.pair) % 2 or not (values := given(options, *KEYS) | named):
+        raise Failure("Name a setting and its value; “agentic settings set --help” lists them.")
     return api.patch("/settings", values)
 
 

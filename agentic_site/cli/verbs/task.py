@@ -16,6 +16,7 @@ FIELDS = (
     field("--repository", "its id, name or path; repeat it for several, or give '' for none", action="append"),
     field("--group", "a repository group's id or name, or '' for none"),
     field("--harness-id", "the agent for this task, or '' for the default"),
+    field("--budget", "US dollars for all of its runs, or '' for none"),
 )
 
 
@@ -26,10 +27,13 @@ def show_context(task: dict[str, Any], markdown: bool) -> str:
 
 def show_task(task: dict[str, Any], markdown: bool) -> str:
     text = f"{'# Task ' if markdown else '#'}{task['id']} {task['title']}\n"
-    text += fields("status", "priority", "repository_ids", "group_id", "harness_id", "updated_at")(task, markdown)
+    text += fields("status", "priority", "repository_ids", "group_id", "harness_id", "budget", "updated_at")(
+        task, markdown
+    )
     text += section("Description", task["description"], markdown) + show_context(task, markdown)
     for name, columns in (
         ("worktrees", ("id", "status", "branch", "path")),
+        ("sessions", ("id", "harness_id", "session_id", "label")),
         ("runs", ("id", "kind", "status", "prompt")),
     ):
         text += section(name.title(), table(*columns)(task[name], markdown) if task.get(name) else "", markdown)
@@ -38,6 +42,8 @@ def show_task(task: dict[str, Any], markdown: bool) -> str:
 
 def changes(api: Api, options: Options) -> dict[str, Any]:
     body = given(options, "title", "description", "status", "priority", "harness_id", "summary")
+    if "budget" in options:
+        body["budget"] = options.budget.strip().removeprefix("$") or None
     if "repository" in options:
         body["repository_ids"] = [repository_id(api, name) for name in options.repository if name]
     if "group" in options:

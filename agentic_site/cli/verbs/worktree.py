@@ -9,13 +9,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+WORKTREE = arg("worktree", "the worktree's id", type=number)
+
 
 @verb(
     TASK,
     arg("--repository", "its id, name or path (default: the task's first)"),
     arg("--branch", "a new or existing branch (default: agentic/<task id>-<title>)"),
     arg("--base", "where a new branch starts (default: the repository's default branch)"),
-    show=fields("id", "branch", "base", "path"),
+    show=fields("id", "branch", "base", "path", "port", "needs_setup"),
 )
 def create(api: Api, options: Options) -> Any:
     """Create a worktree for a task."""
@@ -31,8 +33,20 @@ def list_(api: Api, options: Options) -> Any:
     return listed(api, options, f"/tasks/{options.task}/worktrees")
 
 
-@verb(TASK, arg("worktree", "the worktree's id", type=number))
+@verb(TASK, WORKTREE)
+def get(api: Api, options: Options) -> Any:
+    """Show a worktree, with git's state and its size on disk."""
+    return api.get(f"/tasks/{options.task}/worktrees/{options.worktree}")
+
+
+@verb(TASK, WORKTREE, arg("--skip", "let agents work without it instead", action="store_true"))
+def setup(api: Api, options: Options) -> Any:
+    """Run the repository's setup command again. “agentic process list” has its log."""
+    return api.post(f"/tasks/{options.task}/worktrees/{options.worktree}/{'skip-setup' if options.skip else 'setup'}")
+
+
+@verb(TASK, WORKTREE)
 def remove(api: Api, options: Options) -> None:
     """Remove a worktree. A checkpoint is saved first, and the branch stays."""
     api.delete(f"/tasks/{options.task}/worktrees/{options.worktree}")
-    say(f"Removed worktree {options.worktree}. To bring it back, see: agentic checkpoint list {options.task}")
+    say(f"Removed worktree {options.worktree}. What was saved of it is in: agentic checkpoint list {options.task}")

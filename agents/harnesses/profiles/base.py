@@ -1,11 +1,15 @@
 import json
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
+from agents.acp.limits import Limit
+from agents.acp.payloads import count_at, dig
+from agents.acp.spend import Spend, dollars_at, total_at
 from tasks.errors import Invalid
 
 ASSETS = Path(__file__).with_name("assets")
@@ -26,12 +30,28 @@ class Profile:
     program = ""
     install = ""
     login = ""
+    resume = ""
+    model_sources: tuple[str, ...] = ()
+    # The modes in which it still asks; None for all of them.
+    asking_modes: frozenset[str] | None = None
+    # It answers session/load first, and replays the history after that.
+    replays_late = False
+    input_includes_cached = False
     # What a permission policy cannot hold this agent to.
     caveat: StrOrPromise = _("Agentic cannot make this agent ask, so the policy covers only what it asks by itself.")
 
     def __init__(self) -> None:
         # Set when the agent reports a provider's error as if the turn had ended well.
         self.failure = ""
+        # Set while the agent retries against a limit.
+        self.limit: Limit | None = None
+        # What it has used and the run has not yet counted.
+        self.spent: list[Spend] = []
+        # Its last running totals as [tokens, dollars], from the session and back to it. None: they were not seen.
+        self.readings: list[list[Any]] | None = []
+
+    def asks_in(self, mode: str) -> bool:
+        return self.asking_modes is None or mode in self.asking_modes
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
         """What to add so that the agent asks, or can only read. The user's own config is never edited."""
@@ -44,6 +64,25 @@ class Profile:
     def intercept(self, update: dict[str, Any]) -> bool:
         """Note what a session update reports on the side. True keeps it out of the transcript."""
         return False
+
+    def overhear(self, method: str, params: Any) -> None:
+        """Note what a notification outside the protocol reports."""
+
+    def count_update(self, update: dict[str, Any]) -> None:
+        """In ACP a usage update carries the session's cost so far."""
+        if dig(update, "cost", "currency") == "USD" and (total := dollars_at(update, "cost", "amount")):
+            if self.readings is not None:
+                earlier = Decimal(self.readings[-1][1] if self.readings else 0)
+                self.spent.append(Spend(cost=total - earlier if total >= earlier else total))
+            self.readings = [[0, str(total)]]
+
+    def count_answer(self, usage: Any) -> None:
+        """In ACP the answer to a prompt carries that turn's tokens."""
+        if (used := count_at(usage, "inputTokens")) is not None:
+            used += 0 if self.input_includes_cached else total_at(usage, "cachedReadTokens", "cachedWriteTokens")
+            # Some count thinking as output and some do not; the total always has it.
+            output = max(total_at(usage, "outputTokens"), total_at(usage, "totalTokens") - used)
+            self.spent.append(Spend(used, total_at(usage, "cachedReadTokens"), output))
 
 
 def inline_config(env: dict[str, str], variable: str) -> dict[str, Any]:

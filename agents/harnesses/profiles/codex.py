@@ -4,6 +4,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
+from agents.acp.limits import limit_in
 from agents.acp.payloads import dig, text_at
 from agents.harnesses.profiles.base import Launch, Profile, inline_config
 
@@ -15,6 +16,9 @@ class Codex(Profile):
     program = "codex-acp"
     install = "npm install -g @agentclientprotocol/codex-acp"
     login = "codex-acp login"
+    resume = "cd {cwd} && codex resume {session}"
+    model_sources = ("~/.codex/config.toml#model",)
+    asking_modes = frozenset({"read-only"})
     caveat = _(
         "Without asking it searches the web, runs commands in its read-only sandbox, "
         "and runs those that your ~/.codex/rules allow."
@@ -28,6 +32,8 @@ class Codex(Profile):
         return Launch(env={"INITIAL_AGENT_MODE": "read-only", "CODEX_CONFIG": json.dumps(config)}, mode="read-only")
 
     def intercept(self, update: dict[str, Any]) -> bool:
+        if retried := text_at(update, "_meta", "codex", "error", "additionalDetails"):
+            self.limit = limit_in(retried)
         if dig(update, "_meta", "codex", "threadStatus", "type") == "systemError":
             self.failure = " "
         elif self.failure and update.get("sessionUpdate") == "agent_message_chunk":

@@ -2,6 +2,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
+from agents.acp.limits import limit_in
 from agents.acp.payloads import text_at
 from agents.harnesses.profiles.base import ASSETS, Launch, Profile
 
@@ -10,6 +11,11 @@ class Gemini(Profile):
     program = "gemini"
     install = "npm install -g @google/gemini-cli"
     login = "gemini"
+    resume = "cd {cwd} && gemini --resume {session}"
+    model_sources = ("~/.gemini/settings.json#model.name",)
+    asking_modes = frozenset({"default", "plan"})
+    replays_late = True
+    input_includes_cached = True
     caveat = _(
         "Without asking it reads inside its folder and runs commands that it knows are safe, such as ls. "
         "What your own policies deny becomes a question."
@@ -25,4 +31,8 @@ class Gemini(Profile):
         return {"rawInput": {"command": call.get("title")}, **call} if call.get("kind") == "execute" else call
 
     def intercept(self, update: dict[str, Any]) -> bool:
-        return text_at(update, "content", "text").startswith("[MODE_UPDATE] ")
+        text = text_at(update, "content", "text")
+        is_retry = update.get("sessionUpdate") == "agent_thought_chunk" and text.startswith("[Retry ")
+        if is_retry:
+            self.limit = limit_in(text)
+        return is_retry or text.startswith("[MODE_UPDATE] ")

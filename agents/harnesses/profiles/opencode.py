@@ -1,8 +1,12 @@
 import json
 import secrets
+from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
+from agents.acp.limits import limit_in
+from agents.acp.payloads import text_at
+from agents.acp.spend import Spend, dollars_at, total_at
 from agents.harnesses.profiles.base import ASSETS, Launch, Profile, inline_config
 
 # A subagent's questions never reach an ACP client, so `task` would hang the turn.
@@ -18,6 +22,9 @@ class OpenCode(Profile):
     program = "opencode"
     install = "npm install -g opencode-ai"
     login = "opencode auth login"
+    resume = "cd {cwd} && opencode --session {session}"
+    model_sources = ("~/.config/opencode/opencode.jsonc#model", "~/.config/opencode/opencode.json#model")
+    asking_modes = frozenset({"agentic", "build", "plan"})
     caveat = _("It reads inside its folder, and calls your MCP tools, without asking.")
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
@@ -33,9 +40,28 @@ class OpenCode(Profile):
             env={"OPENCODE_CONFIG_CONTENT": json.dumps(config), "OPENCODE_SERVER_PASSWORD": secret}, mode=name
         )
 
+    def overhear(self, method: str, params: Any) -> None:
+        if method == "_agentic/retry":
+            self.limit = limit_in(text_at(params, "message"), total_at(params, "next") / 1000)
+        elif method == "_agentic/step":
+            used = total_at(params, "tokens.input", "tokens.cache.read", "tokens.cache.write")
+            output = total_at(params, "tokens.output", "tokens.reasoning")
+            self.spent.append(Spend(used, total_at(params, "tokens.cache.read"), output, dollars_at(params, "cost")))
+
+    def count_update(self, update: dict[str, Any]) -> None:
+        """The steps have been counted already."""
+
+    def count_answer(self, usage: Any) -> None:
+        """It holds only the turn's last model call."""
+
 
 class OpenCode2(OpenCode):
     program = "opencode2"
     install = "npm install -g @opencode/cli"
     login = "opencode2 auth login"
+    resume = "cd {cwd} && opencode2 --session {session}"
+    asking_modes = frozenset({"agentic"})
     caveat = _("It reads inside its folder without asking, and what your own config denies becomes a question.")
+
+    def count_update(self, update: dict[str, Any]) -> None:
+        Profile.count_update(self, update)  # It does not load our plugin.

@@ -1,20 +1,26 @@
 import json
+import re
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
+from agents.acp.limits import limit_in
 from agents.acp.payloads import dicts_at, dig, text_at
+from agents.acp.spend import Spend, dollars_at, total_at
 from agents.harnesses.profiles.base import ASSETS, Launch, Profile
 
 KINDS = {"read": "read", "ls": "read", "grep": "search", "find": "search", "write": "edit", "edit": "edit"}
 READ_ONLY_FLAGS = "--no-extensions --no-approve --no-mcp --tools read,grep,find,ls"
 REPORT = "agentic:message "
+RETRY_CHATTER = re.compile(r"Retrying \(attempt \d+/\d+, waiting \w+\)\.\.\.|Retry finished, resuming\.")
 
 
 class Pi(Profile):
     program = "pi-acp"
     install = "npm install -g pi-acp @earendil-works/pi-coding-agent"
     login = "pi-acp --terminal-login"
+    resume = "cd {cwd} && pi --session {session}"
+    model_sources = ("~/.pi/agent/settings.json#{defaultProvider}/{defaultModel}",)
     caveat = ""
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
@@ -46,10 +52,17 @@ class Pi(Profile):
 
     def intercept(self, update: dict[str, Any]) -> bool:
         text = text_at(update, "content", "text")
+        if RETRY_CHATTER.fullmatch(text):
+            return True
         # Only our extension's notices have this `_meta`; a model cannot forge it.
         if not dig(update, "_meta", "piAcp", "notify") or not text.startswith(REPORT):
             return False
         report = json.loads(text.removeprefix(REPORT))
         has_failed = dig(report, "stopReason") == "error"
         self.failure = (text_at(report, "errorMessage") or str(_("no reason was given"))) if has_failed else ""
+        self.limit = limit_in(self.failure)
+        usage = dig(report, "usage")
+        if used := total_at(usage, "input", "cacheRead", "cacheWrite"):
+            cost = dollars_at(usage, "cost", "total")
+            self.spent.append(Spend(used, total_at(usage, "cacheRead"), total_at(usage, "output"), cost))
         return True

@@ -19,14 +19,22 @@ function asking(...layers) {
       }
     }
     delete permission[tool];
-    permission[tool] = rules;
+    // Patterns on a web tool make the whole config invalid, and opencode then forgets the user's model.
+    permission[tool] = tool.startsWith("web") ? rules["*"] : rules;
   }
   delete permission.task;
   permission.task = "deny";
   return permission;
 }
 
+// Over ACP opencode reports only its last model call's tokens, and nothing while it retries.
+const report = (method, params) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", method, params })}\n`);
+
 export const Agentic = async () => ({
+  event: async ({ event: { type, properties } }) => {
+    if (type === "message.part.updated" && properties.part.type === "step-finish") report("_agentic/step", properties.part);
+    if (type === "session.status" && properties.status.type === "retry") report("_agentic/retry", properties.status);
+  },
   config: async (config) => {
     if (config.default_agent !== "agentic") return;
     // The blanket rules that this agent came with are for when plugins are off. Here it takes after "build".

@@ -5,16 +5,14 @@ from typing import Self
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
-from agents.models import Run
-from agents.models.run import LEASE
-from agents.runs.transcript import Superseded
+from agents.models.job import LEASE, Job, Superseded
 
 LOOK_SECONDS = 0.25
 HEARTBEAT_SECONDS = 2
 
 
 class Interrupted(Exception):
-    """The run was asked to end before the agent had finished."""
+    """The job was asked to end before it had finished."""
 
 
 class Lease:
@@ -23,8 +21,8 @@ class Lease:
     It has its own thread, so slow git commands do not look like a dead worker.
     """
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    def __init__(self, job: Job) -> None:
+        self.job = job
         self.interrupt = ""
         self._is_lost = False
         self._released = threading.Event()
@@ -46,10 +44,10 @@ class Lease:
         renewed_at = time.monotonic()
         while not self._is_lost and not self._released.wait(LOOK_SECONDS):
             try:
-                interrupt = self.run.this_attempt().values_list("interrupt", flat=True).first()
+                interrupt = self.job.this_attempt().values_list("interrupt", flat=True).first()
                 self.interrupt, self._is_lost = interrupt or "", interrupt is None
                 if time.monotonic() - renewed_at > HEARTBEAT_SECONDS:
-                    self.run.this_attempt().update(heartbeat_at=timezone.now())
+                    self.job.this_attempt().update(heartbeat_at=timezone.now())
                     renewed_at = time.monotonic()
             except DatabaseError:
                 self._is_lost = time.monotonic() - renewed_at > LEASE.total_seconds()

@@ -1,0 +1,44 @@
+"""The models, modes and commands that an agent offers, whichever way it lists them."""
+
+from typing import Any
+
+from agents.acp.payloads import dicts_at, text_at
+
+MOST_CHOICES = 1000
+# The older way to list each: where, the list, an entry's id, and the current one.
+LISTS = {
+    "model": ("models", "availableModels", "modelId", "currentModelId"),
+    "mode": ("modes", "availableModes", "id", "currentModeId"),
+}
+
+
+def config_option(session: Any, kind: str) -> dict[str, Any] | None:
+    options = dicts_at(session, "configOptions")
+    return next((each for key in ("id", "category") for each in options if each.get(key) == kind), None)
+
+
+def current(session: Any, kind: str) -> str:
+    where, _entries, _key, chosen = LISTS[kind]
+    return (text_at(config_option(session, kind), "currentValue") or text_at(session, where, chosen))[:200]
+
+
+def choices(session: Any, kind: str) -> list[dict[str, str]]:
+    where, entries, key, _chosen = LISTS[kind]
+    if option := config_option(session, kind):
+        key = "value"
+        found = [each for group in dicts_at(option, "options") for each in dicts_at(group, "options") or [group]]
+    else:
+        found = dicts_at(session, where, entries)
+    return [
+        {"value": value, "name": text_at(each, "name")[:200] or value}
+        for each in found[:MOST_CHOICES]
+        if (value := text_at(each, key)[:200])
+    ]
+
+
+def commands(update: Any) -> list[dict[str, str]]:
+    return [
+        {"name": name, "description": text_at(each, "description")[:200]}
+        for each in dicts_at(update, "availableCommands")[:MOST_CHOICES]
+        if (name := text_at(each, "name")[:100])
+    ]

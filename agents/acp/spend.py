@@ -1,0 +1,30 @@
+"""Tokens and money, in one shape for every agent."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from agents.acp.payloads import count_at, dig
+
+MAX_DOLLARS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Spend:
+    """None is unknown. Cached tokens are part of the input."""
+
+    input: int | None = None
+    cached: int = 0
+    output: int = 0
+    cost: Decimal | None = None
+
+
+def dollars_at(value: Any, *keys: str) -> Decimal | None:
+    """Agents report 0 for a model whose price they do not know, so 0 is unknown too."""
+    found = dig(value, *keys)
+    return round(Decimal(found), 6) if isinstance(found, int | float) and 0 < found < MAX_DOLLARS else None
+
+
+def total_at(value: Any, *paths: str) -> int:
+    """The sum of the counts at several dotted paths."""
+    return sum(count_at(value, *path.split(".")) or 0 for path in paths)

@@ -1,0 +1,57 @@
+"""An agent's own default model, read from its config file, so that nobody has to start it to ask.
+
+A source is `PATH#KEY` or `PATH#{KEY}/{KEY}`. A key may be dotted, and the file is JSON, JSON with comments, or TOML.
+"""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from agents.acp.payloads import text_at
+
+MAX_BYTES = 1024 * 1024
+# The variables with which users move the agents' folders.
+MOVED_BY = {
+    "~/.config": "XDG_CONFIG_HOME",
+    "~/.claude": "CLAUDE_CONFIG_DIR",
+    "~/.codex": "CODEX_HOME",
+    "~/.pi/agent": "PI_CODING_AGENT_DIR",
+    "~": "HOME",
+}
+
+
+def read_default_model(sources: Iterable[str], env: dict[str, str]) -> str:
+    """From the first source that names one. It is only a placeholder, so a file that cannot be read names none."""
+    for source in sources:
+        name, _hash, template = source.partition("#")
+        path = _locate(name, env)
+        try:
+            facts = path.stat()
+        except OSError:
+            continue
+        config = _parse(path, facts.st_mtime_ns) if path.is_file() and facts.st_size <= MAX_BYTES else None
+        parts = re.split(r"\{([^{}]+)\}", template if "{" in template else f"{{{template}}}")
+        parts[1::2] = [text_at(config, *key.split(".")) for key in parts[1::2]]
+        if all(parts[1::2]):
+            return "".join(parts)[:200]
+    return ""
+
+
+def _locate(name: str, env: dict[str, str]) -> Path:
+    for folder, variable in MOVED_BY.items():
+        if name.startswith(f"{folder}/") and env.get(variable):
+            return Path(env[variable] + name.removeprefix(folder))
+    return Path(name)
+
+
+@lru_cache(maxsize=32)
+def _parse(path: Path, changed_at: int) -> Any:
+    import json5
+
+    try:
+        return (tomllib.loads if path.suffix == ".toml" else json5.loads)(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError, RecursionError):
+        return None

@@ -1,0 +1,81 @@
+"""The cache behind the composer's pickers. Every new session refreshes it, so an agent is seldom started to ask."""
+
+import tempfile
+from datetime import timedelta
+from typing import Any
+from uuid import uuid4
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.acp import offers
+from agents.acp.client import Client, GuardKilled
+from agents.acp.connection import RemoteError
+from agents.models import Harness
+from tasks import provenance
+from tasks.errors import Refused, find
+from tasks.locks import locked
+from tasks.services.timeline import record
+
+FRESH_FOR = timedelta(days=1)
+ERROR_FRESH_FOR = timedelta(minutes=5)
+
+
+def is_stale(harness: Harness) -> bool:
+    fresh_for = ERROR_FRESH_FOR if harness.offers.get("error") else FRESH_FOR
+    return not harness.asked_at or harness.asked_at < timezone.now() - fresh_for
+
+
+def offered_modes(harness: Harness) -> list[dict[str, Any]]:
+    return [{**mode, "asks": harness.profile.asks_in(mode["value"])} for mode in harness.offers.get("modes", [])]
+
+
+def ask_harness(harness: Harness, even_if_fresh: bool = False) -> bool:
+    """Start the agent to see what it offers, and say whether that was needed. No prompt is sent."""
+    provenance.require_person(_("Only a person can start an agent."))
+    with locked(f"harness-{harness.pk}"):
+        harness.asked_at, harness.offers = (stored := find(Harness, harness.pk)).asked_at, stored.offers
+        if not even_if_fresh and not is_stale(harness):
+            return False
+        try:
+            _ask(harness)
+        except Refused as cause:
+            _store(harness, {"error": str(cause)})
+        record("harness_asked", _("Asked %(name)s for its models") % {"name": harness}, id=harness.pk)
+    return True
+
+
+def remember_offers(client: Client, is_new_session: bool) -> None:
+    found: dict[str, Any] = {} if client.commands is None else {"commands": client.commands}
+    if is_new_session:  # A reopened one may be on a model that a run picked.
+        modes = [mode for mode in offers.choices(client.session, "mode") if mode["value"] != client.launch.mode]
+        found |= {"models": offers.choices(client.session, "model"), "modes": modes, "error": ""}
+        found["model"] = offers.current(client.session, "model")
+    if found:
+        _store(client.harness, found)
+
+
+def _ask(harness: Harness) -> None:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        client = Client(harness, folder, read_only=False, env={}, mark=f"offers-{uuid4().hex}")
+        try:
+            client.initialize()
+            client.new_session()
+            client.settle(0.5)  # The commands follow the answer.
+        except RemoteError as error:
+            raise client.explain(error) from None
+        except GuardKilled:
+            raise Refused(_("%(name)s was killed before it had answered.") % {"name": harness}) from None
+        finally:
+            client.connection.close()
+    remember_offers(client, is_new_session=True)
+
+
+@transaction.atomic
+def _store(harness: Harness, found: dict[str, Any]) -> None:
+    row = Harness.objects.filter(pk=harness.pk)
+    harness.offers = (row.values_list("offers", flat=True).first() or {}) | found
+    if "error" in found:
+        harness.asked_at = timezone.now()
+    row.update(offers=harness.offers, asked_at=harness.asked_at)

@@ -1,0 +1,72 @@
+"""A process's moves between queued, running and ended."""
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents import signals
+from agents.models import Process, Worktree
+from agents.options import JOB_RETRIES
+from agents.runs import queue
+from tasks import provenance
+from tasks.errors import Refused
+from tasks.services.timeline import record
+
+
+@transaction.atomic
+def start_process(kind: str, command: str, worktree: Worktree) -> Process:
+    provenance.require_person(_("Only a person can start a command."))
+    process = Process.objects.create(
+        kind=kind, command=command, worktree=worktree, task_id=worktree.task_id, cwd=worktree.path
+    )
+    _record(process, "process_queued", _("%(kind)s started"))
+    queue.dispatch()
+    return process
+
+
+@transaction.atomic
+def stop_process(process: Process) -> Process:
+    provenance.require_person(_("Only a person can stop a command."))
+    process.refresh_from_db()
+    if not process.is_active:
+        raise Refused(_("Process %(id)s has already ended.") % {"id": process.pk})
+    if not process.this_attempt().update(interrupt=Process.Interrupt.CANCEL):
+        finish(process, Process.Status.CANCELLED)
+    process.refresh_from_db()
+    return process
+
+
+@transaction.atomic
+def finish(process: Process, status: str, exit_code: int | None = None, error: str = "") -> None:
+    current = Process.objects.active().filter(pk=process.pk, attempt=process.attempt)
+    if current.update(status=status, exit_code=exit_code, error=error, ended_at=timezone.now(), interrupt=""):
+        process.refresh_from_db()
+        messages: dict[str, str] = {
+            Process.Status.SUCCEEDED: _("%(kind)s finished"),
+            Process.Status.FAILED: _("%(kind)s failed: %(cause)s"),
+            Process.Status.CANCELLED: _("%(kind)s was stopped"),
+        }
+        _record(process, f"process_{status}", messages[status])
+        signals.process_ended.send(Process, process=process)
+        queue.dispatch()
+
+
+@transaction.atomic
+def recover(process: Process) -> None:
+    """It was cut off. Setup and teardown commands are meant to be run again, so they are, and the log says so."""
+    if not (current := process.this_attempt().first()):
+        return
+    has_crashed = current.interrupt != Process.Interrupt.SHUTDOWN
+    if current.interrupt == Process.Interrupt.CANCEL:
+        finish(current, Process.Status.CANCELLED)
+    elif has_crashed and current.crashes >= JOB_RETRIES.get():
+        finish(current, Process.Status.FAILED, error=_("Its worker died."))
+    else:
+        log = f"{current.log}\n[{_('Agentic was cut off here, and runs the command again.')}]\n"
+        current.this_attempt().update(**current.as_requeued, crashes=current.crashes + has_crashed, log=log)
+        queue.dispatch()
+
+
+def _record(process: Process, type: str, message: str) -> None:
+    facts = {"kind": process.get_kind_display(), "cause": process.error}
+    record(type, message % facts, process.task_id, process_id=process.pk)

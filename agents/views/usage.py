@@ -1,0 +1,25 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from agents.forms import BudgetForm
+from agents.usage import totals
+from agents.usage.budgets import set_budget
+from tasks.errors import find
+from tasks.models import Task
+from tasks.web.responses import cleaned, done
+
+PERIODS = (7, 30, 365)
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    days = next((each for each in PERIODS if str(each) == request.GET.get("days")), 30)
+    runs = totals.runs_of_last(days)
+    report = {"total": totals.total(runs), "by_day": totals.by_day(runs), "by_task": totals.by_task(runs, 20)}
+    return render(request, "agents/usage.html", {"days": days, "periods": PERIODS, **report})
+
+
+@require_POST
+def budget(request: HttpRequest, task_id: int) -> HttpResponse:
+    set_budget(find(Task, task_id), **cleaned(BudgetForm(request.POST)))
+    return done(request)

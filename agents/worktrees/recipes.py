@@ -1,0 +1,118 @@
+"""Making a worktree ready to work in: the ignored files that it needs, a port, and its setup command."""
+
+import os
+import shutil
+import socket
+import tempfile
+from itertools import chain
+from pathlib import Path
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.models import Process, Recipe, Worktree
+from agents.processes.services import start_process, stop_process
+from agents.runs import queue
+from tasks import provenance
+from tasks.errors import Invalid, Refused, validate
+from tasks.git import ask_git, git
+from tasks.models import Repository
+from tasks.services.timeline import record
+
+INCLUDE_FILE = ".worktreeinclude"
+# Below the ports that systems hand out by themselves.
+PORTS = range(21000, 30000, 10)
+
+
+@transaction.atomic
+def save_recipe(repository: Repository, **fields: str) -> Recipe:
+    provenance.require_person(_("Only a person can change how worktrees are set up."))
+    recipe = Recipe.of(repository)
+    for name, text in fields.items():
+        setattr(recipe, name, text.replace("\r\n", "\n").strip())
+    validate(recipe)
+    recipe.save()
+    record("recipe_saved", _("Changed how worktrees of %(name)s are set up") % {"name": repository}, id=repository.pk)
+    return recipe
+
+
+def copy_ignored_files(worktree: Worktree) -> list[str]:
+    """Returns the matching files that were not copied, because git would let them be committed."""
+    source, root = Path(worktree.repository.path), Path(worktree.path).resolve()
+    patterns = f"{_include_file(source / INCLUDE_FILE)}\n{Recipe.of(worktree.repository).copy_files}"
+    if not patterns.strip():
+        return []
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+        file.write("\n".join(line.strip().removeprefix("./") for line in patterns.splitlines()))
+        file.flush()
+        matching = git(source, "ls-files", "-z", "--others", "--ignored", f"--exclude-from={file.name}").split("\0")
+    # A name that ends in a slash is another repository. A link in the branch must not lead the copy elsewhere.
+    wanted = [name for name in matching if name and not name.endswith("/") and not os.path.lexists(root / name)]
+    wanted = [name for name in wanted if (root / name).resolve() == root / name]
+    ignored = set(ask_git(root, "check-ignore", "-z", "--stdin", stdin="\0".join(wanted)).split("\0"))
+    for name in ignored.intersection(wanted):
+        try:
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(source / name, root / name, follow_symlinks=False)
+        except OSError as error:
+            raise Refused(
+                _("%(path)s cannot be copied (%(cause)s); mend that, or take it out of the files to copy.")
+                % {"path": source / name, "cause": error.strerror}
+            ) from None
+    return [name for name in wanted if name not in ignored]
+
+
+def free_port() -> int:
+    """Ten apart, so that a project may use the next nine too. Call it in the transaction that stores it."""
+    taken = set(Worktree.objects.active().values_list("port", flat=True))
+    last = Worktree.objects.order_by("-pk").values_list("port", flat=True).first() or 0
+    for port in chain((port for port in PORTS if port > last), PORTS):
+        if port not in taken and _is_free(port):
+            return port
+    raise Refused(_("No port from 21000 to 29999 is free; remove some worktrees."))
+
+
+@transaction.atomic
+def start_setup(worktree: Worktree) -> Process | None:
+    """Run the repository's setup command, unless it has none or it is running. Runs wait for it."""
+    provenance.require_person(_("Only a person can start a command."))
+    if Worktree.objects.get(pk=worktree.pk).removed_at:
+        raise Refused(_("The worktree %(branch)s was removed; restore it first.") % {"branch": worktree})
+    if under_way := worktree.processes.active().filter(kind=Process.Kind.SETUP).first():
+        return under_way
+    command = Recipe.of(worktree.repository).setup
+    set_needs_setup(worktree, bool(command))
+    return start_process(Process.Kind.SETUP, command, worktree) if command else None
+
+
+@transaction.atomic
+def skip_setup(worktree: Worktree) -> None:
+    """Let agents work although the setup has not passed, for example to mend it."""
+    provenance.require_person(_("Only a person can skip the setup."))
+    set_needs_setup(worktree, False)
+    for process in worktree.processes.active().filter(kind=Process.Kind.SETUP):
+        stop_process(process)
+    record("setup_skipped", _("Skipped the setup of %(branch)s") % {"branch": worktree}, worktree.task_id)
+    queue.dispatch()
+
+
+def set_needs_setup(worktree: Worktree, needs_setup: bool) -> None:
+    worktree.needs_setup = needs_setup
+    Worktree.objects.filter(pk=worktree.pk).update(needs_setup=needs_setup)
+
+
+def _include_file(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig") if path.is_file() else ""
+    except (OSError, UnicodeDecodeError) as error:
+        raise Invalid(
+            _("%(path)s cannot be read (%(cause)s); save it as UTF-8.") % {"path": path, "cause": error}
+        ) from None
+
+
+def _is_free(port: int) -> bool:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True

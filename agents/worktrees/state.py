@@ -1,0 +1,87 @@
+"""What git and the disk say about a worktree right now."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+
+from django.core.cache import cache
+
+from agents.models import Worktree
+from tasks.git import GitError, ask_git, git
+
+MEASURE_SECONDS = 20
+SIZE_FRESH_SECONDS = 60
+OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
+}
+
+
+@dataclass
+class State:
+    is_missing: bool = False
+    error: str = ""
+    # Blank for a detached HEAD.
+    branch: str = ""
+    head: str = ""
+    # Commits, against the base.
+    ahead: int | None = None
+    behind: int | None = None
+    staged: int = 0
+    modified: int = 0
+    untracked: int = 0
+    conflicted: int = 0
+    # A merge, rebase or the like that was begun and not finished.
+    operation: str = ""
+    size_bytes: int | None = None
+
+    @property
+    def is_clean(self) -> bool:
+        return not (self.staged or self.modified or self.untracked or self.conflicted)
+
+
+def read_state(worktree: Worktree) -> State:
+    if worktree.removed_at or not os.path.isdir(worktree.path):
+        return State(is_missing=True)
+    try:
+        lines = git(worktree.path, "status", "--porcelain=v2", "--branch", "--untracked-files=all").split("\n")
+        git_dir = git(worktree.path, "rev-parse", "--absolute-git-dir")
+    except GitError as error:
+        return State(error=str(error))
+    headers = dict(line[2:].split(" ", 1) for line in lines if line.startswith("# "))
+    changed = [line[2:4] for line in lines if line.startswith(("1 ", "2 "))]
+    counts = ask_git(
+        worktree.path, "rev-list", "--left-right", "--count", "--end-of-options", f"{worktree.base}...HEAD"
+    )
+    behind, ahead = map(int, counts.split()) if counts else (None, None)
+    return State(
+        branch=headers["branch.head"].replace("(detached)", ""),
+        head=headers["branch.oid"],
+        ahead=ahead,
+        behind=behind,
+        staged=sum(marks[0] != "." for marks in changed),
+        modified=sum(marks[1] != "." for marks in changed),
+        untracked=sum(line.startswith("? ") for line in lines),
+        conflicted=sum(line.startswith("u ") for line in lines),
+        operation=next((name for file, name in OPERATIONS.items() if os.path.exists(f"{git_dir}/{file}")), ""),
+        size_bytes=cache.get_or_set(_size_key(worktree), lambda: _measure(worktree.path), SIZE_FRESH_SECONDS),
+    )
+
+
+def _size_key(worktree: Worktree) -> str:
+    """It is measured again after each turn and each process."""
+    newest = worktree.checkpoints.values_list("pk", flat=True).first()
+    ended = worktree.processes.exclude(ended_at=None).count()
+    return f"size-{worktree.created_at.timestamp()}-{newest}-{ended}"
+
+
+def _measure(path: str) -> int | None:
+    try:
+        words = subprocess.run(["du", "-sk", path], capture_output=True, timeout=MEASURE_SECONDS).stdout.split()
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return int(words[0]) * 1024 if words else None

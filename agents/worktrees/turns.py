@@ -1,0 +1,62 @@
+"""A checkpoint before and after each turn, and the files that differ between them."""
+
+import os
+
+from django.utils.translation import gettext as _
+
+from agents.models import Checkpoint, Run, RunEvent
+from agents.runs.transcript import Transcript
+from agents.worktrees import snapshots
+from agents.worktrees.checkpoints import folder_lock, take_checkpoint
+from tasks.errors import Refused
+from tasks.git import GitError
+
+FILES_KEPT = 200
+
+
+def begin(run: Run, transcript: Transcript) -> None:
+    """An agent does not start where its work could not be undone, unless the folder has no git at all."""
+    if not run.writes or run.before_id or not os.path.isdir(run.session.cwd):
+        return
+    if not run.session.checkout:
+        transcript.add(
+            RunEvent.Type.WARNING, _("This folder is not in a git repository, so the turn cannot be undone.")
+        )
+        return
+    try:
+        run.before = _checkpoint(run, Checkpoint.Reason.BEFORE_TURN)
+    except GitError as error:
+        raise Refused(
+            _("The agent was not started, as no checkpoint could be saved: %(cause)s") % {"cause": error}
+        ) from None
+    run.this_attempt().update(before=run.before)
+
+
+def end(run: Run, transcript: Transcript) -> None:
+    try:
+        if run.before and run.this_attempt().exists():
+            run.this_attempt().update(**_outcome(run.before, _checkpoint(run, Checkpoint.Reason.AFTER_TURN)))
+    except GitError as error:
+        transcript.add(
+            RunEvent.Type.WARNING, _("No checkpoint could be saved after this turn: %(cause)s") % {"cause": error}
+        )
+        transcript.flush()
+
+
+def end_after_crash(run_id: int) -> None:
+    """A short job. A run that goes on takes its own checkpoint later, which then replaces this one."""
+    run = Run.objects.with_session().get(pk=run_id)
+    if run.before:
+        later = Checkpoint.objects.filter(path=run.before.path, pk__gt=run.after_id or run.before.pk).last()
+        outcome = _outcome(run.before, later or _checkpoint(run, Checkpoint.Reason.AFTER_TURN))
+        Run.objects.filter(pk=run.pk, after=run.after).update(**outcome)
+
+
+def _checkpoint(run: Run, reason: str) -> Checkpoint:
+    with folder_lock(run.session.checkout):
+        return take_checkpoint(run.session.checkout, reason, run.task_id, run.session.worktree_id)
+
+
+def _outcome(before: Checkpoint, after: Checkpoint) -> dict[str, object]:
+    files = snapshots.changed_files(after.path, before.commit, after.commit)
+    return {"after": after, "changed_files": files[:FILES_KEPT], "changed_count": len(files)}

@@ -1,0 +1,46 @@
+// What the picked agent offers. The server's cache fills the pickers at once; the agent is asked only on first use.
+import { on } from "./dom.js";
+
+const NOTHING = { models: [], modes: [], commands: [], current: "", error: "" };
+const fields = () => document.getElementById("composer")?.elements ?? {};
+let shown = { form: null, harness: "", text: "" };
+export let offers = NOTHING;
+
+async function load(ask) {
+  const select = fields().harness_id;
+  const harness = select?.value;
+  if (!harness) return;
+  if (shown.form !== select.form || shown.harness !== harness) show(harness, JSON.stringify(NOTHING));
+  const response = await fetch(`/api/harnesses/${encodeURIComponent(harness)}/models?ask=${ask}`).catch(() => null);
+  const text = response?.ok && (await response.text());
+  if (text && text !== shown.text && fields().harness_id?.value === harness) show(harness, text);
+}
+
+function show(harness, text) {
+  const { model, mode } = fields();
+  if (shown.harness !== harness) model.value = mode.value = "";
+  shown = { form: model.form, harness, text };
+  offers = JSON.parse(text);
+  fill(model, offers.current || model.dataset.default, offers.models);
+  fill(mode, mode.dataset.default, offers.modes);
+  model.title = offers.error;
+  mode.parentElement.hidden = !offers.modes.length;
+  document.dispatchEvent(new CustomEvent("offers"));
+}
+
+function fill(select, defaultName, choices) {
+  const picked = select.value;
+  const options = choices.map(({ name, value, asks = true }) => {
+    const option = new Option(asks ? name : `${name} (${select.dataset.unasked})`, value, false, value === picked);
+    if (!asks) option.dataset.unasked = "";
+    return option;
+  });
+  select.replaceChildren(new Option(defaultName, ""), ...options);
+}
+
+document.addEventListener("page", () => load("never"));
+on("change", "#composer [name=harness_id]", () => load("never").then(() => load("stale")));
+on("focusin", "#composer :is([name=model], [name=mode])", () => load("stale"));
+on("input", "#composer textarea", ({ value }) => /^[/$]$/.test(value) && load("stale"));
+// A run refreshes the cache too.
+document.addEventListener("refreshed", () => offers.models.length || offers.commands.length || load("never"));

@@ -1,0 +1,31 @@
+"""`AGENTIC_TEST_AGENTS` names the real agents to test. `make test-agents` names all five."""
+
+import os
+
+import pytest
+
+from tests.support import real_agents
+from tests.support.llm import ScriptedLLM
+from tests.support.programs import require_program
+from tests.support.server import Server
+
+AGENTS = os.environ.get("AGENTIC_TEST_AGENTS", "opencode gemini").split()
+
+
+@pytest.fixture(scope="module")
+def llm():
+    with ScriptedLLM() as llm:
+        yield llm
+
+
+@pytest.fixture(scope="module", params=AGENTS)
+def agent(request):
+    require_program(real_agents.PROGRAMS[request.param])
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def app(agent, llm, tmp_path_factory):
+    with Server(tmp_path_factory.mktemp(agent), {"AGENTIC_DEFAULT_HARNESS": agent}) as server:
+        server.env |= real_agents.configure(agent, server.home, llm.url)
+        yield server.start()

@@ -1,0 +1,173 @@
+"""Each real agent through the real server, against the scripted LLM. A test's name is a row of the table in the docs."""
+
+import base64
+import os
+import re
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.agents.test_conversation import PNG
+from tests.support.llm import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, Failure, Reply, Shell, Write
+from tests.support.server import eventually, is_running
+
+# What two replies cost. Claude prices a model that it does not know by a table of its own.
+COSTS = {"opencode": 0.00642, "pi": 0.00642, "claude": 0.00848, "codex": None, "gemini": None}
+OWN_MODELS = {"opencode": "scripted/m1", "pi": "scripted/m1", "gemini": "gemini-2.5-pro"}
+
+
+@pytest.fixture
+def task(app):
+    task = app.new_task()
+    return task | {"folder": Path(app.post(f"/tasks/{task['id']}/worktrees")["path"])}
+
+
+def prompt(app, task, text, **fields):
+    return app.post(f"/tasks/{task['id']}/runs", prompt=text, **fields)
+
+
+def finished(app, run):
+    run = app.ended(run, 180)
+    assert (run["status"], run["error"]) == ("succeeded", "")
+    return run
+
+
+def test_edit(app, llm, task):
+    llm.on("Add a greeting", Reply("Writing. ", tool=Write(task["folder"] / "hello.txt", "Bonjour\n")), Reply("Done."))
+
+    run = finished(app, prompt(app, task, "Add a greeting"))
+
+    assert (task["folder"] / "hello.txt").read_text() == "Bonjour\n"
+    assert [each["path"] for each in run["changed_files"]] == ["hello.txt"]
+    assert app.said(run).split() == ["Writing.", "Done."]
+
+
+@pytest.mark.parametrize("verb", ["approve", "reject"])
+def test_permission(app, llm, task, verb):
+    llm.on("Touch it", Reply(tool=Shell("touch ran.txt", escalate=True)), Reply("Over."))
+    run = prompt(app, task, "Touch it")
+
+    gate = app.gate(task)
+    assert "touch ran.txt" in gate["detail"]["command"]
+    assert not (task["folder"] / "ran.txt").exists()
+    app.post(f"/gates/{gate['id']}/{verb}")
+
+    finished(app, run)
+    assert (task["folder"] / "ran.txt").exists() == (verb == "approve")
+
+
+def test_ask_before_an_edit(app, llm, task):
+    llm.on("Add a note", Reply(tool=Write(task["folder"] / "note.txt", "A note\n")), Reply("Over."))
+    run = prompt(app, task, "Add a note", permissions="ask")
+
+    gate = app.gate(task)
+    app.post(f"/gates/{gate['id']}/reject")
+
+    assert gate["detail"]["diffs"][0]["patch"] == "+A note"
+    assert finished(app, run)["changed_files"] == []
+
+
+def test_cancel(app, llm, task):
+    pid = task["folder"] / "pid"
+    llm.on("Take your time", Reply(tool=Shell("trap '' TERM; echo $$ > pid; sleep 600", escalate=True)), Reply("Over."))
+    run = prompt(app, task, "Take your time", permissions="auto")
+    eventually(lambda: pid.exists() and pid.read_text())
+
+    app.post(f"/runs/{run['id']}/cancel")
+
+    assert app.ended(run)["status"] == "cancelled"
+    assert not is_running(int(pid.read_text()))
+    assert not [event for event in app.events(run) if event["data"].get("status") == "completed"]
+
+
+def test_kill_and_resume(app, llm, task):
+    llm.on("Remember the kiwi", Reply("Noted."))
+    first = finished(app, prompt(app, task, "Remember the kiwi"))
+    llm.on("Go halfway", Reply("Halfway there. ", pause=threading.Event()))
+    run = prompt(app, task, "Go halfway")
+    eventually(lambda: "Halfway" in app.said(run))
+    llm.on("Go halfway", Reply("Arrived."))
+
+    os.kill(app.worker_of(run), signal.SIGKILL)
+
+    run = finished(app, run)
+    assert (run["attempt"], run["session_id"]) == (2, first["session_id"])
+    assert app.said(run).split() == ["Halfway", "there.", "Arrived."]
+    assert any("Noted." in text for text in llm.requests[-1].texts("assistant"))
+
+
+def test_steer(app, llm, task):
+    llm.on("Go left", Reply("Going left. ", pause=threading.Event()))
+    llm.on("No, go right", Reply("Going right."))
+    first = prompt(app, task, "Go left")
+    eventually(lambda: app.said(first))
+
+    run = finished(app, prompt(app, task, "No, go right", steer=True))
+
+    assert (app.run(first)["stop_reason"], app.said(run)) == ("steered", "Going right.")
+    assert any("Go left" in text for text in llm.requests[-1].texts("user"))
+
+
+@pytest.mark.parametrize(("status", "cause"), [(400, "The model is on fire"), (401, "401|logged in|on fire")])
+def test_provider_error(app, llm, task, status, cause):
+    llm.on("Break", Failure(status, "The model is on fire."))
+
+    run = app.ended(prompt(app, task, "Break"), 180)
+
+    assert run["status"] == "failed"
+    assert re.search(cause, run["error"].partition("\n")[0])
+
+
+def test_rate_limit(app, agent, llm, task):
+    llm.on("Hurry", Failure(429, "Rate limit reached.", {"retry-after": "40"}))
+    run = prompt(app, task, "Hurry")
+    eventually(lambda: app.run(run)["waiting_for"] == "limit" or app.run(run)["ended_at"], 120)
+    llm.on("Hurry", Reply("At last."))
+
+    app.post(f"/harnesses/{agent}/release")
+
+    assert (finished(app, run)["attempt"], app.said(run)) == (2, "At last.")
+
+
+def test_usage(app, agent, llm, task):
+    llm.on("Count twice", Reply(tool=Write(task["folder"] / "a.txt", "a\n")), Reply("Done."))
+    llm.on("Count again", Reply(tool=Write(task["folder"] / "b.txt", "b\n")), Reply("Done."))
+
+    for text in ("Count twice", "Count again"):
+        run = finished(app, prompt(app, task, text))
+
+        tokens = [run[f"{kind}_tokens"] for kind in ("input", "cached", "output")]
+        assert tokens == [2 * INPUT_TOKENS, 2 * CACHED_TOKENS, 2 * OUTPUT_TOKENS]
+        assert (run["cost"], run["is_usage_partial"]) == (COSTS[agent], False)
+        assert 0 < run["context_used"] < run["context_size"]
+
+
+def test_model_and_attachment(app, agent, llm, task):
+    offers = app.get(f"/harnesses/{agent}/models?ask=now")
+    own = OWN_MODELS.get(agent, "m1")
+    other = [each["value"] for each in offers["models"] if each["value"] != own][-1]
+    files = [
+        {"name": name, "base64": base64.b64encode(data).decode()}
+        for name, data in {"a.png": PNG, "b.txt": b"pelican"}.items()
+    ]
+    llm.on("Which model", Reply("This one."))
+
+    finished(app, prompt(app, task, "Which model", model=other, attachments=files))
+    picked = llm.requests[-1]
+    finished(app, prompt(app, task, "Which model"))
+
+    assert (offers["current"], bool(offers["commands"])) == (own, True)
+    assert [picked.model, llm.requests[-1].model] == [name.removeprefix("scripted/") for name in (other, own)]
+    assert any("pelican" in text for text in picked.texts("user"))
+
+
+def test_read_only_summary(app, llm, task):
+    write = Reply(tool=Write(task["folder"] / "sneaky.txt", "x\n"))
+    llm.on("Write down where this task stands", write, Reply('{"summary": "Not begun.", "next_steps": []}'))
+
+    app.ended(app.post(f"/tasks/{task['id']}/context/refresh"), 180)
+
+    assert not (task["folder"] / "sneaky.txt").exists()
+    assert app.get(f"/tasks/{task['id']}")["summary"] == "Not begun."
