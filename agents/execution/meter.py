@@ -34,8 +34,8 @@ class Meter:
             self.transcript.note(context_used=used, context_size=count_at(update, "size"))
         self.profile.count_update(update)
 
-    def end(self, usage: Any, has_worked: bool) -> None:
-        self.profile.count_answer(usage)
+    def end(self, answer: Any, has_worked: bool) -> None:
+        self.profile.count_answer(answer)
         self.collect()
         if self._has_counted or not has_worked:
             self.run.this_attempt().update(is_usage_partial=self.run.is_usage_partial)

@@ -163,7 +163,7 @@ class Turn(Client):
                 self.transcript.add(Type.WARNING, _("The agent could not reopen its session, so it starts a new one."))
             self.new_session()
         found = {kind: offers.current(self.session, kind) for kind in ("mode", "model")}
-        session.defaults = (has_history and session.defaults) or found
+        session.defaults = (has_history and session.defaults) or dict(found)
         for kind, picked in (("mode", run.mode or self.launch.mode), ("model", run.model)):
             # Some agents keep what an earlier run picked.
             is_left_over = found[kind] != session.defaults[kind] and session.runs.exclude(**{kind: ""}).exists()
@@ -176,7 +176,7 @@ class Turn(Client):
     def _prompt(self, has_history: bool) -> str:
         run = self.run
         blocks = prompt_blocks(
-            run, has_history, takes_images=bool(dig(self.capabilities, "promptCapabilities", "image"))
+            run, self.profile, has_history, takes_images=bool(dig(self.capabilities, "promptCapabilities", "image"))
         )
         if run.this_attempt().update(was_prompted=True, model_used=run.model_used):
             Session.objects.filter(pk=run.session_id).update(external_id=self.session_id, defaults=run.session.defaults)
@@ -187,7 +187,7 @@ class Turn(Client):
             answer = self.call("session/prompt", {"sessionId": self.session_id, "prompt": blocks}, seconds=None)
         finally:
             if answer or not self.has_worked:
-                self.meter.end(dig(answer, "usage"), self.has_worked)
+                self.meter.end(answer, self.has_worked)
             if run.writes:  # A summary's agent has fewer modes and commands.
                 remember_offers(self, is_new_session=not has_history)
         return text_at(answer, "stopReason")

@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Any, Self
 from urllib.parse import quote
 
 from django.core.validators import MaxLengthValidator
@@ -100,3 +100,8 @@ class Checkpoint(models.Model):
     @property
     def ref(self) -> str:
         return f"refs/agentic/checkpoints/{self.commit}"
+
+    @property
+    def turns(self) -> list[Any]:
+        """The runs that it was taken for."""
+        return [*self.runs_before.all(), *self.runs_after.all()]

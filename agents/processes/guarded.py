@@ -52,7 +52,7 @@ class Guarded:
 
 
 def kill_marked(mark: str) -> None:
-    """Kill what a guard could not: it was itself killed, or the system has no subreapers (macOS)."""
+    """Kill what a guard has not: it was itself killed, it is slow, or the system has no subreapers (macOS)."""
     for _round in range(100):
         marked = [
             process
@@ -61,7 +61,15 @@ def kill_marked(mark: str) -> None:
         ]
         if not marked:
             return
-        for process in marked:
+        # One that wiped its environment is known only by its parent, so all are frozen before any dies.
+        frozen: set[psutil.Process] = set()
+        while found := set(marked) - frozen:
+            for process in found:
+                with contextlib.suppress(psutil.Error):
+                    process.suspend()
+                    marked += process.children()
+            frozen |= found
+        for process in frozen:
             with contextlib.suppress(psutil.Error):
                 process.kill()
 

@@ -71,7 +71,8 @@ def test_each_worktree_gets_a_port_that_is_free(api, task):
 
 
 def test_the_first_run_waits_for_the_setup_and_shares_its_port(server, tmp_path):
-    setup = f"echo $AGENTIC_PORT > port\nprintf '10%%\\r\\033[32m100%%\\033[0m\\n'\nuntil test -e '{tmp_path}/go'; do sleep 0.05; done"
+    progress_bar = r"printf '10%%\r\033[32m100%%\033[0m\n'"
+    setup = f"echo $AGENTIC_PORT > port\n{progress_bar}\nuntil test -e '{tmp_path}/go'; do sleep 0.05; done"
     task = server.new_task()
     server.json("repository", "recipe", task["repository_ids"][0], "--setup", setup)
 

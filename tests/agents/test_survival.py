@@ -53,10 +53,7 @@ def test_a_run_that_is_cut_off_goes_on_in_its_session_and_repeats_nothing(app, t
     assert json.loads(recalled)["prompts"][1].startswith("You were interrupted")
     assert [each["path"] for each in run["changed_files"]] == ["a.txt"]
     assert not (tmp_path / "overlap").exists()
-    if cut_off is not kill_everything:  # With its guard killed too, a process that wiped its environment is lost to us.
-        assert not is_running(int((tmp_path / "pid").read_text()))
-    else:
-        os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)
+    assert not is_running(int((tmp_path / "pid").read_text()))
 
 
 def test_a_run_with_no_retry_left_fails_and_a_gate_offers_one(app, tmp_path):

@@ -6,10 +6,22 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import basics
+from tests.bench import basics, runs
 from tests.support.server import Server
 
-BENCHMARKS = {function.__name__: function for function in (basics.cli, basics.idle, basics.latency)}
+BENCHMARKS = {
+    function.__name__: function
+    for function in (
+        basics.cli,
+        basics.idle,
+        basics.latency,
+        runs.load,
+        runs.crowd,
+        runs.huge,
+        runs.recovery,
+        runs.chaos,
+    )
+}
 
 
 def main(names):

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import psutil
 from websockets.sync.client import connect
 
+from tests.support.programs import chromium
+
 MIB = 1024 * 1024
 
 
@@ -75,6 +77,14 @@ def tab(server, task):
         follow = {"scope": "task", "id": task["id"], "after_run": 0, "cursors": {}}
         socket.send(json.dumps({"view": 1, "follow": follow}))
         yield socket
+
+
+@contextmanager
+def browser_tab(server):
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1440, "height": 900}, base_url=server.url)
+        page.goto(server.login_link)
+        yield page
 
 
 def stamps_received(socket):

@@ -1,19 +1,15 @@
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support.programs import require_program
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+from tests.support.programs import chromium
 
 
 # Playwright runs an event loop in this thread, beside which Django refuses queries, so it ends with each module.
 @pytest.fixture(scope="module")
 def browser():
-    program = require_program("chromium", "chromium-browser", "google-chrome", MAC_CHROME)
     expect.set_options(timeout=40_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

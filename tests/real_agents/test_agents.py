@@ -1,4 +1,4 @@
-"""Each real agent through the real server, against the scripted LLM. A test's name is a row of the table in the docs."""
+"""Each real agent through the real server, against the scripted LLM. Each test is a row of the table in the docs."""
 
 import base64
 import os
@@ -13,8 +13,8 @@ from tests.agents.test_conversation import PNG
 from tests.support.llm import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, Failure, Reply, Shell, Write
 from tests.support.server import eventually, is_running
 
-# What two replies cost. Claude prices a model that it does not know by a table of its own.
-COSTS = {"opencode": 0.00642, "pi": 0.00642, "claude": 0.00848, "codex": None, "gemini": None}
+# What one reply costs. Claude prices a model that it does not know by a table of its own.
+COSTS = {"opencode": 0.00321, "pi": 0.00321, "claude": 0.00424, "codex": None, "gemini": None}
 OWN_MODELS = {"opencode": "scripted/m1", "pi": "scripted/m1", "gemini": "gemini-2.5-pro"}
 
 
@@ -87,7 +87,7 @@ def test_kill_and_resume(app, llm, task):
     first = finished(app, prompt(app, task, "Remember the kiwi"))
     llm.on("Go halfway", Reply("Halfway there. ", pause=threading.Event()))
     run = prompt(app, task, "Go halfway")
-    eventually(lambda: "Halfway" in app.said(run))
+    eventually(lambda: "there." in app.said(run))
     llm.on("Go halfway", Reply("Arrived."))
 
     os.kill(app.worker_of(run), signal.SIGKILL)
@@ -138,9 +138,11 @@ def test_usage(app, agent, llm, task):
     for text in ("Count twice", "Count again"):
         run = finished(app, prompt(app, task, text))
 
+        # Claude also counts a call of its own, for the session's title, in the turn during which it is made.
+        calls = 3 if agent == "claude" and run["output_tokens"] > 2 * OUTPUT_TOKENS else 2
         tokens = [run[f"{kind}_tokens"] for kind in ("input", "cached", "output")]
-        assert tokens == [2 * INPUT_TOKENS, 2 * CACHED_TOKENS, 2 * OUTPUT_TOKENS]
-        assert (run["cost"], run["is_usage_partial"]) == (COSTS[agent], False)
+        assert tokens == [calls * INPUT_TOKENS, calls * CACHED_TOKENS, calls * OUTPUT_TOKENS]
+        assert (run["cost"], run["is_usage_partial"]) == (COSTS[agent] and round(calls * COSTS[agent], 6), False)
         assert 0 < run["context_used"] < run["context_size"]
 
 

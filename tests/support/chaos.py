@@ -65,7 +65,7 @@ def _keep_busy(server, tasks, seen):
         for run in active:
             seen[run["id"]] = server.events(run)
         for task in [task for task in tasks if task["id"] not in {run["task_id"] for run in active}]:
-            steps = ["alone", str(server.home / str(task["id"]))], ["linger"], ["count", NUMBERS, 0.02]
+            steps = ["alone", str(server.home / str(task["id"]))], ["linger"], ["count", NUMBERS, 0.02], ["say", "Done"]
             server.prompt(task, *steps, new_session=True)
     except httpx.TransportError:
         return False

@@ -1,7 +1,12 @@
 import os
 import shutil
+from contextlib import contextmanager
 
 import pytest
+from playwright.sync_api import sync_playwright
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
 
 
 def require_program(*names):
@@ -12,3 +17,10 @@ def require_program(*names):
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+@contextmanager
+def chromium():
+    program = require_program("chromium", "chromium-browser", "google-chrome", MAC_CHROME)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)

@@ -36,6 +36,8 @@ class Profile:
     asking_modes: frozenset[str] | None = None
     # It answers session/load first, and replays the history after that.
     replays_late = False
+    # It drops a cancelled turn from its history, prompt and all.
+    forgets_cancelled_turns = False
     input_includes_cached = False
     # What a permission policy cannot hold this agent to.
     caveat: StrOrPromise = _("Agentic cannot make this agent ask, so the policy covers only what it asks by itself.")
@@ -76,8 +78,9 @@ class Profile:
                 self.spent.append(Spend(cost=total - earlier if total >= earlier else total))
             self.readings = [[0, str(total)]]
 
-    def count_answer(self, usage: Any) -> None:
+    def count_answer(self, answer: Any) -> None:
         """In ACP the answer to a prompt carries that turn's tokens."""
+        usage = dig(answer, "usage")
         if (used := count_at(usage, "inputTokens")) is not None:
             used += 0 if self.input_includes_cached else total_at(usage, "cachedReadTokens", "cachedWriteTokens")
             # Some count thinking as output and some do not; the total always has it.

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.acp.connection import RemoteError
 from agents.acp.limits import Limit
-from agents.acp.payloads import dig
+from agents.acp.payloads import dicts_at, dig
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.harnesses.profiles.base import Launch, Profile
 
@@ -54,6 +54,14 @@ class Claude(Profile):
 
     def count_update(self, update: dict[str, Any]) -> None:
         """`_count_cost` has the same figure, with the tokens that tell where it started from."""
+
+    def count_answer(self, answer: Any) -> None:
+        """Only this list has its side calls, such as for a title, which its cost includes."""
+        if not (by_model := dicts_at(answer, "_meta", "quota", "model_usage")):
+            super().count_answer(answer)
+        for tokens in (each.get("token_count") for each in by_model):
+            used = total_at(tokens, "inputTokens", "cachedInputTokens", "cachedWriteTokens")
+            self.spent.append(Spend(used, total_at(tokens, "cachedInputTokens"), total_at(tokens, "outputTokens")))
 
     def _count_cost(self, result: Any) -> None:
         """After a kill its running total goes back to what it last saved, or to nothing."""

@@ -15,6 +15,7 @@ class Gemini(Profile):
     model_sources = ("~/.gemini/settings.json#model.name",)
     asking_modes = frozenset({"default", "plan"})
     replays_late = True
+    forgets_cancelled_turns = True
     input_includes_cached = True
     caveat = _(
         "Without asking it reads inside its folder and runs commands that it knows are safe, such as ls. "

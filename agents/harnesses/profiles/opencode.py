@@ -51,7 +51,7 @@ class OpenCode(Profile):
     def count_update(self, update: dict[str, Any]) -> None:
         """The steps have been counted already."""
 
-    def count_answer(self, usage: Any) -> None:
+    def count_answer(self, answer: Any) -> None:
         """It holds only the turn's last model call."""
 
 
