@@ -11,7 +11,7 @@ from typing import Any
 
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 
-from agents.conversation import Follower
+from agents.conversation import Follower, concerns_footers
 from agents.models import Worker
 from tasks.models import Event
 from tasks.web.changes import until, wakeups
@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 # Some things change with no commit, such as a worker falling silent.
 LOOK_AGAIN_SECONDS = 10
+# Between two looks, so that busy runs do not keep the web process to themselves.
+PAUSE_SECONDS = 0.04
 
 
 class LiveConsumer(AsyncJsonWebsocketConsumer):
@@ -50,6 +52,7 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
                         await self.send_json(frame)
                         await self.acknowledged.wait()
                     if not (frame and view.follower and view.follower.is_behind):
+                        await asyncio.sleep(PAUSE_SECONDS)
                         await until(changed, LOOK_AGAIN_SECONDS)
         except Exception:
             logger.exception("A live connection failed")
@@ -64,9 +67,13 @@ class View:
         self._had_worker, self._looked_at = True, 0.0
 
     def next_frame(self) -> dict[str, Any] | None:
-        html = self.follower.news() if self.follower else []
         seen, self.event = self.event, Event.objects.newest_id()
-        is_stale = self._has_lost_workers() or seen != self.event
+        has_lost_workers = self._has_lost_workers()
+        is_stale = has_lost_workers or seen != self.event
+        html = []
+        if self.follower:
+            has_moved = has_lost_workers or (is_stale and concerns_footers(Event.objects.filter(pk__gt=seen or 0)))
+            html = self.follower.news(recheck_footers=has_moved)
         if not html and not is_stale:
             return None
         follow = self.follower and self.follower.position

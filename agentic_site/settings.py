@@ -84,11 +84,10 @@ TEMPLATES = [
 
 DATABASES = {
     "default": {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "agentic_site.sqlite",
         "NAME": DATA_DIR / "agentic.sqlite3",
         "CONN_MAX_AGE": None if CLUSTER else 0,
         "OPTIONS": {
-            "transaction_mode": "IMMEDIATE",
             "timeout": 30,
             # What the API acknowledged must survive power loss; transcript batches need only survive a crash.
             "init_command": f"PRAGMA journal_mode=WAL; PRAGMA synchronous={'NORMAL' if CLUSTER == 'runs' else 'FULL'}",
@@ -113,7 +112,7 @@ Q_CLUSTER = {
     "save_limit": -1,
     "scheduler": False,
     "log_level": "WARNING",
-    "ALT_CLUSTERS": {"runs": {"poll": 0.1, "recycle": 1}},
+    "ALT_CLUSTERS": {"runs": {"poll": 0.1, "recycle": 4}},
 }
 
 # Cookies ignore ports, so each data folder names its own.

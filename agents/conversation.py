@@ -5,14 +5,14 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from django.db.models import Prefetch, Q
+from django.db.models import Prefetch, Q, QuerySet
 from django.template.loader import render_to_string
 from django.urls import reverse
 
 from agents.models import Entry, Run, Worker
 from agents.models.run import RunQuerySet
 from tasks.errors import NotFound
-from tasks.models import Gate
+from tasks.models import Event, Gate
 
 ENTRIES_PER_PAGE = 40
 ENTRIES_PER_PUSH = 40
@@ -21,11 +21,11 @@ FOOTER_FIELDS = (
     "status",
     "interrupt",
     "attempt",
-    "context_used",
     "offered_at",
-    "waiting_reason",
+    "waiting_for",
+    "context_used",
     "cost",
-    "tokens",
+    "output_tokens",
     "after_id",
 )
 
@@ -74,6 +74,11 @@ def window(scope: str, pk: int, before: tuple[int, int] | None = None) -> dict[s
     }
 
 
+def concerns_footers(events: QuerySet[Event]) -> bool:
+    """A footer also shows gates, workers and limits, which change without its run."""
+    return events.filter(type__regex="^(gate|worker|harness|run)_").exists()
+
+
 @dataclass
 class Follower:
     """How far one socket has got. The browser sends it back after a reconnect."""
@@ -83,6 +88,7 @@ class Follower:
     after_run: int
     cursors: dict[int, int]
     is_behind: bool = False
+    _facts: dict[int, object] = field(default_factory=dict)
     _footers: dict[int, object] = field(default_factory=dict)
 
     @classmethod
@@ -94,30 +100,36 @@ class Follower:
     def position(self) -> dict[str, Any]:
         return {"scope": self.scope, "id": self.id, "after_run": self.after_run, "cursors": self.cursors}
 
-    def news(self) -> list[str]:
+    def news(self, recheck_footers: bool) -> list[str]:
         """HTML for each entry and footer that has changed. A slow reader skips the states in between."""
         wanted = runs_in(self.scope, self.id).filter(Q(pk__gt=self.after_run) | Q(pk__in=self.cursors))
-        runs = list(_with_footer_facts(wanted).order_by("pk")[:RUNS_PER_PUSH])
+        # This is asked after every commit of every run, so it reads no more than it needs.
+        rows = list(wanted.order_by("pk").values_list("pk", "last_seq", *FOOTER_FIELDS)[:RUNS_PER_PUSH])
         html: list[str] = []
-        self.is_behind = len(runs) == RUNS_PER_PUSH
-        for run in runs:
-            self.after_run = max(self.after_run, run.pk)
-            cursor = self.cursors.setdefault(run.pk, 0)
-            changed = run.entries.filter(last_seq__gt=cursor).order_by("last_seq")
-            entries = list(changed[:ENTRIES_PER_PUSH]) if run.last_seq > cursor else []
+        self.is_behind = len(rows) == RUNS_PER_PUSH and rows[-1][0] > self.after_run
+        for pk, last_seq, *facts in rows:
+            self.after_run = max(self.after_run, pk)
+            cursor = self.cursors.setdefault(pk, 0)
+            changed = Entry.objects.filter(run_id=pk, last_seq__gt=cursor).order_by("last_seq")
+            entries = list(changed[:ENTRIES_PER_PUSH]) if last_seq > cursor else []
             html += [render_to_string("agents/_entry.html", {"entry": entry}) for entry in entries]
             is_behind = len(entries) == ENTRIES_PER_PUSH
             self.is_behind |= is_behind
-            self.cursors[run.pk] = max([0 if is_behind else run.last_seq, cursor, *(e.last_seq for e in entries)])
-            html += self._footer(run)
-            if not run.is_active and not is_behind and not run.open_gates:
-                del self.cursors[run.pk], self._footers[run.pk]
+            self.cursors[pk] = max([0 if is_behind else last_seq, cursor, *(entry.last_seq for entry in entries)])
+            if is_behind and facts[0] != Run.Status.RUNNING:
+                self._facts.pop(pk, None)  # Its end is told after its last words.
+            elif recheck_footers or self._facts.get(pk) != facts:
+                self._facts[pk] = facts
+                html += self._footer(pk)
         return html
 
-    def _footer(self, run: Run) -> list[str]:
+    def _footer(self, pk: int) -> list[str]:
+        run = _with_footer_facts(Run.objects.all()).get(pk=pk)
         has_worker = run.status != Run.Status.QUEUED or Worker.objects.alive().exists()
-        facts = (attrgetter(*FOOTER_FIELDS)(run), run.open_gates, has_worker)
-        if self._footers.get(run.pk) == facts:
-            return []
-        self._footers[run.pk] = facts
-        return [render_to_string("agents/_run_footer.html", {"run": run, "has_worker": has_worker})]
+        shown = (attrgetter(*FOOTER_FIELDS, "waiting_reason")(run), run.open_gates, has_worker)
+        is_new, self._footers[pk] = self._footers.get(pk) != shown, shown
+        if not run.is_active and not run.open_gates and self.cursors[pk] >= run.last_seq:
+            del self.cursors[pk], self._footers[pk], self._facts[pk]
+        elif not run.is_active and not run.open_gates:
+            del self._facts[pk]  # It ended just now, and has more to say.
+        return [render_to_string("agents/_run_footer.html", {"run": run, "has_worker": has_worker})] if is_new else []

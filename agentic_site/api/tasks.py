@@ -72,14 +72,14 @@ def all_tasks() -> TaskQuerySet:
     return Task.objects.with_repositories().select_related("assignment")
 
 
-@transaction.atomic
 def save(task: Task | None, fields: dict[str, Any]) -> Task:
     harness_id, budget = fields.pop("harness_id", ...), fields.pop("budget", ...)
-    task = tasks.update_task(task, **fields) if task else tasks.create_task(fields.pop("title", ""), **fields)
-    if harness_id is not ...:
-        assign_harness(task, harness_id)
-    if budget is not ...:
-        set_budget(task, budget)
+    with transaction.atomic():
+        task = tasks.update_task(task, **fields) if task else tasks.create_task(fields.pop("title", ""), **fields)
+        if harness_id is not ...:
+            assign_harness(task, harness_id)
+        if budget is not ...:
+            set_budget(task, budget)
     return find(all_tasks(), task.pk)
 
 

@@ -57,7 +57,6 @@ def crash_proof_queue() -> Any:
 
 
 class Cluster(Sentinel):
-    spare_workers = 1
     most_workers = 4
     tick_seconds = 3600.0
 
@@ -97,8 +96,8 @@ class Cluster(Sentinel):
 
     def _replenish(self) -> None:
         self.pool: list[Any] = [worker for worker in self.pool if worker.is_alive()]
-        idle = sum(worker.timer.get_obj().value == IDLE for worker in self.pool)
-        for _missing in range(min(self.spare_workers - idle, self.most_workers - len(self.pool))):
+        has_spare = any(worker.timer.get_obj().value == IDLE for worker in self.pool)
+        if not has_spare and len(self.pool) < self.most_workers:
             self.spawn_worker()
         if not (self.monitor and self.monitor.is_alive()):
             self.monitor: Any = self.spawn_monitor()
@@ -107,7 +106,6 @@ class Cluster(Sentinel):
 
 
 class RunCluster(Cluster):
-    spare_workers = 2
     most_workers = 1000  # The dispatcher keeps the real limit.
     tick_seconds = 1.0
 

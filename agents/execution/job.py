@@ -1,4 +1,4 @@
-"""The django-q2 job that takes a run from queued to ended."""
+"""Takes a run from queued to ended."""
 
 import contextlib
 import logging

@@ -102,7 +102,7 @@ class Job(models.Model):
     started_at = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField(null=True, blank=True)
 
-    # The django-q2 function that takes its id and attempt.
+    # The function that takes its id and attempt.
     executor: ClassVar[str]
 
     class Meta:

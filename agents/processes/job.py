@@ -1,4 +1,4 @@
-"""The django-q2 job that runs a process's command and keeps its log."""
+"""Runs a process's command and keeps its log."""
 
 import codecs
 import contextlib

@@ -66,4 +66,4 @@ def _claims(run: Run) -> set[object]:
 def _offer(job: Job) -> None:
     if not job.offered_at or job.offered_at < timezone.now() - OFFER_AGAIN_AFTER:
         type(job)._default_manager.filter(pk=job.pk).update(offered_at=timezone.now())
-        async_task(job.executor, job.pk, job.attempt, cluster=CLUSTER)
+        async_task("agents.processes.threads.start", job.executor, job.pk, job.attempt, cluster=CLUSTER)

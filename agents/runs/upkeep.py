@@ -64,10 +64,17 @@ class Upkeep:
     def _recover_jobs(self, trust_leases: bool) -> None:
         for job in [job for jobs in _running() for job in jobs]:
             if job.has_died or (trust_leases and job.has_lapsed):
+                self._kill_if_wedged(job)
                 kill_marked(job.process_mark)  # First, so that a run never has two live agents.
                 (lifecycle if isinstance(job, Run) else processes).recover(job)
                 # The dead worker's message stays locked for good. The others in flight need theirs no more.
                 OrmQ.objects.filter(key=queue.CLUSTER, lock__gt=timezone.now()).delete()
+
+    def _kill_if_wedged(self, job: Run | Process) -> None:
+        """A frozen worker may hold the lock on our queue of messages."""
+        for child in psutil.Process().children() if job.host == self.worker.host else []:
+            if child.pid == job.pid:
+                child.kill()
 
 
 def _running() -> list[QuerySet[Any]]:

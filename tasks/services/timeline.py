@@ -1,6 +1,7 @@
 from datetime import timedelta
 from typing import Any
 
+from django.db import transaction
 from django.utils import timezone
 
 from tasks import provenance
@@ -20,6 +21,7 @@ def record(type: str, message: str, task_id: int | None = None, /, **data: Any) 
     return event
 
 
+@transaction.atomic  # So that it waits in line with the other writers.
 def log_operation(method: str, path: str, status_code: int) -> None:
     who = provenance.current()
     Operation.objects.create(

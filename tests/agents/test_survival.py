@@ -71,7 +71,7 @@ def test_a_run_with_no_retry_left_fails_and_a_gate_offers_one(app, tmp_path):
     assert (again["status"], again["session_id"]) == ("succeeded", app.run(run)["session_id"])
 
 
-def test_a_frozen_worker_loses_its_run_and_cannot_write_to_it_later(app, tmp_path):
+def test_a_frozen_worker_is_replaced_when_its_lease_lapses(app, tmp_path):
     first_attempt = [["say", "Half"], ["hang"]]
     run = app.prompt(
         app.new_task(), ["alone", str(tmp_path)], ["once", str(tmp_path / "once"), first_attempt], ["say", "Done"]
@@ -81,12 +81,7 @@ def test_a_frozen_worker_loses_its_run_and_cannot_write_to_it_later(app, tmp_pat
     with app.database_held():  # Frozen inside a transaction it would stop every writer, as in any SQLite program.
         os.kill(frozen, signal.SIGSTOP)
 
-    run = app.ended(run)
-    events = app.events(run)
-    os.kill(frozen, signal.SIGCONT)
-    eventually(lambda: not is_running(frozen))
-
-    assert (app.run(run), app.events(run), app.said(run)) == (run, events, "HalfDone")
+    assert (app.ended(run)["status"], app.said(run), is_running(frozen)) == ("succeeded", "HalfDone", False)
     assert not (tmp_path / "overlap").exists()
 
 

@@ -114,11 +114,13 @@ def seconds_to_open(page, path):
 def recovery(server):
     start(server)
     once = ["once", str(server.home / "once"), [["say", "Half"], ["hang"]]]
-    run = server.prompt(server.new_task(), once, ["say", "Again"], ["escape", str(server.home / "pid")], ["hang"])
+    run = server.prompt(
+        server.new_task(), once, ["say", "Again"], ["escape", str(server.log.with_name("pid"))], ["hang"]
+    )
     eventually(lambda: server.said(run))
     server.child("runs").kill()
     began = time.monotonic()
-    eventually(lambda: "Again" in server.said(run) and (server.home / "pid").exists())
+    eventually(lambda: "Again" in server.said(run) and (server.log.with_name("pid")).exists())
     yield Figure("from killing the cluster to the agent's next word", time.monotonic() - began, "s", at_most=20)
     began = time.monotonic()
     server.post(f"/runs/{run['id']}/cancel")

@@ -1,0 +1,23 @@
+"""Long jobs mostly wait, so a worker process hosts a few, a thread each. A process for each would cost 15 MB."""
+
+import logging
+import threading
+
+from django.db import connection
+from django.utils.module_loading import import_string
+
+logger = logging.getLogger(__name__)
+
+
+def start(executor: str, pk: int, attempt: int) -> None:
+    """The django-q2 job. A worker that has taken its share of these exits when the last one has ended."""
+    threading.Thread(target=_execute, args=[executor, pk, attempt], daemon=False).start()
+
+
+def _execute(executor: str, pk: int, attempt: int) -> None:
+    try:
+        import_string(executor)(pk, attempt)
+    except Exception:  # Its lease now lapses, and it is recovered as after a crash.
+        logger.exception("%s(%s) failed", executor, pk)
+    finally:
+        connection.close()
