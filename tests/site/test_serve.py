@@ -129,6 +129,13 @@ def test_a_bad_variable_stops_the_start_with_one_sentence(own_server):
     assert result.stderr == "AGENTIC_WORKER_CONCURRENCY must be a whole number from 1 to 256, not “many”.\n"
 
 
+def test_a_misspelt_name_in_env_is_not_ignored(own_server):
+    own_server.data.mkdir()
+    (own_server.data / ".env").write_text("AGENTIC_WORKER_CONCURENCY=2\n")
+
+    assert "did you mean AGENTIC_WORKER_CONCURRENCY?" in own_server.cli("serve", "--port", "0").stderr
+
+
 def test_a_migration_is_preceded_by_a_backup_and_a_newer_database_is_left_alone(own_server):
     server = own_server.start("--no-worker")
     server.post("/tasks", title="Precious")
