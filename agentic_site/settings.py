@@ -47,7 +47,7 @@ WEB_APPS = [
     "django_htmx",
     "ninja",
 ]
-INSTALLED_APPS = ["agentic_site", "agents", "tasks", "django_q", *([] if CLUSTER else WEB_APPS)]
+INSTALLED_APPS = ["agentic_site", "agents", "stack", "tasks", "django_q", *([] if CLUSTER else WEB_APPS)]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

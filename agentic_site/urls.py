@@ -4,17 +4,21 @@ from django.urls import include, path
 from agentic_site.access.login import login
 from agentic_site.api import api
 from agentic_site.live import LiveConsumer
-from agentic_site.pages import errors, settings, tasks
+from agentic_site.pages import errors, search, settings, task_list, tasks
 
 urlpatterns = [
-    path("", tasks.home, name="home"),
+    path("", task_list.home, name="home"),
     path("task/<int:task_id>", tasks.detail, name="task"),
     path("inbox", tasks.inbox, name="inbox"),
+    path("search", search.page, name="search"),
+    path("palette", search.palette, name="palette"),
+    path("settings/sidebar", settings.sidebar, name="sidebar_settings"),
     path("settings", settings.general, name="settings"),
     path("setting/<slug:key>", settings.override, name="setting_override"),
     path("setting/<slug:key>/reset", settings.reset, name="setting_reset"),
     path("login", login, name="login"),
     path("", include("tasks.urls")),
+    path("", include("stack.urls")),
     path("", include("agents.urls")),
     path("api/", api.urls),
     path("admin/", admin.site.urls),

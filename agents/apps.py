@@ -5,4 +5,4 @@ class AgentsConfig(AppConfig):
     name = "agents"
 
     def ready(self) -> None:
-        from agents import options, receivers  # noqa: F401
+        from agents import merging, options, receivers, search  # noqa: F401

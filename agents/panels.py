@@ -5,17 +5,17 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Prefetch
 
 from agents.harnesses.services import default_harness, default_policy, task_harness
-from agents.models import Assignment, Checkpoint, Harness, Process, Run, Session
+from agents.models import Assignment, Checkpoint, Harness, Policy, Process, Run, Session
 from agents.models.harness import CHOOSABLE_POLICIES
 from agents.sessions.links import reopen_links
 from agents.usage.totals import total
 from tasks.models import Task
 
 
-def harness_choices(task: Task | None = None) -> dict[str, Any]:
+def harness_choices(task: Task | None = None, chosen: Harness | None = None) -> dict[str, Any]:
     harnesses = list(Harness.objects.all())
     default = default_harness(harnesses)
-    chosen = (task and task_harness(task)) or default
+    chosen = chosen or (task and task_harness(task)) or default
     return {
         "harnesses": [{"harness": harness, "policy": default_policy(harness)} for harness in harnesses],
         "has_agent": any(harness.program for harness in harnesses),
@@ -36,7 +36,7 @@ def task_panels(task: Task) -> dict[str, Any]:
     refresh = task.runs.filter(kind=Run.Kind.REFRESH_CONTEXT).defer("prompt").first()
     since = task.context_updated_at
     return {
-        **harness_choices(task),
+        **_continuing(chats.select_related("session").first(), harness_choices(task)),
         "worktrees": worktrees,
         "active_worktrees": [worktree for worktree in worktrees if not worktree.removed_at],
         "sessions": [{"session": session, "links": reopen_links(session)} for session in sessions],
@@ -53,14 +53,20 @@ def task_panels(task: Task) -> dict[str, Any]:
 def chat_panels(session: Session) -> dict[str, Any]:
     last_run = session.runs.defer("prompt").first()
     return {
-        **harness_choices(),
+        **_continuing(last_run, harness_choices(chosen=session.harness)),
         "chat": session,
         "links": reopen_links(session),
-        "chosen_harness": session.harness,
-        "chosen_policy": last_run and last_run.permissions,
         "active_run": session.runs.active().first(),
     }
 
 
 def working_task_ids() -> set[int | None]:
     return set(Run.objects.active().values_list("task_id", flat=True))
+
+
+def _continuing(last_run: Run | None, choices: dict[str, Any]) -> dict[str, Any]:
+    """The composer starts as the last prompt left it, but never with a policy that allows everything."""
+    if not last_run or last_run.session.harness != choices["chosen_harness"]:
+        return choices
+    policy = choices["chosen_policy"] if last_run.permissions == Policy.AUTO else last_run.permissions
+    return choices | {"chosen_policy": policy, "last_run": last_run}

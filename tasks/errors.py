@@ -16,6 +16,12 @@ class Refused(Exception):
     status = 409
 
 
+class Outdated(Refused):
+    """The edit was made on a text that has changed since."""
+
+    status = 412
+
+
 class Invalid(Refused):
     status = 400
 

@@ -3,7 +3,10 @@
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext as _
 
+from tasks.errors import Invalid, find
+from tasks.models import Task
 from tasks.web.responses import cleaned
 
 
@@ -32,14 +35,91 @@ class Changes(forms.Form):
         return {name: value for name, value in cleaned(self).items() if name in self.data}
 
 
+class Lines(Text):
+    def to_python(self, value: Any) -> Any:
+        return [line.strip() for line in super().to_python(value).splitlines() if line.strip()]
+
+
 class TaskForm(Changes):
     title = Text()
     description = Text()
     status = Text()
     priority = Text()
+    deadline = Text()
+    tags = Lines()
+    add_tags = Lines()
+    remove_tags = Lines()
     summary = Text()
+    parent_id = forms.IntegerField(required=False)
     group_id = forms.IntegerField(required=False)
     repository_ids = Ids()
+
+    def given(self) -> dict[str, Any]:
+        seen = {
+            name: self.data[f"expected_{name}"]
+            for name in ("description", "summary")
+            if f"expected_{name}" in self.data
+        }
+        return super().given() | ({"expected": seen} if seen else {})
+
+
+class NewTaskForm(TaskForm):
+    line = Text()
+    criteria = Lines()
+
+    def given(self) -> dict[str, Any]:
+        fields = super().given()
+        return {"checks": [{"text": text} for text in fields.pop("criteria", [])], **fields}
+
+
+class SelectionForm(Changes):
+    ids = Ids()
+    dependents = Text()
+
+
+class PickedTaskForm(Changes):
+    """A task picker: an id that was typed wins over the list below it."""
+
+    q = Text()
+    picked = forms.IntegerField(required=False)
+    relation = Text()
+    reason = Text()
+
+    def task(self) -> Task:
+        fields = cleaned(self)
+        typed = fields["q"].removeprefix("#")
+        if not typed.isdecimal() and not fields["picked"]:
+            raise Invalid(_("Pick a task from the list, or type its number."))
+        return find(Task, typed if typed.isdecimal() else fields["picked"])
+
+
+class WireForm(Changes):
+    after_id = forms.IntegerField()
+    before_id = forms.IntegerField()
+
+
+class CheckForm(Changes):
+    text = Text()
+    kind = Text()
+    evidence = Text()
+
+
+class CommentForm(Changes):
+    text = Text()
+    expected = Text()
+
+
+class MetadataForm(Changes):
+    key = Text()
+    value = Text()
+
+
+class PersonForm(Changes):
+    name = Text()
+    email = Text()
+    handle = Text()
+    aliases = Lines()
+    notes = Text()
 
 
 class LinkForm(Changes):

@@ -10,3 +10,7 @@ task_restored = Signal()
 repository_removing = Signal()
 # Sent with `gate`, inside the transaction that stores the answer. Raising Refused undoes the answer.
 gate_answered = Signal()
+# Sent with `task_ids`, inside the transaction, once their status is up to date.
+tasks_settled = Signal()
+# Sent with `source` and `target`, inside the transaction. Raising Refused stops the merge.
+tasks_merging = Signal()

@@ -33,6 +33,12 @@ class ApiClient(Client):
     def delete(self, path, /):
         return self.call("DELETE", path)
 
+    def task(self, pk):
+        return self.get(f"/tasks/{pk}").json()
+
+    def ids(self, path, key="id"):
+        return [row[key] for row in self.get(path).json()]
+
 
 @pytest.fixture(autouse=True)
 def scratch_folders(settings, tmp_path, monkeypatch):
@@ -76,6 +82,18 @@ def repository(api, checkout):
 @pytest.fixture
 def task(api, repository):
     return api.post("/tasks", title="Fix the café’s menu", repository_ids=[repository["id"]]).json()
+
+
+@pytest.fixture
+def make(api):
+    """Creates a task through the API, and returns its id."""
+
+    def make(title="A task", **fields):
+        response = api.post("/tasks", title=title, **fields)
+        assert response.status_code == 201, response.text
+        return response.json()["id"]
+
+    return make
 
 
 @pytest.fixture(scope="session")

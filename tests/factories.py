@@ -2,6 +2,7 @@ import factory
 
 from agents.models import Run, Session
 from tasks.models import Gate, Task
+from tasks.services.creation import create_task
 
 
 class TaskFactory(factory.django.DjangoModelFactory):
@@ -9,6 +10,10 @@ class TaskFactory(factory.django.DjangoModelFactory):
         model = Task
 
     title = factory.Sequence(lambda number: f"Task {number}")
+
+    @classmethod
+    def _create(cls, model_class, **fields):
+        return create_task(**fields)
 
 
 class SessionFactory(factory.django.DjangoModelFactory):

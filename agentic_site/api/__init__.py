@@ -19,6 +19,12 @@ from tasks.web.api import people_only
 
 AREAS = [
     "agentic_site.api.tasks",
+    "agentic_site.api.search",
+    "tasks.api.contents",
+    "tasks.api.graph",
+    "tasks.api.people",
+    "tasks.api.history",
+    "stack.api",
     "tasks.api.timeline",
     "tasks.api.gates",
     "tasks.api.repositories",

@@ -12,6 +12,15 @@ from agentic_site.cli.tree import Verb
 # One module each, loaded only when named.
 RESOURCES = {
     "task": "Create, change and read tasks",
+    "check": "A task's criteria, deliverables and fixes",
+    "comment": "A task's comments",
+    "metadata": "A task's free keys and values",
+    "tag": "The tags in use",
+    "person": "The people whom tasks involve",
+    "stack": "The focus stack",
+    "graph": "The dependency graph",
+    "history": "Snapshots of the tasks, and going back to one",
+    "search": "Search tasks, comments and transcripts",
     "context": "A task's summary and next steps",
     "run": "Prompt an agent and follow it",
     "chat": "Conversations that belong to no task",
@@ -35,10 +44,14 @@ def configure(parser: argparse.ArgumentParser, arguments: list[str] | None = Non
     Verb.add_common_options(parser)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in named or RESOURCES:
+        verbs = Verb.in_module(import_module(f"{__name__}.verbs.{name}"))
+        if [verb.name for verb in verbs] == [name]:  # A command with no verbs under it.
+            verbs[0].add_to(commands)
+            continue
         resource = commands.add_parser(name, help=RESOURCES[name], description=RESOURCES[name])
-        verbs = resource.add_subparsers(metavar="VERB", required=True)
-        for verb in Verb.in_module(import_module(f"{__name__}.verbs.{name}")):
-            verb.add_to(verbs)
+        siblings = resource.add_subparsers(metavar="VERB", required=True)
+        for verb in [verb for verb in verbs if named and verb.name in (arguments or [])[1:2]] or verbs:
+            verb.add_to(siblings)
     for verb in [] if named else Verb.in_module(import_module(f"{__name__}.verbs.server")):
         verb.add_to(commands)
 

@@ -37,11 +37,11 @@ class Api:
     def __init__(self, url: str | None = None) -> None:
         self._chosen_url = (url or os.environ.get("AGENTIC_API_URL", "")).rstrip("/")
 
-    def get(self, path: str, **query: Any) -> Any:
+    def get(self, path: str, /, **query: Any) -> Any:
         return self._json("GET", path, query)
 
-    def post(self, path: str, body: dict[str, Any] | None = None) -> Any:
-        return self._json("POST", path, body=body or {})
+    def post(self, path: str, body: dict[str, Any] | None = None, **query: Any) -> Any:
+        return self._json("POST", path, query, body or {})
 
     def patch(self, path: str, body: dict[str, Any]) -> Any:
         return self._json("PATCH", path, body=body)
@@ -49,11 +49,13 @@ class Api:
     def delete(self, path: str) -> Any:
         return self._json("DELETE", path)
 
-    def rows(self, path: str, limit: int | None = None, query: dict[str, Any] | None = None) -> tuple[list[Any], bool]:
+    def rows(
+        self, path: str, limit: int | None = None, query: dict[str, Any] | None = None, page_size: int = PAGE_SIZE
+    ) -> tuple[list[Any], bool]:
         """Up to `limit` rows of a list, and whether there are more."""
         rows: list[Any] = []
         while True:
-            size = PAGE_SIZE if limit is None else min(limit - len(rows), PAGE_SIZE)
+            size = page_size if limit is None else min(limit - len(rows), page_size)
             with self._open("GET", path, {**(query or {}), "limit": size, "offset": len(rows)}) as response:
                 rows += self._parse(response)
             has_more = "link" in response.header_names

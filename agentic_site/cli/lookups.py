@@ -1,8 +1,33 @@
 """Turning the names and paths that people type into ids."""
 
+import argparse
 import os
 
 from agentic_site.cli.client import Api, Failure
+
+# What a dot is parsed to where a task is expected. No typed text can equal it.
+THIS_TASK = "\0this task"
+
+
+def here() -> str:
+    try:
+        return os.getcwd().encode(errors="replace").decode()
+    except OSError:
+        return "/"
+
+
+def resolve_this_task(api: Api, options: argparse.Namespace) -> None:
+    for name, value in vars(options).items():
+        if value == THIS_TASK:
+            setattr(options, name, _this_task(api))
+        elif isinstance(value, list) and THIS_TASK in value:
+            setattr(options, name, [_this_task(api) if each == THIS_TASK else each for each in value])
+
+
+def _this_task(api: Api) -> int:
+    if found := os.environ.get("AGENTIC_TASK_ID") or api.get("/here", path=here())["task_id"]:
+        return int(found)
+    raise Failure("A dot names a task only in its worktree or its run; give the task's id.")
 
 
 def full_path(path: str) -> str:

@@ -6,7 +6,8 @@ import argparse
 import sys
 
 from agentic_site.cli import output
-from agentic_site.cli.client import Api, Failure
+from agentic_site.cli.client import PAGE_SIZE, Api, Failure
+from agentic_site.cli.lookups import THIS_TASK, resolve_this_task
 
 TYPE_CHECKING = False  # Importing `typing` for the real one would add a tenth to the start-up time.
 if TYPE_CHECKING:
@@ -40,6 +41,10 @@ def number(text: str) -> int:
     return int(text.removeprefix("#"))
 
 
+def task_id(text: str) -> int | str:
+    return THIS_TASK if text == "." else number(text)
+
+
 def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("give a whole number, 1 or more")
@@ -50,7 +55,7 @@ def text_or_stdin(text: str) -> str:
     return sys.stdin.buffer.read().decode("utf-8-sig") if text == "-" else text
 
 
-TASK = arg("task", "the task's id", type=number)
+TASK = arg("task", "the task's id; in its worktree or run, a dot", type=task_id)
 PAGED = (
     arg("--limit", "how many to list (default: 100)", type=count, default=100, metavar="N"),
     arg("--all", "list every one", action="store_true"),
@@ -60,6 +65,7 @@ PAGED = (
 class Verb:
     def __init__(self, function: Callable[..., Any], arguments: tuple[Argument, ...], show: output.Show | None) -> None:
         self.function, self.arguments, self.show = function, arguments, show
+        self.name = function.__name__.rstrip("_").replace("_", "-")
 
     @staticmethod
     def in_module(module: ModuleType) -> list[Verb]:
@@ -74,8 +80,7 @@ class Verb:
 
     def add_to(self, siblings: Any) -> None:
         summary = self.function.__doc__ or ""
-        name = self.function.__name__.rstrip("_").replace("_", "-")
-        parser = siblings.add_parser(name, help=summary.partition("\n")[0].rstrip("."), description=summary)
+        parser = siblings.add_parser(self.name, help=summary.partition("\n")[0].rstrip("."), description=summary)
         for argument in self.arguments:
             parser.add_argument(*argument.names, **argument.settings)
         self.add_common_options(parser)
@@ -84,6 +89,7 @@ class Verb:
     def perform(self, api: Api, options: Options) -> None:
         options.format = getattr(options, "format", None) or ("text" if sys.stdout.isatty() else "json")
         try:
+            resolve_this_task(api, options)
             result = self.function(api, options)
         except Failure as failure:
             if failure.result is not None:
@@ -97,9 +103,9 @@ def verb(*arguments: Argument, show: output.Show | None = None) -> Callable[[Cal
     return lambda function: Verb(function, arguments, show)
 
 
-def listed(api: Api, options: Options, path: str, **query: Any) -> list[Any]:
+def listed(api: Api, options: Options, path: str, page_size: int = PAGE_SIZE, **query: Any) -> list[Any]:
     limit = None if options.all else options.limit
-    rows, has_more = api.rows(path, limit, query)
+    rows, has_more = api.rows(path, limit, query, page_size)
     if has_more:
         output.say(f"Showing the first {limit}; use --limit N or --all for more.")
     return rows

@@ -42,9 +42,10 @@ def seed() -> None:
     from agents.harnesses.services import save_harness
     from agents.models import Harness
     from agents.worktrees.snapshots import IDENTITY
+    from stack.services import push
     from tasks.git import git
+    from tasks.services.creation import create_task
     from tasks.services.repositories import add_repository
-    from tasks.services.tasks import create_task
 
     folder = settings.DATA_DIR / "tabsplit"
     folder.mkdir()
@@ -63,18 +64,26 @@ def seed() -> None:
         args=["-I", script],
         is_default=True,
     )
-    create_task("Publish version 0.1", status="done", repository_ids=linked)
+    create_task(line="Publish version 0.1 #release", status="done", repository_ids=linked)
     create_task(
         "Decide how to split tips", priority="low", status="blocked", description="Evenly, or by what each had?"
     )
-    create_task(
-        "Read bills from a CSV file",
+    reading = create_task(
+        line="Read bills from a CSV file #feature due:+5d",
         status="in_progress",
         repository_ids=linked,
         summary="The columns are settled: name, item and price. No code has been written yet.",
         next_steps=[{"text": "Settle the columns", "done": True}, {"text": "Parse prices into cents", "done": False}],
     )
-    create_task("Start here: a split bill loses a cent", priority="high", description=FIRST_TASK, repository_ids=linked)
+    fix = create_task(
+        line="Start here: a split bill loses a cent #bug !high due:tomorrow",
+        description=FIRST_TASK,
+        repository_ids=linked,
+        checks=[{"text": "The shares of 10.00 among three add up to 10.00"}, {"text": "Both tests pass"}],
+    )
+    notes = create_task(line="Write the release notes #release", before_ids=[reading.pk, fix.pk])
+    create_task(line="Publish version 0.2 #release due:+2w", before_ids=[notes.pk], repository_ids=linked)
+    push(fix)
 
 
 if __name__ == "__main__":

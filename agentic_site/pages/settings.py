@@ -3,6 +3,8 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from agentic_site.pages import device
+from agentic_site.pages.navigation import arrangement
 from tasks.options import OPTIONS
 from tasks.services.settings import describe_settings, override_settings, reset_setting
 from tasks.web.responses import done
@@ -27,3 +29,11 @@ def override(request: HttpRequest, key: str) -> HttpResponse:
 def reset(request: HttpRequest, key: str) -> HttpResponse:
     reset_setting(key)
     return done(request)
+
+
+def sidebar(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return render(request, "site/sidebar_settings.html")
+    response = done(request)
+    device.remember(response, "icons", arrangement(request.POST.getlist("order"), request.POST.getlist("shown")))
+    return response

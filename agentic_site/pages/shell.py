@@ -7,16 +7,25 @@ from typing import Any
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
+from agentic_site.pages import navigation
 from agents.panels import working_task_ids
 from tasks.models import Event, Gate, Task
 
-SIDEBAR_TASKS = 50
+SIDEBAR_TASKS = 30
 
 
 class Shell:
     """Lazy, so that a fragment pays for none of it."""
 
     is_demo = settings.IS_DEMO
+    main_pages = navigation.MAIN
+
+    def __init__(self, request: HttpRequest) -> None:
+        self._request = request
+
+    @cached_property
+    def icons(self) -> list[tuple[navigation.Destination, bool]]:
+        return navigation.arranged(self._request)
 
     @cached_property
     def gate_task_ids(self) -> list[int | None]:
@@ -27,15 +36,20 @@ class Shell:
         return working_task_ids()
 
     @cached_property
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[dict[str, Any]]:
         """Those that need you, then the most recently changed."""
-        in_flight = Task.objects.in_flight().only("title", "status")
-        needy = list(in_flight.filter(pk__in=self.gate_task_ids[:SIDEBAR_TASKS]))
-        return needy + [task for task in in_flight[:SIDEBAR_TASKS] if task not in needy]
+        in_flight = Task.objects.in_flight().values("pk", "title", "status")
+        needy = in_flight.filter(pk__in=self.gate_task_ids[:SIDEBAR_TASKS]).order_by()
+        rows: dict[int, dict[str, Any]] = {
+            row["pk"]: {**row, "tags": []} for row in [*needy, *in_flight[:SIDEBAR_TASKS]]
+        }
+        for pk, name in Task.tags.through.objects.filter(task__in=rows).values_list("task", "tag__name"):
+            rows[pk]["tags"].append(name)
+        return list(rows.values())
 
 
 def shell(request: HttpRequest) -> dict[str, Any]:
-    return {"shell": Shell()}
+    return {"shell": Shell(request)}
 
 
 def timeline_position(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:

@@ -32,7 +32,11 @@ logger = logging.getLogger(__name__)
 CYCLE_SECONDS = 0.1
 SHUTDOWN_SECONDS = 5
 IDLE = -1
-HOURLY_JOBS = ("tasks.services.timeline.prune_operations", "agents.worktrees.services.tidy_up")
+HOURLY_JOBS = (
+    "tasks.services.timeline.prune_operations",
+    "agents.worktrees.services.tidy_up",
+    "agents.search.index_ended_runs",
+)
 
 
 class FileLock:

@@ -25,6 +25,7 @@ def prepare() -> None:
     from tasks.locks import locked
 
     check_options()
+    _require_full_text_search()
     try:
         with locked("migrate"):
             _migrate()
@@ -61,6 +62,18 @@ def _require_own_apps() -> None:
                 f"Another package has taken the name “{name}” ({package.__file__}); "
                 "install Agentic by itself, with pipx or “uv tool install”."
             )
+
+
+def _require_full_text_search() -> None:
+    try:
+        with contextlib.closing(sqlite3.connect(":memory:")) as trial:
+            trial.execute("CREATE VIRTUAL TABLE trial USING fts5(text, tokenize='trigram')")
+            trial.execute("WITH trial AS MATERIALIZED (SELECT 1) SELECT * FROM trial")
+    except sqlite3.OperationalError:
+        raise StartupError(
+            f"This Python has SQLite {sqlite3.sqlite_version}; "
+            "Agentic needs 3.35 or newer with FTS5, so use a newer Python."
+        ) from None
 
 
 def _migrate() -> None:

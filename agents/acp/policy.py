@@ -11,6 +11,7 @@ from agents.models import Policy
 
 READS = frozenset({"read", "search"})
 EDITS = frozenset({"edit", "delete", "move"})
+LEAVING_THE_PLAN = "switch_mode"
 # Git and the agents run or obey what these hold, so editing one could widen an agent's own permissions.
 CONTROL_FILES = frozenset(
     {".git", ".claude", ".codex", ".gemini", ".opencode", ".pi", ".mcp.json", "opencode.json", "opencode.jsonc"}
@@ -64,7 +65,9 @@ class Request:
         return _("this command") if self.command else _("this request")
 
 
-def judge(request: Request, policy: str, allowed: list[list[str]]) -> Verdict:
+def judge(request: Request, policy: str, allowed: list[list[str]], is_planning: bool = False) -> Verdict:
+    if is_planning and request.kind in EDITS | {LEAVING_THE_PLAN}:  # Some agents leave it to us to hold them to it.
+        return Verdict.ASK
     if policy == Policy.READ:
         return Verdict.ALLOW if request.kind in READS and request.stays_inside else Verdict.REFUSE
     if policy == Policy.AUTO or request.scope in allowed or (policy == Policy.EDITS and request.stays_inside):

@@ -12,7 +12,7 @@ from agents.models.run import RunQuerySet
 from agents.runs import services
 from tasks.errors import Invalid, find
 from tasks.models import Task
-from tasks.services.tasks import one_of
+from tasks.typed.choices import one_of
 from tasks.web.api import Body, Paging, agents_too
 from tasks.web.streams import Frame, event_stream, resume_point
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from agents.acp import tool_calls
 from agents.acp.client import Client
 from agents.acp.payloads import dicts_at, dig, text_at
-from agents.acp.policy import EDITS, READS, Request, Verdict, judge
+from agents.acp.policy import EDITS, LEAVING_THE_PLAN, READS, Request, Verdict, judge
 from agents.models import Run, RunEvent, Session
 from agents.models.job import Superseded
 from agents.runs.attachments import folder_of
@@ -35,6 +35,7 @@ class Permissions:
         self.run, self.client, self.transcript = run, client, transcript
         self.waiting: dict[int, Question] = {}
         self.has_rejected = False
+        self._is_planning = run.mode == "plan"
 
     def consider(self, request_id: Any, params: Any) -> None:
         asked = dig(params, "toolCall")
@@ -55,7 +56,7 @@ class Permissions:
         if announced and diffs:  # opencode shows an edit's diff nowhere else.
             self.transcript.add_tool_update({"toolCallId": call["id"], "content": diffs})
         question = Question(request_id, request, dicts_at(params, "options"), _summary(request, call))
-        match judge(request, self.run.permissions, self.run.session.allowed):
+        match judge(request, self.run.permissions, self.run.session.allowed, self._is_planning):
             case Verdict.ALLOW:
                 self._answer(question, allow=True, by="policy")
             case Verdict.REFUSE:
@@ -103,6 +104,7 @@ class Permissions:
         chosen = next((each for kind in kinds for each in question.options if each.get("kind") == kind), None)
         outcome = {"outcome": {"outcome": "selected", "optionId": chosen.get("optionId")}} if chosen else CANCELLED
         self.has_rejected |= not allow
+        self._is_planning &= not (allow and question.request.kind == LEAVING_THE_PLAN)
         data = {"outcome": "allowed" if allow else "rejected", "by": by}
         self.transcript.add(RunEvent.Type.PERMISSION, question.summary, data, shown=by == "person" or not allow)
         self.client.connection.respond(question.request_id, outcome)

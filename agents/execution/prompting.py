@@ -1,14 +1,14 @@
 """What is sent to the agent for a run: the person's prompt, and what the agent must know beside it."""
 
+import re
 from itertools import takewhile
-from typing import Any
 
 from agents.acp.payloads import clip
 from agents.harnesses.profiles import Profile
 from agents.models import Checkpoint, Run
-from agents.runs.attachments import attachment_blocks
-from agents.runs.brief import is_command, with_brief
+from agents.runs.brief import with_brief
 
+COMMAND = re.compile(r"\s*([/$])([a-z][\w:.-]*)(?!\S)")
 CARRY_ON = (
     "You were interrupted while working on the request below. Look at what is already done, "
     "then finish it without repeating that.\n\n"
@@ -17,21 +17,24 @@ CANCELLED = "The user interrupted you during this earlier request:\n<earlier>\n{
 RESTORED = "The user restored an earlier state of the files since your last turn, so read them again.\n\n"
 
 
-def prompt_blocks(run: Run, profile: Profile, has_history: bool, takes_images: bool) -> list[dict[str, Any]]:
-    text = run.prompt
-    if not is_command(text):
-        if profile.forgets_cancelled_turns:
-            text = "".join(CANCELLED.format(clip(each.prompt)) for each in _cancelled_just_before(run)) + text
-        text = (CARRY_ON if run.was_prompted and run.writes else "") + (RESTORED if _was_restored(run) else "") + text
-        if run.task and run.kind == Run.Kind.CHAT and not (has_history and _is_briefed(run)):
-            text = with_brief(text, run.task)
-    return [{"type": "text", "text": text}, *attachment_blocks(run, takes_images)]
+def is_command(prompt: str, offered: list[dict[str, str]] | None) -> bool:
+    """A command carries its own arguments, so it goes alone. “/api/users returns 500” is none."""
+    if not (found := COMMAND.match(prompt)):
+        return False
+    return found[1] == "$" or not offered or found[2] in {"compact", *(each["name"] for each in offered)}
 
 
-def _is_briefed(run: Run) -> bool:
+def prompt_text(run: Run, profile: Profile, has_history: bool) -> str:
+    text = f"Request: {run.prompt}" if run.prompt.lstrip().startswith("/") else run.prompt
+    if profile.forgets_cancelled_turns:
+        text = "".join(CANCELLED.format(clip(each.prompt)) for each in _cancelled_just_before(run)) + text
+    text = (CARRY_ON if run.was_prompted and run.writes else "") + (RESTORED if _was_restored(run) else "") + text
     # An agent that was cut off may not have saved its first prompt.
-    finished = run.session.runs.filter(status=Run.Status.SUCCEEDED)
-    return finished.exclude(prompt__regex=r"^\s*[/$]").exists()
+    is_briefed = has_history and run.session.runs.filter(status=Run.Status.SUCCEEDED, was_briefed=True).exists()
+    if run.task and run.kind == Run.Kind.CHAT and not is_briefed:
+        run.was_briefed = True
+        return with_brief(text, run.task)
+    return text
 
 
 def _cancelled_just_before(run: Run) -> list[Run]:

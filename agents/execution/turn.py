@@ -14,12 +14,12 @@ from agents.acp.payloads import block_text, clip, dicts_at, dig, text_at
 from agents.execution.agent_environment import run_environment
 from agents.execution.meter import Meter
 from agents.execution.permissions import CANCELLED, Permissions
-from agents.execution.prompting import prompt_blocks
+from agents.execution.prompting import COMMAND, is_command, prompt_text
 from agents.harnesses.offers import remember_offers
 from agents.models import Harness, Run, RunEvent, Session
 from agents.options import JOB_TIMEOUT, SILENCE_TIMEOUT
 from agents.processes.lease import Interrupted, Lease
-from agents.runs.brief import is_command
+from agents.runs.attachments import attachment_blocks
 from agents.runs.transcript import Transcript
 
 Type = RunEvent.Type
@@ -47,7 +47,7 @@ class Turn(Client):
     def __init__(self, run: Run, harness: Harness, lease: Lease, transcript: Transcript) -> None:
         self.run, self.lease, self.transcript = run, lease, transcript
         self.permissions = Permissions(run, self, transcript)
-        self.has_worked = False
+        self.has_worked = self._is_command = False
         self._silence_limit, self._time_limit = SILENCE_TIMEOUT.get(), JOB_TIMEOUT.get()
         self._heard_at = self._ticked_at = time.monotonic()
         self._flushed_at = self._looked_at = self._seconds_worked = 0.0
@@ -74,7 +74,7 @@ class Turn(Client):
             if limit := limit_in(cause):
                 raise Limited(limit)
             raise self.failure(_("%(name)s reported an error: %(cause)s"), cause=cause)
-        if stop_reason == "end_turn" and not self.has_worked and not is_command(self.run.prompt):
+        if stop_reason == "end_turn" and not self.has_worked and not self._is_command:
             raise self.failure(_("%(name)s ended its turn without a word; check its login and model, then retry."))
         return stop_reason
 
@@ -159,6 +159,11 @@ class Turn(Client):
         run, session = self.run, self.run.session
         has_history = bool(session.external_id) and self.reopen_session(session.external_id)
         if not has_history:
+            if session.is_attached:
+                raise self.failure(
+                    _("%(name)s could not reopen the session %(id)s; check its id, agent and folder."),
+                    id=session.external_id,
+                )
             if session.external_id:
                 self.transcript.add(Type.WARNING, _("The agent could not reopen its session, so it starts a new one."))
             self.new_session()
@@ -175,10 +180,13 @@ class Turn(Client):
 
     def _prompt(self, has_history: bool) -> str:
         run = self.run
-        blocks = prompt_blocks(
-            run, self.profile, has_history, takes_images=bool(dig(self.capabilities, "promptCapabilities", "image"))
-        )
-        if run.this_attempt().update(was_prompted=True, model_used=run.model_used):
+        if COMMAND.match(run.prompt) and self.commands is None:
+            self.settle(0.5)  # Their list follows the session's opening.
+        self._is_command = is_command(run.prompt, self.commands or self.harness.offers.get("commands"))
+        text = run.prompt.lstrip() if self._is_command else prompt_text(run, self.profile, has_history)
+        takes_images = bool(dig(self.capabilities, "promptCapabilities", "image"))
+        blocks = [{"type": "text", "text": text}, *attachment_blocks(run, takes_images)]
+        if run.this_attempt().update(was_prompted=True, was_briefed=run.was_briefed, model_used=run.model_used):
             Session.objects.filter(pk=run.session_id).update(external_id=self.session_id, defaults=run.session.defaults)
         self.meter.begin(has_history)
         self._prompted_at = self._heard_at = time.monotonic()

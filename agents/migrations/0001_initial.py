@@ -121,6 +121,8 @@ class Migration(migrations.Migration):
                 ('model_used', models.CharField(blank=True, max_length=200)),
                 ('stop_reason', models.CharField(blank=True, max_length=100)),
                 ('last_seq', models.PositiveIntegerField(default=0)),
+                ('was_briefed', models.BooleanField(default=False)),
+                ('is_indexed', models.BooleanField(default=False)),
                 ('was_prompted', models.BooleanField(default=False)),
                 ('waiting_for', models.CharField(blank=True, choices=[('budget', 'Parked: the task’s budget is spent'), ('limit', 'Waiting out a rate or usage limit'), ('setup', 'Waiting for the worktree’s setup'), ('turn', 'Queued behind the turn before it'), ('slot', 'Waiting for a free slot'), ('worker', 'Queued, but no worker is running; start one with “agentic worker”')], max_length=10)),
                 ('goes_first', models.BooleanField(default=False)),
@@ -284,6 +286,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name='run',
             index=models.Index(fields=['started_at'], name='run_by_day'),
+        ),
+        migrations.AddIndex(
+            model_name='run',
+            index=models.Index(condition=models.Q(('is_indexed', False)), fields=['kind'], name='run_to_index'),
         ),
         migrations.AddConstraint(
             model_name='worktree',

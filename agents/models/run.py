@@ -63,6 +63,8 @@ class Run(Job):
 
     stop_reason = models.CharField(max_length=100, blank=True)
     last_seq = models.PositiveIntegerField(default=0)
+    was_briefed = models.BooleanField(default=False)
+    is_indexed = models.BooleanField(default=False)
     was_prompted = models.BooleanField(default=False)
     # Why it is still queued, as the dispatcher last found.
     waiting_for = models.CharField(max_length=10, choices=Wait, blank=True)
@@ -97,7 +99,10 @@ class Run(Job):
     class Meta:
         verbose_name = _("run")
         ordering = ["-id"]
-        indexes = [models.Index(fields=["started_at"], name="run_by_day")]
+        indexes = [
+            models.Index(fields=["started_at"], name="run_by_day"),
+            models.Index(fields=["kind"], condition=models.Q(is_indexed=False), name="run_to_index"),
+        ]
 
     def __str__(self) -> str:
         return _("Run %(id)s") % {"id": self.pk}

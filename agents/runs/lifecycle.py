@@ -49,6 +49,9 @@ def finish(run: Run, status: str, *, stop_reason: str = "", error: str = "", std
     }
     message = messages[status] % {"name": _agent_name(current), "cause": error.partition("\n")[0]}
     record(f"run_{status}", message, run.task_id, run_id=run.pk)
+    if status != Run.Status.SUCCEEDED and stop_reason != Run.STEERED and current.started_at:
+        _drop_follow_ups(current)
+    async_task("agents.search.index_ended_runs", cluster="jobs")
     if current.cost and status != Run.Status.CANCELLED and tasks_over_budget([run.task_id]):
         ask_for_more(current)
     queue.dispatch()
@@ -91,6 +94,15 @@ def recover(run: Run) -> None:
 
 def pause_for_shutdown(run: Run) -> None:
     requeue(run, _("Agentic was stopped. The run goes on when it is started again."))
+
+
+def _drop_follow_ups(run: Run) -> None:
+    """They were written for after this turn's work, such as “and then push”. Each keeps its Retry."""
+    for follow_up in Run.objects.queued().filter(session_id=run.session_id, started_at=None, goes_first=False):
+        transcript = Transcript(follow_up)
+        transcript.add(RunEvent.Type.INFO, _("Not sent, because the turn before it did not finish."))
+        transcript.flush()
+        finish(follow_up, Run.Status.CANCELLED)
 
 
 def _close_attempt(run: Run, type: str, last_words: str, data: dict[str, Any]) -> Run | None:

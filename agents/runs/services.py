@@ -22,8 +22,9 @@ from tasks import provenance
 from tasks.errors import Invalid, Refused, find, validate
 from tasks.models import Task
 from tasks.services import gates
-from tasks.services.tasks import mark_started, one_of
+from tasks.services.tasks import mark_started
 from tasks.services.timeline import record
+from tasks.typed.choices import one_of
 
 
 def start_run(
@@ -153,6 +154,14 @@ def _enqueue(
     files = [{"id": each.pk, "name": each.name, "is_image": bool(each.image_type)} for each in attachments]
     transcript = Transcript(run)
     transcript.add(RunEvent.Type.USER, run.prompt, {"attachments": files} if files else {})
+    earlier = (
+        Run.objects.chats().filter(task=run.task_id or 0, pk__lt=run.pk).values_list("session__cwd", flat=True).first()
+    )
+    if run.kind == Run.Kind.CHAT and earlier not in (None, run.session.cwd):
+        transcript.add(
+            RunEvent.Type.INFO,
+            _("This works in another folder than the last turn: %(path)s") % {"path": run.session.cwd},
+        )
     transcript.flush()
     record(event_type, message, run.task_id, run_id=run.pk)
     if worktree and worktree.needs_setup and run.writes:
@@ -165,10 +174,16 @@ def _enqueue(
 
 
 def _interrupt_for(run: Run) -> None:
-    """A turn that has not reached its agent yet is interrupted as soon as it has."""
-    writers = Run.objects.active().chats().exclude(pk=run.pk).select_related("session").defer("prompt")
-    started = [each for each in writers if each.status == Run.Status.RUNNING or each.offered_at]
-    for ahead in [each for each in started if each.session.folder == run.session.folder]:
-        Run.objects.filter(pk=ahead.pk, interrupt="").update(interrupt=Run.Interrupt.STEER)
+    """A turn that has not reached its agent yet is interrupted as soon as it has. A parked one ends."""
+    writers = Run.objects.active().chats().filter(pk__lt=run.pk) | Run.objects.running().chats()
+    for ahead in writers.select_related("session").defer("prompt"):
+        is_started = ahead.status == Run.Status.RUNNING or ahead.offered_at
+        is_parked = ahead.was_prompted or ahead.waiting_for in (Run.Wait.LIMIT, Run.Wait.BUDGET)
+        if ahead.session.folder != run.session.folder or not (is_started or is_parked):
+            continue
         Run.objects.filter(pk=run.pk).update(goes_first=True)
         record("run_steered", _("Interrupted the agent with a new prompt"), run.task_id, run_id=run.pk)
+        if is_started:
+            Run.objects.filter(pk=ahead.pk, interrupt="").update(interrupt=Run.Interrupt.STEER)
+        else:
+            lifecycle.finish_interrupted(ahead, Run.Interrupt.STEER if ahead.was_prompted else Run.Interrupt.CANCEL)

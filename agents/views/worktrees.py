@@ -10,6 +10,7 @@ from agents.worktrees import checkpoints, recipes, services
 from agents.worktrees.folders import recent_branches
 from agents.worktrees.state import read_state
 from tasks.errors import find
+from tasks.git import ask_git
 from tasks.models import Repository, Task
 from tasks.web.responses import cleaned, dialog, done
 
@@ -63,4 +64,8 @@ def recipe(request: HttpRequest, repository_id: int) -> HttpResponse:
 @require_POST
 def restore_checkpoint(request: HttpRequest, checkpoint_id: int) -> HttpResponse:
     undo = checkpoints.restore_checkpoint(find(Checkpoint, checkpoint_id))
-    return done(request, _("Restored the files."), undo=reverse("checkpoint_restore", args=[undo.pk]))
+    branch = ask_git(undo.path, "branch", "--show-current")
+    message = (
+        _("Restored the files, on the branch %(branch)s.") if branch else _("Restored the files. HEAD is detached.")
+    )
+    return done(request, message % {"branch": branch}, undo=reverse("checkpoint_restore", args=[undo.pk]))

@@ -20,9 +20,12 @@ def folder_lock(path: str) -> AbstractContextManager[None]:
     return locked(f"folder-{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}")
 
 
-def take_checkpoint(path: str, reason: str, task_id: int | None, worktree_id: int | None) -> Checkpoint:
+def take_checkpoint(
+    path: str, reason: str, task_id: int | None, worktree_id: int | None, also_in: Checkpoint | None = None
+) -> Checkpoint:
     checkpoint = Checkpoint(task_id=task_id, worktree_id=worktree_id, path=path, reason=reason)
-    checkpoint.commit, checkpoint.branch = snapshots.capture(path), git(path, "branch", "--show-current")
+    checkpoint.commit = snapshots.capture(path, also_in.commit if also_in else "")
+    checkpoint.branch = git(path, "branch", "--show-current")
     git(path, "update-ref", checkpoint.ref, checkpoint.commit)
     checkpoint.save()
     return checkpoint
@@ -40,9 +43,11 @@ def restore_checkpoint(checkpoint: Checkpoint) -> Checkpoint:
         branch = _bring_back(gone, checkpoint) if gone else checkpoint.branch
         if worktree:
             require_ours(worktree)
-        undo = take_checkpoint(path, Checkpoint.Reason.BEFORE_RESTORE, checkpoint.task_id, checkpoint.worktree_id)
+        undo = take_checkpoint(
+            path, Checkpoint.Reason.BEFORE_RESTORE, checkpoint.task_id, checkpoint.worktree_id, checkpoint
+        )
         if branch is not None:
-            snapshots.apply(path, checkpoint.commit)
+            snapshots.apply(path, checkpoint.commit, undo.commit)
             _move_head(path, branch, snapshots.head_of(path, checkpoint.commit))
         if gone:
             _reopen(gone, had_folder)

@@ -140,7 +140,7 @@ def _git_dir(worktree: Worktree) -> Path:
 
 
 def _signature(worktree: Worktree) -> str:
-    return f"{settings.HOME_ID} {worktree.task_id} {Path(worktree.path).name}\n"
+    return f"{settings.HOME_ID} {'/'.join(Path(worktree.path).parts[-2:])}\n"
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -85,6 +85,8 @@ def put_away(worktree_id: int) -> None:
         if not worktree.removed_at or worktree.processes.active().exists():
             return
         if worktree.trash_path and folders.is_ours(worktree):
+            if worktree.processes.filter(created_at__gte=worktree.removed_at):  # The teardown may have written files.
+                take_checkpoint(worktree.path, Checkpoint.Reason.REMOVAL, worktree.task_id, worktree.pk)
             folders.move_to_trash(worktree)
         else:
             folders.forget(worktree)

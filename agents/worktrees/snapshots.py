@@ -7,7 +7,8 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from agents.acp.payloads import storable
@@ -20,25 +21,71 @@ IDENTITY = {
 }
 # Git reports a repository inside the worktree that has no commit, and adds everything else.
 EMPTY_INNER_REPOSITORY = "does not have a commit checked out"
+GITLINK = "160000"
+OPERATIONS = {
+    "rebase-apply/applying": "am",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
+}
 CHANGES = {"A": "added", "D": "deleted"}
 
 
-def capture(folder: str) -> str:
+def capture(folder: str, also_in: str = "") -> str:
+    """`also_in` is a checkpoint whose files are saved too, even if git has been told to ignore them since."""
     head = resolve_commit(folder, "HEAD") or _commit(folder, git(folder, "mktree"), "No commit yet")
     with _copy_of_index(folder) as index:
         # An index with conflicts has no tree. The working files still hold both sides.
         staged = ask_git(folder, "write-tree", env=index) or f"{head}^{{tree}}"
+        _look_at_hidden_edits(folder, index)
         files = _add_everything(folder, index)
-    return _commit(folder, files, "Checkpoint", head, _commit(folder, staged, "Index", head))
+        if also_in and (ignored := _in_the_way(folder, _changes(folder, files, also_in))):
+            literal = {**index, "GIT_LITERAL_PATHSPECS": "1"}
+            git(
+                folder,
+                "add",
+                "--force",
+                "--pathspec-from-file=-",
+                "--pathspec-file-nul",
+                env=literal,
+                stdin=_joined(ignored),
+            )
+            files = git(folder, "write-tree", env=index)
+    message = "\n".join(filter(None, ["Checkpoint", operation_in(folder), resolve_commit(folder, "MERGE_HEAD")]))
+    return _commit(folder, files, message, head, _commit(folder, staged, "Index", head))
 
 
-def apply(folder: str, commit: str) -> None:
-    """Make the files and the index those of `commit`. Ignored files and HEAD stay as they are."""
+def apply(folder: str, commit: str, present: str) -> None:
+    """Make the files and the index those of `commit`. `present` is what `capture(folder, commit)` just saved.
+
+    A file that `commit` lacks is deleted only if its rules do not ignore it, since it may have been there all along.
+    """
+    changes = _changes(folder, present, commit)
+    rules = {path: status for path, status in changes.items() if os.path.basename(path) == ".gitignore"}
     with _copy_of_index(folder) as index:
-        _add_everything(folder, index)  # So that git also removes what has been created since.
-        git(folder, "read-tree", "--reset", "-u", "--no-recurse-submodules", f"{commit}^{{tree}}", env=index)
+        git(folder, "read-tree", f"{commit}^{{tree}}", env=index)
+        for part in (rules, {path: status for path, status in changes.items() if path not in rules}):
+            gone = [path for path, status in part.items() if status == "D"]
+            ignored = set(
+                ask_git(folder, "check-ignore", "--no-index", "-z", "--stdin", stdin=_joined(gone)).split("\0")
+            )
+            for path in gone:
+                if path not in ignored:
+                    _delete(folder, path)
+            wanted = [path for path, status in part.items() if status != "D"]
+            git(folder, "checkout-index", "--force", "-z", "--stdin", env=index, stdin=_joined(wanted))
+    _restore_operation(folder, commit)
     git(folder, "read-tree", "--reset", f"{commit}^2^{{tree}}")
     ask_git(folder, "update-index", "-q", "--refresh")
+
+
+def operation_in(folder: str) -> str:
+    """A merge, rebase or the like that was begun and not finished."""
+    git_dir = git(folder, "rev-parse", "--absolute-git-dir")
+    return next((name for file, name in OPERATIONS.items() if os.path.exists(f"{git_dir}/{file}")), "")
 
 
 def head_of(folder: str, commit: str) -> str:
@@ -88,6 +135,58 @@ def _copy_of_index(folder: str) -> Iterator[dict[str, str]]:
         with contextlib.suppress(FileNotFoundError):
             shutil.copy2(real, copy)  # With its time, by which git tells which entries it may trust.
         yield {"GIT_INDEX_FILE": copy, "LC_ALL": "C"}
+
+
+def _changes(folder: str, old: str, new: str) -> dict[str, str]:
+    """Each path with git's letter for its change. Inner repositories are left out: we never touch one."""
+    fields = git(folder, "diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")[:-1]
+    pairs = zip(fields[::2], fields[1::2], strict=True)
+    return {path: facts[-1] for facts, path in pairs if GITLINK not in facts[1:14].split()}
+
+
+def _in_the_way(folder: str, changes: dict[str, str]) -> set[str]:
+    """What is on disk where those that were added would go: at their path, or a file in place of their folder."""
+    found = set()
+    for path in (Path(name) for name, status in changes.items() if status == "A"):
+        for place in [*reversed(path.parents[:-1]), path]:
+            there = Path(folder, place)
+            if there.is_symlink() or there.is_file() or (place == path and there.is_dir()):
+                found.add(str(place))
+                break
+    return found
+
+
+def _look_at_hidden_edits(folder: str, index: dict[str, str]) -> None:
+    """Git overlooks edits to files that are marked assume-unchanged or skip-worktree."""
+    listing = git(folder, "ls-files", "-v", "-z", env=index).split("\0")[:-1]
+    marked = [line[2:] for line in listing if line[0] in "hsS" and os.path.lexists(os.path.join(folder, line[2:]))]
+    for flag in ("--no-assume-unchanged", "--no-skip-worktree") if marked else ():
+        git(folder, "update-index", flag, "-z", "--stdin", env=index, stdin=_joined(marked))
+
+
+def _delete(folder: str, path: str) -> None:
+    Path(folder, path).unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        for parent in Path(path).parents[:-1]:
+            Path(folder, parent).rmdir()
+
+
+def _restore_operation(folder: str, commit: str) -> None:
+    """A merge left open would make the next commit claim the other side's changes, without having them."""
+    _subject, operation, merging, *_rest = [
+        *git(folder, "log", "-1", "--no-show-signature", "--format=%B", commit).split(),
+        "",
+        "",
+    ]
+    under_way = operation_in(folder)
+    if under_way not in ("", "bisect") and (under_way != operation or under_way == "merge"):
+        git(folder, under_way, "--quit")
+    if merging:
+        Path(git(folder, "rev-parse", "--absolute-git-dir"), "MERGE_HEAD").write_text(f"{merging}\n")
+
+
+def _joined(paths: Iterable[str]) -> str:
+    return "".join(f"{path}\0" for path in paths)
 
 
 def _add_everything(folder: str, index: dict[str, str]) -> str:

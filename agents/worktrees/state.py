@@ -7,18 +7,11 @@ from dataclasses import dataclass
 from django.core.cache import cache
 
 from agents.models import Worktree
+from agents.worktrees.snapshots import operation_in
 from tasks.git import GitError, ask_git, git
 
 MEASURE_SECONDS = 20
 SIZE_FRESH_SECONDS = 60
-OPERATIONS = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "BISECT_LOG": "bisect",
-}
 
 
 @dataclass
@@ -49,7 +42,7 @@ def read_state(worktree: Worktree) -> State:
         return State(is_missing=True)
     try:
         lines = git(worktree.path, "status", "--porcelain=v2", "--branch", "--untracked-files=all").split("\n")
-        git_dir = git(worktree.path, "rev-parse", "--absolute-git-dir")
+        operation = operation_in(worktree.path)
     except GitError as error:
         return State(error=str(error))
     headers = dict(line[2:].split(" ", 1) for line in lines if line.startswith("# "))
@@ -67,7 +60,7 @@ def read_state(worktree: Worktree) -> State:
         modified=sum(marks[1] != "." for marks in changed),
         untracked=sum(line.startswith("? ") for line in lines),
         conflicted=sum(line.startswith("u ") for line in lines),
-        operation=next((name for file, name in OPERATIONS.items() if os.path.exists(f"{git_dir}/{file}")), ""),
+        operation=operation,
         size_bytes=cache.get_or_set(_size_key(worktree), lambda: _measure(worktree.path), SIZE_FRESH_SECONDS),
     )
 

@@ -54,7 +54,7 @@ def end_after_crash(run_id: int) -> None:
 
 def _checkpoint(run: Run, reason: str) -> Checkpoint:
     with folder_lock(run.session.checkout):
-        return take_checkpoint(run.session.checkout, reason, run.task_id, run.session.worktree_id)
+        return take_checkpoint(run.session.checkout, reason, run.task_id, run.session.worktree_id, run.before)
 
 
 def _outcome(before: Checkpoint, after: Checkpoint) -> dict[str, object]:

@@ -1,7 +1,14 @@
 import "./forms.js";
+import "./drafts.js";
 import "./keys.js";
 import "./composer.js";
+import "./graph.js";
+import "./hints.js";
 import "./live.js";
+import "./palette.js";
+import "./sidebar.js";
+import "./stack.js";
+import "./tasks.js";
 import { announcePage } from "./pages.js";
 
 announcePage();

@@ -3,6 +3,7 @@ import { on } from "./dom.js";
 
 const field = () => document.querySelector("#composer [type=file]");
 let files = [];
+let sent = [];
 
 function attach(all) {
   files = all;
@@ -44,7 +45,8 @@ on("paste", "#composer textarea", (_, event) => {
   const isRichText = ["text/html", "text/plain"].every((type) => event.clipboardData.types.includes(type));
   if (!isRichText) take(event.clipboardData, event);
 });
-on("saved", "#composer", () => attach([]));
+on("htmx:beforeRequest", "#composer", () => (sent = files));
+on("saved", "#composer", () => attach(files.filter((file) => !sent.includes(file))));
 for (const type of ["dragover", "dragleave", "drop"]) document.addEventListener(type, showTarget);
 document.addEventListener("drop", (event) => take(event.dataTransfer, event));
 document.addEventListener("page", () => (files = []));

@@ -32,8 +32,11 @@ on("change", "#composer select", (select) => {
   if (select === permissions && select.value !== "auto" && "unasked" in (mode.selectedOptions[0]?.dataset ?? {})) mode.value = "";
   showCaveat();
 });
+let sent = "";
+on("htmx:beforeRequest", "#composer", ({ elements }) => (sent = elements.prompt.value));
 on("saved", "#composer", ({ elements }) => {
-  elements.prompt.value = "";
+  elements.prompt.value = elements.prompt.value.replace(sent, ""); // More may have been typed meanwhile.
+  if (elements.prompt.value) elements.prompt.dispatchEvent(new Event("input", { bubbles: true }));
   if (elements.session?.value === "new") elements.session.value = "";
   else if (elements.session) elements.session.dataset.touched = "";
   followEnd();

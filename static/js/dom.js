@@ -1,5 +1,7 @@
 import { Idiomorph } from "../vendor/idiomorph-0.8.0/idiomorph.esm.js";
 
+const KEPT_ATTRIBUTES = ["data-editing", "data-toggled", "data-selected"];
+
 /** Listen on the document, so that it also works for elements that arrive later. */
 export function on(type, selector, handler) {
   document.addEventListener(type, (event) => {
@@ -8,14 +10,28 @@ export function on(type, selector, handler) {
   });
 }
 
+/** The element `step` places on from `current`, going round at the ends. */
+export function neighbour(elements, current, step) {
+  const index = elements.indexOf(current);
+  return elements.at(index < 0 ? Math.min(step, 0) : (index + step) % elements.length);
+}
+
+export const isTyping = ({ target }) => target.matches("textarea, select, input:not([type=checkbox], [type=radio])");
+
+/** A key for the page itself: not for a field, a menu or a dialog, and with no modifier but Shift. */
+export function isPageKey(event) {
+  const isTaken = event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey || isTyping(event);
+  return !isTaken && !document.querySelector("dialog[open], .menu[open]");
+}
+
 /** Make `element` look like `next`, without disturbing what the user has opened, chosen or typed. */
 export function morph(element, next) {
   Idiomorph.morph(element, next, {
     ignoreActiveValue: document.activeElement?.matches("[type=search]"),
     callbacks: {
-      beforeNodeMorphed: (node) => !node.hasAttribute?.("data-touched") && node.name !== "csrfmiddlewaretoken",
+      beforeNodeMorphed: (node) => !node.matches?.("[data-touched], [data-error], [name=csrfmiddlewaretoken]"),
       beforeAttributeUpdated: (name, node) =>
-        name !== "data-editing" && name !== "data-toggled" && !(name === "open" && "toggled" in node.dataset),
+        !KEPT_ATTRIBUTES.includes(name) && !(name === "open" && "toggled" in node.dataset),
     },
   });
   htmx.process(element);

@@ -1,10 +1,10 @@
 // Forms, dialogs and menus. A write answers 204 with a `done` event, or a sentence with an error status.
-import { on } from "./dom.js";
+import { neighbour, on } from "./dom.js";
+import { restoreDrafts } from "./drafts.js";
 import { refresh, visit } from "./pages.js";
 import { toast, words } from "./toasts.js";
 
 const dialog = document.getElementById("dialog");
-const draftKey = (field) => `draft:${field.dataset.draft}`;
 
 document.body.addEventListener("done", ({ detail }) => {
   if (detail.message) toast(detail.message, { undo: detail.undo });
@@ -15,7 +15,7 @@ document.body.addEventListener("done", ({ detail }) => {
 function fail(source, message) {
   if (source.matches?.("[data-quiet]")) return; // Nobody asked for it, and it is fetched again soon.
   const slot = source.querySelector?.("[data-error]") ?? (dialog.open && dialog.querySelector("[data-error]"));
-  if (slot && source !== document.body) Object.assign(slot, { textContent: message, hidden: false });
+  if (slot && source.id !== "toasts" && source !== document.body) Object.assign(slot, { textContent: message, hidden: false });
   else toast(message, { isError: true });
 }
 
@@ -26,37 +26,33 @@ on("htmx:confirm", "form", (form, event) => {
   if (form.matches(".htmx-request[method=post]")) event.preventDefault(); // A double click is one request.
 });
 on("htmx:beforeRequest", "form", (form) => form.querySelector("[data-error]")?.setAttribute("hidden", ""));
-on("htmx:beforeOnLoad", "form", (form, { detail }) => {
-  if (detail.xhr.status >= 400) return;
+on("htmx:beforeOnLoad", "form", (form, { detail, target }) => {
+  if (detail.xhr.status >= 400 || target !== form) return; // A field may fetch for itself, as for suggestions.
   close(form);
   form.dispatchEvent(new CustomEvent("saved", { bubbles: true }));
 });
 
 /** Leave editing, and let the next refresh show what is stored. */
 function close(form) {
-  for (const field of form.querySelectorAll("[data-draft]")) localStorage.removeItem(draftKey(field));
+  form.dispatchEvent(new CustomEvent("closed", { bubbles: true }));
   for (const field of form.querySelectorAll("[data-touched]:not([data-sticky])")) delete field.dataset.touched;
+  if ("resets" in form.dataset) for (const field of form.querySelectorAll(".input")) field.value = "";
   delete form.closest(".editable")?.dataset.editing;
   form.closest("dialog")?.close();
+  closeMenu(form.closest(".menu[open]"));
 }
 
-// What is half typed survives refreshes, other pages and a closed tab.
-on("input", "input, textarea, select", (field) => {
-  field.dataset.touched = "";
-  if (field.dataset.draft) localStorage.setItem(draftKey(field), field.value);
-});
-
-function restoreDrafts() {
-  for (const field of document.querySelectorAll("[data-draft]:not([data-touched])")) {
-    const draft = localStorage.getItem(draftKey(field));
-    if (draft === null || draft === field.value) continue;
-    field.value = draft;
-    field.dataset.touched = "";
-    field.closest(".editable")?.setAttribute("data-editing", "");
-  }
+function closeMenu(menu) {
+  if (menu?.contains(document.activeElement)) menu.firstElementChild.focus();
+  if (menu) menu.open = false;
 }
-document.addEventListener("page", restoreDrafts);
-document.addEventListener("refreshed", restoreDrafts);
+
+let posted = Promise.resolve();
+/** A write with no form. They go one after another, so that keys pressed quickly all count. */
+export function post(url, values = {}) {
+  const request = () => htmx.ajax("POST", url, { source: document.getElementById("toasts"), swap: "none", values });
+  return (posted = posted.then(request).catch(() => {}));
+}
 
 on("change", "form[data-autosubmit]", (form) => form.requestSubmit());
 let typingPause;
@@ -78,7 +74,8 @@ on("click", "[data-close]", ({ form, parentElement }) => {
   parentElement.closest("dialog")?.close();
 });
 
-dialog.addEventListener("htmx:afterSwap", () => {
+dialog.addEventListener("htmx:afterSwap", ({ target }) => {
+  if (target !== dialog) return;
   restoreDrafts();
   if (!dialog.open) dialog.showModal();
   dialog.querySelector("[autofocus], .rows a, .rows input")?.focus();
@@ -100,13 +97,24 @@ on("click", "[data-reveal]", ({ dataset }) => {
 
 document.addEventListener("click", ({ target }) => {
   for (const menu of document.querySelectorAll(".menu[open]")) {
-    if (menu.firstElementChild.contains(target)) continue;
+    if (menu.firstElementChild.contains(target) || menu.contains(target.closest("label"))) continue;
     // Later, because htmx forgets which button was pressed once the focus leaves it.
-    setTimeout(() => {
-      if (menu.contains(document.activeElement)) menu.firstElementChild.focus();
-      menu.open = false;
-    });
+    setTimeout(() => closeMenu(menu));
   }
-  if (target.closest("[data-drawer]")) document.body.classList.add("drawer-open");
-  else if (target === document.body) document.body.classList.remove("drawer-open");
+});
+on("click", ".menu > summary", ({ parentElement: menu }, event) => {
+  const field = !menu.open && menu.querySelector(".input");
+  if (!field) return;
+  event.preventDefault(); // Opened here and not a moment later, so that the next key already goes to the field.
+  menu.open = true;
+  field.select();
+});
+// The list belongs to what was typed before, so Enter must not take its first row.
+on("input", "[data-picker]", ({ form }) => form.querySelectorAll("[name=picked]").forEach((each) => (each.checked = false)));
+on("keydown", "[data-picker]", ({ form }, event) => {
+  const choices = [...form.querySelectorAll("[name=picked]")];
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!step || !choices.length) return;
+  event.preventDefault();
+  neighbour(choices, choices.find((each) => each.checked), step).checked = true;
 });

@@ -1,12 +1,14 @@
 // Shortcuts. An element names its own with data-key, such as "c" or "g t".
+import { isTyping, neighbour } from "./dom.js";
+
 const SEQUENCE_MILLISECONDS = 1500;
 const hasKeyboard = matchMedia("(hover: hover)");
+let awaited = "";
 let prefix = { key: "", at: 0 };
 
 document.addEventListener("keydown", (event) => {
   if (event.isComposing || event.defaultPrevented) return;
-  const isTyping = event.target.matches("textarea, select, input:not([type=checkbox])");
-  const isHandled = event.key === "Escape" ? leave(event.target) : isTyping ? send(event) : inMenu(event) || shortcut(event);
+  const isHandled = event.key === "Escape" ? leave(event.target) : isTyping(event) ? send(event) : inMenu(event) || shortcut(event);
   if (isHandled) event.preventDefault();
 });
 
@@ -36,15 +38,9 @@ function send({ key, target, shiftKey, ctrlKey, metaKey, altKey }) {
   return true;
 }
 
-/** The element `step` places on from `current`, going round at the ends. */
-function neighbour(elements, current, step) {
-  const index = elements.indexOf(current);
-  return elements.at(index < 0 ? Math.min(step, 0) : (index + step) % elements.length);
-}
-
 function inMenu({ key, target }) {
   const step = { ArrowDown: 1, ArrowUp: -1 }[key];
-  const items = [...document.querySelectorAll(".menu[open] .menu-list :is(button, a)")];
+  const items = [...document.querySelectorAll(":is(.menu[open], dialog[open]) .menu-list :is(button, a)")];
   if (!step || !items.length) return false;
   neighbour(items, target, step).focus();
   return true;
@@ -54,12 +50,28 @@ function shortcut({ key, ctrlKey, metaKey, altKey, timeStamp }) {
   if (ctrlKey || metaKey || altKey || document.querySelector("dialog[open]")) return false;
   const sequence = prefix.key && timeStamp - prefix.at < SEQUENCE_MILLISECONDS ? `${prefix.key} ${key}` : key;
   prefix = { key: sequence === "g" ? key : "", at: timeStamp };
+  if (sequence === "f") return document.dispatchEvent(new CustomEvent("hints"));
   const tasks = [...document.querySelectorAll("[data-walk]")];
   const step = { j: 1, k: -1 }[sequence];
   const element = step
     ? neighbour(tasks, document.querySelector("[data-walk][aria-current]"), step)
     : document.querySelector(`[data-key="${CSS.escape(sequence)}"]`);
-  element?.focus();
-  if (!element?.matches("input, textarea")) element?.click();
+  if (element) press(element);
   return Boolean(element);
 }
+
+/** With data-then, a link goes on to the element with that id once its page is there. */
+export function press(element) {
+  element.focus();
+  if (element.matches("input, textarea")) return;
+  awaited = element.dataset.then;
+  if (!pressAwaited()) element.click();
+}
+
+function pressAwaited() {
+  const element = awaited && document.getElementById(awaited);
+  if (element) press(element);
+  if (element) awaited = "";
+  return Boolean(element);
+}
+document.addEventListener("refreshed", pressAwaited);

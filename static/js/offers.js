@@ -18,7 +18,9 @@ async function load(ask) {
 
 function show(harness, text) {
   const { model, mode } = fields();
-  if (shown.harness !== harness) model.value = mode.value = "";
+  for (const select of shown.form === model.form && shown.harness !== harness ? [model, mode] : []) {
+    select.value = select.dataset.last = "";
+  }
   shown = { form: model.form, harness, text };
   offers = JSON.parse(text);
   fill(model, offers.current || model.dataset.default, offers.models);
@@ -29,7 +31,9 @@ function show(harness, text) {
 }
 
 function fill(select, defaultName, choices) {
-  const picked = select.value;
+  const last = choices.find(({ value, asks = true }) => asks && value === select.dataset.last);
+  const picked = select.value || last?.value;
+  if (choices.length) select.dataset.last = "";
   const options = choices.map(({ name, value, asks = true }) => {
     const option = new Option(asks ? name : `${name} (${select.dataset.unasked})`, value, false, value === picked);
     if (!asks) option.dataset.unasked = "";

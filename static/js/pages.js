@@ -46,6 +46,7 @@ async function refreshOnce() {
   // It has become another page, as when its task was deleted, so the live regions are not enough.
   if (next.querySelector("main").id !== currentPage().id) next = await load({});
   if (url !== location.href) return;
+  if (document.body.matches(".is-dragging")) return void (isStale = true);
   document.title = next.title;
   show(next);
 }
@@ -62,7 +63,7 @@ function show(next) {
     if (shown) morph(shown, region);
   }
   if (isNewPage) {
-    if (!document.querySelector("dialog[open]")) page.focus();
+    if (!document.querySelector("dialog[open]")) (page.querySelector("[data-focus]") ?? page).focus();
     announcePage();
   }
   document.dispatchEvent(new CustomEvent("refreshed"));

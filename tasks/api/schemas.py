@@ -18,19 +18,89 @@ class ContextOut(Schema):
     context_updated_at: datetime | None
 
 
-class TaskFields(Schema):
+class TaskOut(Schema):
     id: int
     title: str
     description: str
     status: str
     priority: str
+    tags: list[str]
+    deadline: datetime | None
+    parent_id: int | None
     repository_ids: list[int]
+    person_ids: list[int]
+    requester_ids: list[int]
     group_id: int | None
+    metadata: dict[str, Any]
+    claimed_by: str
+    check_count: int
+    met_count: int
+    open_blockers: int
     summary: str
     next_steps: list[dict[str, Any]]
     context_updated_at: datetime | None
     created_at: datetime
     updated_at: datetime
+    # From `rows.MORE_COLUMNS`.
+    harness_id: str | None
+    budget: float | None
+
+
+class TaskLinkOut(Schema):
+    id: int
+    title: str
+    status: str
+    priority: str
+    reason: str = ""
+
+
+class CheckIn(Body):
+    text: str
+    kind: str = "criterion"
+
+
+class CheckOut(Schema):
+    id: int
+    task_id: int
+    kind: str
+    text: str
+    met: bool
+    met_at: datetime | None
+    met_by: str
+    evidence: str
+    actor: str
+    created_at: datetime
+
+
+class CommentOut(Schema):
+    id: int
+    task_id: int
+    text: str
+    client: str
+    actor: str
+    created_at: datetime
+    edited_at: datetime | None
+
+
+class PersonOut(Schema):
+    id: int
+    name: str
+    email: str
+    handle: str
+    aliases: list[str]
+    notes: str
+    created_at: datetime
+    updated_at: datetime
+
+
+class SnapshotOut(Schema):
+    id: int
+    reason: str
+    label: str
+    task_count: int
+    client: str
+    actor: str
+    created_at: datetime
 
 
 class EventOut(Schema):

@@ -2,13 +2,10 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
-
-class RegisteredManager(models.Manager["Repository"]):
-    def get_queryset(self) -> models.QuerySet["Repository"]:
-        return super().get_queryset().filter(removed_at=None)
+from tasks.models.hiding import Hideable
 
 
-class Repository(models.Model):
+class Repository(Hideable):
     """A git checkout on this machine. Removing it only hides the row, since checkpoints live in it."""
 
     name = models.CharField(max_length=200)
@@ -16,10 +13,6 @@ class Repository(models.Model):
     remote_url = models.CharField(max_length=2000, blank=True)
     default_branch = models.CharField(max_length=255, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
-    removed_at = models.DateTimeField(null=True, blank=True, editable=False)
-
-    objects = RegisteredManager()
-    with_removed = models.Manager()
 
     class Meta:
         verbose_name = _("repository")

@@ -1,9 +1,13 @@
+import json
+import unicodedata
+from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator
 from django.db import models
-from django.db.models import Case, Q, Value, When
+from django.db.models import Case, F, Q, Value, When
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -13,6 +17,9 @@ from tasks.models.repository import Repository, RepositoryGroup
 MAX_STEPS = 50
 MAX_STEP_LENGTH = 2000
 MAX_SUMMARY_LENGTH = 20_000
+MAX_METADATA_KEYS = 100
+MAX_METADATA_LENGTH = 64_000
+NEVER = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 class Status(models.TextChoices):
@@ -50,14 +57,53 @@ def validate_steps(steps: Any) -> None:
         )
 
 
+def validate_metadata(bag: Any) -> None:
+    if not isinstance(bag, dict) or len(bag) > MAX_METADATA_KEYS or not all(0 < len(key) <= 100 for key in bag):
+        raise ValidationError(_("Give at most 100 keys, each of 1 to 100 characters."))
+    try:
+        length = len(json.dumps(bag, ensure_ascii=False, allow_nan=False))
+    except ValueError:
+        raise ValidationError(_("JSON has no NaN or Infinity.")) from None
+    if length > MAX_METADATA_LENGTH:
+        raise ValidationError(_("All of it together may have 64,000 characters."))
+
+
+class Tag(models.Model):
+    """It keeps the spelling with which it was first typed."""
+
+    name = models.CharField(max_length=50)
+    # The name in folded case, by which it is matched.
+    key = models.CharField(max_length=200, unique=True, editable=False)
+
+    class Meta:
+        verbose_name = _("tag")
+        ordering = ["key"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @staticmethod
+    def spelling(typed: str) -> str:
+        return " ".join(unicodedata.normalize("NFC", typed).split()).lstrip("# ")
+
+    @classmethod
+    def key_for(cls, typed: str) -> str:
+        return cls.spelling(typed).casefold()
+
+
 class TaskQuerySet(models.QuerySet["Task"]):
     def in_flight(self) -> Self:
         return self.filter(resolution="")
 
-    def matching(self, words: str) -> Self:
-        for word in words.split()[:20]:
-            self = self.filter(Q(title__icontains=word) | Q(description__icontains=word) | Q(summary__icontains=word))
-        return self
+    def best_first(self) -> Self:
+        return self.order_by("urgency", "due", "id")
+
+    def ready(self) -> Self:
+        return self.filter(status=Status.OPEN).best_first()
+
+    def due_within(self, days: int) -> Self:
+        """Overdue ones too, soonest first."""
+        return self.in_flight().filter(deadline__lte=timezone.now() + timedelta(days=days)).order_by("deadline", "id")
 
     def with_repositories(self) -> Self:
         return self.prefetch_related("repository_links")
@@ -79,27 +125,48 @@ class Task(models.Model):
         Repository, through="TaskRepository", related_name="tasks", blank=True
     )
     group = models.ForeignKey(RepositoryGroup, models.SET_NULL, null=True, blank=True, related_name="tasks")
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="subtasks")
+    tags = models.ManyToManyField(Tag, related_name="tasks", blank=True)
+    deadline = models.DateTimeField(null=True, blank=True)
+    metadata = models.JSONField(default=dict, blank=True, validators=[validate_metadata])
 
     summary = models.TextField(blank=True, validators=[MaxLengthValidator(MAX_SUMMARY_LENGTH)])
     next_steps = models.JSONField(default=list, blank=True, validators=[validate_steps])
     context_updated_at = models.DateTimeField(null=True, blank=True, editable=False)
 
-    # The facts behind the status. The database derives it, so no write can leave it stale.
+    # The facts behind the status, from which the database derives it.
     resolution = models.CharField(max_length=10, blank=True, choices=[(each.value, each.label) for each in CLOSED])
     held = models.BooleanField(default=False)
     submitted_at = models.DateTimeField(null=True, blank=True)
     started_at = models.DateTimeField(null=True, blank=True)
+    claimed_by = models.CharField(max_length=200, blank=True)
+    # Counted again by `settle`, in the transaction of each change.
+    open_blockers = models.PositiveIntegerField(default=0, editable=False)
+    check_count = models.PositiveIntegerField(default=0, editable=False)
+    met_count = models.PositiveIntegerField(default=0, editable=False)
     status = models.GeneratedField(
         expression=Case(
             When(~Q(resolution=""), then="resolution"),
-            When(held=True, then=Value("blocked")),
-            When(submitted_at__isnull=False, then=Value("in_review")),
-            When(started_at__isnull=False, then=Value("in_progress")),
+            When(Q(held=True) | Q(open_blockers__gt=0), then=Value("blocked")),
+            When(
+                Q(submitted_at__isnull=False) | Q(check_count__gt=0, met_count=F("check_count")),
+                then=Value("in_review"),
+            ),
+            When(Q(started_at__isnull=False) | Q(met_count__gt=0), then=Value("in_progress")),
             default=Value("open"),
         ),
         output_field=models.CharField(max_length=12),
         db_persist=True,
         choices=Status.choices,
+    )
+    # These two are what “best first” sorts by.
+    urgency = models.GeneratedField(
+        expression=Case(*(When(priority=name, then=place) for place, name in enumerate(reversed(Priority.values)))),
+        output_field=models.SmallIntegerField(),
+        db_persist=True,
+    )
+    due = models.GeneratedField(
+        expression=Coalesce("deadline", Value(NEVER)), output_field=models.DateTimeField(), db_persist=True
     )
 
     created_at = models.DateTimeField(auto_now_add=True)
@@ -116,6 +183,8 @@ class Task(models.Model):
             models.Index(fields=["-updated_at", "-id"], condition=Q(deleted_at=None), name="task_recent"),
             models.Index(fields=["status", "-updated_at", "-id"], condition=Q(deleted_at=None), name="task_by_status"),
             models.Index(fields=["resolution", "-updated_at", "-id"], condition=Q(deleted_at=None), name="task_open"),
+            models.Index(fields=["status", "urgency", "due", "id"], condition=Q(deleted_at=None), name="task_best"),
+            models.Index(fields=["resolution", "deadline"], condition=Q(deleted_at=None), name="task_by_deadline"),
         ]
 
     def __str__(self) -> str:
@@ -133,6 +202,19 @@ class Task(models.Model):
     def repository_ids(self) -> list[int]:
         return [link.repository_id for link in self.repository_links.all()]
 
+    @property
+    def tag_names(self) -> list[str]:
+        return [tag.name for tag in self.tags.all()]
+
+    @property
+    def metadata_pairs(self) -> list[tuple[str, Any]]:
+        """In a template, a key named “items” would hide the method."""
+        return list(self.metadata.items())
+
+    @property
+    def is_overdue(self) -> bool:
+        return bool(self.deadline and not self.resolution and self.deadline < timezone.now())
+
     def facts_for(self, status: str) -> dict[str, Any]:
         """What to store so that `status` follows."""
         if status in CLOSED:
@@ -145,6 +227,7 @@ class Task(models.Model):
             "held": False,
             "submitted_at": (self.submitted_at or now) if status == Status.IN_REVIEW else None,
             "started_at": None if status == Status.OPEN else self.started_at or now,
+            "claimed_by": "" if status == Status.OPEN else self.claimed_by,
         }
 
 

@@ -10,9 +10,19 @@ from tasks.models.task import Task
 from tasks.provenance import Actor, Client, current
 
 
+def current_client() -> str:
+    return current().client
+
+
+def current_actor() -> str:
+    return current().actor
+
+
 class Attributed(models.Model):
-    client = models.CharField(max_length=10, choices=Client)
-    actor = models.CharField(max_length=10, choices=Actor)
+    """A row that notes who made it."""
+
+    client = models.CharField(max_length=10, choices=Client, default=current_client)
+    actor = models.CharField(max_length=10, choices=Actor, default=current_actor)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -49,9 +59,9 @@ class Event(Attributed):
 
     @property
     def earlier_text(self) -> str:
-        """The description or summary that this change replaced."""
+        """The description, summary or comment that this change replaced."""
         changes = self.data.get("changes", {})
-        return (changes.get("description") or changes.get("summary") or {}).get("from", "")
+        return (changes.get("description") or changes.get("summary") or changes.get("text") or {}).get("from", "")
 
 
 class Operation(Attributed):

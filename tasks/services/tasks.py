@@ -1,42 +1,104 @@
-from collections.abc import Iterable
+"""Changing one task."""
+
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from tasks import provenance, signals
-from tasks.errors import Forbidden, Invalid, Refused, find, validate
-from tasks.models import Priority, Repository, RepositoryGroup, Status, Task, TaskRepository
-from tasks.models.task import CLOSED
-from tasks.services import gates
+from tasks import provenance
+from tasks.errors import NotFound, Refused
+from tasks.models import Status, Tag, Task
+from tasks.services.fields import describe, require_unchanged, write_fields
+from tasks.services.settling import settle
 from tasks.services.timeline import record
+from tasks.typed.choices import one_of
 
-DETAILS = ("title", "description", "status", "priority", "group_id", "repository_ids")
+DETAILS = ("title", "description", "status", "priority", "deadline", "parent_id", "group_id", "metadata")
+# These cost a query, so they are looked at only when they are written.
+LINKS = {"repository_ids": "repository_ids", "tags": "tag_names"}
 CONTEXT = ("summary", "next_steps")
 
 
 @transaction.atomic
-def create_task(title: str, **fields: Any) -> Task:
-    task = Task()
-    _write(task, {"title": title, **fields})
-    record("created", _("Created the task"), task.pk)
-    return task
+def update_task(
+    task: Task,
+    *,
+    expected: dict[str, str] | None = None,
+    add_tags: Sequence[str] = (),
+    remove_tags: Sequence[str] = (),
+    **fields: Any,
+) -> Task:
+    """Change only the fields given. The timeline keeps what each held before.
 
-
-@transaction.atomic
-def update_task(task: Task, **fields: Any) -> Task:
-    """Change only the fields given. The timeline keeps what each held before."""
+    `expected` has the description or summary as the editor last read it.
+    """
     task.refresh_from_db()
-    before = {name: getattr(task, name) for name in (*DETAILS, *CONTEXT)}
-    _write(task, fields)
+    for name, what in (("description", _("description")), ("summary", _("summary"))):
+        if fields.get(name, getattr(task, name)) != getattr(task, name):
+            require_unchanged(getattr(task, name), (expected or {}).get(name), what)
+    if add_tags or remove_tags:
+        dropped = {Tag.key_for(name) for each in remove_tags for name in each.split(",")}
+        fields["tags"] = [
+            name for name in [*fields.get("tags", task.tag_names), *add_tags] if Tag.key_for(name) not in dropped
+        ]
+    watched = [*DETAILS, *CONTEXT, "held", *(name for field, name in LINKS.items() if field in fields)]
+    before = {name: getattr(task, name) for name in watched}
+    write_fields(task, fields)
+    settle(task.pk)
+    task.refresh_from_db()
     changed = {name: {"from": old, "to": new} for name, old in before.items() if (new := getattr(task, name)) != old}
-    if details := {name: change for name, change in changed.items() if name in DETAILS}:
-        record("updated", "; ".join(_describe(task, name) for name in details), task.pk, changes=details)
+    if "status" in changed:
+        changed.pop("held", None)
+    elif "status" in fields and "held" not in changed:
+        _require_status(task, one_of(Status.values, fields["status"], _("Status")))
+    if details := {name: change for name, change in changed.items() if name not in CONTEXT}:
+        record("updated", "; ".join(describe(task, name) for name in details), task.pk, changes=details)
     if context := {name: change for name, change in changed.items() if name in CONTEXT}:
         message = _("Updated the summary") if "summary" in context else _("Updated the next steps")
         record("context_updated", message, task.pk, changes=context)
     return task
+
+
+@transaction.atomic
+def approve_task(task: Task) -> Task:
+    """Accept finished work, which frees the tasks that wait on it."""
+    provenance.require_person(_("Only a person can approve a task."))
+    task.refresh_from_db()
+    if task.resolution:
+        raise Refused(_("Task %(id)s is already closed.") % {"id": task.pk})
+    if unmet := list(task.checks.filter(met_at=None)[:5]):
+        raise Refused(_("Some checks are not met: %(checks)s.") % {"checks": "; ".join(map(str, unmet))})
+    if task.open_blockers:
+        raise Refused(_waits_on(task))
+    write_fields(task, {"status": Status.DONE})
+    settle(task.pk)
+    record("approved", _("Approved the task"), task.pk)
+    task.refresh_from_db()
+    return task
+
+
+@transaction.atomic
+def claim_task(candidates: QuerySet[Task], by: str = "") -> Task:
+    """Start the best ready task among `candidates`. No two callers get the same one."""
+    who = provenance.current()
+    by = " ".join(by.split())[:200] or (f"run {who.run_id}" if who.run_id else who.actor)
+    while task := candidates.filter(status=Status.OPEN).order_by("urgency", "due", "id").first():
+        if Task.objects.ready().filter(pk=task.pk).update(started_at=timezone.now(), claimed_by=by):
+            record("claimed", _("Claimed it as %(name)s") % {"name": by}, task.pk)
+            return task
+    raise Refused(_("No task is ready to be claimed."))
+
+
+@transaction.atomic
+def change_metadata(task: Task, values: dict[str, Any] | None = None, unset: Sequence[str] = ()) -> Task:
+    task.refresh_from_db()
+    if missing := [key for key in unset if key not in task.metadata]:
+        raise NotFound(_("Task %(id)s has no metadata “%(key)s”.") % {"id": task.pk, "key": missing[0]})
+    kept = {key: value for key, value in task.metadata.items() if key not in unset}
+    return update_task(task, metadata=kept | (values or {}))
 
 
 @transaction.atomic
@@ -63,84 +125,26 @@ def set_repository_link(task: Task, repository_id: int, linked: bool) -> None:
 
 @transaction.atomic
 def mark_started(task: Task) -> None:
+    """A blocked task too, so that it is not offered as ready once it is freed."""
     task.refresh_from_db()
-    if task.status == Status.OPEN:
-        update_task(task, status=Status.IN_PROGRESS)
+    if not task.started_at:
+        update_task(task, started_at=timezone.now())
 
 
-def delete_task(task: Task) -> None:
-    """Hide the task, once every area has put its work somewhere safe. `restore_task` undoes it."""
-    provenance.require_person(_("Only a person can delete a task."))
-    signals.task_deleting.send(Task, task=task)
-    with transaction.atomic():
-        if Task.objects.filter(pk=task.pk).update(deleted_at=timezone.now()):
-            gates.withdraw(task.gates.all(), _("its task was deleted"))
-            record("deleted", _("Deleted the task"), task.pk)
-
-
-def restore_task(task: Task) -> Task:
-    with transaction.atomic():
-        if not Task.with_deleted.filter(pk=task.pk).exclude(deleted_at=None).update(deleted_at=None):
-            raise Refused(_("Task %(id)s is not deleted.") % {"id": task.pk})
-        record("restored", _("Restored the task"), task.pk)
-    task.refresh_from_db()
-    signals.task_restored.send(Task, task=task)
-    return task
-
-
-def _write(task: Task, fields: dict[str, Any]) -> None:
-    repository_ids = fields.pop("repository_ids", None)
-    if "status" in fields:
-        fields.update(task.facts_for(one_of(Status.values, fields.pop("status"), _("Status"))))
-    if fields.get("resolution") in CLOSED and task.pk and provenance.current().task_id == task.pk:
-        raise Forbidden(_("An agent cannot close its own task; set the status to in_review instead."))
-    if "priority" in fields:
-        fields["priority"] = one_of(Priority.values, fields["priority"], _("Priority"))
-    if "title" in fields:
-        fields["title"] = " ".join(fields["title"].split())
-        if not fields["title"]:
-            raise Invalid(_("Give the task a title."))
-    if fields.get("group_id") is not None:
-        find(RepositoryGroup, fields["group_id"])
-    if fields.get("summary", task.summary) != task.summary:
-        task.context_updated_at = timezone.now()
-    for name, value in fields.items():
-        setattr(task, name, value)
-    validate(task)
-    task.save()
-    if repository_ids is not None:
-        _link_repositories(task, repository_ids)
-    task.refresh_from_db()
-
-
-def one_of(words: list[str], typed: str, name: str) -> str:
-    """The choice that was meant: “In progress” is `in_progress`."""
-    word = "_".join(typed.lower().replace("-", " ").split())
-    if word not in words:
-        raise Invalid(
-            _("%(name)s must be one of %(words)s, not “%(typed)s”.")
-            % {"name": name, "words": ", ".join(words), "typed": typed}
+def _require_status(task: Task, wanted: str) -> None:
+    """The status is derived, so some cannot be set. Say what stands in the way."""
+    if task.status == wanted:
+        return
+    if task.open_blockers:
+        raise Refused(_waits_on(task))
+    if task.status == Status.IN_REVIEW:
+        raise Refused(
+            _("All checks of task %(id)s are met, so it is in review; untick one, or add a fix.") % {"id": task.pk}
         )
-    return word
+    raise Refused(_("A check of task %(id)s is met, so it is in progress; untick that first.") % {"id": task.pk})
 
 
-def _link_repositories(task: Task, ids: Iterable[int]) -> None:
-    repositories = [find(Repository, pk) for pk in dict.fromkeys(ids)]
-    task.repository_links.all().delete()
-    TaskRepository.objects.bulk_create(TaskRepository(task=task, repository=each) for each in repositories)
-
-
-def _describe(task: Task, field: str) -> str:
-    match field:
-        case "title":
-            return _("Renamed it to “%(title)s”") % {"title": task.title}
-        case "status":
-            return _("Set the status to %(status)s") % {"status": Status(task.status).label}
-        case "priority":
-            return _("Set the priority to %(priority)s") % {"priority": Priority(task.priority).label}
-        case "group_id":
-            return _("Set the repository group to %(name)s") % {"name": task.group or _("none")}
-        case "repository_ids":
-            names = ", ".join(map(str, task.linked_repositories))
-            return _("Set the repositories to %(names)s") % {"names": names or _("none")}
-    return _("Edited the description")
+def _waits_on(task: Task) -> str:
+    blockers = task.links_back.live().filter(before__resolution="").values_list("before_id", flat=True)[:10]
+    facts = {"id": task.pk, "others": ", ".join(f"#{pk}" for pk in blockers)}
+    return _("Task %(id)s waits on %(others)s; close or unlink that first.") % facts

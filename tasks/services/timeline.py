@@ -4,7 +4,6 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from tasks import provenance
 from tasks.models import Event, Operation, Task
 
 OPERATIONS_KEPT_FOR = timedelta(days=90)
@@ -12,10 +11,7 @@ OPERATIONS_KEPT_FOR = timedelta(days=90)
 
 def record(type: str, message: str, task_id: int | None = None, /, **data: Any) -> Event:
     """Add to the timeline. Call it in the transaction that makes the change."""
-    who = provenance.current()
-    event = Event.objects.create(
-        task_id=task_id, type=type, message=message, data=data, client=who.client, actor=who.actor
-    )
+    event = Event.objects.create(task_id=task_id, type=type, message=message, data=data)
     if task_id:
         Task.with_deleted.filter(pk=task_id).update(updated_at=event.created_at)
     return event
@@ -23,10 +19,7 @@ def record(type: str, message: str, task_id: int | None = None, /, **data: Any) 
 
 @transaction.atomic  # So that it waits in line with the other writers.
 def log_operation(method: str, path: str, status_code: int) -> None:
-    who = provenance.current()
-    Operation.objects.create(
-        method=method, path=path[:500], status_code=status_code, client=who.client, actor=who.actor
-    )
+    Operation.objects.create(method=method, path=path[:500], status_code=status_code)
 
 
 def prune_operations() -> None:

@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
 from tasks.markdown import render_markdown
-from tasks.models import Priority, Status
+from tasks.models import Priority, Status, Task
 
 register = template.Library()
 register.filter("markdown", render_markdown)
@@ -30,12 +30,6 @@ STATUS_ICONS: dict[str, str] = {
     Status.BLOCKED: "circle-pause",
     Status.DONE: "circle-check",
     Status.CANCELLED: "circle-x",
-}
-PRIORITY_ICONS: dict[str, str] = {
-    Priority.LOW: "chevron-down",
-    Priority.MEDIUM: "equal",
-    Priority.HIGH: "chevron-up",
-    Priority.URGENT: "chevrons-up",
 }
 DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}
 
@@ -57,7 +51,30 @@ def status_icon(status: str, labelled: bool = False) -> SafeString:
 
 @register.simple_tag
 def priority_icon(priority: str, labelled: bool = False) -> SafeString:
-    return icon(PRIORITY_ICONS[priority], f"priority-{priority}", Priority(priority).label if labelled else "")
+    """A dot, whose fill tells the priorities apart as well as its colour."""
+    if not labelled:
+        return format_html('<span class="priority priority-{}"></span>', priority)
+    return format_html(
+        '<span class="priority priority-{0}" role="img" aria-label="{1}" title="{1}"></span>',
+        priority,
+        Priority(priority).label,
+    )
+
+
+@register.simple_tag
+def due_badge(task: Task) -> str:
+    if not task.deadline or task.resolution:
+        return ""
+    local = timezone.localtime(task.deadline)
+    days = (local.date() - timezone.localdate()).days
+    day = {0: _("today"), 1: _("tomorrow")}.get(days) or date(
+        local, "D" if 0 < days < 7 else "j M" if abs(days) < 300 else "j M Y"
+    )
+    words = _("Overdue since %(day)s") if task.is_overdue else _("Due %(day)s")
+    css = "danger" if task.is_overdue else "warning" if days < 2 else ""
+    return format_html(
+        '<span class="chip due {}" title="{}">{}</span>', css, date(local, "DATETIME_FORMAT"), words % {"day": day}
+    )
 
 
 @register.simple_tag
@@ -92,8 +109,21 @@ def duration(length: timedelta) -> str:
 
 
 @register.filter
+def clock(length: timedelta) -> str:
+    minutes, seconds = divmod(int(length.total_seconds()), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
+@register.filter
+def marked(pieces: list[tuple[str, bool]]) -> SafeString:
+    return format_html_join(
+        "", "{}", ([format_html("<mark>{}</mark>", text) if is_match else text] for text, is_match in pieces)
+    )
+
+
+@register.filter
 def as_json(value: object) -> str:
-    return json.dumps(value)
+    return json.dumps(value, ensure_ascii=False)
 
 
 @register.filter
@@ -121,4 +151,4 @@ def compact(number: int) -> str:
 @register.filter
 def plain(markdown: str) -> SafeString:
     """The start of a Markdown text, without its marks."""
-    return mark_safe(strip_tags(render_markdown(markdown[:400])))
+    return mark_safe(strip_tags(render_markdown(markdown[:400]))) if markdown else SafeString()

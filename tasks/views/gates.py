@@ -4,7 +4,7 @@ from django.views.decorators.http import require_POST
 from tasks.errors import find
 from tasks.models import Gate
 from tasks.services.gates import answer_gate
-from tasks.services.tasks import one_of
+from tasks.typed.choices import one_of
 from tasks.web.responses import done
 
 

@@ -1,35 +1,76 @@
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from tasks.errors import find
-from tasks.forms import LinkForm, TaskForm
-from tasks.models import Priority, Repository, Task
-from tasks.services import tasks
-from tasks.web.responses import cleaned, dialog, done
+from tasks.errors import Invalid, find
+from tasks.filters import TaskFilters
+from tasks.forms import LinkForm, NewTaskForm, SelectionForm, TaskForm
+from tasks.models import Priority, Repository, Status, Task
+from tasks.services import surgery, tasks
+from tasks.services.creation import create_task
+from tasks.services.deletion import restore_task
+from tasks.typed.capture import read_line
+from tasks.web.paging import number_in
+from tasks.web.responses import cleaned, dialog, done, undoable
 
 
 def create(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
-        task = tasks.create_task(**{"title": "", **TaskForm(request.POST).given()})
+        task = create_task(**NewTaskForm(request.POST).given())
         return done(request, go_to=task.get_absolute_url())
-    latest = Task.objects.order_by("-pk").first()
+    parent = Task.objects.filter(pk=number_in(request, "parent")).first()
+    like = parent or Task.objects.order_by("-pk").first()
     repositories = list(Repository.objects.all())
-    suggested = (
-        latest.repository_ids[:1] if latest and len(repositories) > 1 else [each.pk for each in repositories[:1]]
-    )
-    return dialog(
-        request,
-        "tasks/new.html",
-        {"repositories": repositories, "suggested": suggested, "priorities": Priority.choices},
-    )
+    suggested = like.repository_ids[:1] if like and len(repositories) > 1 else [each.pk for each in repositories[:1]]
+    context = {"repositories": repositories, "suggested": suggested, "priorities": Priority.choices, "parent": parent}
+    return dialog(request, "tasks/new.html", context)
+
+
+def preview(request: HttpRequest) -> HttpResponse:
+    """What a one-line capture will be read as."""
+    try:
+        return render(request, "tasks/_capture.html", {"read": read_line(request.GET.get("line", ""))})
+    except Invalid as problem:
+        return render(request, "tasks/_capture.html", {"problem": problem})
 
 
 @require_POST
 def update(request: HttpRequest, task_id: int) -> HttpResponse:
-    tasks.update_task(find(Task, task_id), **TaskForm(request.POST).given())
-    return done(request)
+    fields = TaskForm(request.POST).given()
+    task = tasks.update_task(find(Task, task_id), **fields)
+    is_other = fields.get("status", task.status) != task.status
+    return done(
+        request,
+        _("Its checks and links make it “%(status)s”.") % {"status": Status(task.status).label} if is_other else "",
+    )
+
+
+def pick_status(request: HttpRequest, task_id: int) -> HttpResponse:
+    return dialog(request, "tasks/status.html", {"task": find(Task, task_id), "statuses": Status.choices})
+
+
+@require_POST
+def approve(request: HttpRequest, task_id: int) -> HttpResponse:
+    tasks.approve_task(find(Task, task_id))
+    return done(request, _("Approved."))
+
+
+@require_POST
+def claim(request: HttpRequest) -> HttpResponse:
+    task = tasks.claim_task(TaskFilters(request.GET, Task.objects.all()).rows)
+    return done(request, go_to=task.get_absolute_url())
+
+
+@require_POST
+def batch(request: HttpRequest) -> HttpResponse:
+    ids = cleaned(SelectionForm(request.POST))["ids"]
+    if "delete" in request.POST:
+        return undoable(request, surgery.delete_tasks(ids))
+    fields = TaskForm(request.POST).given()
+    change = tasks.approve_task if "approve" in request.POST else lambda task: tasks.update_task(task, **fields)
+    return undoable(request, surgery.edit_tasks(ids, change))
 
 
 @require_POST
@@ -45,15 +86,18 @@ def tick_step(request: HttpRequest, task_id: int) -> HttpResponse:
     return done(request)
 
 
-@require_POST
 def delete(request: HttpRequest, task_id: int) -> HttpResponse:
+    """The dialog is for a task that others hang on. Any other goes at once, with Undo."""
     task = find(Task, task_id)
-    tasks.delete_task(task)
-    message = _("Deleted “%(title)s”.") % {"title": task}
-    return done(request, message, go_to=reverse("home"), undo=reverse("task_restore", args=[task.pk]))
+    if request.method != "POST":
+        return dialog(
+            request, "tasks/delete.html", {"task": task, "others": len(surgery.with_descendants([task.pk])) - 1}
+        )
+    snapshot = surgery.delete_tasks([task.pk], cleaned(SelectionForm(request.POST))["dependents"] or "free")
+    return undoable(request, snapshot, go_to=reverse("home"))
 
 
 @require_POST
 def restore(request: HttpRequest, task_id: int) -> HttpResponse:
-    task = tasks.restore_task(find(Task.with_deleted.all(), task_id))
+    task = restore_task(find(Task.with_deleted.all(), task_id))
     return done(request, _("Restored the task."), go_to=task.get_absolute_url())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.core import serializers
 from django.db.models import Model, QuerySet
@@ -61,6 +62,18 @@ class RecordAdmin(ServiceAdmin):
 
     def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return False
+
+
+class EditsOnly(forms.ModelForm):
+    """A field counts as changed only against what the page showed, so a stale page reverts nothing."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field in self.fields.values() if self.instance.pk else []:
+            field.show_hidden_initial = True
+
+    def as_shown(self, *names: str) -> dict[str, str]:
+        return {name: self.data[key] for name in names if (key := self.add_initial_prefix(name)) in self.data}
 
 
 def changed_fields(form: Any) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from pydantic import ConfigDict
 
 from tasks import provenance
 from tasks.errors import Forbidden
-from tasks.web.paging import MAX_OFFSET, M, page_of
+from tasks.web.paging import MAX_OFFSET, M, page_of, url_at
 
 
 class Anyone(HttpBearer):
@@ -56,8 +56,11 @@ class Paging(Schema):
     limit: int = Field(100, ge=1, le=1000)
     offset: int = Field(0, ge=0, le=MAX_OFFSET)
 
+    def link_next(self, request: HttpRequest, response: HttpResponse) -> None:
+        response["Link"] = f'<{url_at(request, self.offset + self.limit)}>; rel="next"'
+
     def of(self, rows: QuerySet[M], request: HttpRequest, response: HttpResponse) -> list[M]:
         page = page_of(request, rows, self.limit, self.offset)
         if page.next_url:
-            response["Link"] = f'<{page.next_url}>; rel="next"'
+            self.link_next(request, response)
         return page.rows

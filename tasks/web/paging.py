@@ -15,21 +15,26 @@ class Page(Generic[M]):
     rows: list[M]
     next_url: str = ""
     previous_url: str = ""
+    offset: int = 0
+
+
+def url_at(request: HttpRequest, offset: int) -> str:
+    query = request.GET.copy()
+    query["offset"] = str(offset)
+    return f"{request.path}?{query.urlencode()}"
+
+
+def number_in(request: HttpRequest, name: str, default: int = 0) -> int:
+    typed = request.GET.get(name, "")
+    return int(typed[:9]) if typed.isdecimal() else default
 
 
 def page_of(request: HttpRequest, rows: QuerySet[M], limit: int, offset: int | None = None) -> Page[M]:
-    if offset is None:
-        typed = request.GET.get("offset", "")
-        offset = int(typed[:9]) if typed.isdecimal() else 0
-
-    def url_at(start: int) -> str:
-        query = request.GET.copy()
-        query["offset"] = str(start)
-        return f"{request.path}?{query.urlencode()}"
-
+    offset = number_in(request, "offset") if offset is None else offset
     found = list(rows[offset : offset + limit + 1])
     return Page(
         found[:limit],
-        next_url=url_at(offset + limit) if len(found) > limit else "",
-        previous_url=url_at(max(offset - limit, 0)) if offset else "",
+        next_url=url_at(request, offset + limit) if len(found) > limit else "",
+        previous_url=url_at(request, max(offset - limit, 0)) if offset else "",
+        offset=offset,
     )

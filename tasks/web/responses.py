@@ -7,11 +7,13 @@ from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import trigger_client_event
 
 from tasks.errors import Invalid, Refused, explain
+from tasks.models import Snapshot
 
 
 def is_htmx(request: HttpRequest) -> bool:
@@ -26,6 +28,10 @@ def done(request: HttpRequest, message: str = "", *, go_to: str = "", undo: str 
     if message:
         messages.success(request, message)
     return redirect(go_to or _previous_page(request))
+
+
+def undoable(request: HttpRequest, snapshot: Snapshot, go_to: str = "") -> HttpResponse:
+    return done(request, f"{snapshot}.", go_to=go_to, undo=reverse("snapshot_restore", args=[snapshot.pk]))
 
 
 def dialog(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:

@@ -236,3 +236,54 @@ def test_the_proxy_setting_reaches_the_agent_and_spares_this_machine(server):
             server.call("DELETE", f"/settings/{key}")
 
     assert server.said(run) == "http://127.0.0.1:9 http://127.0.0.1:9 a.example,b.example,localhost,127.0.0.1,::1\n"
+
+
+def test_in_plan_mode_no_policy_lets_an_edit_through(server):
+    task = server.new_task()
+    run = server.prompt(task, ["write", "a.txt", "a"], mode="plan", permissions="auto")
+
+    server.post(f"/gates/{server.gate(task)['id']}/reject")
+
+    assert server.ended(run)["changed_files"] == []
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_command"),
+    [
+        ("/review the tests", True),
+        ("$deploy now", True),
+        ("/api/users returns 500", False),
+        ("/tmp is full", False),
+        ("$5 off", False),
+    ],
+)
+def test_only_a_real_command_goes_without_the_task_s_text(server, prompt, is_command):
+    task = server.new_task()
+
+    heard = recalled(server, server.post(f"/tasks/{task['id']}/runs", prompt=f"{prompt}\n{script(['recall'])}"))[
+        "prompts"
+    ][0]
+
+    assert (f"# Task {task['id']}" not in heard, heard.startswith("/")) == (is_command, prompt == "/review the tests")
+
+
+@pytest.mark.parametrize("ending", ["stop", "failure"])
+def test_what_was_queued_behind_a_turn_that_did_not_finish_is_not_sent(server, tmp_path, ending):
+    task = server.new_task()
+    first = server.prompt(task, ["say", "Working"], ["wait_for", str(tmp_path / "go")], ["die", 1, "boom"])
+    follow_up = server.prompt(task, ["shell", "touch pushed"])
+    eventually(lambda: server.said(first))
+
+    server.post(f"/runs/{first['id']}/cancel") if ending == "stop" else (tmp_path / "go").touch()
+
+    assert (server.ended(follow_up)["status"], server.run(follow_up)["started_at"]) == ("cancelled", None)
+
+
+def test_steering_to_another_agent_gets_past_a_run_that_waits_on_a_limit(server):
+    task, error = server.new_task(), {"code": -32603, "message": "Rate limit reached; try again in 1h"}
+    parked = server.prompt(task, ["answer", {"error": error}], harness_id=server.add_scripted_agent())
+    eventually(lambda: server.run(parked)["waiting_for"] == "limit")
+
+    other = server.prompt(task, ["say", "Hi"], harness_id="scripted", steer=True)
+
+    assert (server.ended(other)["status"], server.run(parked)["stop_reason"]) == ("succeeded", "steered")

@@ -1,5 +1,6 @@
 """Silence, time limits and the provider's limits."""
 
+import re
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -109,7 +110,30 @@ def test_a_limit_is_recognised_with_its_wait(error, seconds):
 
 
 @pytest.mark.parametrize(
-    "error", ["400: prompt is too long: 200,429 tokens", "request req_429a failed", "429 insufficient_quota", "Bad key"]
+    ("error", "expected"),
+    [
+        ("You've hit your limit · resets 3pm (Asia/Tokyo)", r".* 06:00"),
+        ("You've hit your usage limit. Try again at Jan 5th, 2090 3:45 PM (UTC).", "2090-01-05 15:45"),
+        ("Claude usage limit reached|4102444800", "2100-01-01 00:00"),
+    ],
+)
+def test_a_limit_that_names_a_time_is_waited_out_until_then(error, expected):
+    resets_at = limit_in(error).resets_at
+
+    assert re.fullmatch(expected, f"{datetime.fromtimestamp(resets_at, UTC):%Y-%m-%d %H:%M}")
+    assert resets_at > time.time() - 300
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "400: prompt is too long: 200,429 tokens",
+        "request req_429a failed",
+        "429 insufficient_quota",
+        "Bad key",
+        "TypeError in /home/me/rate-limiter/plugin.js:429:7",
+        "429 Request too large; see /account/rate-limits",
+    ],
 )
 def test_an_error_that_no_wait_mends_is_no_limit(error):
     assert limit_in(error) is None

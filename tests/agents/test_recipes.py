@@ -123,7 +123,9 @@ def test_a_flood_of_output_keeps_its_end(server):
 
 def test_the_teardown_runs_in_the_folder_and_a_restore_sets_it_up_again(server, tmp_path):
     notes = tmp_path / "notes"
-    task = new_task(server, setup=f"echo up >> '{notes}'", teardown=f"cat draft.txt >> '{notes}'; exit 3")
+    task = new_task(
+        server, setup=f"echo up >> '{notes}'", teardown=f"cat draft.txt >> '{notes}'; touch dump.sql; exit 3"
+    )
     run = server.ended(server.prompt(task, ["write", "draft.txt", "down\n"]))
 
     server.cli("worktree", "remove", task["id"], run["worktree_id"])
@@ -132,7 +134,7 @@ def test_the_teardown_runs_in_the_folder_and_a_restore_sets_it_up_again(server, 
     assert last_process(server, task)["exit_code"] == 3
     server.json("checkpoint", "restore", server.json("checkpoint", "list", task["id"])[0]["id"])
     eventually(lambda: notes.read_text() == "up\ndown\nup\n")
-    assert Path(run["cwd"], "draft.txt").exists()
+    assert {"draft.txt", "dump.sql"} <= {each.name for each in Path(run["cwd"]).iterdir()}
 
 
 def test_a_restore_from_the_trash_does_not_run_the_setup_over_a_local_database(server):

@@ -73,3 +73,12 @@ def test_an_attached_session_can_be_continued_without_its_earlier_cost(server):
     assert "Elsewhere" in json.loads(server.said(run))["prompts"][0]
     assert run["cost"] is None
     assert server.json("session", "get", task["id"], session["id"])["cwd"] == elsewhere["cwd"]
+
+
+def test_an_attached_session_that_cannot_be_reopened_keeps_its_id(server):
+    task = server.new_task()
+    session = server.post(f"/tasks/{task['id']}/sessions", session_id="ses_typo")
+
+    run = server.ended(server.prompt(task, ["say", "Hi"], session=session["id"]))
+
+    assert ("could not reopen the session ses_typo" in run["error"], run["session_id"]) == (True, "ses_typo")

@@ -3,7 +3,9 @@
 import json
 from pathlib import Path
 
-from tests.support.repositories import IDENTITY, git
+import pytest
+
+from tests.support.repositories import IDENTITY, commit, git
 from tests.support.server import eventually
 
 COMMIT = f"git {' '.join(IDENTITY)} commit -qam Agent"
@@ -77,3 +79,76 @@ def test_no_agent_starts_where_no_checkpoint_can_be_saved(server):
 
     assert "no checkpoint could be saved" in run["error"]
     assert not (folder / "a.txt").exists()
+
+
+def turn(server, task, command, **fields):
+    return server.ended(server.prompt(task, ["shell", command], ["say", "Done"], **fields))
+
+
+def restore(server, checkpoint_id):
+    return server.post(f"/checkpoints/{checkpoint_id}/restore")["undo_checkpoint_id"]
+
+
+def test_a_file_that_a_turn_began_to_ignore_survives_a_restore_and_its_undo(server):
+    task = server.new_task()
+    folder = Path(turn(server, task, "echo v1 > dev.db")["cwd"])
+    run = turn(server, task, "echo '*.db' >> .gitignore; echo made > local.db")
+    (folder / "dev.db").write_text("v2")
+
+    undo = restore(server, run["before_checkpoint_id"])
+    assert (folder / "dev.db").read_text() == "v1\n"
+    restore(server, undo)
+
+    assert [(folder / name).read_text() for name in ("dev.db", "local.db")] == ["v2", "made\n"]
+    assert [each["path"] for each in run["changed_files"]] == [".gitignore"]
+
+
+def test_a_file_that_a_turn_stopped_ignoring_is_not_taken_for_its_work(server):
+    task = server.new_task()
+    (task["checkout"] / ".env").write_text("secret")
+    run = turn(server, task, "echo other > .gitignore; mkdir -p a/b; touch a/b/new", cwd=str(task["checkout"]))
+
+    restore(server, run["before_checkpoint_id"])
+
+    assert (task["checkout"] / ".env").read_text() == "secret"
+    assert not (task["checkout"] / "a").exists()
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_is_saved_too(server, flag):
+    task = server.new_task()
+    run = turn(server, task, f"git update-index {flag} app.py; echo mine > app.py")
+    restore(server, turn(server, task, "echo theirs > app.py")["before_checkpoint_id"])
+    assert Path(run["cwd"], "app.py").read_text() == "mine\n"
+
+    server.call("DELETE", f"/tasks/{task['id']}")
+    server.post(f"/tasks/{task['id']}/restore")
+
+    assert Path(run["cwd"], "app.py").read_text() == "mine\n"
+
+
+@pytest.mark.parametrize("command", ["merge", "rebase", "cherry-pick"])
+def test_a_restore_ends_what_the_turn_left_half_done(server, command):
+    task = server.new_task()
+    folder = turn(server, task, f"echo ours > app.py; {COMMIT}")["cwd"]
+    commit(task["checkout"], {"app.py": "theirs"})
+    before = git(folder, "status")
+    run = turn(server, task, f"git {' '.join(IDENTITY)} {command} main")
+
+    undo = restore(server, run["before_checkpoint_id"])
+
+    assert git(folder, "status") == before
+    restore(server, undo)
+    assert bool(git(folder, "rev-parse", "-q", "--verify", "MERGE_HEAD", check=False)) == (command == "merge")
+
+
+def test_a_file_and_a_folder_can_trade_places(server):
+    task = server.new_task()
+    folder = Path(turn(server, task, "mkdir d; echo in > d/file; echo plain > build")["cwd"])
+    run = turn(server, task, "rm -r d build; ln -s /tmp d; mkdir build; echo ignored > build/out")
+
+    undo = restore(server, run["before_checkpoint_id"])
+    assert [(folder / name).read_text() for name in ("d/file", "build")] == ["in\n", "plain\n"]
+    restore(server, undo)
+
+    assert ((folder / "d").is_symlink(), (folder / "build/out").read_text()) == (True, "ignored\n")

@@ -8,6 +8,8 @@ from agents.harnesses.profiles import Claude
 from tests.factories import RunFactory, TaskFactory
 from tests.support.server import eventually
 
+TWO_TURNS = [["1", 100, 0, 0], ["2", 200, 0, 0]]
+
 
 def test_each_turn_gets_its_share_of_the_session_s_running_total(server):
     task = server.new_task()
@@ -52,9 +54,9 @@ def test_days_are_local_and_a_sum_with_unknown_parts_says_so(api, owner, setting
 @pytest.mark.parametrize(
     ("readings", "tokens_so_far", "total", "share"),
     [
-        ([[100, "1"], [200, "2"]], 500, 5, "3"),  # It went on from the last turn.
-        ([[100, "1"], [200, "2"]], 400, 4, "3"),  # A kill lost the last turn.
-        ([[100, "1"], [200, "2"]], 300, 3, "3"),  # A kill lost all, and this turn alone passed the old total.
+        (TWO_TURNS, 500, 5, "3"),  # It went on from the last turn.
+        (TWO_TURNS, 400, 4, "3"),  # A kill lost the last turn.
+        (TWO_TURNS, 300, 3, "3"),  # A kill lost all, and this turn alone passed the old total.
         (None, 900, 9, None),  # An attached session, with a past that we did not see.
     ],
 )
@@ -69,7 +71,7 @@ def test_claude_s_total_is_followed_when_a_kill_sets_it_back(readings, tokens_so
 
     profile.overhear("_claude/sdkMessage", {"message": {"type": "result", **result}})
 
-    assert [each.cost for each in profile.spent] == ([Decimal(share)] if share else [])
+    assert [(each.cost, each.input) for each in profile.spent] == ([(Decimal(share), 300)] if share else [])
 
 
 def test_a_spent_budget_parks_the_turn_until_more_is_allowed(server, tmp_path):

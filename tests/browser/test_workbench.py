@@ -116,7 +116,7 @@ def test_on_a_phone_the_sidebar_is_a_drawer_and_a_gate_takes_one_tap(server, vis
     run = server.prompt(task, ["run", "true"])
     page = visit(server, width=390, has_touch=True, is_mobile=True)
 
-    page.get_by_label("Open the task list").tap()
+    page.get_by_label("Hide or show the task list").tap()
     page.get_by_label("In flight").get_by_role("link", name="Answered from a phone").tap()
     page.get_by_role("button", name="Allow", exact=True).tap()
 
@@ -131,6 +131,17 @@ def test_the_api_docs_work_offline(server, visit):
 def busy_task(server):
     steps = [{"text": "Done already", "done": True}, {"text": "A step " * 20}]
     task = server.new_task("A long title " * 12, description="x" * 300, summary="Half `done`.", next_steps=steps)
+    hanging = {
+        "tags": ["a long tag " * 4, "b"],
+        "deadline": "yesterday",
+        "people": ["Ada " * 30],
+        "metadata": {"k": "v" * 99},
+    }
+    server.patch(f"/tasks/{task['id']}", **{name: hanging[name] for name in ("tags", "deadline", "metadata")})
+    server.post("/tasks", title="Waits " * 30, before_ids=[task["id"]], parent_id=task["id"], **hanging)
+    check = server.post(f"/tasks/{task['id']}/checks", text="x" * 200)
+    server.post(f"/checks/{check['id']}/tick", evidence="Seen")
+    server.post(f"/tasks/{task['id']}/comments", text="A **comment**")
     server.ended(server.prompt(task, ["write", "b", "b"], ["die", 1, "boom"]))
     plan = {"sessionUpdate": "plan", "entries": [{"content": "Write it", "status": "completed"}]}
     code = "```python\ndef f():  # note\n    return 1, 'a'\n```"
@@ -153,17 +164,11 @@ def test_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, busy_task, 
     run = server.get(f"/tasks/{busy_task['id']}/runs")[0]
     agents = ["/queue", "/usage", "/chats", f"/run/{run['id']}", f"{task}?tab=checkpoints"]
 
-    for path in [
-        *agents,
-        "/",
-        task,
-        f"{task}?tab=timeline",
-        "/inbox",
-        "/activity",
-        "/operations",
-        "/task/new",
-        *settings,
-    ]:
+    tracker = ["/stack", "/graph", "/people", "/person/1", "/history", "/search?q=long", "/?view=board"]
+    tracker += ["/?view=list&group=tag", "/settings/sidebar", f"{task}?tab=checks", f"{task}?tab=comments"]
+    others = [task, f"{task}?tab=timeline", "/inbox", "/activity", "/operations", "/task/new"]
+
+    for path in [*tracker, *agents, *others, *settings]:
         page.goto(path)
         found = Axe().run(page, options={"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]})
 

@@ -27,6 +27,16 @@ OPEN_TO_AGENTS = {
     *("GET /repositories", "GET /repositories/1", "GET /groups", "GET /groups/1", "GET /harnesses"),
     *("GET /tasks/1/worktrees", "GET /tasks/1/worktrees/1", "GET /tasks/1/checkpoints"),
     *("GET /tasks/1/runs", "GET /runs/1", "GET /runs/1/events", "GET /runs/1/stream", "GET /runs"),
+    *("GET /tasks/ready", "POST /tasks/claim", "GET /tasks/deadlines", "POST /tasks/batch", "GET /tags", "GET /here"),
+    *("GET /tasks/1/checks", "POST /tasks/1/checks", "PATCH /checks/1", "DELETE /checks/1", "POST /checks/1/tick"),
+    *("POST /checks/1/untick", "GET /tasks/1/metadata", "PATCH /tasks/1/metadata", "GET /search"),
+    *("GET /tasks/1/comments", "POST /tasks/1/comments", "PATCH /comments/1", "DELETE /comments/1"),
+    *("GET /tasks/1/dependencies", "POST /tasks/1/dependencies", "DELETE /tasks/1/dependencies/1"),
+    *("POST /tasks/1/wire", "GET /graph", "GET /graph/order", "GET /graph/critical-path", "GET /graph/mermaid"),
+    *("GET /graph/validate", "GET /history", "POST /history", "GET /history/1"),
+    *("GET /people", "POST /people", "GET /people/1", "PATCH /people/1", "POST /tasks/1/people"),
+    *("DELETE /tasks/1/people/1", "POST /tasks/1/requesters", "DELETE /tasks/1/requesters/1"),
+    *("GET /stack", "GET /stack/current", "GET /stack/history"),
     *("GET /tasks/1/sessions", "POST /tasks/1/sessions", "GET /tasks/1/sessions/1"),
 }
 

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import ANY
 
 import pytest
 from django.apps import apps
@@ -8,6 +9,7 @@ from agents.models import Harness
 from agents.runs.transcript import Transcript
 from tasks.models import Event, Task
 from tests.factories import GateFactory, RunFactory
+from tests.support.admin_forms import ShownForm
 
 OUR_MODELS = [model for model in apps.get_models() if not model.__module__.startswith(("django.", "django_q."))]
 
@@ -27,6 +29,9 @@ def test_every_model_has_search_filters_and_actions(owner, api, task, model):
     transcript = Transcript(RunFactory(task=GateFactory().task))
     transcript.add("info", "A note")
     transcript.flush()
+    api.post("/tasks", line="Full #tag", checks=[{"text": "A"}], people=["Ada"], before_ids=[task["id"]])
+    api.post(f"/tasks/{task['id']}/comments", text="A note")
+    api.post("/history")
     options = admin.site.get_model_admin(model)
 
     assert options.search_fields
@@ -38,13 +43,22 @@ def test_every_model_has_search_filters_and_actions(owner, api, task, model):
 
 
 def test_an_edit_in_the_admin_reaches_the_timeline_and_the_status(owner, api, task):
-    form = {"title": "Renamed", "priority": "medium", "held": "on", "repository_ids": task["repository_ids"]}
-
-    owner.post(f"{url_of(Task)}{task['id']}/change/", form)
+    ShownForm(owner, f"{url_of(Task)}{task['id']}/change/").save(title="Renamed", held="on")
 
     event = api.get(f"/tasks/{task['id']}/timeline").json()[0]
     assert (event["client"], event["actor"]) == ("admin", "human")
     assert event["message"] == "Renamed it to “Renamed”; Set the status to Blocked"
+
+
+def test_a_stale_admin_page_reverts_nothing_and_overwrites_no_description(owner, api, make):
+    pk = make(description="First\nline", deadline="2030-01-01", tags=["a"], metadata={"k": 1}, status="in_progress")
+    stale = ShownForm(owner, f"{url_of(Task)}{pk}/change/")
+    newer = api.patch(f"/tasks/{pk}", description="Newer", deadline=None, tags=["b"], metadata={}, status="open").json()
+
+    stale.save(description="Mine")
+    stale.save(title="Renamed")
+
+    assert api.get("/tasks").json() == [newer | {"title": "Renamed", "updated_at": ANY}]
 
 
 def test_a_task_added_in_the_admin_is_an_ordinary_one(owner, api):

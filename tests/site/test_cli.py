@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 
-from tests.support.repositories import make_repository
+from tests.support.repositories import git, make_repository
 from tests.support.server import script
 
 
@@ -80,7 +80,7 @@ def test_a_list_says_when_it_stops_short(server):
         (["task", "create", "--title", "A", "--repository", "nope"], 1, "“agentic repository list”"),
         (["repository", "add", "."], 1, "is not a git repository"),
         (["task", "list", "--api-url", "localhost:1"], 1, "is not a server's URL"),
-        (["task", "get", "abc"], 2, "invalid number value"),
+        (["task", "get", "abc"], 2, "invalid task_id value"),
         (["task", "list", "--limit", "0"], 2, "1 or more"),
     ],
 )
@@ -149,3 +149,56 @@ def test_client_verbs_import_only_the_standard_library():
     )
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "{'agentic_site'}"
+
+
+def test_the_tracker_from_the_command_line(server):
+    def text(*arguments):
+        result = server.cli(*arguments, "--format", "text")
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    first = server.json(
+        "task", "create", "Draft", "the schema #cli-story !urgent due:2030-01-01", "--criterion", "It loads"
+    )
+    second = server.json(
+        "task", "create", "--title", "Use it", "--after", first["id"], "--tags", "CLI-story", "--person", "Zoë"
+    )
+    assert [each["id"] for each in server.json("task", "ready", "--tag", "cli-story")] == [first["id"]]
+    assert server.json("task", "claim", "--tag", "cli-story", "--by", "me")["id"] == first["id"]
+    assert server.cli("task", "claim", "--tag", "cli-story").returncode == 1
+
+    check = server.json("check", "list", first["id"])[0]["id"]
+    assert "[x]" in text("check", "tick", check, "--evidence", "It does")
+    assert server.json("metadata", "set", first["id"], "n", "007") == {"n": "007"}
+    assert "human" in text("comment", "add", first["id"], "Looks right")
+    for words in ("It does", "Looks right", "Use it", "n: 007", "2030-01-01 17:00"):
+        assert words in text("task", "get", first["id"])
+    assert server.json("task", "approve", first["id"])["status"] == "done"
+
+    undo = text("task", "batch", second["id"], "--priority", "low").split()[-1]
+    assert "medium" in text("history", "show", undo)
+    assert "Undo with" in text("history", "restore", undo)
+    assert "Use it" in text("stack", "push", "--task", second["id"]).splitlines()[1]
+    for command in ("stack current", "stack list", "task list --person zoe", "search use it", "graph", "graph order"):
+        assert "Use it" in text(*command.split()), command
+    shown = {"stack history": "Draft", "person list": "Zoë", "tag list": "cli-story", "history list": "batch"}
+    assert [command for command, word in shown.items() if word not in text(*command.split())] == []
+    assert server.cli("graph", "mermaid").stdout.startswith("flowchart LR")
+
+
+def test_a_repository_s_folder_names_it_and_a_dot_names_a_worktree_s_task(server, tmp_path):
+    task = server.new_task()
+    (inside := task["checkout"] / "deep").mkdir()
+    git(task["checkout"], "worktree", "add", str(own := tmp_path / "own"))
+    worktree = server.post(f"/tasks/{task['id']}/worktrees")["path"]
+
+    made = [server.json("task", "create", "--title", "Here", cwd=folder) for folder in (inside, own, worktree)]
+
+    assert [each["repository_ids"] for each in made] == [task["repository_ids"]] * 3
+    assert server.json("task", "create", "--title", "Not", "--repository", "", cwd=inside)["repository_ids"] == []
+    assert len(server.json("task", "list", "--here", cwd=inside)) == 4
+    assert server.json("task", "get", ".", cwd=worktree)["id"] == task["id"]
+    assert "only in its worktree" in server.cli("task", "get", ".", cwd=inside).stderr
+    assert "no registered repository" in server.cli("task", "list", "--here").stderr
+    run = server.ended(server.prompt(task, ["shell", "cd /; agentic check add . Works"]))
+    assert json.loads(server.said(run))["task_id"] == task["id"]

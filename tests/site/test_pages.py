@@ -9,7 +9,13 @@ from django.utils import timezone
 
 from agents.models import Checkpoint, Harness, Process, Session, Worktree
 from agents.runs.transcript import Transcript
-from tasks.models import Task
+from tasks.models import Person, Task
+from tasks.services.checks import add_check, tick_check
+from tasks.services.comments import add_comment
+from tasks.services.dependencies import link
+from tasks.services.people import involve
+from tasks.services.surgery import edit_tasks
+from tasks.services.tasks import update_task
 from tests.factories import GateFactory, RunFactory, TaskFactory
 
 HTMX = {"HX-Request": "true"}
@@ -18,7 +24,16 @@ ATTACK = '"><script>alert(1)</script>'
 
 def fill(task, repository_id, count, text="text"):
     for number in range(count):
-        other = TaskFactory(title=text, summary=text)
+        names = [f"{text}{Task.objects.count()}"]
+        hanging = {"tags": names, "people": names, "requesters": names, "checks": [{"text": text}], "deadline": "today"}
+        other = TaskFactory(title=text, summary=text, parent_id=task.pk, metadata={text: text}, **hanging)
+        link(other, task, text)
+        link(task, TaskFactory(title=text), text)
+        tick_check(add_check(task, text), evidence=text)
+        add_comment(task, text)
+        involve(task, Person.objects.order_by("pk").last(), "person")
+        involve(other, Person.objects.order_by("pk").first(), "person")
+        edit_tasks([task.pk], lambda task, names=names: update_task(task, add_tags=names, metadata={text: text}))
         other.repositories.add(repository_id)
         changed = [{"path": text, "change": "added", "added": 1, "removed": 0}]
         session = {"session__label": text, "session__external_id": f"{text}{other.pk}", "session__cwd": text}
@@ -47,6 +62,10 @@ def lists(task):
     return [
         *pages,
         *of_task,
+        *("/stack", "/graph", "/people", "/person/1", "/history", "/search?q=text", "/palette?q=text"),
+        *(f"/?view=list&group={group}" for group in ("status", "person", "tag", "repository")),
+        *("/?view=board", "/?view=list&group=none", f"/task/{task.pk}?tab=checks", f"/task/{task.pk}?tab=comments"),
+        *("/api/stack", "/api/people", "/api/tags", "/api/graph", "/api/search?q=text", "/api/tasks/ready"),
         *("/queue", "/usage", "/chats", f"/task/{task.pk}?tab=checkpoints"),
         *("/api/runs", "/api/chats", "/api/usage", "/api/processes", f"/api/tasks/{task.pk}/sessions"),
         "/api/tasks",
@@ -85,6 +104,7 @@ def test_users_text_stays_text_on_every_page(owner, api, task, repository):
     for url in [url for url in lists(task) if not url.startswith("/api")] + [
         "/task/new",
         "/harness/pi",
+        *("/search?q=script", "/palette?q=script", "/snapshot/1", "/graph/report", "/task/suggestions?q=script"),
         Process.objects.get().get_absolute_url(),
         Session.objects.get(task=None).get_absolute_url(),
         "/?q=" + ATTACK,
@@ -99,7 +119,7 @@ def test_a_write_answers_htmx_with_an_event_and_a_plain_form_with_a_redirect(own
     by_htmx = owner.post(f"{url}/delete", headers=HTMX)
 
     assert plain.url.endswith(url)
-    assert json.loads(by_htmx["HX-Trigger"])["done"]["undo"] == f"{url}/restore"
+    assert json.loads(by_htmx["HX-Trigger"])["done"]["undo"] == "/snapshot/1/restore"
     assert "This task was deleted" in owner.get(url).text
 
 

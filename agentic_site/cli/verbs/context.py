@@ -1,9 +1,10 @@
 from __future__ import annotations
 
 from agentic_site.cli.client import Api
+from agentic_site.cli.following import finished
+from agentic_site.cli.prompting import show_run
+from agentic_site.cli.task_text import show_context
 from agentic_site.cli.tree import TASK, Options, arg, verb
-from agentic_site.cli.verbs.run import finished, show_run
-from agentic_site.cli.verbs.task import show_context
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from agentic_site.cli.client import Api
 from agentic_site.cli.output import fields, section, table
-from agentic_site.cli.tree import PAGED, Options, arg, listed, number, verb
+from agentic_site.cli.tree import PAGED, Options, arg, listed, number, task_id, verb
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def show_gate(gate: dict[str, Any], markdown: bool) -> str:
     return text + "".join(f"\n\n{diff['path']}\n{diff['patch']}" for diff in detail.get("diffs", []))
 
 
-@verb(arg("--task", "only this task's", type=number), *PAGED, show=table("id", "task_id", "kind", "title"))
+@verb(arg("--task", "only this task's", type=task_id), *PAGED, show=table("id", "task_id", "kind", "title"))
 def list_(api: Api, options: Options) -> object:
     """List the open gates."""
     return listed(api, options, "/gates", task_id=options.task)

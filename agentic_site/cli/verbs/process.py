@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from agentic_site.cli.client import Api
 from agentic_site.cli.output import fields, section, table
-from agentic_site.cli.tree import PAGED, Options, arg, listed, number, verb
+from agentic_site.cli.tree import PAGED, Options, arg, listed, number, task_id, verb
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ def show_process(process: dict[str, Any], markdown: bool) -> str:
     return facts + section("Log", process.get("log", ""), markdown)
 
 
-@verb(arg("--task", "only this task's", type=number), *PAGED, show=table("id", "task_id", "kind", "status", "command"))
+@verb(arg("--task", "only this task's", type=task_id), *PAGED, show=table("id", "task_id", "kind", "status", "command"))
 def list_(api: Api, options: Options) -> object:
     """List processes, newest first."""
     return listed(api, options, "/processes", task_id=options.task)

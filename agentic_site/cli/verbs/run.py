@@ -2,7 +2,7 @@ from agentic_site.cli.client import Api
 from agentic_site.cli.following import finished, print_transcript
 from agentic_site.cli.output import say, table
 from agentic_site.cli.prompting import PROMPT, send_prompt, show_run
-from agentic_site.cli.tree import PAGED, TASK, Options, arg, field, given, listed, number, verb
+from agentic_site.cli.tree import PAGED, TASK, Options, arg, field, given, listed, number, task_id, verb
 
 RUN = arg("run", "the run's id", type=number)
 
@@ -22,7 +22,7 @@ def create(api: Api, options: Options) -> object:
 
 
 @verb(
-    arg("task", "the task's id (default: every task and chat)", type=number, nargs="?"),
+    arg("task", "the task's id (default: every task and chat)", type=task_id, nargs="?"),
     arg("--status", "queued, running, active, succeeded, failed or cancelled"),
     *PAGED,
     show=table("id", "task_id", "kind", "status", "harness_id", "created_at", "prompt"),

@@ -1,47 +1,70 @@
 from __future__ import annotations
 
 from agentic_site.cli.client import Api, Failure
-from agentic_site.cli.lookups import group_id, repository_id
-from agentic_site.cli.output import fields, say, section, table
-from agentic_site.cli.tree import PAGED, TASK, Options, arg, field, given, listed, text_or_stdin, verb
+from agentic_site.cli.lookups import group_id, here, repository_id
+from agentic_site.cli.output import say, table
+from agentic_site.cli.task_text import show_tables, show_task, show_tasks, show_undoable
+from agentic_site.cli.tree import PAGED, TASK, Options, arg, field, given, listed, task_id, text_or_stdin, verb
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-FIELDS = (
-    field("--description", "Markdown; - reads it from standard input", type=text_or_stdin),
+ALL_AT_ONCE = 1_000_000
+CHECK_KINDS = ("criterion", "deliverable", "fix")
+SHARED = (
     field("--status", "open, in_progress, in_review, blocked, done or cancelled"),
     field("--priority", "low, medium, high or urgent"),
+    field("--deadline", "such as 2026-11-01, '1 Nov', tomorrow or 'fri 9:00'; a bare date means 17:00"),
+    field("--tags --tag", "repeat it or use commas; replaces the list", action="append", metavar="TAG"),
+    field("--parent", "the task that it is part of", type=task_id, dest="parent_id", metavar="TASK"),
     field("--repository", "its id, name or path; repeat it for several, or give '' for none", action="append"),
     field("--group", "a repository group's id or name, or '' for none"),
     field("--harness-id", "the agent for this task, or '' for the default"),
+)
+OWN = (
+    field("--title"),
+    field("--description", "Markdown; - reads it from standard input", type=text_or_stdin),
     field("--budget", "US dollars for all of its runs, or '' for none"),
 )
-
-
-def show_context(task: dict[str, Any], markdown: bool) -> str:
-    steps = "\n".join(f"- [{'x' if step['done'] else ' '}] {step['text']}" for step in task["next_steps"])
-    return section("Summary", task["summary"], markdown) + section("Next steps", steps, markdown)
-
-
-def show_task(task: dict[str, Any], markdown: bool) -> str:
-    text = f"{'# Task ' if markdown else '#'}{task['id']} {task['title']}\n"
-    text += fields("status", "priority", "repository_ids", "group_id", "harness_id", "budget", "updated_at")(
-        task, markdown
-    )
-    text += section("Description", task["description"], markdown) + show_context(task, markdown)
-    for name, columns in (
-        ("worktrees", ("id", "status", "branch", "path")),
-        ("sessions", ("id", "harness_id", "session_id", "label")),
-        ("runs", ("id", "kind", "status", "prompt")),
-    ):
-        text += section(name.title(), table(*columns)(task[name], markdown) if task.get(name) else "", markdown)
-    return text
+EDITS = (
+    field("--add-tag", action="append", dest="add_tags", metavar="TAG"),
+    field("--remove-tag", action="append", dest="remove_tags", metavar="TAG"),
+    field("--clear-deadline", action="store_const", const=None, dest="deadline"),
+    field("--clear-parent", action="store_const", const=None, dest="parent_id"),
+)
+FILTERS = (
+    arg("--priority", "one, or several with commas"),
+    arg("--tag", "repeat it; every one must match", action="append"),
+    arg("--person", "an id, name, email, handle or alias"),
+    arg("--repository", "its id, name or path"),
+    arg("--here", "only those of the repository that you are in", action="store_true"),
+    arg("--blocked-by", "only those that wait on this task", type=task_id, metavar="TASK"),
+    arg("--parent", "only its subtasks", type=task_id, dest="parent_id", metavar="TASK"),
+    arg("--query -q", "words in its text", dest="q"),
+)
+DEPENDENTS = (
+    field(
+        "--reconnect",
+        "what waits on it then waits on its blockers",
+        action="store_const",
+        const="reconnect",
+        dest="dependents",
+    ),
+    field(
+        "--cascade",
+        "also delete its subtasks and all that waits on it",
+        action="store_const",
+        const="cascade",
+        dest="dependents",
+    ),
+)
+OTHER = arg("other", "the other task's id", type=task_id)
 
 
 def changes(api: Api, options: Options) -> dict[str, Any]:
-    body = given(options, "title", "description", "status", "priority", "harness_id", "summary")
+    body = given(options, "title", "description", "status", "priority", "deadline", "harness_id", "summary")
+    body |= given(options, "tags", "add_tags", "remove_tags", "parent_id")
     if "budget" in options:
         body["budget"] = options.budget.strip().removeprefix("$") or None
     if "repository" in options:
@@ -55,37 +78,78 @@ def changes(api: Api, options: Options) -> dict[str, Any]:
     return body
 
 
-@verb(
-    arg("--status"),
-    arg("--priority"),
-    arg("--repository", "its id, name or path"),
-    arg("--query -q", "words in the title, description or summary"),
-    *PAGED,
-    show=table("id", "status", "priority", "title"),
-)
+def narrowing(api: Api, options: Options) -> dict[str, Any]:
+    query = given(options, "status", "priority", "tag", "person", "blocked_by", "parent_id", "q")
+    repository = repository_id(api, options.repository) if options.repository else None
+    return query | {"repository_id": repository, "here": here() if options.here else None}
+
+
+def show_links(links: dict[str, Any], markdown: bool) -> str:
+    return show_tables(links, markdown).strip() or "No dependencies."
+
+
+@verb(arg("--status", "one, or several with commas"), *FILTERS, *PAGED, show=show_tasks)
 def list_(api: Api, options: Options) -> object:
     """List tasks, last changed first."""
-    repository = options.repository and repository_id(api, options.repository)
-    filters = given(options, "status", "priority")
-    return listed(api, options, "/tasks", q=options.query, repository_id=repository, **filters)
+    return listed(api, options, "/tasks", ALL_AT_ONCE, **narrowing(api, options))
+
+
+@verb(*FILTERS, *PAGED, show=show_tasks)
+def ready(api: Api, options: Options) -> object:
+    """List the tasks that nothing blocks and nobody has started, best first."""
+    return listed(api, options, "/tasks/ready", ALL_AT_ONCE, **narrowing(api, options))
+
+
+@verb(arg("--within-days", "default: 7", type=int, metavar="N"), *FILTERS, *PAGED, show=show_tasks)
+def deadlines(api: Api, options: Options) -> object:
+    """List the deadlines that are coming up, overdue ones first."""
+    return listed(api, options, "/tasks/deadlines", within_days=options.within_days, **narrowing(api, options))
 
 
 @verb(TASK, show=show_task)
 def get(api: Api, options: Options) -> object:
-    """Show a task with its worktrees and latest runs."""
+    """Show a task with its checks, links, comments, worktrees and latest runs."""
     return api.get(f"/tasks/{options.task}")
 
 
-@verb(arg("--title", required=True), *FIELDS, show=show_task)
+@verb(
+    arg("line", "in place of --title: 'Fix login #bug !high due:fri'", nargs="*"),
+    *OWN,
+    *SHARED,
+    *(arg(f"--{kind}", "repeat it", action="append", default=[], metavar="TEXT") for kind in CHECK_KINDS),
+    field(
+        "--after",
+        "a task that must be done first; repeat it",
+        action="append",
+        type=task_id,
+        dest="before_ids",
+        metavar="TASK",
+    ),
+    field(
+        "--before",
+        "a task that waits on this one; repeat it",
+        action="append",
+        type=task_id,
+        dest="after_ids",
+        metavar="TASK",
+    ),
+    field("--person", "someone it involves; repeat it", action="append", dest="people", metavar="NAME"),
+    field("--requested-by", "who asked for it; repeat it", action="append", dest="requesters", metavar="NAME"),
+    field("--atomic", "refuse a vague task, and list all that is wrong", action="store_true"),
+    show=show_task,
+)
 def create(api: Api, options: Options) -> object:
-    """Create a task."""
-    return api.post("/tasks", changes(api, options))
+    """Create a task. In a registered repository, it is linked to that."""
+    checks = [{"kind": kind, "text": text} for kind in CHECK_KINDS for text in getattr(options, kind)]
+    body = changes(api, options) | given(options, "before_ids", "after_ids", "people", "requesters", "atomic")
+    return api.post("/tasks", {**body, "line": " ".join(options.line), "checks": checks, "here": here()})
 
 
 @verb(
     TASK,
-    field("--title"),
-    *FIELDS,
+    *OWN,
+    *SHARED,
+    *EDITS,
     field("--summary", "where the task stands", type=text_or_stdin),
     field("--step", "a next step, with '[x] ' first if done; repeat it. Replaces the list", action="append"),
     show=show_task,
@@ -97,16 +161,104 @@ def update(api: Api, options: Options) -> object:
     return api.patch(f"/tasks/{options.task}", body)
 
 
-@verb(TASK)
+@verb(
+    arg("ids", "the tasks' ids", type=task_id, nargs="+", metavar="task"),
+    *SHARED,
+    *EDITS,
+    field("--approve", action="store_true"),
+    field("--delete", action="store_true"),
+    *DEPENDENTS,
+    show=show_undoable,
+)
+def batch(api: Api, options: Options) -> object:
+    """Change several tasks: all of them, or none."""
+    return api.post("/tasks/batch", changes(api, options) | given(options, "ids", "approve", "delete", "dependents"))
+
+
+@verb(
+    arg("task", "this one (default: the best that is ready)", type=task_id, nargs="?"),
+    arg("--by", "a name to note as the claimer", default=""),
+    *FILTERS,
+    show=show_task,
+)
+def claim(api: Api, options: Options) -> object:
+    """Start a ready task that no other caller gets. Exits 1 if there is none."""
+    return api.post("/tasks/claim", {"task_id": options.task, "by": options.by}, **narrowing(api, options))
+
+
+@verb(TASK, show=show_task)
+def approve(api: Api, options: Options) -> object:
+    """Close a task whose checks are all met, which frees those that wait on it."""
+    return api.post(f"/tasks/{options.task}/approve")
+
+
+@verb(
+    TASK,
+    OTHER,
+    arg("--relation", "before: the other must be done first; after (the default): it follows", default="after"),
+    arg("--reason", default=""),
+    show=show_links,
+)
+def link(api: Api, options: Options) -> object:
+    """Make one task wait on another."""
+    return api.post(
+        f"/tasks/{options.task}/dependencies", {"related_id": options.other, **given(options, "relation", "reason")}
+    )
+
+
+@verb(TASK, OTHER)
+def unlink(api: Api, options: Options) -> None:
+    """Remove the link between two tasks."""
+    api.delete(f"/tasks/{options.task}/dependencies/{options.other}")
+    say(f"Unlinked tasks {options.task} and {options.other}.")
+
+
+@verb(TASK, show=show_links)
+def deps(api: Api, options: Options) -> object:
+    """List the tasks that come before and after."""
+    return api.get(f"/tasks/{options.task}/dependencies")
+
+
+@verb(
+    arg("source", "the task that goes", type=task_id),
+    arg("target", "the task that stays", type=task_id),
+    show=show_undoable,
+)
+def merge(api: Api, options: Options) -> object:
+    """Merge one task into another."""
+    return api.post(f"/tasks/{options.target}/merge", {"source_id": options.source})
+
+
+@verb(
+    TASK,
+    arg("--after", "the task that comes first", type=task_id, required=True, dest="after_id", metavar="TASK"),
+    arg(
+        "--before", "the task that waits on that one now", type=task_id, required=True, dest="before_id", metavar="TASK"
+    ),
+    field("--after-reason"),
+    field("--before-reason"),
+    show=show_undoable,
+)
+def wire(api: Api, options: Options) -> object:
+    """Put a task between two that are linked."""
+    return api.post(
+        f"/tasks/{options.task}/wire", given(options, "after_id", "before_id", "after_reason", "before_reason")
+    )
+
+
+@verb(TASK, *DEPENDENTS)
 def delete(api: Api, options: Options) -> None:
     """Delete a task, after saving a checkpoint of each worktree."""
-    api.delete(f"/tasks/{options.task}")
-    say(f"Deleted task {options.task}. Undo with: agentic task restore {options.task}")
+    say(
+        show_undoable(
+            api.post("/tasks/batch", {"ids": [options.task], "delete": True, **given(options, "dependents")}), False
+        )
+    )
 
 
 @verb(TASK, show=show_task)
 def restore(api: Api, options: Options) -> object:
-    """Bring back a deleted task and its worktrees."""
+    """Bring back a deleted task, whole."""
     return api.post(f"/tasks/{options.task}/restore")
 
 

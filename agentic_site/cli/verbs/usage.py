@@ -3,7 +3,7 @@ from __future__ import annotations
 from agentic_site.cli.client import Api
 from agentic_site.cli.output import section, table
 from agentic_site.cli.prompting import cost_of
-from agentic_site.cli.tree import Options, arg, count, number, verb
+from agentic_site.cli.tree import Options, arg, count, task_id, verb
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def show_report(report: dict[str, Any], markdown: bool) -> str:
 
 @verb(
     arg("--days", "default: 30", type=count, default=30),
-    arg("--task", "only this task's", type=number),
+    arg("--task", "only this task's", type=task_id),
     show=show_report,
 )
 def show(api: Api, options: Options) -> object:

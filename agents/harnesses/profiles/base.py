@@ -49,7 +49,7 @@ class Profile:
         self.limit: Limit | None = None
         # What it has used and the run has not yet counted.
         self.spent: list[Spend] = []
-        # Its last running totals as [tokens, dollars], from the session and back to it. None: they were not seen.
+        # Its last running totals, dollars first, from the session and back to it. None: they were not seen.
         self.readings: list[list[Any]] | None = []
 
     def asks_in(self, mode: str) -> bool:
@@ -74,9 +74,9 @@ class Profile:
         """In ACP a usage update carries the session's cost so far."""
         if dig(update, "cost", "currency") == "USD" and (total := dollars_at(update, "cost", "amount")):
             if self.readings is not None:
-                earlier = Decimal(self.readings[-1][1] if self.readings else 0)
+                earlier = Decimal(self.readings[-1][0] if self.readings else 0)
                 self.spent.append(Spend(cost=total - earlier if total >= earlier else total))
-            self.readings = [[0, str(total)]]
+            self.readings = [[str(total)]]
 
     def count_answer(self, answer: Any) -> None:
         """In ACP the answer to a prompt carries that turn's tokens."""

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.acp.connection import RemoteError
 from agents.acp.limits import Limit
-from agents.acp.payloads import dicts_at, dig
+from agents.acp.payloads import dig
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.harnesses.profiles.base import Launch, Profile
 
@@ -27,6 +27,12 @@ READING = {
 # Over plain ACP it says nothing while it retries, nor what a turn used if that is cut short.
 RAW_MESSAGES = [{"type": "system", "subtype": "api_retry"}, {"type": "result"}]
 READINGS_KEPT = 10
+TOTALS = (
+    ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"),
+    ("cacheReadInputTokens",),
+    ("outputTokens",),
+)
+THIS_TURN = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
 class Claude(Profile):
@@ -36,6 +42,7 @@ class Claude(Profile):
     resume = "cd {cwd} && claude --resume {session}"
     model_sources = ("~/.claude/settings.json#model",)
     asking_modes = frozenset({"default", "plan"})
+    _has_share = False
     caveat = _("It reads inside its folder without asking, and runs the hooks in your and the repository’s settings.")
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
@@ -45,7 +52,7 @@ class Claude(Profile):
     def overhear(self, method: str, params: Any) -> None:
         message = dig(params, "message") if method == "_claude/sdkMessage" else None
         if dig(message, "type") == "result":
-            self._count_cost(message)
+            self._count_totals(message)
         elif dig(message, "error_status") == 429:
             reason = str(_("429 Too Many Requests"))
             self.limit = Limit(reason, time.time() + total_at(message, "retry_delay_ms") / 1000)
@@ -53,28 +60,25 @@ class Claude(Profile):
             raise RemoteError({"code": 401, "message": "401 Unauthorized"})
 
     def count_update(self, update: dict[str, Any]) -> None:
-        """`_count_cost` has the same figure, with the tokens that tell where it started from."""
+        """`_count_totals` has the same cost, with the tokens that tell where it started from."""
 
     def count_answer(self, answer: Any) -> None:
-        """Only this list has its side calls, such as for a title, which its cost includes."""
-        if not (by_model := dicts_at(answer, "_meta", "quota", "model_usage")):
+        """It lacks the calls that Claude makes for itself, as for a title or to compact, so it is the second choice."""
+        if not self._has_share:
             super().count_answer(answer)
-        for tokens in (each.get("token_count") for each in by_model):
-            used = total_at(tokens, "inputTokens", "cachedInputTokens", "cachedWriteTokens")
-            self.spent.append(Spend(used, total_at(tokens, "cachedInputTokens"), total_at(tokens, "outputTokens")))
 
-    def _count_cost(self, result: Any) -> None:
-        """After a kill its running total goes back to what it last saved, or to nothing."""
-        if not (total := dollars_at(result, "total_cost_usd")):
-            return
+    def _count_totals(self, result: Any) -> None:
+        """After a kill its running totals go back to what it last saved, or to nothing."""
         by_model = result["modelUsage"].values() if isinstance(result.get("modelUsage"), dict) else []
-        tokens = sum(
-            total_at(each, "inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-            for each in by_model
-        )
-        kinds = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-        at_start = tokens - total_at(result.get("usage"), *kinds)
-        earlier = [each for each in self.readings or [] if each[0] <= at_start and Decimal(each[1]) <= total]
+        used, cached, output = (sum(total_at(each, *kinds) for each in by_model) for kinds in TOTALS)
+        cost = dollars_at(result, "total_cost_usd") or Decimal(0)
+        if not used:
+            return
+        at_start = used + output - total_at(result.get("usage"), *THIS_TURN)
+        earlier = [each for each in self.readings or [] if each[1] + each[3] <= at_start and Decimal(each[0]) <= cost]
         if self.readings is not None or at_start <= 0:
-            self.spent.append(Spend(cost=total - Decimal(earlier[-1][1] if earlier else 0)))
-        self.readings = [*earlier, [tokens, str(total)]][-READINGS_KEPT:]
+            before = earlier[-1] if earlier else [0, 0, 0, 0]
+            shares = (max(now - then, 0) for now, then in zip((used, cached, output), before[1:], strict=True))
+            self.spent.append(Spend(next(shares), next(shares), next(shares), cost - Decimal(before[0])))
+            self._has_share = True
+        self.readings = [*earlier, [str(cost), used, cached, output]][-READINGS_KEPT:]

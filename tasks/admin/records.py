@@ -1,69 +1,26 @@
+"""Repositories, settings, and what the app keeps a record of."""
+
 from functools import partial
 from typing import Any
 
-from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from tasks.models import Event, Gate, Operation, Override, Repository, RepositoryGroup, Status, Task, TaskRepository
-from tasks.services import gates, repositories, settings, tasks
+from tasks.models import (
+    Event,
+    Gate,
+    Operation,
+    Override,
+    Repository,
+    RepositoryGroup,
+    SearchDocument,
+    Snapshot,
+    SnapshotChunk,
+)
+from tasks.services import gates, repositories, settings
+from tasks.snapshots.restoring import restore_snapshot
 from tasks.web.admin import RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
-
-
-class TaskAdminForm(forms.ModelForm):
-    repository_ids = forms.ModelMultipleChoiceField(Repository.objects, required=False, label=_("Repositories"))
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial["repository_ids"] = self.instance.repository_ids if self.instance.pk else []
-
-    def clean_next_steps(self) -> Any:
-        return self.cleaned_data["next_steps"] or []
-
-
-@admin.register(Task)
-class TaskAdmin(ServiceAdmin):
-    form = TaskAdminForm
-    exclude = ["repositories"]
-    list_display = ["id", "title", "status", "priority", "updated_at", "deleted_at"]
-    list_display_links = ["id", "title"]
-    list_filter = ["status", "priority", "group", ("deleted_at", admin.EmptyFieldListFilter)]
-    search_fields = ["title", "description", "summary"]
-    actions = [
-        bulk_action("mark_done", _("Mark as done"), partial(tasks.update_task, status=Status.DONE)),
-        bulk_action("reopen", _("Reopen"), partial(tasks.update_task, status=Status.OPEN)),
-        bulk_action("delete", _("Delete (can be restored)"), tasks.delete_task),
-        bulk_action("restore", _("Restore"), tasks.restore_task),
-        download,
-    ]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Task]:
-        return Task.with_deleted.all()
-
-    def save_model(self, request: HttpRequest, obj: Task, form: Any, change: bool) -> None:
-        fields = changed_fields(form)
-        if "repository_ids" in fields:
-            fields["repository_ids"] = [repository.pk for repository in fields["repository_ids"]]
-        if change:
-            tasks.update_task(obj, **fields)
-        else:
-            obj.pk = tasks.create_task(**fields).pk
-
-
-@admin.register(TaskRepository)
-class TaskRepositoryAdmin(RecordAdmin):
-    list_display = ["task", "repository"]
-    list_filter = ["repository"]
-    list_select_related = ["task", "repository"]
-    search_fields = ["task__title", "repository__name"]
-    actions = [
-        bulk_action(
-            "unlink", _("Unlink"), lambda link: tasks.set_repository_link(link.task, link.repository_id, False)
-        ),
-        download,
-    ]
 
 
 @admin.register(Repository)
@@ -129,3 +86,24 @@ class OverrideAdmin(ServiceAdmin):
 
     def save_model(self, request: HttpRequest, obj: Override, form: Any, change: bool) -> None:
         settings.override_settings({obj.key: obj.value})
+
+
+@admin.register(Snapshot)
+class SnapshotAdmin(RecordAdmin):
+    list_display = ["id", "reason", "label", "task_count", "actor", "created_at"]
+    list_filter = ["reason", "actor"]
+    search_fields = ["label"]
+    actions = [bulk_action("restore", _("Restore"), restore_snapshot), download]
+
+
+@admin.register(SnapshotChunk)
+class SnapshotChunkAdmin(RecordAdmin):
+    list_filter = ["snapshot__reason"]
+    search_fields = ["snapshot__label"]
+
+
+@admin.register(SearchDocument)
+class SearchDocumentAdmin(RecordAdmin):
+    list_display = ["__str__", "part", "title"]
+    list_filter = ["kind"]
+    search_fields = ["title", "body"]

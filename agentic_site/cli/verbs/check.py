@@ -1,0 +1,62 @@
+from __future__ import annotations
+
+from agentic_site.cli.client import Api
+from agentic_site.cli.output import say
+from agentic_site.cli.task_text import show_checks
+from agentic_site.cli.tree import (
+    TASK,
+    Options,
+    arg,
+    field,
+    given,
+    number,
+    text_or_stdin,
+    verb,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+CHECK = arg("check", "the check's id", type=number)
+
+
+def show_check(check: dict[str, Any], markdown: bool) -> str:
+    return show_checks([check], markdown)
+
+
+@verb(TASK, arg("text"), field("--kind", "criterion (the default), deliverable or fix"), show=show_check)
+def add(api: Api, options: Options) -> object:
+    """Add something that must hold before the task is done."""
+    return api.post(f"/tasks/{options.task}/checks", given(options, "text", "kind"))
+
+
+@verb(TASK, show=show_checks)
+def list_(api: Api, options: Options) -> object:
+    """List a task's checks."""
+    return api.rows(f"/tasks/{options.task}/checks")[0]
+
+
+@verb(CHECK, field("--evidence", "how you know; - reads it from standard input", type=text_or_stdin), show=show_check)
+def tick(api: Api, options: Options) -> object:
+    """Mark a check as met. With all of them met, the task is in review."""
+    return api.post(f"/checks/{options.check}/tick", given(options, "evidence"))
+
+
+@verb(CHECK, show=show_check)
+def untick(api: Api, options: Options) -> object:
+    """Mark a check as not met."""
+    return api.post(f"/checks/{options.check}/untick")
+
+
+@verb(CHECK, field("--text", "new words also untick it"), field("--kind"), show=show_check)
+def update(api: Api, options: Options) -> object:
+    """Reword a check, or change its kind."""
+    return api.patch(f"/checks/{options.check}", given(options, "text", "kind"))
+
+
+@verb(CHECK)
+def remove(api: Api, options: Options) -> None:
+    """Remove a check."""
+    api.delete(f"/checks/{options.check}")
+    say(f"Removed check {options.check}.")

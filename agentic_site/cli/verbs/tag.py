@@ -1,0 +1,16 @@
+from __future__ import annotations
+
+from agentic_site.cli.client import Api
+from agentic_site.cli.output import table
+from agentic_site.cli.tree import (
+    PAGED,
+    Options,
+    listed,
+    verb,
+)
+
+
+@verb(*PAGED, show=table("name", "count"))
+def list_(api: Api, options: Options) -> object:
+    """List the tags in use, with the number of their tasks."""
+    return listed(api, options, "/tags")

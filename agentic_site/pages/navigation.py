@@ -1,0 +1,67 @@
+"""The app's pages, for the sidebar, the palette and the list of keys."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from agentic_site.pages import device
+
+
+@dataclass(frozen=True)
+class Destination:
+    view: str
+    label: StrOrPromise
+    icon: str
+    key: str = ""
+    # It has a frame of its own, so it is loaded whole.
+    is_outside: bool = False
+
+    @property
+    def url(self) -> str:
+        return reverse(self.view)
+
+    @property
+    def slug(self) -> str:
+        return self.view.partition(":")[0]
+
+
+MAIN = [
+    Destination("inbox", _("Needs you"), icon="inbox", key="g i"),
+    Destination("home", _("Tasks"), icon="list-todo", key="g t"),
+    Destination("stack", _("Stack"), icon="layers", key="g k"),
+    Destination("chats", _("Chats"), icon="message-square", key="g c"),
+]
+FOOT = [
+    Destination("graph", _("Graph"), icon="workflow", key="g g"),
+    Destination("people", _("People"), icon="users", key="g p"),
+    Destination("queue", _("Queue"), icon="list-ordered", key="g q"),
+    Destination("usage", _("Usage"), icon="gauge", key="g u"),
+    Destination("activity", _("Activity"), icon="history", key="g a"),
+    Destination("settings", _("Settings"), icon="settings", key="g s"),
+    Destination("search", _("Search"), icon="search", key="g f"),
+    Destination("history", _("Snapshots"), icon="camera"),
+    Destination("api:openapi-view", _("API"), icon="braces", is_outside=True),
+    Destination("admin:index", _("Admin"), icon="database", is_outside=True),
+]
+HIDDEN_AT_FIRST = "-search.-history.-api.-admin"
+OTHERS = [
+    Destination("repositories", _("Settings: repositories"), icon="folder-git-2"),
+    Destination("harnesses", _("Settings: agents"), icon="bot"),
+    Destination("sidebar_settings", _("Settings: sidebar"), icon="panel-left"),
+    Destination("operations", _("Operations"), icon="history"),
+]
+
+
+def arranged(request: HttpRequest) -> list[tuple[Destination, bool]]:
+    """The foot's icons in this device's order, each with whether it is shown. A new page joins at the front."""
+    stored = (device.recall(request, "icons") or HIDDEN_AT_FIRST).split(".")
+    places = {slug.removeprefix("-"): place for place, slug in enumerate(stored)}
+    return [(page, f"-{page.slug}" not in stored) for page in sorted(FOOT, key=lambda page: places.get(page.slug, -1))]
+
+
+def arrangement(order: list[str], shown: list[str]) -> str:
+    known = {page.slug for page in FOOT}
+    return ".".join(slug if slug in shown else f"-{slug}" for slug in dict.fromkeys(order) if slug in known)

@@ -1,0 +1,108 @@
+"""The Search page and the command palette."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Exists, OuterRef
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from agentic_site.pages import navigation
+from tasks.models import Tag, Task
+from tasks.search import index
+from tasks.search.folding import plain
+from tasks.search.tasks import suggest_tasks
+from tasks.web.paging import Page, number_in, url_at
+
+HITS = 20
+TAGS_OFFERED = 8
+
+
+@dataclass
+class Command:
+    label: str
+    icon: str
+    url: str = ""
+    # The `data-action` of an element on the page, which it presses.
+    action: str = ""
+    key: str = ""
+    is_outside: bool = False
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    kind, offset = request.GET.get("kind", ""), number_in(request, "offset")
+    hits: list[Any] = index.search(request.GET.get("q", ""), kind if kind in index.KINDS else "", HITS + 1, offset)
+    next_url = url_at(request, offset + HITS) if len(hits) > HITS else ""
+    shown = Page(hits[:HITS], next_url, url_at(request, max(offset - HITS, 0)) if offset else "")
+    return render(request, "site/search.html", {"page": shown, "kinds": index.KINDS.values()})
+
+
+def palette(request: HttpRequest) -> HttpResponse:
+    """`has` names the actions that the page offers now."""
+    typed, offered = request.GET.get("q", "").strip()[:200], request.GET.getlist("has")
+    places = [*navigation.MAIN, *navigation.FOOT, *navigation.OTHERS]
+    sections = {
+        _("This task"): [each for each in _task_commands() if each.action in offered],
+        _("Actions"): [each for each in _general_commands() if each.action in offered],
+        _("Go to"): [
+            Command(str(each.label), each.icon, each.url, key=each.key, is_outside=each.is_outside) for each in places
+        ],
+    }
+    words = plain(typed).split()
+    sections = {
+        name: [each for each in found if all(word in plain(each.label) for word in words)]
+        for name, found in sections.items()
+    }
+    sections[_("Tags")] = _tag_commands(typed)
+    context = {
+        "sections": [(name, found) for name, found in sections.items() if found],
+        "tasks": suggest_tasks(typed, 6),
+        "typed": typed,
+        "tasks_first": typed.removeprefix("#").isdecimal(),
+    }
+    return render(request, "site/_palette_results.html", context)
+
+
+def _tag_commands(typed: str) -> list[Command]:
+    in_use = Tag.objects.filter(Exists(Task.objects.filter(tags=OuterRef("pk"))), key__contains=Tag.key_for(typed))
+    return [
+        Command(f"#{tag}", icon="tag", url=reverse("home", query={"tag": tag.name}))
+        for tag in in_use[: TAGS_OFFERED if typed else 100]
+    ]
+
+
+def _task_commands() -> list[Command]:
+    return [
+        Command(_("Approve"), icon="check", action="approve"),
+        Command(_("Edit title"), icon="pencil", action="title"),
+        Command(_("Edit description"), icon="pencil", action="description", key="e"),
+        Command(_("Set status"), icon="contrast", action="status", key="s"),
+        Command(_("Set priority"), icon="flag", action="priority", key="p"),
+        Command(_("Set deadline"), icon="calendar", action="deadline", key="d"),
+        Command(_("Set tags"), icon="tag", action="tags", key="t"),
+        Command(_("Add repository"), icon="folder-git-2", action="repository"),
+        Command(_("Set repository group"), icon="folders", action="group"),
+        Command(_("Add a check"), icon="list-checks", action="check"),
+        Command(_("Add a comment"), icon="message-circle", action="comment", key="m"),
+        Command(_("Add a dependency"), icon="workflow", action="link", key="l"),
+        Command(_("Add a person or requester"), icon="users", action="person"),
+        Command(_("Add a subtask"), icon="corner-down-right", action="subtask"),
+        Command(_("Set parent"), icon="corner-left-up", action="parent"),
+        Command(_("Set metadata"), icon="braces", action="metadata"),
+        Command(_("Make it the current task"), icon="layers", action="push"),
+        Command(_("Show in the graph"), icon="workflow", action="graph"),
+        Command(_("Refresh with agent"), icon="refresh-cw", action="refresh", key="r"),
+        Command(_("Merge into another task"), icon="merge", action="merge"),
+        Command(_("Delete task"), icon="trash", action="delete"),
+    ]
+
+
+def _general_commands() -> list[Command]:
+    return [
+        Command(_("New task"), icon="plus", action="new", key="c"),
+        Command(_("Clear the tag filter"), icon="x", action="untag"),
+        Command(_("Hide or show the sidebar"), icon="panel-left", action="sidebar"),
+        Command(_("Keyboard shortcuts"), icon="keyboard", action="keys", key="?"),
+    ]

@@ -1,0 +1,141 @@
+"""The Tasks page: a list that can be grouped, or a board."""
+
+from typing import Any
+
+from django.db.models import (
+    Case,
+    Count,
+    Exists,
+    F,
+    FilteredRelation,
+    OuterRef,
+    Q,
+    Subquery,
+    When,
+    prefetch_related_objects,
+)
+from django.db.models.functions import Lower
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
+
+from agentic_site.pages import device
+from agents.panels import harness_choices
+from tasks.filters import TaskFilters
+from tasks.models import Involvement, Person, Priority, Repository, Status, Tag, Task, TaskRepository
+from tasks.models.task import TaskQuerySet
+from tasks.services.people import find_person
+from tasks.web.paging import page_of
+from tasks.web.responses import is_refresh
+
+ROWS = 50
+CARDS = 12
+DEADLINES = 8
+CHOICES_OFFERED = 40
+SHOWN = ("title", "status", "priority", "deadline", "resolution", "summary", "check_count", "met_count", "updated_at")
+COLUMNS = (Status.OPEN, Status.BLOCKED, Status.IN_PROGRESS, Status.IN_REVIEW, Status.DONE)
+WINDOWS = ("1", "7", "30", "90")
+GROUPS = {
+    "none": _("Nothing"),
+    "status": _("Status"),
+    "priority": _("Priority"),
+    "person": _("Person"),
+    "tag": _("Tag"),
+    "repository": _("Repository"),
+}
+UNGROUPED = {"person": _("Nobody"), "tag": _("No tag"), "repository": _("No repository")}
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    if not Task.objects.exists():
+        return render(
+            request, "site/welcome.html", {"repositories": Repository.objects.all()[:20], **harness_choices()}
+        )
+    choices = {
+        "view": device.choice(request, "view", ("list", "board"), "list"),
+        "group": device.choice(request, "group", GROUPS, "none"),
+        "window": device.choice(request, "window", WINDOWS, "7"),
+    }
+    query = request.GET.copy()
+    query.pop("status", None)
+    tasks: Any = TaskFilters(query, Task.objects.all()).rows
+    counts = dict(tasks.order_by().values_list("status").annotate(Count("pk")))
+    context = {
+        **choices,
+        **_filter_choices(request),
+        "statuses": [(status.value, status.label, counts.get(status, 0)) for status in Status],
+        "deadlines": tasks.due_within(int(choices["window"])).only(*SHOWN)[: DEADLINES + 1],
+        **(_board(tasks, counts) if choices["view"] == "board" else _list(request, tasks, choices["group"])),
+    }
+    response = render(request, "site/tasks.html", context)
+    for name in choices.keys() & request.GET.keys() if not is_refresh(request) else ():
+        device.remember(response, name, choices[name])
+    return response
+
+
+def _list(request: HttpRequest, tasks: TaskQuerySet, group: str) -> dict[str, Any]:
+    if status := request.GET.get("status"):
+        tasks = TaskFilters(request.GET, Task.objects.all()).rows  # type: ignore[assignment]
+    elif not request.GET.get("q"):
+        tasks = tasks.in_flight()
+    tasks = tasks.best_first() if status == Status.OPEN else tasks
+    page = page_of(request, _grouped(tasks, group).only(*SHOWN).prefetch_related("tags", "repository_links"), ROWS)
+    labels: dict[Any, Any] = {"status": dict(Status.choices), "priority": dict(Priority.choices)}.get(group, {})
+    for task in page.rows if group != "none" else []:
+        task.section = labels.get(task.section, task.section) or UNGROUPED[group]
+    return {"page": page}
+
+
+def _grouped(tasks: TaskQuerySet, group: str) -> Any:
+    """Adds each row's `section`. A task with several people or tags has a row under each."""
+    within = tasks.query.order_by or ("-updated_at", "-id")
+    match group:
+        case "status":
+            place = Case(*(When(status=status, then=number) for number, status in enumerate(Status.values)))
+            return tasks.annotate(section=F("status")).order_by(place, *within)
+        case "priority":
+            return tasks.annotate(section=F("priority")).order_by("urgency", *within)
+        case "repository":
+            section: Any = Subquery(TaskRepository.objects.filter(task=OuterRef("pk")).values("repository__name")[:1])
+        case "tag":
+            section = F("tags__name")
+        case "person":
+            removed = list(Person.with_removed.exclude(removed_at=None).values_list("pk", flat=True))
+            present = Q(involvements__role=Involvement.Role.PERSON) & ~Q(involvements__person__in=[0, *removed])
+            tasks = tasks.annotate(link=FilteredRelation("involvements", condition=present))
+            section = F("link__person__name")
+        case _:
+            return tasks
+    return tasks.annotate(section=section).order_by(Lower("section").asc(nulls_last=True), "section", *within)
+
+
+def _board(tasks: TaskQuerySet, counts: dict[str, int]) -> dict[str, Any]:
+    cards = tasks.only(*SHOWN)
+    columns = [
+        {"status": status, "count": counts.get(status, 0), "tasks": list(cards.filter(status=status)[:CARDS])}
+        for status in COLUMNS
+    ]
+    prefetch_related_objects([task for column in columns for task in column["tasks"]], "tags")  # type: ignore[attr-defined]
+    return {"columns": columns}
+
+
+def _filter_choices(request: HttpRequest) -> dict[str, Any]:
+    in_flight = {"task__resolution": "", "task__deleted_at": None}
+    tagged = Task.tags.through.objects.filter(tag=OuterRef("pk"), **in_flight)
+    repositories = list(Repository.objects.all()[:CHOICES_OFFERED])
+    return {
+        "tags": Tag.objects.filter(Exists(tagged))[:CHOICES_OFFERED],
+        "people": Person.objects.filter(Exists(Involvement.objects.filter(person=OuterRef("pk"), **in_flight)))[
+            :CHOICES_OFFERED
+        ],
+        "repositories": repositories,
+        "priorities": Priority.choices[::-1],
+        "groups": GROUPS.items(),
+        "windows": WINDOWS,
+        "picked_tags": request.GET.getlist("tag"),
+        "picked_person": find_person(request.GET["person"]) if request.GET.get("person") else None,
+        "picked_repository": next(
+            (each for each in repositories if str(each.pk) == request.GET.get("repository_id")), None
+        ),
+        "is_narrowed": any(request.GET.get(name) for name in TaskFilters.base_filters),
+    }

@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class StackConfig(AppConfig):
+    name = "stack"
+
+    def ready(self) -> None:
+        from stack import receivers  # noqa: F401

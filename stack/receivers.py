@@ -1,0 +1,11 @@
+from typing import Any
+
+from django.dispatch import receiver
+
+from stack.services import follow_tasks
+from tasks import signals
+
+
+@receiver(signals.tasks_settled)
+def keep_membership(task_ids: list[int], **kwargs: Any) -> None:
+    follow_tasks(task_ids)

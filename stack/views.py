@@ -1,0 +1,76 @@
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from stack import services
+from stack.models import StackEntry
+from tasks.errors import find
+from tasks.forms import Changes, Text
+from tasks.models import Task
+from tasks.search import index
+from tasks.web.paging import page_of
+from tasks.web.responses import cleaned, done
+
+
+class PushForm(Changes):
+    line = Text()
+    position = Text()
+
+
+class MoveForm(Changes):
+    """One of: a number of places, the entry that it goes above or below, or none for the top."""
+
+    steps = forms.IntegerField(required=False)
+    above = forms.IntegerField(required=False)
+    below = forms.IntegerField(required=False)
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    is_history = "history" in request.GET
+    entries = StackEntry.objects.history() if is_history else StackEntry.objects.stacked()
+    if words := request.GET.get("q", "").strip():
+        entries = entries.filter(task__in=index.matching_ids(index.TASK, words))
+    shown = page_of(request, entries.select_related("task").defer("task__description", "task__next_steps"), 50)
+    return render(
+        request, "stack/stack.html", {"page": shown, "is_history": is_history, "is_numbered": not (words or is_history)}
+    )
+
+
+@require_POST
+def push_new(request: HttpRequest) -> HttpResponse:
+    fields = cleaned(PushForm(request.POST))
+    services.push_new(fields["position"] or "top", line=fields["line"])
+    return done(request)
+
+
+@require_POST
+def push(request: HttpRequest, task_id: int) -> HttpResponse:
+    services.push(find(Task, task_id))
+    return done(request, _("It is the current task."))
+
+
+@require_POST
+def move(request: HttpRequest, entry_id: int) -> HttpResponse:
+    entry, where = find(StackEntry, entry_id), cleaned(MoveForm(request.POST))
+    if other := where["above"] or where["below"]:
+        services.move_beside(entry, find(StackEntry, other), below=not where["above"])
+    elif where["steps"]:
+        services.move_by(entry, where["steps"])
+    else:
+        services.move(entry, 0)
+    return done(request)
+
+
+@require_POST
+def remove(request: HttpRequest, entry_id: int) -> HttpResponse:
+    services.remove(find(StackEntry, entry_id))
+    return done(request, _("Took it off the stack. The task is kept."), undo=reverse("stack_put_back", args=[entry_id]))
+
+
+@require_POST
+def put_back(request: HttpRequest, entry_id: int) -> HttpResponse:
+    services.put_back(find(StackEntry, entry_id))
+    return done(request)

@@ -1,0 +1,1 @@
+from tasks.admin import contents, records, tasks  # noqa: F401

@@ -1,0 +1,61 @@
+from itertools import islice
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Query, Router, Schema, Status
+
+from tasks.api.schemas import SnapshotOut
+from tasks.errors import find
+from tasks.models import Snapshot
+from tasks.snapshots.restoring import Restored, differences, restore_snapshot
+from tasks.snapshots.taking import take_snapshot
+from tasks.web.api import Body, Paging, agents_too
+
+router = Router(tags=["history"])
+
+
+class SnapshotIn(Body):
+    label: str = ""
+
+
+class DifferenceOut(Schema):
+    task_id: int
+    title: str
+    changes: list[dict[str, Any]]
+    kept: list[str]
+
+
+class SnapshotDetailOut(SnapshotOut):
+    differences: list[DifferenceOut]
+
+
+class RestoredSnapshotOut(Schema):
+    undo: SnapshotOut
+    skipped: list[str]
+
+
+@router.get("/history", response=list[SnapshotOut], auth=agents_too)
+def list_snapshots(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+    """Newest first."""
+    return paging.of(Snapshot.objects.whole(), request, response)
+
+
+@router.post("/history", response={201: SnapshotOut}, auth=agents_too)
+def create_snapshot(request: HttpRequest, body: SnapshotIn | None = None) -> Any:
+    return Status(201, take_snapshot(body.label if body else ""))
+
+
+@router.get("/history/{snapshot_id}", response=SnapshotDetailOut, auth=agents_too)
+def get_snapshot(request: HttpRequest, response: HttpResponse, snapshot_id: int, paging: Query[Paging]) -> Any:
+    """With what restoring it would change now."""
+    snapshot = find(Snapshot.objects.whole(), snapshot_id)
+    found = list(islice(differences(snapshot), paging.offset, paging.offset + paging.limit + 1))
+    if len(found) > paging.limit:
+        paging.link_next(request, response)
+    return {**vars(snapshot), "differences": found[: paging.limit]}
+
+
+@router.post("/history/{snapshot_id}/restore", response=RestoredSnapshotOut)
+def restore(request: HttpRequest, snapshot_id: int) -> Restored:
+    """Restoring `undo` undoes it. `skipped` names what could not go back."""
+    return restore_snapshot(find(Snapshot.objects.whole(), snapshot_id))

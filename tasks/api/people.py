@@ -1,0 +1,110 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Field, Query, Router, Status
+
+from tasks.api.schemas import PersonOut
+from tasks.errors import find
+from tasks.models import Involvement, Person, Task
+from tasks.services import people
+from tasks.web.api import Body, Paging, agents_too
+
+router = Router(tags=["people"])
+
+
+class PersonListOut(PersonOut):
+    task_count: int
+
+
+class PersonDetailOut(PersonListOut):
+    task_ids: list[int]
+    involved_task_ids: list[int]
+    requester_task_ids: list[int]
+
+
+class PersonIn(Body):
+    name: str = ""
+    email: str = ""
+    handle: str = ""
+    aliases: list[str] = Field([], max_length=1000)
+    notes: str = ""
+
+
+class PersonLink(Body):
+    person_id: int | None = None
+    # Any name that they are known by. Someone new is added.
+    name: str = ""
+
+
+class PeopleMerge(Body):
+    source_id: int
+
+
+def in_detail(person: Person) -> dict[str, Any]:
+    links = list(person.involvements.filter(task__deleted_at=None).order_by("task_id").values_list("task_id", "role"))
+    task_ids = list(dict.fromkeys(pk for pk, _role in links))
+    return {
+        **vars(person),
+        "task_count": len(task_ids),
+        "task_ids": task_ids,
+        "involved_task_ids": [pk for pk, role in links if role == Involvement.Role.PERSON],
+        "requester_task_ids": [pk for pk, role in links if role == Involvement.Role.REQUESTER],
+    }
+
+
+@router.get("/people", response=list[PersonListOut], auth=agents_too)
+def list_people(request: HttpRequest, response: HttpResponse, paging: Query[Paging], q: str = "") -> Any:
+    return paging.of(people.directory(q), request, response)
+
+
+@router.post("/people", response={201: PersonDetailOut}, auth=agents_too)
+def create_person(request: HttpRequest, body: PersonIn) -> Any:
+    return Status(201, in_detail(people.save_person(Person(), **body.given())))
+
+
+@router.get("/people/{person}", response=PersonDetailOut, auth=agents_too)
+def get_person(request: HttpRequest, person: str) -> Any:
+    """By id, name, email, handle or alias."""
+    return in_detail(people.require_person_named(person))
+
+
+@router.patch("/people/{person}", response=PersonDetailOut, auth=agents_too)
+def update_person(request: HttpRequest, person: str, body: PersonIn) -> Any:
+    return in_detail(people.save_person(people.require_person_named(person), **body.given()))
+
+
+@router.delete("/people/{person}", response={204: None})
+def remove_person(request: HttpRequest, person: str) -> Any:
+    people.remove_person(people.require_person_named(person))
+    return Status(204, None)
+
+
+@router.post("/people/{person_id}/merge", response=PersonDetailOut)
+def merge_people(request: HttpRequest, person_id: int, body: PeopleMerge) -> Any:
+    """The person in the path survives. Restoring the other undoes it."""
+    return in_detail(people.merge_people(find(Person, person_id), find(Person, body.source_id)))
+
+
+@router.post("/people/{person_id}/restore", response=PersonDetailOut)
+def restore_person(request: HttpRequest, person_id: int) -> Any:
+    return in_detail(people.restore_person(find(Person.with_removed.all(), person_id)))
+
+
+def add_link_routes(path: str, role: str) -> None:
+    @router.post(f"/tasks/{{task_id}}/{path}", response={201: PersonOut}, auth=agents_too, operation_id=f"link_{path}")
+    def link_person(request: HttpRequest, task_id: int, body: PersonLink) -> Any:
+        task = find(Task, task_id)
+        person = find(Person, body.person_id) if body.person_id else people.person_named(body.name)
+        people.involve(task, person, role)
+        return Status(201, person)
+
+    @router.delete(
+        f"/tasks/{{task_id}}/{path}/{{person}}", response={204: None}, auth=agents_too, operation_id=f"unlink_{path}"
+    )
+    def unlink_person(request: HttpRequest, task_id: int, person: str) -> Any:
+        people.uninvolve(find(Task, task_id), people.require_person_named(person), role)
+        return Status(204, None)
+
+
+add_link_routes("people", Involvement.Role.PERSON)
+add_link_routes("requesters", Involvement.Role.REQUESTER)

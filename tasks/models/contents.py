@@ -1,0 +1,78 @@
+"""What hangs on a task: checks, comments, and its links to other tasks. Removed ones are only hidden."""
+
+from typing import Self
+
+from django.core.validators import MaxLengthValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from tasks.models.hiding import Hideable
+from tasks.models.task import Task
+from tasks.models.timeline import Attributed
+from tasks.provenance import Actor
+
+
+class Check(Attributed, Hideable):
+    class Kind(models.TextChoices):
+        CRITERION = "criterion", _("Criterion")
+        DELIVERABLE = "deliverable", _("Deliverable")
+        FIX = "fix", _("Fix")
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="checks")
+    kind = models.CharField(max_length=12, choices=Kind, default=Kind.CRITERION)
+    text = models.CharField(max_length=2000)
+    met_at = models.DateTimeField(null=True, blank=True)
+    met_by = models.CharField(max_length=10, choices=Actor, blank=True)
+    evidence = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
+
+    class Meta:
+        verbose_name = _("check")
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def met(self) -> bool:
+        return self.met_at is not None
+
+
+class Comment(Attributed, Hideable):
+    task = models.ForeignKey(Task, models.CASCADE, related_name="comments")
+    text = models.TextField(validators=[MaxLengthValidator(50_000)])
+    edited_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = _("comment")
+        ordering = ["created_at", "id"]
+
+    def __str__(self) -> str:
+        return self.text[:80]
+
+
+class DependencyQuerySet(models.QuerySet["Dependency"]):
+    def live(self) -> Self:
+        """A deleted task keeps its links, for when it comes back, but they count for nothing."""
+        return self.filter(before__deleted_at=None, after__deleted_at=None)
+
+
+class Dependency(models.Model):
+    """`after` is blocked until `before` is closed."""
+
+    before = models.ForeignKey(Task, models.CASCADE, related_name="links_onward", db_index=False)
+    after = models.ForeignKey(Task, models.CASCADE, related_name="links_back")
+    reason = models.CharField(max_length=1000, blank=True)
+
+    objects = DependencyQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("dependency")
+        verbose_name_plural = _("dependencies")
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(fields=["before", "after"], name="one_link_per_pair"),
+            models.CheckConstraint(condition=~models.Q(before=models.F("after")), name="no_link_to_itself"),
+        ]
+
+    def __str__(self) -> str:
+        return f"#{self.before_id} → #{self.after_id}"

@@ -1,0 +1,133 @@
+"""The one full-text index. An area joins it by declaring a `Kind` and calling `put`."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+from django.db import connection
+from django.db.models.expressions import RawSQL
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from tasks import provenance
+from tasks.models import SearchDocument
+from tasks.search.folding import fold, snippet, terms_of
+
+KINDS: dict[str, "Kind"] = {}
+TITLE_WEIGHT = 8
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    label: StrOrPromise
+    icon: str
+    url_of: Callable[[SearchDocument], str]
+    # An agent finds these only in its own task.
+    is_private: bool = False
+
+    def __post_init__(self) -> None:
+        KINDS[self.name] = self
+
+
+TASK = Kind("task", _("Tasks"), icon="list-todo", url_of=lambda found: reverse("task", args=[found.task_id]))
+COMMENT = Kind(
+    "comment",
+    _("Comments"),
+    icon="message-circle",
+    url_of=lambda found: f"{reverse('task', args=[found.task_id])}?tab=comments#comment-{found.object_id}",
+)
+
+
+@dataclass
+class Hit:
+    document: SearchDocument
+    terms: list[str]
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.document.kind]
+
+    @property
+    def url(self) -> str:
+        return self.kind.url_of(self.document)
+
+    @property
+    def title(self) -> str:
+        return self.document.task.title if self.document.task else str(_("Chat"))
+
+    @property
+    def pieces(self) -> list[tuple[str, bool]]:
+        return snippet(self.document.body, self.terms)
+
+    @property
+    def title_pieces(self) -> list[tuple[str, bool]]:
+        return snippet(self.title, self.terms, length=1200) if self.document.title else [(self.title, False)]
+
+
+def put(documents: Iterable[SearchDocument]) -> None:
+    """Add them, or replace those with the same kind, object and part."""
+    stored = SearchDocument.objects.bulk_create(
+        documents,
+        update_conflicts=True,
+        unique_fields=["kind", "object_id", "part"],
+        update_fields=["task", "title", "body"],
+    )
+    with connection.cursor() as cursor:
+        rows = [(each.pk, fold(each.title), fold(each.body)) for each in stored]
+        cursor.executemany("INSERT OR REPLACE INTO search_text (rowid, title, body) VALUES (%s, %s, %s)", rows)
+
+
+def drop(kind: Kind, object_ids: Collection[int]) -> None:
+    documents = SearchDocument.objects.filter(kind=kind.name, object_id__in=object_ids)
+    with connection.cursor() as cursor:
+        cursor.executemany("DELETE FROM search_text WHERE rowid = %s", list(documents.values_list("pk")))
+    documents.delete()
+
+
+def search(query: str, kind: str = "", limit: int = 20, offset: int = 0) -> list[Hit]:
+    """Best first, and each object once."""
+    if not (terms := terms_of(query)):
+        return []
+    conditions, values = ["task.deleted_at IS NULL"], [_match(terms)]
+    if kind:
+        conditions.append("document.kind = %s")
+        values.append(kind)
+    if (who := provenance.current()).is_agent:
+        private = [each.name for each in KINDS.values() if each.is_private]
+        conditions.append(f"(document.task_id = {int(who.task_id or 0)} OR document.kind NOT IN ({_slots(private)}))")
+        values += private
+    # Closed tasks sink. SQLite takes the bare `id` from the row that has the minimum.
+    statement = f"""
+        WITH found AS MATERIALIZED (
+            SELECT rowid, bm25(search_text, {TITLE_WEIGHT}, 1) AS score FROM search_text WHERE search_text MATCH %s
+        )
+        SELECT document.id, MIN(found.score * CASE WHEN task.resolution <> '' THEN 0.6 ELSE 1 END) AS best
+        FROM found CROSS JOIN tasks_searchdocument AS document ON document.id = found.rowid
+        LEFT JOIN tasks_task AS task ON task.id = document.task_id
+        WHERE {" AND ".join(conditions)}
+        GROUP BY document.kind, document.object_id ORDER BY best, document.id DESC LIMIT %s OFFSET %s
+    """
+    with connection.cursor() as cursor:
+        ids = [row[0] for row in cursor.execute(statement, [*values, limit, offset]).fetchall()]
+    documents = SearchDocument.objects.select_related("task").defer("task__description").in_bulk(ids)
+    return [Hit(documents[pk], terms) for pk in ids if pk in documents]
+
+
+def matching_ids(kind: Kind, query: str) -> RawSQL | list[int]:
+    """For `pk__in`."""
+    if not (terms := terms_of(query)):
+        return []
+    statement = """
+        SELECT object_id FROM search_text CROSS JOIN tasks_searchdocument ON id = search_text.rowid
+        WHERE search_text MATCH %s AND kind = %s
+    """
+    return RawSQL(statement, [_match(terms), kind.name])
+
+
+def _match(terms: list[str]) -> str:
+    return " ".join(f'"{term}"' for term in terms)  # Folding has left no quotation mark in them.
+
+
+def _slots(values: list[str]) -> str:
+    return ", ".join(["%s"] * len(values))

@@ -1,0 +1,88 @@
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from tasks import provenance
+from tasks.errors import Forbidden, Invalid, find, validate
+from tasks.models import Check, Task
+from tasks.provenance import Actor
+from tasks.services.settling import settle
+from tasks.services.timeline import record
+from tasks.typed.choices import one_of
+
+MAX_CHECKS = 200
+
+
+@transaction.atomic
+def add_check(task: Task, text: str, kind: str = Check.Kind.CRITERION) -> Check:
+    check = Check(task=task, text=" ".join(text.split()), kind=one_of(Check.Kind.values, kind, _("Kind")))
+    require_room(task, 1)
+    return _save(check, "check_added", _("Added the check “%(text)s”"), reopens=True)
+
+
+@transaction.atomic
+def edit_check(check: Check, text: str = "", kind: str = "") -> Check:
+    """New words are a new question, so they are not met by the old tick."""
+    _require_own(check)
+    earlier = check.text
+    check.kind = one_of(Check.Kind.values, kind or check.kind, _("Kind"))
+    check.text = " ".join(text.split()) or earlier
+    check.actor = provenance.current().actor  # What a person has reworded is theirs.
+    if is_reworded := check.text != earlier:
+        check.met_at, check.met_by = None, ""
+    changes = {"text": {"from": earlier, "to": check.text}}
+    return _save(check, "check_edited", _("Changed a check to “%(text)s”"), reopens=is_reworded, changes=changes)
+
+
+@transaction.atomic
+def tick_check(check: Check, met: bool = True, evidence: str | None = None) -> Check:
+    check.refresh_from_db()
+    changes = {"text": {"from": check.evidence}} if evidence is not None and check.evidence else {}
+    if check.met == met and evidence in (None, check.evidence):
+        return check
+    check.met_at, check.met_by = (timezone.now(), provenance.current().actor) if met else (None, "")
+    check.evidence = check.evidence if evidence is None else evidence.strip()
+    if met:
+        return _save(check, "check_met", _("Ticked “%(text)s”"), changes=changes)
+    return _save(check, "check_unmet", _("Unticked “%(text)s”"), reopens=True)
+
+
+@transaction.atomic
+def remove_check(check: Check) -> None:
+    _require_own(check)
+    check.removed_at = timezone.now()
+    _save(check, "check_removed", _("Removed the check “%(text)s”"))
+
+
+@transaction.atomic
+def restore_check(check: Check) -> Check:
+    check.refresh_from_db()
+    check.removed_at = None
+    return _save(check, "check_added", _("Restored the check “%(text)s”"))
+
+
+def require_room(task: Task, more: int) -> None:
+    if task.checks.count() + more > MAX_CHECKS:
+        raise Invalid(_("A task has at most 200 checks; split it."))
+
+
+def _require_own(check: Check) -> None:
+    check.refresh_from_db()
+    if check.actor != Actor.AGENT:
+        provenance.require_person(_("Only a person can change or remove a person’s check; propose it in a comment."))
+
+
+def _save(check: Check, type: str, message: str, reopens: bool = False, **data: object) -> Check:
+    """With `reopens`, a task that was handed in goes back to being worked on."""
+    task = find(Task, check.task_id)
+    if task.resolution and provenance.current().is_agent:  # It would read as if a person had approved them.
+        raise Forbidden(_("An agent cannot change the checks of a closed task."))
+    if not check.text:
+        raise Invalid(_("Write what the check is."))
+    validate(check, exclude=["task"])
+    check.save()
+    if reopens and task.submitted_at:
+        Task.objects.filter(pk=task.pk).update(submitted_at=None)
+    settle(task.pk)
+    record(type, message % {"text": check.text}, task.pk, check_id=check.pk, **data)
+    return check

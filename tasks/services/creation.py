@@ -1,0 +1,63 @@
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from tasks.errors import Invalid, find
+from tasks.models import Involvement, Status, Task
+from tasks.services.checks import add_check
+from tasks.services.dependencies import link
+from tasks.services.fields import write_fields
+from tasks.services.people import involve, person_named
+from tasks.services.settling import one_change, settle
+from tasks.services.tasks import update_task
+from tasks.services.timeline import record
+from tasks.typed.advice import advice_for
+from tasks.typed.capture import read_line
+
+
+def create_task(
+    title: str = "",
+    *,
+    line: str = "",
+    checks: Sequence[dict[str, str]] = (),
+    before_ids: Sequence[int] = (),
+    after_ids: Sequence[int] = (),
+    people: Sequence[str] = (),
+    requesters: Sequence[str] = (),
+    atomic: bool = False,
+    **fields: Any,
+) -> Task:
+    """`title` is taken as it is; `line` may also hold #tags, a !priority and a due:date.
+
+    `before_ids` are the tasks that come first. With `atomic` a vague task is refused.
+    """
+    if title and line:
+        raise Invalid(_("Give either a title or a line to read one from."))
+    marks = read_line(line) if line else {"title": title}
+    tags = [*fields.get("tags", []), *marks.pop("tags", [])]
+    fields |= marks | ({"tags": tags} if tags else {})
+    # With checks the status comes last, so that its rules see them.
+    status = fields.pop("status", None) if checks else None
+    with one_change():
+        task = Task()
+        if fields.get("parent_id") and not fields.get("repository_ids"):
+            fields["repository_ids"] = find(Task, fields["parent_id"]).repository_ids
+        write_fields(task, fields)
+        record("created", _("Created the task"), task.pk)
+        settle(task.pk)
+        for check in checks:
+            add_check(task, **check)
+        if status and status != Status.OPEN:
+            update_task(task, status=status)
+        for pk in before_ids:
+            link(find(Task, pk), task)
+        for pk in after_ids:
+            link(task, find(Task, pk))
+        for role, names in ((Involvement.Role.PERSON, people), (Involvement.Role.REQUESTER, requesters)):
+            for name in names:
+                involve(task, person_named(name), role)
+        if atomic and (faults := advice_for(task)):
+            raise Invalid("\n- ".join([_("The task is not atomic:"), *faults]))
+    task.refresh_from_db()
+    return task

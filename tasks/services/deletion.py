@@ -1,0 +1,39 @@
+"""Hiding a task and bringing it back. `surgery` and snapshots build on these."""
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from tasks import signals
+from tasks.errors import Refused
+from tasks.models import Task
+from tasks.services import gates
+from tasks.services.dependencies import drop_links_that_close_cycles
+from tasks.services.settling import one_change, settle
+from tasks.services.timeline import record
+
+
+def hide(task: Task, message: str = "") -> None:
+    """In a transaction, after `task_deleting` was sent outside it."""
+    if Task.objects.filter(pk=task.pk).update(deleted_at=timezone.now()):
+        gates.withdraw(task.gates.all(), _("its task was deleted"))
+        record("deleted", message or _("Deleted the task"), task.pk)
+        settle(task.pk)
+
+
+def unhide(task: Task) -> bool:
+    """In a transaction, with `task_restored` to be sent after it."""
+    if not Task.with_deleted.filter(pk=task.pk).exclude(deleted_at=None).update(deleted_at=None):
+        return False
+    drop_links_that_close_cycles(task)
+    record("restored", _("Restored the task"), task.pk)
+    settle(task.pk)
+    return True
+
+
+def restore_task(task: Task) -> Task:
+    with one_change():
+        if not unhide(task):
+            raise Refused(_("Task %(id)s is not deleted.") % {"id": task.pk})
+    task.refresh_from_db()
+    signals.task_restored.send(Task, task=task)
+    return task

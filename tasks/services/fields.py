@@ -1,0 +1,138 @@
+"""Writing a task's own fields, with their rules, and saying in words what changed."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from tasks import provenance
+from tasks.errors import Forbidden, Invalid, Outdated, find, validate
+from tasks.models import Priority, Repository, RepositoryGroup, Status, Tag, Task, TaskRepository
+from tasks.typed.choices import one_of
+from tasks.typed.dates import parse_deadline
+
+MAX_TAGS = 50
+MAX_DEPTH = 20
+
+
+def write_fields(task: Task, fields: dict[str, Any]) -> None:
+    """The caller holds a transaction, and settles the task."""
+    fields = _cleaned(task, dict(fields))
+    repository_ids, tags = fields.pop("repository_ids", None), fields.pop("tags", None)
+    if fields.get("summary", task.summary) != task.summary:
+        task.context_updated_at = timezone.now()
+    for name, value in fields.items():
+        setattr(task, name, value)
+    validate(task, exclude=["group", "parent"])
+    is_new = not task.pk
+    task.save()
+    if repository_ids is not None:
+        repositories = [find(Repository, pk) for pk in dict.fromkeys(repository_ids)]
+        if not is_new:
+            task.repository_links.all().delete()
+        TaskRepository.objects.bulk_create(TaskRepository(task=task, repository=each) for each in repositories)
+    if tags is not None:
+        task.tags.set(_tags_named(tags))
+
+
+def require_unchanged(stored: str, seen: str | None, what: str) -> None:
+    if seen is not None and seen.replace("\r\n", "\n").strip() != stored.replace("\r\n", "\n").strip():
+        raise Outdated(
+            _("The %(what)s has changed since you read it. Read the new one, then save again.") % {"what": what}
+        )
+
+
+def tag_named(typed: str) -> Tag:
+    key = Tag.key_for(typed)
+    if not (tag := Tag.objects.filter(key=key).first()):
+        tag = Tag(name=Tag.spelling(typed), key=key)
+        if len(tag.name) > 50:
+            raise Invalid(_("A tag has at most 50 characters."))
+        tag.save()
+    return tag
+
+
+def require_possible_parent(task: Task, parent_id: int) -> None:
+    line = [find(Task, parent_id).pk]
+    while line[-1] != task.pk and len(line) <= MAX_DEPTH:
+        if not (above := Task.with_deleted.values_list("parent_id", flat=True).get(pk=line[-1])):
+            return
+        line.append(above)
+    if line[-1] == task.pk:
+        raise Invalid(_("A task cannot be part of itself: %(path)s.") % {"path": path_in_words([task.pk, *line])})
+    raise Invalid(_("Subtasks go at most 20 levels deep."))
+
+
+def path_in_words(ids: list[int]) -> str:
+    steps = [f"#{pk}" for pk in ids]
+    return " → ".join(steps if len(steps) <= 30 else [*steps[:15], "…", *steps[-15:]])
+
+
+def describe(task: Task, field: str) -> str:
+    none = _("none")
+    match field:
+        case "title":
+            return _("Renamed it to “%(title)s”") % {"title": task.title}
+        case "status" if task.status == Status.DONE and (unmet := task.check_count - task.met_count):
+            return _("Set the status to Done, with %(unmet)s of %(all)s checks unmet") % {
+                "unmet": unmet,
+                "all": task.check_count,
+            }
+        case "status":
+            return _("Set the status to %(status)s") % {"status": Status(task.status).label}
+        case "priority":
+            return _("Set the priority to %(priority)s") % {"priority": Priority(task.priority).label}
+        case "deadline":
+            when = f"{timezone.localtime(task.deadline):%Y-%m-%d %H:%M}" if task.deadline else none
+            return _("Set the deadline to %(when)s") % {"when": when}
+        case "tag_names":
+            return _("Set the tags to %(names)s") % {"names": ", ".join(task.tag_names) or none}
+        case "parent_id":
+            return _("Set the parent to %(name)s") % {"name": f"#{task.parent_id}" if task.parent_id else none}
+        case "group_id":
+            return _("Set the repository group to %(name)s") % {"name": task.group or none}
+        case "repository_ids":
+            return _("Set the repositories to %(names)s") % {
+                "names": ", ".join(map(str, task.linked_repositories)) or none
+            }
+        case "metadata":
+            return _("Changed the metadata")
+        case "held":
+            return _("Put it on hold") if task.held else _("Took it off hold")
+    return _("Edited the description")
+
+
+def _cleaned(task: Task, fields: dict[str, Any]) -> dict[str, Any]:
+    if "status" in fields:
+        fields.update(task.facts_for(one_of(Status.values, fields.pop("status"), _("Status"))))
+    if task.pk and fields.get("resolution") not in (None, "", task.resolution):
+        _require_may_close(task)
+    if "priority" in fields:
+        fields["priority"] = one_of(Priority.values, fields["priority"], _("Priority"))
+    if "title" in fields:
+        fields["title"] = " ".join(fields["title"].split())
+        if not fields["title"]:
+            raise Invalid(_("Give the task a title."))
+    if isinstance(deadline := fields.get("deadline"), str):
+        fields["deadline"] = parse_deadline(deadline) if deadline.strip() else None
+    if fields.get("group_id") is not None:
+        find(RepositoryGroup, fields["group_id"])
+    if fields.get("parent_id") not in (None, task.parent_id):
+        require_possible_parent(task, fields["parent_id"])
+    return fields
+
+
+def _require_may_close(task: Task) -> None:
+    who = provenance.current()
+    if who.task_id == task.pk:
+        raise Forbidden(_("An agent cannot close its own task; set the status to in_review instead."))
+    if who.is_agent and task.checks.exists():
+        raise Forbidden(_("Only a person can close a task that has checks; set the status to in_review instead."))
+
+
+def _tags_named(typed: Iterable[str]) -> list[Tag]:
+    names = [name for each in typed for name in each.split(",") if Tag.key_for(name)]
+    if len({Tag.key_for(name) for name in names}) > MAX_TAGS:
+        raise Invalid(_("A task has at most 50 tags."))
+    return [tag_named(name) for name in names]

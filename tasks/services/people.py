@@ -1,0 +1,141 @@
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from tasks import provenance
+from tasks.errors import Invalid, NotFound, Refused, find, validate
+from tasks.models import Involvement, Person, Task
+from tasks.search.folding import plain
+from tasks.services.timeline import record
+
+DETAILS = ("email", "handle", "aliases", "notes")
+
+
+def directory(words: str = "") -> QuerySet[Person]:
+    """People, each with a `task_count`."""
+    present = Q(involvements__task__deleted_at=None)
+    people = Person.objects.annotate(task_count=Count("involvements__task", filter=present, distinct=True))
+    for word in words.split()[:10]:
+        people = people.filter(known_as__contains=_key(word))
+    return people.order_by(*Person._meta.ordering or [])
+
+
+def find_person(typed: str) -> Person | None:
+    """By id, or by any of their names in any letter case."""
+    if typed.strip().isdecimal():
+        return find(Person, typed.strip())
+    found = list(Person.objects.filter(known_as__contains=f"\n{_key(typed)}\n")[:10])
+    if len(found) > 1:
+        ids = ", ".join(str(person.pk) for person in found)
+        raise Invalid(
+            _("More than one person is known as “%(name)s”; give an id: %(ids)s.") % {"name": typed, "ids": ids}
+        )
+    return found[0] if found else None
+
+
+def require_person_named(typed: str) -> Person:
+    if person := find_person(typed):
+        return person
+    raise NotFound(_("Nobody is known as “%(name)s”; list the people to find them.") % {"name": typed})
+
+
+def person_named(typed: str) -> Person:
+    """Someone who is not known yet is added."""
+    return find_person(typed) or save_person(Person(), name=typed)
+
+
+@transaction.atomic
+def save_person(person: Person, **fields: Any) -> Person:
+    if person.pk:
+        person.refresh_from_db()
+    changes = {name: {"from": getattr(person, name), "to": value} for name, value in fields.items()}
+    _store(person, fields)
+    record("person_saved", _("Saved %(name)s") % {"name": person}, person_id=person.pk, changes=changes)
+    return person
+
+
+@transaction.atomic
+def involve(task: Task, person: Person, role: str) -> None:
+    if Involvement.objects.get_or_create(task=task, person=person, role=role)[1]:
+        message = _("Added %(name)s") if role == Involvement.Role.PERSON else _("Noted that %(name)s asked for it")
+        record(f"{role}_added", message % {"name": person}, task.pk, person_id=person.pk)
+
+
+@transaction.atomic
+def uninvolve(task: Task, person: Person, role: str) -> None:
+    if not task.involvements.filter(person=person, role=role).delete()[0]:
+        raise NotFound(_("%(name)s is not linked to task %(id)s in that way.") % {"name": person, "id": task.pk})
+    record(f"{role}_removed", _("Removed %(name)s") % {"name": person}, task.pk, person_id=person.pk)
+
+
+@transaction.atomic
+def remove_person(person: Person) -> None:
+    provenance.require_person(_("Only a person can remove someone."))
+    _store(person, {"removed_at": timezone.now()})
+    record("person_deleted", _("Removed %(name)s") % {"name": person}, person_id=person.pk)
+
+
+@transaction.atomic
+def merge_people(survivor: Person, source: Person) -> Person:
+    """The survivor gets the other's tasks, and all that they were known by. `restore_person` undoes it."""
+    provenance.require_person(_("Only a person can merge people."))
+    survivor, source = find(Person, survivor.pk), find(Person, source.pk)
+    if survivor == source:
+        raise Invalid(_("Pick two different people to merge."))
+    before = {name: getattr(survivor, name) for name in DETAILS}
+    gains = {"email": survivor.email or source.email, "handle": survivor.handle or source.handle}
+    own = {_key(each) for each in (survivor.name, *gains.values())}
+    other = [each for each in (source.name, source.email, source.handle, *source.aliases) if _key(each) not in own]
+    notes = "\n\n".join(dict.fromkeys(filter(None, [survivor.notes, source.notes])))
+    _store(survivor, {**gains, "aliases": [*survivor.aliases, *other], "notes": notes})
+    has = set(survivor.involvements.values_list("task_id", "role"))
+    links = Involvement.objects.bulk_create(
+        Involvement(task_id=task_id, person=survivor, role=role)
+        for task_id, role in source.involvements.values_list("task_id", "role")
+        if (task_id, role) not in has
+    )
+    after = {name: getattr(survivor, name) for name in DETAILS}
+    undo = {"into": survivor.pk, "links": [each.pk for each in links], "before": before, "after": after}
+    _store(source, {"removed_at": timezone.now(), "merged": undo})
+    message = _("Merged %(source)s into %(name)s") % {"source": source, "name": survivor}
+    record("people_merged", message, person_id=survivor.pk, source_id=source.pk)
+    return survivor
+
+
+@transaction.atomic
+def restore_person(person: Person) -> Person:
+    """Undo a removal or a merge. What was edited on the survivor since stays."""
+    provenance.require_person(_("Only a person can restore someone."))
+    person.refresh_from_db()
+    if not person.removed_at:
+        raise Refused(_("%(name)s has not been removed.") % {"name": person})
+    if undo := person.merged:
+        survivor = Person.with_removed.get(pk=undo["into"])
+        _store(
+            survivor, {name: undo["before"][name] for name in DETAILS if getattr(survivor, name) == undo["after"][name]}
+        )
+        for pk in undo["links"]:
+            Involvement._base_manager.filter(pk=pk).delete()
+    _store(person, {"removed_at": None, "merged": {}})
+    record("person_restored", _("Restored %(name)s") % {"name": person}, person_id=person.pk)
+    return person
+
+
+def _store(person: Person, fields: dict[str, Any]) -> None:
+    for name, value in fields.items():
+        setattr(person, name, value.strip() if isinstance(value, str) else value)
+    person.name, person.handle = " ".join(person.name.split()), person.handle.removeprefix("@")
+    if not person.name:
+        raise Invalid(_("Give the person a name."))
+    person.aliases = list({_key(each): each.strip() for each in person.aliases if each.strip()}.values())
+    names = filter(None, (person.name, person.email, person.handle, *person.aliases))
+    person.known_as = "".join(f"\n{_key(each)}" for each in names) + "\n"
+    validate(person)
+    person.save()
+
+
+def _key(typed: str) -> str:
+    return plain(" ".join(typed.split())).removeprefix("@")

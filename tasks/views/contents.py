@@ -1,0 +1,87 @@
+"""A task's checks, comments and metadata."""
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from tasks.errors import find
+from tasks.forms import CheckForm, CommentForm, MetadataForm
+from tasks.models import Check, Comment, Task
+from tasks.services import checks, comments
+from tasks.services.tasks import change_metadata
+from tasks.web.responses import cleaned, dialog, done
+
+
+@require_POST
+def add_check(request: HttpRequest, task_id: int) -> HttpResponse:
+    fields = cleaned(CheckForm(request.POST))
+    checks.add_check(find(Task, task_id), fields["text"], fields["kind"])
+    return done(request)
+
+
+def edit_check(request: HttpRequest, check_id: int) -> HttpResponse:
+    check = find(Check, check_id)
+    if request.method != "POST":
+        return dialog(request, "tasks/check.html", {"check": check, "kinds": Check.Kind.choices})
+    fields = cleaned(CheckForm(request.POST))
+    with transaction.atomic():
+        if (fields["text"], fields["kind"]) != (check.text, check.kind):
+            checks.edit_check(check, fields["text"], fields["kind"])
+        checks.tick_check(check, check.met or "tick" in request.POST, fields["evidence"])
+    return done(request)
+
+
+@require_POST
+def tick_check(request: HttpRequest, check_id: int) -> HttpResponse:
+    checks.tick_check(find(Check, check_id), met="met" in request.POST)
+    return done(request)
+
+
+@require_POST
+def remove_check(request: HttpRequest, check_id: int) -> HttpResponse:
+    checks.remove_check(find(Check, check_id))
+    return done(request, _("Removed the check."), undo=reverse("check_restore", args=[check_id]))
+
+
+@require_POST
+def restore_check(request: HttpRequest, check_id: int) -> HttpResponse:
+    checks.restore_check(find(Check.with_removed.all(), check_id))
+    return done(request)
+
+
+@require_POST
+def add_comment(request: HttpRequest, task_id: int) -> HttpResponse:
+    comments.add_comment(find(Task, task_id), cleaned(CommentForm(request.POST))["text"])
+    return done(request)
+
+
+@require_POST
+def edit_comment(request: HttpRequest, comment_id: int) -> HttpResponse:
+    comments.edit_comment(find(Comment, comment_id), **{"text": "", **CommentForm(request.POST).given()})
+    return done(request)
+
+
+@require_POST
+def remove_comment(request: HttpRequest, comment_id: int) -> HttpResponse:
+    comments.remove_comment(find(Comment, comment_id))
+    return done(request, _("Removed the comment."), undo=reverse("comment_restore", args=[comment_id]))
+
+
+@require_POST
+def restore_comment(request: HttpRequest, comment_id: int) -> HttpResponse:
+    comments.restore_comment(find(Comment.with_removed.all(), comment_id))
+    return done(request)
+
+
+def metadata(request: HttpRequest, task_id: int) -> HttpResponse:
+    task = find(Task, task_id)
+    if request.method != "POST":
+        return dialog(request, "tasks/metadata.html", {})
+    if "unset" in request.POST:
+        change_metadata(task, unset=[request.POST["unset"]])
+    else:
+        fields = cleaned(MetadataForm(request.POST))
+        change_metadata(task, {fields["key"]: fields["value"]})
+    return done(request)

@@ -1,0 +1,37 @@
+from itertools import islice
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from tasks.errors import find
+from tasks.models import Snapshot
+from tasks.snapshots.restoring import differences, restore_snapshot
+from tasks.snapshots.taking import take_snapshot
+from tasks.web.paging import page_of
+from tasks.web.responses import dialog, done
+
+TASKS_SHOWN = 50
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        take_snapshot(request.POST.get("label", ""))
+        return done(request, _("Took a snapshot."))
+    return render(request, "tasks/history.html", {"page": page_of(request, Snapshot.objects.whole(), 50)})
+
+
+def detail(request: HttpRequest, snapshot_id: int) -> HttpResponse:
+    snapshot = find(Snapshot.objects.whole(), snapshot_id)
+    found = list(islice(differences(snapshot), TASKS_SHOWN + 1))
+    context = {"snapshot": snapshot, "differences": found[:TASKS_SHOWN], "has_more": len(found) > TASKS_SHOWN}
+    return dialog(request, "tasks/snapshot.html", context)
+
+
+@require_POST
+def restore(request: HttpRequest, snapshot_id: int) -> HttpResponse:
+    outcome = restore_snapshot(find(Snapshot.objects.whole(), snapshot_id))
+    message = " ".join([_("Restored."), *outcome.skipped[:3]])
+    return done(request, message, undo=reverse("snapshot_restore", args=[outcome.undo.pk]))

@@ -1,0 +1,81 @@
+"""Dates and one-line captures as people type them."""
+
+from datetime import UTC, datetime
+
+import pytest
+from django.utils import timezone
+
+from tasks.errors import Invalid
+from tasks.typed.capture import read_line
+from tasks.typed.dates import parse_deadline
+
+
+@pytest.fixture(autouse=True)
+def a_wednesday_noon_in_paris(settings, monkeypatch):
+    settings.TIME_ZONE = "Europe/Paris"
+    monkeypatch.setattr(timezone, "now", lambda: datetime(2026, 10, 21, 10, tzinfo=UTC))
+
+
+@pytest.mark.parametrize(
+    ("typed", "local"),
+    [
+        *(
+            (each, "2026-11-01 17:00")
+            for each in ("2026-11-01", "1 Nov 2026", "Nov 1st, 2026", " 1  nov ", "2026/11/01")
+        ),
+        *((each, "2026-11-01 17:00") for each in ("Sun 1 Nov", "in 11 days", "+11d", "1-Nov-26", "20261101")),
+        *((each, "2026-11-01 09:30") for each in ("2026-11-01T09:30", "1 Nov 9:30am", "2026-11-01T08:30:00Z")),
+        *((each, "2026-11-13 17:00") for each in ("13/11/2026", "11/13/2026", "13.11.2026", "13/11")),
+        ("2026-11-01T09:30-05:00", "2026-11-01 15:30"),
+        ("11/11/2026", "2026-11-11 17:00"),
+        ("Tomorrow", "2026-10-22 17:00"),
+        ("tomorrow at 9am", "2026-10-22 09:00"),
+        ("today noon", "2026-10-21 12:00"),
+        ("fri", "2026-10-23 17:00"),
+        ("Thurs, 8:15", "2026-10-22 08:15"),
+        ("wed", "2026-10-21 17:00"),
+        ("wed 9:00", "2026-10-28 09:00"),
+        ("next wed", "2026-10-28 17:00"),
+        ("next monday", "2026-10-26 17:00"),
+        ("9am", "2026-10-22 09:00"),
+        ("in 2 hours", "2026-10-21 14:00"),
+        ("5 Jan", "2027-01-05 17:00"),
+    ],
+)
+def test_a_deadline_is_read(typed, local):
+    assert f"{timezone.localtime(parse_deadline(typed)):%Y-%m-%d %H:%M}" == local
+
+
+@pytest.mark.parametrize(
+    ("typed", "question"), [("01/02/2027", "2 Jan 2027 or 1 Feb 2027"), ("next fri", "23 Oct 2026 or 30 Oct 2026")]
+)
+def test_an_ambiguous_one_is_asked_about(typed, question):
+    with pytest.raises(Invalid, match=question):
+        parse_deadline(typed)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["soon", "5", "Nov 2026", "2026-02-30", "2026-13-01", "1 Nov 5pm CST", "fri maybe", "9" * 400, "0001-01-01"],
+)
+def test_what_is_no_date_is_not_guessed_at(typed):
+    with pytest.raises(Invalid, match="is not a date"):
+        parse_deadline(typed)
+
+
+@pytest.mark.parametrize(
+    ("line", "fields"),
+    [
+        (
+            "Fix login #bug !HIGH due:fri",
+            {"title": "Fix login", "tags": ["bug"], "priority": "high", "deadline": "10-23"},
+        ),
+        ('#é, #ui/forms Ship due:"1 Nov"', {"title": "Ship", "tags": ["é", "ui/forms"], "deadline": "11-01"}),
+        ("Port #123, (#4) #5. to C# !important a#b", {"title": "Port #123, (#4) #5. to C# !important a#b"}),
+        (r"Keep `x #y` and \#this \!low", {"title": "Keep `x #y` and #this !low"}),
+    ],
+)
+def test_a_line_gives_its_marks_and_keeps_the_rest(line, fields):
+    read = read_line(line)
+
+    assert read | ({"deadline": f"{read['deadline']:%m-%d}"} if "deadline" in read else {}) == fields
