@@ -7,7 +7,7 @@ ifeq ($(shell test -f .git && echo linked),linked)
 unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AGENTIC_ACTOR
 endif
 
-.PHONY: run run-dev demo test test-agents lint bench agents requirements
+.PHONY: run run-dev demo test test-agents lint bench peers agents requirements
 
 run: .venv/base.installed
 	@exec $(BIN)/agentic serve $(ARGS)
@@ -35,7 +35,11 @@ lint: .venv/dev.installed
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
 
 bench: .venv/dev.installed
-	$(BIN)/python -m tests.bench $(ARGS)
+	PATH="$(CURDIR)/.tools/peers/node_modules/.bin:$$PATH" $(BIN)/python -m tests.bench $(ARGS)
+
+# For the benchmark against other trackers. Taskwarrior comes from your system's packages.
+peers:
+	npm install --prefix .tools/peers --no-package-lock --no-audit --no-fund --ignore-scripts backlog.md@1.52.0
 
 # The real agents that tests use, at the versions in tests/agents-npm/package.json. AGENTS names some of them.
 agents:

@@ -14,6 +14,7 @@ from django.db.models import (
     When,
     prefetch_related_objects,
 )
+from django.db.models.expressions import RawSQL
 from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -23,7 +24,7 @@ from agentic_site.pages import device
 from agents.panels import harness_choices
 from tasks.filters import TaskFilters
 from tasks.models import Involvement, Person, Priority, Repository, Status, Tag, Task, TaskRepository
-from tasks.models.task import TaskQuerySet
+from tasks.models.task import TaskQuerySet, is_in_flight
 from tasks.services.people import find_person
 from tasks.web.paging import page_of
 from tasks.web.responses import is_refresh
@@ -100,10 +101,11 @@ def _grouped(tasks: TaskQuerySet, group: str) -> Any:
         case "tag":
             section = F("tags__name")
         case "person":
-            removed = list(Person.with_removed.exclude(removed_at=None).values_list("pk", flat=True))
-            present = Q(involvements__role=Involvement.Role.PERSON) & ~Q(involvements__person__in=[0, *removed])
-            tasks = tasks.annotate(link=FilteredRelation("involvements", condition=present))
-            section = F("link__person__name")
+            # A join's condition takes no queryset.
+            listed = RawSQL("SELECT id FROM tasks_person WHERE removed_at IS NULL", [])
+            present = Q(involvements__role=Involvement.Role.PERSON, involvements__person_id__in=listed)
+            tasks = tasks.annotate(link=FilteredRelation("involvements", condition=present), who=F("link__person_id"))
+            section = Subquery(Person.objects.filter(pk=OuterRef("who")).order_by().values("name"))
         case _:
             return tasks
     return tasks.annotate(section=section).order_by(Lower("section").asc(nulls_last=True), "section", *within)
@@ -120,14 +122,13 @@ def _board(tasks: TaskQuerySet, counts: dict[str, int]) -> dict[str, Any]:
 
 
 def _filter_choices(request: HttpRequest) -> dict[str, Any]:
-    in_flight = {"task__resolution": "", "task__deleted_at": None}
-    tagged = Task.tags.through.objects.filter(tag=OuterRef("pk"), **in_flight)
+    tagged = Task.tags.through.objects.filter(is_in_flight("task"), tag=OuterRef("pk"))
     repositories = list(Repository.objects.all()[:CHOICES_OFFERED])
     return {
         "tags": Tag.objects.filter(Exists(tagged))[:CHOICES_OFFERED],
-        "people": Person.objects.filter(Exists(Involvement.objects.filter(person=OuterRef("pk"), **in_flight)))[
-            :CHOICES_OFFERED
-        ],
+        "people": Person.objects.filter(
+            Exists(Involvement.objects.filter(is_in_flight("task"), person=OuterRef("pk")))
+        )[:CHOICES_OFFERED],
         "repositories": repositories,
         "priorities": Priority.choices[::-1],
         "groups": GROUPS.items(),

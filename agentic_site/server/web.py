@@ -1,5 +1,6 @@
 """The web process: Daphne on a socket that the supervisor holds, so a restart never loses the port."""
 
+import gc
 import sys
 
 from daphne.server import Server  # Before Django: it installs Twisted's reactor.
@@ -14,6 +15,7 @@ def main(descriptor: str) -> None:
     from agentic_site.asgi import application
     from agentic_site.urls import urlpatterns  # noqa: F401  (Loaded now, not during the first request.)
 
+    gc.freeze()  # Else a full collection walks all of Django, and stalls a request for a tenth of a second.
     Server(application, endpoints=[f"fd:fileno={descriptor}"], server_name="agentic", verbosity=0).run()
 
 

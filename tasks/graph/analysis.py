@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from tasks.errors import Refused
 from tasks.models import Dependency, Status, Task
+from tasks.models.task import is_in_flight
 from tasks.services.fields import path_in_words
 from tasks.services.settling import miscounted_task_ids
 
@@ -43,8 +44,11 @@ class Graph:
 
     @classmethod
     def newest(cls, most_links: int, with_closed: bool) -> "Graph":
-        links = Dependency.objects.live()
-        links = links if with_closed else links.filter(before__resolution="", after__resolution="")
+        links = (
+            Dependency.objects.live()
+            if with_closed
+            else Dependency.objects.filter(*map(is_in_flight, ("before", "after")))
+        )
         found = list(links.order_by("-pk").values_list("before", "after")[: most_links + 1])
         return cls._among({pk for link in found[:most_links] for pk in link}, len(found) > most_links)
 

@@ -249,3 +249,8 @@ class TaskRepository(models.Model):
 
     def __str__(self) -> str:
         return f"{self.task_id} → {self.repository_id}"
+
+
+def is_in_flight(field: str) -> models.Exists:
+    """For a row that points to a task. As a join, SQLite would start from all the tasks in flight."""
+    return models.Exists(Task.objects.in_flight().filter(pk=models.OuterRef(field)))

@@ -12,10 +12,12 @@ from tasks.search import index
 
 BATCH = 500
 # In SQL because every write runs it while holding the write lock, and the ORM takes ten times as long to build it.
+# CROSS JOIN fixes the order: with no statistics, SQLite would start from all open tasks.
 COUNTS = {
     "open_blockers": """
-        SELECT COUNT(*) FROM tasks_dependency AS link JOIN tasks_task AS blocker ON blocker.id = link.before_id
-        WHERE link.after_id = tasks_task.id AND blocker.resolution = '' AND blocker.deleted_at IS NULL
+        SELECT COUNT(*) FROM tasks_dependency AS link CROSS JOIN tasks_task AS blocker
+        WHERE link.after_id = tasks_task.id AND blocker.id = link.before_id
+        AND blocker.resolution = '' AND blocker.deleted_at IS NULL
     """,
     "check_count": "SELECT COUNT(*) FROM tasks_check WHERE task_id = tasks_task.id AND removed_at IS NULL",
     "met_count": "SELECT COUNT(met_at) FROM tasks_check WHERE task_id = tasks_task.id AND removed_at IS NULL",

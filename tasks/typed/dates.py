@@ -66,7 +66,10 @@ def _calendar_dates(text: str, today: datetime, now: datetime) -> list[datetime]
 
 def _calendar_date(text: str, today: datetime, dayfirst: bool) -> datetime | None:
     # What was left out shows as a difference between two defaults. Both are leap years.
-    one, other = (_parse(text, today.replace(*default), dayfirst) for default in ((2000, 1, 1), (2004, 3, 2)))
+    try:
+        one, other = (_parse(text, today.replace(*default), dayfirst) for default in ((2000, 1, 1), (2004, 3, 2)))
+    except ValueError:
+        return None
     if (one.month, one.day) != (other.month, other.day):
         return None
     if one.year == other.year:

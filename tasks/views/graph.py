@@ -104,7 +104,7 @@ def merge(request: HttpRequest, task_id: int) -> HttpResponse:
             {"task": task, "heading": _("Merge this task into"), "action": _("Merge"), "hint": hint},
         )
     target = PickedTaskForm(request.POST).task()
-    return undoable(request, surgery.merge_tasks(task, target), go_to=target.get_absolute_url())
+    return undoable(request, surgery.merge_tasks(task, target), go_to=target.get_absolute_url(), back_to_task=task.pk)
 
 
 def wire(request: HttpRequest) -> HttpResponse:

@@ -10,7 +10,7 @@ from tasks.errors import find
 from tasks.models import Snapshot
 from tasks.snapshots.restoring import differences, restore_snapshot
 from tasks.snapshots.taking import take_snapshot
-from tasks.web.paging import page_of
+from tasks.web.paging import number_in, page_of
 from tasks.web.responses import dialog, done
 
 TASKS_SHOWN = 50
@@ -34,4 +34,5 @@ def detail(request: HttpRequest, snapshot_id: int) -> HttpResponse:
 def restore(request: HttpRequest, snapshot_id: int) -> HttpResponse:
     outcome = restore_snapshot(find(Snapshot.objects.whole(), snapshot_id))
     message = " ".join([_("Restored."), *outcome.skipped[:3]])
-    return done(request, message, undo=reverse("snapshot_restore", args=[outcome.undo.pk]))
+    go_to = reverse("task", args=[task_id]) if (task_id := number_in(request, "task")) else ""
+    return done(request, message, go_to=go_to, undo=reverse("snapshot_restore", args=[outcome.undo.pk]))

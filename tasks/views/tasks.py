@@ -94,7 +94,7 @@ def delete(request: HttpRequest, task_id: int) -> HttpResponse:
             request, "tasks/delete.html", {"task": task, "others": len(surgery.with_descendants([task.pk])) - 1}
         )
     snapshot = surgery.delete_tasks([task.pk], cleaned(SelectionForm(request.POST))["dependents"] or "free")
-    return undoable(request, snapshot, go_to=reverse("home"))
+    return undoable(request, snapshot, go_to=reverse("home"), back_to_task=task.pk)
 
 
 @require_POST

@@ -30,8 +30,9 @@ def done(request: HttpRequest, message: str = "", *, go_to: str = "", undo: str 
     return redirect(go_to or _previous_page(request))
 
 
-def undoable(request: HttpRequest, snapshot: Snapshot, go_to: str = "") -> HttpResponse:
-    return done(request, f"{snapshot}.", go_to=go_to, undo=reverse("snapshot_restore", args=[snapshot.pk]))
+def undoable(request: HttpRequest, snapshot: Snapshot, go_to: str = "", back_to_task: int = 0) -> HttpResponse:
+    undo = reverse("snapshot_restore", args=[snapshot.pk], query={"task": back_to_task} if back_to_task else None)
+    return done(request, f"{snapshot}.", go_to=go_to, undo=undo)
 
 
 def dialog(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:

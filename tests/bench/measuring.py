@@ -1,4 +1,5 @@
 import json
+import math
 import re
 import statistics
 import subprocess
@@ -20,13 +21,21 @@ class Figure:
     value: float
     unit: str = ""
     at_most: float | None = None
+    at_least: float | None = None
 
     @property
     def is_met(self):
-        return self.at_most is None or self.value <= self.at_most
+        return (self.at_most is None or self.value <= self.at_most) and self.value >= (self.at_least or -math.inf)
 
     def __str__(self):
-        target = "" if self.at_most is None else f"  (at most {self.at_most:g}: {'met' if self.is_met else 'MISSED'})"
+        bound = (
+            f"at least {self.at_least:g}"
+            if self.at_least
+            else ""
+            if self.at_most is None
+            else f"at most {self.at_most:g}"
+        )
+        target = bound and f"  ({bound}: {'met' if self.is_met else 'MISSED'})"
         return f"{self.name}: {round(self.value, 1):g} {self.unit}{target}"
 
 

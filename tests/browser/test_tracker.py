@@ -123,7 +123,7 @@ def test_a_line_is_previewed_and_captured(app, visit):
     expect(page.locator("#capture")).to_contain_text("High")
     page.keyboard.press("Enter")
 
-    expect(page.get_by_label("Title")).to_have_value("Fix login")
+    expect(page.locator("#task-title textarea")).to_have_value("Fix login")
     page.keyboard.press("l")
     page.get_by_label("Task", exact=True).fill(f"#{app.ids['A']}")
     page.keyboard.press("Enter")

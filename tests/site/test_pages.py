@@ -119,7 +119,7 @@ def test_a_write_answers_htmx_with_an_event_and_a_plain_form_with_a_redirect(own
     by_htmx = owner.post(f"{url}/delete", headers=HTMX)
 
     assert plain.url.endswith(url)
-    assert json.loads(by_htmx["HX-Trigger"])["done"]["undo"] == "/snapshot/1/restore"
+    assert json.loads(by_htmx["HX-Trigger"])["done"]["undo"] == f"/snapshot/1/restore?task={task['id']}"
     assert "This task was deleted" in owner.get(url).text
 
 

@@ -17,7 +17,9 @@ class ShownForm(HTMLParser):
         elif tag == "option" and "selected" in attributes:
             self.values.setdefault(self._open[1], []).append(attributes["value"])
         elif tag == "input" and name and kind != "submit" and (kind != "checkbox" or "checked" in attributes):
-            self.values.setdefault(name, []).append(attributes.get("value", "on" if kind == "checkbox" else ""))
+            self.values.setdefault(name, []).append(
+                attributes.get("value", "on" if kind == "checkbox" else "").replace("\n", "\r\n")
+            )
 
     def handle_data(self, text):
         if self._open and self._open[0] == "textarea":
