@@ -29,7 +29,7 @@ def task_rows(tasks: QuerySet[Task]) -> list[dict[str, Any]]:
     if not (ids := [row["id"] for row in rows]):
         return rows
     theirs: dict[str, Any] = (
-        {"task_id__in": ids} if len(ids) <= MOST_IDS_LISTED else {"task_id__range": (min(ids), max(ids))}
+        {"task_id__in": ids} if len(ids) <= MOST_IDS_LISTED else {"task_id__gte": min(ids), "task_id__lte": max(ids)}
     )
     linked: dict[tuple[int, str], list[Any]] = defaultdict(list)
     for pk, name in Task.tags.through.objects.filter(**theirs).order_by("tag__key").values_list("task_id", "tag__name"):

@@ -69,7 +69,7 @@ def path_in_words(ids: list[int]) -> str:
     return " → ".join(steps if len(steps) <= 30 else [*steps[:15], "…", *steps[-15:]])
 
 
-def describe(task: Task, field: str) -> str:
+def describe(task: Task, field: str, value: Any) -> str:
     none = _("none")
     match field:
         case "title":
@@ -87,7 +87,7 @@ def describe(task: Task, field: str) -> str:
             when = f"{timezone.localtime(task.deadline):%Y-%m-%d %H:%M}" if task.deadline else none
             return _("Set the deadline to %(when)s") % {"when": when}
         case "tag_names":
-            return _("Set the tags to %(names)s") % {"names": ", ".join(task.tag_names) or none}
+            return _("Set the tags to %(names)s") % {"names": ", ".join(value) or none}
         case "parent_id":
             return _("Set the parent to %(name)s") % {"name": f"#{task.parent_id}" if task.parent_id else none}
         case "group_id":
@@ -135,4 +135,5 @@ def _tags_named(typed: Iterable[str]) -> list[Tag]:
     names = [name for each in typed for name in each.split(",") if Tag.key_for(name)]
     if len({Tag.key_for(name) for name in names}) > MAX_TAGS:
         raise Invalid(_("A task has at most 50 tags."))
-    return [tag_named(name) for name in names]
+    known = Tag.objects.in_bulk([Tag.key_for(name) for name in names], field_name="key")
+    return [known.get(Tag.key_for(name)) or tag_named(name) for name in names]

@@ -20,7 +20,7 @@ from tasks.snapshots.taking import undoable
 from tasks.typed.choices import one_of
 
 # More would hold the write lock for over a second.
-MAX_TASKS = 200
+MAX_TASKS = 150
 DEPENDENTS = ("free", "reconnect", "cascade")
 
 

@@ -20,6 +20,7 @@ DETAILS = ("title", "description", "status", "priority", "deadline", "parent_id"
 # These cost a query, so they are looked at only when they are written.
 LINKS = {"repository_ids": "repository_ids", "tags": "tag_names"}
 CONTEXT = ("summary", "next_steps")
+DERIVED = ["status", "urgency", "due", "open_blockers", "check_count", "met_count"]
 
 
 @transaction.atomic
@@ -39,23 +40,24 @@ def update_task(
     for name, what in (("description", _("description")), ("summary", _("summary"))):
         if fields.get(name, getattr(task, name)) != getattr(task, name):
             require_unchanged(getattr(task, name), (expected or {}).get(name), what)
+    written = {*fields, "tags"} if add_tags or remove_tags else set(fields)
+    watched = [*DETAILS, *CONTEXT, "held", *(name for field, name in LINKS.items() if field in written)]
+    before = {name: getattr(task, name) for name in watched}
     if add_tags or remove_tags:
         dropped = {Tag.key_for(name) for each in remove_tags for name in each.split(",")}
-        fields["tags"] = [
-            name for name in [*fields.get("tags", task.tag_names), *add_tags] if Tag.key_for(name) not in dropped
-        ]
-    watched = [*DETAILS, *CONTEXT, "held", *(name for field, name in LINKS.items() if field in fields)]
-    before = {name: getattr(task, name) for name in watched}
+        names = [*fields.get("tags", before["tag_names"]), *add_tags]
+        fields["tags"] = [name for name in names if Tag.key_for(name) not in dropped]
     write_fields(task, fields)
     settle(task.pk)
-    task.refresh_from_db()
+    task.refresh_from_db(fields=DERIVED)
     changed = {name: {"from": old, "to": new} for name, old in before.items() if (new := getattr(task, name)) != old}
     if "status" in changed:
         changed.pop("held", None)
     elif "status" in fields and "held" not in changed:
         _require_status(task, one_of(Status.values, fields["status"], _("Status")))
     if details := {name: change for name, change in changed.items() if name not in CONTEXT}:
-        record("updated", "; ".join(describe(task, name) for name in details), task.pk, changes=details)
+        message = "; ".join(describe(task, name, change["to"]) for name, change in details.items())
+        record("updated", message, task.pk, changes=details)
     if context := {name: change for name, change in changed.items() if name in CONTEXT}:
         message = _("Updated the summary") if "summary" in context else _("Updated the next steps")
         record("context_updated", message, task.pk, changes=context)

@@ -107,7 +107,7 @@ def pages(server):
     times = {path: page_seconds(server, path.format(shown.number)) for path in PAGES}
     for path in sorted(times, key=times.get, reverse=True)[:8]:
         yield Figure(path, times[path] * 1000, "ms", at_most=100)
-    ids = [each["id"] for each in server.get("/tasks/ready?limit=200")]
+    ids = [each["id"] for each in server.get("/tasks/ready?limit=150")]
     batch = seconds_of(server.post, "/tasks/batch", ids=ids, status="cancelled", add_tags=["old"])
     yield Figure("the largest batch edit", batch * 1000, "ms", at_most=1000)
     yield Figure("a snapshot of all tasks", seconds_of(server.post, "/history") * 1000, "ms")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tasks.models import Task
+
 
 def test_tags_match_in_any_case_and_keep_their_first_spelling(api, make):
     first = make(tags=["Équipe", " #bug ", "BUG"])
@@ -86,3 +88,14 @@ def test_a_task_cannot_be_part_of_itself(api, make, repository):
 
     assert f"#{top} → #{bottom} → #{middle} → #{top}" in api.patch(f"/tasks/{top}", parent_id=bottom).json()["detail"]
     assert (api.ids(f"/tasks?parent_id={top}"), api.task(bottom)["repository_ids"]) == ([middle], [repository["id"]])
+
+
+def test_a_list_of_over_a_thousand_tasks_has_their_links(api, make, repository):
+    first = make(tags=["a"], people=["Ada"], repository_ids=[repository["id"]])
+    Task.objects.bulk_create(Task(title="Filler") for _ in range(1001))
+
+    rows = api.get("/tasks?limit=2000").json()
+
+    assert len(rows) == 1002
+    assert rows[-1] == api.get("/tasks?tag=a").json()[0]
+    assert (rows[-1]["id"], rows[-1]["tags"], rows[-1]["repository_ids"]) == (first, ["a"], [repository["id"]])

@@ -138,7 +138,7 @@ def test_a_link_that_would_now_close_a_cycle_is_not_restored_and_is_named(api, m
     [
         ({"status": "in_progress"}, "Nothing was changed. Task 3: Task 3 waits on #1"),
         ({"priority": "high", "ids": [1, 99]}, "no task 99"),
-        ({"priority": "high", "ids": list(range(1, 202))}, "1 to 200 tasks"),
+        ({"priority": "high", "ids": list(range(1, 152))}, "1 to 150 tasks"),
         ({}, "Give fields to change"),
     ],
 )
