@@ -12,10 +12,11 @@ from django.utils.translation import gettext as _
 from ninja import NinjaAPI, Swagger
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
+from ninja.renderers import JSONRenderer
 
 from agentic_site.access.links import login_link
 from tasks.errors import Invalid, Refused
-from tasks.web.api import people_only
+from tasks.web.api import as_json, people_only
 
 AREAS = [
     "agentic_site.api.tasks",
@@ -47,12 +48,18 @@ class TextParser(Parser):
         return body
 
 
+class Renderer(JSONRenderer):
+    def render(self, request: HttpRequest, data: Any, *, response_status: int) -> bytes:
+        return as_json(data)
+
+
 api = NinjaAPI(
     title="Agentic",
     version=version("agentic"),
     description="Send `Authorization: Bearer <token>`. Lists are bare arrays, paged by `limit` and a `Link` header.",
     auth=people_only,
     parser=TextParser(),
+    renderer=Renderer(),
     docs=Swagger(settings={"validatorUrl": None}),
     urls_namespace="api",
 )

@@ -49,18 +49,24 @@ class Api:
     def delete(self, path: str) -> Any:
         return self._json("DELETE", path)
 
-    def rows(
-        self, path: str, limit: int | None = None, query: dict[str, Any] | None = None, page_size: int = PAGE_SIZE
-    ) -> tuple[list[Any], bool]:
+    def rows(self, path: str, limit: int | None = None, query: dict[str, Any] | None = None) -> tuple[list[Any], bool]:
         """Up to `limit` rows of a list, and whether there are more."""
         rows: list[Any] = []
         while True:
-            size = page_size if limit is None else min(limit - len(rows), page_size)
+            size = PAGE_SIZE if limit is None else min(limit - len(rows), PAGE_SIZE)
             with self._open("GET", path, {**(query or {}), "limit": size, "offset": len(rows)}) as response:
                 rows += self._parse(response)
             has_more = "link" in response.header_names
             if not has_more or len(rows) == limit:
                 return rows, has_more
+
+    def unparsed_rows(self, path: str, query: dict[str, Any]) -> tuple[bytes, bool]:
+        """One page of a list as the server wrote it, and whether there are more."""
+        with self._open("GET", path, query) as response:
+            body = self._read(response)
+        if body[:1] + body[-1:] != b"[]":
+            raise self._unreachable(ConnectionError("its answer was cut off"))
+        return body, "link" in response.header_names
 
     def events(self, path: str, after: int = 0) -> Iterator[Any]:
         """A server-sent stream. It resumes where it was cut, also across a restart of the server."""
@@ -107,9 +113,13 @@ class Api:
 
     def _parse(self, response: Response) -> Any:
         try:
-            return json.load(response.body)
+            return json.loads(self._read(response))
         except ValueError:
             raise Failure(f"{self._server()[0]} answered {response.status}, not as Agentic; check the URL.") from None
+
+    def _read(self, response: Response) -> bytes:
+        try:
+            return response.body.read()
         except OSError as error:
             raise self._unreachable(error) from None
 

@@ -79,7 +79,7 @@ def _plain(value: Any) -> str:
         return "\n".join(f"{key}: {_plain(each)}" for key, each in value.items() if _plain(each))
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if isinstance(value, str) and len(value) in (20, 24) and value[10] == "T" and value.endswith("Z"):
+    if isinstance(value, str) and len(value) in (20, 27) and value[10] == "T" and value.endswith("Z"):
         return _local_time(value)
     return "" if value is None else str(value)
 

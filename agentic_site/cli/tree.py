@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import json
 import sys
 
 from agentic_site.cli import output
-from agentic_site.cli.client import PAGE_SIZE, Api, Failure
+from agentic_site.cli.client import Api, Failure
 from agentic_site.cli.lookups import THIS_TASK, resolve_this_task
 
 TYPE_CHECKING = False  # Importing `typing` for the real one would add a tenth to the start-up time.
@@ -103,9 +104,22 @@ def verb(*arguments: Argument, show: output.Show | None = None) -> Callable[[Cal
     return lambda function: Verb(function, arguments, show)
 
 
-def listed(api: Api, options: Options, path: str, page_size: int = PAGE_SIZE, **query: Any) -> list[Any]:
-    limit = None if options.all else options.limit
-    rows, has_more = api.rows(path, limit, query, page_size)
-    if has_more:
-        output.say(f"Showing the first {limit}; use --limit N or --all for more.")
+def listed(api: Api, options: Options, path: str, **query: Any) -> list[Any]:
+    rows, has_more = api.rows(path, None if options.all else options.limit, query)
+    _say_if_cut(options, has_more)
     return rows
+
+
+def listed_at_once(api: Api, options: Options, path: str, **query: Any) -> list[Any] | None:
+    """For a route that gives any number of rows in one answer. A pipe gets that answer as it is."""
+    body, has_more = api.unparsed_rows(path, query | {"limit": min(10**6 if options.all else options.limit, 10**6)})
+    _say_if_cut(options, has_more)
+    if options.format != "json" or sys.stdout.isatty():
+        return json.loads(body)
+    sys.stdout.buffer.write(body + b"\n")
+    return None
+
+
+def _say_if_cut(options: Options, has_more: bool) -> None:
+    if has_more:
+        output.say(f"Showing the first {options.limit}; use --limit N or --all for more.")

@@ -16,6 +16,7 @@ def main(descriptor: str) -> None:
     from agentic_site.urls import urlpatterns  # noqa: F401  (Loaded now, not during the first request.)
 
     gc.freeze()  # Else a full collection walks all of Django, and stalls a request for a tenth of a second.
+    gc.set_threshold(10_000)
     Server(application, endpoints=[f"fd:fileno={descriptor}"], server_name="agentic", verbosity=0).run()
 
 

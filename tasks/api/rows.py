@@ -4,11 +4,11 @@ from collections import defaultdict
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import HttpRequest, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from ninja import Field
 
 from tasks.models import Involvement, Task, TaskRepository
-from tasks.web.api import Paging
+from tasks.web.api import Paging, as_json
 
 COLUMNS = (
     *("id", "title", "description", "status", "priority", "deadline", "parent_id", "group_id", "metadata"),
@@ -48,9 +48,9 @@ def task_row(task: Task) -> dict[str, Any]:
     return task_rows(Task.with_deleted.filter(pk=task.pk))[0]
 
 
-def task_list(request: HttpRequest, tasks: QuerySet[Task], paging: Paging) -> JsonResponse:
+def task_list(request: HttpRequest, tasks: QuerySet[Task], paging: Paging) -> HttpResponse:
     rows = task_rows(tasks[paging.offset : paging.offset + paging.limit + 1])
-    response = JsonResponse(rows[: paging.limit], safe=False)
+    response = HttpResponse(as_json(rows[: paging.limit]), content_type="application/json")
     if len(rows) > paging.limit:
         paging.link_next(request, response)
     return response

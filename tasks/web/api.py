@@ -9,10 +9,16 @@ from ninja import Field, Schema
 from ninja.security import HttpBearer
 from ninja.utils import check_csrf
 from pydantic import ConfigDict
+from pydantic_core import to_json
 
 from tasks import provenance
 from tasks.errors import Forbidden
 from tasks.web.paging import MAX_OFFSET, M, page_of, url_at
+
+
+def as_json(data: Any) -> bytes:
+    """Four times as fast as Django's encoder. What it does not know is a lazily translated text."""
+    return to_json(data, fallback=str)
 
 
 class Anyone(HttpBearer):

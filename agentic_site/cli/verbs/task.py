@@ -4,13 +4,24 @@ from agentic_site.cli.client import Api, Failure
 from agentic_site.cli.lookups import group_id, here, repository_id
 from agentic_site.cli.output import say, table
 from agentic_site.cli.task_text import show_tables, show_task, show_tasks, show_undoable
-from agentic_site.cli.tree import PAGED, TASK, Options, arg, field, given, listed, task_id, text_or_stdin, verb
+from agentic_site.cli.tree import (
+    PAGED,
+    TASK,
+    Options,
+    arg,
+    field,
+    given,
+    listed,
+    listed_at_once,
+    task_id,
+    text_or_stdin,
+    verb,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-ALL_AT_ONCE = 1_000_000
 CHECK_KINDS = ("criterion", "deliverable", "fix")
 SHARED = (
     field("--status", "open, in_progress, in_review, blocked, done or cancelled"),
@@ -91,13 +102,13 @@ def show_links(links: dict[str, Any], markdown: bool) -> str:
 @verb(arg("--status", "one, or several with commas"), *FILTERS, *PAGED, show=show_tasks)
 def list_(api: Api, options: Options) -> object:
     """List tasks, last changed first."""
-    return listed(api, options, "/tasks", ALL_AT_ONCE, **narrowing(api, options))
+    return listed_at_once(api, options, "/tasks", **narrowing(api, options))
 
 
 @verb(*FILTERS, *PAGED, show=show_tasks)
 def ready(api: Api, options: Options) -> object:
     """List the tasks that nothing blocks and nobody has started, best first."""
-    return listed(api, options, "/tasks/ready", ALL_AT_ONCE, **narrowing(api, options))
+    return listed_at_once(api, options, "/tasks/ready", **narrowing(api, options))
 
 
 @verb(arg("--within-days", "default: 7", type=int, metavar="N"), *FILTERS, *PAGED, show=show_tasks)
