@@ -47,7 +47,7 @@ WEB_APPS = [
     "django_htmx",
     "ninja",
 ]
-INSTALLED_APPS = ["agentic_site", "agents", "stack", "tasks", "django_q", *([] if CLUSTER else WEB_APPS)]
+INSTALLED_APPS = ["agentic_site", "agents", "items", "stack", "tasks", "django_q", *([] if CLUSTER else WEB_APPS)]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -71,7 +71,12 @@ TEMPLATES = [
         "DIRS": [ROOT / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["django.templatetags.i18n", "django.templatetags.static", "tasks.templatetags.ui"],
+            "builtins": [
+                "django.templatetags.i18n",
+                "django.templatetags.static",
+                "tasks.templatetags.ui",
+                "items.templatetags.item_tags",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

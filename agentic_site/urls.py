@@ -4,12 +4,13 @@ from django.urls import include, path
 from agentic_site.access.login import login
 from agentic_site.api import api
 from agentic_site.live import LiveConsumer
-from agentic_site.pages import errors, search, settings, task_list, tasks
+from agentic_site.pages import errors, new_task, search, settings, task_list, tasks
 
 urlpatterns = [
     path("", task_list.home, name="home"),
     path("task/<int:task_id>", tasks.detail, name="task"),
-    path("inbox", tasks.inbox, name="inbox"),
+    path("task/new", new_task.create, name="task_create"),
+    path("task/preview", new_task.preview, name="task_preview"),
     path("search", search.page, name="search"),
     path("palette", search.palette, name="palette"),
     path("settings/sidebar", settings.sidebar, name="sidebar_settings"),
@@ -19,6 +20,7 @@ urlpatterns = [
     path("login", login, name="login"),
     path("", include("tasks.urls")),
     path("", include("stack.urls")),
+    path("", include("items.urls")),
     path("", include("agents.urls")),
     path("api/", api.urls),
     path("admin/", admin.site.urls),

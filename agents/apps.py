@@ -5,4 +5,5 @@ class AgentsConfig(AppConfig):
     name = "agents"
 
     def ready(self) -> None:
-        from agents import merging, options, receivers, search  # noqa: F401
+        from agents import inbox, merging, options, receivers, search  # noqa: F401
+        from agents.context import services  # noqa: F401

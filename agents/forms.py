@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 
 from agents.models import Attachment
 from agents.runs.attachments import MAX_BYTES, MAX_FILES
-from tasks.forms import Changes, Text
+from tasks.forms import Changes, Ids, Text
 
 
 class RunForm(Changes):
@@ -82,3 +82,16 @@ class HarnessForm(Changes):
     def clean(self) -> None:
         if words := self.cleaned_data.pop("command_line", None):
             self.cleaned_data |= {"command": words[0], "args": words[1:]}
+
+
+class PromptForm(Changes):
+    kind = Text()
+    label = Text()
+    template = Text()
+
+
+class ResearchForm(Changes):
+    topic = Text()
+    harness_id = Text()
+    item_ids = Ids()
+    limit = forms.IntegerField()

@@ -3,6 +3,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
+from agents.context.saved_prompts import SEEDED, as_setting, parse_prompts
 from tasks.options import Option, folder, switch, whole_number
 
 WEEK = 7 * 24 * 3600
@@ -97,6 +98,23 @@ TRASH_DAYS = Option(
     _("Days in the trash"),
     _("How long a removed worktree’s ignored files are kept."),
 )
+AUTO_REFRESH_SUMMARY = Option(
+    "auto_refresh_summary",
+    switch,
+    "false",
+    _("Refresh summaries automatically"),
+    _("When a source of an open task that has a summary changes, an agent rewrites that summary."),
+    page="refresh",
+)
+CONTEXT_BUDGET = Option(
+    "context_budget",
+    whole_number(10_000, 400_000),
+    "60000",
+    _("Size of a brief"),
+    _("The characters of a task, its items, comments and runs that an agent is given."),
+    page="refresh",
+)
+AGENT_PROMPTS = Option("agent_prompts", parse_prompts, as_setting(SEEDED), _("The prompts"), "", page="")
 DEFAULT_HARNESS = Option(
     "default_harness",
     str,

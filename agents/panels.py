@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Prefetch
 
+from agents.context.prompts import Variables
 from agents.harnesses.services import default_harness, default_policy, task_harness
 from agents.models import Assignment, Checkpoint, Harness, Policy, Process, Run, Session
 from agents.models.harness import CHOOSABLE_POLICIES
@@ -33,7 +34,7 @@ def task_panels(task: Task) -> dict[str, Any]:
     worktrees = worktrees.annotate(is_restorable=saved)[:50]
     sessions = task.sessions.reopenable()[:20]
     chats = task.runs.chats().defer("prompt")
-    refresh = task.runs.filter(kind=Run.Kind.REFRESH_CONTEXT).defer("prompt").first()
+    refresh = task.runs.filter(kind__in=[Run.Kind.REFRESH_CONTEXT, Run.Kind.SUMMARIZE_SLACK]).defer("prompt").first()
     since = task.context_updated_at
     return {
         **_continuing(chats.select_related("session").first(), harness_choices(task)),
@@ -42,11 +43,12 @@ def task_panels(task: Task) -> dict[str, Any]:
         "sessions": [{"session": session, "links": reopen_links(session)} for session in sessions],
         "usage": total(task.runs.all()),
         "budget": Assignment.objects.filter(task=task).values_list("budget", flat=True).first(),
+        "saved_prompts": Variables.of(task).offered(),
         "has_runs": chats.exists(),
         "active_run": chats.active().order_by("-status", "pk").first(),
         "runs_since_summary": (chats.filter(ended_at__gt=since) if since else chats.exclude(ended_at=None)).count(),
         # An old failure stops mattering once the summary has been written since.
-        "refresh": refresh if refresh and (refresh.is_active or not since or refresh.created_at > since) else None,
+        "refresh": refresh if refresh and (not refresh.ended_at or not since or refresh.ended_at > since) else None,
     }
 
 

@@ -1,10 +1,16 @@
 from django.urls import path
 
-from agents.views import harnesses, queue, runs, sessions, usage, worktrees
+from agents.views import context, harnesses, queue, runs, sessions, usage, worktrees
 
 urlpatterns = [
     path("task/<int:task_id>/run", runs.start, name="run_start"),
-    path("task/<int:task_id>/refresh", runs.refresh_context, name="context_refresh"),
+    path("task/<int:task_id>/refresh", context.refresh, name="context_refresh"),
+    path("task/<int:task_id>/name", context.name, name="task_name"),
+    path("task/<int:task_id>/variables", context.variables, name="prompt_variables"),
+    path("research", context.research, name="research"),
+    path("settings/prompts", context.prompt_list, name="prompts"),
+    path("prompt", context.edit_prompt, name="prompt_edit"),
+    path("prompt/remove", context.remove_prompt, name="prompt_remove"),
     path("task/<int:task_id>/worktree", worktrees.create, name="worktree_create"),
     path("worktree/<int:worktree_id>/remove", worktrees.remove, name="worktree_remove"),
     path("worktree/<int:worktree_id>/restore", worktrees.restore, name="worktree_restore"),

@@ -1,5 +1,6 @@
 """Text from users, agents and the web, as HTML that can do nothing but be read."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,3 +46,26 @@ _cleaner = nh3.Cleaner(
 
 def render_markdown(text: str) -> SafeString:
     return mark_safe(_cleaner.clean(_parser.render(text)))
+
+
+def plain_blocks(text: str) -> list[str]:
+    """Each paragraph, cell and piece of code as it reads, without its marks. Headings are left out."""
+    tokens, blocks = _parser.parse(text), []
+    for previous, token in zip([None, *tokens], tokens, strict=False):
+        if token.type == "inline" and previous and previous.type != "heading_open":
+            pieces = [" " if each.type.endswith("break") else each.content for each in token.children or []]
+            blocks.append("".join(pieces))
+        elif token.type in ("fence", "code_block"):
+            blocks.append(token.content)
+    return blocks
+
+
+def as_text(words: str) -> str:
+    """Markdown for one line that reads exactly as `words` do."""
+    line = re.sub(r"[\\`*\[\]<~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(words.split()))
+    return re.sub(r"^(\d+(?=[.)] )|(?=[#>+=-]))", r"\1\\", line)
+
+
+def fenced(code: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(each) + 1 for each in re.findall("`+", code))])
+    return f"{fence}{re.sub(r'[^A-Za-z0-9+#-]', '', language)}\n{code.rstrip()}\n{fence}"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from django.conf import settings
+from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
@@ -29,6 +30,8 @@ class Option(Generic[T]):
     help: StrOrPromise
     # False keeps it to the environment: a limit that the app's own pages must not lift.
     overridable: bool = True
+    # The Settings page that lists it. Blank for one that has an editor of its own.
+    page: str = "general"
 
     def __post_init__(self) -> None:
         OPTIONS[self.key] = self
@@ -50,9 +53,8 @@ class Option(Generic[T]):
         try:
             return self.parse(text)
         except ValueError as expected:
-            raise Invalid(
-                _("%(name)s must be %(expected)s, not “%(text)s”.") % {"name": name, "expected": expected, "text": text}
-            ) from None
+            facts = {"name": name, "expected": expected, "text": Truncator(text).chars(200)}
+            raise Invalid(_("%(name)s must be %(expected)s, not “%(text)s”.") % facts) from None
 
     def get(self) -> T:
         stored = _overrides() if self.overridable else {}

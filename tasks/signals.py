@@ -14,3 +14,7 @@ gate_answered = Signal()
 tasks_settled = Signal()
 # Sent with `source` and `target`, inside the transaction. Raising Refused stops the merge.
 tasks_merging = Signal()
+# Sent with `survivor` and `source`, inside the transaction.
+people_merged = Signal()
+# Sent with `person`, inside the transaction that undoes their removal or merge.
+person_restored = Signal()

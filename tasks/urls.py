@@ -1,15 +1,13 @@
 from django.urls import path
 
-from tasks.views import activity, contents, gates, graph, history, people, repositories, tasks
+from tasks.views import activity, contents, gates, graph, history, inbox, people, repositories, tasks
 
 urlpatterns = [
-    path("task/new", tasks.create, name="task_create"),
     path("task/<int:task_id>/update", tasks.update, name="task_update"),
     path("task/<int:task_id>/repository", tasks.link_repository, name="task_link_repository"),
     path("task/<int:task_id>/step", tasks.tick_step, name="task_tick_step"),
     path("task/<int:task_id>/delete", tasks.delete, name="task_delete"),
     path("task/<int:task_id>/restore", tasks.restore, name="task_restore"),
-    path("task/preview", tasks.preview, name="task_preview"),
     path("task/batch", tasks.batch, name="task_batch"),
     path("task/claim", tasks.claim, name="task_claim"),
     path("task/<int:task_id>/status", tasks.pick_status, name="task_status"),
@@ -46,6 +44,9 @@ urlpatterns = [
     path("snapshot/<int:snapshot_id>", history.detail, name="snapshot"),
     path("snapshot/<int:snapshot_id>/restore", history.restore, name="snapshot_restore"),
     path("gate/<int:gate_id>/answer", gates.answer, name="gate_answer"),
+    path("inbox", inbox.page, name="inbox"),
+    path("inbox/<slug:kind>/<int:object_id>/dismiss", inbox.dismiss, name="inbox_dismiss"),
+    path("task/<int:task_id>/summaries", tasks.summaries, name="task_summaries"),
     path("activity", activity.timeline, name="activity"),
     path("operations", activity.operations, name="operations"),
     path("settings/repositories", repositories.index, name="repositories"),

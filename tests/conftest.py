@@ -7,7 +7,9 @@ from django.test import Client
 from agentic_site.access.links import login_link
 from tasks.provenance import sign_run_token
 from tests.factories import RunFactory
+from tests.support.items import Items
 from tests.support.llm import ScriptedLLM
+from tests.support.outside import Outside
 from tests.support.repositories import make_repository
 from tests.support.server import Server
 
@@ -111,6 +113,33 @@ def own_server(tmp_path):
     """A server that the test starts itself, and may break."""
     with Server(tmp_path) as server:
         yield server
+
+
+@pytest.fixture
+def outside(settings):
+    with Outside() as outside:
+        settings.ENVIRONMENT |= outside.env
+        yield outside
+
+
+@pytest.fixture
+def items(api, outside):
+    return Items(api)
+
+
+@pytest.fixture
+def agent_items(agent_api, outside):
+    return Items(agent_api)
+
+
+@pytest.fixture(scope="session")
+def connected(tmp_path_factory):
+    """The real server, with the services of its `outside`."""
+    with Outside() as outside, Server(tmp_path_factory.mktemp("connected"), outside.env) as server:
+        server.outside = outside
+        server.start().add_scripted_agent(id="scripted", is_default=True)
+        yield server
+    assert "Traceback" not in server.log.read_text()
 
 
 @pytest.fixture

@@ -14,6 +14,8 @@ from agents.api.schemas import RunOut, SessionOut, UsageOut, WorktreeOut
 from agents.harnesses.services import assign_harness
 from agents.usage.budgets import set_budget
 from agents.usage.totals import total
+from items.api.schemas import LinkedItemOut, Waiting
+from items.services.importing import create_or_import
 from tasks.api import rows
 from tasks.api.graph import neighbours
 from tasks.api.rows import TaskPaging, task_list, task_row
@@ -21,7 +23,6 @@ from tasks.api.schemas import (
     CheckIn,
     CheckOut,
     CommentOut,
-    ContextOut,
     EventOut,
     PersonOut,
     SnapshotOut,
@@ -33,7 +34,6 @@ from tasks.errors import Invalid, find
 from tasks.filters import TaskFilters
 from tasks.models import Involvement, Snapshot, Tag, Task
 from tasks.services import surgery, tasks
-from tasks.services.creation import create_task as create
 from tasks.services.deletion import restore_task as restore
 from tasks.services.settling import one_change
 from tasks.typed.advice import advice_for
@@ -47,6 +47,8 @@ rows.MORE_COLUMNS |= {"harness_id": F("assignment__harness"), "budget": Cast("as
 class NewTaskOut(TaskOut):
     # What `atomic` would have refused it for.
     advice: list[str]
+    # For an import: why its item could not be fetched.
+    fetch_error: str | None = None
 
 
 class TaskDetailOut(TaskOut):
@@ -58,6 +60,7 @@ class TaskDetailOut(TaskOut):
     requesters: list[PersonOut]
     repositories: list[str]
     comments: list[CommentOut]
+    associations: list[LinkedItemOut]
     worktrees: list[WorktreeOut]
     runs: list[RunOut]
     sessions: list[SessionOut]
@@ -100,6 +103,10 @@ class TaskIn(TaskFields):
     people: list[str] = Field([], max_length=100)
     requesters: list[str] = Field([], max_length=100)
     atomic: bool = False
+    # Import it from there. A resource that is on a task already gives 409, unless `again`.
+    github_url: str = ""
+    slack_url: str = ""
+    again: bool = False
     # A folder. Without `repository_ids`, the repository that holds it is linked.
     here: str = ""
 
@@ -152,7 +159,7 @@ class Narrowing(Schema):
 def save(task: Task | None, fields: dict[str, Any]) -> Task:
     harness_id, budget = fields.pop("harness_id", ...), fields.pop("budget", ...)
     with one_change():
-        task = tasks.update_task(task, **fields) if task else create(**fields)
+        task = tasks.update_task(task, **fields) if task else create_or_import(**fields)
         if harness_id is not ...:
             assign_harness(task, harness_id)
         if budget is not ...:
@@ -167,12 +174,16 @@ def list_tasks(request: HttpRequest, paging: Query[TaskPaging], narrowing: Query
 
 
 @router.post("/tasks", response={201: NewTaskOut}, auth=agents_too)
-def create_task(request: HttpRequest, body: TaskIn) -> Any:
+def create_task(request: HttpRequest, body: TaskIn, waiting: Query[Waiting]) -> Any:
     fields = body.given()
     if (here := fields.pop("here", "")) and (repository_id := locate(here)["repository_id"]):
         fields.setdefault("repository_ids", [repository_id])
     task = save(None, fields)
-    return Status(201, {**task_row(task), "advice": advice_for(task)})
+    error = None
+    if origin := task.associations.first():
+        error = waiting.for_item(origin.item).fetch_error or None
+        task.refresh_from_db()
+    return Status(201, {**task_row(task), "advice": advice_for(task), "fetch_error": error})
 
 
 @router.get("/tasks/ready", response=list[TaskOut], auth=agents_too)
@@ -228,6 +239,7 @@ def get_task(request: HttpRequest, task_id: int) -> Any:
         "requesters": [each.person for each in involvements if each.role == Involvement.Role.REQUESTER],
         "repositories": [each.name for each in task.linked_repositories],
         "comments": list(task.comments.reverse()[:20])[::-1],
+        "associations": task.associations.live().light()[:100],
         "worktrees": task.worktrees.all()[:100],
         "runs": task.runs.readable().with_session()[:20],
         "sessions": task.sessions.reopenable()[:100],
@@ -258,11 +270,6 @@ def delete_task(request: HttpRequest, task_id: int, dependents: str = "free") ->
 def restore_task(request: HttpRequest, task_id: int) -> Any:
     """Brings back a deleted task, whole."""
     return task_row(restore(find(Task.with_deleted.all(), task_id)))
-
-
-@router.get("/tasks/{task_id}/context", response=ContextOut, auth=agents_too)
-def get_context(request: HttpRequest, task_id: int) -> Task:
-    return find(Task, task_id)
 
 
 @router.get("/tags", response=list[TagOut], auth=agents_too)

@@ -20,9 +20,16 @@ RESOURCES = {
     "stack": "The focus stack",
     "graph": "The dependency graph",
     "history": "Snapshots of the tasks, and going back to one",
-    "search": "Search tasks, comments and transcripts",
+    "search": "Search tasks, items, comments and transcripts",
+    "inbox": "What needs you",
+    "item": "Threads, issues, documents, pages, files and notes",
+    "link": "A task's items",
+    "issue": "A repository's issues on GitHub",
+    "research": "Research a topic on the web",
+    "docs": "Fetch a library's documentation",
     "context": "A task's summary and next steps",
     "run": "Prompt an agent and follow it",
+    "prompt": "One-click prompts",
     "chat": "Conversations that belong to no task",
     "session": "A task's agent sessions, and how to reopen them",
     "usage": "Tokens and cost",
@@ -49,7 +56,10 @@ def configure(parser: argparse.ArgumentParser, arguments: list[str] | None = Non
             verbs[0].add_to(commands)
             continue
         resource = commands.add_parser(name, help=RESOURCES[name], description=RESOURCES[name])
-        siblings = resource.add_subparsers(metavar="VERB", required=True)
+        siblings = resource.add_subparsers(metavar="VERB", required=name != "inbox")
+        if name == "inbox":  # By itself it lists.
+            Verb.add_common_options(resource)
+            resource.set_defaults(verb=verbs[0])
         for verb in [verb for verb in verbs if named and verb.name in (arguments or [])[1:2]] or verbs:
             verb.add_to(siblings)
     for verb in [] if named else Verb.in_module(import_module(f"{__name__}.verbs.server")):

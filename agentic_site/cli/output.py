@@ -49,7 +49,7 @@ def fields(*names: str) -> Show:
     return show
 
 
-def table(*names: str, whole: tuple[str, ...] = ("path",)) -> Show:
+def table(*names: str, whole: tuple[str, ...] = ("path", "url")) -> Show:
     """A list, a row a line. Long cells are cut, except in the columns named `whole`."""
 
     def cell(row: dict[str, Any], name: str) -> str:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MAX_ATTACHED_BYTES = 20 * 1024 * 1024
 PROMPT = (
-    arg("--prompt", "what to do; - reads it from standard input", type=text_or_stdin, required=True),
+    arg("--prompt", "what to do; - reads it from standard input", type=text_or_stdin, default=""),
     arg("--attach", "a file or image to send with it; repeat it", action="append", default=[], metavar="FILE"),
     field("--harness-id", "the agent (default: the task's, else the default one)"),
     field("--permissions", "edits, ask or auto (default: the harness's)"),

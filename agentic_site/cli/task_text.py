@@ -13,6 +13,7 @@ TABLES = {
     "before": ("Comes after", LINKED),
     "after": ("Comes before", LINKED),
     "subtasks": ("Subtasks", LINKED[:3]),
+    "items": ("Items", ("id", "source", "state", "title", "url")),
     "worktrees": ("Worktrees", ("id", "status", "branch", "path")),
     "sessions": ("Sessions", ("id", "harness_id", "session_id", "label")),
     "runs": ("Runs", ("id", "kind", "status", "prompt")),
@@ -40,6 +41,7 @@ def show_comments(comments: list[dict[str, Any]], markdown: bool) -> str:
 
 
 def show_tables(task: dict[str, Any], markdown: bool) -> str:
+    task = task | {"items": [link["item"] for link in task.get("associations", [])]}
     filled = [
         (title, table(*columns)(task[name], markdown)) for name, (title, columns) in TABLES.items() if task.get(name)
     ]

@@ -35,6 +35,7 @@ MAIN = [
     Destination("chats", _("Chats"), icon="message-square", key="g c"),
 ]
 FOOT = [
+    Destination("items", _("Items"), icon="paperclip", key="g l"),
     Destination("graph", _("Graph"), icon="workflow", key="g g"),
     Destination("people", _("People"), icon="users", key="g p"),
     Destination("queue", _("Queue"), icon="list-ordered", key="g q"),
@@ -50,6 +51,9 @@ HIDDEN_AT_FIRST = "-search.-history.-api.-admin"
 OTHERS = [
     Destination("repositories", _("Settings: repositories"), icon="folder-git-2"),
     Destination("harnesses", _("Settings: agents"), icon="bot"),
+    Destination("prompts", _("Settings: prompts"), icon="play"),
+    Destination("source_settings", _("Settings: sources and tokens"), icon="link"),
+    Destination("refresh_settings", _("Settings: refresh"), icon="refresh-cw"),
     Destination("sidebar_settings", _("Settings: sidebar"), icon="panel-left"),
     Destination("operations", _("Operations"), icon="history"),
 ]

@@ -84,6 +84,8 @@ def _task_commands() -> list[Command]:
         Command(_("Set tags"), icon="tag", action="tags", key="t"),
         Command(_("Add repository"), icon="folder-git-2", action="repository"),
         Command(_("Set repository group"), icon="folders", action="group"),
+        Command(_("Add a link, file or note"), icon="paperclip", action="item", key="i"),
+        Command(_("Research"), icon="telescope", action="research"),
         Command(_("Add a check"), icon="list-checks", action="check"),
         Command(_("Add a comment"), icon="message-circle", action="comment", key="m"),
         Command(_("Add a dependency"), icon="workflow", action="link", key="l"),

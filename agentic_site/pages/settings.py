@@ -5,18 +5,12 @@ from django.views.decorators.http import require_POST
 
 from agentic_site.pages import device
 from agentic_site.pages.navigation import arrangement
-from tasks.options import OPTIONS
-from tasks.services.settings import describe_settings, override_settings, reset_setting
+from tasks.services.settings import override_settings, reset_setting, rows_on
 from tasks.web.responses import done
 
 
 def general(request: HttpRequest) -> HttpResponse:
-    values = describe_settings()
-    rows = [
-        {"option": option, "text": values["effective"][key], "is_stored": key in values["overrides"]}
-        for key, option in sorted(OPTIONS.items(), key=lambda item: not item[1].overridable)
-    ]
-    return render(request, "site/settings.html", {"rows": rows})
+    return render(request, "site/settings.html", {"rows": rows_on("general")})
 
 
 @require_POST

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 
 from agentic_site.pages import navigation
 from agents.panels import working_task_ids
+from tasks import inbox
 from tasks.models import Event, Gate, Task
 
 SIDEBAR_TASKS = 30
@@ -30,6 +31,10 @@ class Shell:
     @cached_property
     def gate_task_ids(self) -> list[int | None]:
         return list(Gate.objects.open().values_list("task_id", flat=True))
+
+    @cached_property
+    def inbox_count(self) -> int:
+        return inbox.count()
 
     @cached_property
     def working(self) -> set[int | None]:

@@ -1,17 +1,18 @@
-"""The task page's frame, and the inbox. Each area supplies its own panels."""
+"""The task page's frame. Each area supplies its own panels."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from agents import conversation
 from agents import panels as agent_panels
+from items import panels as item_panels
 from tasks import panels
 from tasks.errors import find
-from tasks.models import Gate, Task
+from tasks.models import Task
 from tasks.web.paging import page_of
 from tasks.web.responses import is_refresh
 
-TABS = ("details", "checks", "comments", "checkpoints", "timeline")
+TABS = ("details", "context", "checks", "comments", "checkpoints", "timeline")
 
 
 def detail(request: HttpRequest, task_id: int) -> HttpResponse:
@@ -27,14 +28,9 @@ def detail(request: HttpRequest, task_id: int) -> HttpResponse:
         "tab": tab,
         "conversation": None if is_refresh(request) else conversation.window("task", task.pk),
         **panels.task_panels(request, task, tab),
+        **item_panels.task_panels(request, task, tab),
         **agent_panels.task_panels(task),
     }
     if tab == "checkpoints":
         context["page"] = page_of(request, task.checkpoints.prefetch_related("runs_after", "runs_before"), 30)
     return render(request, "site/task.html", context)
-
-
-def inbox(request: HttpRequest) -> HttpResponse:
-    return render(
-        request, "site/inbox.html", {"page": page_of(request, Gate.objects.open().select_related("task"), 25)}
-    )

@@ -26,6 +26,7 @@ from django_q.tasks import async_task
 import agents.execution.job  # noqa: F401  (Imported before the fork, so that workers share its memory.)
 from agentic_site.server.lifeline import die_with_supervisor, lifeline
 from agents.runs.upkeep import Upkeep
+from items.refresh import passes
 
 logger = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ def crash_proof_queue() -> Any:
 
 class Cluster(Sentinel):
     most_workers = 4
-    tick_seconds = 3600.0
+    tick_seconds = 2.0
 
     def __init__(self) -> None:
         # Plain events: the supervisor ends a cluster by signal, so no process waits on another's.
@@ -70,10 +71,14 @@ class Cluster(Sentinel):
         self.task_queue, self.result_queue = crash_proof_queue(), crash_proof_queue()
         self.event_out = threading.Event()
         self._is_stopping = False
+        self._hourly_at = 0.0
 
     def tick(self) -> None:
-        for job in HOURLY_JOBS:
-            async_task(job)
+        if time.monotonic() >= self._hourly_at:
+            self._hourly_at = time.monotonic() + 3600
+            for job in HOURLY_JOBS:
+                async_task(job)
+        passes.tick()
 
     def wind_down(self) -> None:
         pass

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema, Status
 
 from agents.api.schemas import RunOut
+from agents.context.prompts import final_prompt
 from agents.models import Attachment, Run, RunEvent, Worker
 from agents.models.run import RunQuerySet
 from agents.runs import services
@@ -19,6 +20,7 @@ from tasks.web.streams import Frame, event_stream, resume_point
 router = Router(tags=["runs"])
 
 EVENTS_PER_READ = 100
+PROMPT_FIELDS = ("prompt", "saved_prompt", "fill")
 
 
 class AttachmentIn(Body):
@@ -49,12 +51,13 @@ class ChatIn(Body):
 
 
 class RunIn(ChatIn):
+    prompt: str = ""
     worktree_id: int | None = None
     new_session: bool = False
-
-
-class RefreshIn(Body):
-    harness_id: str | None = None
+    # In place of `prompt`: the label of a one-click prompt.
+    saved_prompt: str = ""
+    # Fill in the prompt's {variables}.
+    fill: bool = False
 
 
 class RunEventOut(Schema):
@@ -97,13 +100,9 @@ def list_task_runs(
 @router.post("/tasks/{task_id}/runs", response={201: RunOut})
 def start_run(request: HttpRequest, task_id: int, body: RunIn) -> Any:
     """Queues a prompt. The task's first run makes its worktree; later ones continue the session."""
-    return Status(201, services.start_run(find(Task, task_id), **body.given()))
-
-
-@router.post("/tasks/{task_id}/context/refresh", response={201: RunOut})
-def refresh_context(request: HttpRequest, task_id: int, body: RefreshIn | None = None) -> Any:
-    """Queues a read-only run that rewrites the summary and next steps. If its answer is unusable, `error` says why."""
-    return Status(201, services.refresh_context(find(Task, task_id), body.harness_id if body else None))
+    task, fields = find(Task, task_id), body.given()
+    prompt = final_prompt(task, request, **{name: fields.pop(name) for name in PROMPT_FIELDS if name in fields})
+    return Status(201, services.start_run(task, prompt, **fields))
 
 
 @router.get("/runs", response=list[RunOut], auth=agents_too)

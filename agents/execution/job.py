@@ -7,12 +7,12 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.acp.client import GuardKilled, NotLoggedIn
+from agents.context.answers import store_answer
 from agents.execution.turn import Limited, OverBudget, Turn
 from agents.models import Run
 from agents.models.job import Superseded
 from agents.processes.lease import Interrupted, Lease
 from agents.runs import holds, lifecycle
-from agents.runs.summary import store_summary
 from agents.runs.transcript import Transcript
 from agents.worktrees import turns
 from tasks.errors import Refused
@@ -78,9 +78,9 @@ class Attempt:
         if stop_reason in CUT_SHORT:
             self.transcript.add("warning", _("The agent stopped early (%(reason)s).") % {"reason": stop_reason})
             self.transcript.flush()
-        with transaction.atomic():  # Whoever waits for the run then finds its summary in place.
-            is_summary = self.run.kind == Run.Kind.REFRESH_CONTEXT and self.run.this_attempt().exists()
-            problem = store_summary(self.run) if is_summary else ""
+        with transaction.atomic():  # Whoever waits for the run then finds its answer in place.
+            is_question = self.run.kind != Run.Kind.CHAT and self.run.this_attempt().exists()
+            problem = store_answer(self.run) if is_question else ""
             lifecycle.finish(self.run, Run.Status.SUCCEEDED, stop_reason=stop_reason, error=problem)
 
     def _failed(self, cause: str, with_output: bool = True) -> None:

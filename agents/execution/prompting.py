@@ -4,9 +4,9 @@ import re
 from itertools import takewhile
 
 from agents.acp.payloads import clip
+from agents.context.brief import with_brief, with_context_block
 from agents.harnesses.profiles import Profile
 from agents.models import Checkpoint, Run
-from agents.runs.brief import with_brief
 
 COMMAND = re.compile(r"\s*([/$])([a-z][\w:.-]*)(?!\S)")
 CARRY_ON = (
@@ -31,10 +31,10 @@ def prompt_text(run: Run, profile: Profile, has_history: bool) -> str:
     text = (CARRY_ON if run.was_prompted and run.writes else "") + (RESTORED if _was_restored(run) else "") + text
     # An agent that was cut off may not have saved its first prompt.
     is_briefed = has_history and run.session.runs.filter(status=Run.Status.SUCCEEDED, was_briefed=True).exists()
-    if run.task and run.kind == Run.Kind.CHAT and not is_briefed:
-        run.was_briefed = True
-        return with_brief(text, run.task)
-    return text
+    if not run.task or run.kind != Run.Kind.CHAT:
+        return text
+    run.was_briefed |= not is_briefed
+    return (with_context_block if is_briefed else with_brief)(text, run.task)
 
 
 def _cancelled_just_before(run: Run) -> list[Run]:

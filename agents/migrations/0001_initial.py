@@ -11,6 +11,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ('items', '0001_initial'),
         ('tasks', '0001_initial'),
     ]
 
@@ -113,7 +114,8 @@ class Migration(migrations.Migration):
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('started_at', models.DateTimeField(blank=True, null=True)),
                 ('ended_at', models.DateTimeField(blank=True, null=True)),
-                ('kind', models.CharField(choices=[('chat', 'Chat'), ('refresh_context', 'Summary')], default='chat', max_length=20)),
+                ('as_of', models.DateTimeField(default=django.utils.timezone.now)),
+                ('kind', models.CharField(choices=[('chat', 'Chat'), ('refresh_context', 'Summary'), ('summarize_slack', 'Name and summary'), ('research', 'Research')], default='chat', max_length=20)),
                 ('prompt', models.TextField(validators=[django.core.validators.MaxLengthValidator(500000)])),
                 ('permissions', models.CharField(choices=[('edits', 'Allow edits'), ('ask', 'Ask for everything'), ('auto', 'Allow everything'), ('read', 'Read only')], max_length=10)),
                 ('model', models.CharField(blank=True, max_length=200)),
@@ -139,6 +141,7 @@ class Migration(migrations.Migration):
                 ('after', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='runs_before', to='agents.checkpoint')),
                 ('before', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='runs_after', to='agents.checkpoint')),
                 ('gates', models.ManyToManyField(blank=True, related_name='runs', to='tasks.gate')),
+                ('item', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='runs', to='items.item')),
                 ('task', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='tasks.task')),
             ],
             options={

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.harness import Policy
 from agents.models.job import Job, JobQuerySet
 from agents.models.session import Session
+from items.models import Item
 from tasks import provenance
 from tasks.models import Gate, Task
 
@@ -39,6 +40,8 @@ class Run(Job):
     class Kind(models.TextChoices):
         CHAT = "chat", _("Chat")
         REFRESH_CONTEXT = "refresh_context", _("Summary")
+        SUMMARIZE_SLACK = "summarize_slack", _("Name and summary")
+        RESEARCH = "research", _("Research")
 
     class Wait(models.TextChoices):
         BUDGET = "budget", _("Parked: the task’s budget is spent")
@@ -52,6 +55,9 @@ class Run(Job):
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="runs")
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="runs")
+    # For a read-only question: the item that it is about, and when its prompt was put together.
+    item = models.ForeignKey(Item, models.SET_NULL, null=True, blank=True, related_name="runs")
+    as_of = models.DateTimeField(default=timezone.now)
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.CHAT)
     prompt = models.TextField(validators=[MaxLengthValidator(500_000)])
     permissions = models.CharField(max_length=10, choices=Policy)
@@ -109,6 +115,11 @@ class Run(Job):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
+
+    def said(self, type: str) -> str:
+        """The end of its messages, or of its thoughts."""
+        newest = self.entries.filter(type=type).order_by("-first_seq").values_list("text", flat=True)[:20]
+        return "".join(reversed(newest))[-200_000:]
 
     @property
     def writes(self) -> bool:

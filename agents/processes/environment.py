@@ -6,12 +6,13 @@ from django.conf import settings
 
 from agents.models import Worktree
 from agents.options import NO_PROXY, PROXY_URL
+from items.net import credentials
 from tasks.git import REPOSITORY_VARIABLES
 
 # An agent's shell commands see its environment, so the app's secrets and its own Python set-up stay out.
 WITHHELD_PREFIXES = ("AGENTIC_", "DJANGO_", "Q_CLUSTER_")
 WITHHELD = REPOSITORY_VARIABLES | {
-    *("SLACK_TOKEN", "SLACK_COOKIE", "GH_TOKEN", "GITHUB_TOKEN"),
+    *credentials.VARIABLES,
     *("PYTHONPATH", "VIRTUAL_ENV", "MAKEFLAGS", "MAKELEVEL", "MFLAGS"),
 }
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")

@@ -8,12 +8,12 @@ from django.db import transaction
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
+from agents.acp.payloads import text_at
 from agents.harnesses.services import choose_harness, default_policy
 from agents.models import Attachment, Harness, Policy, Run, RunEvent, Session
 from agents.models.harness import CHOOSABLE_POLICIES
 from agents.runs import lifecycle, queue
 from agents.runs.attachments import check_attachments
-from agents.runs.summary import summary_prompt
 from agents.runs.transcript import Transcript
 from agents.sessions.services import session_for, session_in
 from agents.worktrees.recipes import start_setup
@@ -64,20 +64,21 @@ def start_run(
     return run
 
 
-def refresh_context(task: Task, harness_id: str | None = None) -> Run:
-    """Have an agent rewrite the summary and next steps. While one is at it, asking again returns that run."""
-    harness = choose_harness(harness_id, task)
-    run = Run(task=task, kind=Run.Kind.REFRESH_CONTEXT, permissions=Policy.READ, model=harness.model)
-    run.prompt = summary_prompt(task)
+def ask_read_only(run: Run, harness_id: str | None, event_type: str, message: str) -> Run:
+    """Queue a question in a session of its own. While an agent is at the same one, that run is returned."""
+    harness, task = choose_harness(harness_id, run.task), run.task
+    run.permissions, run.model, run.prompt = Policy.READ, harness.model, text_at(run.prompt)
     _check(run, harness)
-    worktree = next((each for each in task.worktrees.active() if os.path.isdir(each.path)), None)
-    run.session = session_in(worktree.path if worktree else scratch_folder(task), task, harness)
+    # Only a summary has reason to read the code.
+    worktrees = task.worktrees.active() if task and run.kind == Run.Kind.REFRESH_CONTEXT else []
+    folder = next((each.path for each in worktrees if os.path.isdir(each.path)), None)
+    run.session = session_in(folder or scratch_folder(task), task, harness)
     with transaction.atomic():
-        if under_way := task.runs.active().filter(kind=Run.Kind.REFRESH_CONTEXT).first():
+        if under_way := Run.objects.active().filter(task=task, kind=run.kind, item=run.item_id).first():
             return under_way
         run.session.is_hidden = True
         run.session.save()
-        return _enqueue(run, "context_refresh", _("Asked %(name)s for a new summary") % {"name": harness})
+        return _enqueue(run, event_type, message % {"name": harness})
 
 
 @transaction.atomic
@@ -112,7 +113,7 @@ def retry_run(run: Run) -> Run:
     if run.status not in (Run.Status.FAILED, Run.Status.CANCELLED):
         raise Refused(_("Only a run that failed or was stopped can be retried."))
     harness = _harness_of(run.session)
-    names = ("task", "kind", "prompt", "permissions", "model", "mode")
+    names = ("task", "item", "as_of", "kind", "prompt", "permissions", "model", "mode")
     fields: dict[str, Any] = {name: getattr(run, name) for name in names}
     again = Run(session=run.session, **fields)
     _check(again, harness)

@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from agents import conversation
+from agents.context.prompts import final_prompt
 from agents.forms import PositionForm, RunForm
 from agents.models import Attachment, Run
 from agents.runs import services
@@ -27,13 +28,9 @@ def earlier(request: HttpRequest, scope: str, pk: int) -> HttpResponse:
 
 @require_POST
 def start(request: HttpRequest, task_id: int) -> HttpResponse:
-    services.start_run(find(Task, task_id), **cleaned(RunForm(request.POST, request.FILES)))
-    return done(request)
-
-
-@require_POST
-def refresh_context(request: HttpRequest, task_id: int) -> HttpResponse:
-    services.refresh_context(find(Task, task_id))
+    task, fields = find(Task, task_id), cleaned(RunForm(request.POST, request.FILES))
+    prompt = final_prompt(task, request, fields.pop("prompt"), request.POST.get("saved_prompt", ""), fill=True)
+    services.start_run(task, prompt, **fields)
     return done(request)
 
 

@@ -64,7 +64,7 @@ on("input", "form[data-as-you-type]", (form) => {
 on("click", "[data-edit]", (button) => {
   const section = button.closest(".editable");
   section.dataset.editing = "";
-  section.querySelector(".editor textarea").focus();
+  [...section.querySelectorAll(".editor textarea")].at(-1).focus();
 });
 on("click", "[data-close]", ({ form, parentElement }) => {
   if (form) {
@@ -79,6 +79,17 @@ dialog.addEventListener("htmx:afterSwap", ({ target }) => {
   restoreDrafts();
   if (!dialog.open) dialog.showModal();
   dialog.querySelector("[autofocus], .rows a, .rows input")?.focus();
+});
+on("click", "[data-insert]", ({ form, dataset }) => {
+  const field = form.querySelector("textarea");
+  field.setRangeText(`{${dataset.insert}}`, field.selectionStart, field.selectionEnd, "end");
+  field.dispatchEvent(new Event("input", { bubbles: true }));
+  field.focus();
+});
+on("click", "[data-set]", (button) => {
+  const field = button.closest(".form").querySelector(`[name=${button.dataset.set}]`);
+  field.value = button.value;
+  field.dispatchEvent(new Event("input", { bubbles: true }));
 });
 on("click", "[data-opens]", (button) => document.getElementById(button.dataset.opens).showModal());
 

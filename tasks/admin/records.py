@@ -7,7 +7,9 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from tasks.inbox import dismiss
 from tasks.models import (
+    Dismissal,
     Event,
     Gate,
     Operation,
@@ -107,3 +109,14 @@ class SearchDocumentAdmin(RecordAdmin):
     list_display = ["__str__", "part", "title"]
     list_filter = ["kind"]
     search_fields = ["title", "body"]
+
+
+@admin.register(Dismissal)
+class DismissalAdmin(RecordAdmin):
+    list_display = ["kind", "object_id", "created_at"]
+    list_filter = ["kind"]
+    search_fields = ["kind"]
+    actions = [
+        bulk_action("undo", _("Show it again"), lambda row: dismiss(row.kind, row.object_id, undo=True)),
+        download,
+    ]

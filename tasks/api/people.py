@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -11,15 +12,20 @@ from tasks.web.api import Body, Paging, agents_too
 
 router = Router(tags=["people"])
 
+# Higher areas add theirs here.
+MORE_DETAILS: list[Callable[[Person], dict[str, Any]]] = []
+
 
 class PersonListOut(PersonOut):
     task_count: int
+    item_count: int
 
 
 class PersonDetailOut(PersonListOut):
     task_ids: list[int]
     involved_task_ids: list[int]
     requester_task_ids: list[int]
+    item_ids: list[int]
 
 
 class PersonIn(Body):
@@ -35,6 +41,9 @@ class PersonLink(Body):
     # Any name that they are known by. Someone new is added.
     name: str = ""
 
+    def person(self) -> Person:
+        return find(Person, self.person_id) if self.person_id else people.person_named(self.name)
+
 
 class PeopleMerge(Body):
     source_id: int
@@ -46,6 +55,7 @@ def in_detail(person: Person) -> dict[str, Any]:
     return {
         **vars(person),
         "task_count": len(task_ids),
+        **{name: value for part in MORE_DETAILS for name, value in part(person).items()},
         "task_ids": task_ids,
         "involved_task_ids": [pk for pk, role in links if role == Involvement.Role.PERSON],
         "requester_task_ids": [pk for pk, role in links if role == Involvement.Role.REQUESTER],
@@ -94,8 +104,7 @@ def add_link_routes(path: str, role: str) -> None:
     @router.post(f"/tasks/{{task_id}}/{path}", response={201: PersonOut}, auth=agents_too, operation_id=f"link_{path}")
     def link_person(request: HttpRequest, task_id: int, body: PersonLink) -> Any:
         task = find(Task, task_id)
-        person = find(Person, body.person_id) if body.person_id else people.person_named(body.name)
-        people.involve(task, person, role)
+        people.involve(task, person := body.person(), role)
         return Status(201, person)
 
     @router.delete(

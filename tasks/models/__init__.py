@@ -1,4 +1,5 @@
 from tasks.models.contents import Check, Comment, Dependency
+from tasks.models.dismissal import Dismissal
 from tasks.models.gate import Gate
 from tasks.models.override import Override
 from tasks.models.people import Involvement, Person
@@ -12,6 +13,7 @@ __all__ = [
     "Check",
     "Comment",
     "Dependency",
+    "Dismissal",
     "Event",
     "Gate",
     "Involvement",

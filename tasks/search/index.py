@@ -54,7 +54,7 @@ class Hit:
 
     @property
     def title(self) -> str:
-        return self.document.task.title if self.document.task else str(_("Chat"))
+        return self.document.task.title if self.document.task else self.document.title or str(_("Chat"))
 
     @property
     def pieces(self) -> list[tuple[str, bool]]:

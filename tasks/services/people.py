@@ -5,19 +5,23 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from tasks import provenance
+from tasks import provenance, signals
 from tasks.errors import Invalid, NotFound, Refused, find, validate
 from tasks.models import Involvement, Person, Task
 from tasks.search.folding import plain
 from tasks.services.timeline import record
 
 DETAILS = ("email", "handle", "aliases", "notes")
+# Higher areas add theirs here.
+MORE_COUNTS: dict[str, Any] = {}
 
 
 def directory(words: str = "") -> QuerySet[Person]:
     """People, each with a `task_count`."""
     present = Q(involvements__task__deleted_at=None)
-    people = Person.objects.annotate(task_count=Count("involvements__task", filter=present, distinct=True))
+    people = Person.objects.annotate(
+        task_count=Count("involvements__task", filter=present, distinct=True), **MORE_COUNTS
+    )
     for word in words.split()[:10]:
         people = people.filter(known_as__contains=_key(word))
     return people.order_by(*Person._meta.ordering or [])
@@ -27,13 +31,17 @@ def find_person(typed: str) -> Person | None:
     """By id, or by any of their names in any letter case."""
     if typed.strip().isdecimal():
         return find(Person, typed.strip())
-    found = list(Person.objects.filter(known_as__contains=f"\n{_key(typed)}\n")[:10])
-    if len(found) > 1:
+    if len(found := known_as(typed)) > 1:
         ids = ", ".join(str(person.pk) for person in found)
         raise Invalid(
             _("More than one person is known as “%(name)s”; give an id: %(ids)s.") % {"name": typed, "ids": ids}
         )
     return found[0] if found else None
+
+
+def known_as(name: str, among: QuerySet[Person] | None = None) -> list[Person]:
+    people = Person.objects.all() if among is None else among
+    return list(people.filter(known_as__contains=f"\n{_key(name)}\n").order_by("pk")[:10])
 
 
 def require_person_named(typed: str) -> Person:
@@ -52,7 +60,7 @@ def save_person(person: Person, **fields: Any) -> Person:
     if person.pk:
         person.refresh_from_db()
     changes = {name: {"from": getattr(person, name), "to": value} for name, value in fields.items()}
-    _store(person, fields)
+    store_person(person, fields)
     record("person_saved", _("Saved %(name)s") % {"name": person}, person_id=person.pk, changes=changes)
     return person
 
@@ -74,7 +82,7 @@ def uninvolve(task: Task, person: Person, role: str) -> None:
 @transaction.atomic
 def remove_person(person: Person) -> None:
     provenance.require_person(_("Only a person can remove someone."))
-    _store(person, {"removed_at": timezone.now()})
+    store_person(person, {"removed_at": timezone.now()})
     record("person_deleted", _("Removed %(name)s") % {"name": person}, person_id=person.pk)
 
 
@@ -90,7 +98,7 @@ def merge_people(survivor: Person, source: Person) -> Person:
     own = {_key(each) for each in (survivor.name, *gains.values())}
     other = [each for each in (source.name, source.email, source.handle, *source.aliases) if _key(each) not in own]
     notes = "\n\n".join(dict.fromkeys(filter(None, [survivor.notes, source.notes])))
-    _store(survivor, {**gains, "aliases": [*survivor.aliases, *other], "notes": notes})
+    store_person(survivor, {**gains, "aliases": [*survivor.aliases, *other], "notes": notes})
     has = set(survivor.involvements.values_list("task_id", "role"))
     links = Involvement.objects.bulk_create(
         Involvement(task_id=task_id, person=survivor, role=role)
@@ -99,7 +107,8 @@ def merge_people(survivor: Person, source: Person) -> Person:
     )
     after = {name: getattr(survivor, name) for name in DETAILS}
     undo = {"into": survivor.pk, "links": [each.pk for each in links], "before": before, "after": after}
-    _store(source, {"removed_at": timezone.now(), "merged": undo})
+    store_person(source, {"removed_at": timezone.now(), "merged": undo})
+    signals.people_merged.send(Person, survivor=survivor, source=source)
     message = _("Merged %(source)s into %(name)s") % {"source": source, "name": survivor}
     record("people_merged", message, person_id=survivor.pk, source_id=source.pk)
     return survivor
@@ -114,17 +123,18 @@ def restore_person(person: Person) -> Person:
         raise Refused(_("%(name)s has not been removed.") % {"name": person})
     if undo := person.merged:
         survivor = Person.with_removed.get(pk=undo["into"])
-        _store(
+        store_person(
             survivor, {name: undo["before"][name] for name in DETAILS if getattr(survivor, name) == undo["after"][name]}
         )
         for pk in undo["links"]:
             Involvement._base_manager.filter(pk=pk).delete()
-    _store(person, {"removed_at": None, "merged": {}})
+    store_person(person, {"removed_at": None, "merged": {}})
+    signals.person_restored.send(Person, person=person)
     record("person_restored", _("Restored %(name)s") % {"name": person}, person_id=person.pk)
     return person
 
 
-def _store(person: Person, fields: dict[str, Any]) -> None:
+def store_person(person: Person, fields: dict[str, Any]) -> Person:
     for name, value in fields.items():
         setattr(person, name, value.strip() if isinstance(value, str) else value)
     person.name, person.handle = " ".join(person.name.split()), person.handle.removeprefix("@")
@@ -135,6 +145,7 @@ def _store(person: Person, fields: dict[str, Any]) -> None:
     person.known_as = "".join(f"\n{_key(each)}" for each in names) + "\n"
     validate(person)
     person.save()
+    return person
 
 
 def _key(typed: str) -> str:

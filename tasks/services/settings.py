@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -12,6 +14,16 @@ def describe_settings() -> dict[str, dict[str, str]]:
     stored = Override.objects.filter(key__in=[key for key, option in OPTIONS.items() if option.overridable])
     overrides = {override.key: override.value for override in stored}
     return {"effective": defaults | overrides, "overrides": overrides, "defaults": defaults}
+
+
+def rows_on(page: str) -> list[dict[str, Any]]:
+    """For `ui/_options.html`."""
+    values = describe_settings()
+    return [
+        {"option": option, "text": values["effective"][key], "is_stored": key in values["overrides"]}
+        for key, option in sorted(OPTIONS.items(), key=lambda item: not item[1].overridable)
+        if option.page == page
+    ]
 
 
 @transaction.atomic

@@ -1,6 +1,7 @@
 """Changing one task."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -11,6 +12,7 @@ from django.utils.translation import gettext as _
 from tasks import provenance
 from tasks.errors import NotFound, Refused
 from tasks.models import Status, Tag, Task
+from tasks.provenance import Actor
 from tasks.services.fields import describe, require_unchanged, write_fields
 from tasks.services.settling import settle
 from tasks.services.timeline import record
@@ -104,10 +106,13 @@ def change_metadata(task: Task, values: dict[str, Any] | None = None, unset: Seq
 
 
 @transaction.atomic
-def rewrite_context(task: Task, summary: str, next_steps: list[dict[str, Any]]) -> None:
-    """Replace the summary and next steps, which count as fresh even if they read the same."""
+def rewrite_context(task: Task, summary: str, next_steps: list[dict[str, Any]], as_of: datetime) -> None:
+    """Replace the summary and next steps with ones that know what had happened by `as_of`."""
+    edits = task.events.filter(type="context_updated", actor=Actor.HUMAN, created_at__gt=as_of)
+    if edits.filter(data__changes__has_key="summary").exists():
+        raise Refused(_("You edited it while the agent was writing; the agent’s text is in its run."))
     update_task(task, summary=summary, next_steps=next_steps)
-    Task.objects.filter(pk=task.pk).update(context_updated_at=timezone.now())
+    Task.objects.filter(pk=task.pk).update(context_updated_at=as_of)
 
 
 @transaction.atomic

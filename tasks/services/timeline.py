@@ -26,3 +26,13 @@ def prune_operations() -> None:
     old = Operation.objects.filter(created_at__lt=timezone.now() - OPERATIONS_KEPT_FOR).order_by()
     while batch := list(old.values_list("pk", flat=True)[:500]):
         Operation.objects.filter(pk__in=batch).delete()
+
+
+def summary_versions(task: Task, most: int = 200) -> list[dict[str, Any]]:
+    """Newest first. The timeline has each one, with who wrote it."""
+    rewrites = task.events.filter(type__in=("context_updated", "snapshot_restored"), data__changes__has_key="summary")
+    events = list(rewrites[:most])
+    versions = [(each.data["changes"]["summary"]["to"], each) for each in events]
+    if len(events) < most and (created := task.events.filter(type="created").first()):
+        versions.append((events[-1].data["changes"]["summary"]["from"] if events else task.summary, created))
+    return [{"summary": text, "actor": each.actor, "created_at": each.created_at} for text, each in versions if text]

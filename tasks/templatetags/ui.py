@@ -138,6 +138,11 @@ def short_path(path: str) -> str:
 
 
 @register.filter
+def file_name(path: str) -> str:
+    return Path(path).name
+
+
+@register.filter
 def dollars(amount: Decimal) -> str:
     """Small amounts keep a digit that counts, so that nothing that cost something reads $0.00."""
     return f"${amount:,.2f}" if amount >= Decimal("0.1") else f"${max(amount, Decimal('0.0001')):.4f}"

@@ -1,39 +1,16 @@
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from tasks.errors import Invalid, find
+from tasks.errors import find
 from tasks.filters import TaskFilters
-from tasks.forms import LinkForm, NewTaskForm, SelectionForm, TaskForm
-from tasks.models import Priority, Repository, Status, Task
+from tasks.forms import LinkForm, SelectionForm, TaskForm
+from tasks.models import Status, Task
 from tasks.services import surgery, tasks
-from tasks.services.creation import create_task
 from tasks.services.deletion import restore_task
-from tasks.typed.capture import read_line
-from tasks.web.paging import number_in
+from tasks.services.timeline import summary_versions
 from tasks.web.responses import cleaned, dialog, done, undoable
-
-
-def create(request: HttpRequest) -> HttpResponse:
-    if request.method == "POST":
-        task = create_task(**NewTaskForm(request.POST).given())
-        return done(request, go_to=task.get_absolute_url())
-    parent = Task.objects.filter(pk=number_in(request, "parent")).first()
-    like = parent or Task.objects.order_by("-pk").first()
-    repositories = list(Repository.objects.all())
-    suggested = like.repository_ids[:1] if like and len(repositories) > 1 else [each.pk for each in repositories[:1]]
-    context = {"repositories": repositories, "suggested": suggested, "priorities": Priority.choices, "parent": parent}
-    return dialog(request, "tasks/new.html", context)
-
-
-def preview(request: HttpRequest) -> HttpResponse:
-    """What a one-line capture will be read as."""
-    try:
-        return render(request, "tasks/_capture.html", {"read": read_line(request.GET.get("line", ""))})
-    except Invalid as problem:
-        return render(request, "tasks/_capture.html", {"problem": problem})
 
 
 @require_POST
@@ -101,3 +78,8 @@ def delete(request: HttpRequest, task_id: int) -> HttpResponse:
 def restore(request: HttpRequest, task_id: int) -> HttpResponse:
     task = restore_task(find(Task.with_deleted.all(), task_id))
     return done(request, _("Restored the task."), go_to=task.get_absolute_url())
+
+
+def summaries(request: HttpRequest, task_id: int) -> HttpResponse:
+    task = find(Task, task_id)
+    return dialog(request, "tasks/summaries.html", {"task": task, "versions": summary_versions(task)})

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.runs.summary import parse_reply
+from agents.context.answers import parse_reply
 from tasks.errors import Invalid
 from tests.support.server import script
 

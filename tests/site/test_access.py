@@ -36,6 +36,9 @@ OPEN_TO_AGENTS = {
     *("GET /graph/validate", "GET /history", "POST /history", "GET /history/1"),
     *("GET /people", "POST /people", "GET /people/1", "PATCH /people/1", "POST /tasks/1/people"),
     *("DELETE /tasks/1/people/1", "POST /tasks/1/requesters", "DELETE /tasks/1/requesters/1"),
+    *("GET /items", "POST /items", "GET /items/1", "PATCH /items/1", "POST /items/1/refresh", "POST /items/1/people"),
+    *("DELETE /items/1/people/1", "GET /tasks/1/items", "POST /tasks/1/items", "DELETE /tasks/1/items/1"),
+    *("POST /research", "POST /library-docs", "GET /tasks/1/context/brief", "GET /tasks/1/context/versions"),
     *("GET /stack", "GET /stack/current", "GET /stack/history"),
     *("GET /tasks/1/sessions", "POST /tasks/1/sessions", "GET /tasks/1/sessions/1"),
 }

@@ -25,19 +25,28 @@ NAMES = ("name", "email", "handle", "aliases", "notes")
 LINKS = (
     arg("--task", "a task that involves them", type=task_id),
     arg("--requested-by", "a task that they asked for", type=task_id, metavar="TASK"),
+    arg("--item", "an item that involves them", type=number),
 )
 
 
 def link_paths(options: Options) -> list[str]:
-    roles = {"people": options.task, "requesters": options.requested_by}
-    if not any(roles.values()):
-        raise Failure("Name a task with --task or --requested-by.")
-    return [f"/tasks/{task}/{role}" for role, task in roles.items() if task]
+    paths = {
+        "/tasks/{}/people": options.task,
+        "/tasks/{}/requesters": options.requested_by,
+        "/items/{}/people": options.item,
+    }
+    if not any(paths.values()):
+        raise Failure("Name a task with --task or --requested-by, or an item with --item.")
+    return [path.format(pk) for path, pk in paths.items() if pk]
 
 
-@verb(arg("--query -q", "part of a name", dest="q"), *PAGED, show=table("id", "name", "handle", "email", "task_count"))
+@verb(
+    arg("--query -q", "part of a name", dest="q"),
+    *PAGED,
+    show=table("id", "name", "handle", "email", "task_count", "item_count"),
+)
 def list_(api: Api, options: Options) -> object:
-    """List people, with the number of their tasks."""
+    """List people, with the number of their tasks and items."""
     return listed(api, options, "/people", q=options.q)
 
 
@@ -61,13 +70,13 @@ def update(api: Api, options: Options) -> object:
 
 @verb(PERSON, *LINKS)
 def link(api: Api, options: Options) -> object:
-    """Link a person to a task. Someone new is added."""
+    """Link a person to a task or an item. Someone new is added."""
     return [api.post(path, {"name": options.person}) for path in link_paths(options)].pop()
 
 
 @verb(PERSON, *LINKS)
 def unlink(api: Api, options: Options) -> None:
-    """Take a person off a task."""
+    """Take a person off a task or an item."""
     for path in link_paths(options):
         api.delete(f"{path}/{options.person}")
     say("Unlinked.")

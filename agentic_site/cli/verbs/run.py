@@ -10,6 +10,8 @@ RUN = arg("run", "the run's id", type=number)
 @verb(
     TASK,
     *PROMPT,
+    field("--saved-prompt", "in place of --prompt: a one-click prompt's label", metavar="LABEL"),
+    field("--fill", "fill in the prompt's variables, such as {title}", action="store_true"),
     field("--worktree-id", type=number),
     field("--new-session", "start afresh instead of continuing the conversation", action="store_true"),
     field("--session", "continue this session, by the id in “agentic session list”", type=number),
@@ -17,7 +19,7 @@ RUN = arg("run", "the run's id", type=number)
 )
 def create(api: Api, options: Options) -> object:
     """Prompt an agent on a task."""
-    more = given(options, "worktree_id", "new_session", "session")
+    more = given(options, "worktree_id", "new_session", "session", "saved_prompt", "fill")
     return send_prompt(api, options, f"/tasks/{options.task}/runs", **more)
 
 

@@ -25,10 +25,10 @@ def show_hits(hits: list[dict[str, Any]], markdown: bool) -> str:
 
 @verb(
     arg("words", "any text; quotation marks keep words together", nargs="+"),
-    arg("--kind", "task, comment or run"),
+    arg("--kind", "task, item, comment or run"),
     *PAGED,
     show=show_hits,
 )
 def search(api: Api, options: Options) -> object:
-    """Search tasks, comments and transcripts."""
+    """Search tasks, items, comments and transcripts."""
     return listed(api, options, "/search", q=" ".join(options.words), kind=options.kind)

@@ -1,6 +1,12 @@
+from __future__ import annotations
+
 from agentic_site.cli.client import Api, Failure
 from agentic_site.cli.output import table
 from agentic_site.cli.tree import Options, arg, field, given, verb
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # The server owns these. A test keeps the list in step with it.
 KEYS = (
@@ -17,6 +23,10 @@ KEYS = (
     "silence_timeout",
     "setup_timeout",
     "trash_days",
+    *("auto_refresh_summary", "context_budget", "agent_prompts"),
+    *("github_login", "github_api_url", "slack_api_url", "drive_api_url", "drive_export_url"),
+    *("duckduckgo_url", "searxng_url", "context7_url", "fetch_timeout", "trusted_hosts"),
+    *("github_refresh_policy", "slack_refresh_policy", "item_refresh_tick"),
 )
 
 
@@ -51,3 +61,22 @@ def set_(api: Api, options: Options) -> object:
 def reset(api: Api, options: Options) -> object:
     """Drop an override."""
     return api.delete(f"/settings/{options.key.replace('-', '_')}")
+
+
+def show_status(status: dict[str, Any], markdown: bool) -> str:
+    columns = table("source", "last_run_at", "origin", "refreshed", "failed", "is_running", "error", whole=("error",))
+    return columns([{"source": source, **row} for source, row in status["sources"].items()], markdown)
+
+
+@verb(show=show_status)
+def refresh_status(api: Api, options: Options) -> object:
+    """Show each source's latest refresh pass."""
+    return api.get("/settings/refresh-status")
+
+
+@verb(arg("policy", "such as 1d=1h,*=7d"))
+def refresh_preview(api: Api, options: Options) -> object:
+    """Show how a refresh policy is read, without storing it."""
+    if not (reading := api.post("/settings/refresh-policy/preview", {"value": options.policy}))["valid"]:
+        raise Failure(reading["error"], reading)
+    return reading

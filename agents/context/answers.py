@@ -1,0 +1,98 @@
+"""What is made of a read-only run's answer."""
+
+import json
+import re
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django_q.tasks import async_task
+
+from agents.acp.payloads import dig, text_at
+from agents.models import Run, RunEvent
+from items.models import Association
+from items.research.findings import supported
+from items.research.reports import report
+from items.services.importing import retitle
+from items.services.items import find_item
+from items.services.storing import store
+from tasks import provenance
+from tasks.errors import Invalid, Refused, find
+from tasks.models import Task
+from tasks.services.tasks import rewrite_context
+from tasks.services.timeline import record
+
+
+def store_answer(run: Run) -> str:
+    """If the answer cannot be used, change nothing and return why."""
+    keep, event, outcome = {
+        Run.Kind.REFRESH_CONTEXT: (_keep_summary, "context_refresh_failed", _("The summary was left as it was.")),
+        Run.Kind.SUMMARIZE_SLACK: (_keep_name, "summary_failed", _("The task was left as it was.")),
+        Run.Kind.RESEARCH: (_keep_findings, "research_failed", _("The report keeps its quoted passages.")),
+    }[Run.Kind(run.kind)]
+    with provenance.acting(provenance.Provenance(actor=provenance.Actor.AGENT)):
+        try:
+            with transaction.atomic():
+                keep(run, run.said(RunEvent.Type.MESSAGE).strip() or run.said(RunEvent.Type.THOUGHT))
+        except Refused as problem:
+            record(event, f"{outcome} {problem}", run.task_id, run_id=run.pk)
+            return f"{outcome} {problem}"
+    return ""
+
+
+def parse_reply(reply: str) -> tuple[str, list[dict[str, Any]]]:
+    answer = _last_object(reply, "summary")
+    if not (summary := text_at(answer, "summary").strip()):
+        raise Invalid(_("The summary in the agent’s answer is empty or not text."))
+    steps = answer.get("next_steps") or []
+    if not isinstance(steps, list):
+        raise Invalid(_("The next steps in the agent’s answer are not a list."))
+    return summary, [
+        {"text": (text_at(step) or text_at(step, "text")).strip(), "done": dig(step, "done") is True} for step in steps
+    ]
+
+
+def _keep_summary(run: Run, reply: str) -> None:
+    rewrite_context(find(Task, run.task_id), *parse_reply(reply), as_of=run.as_of)
+    async_task("agents.context.services.refresh_if_behind", run.task_id, cluster="jobs")
+
+
+def _keep_name(run: Run, reply: str) -> None:
+    answer, task = _last_object(reply, "title", "summary"), find(Task, run.task_id)
+    title, summary = (text_at(answer, key).strip() for key in ("title", "summary"))
+    if not title and not summary:
+        raise Invalid(_("The agent’s answer has neither a title nor a summary."))
+    for link in Association.objects.filter(task=task, is_origin=True):
+        retitle(link, title)
+    if summary:
+        rewrite_context(task, summary, task.next_steps, as_of=run.as_of)
+    record("summary_updated", _("Named and summarised it from its Slack thread"), task.pk, run_id=run.pk)
+
+
+def _keep_findings(run: Run, reply: str) -> None:
+    item, claims = find_item(run.item_id), _last_object(reply, "findings")["findings"]
+    if not isinstance(claims, list) or not (findings := supported(claims, item.sync["sources"])):
+        raise Invalid(_("None of the agent’s findings is supported by the words that it quotes."))
+    method = _("Written by an agent. Each quotation was found in its source.")
+    if dropped := len(claims) - len(findings):
+        words = ngettext(
+            "%(count)s finding without one is left out.", "%(count)s findings without one are left out.", dropped
+        )
+        method += " " + words % {"count": dropped}
+    store(item, report(item, item.sync, findings, method))
+
+
+def _last_object(reply: str, *keys: str) -> dict[str, Any]:
+    """The last JSON object with one of the keys, however much prose or fencing surrounds it."""
+    if not reply.strip():
+        raise Invalid(_("The agent gave no answer."))
+    decoder = json.JSONDecoder(strict=False)  # Models put real line breaks in strings.
+    for start in reversed(list(re.finditer(r'\{\s*"', reply))[-500:]):
+        try:
+            answer = decoder.raw_decode(reply, start.start())[0]
+        except (ValueError, RecursionError):
+            continue
+        if answer.keys() & set(keys):
+            return answer
+    raise Invalid(_("The agent’s answer holds no complete JSON object with “%(key)s”.") % {"key": keys[-1]})

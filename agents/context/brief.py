@@ -1,0 +1,171 @@
+"""What an agent is told about its task."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from django.utils import timezone
+
+from agents.acp.payloads import clip
+from agents.context.budget import History, fit
+from agents.context.material import NOTICE, material
+from agents.models import RunEvent
+from agents.options import CONTEXT_BUDGET
+from items.models import Association, Item, Source
+from items.models.item import written_out
+from items.news import news_of
+from tasks.git import ask_git
+from tasks.models import Task
+from tasks.provenance import Actor
+from tasks.services.timeline import summary_versions
+
+MOST_LINKS = 50
+MOST_COMMENTS = 200
+MOST_RUNS = 10
+
+
+def task_brief(task: Task, with_work: bool = False) -> str:
+    """It stays within the context budget. `with_work` adds the latest runs and the state of the worktrees."""
+    budget = CONTEXT_BUDGET.get()
+    links = list(
+        task.associations.live().select_related("item").defer("item__sync").order_by("-item__updated_at")[:MOST_LINKS]
+    )
+    sections = [*_own_sections(task, links, budget), *(_work_sections(task) if with_work else [])]
+    head = "\n\n".join(sections)
+    if len(head) > budget * 2 // 3:
+        head = "\n\n".join(
+            each if "</material>" in each else clip(each, budget // 2 // len(sections)) for each in sections
+        )
+    histories = [_comments(task), *([_runs(task)] if with_work else []), *map(_item, links)]
+    shown = fit([each for each in histories if each.pieces or each.opening], budget - len(head))
+    return "\n\n".join([head, *(str(each) for each in histories if any(each is other for other in shown))])
+
+
+def with_brief(prompt: str, task: Task) -> str:
+    """The first prompt of a session."""
+    advice = (
+        "Work in the current directory. The `agentic` command reads and updates this task, "
+        f"for example `agentic task get {task.pk} --format md`."
+    )
+    return f"{prompt}\n\n---\n{task_brief(task)}\n\n{advice}"
+
+
+def with_context_block(prompt: str, task: Task) -> str:
+    """A later prompt: the agent has had the brief, so this only names what the task has now."""
+    if not (links := list(task.associations.live().light()[:MOST_LINKS])):
+        return prompt
+    repositories = [f"Repository: {each.path}" for each in task.linked_repositories]
+    return "\n".join([prompt, "", "---", *_identity(task), *repositories, _listing(links, MOST_LINKS * 200)])
+
+
+def description_of(task: Task, length: int = 200_000) -> str:
+    """What an import put there is marked as a stranger's."""
+    imported = task.associations.exclude(imported_text="").values_list("imported_text", flat=True)
+    if not (text := next((each for each in imported[:20] if each in task.description), "")):
+        return clip(task.description, length)
+    before, _text, after = task.description.partition(text)
+    pieces = [each.strip() for each in (before, after)]
+    share = length // (1 + sum(map(bool, pieces)))
+    return "\n\n".join(filter(None, [clip(pieces[0], share), material(clip(text, share)), clip(pieces[1], share)]))
+
+
+def _identity(task: Task) -> list[str]:
+    return [f"# Task {task.pk}: {task.title}", f"Status: {task.status}. Priority: {task.priority}."]
+
+
+def _own_sections(task: Task, links: list[Association], budget: int) -> Iterator[str]:
+    lines = _identity(task)
+    lines += [f"Deadline: {timezone.localtime(task.deadline):%Y-%m-%d %H:%M}."] if task.deadline else []
+    lines += [f"Tags: {', '.join(tags)}."] if (tags := task.tag_names) else []
+    yield "\n".join(lines)
+    if task.description:
+        yield description_of(task, budget // 4)
+    yield from _section(
+        "Checks (tick one with `agentic check tick ID --evidence TEXT`; a person approves the task)",
+        [f"- [{'x' if each.met else ' '}] {each.pk}, {each.kind}: {each.text}" for each in task.checks.all()],
+    )
+    blockers = task.links_back.live().select_related("before")[:MOST_LINKS]
+    yield from _section(
+        "Comes after",
+        [f"- Task {each.before_id} ({each.before.status}): {each.before.title}. {each.reason}" for each in blockers],
+    )
+    if task.summary:
+        is_owners = any(each["actor"] == Actor.HUMAN for each in summary_versions(task, 1)[:1])
+        yield f"## Summary so far{', as the user wrote it' if is_owners else ''}\n{task.summary}"
+    yield from _section(
+        "Next steps", [f"- [{'x' if each['done'] else ' '}] {each['text']}" for each in task.next_steps]
+    )
+    yield from _section("New since that summary", [f"- {each}" for each in news_of(task)])
+    yield from _section(
+        "Repositories (the user's own checkouts)", [f"- {each.path}" for each in task.linked_repositories]
+    )
+    if group := task.group:
+        paths = [f"- {each.path}" for each in group.repositories.all()]
+        yield "\n".join([f"## Repository group: {group.name}", group.description, *paths])
+    yield from _section("Worktrees", [f"- {each.path} (branch {each.branch})" for each in task.worktrees.active()])
+    if links or task.associations.exclude(imported_text="").exists():
+        yield f"## Items\n{_listing(links, budget // 8)}"
+
+
+def _section(title: str, lines: list[str]) -> list[str]:
+    return ["\n".join([f"## {title}", *lines])] if lines else []
+
+
+def _listing(links: list[Association], length: int) -> str:
+    def line(item: Item) -> str:
+        facts = [
+            item.label,
+            item.state.lower(),
+            "" if item.fetched_at or item.is_content_pasted or not item.is_fetchable else "not fetched",
+        ]
+        return f"- Item {item.pk} ({', '.join(filter(None, facts))}): {' '.join(filter(None, [item.url, item.title]))}"
+
+    lines = clip("\n".join(line(each.item) for each in links), length)
+    return f"{NOTICE} `agentic item get ID --format md` prints an item whole.\n{material(lines)}"
+
+
+def _work_sections(task: Task) -> Iterator[str]:
+    for worktree in task.worktrees.active()[:5]:
+        commits = ask_git(worktree.path, "log", "--oneline", "-20", "--end-of-options", f"{worktree.base}..HEAD")
+        changes = clip(ask_git(worktree.path, "status", "--short"), 2000)
+        commits, changes = clip(commits, 2000) or "none", changes or "nothing"
+        yield f"## In {worktree.branch}\nCommits:\n{commits}\nUncommitted:\n{changes}"
+
+
+def _comments(task: Task) -> History:
+    comments = list(task.comments.reverse()[:MOST_COMMENTS])[::-1]
+    pieces = [(each.created_at, f"- {each.actor} ({_day(each.created_at)}): {each.text}") for each in comments]
+    return History("## Comments", f"comments are left out: `agentic comment list {task.pk}`", pieces)
+
+
+def _runs(task: Task) -> History:
+    pieces = []
+    for run in reversed(task.runs.readable().chats()[:MOST_RUNS]):
+        asked, answered = clip(run.prompt, 2000), clip(run.said(RunEvent.Type.MESSAGE), 4000) or run.error[:500]
+        pieces.append(
+            (
+                run.created_at,
+                f"### Run {run.pk} ({run.status}, {_day(run.created_at)})\nAsked: {asked}\nAnswered: {answered}",
+            )
+        )
+    return History("## Latest runs", "runs are left out", pieces)
+
+
+def _item(link: Association) -> History:
+    item = link.item
+    pieces = [(datetime.fromisoformat(each["at"]), written_out(each)) for each in item.messages]
+    is_in_description = item.content == link.imported_text and item.content in link.task.description
+    opening = "" if is_in_description else item.content
+    if item.source == Source.SLACK and pieces:
+        opening = pieces.pop(0)[1] if len(pieces) > 1 else ""
+    return History(
+        "\n".join(filter(None, [f"## Item {item.pk} ({item.label})", link.note and f"Why it is linked: {link.note}"])),
+        "messages are left out",
+        pieces,
+        opening,
+        item.updated_at,
+        str if item.source == Source.NOTE and item.actor == Actor.HUMAN else material,
+    )
+
+
+def _day(moment: datetime) -> str:
+    return f"{timezone.localtime(moment):%Y-%m-%d}"

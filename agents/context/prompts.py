@@ -1,0 +1,147 @@
+"""One-click prompts, and the variables that a prompt may hold."""
+
+import re
+from dataclasses import dataclass
+from itertools import product
+from string import ascii_lowercase
+
+from django.db import transaction
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from agents.context.brief import description_of
+from agents.context.saved_prompts import SavedPrompt, as_setting
+from agents.options import AGENT_PROMPTS
+from items.models.item import ISSUE, PULL_REQUEST, Item, Source
+from tasks.errors import NotFound, Refused
+from tasks.models import Involvement, Task
+from tasks.services.settings import override_settings
+
+TASK_VARIABLES = {
+    "task_id": gettext_lazy("The task’s number"),
+    "title": gettext_lazy("Its title"),
+    "description": gettext_lazy("Its description"),
+    "status": gettext_lazy("Its status"),
+    "priority": gettext_lazy("Its priority"),
+    "deadline": gettext_lazy("Its deadline"),
+    "tags": gettext_lazy("Its tags"),
+    "people": gettext_lazy("The people whom it involves"),
+    "requested_by": gettext_lazy("Who asked for it"),
+    "task_url": gettext_lazy("The address of its page"),
+    "repositories": gettext_lazy("Its repositories’ paths, one a line"),
+    "worktree": gettext_lazy("Its newest worktree’s path"),
+}
+ITEM_VARIABLES = {
+    "owner": gettext_lazy("The owner of the linked item’s repository"),
+    "repository": gettext_lazy("That repository’s name"),
+    "number": gettext_lazy("The item’s number"),
+    "item_url": gettext_lazy("Its URL"),
+    "item_title": gettext_lazy("Its title"),
+    "item_author": gettext_lazy("Its author"),
+    "item_state": gettext_lazy("OPEN, CLOSED or MERGED"),
+}
+LETTERS = ["".join(each) for length in (1, 2) for each in product(ascii_lowercase, repeat=length)]
+VARIABLE = re.compile(r"(?P<code>```.*?```|`[^`\n]*`)|(?<![$\\{])\{(?P<name>[a-z_.]{1,30})\}", re.DOTALL)
+
+
+@dataclass
+class Variables:
+    task: Task
+    # The linked issues and pull requests that have been fetched, by letter, newest first.
+    items: dict[str, Item]
+
+    @classmethod
+    def of(cls, task: Task) -> "Variables":
+        links = task.associations.live().filter(item__source=Source.GITHUB, item__kind__in=[ISSUE, PULL_REQUEST])
+        items = [link.item for link in links.exclude(item__fetched_at=None).light()[: len(LETTERS)]]
+        return cls(task, dict(zip(LETTERS, items, strict=False)))
+
+    def only(self, kind: str = "") -> Item | None:
+        found = [item for item in self.items.values() if kind in ("", "task", item.kind)]
+        return found[0] if len(found) == 1 else None
+
+    def offered(self) -> list[SavedPrompt]:
+        return [each for each in AGENT_PROMPTS.get() if each.kind == "task" or self.only(each.kind)]
+
+    def saved_prompt(self, label: str, site: str) -> str:
+        if prompt := next((each for each in self.offered() if each.label.casefold() == label.casefold()), None):
+            return self.fill(prompt.template, site, prompt.kind, in_code=True)
+        if find_prompt(label):
+            raise Refused(_("“%(label)s” needs a task with exactly one fetched item of its kind.") % {"label": label})
+        raise NotFound(_("There is no prompt “%(label)s”; list them to find it.") % {"label": label})
+
+    def fill(self, text: str, site: str, kind: str = "", in_code: bool = False) -> str:
+        """An unknown name stays as typed. So does pasted code, unless `in_code`."""
+        values = self._values(site, kind) if "{" in text else {}
+
+        def replace(found: re.Match[str]) -> str:
+            if code := found["code"]:
+                return (
+                    re.sub(r"(?<![$\\{])\{([a-z_.]+)\}", lambda each: values.get(each[1], each[0]), code)
+                    if in_code
+                    else code
+                )
+            if found["name"] in ITEM_VARIABLES and len(self.items) > 1 and not self.only(kind):
+                facts = {"name": found["name"]}
+                raise Refused(_("The task has several items; say whose %(name)s, as in {li.a.%(name)s}.") % facts)
+            return values.get(found["name"], found[0])
+
+        return VARIABLE.sub(replace, text)
+
+    def _values(self, site: str, kind: str) -> dict[str, str]:
+        task = self.task
+        people = list(task.involvements.values_list("role", "person__name"))
+        values = {
+            "task_id": str(task.pk),
+            "title": task.title,
+            "description": description_of(task),
+            "status": task.status,
+            "priority": task.priority,
+            "deadline": f"{timezone.localtime(task.deadline):%Y-%m-%d %H:%M}" if task.deadline else "",
+            "tags": ", ".join(task.tag_names),
+            "people": ", ".join(name for role, name in people if role == Involvement.Role.PERSON),
+            "requested_by": ", ".join(name for role, name in people if role == Involvement.Role.REQUESTER),
+            "task_url": site.rstrip("/") + task.get_absolute_url(),
+            "repositories": "\n".join(each.path for each in task.linked_repositories),
+            "worktree": task.worktrees.active().values_list("path", flat=True).first() or "",
+            **(_of_item(item) if (item := self.only(kind)) else dict.fromkeys(ITEM_VARIABLES, "")),
+        }
+        for letter, item in self.items.items():
+            values |= {f"li.{letter}": item.external_id}
+            values |= {f"li.{letter}.{name}": value for name, value in _of_item(item).items()}
+        return values
+
+
+def final_prompt(task: Task, request: HttpRequest, prompt: str = "", saved_prompt: str = "", fill: bool = False) -> str:
+    site = request.build_absolute_uri("/")
+    if saved_prompt:
+        return "\n\n".join(filter(None, [Variables.of(task).saved_prompt(saved_prompt, site), prompt]))
+    return Variables.of(task).fill(prompt, site) if fill else prompt
+
+
+def _of_item(item: Item) -> dict[str, str]:
+    facts = item.metadata
+    values = (facts["owner"], facts["repo"], facts["number"], item.url, item.title, facts["author"], item.state)
+    return dict(zip(ITEM_VARIABLES, map(str, values), strict=True))
+
+
+def find_prompt(label: str) -> SavedPrompt | None:
+    return next((each for each in AGENT_PROMPTS.get() if each.label.casefold() == label.strip().casefold()), None)
+
+
+@transaction.atomic
+def save_prompt(prompt: SavedPrompt, replacing: str = "") -> None:
+    """One with the same label is replaced."""
+    old = find_prompt(replacing or prompt.label)
+    prompts = [prompt if each == old else each for each in AGENT_PROMPTS.get()]
+    override_settings({AGENT_PROMPTS.key: as_setting(prompts if old else [*prompts, prompt])})
+
+
+@transaction.atomic
+def remove_prompt(label: str) -> SavedPrompt:
+    if not (old := find_prompt(label)):
+        raise NotFound(_("There is no prompt “%(label)s”; list them to find it.") % {"label": label})
+    override_settings({AGENT_PROMPTS.key: as_setting([each for each in AGENT_PROMPTS.get() if each != old])})
+    return old

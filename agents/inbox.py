@@ -1,0 +1,52 @@
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from agents.models import Run, Worktree
+from tasks.inbox import Action, Entry, Kind
+from tasks.models import Gate, Task
+
+
+def _failed_runs() -> QuerySet[Run]:
+    """Those that nothing has followed, and that no gate asks about."""
+    later = Run.objects.filter(pk__gt=OuterRef("pk"), kind=OuterRef("kind"))
+    of_open_task = Exists(Task.objects.in_flight().filter(pk=OuterRef("task")))
+    runs = Run.objects.filter(of_open_task | Q(task=None, session__is_hidden=False), status=Run.Status.FAILED)
+    return (
+        runs.filter(
+            ~Exists(later.filter(task=OuterRef("task"))),
+            ~Exists(later.filter(session=OuterRef("session"))),
+            ~Exists(Gate.objects.open().filter(runs=OuterRef("pk"))),
+        )
+        .select_related("task")
+        .defer("prompt", "task__description")
+    )
+
+
+def _failure(run: Run) -> Entry:
+    retry = Action(
+        f"retry:{run.pk}",
+        "retry_run",
+        _("Retry"),
+        reverse("run_retry", args=[run.pk]),
+        {"stay": ""},
+        {"run_id": run.pk},
+    )
+    return Entry(run.task, run.error.partition("\n")[0], [retry], run.get_absolute_url())
+
+
+def _left_behind() -> QuerySet[Worktree]:
+    is_closed = Exists(Task.objects.filter(pk=OuterRef("task")).exclude(resolution=""))
+    return Worktree.objects.active().filter(is_closed).select_related("task").defer("task__description")
+
+
+def _removal(worktree: Worktree) -> Entry:
+    url, ids = reverse("worktree_remove", args=[worktree.pk]), {"worktree_id": worktree.pk}
+    remove = Action(f"prune:{worktree.pk}", "remove_worktree", _("Remove the worktree"), url, ids=ids)
+    reason = _("The task is closed, and %(branch)s is still checked out.") % {"branch": worktree}
+    return Entry(worktree.task, reason, [remove], worktree.task.get_absolute_url())
+
+
+Kind("failed_run", gettext_lazy("Failed runs"), 30, _failed_runs, _failure)
+Kind("remove_worktree_done_task", gettext_lazy("Worktrees left behind"), 120, _left_behind, _removal)

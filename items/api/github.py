@@ -1,0 +1,100 @@
+from typing import Any
+
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+from ninja import Query, Router, Schema, Status
+
+from items.api.schemas import ItemOut, Waiting
+from items.services import issues, poking
+from items.services.importing import importable, task_of
+from items.services.items import find_item
+from items.sources.github import current_reviewers
+from tasks.errors import Invalid, find
+from tasks.models import Repository, Task
+from tasks.web.api import Body
+
+router = Router(tags=["github"])
+
+
+class IssueOut(Schema):
+    number: int
+    title: str
+    body: str
+    state: str
+    author: str
+    labels: list[str]
+    url: str
+    # The task that has it already.
+    task_id: int | None
+
+
+class RepositoryChoice(Body):
+    repository_id: int | None = None
+    # In its place: owner/name.
+    repository: str = ""
+
+    def name(self) -> str:
+        return issues.name_on_github(find(Repository, self.repository_id)) if self.repository_id else self.repository
+
+
+class IssueIn(RepositoryChoice):
+    task_id: int
+
+
+class ReviewerOut(Schema):
+    login: str
+    state: str
+    is_team: bool
+
+
+class PokeIn(Body):
+    login: str
+    message: str = ""
+    slack_id: str = ""
+
+
+class PokeOut(Schema):
+    login: str
+    slack_user_id: str
+    name: str
+    ts: str | None
+
+
+@router.get("/github/issues", response=list[IssueOut])
+def list_issues(
+    request: HttpRequest,
+    choice: Query[RepositoryChoice],
+    q: str = "",
+    state: str = "open",
+    limit: int = Query(100, ge=1, le=500),
+) -> Any:
+    """Live from GitHub, newest first, without pull requests."""
+    return issues.list_issues(choice.name(), q, state, limit)
+
+
+@router.get("/github/issue", response=IssueOut)
+def get_issue(request: HttpRequest, url: str) -> Any:
+    """Live from GitHub. Nothing is stored."""
+    if not (reference := importable(url)) or "number" not in reference.metadata:
+        raise Invalid(_("Give the URL of a GitHub issue or pull request."))
+    task = task_of(reference)
+    return issues.read_issue(reference) | {"url": reference.url, "task_id": task.pk if task else None}
+
+
+@router.post("/github/issues", response={201: ItemOut})
+def file_issue(request: HttpRequest, body: IssueIn, waiting: Query[Waiting]) -> Any:
+    """Files the task's title and description, and links the issue. Asking again gives the same one."""
+    return Status(201, waiting.for_item(issues.file_issue(find(Task, body.task_id), body.name())))
+
+
+@router.get("/items/{item_id}/reviewers", response=list[ReviewerOut])
+def list_reviewers(request: HttpRequest, item_id: int) -> Any:
+    """Live from GitHub."""
+    poking.require_pull_request(item := find_item(item_id))
+    return current_reviewers(item)
+
+
+@router.post("/items/{item_id}/poke", response=PokeOut)
+def poke(request: HttpRequest, item_id: int, body: PokeIn) -> Any:
+    """Sends a reviewer a direct message on Slack."""
+    return poking.poke(find_item(item_id), **body.given())

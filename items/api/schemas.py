@@ -1,0 +1,118 @@
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Prefetch, QuerySet
+from ninja import Field, Schema
+
+from items.models import Association, Item, Participation, Source
+from items.refresh.queue import wait_for
+from items.services.items import find_item
+from tasks.web.api import Body
+
+
+class Waiting(Schema):
+    # Seconds to wait for the fetch. If it has not ended by then, `is_fetching` is true.
+    wait: int = Field(60, ge=0, le=600)
+
+    def for_item(self, item: Item) -> Item:
+        wait_for(item, self.wait)
+        return find_item(item.pk)
+
+
+class ItemHeadOut(Schema):
+    id: int
+    source: str
+    kind: str
+    title: str
+    title_custom: bool
+    url: str | None
+    external_id: str | None
+    state: str
+    is_fetching: bool = Field(alias="is_pending")
+    progress: str
+    fetched_at: datetime | None
+    fetch_error: str | None
+    created_at: datetime
+    updated_at: datetime
+
+    @staticmethod
+    def resolve_title_custom(item: Item) -> bool:
+        return bool(item.custom_title)
+
+    @staticmethod
+    def resolve_url(item: Item) -> str | None:
+        return item.url or None
+
+    @staticmethod
+    def resolve_external_id(item: Item) -> str | None:
+        return item.external_id or None
+
+    @staticmethod
+    def resolve_fetch_error(item: Item) -> str | None:
+        return item.fetch_error or None
+
+
+class ItemRowOut(ItemHeadOut):
+    metadata_json: dict[str, Any] = Field(alias="metadata")
+    task_ids: list[int]
+    person_ids: list[int]
+
+    @staticmethod
+    def resolve_task_ids(item: Any) -> list[int]:
+        return [each.task_id for each in (item.links if hasattr(item, "links") else item.associations.live())]
+
+    @staticmethod
+    def resolve_person_ids(item: Any) -> list[int]:
+        return [each.person_id for each in (item.people if hasattr(item, "people") else item.participations.live())]
+
+    @staticmethod
+    def with_links(items: QuerySet[Item]) -> QuerySet[Item]:
+        return items.prefetch_related(
+            Prefetch("associations", Association.objects.live().only("task", "item"), "links"),
+            Prefetch("participations", Participation.objects.live(), "people"),
+        )
+
+
+class ItemOut(ItemRowOut):
+    content: str
+    messages: list[dict[str, str]]
+
+    @staticmethod
+    def resolve_content(item: Item) -> str:
+        return item.text if item.source == Source.SLACK else item.content
+
+
+class LinkedItemOut(Schema):
+    id: int
+    note: str
+    created_at: datetime
+    item: ItemHeadOut
+
+
+class AssociationOut(LinkedItemOut):
+    item: ItemOut
+
+
+class ItemChanges(Body):
+    title: str = ""
+    content: str = ""
+    kind: str = ""
+    metadata_json: dict[str, Any] = {}
+
+    def given(self) -> dict[str, Any]:
+        return {name.removesuffix("_json"): value for name, value in super().given().items()}
+
+
+class ItemIn(ItemChanges):
+    # Anything that was pasted: a link, a file's path, or a note.
+    url: str = ""
+    # In place of `url`: owner/repository#number.
+    external_id: str = ""
+    # It is inferred. Give “note” to keep a link as text.
+    source: str = ""
+    fetch: bool = True
+
+    def given(self) -> dict[str, Any]:
+        fields = super().given()
+        fields.pop("external_id", None)
+        return fields | {"url": self.url or self.external_id}

@@ -1,0 +1,70 @@
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from items.models.item import Source
+from items.models.pending import Pending
+
+
+class RefreshPass(Pending):
+    """A source's latest pass over its items."""
+
+    source = models.CharField(max_length=10, choices=Source, primary_key=True)
+    origin = models.CharField(max_length=10, choices=[("background", _("Background")), ("manual", _("By hand"))])
+    # It takes every item, whatever the policy says.
+    is_forced = models.BooleanField(default=False)
+    # The last item that it has looked at.
+    cursor = models.PositiveBigIntegerField(default=0)
+    checked = models.PositiveIntegerField(default=0)
+    due = models.PositiveIntegerField(default=0)
+    refreshed = models.PositiveIntegerField(default=0)
+    failed = models.PositiveIntegerField(default=0)
+    # The first of the items that it tried: `item_id`, `source`, `title`, `refreshed` and `error`.
+    results = models.JSONField(default=list, blank=True)
+    error = models.TextField(blank=True)
+    ended_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = _("refresh pass")
+        verbose_name_plural = _("refresh passes")
+        ordering = ["source"]
+
+    def __str__(self) -> str:
+        return self.source
+
+    @property
+    def tried(self) -> int:
+        return self.refreshed + self.failed
+
+
+class Hold(models.Model):
+    """A rate limit that was hit. Nothing is sent there until it ends."""
+
+    # A host, or for Slack a method.
+    scope = models.CharField(max_length=300, primary_key=True)
+    until = models.DateTimeField()
+    # Limits hit in a row.
+    strikes = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        verbose_name = _("rate limit")
+        ordering = ["scope"]
+
+    def __str__(self) -> str:
+        return self.scope
+
+
+class SlackName(models.Model):
+    """What Slack last said of a user or a channel."""
+
+    id = models.CharField(max_length=50, primary_key=True)
+    name = models.CharField(max_length=200, blank=True)
+    email = models.CharField(max_length=254, blank=True)
+    is_bot = models.BooleanField(default=False)
+    fetched_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        verbose_name = _("Slack name")
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name or self.id

@@ -1,0 +1,77 @@
+"""What is new in a task's sources since its summary was written."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from items.models.item import PULL_REQUEST, Item, Source
+from tasks.models import Task
+
+EVENTS = ("item_added", "item_fetched", "item_changed")
+MOST_EVENTS = 500
+
+
+def between(before: dict[str, Any], item: Item) -> dict[str, Any]:
+    """A new name or label is no news."""
+    known = {each["id"]: each["text"] for each in before["messages"]}
+    new = [each for each in item.messages if each["id"] not in known]
+    reviews = sum(each["id"].startswith("review-") for each in new)
+    found = {
+        "replies" if item.source == Source.SLACK else "comments": len(new) - reviews,
+        "reviews": reviews,
+        "has_commits": item.metadata.get("head_sha") != before["metadata"].get("head_sha"),
+        "is_edited": item.content != before["content"]
+        or any(known.get(each["id"], each["text"]) != each["text"] for each in item.messages),
+        "state": item.state != before["state"] and [item.kind, before["state"], item.state],
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def news_of(task: Task, only_changes: bool = False) -> list[str]:
+    """In words, such as “3 replies” and “the pull request merged”."""
+    if not task.context_updated_at:
+        return []
+    events = task.events.filter(type__in=EVENTS[2:] if only_changes else EVENTS, created_at__gt=task.context_updated_at)
+    rows = list(events.values_list("data", flat=True)[:MOST_EVENTS])
+    linked = set(task.associations.live().values_list("item_id", flat=True)) if rows else set()
+    by_item: dict[int, dict[str, Any]] = {}
+    for data in reversed([each for each in rows if each["item_id"] in linked]):
+        _add(by_item.setdefault(data["item_id"], {}), data.get("news", {"is_new": True}))
+    return in_words(by_item.values())
+
+
+def in_words(by_item: Iterable[dict[str, Any]]) -> list[str]:
+    counts: Counter[str] = Counter()
+    states = []
+    for found in by_item:
+        counts.update({name: int(value) for name, value in found.items() if name != "state"})
+        if (state := found.get("state")) and state[1] != state[2]:
+            states.append(_state_in_words(state[0], state[2]))
+    phrases = {
+        "replies": ngettext("%(count)s reply", "%(count)s replies", counts["replies"]),
+        "comments": ngettext("%(count)s comment", "%(count)s comments", counts["comments"]),
+        "reviews": ngettext("%(count)s review", "%(count)s reviews", counts["reviews"]),
+        "has_commits": _("new commits"),
+        "is_edited": ngettext("%(count)s item edited", "%(count)s items edited", counts["is_edited"]),
+        "is_new": ngettext("%(count)s new item", "%(count)s new items", counts["is_new"]),
+    }
+    words = [phrase % {"count": counts[name]} for name, phrase in phrases.items() if counts[name]]
+    return words + [each if count == 1 else f"{each} (×{count})" for each, count in Counter(states).items()]
+
+
+def _add(total: dict[str, Any], found: dict[str, Any]) -> None:
+    for name, value in found.items():
+        if name == "state":
+            total[name] = [value[0], total.get(name, value)[1], value[2]]
+        else:
+            total[name] = value if value is True else total.get(name, 0) + value
+
+
+def _state_in_words(kind: str, state: str) -> str:
+    if kind != PULL_REQUEST:
+        return _("the issue reopened") if state == "OPEN" else _("the issue closed")
+    words = {"MERGED": _("the pull request merged"), "OPEN": _("the pull request reopened")}
+    return words.get(state, _("the pull request closed"))

@@ -1,0 +1,42 @@
+"""Asking the short-job cluster for fetches, and waiting for them."""
+
+import time
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.utils import timezone
+from django_q.tasks import async_task
+
+from items.models import Item
+from tasks import provenance
+
+SHORT_HOLD = 10
+
+
+def want(item: Item) -> Item:
+    """The caller holds a transaction."""
+    item.wanted_at, item.is_wanted_by_agent = timezone.now(), provenance.current().is_agent
+    item.row().update(wanted_at=item.wanted_at, is_wanted_by_agent=item.is_wanted_by_agent, not_before=None)
+    offer_fetch()
+    return item
+
+
+def offer_fetch() -> None:
+    async_task("items.refresh.fetching.fetch_next", cluster="jobs")
+
+
+def offer_pass() -> None:
+    async_task("items.refresh.passes.go_on", cluster="jobs")
+
+
+def wait_until(has_ended: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not has_ended() and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
+def wait_for(item: Item, seconds: float) -> None:
+    """A fetch that a rate limit holds back for over ten seconds is not waited for."""
+    limit = timezone.now() + timedelta(seconds=min(seconds, SHORT_HOLD))
+    under_way = item.row().filter(wanted_at__isnull=False).exclude(not_before__gt=limit)
+    wait_until(lambda: not under_way.exists(), seconds)

@@ -1,0 +1,6 @@
+"""What this area announces for the higher ones to react to."""
+
+from django.dispatch import Signal
+
+# Sent with `item` and `has_news`, outside any transaction, once a fetch is stored and before it counts as ended.
+item_fetched = Signal()

@@ -1,0 +1,89 @@
+"""GitHub's REST API: errors in words, conditional requests, paging and limits."""
+
+import contextlib
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from items.errors import FetchFailed, ServiceFailed
+from items.net import limits
+from items.net.credentials import github_token
+from items.net.http import Reply, Service, bearer
+from items.options import GITHUB_API_URL
+from items.sources.base import Progress
+from tasks.locks import locked
+
+PER_PAGE = 100
+MAX_PAGES = 50
+HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+Trim = Callable[[Any], Any]
+
+
+class GitHub:
+    def __init__(self, known: dict[str, Any] | None = None, progress: Progress = lambda words: None) -> None:
+        """`known` is the `seen` of an earlier fetch: each URL's ETag, trimmed answer and next page."""
+        self.service = Service("GitHub", GITHUB_API_URL.get(), bearer(github_token()), HEADERS)
+        self.seen: dict[str, Any] = {}
+        self._known, self._progress = known or {}, progress
+
+    def require_token(self) -> None:
+        if not self.service.secrets:
+            raise ServiceFailed(_("That needs a GitHub token: set GH_TOKEN and restart, or run “gh auth login”."))
+
+    def request(self, method: str, url: str, **options: Any) -> Reply:
+        with locked("github"):  # GitHub asks for one request at a time.
+            reply = self.service.request(method, url, scope="github", **options)
+        message = self._message(reply) if reply.status >= 400 else ""
+        is_spent = reply.headers.get("x-ratelimit-remaining") == "0"
+        if reply.status == 403 and (is_spent or "retry-after" in reply.headers or "rate limit" in message.lower()):
+            raise limits.hold("github", "GitHub", reply.headers)
+        if is_spent:
+            limits.hold("github", "GitHub", reply.headers)
+        if reply.status >= 300 and reply.status != 304:
+            raise self._failure(reply, message)
+        return reply
+
+    def one(self, path: str, trim: Trim) -> Any:
+        return self._page(path, trim)["data"]
+
+    def each(self, path: str, trim: Trim) -> Iterator[Any]:
+        url = f"{path}{'&' if '?' in path else '?'}per_page={PER_PAGE}"
+        for number in range(1, MAX_PAGES + 1):
+            if number > 1:
+                self._progress(_("Reading page %(number)s from GitHub…") % {"number": number})
+            page = self._page(url, lambda rows: [trim(row) for row in rows])
+            yield from page["data"]
+            if not (url := page["next"]):
+                return
+        raise FetchFailed(_("GitHub lists over 5,000 entries for it, which is the limit."))
+
+    def _page(self, url: str, trim: Trim) -> dict[str, Any]:
+        known = self._known.get(url)
+        reply = self.request("GET", url, headers={"If-None-Match": known["etag"]} if known and known["etag"] else {})
+        if reply.status != 304 or not known:
+            data = trim(reply.json())
+            # A full last page stays the same when another follows it, so its ETag would hide that one.
+            is_brimful = isinstance(data, list) and len(data) >= PER_PAGE and not reply.next_url
+            known = {"etag": "" if is_brimful else reply.headers.get("etag", ""), "data": data, "next": reply.next_url}
+        self.seen[url] = known | {"next": reply.next_url or known["next"]}
+        return self.seen[url]
+
+    def _message(self, reply: Reply) -> str:
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            return self.service.without_secrets(json.loads(reply.body)["message"])
+        return ""
+
+    def _failure(self, reply: Reply, message: str) -> FetchFailed:
+        if reply.status == 401 and self.service.secrets:
+            return ServiceFailed(_("GitHub refused the token (401); renew GH_TOKEN, or run “gh auth login”."))
+        if reply.status in (401, 404) and not self.service.secrets:
+            return FetchFailed(
+                _("GitHub answered %(status)s, and there is no token; set GH_TOKEN, or run “gh auth login”.")
+                % {"status": reply.status}
+            )
+        if reply.status == 404:
+            return FetchFailed(_("GitHub answered 404: it does not exist, or the token may not see it."))
+        failure = reply.failure()
+        return type(failure)(f"{failure} {message}".strip())

@@ -1,0 +1,46 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+
+from items.forms import PokeForm
+from items.services import issues, poking
+from items.services.items import find_item
+from items.services.people import person_with_login, slack_id_of
+from tasks.errors import Refused, find
+from tasks.models import Task
+from tasks.web.responses import cleaned, dialog, done
+
+
+def _names(task: Task | None = None) -> list[str]:
+    repositories = [*(issues.repositories_on_github(task) if task else []), *issues.repositories_on_github()]
+    return list(dict.fromkeys(map(issues.name_on_github, repositories)))
+
+
+def pick(request: HttpRequest) -> HttpResponse:
+    return dialog(request, "items/pick_issue.html", {"names": _names()})
+
+
+def listing(request: HttpRequest) -> HttpResponse:
+    name = request.GET.get("repository", "")
+    try:
+        context = {"issues": issues.list_issues(name, request.GET.get("q", ""))} if name else {}
+    except Refused as problem:
+        return render(request, "items/_issues.html", {"problem": problem})
+    return render(request, "items/_issues.html", context)
+
+
+def file(request: HttpRequest, task_id: int) -> HttpResponse:
+    task = find(Task, task_id)
+    if request.method != "POST":
+        return dialog(request, "items/file_issue.html", {"task": task, "names": _names(task)})
+    item = issues.file_issue(task, request.POST.get("repository", ""))
+    return done(request, _("It is filed as %(name)s.") % {"name": item.external_id})
+
+
+def poke(request: HttpRequest, item_id: int) -> HttpResponse:
+    item = find_item(item_id)
+    if request.method == "POST":
+        return done(request, _("Poked %(name)s.") % poking.poke(item, **cleaned(PokeForm(request.POST))))
+    person = person_with_login(login := request.GET.get("login", ""))
+    context = {"login": login, "slack_id": slack_id_of(person) if person else "", "message": poking.usual_message(item)}
+    return dialog(request, "items/poke.html", context)

@@ -1,0 +1,61 @@
+"""A task's Context tab."""
+
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from items.forms import PasteForm
+from items.refresh.passes import REFRESHABLE
+from items.services import items, links
+from tasks.errors import find
+from tasks.forms import PickedTaskForm
+from tasks.models import Task
+from tasks.web.responses import cleaned, dialog, done
+
+
+@require_POST
+def paste(request: HttpRequest, task_id: int) -> HttpResponse:
+    task = find(Task, task_id)
+    with transaction.atomic():
+        for item in items.add_items(cleaned(PasteForm(request.POST))["text"]):
+            links.associate(task, item)
+    return done(request)
+
+
+def pick_task(request: HttpRequest, item_id: int) -> HttpResponse:
+    item = items.find_item(item_id)
+    if request.method != "POST":
+        return dialog(request, "tasks/pick.html", {"heading": _("Link to a task"), "action": _("Link")})
+    links.associate(PickedTaskForm(request.POST).task(), item)
+    return done(request)
+
+
+@require_POST
+def relink(request: HttpRequest, task_id: int, item_id: int) -> HttpResponse:
+    links.associate(find(Task, task_id), items.find_item(item_id))
+    return done(request)
+
+
+@require_POST
+def note(request: HttpRequest, task_id: int, item_id: int) -> HttpResponse:
+    links.set_note(links.find_link(find(Task, task_id), item_id), cleaned(PasteForm(request.POST))["note"])
+    return done(request)
+
+
+@require_POST
+def unlink(request: HttpRequest, task_id: int, item_id: int) -> HttpResponse:
+    links.dissociate(find(Task, task_id), items.find_item(item_id))
+    return done(request, _("Unlinked the item."), undo=reverse("item_relink", args=[task_id, item_id]))
+
+
+@require_POST
+def refresh_all(request: HttpRequest, task_id: int) -> HttpResponse:
+    fetched = (
+        find(Task, task_id).associations.live().filter(item__source__in=REFRESHABLE, item__is_content_pasted=False)
+    )
+    with transaction.atomic():
+        for link in fetched.light()[:200]:
+            items.refresh_item(link.item)
+    return done(request)

@@ -1,0 +1,60 @@
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest
+from django.utils import timezone
+from ninja import Router, Schema, Status
+
+from tasks import inbox
+from tasks.web.api import Body
+
+router = Router(tags=["inbox"])
+
+
+class EntryOut(Schema):
+    id: str
+    kind: str
+    # The gate, task, run, worktree or link that it is about.
+    object_id: int
+    reason: str
+    task_id: int | None
+    task_title: str | None
+    task_status: str | None
+    url: str
+    actions: list[dict[str, Any]]
+
+
+class InboxOut(Schema):
+    generated_at: datetime
+    count: int
+    suggestions: list[EntryOut]
+
+
+class DismissalIn(Body):
+    kind: str
+    object_id: int
+    undo: bool = False
+
+
+def entry_out(kind: inbox.Kind, entry: inbox.Entry) -> dict[str, Any]:
+    task = {f"task_{name}": getattr(entry.task, name, None) for name in ("id", "title", "status")}
+    actions = [
+        {"id": each.id, "kind": each.kind, "label": each.label, "task_id": task["task_id"], **each.ids}
+        for each in entry.actions
+    ]
+    name = f"{kind.name}:{task['task_id'] or ''}:{actions[0]['id'] if actions else ''}"
+    facts = {"object_id": entry.row.pk, "reason": entry.reason, "url": entry.url}
+    return {"id": name, "kind": kind.name, "actions": actions, **task, **facts}
+
+
+@router.get("/inbox", response=InboxOut)
+def get_inbox(request: HttpRequest) -> Any:
+    """Open gates, tasks that await approval and failed runs, then suggestions. At most 100 of each kind."""
+    entries = [entry_out(kind, entry) for kind, found in inbox.sections() for entry in found]
+    return {"generated_at": timezone.now(), "count": len(entries), "suggestions": entries}
+
+
+@router.post("/inbox/dismiss", response={204: None})
+def dismiss(request: HttpRequest, body: DismissalIn) -> Any:
+    inbox.dismiss(**body.given())
+    return Status(204, None)

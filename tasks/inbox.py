@@ -1,0 +1,125 @@
+"""What needs a person. It is derived on each read, so acting on an entry makes it go. An area declares its `Kind`s."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django_stubs_ext import StrOrPromise
+
+from tasks.errors import Invalid
+from tasks.models import Dismissal, Gate, Status, Task
+from tasks.services.timeline import record
+from tasks.typed.choices import one_of
+
+KINDS: dict[str, "Kind"] = {}
+MOST_OF_A_KIND = 100
+
+
+@dataclass
+class Action:
+    id: str
+    kind: str
+    label: str
+    # The page's form: where it posts to, and what.
+    url: str
+    values: dict[str, Any] = field(default_factory=dict)
+    # What a script needs to do the same through the API.
+    ids: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Entry:
+    task: Task | None
+    reason: str
+    actions: list[Action]
+    url: str = ""
+    # What it is about. `Kind.entries` sets it.
+    row: Any = None
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    label: StrOrPromise
+    # Lower comes first. From 100 on they are suggestions.
+    rank: int
+    rows: Callable[[], QuerySet[Any]]
+    describe: Callable[[Any], Entry]
+    is_dismissible: bool = True
+
+    def __post_init__(self) -> None:
+        KINDS[self.name] = self
+
+    def waiting(self) -> QuerySet[Any]:
+        dismissed = Dismissal.objects.filter(kind=self.name).values("object_id")
+        return (self.rows().exclude(pk__in=dismissed) if self.is_dismissible else self.rows())[:MOST_OF_A_KIND]
+
+    def entries(self) -> list[Entry]:
+        entries = []
+        for row in self.waiting():
+            entries.append(self.describe(row))
+            entries[-1].row = row
+        return entries
+
+
+def sections() -> list[tuple[Kind, list[Entry]]]:
+    kinds = sorted(KINDS.values(), key=lambda kind: kind.rank)
+    return [(kind, entries) for kind in kinds if (entries := kind.entries())]
+
+
+def count() -> int:
+    return sum(len(kind.waiting().values_list("pk")) for kind in KINDS.values())
+
+
+@transaction.atomic
+def dismiss(kind: str, object_id: int, undo: bool = False) -> None:
+    kind = one_of([each.name for each in KINDS.values() if each.is_dismissible], kind, _("Kind"))
+    if not 0 < object_id < 2**63:
+        raise Invalid(_("Give the entry’s id, as the inbox lists it."))
+    if undo:
+        Dismissal.objects.filter(kind=kind, object_id=object_id).delete()
+    else:
+        Dismissal.objects.get_or_create(kind=kind, object_id=object_id)
+    message = _("Brought back an entry of “%(kind)s”") if undo else _("Dismissed an entry of “%(kind)s”")
+    record("inbox_changed", message % {"kind": KINDS[kind].label})
+
+
+def _question(gate: Gate) -> Entry:
+    url = reverse("gate_answer", args=[gate.pk])
+    answers = {"approve": _("Approve"), "reject": _("Reject")}
+    actions = [
+        Action(f"{verb}:{gate.pk}", f"{verb}_gate", label, url, ids={"gate_id": gate.pk})
+        for verb, label in answers.items()
+    ]
+    return Entry(gate.task, gate.title, actions, gate.get_absolute_url())
+
+
+def _submission(task: Task) -> Entry:
+    facts, url = {"met": task.met_count, "all": task.check_count}, f"{task.get_absolute_url()}?tab=checks"
+    if task.met_count < task.check_count:
+        return Entry(task, _("It was handed in with %(met)s of %(all)s checks met.") % facts, [], url)
+    approve = Action("approve", "approve_task", _("Approve"), reverse("task_approve", args=[task.pk]))
+    return Entry(task, _("All of its checks are met.") if task.check_count else _("It was handed in."), [approve], url)
+
+
+Kind(
+    "gate",
+    gettext_lazy("Questions"),
+    10,
+    lambda: Gate.objects.open().select_related("task"),
+    _question,
+    is_dismissible=False,
+)
+Kind(
+    "approval",
+    gettext_lazy("Awaiting your approval"),
+    20,
+    lambda: Task.objects.filter(status=Status.IN_REVIEW).defer("description"),
+    _submission,
+    is_dismissible=False,
+)

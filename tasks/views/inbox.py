@@ -1,0 +1,17 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from tasks import inbox
+from tasks.web.responses import done
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    return render(request, "tasks/inbox.html", {"sections": inbox.sections(), "most": inbox.MOST_OF_A_KIND})
+
+
+@require_POST
+def dismiss(request: HttpRequest, kind: str, object_id: int) -> HttpResponse:
+    inbox.dismiss(kind, object_id, undo="undo" in request.GET)
+    return done(request) if "undo" in request.GET else done(request, _("Dismissed."), undo=f"{request.path}?undo")
