@@ -40,6 +40,7 @@ class EntryChanges(Body):
 
 class PushIn(EntryChanges):
     line: str = ""
+    repository_ids: list[int] = []
     task_id: int | None = None
     position: str = "top"
 

@@ -41,6 +41,9 @@ class Words(django_filters.Filter):
 class Number(django_filters.Filter):
     field_class = forms.IntegerField
 
+    def __init__(self, *args: Any, min_value: int = 0, max_value: int = 2**63 - 1, **kwargs: Any) -> None:
+        super().__init__(*args, min_value=min_value, max_value=max_value, **kwargs)
+
 
 class TaskFilters(Filters):
     status = Words(method="by_status")

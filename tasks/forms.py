@@ -6,7 +6,7 @@ from django import forms
 from django.utils.translation import gettext as _
 
 from tasks.errors import Invalid, find
-from tasks.models import Task
+from tasks.models import Priority, Task
 from tasks.web.responses import cleaned
 
 
@@ -69,6 +69,8 @@ class NewTaskForm(TaskForm):
 
     def given(self) -> dict[str, Any]:
         fields = super().given()
+        if fields.get("priority") == Priority.MEDIUM:  # It was not picked, so the line may name another.
+            del fields["priority"]
         return {"checks": [{"text": text} for text in fields.pop("criteria", [])], **fields}
 
 
@@ -102,6 +104,9 @@ class CheckForm(Changes):
     text = Text()
     kind = Text()
     evidence = Text()
+    shown_text = Text()
+    shown_kind = Text()
+    shown_evidence = Text()
 
 
 class CommentForm(Changes):

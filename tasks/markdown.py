@@ -15,6 +15,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 MAX_HIGHLIGHTED = 20_000
+TASK_ITEM = re.compile(r"(<li>(?:\n<p>)?)\[([ xX])\] ")
 _formatter = HtmlFormatter(nowrap=True, classprefix="tok-")
 
 
@@ -33,8 +34,14 @@ def _image_as_link(renderer: Any, tokens: Sequence[Token], index: int, options: 
     return f'<a href="{escape(source)}">{escape(tokens[index].content or source)}</a>'
 
 
-_parser = MarkdownIt("commonmark", {"html": False, "breaks": True, "highlight": _highlight})
-_parser.enable(["table", "strikethrough"]).add_render_rule("image", _image_as_link)
+def _new_parser(*more_rules: str) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False, "breaks": True, "linkify": True, "highlight": _highlight})
+    parser.enable(["table", "strikethrough", *more_rules]).add_render_rule("image", _image_as_link)
+    parser.linkify.set({"fuzzy_link": False, "fuzzy_email": False})  # type: ignore[union-attr]
+    return parser
+
+
+_parser, _linking_parser = _new_parser(), _new_parser("linkify")
 _cleaner = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img"},
     attributes={"a": {"href", "title"}, "span": {"class"}, "ol": {"start"}},
@@ -46,6 +53,12 @@ _cleaner = nh3.Cleaner(
 
 def render_markdown(text: str) -> SafeString:
     return mark_safe(_cleaner.clean(_parser.render(text)))
+
+
+def render_document(text: str) -> SafeString:
+    """With GitHub's bare links and task lists. That is too slow for a transcript, which is rendered as it grows."""
+    html = _cleaner.clean(_linking_parser.render(text))
+    return mark_safe(TASK_ITEM.sub(lambda found: f"{found[1]}{'☐' if found[2] == ' ' else '☑'} ", html))
 
 
 def plain_blocks(text: str) -> list[str]:

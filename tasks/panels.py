@@ -26,6 +26,7 @@ def task_panels(request: HttpRequest, task: Task, tab: str) -> dict[str, Any]:
         "roles": Involvement.Role.choices,
         "comment_count": task.comments.count(),
     }
+    panels["people_count"] = len({each.person_id for each in panels["involvements"]})
     if tab == "checks":
         panels |= {"kinds": Check.Kind.choices, "advice": [] if task.resolution else advice_for(task)}
     elif tab in ("comments", "timeline"):

@@ -34,8 +34,8 @@ from tasks.errors import Invalid, find
 from tasks.filters import TaskFilters
 from tasks.models import Involvement, Snapshot, Tag, Task
 from tasks.services import surgery, tasks
-from tasks.services.deletion import restore_task as restore
 from tasks.services.settling import one_change
+from tasks.services.surgery import restore_task as restore
 from tasks.typed.advice import advice_for
 from tasks.web.api import Body, Paging, agents_too
 

@@ -42,6 +42,8 @@ def seed() -> None:
     from agents.harnesses.services import save_harness
     from agents.models import Harness
     from agents.worktrees.snapshots import IDENTITY
+    from items.services.items import add_item
+    from items.services.links import associate
     from stack.services import push
     from tasks.git import git
     from tasks.services.creation import create_task
@@ -81,6 +83,8 @@ def seed() -> None:
         repository_ids=linked,
         checks=[{"text": "The shares of 10.00 among three add up to 10.00"}, {"text": "Both tests pass"}],
     )
+    associate(fix, add_item("From support: a bill of 10.00 for three came to 9.99."))
+    associate(fix, add_item(str(folder / "tabsplit.py")), "Where the shares are worked out")
     notes = create_task(line="Write the release notes #release", before_ids=[reading.pk, fix.pk])
     create_task(line="Publish version 0.2 #release due:+2w", before_ids=[notes.pk], repository_ids=linked)
     push(fix)

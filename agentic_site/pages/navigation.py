@@ -32,10 +32,10 @@ MAIN = [
     Destination("inbox", _("Needs you"), icon="inbox", key="g i"),
     Destination("home", _("Tasks"), icon="list-todo", key="g t"),
     Destination("stack", _("Stack"), icon="layers", key="g k"),
+    Destination("items", _("Items"), icon="paperclip", key="g l"),
     Destination("chats", _("Chats"), icon="message-square", key="g c"),
 ]
 FOOT = [
-    Destination("items", _("Items"), icon="paperclip", key="g l"),
     Destination("graph", _("Graph"), icon="workflow", key="g g"),
     Destination("people", _("People"), icon="users", key="g p"),
     Destination("queue", _("Queue"), icon="list-ordered", key="g q"),

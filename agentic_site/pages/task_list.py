@@ -31,6 +31,7 @@ from tasks.web.responses import is_refresh
 
 ROWS = 50
 CARDS = 12
+CARDS_ON_REQUEST = 200
 DEADLINES = 8
 CHOICES_OFFERED = 40
 SHOWN = ("title", "status", "priority", "deadline", "resolution", "summary", "check_count", "met_count", "updated_at")
@@ -58,7 +59,8 @@ def home(request: HttpRequest) -> HttpResponse:
         "window": device.choice(request, "window", WINDOWS, "7"),
     }
     query = request.GET.copy()
-    query.pop("status", None)
+    if query.pop("status", None):
+        choices["view"] = "list"
     tasks: Any = TaskFilters(query, Task.objects.all()).rows
     counts = dict(tasks.order_by().values_list("status").annotate(Count("pk")))
     context = {
@@ -66,7 +68,7 @@ def home(request: HttpRequest) -> HttpResponse:
         **_filter_choices(request),
         "statuses": [(status.value, status.label, counts.get(status, 0)) for status in Status],
         "deadlines": tasks.due_within(int(choices["window"])).only(*SHOWN)[: DEADLINES + 1],
-        **(_board(tasks, counts) if choices["view"] == "board" else _list(request, tasks, choices["group"])),
+        **(_board(request, tasks, counts) if choices["view"] == "board" else _list(request, tasks, choices["group"])),
     }
     response = render(request, "site/tasks.html", context)
     for name in choices.keys() & request.GET.keys() if not is_refresh(request) else ():
@@ -103,20 +105,25 @@ def _grouped(tasks: TaskQuerySet, group: str) -> Any:
         case "person":
             # A join's condition takes no queryset.
             listed = RawSQL("SELECT id FROM tasks_person WHERE removed_at IS NULL", [])
-            present = Q(involvements__role=Involvement.Role.PERSON, involvements__person_id__in=listed)
+            present = Q(involvements__person_id__in=listed)
             tasks = tasks.annotate(link=FilteredRelation("involvements", condition=present), who=F("link__person_id"))
+            # Someone who both asked for a task and is involved in it has one row.
+            twin = Involvement._base_manager.filter(
+                task=OuterRef("pk"), person=OuterRef("who"), pk__lt=OuterRef("link_id")
+            )
+            tasks = tasks.annotate(link_id=F("link__pk")).filter(~Exists(twin))
             section = Subquery(Person.objects.filter(pk=OuterRef("who")).order_by().values("name"))
         case _:
             return tasks
     return tasks.annotate(section=section).order_by(Lower("section").asc(nulls_last=True), "section", *within)
 
 
-def _board(tasks: TaskQuerySet, counts: dict[str, int]) -> dict[str, Any]:
-    cards = tasks.only(*SHOWN)
-    columns = [
-        {"status": status, "count": counts.get(status, 0), "tasks": list(cards.filter(status=status)[:CARDS])}
-        for status in COLUMNS
-    ]
+def _board(request: HttpRequest, tasks: TaskQuerySet, counts: dict[str, int]) -> dict[str, Any]:
+    def cards(status: str) -> list[Task]:
+        column = tasks.filter(status=status).only(*SHOWN)
+        return list(column[: CARDS_ON_REQUEST if status == request.GET.get("more") else CARDS])
+
+    columns = [{"status": status, "count": counts.get(status, 0), "tasks": cards(status)} for status in COLUMNS]
     prefetch_related_objects([task for column in columns for task in column["tasks"]], "tags")  # type: ignore[attr-defined]
     return {"columns": columns}
 

@@ -69,7 +69,10 @@ def description_of(task: Task, length: int = 200_000) -> str:
 
 
 def _identity(task: Task) -> list[str]:
-    return [f"# Task {task.pk}: {task.title}", f"Status: {task.status}. Priority: {task.priority}."]
+    is_imported = task.associations.filter(imported_title=task.title).exists()
+    title = f"\n{material(task.title)}" if is_imported else f" {task.title}"
+    lines = [f"# Task {task.pk}:{title}", f"Status: {task.status}. Priority: {task.priority}."]
+    return [NOTICE, *lines] if task.associations.exists() else lines
 
 
 def _own_sections(task: Task, links: list[Association], budget: int) -> Iterator[str]:
@@ -102,7 +105,7 @@ def _own_sections(task: Task, links: list[Association], budget: int) -> Iterator
         paths = [f"- {each.path}" for each in group.repositories.all()]
         yield "\n".join([f"## Repository group: {group.name}", group.description, *paths])
     yield from _section("Worktrees", [f"- {each.path} (branch {each.branch})" for each in task.worktrees.active()])
-    if links or task.associations.exclude(imported_text="").exists():
+    if links:
         yield f"## Items\n{_listing(links, budget // 8)}"
 
 
@@ -120,7 +123,7 @@ def _listing(links: list[Association], length: int) -> str:
         return f"- Item {item.pk} ({', '.join(filter(None, facts))}): {' '.join(filter(None, [item.url, item.title]))}"
 
     lines = clip("\n".join(line(each.item) for each in links), length)
-    return f"{NOTICE} `agentic item get ID --format md` prints an item whole.\n{material(lines)}"
+    return f"`agentic item get ID --format md` prints an item whole.\n{material(lines)}"
 
 
 def _work_sections(task: Task) -> Iterator[str]:

@@ -99,7 +99,11 @@ class Item(Attributed, Hideable, Pending):
 
     @property
     def title(self) -> str:
-        return self.custom_title or self.source_title or Truncator(self.external_id or self.url).chars(300)
+        return (
+            self.custom_title
+            or self.source_title
+            or Truncator(self.external_id if self.source == Source.GITHUB else self.url.partition("://")[2]).chars(300)
+        )
 
     @property
     def label(self) -> str:
@@ -117,6 +121,11 @@ class Item(Attributed, Hideable, Pending):
     @property
     def web_url(self) -> str:
         return self.url if self.url.startswith(("http://", "https://")) else ""
+
+    @property
+    def body(self) -> str:
+        """The content without a first heading that only repeats the title."""
+        return self.content.removeprefix(f"# {self.title}\n")
 
     @property
     def transcript(self) -> str:

@@ -32,7 +32,7 @@ def create_or_import(github_url: str = "", slack_url: str = "", again: bool = Fa
     if importable(marks.get("title", "")):
         del fields["line"]
         tags = [*fields.get("tags", []), *marks.pop("tags", [])]
-        return import_task(marks.pop("title"), again, **fields | marks | {"tags": tags})
+        return import_task(marks.pop("title"), again, **marks | fields | {"tags": tags})
     return create_task(**fields)
 
 

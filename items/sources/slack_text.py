@@ -10,7 +10,7 @@ PIECES = re.compile(
     | <(?P<target>[^<>|\s][^<>|]*)(?:\|(?P<label>[^<>]*))?>
     | (?<![\w*~])(?P<mark>[*~])(?P<marked>[^\s*~](?:[^\n*~]*[^\s*~])?)(?P=mark)(?![\w*~])
     | (?P<entity>&(?:amp|lt|gt);)
-    | (?P<heading>^\#)""",
+    | (?P<plain>^\# | [*] | \\(?=\W) | (?<=\])\( )""",
     re.S | re.X | re.M,
 )
 
@@ -27,7 +27,7 @@ def as_markdown(text: str, name_of: Callable[[str], str]) -> str:
             return f"{found['mark'] * 2}{PIECES.sub(convert, found['marked'])}{found['mark'] * 2}"
         if found["target"]:
             return _link(_literal(found["target"]), _literal(found["label"] or ""), name_of)
-        return "\\#" if found["heading"] else html.unescape(found["entity"])
+        return f"\\{found['plain']}" if found["plain"] else html.unescape(found["entity"])
 
     return PIECES.sub(convert, text).strip()
 

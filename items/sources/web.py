@@ -46,7 +46,7 @@ def read_page(url: str, may_be_private: bool = False) -> Fetched:
 
 
 def text_of(reply: Reply) -> str:
-    text = html_to_unicode(reply.headers.get("content-type"), reply.body, "utf-8")[1]
+    text = html_to_unicode(reply.headers.get("content-type"), reply.body)[1]
     if (not TEXT_TYPES.fullmatch(reply.media_type) and reply.media_type not in HTML_TYPES) or "\0" in text:
         raise FetchFailed(
             _("It is not text (%(type)s); paste what matters instead.") % {"type": reply.media_type or "?"}

@@ -25,7 +25,11 @@ document.addEventListener("htmx:sendError", ({ target }) => fail(target, words.u
 on("htmx:confirm", "form", (form, event) => {
   if (form.matches(".htmx-request[method=post]")) event.preventDefault(); // A double click is one request.
 });
-on("htmx:beforeRequest", "form", (form) => form.querySelector("[data-error]")?.setAttribute("hidden", ""));
+const sent = new WeakMap();
+on("htmx:beforeRequest", "form", (form) => {
+  form.querySelector("[data-error]")?.setAttribute("hidden", "");
+  for (const field of form.querySelectorAll(".input")) sent.set(field, field.value);
+});
 on("htmx:beforeOnLoad", "form", (form, { detail, target }) => {
   if (detail.xhr.status >= 400 || target !== form) return; // A field may fetch for itself, as for suggestions.
   close(form);
@@ -36,7 +40,12 @@ on("htmx:beforeOnLoad", "form", (form, { detail, target }) => {
 function close(form) {
   form.dispatchEvent(new CustomEvent("closed", { bubbles: true }));
   for (const field of form.querySelectorAll("[data-touched]:not([data-sticky])")) delete field.dataset.touched;
-  if ("resets" in form.dataset) for (const field of form.querySelectorAll(".input")) field.value = "";
+  if ("resets" in form.dataset) {
+    for (const field of form.querySelectorAll(".input")) {
+      field.value = field.value.replace(sent.get(field) ?? field.value, ""); // More may have been typed meanwhile.
+      if (field.value) field.dispatchEvent(new Event("input", { bubbles: true }));
+    }
+  }
   delete form.closest(".editable")?.dataset.editing;
   form.closest("dialog")?.close();
   closeMenu(form.closest(".menu[open]"));
@@ -48,10 +57,15 @@ function closeMenu(menu) {
 }
 
 let posted = Promise.resolve();
-/** A write with no form. They go one after another, so that keys pressed quickly all count. */
+/** A write with no form. They go one after another, so that keys pressed quickly all count. Tells if it was stored. */
 export function post(url, values = {}) {
-  const request = () => htmx.ajax("POST", url, { source: document.getElementById("toasts"), swap: "none", values });
-  return (posted = posted.then(request).catch(() => {}));
+  const source = document.getElementById("toasts");
+  let isStored = false;
+  const request = () => {
+    source.addEventListener("htmx:afterRequest", ({ detail }) => (isStored = detail.successful), { once: true });
+    return htmx.ajax("POST", url, { source, swap: "none", values });
+  };
+  return (posted = posted.then(request).catch(() => {}).then(() => isStored));
 }
 
 on("change", "form[data-autosubmit]", (form) => form.requestSubmit());

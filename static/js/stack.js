@@ -8,6 +8,8 @@ const rows = () => [...document.querySelectorAll("#stack > .stack-row")];
 const selected = () => document.querySelector("#stack > [data-selected]");
 const move = (row, where) => post(`/stack/${row.dataset.entry}/move`, where).then(refresh);
 
+let place = "top";
+
 const ACTIONS = {
   promote: (row) => move(row, {}),
   remove(row) {
@@ -16,15 +18,31 @@ const ACTIONS = {
   },
 };
 const KEYS = {
-  ArrowLeft: (row) => move(row, { steps: -1 }),
-  ArrowRight: (row) => move(row, { steps: 1 }),
+  ArrowLeft: (row) => shift(row, -1),
+  ArrowRight: (row) => shift(row, 1),
   Home: ACTIONS.promote,
   "/": ACTIONS.promote,
   Delete: ACTIONS.remove,
-  Backspace: ACTIONS.remove, // What a Mac's delete key sends.
+  // What a Mac's delete key sends. With a filter typed, it is meant for that.
+  Backspace: (row) => (field().value ? field().focus() : ACTIONS.remove(row)),
   o: (row) => row.querySelector("[data-does=open]").click(),
   s: (row) => row.querySelector("[data-does=status]").click(),
 };
+
+/** Under a filter it goes past the next row that shows. */
+function shift(row, steps) {
+  if (!field().value.trim()) return move(row, { steps });
+  const other = steps < 0 ? row.previousElementSibling : row.nextElementSibling;
+  if (other) move(row, { [steps < 0 ? "above" : "below"]: other.dataset.entry });
+}
+
+/** The field is cleared at once, for the next line. One that is refused comes back. */
+async function push(position) {
+  const line = field().value;
+  field().value = "";
+  filter("");
+  if (!(await post(field().form.action, { line, position })) && field()) field().value ||= line;
+}
 
 function select(row) {
   for (const each of rows()) each.toggleAttribute("data-selected", each === row);
@@ -49,9 +67,11 @@ function handle(event) {
     filter("");
   } else if (key === "Enter" && !target.matches("a, button, summary") && !event.isComposing) {
     // Outside the field it only goes there, and Shift counts for the Enter that follows.
-    const { position } = field().form.elements;
-    if (shiftKey || !isInField) position.value = shiftKey ? "next" : "top";
-    if (field().value.trim()) field().form.requestSubmit();
+    if (shiftKey || !isInField) place = shiftKey ? "next" : "top";
+    if (isInField && field().value.trim()) {
+      push(place);
+      place = "top";
+    }
     field().focus();
   } else if (isInField) return false;
   else if (/^\d$/.test(key)) select(rows()[key]);
@@ -71,10 +91,6 @@ document.addEventListener(
   true,
 );
 on("input", "#stack-line", ({ value }) => filter(value));
-on("saved", "#stack-form", ({ elements }) => {
-  elements.position.value = "top";
-  filter("");
-});
 on("click", "#stack > .stack-row", (row, { target }) => {
   const does = target.closest("[data-does]")?.dataset.does;
   if (does) ACTIONS[does]?.(row);

@@ -61,6 +61,7 @@ class CommentAdmin(OnTaskAdmin):
 
 @admin.register(Dependency)
 class DependencyAdmin(OnTaskAdmin):
+    fields = ["before", "after", "reason"]
     raw_id_fields = ["before", "after"]
     list_display = ["__str__", "before", "after", "reason"]
     list_filter = ["before__status", "after__status"]

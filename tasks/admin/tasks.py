@@ -10,8 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from tasks.models import Repository, Status, Tag, Task, TaskRepository
 from tasks.services import tasks
 from tasks.services.creation import create_task
-from tasks.services.deletion import restore_task
-from tasks.services.surgery import delete_tasks
+from tasks.services.surgery import delete_tasks, restore_task
 from tasks.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
 
 

@@ -72,32 +72,33 @@ def create_person(request: HttpRequest, body: PersonIn) -> Any:
     return Status(201, in_detail(people.save_person(Person(), **body.given())))
 
 
-@router.get("/people/{person}", response=PersonDetailOut, auth=agents_too)
-def get_person(request: HttpRequest, person: str) -> Any:
-    """By id, name, email, handle or alias."""
-    return in_detail(people.require_person_named(person))
-
-
-@router.patch("/people/{person}", response=PersonDetailOut, auth=agents_too)
-def update_person(request: HttpRequest, person: str, body: PersonIn) -> Any:
-    return in_detail(people.save_person(people.require_person_named(person), **body.given()))
-
-
-@router.delete("/people/{person}", response={204: None})
-def remove_person(request: HttpRequest, person: str) -> Any:
-    people.remove_person(people.require_person_named(person))
-    return Status(204, None)
-
-
-@router.post("/people/{person_id}/merge", response=PersonDetailOut)
+@router.post("/people/{int:person_id}/merge", response=PersonDetailOut)
 def merge_people(request: HttpRequest, person_id: int, body: PeopleMerge) -> Any:
     """The person in the path survives. Restoring the other undoes it."""
     return in_detail(people.merge_people(find(Person, person_id), find(Person, body.source_id)))
 
 
-@router.post("/people/{person_id}/restore", response=PersonDetailOut)
+@router.post("/people/{int:person_id}/restore", response=PersonDetailOut)
 def restore_person(request: HttpRequest, person_id: int) -> Any:
     return in_detail(people.restore_person(find(Person.with_removed.all(), person_id)))
+
+
+# After those, since a name may hold a slash.
+@router.get("/people/{path:person}", response=PersonDetailOut, auth=agents_too)
+def get_person(request: HttpRequest, person: str) -> Any:
+    """By id, name, email, handle or alias."""
+    return in_detail(people.require_person_named(person))
+
+
+@router.patch("/people/{path:person}", response=PersonDetailOut, auth=agents_too)
+def update_person(request: HttpRequest, person: str, body: PersonIn) -> Any:
+    return in_detail(people.save_person(people.require_person_named(person), **body.given()))
+
+
+@router.delete("/people/{path:person}", response={204: None})
+def remove_person(request: HttpRequest, person: str) -> Any:
+    people.remove_person(people.require_person_named(person))
+    return Status(204, None)
 
 
 def add_link_routes(path: str, role: str) -> None:
@@ -108,7 +109,10 @@ def add_link_routes(path: str, role: str) -> None:
         return Status(201, person)
 
     @router.delete(
-        f"/tasks/{{task_id}}/{path}/{{person}}", response={204: None}, auth=agents_too, operation_id=f"unlink_{path}"
+        f"/tasks/{{task_id}}/{path}/{{path:person}}",
+        response={204: None},
+        auth=agents_too,
+        operation_id=f"unlink_{path}",
     )
     def unlink_person(request: HttpRequest, task_id: int, person: str) -> Any:
         people.uninvolve(find(Task, task_id), people.require_person_named(person), role)

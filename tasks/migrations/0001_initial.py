@@ -314,6 +314,9 @@ class Migration(migrations.Migration):
             name='Dependency',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('client', models.CharField(choices=[('web', 'Web'), ('cli', 'CLI'), ('api', 'API'), ('admin', 'Admin'), ('worker', 'Worker')], default=tasks.models.timeline.current_client, max_length=10)),
+                ('actor', models.CharField(choices=[('human', 'You'), ('agent', 'Agent'), ('system', 'Agentic')], default=tasks.models.timeline.current_actor, max_length=10)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
                 ('reason', models.CharField(blank=True, max_length=1000)),
                 ('after', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='links_back', to='tasks.task')),
                 ('before', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='links_onward', to='tasks.task')),

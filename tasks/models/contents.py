@@ -56,7 +56,7 @@ class DependencyQuerySet(models.QuerySet["Dependency"]):
         return self.filter(before__deleted_at=None, after__deleted_at=None)
 
 
-class Dependency(models.Model):
+class Dependency(Attributed):
     """`after` is blocked until `before` is closed."""
 
     before = models.ForeignKey(Task, models.CASCADE, related_name="links_onward", db_index=False)

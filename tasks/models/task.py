@@ -219,8 +219,8 @@ class Task(models.Model):
         """What to store so that `status` follows."""
         if status in CLOSED:
             return {"resolution": status}
-        if status == Status.BLOCKED:
-            return {"resolution": "", "held": True}
+        if status == Status.BLOCKED:  # One that waits is blocked already, and a hold would outlast that unseen.
+            return {"resolution": "", "held": self.held or not self.open_blockers}
         now = timezone.now()
         return {
             "resolution": "",

@@ -1,7 +1,9 @@
 """The one full-text index. An area joins it by declaring a `Kind` and calling `put`."""
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from string import ascii_lowercase, digits
 
 from django.db import connection
 from django.db.models.expressions import RawSQL
@@ -15,6 +17,7 @@ from tasks.search.folding import fold, snippet, terms_of
 
 KINDS: dict[str, "Kind"] = {}
 TITLE_WEIGHT = 8
+TASK_NUMBER = re.compile(r"#[0-9]{1,18}")
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,9 @@ def search(query: str, kind: str = "", limit: int = 20, offset: int = 0) -> list
     """
     with connection.cursor() as cursor:
         ids = [row[0] for row in cursor.execute(statement, [*values, limit, offset]).fetchall()]
+    if TASK_NUMBER.fullmatch(query.strip()) and kind in ("", TASK.name) and not offset:
+        named = SearchDocument.objects.filter(kind=TASK.name, object_id=query.strip()[1:], task__deleted_at=None)
+        ids = list(dict.fromkeys([*named.values_list("pk", flat=True), *ids]))
     documents = SearchDocument.objects.select_related("task").defer("task__description").in_bulk(ids)
     return [Hit(documents[pk], terms) for pk in ids if pk in documents]
 
@@ -118,6 +124,8 @@ def matching_ids(kind: Kind, query: str) -> RawSQL | list[int]:
     """For `pk__in`."""
     if not (terms := terms_of(query)):
         return []
+    if kind is TASK and TASK_NUMBER.fullmatch(query.strip()):
+        return [int(query.strip()[1:])]
     statement = """
         SELECT object_id FROM search_text CROSS JOIN tasks_searchdocument ON id = search_text.rowid
         WHERE search_text MATCH %s AND kind = %s
@@ -126,7 +134,10 @@ def matching_ids(kind: Kind, query: str) -> RawSQL | list[int]:
 
 
 def _match(terms: list[str]) -> str:
-    return " ".join(f'"{term}"' for term in terms)  # Folding has left no quotation mark in them.
+    phrases = [f'"{term}"' for term in terms]  # Folding has left no quotation mark in them.
+    if len(last := terms[-1].strip()) == 1 and last.isascii():  # A word that is still being typed.
+        phrases[-1] = "(" + " OR ".join(f'" {last}{after}"' for after in f" {ascii_lowercase}{digits}") + ")"
+    return " AND ".join(phrases)
 
 
 def _slots(values: list[str]) -> str:

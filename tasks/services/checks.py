@@ -40,8 +40,11 @@ def tick_check(check: Check, met: bool = True, evidence: str | None = None) -> C
     changes = {"text": {"from": check.evidence}} if evidence is not None and check.evidence else {}
     if check.met == met and evidence in (None, check.evidence):
         return check
-    check.met_at, check.met_by = (timezone.now(), provenance.current().actor) if met else (None, "")
     check.evidence = check.evidence if evidence is None else evidence.strip()
+    # An agent's new evidence makes the tick its own. A person's edit of it does not.
+    if check.met == met and not (met and provenance.current().is_agent):
+        return _save(check, "check_edited", _("Changed the evidence for “%(text)s”"), changes=changes)
+    check.met_at, check.met_by = (timezone.now(), provenance.current().actor) if met else (None, "")
     if met:
         return _save(check, "check_met", _("Ticked “%(text)s”"), changes=changes)
     return _save(check, "check_unmet", _("Unticked “%(text)s”"), reopens=True)

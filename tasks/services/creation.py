@@ -36,7 +36,7 @@ def create_task(
         raise Invalid(_("Give either a title or a line to read one from."))
     marks = read_line(line) if line else {"title": title}
     tags = [*fields.get("tags", []), *marks.pop("tags", [])]
-    fields |= marks | ({"tags": tags} if tags else {})
+    fields = marks | fields | ({"tags": tags} if tags else {})
     # With checks the status comes last, so that its rules see them.
     status = fields.pop("status", None) if checks else None
     with one_change():

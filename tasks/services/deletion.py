@@ -12,11 +12,11 @@ from tasks.services.settling import one_change, settle
 from tasks.services.timeline import record
 
 
-def hide(task: Task, message: str = "") -> None:
+def hide(task: Task, message: str = "", **data: int) -> None:
     """In a transaction, after `task_deleting` was sent outside it."""
     if Task.objects.filter(pk=task.pk).update(deleted_at=timezone.now()):
         gates.withdraw(task.gates.all(), _("its task was deleted"))
-        record("deleted", message or _("Deleted the task"), task.pk)
+        record("deleted", message or _("Deleted the task"), task.pk, **data)
         settle(task.pk)
 
 
@@ -30,7 +30,7 @@ def unhide(task: Task) -> bool:
     return True
 
 
-def restore_task(task: Task) -> Task:
+def undelete(task: Task) -> Task:
     with one_change():
         if not unhide(task):
             raise Refused(_("Task %(id)s is not deleted.") % {"id": task.pk})

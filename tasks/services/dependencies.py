@@ -4,6 +4,7 @@ from django.db import connection, transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
+from tasks import provenance
 from tasks.errors import Invalid, NotFound, find, validate
 from tasks.models import Dependency, Task
 from tasks.services.fields import path_in_words
@@ -40,11 +41,13 @@ def link(before: Task, after: Task, reason: str = "") -> Dependency:
 
 
 @transaction.atomic
-def unlink(task: Task, other_id: int) -> Dependency:
+def unlink(task: Task, other_id: int, is_rerouted: bool = False) -> Dependency:
     """Whichever way round they are linked."""
     both_ways = Q(before=task, after_id=other_id) | Q(after=task, before_id=other_id)
     if not (dependency := Dependency.objects.live().filter(both_ways).first()):
         raise NotFound(_("Tasks %(id)s and %(other)s are not linked.") % {"id": task.pk, "other": other_id})
+    if dependency.actor != provenance.Actor.AGENT and not is_rerouted:
+        provenance.require_person(_("Only a person can remove a person’s dependency; propose it in a comment."))
     dependency.delete()
     _record(dependency, "dependency_removed", _("No longer waits on #%(id)s"), _("No longer comes before #%(id)s"))
     return dependency

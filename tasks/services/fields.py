@@ -108,6 +108,8 @@ def _cleaned(task: Task, fields: dict[str, Any]) -> dict[str, Any]:
         fields.update(task.facts_for(one_of(Status.values, fields.pop("status"), _("Status"))))
     if task.pk and fields.get("resolution") not in (None, "", task.resolution):
         _require_may_close(task)
+    if task.resolution and fields.get("resolution", task.resolution) != task.resolution:
+        provenance.require_person(_("Only a person can reopen a task; propose it in a comment."))
     if "priority" in fields:
         fields["priority"] = one_of(Priority.values, fields["priority"], _("Priority"))
     if "title" in fields:

@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 from django.db import transaction
@@ -11,6 +12,7 @@ from tasks.models import Involvement, Person, Task
 from tasks.search.folding import plain
 from tasks.services.timeline import record
 
+EMAIL = re.compile(r"[\w.+-]+@[a-z0-9-]+(\.[a-z0-9-]+)*\.[a-z]{2,}", re.IGNORECASE | re.ASCII)
 DETAILS = ("email", "handle", "aliases", "notes")
 # Higher areas add theirs here.
 MORE_COUNTS: dict[str, Any] = {}
@@ -52,7 +54,9 @@ def require_person_named(typed: str) -> Person:
 
 def person_named(typed: str) -> Person:
     """Someone who is not known yet is added."""
-    return find_person(typed) or save_person(Person(), name=typed)
+    return find_person(typed) or save_person(
+        Person(), name=typed, email=typed if EMAIL.fullmatch(typed.strip()) else ""
+    )
 
 
 @transaction.atomic

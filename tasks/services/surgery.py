@@ -9,13 +9,15 @@ from django.utils.translation import ngettext
 from tasks import provenance, signals
 from tasks.errors import Invalid, Refused, find
 from tasks.models import Check, Comment, Dependency, Snapshot, Task
+from tasks.provenance import Actor
 from tasks.services import comments
 from tasks.services.checks import require_room
-from tasks.services.deletion import hide
+from tasks.services.deletion import hide, undelete
 from tasks.services.dependencies import link, reached_from, unlink
 from tasks.services.people import involve
 from tasks.services.tasks import update_task
 from tasks.services.timeline import record
+from tasks.snapshots.restoring import restore_snapshot
 from tasks.snapshots.taking import undoable
 from tasks.typed.choices import one_of
 
@@ -52,14 +54,23 @@ def delete_tasks(ids: Sequence[int], dependents: str = "free") -> Snapshot:
         Snapshot.Reason.DELETE, label, [*(task.pk for task in tasks), *waiting.values_list("after_id", flat=True)]
     ) as snapshot:
         for task in tasks:
-            if dependents == "reconnect":
+            if dependents == "reconnect" and not task.resolution:  # A closed one held nothing back.
                 _bridge(task)
             hide(task)
     return snapshot
 
 
+def restore_task(task: Task) -> Task:
+    """One that was merged away comes back by undoing that merge, which returns its work and its links."""
+    deletion = task.events.filter(type="deleted").first()
+    if task.deleted_at and deletion and (snapshot_id := deletion.data.get("merge_snapshot_id")):
+        restore_snapshot(find(Snapshot, snapshot_id))
+        return find(Task, task.pk)
+    return undelete(task)
+
+
 def merge_tasks(source: Task, target: Task) -> Snapshot:
-    """The target keeps its title, priority and status, and gets all else that the source has."""
+    """The target keeps its title and priority, and gets all else that the source has."""
     provenance.require_person(_("Only a person can merge tasks."))
     if source == target:
         raise Invalid(_("Pick two different tasks to merge."))
@@ -70,6 +81,10 @@ def merge_tasks(source: Task, target: Task) -> Snapshot:
         Snapshot.Reason.MERGE, _("Merged #%(id)s into “%(title)s”") % {"id": source.pk, "title": target}, touched
     ) as snapshot:
         source, target = find(Task, source.pk), find(Task, target.pk)
+        if target.resolution and not source.resolution:
+            raise Refused(
+                _("Task %(id)s is closed, so that would close unfinished work; reopen it first.") % {"id": target.pk}
+            )
         links = [(each.before, target, each.reason) for each in source.links_back.live().exclude(before=target)]
         links += [(target, each.after, each.reason) for each in onward]
         signals.tasks_merging.send(Task, source=source, target=target)
@@ -77,7 +92,7 @@ def merge_tasks(source: Task, target: Task) -> Snapshot:
         update_task(target, **_merged_fields(source, target))
         for subtask in subtasks:
             update_task(subtask, parent_id=target.pk)
-        hide(source, _("Merged it into #%(id)s") % {"id": target.pk})
+        hide(source, _("Merged it into #%(id)s") % {"id": target.pk}, merge_snapshot_id=snapshot.pk)
         for before, after, reason in links:
             link(before, after, "" if Dependency.objects.filter(before=before, after=after) else reason)
         record(
@@ -104,9 +119,10 @@ def wire_task(task: Task, after: Task, before: Task, reasons: tuple[str, str] = 
                 _("Task %(before)s does not wait on task %(after)s, so nothing can go between them.")
                 % {"after": after.pk, "before": before.pk}
             )
-        old = unlink(after, before.pk)
-        link(after, task, reasons[0])
-        link(task, before, reasons[1] or old.reason)
+        old = unlink(after, before.pk, is_rerouted=True)
+        new = [link(after, task, reasons[0]), link(task, before, reasons[1] or old.reason)]
+        if old.actor != Actor.AGENT:  # Else an agent could undo a person's link in two steps.
+            Dependency.objects.filter(pk__in=[each.pk for each in new]).update(actor=old.actor)
     return snapshot
 
 

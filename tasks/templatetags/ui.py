@@ -16,11 +16,12 @@ from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 from django_stubs_ext import StrOrPromise
 
-from tasks.markdown import render_markdown
+from tasks.markdown import render_document, render_markdown
 from tasks.models import Priority, Status, Task
 
 register = template.Library()
 register.filter("markdown", render_markdown)
+register.filter("document", render_document)
 
 SPRITE = f"{settings.STATIC_URL}vendor/lucide/sprite.svg"
 STATUS_ICONS: dict[str, str] = {

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from tasks.models import Priority
-from tasks.typed.dates import parse_deadline
+from tasks.typed.dates import TIME, parse_deadline
 
 # A mark is a whole word. `#123` is an issue number, and what is in backticks or follows a backslash is text.
 MARKS = re.compile(
@@ -13,7 +13,7 @@ MARKS = re.compile(
         \\ (?P<escaped> [\#!]|due: )
         | (?: \# (?P<tag> (?![\d\W]+(?!\S)) \w (?:[\w./-]*\w)? )
             | ! (?P<priority> {"|".join(Priority.values)} )
-            | due: (?: ["“] (?P<quoted> [^"”]+ ) ["”] | (?P<due> \S+ ) )
+            | due: (?: ["“'] (?P<quoted> [^"”']+ ) ["”'] | (?P<due> \S+ (?: \s {TIME.replace(" ", "[ ]")} )? ) )
         ) ,? (?!\S)
     )""",
     re.VERBOSE | re.IGNORECASE,

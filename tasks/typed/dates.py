@@ -14,12 +14,15 @@ CLOSE_OF_DAY = 17
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 NAMED_DAYS = {"yesterday": -1, "today": 0, "eod": 0, "tomorrow": 1, "tmr": 1}
 UNITS = {"h": "hours", "d": "days", "w": "weeks", "m": "months"}
+TIME = r"\d{1,2}(?::\d\d(?: ?[ap]m)?| ?[ap]m)"
+# A day without a year that passed less than this ago may be an overdue one.
+JUST_PASSED = timedelta(days=30)
 FROM_NOW = re.compile(r"(?:in |\+)?(\d{1,4}) ?(h|hours?|d|days?|w|weeks?|months?)")
 
 
 def parse_deadline(typed: str) -> datetime:
     """A time without a zone is local, and a bare date means 17:00."""
-    text, now = " ".join(typed.replace("noon", "12:00").split()), timezone.localtime()
+    text, now = _in_usual_order(typed), timezone.localtime()
     try:
         readings = sorted(set(_readings(text[:100], now)))
     except (ValueError, OverflowError):
@@ -30,12 +33,19 @@ def parse_deadline(typed: str) -> datetime:
             % {"text": text[:100]}
         )
     if len(readings) > 1:
-        first, second = (f"{each.day} {each:%b %Y}" for each in readings)
+        *others, second = (f"{each.day} {each:%b %Y}" for each in readings)
+        first = ", ".join(others)
         raise Invalid(
             _("Is “%(text)s” %(first)s or %(second)s? Write one of those.")
             % {"text": text, "first": first, "second": second}
         )
     return readings[0].astimezone(UTC)
+
+
+def _in_usual_order(typed: str) -> str:
+    text = re.sub(r"(?i)\bnoon\b", "12:00", " ".join(typed[:1000].split())).rstrip(".")
+    text = re.sub(r"(?i)^(?:in an?|next) (hour|day|week|month)$", r"in 1 \1", text)
+    return re.sub(rf"(?i)^({TIME}),? (?:on )?([a-z]{{3}}.*)", r"\2 \1", text)
 
 
 def _readings(text: str, now: datetime) -> list[datetime]:
@@ -60,26 +70,29 @@ def _calendar_dates(text: str, today: datetime, now: datetime) -> list[datetime]
     if _is_time(text) and text:
         at = _at(text, today)
         return [at if at > now else at + timedelta(days=1)]
-    orders = [False] if re.match(r"\d{4}", text) else [False, True]
-    return [found for dayfirst in orders if (found := _calendar_date(text, today, dayfirst))]
+    orders = [{}] if re.match(r"\d{4}", text) else [{}, {"dayfirst": True}]
+    orders += [{"yearfirst": True}] if re.match(r"\d\d-\d\d-\d\d\b", text) else []
+    found = [each for order in orders for each in _dates_in_order(text, today, order)]
+    return [each for each in found if each.year >= today.year - 1] or found
 
 
-def _calendar_date(text: str, today: datetime, dayfirst: bool) -> datetime | None:
+def _dates_in_order(text: str, today: datetime, order: dict[str, bool]) -> list[datetime]:
     # What was left out shows as a difference between two defaults. Both are leap years.
     try:
-        one, other = (_parse(text, today.replace(*default), dayfirst) for default in ((2000, 1, 1), (2004, 3, 2)))
+        one, other = (_parse(text, today.replace(*default), **order) for default in ((2000, 1, 1), (2004, 3, 2)))
     except ValueError:
-        return None
+        return []
     if (one.month, one.day) != (other.month, other.day):
-        return None
+        return []
     if one.year == other.year:
-        return one
-    this_year = one + relativedelta(year=today.year)
-    return this_year if this_year.date() >= today.date() else one + relativedelta(year=today.year + 1)
+        return [one]
+    yearly = [one + relativedelta(year=year) for year in range(today.year - 1, today.year + 9)]
+    recent = [each for each in yearly if each.day == one.day and each.date() >= today.date() - JUST_PASSED]
+    return recent[: 2 if recent[0].date() < today.date() else 1]
 
 
 def _is_time(text: str) -> bool:
-    return bool(re.fullmatch(r"(\d{1,2}(:\d\d ?([ap]m)?| ?[ap]m))?", text.lower()))
+    return bool(re.fullmatch(f"({TIME})?", text.lower()))
 
 
 def _at(time: str, day: datetime) -> datetime:
@@ -88,8 +101,10 @@ def _at(time: str, day: datetime) -> datetime:
     return _parse(time, day) if time else day
 
 
-def _parse(text: str, default: datetime, dayfirst: bool = False) -> datetime:
-    parsed = parser.parse(text, default=default.replace(tzinfo=None), dayfirst=dayfirst, tzinfos=_zone)
+def _parse(text: str, default: datetime, dayfirst: bool = False, yearfirst: bool = False) -> datetime:
+    parsed = parser.parse(
+        text, default=default.replace(tzinfo=None), dayfirst=dayfirst, yearfirst=yearfirst, tzinfos=_zone
+    )
     return parsed if parsed.tzinfo else timezone.make_aware(parsed)
 
 

@@ -10,6 +10,7 @@ from tasks.errors import find
 from tasks.forms import CheckForm, CommentForm, MetadataForm
 from tasks.models import Check, Comment, Task
 from tasks.services import checks, comments
+from tasks.services.fields import require_unchanged
 from tasks.services.tasks import change_metadata
 from tasks.web.responses import cleaned, dialog, done
 
@@ -27,9 +28,16 @@ def edit_check(request: HttpRequest, check_id: int) -> HttpResponse:
         return dialog(request, "tasks/check.html", {"check": check, "kinds": Check.Kind.choices})
     fields = cleaned(CheckForm(request.POST))
     with transaction.atomic():
-        if (fields["text"], fields["kind"]) != (check.text, check.kind):
-            checks.edit_check(check, fields["text"], fields["kind"])
-        checks.tick_check(check, check.met or "tick" in request.POST, fields["evidence"])
+        check.refresh_from_db()
+        # Only what was edited in the dialog, since an agent may have ticked it meanwhile.
+        edited = {
+            name: fields[name] for name in ("text", "kind", "evidence") if fields[name] != fields[f"shown_{name}"]
+        }
+        for name in edited:
+            require_unchanged(getattr(check, name), fields[f"shown_{name}"], _("check"))
+        if edited.keys() - {"evidence"}:
+            checks.edit_check(check, edited.get("text", ""), edited.get("kind", ""))
+        checks.tick_check(check, check.met or "tick" in request.POST, edited.get("evidence"))
     return done(request)
 
 

@@ -8,7 +8,7 @@ from tasks.filters import TaskFilters
 from tasks.forms import LinkForm, SelectionForm, TaskForm
 from tasks.models import Status, Task
 from tasks.services import surgery, tasks
-from tasks.services.deletion import restore_task
+from tasks.services.surgery import restore_task
 from tasks.services.timeline import summary_versions
 from tasks.web.responses import cleaned, dialog, done, undoable
 

@@ -17,6 +17,7 @@ PAGES = (
     *("/?view=list&group=none", "/?status=open", "/?q=zebrafish", "/?view=board"),
     *(f"/?view=list&group={group}" for group in ("status", "priority", "person", "tag", "repository")),
     *("/stack", "/stack?history", "/stack?q=login", "/graph", "/graph?task={}", "/people", "/history", "/inbox"),
+    *("/items", "/task/{}?tab=context"),
     *("/task/{}", "/task/{}?tab=checks", "/task/{}?tab=comments", "/task/{}?tab=timeline"),
     *(
         "/search?q=zebrafish",

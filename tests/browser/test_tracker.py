@@ -63,6 +63,21 @@ def test_every_key_of_the_stack(app, visit):
     expect(page.locator("#stack-history [data-does=open]")).to_have_text(["E", "B"])
 
 
+def test_quick_entry_and_a_filter_lose_nothing(app, visit):
+    page = visit(app, "/stack")
+    titles = page.locator("#stack [data-does=open]")
+
+    page.keyboard.type("\none thing\ntwo thing\nthing")
+    expect(titles).to_have_text(["two thing", "one thing"])
+    for key in ("ArrowDown", "Backspace", "ArrowDown", "Enter", "Escape"):
+        page.keyboard.press(key)
+    page.keyboard.type("\nthree due:someday\n")
+
+    expect(page.locator(".toast.error")).to_contain_text("is not a date")
+    expect(page.get_by_label("Filter, or add a task")).to_have_value("three due:someday")
+    assert [entry["task"]["title"] for entry in app.get("/stack")] == ["two thing", "one thing", *"ABCD"]
+
+
 def test_the_palette_goes_to_tasks_fields_and_tags(app, visit):
     pk = app.post("/tasks", line="Réparer le login #bug")["id"]
     page = visit(app)

@@ -168,6 +168,10 @@ def test_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, busy_task, 
     tracker += ["/?view=list&group=tag", "/settings/sidebar", f"{task}?tab=checks", f"{task}?tab=comments"]
     others = [task, f"{task}?tab=timeline", "/inbox", "/activity", "/operations", "/task/new"]
 
+    item = server.post(f"/tasks/{busy_task['id']}/items", item={"url": "A long note " * 50})["item"]
+    others += ["/items", f"/item/{item['id']}", f"{task}?tab=context", "/research", "/prompt", f"{task}/summaries"]
+    settings += ["/settings/prompts", "/settings/sources", "/settings/refresh"]
+
     for path in [*tracker, *agents, *others, *settings]:
         page.goto(path)
         found = Axe().run(page, options={"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]})

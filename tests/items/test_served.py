@@ -26,7 +26,7 @@ def test_a_slack_import_is_named_by_an_agent_and_can_be_named_again(connected):
 
     assert task["title"] == "Help, @Ben Köhler!"
     assert "no complete JSON" in connected.ended(connected.get(f"/tasks/{task['id']}/runs")[0])["error"]
-    slack.reply(thread, says(title="Fix the totals", summary="Ana asks."))
+    slack.reply(thread, f"```{says(title='Fix the totals', summary='Ana asks.')}```")
     connected.json("item", "refresh", connected.json("link", "list", task["id"])[0]["item"]["id"])
     context = connected.json("context", "name", task["id"], "--wait")
     assert (connected.get(f"/tasks/{task['id']}")["title"], context["summary"]) == ("Fix the totals", "Ana asks.")
@@ -99,7 +99,7 @@ def test_an_agent_words_research_and_what_it_cannot_support_is_dropped(connected
         for text in ("A checkpoint follows 1000 pages.", "A checkpoint takes 9 s.")
     ]
     outside.search.results = [outside.web.page("/wal", article("WAL", CHECKPOINT, FILLER))]
-    note = connected.json("item", "create", says(findings=[]))
+    note = connected.json("item", "create", f"```\n{says(findings=[])}\n```")
     quoted = connected.cli("research", "SQLite checkpoint", "--harness-id", "scripted", "--item", note["id"])
     assert (quoted.returncode, "keeps its quoted passages" in quoted.stderr) == (1, True)
 

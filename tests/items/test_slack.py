@@ -24,6 +24,7 @@ def slack(outside):
         ("<https://e.example|the [docs]>", ">the [docs]</a>"),
         ("run ```a\n*b*``` now", "<code>a\n*b*\n</code>"),
         ("&gt; quoted", "<blockquote>"),
+        ("[a](b) C:\\*", "[a](b) C:\\*"),
         ("# of users", "<p># of users</p>"),
     ],
 )

@@ -7,6 +7,7 @@ from django.contrib import admin
 
 from agents.models import Harness
 from agents.runs.transcript import Transcript
+from items.models import Item
 from tasks.models import Event, Task
 from tests.factories import GateFactory, RunFactory
 from tests.support.admin_forms import ShownForm
@@ -32,6 +33,7 @@ def test_every_model_has_search_filters_and_actions(owner, api, task, model):
     api.post("/tasks", line="Full #tag", checks=[{"text": "A"}], people=["Ada"], before_ids=[task["id"]])
     api.post(f"/tasks/{task['id']}/comments", text="A note")
     api.post("/history")
+    api.post(f"/tasks/{task['id']}/items", item={"url": "acme/shop#1", "fetch": False})
     options = admin.site.get_model_admin(model)
 
     assert options.search_fields
@@ -90,3 +92,10 @@ def test_records_can_be_downloaded_but_not_changed(owner, task):
 
     assert json.loads(act(owner, Event, "download", event.pk).content)[0]["fields"]["message"] == event.message
     assert owner.post(f"{url_of(Event)}{event.pk}/delete/", {"post": "yes"}).status_code == 403
+
+
+def test_an_item_is_added_and_edited_through_its_services(owner, api):
+    owner.post(f"{url_of(Item)}add/", {"content": "A note"})
+    ShownForm(owner, f"{url_of(Item)}{Item.objects.get().pk}/change/").save(custom_title="Named")
+
+    assert api.ids("/search?q=named note", "title") == ["Named"]

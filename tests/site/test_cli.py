@@ -32,14 +32,23 @@ def test_the_main_job_from_the_command_line(server):
 
 
 def test_every_reading_verb_prints_text_and_markdown(server):
-    task = server.new_task()
+    task = server.new_task(summary="Half done")
     run = server.ended(server.prompt(task, ["think", "Hm"], ["write", "a", "b"]))
+    link = server.json("link", "add", task["id"], "-", "--note", "Why", stdin="A note\nIts second line")
+    server.patch(f"/tasks/{task['id']}", status="in_review")
     server.json("group", "create", "--name", "Shop", "--repository", task["checkout"])
     verbs = {
         ("task", "list"): task["title"],
         ("task", "get", task["id"]): run["cwd"],
         ("task", "timeline", task["id"]): "Created the task",
-        ("context", "show", task["id"]): "No summary yet.",
+        ("context", "show", task["id"]): "Half done",
+        ("context", "versions", task["id"]): "Half done",
+        ("item", "list"): "A note",
+        ("item", "get", link["item"]["id"]): "Its second line",
+        ("link", "list", task["id"]): "Why",
+        ("inbox",): "It was handed in",
+        ("prompt", "list"): "Review PR",
+        ("settings", "refresh-status"): "slack",
         ("run", "list", task["id"]): "succeeded",
         ("run", "stream", run["id"]): "[allow_once]",
         ("worktree", "list", task["id"]): run["cwd"],

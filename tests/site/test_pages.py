@@ -9,6 +9,11 @@ from django.utils import timezone
 
 from agents.models import Checkpoint, Harness, Process, Session, Worktree
 from agents.runs.transcript import Transcript
+from items.services.items import add_item
+from items.services.links import associate
+from items.services.people import add_participant
+from items.services.storing import store
+from items.sources.base import Fetched, Participant
 from tasks.models import Person, Task
 from tasks.services.checks import add_check, tick_check
 from tasks.services.comments import add_comment
@@ -35,6 +40,17 @@ def fill(task, repository_id, count, text="text"):
         involve(other, Person.objects.order_by("pk").first(), "person")
         edit_tasks([task.pk], lambda task, names=names: update_task(task, add_tags=names, metadata={text: text}))
         other.repositories.add(repository_id)
+        said = {"id": text, "author": text, "at": timezone.now().isoformat(), "text": text, "about": text}
+        facts = {"author": text, "labels": [text], "branch": text, "reviewers": [{"login": text, "state": text}]}
+        people = [Participant(f"{text}{other.pk}", "author")]
+        item = add_item(f"acme/shop#{other.pk}", fetch=False)
+        store(item, Fetched(text, text, [said], facts, "CLOSED", timezone.now(), people))
+        item.refresh_from_db()
+        for each in (task, other):
+            associate(each, item, text)
+        associate(task, add_item(text))
+        add_participant(item, Person.objects.order_by("pk").first())
+        TaskFactory(title=text, status="in_review")
         changed = [{"path": text, "change": "added", "added": 1, "removed": 0}]
         session = {"session__label": text, "session__external_id": f"{text}{other.pk}", "session__cwd": text}
         facts = {"was_prompted": True, "started_at": timezone.now(), "model": text, "changed_files": changed, **session}
@@ -66,6 +82,8 @@ def lists(task):
         *(f"/?view=list&group={group}" for group in ("status", "person", "tag", "repository")),
         *("/?view=board", "/?view=list&group=none", f"/task/{task.pk}?tab=checks", f"/task/{task.pk}?tab=comments"),
         *("/api/stack", "/api/people", "/api/tags", "/api/graph", "/api/search?q=text", "/api/tasks/ready"),
+        *("/items", "/item/1", f"/task/{task.pk}?tab=context", f"/task/{task.pk}/variables", "/settings/refresh"),
+        *("/api/items", "/api/inbox", f"/api/tasks/{task.pk}/items", f"/research?task={task.pk}"),
         *("/queue", "/usage", "/chats", f"/task/{task.pk}?tab=checkpoints"),
         *("/api/runs", "/api/chats", "/api/usage", "/api/processes", f"/api/tasks/{task.pk}/sessions"),
         "/api/tasks",

@@ -110,3 +110,29 @@ def test_a_clear_task_is_atomic(api, title):
         ]
         == []
     )
+
+
+def test_a_stale_dialog_keeps_an_agent_s_tick_and_evidence(api, agent_api, owner, make):
+    task = make(checks=[{"text": "Works"}])
+    pk, shown = (
+        api.task(task)["checks"][0]["id"],
+        {"shown_text": "Works", "shown_kind": "criterion", "shown_evidence": ""},
+    )
+    agent_api.post(f"/checks/{pk}/tick", evidence="12 passed")
+
+    owner.post(f"/check/{pk}", {**shown, "text": "Works", "kind": "fix", "evidence": ""})
+    overwriting = {**shown, "text": "Works", "kind": "criterion", "evidence": "Mine"}
+
+    assert owner.post(f"/check/{pk}", overwriting, headers={"HX-Request": "true"}).status_code == 412
+    assert api.task(task)["checks"][0].items() >= {"kind": "fix", "evidence": "12 passed", "met_by": "agent"}.items()
+
+
+def test_an_agent_undoes_neither_an_approval_nor_a_person_s_dependency(api, agent_api, make):
+    done, first, between = make(status="done"), make(), make()
+    last = make(before_ids=[first])
+
+    assert agent_api.patch(f"/tasks/{done}", status="open").status_code == 403
+    assert agent_api.post(f"/tasks/{between}/wire", after_id=first, before_id=last).status_code == 200
+    assert agent_api.delete(f"/tasks/{last}/dependencies/{between}").status_code == 403
+    agent_api.post(f"/tasks/{done}/dependencies", related_id=last)
+    assert agent_api.delete(f"/tasks/{done}/dependencies/{last}").status_code == 204

@@ -99,3 +99,8 @@ def test_a_list_of_over_a_thousand_tasks_has_their_links(api, make, repository):
     assert len(rows) == 1002
     assert rows[-1] == api.get("/tasks?tag=a").json()[0]
     assert (rows[-1]["id"], rows[-1]["tags"], rows[-1]["repository_ids"]) == (first, ["a"], [repository["id"]])
+
+
+def test_a_field_wins_over_a_mark_and_a_huge_id_is_refused(api):
+    assert api.post("/tasks", line="Marks !low", priority="urgent").json()["priority"] == "urgent"
+    assert {api.get(f"/tasks?{name}={10**30}").status_code for name in ("parent_id", "repository_id")} == {400}

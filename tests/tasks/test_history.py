@@ -149,3 +149,14 @@ def test_a_batch_is_all_or_nothing(api, make, body, cause):
     assert cause in api.post("/tasks/batch", **{"ids": ids, **body}).json()["detail"]
 
     assert ([api.task(pk) for pk in ids], api.get("/history").json()) == (before, [])
+
+
+def test_restoring_a_merged_task_undoes_the_merge(api, task, make):
+    target, dependent = make(), make(before_ids=[task["id"]])
+    api.post(f"/tasks/{task['id']}/worktrees")
+    api.post(f"/tasks/{target}/merge", source_id=task["id"])
+
+    api.post(f"/tasks/{task['id']}/restore")
+
+    assert len(api.task(task["id"])["worktrees"]) == 1
+    assert [each["id"] for each in api.task(dependent)["before"]] == [task["id"]]

@@ -1,7 +1,7 @@
 import nh3
 import pytest
 
-from tasks.markdown import render_markdown
+from tasks.markdown import render_document, render_markdown
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,10 @@ def test_an_image_becomes_a_link_and_is_not_loaded():
 
 def test_code_is_highlighted():
     assert '<span class="tok-k">def</span>' in render_markdown("```python\ndef f(): pass\n```")
+
+
+def test_a_document_has_bare_links_and_task_lists():
+    html = render_document("- [x] see https://example.com/a, not app.py or javascript:alert(1)")
+
+    assert '<li>☑ see <a href="https://example.com/a"' in html
+    assert html.count("<a ") == 1

@@ -48,7 +48,16 @@ def test_grouped_by_person_a_task_is_under_each_and_never_under_someone_removed(
 
     assert [(str(row.section), row.title) for row in rows] == [
         ("Ada", "Shared"),
+        ("Asker", "Shared"),
         ("Grace", "Shared"),
         ("Nobody", "Alone"),
     ]
     assert owner.get("/").context["group"] == "person"
+
+
+def test_any_name_can_be_looked_up_and_grouped_by(api, owner, make):
+    task = make("Both", people=["R&D / Ops"], requesters=["R&D / Ops", "sam@example.com"])
+
+    assert api.get("/people/R&D / Ops").json()["task_ids"] == [task]
+    assert api.get("/people/sam@example.com").json()["email"] == "sam@example.com"
+    assert owner.get("/?group=person").text.count(f'id="task-row-{task}-') == 2

@@ -19,6 +19,7 @@ class Facts:
     submitted: bool = False
     started: bool = False
     deleted: bool = False
+    merged: bool = False
     checks: dict = field(default_factory=dict)
 
 
@@ -59,8 +60,8 @@ class Model:
         task, before = self.tasks[pk], (self.status(pk), self.tasks[pk].held)
         task.closed = status if status in ("done", "cancelled") else ""
         if not task.closed:
-            task.held = status == "blocked"
-        if not task.closed and not task.held:
+            task.held = status == "blocked" and (task.held or not self.is_waiting(pk))
+        if not task.closed and status != "blocked":
             task.submitted, task.started = status == "in_review", status != "open"
         return self.status(pk) == status or (self.status(pk), task.held) != before
 
@@ -188,19 +189,22 @@ class Session:
         renamed = {tuple(target if pk == source else pk for pk in link) for link in self.model.live_links()}
         self.model.links |= renamed - {(target, target)}
         self.model.tasks[target].checks = self.model.tasks[source].checks | self.model.tasks[target].checks
-        self.model.tasks[source].deleted = True
-        return self.undoable(not self.model.has_cycle(), self.api.post(f"/tasks/{target}/merge", source_id=source))
+        self.model.tasks[source].deleted = self.model.tasks[source].merged = True
+        closes_work = self.model.tasks[target].closed and not self.model.tasks[source].closed
+        return self.undoable(
+            not self.model.has_cycle() and not closes_work, self.api.post(f"/tasks/{target}/merge", source_id=source)
+        )
 
     def do_delete(self, pk, *_):
         how, links = self.draw.choice(["free", "reconnect", "cascade"]), self.model.live_links()
-        if how == "reconnect":
+        if how == "reconnect" and not self.model.tasks[pk].closed:
             self.model.links |= {(a, d) for a, b in links for c, d in links if b == pk == c}
         for each in self.model.reached_from(pk) if how == "cascade" else [pk]:
             self.model.tasks[each].deleted = True
         return self.undoable(True, self.api.post("/tasks/batch", ids=[pk], delete=True, dependents=how))
 
     def do_restore(self, *_):
-        if not (deleted := [pk for pk, task in self.model.tasks.items() if task.deleted]):
+        if not (deleted := [pk for pk, task in self.model.tasks.items() if task.deleted and not task.merged]):
             return True, None
         self.model.tasks[pk := self.draw.choice(deleted)].deleted = False
         self.model.links -= {(later, pk) for later in self.model.reached_from(pk)}

@@ -85,3 +85,9 @@ def test_a_transcript_is_found_once_and_by_an_agent_only_in_its_own_task(server)
     searching = ["shell", "agentic search quo''kka"]
     assert server.said(server.ended(server.prompt(server.new_task(), searching))) == "[]\n"
     assert '"kind": "run"' in server.said(server.ended(server.prompt(task, searching)))
+
+
+def test_a_word_that_is_still_being_typed_and_a_number_find_their_task(api, make):
+    login, _other = make("Fix login"), make("Fix totals")
+
+    assert api.ids("/tasks?q=fix l") == api.ids(f"/tasks?q=%23{login}") == api.ids(f"/search?q=%23{login}") == [login]

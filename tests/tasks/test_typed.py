@@ -40,6 +40,11 @@ def a_wednesday_noon_in_paris(settings, monkeypatch):
         ("9am", "2026-10-22 09:00"),
         ("in 2 hours", "2026-10-21 14:00"),
         ("5 Jan", "2027-01-05 17:00"),
+        ("29 Feb", "2028-02-29 17:00"),
+        ("27-11-01", "2027-11-01 17:00"),
+        *((each, "2026-10-28 17:00") for each in ("next week", "in a week")),
+        *((each, "2026-10-23 17:00") for each in ("5pm fri", "fri.")),
+        ("Noon tomorrow", "2026-10-22 12:00"),
     ],
 )
 def test_a_deadline_is_read(typed, local):
@@ -47,7 +52,12 @@ def test_a_deadline_is_read(typed, local):
 
 
 @pytest.mark.parametrize(
-    ("typed", "question"), [("01/02/2027", "2 Jan 2027 or 1 Feb 2027"), ("next fri", "23 Oct 2026 or 30 Oct 2026")]
+    ("typed", "question"),
+    [
+        ("01/02/2027", "2 Jan 2027 or 1 Feb 2027"),
+        ("next fri", "23 Oct 2026 or 30 Oct 2026"),
+        ("20 Oct", "20 Oct 2026 or 20 Oct 2027"),
+    ],
 )
 def test_an_ambiguous_one_is_asked_about(typed, question):
     with pytest.raises(Invalid, match=question):
@@ -71,6 +81,7 @@ def test_what_is_no_date_is_not_guessed_at(typed):
             {"title": "Fix login", "tags": ["bug"], "priority": "high", "deadline": "10-23"},
         ),
         ('#é, #ui/forms Ship due:"1 Nov"', {"title": "Ship", "tags": ["é", "ui/forms"], "deadline": "11-01"}),
+        ("Call Bob due:fri 9:00 now", {"title": "Call Bob now", "deadline": "10-23"}),
         ("Port #123, (#4) #5. to C# !important a#b", {"title": "Port #123, (#4) #5. to C# !important a#b"}),
         (r"Keep `x #y` and \#this \!low", {"title": "Keep `x #y` and #this !low"}),
     ],

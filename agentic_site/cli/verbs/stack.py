@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from agentic_site.cli.client import Api
+from agentic_site.cli.lookups import here
 from agentic_site.cli.output import say, table, write
 from agentic_site.cli.tree import (
     PAGED,
@@ -65,9 +66,12 @@ def current(api: Api, options: Options) -> object:
     show=show_top,
 )
 def push(api: Api, options: Options) -> object:
-    """Put a task on the stack."""
+    """Put a task on the stack. A new one is linked to the registered repository that you are in."""
     line = {"line": " ".join(options.line)} if options.line else {}
-    return api.post("/stack", given(options, "title", "description", "task_id", "position") | line)
+    body = given(options, "title", "description", "task_id", "position") | line
+    if "task_id" not in body and (repository_id := api.get("/here", path=here())["repository_id"]):
+        body["repository_ids"] = [repository_id]
+    return api.post("/stack", body)
 
 
 @verb(show=show_top)
