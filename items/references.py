@@ -9,7 +9,6 @@ from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 
 from django.conf import settings
 from django.utils.translation import gettext as _
-from w3lib.url import canonicalize_url
 
 from items.models.item import COMMIT, ISSUE, PULL_REQUEST, Source
 from items.options import GITHUB_API_URL
@@ -117,6 +116,8 @@ def slack_reference(host: str, channel: str, ts: str) -> Reference:
 
 
 def web_reference(url: str) -> Reference:
+    from w3lib.url import canonicalize_url  # Late, since every process imports this module.
+
     parts = _split(url)
     query = "&".join(each for each in parts.query.split("&") if each and not TRACKING.match(each))
     # Only a single-page app's fragment names another page.

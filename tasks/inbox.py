@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -48,6 +49,7 @@ class Kind:
     label: StrOrPromise
     # Lower comes first. From 100 on they are suggestions.
     rank: int
+    # The query must be the same at each call: it cannot hold the time, or a setting.
     rows: Callable[[], QuerySet[Any]]
     describe: Callable[[Any], Entry]
     is_dismissible: bool = True
@@ -73,7 +75,16 @@ def sections() -> list[tuple[Kind, list[Entry]]]:
 
 
 def count() -> int:
-    return sum(len(kind.waiting().values_list("pk")) for kind in KINDS.values())
+    with connection.cursor() as cursor:
+        return cursor.execute(*_count_statement()).fetchone()[0]
+
+
+@cache
+def _count_statement() -> tuple[str, list[Any]]:
+    """Every page asks, and building these takes ten times as long as running them."""
+    parts = [kind.waiting().values("pk").query.sql_with_params() for kind in KINDS.values()]
+    total = " + ".join(f"(SELECT COUNT(*) FROM ({sql}) AS waiting)" for sql, _values in parts)
+    return f"SELECT {total}", [value for _sql, values in parts for value in values]
 
 
 @transaction.atomic
