@@ -47,7 +47,16 @@ WEB_APPS = [
     "django_htmx",
     "ninja",
 ]
-INSTALLED_APPS = ["agentic_site", "agents", "items", "stack", "tasks", "django_q", *([] if CLUSTER else WEB_APPS)]
+INSTALLED_APPS = [
+    "agentic_site",
+    "reviews",
+    "agents",
+    "items",
+    "stack",
+    "tasks",
+    "django_q",
+    *([] if CLUSTER else WEB_APPS),
+]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -22,6 +22,7 @@ urlpatterns = [
     path("", include("stack.urls")),
     path("", include("items.urls")),
     path("", include("agents.urls")),
+    path("", include("reviews.urls")),
     path("api/", api.urls),
     path("admin/", admin.site.urls),
 ]

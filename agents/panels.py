@@ -29,7 +29,11 @@ def harness_choices(task: Task | None = None, chosen: Harness | None = None) -> 
 
 def task_panels(task: Task) -> dict[str, Any]:
     saved = Exists(Checkpoint.objects.filter(worktree=OuterRef("pk")))
-    last_process = Prefetch("processes", Process.objects.defer("log")[:1], to_attr="last_process")
+    last_process = Prefetch(
+        "processes",
+        Process.objects.filter(kind__in=[Process.Kind.SETUP, Process.Kind.TEARDOWN]).defer("log")[:1],
+        to_attr="last_process",
+    )
     worktrees = task.worktrees.select_related("repository__recipe").prefetch_related(last_process)
     worktrees = worktrees.annotate(is_restorable=saved)[:50]
     sessions = task.sessions.reopenable()[:20]

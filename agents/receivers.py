@@ -83,7 +83,7 @@ def act_on_answer(gate: Gate, **kwargs: Any) -> None:
 
 @receiver(process_ended)
 def go_on_with_worktree(process: Process, **kwargs: Any) -> None:
-    if not (worktree := process.worktree):
+    if not process.is_of_recipe or not (worktree := process.worktree):
         return
     if process.kind == Process.Kind.TEARDOWN:
         async_task("agents.worktrees.services.put_away", worktree.pk, cluster="jobs")

@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from items.models import Association, Filing, Hold, Item, ItemKey, Participation, RefreshPass, SlackName
+from items.models import Association, Filing, GitHubAccount, Hold, Item, ItemKey, Participation, RefreshPass, SlackName
 from items.refresh.passes import start_pass
 from items.services import items, links, people
 from tasks.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
@@ -101,3 +101,10 @@ class SlackNameAdmin(RecordAdmin):
     list_display = ["id", "name", "fetched_at"]
     list_filter = ["is_bot"]
     search_fields = ["id", "name"]
+
+
+@admin.register(GitHubAccount)
+class GitHubAccountAdmin(RecordAdmin):
+    list_display = ["login", "fetched_at"]
+    list_filter = ["fetched_at"]
+    search_fields = ["login"]

@@ -23,6 +23,9 @@ def between(before: dict[str, Any], item: Item) -> dict[str, Any]:
         "replies" if item.source == Source.SLACK else "comments": len(new) - reviews,
         "reviews": reviews,
         "has_commits": item.metadata.get("head_sha") != before["metadata"].get("head_sha"),
+        "ci": (ci := item.metadata.get("ci", {}).get("state")) != before["metadata"].get("ci", {}).get("state")
+        and ci != "pending"
+        and ci,
         "is_edited": item.content != before["content"]
         or any(known.get(each["id"], each["text"]) != each["text"] for each in item.messages),
         "state": item.state != before["state"] and [item.kind, before["state"], item.state],
@@ -47,9 +50,11 @@ def in_words(by_item: Iterable[dict[str, Any]]) -> list[str]:
     counts: Counter[str] = Counter()
     states = []
     for found in by_item:
-        counts.update({name: int(value) for name, value in found.items() if name != "state"})
+        counts.update({name: int(value) for name, value in found.items() if name not in ("state", "ci")})
         if (state := found.get("state")) and state[1] != state[2]:
             states.append(_state_in_words(state[0], state[2]))
+        if found.get("ci"):
+            states.append(_("CI failed") if found["ci"] == "failed" else _("CI passed"))
     phrases = {
         "replies": ngettext("%(count)s reply", "%(count)s replies", counts["replies"]),
         "comments": ngettext("%(count)s comment", "%(count)s comments", counts["comments"]),
@@ -67,7 +72,7 @@ def _add(total: dict[str, Any], found: dict[str, Any]) -> None:
         if name == "state":
             total[name] = [value[0], total.get(name, value)[1], value[2]]
         else:
-            total[name] = value if value is True else total.get(name, 0) + value
+            total[name] = value if value is True or name == "ci" else total.get(name, 0) + value
 
 
 def _state_in_words(kind: str, state: str) -> str:

@@ -1,1 +1,1 @@
-"""The area for reviewing, verifying and landing work."""
+"""The way from an agent's work to the main branch: review, verification, landing, and what came of it."""

@@ -19,16 +19,15 @@ class GitError(Invalid):
     pass
 
 
-def git(
+def run_git(
     folder: str | Path, *arguments: str, env: dict[str, str] | None = None, hooks: bool = False, stdin: str = ""
-) -> str:
-    """Run git in `folder` and return its output. The repository's hooks run only when asked for."""
-    inherited = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+) -> subprocess.CompletedProcess[bytes]:
+    """Whatever its exit code. The repository's hooks run only when asked for."""
     config = ["-c", "core.fsmonitor=false", *([] if hooks else ["-c", f"core.hooksPath={os.devnull}"])]
     try:
-        result = subprocess.run(
+        return subprocess.run(
             ["git", "-C", str(folder), *config, *arguments],
-            env={**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
+            env=git_environment() | (env or {}),
             input=os.fsencode(stdin),
             capture_output=True,
             timeout=TIME_LIMIT,
@@ -37,11 +36,27 @@ def git(
         raise GitError(_("git is not installed; install it and try again.")) from None
     except subprocess.TimeoutExpired:
         raise GitError(_("git %(command)s did not finish in ten minutes.") % {"command": arguments[0]}) from None
+
+
+def git_environment() -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+    return inherited | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+
+
+def git(
+    folder: str | Path, *arguments: str, env: dict[str, str] | None = None, hooks: bool = False, stdin: str = ""
+) -> str:
+    """Run git in `folder` and return its output."""
+    result = run_git(folder, *arguments, env=env, hooks=hooks, stdin=stdin)
     if result.returncode:
-        lines = result.stderr.decode(errors="replace").strip().splitlines()
-        cause = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1] if lines else "")
-        raise GitError(_("git %(command)s failed: %(cause)s") % {"command": arguments[0], "cause": cause})
+        raise failure_of(arguments[0], result.stderr)
     return os.fsdecode(result.stdout).removesuffix("\n")
+
+
+def failure_of(command: str, stderr: bytes) -> GitError:
+    lines = stderr.decode(errors="replace").strip().splitlines()
+    cause = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1] if lines else "")
+    return GitError(_("git %(command)s failed: %(cause)s") % {"command": command, "cause": cause})
 
 
 def ask_git(folder: str | Path, *arguments: str, env: dict[str, str] | None = None, stdin: str = "") -> str:

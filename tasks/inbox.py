@@ -1,8 +1,8 @@
 """What needs a person. It is derived on each read, so acting on an entry makes it go. An area declares its `Kind`s."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from django.db import connection, transaction
@@ -26,9 +26,9 @@ class Action:
     id: str
     kind: str
     label: str
-    # The page's form: where it posts to, and what.
+    # The page's form: where it posts to, and what. With no `values` at all, it is a link.
     url: str
-    values: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, Any] | None = field(default_factory=dict)
     # What a script needs to do the same through the API.
     ids: dict[str, Any] = field(default_factory=dict)
 
@@ -49,10 +49,12 @@ class Kind:
     label: StrOrPromise
     # Lower comes first. From 100 on they are suggestions.
     rank: int
-    # The query must be the same at each call: it cannot hold the time, or a setting.
+    # The query must be the same at each call: it cannot hold the time.
     rows: Callable[[], QuerySet[Any]]
     describe: Callable[[Any], Entry]
     is_dismissible: bool = True
+    # What the query depends on, such as a setting.
+    varies_with: Callable[[], Hashable] = tuple
 
     def __post_init__(self) -> None:
         KINDS[self.name] = self
@@ -76,11 +78,11 @@ def sections() -> list[tuple[Kind, list[Entry]]]:
 
 def count() -> int:
     with connection.cursor() as cursor:
-        return cursor.execute(*_count_statement()).fetchone()[0]
+        return cursor.execute(*_count_statement(*(kind.varies_with() for kind in KINDS.values()))).fetchone()[0]
 
 
-@cache
-def _count_statement() -> tuple[str, list[Any]]:
+@lru_cache(1)
+def _count_statement(*inputs: Hashable) -> tuple[str, list[Any]]:
     """Every page asks, and building these takes ten times as long as running them."""
     parts = [kind.waiting().values("pk").query.sql_with_params() for kind in KINDS.values()]
     total = " + ".join(f"(SELECT COUNT(*) FROM ({sql}) AS waiting)" for sql, _values in parts)
@@ -110,7 +112,7 @@ def _question(gate: Gate) -> Entry:
     return Entry(gate.task, gate.title, actions, gate.get_absolute_url())
 
 
-def _submission(task: Task) -> Entry:
+def submission(task: Task) -> Entry:
     facts, url = {"met": task.met_count, "all": task.check_count}, f"{task.get_absolute_url()}?tab=checks"
     if task.met_count < task.check_count:
         return Entry(task, _("It was handed in with %(met)s of %(all)s checks met.") % facts, [], url)
@@ -131,6 +133,6 @@ Kind(
     gettext_lazy("Awaiting your approval"),
     20,
     lambda: Task.objects.filter(status=Status.IN_REVIEW).defer("description"),
-    _submission,
+    submission,
     is_dismissible=False,
 )

@@ -1,15 +1,30 @@
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO
 
 from django.conf import settings
 
 
 @contextmanager
-def locked(name: str) -> Iterator[None]:
-    """Keep other threads and processes out. The kernel lets go if the holder is killed."""
-    folder = settings.DATA_DIR / "locks"
-    folder.mkdir(exist_ok=True)
-    with open(folder / name, "w") as file:
+def locked(name: str) -> Iterator[int]:
+    """Keep other threads and processes out. The kernel lets go once all who have the descriptor are gone."""
+    with _open(name) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+        yield file.fileno()
+
+
+@contextmanager
+def locked_if_free(name: str) -> Iterator[bool]:
+    with _open(name) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_ours = True
+        except BlockingIOError:
+            is_ours = False
+        yield is_ours
+
+
+def _open(name: str) -> IO[str]:
+    (folder := settings.DATA_DIR / "locks").mkdir(exist_ok=True)
+    return open(folder / name, "w")

@@ -28,7 +28,11 @@ def task_panels(request: HttpRequest, task: Task, tab: str) -> dict[str, Any]:
     }
     panels["people_count"] = len({each.person_id for each in panels["involvements"]})
     if tab == "checks":
-        panels |= {"kinds": Check.Kind.choices, "advice": [] if task.resolution else advice_for(task)}
+        panels |= {
+            "checks": list(task.checks.order_by("kind", "pk")),
+            "kinds": Check.Kind.choices,
+            "advice": [] if task.resolution else advice_for(task),
+        }
     elif tab in ("comments", "timeline"):
         panels["page"] = page_of(request, task.comments.reverse() if tab == "comments" else task.events.all(), 50)
     return panels

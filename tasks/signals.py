@@ -18,3 +18,5 @@ tasks_merging = Signal()
 people_merged = Signal()
 # Sent with `person`, inside the transaction that undoes their removal or merge.
 person_restored = Signal()
+# Sent with `task`, outside any transaction, before its checks are looked at for an approval.
+task_approving = Signal()

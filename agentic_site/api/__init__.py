@@ -41,6 +41,9 @@ AREAS = [
     "agents.api.sessions",
     "agents.api.processes",
     "agents.api.usage",
+    "reviews.api.review",
+    "reviews.api.landing",
+    "reviews.api.changes",
 ]
 UNSTORABLE = re.compile(r"[\ud800-\udfff]|(?<!\\)(?:\\\\)*\\u0000")
 

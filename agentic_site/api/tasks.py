@@ -16,6 +16,7 @@ from agents.usage.budgets import set_budget
 from agents.usage.totals import total
 from items.api.schemas import LinkedItemOut, Waiting
 from items.services.importing import create_or_import
+from reviews.api.schemas import ChangeOut
 from tasks.api import rows
 from tasks.api.graph import neighbours
 from tasks.api.rows import TaskPaging, task_list, task_row
@@ -61,6 +62,7 @@ class TaskDetailOut(TaskOut):
     repositories: list[str]
     comments: list[CommentOut]
     associations: list[LinkedItemOut]
+    changes: list[ChangeOut]
     worktrees: list[WorktreeOut]
     runs: list[RunOut]
     sessions: list[SessionOut]
@@ -222,7 +224,9 @@ def change_tasks(request: HttpRequest, body: BatchIn) -> Snapshot:
         raise Invalid(_("Give fields to change, or approve, or delete."))
     if body.delete:
         return surgery.delete_tasks(body.ids, body.dependents)
-    return surgery.edit_tasks(body.ids, tasks.approve_task if body.approve else lambda task: save(task, dict(fields)))
+    if body.approve:
+        return surgery.approve_tasks(body.ids)
+    return surgery.edit_tasks(body.ids, lambda task: save(task, dict(fields)))
 
 
 @router.get("/tasks/{task_id}", response=TaskDetailOut, auth=agents_too)
@@ -240,6 +244,7 @@ def get_task(request: HttpRequest, task_id: int) -> Any:
         "repositories": [each.name for each in task.linked_repositories],
         "comments": list(task.comments.reverse()[:20])[::-1],
         "associations": task.associations.live().light()[:100],
+        "changes": task.changes.all()[:100],
         "worktrees": task.worktrees.all()[:100],
         "runs": task.runs.readable().with_session()[:20],
         "sessions": task.sessions.reopenable()[:100],

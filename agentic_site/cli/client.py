@@ -46,6 +46,9 @@ class Api:
     def patch(self, path: str, body: dict[str, Any]) -> Any:
         return self._json("PATCH", path, body=body)
 
+    def put(self, path: str, body: dict[str, Any]) -> Any:
+        return self._json("PUT", path, body=body)
+
     def delete(self, path: str) -> Any:
         return self._json("DELETE", path)
 

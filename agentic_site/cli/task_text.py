@@ -15,6 +15,7 @@ TABLES = {
     "subtasks": ("Subtasks", LINKED[:3]),
     "items": ("Items", ("id", "source", "state", "title", "url")),
     "worktrees": ("Worktrees", ("id", "status", "branch", "path")),
+    "changes": ("Changes", ("id", "status", "change_class", "title")),
     "sessions": ("Sessions", ("id", "harness_id", "session_id", "label")),
     "runs": ("Runs", ("id", "kind", "status", "prompt")),
 }
@@ -28,7 +29,8 @@ def show_context(task: dict[str, Any], markdown: bool) -> str:
 
 def show_checks(checks: list[dict[str, Any]], markdown: bool) -> str:
     def line(check: dict[str, Any]) -> str:
-        evidence = "".join(f"\n      {each}" for each in check["evidence"].splitlines())
+        command = check["command"] and f"$ {check['command']}"
+        evidence = "".join(f"\n      {each}" for each in f"{command}\n{check['evidence']}".strip().splitlines())
         return f"- [{'x' if check['met'] else ' '}] {check['id']}, {check['kind']}: {check['text']}{evidence}"
 
     return "\n".join(map(line, checks))

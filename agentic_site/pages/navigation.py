@@ -39,6 +39,7 @@ FOOT = [
     Destination("graph", _("Graph"), icon="workflow", key="g g"),
     Destination("people", _("People"), icon="users", key="g p"),
     Destination("queue", _("Queue"), icon="list-ordered", key="g q"),
+    Destination("metrics", _("Metrics"), icon="chart-column", key="g m"),
     Destination("usage", _("Usage"), icon="gauge", key="g u"),
     Destination("activity", _("Activity"), icon="history", key="g a"),
     Destination("settings", _("Settings"), icon="settings", key="g s"),

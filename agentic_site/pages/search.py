@@ -75,6 +75,9 @@ def _tag_commands(typed: str) -> list[Command]:
 
 def _task_commands() -> list[Command]:
     return [
+        Command(_("Show the diff"), icon="git-compare", action="diff", key="D"),
+        Command(_("Verify: run the checks"), icon="play", action="verify", key="v"),
+        Command(_("Land, or open a pull request"), icon="git-merge", action="land", key="L"),
         Command(_("Approve"), icon="check", action="approve"),
         Command(_("Edit title"), icon="pencil", action="title"),
         Command(_("Edit description"), icon="pencil", action="description", key="e"),
@@ -96,6 +99,7 @@ def _task_commands() -> list[Command]:
         Command(_("Make it the current task"), icon="layers", action="push"),
         Command(_("Show in the graph"), icon="workflow", action="graph"),
         Command(_("Refresh with agent"), icon="refresh-cw", action="refresh", key="r"),
+        Command(_("Record a change"), icon="chart-column", action="change"),
         Command(_("Merge into another task"), icon="merge", action="merge"),
         Command(_("Delete task"), icon="trash", action="delete"),
     ]

@@ -1,18 +1,22 @@
 """The task page's frame. Each area supplies its own panels."""
 
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from agentic_site.pages import device
 from agents import conversation
 from agents import panels as agent_panels
 from items import panels as item_panels
+from reviews import panels as review_panels
 from tasks import panels
 from tasks.errors import find
 from tasks.models import Task
 from tasks.web.paging import page_of
 from tasks.web.responses import is_refresh
 
-TABS = ("details", "context", "checks", "comments", "checkpoints", "timeline")
+TABS = ("details", "diff", "context", "checks", "comments", "checkpoints", "timeline")
 
 
 def detail(request: HttpRequest, task_id: int) -> HttpResponse:
@@ -23,7 +27,7 @@ def detail(request: HttpRequest, task_id: int) -> HttpResponse:
             request, "site/deleted_task.html", {"task": task, "why": task.events.filter(type="deleted").first()}
         )
     tab = next((each for each in TABS if each == request.GET.get("tab")), TABS[0])
-    context = {
+    context: dict[str, Any] = {
         "task": task,
         "tab": tab,
         "conversation": None if is_refresh(request) else conversation.window("task", task.pk),
@@ -31,6 +35,11 @@ def detail(request: HttpRequest, task_id: int) -> HttpResponse:
         **item_panels.task_panels(request, task, tab),
         **agent_panels.task_panels(task),
     }
+    context |= review_panels.task_panels(request, task, tab, context)
+    context["layout"] = device.choice(request, "layout", ("unified", "split"), "unified")
     if tab == "checkpoints":
         context["page"] = page_of(request, task.checkpoints.prefetch_related("runs_after", "runs_before"), 30)
-    return render(request, "site/task.html", context)
+    response = render(request, "site/task.html", context)
+    if "layout" in request.GET and not is_refresh(request):
+        device.remember(response, "layout", context["layout"])
+    return response

@@ -27,6 +27,7 @@ import agents.execution.job  # noqa: F401  (Imported before the fork, so that wo
 from agentic_site.server.lifeline import die_with_supervisor, lifeline
 from agents.runs.upkeep import Upkeep
 from items.refresh import passes
+from reviews import upkeep as review_upkeep
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +38,7 @@ HOURLY_JOBS = (
     "tasks.services.timeline.prune_operations",
     "agents.worktrees.services.tidy_up",
     "agents.search.index_ended_runs",
+    "reviews.changes.reverts.notice_reverts",
 )
 
 
@@ -62,7 +64,7 @@ def crash_proof_queue() -> Any:
 
 
 class Cluster(Sentinel):
-    most_workers = 4
+    most_workers = 5  # One may be watching verified worktrees.
     tick_seconds = 2.0
 
     def __init__(self) -> None:
@@ -79,6 +81,7 @@ class Cluster(Sentinel):
             for job in HOURLY_JOBS:
                 async_task(job)
         passes.tick()
+        review_upkeep.tick()
 
     def wind_down(self) -> None:
         pass

@@ -14,7 +14,7 @@ from items.models import Association, Item, Source
 from items.models.item import written_out
 from items.news import news_of
 from tasks.git import ask_git
-from tasks.models import Task
+from tasks.models import Check, Task
 from tasks.provenance import Actor
 from tasks.services.timeline import summary_versions
 
@@ -84,7 +84,10 @@ def _own_sections(task: Task, links: list[Association], budget: int) -> Iterator
         yield description_of(task, budget // 4)
     yield from _section(
         "Checks (tick one with `agentic check tick ID --evidence TEXT`; a person approves the task)",
-        [f"- [{'x' if each.met else ' '}] {each.pk}, {each.kind}: {each.text}" for each in task.checks.all()],
+        [
+            f"- [{'x' if each.met else ' '}] {each.pk}, {each.kind}: {each.text}" + _command_of(each)
+            for each in task.checks.all()
+        ],
     )
     blockers = task.links_back.live().select_related("before")[:MOST_LINKS]
     yield from _section(
@@ -107,6 +110,10 @@ def _own_sections(task: Task, links: list[Association], budget: int) -> Iterator
     yield from _section("Worktrees", [f"- {each.path} (branch {each.branch})" for each in task.worktrees.active()])
     if links:
         yield f"## Items\n{_listing(links, budget // 8)}"
+
+
+def _command_of(check: Check) -> str:
+    return f" (met only when `agentic task verify {check.task_id}` passes: {check.command})" if check.command else ""
 
 
 def _section(title: str, lines: list[str]) -> list[str]:

@@ -17,12 +17,17 @@ class Process(Job):
     class Kind(models.TextChoices):
         SETUP = "setup", _("Setup")
         TEARDOWN = "teardown", _("Teardown")
+        CHECK = "check", _("Check")
+        LANDING = "landing", _("Landing step")
 
     kind = models.CharField(max_length=20, choices=Kind)
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="processes")
     worktree = models.ForeignKey(Worktree, models.CASCADE, null=True, blank=True, related_name="processes")
     command = models.TextField()
     cwd = models.CharField(max_length=4096)
+    # On top of its worktree's variables.
+    env = models.JSONField(default=dict, blank=True)
+    time_limit = models.PositiveIntegerField(help_text=_("In seconds."))
     exit_code = models.IntegerField(null=True, blank=True)
     log = models.TextField(blank=True)
 
@@ -37,6 +42,11 @@ class Process(Job):
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} {self.pk}"
+
+    @property
+    def is_of_recipe(self) -> bool:
+        """These are meant to be run again. Any other is a step of a job, which decides what follows a crash."""
+        return self.kind in (self.Kind.SETUP, self.Kind.TEARDOWN)
 
     def get_absolute_url(self) -> str:
         return reverse("process", args=[self.pk])

@@ -78,6 +78,8 @@ class Checkpoint(models.Model):
         BEFORE_TURN = "before_turn", _("Before a turn")
         AFTER_TURN = "after_turn", _("After a turn")
         BEFORE_RESTORE = "before_restore", _("Before a restore")
+        BEFORE_EDIT = "before_edit", _("Before your edit")
+        BEFORE_LANDING = "before_landing", _("Before landing")
         REMOVAL = "removal", _("Before removal")
 
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="checkpoints")

@@ -13,7 +13,6 @@ from django.utils.translation import gettext as _
 from agents.acp.payloads import storable, without_colours
 from agents.models import Process
 from agents.models.job import Superseded
-from agents.options import SETUP_TIMEOUT
 from agents.processes import services
 from agents.processes.environment import inherited_environment, worktree_environment
 from agents.processes.guarded import Guarded
@@ -33,13 +32,11 @@ def execute(process_id: int, attempt: int) -> None:
         try:
             code = _run(process, lease)
         except TimeoutError:
-            error = _("It reached the setup time limit, which is in Settings.")
-            services.finish(process, Process.Status.FAILED, error=error)
+            error = _("It reached its time limit of %(seconds)s s, which is in Settings.")
+            services.finish(process, Process.Status.FAILED, error=error % {"seconds": process.time_limit})
         except OSError as cause:
-            error = _("It could not be started in %(path)s: %(cause)s.") % {
-                "path": process.cwd,
-                "cause": cause.strerror,
-            }
+            facts = {"path": process.cwd, "cause": cause.strerror}
+            error = _("It could not be started in %(path)s: %(cause)s.") % facts
             services.finish(process, Process.Status.FAILED, error=error)
         else:
             if code is None or code < 0:  # It was interrupted, or its guard was killed.
@@ -53,10 +50,12 @@ def execute(process_id: int, attempt: int) -> None:
 
 
 def _run(process: Process, lease: Lease) -> int | None:
-    deadline = time.monotonic() + SETUP_TIMEOUT.get()
+    deadline = time.monotonic() + process.time_limit
     # -e: a script of several lines stops at the first that fails.
-    arguments = [shutil.which("bash") or "/bin/sh", "-e", "-c", f"exec 2>&1; {process.command}"]
-    env = inherited_environment() | worktree_environment(process.worktree)
+    # pipefail: “pytest | tail” must not pass when pytest fails.
+    strictness = ["-e", "-o", "pipefail"] if process.kind == Process.Kind.CHECK else ["-e"]
+    arguments = [shutil.which("bash") or "/bin/sh", *strictness, "-c", f"exec 2>&1; {process.command}"]
+    env = inherited_environment() | worktree_environment(process.worktree) | process.env
     command = Guarded(arguments, process.cwd, env, process.process_mark)
     stdin, *pipes = filter(None, [command.process.stdin, command.process.stdout, command.process.stderr])
     stdin.close()

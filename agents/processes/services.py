@@ -1,12 +1,14 @@
 """A process's moves between queued, running and ended."""
 
+from typing import Any
+
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import signals
 from agents.models import Process, Worktree
-from agents.options import JOB_RETRIES
+from agents.options import JOB_RETRIES, SETUP_TIMEOUT
 from agents.runs import queue
 from tasks import provenance
 from tasks.errors import Refused
@@ -14,11 +16,10 @@ from tasks.services.timeline import record
 
 
 @transaction.atomic
-def start_process(kind: str, command: str, worktree: Worktree) -> Process:
+def start_process(kind: str, command: str, worktree: Worktree, **fields: Any) -> Process:
     provenance.require_person(_("Only a person can start a command."))
-    process = Process.objects.create(
-        kind=kind, command=command, worktree=worktree, task_id=worktree.task_id, cwd=worktree.path
-    )
+    fields = {"cwd": worktree.path, "time_limit": SETUP_TIMEOUT.get(), **fields}
+    process = Process.objects.create(kind=kind, command=command, worktree=worktree, task_id=worktree.task_id, **fields)
     _record(process, "process_queued", _("%(kind)s started"))
     queue.dispatch()
     return process
@@ -59,7 +60,8 @@ def recover(process: Process) -> None:
     has_crashed = current.interrupt != Process.Interrupt.SHUTDOWN
     if current.interrupt == Process.Interrupt.CANCEL:
         finish(current, Process.Status.CANCELLED)
-    elif has_crashed and current.crashes >= JOB_RETRIES.get():
+    elif not current.is_of_recipe or (has_crashed and current.crashes >= JOB_RETRIES.get()):
+        current.this_attempt().update(crashes=current.crashes + 1)
         finish(current, Process.Status.FAILED, error=_("Its worker died."))
     else:
         log = f"{current.log}\n[{_('Agentic was cut off here, and runs the command again.')}]\n"
@@ -69,4 +71,5 @@ def recover(process: Process) -> None:
 
 def _record(process: Process, type: str, message: str) -> None:
     facts = {"kind": process.get_kind_display(), "cause": process.error}
-    record(type, message % facts, process.task_id, process_id=process.pk)
+    if process.is_of_recipe:  # A step's job tells the timeline itself.
+        record(type, message % facts, process.task_id, process_id=process.pk)

@@ -1,6 +1,7 @@
 """Which queued jobs may start now. Only those get a message, so order and limits stay in our tables."""
 
 from datetime import timedelta
+from itertools import chain
 
 from django.db import transaction
 from django.db.models import Q, Sum
@@ -9,6 +10,7 @@ from django_q.tasks import async_task
 
 from agents.models import Process, Run, Worker
 from agents.models.job import Job
+from agents.processes.kinds import MORE_JOBS
 from agents.usage.budgets import ask_for_more, tasks_over_budget
 
 CLUSTER = "runs"
@@ -18,11 +20,11 @@ OFFER_AGAIN_AFTER = timedelta(seconds=5)
 
 def dispatch() -> None:
     # Asked first, so that an idle tick takes no write lock.
-    if Run.objects.queued().exists() or Process.objects.queued().exists():
+    if any(model.objects.queued().exists() for model in (Run, Process, *(kind.model for kind in MORE_JOBS))):
         with transaction.atomic():
             slots = Worker.objects.alive().aggregate(slots=Sum("slots"))["slots"] or 0
-            for process in Process.objects.queued() if slots else []:
-                _offer(process)
+            for job in chain(Process.objects.queued(), *(kind.startable() for kind in MORE_JOBS)) if slots else []:
+                _offer(job)
             _offer_runs(slots)
 
 

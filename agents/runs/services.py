@@ -1,7 +1,7 @@
 """What people do with runs."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from django.db import transaction
@@ -41,8 +41,12 @@ def start_run(
     session: int | None = None,
     steer: bool = False,
     attachments: Sequence[Attachment] = (),
+    also: Callable[[Run], None] | None = None,
 ) -> Run:
-    """Queue a prompt. Unless `session` names one, it continues the task's latest with that harness in that folder."""
+    """Queue a prompt. Unless `session` names one, it continues the task's latest with that harness in that folder.
+
+    `also` is called in the transaction that stores the run.
+    """
     named = find(Session.objects.listed().filter(task=task), session) if session else None
     harness = _harness_of(named) if named else choose_harness(harness_id, task)
     policy = one_of(list(dict(CHOOSABLE_POLICIES)), permissions, _("Permissions")) if permissions else ""
@@ -61,6 +65,8 @@ def start_run(
         if task:
             mark_started(task)
         _enqueue(run, "run_queued", _("Prompted %(name)s") % {"name": harness}, attachments, steer)
+        if also:
+            also(run)
     return run
 
 

@@ -17,6 +17,7 @@ from agents.models.job import LEASE
 from agents.options import WORKER_CONCURRENCY
 from agents.processes import services as processes
 from agents.processes.guarded import is_alive, kill_marked
+from agents.processes.kinds import MORE_JOBS
 from agents.runs import lifecycle, queue
 from tasks.services.timeline import record
 
@@ -66,7 +67,10 @@ class Upkeep:
             if job.has_died or (trust_leases and job.has_lapsed):
                 self._kill_if_wedged(job)
                 kill_marked(job.process_mark)  # First, so that a run never has two live agents.
-                (lifecycle if isinstance(job, Run) else processes).recover(job)
+                recover = {Run: lifecycle.recover, Process: processes.recover} | {
+                    kind.model: kind.recover for kind in MORE_JOBS
+                }
+                recover[type(job)](job)
                 # The dead worker's message stays locked for good. The others in flight need theirs no more.
                 OrmQ.objects.filter(key=queue.CLUSTER, lock__gt=timezone.now()).delete()
 
@@ -78,4 +82,8 @@ class Upkeep:
 
 
 def _running() -> list[QuerySet[Any]]:
-    return [Run.objects.running().defer("prompt"), Process.objects.running().defer("log")]
+    return [
+        Run.objects.running().defer("prompt"),
+        Process.objects.running().defer("log"),
+        *(kind.model.objects.running() for kind in MORE_JOBS),
+    ]

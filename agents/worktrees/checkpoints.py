@@ -16,7 +16,7 @@ from tasks.services.repositories import add_repository, require_in_place
 from tasks.services.timeline import record
 
 
-def folder_lock(path: str) -> AbstractContextManager[None]:
+def folder_lock(path: str) -> AbstractContextManager[int]:
     return locked(f"folder-{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}")
 
 

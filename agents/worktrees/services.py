@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
+from agents import signals
 from agents.models import Checkpoint, Process, Recipe, Worktree
 from agents.options import WORKTREE_ROOT
 from agents.processes.services import start_process
@@ -135,6 +136,7 @@ def _open(worktree: Worktree, not_copied: list[str]) -> None:
     if not_copied:
         message += _("; did not copy %(names)s, which git does not ignore there") % {"names": ", ".join(not_copied[:5])}
     record("worktree_created", message, worktree.task_id, worktree_id=worktree.pk, path=worktree.path)
+    signals.worktree_created.send(Worktree, worktree=worktree)
     recipes.start_setup(worktree)
 
 

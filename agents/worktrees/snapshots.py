@@ -42,7 +42,7 @@ def capture(folder: str, also_in: str = "") -> str:
         staged = ask_git(folder, "write-tree", env=index) or f"{head}^{{tree}}"
         _look_at_hidden_edits(folder, index)
         files = _add_everything(folder, index)
-        if also_in and (ignored := _in_the_way(folder, _changes(folder, files, also_in))):
+        if also_in and (ignored := in_the_way(folder, changes_between(folder, files, also_in))):
             literal = {**index, "GIT_LITERAL_PATHSPECS": "1"}
             git(
                 folder,
@@ -51,11 +51,18 @@ def capture(folder: str, also_in: str = "") -> str:
                 "--pathspec-from-file=-",
                 "--pathspec-file-nul",
                 env=literal,
-                stdin=_joined(ignored),
+                stdin=joined(ignored),
             )
             files = git(folder, "write-tree", env=index)
     message = "\n".join(filter(None, ["Checkpoint", operation_in(folder), resolve_commit(folder, "MERGE_HEAD")]))
     return _commit(folder, files, message, head, _commit(folder, staged, "Index", head))
+
+
+def working_tree(folder: str) -> str:
+    """The tree of its working files, which `capture` would save."""
+    with _copy_of_index(folder) as index:
+        _look_at_hidden_edits(folder, index)
+        return _add_everything(folder, index)
 
 
 def apply(folder: str, commit: str, present: str) -> None:
@@ -63,20 +70,20 @@ def apply(folder: str, commit: str, present: str) -> None:
 
     A file that `commit` lacks is deleted only if its rules do not ignore it, since it may have been there all along.
     """
-    changes = _changes(folder, present, commit)
+    changes = changes_between(folder, present, commit)
     rules = {path: status for path, status in changes.items() if os.path.basename(path) == ".gitignore"}
     with _copy_of_index(folder) as index:
         git(folder, "read-tree", f"{commit}^{{tree}}", env=index)
         for part in (rules, {path: status for path, status in changes.items() if path not in rules}):
             gone = [path for path, status in part.items() if status == "D"]
             ignored = set(
-                ask_git(folder, "check-ignore", "--no-index", "-z", "--stdin", stdin=_joined(gone)).split("\0")
+                ask_git(folder, "check-ignore", "--no-index", "-z", "--stdin", stdin=joined(gone)).split("\0")
             )
             for path in gone:
                 if path not in ignored:
                     _delete(folder, path)
             wanted = [path for path, status in part.items() if status != "D"]
-            git(folder, "checkout-index", "--force", "-z", "--stdin", env=index, stdin=_joined(wanted))
+            git(folder, "checkout-index", "--force", "-z", "--stdin", env=index, stdin=joined(wanted))
     _restore_operation(folder, commit)
     git(folder, "read-tree", "--reset", f"{commit}^2^{{tree}}")
     ask_git(folder, "update-index", "-q", "--refresh")
@@ -137,14 +144,14 @@ def _copy_of_index(folder: str) -> Iterator[dict[str, str]]:
         yield {"GIT_INDEX_FILE": copy, "LC_ALL": "C"}
 
 
-def _changes(folder: str, old: str, new: str) -> dict[str, str]:
+def changes_between(folder: str, old: str, new: str) -> dict[str, str]:
     """Each path with git's letter for its change. Inner repositories are left out: we never touch one."""
     fields = git(folder, "diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")[:-1]
     pairs = zip(fields[::2], fields[1::2], strict=True)
     return {path: facts[-1] for facts, path in pairs if GITLINK not in facts[1:14].split()}
 
 
-def _in_the_way(folder: str, changes: dict[str, str]) -> set[str]:
+def in_the_way(folder: str, changes: dict[str, str]) -> set[str]:
     """What is on disk where those that were added would go: at their path, or a file in place of their folder."""
     found = set()
     for path in (Path(name) for name, status in changes.items() if status == "A"):
@@ -161,7 +168,7 @@ def _look_at_hidden_edits(folder: str, index: dict[str, str]) -> None:
     listing = git(folder, "ls-files", "-v", "-z", env=index).split("\0")[:-1]
     marked = [line[2:] for line in listing if line[0] in "hsS" and os.path.lexists(os.path.join(folder, line[2:]))]
     for flag in ("--no-assume-unchanged", "--no-skip-worktree") if marked else ():
-        git(folder, "update-index", flag, "-z", "--stdin", env=index, stdin=_joined(marked))
+        git(folder, "update-index", flag, "-z", "--stdin", env=index, stdin=joined(marked))
 
 
 def _delete(folder: str, path: str) -> None:
@@ -185,7 +192,7 @@ def _restore_operation(folder: str, commit: str) -> None:
         Path(git(folder, "rev-parse", "--absolute-git-dir"), "MERGE_HEAD").write_text(f"{merging}\n")
 
 
-def _joined(paths: Iterable[str]) -> str:
+def joined(paths: Iterable[str]) -> str:
     return "".join(f"{path}\0" for path in paths)
 
 

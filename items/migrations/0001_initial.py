@@ -17,6 +17,18 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name='GitHubAccount',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('login', models.CharField(max_length=100)),
+                ('fetched_at', models.DateTimeField(auto_now=True)),
+            ],
+            options={
+                'verbose_name': 'GitHub account',
+                'ordering': ['id'],
+            },
+        ),
+        migrations.CreateModel(
             name='Hold',
             fields=[
                 ('scope', models.CharField(max_length=300, primary_key=True, serialize=False)),

@@ -1,5 +1,16 @@
 from items.models.item import Item, ItemKey, Source
 from items.models.links import Association, Filing, Participation
-from items.models.upkeep import Hold, RefreshPass, SlackName
+from items.models.upkeep import GitHubAccount, Hold, RefreshPass, SlackName
 
-__all__ = ["Association", "Filing", "Hold", "Item", "ItemKey", "Participation", "RefreshPass", "SlackName", "Source"]
+__all__ = [
+    "Association",
+    "Filing",
+    "GitHubAccount",
+    "Hold",
+    "Item",
+    "ItemKey",
+    "Participation",
+    "RefreshPass",
+    "SlackName",
+    "Source",
+]

@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 
 from items.models.item import Source
 from items.models.pending import Pending
+from items.options import GITHUB_LOGIN
 
 
 class RefreshPass(Pending):
@@ -68,3 +69,22 @@ class SlackName(models.Model):
 
     def __str__(self) -> str:
         return self.name or self.id
+
+
+class GitHubAccount(models.Model):
+    """Whom the token belonged to, when GitHub was last asked."""
+
+    login = models.CharField(max_length=100)
+    fetched_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        verbose_name = _("GitHub account")
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.login
+
+    @classmethod
+    def own_login(cls) -> str:
+        """Blank if it is not known."""
+        return GITHUB_LOGIN.get().removeprefix("@") or cls.objects.values_list("login", flat=True).first() or ""

@@ -1,16 +1,21 @@
 """Issues, pull requests and commits."""
 
+import contextlib
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from items.errors import FetchFailed
+from items.models import GitHubAccount
 from items.models.item import COMMIT, PULL_REQUEST, Item, Message
+from items.options import GITHUB_LOGIN
 from items.references import GITHUB_PATH, Reference, github_host, github_reference
 from items.sources.base import Fetched, Participant, Progress, documented_shape
+from items.sources.github_ci import read_ci
 from items.sources.github_client import GitHub
 
 GHOST = "ghost"
@@ -31,6 +36,14 @@ def current_reviewers(item: Item) -> list[dict[str, Any]]:
     github, path = GitHub(item.sync.get("pages")), f"{repository_path(item)}/pulls/{item.metadata['number']}"
     with documented_shape("GitHub"):
         return _reviewers(github.one(path, trim_issue), list(github.each(f"{path}/reviews", _trim_comment)))
+
+
+def learn_own_login() -> None:
+    """At most once an hour, and not if a setting names it."""
+    github, is_fresh = GitHub(), GitHubAccount.objects.filter(fetched_at__gt=timezone.now() - timedelta(hours=1))
+    if github.service.secrets and not GITHUB_LOGIN.get() and not is_fresh.exists():
+        with contextlib.suppress(FetchFailed), documented_shape("GitHub"):
+            GitHubAccount.objects.update_or_create(pk=1, defaults={"login": github.one("/user", _login)[:100]})
 
 
 def repository_path(item: Item) -> str:
@@ -90,6 +103,8 @@ def _conversation(github: GitHub, item: Item) -> Fetched:
         comments += [each for each in reviews if each["at"] and (each["text"] or each["state"] != "commented")]
         comments += github.each(f"{base}/pulls/{number}/comments", _trim_comment)
         facts["reviewers"] = _reviewers(issue, reviews)
+        if issue["state"] == "OPEN" and issue["head_sha"]:
+            facts["ci"] = read_ci(github, f"{base}/commits/{issue['head_sha']}")
     messages = [
         Message(id=each["id"], author=each["author"], at=each["at"], text=each["text"], about=each["about"])
         for each in sorted(comments, key=lambda each: each["at"])

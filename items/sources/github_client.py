@@ -48,12 +48,13 @@ class GitHub:
     def one(self, path: str, trim: Trim) -> Any:
         return self._page(path, trim)["data"]
 
-    def each(self, path: str, trim: Trim) -> Iterator[Any]:
+    def each(self, path: str, trim: Trim, key: str = "") -> Iterator[Any]:
+        """`key` is where the list is, in an answer that is an object."""
         url = f"{path}{'&' if '?' in path else '?'}per_page={PER_PAGE}"
         for number in range(1, MAX_PAGES + 1):
             if number > 1:
                 self._progress(_("Reading page %(number)s from GitHub…") % {"number": number})
-            page = self._page(url, lambda rows: [trim(row) for row in rows])
+            page = self._page(url, lambda answer: [trim(row) for row in (answer[key] if key else answer)])
             yield from page["data"]
             if not (url := page["next"]):
                 return

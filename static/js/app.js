@@ -2,6 +2,7 @@ import "./forms.js";
 import "./drafts.js";
 import "./keys.js";
 import "./composer.js";
+import "./diff.js";
 import "./graph.js";
 import "./hints.js";
 import "./live.js";

@@ -18,6 +18,8 @@ router = Router(tags=["checks, comments and metadata"], auth=agents_too)
 class CheckChanges(Body):
     text: str = ""
     kind: str = ""
+    command: str | None = None
+    repository_id: int | None = None
 
 
 class Tick(Body):
@@ -45,8 +47,8 @@ def list_checks(request: HttpRequest, response: HttpResponse, task_id: int, pagi
 
 @router.post("/tasks/{task_id}/checks", response={201: CheckOut})
 def add_check(request: HttpRequest, task_id: int, body: CheckIn) -> Any:
-    """`kind` is criterion, deliverable or fix."""
-    return Status(201, checks.add_check(find(Task, task_id), body.text, body.kind))
+    """`kind` is criterion, deliverable or fix. Only a person can give a `command`."""
+    return Status(201, checks.add_check(find(Task, task_id), **body.given()))
 
 
 @router.patch("/checks/{check_id}", response=CheckOut)

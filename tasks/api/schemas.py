@@ -55,8 +55,11 @@ class TaskLinkOut(Schema):
 
 
 class CheckIn(Body):
-    text: str
+    text: str = ""
     kind: str = "criterion"
+    # With one, it is met only when that passes in the worktree of `repository_id`, or of the main repository.
+    command: str = ""
+    repository_id: int | None = None
 
 
 class CheckOut(Schema):
@@ -64,6 +67,9 @@ class CheckOut(Schema):
     task_id: int
     kind: str
     text: str
+    command: str
+    repository_id: int | None
+    is_default: bool
     met: bool
     met_at: datetime | None
     met_by: str

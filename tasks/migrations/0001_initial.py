@@ -193,7 +193,7 @@ class Migration(migrations.Migration):
             name='Gate',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('permission', 'Permission'), ('retry', 'Retry'), ('budget', 'Budget')], max_length=20)),
+                ('kind', models.CharField(choices=[('permission', 'Permission'), ('retry', 'Retry'), ('budget', 'Budget'), ('verify', 'Verification')], max_length=20)),
                 ('title', models.TextField()),
                 ('detail', models.JSONField(blank=True, default=dict)),
                 ('state', models.CharField(choices=[('open', 'Open'), ('approved', 'Approved'), ('rejected', 'Rejected'), ('withdrawn', 'Withdrawn')], db_index=True, default='open', max_length=10)),
@@ -240,26 +240,6 @@ class Migration(migrations.Migration):
             options={
                 'verbose_name': 'comment',
                 'ordering': ['created_at', 'id'],
-            },
-        ),
-        migrations.CreateModel(
-            name='Check',
-            fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('removed_at', models.DateTimeField(blank=True, editable=False, null=True)),
-                ('client', models.CharField(choices=[('web', 'Web'), ('cli', 'CLI'), ('api', 'API'), ('admin', 'Admin'), ('worker', 'Worker')], default=tasks.models.timeline.current_client, max_length=10)),
-                ('actor', models.CharField(choices=[('human', 'You'), ('agent', 'Agent'), ('system', 'Agentic')], default=tasks.models.timeline.current_actor, max_length=10)),
-                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('kind', models.CharField(choices=[('criterion', 'Criterion'), ('deliverable', 'Deliverable'), ('fix', 'Fix')], default='criterion', max_length=12)),
-                ('text', models.CharField(max_length=2000)),
-                ('met_at', models.DateTimeField(blank=True, null=True)),
-                ('met_by', models.CharField(blank=True, choices=[('human', 'You'), ('agent', 'Agent'), ('system', 'Agentic')], max_length=10)),
-                ('evidence', models.TextField(blank=True, validators=[django.core.validators.MaxLengthValidator(20000)])),
-                ('task', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='checks', to='tasks.task')),
-            ],
-            options={
-                'verbose_name': 'check',
-                'ordering': ['id'],
             },
         ),
         migrations.CreateModel(
@@ -326,6 +306,30 @@ class Migration(migrations.Migration):
                 'verbose_name_plural': 'dependencies',
                 'ordering': ['id'],
                 'constraints': [models.UniqueConstraint(fields=('before', 'after'), name='one_link_per_pair'), models.CheckConstraint(condition=models.Q(('before', models.F('after')), _negated=True), name='no_link_to_itself')],
+            },
+        ),
+        migrations.CreateModel(
+            name='Check',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('removed_at', models.DateTimeField(blank=True, editable=False, null=True)),
+                ('client', models.CharField(choices=[('web', 'Web'), ('cli', 'CLI'), ('api', 'API'), ('admin', 'Admin'), ('worker', 'Worker')], default=tasks.models.timeline.current_client, max_length=10)),
+                ('actor', models.CharField(choices=[('human', 'You'), ('agent', 'Agent'), ('system', 'Agentic')], default=tasks.models.timeline.current_actor, max_length=10)),
+                ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('kind', models.CharField(choices=[('criterion', 'Criterion'), ('deliverable', 'Deliverable'), ('fix', 'Fix')], default='criterion', max_length=12)),
+                ('text', models.CharField(max_length=2000)),
+                ('command', models.TextField(blank=True, validators=[django.core.validators.MaxLengthValidator(10000)])),
+                ('is_default', models.BooleanField(default=False)),
+                ('met_at', models.DateTimeField(blank=True, null=True)),
+                ('met_by', models.CharField(blank=True, choices=[('human', 'You'), ('agent', 'Agent'), ('system', 'Agentic')], max_length=10)),
+                ('evidence', models.TextField(blank=True, validators=[django.core.validators.MaxLengthValidator(20000)])),
+                ('repository', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='tasks.repository')),
+                ('task', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='checks', to='tasks.task')),
+            ],
+            options={
+                'verbose_name': 'check',
+                'ordering': ['id'],
+                'indexes': [models.Index(condition=models.Q(('command', ''), _negated=True), fields=['met_at'], name='check_by_command')],
             },
         ),
         migrations.AddConstraint(

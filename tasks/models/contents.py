@@ -7,6 +7,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from tasks.models.hiding import Hideable
+from tasks.models.repository import Repository
 from tasks.models.task import Task
 from tasks.models.timeline import Attributed
 from tasks.provenance import Actor
@@ -21,6 +22,12 @@ class Check(Attributed, Hideable):
     task = models.ForeignKey(Task, models.CASCADE, related_name="checks")
     kind = models.CharField(max_length=12, choices=Kind, default=Kind.CRITERION)
     text = models.CharField(max_length=2000)
+    # With a command it is not ticked: it is met by a passing run on the worktree's present content.
+    command = models.TextField(blank=True, validators=[MaxLengthValidator(10_000)])
+    # Whose worktree the command runs in. None is the task's main repository.
+    repository = models.ForeignKey(Repository, models.CASCADE, null=True, blank=True, related_name="+")
+    # It is one of that repository's default checks.
+    is_default = models.BooleanField(default=False)
     met_at = models.DateTimeField(null=True, blank=True)
     met_by = models.CharField(max_length=10, choices=Actor, blank=True)
     evidence = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
@@ -28,6 +35,7 @@ class Check(Attributed, Hideable):
     class Meta:
         verbose_name = _("check")
         ordering = ["id"]
+        indexes = [models.Index(fields=["met_at"], condition=~models.Q(command=""), name="check_by_command")]
 
     def __str__(self) -> str:
         return self.text
@@ -35,6 +43,11 @@ class Check(Attributed, Hideable):
     @property
     def met(self) -> bool:
         return self.met_at is not None
+
+    def forget_run(self) -> None:
+        """For a copy, or one that comes back: nobody knows if its command still passes."""
+        if self.command:
+            self.met_at, self.met_by, self.evidence = None, "", ""
 
 
 class Comment(Attributed, Hideable):

@@ -19,6 +19,7 @@ class Gate(models.Model):
         PERMISSION = "permission", _("Permission")
         RETRY = "retry", _("Retry")
         BUDGET = "budget", _("Budget")
+        VERIFY = "verify", _("Verification")
 
     class State(models.TextChoices):
         OPEN = "open", _("Open")

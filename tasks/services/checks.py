@@ -1,10 +1,11 @@
 from django.db import transaction
 from django.utils import timezone
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from tasks import provenance
-from tasks.errors import Forbidden, Invalid, find, validate
-from tasks.models import Check, Task
+from tasks.errors import Forbidden, Invalid, Refused, find, validate
+from tasks.models import Check, Repository, Task
 from tasks.provenance import Actor
 from tasks.services.settling import settle
 from tasks.services.timeline import record
@@ -14,29 +15,60 @@ MAX_CHECKS = 200
 
 
 @transaction.atomic
-def add_check(task: Task, text: str, kind: str = Check.Kind.CRITERION) -> Check:
-    check = Check(task=task, text=" ".join(text.split()), kind=one_of(Check.Kind.values, kind, _("Kind")))
+def add_check(
+    task: Task,
+    text: str = "",
+    kind: str = Check.Kind.CRITERION,
+    command: str = "",
+    repository_id: int | None = None,
+    is_default: bool = False,
+) -> Check:
+    check = Check(task=task, kind=one_of(Check.Kind.values, kind, _("Kind")), is_default=is_default)
+    _set_command(check, command, repository_id)
+    check.text = " ".join(text.split()) or Truncator(" ".join(check.command.split())).chars(200)
     require_room(task, 1)
     return _save(check, "check_added", _("Added the check “%(text)s”"), reopens=True)
 
 
 @transaction.atomic
-def edit_check(check: Check, text: str = "", kind: str = "") -> Check:
-    """New words are a new question, so they are not met by the old tick."""
+def edit_check(
+    check: Check, text: str = "", kind: str = "", command: str | None = None, repository_id: int | None = None
+) -> Check:
+    """New words or a new command are a new question, so they are not met by the old answer."""
     _require_own(check)
-    earlier = check.text
+    earlier = {"text": check.text, "command": check.command, "repository_id": check.repository_id}
     check.kind = one_of(Check.Kind.values, kind or check.kind, _("Kind"))
-    check.text = " ".join(text.split()) or earlier
+    check.text = " ".join(text.split()) or check.text
+    _set_command(check, check.command if command is None else command, repository_id or check.repository_id)
     check.actor = provenance.current().actor  # What a person has reworded is theirs.
-    if is_reworded := check.text != earlier:
+    changes = {name: {"from": old, "to": new} for name, old in earlier.items() if (new := getattr(check, name)) != old}
+    if changes:
         check.met_at, check.met_by = None, ""
-    changes = {"text": {"from": earlier, "to": check.text}}
-    return _save(check, "check_edited", _("Changed a check to “%(text)s”"), reopens=is_reworded, changes=changes)
+    if changes.keys() - {"text"}:
+        check.evidence, check.is_default = "", False
+    return _save(check, "check_edited", _("Changed a check to “%(text)s”"), reopens=bool(changes), changes=changes)
+
+
+@transaction.atomic
+def store_outcome(check: Check, met: bool, evidence: str) -> None:
+    """What became of a check's command. Only the app itself calls this."""
+    check.met_at, check.met_by = (timezone.now(), Actor.SYSTEM) if met else (None, "")
+    check.evidence = evidence
+    with provenance.acting(provenance.Provenance()):
+        _save(
+            check, "check_met" if met else "check_unmet", f"“%(text)s”: {evidence.replace('%', '%%')}", reopens=not met
+        )
 
 
 @transaction.atomic
 def tick_check(check: Check, met: bool = True, evidence: str | None = None) -> Check:
     check.refresh_from_db()
+    if check.command:
+        refusal = Forbidden if provenance.current().is_agent else Refused
+        raise refusal(
+            _("A check with a command is met only by passing; run “agentic task verify %(id)s”.")
+            % {"id": check.task_id}
+        )
     changes = {"text": {"from": check.evidence}} if evidence is not None and check.evidence else {}
     if check.met == met and evidence in (None, check.evidence):
         return check
@@ -61,12 +93,20 @@ def remove_check(check: Check) -> None:
 def restore_check(check: Check) -> Check:
     check.refresh_from_db()
     check.removed_at = None
+    check.forget_run()
     return _save(check, "check_added", _("Restored the check “%(text)s”"))
 
 
 def require_room(task: Task, more: int) -> None:
     if task.checks.count() + more > MAX_CHECKS:
         raise Invalid(_("A task has at most 200 checks; split it."))
+
+
+def _set_command(check: Check, command: str, repository_id: int | None) -> None:
+    check.command = command.replace("\r\n", "\n").strip()
+    if check.command:
+        provenance.require_person(_("Only a person can give a check a command; propose it in a comment."))
+    check.repository = find(Repository, repository_id) if repository_id and check.command else None
 
 
 def _require_own(check: Check) -> None:
@@ -82,7 +122,7 @@ def _save(check: Check, type: str, message: str, reopens: bool = False, **data: 
         raise Forbidden(_("An agent cannot change the checks of a closed task."))
     if not check.text:
         raise Invalid(_("Write what the check is."))
-    validate(check, exclude=["task"])
+    validate(check, exclude=["task", "repository"])
     check.save()
     if reopens and task.submitted_at:
         Task.objects.filter(pk=task.pk).update(submitted_at=None)

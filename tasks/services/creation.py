@@ -20,7 +20,7 @@ def create_task(
     title: str = "",
     *,
     line: str = "",
-    checks: Sequence[dict[str, str]] = (),
+    checks: Sequence[dict[str, Any]] = (),
     before_ids: Sequence[int] = (),
     after_ids: Sequence[int] = (),
     people: Sequence[str] = (),

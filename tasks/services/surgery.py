@@ -15,7 +15,7 @@ from tasks.services.checks import require_room
 from tasks.services.deletion import hide, undelete
 from tasks.services.dependencies import link, reached_from, unlink
 from tasks.services.people import involve
-from tasks.services.tasks import update_task
+from tasks.services.tasks import close_as_approved, update_task
 from tasks.services.timeline import record
 from tasks.snapshots.restoring import restore_snapshot
 from tasks.snapshots.taking import undoable
@@ -39,6 +39,12 @@ def edit_tasks(ids: Sequence[int], change: Callable[[Task], object]) -> Snapshot
                     _("Nothing was changed. Task %(id)s: %(cause)s") % {"id": task.pk, "cause": refusal}
                 ) from None
     return snapshot
+
+
+def approve_tasks(ids: Sequence[int]) -> Snapshot:
+    for task in _tasks(ids):
+        signals.task_approving.send(Task, task=task)
+    return edit_tasks(ids, close_as_approved)
 
 
 def delete_tasks(ids: Sequence[int], dependents: str = "free") -> Snapshot:
@@ -192,8 +198,10 @@ def _merged_fields(source: Task, target: Task) -> dict[str, Any]:
 
 def _copy_contents(source: Task, target: Task) -> None:
     """Copies, so that the source is still whole if it comes back."""
-    has = set(target.checks.values_list("kind", "text"))
-    checks = [check for check in source.checks.all() if (check.kind, check.text) not in has]
+    has = set(target.checks.values_list("kind", "text", "command"))
+    checks = [check for check in source.checks.all() if (check.kind, check.text, check.command) not in has]
+    for check in checks:
+        check.forget_run()
     require_room(target, len(checks))
     rows: list[Check | Comment] = [*checks, *source.comments.all()]
     for row in rows:

@@ -9,9 +9,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from tasks import provenance
+from tasks import provenance, signals
 from tasks.errors import NotFound, Refused
-from tasks.models import Status, Tag, Task
+from tasks.models import Check, Status, Tag, Task
 from tasks.provenance import Actor
 from tasks.services.fields import describe, require_unchanged, write_fields
 from tasks.services.settling import settle
@@ -66,17 +66,27 @@ def update_task(
     return task
 
 
-@transaction.atomic
 def approve_task(task: Task) -> Task:
     """Accept finished work, which frees the tasks that wait on it."""
+    signals.task_approving.send(Task, task=task)
+    return close_as_approved(task)
+
+
+def require_approvable(task: Task, checks: QuerySet[Check]) -> None:
     provenance.require_person(_("Only a person can approve a task."))
     task.refresh_from_db()
     if task.resolution:
         raise Refused(_("Task %(id)s is already closed.") % {"id": task.pk})
-    if unmet := list(task.checks.filter(met_at=None)[:5]):
+    if unmet := list(checks.filter(met_at=None)[:5]):
         raise Refused(_("Some checks are not met: %(checks)s.") % {"checks": "; ".join(map(str, unmet))})
     if task.open_blockers:
         raise Refused(_waits_on(task))
+
+
+@transaction.atomic
+def close_as_approved(task: Task) -> Task:
+    """After `task_approving` was sent outside the transaction."""
+    require_approvable(task, task.checks.all())
     write_fields(task, {"status": Status.DONE})
     settle(task.pk)
     record("approved", _("Approved the task"), task.pk)

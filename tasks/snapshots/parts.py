@@ -93,9 +93,17 @@ def _write_link(task: Task, before_id: str, reason: Any) -> None:
     Dependency.objects.update_or_create(before_id=before_id, after=task, defaults={"reason": reason})
 
 
+def _read_checks(ids: list[int]) -> Facts:
+    """A command's outcome is left out, since it holds only for the files that it ran on."""
+    read = _rows(Check.objects.all(), "pk", "kind", "text", "command", "met_at", "met_by", "evidence")
+    for task_id, pk, fields in read(ids):
+        yield task_id, pk, fields | ({"met_at": None, "met_by": "", "evidence": ""} if fields["command"] else {})
+
+
 def _write_check(task: Task, pk: str, fields: Any) -> None:
     changes: dict[str, Any] = {"removed_at": timezone.now()} if fields is Absent else {**fields, "removed_at": None}
     Check.with_removed.filter(pk=pk).update(**changes)
+    Check.objects.filter(pk=pk).exclude(command="").update(met_at=None, met_by="", evidence="")
 
 
 def _write_comment(task: Task, pk: str, text: Any) -> None:
@@ -128,7 +136,7 @@ def _link_part(prefix: str, rows: QuerySet[Any], key: str, **fixed: str) -> Part
 Part("field", _read_fields, _write_field)
 Part("metadata", _read_metadata, _write_metadata)
 Part("tag", _rows(Task.tags.through.objects.all(), "tag__name"), _write_tag)
-Part("check", _rows(Check.objects.all(), "pk", "kind", "text", "met_at", "met_by", "evidence"), _write_check)
+Part("check", _read_checks, _write_check)
 Part("comment", _rows(Comment.objects.all(), "pk", "text"), _write_comment)
 Part(
     "waits_on",

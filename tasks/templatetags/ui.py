@@ -144,9 +144,14 @@ def file_name(path: str) -> str:
 
 
 @register.filter
-def dollars(amount: Decimal) -> str:
+def dollars(amount: Decimal | float) -> str:
     """Small amounts keep a digit that counts, so that nothing that cost something reads $0.00."""
-    return f"${amount:,.2f}" if amount >= Decimal("0.1") else f"${max(amount, Decimal('0.0001')):.4f}"
+    return f"${amount:,.2f}" if amount >= 0.1 else f"${max(float(amount), 0.0001):.4f}"
+
+
+@register.filter
+def percent(share: float) -> str:
+    return f"{share * 100:.1f}".removesuffix(".0") + "%"
 
 
 @register.filter

@@ -18,7 +18,7 @@ from tasks.web.responses import cleaned, dialog, done
 @require_POST
 def add_check(request: HttpRequest, task_id: int) -> HttpResponse:
     fields = cleaned(CheckForm(request.POST))
-    checks.add_check(find(Task, task_id), fields["text"], fields["kind"])
+    checks.add_check(find(Task, task_id), fields["text"], fields["kind"], fields["command"], fields["repository_id"])
     return done(request)
 
 
@@ -31,13 +31,16 @@ def edit_check(request: HttpRequest, check_id: int) -> HttpResponse:
         check.refresh_from_db()
         # Only what was edited in the dialog, since an agent may have ticked it meanwhile.
         edited = {
-            name: fields[name] for name in ("text", "kind", "evidence") if fields[name] != fields[f"shown_{name}"]
+            name: fields[name]
+            for name in ("text", "kind", "command", "evidence")
+            if fields[name] != fields[f"shown_{name}"]
         }
         for name in edited:
             require_unchanged(getattr(check, name), fields[f"shown_{name}"], _("check"))
         if edited.keys() - {"evidence"}:
-            checks.edit_check(check, edited.get("text", ""), edited.get("kind", ""))
-        checks.tick_check(check, check.met or "tick" in request.POST, edited.get("evidence"))
+            checks.edit_check(check, edited.get("text", ""), edited.get("kind", ""), edited.get("command"))
+        if not check.command:
+            checks.tick_check(check, check.met or "tick" in request.POST, edited.get("evidence"))
     return done(request)
 
 

@@ -45,9 +45,10 @@ def batch(request: HttpRequest) -> HttpResponse:
     ids = cleaned(SelectionForm(request.POST))["ids"]
     if "delete" in request.POST:
         return undoable(request, surgery.delete_tasks(ids))
+    if "approve" in request.POST:
+        return undoable(request, surgery.approve_tasks(ids))
     fields = TaskForm(request.POST).given()
-    change = tasks.approve_task if "approve" in request.POST else lambda task: tasks.update_task(task, **fields)
-    return undoable(request, surgery.edit_tasks(ids, change))
+    return undoable(request, surgery.edit_tasks(ids, lambda task: tasks.update_task(task, **fields)))
 
 
 @require_POST

@@ -211,7 +211,8 @@ def test_the_sidebar_s_width_state_and_icons_are_remembered(app, visit):
     page.keyboard.press("Control+b")
 
     assert sidebar.bounding_box()["width"] == 504
-    assert [each.get_attribute("title") for each in icons.all()] == ["People", "Graph", "Usage", "Activity", "Settings"]
+    titles = [each.get_attribute("title") for each in icons.all()]
+    assert titles == ["People", "Graph", "Metrics", "Usage", "Activity", "Settings"]
 
 
 def test_on_a_phone_a_swipe_opens_and_closes_the_drawer(app, visit):

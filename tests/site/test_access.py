@@ -41,6 +41,8 @@ OPEN_TO_AGENTS = {
     *("POST /research", "POST /library-docs", "GET /tasks/1/context/brief", "GET /tasks/1/context/versions"),
     *("GET /stack", "GET /stack/current", "GET /stack/history"),
     *("GET /tasks/1/sessions", "POST /tasks/1/sessions", "GET /tasks/1/sessions/1"),
+    *("POST /tasks/1/verify", "GET /tasks/1/verifications", "GET /verifications/1", "GET /conflicts"),
+    *("GET /tasks/1/diff", "GET /changes", "POST /changes", "GET /changes/1", "GET /metrics"),
 }
 
 

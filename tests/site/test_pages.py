@@ -14,6 +14,8 @@ from items.services.links import associate
 from items.services.people import add_participant
 from items.services.storing import store
 from items.sources.base import Fetched, Participant
+from reviews.changes.services import create_change, intervene
+from reviews.models import Landing, Verification
 from tasks.models import Person, Task
 from tasks.services.checks import add_check, tick_check
 from tasks.services.comments import add_comment
@@ -62,7 +64,17 @@ def fill(task, repository_id, count, text="text"):
         run.gates.add(GateFactory(task=task, title=text, detail={"command": text}))
         path = f"/{other.pk}/{number}"
         worktree = Worktree.objects.create(task=task, repository_id=repository_id, branch=text, path=path, port=1)
-        Process.objects.create(task=task, worktree=worktree, kind="setup", command=text, log=text)
+        facts = {"task": task, "worktree": worktree, "command": text, "log": text, "time_limit": 1}
+        Process.objects.create(kind="setup", **facts)
+        landing = Landing.objects.create(task=task, message=text, status="failed", error=text)
+        landing.legs.create(worktree=worktree, branch=text, conflicts=[text])
+        for job in (landing, Verification.objects.create(task=task, status="failed", error=text)):
+            process = Process.objects.create(kind="check", status="failed", error=text, **facts)
+            job.steps.create(
+                attempt=job.attempt, label=text, process=process, criterion=add_check(task, text, command=text)
+            )
+        Landing.objects.create(task=other, message=text, status="failed", error=text)
+        intervene(create_change(task, "accepted", title=text, harness=f"{text}{other.pk}", notes=text), note=text)
         run.before = Checkpoint.objects.create(task=task, worktree=worktree, branch=text, reason="before_turn")
         run.save()
         transcript = Transcript(run)
@@ -86,6 +98,8 @@ def lists(task):
         *("/api/items", "/api/inbox", f"/api/tasks/{task.pk}/items", f"/research?task={task.pk}"),
         *("/queue", "/usage", "/chats", f"/task/{task.pk}?tab=checkpoints"),
         *("/api/runs", "/api/chats", "/api/usage", "/api/processes", f"/api/tasks/{task.pk}/sessions"),
+        *("/metrics", "/api/metrics", "/api/changes", "/api/landings", f"/api/tasks/{task.pk}/verifications"),
+        f"/task/{task.pk}?tab=diff",
         "/api/tasks",
         "/api/gates",
         f"/api/tasks/{task.pk}/runs",
@@ -123,7 +137,7 @@ def test_users_text_stays_text_on_every_page(owner, api, task, repository):
         "/task/new",
         "/harness/pi",
         *("/search?q=script", "/palette?q=script", "/snapshot/1", "/graph/report", "/task/suggestions?q=script"),
-        Process.objects.get().get_absolute_url(),
+        Process.objects.first().get_absolute_url(),
         Session.objects.get(task=None).get_absolute_url(),
         "/?q=" + ATTACK,
     ]:

@@ -11,10 +11,14 @@ def git(folder, *arguments, check=True):
     return result.stdout.rstrip("\n")
 
 
-def commit(folder, files, message="Change"):
-    for name, text in files.items():
+def write(folder, files):
+    for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def commit(folder, files, message="Change"):
+    write(folder, files)
     git(folder, "add", "--all")
     git(folder, "commit", "--allow-empty", "-m", message)
     return git(folder, "rev-parse", "HEAD")

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from agentic_site.cli.client import Api
+from agentic_site.cli.lookups import repository_id
 from agentic_site.cli.output import say
 from agentic_site.cli.task_text import show_checks
 from agentic_site.cli.tree import (
@@ -19,16 +20,31 @@ if TYPE_CHECKING:
     from typing import Any
 
 CHECK = arg("check", "the check's id", type=number)
+COMMAND = (
+    field("--command", "it is then met only when this passes in the worktree"),
+    field("--repository", "whose worktree that is (default: the task's first)"),
+)
 
 
 def show_check(check: dict[str, Any], markdown: bool) -> str:
     return show_checks([check], markdown)
 
 
-@verb(TASK, arg("text"), field("--kind", "criterion (the default), deliverable or fix"), show=show_check)
+def commanded(api: Api, options: Options) -> dict[str, Any]:
+    where = {"repository_id": repository_id(api, options.repository)} if "repository" in options else {}
+    return given(options, "text", "kind", "command") | where
+
+
+@verb(
+    TASK,
+    arg("text", nargs="?", default=""),
+    field("--kind", "criterion (the default), deliverable or fix"),
+    *COMMAND,
+    show=show_check,
+)
 def add(api: Api, options: Options) -> object:
     """Add something that must hold before the task is done."""
-    return api.post(f"/tasks/{options.task}/checks", given(options, "text", "kind"))
+    return api.post(f"/tasks/{options.task}/checks", commanded(api, options))
 
 
 @verb(TASK, show=show_checks)
@@ -49,10 +65,10 @@ def untick(api: Api, options: Options) -> object:
     return api.post(f"/checks/{options.check}/untick")
 
 
-@verb(CHECK, field("--text", "new words also untick it"), field("--kind"), show=show_check)
+@verb(CHECK, field("--text", "new words also untick it"), field("--kind"), *COMMAND, show=show_check)
 def update(api: Api, options: Options) -> object:
-    """Reword a check, or change its kind."""
-    return api.patch(f"/checks/{options.check}", given(options, "text", "kind"))
+    """Reword a check, or change its kind or command."""
+    return api.patch(f"/checks/{options.check}", commanded(api, options))
 
 
 @verb(CHECK)

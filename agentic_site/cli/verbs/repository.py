@@ -68,6 +68,22 @@ def recipe(api: Api, options: Options) -> object:
     return api.patch(path, body) if body else api.get(path)
 
 
+@verb(
+    REPOSITORY,
+    field(
+        "--command",
+        "a default check; repeat it. Replaces the list, and '' empties it",
+        action="append",
+        dest="commands",
+    ),
+    field("--method", "how its work lands: squash, merge or rebase, or '' to follow the setting"),
+)
+def checks(api: Api, options: Options) -> object:
+    """Show or change its default checks, and how its work lands."""
+    path, body = f"/repositories/{repository_id(api, options.repository)}/rules", given(options, "commands", "method")
+    return api.patch(path, body) if body else api.get(path)
+
+
 @verb(REPOSITORY)
 def remove(api: Api, options: Options) -> None:
     """Stop listing a repository. Its folder is not touched."""

@@ -3,6 +3,7 @@ from __future__ import annotations
 from agentic_site.cli.client import Api, Failure
 from agentic_site.cli.lookups import group_id, here, repository_id
 from agentic_site.cli.output import say, table
+from agentic_site.cli.procedures import NO_WAIT, outcome, show_diff, show_procedure
 from agentic_site.cli.task_text import show_tables, show_task, show_tasks, show_undoable
 from agentic_site.cli.tree import (
     PAGED,
@@ -69,6 +70,11 @@ DEPENDENTS = (
         const="cascade",
         dest="dependents",
     ),
+)
+SHIPPING = (
+    field("--message -m", "the commit's (default: the task's title)"),
+    field("--worktree-id", "where a repository has several (default: its newest)", type=int),
+    NO_WAIT,
 )
 OTHER = arg("other", "the other task's id", type=task_id)
 
@@ -208,6 +214,52 @@ def claim(api: Api, options: Options) -> object:
 def approve(api: Api, options: Options) -> object:
     """Close a task whose checks are all met, which frees those that wait on it."""
     return api.post(f"/tasks/{options.task}/approve")
+
+
+@verb(
+    TASK,
+    arg("--scope", "base (the default), seen, run:ID or landing:ID"),
+    arg("--patch", "with the changed lines", action="store_true"),
+    show=show_diff,
+)
+def diff(api: Api, options: Options) -> object:
+    """List the changed files, with those that are not committed."""
+    return api.get(f"/tasks/{options.task}/diff", **given(options, "scope", "patch"))
+
+
+@verb(
+    arg("task", "default: every open task", type=task_id, nargs="?"),
+    show=table("task_id", "other_task_id", "branch", "files"),
+)
+def conflicts(api: Api, options: Options) -> object:
+    """List where work would conflict with its base or with another task's."""
+    return api.get("/conflicts", task_id=options.task)
+
+
+@verb(TASK, NO_WAIT, show=show_procedure)
+def verify(api: Api, options: Options) -> object:
+    """Run the task's check commands in its worktree, and wait. Exits 1 on a failure."""
+    return outcome(api, options, "/verifications", api.post(f"/tasks/{options.task}/verify"))
+
+
+@verb(TASK, *SHIPPING, field("--method", "squash, merge or rebase (default: the repository's)"), show=show_procedure)
+def land(api: Api, options: Options) -> object:
+    """Combine the work with its base, run the checks on that, advance the branch and close the task."""
+    body = given(options, "message", "method", "worktree_id")
+    return outcome(api, options, "/landings", api.post(f"/tasks/{options.task}/land", body))
+
+
+@verb(TASK, *SHIPPING, show=show_procedure)
+def pr(api: Api, options: Options) -> object:
+    """Commit and push the work, and open its pull request unless it has one."""
+    body = given(options, "message", "worktree_id")
+    return outcome(api, options, "/landings", api.post(f"/tasks/{options.task}/pull-request", body))
+
+
+@verb(TASK, NO_WAIT, show=show_procedure)
+def revert(api: Api, options: Options) -> object:
+    """Undo the task's latest landing with a new commit, and reopen the task."""
+    return outcome(api, options, "/landings", api.post(f"/tasks/{options.task}/revert"))
 
 
 @verb(

@@ -22,6 +22,7 @@ class GitHub(Site):
     def __init__(self):
         super().__init__()
         self.issues, self.lists, self.commits, self.files, self.moved, self.private = {}, {}, {}, {}, {}, set()
+        self.check_runs, self.statuses = {}, {}
         self._ids = itertools.count(1)
 
     def _now(self):
@@ -58,6 +59,12 @@ class GitHub(Site):
             "files": [{"filename": "totals.py", "additions": 2, "deletions": 1}],
         }
 
+    def check_run(self, pull, name, conclusion=None, summary=""):
+        run = {"id": next(self._ids), "name": name, "status": "completed" if conclusion else "in_progress"}
+        run |= {"conclusion": conclusion, "html_url": f"{pull['html_url']}/checks", "output": {"summary": summary}}
+        runs = self.check_runs.setdefault(pull["head"]["sha"], [])
+        runs[:] = [*(each for each in runs if each["name"] != name), run]  # Only the latest of a name is listed.
+
     def answer(self, request):
         token = request.headers.get("authorization")
         if token not in (None, f"Bearer {self.TOKEN}") or (not token and request.method != "GET"):
@@ -89,6 +96,21 @@ class GitHub(Site):
                 )
                 found = [each for (name, _number), each in self.issues.items() if name == repository]
                 return self._paged(request, [self._as_issue(each) for each in found[::-1] if each["state"] in states])
+            case "POST", ["pulls"]:
+                fields = json.loads(request.body)
+                if self._open_pulls(repository, fields["head"]):
+                    return Answer({"message": "Validation Failed"}, 422)
+                ends = {
+                    "head": {"ref": fields["head"], "sha": f"{next(self._ids):040x}"},
+                    "base": {"ref": fields["base"]},
+                }
+                return Answer(self.pull(repository=repository, author="me", **fields | ends), 201)
+            case "GET", ["pulls"]:
+                return self._paged(request, self._open_pulls(repository, request.values["head"].partition(":")[2]))
+            case "GET", ["commits", sha, "check-runs"]:
+                return Answer({"total_count": len(runs := self.check_runs.get(sha, [])), "check_runs": runs})
+            case "GET", ["commits", sha, "status"]:
+                return Answer({"state": "pending", "statuses": self.statuses.get(sha, [])})
             case "GET", ["issues" | "pulls" as kind, number, *rest]:
                 issue = self.issues.get((repository, int(number)))
                 if not issue or (kind == "pulls" and "head" not in issue):
@@ -101,6 +123,10 @@ class GitHub(Site):
             case "GET", ["contents", *path] if (name := f"{repository}:{'/'.join(path)}") in self.files:
                 return Answer(self.files[name], headers={"Content-Type": "application/vnd.github.raw+json"})
         return NOT_FOUND
+
+    def _open_pulls(self, repository, branch):
+        pulls = [each for (name, _number), each in self.issues.items() if name == repository and "head" in each]
+        return [each for each in pulls if each["state"] == "open" and each["head"]["ref"] == branch]
 
     def _as_issue(self, issue):
         if "head" not in issue:

@@ -1,0 +1,95 @@
+from datetime import datetime
+
+from ninja import Field, Schema
+
+
+class StepOut(Schema):
+    label: str
+    check_id: int | None = Field(alias="criterion_id")
+    process_id: int
+    command: str = Field(alias="process.command")
+    status: str = Field(alias="process.status")
+    exit_code: int | None = Field(alias="process.exit_code")
+    error: str = Field(alias="process.error")
+    output: str = Field(alias="process.log")
+    # The git tree that a check ran on.
+    tree: str
+    is_stale: bool
+
+
+class ProcedureOut(Schema):
+    id: int
+    task_id: int
+    status: str
+    progress: str
+    error: str
+    fix_run_id: int | None = Field(alias="fix_id")
+    created_at: datetime
+    ended_at: datetime | None
+
+
+class VerificationOut(ProcedureOut):
+    gate_id: int | None
+
+
+class VerificationDetailOut(VerificationOut):
+    steps: list[StepOut] = Field(alias="latest_steps")
+
+
+class LegOut(Schema):
+    worktree_id: int
+    branch: str
+    method: str
+    base: str
+    result: str
+    is_landed: bool
+    conflicts: list[str]
+    pull_request_id: int | None
+
+
+class LandingOut(ProcedureOut):
+    kind: str
+    message: str
+    reverts_id: int | None
+    # One for each repository.
+    parts: list[LegOut] = Field(alias="legs")
+
+
+class LandingDetailOut(LandingOut):
+    steps: list[StepOut] = Field(alias="latest_steps")
+
+
+class ChangeOut(Schema):
+    id: int
+    task_id: int
+    title: str
+    change_class: str
+    status: str
+    repository_id: int | None
+    worktree_id: int | None
+    landing_id: int | None
+    external_ref: str
+    human_intervened: bool
+    intervention_count: int
+    harness: str
+    model: str
+    cost: float | None
+    opened_at: datetime
+    verified_at: datetime | None
+    accepted_at: datetime | None
+    closed_at: datetime | None
+    notes: str
+    created_at: datetime
+    updated_at: datetime
+
+
+class InterventionOut(Schema):
+    id: int
+    change_id: int
+    kind: str
+    note: str
+    created_at: datetime
+
+
+class ChangeDetailOut(ChangeOut):
+    interventions: list[InterventionOut]

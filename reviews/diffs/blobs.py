@@ -1,0 +1,27 @@
+import re
+
+from django.utils.translation import gettext as _
+
+from tasks.errors import Invalid
+from tasks.git import git, run_git
+
+MAX_BYTES = 5 * 1024 * 1024
+OBJECT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+
+
+def size_of(store: str, blob: str) -> int:
+    """A side that is absent has no blob, and is empty."""
+    if blob and not OBJECT.fullmatch(blob):
+        raise Invalid(_("That is no version of a file."))
+    return int(git(store, "cat-file", "-s", blob)) if blob else 0
+
+
+def read_blob(store: str, blob: str) -> bytes:
+    if size_of(store, blob) > MAX_BYTES:
+        raise Invalid(_("The file has over 5 MB, which is the limit; open it in your editor."))
+    return run_git(store, "cat-file", "blob", blob).stdout if blob else b""
+
+
+def lines_of(data: bytes) -> list[str]:
+    """As git counts them."""
+    return data.decode(errors="replace").removesuffix("\n").split("\n") if data else []

@@ -1,0 +1,55 @@
+from django import forms
+
+from tasks.forms import Changes, Text
+
+
+class Verbatim(Text):
+    """A file's text, whose first and last spaces count."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.strip = False
+
+
+class LineCommentForm(Changes):
+    path = Text()
+    blob = Text()
+    line = forms.IntegerField()
+    is_removed_line = forms.BooleanField(required=False)
+    text = Text()
+
+
+class TextForm(Changes):
+    text = Text()
+
+
+class FileForm(Changes):
+    text = Verbatim()
+    version = Text()
+
+
+class LandingForm(Changes):
+    message = Text()
+    method = Text()
+    expected = Text()
+
+
+class RulesForm(Changes):
+    checks = Text()
+    method = Text()
+
+
+class ChangeForm(Changes):
+    title = Text()
+    change_class = Text()
+    external_ref = Text()
+    notes = Text()
+
+
+class InterventionForm(Changes):
+    kind = Text()
+    note = Text()
+
+
+class BaselineForm(Changes):
+    percent = forms.FloatField(required=False, min_value=0, max_value=100)

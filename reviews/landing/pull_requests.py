@@ -1,0 +1,108 @@
+"""The other way to land: push the branch, and open a pull request with the summary and the evidence."""
+
+import shlex
+from urllib.parse import urlencode
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils.translation import gettext as _
+
+from items.errors import FetchFailed
+from items.models.item import ISSUE, Source
+from items.references import github_reference
+from items.services.issues import MAX_BODY, name_on_github
+from items.services.items import add_item
+from items.services.links import associate
+from items.sources.base import documented_shape
+from items.sources.github_client import GitHub
+from reviews.changes import recording
+from reviews.landing import obstacles
+from reviews.landing.scratch import GIT_ENVIRONMENT, approved_work, git_with_hooks
+from reviews.models import Landing, Leg
+from reviews.steps import Steps, finish
+from reviews.verifying.staleness import expire_stale
+from reviews.work import Work, tree_of
+from tasks.errors import Refused, find
+from tasks.git import git
+from tasks.markdown import as_text
+from tasks.models import Check, Task
+
+
+def open_all(landing: Landing, steps: Steps) -> None:
+    """Each step may be repeated: a branch that has a pull request only gets the new commits."""
+    steps.require_retry_left()
+    names = []
+    for leg in landing.legs.select_related("worktree__repository", "checkpoint"):
+        head = _push(leg, steps)
+        steps.say(_("Opening the pull request"))
+        expire_stale(task := find(Task, landing.task_id))
+        url = _open(name_on_github(leg.worktree.repository), head, leg, task)
+        with transaction.atomic():
+            leg.pull_request = associate(task, add_item(url)).item
+            leg.save()
+            recording.note_proposed(task, leg.pull_request, leg.worktree)
+        names.append(leg.pull_request.external_id)
+    finish(
+        landing,
+        Landing.Status.SUCCEEDED,
+        message=_("Pushed it to the pull request %(name)s") % {"name": ", ".join(names)},
+    )
+
+
+def description(task: Task) -> str:
+    """A command's output stays here, since it may hold secrets."""
+    issues = task.associations.live().filter(item__source=Source.GITHUB, item__kind=ISSUE, item__state="OPEN")
+    own = issues.filter(Q(is_origin=True) | Q(item__in=task.filings.values("item")))
+    closing = [f"Closes {name}." for name in own.values_list("item__external_id", flat=True)]
+    checks = [_line(check) for check in task.checks.all()]
+    parts = [
+        task.summary or task.description,
+        "\n".join(closing),
+        "\n".join(["## Checks", "", *checks]) if checks else "",
+    ]
+    return "\n\n".join(filter(None, parts))[:MAX_BODY]
+
+
+def _line(check: Check) -> str:
+    if check.command:
+        how = f"{as_text(check.command)}. {as_text(check.evidence) or 'Not run.'}"
+    else:
+        how = (
+            f"Ticked by {'the agent' if check.met_by == 'agent' else 'hand'}. {as_text(check.evidence[:500])}"
+            if check.met
+            else ""
+        )
+    return f"- [{'x' if check.met else ' '}] {as_text(check.text)}" + (f"  \n  {how.strip()}" if how else "")
+
+
+def _push(leg: Leg, steps: Steps) -> str:
+    obstacles.require_finished_work(work := Work.of(leg.worktree))
+    if work.tree != approved_work(leg).tree:
+        raise Refused(_("The work has changed since you approved it; look at the diff, then try again."))
+    if not (head := git(leg.worktree.path, "branch", "--show-current")):
+        raise Refused(_("The worktree is on no branch; check one out there."))
+    hooked, commands = git_with_hooks(leg.store), []
+    if work.tree != tree_of(leg.store, work.head):
+        commands += ["git add --all", f"{hooked} commit --message={shlex.quote(leg.landing.message)}"]
+    commands.append(f"{hooked} push --no-follow-tags origin {shlex.quote(f'refs/heads/{head}:refs/heads/{head}')}")
+    if error := steps.run(_("Commit and push"), "\n".join(commands), leg.worktree, env=GIT_ENVIRONMENT).error:
+        raise Refused(f"{_('Commit and push')}: {error}")
+    return head
+
+
+def _open(repository: str, head: str, leg: Leg, task: Task) -> str:
+    github, route = GitHub(), f"/repos/{repository}/pulls"
+
+    def existing() -> str | None:
+        query = urlencode({"head": f"{repository.partition('/')[0]}:{head}", "base": leg.branch})
+        return next(github.each(f"{route}?{query}", lambda pull: pull["number"]), None)
+
+    title = leg.landing.message.partition("\n")[0][:256]
+    with documented_shape("GitHub"):
+        try:
+            fields = {"title": title, "head": head, "base": leg.branch, "body": description(task)}
+            number = existing() or github.request("POST", route, json=fields).json()["number"]
+        except FetchFailed:
+            if not (number := existing()):  # Else only its answer was lost.
+                raise
+    return github_reference(repository.partition("/")[0], repository.partition("/")[2], number, kind="pull").url

@@ -1,0 +1,135 @@
+"""Asking for a landing, a pull request or a revert. Each is a person's approval."""
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.models import Checkpoint, Worktree
+from agents.runs import queue
+from agents.worktrees.checkpoints import folder_lock, take_checkpoint
+from items.services.issues import name_on_github
+from items.sources.github_client import GitHub
+from reviews.landing import obstacles
+from reviews.models import Landing, Leg, Rules
+from reviews.options import LAND_METHOD, METHODS
+from reviews.verifying.services import plan
+from reviews.work import Work, require_worktrees, target_branch, tip_of, tree_of
+from tasks import provenance
+from tasks.errors import Outdated, Refused, find, validate
+from tasks.locks import locked
+from tasks.models import Task
+from tasks.services.repositories import require_in_place
+from tasks.services.tasks import require_approvable
+from tasks.services.timeline import record
+from tasks.typed.choices import one_of
+
+
+def land(
+    task: Task,
+    message: str = "",
+    method: str = "",
+    worktree_id: int | None = None,
+    expected: str = "",
+    kind: str = Landing.Kind.LAND,
+) -> Landing:
+    """It is for the work as it is now. `expected` is the `fingerprint` of the work that was shown."""
+    provenance.require_person(_("Only a person can land a task, or open its pull request."))
+    method = method and one_of(list(METHODS), method, _("Method"))
+    with locked(f"landing-task-{task.pk}"):
+        if under_way := _under_way(task, kind):
+            return under_way
+        worktrees = require_worktrees(task, worktree_id)
+        if kind == Landing.Kind.LAND:
+            require_approvable(task, task.checks.filter(command=""))
+            plan(task, worktrees)
+        works = [Work.of(each) for each in worktrees]
+        if expected and expected != fingerprint(works):
+            raise Outdated(_("The files have changed since that was shown. Look at the diff, then try again."))
+        if not (works := [each for each in works if each.tree != tree_of(each.store, each.fork_point())]):
+            raise Refused(_("There is nothing to land: the work is the same as its base."))
+        legs = [_leg(work, method, kind) for work in works]
+        return _enqueue(Landing(task=task, kind=kind, message=message.strip() or task.title), legs)
+
+
+def revert(landed: Landing) -> Landing:
+    """With a new commit. The task is reopened, and its worktree has the work again."""
+    provenance.require_person(_("Only a person can revert a landing."))
+    with locked(f"landing-task-{landed.task_id}"):
+        if under_way := _under_way(find(Task, landed.task_id), Landing.Kind.REVERT):
+            return under_way
+        undone = Leg.objects.filter(landing__reverts=landed, is_landed=True).values("worktree")
+        parts = list(landed.legs.filter(is_landed=True).exclude(worktree__in=undone))
+        if landed.kind != Landing.Kind.LAND or not parts:
+            raise Refused(_("%(name)s has not landed, or has been reverted.") % {"name": landed})
+        for part in parts:
+            require_in_place(part.worktree.repository)
+            _require_landable(part.store, part.branch)
+        subject = landed.message.partition("\n")[0]
+        lines = "\n".join(f"This reverts commit {part.result}." for part in parts)
+        landing = Landing(
+            task=landed.task, kind=Landing.Kind.REVERT, reverts=landed, message=f'Revert "{subject[:500]}"\n\n{lines}'
+        )
+        return _enqueue(landing, [Leg(worktree=part.worktree, branch=part.branch, method="squash") for part in parts])
+
+
+def last_landed(task: Task) -> Landing:
+    if landing := task.landings.filter(kind=Landing.Kind.LAND, legs__is_landed=True).first():
+        return landing
+    raise Refused(_("Task %(id)s has not been landed.") % {"id": task.pk})
+
+
+def fingerprint(works: list[Work]) -> str:
+    return "-".join(work.tree for work in works)
+
+
+def method_for(worktree: Worktree) -> str:
+    return Rules.of(worktree.repository).method or LAND_METHOD.get()
+
+
+def _under_way(task: Task, kind: str) -> Landing | None:
+    landing = task.landings.active().first()
+    if landing and landing.kind != kind:
+        raise Refused(_("%(name)s is under way; wait for it, or stop it.") % {"name": landing})
+    return landing
+
+
+def _leg(work: Work, method: str, kind: str) -> Leg:
+    worktree, branch = work.worktree, target_branch(work.worktree)
+    obstacles.require_finished_work(work)
+    if kind == Landing.Kind.LAND:
+        _require_landable(work.store, branch)
+    else:
+        obstacles.require_identity(work.store)
+        name_on_github(worktree.repository)
+        GitHub().require_token()
+    with folder_lock(worktree.path):
+        checkpoint = take_checkpoint(worktree.path, Checkpoint.Reason.BEFORE_LANDING, worktree.task_id, worktree.pk)
+    if checkpoint.branch == branch:
+        raise Refused(_("The worktree is on %(branch)s itself, so there is nothing to combine.") % {"branch": branch})
+    if Work.saved_in(worktree, checkpoint.commit) != work:
+        raise Outdated(_("The files are still changing; try again."))
+    return Leg(worktree=worktree, checkpoint=checkpoint, branch=branch, method=method or method_for(worktree))
+
+
+def _require_landable(store: str, branch: str) -> None:
+    obstacles.require_identity(store)
+    tip_of(store, branch)
+    obstacles.require_free_branch(store, branch)
+
+
+@transaction.atomic
+def _enqueue(landing: Landing, legs: list[Leg]) -> Landing:
+    validate(landing)
+    landing.save()
+    for leg in legs:
+        leg.landing = landing
+        leg.save()
+    messages: dict[str, str] = {
+        Landing.Kind.LAND: _("Approved it for landing on %(branch)s"),
+        Landing.Kind.REVERT: _("Asked to revert its landing on %(branch)s"),
+        Landing.Kind.PULL_REQUEST: _("Asked for a pull request against %(branch)s"),
+    }
+    record(
+        "landing_queued", messages[landing.kind] % {"branch": legs[0].branch}, landing.task_id, landing_id=landing.pk
+    )
+    queue.dispatch()
+    return landing

@@ -1,0 +1,71 @@
+"""This area's parts of the task page."""
+
+from typing import Any
+
+from django.db.models import Max, Prefetch
+from django.http import HttpRequest
+
+from agents.models import Process
+from reviews.models import Landing, Step
+from reviews.review.comments import drafts_of
+from reviews.review.feedback import pull_requests_of, remarks_of
+from tasks.models import Check, Task
+
+
+def task_panels(request: HttpRequest, task: Task, tab: str, others: dict[str, Any]) -> dict[str, Any]:
+    """`others` is what the lower areas have put on the page. A task that has had no worktree costs few queries."""
+    panels: dict[str, Any] = {}
+    if tab == "details":
+        panels["changes"] = (
+            task.changes.select_related("pull_request")
+            .defer("pull_request__content", "pull_request__messages", "pull_request__sync")
+            .prefetch_related("interventions")[:20]
+        )
+    if others["item_count"] and not task.resolution and (pull_requests := pull_requests_of(task)):
+        panels |= {
+            "pull_requests": pull_requests,
+            "new_remarks": sum(not each.is_sent for each in remarks_of(task, pull_requests)),
+        }
+    if not others["worktrees"]:
+        return panels
+    light: Any = Prefetch("steps__process", Process.objects.defer("log"))
+    landing = task.landings.prefetch_related("legs", light).first()
+    commands = list(task.checks.exclude(command="").values_list("met_at", flat=True))
+    panels |= {
+        "landing": landing if landing and _still_matters(landing, task) else None,
+        "verification": task.verifications.select_related("gate").prefetch_related(light).first(),
+        "has_commands": bool(commands),
+        "needs_verifying": None in commands,
+    }
+    if tab == "checks":
+        _add_last_steps(others["checks"])
+    elif tab == "diff":
+        panels |= {
+            "scope": request.GET.get("scope")
+            or (f"landing:{landing.pk}" if landing and task.resolution and _has_landed(landing) else "base"),
+            "turns": task.runs.chats().filter(changed_count__gt=0, before__worktree__isnull=False)[:20],
+            "landed": task.landings.filter(legs__is_landed=True).distinct()[:10],
+            "draft_count": drafts_of(task).count(),
+        }
+    return panels
+
+
+def _has_landed(landing: Landing) -> bool:
+    return landing.kind == Landing.Kind.LAND and any(leg.is_landed for leg in landing.legs.all())
+
+
+def _still_matters(landing: Landing, task: Task) -> bool:
+    if landing.status == Landing.Status.FAILED:
+        return not landing.fix_id and (not task.resolution or landing.kind == Landing.Kind.REVERT)
+    return landing.is_active or (_has_landed(landing) and bool(task.resolution))
+
+
+def _add_last_steps(checks: list[Check]) -> None:
+    """Each command check gets its latest run in the worktree, or the one that it landed with."""
+    ran = Step.objects.filter(criterion__in=[each.pk for each in checks if each.command])
+    counting = ran.filter(landing=None) | ran.filter(landing__status=Landing.Status.SUCCEEDED)
+    latest = counting.order_by().values("criterion").annotate(last=Max("pk")).values("last")
+    steps = {each.criterion_id: each for each in Step.objects.filter(pk__in=latest).select_related("process")}
+    for check in checks:
+        step = steps.get(check.pk)
+        check.step = step if step and step.process.command == check.command else None  # type: ignore[attr-defined]

@@ -1,0 +1,71 @@
+"""How this area reacts to the lower ones, and how its jobs join the queue."""
+
+from importlib import import_module
+from typing import Any
+
+from django.db.models import Q
+from django.dispatch import receiver
+from django.utils.translation import gettext as _
+
+from agents.models import Worktree
+from agents.processes.kinds import JobKind
+from agents.runs import queue
+from agents.signals import worktree_created
+from items.models.item import PULL_REQUEST, Item
+from items.signals import item_fetched
+from reviews import steps
+from reviews.changes.recording import follow_pull_request
+from reviews.landing.queueing import startable
+from reviews.models import Landing, Verification
+from reviews.verifying.defaults import apply_defaults
+from reviews.verifying.staleness import expire_stale
+from tasks import signals
+from tasks.errors import Refused
+from tasks.models import Gate, Task
+
+JobKind(Landing, startable, steps.recover)
+JobKind(
+    Verification,
+    lambda: Verification.objects.queued().filter(Q(gate=None) | Q(gate__state=Gate.State.APPROVED)),
+    steps.recover,
+)
+
+
+@receiver(signals.task_approving)
+def hash_again(task: Task, **kwargs: Any) -> None:
+    expire_stale(task)
+
+
+@receiver(worktree_created)
+def add_default_checks(worktree: Worktree, **kwargs: Any) -> None:
+    if not worktree.task.resolution:
+        apply_defaults(worktree.task, worktree.repository)
+
+
+@receiver(signals.gate_answered)
+def start_or_drop_verification(gate: Gate, **kwargs: Any) -> None:
+    for verification in Verification.objects.queued().filter(gate=gate):
+        if gate.state == Gate.State.APPROVED:
+            queue.dispatch()
+        else:
+            steps.finish(verification, Verification.Status.CANCELLED, _("You did not allow the checks to be run."))
+
+
+@receiver(signals.task_deleting)
+def keep_task_in_use(task: Task, **kwargs: Any) -> None:
+    if job := task.landings.active().first() or task.verifications.running().first():
+        raise Refused(_("%(name)s is under way; wait for it, or stop it.") % {"name": job})
+    for waiting in task.verifications.queued():
+        steps.stop(waiting)
+
+
+@receiver(signals.tasks_merging)
+def keep_merged_task_in_use(source: Task, **kwargs: Any) -> None:
+    keep_task_in_use(source)
+
+
+@receiver(item_fetched)
+def follow_finished_pull_request(item: Item, **kwargs: Any) -> None:
+    if item.kind == PULL_REQUEST and item.state in ("MERGED", "CLOSED"):
+        import_module("items.sources.github").learn_own_login()  # Only a worker that fetches has that loaded.
+        follow_pull_request(item)

@@ -1,0 +1,149 @@
+"""What verifications and landings share: running processes one after another, ending, and surviving a crash."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.models import Process, Worktree
+from agents.models.job import Job, Superseded
+from agents.options import JOB_RETRIES
+from agents.processes.lease import Interrupted, Lease
+from agents.processes.services import start_process, stop_process
+from agents.runs import queue
+from reviews.models import Procedure
+from reviews.options import CHECK_TIMEOUT
+from tasks import provenance
+from tasks.errors import Refused
+from tasks.models import Check, Gate
+from tasks.services import gates
+from tasks.services.timeline import record
+
+logger = logging.getLogger(__name__)
+
+LOOK_SECONDS = 0.05
+
+
+class CutOff(Exception):
+    """A step's worker died."""
+
+
+class Steps:
+    def __init__(self, job: Procedure, lease: Lease) -> None:
+        self.job, self.lease = job, lease
+
+    def run(
+        self, label: str, command: str, worktree: Worktree, check: Check | None = None, tree: str = "", **fields: Any
+    ) -> Process:
+        """Waits for its end. Raises `Interrupted` if it or the job was stopped."""
+        self.require_wanted()
+        kind, fields = (
+            Process.Kind.CHECK if check else Process.Kind.LANDING,
+            {"time_limit": CHECK_TIMEOUT.get(), **fields},
+        )
+        with transaction.atomic():
+            self.say(label)
+            process = start_process(kind, command, worktree, **fields)
+            self.job.steps.create(attempt=self.job.attempt, label=label, process=process, criterion=check, tree=tree)
+        while Process.objects.active().filter(pk=process.pk).exists():
+            self.lease.require_held()
+            if self.lease.interrupt:
+                raise Interrupted
+            time.sleep(LOOK_SECONDS)
+        process.refresh_from_db()
+        if process.crashes:
+            raise CutOff
+        if process.status == Process.Status.CANCELLED:
+            raise Interrupted
+        return process
+
+    @transaction.atomic
+    def say(self, progress: str) -> None:
+        if not self.job.this_attempt().update(progress=progress[:300]):
+            raise Superseded
+
+    def require_wanted(self) -> None:
+        interrupt = self.job.this_attempt().values_list("interrupt", flat=True).first()
+        if interrupt is None:
+            raise Superseded
+        if interrupt:
+            raise Interrupted
+
+    def require_retry_left(self) -> None:
+        if self.job.crashes > JOB_RETRIES.get():
+            raise Refused(_("Its worker died and no retry is left; try again."))
+
+    def stop_processes(self) -> None:
+        """Also those that an earlier attempt left."""
+        active = Process.objects.active().filter(pk__in=self.job.steps.values("process"))
+        for process in active.all():
+            with contextlib.suppress(Refused):
+                stop_process(process)
+        while active.exists():
+            self.lease.require_held()
+            time.sleep(LOOK_SECONDS)
+
+
+@contextlib.contextmanager
+def attempt_at(job: Procedure) -> Iterator[Steps]:
+    """Ends the job by how the block ends. The block itself calls `finish` for a success."""
+    with contextlib.suppress(Superseded), Lease(job) as lease:
+        steps = Steps(job, lease)
+        try:
+            steps.stop_processes()
+            yield steps
+        except (Interrupted, CutOff) as cause:
+            steps.stop_processes()
+            if isinstance(cause, CutOff) or job.this_attempt().filter(interrupt=Job.Interrupt.SHUTDOWN).exists():
+                recover(job)
+            else:
+                finish(job, Job.Status.CANCELLED)
+        except Refused as cause:
+            finish(job, Job.Status.FAILED, str(cause))
+        except Superseded:
+            raise
+        except Exception as error:
+            logger.exception("%s failed inside Agentic", job)
+            cause_in_words = _("Agentic itself failed (%(error)r); the server’s log has the details.") % {
+                "error": error
+            }
+            finish(job, Job.Status.FAILED, cause_in_words)
+
+
+@transaction.atomic
+def finish(job: Procedure, status: str, error: str = "", message: str = "") -> None:
+    current = type(job)._default_manager.active().filter(pk=job.pk, attempt=job.attempt)  # type: ignore[attr-defined]
+    if not current.update(status=status, error=error, ended_at=timezone.now(), interrupt="", progress=""):
+        raise Superseded
+    words = _("%(name)s was stopped") if status == Job.Status.CANCELLED else _("%(name)s failed. %(cause)s")
+    name = job._meta.model_name
+    record(f"{name}_{status}", message or words % {"name": job, "cause": error}, job.task_id, **{f"{name}_id": job.pk})
+    queue.dispatch()
+
+
+@transaction.atomic
+def recover(job: Procedure) -> None:
+    """Always as a new attempt, which first finds out what the last one did, and only then whether to go on."""
+    if current := job.this_attempt().first():
+        is_shutdown = current.interrupt == Job.Interrupt.SHUTDOWN
+        kept = {"interrupt": "" if is_shutdown else current.interrupt, "crashes": current.crashes + (not is_shutdown)}
+        current.this_attempt().update(**current.as_requeued | kept)
+        queue.dispatch()
+
+
+@transaction.atomic
+def stop(job: Procedure) -> None:
+    provenance.require_person(_("Only a person can stop that."))
+    job.refresh_from_db()
+    if not job.is_active:
+        raise Refused(_("%(name)s has already ended.") % {"name": job})
+    if job.started_at:
+        type(job)._default_manager.filter(pk=job.pk).update(interrupt=Job.Interrupt.CANCEL)
+    else:
+        gates.withdraw(Gate.objects.filter(pk=getattr(job, "gate_id", None) or 0), _("it was stopped"))
+        finish(job, Job.Status.CANCELLED)

@@ -1,0 +1,35 @@
+from django.urls import path
+
+from reviews.views import changes, diffs, landing, review
+
+urlpatterns = [
+    path("task/<int:task_id>/diff", diffs.whole, name="diff"),
+    path("task/<int:task_id>/diff/state", diffs.state, name="diff_state"),
+    path("worktree/<int:worktree_id>/diff", diffs.one_file, name="file_diff"),
+    path("worktree/<int:worktree_id>/image/<slug:blob>.<slug:suffix>", diffs.image, name="diff_image"),
+    path("worktree/<int:worktree_id>/viewed", review.viewed, name="file_viewed"),
+    path("worktree/<int:worktree_id>/edit", review.edit, name="file_edit"),
+    path("worktree/<int:worktree_id>/discard", review.discard, name="file_discard"),
+    path("worktree/<int:worktree_id>/comment", review.comment, name="line_comment_add"),
+    path("line-comment/<int:comment_id>", review.edit_comment, name="line_comment_edit"),
+    path("line-comment/<int:comment_id>/remove", review.remove_comment, name="line_comment_remove"),
+    path("task/<int:task_id>/review", review.send, name="review_send"),
+    path("task/<int:task_id>/feedback", review.forward, name="feedback_send"),
+    path("task/<int:task_id>/conflicts", landing.conflicts, name="conflicts"),
+    path("task/<int:task_id>/verify", landing.verify, name="verify"),
+    path("task/<int:task_id>/land", landing.land, name="land"),
+    path("verification/<int:pk>/stop", landing.stop, {"kind": "verification"}, name="verification_stop"),
+    path("verification/<int:pk>/fix", landing.fix, {"kind": "verification"}, name="verification_fix"),
+    path("landing/<int:pk>/stop", landing.stop, {"kind": "landing"}, name="landing_stop"),
+    path("landing/<int:pk>/fix", landing.fix, {"kind": "landing"}, name="landing_fix"),
+    path("landing/<int:pk>/revert", landing.revert, name="landing_revert"),
+    path("repository/<int:repository_id>/rules", landing.rules, name="rules"),
+    path("task/<int:task_id>/change", changes.create, name="change_create"),
+    path("task/<int:task_id>/change/<int:item_id>", changes.record_merge, name="change_record"),
+    path("change/<int:change_id>", changes.edit, name="change_edit"),
+    path("change/<int:change_id>/status", changes.move, name="change_move"),
+    path("change/<int:change_id>/intervene", changes.intervene, name="change_intervene"),
+    path("change/<int:change_id>/remove", changes.remove, name="change_remove"),
+    path("metrics", changes.metrics_page, name="metrics"),
+    path("metrics/baseline/<slug:metric>", changes.baseline, name="baseline"),
+]

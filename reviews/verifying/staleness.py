@@ -1,0 +1,74 @@
+"""A pass holds only for the files that it ran on."""
+
+import time
+
+from django.db import transaction
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.utils.translation import gettext as _
+
+from agents.models import Worktree
+from agents.worktrees.snapshots import changes_between
+from reviews.models import Step
+from reviews.work import Work, some_of
+from tasks.errors import Refused
+from tasks.locks import locked_if_free
+from tasks.models import Check, Task
+from tasks.models.task import is_in_flight
+from tasks.services.checks import store_outcome
+
+LOCK = "watch-verified"
+SHORTEST_PAUSE = 1.5
+# The pause is this many times the work, so that large or many worktrees take at most a tenth of a core.
+PAUSE_FACTOR = 10
+
+
+def passed_checks() -> QuerySet[Check]:
+    return Check.objects.exclude(command="").filter(is_in_flight("task"), met_at__isnull=False)
+
+
+def watch() -> None:
+    """A short job that lasts while any open task has a pass."""
+    with locked_if_free(LOCK) as is_the_watcher:
+        while is_the_watcher and passed_checks().exists():
+            began = time.monotonic()
+            expire_stale()
+            time.sleep(max(SHORTEST_PAUSE, PAUSE_FACTOR * (time.monotonic() - began)))
+
+
+def expire_stale(task: Task | None = None) -> None:
+    passes = Step.objects.filter(
+        criterion=OuterRef("pk"), process__exit_code=0, process__ended_at__lte=OuterRef("met_at")
+    )
+    checks = (passed_checks().filter(task=task) if task else passed_checks()).annotate(
+        step_id=Subquery(passes.reverse().values("pk")[:1])
+    )
+    steps = (
+        Step.objects.select_related("process__worktree__repository")
+        .defer("process__log")
+        .in_bulk([each.step_id for each in checks])
+    )
+    present: dict[Worktree | None, Work | None] = {}
+    for check in checks:
+        step = steps.get(check.step_id)
+        worktree = step.process.worktree if step else None
+        if worktree not in present:
+            present[worktree] = _read(worktree)
+        if not step or not (now := present[worktree]):
+            _expire(check, step, _("Stale: the worktree that it passed in is gone."))
+        elif now.tree != step.tree:
+            paths = some_of(list(changes_between(now.store, step.tree, now.tree)))
+            _expire(check, step, _("Stale: files have changed since it passed (%(paths)s).") % {"paths": paths})
+
+
+def _read(worktree: Worktree | None) -> Work | None:
+    try:
+        return Work.of(worktree) if worktree else None
+    except Refused:
+        return None
+
+
+@transaction.atomic
+def _expire(check: Check, step: Step | None, why: str) -> None:
+    if current := passed_checks().filter(pk=check.pk, met_at=check.met_at).first():  # Else it has run again meanwhile.
+        store_outcome(current, False, why)
+        Step.objects.filter(pk=step.pk if step else 0).update(is_stale=True)

@@ -1,0 +1,88 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from items.references import github_repository_of
+from reviews import radar, steps
+from reviews.changes.reverts import notice_reverts
+from reviews.forms import LandingForm, RulesForm
+from reviews.landing import services
+from reviews.models import Landing, Look, Procedure, Rules, Verification
+from reviews.options import LAND_METHOD, METHODS
+from reviews.review.comments import drafts_of
+from reviews.review.feedback import ask_to_fix, pull_requests_of
+from reviews.verifying import services as verifying
+from reviews.verifying.defaults import save_rules
+from reviews.work import Work, require_worktrees, target_branch
+from tasks.errors import find
+from tasks.models import Repository, Task
+from tasks.web.responses import cleaned, dialog, done
+
+KINDS: dict[str, type[Procedure]] = {"verification": Verification, "landing": Landing}
+
+
+def conflicts(request: HttpRequest, task_id: int) -> HttpResponse:
+    """Loaded after the page, which git must not hold up."""
+    notice_reverts(task := find(Task, task_id))
+    return render(request, "reviews/_conflicts.html", {"conflicts": radar.conflicts(task)})
+
+
+@require_POST
+def verify(request: HttpRequest, task_id: int) -> HttpResponse:
+    verifying.verify(find(Task, task_id))
+    return done(request)
+
+
+def land(request: HttpRequest, task_id: int) -> HttpResponse:
+    task = find(Task, task_id)
+    if request.method == "POST":
+        kind = Landing.Kind.PULL_REQUEST if "pull_request" in request.POST else Landing.Kind.LAND
+        services.land(task, kind=kind, **cleaned(LandingForm(request.POST)))
+        return done(request)
+    works = [Work.of(each) for each in require_worktrees(task)]
+    seen = set(Look.objects.filter(worktree__task=task).values_list("tree", flat=True))
+    last = task.landings.exclude(kind=Landing.Kind.REVERT).first()
+    context = {
+        "task": task,
+        "message": last.message if last and last.status != Landing.Status.SUCCEEDED else task.title,
+        "fingerprint": services.fingerprint(works),
+        "targets": [(each.worktree.repository.name, target_branch(each.worktree)) for each in works],
+        "method": METHODS[services.method_for(works[0].worktree)],
+        "methods": METHODS,
+        "command_count": task.checks.exclude(command="").count(),
+        "is_unseen": any(each.tree not in seen for each in works),
+        "draft_count": drafts_of(task).count(),
+        "is_on_github": all(github_repository_of(each.worktree.repository.remote_url) for each in works),
+        "has_pull_request": any(
+            each.metadata["branch"] == work.worktree.branch for each in pull_requests_of(task) for work in works
+        ),
+    }
+    return dialog(request, "reviews/land.html", context)
+
+
+@require_POST
+def stop(request: HttpRequest, kind: str, pk: int) -> HttpResponse:
+    steps.stop(find(KINDS[kind], pk))
+    return done(request)
+
+
+@require_POST
+def fix(request: HttpRequest, kind: str, pk: int) -> HttpResponse:
+    ask_to_fix(job := find(KINDS[kind], pk))
+    return done(request, go_to=job.get_absolute_url())
+
+
+@require_POST
+def revert(request: HttpRequest, pk: int) -> HttpResponse:
+    services.revert(find(Landing, pk))
+    return done(request)
+
+
+def rules(request: HttpRequest, repository_id: int) -> HttpResponse:
+    repository = find(Repository, repository_id)
+    if request.method != "POST":
+        context = {"rules": Rules.of(repository), "methods": METHODS, "usual": METHODS[LAND_METHOD.get()]}
+        return dialog(request, "reviews/rules.html", context)
+    save_rules(repository, **RulesForm(request.POST).given())
+    return done(request, _("Saved."))
