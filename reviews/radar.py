@@ -35,9 +35,7 @@ class Blip:
     paths: set[str]
 
     def touches(self, path: str) -> bool:
-        """Git names a file that is in a folder's way `name~commit`."""
-        name = path if path in self.paths else path.rpartition("~")[0] or path
-        return name in self.paths or any(each.startswith(f"{name}/") for each in self.paths)
+        return path in self.paths or path in self.folders
 
     @cached_property
     def folders(self) -> set[str]:

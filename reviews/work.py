@@ -106,7 +106,9 @@ def merged(store: str, ours: str, theirs: str) -> tuple[str, list[str]]:
     if result.returncode not in (0, 1) or not result.stdout:
         raise failure_of("merge-tree", result.stderr)
     tree, *paths = os.fsdecode(result.stdout).removesuffix("\0").split("\0")
-    return tree, [storable(path) for path in dict.fromkeys(paths)] or ["?"] * result.returncode
+    # Git renames a file that is in a folder's way to `name~commit`.
+    names = (storable(path.removesuffix(f"~{ours}").removesuffix(f"~{theirs}")) for path in paths)
+    return tree, list(dict.fromkeys(names)) or ["?"] * result.returncode
 
 
 def tree_of(store: str, commit: str) -> str:

@@ -20,6 +20,7 @@ from tasks import provenance
 from tasks.errors import Invalid, Refused
 from tasks.locks import locked
 from tasks.models import Repository, Task
+from tasks.services.repositories import present_remote
 from tasks.services.timeline import record
 from tasks.typed.choices import one_of
 
@@ -31,7 +32,7 @@ PICKER_PAGES = 5
 
 
 def name_on_github(repository: Repository) -> str:
-    if name := github_repository_of(repository.remote_url):
+    if name := github_repository_of(present_remote(repository)):
         return name
     raise Invalid(_("The remote “origin” of %(name)s is not on GitHub.") % {"name": repository})
 

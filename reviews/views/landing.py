@@ -17,6 +17,7 @@ from reviews.verifying.defaults import save_rules
 from reviews.work import Work, require_worktrees, target_branch
 from tasks.errors import find
 from tasks.models import Repository, Task
+from tasks.services.repositories import present_remote
 from tasks.web.responses import cleaned, dialog, done
 
 KINDS: dict[str, type[Procedure]] = {"verification": Verification, "landing": Landing}
@@ -53,7 +54,7 @@ def land(request: HttpRequest, task_id: int) -> HttpResponse:
         "command_count": task.checks.exclude(command="").count(),
         "is_unseen": any(each.tree not in seen for each in works),
         "draft_count": drafts_of(task).count(),
-        "is_on_github": all(github_repository_of(each.worktree.repository.remote_url) for each in works),
+        "is_on_github": all(github_repository_of(present_remote(each.worktree.repository)) for each in works),
         "has_pull_request": any(
             each.metadata["branch"] == work.worktree.branch for each in pull_requests_of(task) for work in works
         ),

@@ -58,6 +58,15 @@ def update_repository(repository: Repository, **fields: Any) -> Repository:
     return repository
 
 
+def present_remote(repository: Repository) -> str:
+    """A remote may be added or changed after the repository was registered."""
+    if (url := _remote_url(Path(repository.path))[:2000]) and url != repository.remote_url:
+        repository.remote_url = url
+        with transaction.atomic():
+            repository.save(update_fields=["remote_url"])
+    return repository.remote_url
+
+
 def require_in_place(repository: Repository) -> None:
     if not resolve_commit(repository.path, "HEAD"):
         raise Refused(

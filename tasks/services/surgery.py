@@ -42,6 +42,7 @@ def edit_tasks(ids: Sequence[int], change: Callable[[Task], object]) -> Snapshot
 
 
 def approve_tasks(ids: Sequence[int]) -> Snapshot:
+    provenance.require_person(_("Only a person can approve a task."))
     for task in _tasks(ids):
         signals.task_approving.send(Task, task=task)
     return edit_tasks(ids, close_as_approved)

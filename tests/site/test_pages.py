@@ -119,6 +119,7 @@ def test_every_list_costs_the_same_number_of_queries_however_long(owner, task, r
         return counted
 
     fill(task, repository["id"], 2)
+    owner.get("/")  # The first page of a process builds the inbox's statement.
     few = costs()
     fill(task, repository["id"], 12)
 

@@ -8,8 +8,7 @@ from tests.support.server import eventually
 
 class Project:
     def __init__(self, server, files=None, checks=()):
-        self.server, self._first = server, server.new_task()
-        self.checkout, self.id = self._first["checkout"], self._first["repositories"][0]["id"]
+        self.server, (self.checkout, self.id) = server, server.new_repository()
         git(self.checkout, "config", "user.name", "Dev")
         git(self.checkout, "config", "user.email", "dev@example.com")
         if files:

@@ -118,11 +118,14 @@ class Server:
         env = {"SCRIPTED_SESSIONS": str(sessions)}
         return self.post("/harnesses", **{"id": name, "name": "Scripted", "env": env, **command, **fields})["id"]
 
+    def new_repository(self):
+        checkout = make_repository(self.home / "my projects" / f"café {next(self._numbers)}")
+        return checkout, self.post("/repositories", path=str(checkout))["id"]
+
     def new_task(self, title="Fix the café's menu", **fields):
         """A task with a repository of its own, at `task["checkout"]`."""
-        checkout = make_repository(self.home / "my projects" / f"café {next(self._numbers)}")
-        repository = self.post("/repositories", path=str(checkout))
-        return self.post("/tasks", title=title, repository_ids=[repository["id"]], **fields) | {"checkout": checkout}
+        checkout, repository_id = self.new_repository()
+        return self.post("/tasks", title=title, repository_ids=[repository_id], **fields) | {"checkout": checkout}
 
     def prompt(self, task, *steps, **fields):
         return self.post(f"/tasks/{task['id']}/runs", prompt=script(*steps), **fields)
