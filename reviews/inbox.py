@@ -1,18 +1,19 @@
 from dataclasses import replace
 from typing import Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from agents.models import Worktree
+from agents.models import Run, Worktree
 from items.models import Association, GitHubAccount
 from reviews.changes.recording import unrecorded_merges
-from reviews.models import Landing
+from reviews.models import Landing, Procedure, Verification
 from tasks import inbox
 from tasks.inbox import Action, Entry, Kind
 from tasks.models import Task
+from tasks.models.task import is_in_flight
 
 APPROVAL = inbox.KINDS["approval"]
 
@@ -45,10 +46,21 @@ def _failed_landings() -> QuerySet[Landing]:
     )
 
 
-def _failure(landing: Landing) -> Entry:
-    url, ids = reverse("landing_fix", args=[landing.pk]), {"landing_id": landing.pk}
-    fix = Action(f"fix:{landing.pk}", "fix_landing", _("Ask the agent to fix it"), url, ids=ids)
-    return Entry(landing.task, landing.error, [fix] if landing.is_fixable else [], landing.task.get_absolute_url())
+def _failed_verifications() -> QuerySet[Verification]:
+    """Unless something has been done about it since, or an agent that asked for it is still at work."""
+    since = {"task": OuterRef("task"), "created_at__gt": OuterRef("created_at")}
+    runs = Run.objects.chats().filter(Q(**since) | Q(task=OuterRef("task"), ended_at=None))
+    is_followed = Exists(Verification.objects.filter(**since)) | Exists(Landing.objects.filter(**since)) | Exists(runs)
+    failed = Verification.objects.filter(is_in_flight("task"), ~is_followed, status=Verification.Status.FAILED)
+    unmet = failed.filter(task__met_count__lt=F("task__check_count"))
+    return unmet.select_related("task").prefetch_related("steps__process")
+
+
+def _failure(job: Procedure) -> Entry:
+    name = job._meta.model_name
+    url, ids = reverse(f"{name}_fix", args=[job.pk]), {f"{name}_id": job.pk}
+    fix = Action(f"fix:{job.pk}", f"fix_{name}", _("Ask the agent to fix it"), url, ids=ids)
+    return Entry(job.task, job.error, [fix] if job.is_fixable else [], job.get_absolute_url())
 
 
 def _recording(link: Association) -> Entry:
@@ -64,6 +76,7 @@ def _recording(link: Association) -> Entry:
 
 replace(APPROVAL, rows=_in_review, describe=_submission)
 Kind("failed_landing", gettext_lazy("Failed landings"), 25, _failed_landings, _failure)
+Kind("failed_verification", gettext_lazy("Failed checks"), 26, _failed_verifications, _failure)
 Kind(
     "record_change_merged_pr",
     gettext_lazy("Merged pull requests"),

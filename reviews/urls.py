@@ -6,6 +6,7 @@ urlpatterns = [
     path("task/<int:task_id>/diff", diffs.whole, name="diff"),
     path("task/<int:task_id>/diff/state", diffs.state, name="diff_state"),
     path("worktree/<int:worktree_id>/diff", diffs.one_file, name="file_diff"),
+    path("worktree/<int:worktree_id>/files", diffs.more_files, name="more_files"),
     path("worktree/<int:worktree_id>/image/<slug:blob>.<slug:suffix>", diffs.image, name="diff_image"),
     path("worktree/<int:worktree_id>/viewed", review.viewed, name="file_viewed"),
     path("worktree/<int:worktree_id>/edit", review.edit, name="file_edit"),

@@ -32,7 +32,8 @@ class SplitTest(unittest.TestCase):
 FIRST_TASK = """\
 Splitting 10.00 three ways gives 3.33 each, so a cent goes missing.
 
-**Try it:** write “Fix it” to the agent, allow the test command when it asks, then press *Refresh with agent*.
+**Try it:** write “Fix it” to the agent, and allow the test command when it asks.
+Then read the *Diff*, press *Verify*, and *Land* it.
 
 The demo's agent follows a script and uses no model. Its edits and its test run are real."""
 
@@ -41,7 +42,6 @@ def seed() -> None:
     django.setup()
     from agents.harnesses.services import save_harness
     from agents.models import Harness
-    from agents.worktrees.snapshots import IDENTITY
     from items.services.items import add_item
     from items.services.links import associate
     from stack.services import push
@@ -54,8 +54,10 @@ def seed() -> None:
     for name, text in SAMPLE_FILES.items():
         (folder / name).write_text(text)
     git(folder, "init", "--initial-branch=main")
+    for setting in (("user.name", "Demo"), ("user.email", "demo@example.com"), ("commit.gpgSign", "false")):
+        git(folder, "config", *setting)
     git(folder, "add", "--all")
-    git(folder, "commit", "--no-gpg-sign", "-m", "Split a bill", env=IDENTITY)
+    git(folder, "commit", "-m", "Split a bill")
     linked = [add_repository(str(folder)).pk]
 
     script = str(Path(__file__).with_name("agent.py"))
@@ -81,7 +83,7 @@ def seed() -> None:
         line="Start here: a split bill loses a cent #bug !high due:tomorrow",
         description=FIRST_TASK,
         repository_ids=linked,
-        checks=[{"text": "The shares of 10.00 among three add up to 10.00"}, {"text": "Both tests pass"}],
+        checks=[{"text": "Both tests pass", "command": "python3 -m unittest"}],
     )
     associate(fix, add_item("From support: a bill of 10.00 for three came to 9.99."))
     associate(fix, add_item(str(folder / "tabsplit.py")), "Where the shares are worked out")

@@ -9,11 +9,15 @@ MAX_BYTES = 5 * 1024 * 1024
 OBJECT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 
 
+def object_id(text: str) -> str:
+    if not OBJECT.fullmatch(text):
+        raise Invalid(_("That is no version of a file."))
+    return text
+
+
 def size_of(store: str, blob: str) -> int:
     """A side that is absent has no blob, and is empty."""
-    if blob and not OBJECT.fullmatch(blob):
-        raise Invalid(_("That is no version of a file."))
-    return int(git(store, "cat-file", "-s", blob)) if blob else 0
+    return int(git(store, "cat-file", "-s", object_id(blob))) if blob else 0
 
 
 def read_blob(store: str, blob: str) -> bytes:

@@ -63,6 +63,11 @@ class Procedure(Job):
     def failed_steps(self) -> list["Step"]:
         return [step for step in self.latest_steps if step.process.status == Job.Status.FAILED]
 
+    @property
+    def is_fixable(self) -> bool:
+        """The work is at fault, not the state of the repository."""
+        return bool(self.failed_steps)
+
 
 class VerificationQuerySet(JobQuerySet["Verification"]):
     pass
@@ -111,10 +116,7 @@ class Landing(Procedure):
 
     @property
     def is_fixable(self) -> bool:
-        """The work is at fault, not the state of the repository."""
-        return self.kind != self.Kind.REVERT and bool(
-            self.failed_steps or any(leg.conflicts for leg in self.legs.all())
-        )
+        return self.kind != self.Kind.REVERT and (super().is_fixable or any(leg.conflicts for leg in self.legs.all()))
 
 
 class Leg(models.Model):

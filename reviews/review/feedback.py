@@ -46,7 +46,7 @@ def ask_to_fix(job: Procedure) -> Run:
         if job.fix:
             return job.fix
         conflicted = [leg for leg in job.legs.all() if leg.conflicts] if isinstance(job, Landing) else []
-        if job.status != job.Status.FAILED or not (job.is_fixable if isinstance(job, Landing) else job.failed_steps):
+        if job.status != job.Status.FAILED or not job.is_fixable:
             raise Refused(_("%(name)s has no failure that an agent could fix.") % {"name": job})
         worktree = conflicted[0].worktree if conflicted else job.failed_steps[0].process.worktree
 

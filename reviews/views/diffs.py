@@ -10,10 +10,10 @@ from django.utils.translation import gettext as _
 from agents.acp.payloads import storable
 from agents.models import Worktree
 from agents.models.run import IMAGE_TYPES
-from reviews.diffs.blobs import read_blob
-from reviews.diffs.comparisons import path_of
-from reviews.diffs.hunks import read_diff
-from reviews.diffs.marking import marked_comparisons
+from reviews.diffs.blobs import object_id, read_blob
+from reviews.diffs.comparisons import Comparison, path_of
+from reviews.diffs.hunks import CONTEXT, read_diff
+from reviews.diffs.marking import marked, marked_comparisons
 from reviews.landing.services import fingerprint
 from reviews.models import LineComment
 from reviews.review.marks import note_look
@@ -21,7 +21,9 @@ from reviews.work import Work, worktrees_of
 from tasks.errors import NotFound, Refused, find
 from tasks.models import Task
 
-FIRST_SCREEN_LINES, FIRST_SCREEN_FILES = 150, 4
+FIRST_SCREEN_LINES, FIRST_SCREEN_FILES = 40, 4
+# The others follow in a second answer, so that the first screen does not wait for them.
+FILES_AT_ONCE = 25
 
 
 def whole(request: HttpRequest, task_id: int) -> HttpResponse:
@@ -33,8 +35,9 @@ def whole(request: HttpRequest, task_id: int) -> HttpResponse:
     files = [(each, file) for each in comparisons for file in each.files]
     room = FIRST_SCREEN_LINES
     for comparison, file in [pair for pair in files if not pair[1].is_viewed][:FIRST_SCREEN_FILES]:
-        if (room := room - file.lines) > 0 and not file.is_repository:
+        if room > 0 and not file.is_repository:
             file.body = _body(comparison.worktree, file.path, file.old_blob, file.new_blob)  # type: ignore[attr-defined]
+        room -= file.lines + 2 * CONTEXT
     for comparison in comparisons:
         if comparison.is_present:
             note_look(comparison.worktree, comparison.new)
@@ -42,6 +45,7 @@ def whole(request: HttpRequest, task_id: int) -> HttpResponse:
         "task": task,
         "comparisons": comparisons,
         "is_split": is_split,
+        "at_once": FILES_AT_ONCE,
         "count": len(files),
         "added": sum(file.added or 0 for _comparison, file in files),
         "removed": sum(file.removed or 0 for _comparison, file in files),
@@ -49,6 +53,12 @@ def whole(request: HttpRequest, task_id: int) -> HttpResponse:
         "fingerprint": "-".join(each.new for each in comparisons if each.is_present),
     }
     return render(request, "reviews/_diff.html", context)
+
+
+def more_files(request: HttpRequest, worktree_id: int) -> HttpResponse:
+    old, new = (object_id(request.GET.get(side, "")) for side in ("old", "new"))
+    comparison = marked(Comparison(find(Worktree, worktree_id), old, new, "present" in request.GET))
+    return render(request, "reviews/_files.html", {"each": comparison, "files": comparison.files[FILES_AT_ONCE:]})
 
 
 def state(request: HttpRequest, task_id: int) -> HttpResponse:

@@ -7,6 +7,17 @@ const view = () => document.querySelector(".diff-view");
 const files = () => [...document.querySelectorAll(".file")];
 const reload = () => view() && htmx.trigger(view(), "reload");
 let place;
+// Comments that are being written. They outlive a new diff, another layout and a visit to another tab.
+const writing = new Set();
+
+function putBackComments(file) {
+  const body = file.querySelector(".file-body");
+  for (const form of writing) {
+    if (form.dataset.in !== file.id) continue;
+    (body.querySelector(form.dataset.under)?.parentElement ?? body.lastElementChild).after(form);
+    htmx.process(form);
+  }
+}
 
 async function load(file) {
   const { worktree, path, old, new: now, asked, whole } = file.dataset;
@@ -15,13 +26,11 @@ async function load(file) {
   const body = file.querySelector(".file-body");
   const response = await fetch(`${worktree}/diff?${query}`).catch(() => null);
   if (!response?.ok) return void setTimeout(() => inSight.observe(body), 3000);
-  // Comments that are being written in it stay, each under its line.
-  const writing = [...body.querySelectorAll("form.line-comment")];
   body.innerHTML = await response.text();
   body.style.height = "";
   body.classList.add("is-loaded");
   htmx.process(body);
-  for (const form of writing) (body.querySelector(form.dataset.under)?.parentElement ?? body.lastElementChild).after(form);
+  putBackComments(file);
 }
 
 const inSight = new IntersectionObserver((entries) => {
@@ -40,14 +49,22 @@ function show(file) {
 const current = () => document.activeElement.closest(".file") ?? files().find((each) => each.getBoundingClientRect().bottom > view().getBoundingClientRect().top + 50);
 
 on("htmx:beforeSwap", ".diff-view", (element, { target }) => target === element && (place = current()?.id));
+// Both for the diff and for the files that follow its first ones.
 on("htmx:afterSwap", ".diff-view", (element, { target }) => {
-  if (target !== element) return;
-  inSight.disconnect();
-  for (const body of element.querySelectorAll(".file-body:not(.is-loaded)")) {
-    body.style.height = `${Math.min(Number(body.dataset.lines) + 4, 300) * LINE_HEIGHT}px`;
-    inSight.observe(body);
+  if (target === element) inSight.disconnect();
+  else if (!target.querySelector(".file-body:not([data-watched])")) return;
+  for (const body of element.querySelectorAll(".file-body:not([data-watched])")) {
+    body.dataset.watched = "";
+    if (body.matches(".is-loaded")) putBackComments(body.parentElement);
+    else {
+      body.style.height = `${Math.min(Number(body.dataset.lines) + 4, 300) * LINE_HEIGHT}px`;
+      body.parentElement.style.containIntrinsicHeight = `auto ${body.style.height}`;
+      inSight.observe(body);
+    }
   }
-  if (place && place !== files()[0]?.id) document.getElementById(place)?.scrollIntoView();
+  const file = document.getElementById(place);
+  if (file && file !== files()[0]) file.scrollIntoView();
+  if (file) place = undefined;
 });
 
 const ACTIONS = {
@@ -75,7 +92,8 @@ on("click", "[data-reload-diff]", reload);
 on("saved", "#file-editor", reload);
 on("click", "[data-show]", ({ dataset }) => {
   const file = document.getElementById(dataset.show);
-  file.classList.remove("is-folded");
+  if (!file) place = dataset.show; // It is shown when it arrives.
+  file?.classList.remove("is-folded");
   show(file);
 });
 
@@ -87,11 +105,13 @@ on("click", ".code-row > button", (number) => {
   for (const [name, value] of Object.entries(values)) form.elements[name].value = value;
   form.action = `${file.dataset.worktree}/comment`;
   form.dataset.under = `.code-row > [data-${side}="${values.line}"]`;
+  form.dataset.in = file.id;
+  writing.add(form);
   number.parentElement.after(form);
   htmx.process(form);
   form.elements.text.focus();
 });
-on("closed", "form.line-comment", (form) => setTimeout(() => form.remove()));
+on("closed", "form.line-comment", (form) => writing.delete(form) && setTimeout(() => form.remove()));
 on("saved", ".file form", (form) => {
   const file = form.closest(".file");
   setTimeout(() => load(file).then(() => file.contains(document.activeElement) || file.focus({ preventScroll: true })));

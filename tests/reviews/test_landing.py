@@ -79,8 +79,7 @@ def test_a_conflict_changes_nothing_and_can_go_to_the_agent(server, project, met
 
     assert (result.returncode, "It conflicts with main in app.py." in result.stderr) == (1, True)
     assert (project.state(), git(task["path"], "status", "--porcelain")) == before
-    (entry,) = [each for each in server.get("/inbox")["suggestions"] if each["task_id"] == task["id"]]
-    assert entry["kind"] == "failed_landing"
+    assert project.needs(task) == ["failed_landing"]
     run = server.post(f"/landings/{json.loads(result.stdout)['id']}/fix")
     assert "app.py" in server.ended(run)["prompt"]
 

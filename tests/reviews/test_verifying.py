@@ -43,7 +43,9 @@ def test_a_failure_goes_to_the_agent_s_session_once_with_its_output(server, proj
     first = server.ended(server.prompt(task, ["say", "Done."]))
     failed = project.verify(task)
 
+    assert project.needs(task) == ["failed_verification"]
     run = server.json("verification", "fix", failed["id"])
+    assert project.needs(task) == []
 
     assert "expected 2, got 3" in run["prompt"]
     assert server.ended(run)["session_id"] == first["session_id"]

@@ -167,6 +167,7 @@ def test_the_demo_fixes_a_real_bug_on_data_that_it_throws_away(own_server):
 
     assert "Both tests **pass**" in demo.said(demo.ended(run))
     assert "divmod" in Path(run["cwd"], "tabsplit.py").read_text()
+    assert demo.json("task", "land", task["id"], env={"AGENTIC_DATA_DIR": str(demo.data)})["status"] == "succeeded"
     assert ">Demo<" in demo.http.get("/").text
     demo.stop()
     assert not demo.data.exists()

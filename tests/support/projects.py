@@ -59,6 +59,9 @@ class Project:
         listed = self.server.get(f"/changes?task_id={task['id']}")
         return [self.server.get(f"/changes/{each['id']}") for each in listed]
 
+    def needs(self, task):
+        return [each["kind"] for each in self.server.get("/inbox")["suggestions"] if each["task_id"] == task["id"]]
+
     def hook(self, name, script):
         (hook := self.checkout / ".git/hooks" / name).write_text(f"#!/bin/sh\n{script}\n")
         hook.chmod(0o755)

@@ -1,0 +1,108 @@
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support.projects import Project
+from tests.support.repositories import commit, git, write
+from tests.support.server import script
+
+LONG = "".join(f"line = {number}\n" for number in range(60))
+
+
+def test_comment_fix_verify_and_land(server, visit):
+    project = Project(server, checks=["grep -q round app.py"])
+    task = project.task()
+    server.ended(server.prompt(task, ["write", "app.py", "total = 1\nprint(total)\n"]))
+    page = visit(server, f"/task/{task['id']}")
+    page.get_by_role("button", name="Verify").click()
+    expect(page.get_by_role("button", name="Ask the agent to fix it")).to_be_visible()
+
+    page.get_by_label("Panels").get_by_role("link", name="Diff").click()
+    page.locator(".code-row > [data-new='2']").click()
+    page.keyboard.type("Round it")
+    page.get_by_role("button", name="Add to the review").click()
+    page.get_by_role("link", name="Send review (1)").click()
+    page.get_by_role("dialog").get_by_role("textbox").fill(script(["write", "app.py", "print(round(1))\n"]))
+    page.keyboard.press("Control+Enter")
+
+    expect(page.get_by_text("Finished")).to_have_count(2)
+    page.get_by_label("app.py:2: Round it").first.check()
+    page.get_by_role("button", name="Verify").click()
+    page.get_by_role("link", name="Land…").click()
+    expect(page.get_by_text("You have not looked at the diff as it is now.")).to_be_visible()
+    page.get_by_role("button", name="Land", exact=True).click()
+
+    expect(page.get_by_text("Landed on main as")).to_be_visible()
+    expect(page.locator("#menu-status summary")).to_have_text("Done")
+    assert git(project.checkout, "show", "main:app.py") == "print(round(1))"
+    assert [each["kind"] for each in project.changes(task)[0]["interventions"]] == ["correction"]
+
+
+def test_files_load_as_they_come_into_sight_and_are_viewed_edited_and_discarded(server, visit):
+    project = Project(server)
+    task = project.task({f"src/file{number:02}.py": f"# {number}\n{LONG}" for number in range(30)})
+    page = visit(server, f"/task/{task['id']}?tab=diff")
+    first, last = page.locator(".file").first, page.locator(".file").last
+    expect(first.locator(".code-row")).to_have_count(61)
+    expect(last.locator(".code-row")).to_have_count(0)
+
+    first.get_by_label("Viewed").check()
+    expect(first.locator(".code")).to_be_hidden()
+    page.get_by_label("Changed files").get_by_text("file29.py").click()
+    expect(last.locator(".code-row")).to_have_count(61)
+
+    last.get_by_role("button", name="Edit").click()
+    page.get_by_label("The file’s text").fill("edited = True\n")
+    page.keyboard.press("Control+Enter")
+    expect(last.locator(".code-row")).to_have_count(1)
+    expect(first.get_by_label("Viewed")).to_be_checked()
+
+    last.get_by_role("button", name="Discard").click()
+    expect(page.locator(".file")).to_have_count(29)
+    page.get_by_role("button", name="Undo").last.click()
+    page.get_by_role("button", name="Show the new diff").click()
+    expect(page.locator(".file")).to_have_count(30)
+    assert (task["path"] / "src/file29.py").read_text() == "edited = True\n"
+
+
+def test_a_half_written_comment_stays_while_the_files_change(server, visit):
+    task = Project(server).task({"app.py": "one\n"})
+    page = visit(server, f"/task/{task['id']}?tab=diff")
+    page.locator(".code-row > [data-new='1']").click()
+    page.keyboard.type("Half a thought")
+
+    server.ended(server.prompt(task, ["write", "other.py", "two\n"]))
+    page.get_by_role("button", name="Show the new diff").click()
+
+    expect(page.locator(".file")).to_have_count(2)
+    expect(page.get_by_label("Comment on the line")).to_have_value("Half a thought")
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1440, "light"), (390, "dark")])
+def test_the_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, width, scheme):
+    project = Project(server, {"long.py": LONG}, ["echo failing; false"])
+    task = project.task(
+        {"long.py": LONG.replace("= 30", f"= '{'x' * 300}'  # note"), f"tests/{'y' * 99}.py": "def f(): ..."}
+    )
+    server.post(f"/tasks/{task['id']}/line-comments", path="long.py", line=31, text="Too long")
+    project.verify(task)
+    commit(project.checkout, {"long.py": ""})
+    server.post("/changes", task_id=task["id"], status="accepted")
+    write(task["path"], {"logo.bin": b"\0"})
+    page, home = visit(server, width=width, color_scheme=scheme), f"/task/{task['id']}"
+    too_wide = """() => [...document.querySelectorAll("html, main, .scroller, .files")]
+        .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.id || each.className)"""
+
+    for path, awaited in {
+        f"{home}?tab=diff&layout=unified": "Too long",
+        f"{home}?tab=diff&layout=split": "Too long",
+        f"{home}?tab=checks": "It would conflict with main",
+        f"{home}/land": "Commit message",
+        "/metrics": "Autonomy rate",
+    }.items():
+        page.goto(path)
+        expect(page.get_by_text(awaited).first).to_be_visible()
+        found = Axe().run(page, options={"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]})
+
+        assert found.violations_count == 0, f"{path}\n{found.generate_report()}"
+        assert page.evaluate(too_wide) == [], path
