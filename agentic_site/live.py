@@ -9,6 +9,7 @@ import logging
 import time
 from typing import Any
 
+from autobahn.exception import Disconnected
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 
 from agents.conversation import Follower, concerns_footers
@@ -54,6 +55,8 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
                     if not (frame and view.follower and view.follower.is_behind):
                         await asyncio.sleep(PAUSE_SECONDS)
                         await until(changed, LOOK_AGAIN_SECONDS)
+        except Disconnected:  # The tab has said goodbye, and Daphne has not told us yet.
+            return
         except Exception:
             logger.exception("A live connection failed")
             await self.close()  # The browser reconnects from where it was.
