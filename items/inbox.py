@@ -24,6 +24,8 @@ def _closing(task: Task) -> Entry:
     done = {"status": Status.DONE}
     close = Action("close", "set_task_status", _("Mark it done"), reverse("task_update", args=[task.pk]), done, done)
     reason = _("Its issues and pull requests are all closed or merged.")
+    if unmet := task.check_count - task.met_count:
+        reason += " " + _("Checks not met: %(count)s.") % {"count": unmet}
     return Entry(task, reason, [close], f"{task.get_absolute_url()}?tab=context")
 
 

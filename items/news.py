@@ -1,4 +1,4 @@
-"""What is new in a task's sources since its summary was written."""
+"""What is new in a task's sources since its summary was written, or else since it was made."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -19,13 +19,13 @@ def between(before: dict[str, Any], item: Item) -> dict[str, Any]:
     known = {each["id"]: each["text"] for each in before["messages"]}
     new = [each for each in item.messages if each["id"] not in known]
     reviews = sum(each["id"].startswith("review-") for each in new)
+    earlier_ci, ci = (each.get("ci", {}).get("state") for each in (before["metadata"], item.metadata))
     found = {
         "replies" if item.source == Source.SLACK else "comments": len(new) - reviews,
         "reviews": reviews,
         "has_commits": item.metadata.get("head_sha") != before["metadata"].get("head_sha"),
-        "ci": (ci := item.metadata.get("ci", {}).get("state")) != before["metadata"].get("ci", {}).get("state")
-        and ci != "pending"
-        and ci,
+        "is_ready": before["metadata"].get("is_draft") and not item.metadata.get("is_draft"),
+        "ci": ci not in (earlier_ci, "pending") and ci,
         "is_edited": item.content != before["content"]
         or any(known.get(each["id"], each["text"]) != each["text"] for each in item.messages),
         "state": item.state != before["state"] and [item.kind, before["state"], item.state],
@@ -35,9 +35,8 @@ def between(before: dict[str, Any], item: Item) -> dict[str, Any]:
 
 def news_of(task: Task, only_changes: bool = False) -> list[str]:
     """In words, such as “3 replies” and “the pull request merged”."""
-    if not task.context_updated_at:
-        return []
-    events = task.events.filter(type__in=EVENTS[2:] if only_changes else EVENTS, created_at__gt=task.context_updated_at)
+    types = EVENTS[2:] if only_changes or not task.context_updated_at else EVENTS
+    events = task.events.filter(type__in=types, created_at__gt=task.context_updated_at or task.created_at)
     rows = list(events.values_list("data", flat=True)[:MOST_EVENTS])
     linked = set(task.associations.live().values_list("item_id", flat=True)) if rows else set()
     by_item: dict[int, dict[str, Any]] = {}
@@ -60,6 +59,7 @@ def in_words(by_item: Iterable[dict[str, Any]]) -> list[str]:
         "comments": ngettext("%(count)s comment", "%(count)s comments", counts["comments"]),
         "reviews": ngettext("%(count)s review", "%(count)s reviews", counts["reviews"]),
         "has_commits": _("new commits"),
+        "is_ready": _("ready for review"),
         "is_edited": ngettext("%(count)s item edited", "%(count)s items edited", counts["is_edited"]),
         "is_new": ngettext("%(count)s new item", "%(count)s new items", counts["is_new"]),
     }

@@ -13,9 +13,11 @@ from django.utils.translation import gettext as _
 from items.models.item import COMMIT, ISSUE, PULL_REQUEST, Source
 from items.options import GITHUB_API_URL
 from tasks import provenance
-from tasks.errors import Forbidden, Invalid
+from tasks.errors import Forbidden, Invalid, Refused
 
 MAX_URL = 4000
+MAX_LINKS_AT_ONCE = 50
+BULLET = re.compile(r"^\s*([-*•]|\d+[.)])\s+")
 REPOSITORY = r"(?P<owner>\w[\w-]{0,99})/(?P<repo>(?!\.\.?(?![\w.-]))[\w.-]{1,100})"
 GITHUB_SHORT = re.compile(rf"{REPOSITORY}(?:#(?P<number>\d{{1,12}})|@(?P<sha>[0-9a-f]{{7,40}}))", re.I | re.A)
 GITHUB_PATH = re.compile(
@@ -68,8 +70,31 @@ def read_reference(pasted: str) -> Reference:
         return github_reference(**short.groupdict())
     if not has_scheme and not BARE_ADDRESS.fullmatch(text):
         return NOTE
-    parts = _split(text if has_scheme else f"https://{text}")
-    return _github(parts) or _slack(parts) or _drive(parts) or web_reference(parts.geturl())
+    url = (text if has_scheme else f"https://{text}").rstrip(",;")
+    if url.count(")") > url.count("("):  # It was copied out of a sentence.
+        url = url.rstrip(".").removesuffix(")")
+    # A page's address may end in a dot, as in “/wiki/Acme_Inc.”. Those of the services never do.
+    parts = _split(url.rstrip("."))
+    return _github(parts) or _slack(parts) or _drive(parts) or web_reference(url)
+
+
+def links_in(pasted: str) -> list[str]:
+    """Nothing, unless it is only links and paths: one a line, in a list, or between spaces."""
+    found = []
+    for line in filter(None, (BULLET.sub("", each).strip() for each in pasted.splitlines())):
+        if not all(map(_is_link, links := [line] if _is_link(line) else line.split())):
+            return []
+        found += links
+        if len(found) > MAX_LINKS_AT_ONCE:
+            raise Invalid(_("Paste at most 50 links at a time."))
+    return found
+
+
+def _is_link(text: str) -> bool:
+    try:
+        return read_reference(text) is not NOTE
+    except Refused:
+        return False
 
 
 def github_host() -> str:
@@ -122,7 +147,7 @@ def web_reference(url: str) -> Reference:
     query = "&".join(each for each in parts.query.split("&") if each and not TRACKING.match(each))
     # Only a single-page app's fragment names another page.
     route = parts.fragment if parts.fragment.startswith(("/", "!")) else ""
-    parts = parts._replace(netloc=parts.netloc.rpartition("@")[2].lower(), query=query, fragment=route)
+    parts = parts._replace(netloc=parts.netloc.rpartition("@")[2].lower(), query=query)
     plain = urlsplit(canonicalize_url(parts.geturl()))
     host = plain.netloc.removeprefix("www.").removesuffix(":443" if parts.scheme == "https" else ":80").rstrip(".")
     key = f"url:{host}{plain.path.rstrip('/')}?{plain.query}#{route.strip('!/')}"
@@ -135,7 +160,7 @@ def _split(url: str) -> SplitResult:
     if len(url) > MAX_URL:
         raise Invalid(_("A URL has at most 4,000 characters."))
     try:
-        parts = urlsplit(url.rstrip(".,;"))
+        parts = urlsplit(url)
         if parts.hostname and parts.port != 0 and parts.hostname.encode("idna"):
             return parts
     except ValueError:
@@ -168,6 +193,11 @@ def _drive(parts: SplitResult) -> Reference | None:
         if not parts.path.endswith(("/open", "/uc")) or not re.fullmatch(r"[\w-]+", file_id, re.A):
             return None
     url = f"https://{'drive' if type == 'file' else 'docs'}.google.com/{type}/d/{file_id}"
+    if type == "spreadsheets" and (tab := re.search(r"\bgid=([1-9]\d{0,11})", parts.fragment or parts.query)):
+        facts = {"type": type, "tab": tab[1]}
+        return Reference(
+            Source.DRIVE, "doc", f"gdrive:{file_id}:{tab[1]}", f"{url}/edit#{tab[0]}", file_id[:500], facts
+        )
     return Reference(Source.DRIVE, "doc", f"gdrive:{file_id}", url, file_id[:500], {"type": type})
 
 

@@ -61,14 +61,16 @@ def render_document(text: str) -> SafeString:
     return mark_safe(TASK_ITEM.sub(lambda found: f"{found[1]}{'☐' if found[2] == ' ' else '☑'} ", html))
 
 
-def plain_blocks(text: str) -> list[str]:
-    """Each paragraph, cell and piece of code as it reads, without its marks. Headings are left out."""
-    tokens, blocks = _parser.parse(text), []
+def plain_blocks(text: str, unwanted: re.Pattern[str] | None = None) -> list[str]:
+    """Each paragraph, cell and piece of code, without its marks. Not headings, nor the text of `unwanted` ones."""
+    tokens, blocks, is_wanted = _parser.parse(text), [], True
     for previous, token in zip([None, *tokens], tokens, strict=False):
-        if token.type == "inline" and previous and previous.type != "heading_open":
+        if previous and previous.type == "heading_open":
+            is_wanted = not (unwanted and unwanted.search(token.content))
+        elif token.type == "inline" and is_wanted:
             pieces = [" " if each.type.endswith("break") else each.content for each in token.children or []]
             blocks.append("".join(pieces))
-        elif token.type in ("fence", "code_block"):
+        elif token.type in ("fence", "code_block") and is_wanted:
             blocks.append(token.content)
     return blocks
 

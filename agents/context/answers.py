@@ -41,11 +41,12 @@ def store_answer(run: Run) -> str:
     return ""
 
 
-def parse_reply(reply: str) -> tuple[str, list[dict[str, Any]]]:
+def parse_reply(reply: str) -> tuple[str, list[dict[str, Any]] | None]:
     answer = _last_object(reply, "summary")
     if not (summary := text_at(answer, "summary").strip()):
         raise Invalid(_("The summary in the agent’s answer is empty or not text."))
-    steps = answer.get("next_steps") or []
+    if (steps := answer.get("next_steps")) is None:
+        return summary, None
     if not isinstance(steps, list):
         raise Invalid(_("The next steps in the agent’s answer are not a list."))
     return summary, [
@@ -66,7 +67,7 @@ def _keep_name(run: Run, reply: str) -> None:
     for link in Association.objects.filter(task=task, is_origin=True):
         retitle(link, title)
     if summary:
-        rewrite_context(task, summary, task.next_steps, as_of=run.as_of)
+        rewrite_context(task, summary, None, as_of=run.as_of)
     record("summary_updated", _("Named and summarised it from its Slack thread"), task.pk, run_id=run.pk)
 
 

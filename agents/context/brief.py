@@ -1,5 +1,6 @@
 """What an agent is told about its task."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -58,19 +59,28 @@ def with_context_block(prompt: str, task: Task) -> str:
 
 
 def description_of(task: Task, length: int = 200_000) -> str:
-    """What an import put there is marked as a stranger's."""
-    imported = task.associations.exclude(imported_text="").values_list("imported_text", flat=True)
-    if not (text := next((each for each in imported[:20] if each in task.description), "")):
+    """What an import put there is marked as a stranger's, from the first line that is left of it to the last."""
+    imported = "\n".join(task.associations.exclude(imported_text="").values_list("imported_text", flat=True)[:20])
+    theirs, lines = {run for line in imported.split("\n") for run in _runs_of_words(line)}, task.description.split("\n")
+    if not (places := [place for place, line in enumerate(lines) if theirs and theirs & _runs_of_words(line)]):
         return clip(task.description, length)
-    before, _text, after = task.description.partition(text)
-    pieces = [each.strip() for each in (before, after)]
+    text = "\n".join(lines[places[0] : places[-1] + 1])
+    pieces = ["\n".join(each).strip() for each in (lines[: places[0]], lines[places[-1] + 1 :])]
     share = length // (1 + sum(map(bool, pieces)))
     return "\n\n".join(filter(None, [clip(pieces[0], share), material(clip(text, share)), clip(pieces[1], share)]))
 
 
+def _runs_of_words(line: str) -> set[tuple[str, ...]]:
+    words = re.findall(r"\w+", line) or line.split()
+    return {tuple(words[start : start + 3]) for start in range(max(len(words) - 2, 1))} - {()}
+
+
+def has_imported_title(task: Task) -> bool:
+    return task.associations.filter(imported_title=task.title).exists()
+
+
 def _identity(task: Task) -> list[str]:
-    is_imported = task.associations.filter(imported_title=task.title).exists()
-    title = f"\n{material(task.title)}" if is_imported else f" {task.title}"
+    title = f"\n{material(task.title)}" if has_imported_title(task) else f" {task.title}"
     lines = [f"# Task {task.pk}:{title}", f"Status: {task.status}. Priority: {task.priority}."]
     return [NOTICE, *lines] if task.associations.exists() else lines
 
@@ -100,7 +110,9 @@ def _own_sections(task: Task, links: list[Association], budget: int) -> Iterator
     yield from _section(
         "Next steps", [f"- [{'x' if each['done'] else ' '}] {each['text']}" for each in task.next_steps]
     )
-    yield from _section("New since that summary", [f"- {each}" for each in news_of(task)])
+    yield from _section(
+        "New since that summary" if task.summary else "New in its items", [f"- {each}" for each in news_of(task)]
+    )
     yield from _section(
         "Repositories (the user's own checkouts)", [f"- {each.path}" for each in task.linked_repositories]
     )

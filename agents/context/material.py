@@ -9,6 +9,6 @@ NOTICE = (
 TAG = re.compile(r"<(?=[\s/]*material)", re.IGNORECASE)
 
 
-def material(text: str) -> str:
+def material(text: str, gap: str = "\n") -> str:
     """The text cannot close the tag itself."""
-    return f"<material>\n{TAG.sub('&lt;', text)}\n</material>"
+    return f"<material>{gap}{TAG.sub('&lt;', text)}{gap}</material>"

@@ -11,7 +11,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from agents.context.brief import description_of
+from agents.context.brief import description_of, has_imported_title
+from agents.context.material import material
 from agents.context.saved_prompts import SavedPrompt, as_setting
 from agents.options import AGENT_PROMPTS
 from items.models.item import ISSUE, PULL_REQUEST, Item, Source
@@ -86,7 +87,9 @@ class Variables:
             if found["name"] in ITEM_VARIABLES and len(self.items) > 1 and not self.only(kind):
                 facts = {"name": found["name"]}
                 raise Refused(_("The task has several items; say whose %(name)s, as in {li.a.%(name)s}.") % facts)
-            return values.get(found["name"], found[0])
+            name = found["name"]
+            is_strangers = name.endswith("item_title") or (name == "title" and has_imported_title(self.task))
+            return material(values[name], gap="") if is_strangers and values.get(name) else values.get(name, found[0])
 
         return VARIABLE.sub(replace, text)
 

@@ -15,6 +15,7 @@ from items.errors import Throttled
 from items.models import Item, Source
 from items.options import FETCH_TIMEOUT
 from items.refresh.queue import offer_fetch
+from items.services.importing import fill_imported_tasks
 from items.services.storing import store
 from items.signals import item_fetched
 from tasks.errors import Refused
@@ -85,6 +86,8 @@ def fetch(item: Item) -> None:
 @transaction.atomic
 def _fail(item: Item, cause: str) -> None:
     _end(item, fetch_error=cause, failures=F("failures") + 1, failed_at=timezone.now(), sync=item.sync, not_before=None)
+    if item.fetched_at:  # The last good text is better than none.
+        fill_imported_tasks(item)
     if cause != item.fetch_error:
         message = _("Could not fetch %(title)s. %(cause)s") % {"title": item, "cause": cause}
         record("item_fetch_failed", message, item_id=item.pk)

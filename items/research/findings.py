@@ -2,8 +2,10 @@
 
 import math
 import re
+from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, TypedDict
 
 from tasks.markdown import plain_blocks
@@ -14,7 +16,10 @@ PER_SOURCE = 3
 SHORTEST, LONGEST = 40, 500
 SHORTEST_QUOTE = 20
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])")
-NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,]\d+)*")
+# What stands under such a heading says the opposite of what its source means.
+DISOWNING = re.compile(r"\b(myths?|misconceptions?|fallac(y|ies)|falsehoods?|anti-?patterns?)\b", re.I)
+NO_STATEMENT = re.compile(r"[?？]\W*$|\b(subscribe|sign up) (to|for) (our|the)\b|\b(our|weekly) newsletter\b", re.I)
 FILLERS = re.compile("an?|and|are|a[st]|b[ey]|can|do|does|for|from|how|i[nst]?|o[fnr]|the|to|use|vs|wh(at|en|y)|with")
 
 
@@ -38,7 +43,7 @@ class Finding:
 
 
 def material(title: str, url: str, text: str, is_plain: bool, is_named: bool = False) -> Material:
-    blocks = re.split(r"\n\s*\n", text) if is_plain else plain_blocks(text)
+    blocks = re.split(r"\n\s*\n", text) if is_plain else plain_blocks(text, DISOWNING)
     return Material(
         title=title or url,
         url=url,
@@ -77,32 +82,51 @@ def excerpt(topic: str, source: Material, length: int) -> str:
 
 def supported(claims: list[Any], sources: list[Material]) -> list[Finding]:
     """Those of an agent's findings whose quotations are in the sources that they cite, and have their numbers."""
-    texts, findings = [fold(" ".join(each["blocks"])) for each in sources], []
+    texts, findings = [_Sentences(each) for each in sources], []
     for claim in [each for each in claims[: 2 * MAX_FINDINGS] if isinstance(each, dict)]:
         text, cited = claim.get("text"), claim.get("citations")
         quotes = [quote for each in (cited[:5] if isinstance(cited, list) else []) if (quote := _quote(each, texts))]
         if not isinstance(text, str) or not quotes:
             continue
         text, quoted = " ".join(re.sub(r"\s*\[\d+\]", "", text).split())[:2000], " ".join(each for _n, each in quotes)
-        if _terms(text) & _terms(quoted) and set(NUMBER.findall(text)) <= set(NUMBER.findall(quoted)):
+        if _terms(text) & _terms(quoted) and _numbers(text) <= _numbers(quoted):
             findings.append(Finding(text, quotes))
     return findings
 
 
-def _quote(citation: Any, texts: list[str]) -> tuple[int, str] | None:
+class _Sentences:
+    def __init__(self, source: Material) -> None:
+        self.all = [each for block in source["blocks"] for each in SENTENCE_END.split(block) if fold(each).strip()]
+        folded = [fold(each)[:-1] for each in self.all]
+        self.text, self.ends = "".join(folded) + " ", list(accumulate(map(len, folded)))
+
+    def around(self, words: str) -> str:
+        """Whole and as the source has them, so that no “not” and no sign can be left out."""
+        if len(wanted := fold(words)) <= SHORTEST_QUOTE or (start := self.text.find(wanted)) < 0:
+            return ""
+        first, last = (bisect_right(self.ends, place) for place in (start, start + len(wanted) - 2))
+        return " ".join(self.all[first : last + 1])
+
+
+def _quote(citation: Any, texts: list[_Sentences]) -> tuple[int, str] | None:
     if not isinstance(citation, dict) or not isinstance(words := citation.get("quote"), str):
         return None
     number = int(source) if (source := str(citation.get("source"))[:5]).isdecimal() else 0
-    is_there = 0 < number <= len(texts) and len(fold(words)) > SHORTEST_QUOTE and fold(words) in texts[number - 1]
-    return (number, " ".join(words.split())[:2000]) if is_there else None
+    found = texts[number - 1].around(words) if 0 < number <= len(texts) else ""
+    return (number, found) if 0 < len(found) <= 4000 else None
+
+
+def _numbers(text: str) -> set[str]:
+    return set(NUMBER.findall(text.replace("−", "-")))
 
 
 def _passages(source: Material) -> list[str]:
     found = []
     for block in source["blocks"]:
         sentences = [block] if len(block) <= LONGEST // 2 else SENTENCE_END.split(block)
-        found += [each for each in sentences if len(each.encode()) >= SHORTEST and len(each) <= LONGEST]
-    return found or [block[:LONGEST] for block in source["blocks"][:1]]
+        statements = [each for each in sentences if not NO_STATEMENT.search(each)]
+        found += [each for each in statements if len(each.encode()) >= SHORTEST and len(each) <= LONGEST]
+    return found or [block[:LONGEST] for block in source["blocks"][:1] if source["is_named"]]
 
 
 def _terms(text: str) -> set[str]:

@@ -75,13 +75,16 @@ def import_task(url: str, again: bool = False, **fields: Any) -> Task:
         # An agent may not start a run, so its import keeps the thread's first line as the title.
         link.awaits_naming = item.source == Source.SLACK and not provenance.current().is_agent
         link.save()
-        if item.fetched_at:
-            fill_imported_task(link, item)
     task.refresh_from_db()
     return task
 
 
-def fill_imported_task(link: Association, item: Item) -> None:
+def fill_imported_tasks(item: Item) -> None:
+    for link in item.associations.live().filter(awaits_fetch=True):
+        _fill(link, item)
+
+
+def _fill(link: Association, item: Item) -> None:
     """What was typed meanwhile stays."""
     task = Task.objects.get(pk=link.task_id)
     link.awaits_fetch, link.imported_text = False, item.content

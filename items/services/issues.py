@@ -10,6 +10,8 @@ from django.utils.translation import gettext as _
 
 from items.errors import FetchFailed, Unanswered
 from items.models import Association, Filing, Item
+from items.models.item import ISSUE, Source
+from items.models.links import AssociationQuerySet
 from items.references import REPOSITORY, Reference, github_reference, github_repository_of
 from items.services.items import add_item, find_item, restore_item
 from items.services.links import associate
@@ -40,6 +42,10 @@ def name_on_github(repository: Repository) -> str:
 def repositories_on_github(task: Task | None = None) -> list[Repository]:
     found = task.linked_repositories if task else Repository.objects.exclude(remote_url="")[:500]
     return [each for each in found if github_repository_of(each.remote_url)]
+
+
+def origin_issues(task: Task) -> AssociationQuerySet:
+    return task.associations.live().filter(is_origin=True, item__source=Source.GITHUB, item__kind=ISSUE)
 
 
 def list_issues(name: str, words: str = "", state: str = "open", limit: int = 50) -> list[dict[str, Any]]:
@@ -73,6 +79,8 @@ def file_issue(task: Task, name: str = "") -> Item:
     """Once for a task and a repository, however often it is asked and whatever became of the answer."""
     provenance.require_person(_("Only a person can create a GitHub issue."))
     name, github = _checked(name or _only_repository(task)), GitHub()
+    if origin := origin_issues(task).filter(item__external_id__istartswith=f"{name}#").first():
+        raise Refused(_("The task was imported from %(name)s, which is its issue.") % {"name": origin.item.external_id})
     github.require_token()
     with locked("file-issue"), documented_shape("GitHub"):
         with transaction.atomic():

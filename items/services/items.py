@@ -8,7 +8,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from items.models import Item, ItemKey, Source
-from items.references import NOTE, Reference, read_reference
+from items.references import NOTE, Reference, links_in, read_reference
 from items.refresh.queue import want
 from items.search import index_item
 from tasks import provenance
@@ -18,8 +18,6 @@ from tasks.services.fields import require_unchanged
 from tasks.services.timeline import record
 from tasks.typed.choices import one_of
 
-MAX_LINKS_AT_ONCE = 50
-
 
 def find_item(pk: Any) -> Item:
     """An id still leads to the item that it turned out to be."""
@@ -28,14 +26,9 @@ def find_item(pk: Any) -> Item:
 
 
 def add_items(pasted: str) -> list[Item]:
-    """Links, one a line, are an item each. Anything else is one item."""
-    lines = [line for line in pasted.splitlines() if line.strip()]
-    if len(lines) < 2 or any(read_reference(line) is NOTE for line in lines[: MAX_LINKS_AT_ONCE + 1]):
-        return [add_item(pasted)]
-    if len(lines) > MAX_LINKS_AT_ONCE:
-        raise Invalid(_("Paste at most 50 links at a time."))
+    """Links are an item each. Anything else is one item."""
     with transaction.atomic():
-        return list(dict.fromkeys(map(add_item, lines)))
+        return list(dict.fromkeys(map(add_item, links_in(pasted) or [pasted])))
 
 
 @transaction.atomic
@@ -45,6 +38,8 @@ def add_item(url: str = "", *, content: str = "", source: str = "", fetch: bool 
     reference = NOTE if source == Source.NOTE else read_reference(url)
     if source and source != reference.source:
         raise Invalid(_("That is no link of the source “%(source)s”; leave the source out.") % {"source": source})
+    if reference is NOTE and not source and len(links_in(url)) > 1:
+        raise Invalid(_("That is several links; add one at a time, or give them as the content of a note."))
     if reference is NOTE:
         item = Item(source=Source.NOTE)
         _edit(item, content="\n\n".join(filter(None, [url.strip(), content.strip()])), **fields)

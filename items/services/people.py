@@ -63,11 +63,10 @@ def slack_id_of(person: Person) -> str:
 
 
 def person_with_login(login: str) -> Person | None:
-    """A handle or an alias wins over a mere name."""
-    found = known_as(login)
-    return next(
-        (each for each in found if each.name.casefold() != login.casefold() or each.handle), next(iter(found), None)
-    )
+    """A handle or an alias wins. A mere name counts only for someone who has no other handle."""
+    found, login = known_as(login), login.casefold()
+    sure = [each for each in found if login in (name.casefold().lstrip("@") for name in (each.handle, *each.aliases))]
+    return next(iter(sure or [each for each in found if not each.handle]), None)
 
 
 def _follow(item: Item, person_ids: list[int]) -> None:
@@ -91,7 +90,7 @@ def _slack_person(who: Participant) -> Person | None:
 
 
 def _new_person(account: str, **fields: object) -> Person | None:
-    was_removed = known_as(account, Person.with_removed.all())
+    was_removed = known_as(account, Person.with_removed.exclude(removed_at=None))
     return None if was_removed else _stored(Person(), **fields)
 
 

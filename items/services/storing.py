@@ -11,7 +11,7 @@ from items import news
 from items.models import Association, Item, ItemKey, Participation
 from items.models.item import MAX_CONTENT
 from items.search import index_item
-from items.services.importing import fill_imported_task
+from items.services.importing import fill_imported_tasks
 from items.services.items import take_reference
 from items.services.links import link_repository_of
 from items.services.people import follow_to_task, take_participants
@@ -38,22 +38,21 @@ def store(item: Item, fetched: Fetched) -> tuple[Item, bool]:
     changes = {name: getattr(item, name) for name in STORED if getattr(item, name) != before[name]}
     item.row().update(**upkeep, **changes, is_content_pasted=False, **{"updated_at": timezone.now()} if changes else {})
     if not changes and not is_first:
+        fill_imported_tasks(item)
         return item, False
     index_item(item)
     found = {"is_new": True} if is_first else news.between(before, item)
     pasted = {"changes": {"text": {"from": before["content"]}}} if item.is_content_pasted else {}
     links = list(item.associations.live().select_related("task"))
     _record(item, [link.task_id for link in links if found], found, pasted)
-    for link in links:
-        if link.awaits_fetch:
-            fill_imported_task(link, item)
-        if "external_id" in changes:
-            link_repository_of(item, link.task)
+    fill_imported_tasks(item)
+    for link in links if "external_id" in changes else []:
+        link_repository_of(item, link.task)
     return item, bool(found) and not is_first
 
 
 def _take(item: Item, fetched: Fetched) -> None:
-    content = _storable(fetched.content).replace("\r\n", "\n").strip("\n")
+    content = re.sub(r"\r\n?", "\n", _storable(fetched.content)).strip("\n")
     if len(content) > MAX_CONTENT:
         cut = _("\n\n[Only the first 200,000 of its %(count)s characters are kept.]") % {"count": f"{len(content):,}"}
         content = content[: MAX_CONTENT - len(cut)] + cut
@@ -101,8 +100,6 @@ def _the_one_for(item: Item, fetched: Fetched) -> Item:
     other.custom_title, other.removed_at = other.custom_title or item.custom_title, None
     other.save()
     index_item(other)
-    for link in other.associations.live().filter(awaits_fetch=True) if other.fetched_at else []:
-        fill_imported_task(link, other)
     record("items_merged", _("A link turned out to be %(title)s") % {"title": other}, item_id=other.pk)
     return other
 

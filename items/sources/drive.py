@@ -25,13 +25,16 @@ SHARED_EXPORTS = {
 
 def fetch(item: Item, progress: Progress) -> Fetched:
     token = credentials.secret(credentials.DRIVE)
-    return _with_token(item.external_id, token) if token else _shared(item)
+    return _with_token(item.external_id, token) if token and "tab" not in item.metadata else _shared(item)
 
 
 def _shared(item: Item) -> Fetched:
     drive = Service("Drive", DRIVE_EXPORT_URL.get())
-    reply = drive.get(SHARED_EXPORTS[item.metadata["type"]].format(item.external_id))
+    tab = f"&gid={item.metadata['tab']}" if "tab" in item.metadata else ""
+    reply = drive.get(SHARED_EXPORTS[item.metadata["type"]].format(item.external_id) + tab)
     if reply.status in (401, 403) or (reply.status == 200 and reply.media_type in HTML_TYPES):
+        if tab:  # The API exports only the first.
+            raise FetchFailed(_("A tab of a private sheet cannot be read; share it by link, or paste its text."))
         raise FetchFailed(_("The document is private; share it by link, set AGENTIC_DRIVE_TOKEN, or paste its text."))
     if reply.status >= 300:
         raise reply.failure()

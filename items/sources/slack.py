@@ -12,7 +12,7 @@ from items.models.item import Item, Message
 from items.references import slack_reference
 from items.sources.base import Fetched, Participant, Progress, documented_shape
 from items.sources.slack_client import Slack, SlackRefused
-from items.sources.slack_text import as_markdown, escaped
+from items.sources.slack_text import as_markdown, escaped, words_attached, words_of
 
 PER_PAGE = 200
 MAX_PAGES = 400
@@ -64,10 +64,9 @@ def _read_pages(slack: Slack, channel: str, read: dict[str, Any], progress: Prog
 
 
 def _trim(message: dict[str, Any]) -> dict[str, Any]:
-    parts = [message.get("text")]
-    for each in message.get("attachments", []):
-        if words := each.get("text") or each.get("fallback"):
-            parts.append("".join(f"&gt; {line}\n" for line in words.splitlines()))
+    parts = [words_of(message)]
+    for words in filter(None, map(words_attached, message.get("attachments", []))):
+        parts.append("".join(f"&gt; {line}\n" for line in words.splitlines()))
     parts += [_("(File: %(name)s)") % {"name": escaped(each.get("name", ""))} for each in message.get("files", [])]
     app = message.get("username") or message.get("bot_profile", {}).get("name", "")
     name = app or message.get("user_profile", {}).get("real_name", "")

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Callable
+from typing import Any
 
 PIECES = re.compile(
     r"""```(?P<block>.+?)```
@@ -10,7 +11,7 @@ PIECES = re.compile(
     | <(?P<target>[^<>|\s][^<>|]*)(?:\|(?P<label>[^<>]*))?>
     | (?<![\w*~])(?P<mark>[*~])(?P<marked>[^\s*~](?:[^\n*~]*[^\s*~])?)(?P=mark)(?![\w*~])
     | (?P<entity>&(?:amp|lt|gt);)
-    | (?P<plain>^\# | [*] | \\(?=\W) | (?<=\])\( )""",
+    | (?P<plain>^\# | [*] | _(?=_) | (?<=_)_ | \\(?=\W) | (?<=\])\( )""",
     re.S | re.X | re.M,
 )
 
@@ -29,7 +30,42 @@ def as_markdown(text: str, name_of: Callable[[str], str]) -> str:
             return _link(_literal(found["target"]), _literal(found["label"] or ""), name_of)
         return f"\\{found['plain']}" if found["plain"] else html.unescape(found["entity"])
 
+    # Markdown would take the line after a quotation for more of it.
+    text = re.sub(
+        r"(```.+?```)|(^&gt;[^\n]*\n)(?!&gt;|\n)", lambda each: each[1] or f"{each[2]}\n", text, flags=re.S | re.M
+    )
     return PIECES.sub(convert, text).strip()
+
+
+def words_of(message: dict[str, Any]) -> str:
+    """An app's `text` is only what its notification says; its blocks are the message."""
+    blocks = message.get("blocks") or []
+    if message.get("text") and all(each.get("type") == "rich_text" for each in blocks):
+        return message["text"]
+    return "\n".join(filter(None, map(_words_in, blocks))) or message.get("text") or ""
+
+
+def words_attached(attachment: dict[str, Any]) -> str:
+    title, link = attachment.get("title"), attachment.get("title_link")
+    fields = [
+        ": ".join(str(each[name]) for name in ("title", "value") if each.get(name))
+        for each in attachment.get("fields", [])
+    ]
+    parts = [attachment.get("pretext"), f"<{link}|{title}>" if title and link else title, words_of(attachment), *fields]
+    return "\n".join(filter(None, parts)) or attachment.get("fallback") or ""
+
+
+def _words_in(block: dict[str, Any]) -> str:
+    kind, text = block.get("type"), block.get("text")
+    if kind in ("user", "channel"):
+        return f"<{'@' if kind == 'user' else '#'}{block[f'{kind}_id']}>"
+    if kind == "link":
+        return f"<{block['url']}|{escaped(text or '')}>"
+    if isinstance(text, str):
+        return text if kind == "mrkdwn" else escaped(text)
+    inside = filter(None, [text, *block.get("fields", []), *block.get("elements", [])])
+    is_inline = kind in ("rich_text_section", "rich_text_quote", "rich_text_preformatted")
+    return ("" if is_inline else "\n").join(filter(None, map(_words_in, inside)))
 
 
 def escaped(text: str) -> str:

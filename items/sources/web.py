@@ -11,17 +11,12 @@ from items.errors import FetchFailed
 from items.models import Item
 from items.net.http import Reply, Service
 from items.sources.base import Fetched, Progress
+from items.sources.login_pages import SHORT, Signs, is_login_address
 
 MAX_ELEMENTS = 60_000
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 TEXT_TYPES = re.compile(r"text/.*|application/(.*\+)?(json|xml|yaml|toml|javascript)|")
-LOGIN_ADDRESS = re.compile(
-    r"(^|[/._-])(log_?in|sign[_-]?in|logon|sso|saml2?|oauth2?|authorize|servicelogin)\b|^(accounts|auth)\.", re.I
-)
-LOGIN_TITLE = re.compile(
-    r"(^|[|·:–-] *)(please )?((log|sign)[ -]?(in|on)( (to|with|required)\b.*)?|just a moment\W*) *($|[|·:–-])", re.I
-)
-SHORT = 500
+PLACEHOLDER = re.compile(r"enable javascript|\b(loading|redirecting|please wait)\W*$", re.I)
 
 
 def fetch(item: Item, progress: Progress) -> Fetched:
@@ -36,7 +31,7 @@ def read_page(url: str, may_be_private: bool = False) -> Fetched:
         raise FetchFailed(_("%(answer)s It may need a login; paste its text instead.") % {"answer": reply.failure()})
     if reply.status >= 300:
         raise reply.failure()
-    if LOGIN_ADDRESS.search(reply.url.host + reply.url.path) and not LOGIN_ADDRESS.search(url.partition("//")[2]):
+    if is_login_address(reply.url.host + reply.url.path) and not is_login_address(url.partition("//")[2]):
         raise _needs_login()
     text = text_of(reply)
     if reply.media_type in HTML_TYPES or (not reply.media_type and text.lstrip().startswith("<")):
@@ -73,12 +68,16 @@ def _readable(text: str, url: str) -> Fetched:
     if page.xpath("count(//*)") > MAX_ELEMENTS:
         raise FetchFailed(_("The page has over 60,000 elements, which is the limit; link a part of it."))
     title, heading = (" ".join(page.xpath(f"string(//{tag})").split())[:300] for tag in ("title", "h1"))
-    asks_password = bool(page.xpath("//input[translate(@type, 'PASWORD', 'pasword') = 'password']"))
-    says_login = any(map(LOGIN_TITLE.search, (title, heading)))
+    signs = Signs(page, title, heading)
+    moves_on = page.xpath("//meta[translate(@http-equiv, 'REFSH', 'refsh') = 'refresh'][contains(@content, '=')]")
+    for note in page.xpath("//article//aside | //main//aside[contains(@class, 'note') or contains(@class, 'warn')]"):
+        note.tag = "div"  # In a text, that is a warning or a remark, which would be dropped as a sidebar.
+    for raised in page.xpath("//sup | //sub"):
+        raised.text, raised.tag = ("^" if raised.tag == "sup" else "_") + (raised.text or ""), "span"
     content = trafilatura.extract(page, url=url, output_format="markdown", include_links=True) or ""
-    if asks_password + says_login + (len(content) < SHORT) > 1:
+    if signs.is_login(content):
         raise _needs_login()
-    if not content.strip() or (len(content) < SHORT and re.search(r"enable javascript", content, re.I)):
+    if not content.strip() or (len(content) < SHORT and (moves_on or PLACEHOLDER.search(content))):
         raise _unreadable()
     return Fetched(title or heading, content)
 

@@ -116,12 +116,13 @@ def change_metadata(task: Task, values: dict[str, Any] | None = None, unset: Seq
 
 
 @transaction.atomic
-def rewrite_context(task: Task, summary: str, next_steps: list[dict[str, Any]], as_of: datetime) -> None:
-    """Replace the summary and next steps with ones that know what had happened by `as_of`."""
+def rewrite_context(task: Task, summary: str, next_steps: list[dict[str, Any]] | None, as_of: datetime) -> None:
+    """With ones that know what had happened by `as_of`. Steps that a person has changed since then stay."""
     edits = task.events.filter(type="context_updated", actor=Actor.HUMAN, created_at__gt=as_of)
     if edits.filter(data__changes__has_key="summary").exists():
         raise Refused(_("You edited it while the agent was writing; the agent’s text is in its run."))
-    update_task(task, summary=summary, next_steps=next_steps)
+    keeps_steps = next_steps is None or edits.filter(data__changes__has_key="next_steps").exists()
+    update_task(task, summary=summary, next_steps=task.next_steps if keeps_steps else next_steps)
     Task.objects.filter(pk=task.pk).update(context_updated_at=as_of)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from agents.context.answers import parse_reply
 from tasks.errors import Invalid
-from tests.support.server import script
+from tests.support.server import eventually, script
 
 ANSWER = '{"summary": "Half done.", "next_steps": [{"text": "Test it", "done": true}, "Ship it"]}'
 STEPS = [{"text": "Test it", "done": True}, {"text": "Ship it", "done": False}]
@@ -61,6 +61,26 @@ def test_an_unusable_answer_leaves_the_old_ones(server, reply):
     assert (result.returncode, "The summary was left as it was." in result.stderr) == (1, True)
     assert server.get(f"/tasks/{task['id']}/context").items() >= {"summary": "Old", "next_steps": STEPS}.items()
     assert "The summary was left as it was." in server.http.get(f"/task/{task['id']}").text
+
+
+def test_an_answer_that_names_no_steps_keeps_them(server):
+    task = server.new_task(description=script(["say", '{"summary": "New"}']), next_steps=STEPS)
+
+    context = server.json("context", "refresh", task["id"], "--wait")
+
+    assert (context["summary"], context["next_steps"]) == ("New", STEPS)
+
+
+def test_steps_that_a_person_edits_during_a_refresh_stay(server, tmp_path):
+    task = server.new_task(description=script(["say", "Reading."], ["wait_for", str(tmp_path / "go")], ["say", ANSWER]))
+    run, mine = server.post(f"/tasks/{task['id']}/context/refresh"), [{"text": "Ask first", "done": False}]
+    eventually(lambda: server.said(run))
+
+    server.patch(f"/tasks/{task['id']}", next_steps=mine)
+    (tmp_path / "go").touch()
+    server.ended(run)
+
+    assert server.get(f"/tasks/{task['id']}/context").items() >= {"summary": "Half done.", "next_steps": mine}.items()
 
 
 def test_a_summary_run_may_only_read_whatever_the_harness_s_policy(server):

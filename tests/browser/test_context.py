@@ -33,7 +33,7 @@ def test_from_a_pasted_url_to_a_summary_to_what_is_new(connected, visit):
         slack.reply(thread, text)
     pull |= {"state": "closed", "merged_at": "2030-01-01T00:00:00Z"}
     page.get_by_role("button", name="Check for news").click()
-    expect(page.locator("#news")).to_have_text("New since: 3 replies, the pull request merged")
+    expect(page.locator("#news")).to_have_text("New: 3 replies, the pull request merged")
     page.get_by_role("button", name="Refresh with agent").click()
     expect(page.locator("#news")).to_be_hidden()
 
@@ -66,7 +66,7 @@ def test_a_picked_issue_offers_its_prompt_and_its_variables(connected, visit):
     page.get_by_role("button", name="item_title").click()
     expect(page.get_by_label("Prompt")).to_have_value("Read {item_title}")
     page.get_by_label("Prompt").press("Enter")
-    expect(page.locator(".entry-user").last).to_have_text("Read Slow search")
+    expect(page.locator(".entry-user").last).to_have_text("Read <material>Slow search</material>")
 
 
 def test_a_reviewer_is_poked_and_a_policy_is_previewed(connected, visit):

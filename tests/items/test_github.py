@@ -250,3 +250,24 @@ def test_a_filing_in_doubt_is_sent_again_only_later_and_a_refused_one_at_once(it
     assert (file().status_code, len(github.issues)) == (409, 0)
     Filing.objects.update(sent_at=timezone.now() - timedelta(minutes=3))
     assert (file().status_code, len(github.issues)) == (201, 1)
+
+
+def test_an_import_takes_the_issue_as_it_is_now_and_is_not_filed_back(items, api, github):
+    issue = github.issue("Old title", body="Old text")
+    items.add(issue["html_url"])
+    issue |= {"title": "New title", "body": "New text"}
+
+    task = api.task(items.post("/tasks", github_url=issue["html_url"])["id"])
+
+    assert (task["title"], task["description"]) == ("New title", "New text")
+    assert "imported from acme/shop#1" in api.post("/github/issues", task_id=task["id"], repository="Acme/shop").text
+    github.once(Answer("Down", 404))
+    assert api.task(items.post("/tasks", github_url=issue["html_url"], again=True)["id"])["title"] == "New title"
+
+
+def test_a_login_is_not_taken_for_a_namesake_who_has_another(items, api, github, make):
+    api.post("/people", name="Ana", handle="ana-ruiz")
+
+    items.add(github.issue(author="ana")["html_url"], task := make())
+
+    assert [each["handle"] for each in api.task(task)["people"]] == ["ana"]

@@ -21,6 +21,26 @@ def test_several_links_pasted_at_once_are_an_item_each(items, api, owner, outsid
     assert [each["item"]["source"] for each in api.task(task)["associations"]] == ["note", "slack", "github"]
 
 
+def test_a_list_of_links_is_read_however_it_is_written(api, owner, make):
+    for text in ("- a/b#1\n- a/b#2", "1. a/b#1\n2. a/b#2", "a/b#1 https://github.com/a/b/issues/2"):
+        owner.post(f"/task/{(task := make())}/item", {"text": text})
+        assert [each["item"]["external_id"] for each in api.task(task)["associations"]] == ["a/b#2", "a/b#1"]
+
+    owner.post(f"/task/{task}/item", {"text": "~/no/such/file\nis missing"})
+    assert api.task(task)["associations"][0]["item"]["source"] == "note"
+
+
+def test_a_task_without_a_summary_has_news_too(items, api, outside, make):
+    task, pull = make(), outside.github.pull(draft=True)
+    item = items.add(pull["html_url"], task)
+    assert api.get(f"/tasks/{task}/context").json()["news"] == []
+
+    pull["draft"] = False
+    items.refresh(item)
+
+    assert api.get(f"/tasks/{task}/context").json()["news"] == ["ready for review"]
+
+
 def test_a_stale_page_does_not_overwrite_a_note(items, api):
     item = items.add("First")
     api.patch(f"/items/{item['id']}", content="Second")

@@ -17,6 +17,7 @@ SPELLINGS = {
         "  <https://github.com/acme/shop/issues/12>\r\n",
         "[the bug](https://github.com/acme/shop/issues/12)",
         "https://github.com/acme/shop/issues/12.",
+        "https://github.com/acme/shop/issues/12).",
         "acme/shop#12",
     ],
     ("github", "acme/shop#120"): ["https://github.com/acme/shop/issues/120"],
@@ -51,6 +52,7 @@ SPELLINGS = {
     ("url", "https://example.com/Café?a=1&b=2"): ["https://example.com/Café?a=1&b=2"],
     ("url", "https://example.com/café?a=2&b=2"): ["https://example.com/café?a=2&b=2"],
     ("url", "https://example.com"): ["example.com", "https://example.com/", "www.example.com#/"],
+    ("url", "https://example.com/Acme_(shop)_Inc.#Prices"): ["https://example.com/Acme_(shop)_Inc.#Prices"],
     ("url", "https://example.com/#/inbox"): ["https://example.com/#/inbox"],
     ("url", "https://github.com/acme/shop"): ["https://github.com/acme/shop"],
     ("url", "https://github.com.evil.example/acme/shop/issues/12"): [
@@ -85,6 +87,7 @@ def test_all_spellings_of_a_resource_are_one_item(api):
         "see https://example.com",
         "javascript:alert(1)",
         "#12",
+        "~/no/such/file\nhttp://[::1\nare both broken",
     ],
 )
 def test_what_only_looks_like_a_link_is_a_note_and_notes_never_merge(api, text):
@@ -98,6 +101,7 @@ def test_what_only_looks_like_a_link_is_a_note_and_notes_never_merge(api, text):
     ("text", "cause"),
     [
         (" ", "Paste a link"),
+        ("acme/shop#1\nacme/shop#2", "several links"),
         ("https://", "not a valid URL"),
         ("http://[::1", "not a valid URL"),
         ("https://example.com:99999/", "not a valid URL"),

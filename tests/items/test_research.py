@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from items.research.findings import material, supported
+from items.research.findings import extract_findings, material, supported
 from tasks.markdown import as_text, plain_blocks
 from tests.support.outside.http import Answer, article, redirect
 
@@ -86,6 +86,26 @@ def test_a_throttled_search_is_not_taken_for_an_empty_one(items, outside, pages,
 
 def test_pages_that_say_nothing_on_the_topic_give_no_findings(items, pages):
     assert "No source says anything" in items.get(items.post("/research", topic="Postgres vacuum"))["fetch_error"]
+
+
+def test_a_quotation_is_shown_as_its_whole_sentence_and_keeps_its_sign():
+    text = "First. It is not true that the latency changed by -5 percent. Last."
+    cited = [{"source": 1, "quote": "the latency changed by 5 percent"}]
+    claims = [{"text": f"Latency moved {each} percent.", "citations": cited} for each in ("5", "−5")]
+
+    (finding,) = supported(claims, [material("A", "", text, True)])
+
+    assert (finding.text, finding.quotes) == ("Latency moved −5 percent.", [(1, text[7:-6])])
+
+
+def test_questions_advertisements_and_myths_are_no_findings():
+    page = f"""{READERS}\n\nIs the WAL mode of SQLite really faster than the journal?\n
+Subscribe to our newsletter for more on SQLite and WAL mode.\n\n## Common myths\n
+- SQLite in WAL mode lets many writers work at the same time."""
+
+    found = extract_findings("SQLite WAL mode", [material("A", "", page, False)])
+
+    assert [each.quotes for each in found] == [[(1, READERS)]]
 
 
 def test_an_agent_s_finding_stands_only_on_words_that_its_source_has():

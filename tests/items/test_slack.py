@@ -25,6 +25,8 @@ def slack(outside):
         ("run ```a\n*b*``` now", "<code>a\n*b*\n</code>"),
         ("&gt; quoted", "<blockquote>"),
         ("[a](b) C:\\*", "[a](b) C:\\*"),
+        ("&gt; quoted\nmy answer", "</blockquote>\n<p>my answer"),
+        ("see __init__.py and _this_", "see __init__.py and <em>this</em>"),
         ("# of users", "<p># of users</p>"),
     ],
 )
@@ -56,6 +58,23 @@ def test_a_thread_is_read_through_all_pages_with_names(items, api, slack, make):
     slack.requests.clear()
     items.refresh(item)
     assert {each.path for each in slack.requests} == {"/api/conversations.replies"}
+
+
+def test_an_app_s_blocks_and_attachments_are_read(items, slack):
+    link, section = slack.thread(), {"type": "section", "text": {"type": "mrkdwn", "text": "*Deploy* failed"}}
+    slack.reply(link, "New alert", blocks=[section | {"fields": [{"type": "plain_text", "text": "in eu-1"}]}])
+    words = [{"type": "text", "text": "Ask "}, {"type": "user", "user_id": "U01ANA"}]
+    slack.reply(
+        link, "", blocks=[{"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": words}]}]
+    )
+    facts = {"title": "Error 7", "title_link": "https://e.example/7", "fields": [{"title": "Count", "value": "12"}]}
+    slack.reply(link, "", attachments=[facts])
+
+    assert [each["text"] for each in items.add(link)["messages"][1:]] == [
+        "**Deploy** failed\nin eu-1",
+        "Ask @Ana Ruiz",
+        "> [Error 7](<https://e.example/7>)\n> Count: 12",
+    ]
 
 
 def test_a_link_to_a_reply_is_its_thread(items, slack):

@@ -36,6 +36,18 @@ def test_an_article_about_logins_is_no_login_page(items, outside):
     page = article("How to build a login form", PROSE, "<input type=password>")
 
     assert items.add(outside.web.page("/blog/login-forms", page))["fetch_error"] is None
+    outside.web.page("/docs/oauth2/scopes", article("Scopes", PROSE))
+    assert items.add(outside.web.page("/scopes", redirect("/docs/oauth2/scopes")))["title"] == "Scopes"
+
+
+def test_an_article_keeps_its_warnings_and_powers(items, outside):
+    page = (
+        f"<article><p>{PROSE} Up to 10<sup>6</sup> rows.</p><aside><p>Never do this on a replica.</p></aside></article>"
+    )
+
+    text = items.add(outside.web.page("/a", page))["content"]
+
+    assert ("10^6 rows" in text, "Never do this on a replica." in text) == (True, True)
 
 
 FAULTS = {
@@ -44,6 +56,11 @@ FAULTS = {
     "asks for a login": Answer(SIGN_IN),
     "asks for a login;": Answer("<title>Anmelden</title><p>Bitte anmelden.</p><input TYPE=Password>"),
     "asks for a login; paste": redirect("/users/sign_in?next=/a"),
+    "asks for a login; paste its": Answer("<title>Session expired</title><button>Continue with SSO</button>"),
+    "asks for a login; paste its text": Answer(f"<h1>Sign in to Acme</h1><input type=email><p>{PROSE}</p>"),
+    "page asks for a login": Answer(f"<h1>Anmelden</h1><form><input type=password></form><p>{PROSE}</p>"),
+    "no readable": Answer("<title>App</title><body><p>Loading...</p>"),
+    "has no readable": Answer('<meta http-equiv=Refresh content="0; url=/b"><p>This page has moved.</p>'),
     "an empty reply": Answer(" "),
     "no readable text": Answer("<title>App</title><body><div id=root></div><noscript>Enable JavaScript.</noscript>"),
     "not text (application/pdf)": Answer(b"%PDF-1.7", headers={"Content-Type": "application/pdf"}),
@@ -104,6 +121,15 @@ def test_a_shared_drive_document_needs_no_token_and_a_private_one_says_so(items,
     assert [items.refresh(private)[name] for name in ("title", "content")] == ["Budget", "# Costs"]
 
 
+def test_a_sheet_s_tab_is_read_as_that_tab(items, outside):
+    sheet = outside.drive.document("Prices", "a,b").replace("/document/", "/spreadsheets/")
+
+    first, second = items.add(sheet + "#gid=0"), items.add(sheet + "#gid=77")
+
+    assert first["id"] != second["id"]
+    assert [each.values.get("gid") for each in outside.drive.requests] == [None, "77"]
+
+
 def test_a_pasted_text_outlasts_passes_and_is_kept_when_a_fetch_replaces_it(items, api, outside, make):
     url, task = outside.web.url + "/later", make()
     item = items.add(url, task)
@@ -120,8 +146,9 @@ def test_a_pasted_text_outlasts_passes_and_is_kept_when_a_fetch_replaces_it(item
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_file_reads_the_same_however_it_was_saved(items, tmp_path, encoding):
-    (file := tmp_path / "my nötes.md").write_bytes("Café\r\nmenu\r\n".encode(encoding))
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_a_file_reads_the_same_however_it_was_saved(items, tmp_path, encoding, end):
+    (file := tmp_path / "my nötes.md").write_bytes(f"Café{end}menu{end}".encode(encoding))
     (tmp_path / "link").symlink_to(file)
 
     item = items.add(str(file))
