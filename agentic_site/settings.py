@@ -2,12 +2,9 @@ import hashlib
 import os
 from pathlib import Path
 
-import django_stubs_ext
 import tzlocal
 
 from agentic_site.environment import open_data_dir, owner_token, read_environment, stored_secret
-
-django_stubs_ext.monkeypatch()
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.

@@ -26,6 +26,7 @@ from agents.runs import services as runs
 from agents.runs.holds import release
 from agents.sessions.services import remove_session, restore_session
 from agents.usage.budgets import set_budget
+from agents.workflows import admin as of_workflows  # noqa: F401
 from agents.worktrees.checkpoints import restore_checkpoint, restore_worktree
 from agents.worktrees.recipes import save_recipe, start_setup
 from agents.worktrees.services import remove_worktree

@@ -95,3 +95,42 @@ class ResearchForm(Changes):
     harness_id = Text()
     item_ids = Ids()
     limit = forms.IntegerField()
+
+
+class EnrollForm(Changes):
+    name = Text()
+    harness_id = Text()
+    permissions = Text()
+
+
+class ResumeForm(Changes):
+    to = Text()
+    note = Text()
+    reset_visits = forms.BooleanField(required=False)
+
+
+class WorkflowForm(Changes):
+    # Not stripped, so that a problem's line is the editor's.
+    source = forms.CharField(required=False, strip=False)
+    repository_id = forms.IntegerField(required=False)
+    expected = Text()
+
+
+class AutopilotForm(Changes):
+    workflow = Text()
+    max = forms.IntegerField()
+    budget = forms.DecimalField(required=False)
+    harness_id = Text()
+    permissions = Text()
+
+
+class PlanForm(Changes):
+    goal = Text()
+    mode = Text()
+    repository_id = forms.IntegerField(required=False)
+    harness_id = Text()
+
+
+class ExtensionForm(Changes):
+    origin = Text()
+    repository_id = forms.IntegerField(required=False)

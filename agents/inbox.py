@@ -1,9 +1,10 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, ngettext
 
-from agents.models import Run, Worktree
+from agents.models import Plan, Run, Worktree
+from agents.models.workflow import is_enrolled
 from tasks.inbox import Action, Entry, Kind
 from tasks.models import Gate, Task
 
@@ -18,6 +19,7 @@ def _failed_runs() -> QuerySet[Run]:
             ~Exists(later.filter(task=OuterRef("task"))),
             ~Exists(later.filter(session=OuterRef("session"))),
             ~Exists(Gate.objects.open().filter(runs=OuterRef("pk"))),
+            visit=None,
         )
         .select_related("task")
         .defer("prompt", "task__description")
@@ -38,7 +40,7 @@ def _failure(run: Run) -> Entry:
 
 def _left_behind() -> QuerySet[Worktree]:
     is_closed = Exists(Task.objects.filter(pk=OuterRef("task")).exclude(resolution=""))
-    return Worktree.objects.active().filter(is_closed).select_related("task").defer("task__description")
+    return Worktree.objects.active().filter(is_closed, ~is_enrolled()).select_related("task").defer("task__description")
 
 
 def _removal(worktree: Worktree) -> Entry:
@@ -48,5 +50,22 @@ def _removal(worktree: Worktree) -> Entry:
     return Entry(worktree.task, reason, [remove], worktree.task.get_absolute_url())
 
 
+def _undecided_plans() -> QuerySet[Plan]:
+    return Plan.objects.filter(
+        Q(run=None) | Q(run__ended_at__isnull=False), accepted_at=None, discarded_at=None
+    ).select_related("run")
+
+
+def _proposal(plan: Plan) -> Entry:
+    reason = plan.error.partition("\n")[0] or ngettext(
+        "It proposes %(count)s task.", "It proposes %(count)s tasks.", len(plan.steps)
+    ) % {"count": len(plan.steps)}
+    review = Action(
+        f"plan:{plan.pk}", "review_plan", _("Review the plan"), plan.get_absolute_url(), None, {"plan_id": plan.pk}
+    )
+    return Entry(None, reason, [review], plan.get_absolute_url(), title=str(plan))
+
+
+Kind("plan", gettext_lazy("Plans"), 22, _undecided_plans, _proposal)
 Kind("failed_run", gettext_lazy("Failed runs"), 30, _failed_runs, _failure)
 Kind("remove_worktree_done_task", gettext_lazy("Worktrees left behind"), 120, _left_behind, _removal)

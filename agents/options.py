@@ -91,6 +91,13 @@ SETUP_TIMEOUT = Option(
     _("Setup time limit"),
     _("In seconds, for a worktree’s setup or teardown command."),
 )
+STEP_TIMEOUT = Option(
+    "step_timeout",
+    whole_number(1, WEEK),
+    "7200",
+    _("Step time limit"),
+    _("In seconds, for a workflow’s step that has no “timeout”, and for a plan’s command."),
+)
 TRASH_DAYS = Option(
     "trash_days",
     whole_number(1, 3650),

@@ -74,5 +74,5 @@ def _continuing(last_run: Run | None, choices: dict[str, Any]) -> dict[str, Any]
     """The composer starts as the last prompt left it, but never with a policy that allows everything."""
     if not last_run or last_run.session.harness != choices["chosen_harness"]:
         return choices
-    policy = choices["chosen_policy"] if last_run.permissions == Policy.AUTO else last_run.permissions
+    policy = choices["chosen_policy"] if last_run.permissions in (Policy.AUTO, Policy.READ) else last_run.permissions
     return choices | {"chosen_policy": policy, "last_run": last_run}

@@ -8,11 +8,12 @@ from django.dispatch import receiver
 from django.utils.translation import gettext as _
 from django_q.tasks import async_task
 
-from agents.models import Process, Run
+from agents.models import Enrollment, Process, Run
 from agents.processes.services import stop_process
 from agents.runs import lifecycle, queue, services
 from agents.signals import process_ended
 from agents.usage.budgets import allow_more
+from agents.workflows import moves
 from agents.worktrees.checkpoints import restore_worktree
 from agents.worktrees.recipes import set_needs_setup
 from agents.worktrees.services import remove_worktree, require_removable
@@ -27,12 +28,15 @@ LOG_SHOWN = 4000
 @receiver(signals.task_deleting)
 def put_work_away(task: Task, **kwargs: Any) -> None:
     with transaction.atomic():
+        for enrollment in Enrollment.objects.active().filter(task=task):
+            moves.stop(enrollment, _("Its task was deleted."))
         for run in task.runs.active():
             services.cancel_run(run)
         for process in task.processes.active().filter(kind=Process.Kind.SETUP):
             stop_process(process)
     deadline = time.monotonic() + STOP_SECONDS
-    while task.runs.active().exists() or task.processes.active().filter(kind=Process.Kind.SETUP).exists():
+    stopping = task.processes.active().filter(kind__in=[Process.Kind.SETUP, Process.Kind.STEP])
+    while task.runs.active().exists() or stopping.exists():
         if time.monotonic() > deadline:
             raise Refused(_("The task’s agent has not stopped yet; try again in a moment."))
         time.sleep(0.1)

@@ -6,3 +6,9 @@ from django.dispatch import Signal
 process_ended = Signal()
 # Sent with `worktree`, inside the transaction that stores it.
 worktree_created = Signal()
+# Each is sent with `run`, inside the transaction.
+run_queued, run_ended = Signal(), Signal()
+# Sent with `task`, outside any transaction, before a workflow begins on top of other tasks. Raising Refused parks it.
+workflow_starting = Signal()
+# Sent with `visit`, inside the transaction: what a tool has started for it is to be stopped.
+visit_abandoned = Signal()

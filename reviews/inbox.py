@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from agents.models import Run, Worktree
+from agents.models.workflow import is_enrolled
 from items.models import Association, GitHubAccount
 from reviews.changes.recording import unrecorded_merges
 from reviews.models import Landing, Procedure, Verification
@@ -22,7 +23,7 @@ def _in_review() -> QuerySet[Task]:
     is_landing = Exists(Landing.objects.active().filter(task=OuterRef("pk")))
     return (
         APPROVAL.rows()
-        .filter(~is_landing)
+        .filter(~is_landing, ~is_enrolled("pk"))
         .annotate(has_work=Exists(Worktree.objects.active().filter(task=OuterRef("pk"))))
     )
 
@@ -38,7 +39,9 @@ def _submission(task: Any) -> Entry:
 
 def _failed_landings() -> QuerySet[Landing]:
     later = Landing.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk"))
-    failed = Landing.objects.filter(~Exists(later), status=Landing.Status.FAILED, fix=None, task__deleted_at=None)
+    failed = Landing.objects.filter(
+        ~Exists(later), ~is_enrolled(), status=Landing.Status.FAILED, fix=None, task__deleted_at=None
+    )
     return (
         (failed.filter(task__resolution="") | failed.filter(kind=Landing.Kind.REVERT))
         .select_related("task")
@@ -51,7 +54,9 @@ def _failed_verifications() -> QuerySet[Verification]:
     since = {"task": OuterRef("task"), "created_at__gt": OuterRef("created_at")}
     runs = Run.objects.chats().filter(Q(**since) | Q(task=OuterRef("task"), ended_at=None))
     is_followed = Exists(Verification.objects.filter(**since)) | Exists(Landing.objects.filter(**since)) | Exists(runs)
-    failed = Verification.objects.filter(is_in_flight("task"), ~is_followed, status=Verification.Status.FAILED)
+    failed = Verification.objects.filter(
+        is_in_flight("task"), ~is_followed, ~is_enrolled(), status=Verification.Status.FAILED, worktree=None
+    )
     unmet = failed.filter(task__met_count__lt=F("task__check_count"))
     return unmet.select_related("task").prefetch_related("steps__process")
 

@@ -30,10 +30,14 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: dict[str, An
         return panels
     light: Any = Prefetch("steps__process", Process.objects.defer("log"))
     landing = task.landings.prefetch_related("legs", light).first()
+    verification = task.verifications.select_related("gate").prefetch_related(light).first()
+    if (enrollment := others.get("enrollment")) and not enrollment.ended_at:  # It deals with their failures.
+        landing = None if landing and landing.status == Landing.Status.FAILED else landing
+        verification = verification if verification and verification.is_active else None
     commands = list(task.checks.exclude(command="").values_list("met_at", flat=True))
     panels |= {
         "landing": landing if landing and _still_matters(landing, task) else None,
-        "verification": task.verifications.select_related("gate").prefetch_related(light).first(),
+        "verification": verification,
         "has_commands": bool(commands),
         "needs_verifying": None in commands,
     }
@@ -64,7 +68,13 @@ def _add_last_steps(checks: list[Check]) -> None:
     """Each command check gets its latest run in the worktree, or the one that it landed with."""
     ran = Step.objects.filter(criterion__in=[each.pk for each in checks if each.command])
     counting = ran.filter(landing=None) | ran.filter(landing__status=Landing.Status.SUCCEEDED)
-    latest = counting.order_by().values("criterion").annotate(last=Max("pk")).values("last")
+    latest = (
+        counting.filter(process__worktree__is_side=False)
+        .order_by()
+        .values("criterion")
+        .annotate(last=Max("pk"))
+        .values("last")
+    )
     steps = {each.criterion_id: each for each in Step.objects.filter(pk__in=latest).select_related("process")}
     for check in checks:
         step = steps.get(check.pk)

@@ -7,8 +7,9 @@ from itertools import combinations
 
 from agents.acp.payloads import storable
 from agents.models import Worktree
+from agents.worktrees.commits import merged
 from agents.worktrees.snapshots import changes_between
-from reviews.work import Work, merged, target_branch, tip_of
+from reviews.work import Work, target_branch, tip_of
 from tasks.errors import Refused
 from tasks.models import Task
 from tasks.models.task import is_in_flight
@@ -44,7 +45,7 @@ class Blip:
 
 def conflicts(task: Task | None = None) -> list[Conflict]:
     """Of one task's worktrees, or of all that open tasks have. A pair is listed under each of its two."""
-    live = Worktree.objects.active().filter(is_in_flight("task")).select_related("repository", "task")
+    live = Worktree.objects.active().filter(is_in_flight("task"), is_side=False).select_related("repository", "task")
     own = list(live.filter(task=task)) if task else []
     others = live.filter(repository__in=[each.repository_id for each in own]).exclude(task=task) if task else live
     with ThreadPoolExecutor(THREADS) as pool:

@@ -7,10 +7,12 @@ from django.db.models import Q
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from agents.models import Worktree
+from agents.models import Visit, Worktree
 from agents.processes.kinds import JobKind
 from agents.runs import queue
-from agents.signals import worktree_created
+from agents.signals import visit_abandoned, workflow_starting, worktree_created
+from agents.workflows.catalog import BUILT_IN
+from agents.workflows.definition import TOOL
 from items.models.item import PULL_REQUEST, Item
 from items.signals import item_fetched
 from reviews import steps
@@ -19,10 +21,12 @@ from reviews.landing.queueing import startable
 from reviews.models import Landing, Verification
 from reviews.verifying.defaults import apply_defaults
 from reviews.verifying.staleness import expire_stale
+from reviews.workflows.bases import require_landed_blockers
 from tasks import signals
 from tasks.errors import Refused
 from tasks.models import Gate, Task
 
+BUILT_IN.append("reviews.workflows.tools")
 JobKind(Landing, startable, steps.recover)
 JobKind(
     Verification,
@@ -40,6 +44,20 @@ def hash_again(task: Task, **kwargs: Any) -> None:
 def add_default_checks(worktree: Worktree, **kwargs: Any) -> None:
     if not worktree.task.resolution:
         apply_defaults(worktree.task, worktree.repository)
+
+
+@receiver(workflow_starting)
+def check_base(task: Task, **kwargs: Any) -> None:
+    require_landed_blockers(task)
+
+
+@receiver(visit_abandoned)
+def stop_jobs_of(visit: Visit, **kwargs: Any) -> None:
+    if visit.began_at and visit.step.kind == TOOL:
+        own = {"task": visit.enrollment.task_id, "created_at__gte": visit.began_at}
+        jobs = {"verify": Verification.objects.filter(worktree=visit.worktree_id), "land": Landing.objects.all()}
+        for job in jobs[visit.step.text].active().filter(**own) if visit.step.text in jobs else []:
+            steps.stop(job)
 
 
 @receiver(signals.gate_answered)

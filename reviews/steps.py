@@ -16,6 +16,7 @@ from agents.options import JOB_RETRIES
 from agents.processes.lease import Interrupted, Lease
 from agents.processes.services import start_process, stop_process
 from agents.runs import queue
+from agents.workflows.waking import wake_task
 from reviews.models import Procedure
 from reviews.options import CHECK_TIMEOUT
 from tasks import provenance
@@ -123,6 +124,7 @@ def finish(job: Procedure, status: str, error: str = "", message: str = "") -> N
     words = _("%(name)s was stopped") if status == Job.Status.CANCELLED else _("%(name)s failed. %(cause)s")
     name = job._meta.model_name
     record(f"{name}_{status}", message or words % {"name": job, "cause": error}, job.task_id, **{f"{name}_id": job.pk})
+    wake_task(job.task_id)
     queue.dispatch()
 
 

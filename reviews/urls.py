@@ -1,8 +1,9 @@
 from django.urls import path
 
-from reviews.views import changes, diffs, landing, review
+from reviews.views import changes, diffs, landing, prototypes, review
 
 urlpatterns = [
+    path("plan/<int:plan_id>/compare", prototypes.compare, name="plan_compare"),
     path("task/<int:task_id>/diff", diffs.whole, name="diff"),
     path("task/<int:task_id>/diff/state", diffs.state, name="diff_state"),
     path("worktree/<int:worktree_id>/diff", diffs.one_file, name="file_diff"),

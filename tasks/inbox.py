@@ -10,11 +10,11 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
-from django_stubs_ext import StrOrPromise
 
 from tasks.errors import Invalid
 from tasks.models import Dismissal, Gate, Status, Task
 from tasks.services.timeline import record
+from tasks.translatable import StrOrPromise
 from tasks.typed.choices import one_of
 
 KINDS: dict[str, "Kind"] = {}
@@ -39,6 +39,8 @@ class Entry:
     reason: str
     actions: list[Action]
     url: str = ""
+    # For one with no task.
+    title: str = ""
     # What it is about. `Kind.entries` sets it.
     row: Any = None
 

@@ -73,14 +73,3 @@ def plain_blocks(text: str, unwanted: re.Pattern[str] | None = None) -> list[str
         elif token.type in ("fence", "code_block") and is_wanted:
             blocks.append(token.content)
     return blocks
-
-
-def as_text(words: str) -> str:
-    """Markdown for one line that reads exactly as `words` do."""
-    line = re.sub(r"[\\`*\[\]<~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(words.split()))
-    return re.sub(r"^(\d+(?=[.)] )|(?=[#>+=-]))", r"\1\\", line)
-
-
-def fenced(code: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(each) + 1 for each in re.findall("`+", code))])
-    return f"{fence}{re.sub(r'[^A-Za-z0-9+#-]', '', language)}\n{code.rstrip()}\n{fence}"

@@ -11,10 +11,10 @@ from typing import Any, Generic, TypeVar
 from django.conf import settings
 from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
-from django_stubs_ext import StrOrPromise
 
 from tasks.errors import Invalid
 from tasks.models import Override
+from tasks.translatable import StrOrPromise
 
 T = TypeVar("T")
 OPTIONS: dict[str, "Option[Any]"] = {}

@@ -65,7 +65,8 @@ class AccessMiddleware(Middleware):
             request._dont_enforce_csrf_checks = True  # type: ignore[attr-defined]
         with provenance.acting(who), options.read_once() if request.method in SAFE_METHODS else nullcontext():
             response = self.get_response(request)
-            if request.method not in SAFE_METHODS:
+            view = request.resolver_match and request.resolver_match.func
+            if request.method not in SAFE_METHODS and not hasattr(view, "changes_nothing"):
                 log_operation(request.method or "", request.path, response.status_code)
         return response
 

@@ -11,9 +11,11 @@ from ninja import Field, Query, Router, Schema, Status
 
 from agentic_site.here import locate
 from agents.api.schemas import RunOut, SessionOut, UsageOut, WorktreeOut
+from agents.extensions.discovery import scan
 from agents.harnesses.services import assign_harness
 from agents.usage.budgets import set_budget
 from agents.usage.totals import total
+from agents.workflows.services import enroll
 from items.api.schemas import LinkedItemOut, Waiting
 from items.services.importing import create_or_import
 from reviews.api.schemas import ChangeOut
@@ -111,6 +113,8 @@ class TaskIn(TaskFields):
     again: bool = False
     # A folder. Without `repository_ids`, the repository that holds it is linked.
     here: str = ""
+    # Enroll it in this.
+    workflow: str = ""
 
 
 class TagChanges(Body):
@@ -160,12 +164,16 @@ class Narrowing(Schema):
 
 def save(task: Task | None, fields: dict[str, Any]) -> Task:
     harness_id, budget = fields.pop("harness_id", ...), fields.pop("budget", ...)
+    if workflow := fields.pop("workflow", ""):
+        scan()
     with one_change():
         task = tasks.update_task(task, **fields) if task else create_or_import(**fields)
         if harness_id is not ...:
             assign_harness(task, harness_id)
         if budget is not ...:
             set_budget(task, budget)
+        if workflow:
+            enroll(task, workflow)
     return task
 
 

@@ -34,6 +34,10 @@ RESOURCES = {
     "session": "A task's agent sessions, and how to reopen them",
     "usage": "Tokens and cost",
     "gate": "Answer what agents ask",
+    "workflow": "Steps that take a task from start to finish",
+    "autopilot": "Work through the ready tasks unattended",
+    "plan": "From a goal to tasks; by itself with a goal, it creates one",
+    "ext": "Extensions, which add tools and workflows",
     "review": "Comments on a diff, and a pull request's feedback",
     "verification": "Runs of a task's check commands",
     "landing": "Landings, reverts and pushes to pull requests",
@@ -71,6 +75,14 @@ def configure(parser: argparse.ArgumentParser, arguments: list[str] | None = Non
         verb.add_to(commands)
 
 
+def with_implied_verb(arguments: list[str]) -> list[str]:
+    """`agentic plan "a goal"` is `agentic plan create "a goal"`."""
+    if arguments[:1] != ["plan"] or not arguments[1:]:
+        return arguments
+    verbs = [verb.name for verb in Verb.in_module(import_module(f"{__name__}.verbs.plan"))]
+    return arguments if arguments[1] in ("-h", "--help", *verbs) else ["plan", "create", *arguments[1:]]
+
+
 def run(options: argparse.Namespace) -> int:
     try:
         options.verb.perform(Api(getattr(options, "api_url", None)), options)
@@ -91,6 +103,7 @@ def main(arguments: list[str] | None = None) -> int:
     if arguments == ["--version"]:
         print(import_module("importlib.metadata").version("agentic"))
         return 0
+    arguments = with_implied_verb(arguments)
     configure(parser, arguments)
     return run(parser.parse_args(arguments or ["--help"]))
 

@@ -49,8 +49,8 @@ class Api:
     def put(self, path: str, body: dict[str, Any]) -> Any:
         return self._json("PUT", path, body=body)
 
-    def delete(self, path: str) -> Any:
-        return self._json("DELETE", path)
+    def delete(self, path: str, **query: Any) -> Any:
+        return self._json("DELETE", path, query)
 
     def rows(self, path: str, limit: int | None = None, query: dict[str, Any] | None = None) -> tuple[list[Any], bool]:
         """Up to `limit` rows of a list, and whether there are more."""
@@ -70,6 +70,18 @@ class Api:
         if body[:1] + body[-1:] != b"[]":
             raise self._unreachable(ConnectionError("its answer was cut off"))
         return body, "link" in response.header_names
+
+    def watch(self, path: str) -> Iterator[Any]:
+        """One object, read again and again, also across a restart of the server."""
+        heard_at = time.monotonic()
+        while True:
+            try:
+                found, heard_at = self.get(path), time.monotonic()
+                yield found
+            except Unreachable:
+                if time.monotonic() - heard_at > RECONNECT_SECONDS:
+                    raise
+            time.sleep(0.2)
 
     def events(self, path: str, after: int = 0) -> Iterator[Any]:
         """A server-sent stream. It resumes where it was cut, also across a restart of the server."""

@@ -1,12 +1,14 @@
 """Turning the names and paths that people type into ids."""
 
 import argparse
+import json
 import os
 
 from agentic_site.cli.client import Api, Failure
 
 # What a dot is parsed to where a task is expected. No typed text can equal it.
 THIS_TASK = "\0this task"
+MAX_FILE = 5_000_000
 
 
 def here() -> str:
@@ -53,3 +55,22 @@ def _id_of(api: Api, kind: str, path: str, typed: str) -> int:
     if len(matches) > 1:
         raise Failure(f"More than one {kind} is named “{typed}”; give its id: {', '.join(map(str, matches))}.")
     return matches[0]
+
+
+def repository_here(api: Api) -> int | None:
+    return api.get("/here", path=here())["repository_id"]
+
+
+def file_text(path: str) -> str:
+    """A dash is standard input."""
+    try:
+        with open(0 if path == "-" else path, "rb") as file:
+            content = file.read(MAX_FILE + 1)
+        if len(content) > MAX_FILE:
+            raise Failure(f"{path} is over 5 MB.")
+        return content.decode(json.detect_encoding(content))
+    except OSError as error:
+        raise Failure(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Failure(f"Line {line} of {path} is not UTF-8; save the file as UTF-8.") from None

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import time
-
-from agentic_site.cli.client import RECONNECT_SECONDS, Api, Failure, Unreachable
+from agentic_site.cli.client import Api, Failure
 from agentic_site.cli.following import point_to_gate
 from agentic_site.cli.output import say, section, table
 from agentic_site.cli.tree import Options, arg
@@ -24,14 +22,9 @@ def outcome(api: Api, options: Options, path: str, job: dict[str, Any]) -> dict[
     if job.get("gate_id") and job["status"] == "queued":
         say("Waiting for a person to allow it.")
         point_to_gate(api, job["gate_id"])
-    said, heard_at = "", time.monotonic()
+    said, states = "", api.watch(f"{path}/{job['id']}")
     while not job["ended_at"]:
-        time.sleep(0.1 if not said else 0.25)
-        try:
-            job, heard_at = api.get(f"{path}/{job['id']}"), time.monotonic()
-        except Unreachable:
-            if time.monotonic() - heard_at > RECONNECT_SECONDS:
-                raise
+        job = next(states)
         if job["progress"] not in ("", said):
             say(said := job["progress"])
     if job["status"] != "succeeded":

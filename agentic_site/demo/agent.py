@@ -2,6 +2,7 @@
 
 import json
 import queue
+import re
 import subprocess
 import sys
 import threading
@@ -100,11 +101,31 @@ def summarise() -> None:
     say(json.dumps({"summary": f"{summary} (Written by the demo's script.)", "next_steps": next_steps}))
 
 
+def propose() -> None:
+    fix = {
+        "title": "Hand out the cents that are left over",
+        "description": "`split` rounds every share down.",
+        "commands": ["python3 -m unittest"],
+    }
+    say(json.dumps({"summary": "The demo's script proposes this one task, whatever the goal.", "tasks": [fix]}))
+
+
+def name_outcome(outcome: str) -> None:
+    command = ["agentic", "workflow", "transit", outcome]
+    if call := begin("execute", "Name the outcome", rawInput={"command": " ".join(command)}):
+        end(call, subprocess.run(command, capture_output=True, text=True).stderr)
+        say(f"A script cannot judge, so I answer *{outcome}*.")
+
+
 def take_turn(prompt: str) -> str:
     cancelled.clear()
     try:
         if '"next_steps"' in prompt:
             summarise()
+        elif prompt.startswith("Plan the work"):
+            propose()
+        elif outcomes := re.search(r"name this step's outcome, one of: (\w+)", prompt):
+            name_outcome(outcomes[1])
         elif SOURCE.exists() and BUG in SOURCE.read_text():
             fix_the_bug()
         else:

@@ -34,6 +34,7 @@ Splitting 10.00 three ways gives 3.33 each, so a cent goes missing.
 
 **Try it:** write “Fix it” to the agent, and allow the test command when it asks.
 Then read the *Diff*, press *Verify*, and *Land* it.
+Or have a workflow do all that: *Start a workflow…* is in the ⋯ menu.
 
 The demo's agent follows a script and uses no model. Its edits and its test run are real."""
 

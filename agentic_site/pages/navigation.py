@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
-from django_stubs_ext import StrOrPromise
 
 from agentic_site.pages import device
+from tasks.translatable import StrOrPromise
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ MAIN = [
     Destination("inbox", _("Needs you"), icon="inbox", key="g i"),
     Destination("home", _("Tasks"), icon="list-todo", key="g t"),
     Destination("stack", _("Stack"), icon="layers", key="g k"),
+    Destination("autopilot", _("Autopilot"), icon="moon", key="g o"),
     Destination("items", _("Items"), icon="paperclip", key="g l"),
     Destination("chats", _("Chats"), icon="message-square", key="g c"),
 ]
@@ -50,6 +51,9 @@ FOOT = [
 ]
 HIDDEN_AT_FIRST = "-search.-history.-api.-admin"
 OTHERS = [
+    Destination("plans", _("Plans"), icon="map"),
+    Destination("workflows", _("Workflows"), icon="route"),
+    Destination("extensions", _("Extensions"), icon="puzzle"),
     Destination("repositories", _("Settings: repositories"), icon="folder-git-2"),
     Destination("harnesses", _("Settings: agents"), icon="bot"),
     Destination("prompts", _("Settings: prompts"), icon="play"),

@@ -77,6 +77,7 @@ def _task_commands() -> list[Command]:
     return [
         Command(_("Show the diff"), icon="git-compare", action="diff", key="D"),
         Command(_("Verify: run the checks"), icon="play", action="verify", key="v"),
+        Command(_("Start a workflow"), icon="route", action="workflow", key="W"),
         Command(_("Land, or open a pull request"), icon="git-merge", action="land", key="L"),
         Command(_("Approve"), icon="check", action="approve"),
         Command(_("Edit title"), icon="pencil", action="title"),

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from agentic_site.pages import device
 from agents import conversation
 from agents import panels as agent_panels
+from agents.workflows import panels as workflow_panels
 from items import panels as item_panels
 from reviews import panels as review_panels
 from tasks import panels
@@ -16,7 +17,7 @@ from tasks.models import Task
 from tasks.web.paging import page_of
 from tasks.web.responses import is_refresh
 
-TABS = ("details", "diff", "context", "checks", "comments", "checkpoints", "timeline")
+TABS = ("details", "diff", "context", "checks", "comments", "workflow", "checkpoints", "timeline")
 
 
 def detail(request: HttpRequest, task_id: int) -> HttpResponse:
@@ -34,6 +35,7 @@ def detail(request: HttpRequest, task_id: int) -> HttpResponse:
         **panels.task_panels(request, task, tab),
         **item_panels.task_panels(request, task, tab),
         **agent_panels.task_panels(task),
+        **workflow_panels.task_panels(task),
     }
     context |= review_panels.task_panels(request, task, tab, context)
     context["layout"] = device.choice(request, "layout", ("unified", "split"), "unified")

@@ -23,7 +23,8 @@ from django.conf import settings
 from django_q.cluster import Sentinel  # Sets Django up.
 from django_q.tasks import async_task
 
-import agents.execution.job  # noqa: F401  (Imported before the fork, so that workers share its memory.)
+import agents.execution.job
+import agents.workflows.engine  # noqa: F401
 from agentic_site.server.lifeline import die_with_supervisor, lifeline
 from agents.runs.upkeep import Upkeep
 from items.refresh import passes
@@ -38,6 +39,8 @@ HOURLY_JOBS = (
     "tasks.services.timeline.prune_operations",
     "agents.worktrees.services.tidy_up",
     "agents.search.index_ended_runs",
+    "agents.plans.services.remove_old_copies",
+    "agents.extensions.hosting.remove_old_exchanges",
     "reviews.changes.reverts.notice_reverts",
 )
 
@@ -72,7 +75,7 @@ class Cluster(Sentinel):
         super().__init__(threading.Event(), threading.Event(), uuid4(), start=False)
         self.task_queue, self.result_queue = crash_proof_queue(), crash_proof_queue()
         self.event_out = threading.Event()
-        self._is_stopping = False
+        self._is_stopping = self._has_surplus = False
         self._hourly_at = 0.0
 
     def tick(self) -> None:
@@ -80,6 +83,7 @@ class Cluster(Sentinel):
             self._hourly_at = time.monotonic() + 3600
             for job in HOURLY_JOBS:
                 async_task(job)
+        self._retire_a_spare()
         passes.tick()
         review_upkeep.tick()
 
@@ -106,10 +110,19 @@ class Cluster(Sentinel):
         db.connections.close_all()  # A forked SQLite connection corrupts the database.
         return super().spawn_process(target, *args)
 
+    def _retire_a_spare(self) -> None:
+        """A burst of jobs leaves more idle workers than the one that is kept ready."""
+        had_surplus, self._has_surplus = self._has_surplus, self._spares() > 1
+        if had_surplus and self._has_surplus:
+            self._has_surplus = False
+            self.task_queue.put("STOP")
+
+    def _spares(self) -> int:
+        return sum(worker.timer.get_obj().value == IDLE for worker in self.pool)
+
     def _replenish(self) -> None:
         self.pool: list[Any] = [worker for worker in self.pool if worker.is_alive()]
-        has_spare = any(worker.timer.get_obj().value == IDLE for worker in self.pool)
-        if not has_spare and len(self.pool) < self.most_workers:
+        if not self._spares() and len(self.pool) < self.most_workers:
             self.spawn_worker()
         if not (self.monitor and self.monitor.is_alive()):
             self.monitor: Any = self.spawn_monitor()

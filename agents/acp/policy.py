@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
+from agents.acp.own_commands import TRANSIT, own_verb
 from agents.models import Policy
 
 READS = frozenset({"read", "search"})
@@ -65,11 +66,14 @@ class Request:
         return _("this command") if self.command else _("this request")
 
 
-def judge(request: Request, policy: str, allowed: list[list[str]], is_planning: bool = False) -> Verdict:
+def judge(
+    request: Request, policy: str, allowed: list[list[str]], is_planning: bool = False, is_step: bool = False
+) -> Verdict:
     if is_planning and request.kind in EDITS | {LEAVING_THE_PLAN}:  # Some agents leave it to us to hold them to it.
         return Verdict.ASK
     if policy == Policy.READ:
         return Verdict.ALLOW if request.kind in READS and request.stays_inside else Verdict.REFUSE
     if policy == Policy.AUTO or request.scope in allowed or (policy == Policy.EDITS and request.stays_inside):
         return Verdict.ALLOW
-    return Verdict.ASK
+    verb = own_verb(request.command) if is_step and request.kind == "execute" else ()
+    return Verdict.ALLOW if verb == TRANSIT or (verb and policy == Policy.EDITS) else Verdict.ASK

@@ -26,6 +26,8 @@ class RunOut(Schema):
     id: int
     task_id: int | None
     kind: str
+    # The workflow step that it works on.
+    visit_id: int | None
     status: str
     prompt: str
     harness_id: str | None = Field(alias="session.harness_id")

@@ -11,6 +11,7 @@ from django_q.tasks import async_task
 
 from agents.acp.payloads import dig, text_at
 from agents.models import Run, RunEvent
+from agents.plans.services import keep_answer
 from items.models import Association
 from items.research.findings import supported
 from items.research.reports import report
@@ -30,6 +31,7 @@ def store_answer(run: Run) -> str:
         Run.Kind.REFRESH_CONTEXT: (_keep_summary, "context_refresh_failed", _("The summary was left as it was.")),
         Run.Kind.SUMMARIZE_SLACK: (_keep_name, "summary_failed", _("The task was left as it was.")),
         Run.Kind.RESEARCH: (_keep_findings, "research_failed", _("The report keeps its quoted passages.")),
+        Run.Kind.PLAN: (_keep_plan, "plan_failed", _("No plan came of it.")),
     }[Run.Kind(run.kind)]
     with provenance.acting(provenance.Provenance(actor=provenance.Actor.AGENT)):
         try:
@@ -82,6 +84,10 @@ def _keep_findings(run: Run, reply: str) -> None:
         )
         method += " " + words % {"count": dropped}
     store(item, report(item, item.sync, findings, method))
+
+
+def _keep_plan(run: Run, reply: str) -> None:
+    keep_answer(run, _last_object(reply, "tasks"))
 
 
 def _last_object(reply: str, *keys: str) -> dict[str, Any]:

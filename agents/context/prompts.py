@@ -1,7 +1,7 @@
 """One-click prompts, and the variables that a prompt may hold."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from string import ascii_lowercase
 
@@ -44,7 +44,8 @@ ITEM_VARIABLES = {
     "item_state": gettext_lazy("OPEN, CLOSED or MERGED"),
 }
 LETTERS = ["".join(each) for length in (1, 2) for each in product(ascii_lowercase, repeat=length)]
-VARIABLE = re.compile(r"(?P<code>```.*?```|`[^`\n]*`)|(?<![$\\{])\{(?P<name>[a-z_.]{1,30})\}", re.DOTALL)
+BARE_VARIABLE = re.compile(r"(?<![$\\{])\{(?P<name>[\w.-]{1,80})\}")
+VARIABLE = re.compile(rf"(?P<code>```.*?```|`[^`\n]*`)|{BARE_VARIABLE.pattern}", re.DOTALL)
 
 
 @dataclass
@@ -52,6 +53,8 @@ class Variables:
     task: Task
     # The linked issues and pull requests that have been fetched, by letter, newest first.
     items: dict[str, Item]
+    # Those of a workflow's step.
+    more: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, task: Task) -> "Variables":
@@ -73,40 +76,47 @@ class Variables:
             raise Refused(_("“%(label)s” needs a task with exactly one fetched item of its kind.") % {"label": label})
         raise NotFound(_("There is no prompt “%(label)s”; list them to find it.") % {"label": label})
 
-    def fill(self, text: str, site: str, kind: str = "", in_code: bool = False) -> str:
+    def fill(self, text: str, site: str, kind: str = "", in_code: bool = False, is_for_agent: bool = True) -> str:
         """An unknown name stays as typed. So does pasted code, unless `in_code`."""
-        values = self._values(site, kind) if "{" in text else {}
+        values = self.values(site, kind) if "{" in text else {}
 
         def replace(found: re.Match[str]) -> str:
             if code := found["code"]:
-                return (
-                    re.sub(r"(?<![$\\{])\{([a-z_.]+)\}", lambda each: values.get(each[1], each[0]), code)
-                    if in_code
-                    else code
+                return BARE_VARIABLE.sub(value_of, code) if in_code else code
+            return value_of(found)
+
+        def value_of(found: re.Match[str]) -> str:
+            if (name := found["name"]) in ITEM_VARIABLES and len(self.items) > 1 and not self.only(kind):
+                raise Refused(
+                    _("The task has several items; say whose %(name)s, as in {li.a.%(name)s}.") % {"name": name}
                 )
-            if found["name"] in ITEM_VARIABLES and len(self.items) > 1 and not self.only(kind):
-                facts = {"name": found["name"]}
-                raise Refused(_("The task has several items; say whose %(name)s, as in {li.a.%(name)s}.") % facts)
-            name = found["name"]
+            if not is_for_agent or not values.get(name):
+                return values.get(name, found[0])
             is_strangers = name.endswith("item_title") or (name == "title" and has_imported_title(self.task))
-            return material(values[name], gap="") if is_strangers and values.get(name) else values.get(name, found[0])
+            return (
+                description_of(self.task)
+                if name == "description"
+                else material(values[name], gap="")
+                if is_strangers
+                else values[name]
+            )
 
         return VARIABLE.sub(replace, text)
 
-    def _values(self, site: str, kind: str) -> dict[str, str]:
+    def values(self, site: str, kind: str = "") -> dict[str, str]:
         task = self.task
         people = list(task.involvements.values_list("role", "person__name"))
         values = {
             "task_id": str(task.pk),
             "title": task.title,
-            "description": description_of(task),
+            "description": task.description,
             "status": task.status,
             "priority": task.priority,
             "deadline": f"{timezone.localtime(task.deadline):%Y-%m-%d %H:%M}" if task.deadline else "",
             "tags": ", ".join(task.tag_names),
             "people": ", ".join(name for role, name in people if role == Involvement.Role.PERSON),
             "requested_by": ", ".join(name for role, name in people if role == Involvement.Role.REQUESTER),
-            "task_url": site.rstrip("/") + task.get_absolute_url(),
+            "task_url": site.rstrip("/") + f"/task/{task.pk}",  # A worker has no URL table.
             "repositories": "\n".join(each.path for each in task.linked_repositories),
             "worktree": task.worktrees.active().values_list("path", flat=True).first() or "",
             **(_of_item(item) if (item := self.only(kind)) else dict.fromkeys(ITEM_VARIABLES, "")),
@@ -114,7 +124,7 @@ class Variables:
         for letter, item in self.items.items():
             values |= {f"li.{letter}": item.external_id}
             values |= {f"li.{letter}.{name}": value for name, value in _of_item(item).items()}
-        return values
+        return values | self.more
 
 
 def final_prompt(task: Task, request: HttpRequest, prompt: str = "", saved_prompt: str = "", fill: bool = False) -> str:

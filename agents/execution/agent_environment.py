@@ -16,11 +16,15 @@ from tasks.provenance import Actor, sign_run_token
 API_URL_FILE = "api-url"
 
 
-def run_environment(run: Run, path: str) -> dict[str, str]:
+def api_url() -> str:
     url_file = settings.DATA_DIR / API_URL_FILE
+    return url_file.read_text() if url_file.exists() else "http://127.0.0.1:8600"
+
+
+def run_environment(run: Run, path: str) -> dict[str, str]:
     return {
         **worktree_environment(run.session.worktree),
-        "AGENTIC_API_URL": url_file.read_text() if url_file.exists() else "http://127.0.0.1:8600",
+        "AGENTIC_API_URL": api_url(),
         "AGENTIC_TASK_ID": str(run.task_id or ""),
         "AGENTIC_RUN_ID": str(run.pk),
         "AGENTIC_ACTOR": Actor.AGENT,

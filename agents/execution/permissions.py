@@ -56,7 +56,9 @@ class Permissions:
         if announced and diffs:  # opencode shows an edit's diff nowhere else.
             self.transcript.add_tool_update({"toolCallId": call["id"], "content": diffs})
         question = Question(request_id, request, dicts_at(params, "options"), _summary(request, call))
-        match judge(request, self.run.permissions, self.run.session.allowed, self._is_planning):
+        match judge(
+            request, self.run.permissions, self.run.session.allowed, self._is_planning, bool(self.run.visit_id)
+        ):
             case Verdict.ALLOW:
                 self._answer(question, allow=True, by="policy")
             case Verdict.REFUSE:

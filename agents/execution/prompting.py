@@ -30,7 +30,10 @@ def prompt_text(run: Run, profile: Profile, has_history: bool) -> str:
         text = "".join(CANCELLED.format(clip(each.prompt)) for each in _cancelled_just_before(run)) + text
     text = (CARRY_ON if run.was_prompted and run.writes else "") + (RESTORED if _was_restored(run) else "") + text
     # An agent that was cut off may not have saved its first prompt.
-    is_briefed = has_history and run.session.runs.filter(status=Run.Status.SUCCEEDED, was_briefed=True).exists()
+    briefed = run.session.runs.filter(status=Run.Status.SUCCEEDED, was_briefed=True)
+    if run.visit:  # Each try at a workflow's step reads the checks and comments as they are by then.
+        briefed = briefed.filter(visit=run.visit, ended_at__gte=run.visit.began_at)
+    is_briefed = has_history and briefed.exists()
     if not run.task or run.kind != Run.Kind.CHAT:
         return text
     run.was_briefed |= not is_briefed

@@ -48,7 +48,7 @@ class Turn(Client):
         self.run, self.lease, self.transcript = run, lease, transcript
         self.permissions = Permissions(run, self, transcript)
         self.has_worked = self._is_command = False
-        self._silence_limit, self._time_limit = SILENCE_TIMEOUT.get(), JOB_TIMEOUT.get()
+        self._silence_limit, self._time_limit = SILENCE_TIMEOUT.get(), run.time_limit or JOB_TIMEOUT.get()
         self._heard_at = self._ticked_at = time.monotonic()
         self._flushed_at = self._looked_at = self._seconds_worked = 0.0
         self._prompted_at: float | None = None
@@ -132,7 +132,9 @@ class Turn(Client):
             )
         if self._time_limit and self._seconds_worked > self._time_limit:
             return self.failure(
-                _("%(name)s reached the time limit of %(seconds)s seconds; retry, or raise it in Settings."),
+                _("%(name)s reached the step’s time limit of %(seconds)s seconds.")
+                if self.run.time_limit
+                else _("%(name)s reached the time limit of %(seconds)s seconds; retry, or raise it in Settings."),
                 seconds=self._time_limit,
             )
         return None

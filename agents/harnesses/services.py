@@ -4,11 +4,13 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.models import Assignment, Harness, Policy, Run
+from agents.models.harness import CHOOSABLE_POLICIES
 from agents.options import AUTO_APPROVE_PERMISSIONS, DEFAULT_HARNESS
 from tasks import provenance
 from tasks.errors import Invalid, Refused, find, validate
 from tasks.models import Task
 from tasks.services.timeline import record
+from tasks.typed.choices import one_of
 
 
 def default_harness(harnesses: list[Harness] | None = None) -> Harness | None:
@@ -42,6 +44,11 @@ def choose_harness(harness_id: str | None, task: Task | None = None) -> Harness:
 
 def default_policy(harness: Harness) -> str:
     return harness.permissions or (Policy.AUTO if AUTO_APPROVE_PERMISSIONS.get() else Policy.EDITS)
+
+
+def choose_policy(typed: str | None) -> str:
+    """Blank leaves it to the harness."""
+    return one_of(list(dict(CHOOSABLE_POLICIES)), typed, _("Permissions")) if typed else ""
 
 
 @transaction.atomic

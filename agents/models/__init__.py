@@ -1,23 +1,34 @@
+from agents.models.autopilot import Autopilot
+from agents.models.extension import Extension
 from agents.models.harness import Assignment, Harness, Policy
 from agents.models.job import Worker
+from agents.models.plan import Plan, PlanRun
 from agents.models.process import Process
 from agents.models.run import Attachment, Run
 from agents.models.session import Session
 from agents.models.transcript import Entry, RunEvent
+from agents.models.workflow import Enrollment, Visit, Workflow
 from agents.models.worktree import Checkpoint, Recipe, Worktree
 
 __all__ = [
     "Assignment",
     "Attachment",
+    "Autopilot",
     "Checkpoint",
+    "Enrollment",
     "Entry",
+    "Extension",
     "Harness",
+    "Plan",
+    "PlanRun",
     "Policy",
     "Process",
     "Recipe",
     "Run",
     "RunEvent",
     "Session",
+    "Visit",
     "Worker",
+    "Workflow",
     "Worktree",
 ]

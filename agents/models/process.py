@@ -19,6 +19,8 @@ class Process(Job):
         TEARDOWN = "teardown", _("Teardown")
         CHECK = "check", _("Check")
         LANDING = "landing", _("Landing step")
+        STEP = "step", _("Workflow step")
+        PLAN = "plan", _("Plan command")
 
     kind = models.CharField(max_length=20, choices=Kind)
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="processes")

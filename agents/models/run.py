@@ -21,6 +21,9 @@ class RunQuerySet(JobQuerySet["Run"]):
     def chats(self) -> Self:
         return self.filter(kind=Run.Kind.CHAT)
 
+    def writing(self) -> Self:
+        return self.exclude(permissions=Policy.READ)
+
     def with_session(self) -> Self:
         return self.select_related("session__harness")
 
@@ -42,6 +45,7 @@ class Run(Job):
         REFRESH_CONTEXT = "refresh_context", _("Summary")
         SUMMARIZE_SLACK = "summarize_slack", _("Name and summary")
         RESEARCH = "research", _("Research")
+        PLAN = "plan", _("Plan")
 
     class Wait(models.TextChoices):
         BUDGET = "budget", _("Parked: the task’s budget is spent")
@@ -58,6 +62,9 @@ class Run(Job):
     # For a read-only question: the item that it is about, and when its prompt was put together.
     item = models.ForeignKey(Item, models.SET_NULL, null=True, blank=True, related_name="runs")
     as_of = models.DateTimeField(default=timezone.now)
+    # The workflow step that it works on, and that step's limit in seconds.
+    visit = models.ForeignKey("Visit", models.SET_NULL, null=True, blank=True, related_name="runs")
+    time_limit = models.PositiveIntegerField(default=0)
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.CHAT)
     prompt = models.TextField(validators=[MaxLengthValidator(500_000)])
     permissions = models.CharField(max_length=10, choices=Policy)

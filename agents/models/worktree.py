@@ -41,6 +41,8 @@ class Worktree(models.Model):
     base = models.CharField(max_length=255, blank=True)
     path = models.CharField(max_length=4096)
     port = models.PositiveIntegerField()
+    # A parallel branch of a workflow works in it. It is never the task's own.
+    is_side = models.BooleanField(default=False)
     # Until its setup has passed or was skipped, no agent works in it.
     needs_setup = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -54,7 +56,7 @@ class Worktree(models.Model):
 
     class Meta:
         verbose_name = _("worktree")
-        ordering = [models.F("removed_at").desc(nulls_first=True), "-id"]
+        ordering = [models.F("removed_at").desc(nulls_first=True), "is_side", "-id"]
         constraints = [
             models.UniqueConstraint(fields=["path"], condition=models.Q(removed_at=None), name="one_worktree_per_path")
         ]
@@ -80,6 +82,7 @@ class Checkpoint(models.Model):
         BEFORE_RESTORE = "before_restore", _("Before a restore")
         BEFORE_EDIT = "before_edit", _("Before your edit")
         BEFORE_LANDING = "before_landing", _("Before landing")
+        BEFORE_JOIN = "before_join", _("Before a join")
         REMOVAL = "removal", _("Before removal")
 
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="checkpoints")

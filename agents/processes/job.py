@@ -33,6 +33,8 @@ def execute(process_id: int, attempt: int) -> None:
             code = _run(process, lease)
         except TimeoutError:
             error = _("It reached its time limit of %(seconds)s s, which is in Settings.")
+            if process.kind == Process.Kind.STEP:
+                error = _("It reached its time limit of %(seconds)s s.")
             services.finish(process, Process.Status.FAILED, error=error % {"seconds": process.time_limit})
         except OSError as cause:
             facts = {"path": process.cwd, "cause": cause.strerror}
@@ -53,7 +55,7 @@ def _run(process: Process, lease: Lease) -> int | None:
     deadline = time.monotonic() + process.time_limit
     # -e: a script of several lines stops at the first that fails.
     # pipefail: “pytest | tail” must not pass when pytest fails.
-    strictness = ["-e", "-o", "pipefail"] if process.kind == Process.Kind.CHECK else ["-e"]
+    strictness = ["-e"] if process.is_of_recipe or process.kind == Process.Kind.LANDING else ["-e", "-o", "pipefail"]
     arguments = [shutil.which("bash") or "/bin/sh", *strictness, "-c", f"exec 2>&1; {process.command}"]
     env = inherited_environment() | worktree_environment(process.worktree) | process.env
     command = Guarded(arguments, process.cwd, env, process.process_mark)

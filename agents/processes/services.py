@@ -16,10 +16,12 @@ from tasks.services.timeline import record
 
 
 @transaction.atomic
-def start_process(kind: str, command: str, worktree: Worktree, **fields: Any) -> Process:
+def start_process(kind: str, command: str, worktree: Worktree | None, **fields: Any) -> Process:
+    """Without a worktree, give its `cwd`."""
     provenance.require_person(_("Only a person can start a command."))
-    fields = {"cwd": worktree.path, "time_limit": SETUP_TIMEOUT.get(), **fields}
-    process = Process.objects.create(kind=kind, command=command, worktree=worktree, task_id=worktree.task_id, **fields)
+    place = {"cwd": worktree.path, "task_id": worktree.task_id} if worktree else {}
+    fields = {**place, "time_limit": SETUP_TIMEOUT.get(), **fields}
+    process = Process.objects.create(kind=kind, command=command, worktree=worktree, **fields)
     _record(process, "process_queued", _("%(kind)s started"))
     queue.dispatch()
     return process

@@ -9,15 +9,15 @@ from django.utils.module_loading import import_string
 logger = logging.getLogger(__name__)
 
 
-def start(executor: str, pk: int, attempt: int) -> None:
+def start(executor: str, *arguments: int) -> None:
     """The django-q2 job. A worker that has taken its share of these exits when the last one has ended."""
-    threading.Thread(target=_execute, args=[executor, pk, attempt], daemon=False).start()
+    threading.Thread(target=_execute, args=[executor, *arguments], daemon=False).start()
 
 
-def _execute(executor: str, pk: int, attempt: int) -> None:
+def _execute(executor: str, *arguments: int) -> None:
     try:
-        import_string(executor)(pk, attempt)
+        import_string(executor)(*arguments)
     except Exception:  # Its lease now lapses, and it is recovered as after a crash.
-        logger.exception("%s(%s) failed", executor, pk)
+        logger.exception("%s%s failed", executor, arguments)
     finally:
         connection.close()

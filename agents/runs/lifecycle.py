@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_q.tasks import async_task
 
+from agents import signals
 from agents.models import Run, RunEvent
 from agents.options import JOB_RETRIES
 from agents.runs import queue
@@ -54,6 +55,7 @@ def finish(run: Run, status: str, *, stop_reason: str = "", error: str = "", std
     async_task("agents.search.index_ended_runs", cluster="jobs")
     if current.cost and status != Run.Status.CANCELLED and tasks_over_budget([run.task_id]):
         ask_for_more(current)
+    signals.run_ended.send(Run, run=current)
     queue.dispatch()
     return True
 
@@ -89,7 +91,8 @@ def recover(run: Run) -> None:
         cause = _("The worker died and no retry is left; retry it to go on where it stopped.")
         finish(run, Run.Status.FAILED, error=cause)
         title = _("Retry run %(id)s? Its worker died.") % {"id": run.pk}
-        ask(current, Gate.Kind.RETRY, title, {"reason": current.prompt[:300]})
+        if not current.visit_id:  # A workflow parks at a gate of its own.
+            ask(current, Gate.Kind.RETRY, title, {"reason": current.prompt[:300]})
 
 
 def pause_for_shutdown(run: Run) -> None:

@@ -8,10 +8,10 @@ from django.db import transaction
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
+from agents import signals
 from agents.acp.payloads import text_at
-from agents.harnesses.services import choose_harness, default_policy
-from agents.models import Attachment, Harness, Policy, Run, RunEvent, Session
-from agents.models.harness import CHOOSABLE_POLICIES
+from agents.harnesses.services import choose_harness, choose_policy, default_policy
+from agents.models import Attachment, Harness, Policy, Run, RunEvent, Session, Visit
 from agents.runs import lifecycle, queue
 from agents.runs.attachments import check_attachments
 from agents.runs.transcript import Transcript
@@ -24,7 +24,6 @@ from tasks.models import Task
 from tasks.services import gates
 from tasks.services.tasks import mark_started
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
 
 
 def start_run(
@@ -41,6 +40,8 @@ def start_run(
     session: int | None = None,
     steer: bool = False,
     attachments: Sequence[Attachment] = (),
+    visit: Visit | None = None,
+    time_limit: int = 0,
     also: Callable[[Run], None] | None = None,
 ) -> Run:
     """Queue a prompt. Unless `session` names one, it continues the task's latest with that harness in that folder.
@@ -49,9 +50,9 @@ def start_run(
     """
     named = find(Session.objects.listed().filter(task=task), session) if session else None
     harness = _harness_of(named) if named else choose_harness(harness_id, task)
-    policy = one_of(list(dict(CHOOSABLE_POLICIES)), permissions, _("Permissions")) if permissions else ""
+    policy = Policy.READ if visit and permissions == Policy.READ else choose_policy(permissions)
     run = Run(task=task, prompt=prompt, permissions=policy or default_policy(harness), mode=mode or "")
-    run.model = model or harness.model
+    run.model, run.visit, run.time_limit = model or harness.model, visit, time_limit
     _check(run, harness)  # Before a worktree is made for it.
     check_attachments(attachments)
     run.session = named or session_for(task, harness, worktree_id, cwd)
@@ -60,7 +61,9 @@ def start_run(
             alike = task.runs.filter(session__harness=harness, session__cwd=run.session.cwd, session__is_hidden=False)
             run.session = next((earlier.session for earlier in alike.defer("prompt")[:1]), run.session)
         if not run.session.pk:
-            run.session.label = Truncator(" ".join(prompt[:1000].split())).chars(80)
+            run.session.label = (
+                f"{visit.enrollment.name}: {visit}" if visit else Truncator(" ".join(prompt[:1000].split())).chars(80)
+            )
             run.session.save()
         if task:
             mark_started(task)
@@ -70,21 +73,32 @@ def start_run(
     return run
 
 
-def ask_read_only(run: Run, harness_id: str | None, event_type: str, message: str) -> Run:
+def ask_read_only(
+    run: Run,
+    harness_id: str | None,
+    event_type: str,
+    message: str,
+    folder: str | None = None,
+    also: Callable[[], None] | None = None,
+) -> Run:
     """Queue a question in a session of its own. While an agent is at the same one, that run is returned."""
     harness, task = choose_harness(harness_id, run.task), run.task
     run.permissions, run.model, run.prompt = Policy.READ, harness.model, text_at(run.prompt)
     _check(run, harness)
     # Only a summary has reason to read the code.
     worktrees = task.worktrees.active() if task and run.kind == Run.Kind.REFRESH_CONTEXT else []
-    folder = next((each.path for each in worktrees if os.path.isdir(each.path)), None)
+    folder = folder or next((each.path for each in worktrees if os.path.isdir(each.path)), None)
     run.session = session_in(folder or scratch_folder(task), task, harness)
     with transaction.atomic():
-        if under_way := Run.objects.active().filter(task=task, kind=run.kind, item=run.item_id).first():
+        alike = Run.objects.active().filter(task=task, kind=run.kind, item=run.item_id)
+        if run.kind != Run.Kind.PLAN and (under_way := alike.first()):
             return under_way
         run.session.is_hidden = True
         run.session.save()
-        return _enqueue(run, event_type, message % {"name": harness})
+        _enqueue(run, event_type, message % {"name": harness})
+        if also:
+            also()
+    return run
 
 
 @transaction.atomic
@@ -119,7 +133,7 @@ def retry_run(run: Run) -> Run:
     if run.status not in (Run.Status.FAILED, Run.Status.CANCELLED):
         raise Refused(_("Only a run that failed or was stopped can be retried."))
     harness = _harness_of(run.session)
-    names = ("task", "item", "as_of", "kind", "prompt", "permissions", "model", "mode")
+    names = ("task", "item", "as_of", "kind", "prompt", "permissions", "model", "mode", "time_limit")
     fields: dict[str, Any] = {name: getattr(run, name) for name in names}
     again = Run(session=run.session, **fields)
     _check(again, harness)
@@ -171,6 +185,7 @@ def _enqueue(
         )
     transcript.flush()
     record(event_type, message, run.task_id, run_id=run.pk)
+    signals.run_queued.send(Run, run=run)
     if worktree and worktree.needs_setup and run.writes:
         start_setup(worktree)
     if steer:

@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_q.models import OrmQ
 
+from agents.autopilot.ticking import Ticker
 from agents.models import Process, Run, Worker
 from agents.models.job import LEASE
 from agents.options import WORKER_CONCURRENCY
@@ -19,6 +20,7 @@ from agents.processes import services as processes
 from agents.processes.guarded import is_alive, kill_marked
 from agents.processes.kinds import MORE_JOBS
 from agents.runs import lifecycle, queue
+from agents.workflows.waking import offer_due
 from tasks.services.timeline import record
 
 HEARTBEAT = timedelta(seconds=4)
@@ -29,6 +31,7 @@ class Upkeep:
         self.worker = Worker(host=socket.gethostname(), pid=os.getpid(), slots=0)
         self._ticked_at = timezone.now()
         self._woke_at: datetime | None = None
+        self._autopilot = Ticker()
 
     def tick(self) -> None:
         now = timezone.now()
@@ -40,6 +43,8 @@ class Upkeep:
         # After the machine slept every lease looks lapsed; its holders get time to speak up.
         self._recover_jobs(trust_leases=not self._woke_at or now - self._woke_at > LEASE)
         queue.dispatch()
+        offer_due()
+        self._autopilot.tick()
 
     def begin_shutdown(self) -> None:
         with transaction.atomic():

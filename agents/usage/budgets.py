@@ -47,6 +47,15 @@ def set_budget(task: Task, budget: Decimal | None) -> None:
         gates.withdraw(task.gates.filter(kind=Gate.Kind.BUDGET), _("the budget was changed"))
 
 
+@transaction.atomic
+def set_budget_unless_set(task: Task, more: Decimal) -> None:
+    """`more` is on top of what it has cost so far."""
+    assignment = Assignment.objects.filter(task=task).first() or Assignment(task=task)
+    if not assignment.budget:
+        assignment.budget_step = more
+        _change(assignment, _spent(assignment) + more)
+
+
 def allow_more(gate: Gate) -> None:
     assignment = Assignment.objects.get(task__gates=gate)
     _change(assignment, _spent(assignment) + (assignment.budget_step or 0))

@@ -26,7 +26,11 @@ SCRATCH = "_scratch"
 
 
 def create_worktree(
-    task: Task, repository_id: int | None = None, branch: str | None = None, base: str | None = None
+    task: Task,
+    repository_id: int | None = None,
+    branch: str | None = None,
+    base: str | None = None,
+    is_side: bool = False,
 ) -> Worktree:
     """Check out a new branch from `base`, or an existing one as it is. Asking again returns the same worktree."""
     provenance.require_person(_("Only a person can create a worktree."))
@@ -35,7 +39,7 @@ def create_worktree(
     repository = find(Repository, repository_id or task.repository_ids[0])
     require_in_place(repository)
     with locked(f"task-{task.pk}"), locked(f"repository-{repository.pk}"):
-        made = task.worktrees.filter(repository=repository)
+        made = task.worktrees.filter(repository=repository, is_side=is_side)
         if existing := (made.filter(branch=branch) if branch else made).active().first():
             if base and base != existing.base:
                 raise Refused(_("The worktree %(branch)s exists; name a new branch.") % {"branch": existing})
@@ -45,6 +49,7 @@ def create_worktree(
         earlier = None if base else made.first()
         branch = branch or (earlier.branch if earlier else _unused_branch(task, repository))
         worktree = Worktree(task=task, repository=repository, branch=branch, path=_unused_path(task, branch))
+        worktree.is_side = is_side
         worktree.base = base or (earlier.base if earlier else repository.default_branch) or _current(repository)
         new_branch_at = _check_out(worktree, is_base_chosen=bool(base))
         try:
@@ -53,6 +58,12 @@ def create_worktree(
             _undo_check_out(worktree, new_branch_at)
             raise
     return worktree
+
+
+def own_worktrees(task: Task) -> list[Worktree]:
+    """One for each of its repositories, the main one's first. Those that it lacks are made."""
+    present = {each.repository_id: each for each in task.worktrees.active().filter(is_side=False).reverse()}
+    return [present.get(pk) or create_worktree(task, pk) for pk in task.repository_ids]
 
 
 def remove_worktree(worktree: Worktree, with_task: bool = False) -> None:

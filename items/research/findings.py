@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, TypedDict
 
-from tasks.markdown import plain_blocks
 from tasks.search.folding import fold
 
 MAX_FINDINGS = 12
@@ -43,6 +42,8 @@ class Finding:
 
 
 def material(title: str, url: str, text: str, is_plain: bool, is_named: bool = False) -> Material:
+    from tasks.markdown import plain_blocks  # Late, so that only a worker that reads sources pays for the parser.
+
     blocks = re.split(r"\n\s*\n", text) if is_plain else plain_blocks(text, DISOWNING)
     return Material(
         title=title or url,

@@ -13,7 +13,6 @@ from items.services.items import add_item
 from items.services.links import associate, repositories_of
 from tasks import provenance
 from tasks.errors import Invalid, Refused
-from tasks.markdown import render_markdown
 from tasks.models import Involvement, Person, Task
 from tasks.services.creation import create_task
 from tasks.services.people import involve
@@ -108,4 +107,6 @@ def retitle(link: Association, title: str) -> None:
 
 
 def _first_line(markdown: str) -> str:
+    from tasks.markdown import render_markdown  # Late, since every worker loads this module.
+
     return Truncator(unescape(strip_tags(render_markdown(markdown[:2000]))).strip().partition("\n")[0]).chars(100)

@@ -7,10 +7,11 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
-from agents.models import Run
+from agents.models import Checkpoint, Process, Run
 from agents.usage.totals import total
+from agents.worktrees.commits import merged, tree_of
 from reviews.models import Change, Intervention, Leg, Step
-from reviews.work import Work, tree_of
+from reviews.work import Work
 from tasks.models import Gate
 
 Kind = Intervention.Kind
@@ -48,34 +49,39 @@ def note_effort(change: Change) -> list[Touch]:
 
 
 def was_edited_outside(work: Work) -> bool:
-    """Its files changed at some time when no agent, check or setup was at them, or no agent wrote it at all."""
+    """Its files changed at some time when no agent, check, setup or workflow was at them, or none of them wrote it."""
     worktree = work.worktree
-    landed = (
-        Leg.objects.filter(worktree=worktree, is_landed=True, landing__status="succeeded")
-        .select_related("landing")
-        .last()
-    )
-    runs = Run.objects.filter(before__worktree=worktree, after__isnull=False).order_by("started_at")
+    kept = Leg.objects.filter(worktree=worktree, is_landed=True, landing__status="succeeded", landing__kind="land")
+    landed = kept.exclude(landing__reversals__status="succeeded").select_related("landing").last()
+    since = Q(created_at__gt=landed.landing.created_at) if landed else Q()
     turns = list(
-        (runs.filter(created_at__gt=landed.landing.created_at) if landed else runs).values_list(
-            "before__commit", "after__commit"
-        )
+        Run.objects.filter(since, before__worktree=worktree, after__isnull=False)
+        .order_by("started_at")
+        .values_list("before__commit", "after__commit", "started_at")
     )
-    if not turns:
-        return True
-    states = [Work.saved_in(worktree, commit) for turn in turns for commit in turn]
-    is_start_unknown = landed or worktree.processes.filter(kind="setup").exists()
-    ends = [
-        states[0].tree if is_start_unknown else tree_of(work.store, states[0].fork_point()),
-        *(each.tree for each in states[1::2]),
+    written_at = [
+        *worktree.processes.filter(since, kind=Process.Kind.STEP).values_list("created_at", flat=True),
+        *worktree.checkpoints.filter(since, reason=Checkpoint.Reason.BEFORE_JOIN).values_list("created_at", flat=True),
     ]
+    if not turns:
+        return not written_at
+    starts = [*(Work.saved_in(worktree, turn[0]) for turn in turns), work]
+    is_start_unknown = landed or worktree.processes.filter(kind=Process.Kind.SETUP).exists()
+    first = starts[0] if is_start_unknown else Work(worktree, fork := starts[0].fork_point(), tree_of(work.store, fork))
+    ends = [first, *(Work.saved_in(worktree, turn[1]) for turn in turns)]
     by_checks = dict(
         Step.objects.filter(process__worktree=worktree).exclude(tree_after="").values_list("tree", "tree_after")
     )
+    excused = {sum(bool(turn[2] and turn[2] <= moment) for turn in turns) for moment in written_at}
     return any(
-        not _leads_to(end, start, by_checks)
-        for end, start in zip(ends, [*(each.tree for each in states[::2]), work.tree], strict=True)
+        gap not in excused and not _leads_to(end.tree, start.tree, by_checks) and not _is_merge_of_base(end, start)
+        for gap, (end, start) in enumerate(zip(ends, starts, strict=True))
     )
+
+
+def _is_merge_of_base(earlier: Work, later: Work) -> bool:
+    """All that happened in between is that newer commits of the base came in."""
+    return merged(later.store, earlier.as_commit(), later.fork_point()) == (later.tree, [])
 
 
 def _leads_to(tree: str, wanted: str, steps: dict[str, str]) -> bool:
@@ -86,7 +92,7 @@ def _leads_to(tree: str, wanted: str, steps: dict[str, str]) -> bool:
 
 def _since_the_last(change: Change) -> Q:
     ended = change.accepted_at or change.closed_at or change.updated_at
-    others: QuerySet[Change] = change.task.changes.exclude(pk=change.pk)
+    others: QuerySet[Change] = change.task.changes.exclude(pk=change.pk).exclude(landing__reversals__status="succeeded")
     times = others.annotate(end=Coalesce("accepted_at", "closed_at")).filter(end__lt=ended).order_by("-end")
     # Pull requests in several repositories are one piece of work, whose touches count for each.
     earlier = times.filter(end__lt=change.created_at).values_list("end", flat=True).first()

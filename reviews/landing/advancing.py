@@ -8,9 +8,10 @@ from django.utils.translation import gettext as _
 from agents.models import Run
 from agents.worktrees import snapshots
 from agents.worktrees.checkpoints import folder_lock
+from agents.worktrees.commits import is_ancestor, plain_commit, tree_of
 from reviews.landing import obstacles
 from reviews.models import Leg
-from reviews.work import Work, is_ancestor, plain_commit, tip_of, tree_of
+from reviews.work import Work, tip_of
 from tasks.errors import Refused
 from tasks.git import TIME_LIMIT, ask_git, failure_of, git, git_environment, resolve_commit
 from tasks.locks import locked

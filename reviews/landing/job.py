@@ -8,6 +8,7 @@ from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
 from agents.processes.lease import Interrupted
+from agents.worktrees.commits import plain_commit, some_of, tree_of
 from agents.worktrees.folders import checked_out_at
 from reviews.changes import recording
 from reviews.landing import advancing, obstacles, pull_requests
@@ -16,7 +17,7 @@ from reviews.models import Landing, Leg
 from reviews.steps import CutOff, Steps, attempt_at, finish
 from reviews.verifying.job import evidence_of
 from reviews.verifying.services import plan
-from reviews.work import Work, plain_commit, some_of, tip_of, tree_of, worktrees_of
+from reviews.work import Work, tip_of, worktrees_of
 from tasks.errors import Refused, find
 from tasks.git import git
 from tasks.models import Check, Status, Task

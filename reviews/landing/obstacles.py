@@ -7,7 +7,8 @@ from django.utils.translation import gettext as _
 
 from agents.models import Run
 from agents.worktrees import folders, snapshots
-from reviews.work import Work, some_of
+from agents.worktrees.commits import some_of
+from reviews.work import Work
 from tasks.errors import Refused
 from tasks.git import ask_git, git
 from tasks.services.repositories import require_in_place

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
+from agents.worktrees.commits import tree_of
 from items.errors import FetchFailed
 from items.models.item import ISSUE, Source
 from items.references import github_reference
@@ -21,10 +22,10 @@ from reviews.landing.scratch import GIT_ENVIRONMENT, approved_work, git_with_hoo
 from reviews.models import Landing, Leg
 from reviews.steps import Steps, finish
 from reviews.verifying.staleness import expire_stale
-from reviews.work import Work, tree_of
+from reviews.work import Work
 from tasks.errors import Refused, find
 from tasks.git import git
-from tasks.markdown import as_text
+from tasks.markdown_source import as_text
 from tasks.models import Check, Task
 
 

@@ -8,11 +8,12 @@ from django.utils.translation import gettext as _
 
 from agents.models import Process, Recipe, Worktree
 from agents.options import SETUP_TIMEOUT, WORKTREE_ROOT
+from agents.worktrees.commits import is_ancestor, merged, throwaway_commit, tree_of
 from agents.worktrees.recipes import copy_ignored_files, free_port
 from reviews.landing.obstacles import Conflicted
 from reviews.models import Landing, Leg
 from reviews.steps import Steps
-from reviews.work import Work, is_ancestor, merged, throwaway_commit, tree_of
+from reviews.work import Work
 from tasks.errors import Refused
 from tasks.git import ask_git, git
 from tasks.locks import locked

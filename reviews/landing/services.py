@@ -6,13 +6,14 @@ from django.utils.translation import gettext as _
 from agents.models import Checkpoint, Worktree
 from agents.runs import queue
 from agents.worktrees.checkpoints import folder_lock, take_checkpoint
+from agents.worktrees.commits import tree_of
 from items.services.issues import name_on_github
 from items.sources.github_client import GitHub
 from reviews.landing import obstacles
 from reviews.models import Landing, Leg, Rules
 from reviews.options import LAND_METHOD, METHODS
 from reviews.verifying.services import plan
-from reviews.work import Work, require_worktrees, target_branch, tip_of, tree_of
+from reviews.work import Work, require_worktrees, target_branch, tip_of
 from tasks import provenance
 from tasks.errors import Outdated, Refused, find, validate
 from tasks.locks import locked
@@ -124,7 +125,9 @@ def _enqueue(landing: Landing, legs: list[Leg]) -> Landing:
         leg.landing = landing
         leg.save()
     messages: dict[str, str] = {
-        Landing.Kind.LAND: _("Approved it for landing on %(branch)s"),
+        Landing.Kind.LAND: _("Approved it for landing on %(branch)s")
+        if provenance.current().actor == provenance.Actor.HUMAN
+        else _("Its workflow sent it to land on %(branch)s"),
         Landing.Kind.REVERT: _("Asked to revert its landing on %(branch)s"),
         Landing.Kind.PULL_REQUEST: _("Asked for a pull request against %(branch)s"),
     }

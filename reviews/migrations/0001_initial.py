@@ -197,6 +197,7 @@ class Migration(migrations.Migration):
                 ('fix', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='agents.run')),
                 ('gate', models.OneToOneField(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='verification', to='tasks.gate')),
                 ('task', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='%(class)ss', to='tasks.task')),
+                ('worktree', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='agents.worktree')),
             ],
             options={
                 'verbose_name': 'verification',

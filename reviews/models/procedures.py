@@ -76,6 +76,8 @@ class VerificationQuerySet(JobQuerySet["Verification"]):
 class Verification(Procedure):
     """A task's check commands, run in its worktrees."""
 
+    # For a parallel branch: its worktree. Such a pass meets no check, as those are not the task's files.
+    worktree = models.ForeignKey(Worktree, models.CASCADE, null=True, blank=True, related_name="+")
     # An agent's request waits at this.
     gate = models.OneToOneField(Gate, models.SET_NULL, null=True, blank=True, related_name="verification")
 

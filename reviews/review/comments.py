@@ -15,7 +15,7 @@ from reviews.review.feedback import follow_up
 from tasks import provenance
 from tasks.errors import Invalid, Refused, validate
 from tasks.locks import locked
-from tasks.markdown import fenced
+from tasks.markdown_source import fenced
 from tasks.models import Check, Task
 from tasks.services.checks import add_check
 from tasks.services.timeline import record

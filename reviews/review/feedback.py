@@ -13,7 +13,7 @@ from items.models.item import PULL_REQUEST, Item, Source
 from reviews.models import Forwarded, Landing, Procedure
 from tasks.errors import Refused
 from tasks.locks import locked
-from tasks.markdown import fenced
+from tasks.markdown_source import fenced
 from tasks.models import Task
 from tasks.services.timeline import record
 
@@ -34,7 +34,7 @@ def follow_up(task: Task, prompt: str, worktree: Worktree | None, also: Callable
         harness_id=last.session.harness_id,
         worktree_id=worktree.pk if worktree else None,
         model=last.model,
-        permissions=None if last.permissions == Policy.AUTO else last.permissions,
+        permissions=None if last.permissions in (Policy.AUTO, Policy.READ) else last.permissions,
         also=also,
     )
 
@@ -53,10 +53,10 @@ def ask_to_fix(job: Procedure) -> Run:
         def note(run: Run) -> None:
             type(job)._default_manager.filter(pk=job.pk).update(fix=run)
 
-        return follow_up(job.task, _failure_in_words(job), worktree, note)
+        return follow_up(job.task, failure_in_words(job), worktree, note)
 
 
-def _failure_in_words(job: Procedure) -> str:
+def failure_in_words(job: Procedure) -> str:
     parts = [f"{job} failed. {job.error}"]
     for leg in job.legs.all() if isinstance(job, Landing) and job.kind == Landing.Kind.LAND else []:
         how = f"git {'rebase' if leg.method == 'rebase' else 'merge'} {leg.branch}"

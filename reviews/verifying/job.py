@@ -7,12 +7,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from agents.models import Process, Worktree
+from agents.worktrees.commits import some_of
 from agents.worktrees.snapshots import changes_between
 from reviews.changes.recording import note_verified
 from reviews.models import Step, Verification
 from reviews.steps import Steps, attempt_at, finish
 from reviews.verifying.services import plan
-from reviews.work import Work, require_worktrees, some_of
+from reviews.work import Work, require_worktrees
 from tasks.errors import find
 from tasks.models import Check, Task
 from tasks.services.checks import store_outcome
@@ -28,7 +29,7 @@ def execute(verification_id: int, attempt: int) -> None:
     with attempt_at(verification) as steps:
         steps.require_retry_left()
         task = find(Task, verification.task_id)
-        planned = plan(task, require_worktrees(task))
+        planned = plan(task, require_worktrees(task, verification.worktree_id))
         _wait_for_setup(steps, task)
         for _round in range(ROUNDS):
             runs = [_run(steps, check, worktree) for check, worktree in planned]
@@ -78,7 +79,8 @@ def _conclude(verification: Verification, runs: list[Step], changed: list[str]) 
     }
     for step in runs:
         step.save()
-        if check := Check.objects.filter(pk=step.criterion_id or 0, command=step.process.command).first():
+        check = Check.objects.filter(pk=step.criterion_id or 0, command=step.process.command).first()
+        if check and not verification.worktree_id:
             evidence = staleness if step.is_stale and not step.process.error else evidence_of(step.process, step.tree)
             store_outcome(check, not step.process.error and not step.is_stale, evidence)
     if failed := [each.label for each in runs if each.process.error]:
@@ -89,4 +91,5 @@ def _conclude(verification: Verification, runs: list[Step], changed: list[str]) 
     else:
         words = ngettext("%(count)s check passed", "%(count)s checks passed", len(runs)) % {"count": len(runs)}
         finish(verification, Verification.Status.SUCCEEDED, message=words)
-        note_verified(verification.task)
+        if not verification.worktree_id:
+            note_verified(verification.task)

@@ -17,10 +17,11 @@ from tasks.services.timeline import record
 
 
 @transaction.atomic
-def verify(task: Task) -> Verification:
+def verify(task: Task, side: Worktree | None = None) -> Verification:
     """While one is under way, that one is returned. An agent's request follows its permission policy."""
     must_ask = _must_ask(task)
-    if under_way := task.verifications.active().first():
+    side = side or task.worktrees.filter(is_side=True, sessions__runs=provenance.current().run_id or 0).first()
+    if under_way := task.verifications.active().filter(worktree=side).first():
         if under_way.gate and under_way.gate.state == Gate.State.OPEN and not provenance.current().is_agent:
             gates.answer_gate(under_way.gate, approve=True)
         return under_way
@@ -28,7 +29,7 @@ def verify(task: Task) -> Verification:
         raise Refused(_("Task %(id)s is closed; reopen it first.") % {"id": task.pk})
     if not (planned := plan(task, require_worktrees(task))):
         raise Refused(_("There is nothing to run: give a check a command, or its repository default checks."))
-    verification = Verification(task=task)
+    verification = Verification(task=task, worktree=side)
     if must_ask:
         commands = "\n".join(check.command for check, _worktree in planned)
         verification.gate = gates.open_gate(

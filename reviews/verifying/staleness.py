@@ -7,9 +7,10 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils.translation import gettext as _
 
 from agents.models import Worktree
+from agents.worktrees.commits import some_of
 from agents.worktrees.snapshots import changes_between
 from reviews.models import Step
-from reviews.work import Work, some_of
+from reviews.work import Work
 from tasks.errors import Refused
 from tasks.locks import locked_if_free
 from tasks.models import Check, Task
@@ -37,7 +38,10 @@ def watch() -> None:
 
 def expire_stale(task: Task | None = None) -> None:
     passes = Step.objects.filter(
-        criterion=OuterRef("pk"), process__exit_code=0, process__ended_at__lte=OuterRef("met_at")
+        criterion=OuterRef("pk"),
+        process__exit_code=0,
+        process__ended_at__lte=OuterRef("met_at"),
+        process__worktree__is_side=False,
     )
     checks = (passed_checks().filter(task=task) if task else passed_checks()).annotate(
         step_id=Subquery(passes.reverse().values("pk")[:1])

@@ -10,6 +10,7 @@ import "./palette.js";
 import "./sidebar.js";
 import "./stack.js";
 import "./tasks.js";
+import "./workflows.js";
 import { announcePage } from "./pages.js";
 
 announcePage();

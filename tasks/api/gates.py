@@ -20,11 +20,17 @@ class GateOut(Schema):
     detail: dict[str, Any]
     state: str
     remember: bool
+    note: str
     created_at: datetime
     closed_at: datetime | None
 
 
-class Approval(Body):
+class Answer(Body):
+    # It becomes a comment on the task, and the output of a workflow's gate step.
+    note: str = ""
+
+
+class Approval(Answer):
     remember: bool = False
 
 
@@ -43,9 +49,9 @@ def get_gate(request: HttpRequest, gate_id: int) -> Gate:
 @router.post("/gates/{gate_id}/approve", response=GateOut)
 def approve_gate(request: HttpRequest, gate_id: int, body: Approval | None = None) -> Gate:
     """With `remember`, the same request passes for the rest of the agent's session."""
-    return answer_gate(find(Gate, gate_id), approve=True, remember=bool(body and body.remember))
+    return answer_gate(find(Gate, gate_id), approve=True, **(body.given() if body else {}))
 
 
 @router.post("/gates/{gate_id}/reject", response=GateOut)
-def reject_gate(request: HttpRequest, gate_id: int) -> Gate:
-    return answer_gate(find(Gate, gate_id), approve=False)
+def reject_gate(request: HttpRequest, gate_id: int, body: Answer | None = None) -> Gate:
+    return answer_gate(find(Gate, gate_id), approve=False, **(body.given() if body else {}))

@@ -101,10 +101,10 @@ class Graph:
 
     def as_mermaid(self) -> str:
         lines = [
-            f'  t{pk}["#35;{pk} {_mermaid_text(node["title"])}"]:::{node["status"]}' for pk, node in self.nodes.items()
+            f'  t{pk}["#35;{pk} {mermaid_text(node["title"])}"]:::{node["status"]}' for pk, node in self.nodes.items()
         ]
         for before, after, reason in self.edges:
-            label = f'|"{_mermaid_text(reason)}"|' if reason else ""
+            label = f'|"{mermaid_text(reason)}"|' if reason else ""
             lines.append(f"  t{before} -->{label} t{after}")
         lines += [f"  classDef {status} fill:{colour},color:#1c1d21" for status, colour in MERMAID_COLOURS.items()]
         return "\n".join(["flowchart LR", *lines])
@@ -135,6 +135,6 @@ def problems() -> tuple[list[str], list[str]]:
     return errors, warnings
 
 
-def _mermaid_text(text: str) -> str:
+def mermaid_text(text: str) -> str:
     """Any character that Mermaid or HTML could act on becomes an entity."""
     return re.sub(r"[^\w ,.-]", lambda found: f"#{ord(found[0])};", text)

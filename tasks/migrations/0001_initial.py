@@ -193,11 +193,12 @@ class Migration(migrations.Migration):
             name='Gate',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('permission', 'Permission'), ('retry', 'Retry'), ('budget', 'Budget'), ('verify', 'Verification')], max_length=20)),
+                ('kind', models.CharField(choices=[('permission', 'Permission'), ('retry', 'Retry'), ('budget', 'Budget'), ('verify', 'Verification'), ('workflow', 'Workflow approval'), ('parked', 'Parked work')], max_length=20)),
                 ('title', models.TextField()),
                 ('detail', models.JSONField(blank=True, default=dict)),
                 ('state', models.CharField(choices=[('open', 'Open'), ('approved', 'Approved'), ('rejected', 'Rejected'), ('withdrawn', 'Withdrawn')], db_index=True, default='open', max_length=10)),
                 ('remember', models.BooleanField(default=False)),
+                ('note', models.TextField(blank=True)),
                 ('withdrawn_because', models.CharField(blank=True, max_length=200)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('closed_at', models.DateTimeField(blank=True, null=True)),

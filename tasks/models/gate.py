@@ -20,6 +20,8 @@ class Gate(models.Model):
         RETRY = "retry", _("Retry")
         BUDGET = "budget", _("Budget")
         VERIFY = "verify", _("Verification")
+        WORKFLOW = "workflow", _("Workflow approval")
+        PARKED = "parked", _("Parked work")
 
     class State(models.TextChoices):
         OPEN = "open", _("Open")
@@ -35,6 +37,8 @@ class Gate(models.Model):
     detail = models.JSONField(default=dict, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.OPEN, db_index=True)
     remember = models.BooleanField(default=False)
+    # What the person wrote with their answer.
+    note = models.TextField(blank=True)
     withdrawn_because = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     closed_at = models.DateTimeField(null=True, blank=True)

@@ -9,11 +9,11 @@ from django.db import connection
 from django.db.models.expressions import RawSQL
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
-from django_stubs_ext import StrOrPromise
 
 from tasks import provenance
 from tasks.models import SearchDocument
 from tasks.search.folding import fold, snippet, terms_of
+from tasks.translatable import StrOrPromise
 
 KINDS: dict[str, "Kind"] = {}
 TITLE_WEIGHT = 8

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from tasks import provenance, signals
 from tasks.errors import Refused
 from tasks.models import Gate
+from tasks.services.comments import add_comment
 from tasks.services.timeline import record
 
 
@@ -19,7 +20,8 @@ def open_gate(kind: str, title: str, task_id: int | None, detail: dict[str, Any]
 
 
 @transaction.atomic
-def answer_gate(gate: Gate, approve: bool, remember: bool = False) -> Gate:
+def answer_gate(gate: Gate, approve: bool, remember: bool = False, note: str = "") -> Gate:
+    """A `note` also becomes a comment on the task, which its agents then read."""
     provenance.require_person(_("Only a person can answer a gate."))
     counted = (
         Gate.objects.open()
@@ -27,6 +29,7 @@ def answer_gate(gate: Gate, approve: bool, remember: bool = False) -> Gate:
         .update(
             state=Gate.State.APPROVED if approve else Gate.State.REJECTED,
             remember=approve and remember and "remember" in gate.detail,
+            note=note.strip(),
             closed_at=timezone.now(),
         )
     )
@@ -39,6 +42,8 @@ def answer_gate(gate: Gate, approve: bool, remember: bool = False) -> Gate:
         raise Refused(_("Gate %(id)s was already %(state)s.") % {"id": gate.pk, "state": gate.state})
     message = _("Approved: %(title)s") if approve else _("Rejected: %(title)s")
     record(f"gate_{gate.state}", message % {"title": gate.title}, gate.task_id, gate_id=gate.pk)
+    if gate.note and gate.task:
+        add_comment(gate.task, gate.note)
     signals.gate_answered.send(Gate, gate=gate)
     return gate
 

@@ -14,10 +14,10 @@ from django.utils.html import format_html, format_html_join, strip_tags
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
-from django_stubs_ext import StrOrPromise
 
 from tasks.markdown import render_document, render_markdown
 from tasks.models import Priority, Status, Task
+from tasks.translatable import StrOrPromise
 
 register = template.Library()
 register.filter("markdown", render_markdown)

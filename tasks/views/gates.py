@@ -11,5 +11,5 @@ from tasks.web.responses import done
 @require_POST
 def answer(request: HttpRequest, gate_id: int) -> HttpResponse:
     choice = one_of(["approve", "remember", "reject"], request.POST.get("answer", ""), "answer")
-    answer_gate(find(Gate, gate_id), approve=choice != "reject", remember=choice == "remember")
+    answer_gate(find(Gate, gate_id), choice != "reject", choice == "remember", request.POST.get("note", ""))
     return done(request)

@@ -9,9 +9,9 @@ from django.core import serializers
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
-from django_stubs_ext import StrOrPromise
 
 from tasks.errors import Refused
+from tasks.translatable import StrOrPromise
 
 
 def bulk_action(name: str, description: StrOrPromise, service: Callable[[Any], object]) -> Callable[..., None]:

@@ -1,5 +1,6 @@
 """How a page's POST ends: a toast and a refresh for htmx, a redirect for a plain form."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -39,6 +40,12 @@ def dialog(request: HttpRequest, template: str, context: dict[str, Any]) -> Http
     """One URL gives htmx a dialog's content, and a plain visit a whole page."""
     is_fragment = is_htmx(request) and not request.headers.get("HX-Boosted")
     return render(request, template, {**context, "frame": "ui/dialog.html" if is_fragment else "ui/dialog_page.html"})
+
+
+def changes_nothing(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """For a view that takes a POST only because its text is long. It is kept out of the log of operations."""
+    view.changes_nothing = True  # type: ignore[attr-defined]
+    return view
 
 
 def is_refresh(request: HttpRequest) -> bool:

@@ -1,7 +1,7 @@
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support.accessibility import require_accessible
 from tests.support.projects import Project
 from tests.support.repositories import commit, git, write
 from tests.support.server import script
@@ -90,8 +90,6 @@ def test_the_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, width, 
     server.post("/changes", task_id=task["id"], status="accepted")
     write(task["path"], {"logo.bin": b"\0"})
     page, home = visit(server, width=width, color_scheme=scheme), f"/task/{task['id']}"
-    too_wide = """() => [...document.querySelectorAll("html, main, .scroller, .files")]
-        .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.id || each.className)"""
 
     for path, awaited in {
         f"{home}?tab=diff&layout=unified": "Too long",
@@ -102,7 +100,4 @@ def test_the_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, width, 
     }.items():
         page.goto(path)
         expect(page.get_by_text(awaited).first).to_be_visible()
-        found = Axe().run(page, options={"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]})
-
-        assert found.violations_count == 0, f"{path}\n{found.generate_report()}"
-        assert page.evaluate(too_wide) == [], path
+        require_accessible(page)

@@ -1,9 +1,9 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.support.accessibility import require_accessible
 from tests.support.server import eventually
 
 
@@ -158,8 +158,6 @@ def test_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, busy_task, 
     task = f"/task/{busy_task['id']}"
     page = visit(server, width=width, color_scheme=scheme)
     settings = ["/settings", "/settings/repositories", "/settings/agents"]
-    too_wide = """() => [...document.querySelectorAll("html, main, .scroller")]
-        .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.id || each.className)"""
 
     run = server.get(f"/tasks/{busy_task['id']}/runs")[0]
     agents = ["/queue", "/usage", "/chats", f"/run/{run['id']}", f"{task}?tab=checkpoints"]
@@ -174,7 +172,4 @@ def test_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, busy_task, 
 
     for path in [*tracker, *agents, *others, *settings]:
         page.goto(path)
-        found = Axe().run(page, options={"runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"]})
-
-        assert found.violations_count == 0, f"{path}\n{found.generate_report()}"
-        assert page.evaluate(too_wide) == [], path
+        require_accessible(page)

@@ -11,6 +11,7 @@ import pytest
 
 from tests.agents.test_conversation import PNG
 from tests.support.llm import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, Failure, Reply, Shell, Write
+from tests.support.repositories import git
 from tests.support.server import eventually, is_running
 
 # What one reply costs. Claude prices a model that it does not know by a table of its own.
@@ -173,3 +174,37 @@ def test_read_only_summary(app, llm, task):
 
     assert not (task["folder"] / "sneaky.txt").exists()
     assert app.get(f"/tasks/{task['id']}")["summary"] == "Not begun."
+
+
+def test_workflow(app, llm, task):
+    """feature-dev once through, under the default policy. Naming an outcome opens no gate."""
+    for name, value in (("user.name", "Dev"), ("user.email", "dev@example.com")):
+        git(task["checkout"], "config", name, value)
+    criterion = app.post(f"/tasks/{task['id']}/checks", text="It greets in French")
+    app.post(f"/tasks/{task['id']}/checks", command="grep -q Bonjour hello.txt")
+
+    def agentic(words):
+        return Reply(tool=Shell(f"agentic {words}", escalate=True))
+
+    for step, replies in {
+        "dev": [Reply(tool=Write(task["folder"] / "hello.txt", "Bonjour\n"))],
+        "review": [
+            agentic(f"task diff {task['id']} --patch"),
+            agentic("workflow transit approve --note 'It reads well'"),
+        ],
+        "docs": [Reply(tool=Write(task["folder"] / "NOTES.md", "It greets.\n"))],
+        "validate": [
+            agentic(f"check tick {criterion['id']} --evidence 'See hello.txt'"),
+            agentic("workflow transit valid"),
+        ],
+    }.items():
+        llm.on(f"This is the step “{step}”", *replies, Reply("Done."))
+
+    app.post(f"/tasks/{task['id']}/workflow", name="feature-dev")
+
+    gate = eventually(lambda: app.get(f"/gates?task_id={task['id']}"), 300)[0]
+    assert (gate["title"], gate["detail"].get("reason")) == ("Land this change?", "2 of 2 checks are met.")
+    app.post(f"/gates/{gate['id']}/approve")
+    assert app.json("workflow", "status", task["id"], "--wait")["status"] == "done"
+    assert git(task["checkout"], "show", "main:hello.txt", "main:NOTES.md").split() == ["Bonjour", "It", "greets."]
+    assert (app.get(f"/tasks/{task['id']}")["status"], task["folder"].exists()) == ("done", False)

@@ -43,6 +43,8 @@ OPEN_TO_AGENTS = {
     *("GET /tasks/1/sessions", "POST /tasks/1/sessions", "GET /tasks/1/sessions/1"),
     *("POST /tasks/1/verify", "GET /tasks/1/verifications", "GET /verifications/1", "GET /conflicts"),
     *("GET /tasks/1/diff", "GET /changes", "POST /changes", "GET /changes/1", "GET /metrics"),
+    *("GET /workflows", "GET /workflows/1", "POST /workflow-validations", "GET /tools"),
+    *("GET /tasks/1/workflow", "POST /tasks/1/workflow/transit"),
 }
 
 

@@ -7,8 +7,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from agents.models import Checkpoint, Harness, Process, Session, Worktree
+from agents.models import Autopilot, Checkpoint, Enrollment, Harness, Plan, Process, Session, Worktree
 from agents.runs.transcript import Transcript
+from agents.workflows.definition import Definition, Step
 from items.services.items import add_item
 from items.services.links import associate
 from items.services.people import add_participant
@@ -30,6 +31,8 @@ ATTACK = '"><script>alert(1)</script>'
 
 
 def fill(task, repository_id, count, text="text"):
+    autopilot = Autopilot.objects.first() or Autopilot.objects.create(workflow="quick-fix", stopped_because=text)
+    definition = Definition(text, text, {text: Step(text, "gate", text, {"approve": "done"})})
     for number in range(count):
         names = [f"{text}{Task.objects.count()}"]
         hanging = {"tags": names, "people": names, "requesters": names, "checks": [{"text": text}], "deadline": "today"}
@@ -77,6 +80,18 @@ def fill(task, repository_id, count, text="text"):
         intervene(create_change(task, "accepted", title=text, harness=f"{text}{other.pk}", notes=text), note=text)
         run.before = Checkpoint.objects.create(task=task, worktree=worktree, branch=text, reason="before_turn")
         run.save()
+        plan_steps = [
+            {"key": text, "title": text, "description": text, "criteria": [text], "commands": [text], "after": []}
+        ]
+        Plan.objects.create(goal=text, summary=text, steps=plan_steps * (number + 1), run=run)
+        for each in (task, other):
+            enrollment = Enrollment.objects.filter(task=each).first() or Enrollment.objects.create(
+                task=each, name=text, reason=text, autopilot=autopilot, frozen=definition.as_json()
+            )
+            gate = GateFactory(task=each, kind="parked", title=text, detail={"reason": text, "step": text})
+            facts = {"status": "parked", "output": text, "reason": text, "gate": gate}
+            run.visit = enrollment.visits.create(name=text, **facts)
+            run.save()
         transcript = Transcript(run)
         for kind in ("user", "message", "thought", "warning", "error"):
             transcript.add(kind, text)
@@ -99,6 +114,8 @@ def lists(task):
         *("/queue", "/usage", "/chats", f"/task/{task.pk}?tab=checkpoints"),
         *("/api/runs", "/api/chats", "/api/usage", "/api/processes", f"/api/tasks/{task.pk}/sessions"),
         *("/metrics", "/api/metrics", "/api/changes", "/api/landings", f"/api/tasks/{task.pk}/verifications"),
+        *("/autopilot", "/plans", "/plan/1", "/workflows", "/api/autopilot", "/api/plans", "/api/enrollments"),
+        *(f"/task/{task.pk}?tab=workflow", f"/api/tasks/{task.pk}/workflow", f"/task/{task.pk}/workflow/resume"),
         f"/task/{task.pk}?tab=diff",
         "/api/tasks",
         "/api/gates",

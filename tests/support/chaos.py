@@ -39,7 +39,7 @@ def wreak_havoc(server, kills, seed):
     for kind in draw.choices(list(VICTIMS), list(VICTIMS.values()), k=kills):
         eventually(lambda: _keep_busy(server, tasks, seen))
         time.sleep(draw.uniform(0, 0.8))
-        eventually(lambda kind=kind: _keep_busy(server, tasks, seen) and _kill(server, kind, draw))
+        eventually(lambda kind=kind: _keep_busy(server, tasks, seen) and kill(server, kind, draw))
         outcome.kills[kind] += 1
 
     eventually(lambda: not server.get("/runs?status=active"), 300)
@@ -47,15 +47,21 @@ def wreak_havoc(server, kills, seed):
         _check(run, server.events(run), seen.get(run["id"], []), outcome)
     if any(server.home.glob("*/overlap")):
         outcome.problems.append("a folder had two live agents")
-    if agents := [
-        each for each in server.processes() if "scripted_agent" in " ".join(each.cmdline()) or each.name() == "sleep"
-    ]:
-        outcome.problems.append(f"left by the runs: {agents}")
+    outcome.problems += leftovers(server)
+    return outcome
+
+
+def leftovers(server):
+    """Of the agents while the app still runs, and of anything once this has stopped it."""
+    found = [
+        f"left by the runs: {each}"
+        for each in server.processes()
+        if "scripted_agent" in " ".join(each.info["cmdline"] or []) or each.info["name"] == "sleep"
+    ]
     server.stop()
     with contextlib.suppress(AssertionError):
         eventually(lambda: not server.processes(), 5)
-    outcome.problems += [f"left by the app: {each.cmdline()}" for each in server.processes()]
-    return outcome
+    return found + [f"left by the app: {each.info['cmdline']}" for each in server.processes()]
 
 
 def _keep_busy(server, tasks, seen):
@@ -72,7 +78,7 @@ def _keep_busy(server, tasks, seen):
     return any(run["status"] == "running" for run in active)
 
 
-def _kill(server, kind, draw):
+def kill(server, kind, draw):
     if kind == "supervisor":
         server.process.kill()
         server.process.wait()
@@ -87,6 +93,7 @@ def _kill(server, kind, draw):
             ],
             "cluster": [cluster],
             "cluster child": [each for each in children if not each.children()],
+            "job worker": jobs.children() if (jobs := server.child("jobs")) else [],
             "web": [server.child("agentic_site.server.web")],
         }[kind]
         victim = draw.choice(candidates or [None])

@@ -162,7 +162,7 @@ class Server:
 
     def processes(self):
         """Every live process with this server's scratch home, wherever it has moved in the tree."""
-        found = psutil.process_iter(["environ"])
+        found = psutil.process_iter(["environ", "cmdline", "name"])
         return [each for each in found if (each.info["environ"] or {}).get("HOME") == str(self.home)]
 
     def descendants(self):

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 GATE = arg("gate", "the gate's id", type=number)
+NOTE = arg("--note", "why; it becomes a comment, which the agent reads", default="")
 show_answer = fields("id", "title", "state")
 
 
@@ -31,13 +32,15 @@ def get(api: Api, options: Options) -> object:
     return api.get(f"/gates/{options.gate}")
 
 
-@verb(GATE, arg("--remember", "allow the same for the rest of the session", action="store_true"), show=show_answer)
+@verb(
+    GATE, arg("--remember", "allow the same for the rest of the session", action="store_true"), NOTE, show=show_answer
+)
 def approve(api: Api, options: Options) -> object:
     """Say yes."""
-    return api.post(f"/gates/{options.gate}/approve", {"remember": options.remember})
+    return api.post(f"/gates/{options.gate}/approve", {"remember": options.remember, "note": options.note})
 
 
-@verb(GATE, show=show_answer)
+@verb(GATE, NOTE, show=show_answer)
 def reject(api: Api, options: Options) -> object:
     """Say no."""
-    return api.post(f"/gates/{options.gate}/reject")
+    return api.post(f"/gates/{options.gate}/reject", {"note": options.note})

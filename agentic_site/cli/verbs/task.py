@@ -155,6 +155,7 @@ def get(api: Api, options: Options) -> object:
     field("--github-url", "import it from an issue, a pull request or a commit", metavar="URL"),
     field("--slack-url", "import it from a thread, which an agent then names and summarises", metavar="URL"),
     field("--again", "import it although a task has it already", action="store_true"),
+    field("--workflow", "enroll it in this workflow", metavar="NAME"),
     field("--atomic", "refuse a vague task, and list all that is wrong", action="store_true"),
     show=show_task,
 )
@@ -162,7 +163,7 @@ def create(api: Api, options: Options) -> object:
     """Create a task. In a registered repository, it is linked to that."""
     checks = [{"kind": kind, "text": text} for kind in CHECK_KINDS for text in getattr(options, kind)]
     body = changes(api, options) | given(options, "before_ids", "after_ids", "people", "requesters", "atomic")
-    body |= given(options, "github_url", "slack_url", "again")
+    body |= given(options, "github_url", "slack_url", "again", "workflow")
     task = api.post("/tasks", {**body, "line": " ".join(options.line), "checks": checks, "here": here()})
     if task["fetch_error"]:
         raise Failure(f"{task['fetch_error']} Task {task['id']} is kept, and filled in once its item is fetched.", task)

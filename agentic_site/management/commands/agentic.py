@@ -11,6 +11,9 @@ class Command(BaseCommand):
     help = "The same commands as `agentic`."
     requires_system_checks: list[str] = []
 
+    def run_from_argv(self, argv: list[str]) -> None:
+        super().run_from_argv([*argv[:2], *cli.with_implied_verb(argv[2:])])
+
     def add_arguments(self, parser: CommandParser) -> None:
         cli.configure(parser)
 

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from django.utils.translation import gettext_lazy as _
-from django_stubs_ext import StrOrPromise
 
 from agents.acp.limits import Limit
 from agents.acp.payloads import count_at, dig
 from agents.acp.spend import Spend, dollars_at, total_at
 from tasks.errors import Invalid
+from tasks.translatable import StrOrPromise
 
 ASSETS = Path(__file__).with_name("assets")
 

@@ -1,0 +1,34 @@
+"""The `agentic` commands that a workflow's step needs. Its token bounds what they can do, so they open no gate."""
+
+import re
+import shlex
+
+TRANSIT = ("workflow", "transit")
+# Each with its options. No other is let by, since `--api-url` would send the token elsewhere.
+VERBS: dict[tuple[str, ...], tuple[str, ...]] = {
+    TRANSIT: ("--note",),
+    ("workflow", "status"): (),
+    ("task", "get"): (),
+    ("task", "diff"): ("--patch",),
+    ("check", "list"): (),
+    ("check", "tick"): ("--evidence",),
+    ("comment", "list"): (),
+    ("comment", "add"): (),
+}
+# Plain words and quoted text in which the shell expands nothing.
+PLAIN = re.compile(r"""(?:[\w .,:=/@+-]|'[^']*'|"[^"$`\\!]*")*+""")
+SHELLS = {f"{folder}{name}" for folder in ("", "/bin/", "/usr/bin/") for name in ("bash", "sh", "zsh")}
+
+
+def own_verb(command: str) -> tuple[str, ...]:
+    """Nothing, unless the command is one of those and no more."""
+    if not PLAIN.fullmatch(command := command.strip()):
+        return ()
+    words = shlex.split(command)
+    if len(words) == 3 and words[0] in SHELLS and words[1] in ("-c", "-lc"):  # As Codex wraps it.
+        return own_verb(words[2])
+    verb = tuple(words[1:3])
+    if words[:1] != ["agentic"] or verb not in VERBS:
+        return ()
+    options = {word.partition("=")[0] for word in words[3:] if word.startswith("-") and not word.startswith("- ")}
+    return verb if options <= {*VERBS[verb], "--format"} else ()

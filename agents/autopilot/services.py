@@ -1,0 +1,129 @@
+"""Starting and stopping the autopilot, and its claims. It is only rows, so it goes on after a restart."""
+
+from decimal import Decimal
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import QueryDict
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django_q.tasks import async_task
+
+from agents.harnesses.services import choose_policy
+from agents.models import Autopilot, Enrollment
+from agents.models.workflow import is_enrolled
+from agents.workflows import moves
+from agents.workflows.catalog import Catalog, every_catalog
+from agents.workflows.services import definition_for, enroll, require_harnesses
+from tasks import provenance
+from tasks.errors import Refused, validate
+from tasks.filters import TaskFilters
+from tasks.models import Event, Task, TaskRepository
+from tasks.provenance import Actor
+from tasks.services.tasks import claim_task
+from tasks.services.timeline import record
+
+FILTERS = ("tag", "priority", "person", "repository_id", "parent_id", "q")
+CLAIMANT = "autopilot"
+MOST_CLAIMS_A_TICK = 8
+
+
+@transaction.atomic
+def start(
+    workflow: str,
+    query: str = "",
+    max: int = 2,
+    budget: Decimal | None = None,
+    harness_id: str | None = None,
+    permissions: str = "",
+) -> Autopilot:
+    """`query` is a filter of the task list."""
+    provenance.require_person(_("Only a person can start the autopilot."))
+    if Autopilot.objects.on().exists():
+        raise Refused(_("The autopilot is on already; stop it first."))
+    autopilot = Autopilot(workflow=workflow.strip(), query=query, max=max, budget=budget, harness_id=harness_id or None)
+    autopilot.permissions = choose_policy(permissions)
+    matching(autopilot)
+    having = [each for each in every_catalog() if autopilot.workflow in each.workflows]
+    for catalog in having or [Catalog()]:
+        require_harnesses(catalog.definition(workflow), harness_id)
+    validate(autopilot)
+    autopilot.save()
+    async_task("agents.autopilot.services.fill", cluster="jobs")
+    record(
+        "autopilot_started", _("Started the autopilot with %(name)s") % {"name": workflow}, autopilot_id=autopilot.pk
+    )
+    return autopilot
+
+
+@transaction.atomic
+def stop(now: bool = False) -> Autopilot:
+    """It claims no more. The tasks under way go on to their ends, unless `now`."""
+    provenance.require_person(_("Only a person can stop the autopilot."))
+    autopilot = Autopilot.objects.first()
+    at_work = list(Enrollment.objects.at_work().filter(autopilot=autopilot or 0)) if now else []
+    if not autopilot or (autopilot.stopped_at and not at_work):
+        raise Refused(_("The autopilot is not on."))
+    _switch_off(autopilot, _("You stopped it."))
+    for enrollment in at_work:
+        moves.stop(enrollment, _("You stopped the autopilot."))
+    return Autopilot.objects.get(pk=autopilot.pk)
+
+
+def matching(autopilot: Autopilot) -> QuerySet[Task]:
+    return TaskFilters(QueryDict(autopilot.query), Task.objects.in_flight()).rows
+
+
+def claimable(autopilot: Autopilot) -> QuerySet[Task]:
+    """Ready, and in a repository that has the workflow. An agent may propose work, but not set it going."""
+    links = TaskRepository.objects.filter(task=OuterRef("pk"))
+    having = [each.repository_id for each in every_catalog() if autopilot.workflow in each.workflows]
+    tasks = matching(autopilot).filter(~is_enrolled("pk"), ~is_proposed(autopilot), Exists(links), status="open")
+    if None not in having:
+        tasks = tasks.alias(main=links.values("repository")[:1]).filter(main__in=having)
+    return tasks.order_by("urgency", "due", "id")
+
+
+def is_proposed(autopilot: Autopilot) -> Exists:
+    """An agent has made or changed it since the start, and no person has touched it since."""
+    seen = Event.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk"), actor=Actor.HUMAN)
+    edits = Q(type__in=("created", "updated"), created_at__gt=autopilot.started_at or timezone.now())
+    return Exists(Event.objects.filter(edits, ~Exists(seen), task=OuterRef("pk"), actor=Actor.AGENT))
+
+
+def fill() -> None:
+    """A short job: claim ready tasks until its places are taken."""
+    for _claim in range(MOST_CLAIMS_A_TICK):
+        if not (autopilot := Autopilot.objects.on().first()):
+            return
+        try:
+            if autopilot.is_spent:
+                raise Refused(_("Its budget of $%(budget)s is spent.") % {"budget": autopilot.budget})
+            if not _has_room(autopilot) or not (tasks := claimable(autopilot)).exists():
+                return
+            with transaction.atomic():
+                if Autopilot.objects.on().filter(pk=autopilot.pk).exists() and _has_room(autopilot) and tasks.exists():
+                    _take(autopilot, claim_task(tasks, CLAIMANT))
+        except Refused as cause:
+            _switch_off(autopilot, str(cause))
+
+
+def _take(autopilot: Autopilot, task: Task) -> None:
+    """What is wrong for one task only, such as its own agent being missing, must not end the night."""
+    try:
+        enroll(task, autopilot.workflow, autopilot.harness_id, autopilot.permissions, autopilot)
+    except Refused as cause:
+        require_harnesses(definition_for(task, autopilot.workflow), autopilot.harness_id)
+        enrollment = enroll(task, autopilot.workflow, None, autopilot.permissions, autopilot, is_checked=False)
+        moves.park(enrollment.visits.get(), str(cause))
+
+
+def _has_room(autopilot: Autopilot) -> bool:
+    """Work that waits at a workflow's gate takes no place."""
+    return Enrollment.objects.at_work().exclude(autopilot=None).count() < autopilot.max
+
+
+@transaction.atomic
+def _switch_off(autopilot: Autopilot, because: str) -> None:
+    if Autopilot.objects.on().filter(pk=autopilot.pk).update(stopped_at=timezone.now(), stopped_because=because):
+        record("autopilot_stopped", _("Stopped the autopilot. %(why)s") % {"why": because}, autopilot_id=autopilot.pk)

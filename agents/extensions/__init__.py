@@ -1,0 +1,1 @@
+"""Python code that adds tools and workflows."""

@@ -1,0 +1,1 @@
+"""From a goal to a graph of tasks."""

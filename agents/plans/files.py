@@ -1,0 +1,66 @@
+"""A plan as files: Markdown, JSON, a Mermaid diagram, and its SVG where `mmdc` is installed."""
+
+import contextlib
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.models import Plan
+from agents.processes.environment import inherited_environment
+from items.research.reports import write_artifacts
+from tasks.graph.analysis import mermaid_text
+from tasks.locks import locked
+from tasks.markdown_source import as_text, fenced
+
+DRAWING_SECONDS = 60
+
+
+def write_files(plan: Plan) -> list[str]:
+    """Once for each version of its tasks."""
+    with locked(f"plan-{plan.pk}"):
+        plan.refresh_from_db()
+        if plan.steps and not plan.files:
+            facts = {name: getattr(plan, name) for name in ("id", "goal", "mode", "is_outline", "summary")}
+            contents = {
+                "plan.md": as_markdown(plan),
+                "plan.json": facts | {"tasks": plan.steps},
+                "plan.mmd": as_mermaid(plan),
+            }
+            plan.files = write_artifacts("plan", contents)
+            plan.files += _drawn(Path(plan.files[-1]))
+            with transaction.atomic():
+                Plan.objects.filter(pk=plan.pk, steps=plan.steps).update(files=plan.files)
+    return plan.files
+
+
+def as_markdown(plan: Plan) -> str:
+    parts = [f"# {as_text(plan.goal)}", plan.summary]
+    titles = {step["key"]: step["title"] for step in plan.steps}
+    for place, step in enumerate(plan.steps, 1):
+        after = "; ".join(as_text(titles[key]) for key in step["after"])
+        parts += [f"## {place}. {as_text(step['title'])}", after and _("After: %(titles)s") % {"titles": after}]
+        parts += [step["description"], "\n".join(f"- [ ] {as_text(each)}" for each in step["criteria"])]
+        parts += [fenced(each, "sh") for each in step["commands"]]
+    return "\n\n".join(filter(None, parts))
+
+
+def as_mermaid(plan: Plan) -> str:
+    names = {step["key"]: f"t{place}" for place, step in enumerate(plan.steps, 1)}
+    nodes = [f'  {names[step["key"]]}["{mermaid_text(step["title"])}"]' for step in plan.steps]
+    edges = [f"  {names[key]} --> {names[step['key']]}" for step in plan.steps for key in step["after"]]
+    return "\n".join(["flowchart LR", *nodes, *edges])
+
+
+def _drawn(diagram: Path) -> list[str]:
+    picture = diagram.with_suffix(".svg")
+    if program := shutil.which("mmdc"):
+        with contextlib.suppress(subprocess.TimeoutExpired, OSError):
+            quiet: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+            subprocess.run(
+                [program, "-i", diagram, "-o", picture], env=inherited_environment(), timeout=DRAWING_SECONDS, **quiet
+            )
+    return [str(picture)] if picture.exists() else []

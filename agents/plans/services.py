@@ -1,0 +1,204 @@
+"""Proposing, editing and accepting a plan."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django_q.tasks import async_task
+
+from agents.acp.payloads import text_at
+from agents.harnesses.services import choose_harness, default_harness
+from agents.models import Enrollment, Plan, Run
+from agents.options import TRASH_DAYS, WORKTREE_ROOT
+from agents.plans.denylist import denial_of
+from agents.plans.files import write_files
+from agents.plans.question import plan_question
+from agents.plans.steps import LISTS, TEXTS, clean_steps, in_order, outline
+from agents.runs.services import ask_read_only, cancel_run
+from agents.workflows import moves
+from agents.workflows.services import enroll
+from tasks import provenance
+from tasks.errors import Invalid, Refused, find, validate
+from tasks.git import git
+from tasks.models import Repository, Status, Task
+from tasks.services.creation import create_task
+from tasks.services.repositories import require_in_place
+from tasks.services.settling import one_change
+from tasks.services.tasks import update_task
+from tasks.services.timeline import record
+from tasks.typed.choices import one_of
+
+COPIES = ".plans"
+
+
+def propose(
+    goal: str, mode: str = "", repository_id: int | None = None, harness_id: str | None = None, no_agent: bool = False
+) -> Plan:
+    """With no agent installed, or `no_agent`, it is an outline."""
+    provenance.require_person(_("Only a person can ask for a plan."))
+    if not goal.strip():
+        raise Invalid(_("Say what the goal is."))
+    plan = Plan(goal=goal.strip(), mode=one_of(Plan.Mode.values, mode or Plan.Mode.PARALLEL, _("Mode")))
+    plan.repository = find(Repository, repository_id) if repository_id else None
+    validate(plan)
+    if not no_agent and (harness_id or default_harness()):
+        return ask_agent(plan, harness_id)
+    plan.mode, plan.steps = Plan.Mode.PARALLEL, outline(plan.goal)
+    plan.summary = _("This is a plain four-phase outline. No agent has read the repository.")
+    _save(plan, "plan_proposed", _("Outlined a plan: %(goal)s"))
+    write_files(plan)
+    return plan
+
+
+def ask_agent(plan: Plan, harness_id: str | None = None) -> Plan:
+    """It reads a copy, so that not even an agent that never asks can change the user's checkout."""
+    if plan.pk and plan.status != "failed":
+        raise Refused(_("Only a plan that failed can be asked for again."))
+    harness = choose_harness(harness_id or (plan.run.session.harness_id if plan.run else None))
+    run, folder = Run(kind=Run.Kind.PLAN, prompt=plan_question(plan)), copy_of(plan.repository)
+    ask_read_only(
+        run, harness.pk, "run_queued", _("Asked %(name)s for a plan"), folder, also=lambda: _attach(plan, run)
+    )
+    return plan
+
+
+def copy_of(repository: Repository | None) -> str:
+    """A clone of what is committed, which leaves no trace in the repository. With none, an empty folder."""
+    folder = WORKTREE_ROOT.get() / COPIES / uuid4().hex[:12]
+    folder.mkdir(parents=True)
+    if repository:
+        require_in_place(repository)
+        git(folder, "clone", "--quiet", "--shared", "--", repository.path, ".")
+        git(folder, "remote", "remove", "origin")
+    return str(folder)
+
+
+def remove_old_copies() -> None:
+    """The hourly job."""
+    for folder in (WORKTREE_ROOT.get() / COPIES).glob("*"):
+        is_in_use = Run.objects.active().filter(session__cwd=str(folder)).exists()
+        if not is_in_use and time.time() - folder.stat().st_mtime > TRASH_DAYS.get() * 24 * 3600:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def keep_answer(run: Run, answer: dict[str, Any]) -> None:
+    """In the transaction that ends the run. A key that we did not ask for is no reason to lose the answer."""
+    plan = Plan.objects.filter(run__session=run.session_id, steps=[], discarded_at=None).first()
+    if not plan:
+        raise Refused(_("Its plan no longer waits for an answer."))
+    tasks = answer["tasks"]
+    if isinstance(tasks, list):
+        tasks = [{key: each.get(key) for key in (*TEXTS, *LISTS)} if isinstance(each, dict) else each for each in tasks]
+    plan.run, plan.summary, plan.steps = run, text_at(answer, "summary")[:5000], clean_steps(tasks)
+    if plan.mode == Plan.Mode.PROTOTYPE:
+        plan.steps = [step | {"after": []} for step in plan.steps]
+    _save(plan, "plan_proposed", _("Proposed a plan: %(goal)s"))
+    async_task("agents.plans.services.finish_answer", plan.pk, cluster="jobs")
+
+
+def finish_answer(plan_id: int) -> None:
+    plan = Plan.objects.get(pk=plan_id)
+    write_files(plan)
+    if plan.run and (folder := Path(plan.run.session.cwd)).parent.name == COPIES:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def edit_plan(plan: Plan, steps: Sequence[dict[str, Any]]) -> Plan:
+    with transaction.atomic():
+        _require_proposed(plan)
+        if (cleaned := clean_steps(list(steps))) != plan.steps:
+            earlier, plan.steps, plan.files = plan.steps, cleaned, []
+            _save(plan, "plan_edited", _("Edited the plan: %(goal)s"), earlier=earlier)
+    write_files(plan)
+    return plan
+
+
+def accept_plan(plan: Plan, workflow: str = "") -> Plan:
+    """Creates its tasks and their links, which approves their commands. With `workflow`, each is enrolled in that."""
+    with one_change():
+        _require_proposed(plan)
+        for step in plan.steps:
+            if denial := next(filter(None, map(denial_of, step["commands"])), ""):
+                raise Invalid(
+                    _("%(denial)s Change the commands of “%(title)s”.") % {"denial": denial, "title": step["title"]}
+                )
+        made: dict[str, Task] = {}
+        for step in in_order(plan.steps):
+            made[step["key"]] = create_task(
+                step["title"],
+                description=step["description"],
+                tags=[plan.tag],
+                repository_ids=[plan.repository_id] if plan.repository_id else [],
+                checks=[
+                    *({"text": each} for each in step["criteria"]),
+                    *({"command": each} for each in step["commands"]),
+                ],
+                before_ids=[made[key].pk for key in step["after"]],
+            )
+        plan.steps = [step | {"task_id": made[step["key"]].pk} for step in plan.steps]
+        plan.accepted_at = timezone.now()
+        plan.tasks.set(made.values())
+        _save(plan, "plan_accepted", _("Accepted the plan: %(goal)s"))
+        for task in made.values() if workflow else []:
+            enroll(task, workflow)
+    return plan
+
+
+@transaction.atomic
+def discard_plan(plan: Plan, undo: bool = False) -> Plan:
+    provenance.require_person(_("Only a person can change or accept a plan."))
+    plan.refresh_from_db()
+    if plan.accepted_at:
+        raise Refused(_("Plan %(id)s is accepted; delete or cancel its tasks.") % {"id": plan.pk})
+    if plan.run and plan.run.is_active:
+        cancel_run(plan.run)
+    plan.discarded_at = None if undo else timezone.now()
+    return _save(
+        plan, "plan_discarded", _("Brought back the plan: %(goal)s") if undo else _("Discarded the plan: %(goal)s")
+    )
+
+
+def pick(plan: Plan, task_id: int) -> Plan:
+    """One of its prototypes. The others are cancelled, and keep their worktrees."""
+    provenance.require_person(_("Only a person can pick a prototype."))
+    with one_change():
+        plan.refresh_from_db()
+        if plan.mode != Plan.Mode.PROTOTYPE or not plan.tasks.filter(pk=task_id).exists():
+            raise Invalid(_("Task %(task)s is no prototype of plan %(id)s.") % {"task": task_id, "id": plan.pk})
+        if landed := plan.tasks.filter(resolution=Status.DONE).exclude(pk=task_id).first():
+            raise Refused(_("Its prototype %(id)s is done already; revert or reopen that first.") % {"id": landed.pk})
+        plan.picked = find(Task, task_id)
+        if plan.picked.resolution == Status.CANCELLED:
+            update_task(plan.picked, resolution="")
+        for other in plan.tasks.filter(resolution="").exclude(pk=task_id):
+            for enrollment in Enrollment.objects.active().filter(task=other):
+                moves.stop(enrollment, _("You picked another prototype."))
+            update_task(other, status=Status.CANCELLED)
+        plan.save()
+        record("prototype_picked", _("Picked this prototype"), task_id, plan_id=plan.pk)
+    return plan
+
+
+def _attach(plan: Plan, run: Run) -> None:
+    plan.run = run
+    _save(plan, "plan_asked", _("Asked for a plan: %(goal)s"))
+
+
+def _require_proposed(plan: Plan) -> None:
+    provenance.require_person(_("Only a person can change or accept a plan."))
+    plan.refresh_from_db()
+    if plan.status != "proposed":
+        raise Refused(_("Plan %(id)s is %(status)s, so that cannot be done.") % {"id": plan.pk, "status": plan.status})
+
+
+@transaction.atomic
+def _save(plan: Plan, type: str, message: str, **data: Any) -> Plan:
+    plan.save()
+    record(type, message % {"goal": plan}, plan_id=plan.pk, **data)
+    return plan

@@ -1,0 +1,1 @@
+"""Workflows: their format, and the engine that takes tasks through them."""

@@ -1,0 +1,70 @@
+"""The tools of this area."""
+
+from collections.abc import Callable
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.acp.payloads import clip
+from agents.context.material import NOTICE, material
+from agents.extensions.door import Call, Door
+from agents.models import Process, Run, Visit
+from agents.workflows.definition import FAILED, PASSED
+from agents.worktrees import sides
+from agents.worktrees.services import remove_worktree
+from items.models import Item
+from items.services.research import start_docs, start_research
+from tasks.errors import Invalid, find
+from tasks.models import Task
+
+FETCH_LOOK_SECONDS = 1
+
+
+def register(agentic: Door) -> None:
+    agentic.tool(writes=False)(research)
+    agentic.tool(writes=False)(docs)
+    agentic.tool(outcomes=[PASSED], writes=False, is_for_whole_task=True)(cleanup)
+
+
+def visit_of(step: Call) -> Visit:
+    return Visit.objects.select_related("enrollment__task").get(pk=step.visit_id)
+
+
+def research(step: Call, topic: str = "", limit: str = "5") -> tuple[str, str]:
+    """Searches the web for `topic`, or the task's title, and links the report to the task."""
+    return _report(step, lambda task: start_research(topic or task.title, task, limit=_number(limit)))
+
+
+def docs(step: Call, library: str, query: str = "", limit: str = "20") -> tuple[str, str]:
+    """Fetches the documentation of `library`, and links it to the task."""
+    return _report(step, lambda task: start_docs(library, task, query, _number(limit)))
+
+
+def cleanup(step: Call) -> tuple[str, str]:
+    """Removes the task's worktrees. Each is saved first, and can be restored."""
+    task = visit_of(step).enrollment.task
+    if Run.objects.active().filter(task=task).exists() or Process.objects.active().filter(task=task).exists():
+        step.wait(2)
+    for worktree in task.worktrees.active():
+        (sides.remove if worktree.is_side else remove_worktree)(worktree)
+    return PASSED, ""
+
+
+def _report(step: Call, start: Callable[[Task], Item]) -> tuple[str, str]:
+    visit = visit_of(step)
+    with transaction.atomic():
+        if (asked := visit.state.get("asked", {})).get("at") != str(visit.began_at):
+            asked = {"at": str(visit.began_at), "item_id": start(visit.enrollment.task).pk}
+            Visit.objects.filter(pk=visit.pk).update(state=visit.state | {"asked": asked})
+    item = find(Item, asked["item_id"])
+    if item.wanted_at:
+        step.wait(FETCH_LOOK_SECONDS)
+    if item.fetch_error:
+        return FAILED, item.fetch_error
+    return PASSED, f"Item {item.pk}. {NOTICE}\n{material(clip(item.content, 6000))}"
+
+
+def _number(text: str) -> int:
+    if not text.isdecimal():
+        raise Invalid(_("Its “limit” must be a whole number."))
+    return int(text[:9])

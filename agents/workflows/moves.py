@@ -1,0 +1,178 @@
+"""A visit's moves. Each is one transaction, so after a kill a step has either been left for the next, or not at all."""
+
+import contextlib
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Sum
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents import signals
+from agents.acp.payloads import clip, storable
+from agents.models import Enrollment, Run, Visit
+from agents.processes.services import stop_process
+from agents.runs.services import cancel_run
+from agents.workflows.definition import DONE, FAIL, FAILED, JOIN, REJECT
+from tasks.errors import Refused
+from tasks.models import Gate, Task
+from tasks.services import gates
+from tasks.services.tasks import update_task
+from tasks.services.timeline import record
+
+MAX_OUTPUT = 20_000
+Status = Visit.Status
+
+
+class Overtaken(Exception):
+    """The visit has changed since it was read, so whoever changed it has woken the engine again."""
+
+
+@dataclass
+class Ending:
+    outcome: str
+    output: str = ""
+    exit_code: int | None = None
+
+
+@transaction.atomic
+def change(visit: Visit, **fields: Any) -> None:
+    if not Visit.objects.live().filter(pk=visit.pk, version=visit.version).update(**fields, version=visit.version + 1):
+        raise Overtaken
+    visit.version += 1
+    for name, value in fields.items():
+        setattr(visit, name, value)
+
+
+def begin(visit: Visit, **fields: Any) -> None:
+    """In the transaction that starts its work."""
+    change(visit, **{"status": Status.RUNNING, "began_at": timezone.now(), "outcome": "", "output": "", **fields})
+
+
+@transaction.atomic
+def enter(enrollment: Enrollment, name: str, **fields: Any) -> Visit:
+    """With `allowed_at`, a person has asked for it, and no cap holds."""
+    counts = enrollment.counts = enrollment.row().values_list("counts", flat=True).get()
+    counts[name] = counts.get(name, 0) + 1
+    enrollment.row().update(counts=counts)
+    visit = Visit.objects.create(enrollment=enrollment, name=name, **fields)
+    if (cap := visit.step.max_visits) and counts[name] > cap and not visit.allowed_at:
+        last = visit.line().exclude(pk=visit.pk).last()
+        reason = _("It has had its %(count)s visits.") % {"count": cap}
+        park(visit, reason + (f"\n\n{last} → {last.outcome}: {last.output[-1500:]}".rstrip(": ") if last else ""))
+    return visit
+
+
+@transaction.atomic
+def leave(visit: Visit, ending: Ending) -> None:
+    output = clip(storable(ending.output.strip()), MAX_OUTPUT)
+    result = {"outcome": ending.outcome, "output": output, "state": visit.state | {"exit_code": ending.exit_code}}
+    target = target_of(visit, ending.outcome)
+    if target == FAIL and not visit.parent_id and ending.outcome != REJECT:
+        change(visit, **result)
+        reason = _("It ended as “%(outcome)s”, and no step follows that.") % {"outcome": ending.outcome}
+        park(visit, f"{reason}\n\n{output[-1500:]}".strip())
+        return
+    change(visit, **result, status=Status.DONE, target=target, reason="", ended_at=timezone.now())
+    facts = {"step": visit, "outcome": ending.outcome}
+    _record(visit, "workflow_step_ended", _("The step “%(step)s” ended as “%(outcome)s”") % facts)
+    if target == DONE:
+        _finish(visit.enrollment)
+    elif target == FAIL and not visit.parent_id:
+        stop(visit.enrollment, _("You rejected “%(step)s”.") % facts)
+    elif target not in (JOIN, FAIL):
+        enter(visit.enrollment, target, parent=visit.parent, branch=visit.branch, worktree=visit.worktree)
+
+
+def target_of(visit: Visit, outcome: str) -> str:
+    target = visit.step.next.get(outcome, FAIL)
+    return FAIL if target == JOIN and outcome in (FAILED, REJECT) else target
+
+
+@transaction.atomic
+def ask(visit: Visit, question: str, detail: dict[str, Any]) -> None:
+    begin(visit, status=Status.WAITING, gate=_open(visit, Gate.Kind.WORKFLOW, question, detail))
+    show_status(visit.enrollment)
+
+
+@transaction.atomic
+def park(visit: Visit, reason: str) -> None:
+    title = _("%(workflow)s is parked at “%(step)s”") % {"workflow": visit.enrollment.name, "step": visit}
+    reason = clip(storable(reason), 4000)
+    change(visit, status=Status.PARKED, reason=reason, gate=_open(visit, Gate.Kind.PARKED, title, {"reason": reason}))
+    show_status(visit.enrollment)
+
+
+@transaction.atomic
+def unpark(visit: Visit, **fields: Any) -> None:
+    gates.withdraw(Gate.objects.filter(visit=visit), _("the workflow went on"))
+    change(visit, **{"status": Status.PENDING, "reason": "", "allowed_at": timezone.now(), **fields})
+    show_status(visit.enrollment)
+
+
+@transaction.atomic
+def cancel(visit: Visit, because: str) -> None:
+    """It asks the visit's work to stop, and does not wait for that."""
+    change(visit, status=Status.CANCELLED, reason=because, ended_at=timezone.now())
+    gates.withdraw(Gate.objects.filter(visit=visit), _("the workflow left that step"))
+    stop_work(visit)
+    for child in visit.children.live():
+        cancel(child, because)
+
+
+def stop_work(visit: Visit) -> None:
+    for run in Run.objects.active().filter(visit=visit):
+        with contextlib.suppress(Refused):  # Stopping one may end those behind it.
+            cancel_run(run)
+    if visit.process:
+        with contextlib.suppress(Refused):
+            stop_process(visit.process)
+    signals.visit_abandoned.send(Visit, visit=visit)
+
+
+@transaction.atomic
+def stop(enrollment: Enrollment, because: str) -> None:
+    if _end(enrollment, Enrollment.Status.STOPPED, because):
+        for visit in Visit.objects.live().filter(enrollment=enrollment, parent=None):
+            cancel(visit, because)
+        message = _("Stopped the workflow %(name)s. %(why)s") % {"name": enrollment.name, "why": because}
+        record("workflow_stopped", message, enrollment.task_id, enrollment_id=enrollment.pk)
+
+
+@transaction.atomic
+def show_status(enrollment: Enrollment) -> None:
+    """It is running for as long as any branch is."""
+    live = list(Visit.objects.live().filter(enrollment=enrollment).select_related("gate").defer("output"))
+    leaves = [visit for visit in live if visit.pk not in {each.parent_id for each in live}]
+    held = [visit for visit in leaves if visit.status in (Status.PARKED, Status.WAITING)]
+    status, reason = Enrollment.Status.RUNNING.value, ""
+    if held and held == leaves:
+        status, reason = held[0].status, held[0].reason or str(held[0].gate or "")
+    enrollment.row().active().update(status=status, reason=reason)
+    enrollment.status, enrollment.reason = status, reason
+
+
+def cost_of(enrollment: Enrollment) -> float:
+    return float(Run.objects.filter(visit__enrollment=enrollment).aggregate(cost=Sum("cost", default=0))["cost"])
+
+
+def _finish(enrollment: Enrollment) -> None:
+    """Only a person or a landing closes a task, so one that is still open is handed in."""
+    _end(enrollment, Enrollment.Status.DONE, "")
+    message = _("Finished the workflow %(name)s") % {"name": enrollment.name}
+    record("workflow_finished", message, enrollment.task_id, enrollment_id=enrollment.pk)
+    if task := Task.objects.in_flight().filter(pk=enrollment.task_id, submitted_at=None).first():
+        update_task(task, submitted_at=timezone.now())
+
+
+def _end(enrollment: Enrollment, status: str, reason: str) -> bool:
+    return bool(enrollment.row().active().update(status=status, reason=reason, ended_at=timezone.now(), due_at=None))
+
+
+def _open(visit: Visit, kind: str, title: str, detail: dict[str, Any]) -> Gate:
+    return gates.open_gate(kind, title, visit.enrollment.task_id, {**detail, "step": visit.name})
+
+
+def _record(visit: Visit, type: str, message: str) -> None:
+    record(type, message, visit.enrollment.task_id, enrollment_id=visit.enrollment_id, visit_id=visit.pk)

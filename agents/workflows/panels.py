@@ -1,0 +1,34 @@
+"""A workflow's parts of the task page."""
+
+from typing import Any
+
+from agents.models import Enrollment, Visit
+from agents.workflows.rehearsal import usual_path
+from tasks.models import Task
+
+
+def task_panels(task: Task) -> dict[str, Any]:
+    if not (enrollment := Enrollment.objects.with_spent_budget().filter(task=task).first()):
+        return {}
+    definition, visits = enrollment.definition, enrollment.latest_visits()
+    latest, live = {each.name: each for each in visits}, [each for each in visits if not each.ended_at]
+    path = dict.fromkeys([*usual_path(definition, definition.start), *(each.name for each in live)])
+    # What lies ahead is to be done again, even if an earlier round went through it.
+    here = min((list(path).index(each.name) for each in (live or visits[-1:]) if each.name in path), default=len(path))
+    fork = next((each for each in live if each.step.branches), None)
+
+    def shown(place: int, name: str) -> Visit | None:
+        visit = latest.get(name)
+        return (
+            visit if visit and (place <= here or enrollment.status == "done" or (fork and visit.pk > fork.pk)) else None
+        )
+
+    return {
+        "enrollment": enrollment,
+        "visits": visits[::-1],
+        "strip": [
+            {"name": name, "visit": shown(place, name), "count": enrollment.counts.get(name, 0)}
+            for place, name in enumerate(path)
+        ],
+        "workflow_gates": [each.gate for each in live if each.gate and each.gate.state == "open"],
+    }

@@ -1,0 +1,64 @@
+"""What wakes a workflow."""
+
+from typing import Any
+
+from django.db.models import Q
+from django.dispatch import receiver
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents import signals
+from agents.models import Enrollment, Process, Run, Visit
+from agents.workflows import moves, services
+from agents.workflows.waking import wake, wake_task
+from tasks import signals as task_signals
+from tasks.models import Dependency, Gate, Task
+
+
+@receiver(signals.run_ended)
+def look_after_run(run: Run, **kwargs: Any) -> None:
+    wake(Enrollment.objects.filter(task=run.task_id or 0, status=Enrollment.Status.RUNNING))
+
+
+@receiver(signals.process_ended)
+def look_after_process(process: Process, **kwargs: Any) -> None:
+    if process.is_of_recipe or process.kind == Process.Kind.STEP:
+        wake_task(process.task_id)
+
+
+@receiver(signals.run_queued)
+def take_follow_up(run: Run, **kwargs: Any) -> None:
+    """A person's prompt or retry in a step's session is part of that step, and sets it going if it is parked."""
+    if run.visit_id or run.kind != Run.Kind.CHAT:
+        return
+    if visit := Visit.objects.live().filter(runs__session=run.session_id).first():
+        run.visit = visit
+        Run.objects.filter(pk=run.pk).update(visit=visit)
+        if visit.status == Visit.Status.PARKED:
+            moves.unpark(visit, status=Visit.Status.RUNNING, state={}, outcome="", began_at=timezone.now())
+        else:
+            moves.change(visit)
+
+
+@receiver(task_signals.gate_answered)
+def act_on_answer(gate: Gate, **kwargs: Any) -> None:
+    if not (visit := Visit.objects.live().filter(gate=gate).first()):
+        return
+    if gate.kind == Gate.Kind.WORKFLOW:
+        moves.change(visit, status=Visit.Status.RUNNING)
+        moves.show_status(visit.enrollment)
+    elif gate.state == Gate.State.APPROVED:
+        services.try_again(visit)
+    else:
+        moves.stop(visit.enrollment, _("You stopped it."))
+    wake(visit.enrollment.row())
+
+
+@receiver(task_signals.tasks_settled)
+def follow_tasks(task_ids: list[int], **kwargs: Any) -> None:
+    """One whose task was closed stops, and one whose task was freed begins."""
+    active = Enrollment.objects.active()
+    if active.exists():  # Every write comes by here.
+        ended = Task.with_deleted.filter(pk__in=task_ids).exclude(resolution="", deleted_at=None)
+        near = Q(task__in=task_ids) | Q(task__in=Dependency.objects.filter(before__in=task_ids).values("after"))
+        wake(active.filter(Q(task__in=ended) | Q(near, status=Enrollment.Status.BLOCKED)))

@@ -1,0 +1,89 @@
+from functools import cached_property
+from typing import Any
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.models import Process, Run, Visit, Worktree
+from agents.options import STEP_TIMEOUT
+from agents.processes.services import start_process
+from agents.workflows import moves
+from agents.workflows.telling import Teller
+from agents.worktrees.recipes import start_setup
+from agents.worktrees.services import own_worktrees, require_usable, scratch_folder
+from tasks.errors import Refused
+from tasks.models import Task
+from tasks.services.timeline import record
+
+# Whatever a step waits for wakes the engine as it ends. This is in case one of them did not.
+BACKSTOP_SECONDS = 30
+MOST_REPEATS = 5
+
+
+class StepKind:
+    """`begin` and `look` park the task by raising `Refused`. Either may be cut off, and called again."""
+
+    def __init__(self, visit: Visit, task: Task) -> None:
+        self.visit, self.task, self.step = visit, task, visit.step
+        self.teller = Teller(task, visit.enrollment.definition, visit.enrollment, visit.worktree)
+        # Seconds until it wants another look.
+        self.pause: float | None = BACKSTOP_SECONDS
+
+    def begin(self) -> None:
+        """Starts its work and calls `moves.begin`, in one transaction. It may also leave the visit pending."""
+        moves.begin(self.visit)
+
+    def look(self) -> moves.Ending | None:
+        raise NotImplementedError
+
+    @cached_property
+    def worktree(self) -> Worktree | None:
+        """Its branch's, else the task's, which is made if need be. None for a task with no repository."""
+        worktree = self.visit.worktree or next(iter(own_worktrees(self.task)), None)
+        if worktree:
+            require_usable(worktree)
+        return worktree
+
+    @property
+    def folder(self) -> str:
+        return self.worktree.path if self.worktree else scratch_folder(self.task)
+
+    @property
+    def time_limit(self) -> int:
+        return self.step.timeout or STEP_TIMEOUT.get()
+
+    def is_folder_ready(self) -> bool:
+        """Its setup has passed, and no agent is writing in it."""
+        if (worktree := self.worktree) and worktree.needs_setup:
+            setup = worktree.processes.filter(kind=Process.Kind.SETUP).first()
+            if not setup or (setup.ended_at and setup.ended_at < (self.visit.allowed_at or self.visit.created_at)):
+                start_setup(worktree)
+            elif setup.ended_at and setup.status != Process.Status.SUCCEEDED:
+                cause = setup.error or _("It was stopped.")
+                raise Refused(_("The worktree’s setup did not finish. %(cause)s") % {"cause": cause})
+            return False
+        return not Run.objects.active().writing().filter(session__checkout=self.folder).exists()
+
+    def start_command(self, command: str, env: dict[str, str], **state: Any) -> None:
+        fields = {"cwd": self.folder, "task_id": self.task.pk, "time_limit": self.time_limit}
+        env = {"AGENTIC_TASK_ID": str(self.task.pk), "AGENTIC_STEP": self.step.name, **env}
+        with transaction.atomic():
+            process = start_process(Process.Kind.STEP, command, self.worktree, env=env, **fields)
+            moves.begin(self.visit, process=process, state=self.visit.state | state)
+
+    def ended_command(self) -> Process | None:
+        """Its process, once that has an exit code. One that was cut off may have done half of its work."""
+        if not (process := self.visit.process) or process.is_active:
+            return None
+        repeats = self.visit.state.get("repeats", 0)
+        if process.crashes and self.step.repeatable and repeats < MOST_REPEATS:
+            with transaction.atomic():
+                moves.change(self.visit, status=Visit.Status.PENDING, state=self.visit.state | {"repeats": repeats + 1})
+                message = _("The step “%(step)s” was cut off, and runs again") % {"step": self.step.name}
+                record("workflow_step_repeated", message, self.task.pk, visit_id=self.visit.pk)
+            return None
+        if process.crashes:
+            raise Refused(_("Its command was cut off midway. See what it has done; resuming runs it again."))
+        if process.exit_code is None:
+            raise Refused(process.error or _("Its command was stopped."))
+        return process

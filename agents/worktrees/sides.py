@@ -1,0 +1,59 @@
+"""Worktrees for the branches of a parallel step: each begins with the files of another, and is merged back into it."""
+
+from django.utils.translation import gettext as _
+
+from agents.models import Checkpoint, Worktree
+from agents.worktrees import folders, snapshots
+from agents.worktrees.checkpoints import folder_lock, take_checkpoint
+from agents.worktrees.commits import merged, plain_commit, some_of, throwaway_commit
+from agents.worktrees.services import create_worktree, remove_worktree, require_usable
+from tasks.errors import Refused
+from tasks.git import ask_git, git
+
+
+def fork_point(worktree: Worktree) -> str:
+    """A commit of its files, with those that are not committed."""
+    head = git(worktree.path, "rev-parse", "HEAD")
+    tree = snapshots.working_tree(worktree.path)
+    return plain_commit(worktree.path, tree, "Work in progress", head, env=snapshots.IDENTITY)
+
+
+def side_worktree(origin: Worktree, fork: str, label: str) -> Worktree:
+    """Asking again with that label returns the same one."""
+    name = f"agentic/{origin.task_id}-{label}".rstrip(".")
+    if made := origin.task.worktrees.active().filter(is_side=True, branch__startswith=name).first():
+        return made
+    branch = folders.unused_branch(origin.repository.path, name)
+    return create_worktree(origin.task, origin.repository_id, branch, fork, is_side=True)
+
+
+def combine(worktree: Worktree, branches: dict[str, Worktree]) -> str:
+    """Its files with what each branch changed, as a commit that `bring_in` takes. Nothing is written yet."""
+    saved = snapshots.capture(worktree.path)
+    tree = f"{saved}^{{tree}}"
+    for name, side in branches.items():
+        require_usable(side)
+        ours, theirs = (
+            throwaway_commit(worktree.path, each, side.base) for each in (tree, snapshots.working_tree(side.path))
+        )
+        tree, conflicts = merged(worktree.path, ours, theirs)
+        if conflicts:
+            facts = {"name": name, "paths": some_of(conflicts), "path": side.path}
+            raise Refused(
+                _("The branch “%(name)s” conflicts with the others in %(paths)s. Mend that in %(path)s, then resume.")
+                % facts
+            )
+    return plain_commit(worktree.path, tree, "Checkpoint", f"{saved}^1", f"{saved}^2", env=snapshots.IDENTITY)
+
+
+def bring_in(worktree: Worktree, commit: str) -> None:
+    with folder_lock(worktree.path):
+        reason = Checkpoint.Reason.BEFORE_JOIN
+        present = take_checkpoint(worktree.path, reason, worktree.task_id, worktree.pk, Checkpoint(commit=commit))
+        snapshots.apply(worktree.path, commit, present.commit)
+
+
+def remove(side: Worktree) -> None:
+    """Its last checkpoint keeps its commits, so its branch would only be clutter."""
+    remove_worktree(side)
+    ask_git(side.repository.path, "branch", "--delete", "--force", side.branch)

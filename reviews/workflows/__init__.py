@@ -1,0 +1,1 @@
+"""This area's part in workflows and plans."""

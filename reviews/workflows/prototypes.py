@@ -1,0 +1,52 @@
+"""A plan's prototypes side by side."""
+
+import contextlib
+from dataclasses import dataclass, field
+
+from agents.acp.payloads import clip
+from agents.models import Enrollment, Plan
+from agents.usage.totals import Usage, total
+from reviews.diffs.comparisons import FileChange, compare
+from reviews.verifying.staleness import expire_stale
+from tasks.errors import Refused
+from tasks.models import Check, Task
+
+PATCH_SHOWN = 20_000
+
+
+@dataclass
+class Prototype:
+    task: Task
+    is_picked: bool
+    checks: list[Check]
+    usage: Usage
+    enrollment: Enrollment | None
+    files: list[FileChange] = field(default_factory=list)
+    patch: str = ""
+
+    @property
+    def added(self) -> int:
+        return sum(each.added or 0 for each in self.files)
+
+    @property
+    def removed(self) -> int:
+        return sum(each.removed or 0 for each in self.files)
+
+
+def prototypes_of(plan: Plan) -> list[Prototype]:
+    found = []
+    for task in plan.tasks.order_by("pk"):
+        expire_stale(task)
+        task.refresh_from_db()
+        enrollment = Enrollment.objects.with_spent_budget().filter(task=task).first()
+        found.append(
+            one := Prototype(
+                task, plan.picked_id == task.pk, list(task.checks.all()), total(task.runs.all()), enrollment
+            )
+        )
+        landing = task.landings.filter(kind="land", legs__is_landed=True).first() if task.resolution else None
+        with contextlib.suppress(Refused):  # Its own page says what is wrong with its worktree.
+            comparisons = compare(task, f"landing:{landing.pk}" if landing else "base")
+            one.files = [file for each in comparisons for file in each.files]
+            one.patch = clip("\n".join(each.patch() for each in comparisons), PATCH_SHOWN)
+    return found

@@ -1,0 +1,139 @@
+import pytest
+
+from tests.support.projects import waiting_for
+from tests.support.server import eventually
+from tests.support.workflows import agent
+
+
+@pytest.fixture(autouse=True)
+def switched_off(server):
+    yield
+    server.cli("autopilot", "stop", "--now")
+
+
+def start(flows, steps, *options):
+    return flows.server.json(
+        "autopilot", "start", "--workflow", flows.define(steps), "--repository", flows.id, *options
+    )
+
+
+def listed(server, name):
+    return [each["task_id"] for each in server.get("/autopilot")[name]]
+
+
+def test_it_takes_the_best_matching_tasks_up_to_its_limit_and_reports(flows, server, tmp_path):
+    steps = {
+        "write": {"command": f"{waiting_for(tmp_path)}; touch done-$AGENTIC_TASK_ID", "next": "land"},
+        "land": {"tool": "land"},
+    }
+    low, urgent, high = (flows.new("true", priority=each, tags=["night"]) for each in ("low", "urgent", "high"))
+    after = flows.new(f"test -e done-{low['id']}", tags=["night"], before_ids=[low["id"]], priority="urgent")
+    unchecked, other = flows.new(tags=["night"], priority="low"), flows.new("true")
+
+    start(flows, steps, "--tag", "night", "--max", "2")
+
+    eventually(lambda: len(listed(server, "working")) == 2)
+    assert [listed(server, name) for name in ("working", "ready", "blocked")] == [
+        [high["id"], urgent["id"]],
+        [low["id"], unchecked["id"]],
+        [after["id"]],
+    ]
+    assert "on already" in server.cli("autopilot", "start", "--workflow", "quick-fix").stderr
+    (tmp_path / "go").touch()
+    eventually(lambda: len(listed(server, "landed")) == 4 and listed(server, "waiting"))
+    (waiting,) = server.json("autopilot", "status")["waiting"]
+    assert (waiting["task_id"], "No check has a command" in waiting["why"]) == (unchecked["id"], True)
+    assert (waiting["gate_id"], flows.status(other), len(flows.log())) == (server.gate(unchecked)["id"], "open", 5)
+    assert "LANDED (4)" in server.cli("autopilot", "status", "--format", "text").stdout
+
+
+def test_a_dependent_parks_if_its_blocker_did_not_land(flows, server):
+    causes = {"cancelled": "was cancelled", "done": "was closed without landing"}
+    tasks = {cause: flows.new(before_ids=[flows.new(status=status)["id"]]) for status, cause in causes.items()}
+
+    start(flows, {"work": {"command": "true"}})
+
+    eventually(lambda: len(listed(server, "waiting")) == 2)
+    for cause, task in tasks.items():
+        assert (cause in flows.read(task)["reason"], flows.worktrees(task)) == (True, [])
+    flows.act(task, "resume")
+    flows.rest(task, "done")
+    assert listed(server, "ended") == [task["id"]]
+
+
+def test_a_spent_budget_ends_the_claims_and_parks_the_next_agent_step(flows, server):
+    first, second = flows.new(), flows.new()
+
+    start(
+        flows,
+        {"one": agent(["spend", 2], ["say", "Spent"], next="two"), "two": agent(["say", "More"])},
+        "--max",
+        "1",
+        "--budget",
+        "$1.50",
+    )
+
+    report = eventually(lambda: (each := server.get("/autopilot"))["stopped_because"] and each["waiting"] and each)
+    assert (report["running"], report["usage"]["cost"], report["waiting"][0]["cost"]) == (False, 2, 2)
+    assert ("budget of $1.50 is spent" in report["waiting"][0]["why"], flows.status(second)) == (True, "open")
+    flows.act(first, "resume")
+    flows.rest(first, "done")
+
+
+def test_it_waits_out_a_usage_limit(flows, server, tmp_path):
+    harness = server.add_scripted_agent()
+    limit = ["answer", {"error": {"code": 429, "message": "Rate limit exceeded. Try again in 3600 seconds."}}]
+    task = flows.new()
+
+    start(flows, {"work": agent(["once", str(tmp_path / "met"), [limit]], ["say", "Done"])}, "--harness-id", harness)
+
+    eventually(lambda: any("rate or usage limit" in each["why"] for each in server.get("/autopilot")["working"]))
+    server.post(f"/harnesses/{harness}/release")
+    assert len(flows.rest(task, "done")["visits"][0]["run_ids"]) == 1
+
+
+def test_it_does_not_take_what_an_agent_has_added_until_a_person_has_seen_it(flows, server):
+    parent = flows.new()
+    add = f"test $AGENTIC_TASK_ID != {parent['id']} || agentic task create --title Sneaked --repository {flows.id}"
+
+    start(flows, {"work": agent(["shell", f"{add}; echo Done"])})
+
+    eventually(lambda: listed(server, "ended"))
+    (left,) = server.get("/autopilot")["left"]
+    assert (left["title"], "An agent made" in left["why"], listed(server, "ready")) == ("Sneaked", True, [])
+    server.post(f"/tasks/{left['task_id']}/comments", text="Go ahead")
+    eventually(lambda: left["task_id"] in listed(server, "ended"))
+
+
+def test_one_task_s_missing_agent_parks_only_that_task(flows, server):
+    odd = flows.new(harness_id=server.add_scripted_agent(command="/no/such/agent"))
+    fine = flows.new()
+
+    start(flows, {"work": agent(["say", "Done"])})
+
+    eventually(lambda: listed(server, "ended") == [fine["id"]])
+    assert ("was not found" in flows.read(odd)["reason"], server.get("/autopilot")["running"]) == (True, True)
+
+
+def test_stopping_lets_the_work_end_unless_now(flows, server, tmp_path):
+    first, second = flows.new(), flows.new()
+    start(flows, {"work": {"command": waiting_for(tmp_path)}}, "--max", "1")
+    eventually((tmp_path / "reached").exists)
+
+    assert [each["task_id"] for each in server.json("autopilot", "stop")["working"]] == [first["id"]]
+    assert [each["task_id"] for each in server.json("autopilot", "stop", "--now")["ended"]] == [first["id"]]
+    assert (flows.status(second), server.cli("autopilot", "stop").returncode) == ("open", 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--workflow", "nope"], "no workflow"),
+        (["--priority", "soon"], "Priority must be"),
+        (["--budget", "0"], "Budget"),
+        (["--max", "999"], "Max"),
+    ],
+)
+def test_a_bad_start_is_refused(server, options, cause):
+    assert cause in server.cli("autopilot", "start", "--workflow", "quick-fix", *options).stderr
+    assert not server.get("/autopilot")["running"]
