@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import combinations
 
+from django.db import connection
+
 from agents.acp.payloads import storable
 from agents.models import Worktree
 from agents.worktrees.commits import merged
@@ -70,6 +72,8 @@ def _blip(worktree: Worktree) -> Blip | None:
         return Blip(worktree, branch, tip_of(work.store, branch), work.as_commit(), paths)
     except Refused:  # Its own page says what is wrong with it.
         return None
+    finally:
+        connection.close()  # This thread's own.
 
 
 def _may_meet(one: Blip, other: Blip) -> bool:

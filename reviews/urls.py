@@ -3,6 +3,7 @@ from django.urls import path
 from reviews.views import changes, diffs, landing, prototypes, review
 
 urlpatterns = [
+    path("checkpoint/<int:checkpoint_id>/take-back", review.take_back, name="file_take_back"),
     path("plan/<int:plan_id>/compare", prototypes.compare, name="plan_compare"),
     path("task/<int:task_id>/diff", diffs.whole, name="diff"),
     path("task/<int:task_id>/diff/state", diffs.state, name="diff_state"),

@@ -10,7 +10,7 @@ from agents.worktrees.commits import throwaway_commit
 from agents.worktrees.services import require_usable
 from tasks.errors import Refused, find
 from tasks.git import ask_git, git, resolve_commit
-from tasks.models import Task
+from tasks.models import Status, Task
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,12 @@ def target_branch(worktree: Worktree) -> str:
     full = ask_git(store, "rev-parse", "--symbolic-full-name", "--verify", "--quiet", "--end-of-options", base)
     is_fixed = not full.startswith(("refs/heads/", "refs/remotes/")) and resolve_commit(store, base)
     name = worktree.repository.default_branch if is_fixed else base
+    # Stacked on another task's branch. Once that task is done, nobody will take anything from there.
+    below = Worktree.objects.filter(
+        repository=worktree.repository_id, branch=base, pk__lt=worktree.pk, task__resolution=Status.DONE
+    )
+    if finished := below.first() if not is_fixed and base != worktree.repository.default_branch else None:
+        return target_branch(finished)
     return name.removeprefix("refs/heads/").removeprefix("refs/remotes/").removeprefix("origin/")
 
 

@@ -1,6 +1,7 @@
 """The one way to call git."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -49,14 +50,17 @@ def git(
     """Run git in `folder` and return its output."""
     result = run_git(folder, *arguments, env=env, hooks=hooks, stdin=stdin)
     if result.returncode:
-        raise failure_of(arguments[0], result.stderr)
+        raise failure_of(next((each for each in arguments if re.fullmatch("[a-z][a-z-]+", each)), ""), result.stderr)
     return os.fsdecode(result.stdout).removesuffix("\n")
 
 
 def failure_of(command: str, stderr: bytes) -> GitError:
-    lines = stderr.decode(errors="replace").strip().splitlines()
-    cause = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1] if lines else "")
-    return GitError(_("git %(command)s failed: %(cause)s") % {"command": command, "cause": cause})
+    return GitError(_("git %(command)s failed: %(cause)s") % {"command": command, "cause": cause_in(stderr)})
+
+
+def cause_in(stderr: bytes) -> str:
+    lines = [line for line in stderr.decode(errors="replace").strip().splitlines() if not line.startswith("hint:")]
+    return next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1] if lines else "")
 
 
 def ask_git(folder: str | Path, *arguments: str, env: dict[str, str] | None = None, stdin: str = "") -> str:

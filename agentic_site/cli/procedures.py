@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 NO_WAIT = arg("--no-wait", "only queue it", action="store_true")
+REVERT_MESSAGE = arg("--message -m", "the commit's (default: Revert and the landing's subject)", default="")
 OUTPUT_SHOWN = 4000
 
 
@@ -35,7 +36,7 @@ def outcome(api: Api, options: Options, path: str, job: dict[str, Any]) -> dict[
 def show_procedure(job: dict[str, Any], markdown: bool) -> str:
     text = f"{job.get('kind', 'verification').replace('_', ' ').capitalize()} {job['id']}: {job['status']}"
     for part in job.get("parts", []):
-        text += f"\n{part['branch']} is now at {part['result'][:10]}" if part["is_landed"] else ""
+        text += f"\n{part['repository']}: {part['branch']} is now at {part['result'][:10]}" if part["is_landed"] else ""
         text += f"\nThe pull request is item {part['pull_request_id']}" if part["pull_request_id"] else ""
     steps = [step | {"tree": step["tree"][:10]} for step in job["steps"]]
     text += section("Steps", table("status", "exit_code", "tree", "label")(steps, markdown) if steps else "", markdown)
@@ -45,15 +46,21 @@ def show_procedure(job: dict[str, Any], markdown: bool) -> str:
     )
 
 
+def _file_row(file: dict[str, Any]) -> dict[str, Any]:
+    path = f"{file['old_path']} → {file['path']}" if file["change"] == "renamed" else file["path"]
+    has_new_mode = file["change"] not in ("added", "deleted") and file["old_mode"] != file["new_mode"]
+    return file | {"path": path + (f" ({file['old_mode']} → {file['new_mode']})" if has_new_mode else "")}
+
+
 def show_diff(diff: dict[str, Any], markdown: bool) -> str:
     parts = []
     for each in diff["worktrees"]:
         files = (
-            table("change", "added", "removed", "path", "guards")(each["files"], markdown)
+            table("change", "added", "removed", "path", "guards")(list(map(_file_row, each["files"])), markdown)
             if each["files"]
             else "No file differs."
         )
         more = f"\n{each['left_out']} more files are left out." if each["left_out"] else ""
         name = f"{each['repository']}\n" if len(diff["worktrees"]) > 1 else ""
-        parts.append(name + (each["patch"] or files + more))
+        parts.append(name + (each["patch"] or files + more) + (f"\n{each['notice']}" if each["notice"] else ""))
     return "\n\n".join(parts) or "The task has no worktree."

@@ -198,7 +198,7 @@ def joined(paths: Iterable[str]) -> str:
 
 def _add_everything(folder: str, index: dict[str, str]) -> str:
     try:
-        git(folder, "-c", "core.safecrlf=false", "add", "--all", "--ignore-errors", env=index)
+        git(folder, "-c", "core.safecrlf=false", "add", "--all", "--sparse", "--ignore-errors", env=index)
     except GitError as error:
         if EMPTY_INNER_REPOSITORY not in str(error):
             raise

@@ -47,6 +47,11 @@ class LandingIn(PullRequestIn):
     method: str = ""
 
 
+class RevertIn(Body):
+    # The start of the commit's message.
+    message: str = ""
+
+
 class ConflictOut(Schema):
     task_id: int
     worktree_id: int
@@ -64,7 +69,7 @@ def readable() -> QuerySet[Verification]:
 
 
 def find_landing(landing_id: int) -> Landing:
-    return find(Landing.objects.prefetch_related("legs", "steps__process"), landing_id)
+    return find(Landing.objects.prefetch_related("legs__worktree__repository", "steps__process"), landing_id)
 
 
 @router.get("/repositories/{repository_id}/rules", response=RulesOut)
@@ -138,9 +143,9 @@ def open_pull_request(request: HttpRequest, task_id: int, body: PullRequestIn | 
 
 
 @router.post("/tasks/{task_id}/revert", response={201: LandingDetailOut})
-def revert_task(request: HttpRequest, task_id: int) -> Any:
+def revert_task(request: HttpRequest, task_id: int, body: RevertIn | None = None) -> Any:
     """Queues the revert of its latest landing."""
-    return Status(201, services.revert(services.last_landed(find(Task, task_id))))
+    return Status(201, services.revert(services.last_landed(find(Task, task_id)), body.message if body else ""))
 
 
 @router.get("/landings", response=list[LandingOut])
@@ -149,7 +154,7 @@ def list_landings(
 ) -> Any:
     """With reverts and pull requests, newest first."""
     landings = find(Task, task_id).landings if task_id else Landing.objects
-    return paging.of(landings.prefetch_related("legs"), request, response)
+    return paging.of(landings.prefetch_related("legs__worktree__repository"), request, response)
 
 
 @router.get("/landings/{landing_id}", response=LandingDetailOut)
@@ -170,5 +175,5 @@ def fix_landing(request: HttpRequest, landing_id: int) -> Any:
 
 
 @router.post("/landings/{landing_id}/revert", response={201: LandingDetailOut})
-def revert_landing(request: HttpRequest, landing_id: int) -> Any:
-    return Status(201, services.revert(find(Landing, landing_id)))
+def revert_landing(request: HttpRequest, landing_id: int, body: RevertIn | None = None) -> Any:
+    return Status(201, services.revert(find(Landing, landing_id), body.message if body else ""))

@@ -42,6 +42,8 @@ class ComparisonOut(Schema):
     files: list[FileOut]
     # Files past the limit of 3,000.
     left_out: int
+    # What it cannot show.
+    notice: str
     patch: str | None
 
 
@@ -116,6 +118,7 @@ def get_diff(request: HttpRequest, task_id: int, scope: str = "base", patch: boo
             **vars(each),
             "worktree_id": each.worktree.pk,
             "repository": each.worktree.repository.name,
+            "notice": each.notice,
             "patch": each.patch() if patch else None,
         }
         for each in comparisons

@@ -38,6 +38,7 @@ class VerificationDetailOut(VerificationOut):
 
 class LegOut(Schema):
     worktree_id: int
+    repository: str = Field(alias="worktree.repository.name")
     branch: str
     method: str
     base: str

@@ -74,6 +74,8 @@ def note_proposed(task: Task, item: Item, worktree: Worktree) -> None:
         )
     if (checks := task.checks.exclude(command="")).exists() and not checks.filter(met_at=None).exists():
         note_verified(task)
+    else:  # What was verified is not what has been pushed now.
+        changes_for(item).filter(status=Change.Status.VERIFIED).update(status=Change.Status.PROPOSED, verified_at=None)
 
 
 def changes_for(item: Item) -> QuerySet[Change]:
@@ -83,6 +85,10 @@ def changes_for(item: Item) -> QuerySet[Change]:
 
 def follow_pull_request(item: Item) -> None:
     """After a fetch that found it merged or closed."""
+    if item.state == "MERGED":  # It was closed, and then reopened.
+        reopened = changes_for(item).filter(status=Change.Status.REJECTED, pull_request=item, removed_at=None)
+        with transaction.atomic():
+            reopened.update(status=Change.Status.PROPOSED, closed_at=None)
     known = changes_for(item).first()
     if known and (known.removed_at or known.status not in Change.OPEN):
         return

@@ -57,7 +57,8 @@ def move_change(change: Change, status: str, at: datetime | None = None, because
         )
     _save(change, {"status": status, STAMPS.get(status, "closed_at"): at or timezone.now()})
     if status in (Status.ACCEPTED, Status.REJECTED):
-        for kind, note, when in note_effort(change):
+        noted = set(change.interventions.values_list("kind", "note", "created_at"))  # If it was rejected before.
+        for kind, note, when in [each for each in note_effort(change) if each not in noted]:
             _intervene(change, kind, note, when)
     words = _("The change “%(title)s” is %(status)s") % {"title": change, "status": status}
     record(f"change_{status}", f"{words}{because and ': '}{because}", change.task_id, change_id=change.pk)

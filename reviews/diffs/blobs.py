@@ -27,5 +27,5 @@ def read_blob(store: str, blob: str) -> bytes:
 
 
 def lines_of(data: bytes) -> list[str]:
-    """As git counts them."""
-    return data.decode(errors="replace").removesuffix("\n").split("\n") if data else []
+    """As git counts them. A byte that is not UTF-8 is shown by its code, so that two such can be told apart."""
+    return data.decode(errors="backslashreplace").removesuffix("\n").split("\n") if data else []

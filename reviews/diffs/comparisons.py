@@ -3,12 +3,14 @@
 import os
 import zlib
 from dataclasses import dataclass, field
+from functools import cached_property
 from urllib.parse import quote, unquote_to_bytes
 
 from django.utils.translation import gettext as _
 
 from agents.acp.payloads import storable
 from agents.models import Worktree
+from reviews import inner
 from reviews.models import Look
 from reviews.work import Work, worktrees_of
 from tasks.errors import Invalid, NotFound, Refused, find
@@ -98,6 +100,12 @@ class Comparison:
     def __post_init__(self) -> None:
         files = _read_files(self.worktree.repository.path, self.old, self.new)
         self.files, self.left_out = files[:MAX_FILES], max(len(files) - MAX_FILES, 0)
+
+    @cached_property
+    def notice(self) -> str:
+        """What it cannot show."""
+        paths = inner.unseen_work(self.worktree.path, self.new) if self.is_present else []
+        return inner.unseen_in_words(paths) if paths else ""
 
     def file(self, path: str) -> FileChange:
         if found := next((each for each in self.files if path.removeprefix("./") in (each.path, each.name)), None):

@@ -13,7 +13,7 @@ from reviews.landing import obstacles
 from reviews.models import Leg
 from reviews.work import Work, tip_of
 from tasks.errors import Refused
-from tasks.git import TIME_LIMIT, ask_git, failure_of, git, git_environment, resolve_commit
+from tasks.git import TIME_LIMIT, ask_git, cause_in, git, git_environment, resolve_commit
 from tasks.locks import locked
 
 # The branch moves first, in one step that holds only if it is where it was. Its files follow, or it goes back.
@@ -56,7 +56,10 @@ def advance(leg: Leg) -> None:
             timeout=TIME_LIMIT,
         )
     if moved.returncode and not has_advanced(leg):
-        raise failure_of("update-ref", moved.stderr)
+        cause = cause_in(moved.stderr)
+        raise Refused(
+            _("%(branch)s could not be moved, and is as it was: %(cause)s") % {"branch": leg.branch, "cause": cause}
+        )
 
 
 def has_advanced(leg: Leg) -> bool:

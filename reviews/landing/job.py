@@ -112,7 +112,11 @@ class Lander:
             with self._noting_conflicts(leg):
                 result = scratch.commit(tree)
             own = [check for check, repository_id in checks.values() if repository_id == leg.worktree.repository_id]
-            if failed := [check.text for check in own if scratch.check(check, result).error]:
+            ends = [(check.text, scratch.check(check, result)) for check in own]
+            # With no exit code, its error is the news: a time limit, say.
+            if failed := [
+                text if each.exit_code else f"{text} ({each.error[:-1]})" for text, each in ends if each.error
+            ]:
                 facts = {"branch": leg.branch, "names": some_of(failed)}
                 raise Refused(_("Combined with %(branch)s, it fails: %(names)s.") % facts)
         except Refused:

@@ -7,10 +7,11 @@ from django.utils.translation import gettext as _
 
 from agents.models import Run
 from agents.worktrees import folders, snapshots
-from agents.worktrees.commits import some_of
+from agents.worktrees.commits import is_ancestor, merged, some_of, tree_of
+from reviews import inner
 from reviews.work import Work
 from tasks.errors import Refused
-from tasks.git import ask_git, git
+from tasks.git import ask_git, git, resolve_commit
 from tasks.services.repositories import require_in_place
 
 
@@ -37,6 +38,33 @@ def require_finished_work(work: Work) -> None:
             _("%(name)s has conflicts in %(paths)s; resolve them first.")
             % {"name": worktree, "paths": some_of(unmerged)}
         )
+    inner.require_all_seen(work)
+    inner.require_obtainable(work)
+
+
+def require_nothing_unshown(work: Work, ref: str) -> None:
+    """The diff begins where the work left its base. Commits before that which `ref` lacks would go along unseen."""
+    fork, tip = work.fork_point(), resolve_commit(work.store, ref)
+    if not tip or not resolve_commit(work.store, fork) or is_ancestor(work.store, fork, tip):
+        return
+    if merged(work.store, tip, fork) != (tree_of(work.store, tip), []):  # Else they have landed there as a squash.
+        facts = {"name": ref.split("/", 2)[2], "count": git(work.store, "rev-list", "--count", f"{tip}..{fork}")}
+        cause = _(
+            "The work is built on commits that %(name)s lacks (%(count)s), and that its diff does not show. "
+            "Bring %(name)s up to date first."
+        )
+        raise Refused(cause % facts)
+
+
+def require_no_other_work(works: list[Work]) -> None:
+    """Closing the task would leave it behind."""
+    task, landing = works[0].worktree.task, [each.worktree.pk for each in works]
+    for other in task.worktrees.active().filter(is_side=False).exclude(pk__in=landing):
+        if os.path.isdir(other.path) and (work := Work.of(other)).tree != tree_of(work.store, work.fork_point()):
+            cause = _(
+                "Its other worktree %(name)s has work too. Remove one, or name the one to land with --worktree-id."
+            )
+            raise Refused(cause % {"name": other})
 
 
 def require_free_branch(store: str, branch: str) -> str:

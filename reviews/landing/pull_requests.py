@@ -28,6 +28,8 @@ from tasks.git import git
 from tasks.markdown_source import as_text
 from tasks.models import Check, Task
 
+START, END = "<!-- agentic: checks -->", "<!-- /agentic: checks -->"
+
 
 def open_all(landing: Landing, steps: Steps) -> None:
     """Each step may be repeated: a branch that has a pull request only gets the new commits."""
@@ -55,13 +57,24 @@ def description(task: Task) -> str:
     issues = task.associations.live().filter(item__source=Source.GITHUB, item__kind=ISSUE, item__state="OPEN")
     own = issues.filter(Q(is_origin=True) | Q(item__in=task.filings.values("item")))
     closing = [f"Closes {name}." for name in own.values_list("item__external_id", flat=True)]
-    checks = [_line(check) for check in task.checks.all()]
     parts = [
         task.summary or task.description,
         "\n".join(closing),
-        "\n".join(["## Checks", "", *checks]) if checks else "",
     ]
-    return "\n\n".join(filter(None, parts))[:MAX_BODY]
+    return with_evidence("\n\n".join(filter(None, parts)), task)
+
+
+def with_evidence(body: str, task: Task) -> str:
+    """The checks as they stand now, in place of those that it had. The rest may have been edited on GitHub."""
+    lines = "\n".join(_line(check) for check in task.checks.all())[: MAX_BODY // 2]
+    before, _start, rest = body.partition(START)
+    evidence = f"{START}\n## Checks\n\n{lines}\n{END}" if lines else ""
+    room = MAX_BODY - len(evidence) - 4
+    return "\n\n".join(
+        filter(
+            None, [(before := before.strip()[:room]), evidence, rest.partition(END)[2].strip()[: room - len(before)]]
+        )
+    )
 
 
 def _line(check: Check) -> str:
@@ -102,8 +115,13 @@ def _open(repository: str, head: str, leg: Leg, task: Task) -> str:
     with documented_shape("GitHub"):
         try:
             fields = {"title": title, "head": head, "base": leg.branch, "body": description(task)}
-            number = existing() or github.request("POST", route, json=fields).json()["number"]
+            number = (earlier := existing()) or github.request("POST", route, json=fields).json()["number"]
         except FetchFailed:
             if not (number := existing()):  # Else only its answer was lost.
                 raise
+            earlier = number
+        if earlier:
+            body = github.request("GET", f"{route}/{number}").json()["body"] or ""
+            if (present := with_evidence(body, task)) != body:
+                github.request("PATCH", f"{route}/{number}", json={"body": present})
     return github_reference(repository.partition("/")[0], repository.partition("/")[2], number, kind="pull").url

@@ -10,6 +10,7 @@ from agents.models import Process, Recipe, Worktree
 from agents.options import SETUP_TIMEOUT, WORKTREE_ROOT
 from agents.worktrees.commits import is_ancestor, merged, throwaway_commit, tree_of
 from agents.worktrees.recipes import copy_ignored_files, free_port
+from reviews.inner import check_out_links
 from reviews.landing.obstacles import Conflicted
 from reviews.models import Landing, Leg
 from reviews.steps import Steps
@@ -60,6 +61,7 @@ class Scratch:
         with locked(f"repository-{self.leg.worktree.repository_id}"):
             git(self.leg.store, "worktree", "add", "--quiet", "--detach", self.path, self.leg.base)
         git(self.path, "read-tree", "-u", "--reset", tree)
+        self._fill_submodules(tree)
         copy_ignored_files(Worktree(repository=self.leg.worktree.repository, path=self.path))
         if self.recipe.setup:
             self.is_set_up = True
@@ -67,7 +69,9 @@ class Scratch:
 
     def commit(self, tree: str) -> str:
         """With git's own commands, so that the repository's hooks and signing apply."""
-        self._reset(self.leg.base)
+        # Cleaned first: the base may not ignore what the setup has installed.
+        git(self.path, "clean", "--quiet", "--force", "-d")
+        git(self.path, "checkout", "--quiet", "--force", "--detach", self.leg.base)
         try:
             self._require(
                 _("Commit, with the repository’s hooks"),
@@ -83,10 +87,19 @@ class Scratch:
             raise Refused(
                 _("Combining it with %(branch)s gave no new commit on top of that.") % {"branch": self.leg.branch}
             )
+        if self.leg.method == "rebase" and tree_of(self.path, result) != tree:
+            merges = git(self.path, "rev-list", "--merges", f"{self.leg.base}..{approved_work(self.leg).head}")
+            if merges:
+                raise Refused(
+                    _("A rebase would drop what was changed in its merge commits; land it by squash or merge.")
+                )
         return result
 
     def check(self, check: Check, result: str) -> Process:
-        self._reset(result)  # So that no check sees what a hook or another check has left.
+        # So that no check sees what a hook or another check has left.
+        git(self.path, "checkout", "--quiet", "--force", "--detach", result)
+        git(self.path, "clean", "--quiet", "--force", "-d")
+        self._fill_submodules(result)
         tree = tree_of(self.path, result)
         return self.steps.run(check.text, check.command, self.leg.worktree, check, tree, cwd=self.path, env=self.env)
 
@@ -123,9 +136,8 @@ class Scratch:
         if process.error:
             raise Refused(f"{label}: {process.error}")
 
-    def _reset(self, commit: str) -> None:
-        git(self.path, "checkout", "--quiet", "--force", "--detach", commit)
-        git(self.path, "clean", "--quiet", "--force", "-d")
+    def _fill_submodules(self, tree: str) -> None:
+        check_out_links(self.path, tree, [self.leg.worktree.path, self.leg.store])
 
 
 def remove_scratches(landing: Landing) -> None:

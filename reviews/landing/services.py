@@ -9,6 +9,7 @@ from agents.worktrees.checkpoints import folder_lock, take_checkpoint
 from agents.worktrees.commits import tree_of
 from items.services.issues import name_on_github
 from items.sources.github_client import GitHub
+from reviews import inner
 from reviews.landing import obstacles
 from reviews.models import Landing, Leg, Rules
 from reviews.options import LAND_METHOD, METHODS
@@ -45,13 +46,17 @@ def land(
         works = [Work.of(each) for each in worktrees]
         if expected and expected != fingerprint(works):
             raise Outdated(_("The files have changed since that was shown. Look at the diff, then try again."))
+        for work in works:  # Before “nothing to land”, which would hide it.
+            inner.require_all_seen(work)
+        if kind == Landing.Kind.LAND and not worktree_id:
+            obstacles.require_no_other_work(works)
         if not (works := [each for each in works if each.tree != tree_of(each.store, each.fork_point())]):
             raise Refused(_("There is nothing to land: the work is the same as its base."))
         legs = [_leg(work, method, kind) for work in works]
         return _enqueue(Landing(task=task, kind=kind, message=message.strip() or task.title), legs)
 
 
-def revert(landed: Landing) -> Landing:
+def revert(landed: Landing, message: str = "") -> Landing:
     """With a new commit. The task is reopened, and its worktree has the work again."""
     provenance.require_person(_("Only a person can revert a landing."))
     with locked(f"landing-task-{landed.task_id}"):
@@ -65,10 +70,9 @@ def revert(landed: Landing) -> Landing:
             require_in_place(part.worktree.repository)
             _require_landable(part.store, part.branch)
         subject = landed.message.partition("\n")[0]
+        opening = message.strip() or f'Revert "{subject[:500]}"'
         lines = "\n".join(f"This reverts commit {part.result}." for part in parts)
-        landing = Landing(
-            task=landed.task, kind=Landing.Kind.REVERT, reverts=landed, message=f'Revert "{subject[:500]}"\n\n{lines}'
-        )
+        landing = Landing(task=landed.task, kind=Landing.Kind.REVERT, reverts=landed, message=f"{opening}\n\n{lines}")
         return _enqueue(landing, [Leg(worktree=part.worktree, branch=part.branch, method="squash") for part in parts])
 
 
@@ -98,7 +102,10 @@ def _leg(work: Work, method: str, kind: str) -> Leg:
     obstacles.require_finished_work(work)
     if kind == Landing.Kind.LAND:
         _require_landable(work.store, branch)
+        obstacles.require_nothing_unshown(work, f"refs/heads/{branch}")
+        _require_not_merged(work)
     else:
+        obstacles.require_nothing_unshown(work, f"refs/remotes/origin/{branch}")
         obstacles.require_identity(work.store)
         name_on_github(worktree.repository)
         GitHub().require_token()
@@ -109,6 +116,12 @@ def _leg(work: Work, method: str, kind: str) -> Leg:
     if Work.saved_in(worktree, checkpoint.commit) != work:
         raise Outdated(_("The files are still changing; try again."))
     return Leg(worktree=worktree, checkpoint=checkpoint, branch=branch, method=method or method_for(worktree))
+
+
+def _require_not_merged(work: Work) -> None:
+    pushed = work.worktree.legs.filter(pull_request__state="MERGED").select_related("checkpoint", "pull_request").last()
+    if pushed and pushed.checkpoint and Work.saved_in(work.worktree, pushed.checkpoint.commit).tree == work.tree:
+        raise Refused(_("This work is merged already, by its pull request. Pull it, and close the task."))
 
 
 def _require_landable(store: str, branch: str) -> None:

@@ -6,19 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.acp.payloads import storable
 from agents.models import Checkpoint, Worktree
+from agents.worktrees import snapshots
 from agents.worktrees.checkpoints import folder_lock, require_idle, require_ours, take_checkpoint
 from agents.worktrees.services import require_usable
-from reviews.diffs.comparisons import against_base
+from reviews.diffs.comparisons import against_base, path_of
 from reviews.verifying.staleness import expire_stale
 from tasks import provenance
 from tasks.errors import Invalid, Outdated, Refused
-from tasks.git import git
+from tasks.git import git, run_git
+from tasks.models import Event
 from tasks.services.timeline import record
 
 MAX_BYTES = 1024 * 1024
@@ -67,7 +70,7 @@ def read_file(worktree: Worktree, path: str) -> Editable:
 def write_file(worktree: Worktree, path: str, text: str, version: str = "") -> Checkpoint:
     """It keeps its line ends, its BOM and its mode. `version` is the one that was read."""
     read_file(worktree, path)
-    with _touching(worktree, "file_edited", _("Edited %(path)s by hand") % {"path": storable(path)}) as undo:
+    with _touching(worktree, "file_edited", _("Edited %(path)s by hand") % {"path": storable(path)}, path) as undo:
         if (old := read_file(worktree, path)).version != (version or old.version):
             raise Outdated(_("The file has changed since you opened it. Copy your text, and open it again."))
         try:
@@ -84,7 +87,13 @@ def discard_file(worktree: Worktree, path: str) -> Checkpoint:
     comparison = against_base(worktree)
     if (file := comparison.file(path)).is_repository:
         raise Refused(_("%(path)s is a repository of its own, which Agentic never changes.") % {"path": file.name})
-    with _touching(worktree, "file_discarded", _("Discarded the changes to %(path)s") % {"path": file.name}) as undo:
+    with _touching(
+        worktree,
+        "file_discarded",
+        _("Discarded the changes to %(path)s") % {"path": file.name},
+        file.path,
+        file.old_path,
+    ) as undo:
         if file.change in ("added", "renamed"):
             git(worktree.path, "update-index", "--force-remove", "--", file.path)
             Path(worktree.path, file.path).unlink(missing_ok=True)
@@ -94,13 +103,59 @@ def discard_file(worktree: Worktree, path: str) -> Checkpoint:
     return undo
 
 
+def take_back(undo: Checkpoint) -> Checkpoint:
+    """Undo an edit or a discard. Other files stay as they are now."""
+    events = Event.objects.filter(task=undo.task_id, data__checkpoint_id=undo.pk, data__has_key="paths")
+    if not (worktree := undo.worktree) or not (event := events.first()):
+        raise Invalid(_("That is no version of a file."))
+    paths = [path_of(each) for each in event.data["paths"]]
+    message = _("Took back the change to %(path)s") % {"path": storable(paths[0])}
+    with _touching(worktree, "file_restored", message, *paths) as present:
+        changed = snapshots.changes_between(worktree.path, present.commit, undo.commit)
+        for path in changed.keys() & set(paths):
+            if changed[path] == "D":
+                Path(worktree.path, path).unlink(missing_ok=True)
+            else:
+                git(worktree.path, "--literal-pathspecs", "restore", "--source", undo.commit, "--worktree", "--", path)
+    return present
+
+
+def _require_saved(undo: Checkpoint, path: str) -> None:
+    """A checkpoint lacks ignored files, and what a clean filter strips."""
+    file = Path(undo.path, path)
+    if file.is_symlink() or not file.exists():
+        is_saved = not any(each.is_file() for each in file.parents)
+    elif file.is_dir():
+        is_saved = False
+    else:
+        saved = run_git(undo.path, "cat-file", "--filters", f"{undo.commit}:{path}")
+        is_saved = not saved.returncode and saved.stdout.replace(b"\r\n", b"\n") == file.read_bytes().replace(
+            b"\r\n", b"\n"
+        )
+    if not is_saved:
+        cause = _(
+            "What is at %(path)s could not be brought back, as git ignores or filters it, or it is a folder; "
+            "use your editor."
+        )
+        raise Refused(cause % {"path": storable(path)})
+
+
 @contextmanager
-def _touching(worktree: Worktree, event: str, message: str) -> Iterator[Checkpoint]:
+def _touching(worktree: Worktree, event: str, message: str, *paths: str) -> Iterator[Checkpoint]:
     provenance.require_person(_("Only a person can change a file from the review."))
     with folder_lock(worktree.path):
         require_idle(worktree.path, worktree)
         require_ours(worktree)
-        yield (undo := take_checkpoint(worktree.path, Checkpoint.Reason.BEFORE_EDIT, worktree.task_id, worktree.pk))
+        undo = take_checkpoint(worktree.path, Checkpoint.Reason.BEFORE_EDIT, worktree.task_id, worktree.pk)
+        for path in dict.fromkeys(paths):
+            _require_saved(undo, path)
+        yield undo
         with transaction.atomic():
-            record(event, message, worktree.task_id, checkpoint_id=undo.pk)
+            record(
+                event,
+                message,
+                worktree.task_id,
+                checkpoint_id=undo.pk,
+                paths=[quote(os.fsencode(each)) for each in paths],
+            )
     expire_stale(worktree.task)

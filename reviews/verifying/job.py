@@ -9,6 +9,7 @@ from django.utils.translation import ngettext
 from agents.models import Process, Worktree
 from agents.worktrees.commits import some_of
 from agents.worktrees.snapshots import changes_between
+from reviews import inner
 from reviews.changes.recording import note_verified
 from reviews.models import Step, Verification
 from reviews.steps import Steps, attempt_at, finish
@@ -52,7 +53,8 @@ def _wait_for_setup(steps: Steps, task: Task) -> None:
 
 
 def _run(steps: Steps, check: Check, worktree: Worktree) -> Step:
-    step = steps.run(check.text, check.command, worktree, check, Work.of(worktree).tree).step
+    inner.require_all_seen(work := Work.of(worktree))
+    step = steps.run(check.text, check.command, worktree, check, work.tree).step
     if (after := Work.of(worktree).tree) != step.tree:
         step.tree_after = after
         step.save()

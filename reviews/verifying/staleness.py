@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from agents.models import Worktree
 from agents.worktrees.commits import some_of
 from agents.worktrees.snapshots import changes_between
+from reviews.inner import unseen_work
 from reviews.models import Step
 from reviews.work import Work
 from tasks.errors import Refused
@@ -52,23 +53,25 @@ def expire_stale(task: Task | None = None) -> None:
         .in_bulk([each.step_id for each in checks])
     )
     present: dict[Worktree | None, Work | None] = {}
+    unseen: dict[Worktree | None, list[str]] = {}
     for check in checks:
         step = steps.get(check.step_id)
         worktree = step.process.worktree if step else None
         if worktree not in present:
-            present[worktree] = _read(worktree)
+            present[worktree], unseen[worktree] = _read(worktree)
         if not step or not (now := present[worktree]):
             _expire(check, step, _("Stale: the worktree that it passed in is gone."))
-        elif now.tree != step.tree:
-            paths = some_of(list(changes_between(now.store, step.tree, now.tree)))
+        elif now.tree != step.tree or unseen[worktree]:
+            paths = some_of([*changes_between(now.store, step.tree, now.tree), *unseen[worktree]] or ["a submodule"])
             _expire(check, step, _("Stale: files have changed since it passed (%(paths)s).") % {"paths": paths})
 
 
-def _read(worktree: Worktree | None) -> Work | None:
+def _read(worktree: Worktree | None) -> tuple[Work | None, list[str]]:
     try:
-        return Work.of(worktree) if worktree else None
+        work = Work.of(worktree) if worktree else None
+        return work, unseen_work(work.worktree.path, work.tree) if work else []
     except Refused:
-        return None
+        return None, []
 
 
 @transaction.atomic

@@ -40,6 +40,11 @@ def discard(request: HttpRequest, worktree_id: int) -> HttpResponse:
 
 
 @require_POST
+def take_back(request: HttpRequest, checkpoint_id: int) -> HttpResponse:
+    return _undoable(request, _("Restored that file."), editing.take_back(find(Checkpoint, checkpoint_id)))
+
+
+@require_POST
 def comment(request: HttpRequest, worktree_id: int) -> HttpResponse:
     fields = cleaned(LineCommentForm(request.POST))
     comments.add_comment(find(Worktree, worktree_id), **fields | {"path": storable(path_of(fields["path"]))})
@@ -80,4 +85,4 @@ def forward(request: HttpRequest, task_id: int) -> HttpResponse:
 
 
 def _undoable(request: HttpRequest, message: str, checkpoint: Checkpoint) -> HttpResponse:
-    return done(request, message, undo=reverse("checkpoint_restore", args=[checkpoint.pk]))
+    return done(request, message, undo=reverse("file_take_back", args=[checkpoint.pk]))

@@ -30,6 +30,8 @@ def write_fields(task: Task, fields: dict[str, Any]) -> None:
     if repository_ids is not None:
         repositories = [find(Repository, pk) for pk in dict.fromkeys(repository_ids)]
         if not is_new:
+            if task.repository_ids[:1] not in ([], repository_ids[:1]) and task.checks.exclude(command="").exists():
+                provenance.require_person(_("Only a person can change the repository that a task’s checks run in."))
             task.repository_links.all().delete()
         TaskRepository.objects.bulk_create(TaskRepository(task=task, repository=each) for each in repositories)
     if tags is not None:

@@ -106,3 +106,40 @@ def test_without_github_there_is_no_pull_request(connected):
     project = Project(connected)
 
     assert "not on GitHub" in project.refusal("pull-request", project.task({"app.py": "mine\n"}))
+
+
+def test_its_evidence_follows_each_push_and_keeps_what_was_edited_around_it(connected, project):
+    task = project.task({"app.py": "good\n"}, ["grep -q good app.py"])
+    project.verify(task)
+    pull, _refresh = opened(project, task)
+    pull["body"] = f"Before\r\n\r\n{pull['body']}\r\n\r\nAfter"
+    write(task["path"], {"app.py": "bad\n"})
+    project.verify(task)
+
+    connected.json("task", "pr", task["id"])
+
+    assert [each in pull["body"] for each in ("Before", "- [ ] grep", "Failed on", "After", "Passed")] == [True] * 4 + [
+        False
+    ]
+    assert project.changes(task)[0]["status"] == "proposed"
+
+
+def test_one_that_is_reopened_and_merged_is_accepted_and_does_not_land_again(project):
+    task = project.task({"app.py": "mine\n"})
+    pull, refresh = opened(project, task)
+    pull["state"] = "closed"
+    refresh()
+    eventually(lambda: project.changes(task)[0]["status"] == "rejected")
+
+    pull["merged_at"] = "2026-01-02T03:04:05Z"
+    refresh()
+
+    eventually(lambda: [each["status"] for each in project.changes(task)] == ["accepted"])
+    assert "merged already" in project.refusal("land", task)
+
+
+def test_it_does_not_publish_commits_of_the_base_that_were_never_pushed(project):
+    git(project.checkout, "update-ref", "refs/remotes/origin/main", "main")
+    commit(project.checkout, {"private": "Not yet"})
+
+    assert "commits that origin/main lacks" in project.refusal("pull-request", project.task({"app.py": "mine\n"}))

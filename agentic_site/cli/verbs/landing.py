@@ -1,6 +1,6 @@
 from agentic_site.cli.client import Api
 from agentic_site.cli.output import table
-from agentic_site.cli.procedures import NO_WAIT, outcome, show_procedure
+from agentic_site.cli.procedures import NO_WAIT, REVERT_MESSAGE, outcome, show_procedure
 from agentic_site.cli.prompting import show_run
 from agentic_site.cli.tree import PAGED, Options, arg, listed, number, task_id, verb
 
@@ -35,7 +35,9 @@ def fix(api: Api, options: Options) -> object:
     return api.post(f"/landings/{options.landing}/fix")
 
 
-@verb(LANDING, NO_WAIT, show=show_procedure)
+@verb(LANDING, REVERT_MESSAGE, NO_WAIT, show=show_procedure)
 def revert(api: Api, options: Options) -> object:
     """Undo a landing with a new commit."""
-    return outcome(api, options, "/landings", api.post(f"/landings/{options.landing}/revert"))
+    return outcome(
+        api, options, "/landings", api.post(f"/landings/{options.landing}/revert", {"message": options.message})
+    )

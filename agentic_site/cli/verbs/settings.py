@@ -23,7 +23,7 @@ KEYS = (
     "silence_timeout",
     "setup_timeout",
     "trash_days",
-    *("land_method", "check_timeout"),
+    *("land_method", "check_timeout", "step_timeout"),
     *("auto_refresh_summary", "context_budget", "agent_prompts"),
     *("github_login", "github_api_url", "slack_api_url", "drive_api_url", "drive_export_url"),
     *("duckduckgo_url", "searxng_url", "context7_url", "fetch_timeout", "trusted_hosts"),

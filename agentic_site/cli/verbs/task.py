@@ -3,7 +3,7 @@ from __future__ import annotations
 from agentic_site.cli.client import Api, Failure
 from agentic_site.cli.lookups import group_id, here, repository_id
 from agentic_site.cli.output import say, table
-from agentic_site.cli.procedures import NO_WAIT, outcome, show_diff, show_procedure
+from agentic_site.cli.procedures import NO_WAIT, REVERT_MESSAGE, outcome, show_diff, show_procedure
 from agentic_site.cli.task_text import show_tables, show_task, show_tasks, show_undoable
 from agentic_site.cli.tree import (
     PAGED,
@@ -257,10 +257,10 @@ def pr(api: Api, options: Options) -> object:
     return outcome(api, options, "/landings", api.post(f"/tasks/{options.task}/pull-request", body))
 
 
-@verb(TASK, NO_WAIT, show=show_procedure)
+@verb(TASK, REVERT_MESSAGE, NO_WAIT, show=show_procedure)
 def revert(api: Api, options: Options) -> object:
     """Undo the task's latest landing with a new commit, and reopen the task."""
-    return outcome(api, options, "/landings", api.post(f"/tasks/{options.task}/revert"))
+    return outcome(api, options, "/landings", api.post(f"/tasks/{options.task}/revert", given(options, "message")))
 
 
 @verb(

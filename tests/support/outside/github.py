@@ -105,6 +105,9 @@ class GitHub(Site):
                     "base": {"ref": fields["base"]},
                 }
                 return Answer(self.pull(repository=repository, author="me", **fields | ends), 201)
+            case "PATCH", ["pulls", number]:
+                self.issues[repository, int(number)] |= json.loads(request.body)
+                return Answer(self.issues[repository, int(number)])
             case "GET", ["pulls"]:
                 return self._paged(request, self._open_pulls(repository, request.values["head"].partition(":")[2]))
             case "GET", ["commits", sha, "check-runs"]:
