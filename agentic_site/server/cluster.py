@@ -34,7 +34,7 @@ logger = logging.getLogger(__name__)
 
 CYCLE_SECONDS = 0.1
 SHUTDOWN_SECONDS = 5
-IDLE = -1
+IDLE, RECYCLED = -1, -2
 HOURLY_JOBS = (
     "tasks.services.timeline.prune_operations",
     "agents.worktrees.services.tidy_up",
@@ -140,6 +140,10 @@ class RunCluster(Cluster):
 
     def tick(self) -> None:
         self.upkeep.tick()
+
+    def _spares(self) -> int:
+        """Each job here only starts a thread, so a busy worker is free again sooner than another could be forked."""
+        return sum(worker.timer.get_obj().value != RECYCLED for worker in self.pool)
 
     def wind_down(self) -> None:
         if self.pusher:

@@ -12,6 +12,7 @@ def main(descriptor: str) -> None:
     die_with_supervisor()
     # Each query lets go of the interpreter. Getting it back slowly would stretch the time that a write holds the lock.
     sys.setswitchinterval(0.0005)
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # Its command line would load rich and click.
     from agentic_site.asgi import application
     from agentic_site.urls import urlpatterns  # noqa: F401  (Loaded now, not during the first request.)
 

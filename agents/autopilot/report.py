@@ -54,7 +54,8 @@ def report_of(autopilot: Autopilot) -> Report:
     for each in taken.select_related("task").defer("frozen", "task__description")[:MOST_ROWS]:
         row = Row(each.task, each.reason, steps.get(each.pk, ""), costs.get(each.pk), gates.get(each.task_id))
         if row.gate and not each.ended_at:
-            row.why = f"{row.gate.title} {row.gate.detail.get('reason', '')}".strip()
+            question = "" if row.gate.kind == Gate.Kind.PARKED else row.gate.title
+            row.why = " ".join(f"{question} {row.gate.detail.get('reason', '')}".split())
             report.waiting.append(row)
         elif each.landed:
             row.why = each.landed

@@ -31,12 +31,12 @@ def visit_of(step: Call) -> Visit:
 
 
 def research(step: Call, topic: str = "", limit: str = "5") -> tuple[str, str]:
-    """Searches the web for `topic`, or the task's title, and links the report to the task."""
+    """Searches the web for the topic, or the task's title, and links the report to the task."""
     return _report(step, lambda task: start_research(topic or task.title, task, limit=_number(limit)))
 
 
 def docs(step: Call, library: str, query: str = "", limit: str = "20") -> tuple[str, str]:
-    """Fetches the documentation of `library`, and links it to the task."""
+    """Fetches the documentation of a library, and links it to the task."""
     return _report(step, lambda task: start_docs(library, task, query, _number(limit)))
 
 

@@ -102,7 +102,8 @@ def _rows(start: str, edges: Edges) -> dict[str, int]:
 def _down(x: int, y: int, to_x: int, to_y: int) -> dict[str, Any]:
     start, top, end = x + WIDTH // 2, y + HEIGHT, to_x + WIDTH // 2
     path = f"M{start} {top}C{start} {top + 20} {end} {to_y - 24} {end} {to_y - 2}"
-    return {"path": path, "x": (start + end) // 2 + 6, "y": top + 20, "anchor": "start"}
+    side = -1 if end > start else 1  # Away from where it bends to.
+    return {"path": path, "x": start + 6 * side, "y": top + 16, "anchor": "start" if side > 0 else "end"}
 
 
 def _around(x: int, y: int, to_x: int, to_y: int, side: int, lane: int, is_outer: bool) -> dict[str, Any]:

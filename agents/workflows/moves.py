@@ -59,7 +59,7 @@ def enter(enrollment: Enrollment, name: str, **fields: Any) -> Visit:
     visit = Visit.objects.create(enrollment=enrollment, name=name, **fields)
     if (cap := visit.step.max_visits) and counts[name] > cap and not visit.allowed_at:
         last = visit.line().exclude(pk=visit.pk).last()
-        reason = _("It has had its %(count)s visits.") % {"count": cap}
+        reason = _("The step “%(step)s” has had its %(count)s visits.") % {"step": name, "count": cap}
         park(visit, reason + (f"\n\n{last} → {last.outcome}: {last.output[-1500:]}".rstrip(": ") if last else ""))
     return visit
 

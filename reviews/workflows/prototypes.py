@@ -1,6 +1,7 @@
 """A plan's prototypes side by side."""
 
 import contextlib
+import re
 from dataclasses import dataclass, field
 
 from agents.acp.payloads import clip
@@ -11,6 +12,10 @@ from reviews.verifying.staleness import expire_stale
 from tasks.errors import Refused
 from tasks.models import Check, Task
 
+HEADING = re.compile(
+    r"^diff --git .*\n(?:(?!diff )[a-z].*\n)*--- (?:a/)?(?P<old>.*)\n\+\+\+ (?:/dev/null|(?:b/)?(?P<name>.*))",
+    re.MULTILINE,
+)
 PATCH_SHOWN = 20_000
 
 
@@ -23,6 +28,11 @@ class Prototype:
     enrollment: Enrollment | None
     files: list[FileChange] = field(default_factory=list)
     patch: str = ""
+
+    @property
+    def short_patch(self) -> str:
+        """With one line for each file's heading."""
+        return HEADING.sub(lambda found: found["name"] or found["old"], self.patch)
 
     @property
     def added(self) -> int:

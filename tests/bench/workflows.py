@@ -12,9 +12,9 @@ STEPS, GATES = 60, 1000
 
 
 def overnight(server):
-    """50 tasks with dependencies, 4 at once, and a SIGKILL about every four seconds."""
+    """50 tasks with dependencies, 4 at once, and a SIGKILL tried about every second."""
     began = time.monotonic()
-    night = spend_the_night(server, task_count=50, seed=2026, seconds_between_kills=4)
+    night = spend_the_night(server, task_count=50, seed=2026, seconds_between_kills=1)
     yield Figure("minutes", (time.monotonic() - began) / 60)
     yield Figure("kills", night.kills.total())
     yield Figure("visits", night.visits)
