@@ -55,9 +55,11 @@ def spend_the_night(server, task_count, seed, seconds_between_kills):
         tasks.append(_task(flows, number, HABITS[number % len(HABITS)], blockers))
     server.post("/autopilot/start", workflow=flows.define(STEPS), max=4)
 
+    has_failed = False
     while not _is_over(server):
         time.sleep(draw.uniform(0, 2 * seconds_between_kills))
         (kind,) = draw.choices(list(VICTIMS), list(VICTIMS.values()))
+        has_failed |= "Traceback" in server.log.read_text()  # A restart begins a new log.
         night.kills[kind] += bool(chaos.kill(server, kind, draw))
         assert night.kills.total() < 40 * task_count, server.get("/autopilot")
 
@@ -65,7 +67,7 @@ def spend_the_night(server, task_count, seed, seconds_between_kills):
     _check_tasks(flows, tasks, night)
     _check_main(flows, tasks, night)
     night.problems += ["a folder had two live agents"] * any(server.home.glob("task*/overlap"))
-    night.problems += ["the app logged a failure"] * ("Traceback" in server.log.read_text())
+    night.problems += ["the app logged a failure"] * (has_failed or "Traceback" in server.log.read_text())
     night.problems += chaos.leftovers(server)
     return night
 
