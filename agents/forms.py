@@ -14,6 +14,7 @@ class RunForm(Changes):
     permissions = Text()
     model = Text()
     mode = Text()
+    view = Text()
     cwd = Text()
     worktree_id = forms.IntegerField(required=False)
     # An id, “new”, or blank for the latest.

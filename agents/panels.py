@@ -34,7 +34,9 @@ def task_panels(task: Task) -> dict[str, Any]:
         Process.objects.filter(kind__in=[Process.Kind.SETUP, Process.Kind.TEARDOWN]).defer("log")[:1],
         to_attr="last_process",
     )
-    worktrees = task.worktrees.select_related("repository__recipe").prefetch_related(last_process)
+    worktrees = (
+        task.worktrees.filter(is_untrusted=False).select_related("repository__recipe").prefetch_related(last_process)
+    )
     worktrees = worktrees.annotate(is_restorable=saved)[:50]
     sessions = task.sessions.reopenable()[:20]
     chats = task.runs.chats().defer("prompt")
@@ -43,7 +45,7 @@ def task_panels(task: Task) -> dict[str, Any]:
     return {
         **_continuing(chats.select_related("session").first(), harness_choices(task)),
         "worktrees": worktrees,
-        "active_worktrees": [worktree for worktree in worktrees if not worktree.removed_at],
+        "active_worktrees": [worktree for worktree in worktrees if not (worktree.removed_at or worktree.is_side)],
         "sessions": [{"session": session, "links": reopen_links(session)} for session in sessions],
         "usage": total(task.runs.all()),
         "budget": Assignment.objects.filter(task=task).values_list("budget", flat=True).first(),

@@ -1,21 +1,49 @@
 """This area's parts of the task page."""
 
+from datetime import timedelta
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpRequest
+from django.utils import timezone
 
+from items.models.item import VIEWS, Item, Source
 from items.news import news_of
+from items.refresh.queue import want
 from items.services.issues import origin_issues, repositories_on_github
 from tasks.models import Task
 from tasks.web.paging import page_of
+from tasks.web.responses import is_refresh
+
+MOST_VIEWED = 10
+FRESH = timedelta(seconds=20)
 
 
 def task_panels(request: HttpRequest, task: Task, tab: str) -> dict[str, Any]:
     links = task.associations.live()
-    counts = links.aggregate(item_count=Count("pk"), fetching=Count("pk", filter=Q(item__wanted_at__isnull=False)))
-    panels = {**counts, "news": news_of(task) if counts["item_count"] else []}
+    of_views = {
+        view: Count("pk", filter=Q(item__source=Source.GITHUB, item__kind=kind)) for view, kind in VIEWS.items()
+    }
+    fetching = Count("pk", filter=Q(item__wanted_at__isnull=False))
+    counts = links.aggregate(item_count=Count("pk"), fetching=fetching, **of_views)
+    views = [view for view in VIEWS if counts.pop(view)]
+    panels = {**counts, "views": views, "view": "", "news": news_of(task) if counts["item_count"] else []}
+    if (view := request.GET.get("view", "").lower()) in views:
+        panels |= {"view": view, "viewed_items": _viewed(task, view, is_opened=not is_refresh(request))}
     if tab == "context":
         panels["page"] = page_of(request, links.light(), 50)
         panels["files_at_once"] = len(repositories_on_github(task)) == 1 and not origin_issues(task).exists()
     return panels
+
+
+def _viewed(task: Task, view: str, is_opened: bool) -> list[Item]:
+    """Opening a view has its items read again. The page does not wait for that."""
+    links = task.associations.live().filter(item__source=Source.GITHUB, item__kind=VIEWS[view])
+    items = [link.item for link in links.select_related("item").defer("item__messages", "item__sync")[:MOST_VIEWED]]
+    for item in items if is_opened else []:
+        tried_at = max(filter(None, [item.fetched_at, item.failed_at]), default=None)
+        if not (item.is_pending or item.is_content_pasted or (tried_at and timezone.now() - tried_at < FRESH)):
+            with transaction.atomic():
+                want(item)
+    return items

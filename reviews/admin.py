@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from reviews import models, steps
 from reviews.changes import metrics, services
+from reviews.desk.lookups import want
 from reviews.landing.services import revert
 from reviews.review.comments import remove_comment
 from reviews.review.feedback import ask_to_fix
@@ -89,7 +90,17 @@ class LineCommentAdmin(RecordAdmin):
     actions = [bulk_action("remove", _("Remove"), remove_comment), download]
 
 
+@admin.register(models.PullRequest)
+class PullRequestAdmin(RecordAdmin):
+    list_display = ["__str__", "title", "author", "state", "request_source", "checked_at", "error"]
+    list_filter = ["state", "request_source"]
+    search_fields = ["key", "title", "author"]
+    actions = [bulk_action("ask", _("Ask GitHub again"), lambda pull: want([(pull.repository, pull.number)])), download]
+
+
 for model, shown, narrowing in (
+    (models.Scan, ["error", "last_run_at", "found", "kept"], "origin"),
+    (models.Undecided, ["name", "count"], "count"),
     (models.Leg, ["branch", "method", "result", "is_landed"], "is_landed"),
     (models.Step, ["label", "tree", "is_stale"], "is_stale"),
     (models.Intervention, ["note", "kind", "created_at"], "kind"),

@@ -1,4 +1,5 @@
 from django import forms
+from django.utils.translation import gettext as _
 
 from tasks.forms import Changes, Text
 
@@ -53,3 +54,14 @@ class InterventionForm(Changes):
 
 class BaselineForm(Changes):
     percent = forms.FloatField(required=False, min_value=0, max_value=100)
+
+
+class FindingForm(forms.Form):
+    # Its step and its title.
+    finding = forms.JSONField()
+
+    def clean_finding(self) -> list[str]:
+        match self.cleaned_data["finding"]:
+            case [str(step), str(title)]:
+                return [step, title]
+        raise forms.ValidationError(_("Give a step and a title."))

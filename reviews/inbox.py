@@ -1,16 +1,18 @@
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy, ngettext
 
 from agents.models import Run, Worktree
 from agents.models.workflow import is_enrolled
 from items.models import Association, GitHubAccount
 from reviews.changes.recording import unrecorded_merges
-from reviews.models import Landing, Procedure, Verification
+from reviews.desk.scan import INBOX_KIND, Policy
+from reviews.models import Landing, Procedure, PullRequest, Undecided, Verification
 from tasks import inbox
 from tasks.inbox import Action, Entry, Kind
 from tasks.models import Task
@@ -79,6 +81,40 @@ def _recording(link: Association) -> Entry:
     )
 
 
+def _request(pull: PullRequest) -> Entry:
+    url, ids = (
+        reverse("pull_request", args=[pull.number], query={"repository": pull.repository}),
+        {"repository": pull.repository, "number": pull.number},
+    )
+    reason = _("%(author)s asks for your review of %(name)s.") % {"author": pull.author, "name": pull}
+    return Entry(None, reason, [Action(f"open:{pull}", "open_review", _("Review it"), url, None, ids)], url, pull.title)
+
+
+def _undecided(feedback: Undecided) -> Entry:
+    url = reverse("feedback", query={"pr": feedback.name})
+    reason = ngettext(
+        "%(count)s comment awaits your decision.", "%(count)s comments await your decision.", feedback.count
+    )
+    decide = Action(f"open:{feedback}", "open_feedback", _("Decide"), url, None, {"pr": feedback.name})
+    return Entry(None, reason % {"count": feedback.count}, [decide], url, feedback.name)
+
+
+Kind(
+    INBOX_KIND,
+    gettext_lazy("Review requests"),
+    40,
+    lambda: Policy.current().listed().filter(request_source=PullRequest.Request.REQUESTED).defer("sync"),
+    _request,
+    varies_with=Policy.current,
+)
+Kind(
+    "undecided_feedback",
+    gettext_lazy("Feedback on your pull requests"),
+    41,
+    Undecided.objects.all,
+    _undecided,
+    refresh=lambda: import_module("reviews.desk.cards").mirror(),  # Late, since workers load this module too.
+)
 replace(APPROVAL, rows=_in_review, describe=_submission)
 Kind("failed_landing", gettext_lazy("Failed landings"), 25, _failed_landings, _failure)
 Kind("failed_verification", gettext_lazy("Failed checks"), 26, _failed_verifications, _failure)

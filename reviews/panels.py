@@ -9,12 +9,15 @@ from agents.models import Process
 from reviews.models import Landing, Step
 from reviews.review.comments import drafts_of
 from reviews.review.feedback import pull_requests_of, remarks_of
+from reviews.views.queue import task_panel
 from tasks.models import Check, Task
 
 
 def task_panels(request: HttpRequest, task: Task, tab: str, others: dict[str, Any]) -> dict[str, Any]:
     """`others` is what the lower areas have put on the page. A task that has had no worktree costs few queries."""
     panels: dict[str, Any] = {}
+    if others["view"] == "pr":
+        panels |= task_panel(task, others["viewed_items"])
     if tab == "details":
         panels["changes"] = (
             task.changes.select_related("pull_request")

@@ -1,6 +1,7 @@
 """How this area reacts to the lower ones, and how its jobs join the queue."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from django.db.models import Q
@@ -11,7 +12,7 @@ from agents.models import Visit, Worktree
 from agents.processes.kinds import JobKind
 from agents.runs import queue
 from agents.signals import visit_abandoned, workflow_starting, worktree_created
-from agents.workflows.catalog import BUILT_IN
+from agents.workflows.catalog import BUILT_IN, SHIPPED
 from agents.workflows.definition import TOOL
 from items.models.item import PULL_REQUEST, Item
 from items.signals import item_fetched
@@ -26,7 +27,8 @@ from tasks import signals
 from tasks.errors import Refused
 from tasks.models import Gate, Task
 
-BUILT_IN.append("reviews.workflows.tools")
+BUILT_IN.extend(["reviews.workflows.tools", "reviews.workflows.pull_requests"])
+SHIPPED.append(Path(__file__).parent / "workflows" / "shipped")
 JobKind(Landing, startable, steps.recover)
 JobKind(
     Verification,

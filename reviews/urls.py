@@ -1,6 +1,6 @@
 from django.urls import path
 
-from reviews.views import changes, diffs, landing, prototypes, review
+from reviews.views import changes, diffs, feedback, landing, prototypes, queue, review
 
 urlpatterns = [
     path("checkpoint/<int:checkpoint_id>/take-back", review.take_back, name="file_take_back"),
@@ -35,4 +35,18 @@ urlpatterns = [
     path("change/<int:change_id>/remove", changes.remove, name="change_remove"),
     path("metrics", changes.metrics_page, name="metrics"),
     path("metrics/baseline/<slug:metric>", changes.baseline, name="baseline"),
+    path("reviews", queue.index_page, name="reviews"),
+    path("reviews/stamp", queue.stamp, name="reviews_stamp"),
+    path("reviews/refresh", queue.refresh, name="reviews_refresh"),
+    path("reviews/start", queue.start, name="review_start"),
+    path("reviews/scan", queue.scan_now, name="review_scan"),
+    path("reviews/<int:number>", queue.detail, name="pull_request"),
+    path("reviews/<int:number>/report", queue.report),
+    path("reviews/<int:number>/decide", queue.decide),
+    path("reviews/<int:number>/share", queue.share),
+    path("reviews/<int:number>/import", queue.import_),
+    path("reviews/<int:number>/carry-out", feedback.carry_out, name="feedback_carry_out"),
+    path("feedback", feedback.index_page, name="feedback"),
+    path("feedback/decide", feedback.decide, name="feedback_decide"),
+    path("settings/reviews", queue.scan_settings, name="scan_settings"),
 ]

@@ -139,6 +139,7 @@ class RepositoryForm(Changes):
     name = Text()
     path = Text()
     default_branch = Text()
+    review_scan = Text()
 
 
 class GroupForm(Changes):

@@ -57,6 +57,8 @@ class Kind:
     is_dismissible: bool = True
     # What the query depends on, such as a setting.
     varies_with: Callable[[], Hashable] = tuple
+    # Brings its rows up to date before they are listed, where they mirror something else.
+    refresh: Callable[[], object] = tuple
 
     def __post_init__(self) -> None:
         KINDS[self.name] = self
@@ -66,6 +68,7 @@ class Kind:
         return (self.rows().exclude(pk__in=dismissed) if self.is_dismissible else self.rows())[:MOST_OF_A_KIND]
 
     def entries(self) -> list[Entry]:
+        self.refresh()
         entries = []
         for row in self.waiting():
             entries.append(self.describe(row))

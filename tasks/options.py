@@ -32,6 +32,8 @@ class Option(Generic[T]):
     overridable: bool = True
     # The Settings page that lists it. Blank for one that has an editor of its own.
     page: str = "general"
+    # A blank variable then means blank, and not the default.
+    may_be_blank: bool = False
 
     def __post_init__(self) -> None:
         OPTIONS[self.key] = self
@@ -43,7 +45,8 @@ class Option(Generic[T]):
     @property
     def configured(self) -> str:
         """The text that holds when there is no override."""
-        return settings.ENVIRONMENT.get(self.variable, "").strip() or self.default
+        text = settings.ENVIRONMENT.get(self.variable, self.default).strip()
+        return text if self.may_be_blank else text or self.default
 
     @property
     def is_switch(self) -> bool:
@@ -56,9 +59,11 @@ class Option(Generic[T]):
             facts = {"name": name, "expected": expected, "text": Truncator(text).chars(200)}
             raise Invalid(_("%(name)s must be %(expected)s, not “%(text)s”.") % facts) from None
 
+    def text(self) -> str:
+        return (_overrides() if self.overridable else {}).get(self.key, self.configured)
+
     def get(self) -> T:
-        stored = _overrides() if self.overridable else {}
-        return self.check(stored.get(self.key, self.configured), self.variable)
+        return self.check(self.text(), self.variable)
 
 
 _remembered: ContextVar[list[dict[str, str]] | None] = ContextVar("overrides", default=None)

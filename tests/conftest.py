@@ -46,6 +46,7 @@ class ApiClient(Client):
 def scratch_folders(settings, tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     settings.ENVIRONMENT = {"AGENTIC_WORKTREE_ROOT": str(tmp_path / "work trées"), "AGENTIC_FS_ROOT": str(tmp_path)}
+    settings.ENVIRONMENT["AGENTIC_SDLC_DIR"] = str(tmp_path / "sdlc")
 
 
 @pytest.fixture

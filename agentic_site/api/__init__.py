@@ -49,6 +49,8 @@ AREAS = [
     "reviews.api.review",
     "reviews.api.landing",
     "reviews.api.changes",
+    "reviews.api.queue",
+    "reviews.api.feedback",
 ]
 UNSTORABLE = re.compile(r"[\ud800-\udfff]|(?<!\\)(?:\\\\)*\\u0000")
 

@@ -106,20 +106,20 @@ def verb(*arguments: Argument, show: output.Show | None = None) -> Callable[[Cal
 
 def listed(api: Api, options: Options, path: str, **query: Any) -> list[Any]:
     rows, has_more = api.rows(path, None if options.all else options.limit, query)
-    _say_if_cut(options, has_more)
+    say_if_cut(options, has_more)
     return rows
 
 
 def listed_at_once(api: Api, options: Options, path: str, **query: Any) -> list[Any] | None:
     """For a route that gives any number of rows in one answer. A pipe gets that answer as it is."""
     body, has_more = api.unparsed_rows(path, query | {"limit": min(10**6 if options.all else options.limit, 10**6)})
-    _say_if_cut(options, has_more)
+    say_if_cut(options, has_more)
     if options.format != "json" or sys.stdout.isatty():
         return json.loads(body)
     sys.stdout.buffer.write(body + b"\n")
     return None
 
 
-def _say_if_cut(options: Options, has_more: bool) -> None:
+def say_if_cut(options: Options, has_more: bool) -> None:
     if has_more:
         output.say(f"Showing the first {options.limit}; use --limit N or --all for more.")

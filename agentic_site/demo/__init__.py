@@ -12,7 +12,11 @@ def serve_demo(port: int | None, browser: bool) -> None:
     with tempfile.TemporaryDirectory(prefix="agentic-demo-") as folder:
         for name in [name for name in os.environ if name.startswith("AGENTIC_")]:
             del os.environ[name]  # None of the user's folders or settings.
-        os.environ["AGENTIC_DATA_DIR"] = folder
+        os.environ |= {
+            "AGENTIC_DATA_DIR": folder,
+            "AGENTIC_SDLC_DIR": f"{folder}/reviews",
+            "AGENTIC_REVIEW_SCAN_TICK": "0",
+        }
         Path(folder, "demo").touch()
         say("This is a demo: its agent follows a script, and its data is deleted when you stop it.")
         say(f"To try the CLI on it: export AGENTIC_DATA_DIR={folder}")

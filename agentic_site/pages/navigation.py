@@ -35,8 +35,10 @@ MAIN = [
     Destination("autopilot", _("Autopilot"), icon="moon", key="g o"),
     Destination("items", _("Items"), icon="paperclip", key="g l"),
     Destination("chats", _("Chats"), icon="message-square", key="g c"),
+    Destination("reviews", _("Reviews"), icon="clipboard-check", key="g r"),
 ]
 FOOT = [
+    Destination("feedback", _("PR feedback"), icon="message-circle", key="g b"),
     Destination("graph", _("Graph"), icon="workflow", key="g g"),
     Destination("people", _("People"), icon="users", key="g p"),
     Destination("queue", _("Queue"), icon="list-ordered", key="g q"),
@@ -59,6 +61,7 @@ OTHERS = [
     Destination("prompts", _("Settings: prompts"), icon="play"),
     Destination("source_settings", _("Settings: sources and tokens"), icon="link"),
     Destination("refresh_settings", _("Settings: refresh"), icon="refresh-cw"),
+    Destination("scan_settings", _("Settings: review requests"), icon="clipboard-check"),
     Destination("sidebar_settings", _("Settings: sidebar"), icon="panel-left"),
     Destination("operations", _("Operations"), icon="history"),
 ]

@@ -29,6 +29,7 @@ from agentic_site.server.lifeline import die_with_supervisor, lifeline
 from agents.runs.upkeep import Upkeep
 from items.refresh import passes
 from reviews import upkeep as review_upkeep
+from reviews.desk import ticking as desk
 
 logger = logging.getLogger(__name__)
 
@@ -77,6 +78,7 @@ class Cluster(Sentinel):
         self.event_out = threading.Event()
         self._is_stopping = self._has_surplus = False
         self._hourly_at = 0.0
+        self._desk = desk.Ticker()
 
     def tick(self) -> None:
         if time.monotonic() >= self._hourly_at:
@@ -86,6 +88,7 @@ class Cluster(Sentinel):
         self._retire_a_spare()
         passes.tick()
         review_upkeep.tick()
+        self._desk.tick()
 
     def wind_down(self) -> None:
         pass

@@ -58,6 +58,8 @@ class RunIn(ChatIn):
     saved_prompt: str = ""
     # Fill in the prompt's {variables}.
     fill: bool = False
+    # “issue” or “pr”: the agent is told of those items only.
+    view: str = ""
 
 
 class RunEventOut(Schema):
@@ -101,7 +103,8 @@ def list_task_runs(
 def start_run(request: HttpRequest, task_id: int, body: RunIn) -> Any:
     """Queues a prompt. The task's first run makes its worktree; later ones continue the session."""
     task, fields = find(Task, task_id), body.given()
-    prompt = final_prompt(task, request, **{name: fields.pop(name) for name in PROMPT_FIELDS if name in fields})
+    typed = {name: fields.pop(name) for name in PROMPT_FIELDS if name in fields}
+    prompt = final_prompt(task, request, harness_id=fields.get("harness_id"), **typed)
     return Status(201, services.start_run(task, prompt, **fields))
 
 

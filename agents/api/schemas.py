@@ -30,6 +30,7 @@ class RunOut(Schema):
     visit_id: int | None
     status: str
     prompt: str
+    view: str
     harness_id: str | None = Field(alias="session.harness_id")
     session: int = Field(alias="session.pk")
     session_id: str = Field(alias="session.external_id")

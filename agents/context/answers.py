@@ -44,7 +44,7 @@ def store_answer(run: Run) -> str:
 
 
 def parse_reply(reply: str) -> tuple[str, list[dict[str, Any]] | None]:
-    answer = _last_object(reply, "summary")
+    answer = last_object(reply, "summary")
     if not (summary := text_at(answer, "summary").strip()):
         raise Invalid(_("The summary in the agent’s answer is empty or not text."))
     if (steps := answer.get("next_steps")) is None:
@@ -62,7 +62,7 @@ def _keep_summary(run: Run, reply: str) -> None:
 
 
 def _keep_name(run: Run, reply: str) -> None:
-    answer, task = _last_object(reply, "title", "summary"), find(Task, run.task_id)
+    answer, task = last_object(reply, "title", "summary"), find(Task, run.task_id)
     title, summary = (text_at(answer, key).strip() for key in ("title", "summary"))
     if not title and not summary:
         raise Invalid(_("The agent’s answer has neither a title nor a summary."))
@@ -74,7 +74,7 @@ def _keep_name(run: Run, reply: str) -> None:
 
 
 def _keep_findings(run: Run, reply: str) -> None:
-    item, claims = find_item(run.item_id), _last_object(reply, "findings")["findings"]
+    item, claims = find_item(run.item_id), last_object(reply, "findings")["findings"]
     if not isinstance(claims, list) or not (findings := supported(claims, item.sync["sources"])):
         raise Invalid(_("None of the agent’s findings is supported by the words that it quotes."))
     method = _("Written by an agent. Each quotation was found in its source.")
@@ -87,10 +87,10 @@ def _keep_findings(run: Run, reply: str) -> None:
 
 
 def _keep_plan(run: Run, reply: str) -> None:
-    keep_answer(run, _last_object(reply, "tasks"))
+    keep_answer(run, last_object(reply, "tasks"))
 
 
-def _last_object(reply: str, *keys: str) -> dict[str, Any]:
+def last_object(reply: str, *keys: str) -> dict[str, Any]:
     """The last JSON object with one of the keys, however much prose or fencing surrounds it."""
     if not reply.strip():
         raise Invalid(_("The agent gave no answer."))

@@ -12,7 +12,8 @@ from agents.context.material import NOTICE, material
 from agents.models import RunEvent
 from agents.options import CONTEXT_BUDGET
 from items.models import Association, Item, Source
-from items.models.item import written_out
+from items.models.item import VIEWS, written_out
+from items.models.links import AssociationQuerySet
 from items.news import news_of
 from tasks.git import ask_git
 from tasks.models import Check, Task
@@ -24,11 +25,11 @@ MOST_COMMENTS = 200
 MOST_RUNS = 10
 
 
-def task_brief(task: Task, with_work: bool = False) -> str:
+def task_brief(task: Task, with_work: bool = False, view: str = "") -> str:
     """It stays within the context budget. `with_work` adds the latest runs and the state of the worktrees."""
     budget = CONTEXT_BUDGET.get()
     links = list(
-        task.associations.live().select_related("item").defer("item__sync").order_by("-item__updated_at")[:MOST_LINKS]
+        _links(task, view).select_related("item").defer("item__sync").order_by("-item__updated_at")[:MOST_LINKS]
     )
     sections = [*_own_sections(task, links, budget), *(_work_sections(task) if with_work else [])]
     head = "\n\n".join(sections)
@@ -41,21 +42,26 @@ def task_brief(task: Task, with_work: bool = False) -> str:
     return "\n\n".join([head, *(str(each) for each in histories if any(each is other for other in shown))])
 
 
-def with_brief(prompt: str, task: Task) -> str:
+def with_brief(prompt: str, task: Task, view: str = "") -> str:
     """The first prompt of a session."""
     advice = (
         "Work in the current directory. The `agentic` command reads and updates this task, "
         f"for example `agentic task get {task.pk} --format md`."
     )
-    return f"{prompt}\n\n---\n{task_brief(task)}\n\n{advice}"
+    return f"{prompt}\n\n---\n{task_brief(task, view=view)}\n\n{advice}"
 
 
-def with_context_block(prompt: str, task: Task) -> str:
+def with_context_block(prompt: str, task: Task, view: str = "") -> str:
     """A later prompt: the agent has had the brief, so this only names what the task has now."""
-    if not (links := list(task.associations.live().light()[:MOST_LINKS])):
+    if not (links := list(_links(task, view).light()[:MOST_LINKS])):
         return prompt
     repositories = [f"Repository: {each.path}" for each in task.linked_repositories]
     return "\n".join([prompt, "", "---", *_identity(task), *repositories, _listing(links, MOST_LINKS * 200)])
+
+
+def _links(task: Task, view: str) -> AssociationQuerySet:
+    links = task.associations.live()
+    return links.filter(item__source=Source.GITHUB, item__kind=VIEWS[view]) if view else links
 
 
 def description_of(task: Task, length: int = 200_000) -> str:

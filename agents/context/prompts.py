@@ -14,6 +14,8 @@ from django.utils.translation import gettext_lazy
 from agents.context.brief import description_of, has_imported_title
 from agents.context.material import material
 from agents.context.saved_prompts import SavedPrompt, as_setting
+from agents.context.skills import stand_in_for
+from agents.harnesses.services import choose_harness
 from agents.options import AGENT_PROMPTS
 from items.models.item import ISSUE, PULL_REQUEST, Item, Source
 from tasks.errors import NotFound, Refused
@@ -127,11 +129,32 @@ class Variables:
         return values | self.more
 
 
-def final_prompt(task: Task, request: HttpRequest, prompt: str = "", saved_prompt: str = "", fill: bool = False) -> str:
+class WorkflowInstead(Refused):
+    def __init__(self, workflow: str, task: Task) -> None:
+        cause = _(
+            "Your agent has not got that prompt’s skill. This does the same: agentic workflow enroll %(id)s %(name)s"
+        )
+        super().__init__(cause % {"id": task.pk, "name": workflow})
+        self.workflow = workflow
+
+
+def final_prompt(
+    task: Task,
+    request: HttpRequest,
+    prompt: str = "",
+    saved_prompt: str = "",
+    fill: bool = False,
+    harness_id: str | None = None,
+) -> str:
     site = request.build_absolute_uri("/")
-    if saved_prompt:
-        return "\n\n".join(filter(None, [Variables.of(task).saved_prompt(saved_prompt, site), prompt]))
-    return Variables.of(task).fill(prompt, site) if fill else prompt
+    if not saved_prompt:
+        return Variables.of(task).fill(prompt, site) if fill else prompt
+    text = Variables.of(task).saved_prompt(saved_prompt, site)
+    if text.startswith("$") and (stand_in := stand_in_for(text, choose_harness(harness_id, task))):
+        if stand_in.workflow:
+            raise WorkflowInstead(stand_in.workflow, task)
+        text = stand_in.prompt
+    return "\n\n".join(filter(None, [text, prompt]))
 
 
 def _of_item(item: Item) -> dict[str, str]:

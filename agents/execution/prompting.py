@@ -37,7 +37,7 @@ def prompt_text(run: Run, profile: Profile, has_history: bool) -> str:
     if not run.task or run.kind != Run.Kind.CHAT:
         return text
     run.was_briefed |= not is_briefed
-    return (with_context_block if is_briefed else with_brief)(text, run.task)
+    return (with_context_block if is_briefed else with_brief)(text, run.task, run.view)
 
 
 def _cancelled_just_before(run: Run) -> list[Run]:

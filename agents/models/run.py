@@ -66,6 +66,8 @@ class Run(Job):
     visit = models.ForeignKey("Visit", models.SET_NULL, null=True, blank=True, related_name="runs")
     time_limit = models.PositiveIntegerField(default=0)
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.CHAT)
+    # The task's view that it was sent from. The agent is told of that view's items only.
+    view = models.CharField(max_length=10, choices=[("issue", _("Issue")), ("pr", _("PR"))], blank=True)
     prompt = models.TextField(validators=[MaxLengthValidator(500_000)])
     permissions = models.CharField(max_length=10, choices=Policy)
     # What was asked for; blank for the agent's own choice.

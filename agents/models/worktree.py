@@ -43,6 +43,8 @@ class Worktree(models.Model):
     port = models.PositiveIntegerField()
     # A parallel branch of a workflow works in it. It is never the task's own.
     is_side = models.BooleanField(default=False)
+    # A stranger's code. Nothing is copied into it or run in it, and an agent there may only read.
+    is_untrusted = models.BooleanField(default=False)
     # Until its setup has passed or was skipped, no agent works in it.
     needs_setup = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)

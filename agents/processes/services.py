@@ -19,6 +19,8 @@ from tasks.services.timeline import record
 def start_process(kind: str, command: str, worktree: Worktree | None, **fields: Any) -> Process:
     """Without a worktree, give its `cwd`."""
     provenance.require_person(_("Only a person can start a command."))
+    if worktree and worktree.is_untrusted:
+        raise Refused(_("%(name)s is a stranger’s code, so no command is run in it.") % {"name": worktree})
     place = {"cwd": worktree.path, "task_id": worktree.task_id} if worktree else {}
     fields = {**place, "time_limit": SETUP_TIMEOUT.get(), **fields}
     process = Process.objects.create(kind=kind, command=command, worktree=worktree, **fields)

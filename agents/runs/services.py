@@ -18,12 +18,14 @@ from agents.runs.transcript import Transcript
 from agents.sessions.services import session_for, session_in
 from agents.worktrees.recipes import start_setup
 from agents.worktrees.services import require_usable, scratch_folder
+from items.models.item import VIEWS
 from tasks import provenance
 from tasks.errors import Invalid, Refused, find, validate
 from tasks.models import Task
 from tasks.services import gates
 from tasks.services.tasks import mark_started
 from tasks.services.timeline import record
+from tasks.typed.choices import one_of
 
 
 def start_run(
@@ -40,6 +42,7 @@ def start_run(
     session: int | None = None,
     steer: bool = False,
     attachments: Sequence[Attachment] = (),
+    view: str = "",
     visit: Visit | None = None,
     time_limit: int = 0,
     also: Callable[[Run], None] | None = None,
@@ -53,6 +56,7 @@ def start_run(
     policy = Policy.READ if visit and permissions == Policy.READ else choose_policy(permissions)
     run = Run(task=task, prompt=prompt, permissions=policy or default_policy(harness), mode=mode or "")
     run.model, run.visit, run.time_limit = model or harness.model, visit, time_limit
+    run.view = one_of(list(VIEWS), view, _("View")) if view not in ("", "default") else ""
     _check(run, harness)  # Before a worktree is made for it.
     check_attachments(attachments)
     run.session = named or session_for(task, harness, worktree_id, cwd)
@@ -133,7 +137,7 @@ def retry_run(run: Run) -> Run:
     if run.status not in (Run.Status.FAILED, Run.Status.CANCELLED):
         raise Refused(_("Only a run that failed or was stopped can be retried."))
     harness = _harness_of(run.session)
-    names = ("task", "item", "as_of", "kind", "prompt", "permissions", "model", "mode", "time_limit")
+    names = ("task", "item", "as_of", "kind", "prompt", "permissions", "model", "mode", "time_limit", "view")
     fields: dict[str, Any] = {name: getattr(run, name) for name in names}
     again = Run(session=run.session, **fields)
     _check(again, harness)
@@ -168,6 +172,8 @@ def _enqueue(
     if worktree := run.session.worktree:
         worktree.refresh_from_db()
         require_usable(worktree)
+        if worktree.is_untrusted:
+            run.permissions = Policy.READ
     run.save()
     for attachment in attachments:
         attachment.run = run

@@ -20,7 +20,11 @@ def session_for(task: Task | None, harness: Harness, worktree_id: int | None, cw
         return session_in(cwd, task, harness)
     if not task:
         return session_in(scratch_folder(None), task, harness)
-    worktree = find(task.worktrees.all(), worktree_id) if worktree_id else task.worktrees.active().first()
+    worktree = (
+        find(task.worktrees.all(), worktree_id)
+        if worktree_id
+        else task.worktrees.active().filter(is_side=False).first()
+    )
     if not worktree and not task.repository_ids:
         return session_in(scratch_folder(task), task, harness)
     worktree = worktree or create_worktree(task)

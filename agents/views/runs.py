@@ -5,10 +5,11 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from agents import conversation
-from agents.context.prompts import final_prompt
+from agents.context.prompts import WorkflowInstead, final_prompt
 from agents.forms import PositionForm, RunForm
 from agents.models import Attachment, Run
 from agents.runs import services
+from agents.workflows.services import enroll
 from tasks.errors import find
 from tasks.models import Task
 from tasks.web.responses import cleaned, done, is_refresh
@@ -29,8 +30,11 @@ def earlier(request: HttpRequest, scope: str, pk: int) -> HttpResponse:
 @require_POST
 def start(request: HttpRequest, task_id: int) -> HttpResponse:
     task, fields = find(Task, task_id), cleaned(RunForm(request.POST, request.FILES))
-    prompt = final_prompt(task, request, fields.pop("prompt"), request.POST.get("saved_prompt", ""), fill=True)
-    services.start_run(task, prompt, **fields)
+    saved, harness_id = request.POST.get("saved_prompt", ""), fields["harness_id"]
+    try:
+        services.start_run(task, final_prompt(task, request, fields.pop("prompt"), saved, True, harness_id), **fields)
+    except WorkflowInstead as instead:
+        enroll(task, instead.workflow, harness_id)
     return done(request)
 
 

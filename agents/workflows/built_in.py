@@ -41,22 +41,33 @@ def docs(step: Call, library: str, query: str = "", limit: str = "20") -> tuple[
 
 
 def cleanup(step: Call) -> tuple[str, str]:
-    """Removes the task's worktrees. Each is saved first, and can be restored."""
-    task = visit_of(step).enrollment.task
-    if Run.objects.active().filter(task=task).exists() or Process.objects.active().filter(task=task).exists():
+    """Removes the task's worktrees, each of which can be restored. After “pr-checkout” it removes only that one."""
+    visit = visit_of(step)
+    worktrees = visit.enrollment.task.worktrees.active().filter(
+        **({"pk": visit.worktree_id} if visit.worktree_id else {})
+    )
+    if (
+        Run.objects.active().filter(session__worktree__in=worktrees).exists()
+        or Process.objects.active().filter(worktree__in=worktrees).exists()
+    ):
         step.wait(2)
-    for worktree in task.worktrees.active():
+    for worktree in worktrees:
         (sides.remove if worktree.is_side else remove_worktree)(worktree)
     return PASSED, ""
 
 
-def _report(step: Call, start: Callable[[Task], Item]) -> tuple[str, str]:
-    visit = visit_of(step)
+def once(visit: Visit, start: Callable[[], int]) -> int:
+    """The id that `start` gave, which is called once for each try at the step, also across a crash."""
     with transaction.atomic():
         if (asked := visit.state.get("asked", {})).get("at") != str(visit.began_at):
-            asked = {"at": str(visit.began_at), "item_id": start(visit.enrollment.task).pk}
+            asked = {"at": str(visit.began_at), "id": start()}
             Visit.objects.filter(pk=visit.pk).update(state=visit.state | {"asked": asked})
-    item = find(Item, asked["item_id"])
+    return asked["id"]
+
+
+def _report(step: Call, start: Callable[[Task], Item]) -> tuple[str, str]:
+    visit = visit_of(step)
+    item = find(Item, once(visit, lambda: start(visit.enrollment.task).pk))
     if item.wanted_at:
         step.wait(FETCH_LOOK_SECONDS)
     if item.fetch_error:

@@ -15,7 +15,8 @@ from tasks.errors import Invalid, NotFound
 
 # Modules with a `register(agentic)`. A higher area adds its own.
 BUILT_IN = ["agents.workflows.built_in"]
-SHIPPED = Path(__file__).with_name("shipped")
+# Folders of YAML files.
+SHIPPED = [Path(__file__).with_name("shipped")]
 
 
 @lru_cache(1)
@@ -76,7 +77,11 @@ class Catalog:
     @cached_property
     def entries(self) -> list[Entry]:
         """The nearest last."""
-        found = [Entry(path.stem, path.read_text("utf-8"), "shipped") for path in sorted(SHIPPED.glob("*.yaml"))]
+        found = [
+            Entry(path.stem, path.read_text("utf-8"), "shipped")
+            for folder in SHIPPED
+            for path in sorted(folder.glob("*.yaml"))
+        ]
         for extension in self.extensions:
             found += [
                 Entry(each["place"], each["source"], "extension", extension.repository_id, extension)

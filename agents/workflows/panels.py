@@ -12,7 +12,13 @@ def task_panels(task: Task) -> dict[str, Any]:
         return {}
     definition, visits = enrollment.definition, enrollment.latest_visits()
     latest, live = {each.name: each for each in visits}, [each for each in visits if not each.ended_at]
-    path = dict.fromkeys([*usual_path(definition, definition.start), *(each.name for each in live)])
+    # Of a branch only the first step is shown, and the one that it is at.
+    firsts = {
+        *definition.line_from(definition.start),
+        *(name for step in definition.steps.values() for name in step.branches),
+    }
+    at = [each.name for each in live]
+    path = dict.fromkeys([*(name for name in usual_path(definition, definition.start) if name in (*firsts, *at)), *at])
     # What lies ahead is to be done again, even if an earlier round went through it.
     here = min((list(path).index(each.name) for each in (live or visits[-1:]) if each.name in path), default=len(path))
     fork = next((each for each in live if each.step.branches), None)

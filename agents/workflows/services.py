@@ -172,7 +172,8 @@ def _send_to(enrollment: Enrollment, name: str) -> None:
     if not last.ended_at:
         moves.cancel(last, _("You sent it to “%(step)s”.") % {"step": name})
     enrollment.row().update(ended_at=None)
-    moves.enter(enrollment, name or last.name, allowed_at=timezone.now())
+    worktree = last.worktree if last.worktree and not last.worktree.removed_at else None
+    moves.enter(enrollment, name or last.name, allowed_at=timezone.now(), worktree=worktree)
     moves.show_status(enrollment)
     _note_resumed(enrollment, name or last.name)
 

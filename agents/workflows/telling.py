@@ -30,7 +30,12 @@ class Teller:
         """The task's brief, with its comments, follows this."""
         parts = [self._variables().fill(step.text, api_url(), in_code=True), "---"]
         parts.append(f"This is the step “{step.name}” of the workflow “{self.definition.name}”. Nobody is watching it.")
-        if told := [each for each in self._ended if self.definition.steps[each.name].kind != CONDITION][-RESULTS_TOLD:]:
+        quoted = {name for name in self.definition.steps if f"{{steps.{name}.output}}" in step.text}
+        if told := [
+            each
+            for each in self._ended
+            if self.definition.steps[each.name].kind != CONDITION and each.name not in quoted
+        ][-RESULTS_TOLD:]:
             parts.append("## Earlier steps, the latest last")
             for visit in told:
                 output = clip(visit.output, 8000 if visit is told[-1] else 1500)

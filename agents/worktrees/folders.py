@@ -23,7 +23,7 @@ OWNER_FILE = "agentic-owner"
 TRASH = ".trash"
 
 
-def add(worktree: Worktree, *checkout: str) -> None:
+def add(worktree: Worktree, *checkout: str, hooks: bool = True) -> None:
     """Run `git worktree add` with `checkout` as its branch arguments, and mark the result as ours."""
     path = Path(worktree.path)
     if os.path.lexists(path):
@@ -37,7 +37,7 @@ def add(worktree: Worktree, *checkout: str) -> None:
         ) from None
     forget(worktree)
     try:
-        git(worktree.repository.path, "worktree", "add", "--quiet", str(path), *checkout, hooks=True)
+        git(worktree.repository.path, "worktree", "add", "--quiet", str(path), *checkout, hooks=hooks)
     except GitError:
         discard(worktree)  # A failing post-checkout hook leaves the folder behind.
         raise

@@ -48,7 +48,7 @@ def create_worktree(
         # After a removal the task goes on with the branch that it had.
         earlier = None if base else made.first()
         branch = branch or (earlier.branch if earlier else _unused_branch(task, repository))
-        worktree = Worktree(task=task, repository=repository, branch=branch, path=_unused_path(task, branch))
+        worktree = Worktree(task=task, repository=repository, branch=branch, path=unused_path(task, branch))
         worktree.is_side = is_side
         worktree.base = base or (earlier.base if earlier else repository.default_branch) or _current(repository)
         new_branch_at = _check_out(worktree, is_base_chosen=bool(base))
@@ -75,7 +75,8 @@ def remove_worktree(worktree: Worktree, with_task: bool = False) -> None:
             raise Refused(_("The worktree %(branch)s was already removed.") % {"branch": worktree})
         require_removable(worktree)
         if is_there := os.path.lexists(worktree.path):
-            take_checkpoint(worktree.path, Checkpoint.Reason.REMOVAL, worktree.task_id, worktree.pk)
+            if not worktree.is_untrusted:  # Restoring it would check all of it out, and set it up.
+                take_checkpoint(worktree.path, Checkpoint.Reason.REMOVAL, worktree.task_id, worktree.pk)
             worktree.trash_path = folders.new_trash_path(worktree)
         # The row goes first: from then on no run can start here, and a crash leaves only a folder too many.
         with transaction.atomic():
@@ -84,7 +85,7 @@ def remove_worktree(worktree: Worktree, with_task: bool = False) -> None:
             worktree.save()
             message = _("Removed the worktree %(branch)s") % {"branch": worktree}
             record("worktree_removed", message, worktree.task_id, worktree_id=worktree.pk)
-            if is_there and (teardown := Recipe.of(worktree.repository).teardown):
+            if is_there and not worktree.is_untrusted and (teardown := Recipe.of(worktree.repository).teardown):
                 start_process(Process.Kind.TEARDOWN, teardown, worktree)
     put_away(worktree.pk)
 
@@ -197,7 +198,7 @@ def _unused_branch(task: Task, repository: Repository) -> str:
     return folders.unused_branch(repository.path, f"agentic/{task.pk}-{_slug(task.title) or 'task'}")
 
 
-def _unused_path(task: Task, branch: str) -> str:
+def unused_path(task: Task, branch: str) -> str:
     path = str(WORKTREE_ROOT.get() / str(task.pk) / (_slug(branch) or "worktree"))
     taken = set(task.worktrees.values_list("path", flat=True))  # A removed one may be restored to its path.
     return next(each for each in folders.numbered(path) if each not in taken and not os.path.lexists(each))

@@ -56,4 +56,5 @@ def bring_in(worktree: Worktree, commit: str) -> None:
 def remove(side: Worktree) -> None:
     """Its last checkpoint keeps its commits, so its branch would only be clutter."""
     remove_worktree(side)
-    ask_git(side.repository.path, "branch", "--delete", "--force", side.branch)
+    if not side.is_untrusted:  # That has none.
+        ask_git(side.repository.path, "branch", "--delete", "--force", side.branch)

@@ -31,6 +31,8 @@ class Source(models.TextChoices):
 
 
 ISSUE, PULL_REQUEST, COMMIT = "issue", "pull_request", "commit"
+# A task's views, and the kind of item that each is about.
+VIEWS = {"issue": ISSUE, "pr": PULL_REQUEST}
 KIND_LABELS = {ISSUE: _("Issue"), PULL_REQUEST: _("Pull request"), COMMIT: _("Commit"), "thread": _("Slack thread")}
 
 

@@ -44,6 +44,34 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='PullRequest',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(max_length=600, unique=True)),
+                ('repository', models.CharField(max_length=550)),
+                ('number', models.PositiveIntegerField()),
+                ('title', models.CharField(blank=True, max_length=300)),
+                ('author', models.CharField(blank=True, max_length=100)),
+                ('state', models.CharField(blank=True, max_length=10)),
+                ('draft', models.BooleanField(blank=True, null=True)),
+                ('head_sha', models.CharField(blank=True, max_length=64)),
+                ('head_branch', models.CharField(blank=True, max_length=300)),
+                ('base_branch', models.CharField(blank=True, max_length=300)),
+                ('labels', models.JSONField(blank=True, null=True)),
+                ('created_at', models.DateTimeField(blank=True, null=True)),
+                ('request_source', models.CharField(blank=True, choices=[('requested', 'requested'), ('reviewed', 'reviewed')], db_index=True, max_length=10)),
+                ('first_seen_at', models.DateTimeField(blank=True, null=True)),
+                ('wanted_at', models.DateTimeField(blank=True, db_index=True, null=True)),
+                ('checked_at', models.DateTimeField(blank=True, null=True)),
+                ('error', models.TextField(blank=True)),
+                ('sync', models.JSONField(blank=True, default=dict)),
+            ],
+            options={
+                'verbose_name': 'pull request',
+                'ordering': ['key'],
+            },
+        ),
+        migrations.CreateModel(
             name='Rules',
             fields=[
                 ('repository', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='rules', serialize=False, to='tasks.repository')),
@@ -53,6 +81,35 @@ class Migration(migrations.Migration):
             options={
                 'verbose_name': 'repository rules',
                 'verbose_name_plural': 'repository rules',
+            },
+        ),
+        migrations.CreateModel(
+            name='Scan',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('origin', models.CharField(choices=[('background', 'Background'), ('manual', 'By hand')], max_length=10)),
+                ('last_run_at', models.DateTimeField(default=django.utils.timezone.now)),
+                ('found', models.PositiveIntegerField(default=0)),
+                ('kept', models.PositiveIntegerField(default=0)),
+                ('error', models.TextField(blank=True)),
+            ],
+            options={
+                'verbose_name': 'review scan',
+                'ordering': ['-id'],
+            },
+        ),
+        migrations.CreateModel(
+            name='Undecided',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('key', models.CharField(max_length=600, unique=True)),
+                ('name', models.CharField(max_length=600)),
+                ('count', models.PositiveIntegerField()),
+            ],
+            options={
+                'verbose_name': 'undecided feedback',
+                'verbose_name_plural': 'undecided feedback',
+                'ordering': ['key'],
             },
         ),
         migrations.CreateModel(

@@ -1,4 +1,5 @@
 from reviews.models.changes import Baseline, Change, Intervention
+from reviews.models.desk import PullRequest, Scan, Undecided
 from reviews.models.procedures import Landing, Leg, Procedure, Rules, Step, Verification
 from reviews.models.review import Forwarded, LineComment, Look, ViewedFile
 
@@ -12,8 +13,11 @@ __all__ = [
     "LineComment",
     "Look",
     "Procedure",
+    "PullRequest",
     "Rules",
+    "Scan",
     "Step",
+    "Undecided",
     "Verification",
     "ViewedFile",
 ]

@@ -68,6 +68,11 @@ export function post(url, values = {}) {
   return (posted = posted.then(request).catch(() => {}).then(() => isStored));
 }
 
+// Once it has been sent, it shows what is stored again, also if that failed.
+on("htmx:afterRequest", "[data-saves-itself]", (field) => {
+  delete field.dataset.touched;
+  refresh();
+});
 on("change", "form[data-autosubmit]", (form) => form.requestSubmit());
 let typingPause;
 on("input", "form[data-as-you-type]", (form) => {

@@ -101,6 +101,15 @@ on("click", "[data-scroll-top]", (link) => link.closest(".scroller").scrollTo(0,
 
 // For what changes with no timeline event, such as a process's log.
 setInterval(() => !document.hidden && document.querySelector("[data-poll]") && refresh(), 1000);
+// For what other programs change, such as files. The page is fetched only when its stamp is another.
+async function watch() {
+  const watched = !document.hidden && document.querySelector("[data-watch]");
+  const response = watched && (await fetch(watched.dataset.watch).catch(() => null));
+  if (response?.ok && (await response.text()) !== watched.dataset.stamp) await refresh();
+}
+(function keepWatching() {
+  watch().finally(() => setTimeout(keepWatching, 600));
+})();
 // Keeps ages such as "5 minutes ago" true.
 setInterval(() => document.hidden || refresh(), 60_000);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());

@@ -19,6 +19,7 @@ class RepositoryOut(Schema):
     path: str
     remote_url: str
     default_branch: str
+    review_scan: str
     created_at: datetime
 
 
@@ -31,6 +32,8 @@ class RepositoryChanges(Body):
     name: str = ""
     path: str = ""
     default_branch: str = ""
+    # default, include or exclude.
+    review_scan: str = "default"
 
 
 class PathsIn(Body):

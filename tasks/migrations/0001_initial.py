@@ -60,6 +60,7 @@ class Migration(migrations.Migration):
                 ('path', models.CharField(max_length=4096, unique=True)),
                 ('remote_url', models.CharField(blank=True, max_length=2000)),
                 ('default_branch', models.CharField(blank=True, max_length=255)),
+                ('review_scan', models.CharField(choices=[('default', 'Default'), ('include', 'Include'), ('exclude', 'Exclude')], default='default', max_length=10)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
             ],
             options={

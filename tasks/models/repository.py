@@ -4,6 +4,8 @@ from django.utils.translation import gettext_lazy as _
 
 from tasks.models.hiding import Hideable
 
+SCAN_CHOICES = [("default", _("Default")), ("include", _("Include")), ("exclude", _("Exclude"))]
+
 
 class Repository(Hideable):
     """A git checkout on this machine. Removing it only hides the row, since checkpoints live in it."""
@@ -12,6 +14,8 @@ class Repository(Hideable):
     path = models.CharField(max_length=4096, unique=True)
     remote_url = models.CharField(max_length=2000, blank=True)
     default_branch = models.CharField(max_length=255, blank=True)
+    # Whether the review scan lists its pull requests.
+    review_scan = models.CharField(max_length=10, choices=SCAN_CHOICES, default="default")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -1,5 +1,6 @@
 """What every area's API routes share: who may call them, strict bodies, and paging."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import QuerySet
@@ -65,7 +66,7 @@ class Paging(Schema):
     def link_next(self, request: HttpRequest, response: HttpResponse) -> None:
         response["Link"] = f'<{url_at(request, self.offset + self.limit)}>; rel="next"'
 
-    def of(self, rows: QuerySet[M], request: HttpRequest, response: HttpResponse) -> list[M]:
+    def of(self, rows: "QuerySet[Any, M] | Sequence[M]", request: HttpRequest, response: HttpResponse) -> list[M]:
         page = page_of(request, rows, self.limit, self.offset)
         if page.next_url:
             self.link_next(request, response)

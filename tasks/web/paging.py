@@ -1,12 +1,13 @@
 """Lists are cut into pages without counting them, so a page costs the same in a long list."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 
-M = TypeVar("M", bound=Model)
+M = TypeVar("M")
 MAX_OFFSET = 10**9
 
 
@@ -29,7 +30,9 @@ def number_in(request: HttpRequest, name: str, default: int = 0) -> int:
     return int(typed[:9]) if typed.isdecimal() else default
 
 
-def page_of(request: HttpRequest, rows: QuerySet[M], limit: int, offset: int | None = None) -> Page[M]:
+def page_of(
+    request: HttpRequest, rows: "QuerySet[Any, M] | Sequence[M]", limit: int, offset: int | None = None
+) -> Page[M]:
     offset = number_in(request, "offset") if offset is None else offset
     found = list(rows[offset : offset + limit + 1])
     return Page(

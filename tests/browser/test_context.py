@@ -61,7 +61,7 @@ def test_a_picked_issue_offers_its_prompt_and_its_variables(connected, visit):
 
     page.get_by_label("Prompt").fill("Read ")
     page.get_by_role("button", name="Triage issue").click()
-    expect(page.locator(".entry-user")).to_have_text(["$triage-issue 1 acme/picked"])
+    expect(page.locator(".entry-user")).to_contain_text(["Triage the linked issue."])
     page.get_by_label("Insert a variable").click()
     page.get_by_role("button", name="item_title").click()
     expect(page.get_by_label("Prompt")).to_have_value("Read {item_title}")

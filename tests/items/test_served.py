@@ -66,6 +66,7 @@ def test_prompts_carry_the_context_but_commands_do_not(connected):
     issue = connected.outside.github.issue(repository="acme/prompts", body="The body")
     connected.json("link", "add", task["id"], issue["html_url"])
 
+    (skill := connected.home / ".agents/skills/triage-issue").mkdir(parents=True)
     for arguments in (
         ["--prompt", "Look at {number}", "--fill"],
         ["--prompt", "Go on"],
@@ -73,6 +74,7 @@ def test_prompts_carry_the_context_but_commands_do_not(connected):
     ):
         run = connected.json("run", "create", task["id"], *arguments, "--wait")
 
+    skill.rmdir()
     first, second, command = prompts_heard(connected, run)
     assert (first.startswith("Look at 1\n"), "<material>\nThe body\n</material>" in first) == (True, True)
     assert (issue["html_url"] in second, "The body" in second) == (True, False)

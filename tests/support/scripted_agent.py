@@ -1,6 +1,7 @@
 """An ACP agent that does what its prompt says, including the ways in which real agents go wrong.
 
 The newest `SCRIPT [[step, arguments...], ...]` line in the prompt is played; each step is a function below.
+With none, that in the variable SCRIPTED_DEFAULT is.
 Flags: --silent (never answers), --logged-out, --garbage, --forgetful (cannot reopen sessions), --version-2.
 """
 
@@ -175,6 +176,13 @@ def once(path, steps):
         play(steps)
 
 
+def when(words, steps):
+    """Play `steps` and end the turn, if the prompt begins with `words`."""
+    if session["prompts"][-1].startswith(words):
+        play(steps)
+        raise EndTurn({"result": {"stopReason": "end_turn"}})
+
+
 def play(steps):
     for name, *arguments in steps:
         globals()[name](*arguments)
@@ -191,7 +199,8 @@ def take_turn(blocks):
     session["prompts"].append(blocks[0]["text"])
     session["blocks"] = blocks[1:]
     save()
-    scripts = [line.partition("SCRIPT ")[2] for line in blocks[0]["text"].splitlines() if "SCRIPT [" in line]
+    lines = [os.environ.get("SCRIPTED_DEFAULT", ""), *blocks[0]["text"].splitlines()]
+    scripts = [line.partition("SCRIPT ")[2] for line in lines if "SCRIPT [" in line]
     try:
         play(json.loads(scripts[-1]) if scripts else [["say", "No script."]])
     except EndTurn as end:

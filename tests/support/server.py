@@ -50,7 +50,8 @@ class Server:
         self.log = folder / "server.log"
         self.program = program
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
-        self.env |= {"HOME": str(self.home), "AGENTIC_DATA_DIR": str(self.data), **(env or {})}
+        self.env |= {"HOME": str(self.home), "AGENTIC_DATA_DIR": str(self.data), "AGENTIC_REVIEW_SCAN_TICK": "0"}
+        self.env |= env or {}
         self.process = None
         self._numbers = itertools.count(1)
 
@@ -110,12 +111,12 @@ class Server:
     def patch(self, path, /, **body):
         return self.call("PATCH", path, **body)
 
-    def add_scripted_agent(self, *flags, **fields):
+    def add_scripted_agent(self, *flags, default="", **fields):
         sessions = self.home / "scripted-sessions"
         sessions.mkdir(exist_ok=True)
         name = f"scripted-{next(self._numbers)}"
         command = {"command": sys.executable, "args": ["-S", SCRIPTED_AGENT, *flags]}
-        env = {"SCRIPTED_SESSIONS": str(sessions)}
+        env = {"SCRIPTED_SESSIONS": str(sessions), "SCRIPTED_DEFAULT": default}
         return self.post("/harnesses", **{"id": name, "name": "Scripted", "env": env, **command, **fields})["id"]
 
     def new_repository(self):

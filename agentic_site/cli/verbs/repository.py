@@ -47,11 +47,13 @@ def get(api: Api, options: Options) -> object:
     field("--name"),
     field("--path", "its new place, if you moved it", type=full_path),
     field("--default-branch", "where new worktrees start"),
+    field("--review-scan", "default, include or exclude: whether the review scan lists its pull requests"),
 )
 def update(api: Api, options: Options) -> object:
     """Change the fields that you give."""
     return api.patch(
-        f"/repositories/{repository_id(api, options.repository)}", given(options, "name", "path", "default_branch")
+        f"/repositories/{repository_id(api, options.repository)}",
+        given(options, "name", "path", "default_branch", "review_scan"),
     )
 
 

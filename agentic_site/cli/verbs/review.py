@@ -2,6 +2,7 @@ from agentic_site.cli.client import Api
 from agentic_site.cli.output import say, table
 from agentic_site.cli.prompting import show_run
 from agentic_site.cli.tree import PAGED, TASK, Options, arg, count, field, given, listed, number, text_or_stdin, verb
+from agentic_site.cli.verbs.review_queue import decide, findings, queue, report, scan, share, show, start  # noqa: F401
 
 FILE = (
     arg("path", "from the top of the worktree"),

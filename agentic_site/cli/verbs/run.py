@@ -12,6 +12,7 @@ RUN = arg("run", "the run's id", type=number)
     *PROMPT,
     field("--saved-prompt", "in place of --prompt: a one-click prompt's label", metavar="LABEL"),
     field("--fill", "fill in the prompt's variables, such as {title}", action="store_true"),
+    field("--view", "issue or pr: tell the agent of those items only"),
     field("--worktree-id", type=number),
     field("--new-session", "start afresh instead of continuing the conversation", action="store_true"),
     field("--session", "continue this session, by the id in “agentic session list”", type=number),
@@ -19,7 +20,7 @@ RUN = arg("run", "the run's id", type=number)
 )
 def create(api: Api, options: Options) -> object:
     """Prompt an agent on a task."""
-    more = given(options, "worktree_id", "new_session", "session", "saved_prompt", "fill")
+    more = given(options, "worktree_id", "new_session", "session", "saved_prompt", "fill", "view")
     return send_prompt(api, options, f"/tasks/{options.task}/runs", **more)
 
 

@@ -24,6 +24,8 @@ KEYS = (
     "setup_timeout",
     "trash_days",
     *("land_method", "check_timeout", "step_timeout"),
+    *("review_scan_interval", "review_scan_default", "review_scan_exclude_authors"),
+    *("review_scan_limit", "review_scan_tick"),
     *("auto_refresh_summary", "context_budget", "agent_prompts"),
     *("github_login", "github_api_url", "slack_api_url", "drive_api_url", "drive_export_url"),
     *("duckduckgo_url", "searxng_url", "context7_url", "fetch_timeout", "trusted_hosts"),

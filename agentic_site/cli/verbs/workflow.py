@@ -44,7 +44,7 @@ def show_rehearsal(rehearsal: dict[str, Any], markdown: bool) -> str:
 
 
 def settled(api: Api, options: Options, enrollment: dict[str, Any]) -> dict[str, Any]:
-    states = api.watch(f"/tasks/{options.task}/workflow")
+    states = api.watch(f"/tasks/{enrollment['task_id']}/workflow")
     told: set[int] = set()
     while options.wait:
         for gate_id in set(enrollment["gate_ids"]) - told:

@@ -10,6 +10,7 @@ from agents.workflows import moves
 from agents.workflows.definition import FAIL, FAILED, JOIN, PASSED
 from agents.workflows.steps.base import StepKind
 from agents.worktrees import sides
+from tasks.errors import Refused
 
 
 class ParallelStep(StepKind):
@@ -20,6 +21,8 @@ class ParallelStep(StepKind):
         writing = [each for each in self.step.branches if self.visit.enrollment.definition.writes_from(each)]
         folders: dict[str, Worktree] = {}
         if writing and self.worktree:
+            if self.worktree.is_untrusted:
+                raise Refused(_("Its branches write, and %(name)s is only for reading.") % {"name": self.worktree})
             if not self.is_folder_ready():
                 return
             if "fork" not in self.visit.state:

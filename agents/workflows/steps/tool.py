@@ -53,6 +53,7 @@ class BuiltInStep(ToolStep):
         door, worktree = built_in(), self.visit.worktree or self.task.worktrees.active().first()
         answer = perform(door.functions[self.step.text], self.call(worktree.path if worktree else ""), self.arguments)
         if "wait" not in answer:
+            self.visit.refresh_from_db(fields=["worktree"])  # It may have given the steps after it another.
             return self.ending(answer, door.tools[self.step.text])
         self.require_time_left((self.visit.began_at or timezone.now()).timestamp(), self.step.timeout)
         self.pause = min(answer["wait"], self.step.timeout or answer["wait"])

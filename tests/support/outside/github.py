@@ -73,6 +73,8 @@ class GitHub(Site):
             return redirect(self.moved[request.path], 301)
         if request.path == "/user":
             return Answer(user("me")) if token else Answer({"message": "Requires authentication"}, 401)
+        if request.path == "/search/issues":
+            return self._search(request)
         found = re.fullmatch(r"/repos/([^/]+/[^/]+)/(.+)", request.path)
         if not found or (found[1].lower() in self.private and not token):
             return NOT_FOUND
@@ -126,6 +128,27 @@ class GitHub(Site):
             case "GET", ["contents", *path] if (name := f"{repository}:{'/'.join(path)}") in self.files:
                 return Answer(self.files[name], headers={"Content-Type": "application/vnd.github.raw+json"})
         return NOT_FOUND
+
+    def _search(self, request):
+        def is_found(repository, pull):
+            reviews = self.lists.get(f"{repository}/pulls/{pull['number']}/reviews", [])
+            qualifiers = {
+                "is:pr": "head" in pull,
+                "is:open": pull["state"] == "open",
+                "review-requested:@me": user("me") in pull.get("requested_reviewers", []),
+                "reviewed-by:@me": any(each["user"] == user("me") for each in reviews),
+            }
+            return all(qualifiers[word] for word in request.values["q"].split())
+
+        found = [
+            self._as_issue(each) | {"repository_url": f"{self.url}/repos/{name}"}
+            for (name, _number), each in self.issues.items()
+            if is_found(name, each)
+        ]
+        page = self._paged(request, found)
+        return Answer(
+            {"total_count": len(found), "incomplete_results": False, "items": page.body}, headers=page.headers
+        )
 
     def _open_pulls(self, repository, branch):
         pulls = [each for (name, _number), each in self.issues.items() if name == repository and "head" in each]

@@ -1,0 +1,63 @@
+"""A worktree of a stranger's code, for reading. It gets no copied file, no setup and no hook."""
+
+import unicodedata
+from pathlib import Path
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.acp.policy import CONTROL_FILES
+from agents.models import Worktree
+from agents.worktrees import folders, recipes
+from agents.worktrees.services import unused_path
+from agents.worktrees.snapshots import joined
+from tasks.git import git
+from tasks.locks import locked
+from tasks.models import Repository, Task
+from tasks.services.timeline import record
+
+# What an agent, or the runtime under it, obeys or runs when it finds it. These are not checked out, at any depth.
+OBEYED = CONTROL_FILES | {
+    *(".agents", ".cursor", ".cursorrules", ".envrc", ".npmrc", "bunfig.toml", ".geminiignore", ".ignore", ".rgignore"),
+    *("agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md", "context.md"),
+}
+# Our own files in it.
+NOTES = ".agentic-review"
+
+
+def is_left_out(path: str) -> bool:
+    """In any spelling that a file system might take for the same."""
+    names = [unicodedata.normalize("NFKC", each).casefold() for each in path.split("/")]
+    return any(name in OBEYED or name in (NOTES, ".env") or name.startswith(".env.") for name in names)
+
+
+def check_out(task: Task, repository: Repository, commit: str, base: str, name: str, notes: dict[str, str]) -> Worktree:
+    """`notes` are files of our own, by name. A symbolic link becomes a plain file, so that none leads out of it."""
+    worktree = Worktree(task=task, repository=repository, branch=name, base=base, is_side=True, is_untrusted=True)
+    with locked(f"task-{task.pk}"), locked(f"repository-{repository.pk}"):
+        worktree.path = unused_path(task, name)
+        folders.add(worktree, "--no-checkout", "--detach", commit, hooks=False)
+        git(worktree.path, "read-tree", commit)
+        paths = git(worktree.path, "ls-files", "-z").split("\0")[:-1]
+        git(worktree.path, "update-index", "--skip-worktree", "-z", "--stdin", stdin=joined(filter(is_left_out, paths)))
+        wanted = joined(path for path in paths if not is_left_out(path))
+        git(
+            worktree.path,
+            "-c",
+            "core.symlinks=false",
+            "checkout-index",
+            "-u",
+            "-z",
+            "--stdin",
+            stdin=wanted,
+            env={"GIT_LFS_SKIP_SMUDGE": "1"},
+        )
+        (folder := Path(worktree.path, NOTES)).mkdir()
+        for file, text in notes.items():
+            (folder / file).write_text(text, encoding="utf-8", errors="replace")
+        with transaction.atomic():
+            worktree.port = recipes.free_port()
+            worktree.save()
+            message = _("Checked out %(name)s, for reading only") % {"name": name}
+            record("worktree_created", message, task.pk, worktree_id=worktree.pk, path=worktree.path)
+    return worktree

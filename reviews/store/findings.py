@@ -1,0 +1,233 @@
+"""A pull request's findings, and the decision to include or skip each."""
+
+import contextlib
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import yaml
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.acp.payloads import storable
+from reviews.store.files import Unreadable, as_text, read_bytes, rewrite
+from reviews.store.layout import FEEDBACK, Folder, files_in, find_folder
+from reviews.store.lines import NOTHING, Block, in_utc, indent_of, is_filler, lines_of, with_edits
+from tasks import provenance
+from tasks.errors import NotFound
+from tasks.services.timeline import record
+from tasks.typed.choices import one_of
+
+SEVERITIES = ("must", "should", "may")
+DECISIONS = ("include", "skip")
+STEP_OF = {"review": "review-pr", "validate": "validate-pr", "verify": "verify-pr"}
+HEADING = re.compile(r"""["']?findings["']?[ \t]*:(?P<rest>.*)""", re.IGNORECASE)
+# Past this, only the lines are read, since YAML's parser is slow.
+MOST_FOR_YAML = 500_000
+
+
+@dataclass
+class Finding:
+    step: str
+    title: str
+    description: str
+    severity: str
+    status: str
+    sha: str
+    decision: str
+    decided_at: str
+
+
+def is_findings(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml")) and not name.lower().startswith(f"{FEEDBACK}/")
+
+
+def read_findings(repository: str, number: int) -> list[Finding]:
+    """The queue's row lists a file that cannot be read."""
+    found = [finding for _place, each in _by_file(repository, number) for finding in each]
+    return sorted(found, key=lambda each: (SEVERITIES.index(each.severity), each.step, each.title.lower()))
+
+
+def decide(repository: str, number: int, decisions: Sequence[dict[str, str]]) -> list[Finding]:
+    """Each has a `step`, a `title` and a `decision`. All are written, or none."""
+    provenance.require_person(_("Only a person can decide on a finding."))
+    wanted = {
+        (each["step"].lower(), each["title"].strip()): one_of(DECISIONS, each["decision"], _("Decision"))
+        for each in decisions
+    }
+    files = _by_file(repository, number)
+    if unknown := wanted.keys() - {(each.step, each.title) for _place, findings in files for each in findings}:
+        raise _unknown(min(unknown)[1])
+    now, edits = in_utc(timezone.now()), {}
+    for place, findings in files:
+        own = {each.title: wanted[each.step, each.title] for each in findings if (each.step, each.title) in wanted}
+        if own:
+            edits[place] = partial(
+                _with_values, {title: {"decision": word, "decided_at": now} for title, word in own.items()}
+            )
+    rewrite(edits)
+    with transaction.atomic():
+        record(
+            "findings_decided",
+            _("Decided on findings of %(repository)s#%(number)s") % {"repository": repository, "number": number},
+        )
+    return read_findings(repository, number)
+
+
+def merging(found: list[dict[str, str]], sha: str) -> Callable[[str], str]:
+    """The edit that adds a review's findings. Earlier ones keep their decisions, and go stale if not found again."""
+
+    def edit(text: str) -> str:
+        known = {each.get("title", ""): each for each in _entries(text)}
+        again = {
+            each["title"]: {name: _quoted(each[name]) for name in ("description", "severity")} | {"status": "open"}
+            for each in found
+        }
+        gone = {
+            title: {"status": "stale"}
+            for title, each in known.items()
+            if title and each.get("status", "").lower() == "open"
+        }
+        text = _with_values(gone | {title: values for title, values in again.items() if title in known}, text)
+        lines, ending = lines_of(text), "\r\n" if "\r\n" in text else "\n"
+        heading, blocks = _blocks(lines)
+        lead = " " * indent_of(lines[blocks[0].start]) if blocks else "  "
+        added = "".join(
+            f"{lead}- title: {_quoted(title)}\n"
+            + "".join(
+                f"{lead}  {name}: {value}\n" for name, value in (values | {"first_seen_sha": _quoted(sha)}).items()
+            )
+            for title, values in again.items()
+            if title not in known
+        ).replace("\n", ending)
+        if heading is None:
+            return text + (ending if text[-1:] not in "\r\n" else "") + f"findings:{ending}{added}"
+        if known and not blocks:
+            raise _not_by_lines()
+        last = blocks[-1].keys[-1].end - 1 if blocks and blocks[-1].keys else heading
+        kept = lines[last].rstrip("\r\n") if blocks else "findings:"
+        return with_edits(lines, {last: kept + ending + added}) if added else text
+
+    return edit
+
+
+def fault_in(name: str, text: str) -> str:
+    """Why not all of it can be read."""
+    heading, blocks = _blocks(lines_of(text))
+    if not blocks and _as_yaml(text) is not None:
+        return ""
+    if heading is None:
+        return _("It has no list of findings; it may be only half written.") if _stem(name) in STEP_OF else ""
+    if not blocks:
+        return _("Its findings cannot be read.")
+    last, at = blocks[-1].values(), [key.name for key in blocks[-1].keys[-1:]]
+    is_whole = last.get("title") and last.get("severity", "").lower() in SEVERITIES
+    is_cut = not text.endswith(("\n", "\r")) and not is_whole and at in (["title"], ["description"], ["severity"])
+    return _("Its last finding is cut off, so it may be only half written.") if is_cut else ""
+
+
+def _by_file(repository: str, number: int) -> list[tuple[tuple[Folder, str], list[Finding]]]:
+    found = []
+    with contextlib.suppress(OSError):
+        folder = find_folder(repository, number)
+        for name in [each[0] for each in files_in(folder) if is_findings(each[0])] if folder else []:
+            with contextlib.suppress(Unreadable):
+                assert folder
+                entries = _entries(as_text(read_bytes(folder, name)))
+                step = storable(STEP_OF.get(_stem(name), _stem(name)))
+                found.append(
+                    (
+                        (folder, name),
+                        [_finding(step, each) for each in entries if each.get("severity", "").lower() in SEVERITIES],
+                    )
+                )
+    return found
+
+
+def _finding(step: str, entry: dict[str, str]) -> Finding:
+    texts = {name: entry.get(name, "") for name in ("title", "description", "status", "decided_at")}
+    words = {name: entry.get(name, "").lower() for name in ("severity", "decision")}
+    return Finding(step=step, sha=entry.get("first_seen_sha", ""), **texts, **words)
+
+
+def _stem(name: str) -> str:
+    return name.lower().rpartition("/")[2].rpartition(".")[0]
+
+
+def _entries(text: str) -> list[dict[str, str]]:
+    as_yaml = _as_yaml(text)
+    return [each.values() for each in _blocks(lines_of(text))[1]] if as_yaml is None else as_yaml
+
+
+def _as_yaml(text: str) -> list[dict[str, str]] | None:
+    def plain(mapping: Any) -> dict[str, Any]:
+        return {key.lower(): value for key, value in mapping.items()} if isinstance(mapping, dict) else {}
+
+    try:
+        listed = plain(yaml.load(text, yaml.BaseLoader)).get("findings") if len(text) <= MOST_FOR_YAML else None
+    except (yaml.YAMLError, RecursionError, ValueError):
+        return None
+    if not isinstance(listed, list):
+        return [] if listed in NOTHING else None
+    return [
+        {
+            key: "" if value in NOTHING else storable(value.strip())
+            for key, value in plain(each).items()
+            if isinstance(value, str)
+        }
+        for each in listed
+    ]
+
+
+def _blocks(lines: list[str]) -> tuple[int | None, list[Block]]:
+    """The line of `findings:`, and the entries under it, whose dashes may be at any one depth."""
+    if (heading := next((place for place, line in enumerate(lines) if HEADING.match(line)), None)) is None:
+        return None, []
+    starts: list[int] = []
+    end = len(lines)
+    for place in range(heading + 1, end):
+        line = lines[place]
+        is_dash = bool(re.match(r"[ \t]*-(?:\s|$)", line))
+        if is_dash and (not starts or indent_of(line) <= indent_of(lines[starts[0]])):
+            starts.append(place)
+        elif not is_filler(line) and not indent_of(line):
+            end = place
+            break
+    return heading, [Block(lines, start, stop) for start, stop in pairwise([*starts, end])]
+
+
+def _with_values(values: dict[str, dict[str, str]], text: str) -> str:
+    """For each title, the keys to set."""
+    lines, entries = lines_of(text), _entries(text)
+    edits: dict[int, str] = {}
+    if unknown := values.keys() - {each.get("title", "") for each in entries}:
+        raise _unknown(min(unknown))
+    blocks = _blocks(lines)[1]
+    if values and len(blocks) != len(entries):
+        raise _not_by_lines()
+    for block, entry in zip(blocks, entries, strict=False):
+        if new := values.get(entry.get("title", "")):
+            if not block.keys:
+                raise _not_by_lines()
+            edits |= block.edits({**new})
+    edited = with_edits(lines, edits)
+    if edits and [each.get("title") for each in _entries(edited)] != [each.get("title") for each in entries]:
+        raise _not_by_lines()
+    return edited
+
+
+def _quoted(text: str) -> str:
+    return text if text in SEVERITIES else json.dumps(text, ensure_ascii=False)
+
+
+def _unknown(title: str) -> NotFound:
+    return NotFound(_("There is no finding “%(title)s” of that step.") % {"title": title[:200]})
+
+
+def _not_by_lines() -> Unreadable:
+    return Unreadable(_("That file does not have a key on each line, so it cannot be edited without rewriting it."))
