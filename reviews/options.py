@@ -34,7 +34,7 @@ def logins(text: str) -> tuple[str, ...]:
 
 
 LAND_METHOD = Option(
-    "land_method", method, "squash", _("Landing method"), _("squash, merge or rebase. A repository can have its own.")
+    "land_method", method, "squash", _("Landing method"), _("A repository can have its own."), choices=METHODS
 )
 CHECK_TIMEOUT = Option(
     "check_timeout",
@@ -66,7 +66,8 @@ SCAN_DEFAULT = Option(
     inclusion,
     "include",
     _("Other repositories"),
-    _("include or exclude, for a repository with no choice of its own."),
+    _("For a repository with no choice of its own."),
+    choices={"include": _("Include"), "exclude": _("Exclude")},
     page="reviews",
 )
 SCAN_EXCLUDE_AUTHORS = Option(
@@ -79,7 +80,12 @@ SCAN_EXCLUDE_AUTHORS = Option(
     may_be_blank=True,
 )
 SCAN_LIMIT = Option(
-    "review_scan_limit", whole_number(1, 1000), "100", _("Results"), _("For each of the two searches."), page="reviews"
+    "review_scan_limit",
+    whole_number(1, 1000),
+    "100",
+    _("Most results"),
+    _("For each of the two searches."),
+    page="reviews",
 )
 SCAN_TICK = Option(
     "review_scan_tick",

@@ -1,7 +1,7 @@
 """Settings. An area declares an `Option`; its value is the stored override, else `AGENTIC_<KEY>`, else the default."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -34,6 +34,8 @@ class Option(Generic[T]):
     page: str = "general"
     # A blank variable then means blank, and not the default.
     may_be_blank: bool = False
+    # Its values with their labels, where it has only a few.
+    choices: Mapping[str, StrOrPromise] | None = None
 
     def __post_init__(self) -> None:
         OPTIONS[self.key] = self

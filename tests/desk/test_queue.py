@@ -1,8 +1,11 @@
 import os
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from reviews.models import PullRequest
+from tests.support.outside.github import user
 from tests.support.outside.http import Answer
 from tests.support.store import HEAD
 
@@ -269,3 +272,21 @@ def test_the_stamp_moves_when_a_file_does_and_only_then(store, owner):
     assert owner.get("/reviews/stamp").text == first
     store.report("review-pr", "fail")
     assert owner.get("/reviews/stamp").text != first
+
+
+@pytest.mark.parametrize("url", ["/reviews", "/feedback", "/api/reviews?wait=0", "/api/feedback"])
+def test_a_list_costs_the_same_number_of_queries_however_long(store, outside, owner, items, make, queue, url):
+    def cost(more):
+        for _each in range(more):
+            number = (pull := outside.github.pull(requested_reviewers=[user("me")]))["number"]
+            store.reviewed(number)
+            store.feedback(f"comment-{number}", number)
+            items.add(pull["html_url"], make())
+        items.post("/reviews/scan")
+        queue(asking=True)
+        owner.get(url)
+        with CaptureQueriesContext(connection) as queries:
+            assert owner.get(url).status_code == 200
+        return len(queries)
+
+    assert cost(2) == cost(6)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support import real_agents
 from tests.support.llm import ScriptedLLM
+from tests.support.outside import Outside
 from tests.support.programs import require_program
 from tests.support.server import Server
 
@@ -26,6 +27,8 @@ def agent(request):
 
 @pytest.fixture(scope="module")
 def app(agent, llm, tmp_path_factory):
-    with Server(tmp_path_factory.mktemp(agent), {"AGENTIC_DEFAULT_HARNESS": agent}) as server:
+    with Outside() as outside, Server(tmp_path_factory.mktemp(agent), {"AGENTIC_DEFAULT_HARNESS": agent}) as server:
+        server.outside = outside
+        server.env["AGENTIC_GITHUB_API_URL"] = outside.github.url
         server.env |= real_agents.configure(agent, server.home, llm.url)
         yield server.start()

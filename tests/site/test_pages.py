@@ -116,6 +116,8 @@ def lists(task):
         *("/metrics", "/api/metrics", "/api/changes", "/api/landings", f"/api/tasks/{task.pk}/verifications"),
         *("/autopilot", "/plans", "/plan/1", "/workflows", "/api/autopilot", "/api/plans", "/api/enrollments"),
         *(f"/task/{task.pk}?tab=workflow", f"/api/tasks/{task.pk}/workflow", f"/task/{task.pk}/workflow/resume"),
+        *("/reviews", "/feedback", "/settings/reviews", "/api/reviews?wait=0", "/api/feedback"),
+        *(f"/task/{task.pk}?view=issue", f"/task/{task.pk}?view=pr", f"/api/reviews/task/{task.pk}?wait=0"),
         f"/task/{task.pk}?tab=diff",
         "/api/tasks",
         "/api/gates",

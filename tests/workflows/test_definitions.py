@@ -154,6 +154,8 @@ def test_the_shipped_ones_are_valid_and_their_drawings_overlap_nowhere(db):
         "feature-dev": [],
         "quick-fix": [],
         "review-only": [],
+        "review-pr": [],
+        "triage-feedback": [],
     }
     for definition in [Catalog().parse(FORK), *(each.definition for each in workflows.values())]:
         drawing = draw(definition)

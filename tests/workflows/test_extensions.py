@@ -112,7 +112,14 @@ def test_a_broken_extension_is_reported_and_breaks_nothing_else(api, owner, fold
     found = {each["name"]: each["problems"] for each in api.get("/extensions").json()}
 
     assert (found["greeter"], [cause in each for each in found["bad"]]) == ([], [True]), found
-    assert api.ids("/workflows", "name") == ["feature-dev", "greeting", "quick-fix", "review-only"]
+    assert api.ids("/workflows", "name") == [
+        "feature-dev",
+        "greeting",
+        "quick-fix",
+        "review-only",
+        "review-pr",
+        "triage-feedback",
+    ]
     assert {each["name"]: each["extension"] for each in api.get("/tools").json()}["land"] is None
     assert owner.get("/extensions").status_code == 200
 
