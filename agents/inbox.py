@@ -3,7 +3,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
-from agents.models import Plan, Run, Worktree
+from agents.models import Autopilot, Plan, Run, Worktree
 from agents.models.workflow import is_enrolled
 from tasks.inbox import Action, Entry, Kind
 from tasks.models import Gate, Task
@@ -66,6 +66,16 @@ def _proposal(plan: Plan) -> Entry:
     return Entry(None, reason, [review], plan.get_absolute_url(), title=str(plan))
 
 
+def _stopped_autopilots() -> QuerySet[Autopilot]:
+    return Autopilot.objects.filter(~Exists(Autopilot.objects.filter(pk__gt=OuterRef("pk"))), stopped_itself=True)
+
+
+def _stop(autopilot: Autopilot) -> Entry:
+    read = Action(f"autopilot:{autopilot.pk}", "read_report", _("See its report"), url := reverse("autopilot"), None)
+    return Entry(None, autopilot.stopped_because, [read], url, title=_("The autopilot has stopped"))
+
+
+Kind("autopilot_stopped", gettext_lazy("Autopilot"), 23, _stopped_autopilots, _stop)
 Kind("plan", gettext_lazy("Plans"), 22, _undecided_plans, _proposal)
 Kind("failed_run", gettext_lazy("Failed runs"), 30, _failed_runs, _failure)
 Kind("remove_worktree_done_task", gettext_lazy("Worktrees left behind"), 120, _left_behind, _removal)

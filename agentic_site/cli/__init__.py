@@ -81,7 +81,9 @@ def with_implied_verb(arguments: list[str]) -> list[str]:
     if arguments[:1] != ["plan"] or not arguments[1:]:
         return arguments
     verbs = [verb.name for verb in Verb.in_module(import_module(f"{__name__}.verbs.plan"))]
-    return arguments if arguments[1] in ("-h", "--help", *verbs) else ["plan", "create", *arguments[1:]]
+    # One word and an id is a mistyped verb, not a goal.
+    is_verb = arguments[1].isalpha() and "".join(arguments[2:3]).removeprefix("#").isdecimal()
+    return arguments if is_verb or arguments[1] in ("-h", "--help", *verbs) else ["plan", "create", *arguments[1:]]
 
 
 def run(options: argparse.Namespace) -> int:

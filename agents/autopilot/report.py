@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from django.db.models import Exists, OuterRef, Sum
+from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
 from django.utils.translation import gettext as _
 
 from agents.autopilot.services import claimable, is_proposed, matching
@@ -24,6 +24,7 @@ class Row:
     step: str = ""
     cost: Decimal | None = None
     gate: Gate | None = None
+    can_resume: bool = False
 
 
 @dataclass
@@ -43,11 +44,17 @@ class Report:
 
 def report_of(autopilot: Autopilot) -> Report:
     report = Report(autopilot, total(autopilot.runs))
-    taken = Enrollment.objects.filter(autopilot=autopilot, task__deleted_at=None)
-    costs = dict(autopilot.runs.order_by().values_list("visit__enrollment").annotate(Sum("cost")))
+    taken = _taken(autopilot)
+    costs = dict(
+        Run.objects.filter(visit__enrollment__in=taken)
+        .order_by()
+        .values_list("visit__enrollment")
+        .annotate(Sum("cost"))
+    )
     steps = dict(Visit.objects.live().filter(enrollment__in=taken).values_list("enrollment", "name"))
     gates = {
-        gate.task_id: gate for gate in Gate.objects.open().filter(task__in=taken.active().values("task")).reverse()
+        gate.task_id: gate
+        for gate in Gate.objects.open().filter(task__in=taken.filter(ended_at=None).values("task")).reverse()
     }
     queued = Run.objects.queued().filter(visit__enrollment__in=taken).with_session().defer("prompt")
     waits = {run.task_id: run.waiting_reason for run in queued}
@@ -62,6 +69,7 @@ def report_of(autopilot: Autopilot) -> Report:
             report.landed.append(row)
         elif each.ended_at:
             row.why, row.gate = row.why or _("Its workflow has finished, and landed nothing."), None
+            row.can_resume = each.status == Enrollment.Status.STOPPED and not each.task.resolution
             report.ended.append(row)
         else:
             row.why = row.why or waits.get(each.task_id, "")
@@ -71,6 +79,16 @@ def report_of(autopilot: Autopilot) -> Report:
     except Refused:  # Its filter names a person or a task that is gone.
         return report
     return report
+
+
+def _taken(autopilot: Autopilot) -> QuerySet[Enrollment]:
+    """The latest start also tells of what earlier ones have left unfinished."""
+    own = Q(autopilot=autopilot)
+    if autopilot == Autopilot.objects.first():
+        is_latest = ~Exists(Enrollment.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk")))
+        is_cut_off = Q(is_latest, status=Enrollment.Status.STOPPED, task__resolution="")
+        own |= Q(autopilot__isnull=False) & (Q(ended_at=None) | is_cut_off | Q(ended_at__gt=autopilot.started_at))
+    return Enrollment.objects.filter(own, task__deleted_at=None)
 
 
 def _add_the_rest(report: Report) -> None:

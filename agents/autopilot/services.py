@@ -99,13 +99,15 @@ def fill() -> None:
         try:
             if autopilot.is_spent:
                 raise Refused(_("Its budget of $%(budget)s is spent.") % {"budget": autopilot.budget})
+            if not any(autopilot.workflow in each.workflows for each in every_catalog()):
+                raise Refused(_("Its workflow %(name)s is gone.") % {"name": autopilot.workflow})
             if not _has_room(autopilot) or not (tasks := claimable(autopilot)).exists():
                 return
             with transaction.atomic():
                 if Autopilot.objects.on().filter(pk=autopilot.pk).exists() and _has_room(autopilot) and tasks.exists():
                     _take(autopilot, claim_task(tasks, CLAIMANT))
         except Refused as cause:
-            _switch_off(autopilot, str(cause))
+            _switch_off(autopilot, str(cause), by_itself=True)
 
 
 def _take(autopilot: Autopilot, task: Task) -> None:
@@ -124,6 +126,7 @@ def _has_room(autopilot: Autopilot) -> bool:
 
 
 @transaction.atomic
-def _switch_off(autopilot: Autopilot, because: str) -> None:
-    if Autopilot.objects.on().filter(pk=autopilot.pk).update(stopped_at=timezone.now(), stopped_because=because):
+def _switch_off(autopilot: Autopilot, because: str, by_itself: bool = False) -> None:
+    facts = {"stopped_at": timezone.now(), "stopped_because": because, "stopped_itself": by_itself}
+    if Autopilot.objects.on().filter(pk=autopilot.pk).update(**facts):
         record("autopilot_stopped", _("Stopped the autopilot. %(why)s") % {"why": because}, autopilot_id=autopilot.pk)

@@ -17,6 +17,7 @@ from agents.extensions import discovery
 from agents.extensions.host import GROUP
 from agents.models import Extension
 from agents.processes.environment import inherited_environment
+from agents.workflows.catalog import Catalog
 from tasks import provenance
 from tasks.errors import Invalid, NotFound, Refused, find
 from tasks.locks import locked
@@ -58,6 +59,14 @@ def add_extension(origin: str, repository_id: int | None = None, replacing: Exte
 def update_extension(extension: Extension) -> Extension:
     """From where it was added. One that was not added is only read again."""
     provenance.require_person(_("Only a person can update an extension."))
+    if (
+        extension.origin
+        and not extension.origin.startswith(PIP)
+        and not os.path.isfile(os.path.expanduser(extension.origin))
+    ):
+        raise Refused(
+            _("It was added from %(path)s, which is gone. Agentic’s copy still works.") % {"path": extension.origin}
+        )
     if extension.origin:
         return add_extension(extension.origin, extension.repository_id, replacing=extension)
     discovery.read(extension)
@@ -85,6 +94,8 @@ def new_extension(name: str, repository_id: int | None = None) -> Extension:
         raise Invalid(_("“%(name)s” cannot be a name; use up to 50 letters, digits, “-” and “_”.") % {"name": name})
     if os.path.lexists(path := _folder(repository_id) / f"{name}.py"):
         raise Refused(_("There is an extension %(name)s already; remove it first.") % {"name": name})
+    if name in (catalog := Catalog(repository_id)).workflows or name in catalog.tools:
+        raise Refused(_("There is a workflow or tool “%(name)s” already; pick another name.") % {"name": name})
     path.write_text(TEMPLATE.read_text().replace("NAME", name), encoding="utf-8")
     discovery.scan()
     return Extension.objects.get(location=str(path))

@@ -28,6 +28,7 @@ class Migration(migrations.Migration):
                 ('started_at', models.DateTimeField(auto_now_add=True)),
                 ('stopped_at', models.DateTimeField(blank=True, null=True)),
                 ('stopped_because', models.TextField(blank=True)),
+                ('stopped_itself', models.BooleanField(default=False)),
             ],
             options={
                 'verbose_name': 'autopilot',
@@ -133,7 +134,7 @@ class Migration(migrations.Migration):
                 ('status', models.CharField(choices=[('running', 'Running'), ('blocked', 'Waiting for other tasks'), ('waiting', 'Waiting for you'), ('parked', 'Parked'), ('done', 'Finished'), ('stopped', 'Stopped')], default='running', max_length=10)),
                 ('reason', models.TextField(blank=True)),
                 ('counts', models.JSONField(blank=True, default=dict)),
-                ('awaits_blockers', models.BooleanField(default=False)),
+                ('awaits_blockers', models.BooleanField(default=True)),
                 ('may_overspend', models.BooleanField(default=False)),
                 ('landed', models.TextField(blank=True)),
                 ('due_at', models.DateTimeField(blank=True, db_index=True, null=True)),

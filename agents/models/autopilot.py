@@ -31,6 +31,7 @@ class Autopilot(models.Model):
     started_at = models.DateTimeField(auto_now_add=True)
     stopped_at = models.DateTimeField(null=True, blank=True)
     stopped_because = models.TextField(blank=True)
+    stopped_itself = models.BooleanField(default=False)
 
     objects = AutopilotQuerySet.as_manager()
 

@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.core.validators import MaxLengthValidator
 from django.db import models
 from django.urls import reverse
@@ -6,6 +8,12 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.process import Process
 from agents.models.run import Run
 from tasks.models import Repository, Task
+
+
+class PlanQuerySet(models.QuerySet["Plan"]):
+    def unpicked(self, task: Task) -> Self:
+        """Those whose prototypes compete, and that have not picked this one."""
+        return self.filter(mode=Plan.Mode.PROTOTYPE).exclude(picked=task)
 
 
 class Plan(models.Model):
@@ -30,6 +38,8 @@ class Plan(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     accepted_at = models.DateTimeField(null=True, blank=True)
     discarded_at = models.DateTimeField(null=True, blank=True)
+
+    objects = PlanQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("plan")

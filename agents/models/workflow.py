@@ -1,3 +1,4 @@
+import re
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.harness import CHOOSABLE_POLICIES, Harness
 from agents.models.run import Run
 from agents.models.worktree import Worktree
-from agents.workflows.definition import CONDITION, Definition, Step
+from agents.workflows.definition import CONDITION, TOOL, Definition, Step
 from tasks.models import Gate, Repository, Task
 from tasks.models.hiding import Hideable
 
@@ -71,7 +72,7 @@ class Enrollment(models.Model):
     # Each step's visits since a person last reset them.
     counts = models.JSONField(default=dict, blank=True)
     # It begins only on a base that holds the landed work of the tasks before it.
-    awaits_blockers = models.BooleanField(default=False)
+    awaits_blockers = models.BooleanField(default=True)
     # A person let it go on past the autopilot's budget.
     may_overspend = models.BooleanField(default=False)
     # What the step that landed it said.
@@ -187,6 +188,19 @@ class Visit(models.Model):
     def is_setback(self) -> bool:
         """It did not end in its usual outcome."""
         return self.step.kind != CONDITION and self.outcome != next(iter(self.step.next))
+
+    @property
+    def is_landing(self) -> bool:
+        return self.step.kind == TOOL and self.step.text == "land" and self.status == self.Status.RUNNING
+
+    @property
+    def plain_output(self) -> str:
+        """A tool's is written for an agent, with fences around each log."""
+        return re.sub(r"(?m)^`{3,}\w*$\n?", "", self.output) if self.step.kind == TOOL else self.output
+
+    @property
+    def excerpt(self) -> str:
+        return self.plain_output.strip()[-1500:]
 
     def line(self) -> VisitQuerySet:
         """The visits of its own branch, or of the main line."""

@@ -1,6 +1,7 @@
 """A plan as files: Markdown, JSON, a Mermaid diagram, and its SVG where `mmdc` is installed."""
 
 import contextlib
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,6 +13,7 @@ from django.utils.translation import gettext as _
 from agents.models import Plan
 from agents.processes.environment import inherited_environment
 from items.research.reports import write_artifacts
+from tasks.errors import Refused
 from tasks.graph.analysis import mermaid_text
 from tasks.locks import locked
 from tasks.markdown_source import as_text, fenced
@@ -35,6 +37,18 @@ def write_files(plan: Plan) -> list[str]:
             with transaction.atomic():
                 Plan.objects.filter(pk=plan.pk, steps=plan.steps).update(files=plan.files)
     return plan.files
+
+
+def require_file_unedited(plan: Plan) -> None:
+    """Else what was changed in it would be dropped without a word."""
+    for path in [Path(each) for each in plan.files if each.endswith("plan.json") and plan.status == "proposed"]:
+        try:
+            is_edited = path.exists() and json.loads(path.read_bytes())["tasks"] != plan.steps
+        except (ValueError, TypeError, KeyError, RecursionError):
+            is_edited = True
+        if is_edited:
+            cause = _("%(path)s was edited. Take that in with “agentic plan edit %(id)s FILE”, or delete the file.")
+            raise Refused(cause % {"path": path, "id": plan.pk})
 
 
 def as_markdown(plan: Plan) -> str:

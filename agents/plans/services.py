@@ -14,15 +14,16 @@ from django_q.tasks import async_task
 
 from agents.acp.payloads import text_at
 from agents.harnesses.services import choose_harness, default_harness
-from agents.models import Enrollment, Plan, Run
+from agents.models import Enrollment, Plan, Run, Visit
 from agents.options import TRASH_DAYS, WORKTREE_ROOT
 from agents.plans.denylist import denial_of
-from agents.plans.files import write_files
+from agents.plans.files import require_file_unedited, write_files
 from agents.plans.question import plan_question
 from agents.plans.steps import LISTS, TEXTS, clean_steps, in_order, outline
 from agents.runs.services import ask_read_only, cancel_run
 from agents.workflows import moves
 from agents.workflows.services import enroll
+from agents.workflows.waking import wake_task
 from tasks import provenance
 from tasks.errors import Invalid, Refused, find, validate
 from tasks.git import git
@@ -49,8 +50,10 @@ def propose(
     validate(plan)
     if not no_agent and (harness_id or default_harness()):
         return ask_agent(plan, harness_id)
-    plan.mode, plan.steps = Plan.Mode.PARALLEL, outline(plan.goal)
     plan.summary = _("This is a plain four-phase outline. No agent has read the repository.")
+    if plan.mode != Plan.Mode.PARALLEL:
+        plan.summary += " " + _("The mode “%(mode)s” needs an agent.") % {"mode": plan.mode}
+    plan.mode, plan.steps = Plan.Mode.PARALLEL, outline(plan.goal)
     _save(plan, "plan_proposed", _("Outlined a plan: %(goal)s"))
     write_files(plan)
     return plan
@@ -113,14 +116,16 @@ def edit_plan(plan: Plan, steps: Sequence[dict[str, Any]]) -> Plan:
     with transaction.atomic():
         _require_proposed(plan)
         if (cleaned := clean_steps(list(steps))) != plan.steps:
-            earlier, plan.steps, plan.files = plan.steps, cleaned, []
+            earlier, plan.steps = plan.steps, cleaned
             _save(plan, "plan_edited", _("Edited the plan: %(goal)s"), earlier=earlier)
+        Plan.objects.filter(pk=plan.pk).update(files=[])  # Also with no change, since the old file may differ in form.
     write_files(plan)
     return plan
 
 
 def accept_plan(plan: Plan, workflow: str = "") -> Plan:
     """Creates its tasks and their links, which approves their commands. With `workflow`, each is enrolled in that."""
+    require_file_unedited(plan)
     with one_change():
         _require_proposed(plan)
         for step in plan.steps:
@@ -181,6 +186,10 @@ def pick(plan: Plan, task_id: int) -> Plan:
                 moves.stop(enrollment, _("You picked another prototype."))
             update_task(other, status=Status.CANCELLED)
         plan.save()
+        for visit in Visit.objects.live().filter(enrollment__task=task_id, status=Visit.Status.PARKED):
+            if visit.state.get("asks_to_land"):  # It looks again, and asks again if it has another reason.
+                moves.unpark(visit, allowed_at=None, state=visit.state | {"asks_to_land": False})
+                wake_task(task_id)
         record("prototype_picked", _("Picked this prototype"), task_id, plan_id=plan.pk)
     return plan
 

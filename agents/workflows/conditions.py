@@ -52,7 +52,19 @@ def fault_in(expression: str, steps: Collection[str]) -> str:
         nodes = list(ast.walk(ast.parse(f"({expression}\n)", mode="eval")))
     except (SyntaxError, RecursionError, MemoryError):
         return _("The condition cannot be read; write it as in Python, with ==, and, or, not and in.")
+    if name := next((each for each in steps if "-" in each and f"steps.{each}" in expression), ""):
+        return _("A “-” subtracts; write steps['%(name)s'].") % {"name": name}
     return next(filter(None, (_fault_at(node, steps) for node in nodes)), "")
+
+
+def compared_outcomes(expression: str) -> Iterator[tuple[str, str]]:
+    """Each step and word of `steps.NAME.outcome == 'word'`, in a condition that has no fault."""
+    for node in ast.walk(ast.parse(f"({expression}\n)", mode="eval")):
+        match node:
+            case ast.Compare(left, [ast.Eq()], [ast.Constant(str(word))]) if _access(left)[0] == "outcome":
+                name, owner = _access(_access(left)[1])
+                if isinstance(owner, ast.Name) and owner.id == "steps":
+                    yield name, word
 
 
 def _fault_at(node: ast.AST, steps: Collection[str]) -> str:

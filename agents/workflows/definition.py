@@ -73,5 +73,7 @@ class Definition:
         return found
 
     def writes_from(self, first: str) -> bool:
+        """Not by `verify` alone, whose passes count only in the task's own worktree."""
         steps = [self.steps[name] for name in self.line_from(first)]
+        steps = [step for step in steps if (step.kind, step.text) != (TOOL, "verify")]
         return any(step.writes or any(map(self.writes_from, step.branches)) for step in steps)

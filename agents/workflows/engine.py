@@ -99,10 +99,7 @@ def _kind_of(visit: Visit) -> type[StepKind]:
 def _reason_to_stop(enrollment: Enrollment, task: Task, visits: list[Visit]) -> str:
     if task.deleted_at:
         return _("Its task was deleted.")
-    is_landing = any(
-        _kind_of(visit) is BuiltInStep and visit.step.text == "land" and visit.status == Visit.Status.RUNNING
-        for visit in visits
-    )
+    is_landing = any(visit.is_landing for visit in visits)
     is_own_doing = task.resolution == Status.DONE and (is_landing or enrollment.row().exclude(landed="").exists())
     return _("Its task was closed.") if task.resolution and not is_own_doing else ""
 

@@ -60,8 +60,19 @@ def enter(enrollment: Enrollment, name: str, **fields: Any) -> Visit:
     if (cap := visit.step.max_visits) and counts[name] > cap and not visit.allowed_at:
         last = visit.line().exclude(pk=visit.pk).last()
         reason = _("The step “%(step)s” has had its %(count)s visits.") % {"step": name, "count": cap}
-        park(visit, reason + (f"\n\n{last} → {last.outcome}: {last.output[-1500:]}".rstrip(": ") if last else ""))
+        park(visit, reason + (f"\n\n{last} → {last.outcome}: {last.excerpt}".rstrip(": ") if last else ""))
     return visit
+
+
+@transaction.atomic
+def enter_again(visit: Visit, **fields: Any) -> None:
+    """A person resumes one that has ended. A fork that was stopped goes on with the branches that it has."""
+    if visit.status == Status.CANCELLED and visit.children.exists():
+        facts = {"status": Status.PENDING, "reason": "", "ended_at": None, "version": visit.version + 1}
+        Visit.objects.filter(pk=visit.pk).update(**facts, allowed_at=timezone.now())
+    else:
+        place = {"parent": visit.parent, "branch": visit.branch, "worktree": visit.worktree} | fields
+        enter(visit.enrollment, visit.name, allowed_at=timezone.now(), **place)
 
 
 @transaction.atomic
@@ -100,7 +111,8 @@ def ask(visit: Visit, question: str, detail: dict[str, Any]) -> None:
 def park(visit: Visit, reason: str) -> None:
     title = _("%(workflow)s is parked at “%(step)s”") % {"workflow": visit.enrollment.name, "step": visit}
     reason = clip(storable(reason), 4000)
-    change(visit, status=Status.PARKED, reason=reason, gate=_open(visit, Gate.Kind.PARKED, title, {"reason": reason}))
+    detail = {"reason": reason} | ({"lands": True} if visit.state.get("asks_to_land") else {})
+    change(visit, status=Status.PARKED, reason=reason, gate=_open(visit, Gate.Kind.PARKED, title, detail))
     show_status(visit.enrollment)
 
 
@@ -151,6 +163,18 @@ def show_status(enrollment: Enrollment) -> None:
         status, reason = held[0].status, held[0].reason or str(held[0].gate or "")
     enrollment.row().active().update(status=status, reason=reason)
     enrollment.status, enrollment.reason = status, reason
+
+
+def note_landed(task_id: int, where: str) -> None:
+    """By its workflow or by hand. A workflow that was still on its way there has nothing left to do."""
+    if enrollment := Enrollment.objects.filter(task=task_id).first():
+        if not any(visit.is_landing for visit in enrollment.visits.live()):
+            stop(enrollment, _("You landed it."))
+        enrollment.row().update(landed=where)
+
+
+def note_reverted(task_id: int) -> None:
+    Enrollment.objects.filter(task=task_id).exclude(landed="").update(landed="", reason=_("It was reverted."))
 
 
 def cost_of(enrollment: Enrollment) -> float:

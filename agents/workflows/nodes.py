@@ -1,5 +1,6 @@
 """YAML as text with line numbers. No value is guessed at, so `command: true` and the outcome `no` stay words."""
 
+import re
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -57,9 +58,9 @@ def _not_yaml(error: yaml.MarkedYAMLError, source: str) -> Problem:
     if error.context_mark and error.context_mark.line + 1 != line:
         cause += _("; it begins on line %(line)s") % {"line": error.context_mark.line + 1}
     if "\\t" in cause:
-        advice = _("Indent with spaces.")
+        advice = _("Use spaces there, not a tab.")
     else:
-        advice = _("Check the indentation, and put quotes around text that holds “: ” or begins with a bracket.")
+        advice = _("Check the indentation, and put quotes around text that holds “: ”, “?” or a bracket.")
     return Problem(line, _("This is not valid YAML (%(cause)s).") % {"cause": cause} + " " + advice)
 
 
@@ -103,6 +104,9 @@ class Reader:
             return "?"
         if not field.node.tag.startswith("tag:yaml.org"):
             self.complain(field, _("YAML reads “!” as a tag; put the text of “%(name)s” in quotes."), name=name)
+        end: Any = field.node.end_mark
+        if not field.node.style and re.match(r" +#[^\s#]", end.buffer[end.pointer : end.pointer + 100]):
+            self.complain(field, _("YAML drops the rest of a line from “ #”; put “%(name)s” in quotes."), name=name)
         if any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in field.node.value):
             self.complain(field, _("“%(name)s” holds an escape that is no character."), name=name)
             return "?"

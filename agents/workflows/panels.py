@@ -25,16 +25,32 @@ def task_panels(task: Task) -> dict[str, Any]:
 
     def shown(place: int, name: str) -> Visit | None:
         visit = latest.get(name)
-        return (
-            visit if visit and (place <= here or enrollment.status == "done" or (fork and visit.pk > fork.pk)) else None
-        )
+        is_past = place <= here or enrollment.status == "done" or (fork and visit and visit.pk > fork.pk)
+        # Where it is parked, the failure that sent it there still counts.
+        is_cause = enrollment.status == "parked" and len(visits) > 1 and visit == visits[-2]
+        return visit if is_past or is_cause else None
 
     return {
         "enrollment": enrollment,
-        "visits": visits[::-1],
+        "visits": _newest_first(visits),
         "strip": [
-            {"name": name, "visit": shown(place, name), "count": enrollment.counts.get(name, 0)}
+            {"name": name, "visit": shown(place, name), "count": _count(enrollment, latest.get(name))}
             for place, name in enumerate(path)
         ],
         "workflow_gates": [each.gate for each in live if each.gate and each.gate.state == "open"],
     }
+
+
+def _count(enrollment: Enrollment, visit: Visit | None) -> int:
+    """One that is parked at its cap has not begun."""
+    return enrollment.counts.get(visit.name, 0) - (visit.status == "parked" and not visit.began_at) if visit else 0
+
+
+def _newest_first(visits: list[Visit]) -> list[Visit]:
+    """With each branch below its fork."""
+    by_id = {each.pk: each for each in visits}
+
+    def place(visit: Visit) -> list[int]:
+        return [*(place(by_id[visit.parent_id]) if visit.parent_id and visit.parent_id in by_id else []), -visit.pk]
+
+    return sorted(visits, key=place)

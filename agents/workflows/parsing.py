@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from decimal import Decimal
+from difflib import get_close_matches
 
 import yaml
 from django.utils.translation import gettext as _
@@ -33,6 +34,7 @@ MAX_VISITS = 1000
 WEEK = 7 * 24 * 3600
 NAME = re.compile(r"[^\W_][\w-]{0,49}")
 DURATION = re.compile(r"(\d{1,7}(?:\.\d{1,3})?) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?|)")
+RESULT = re.compile(r"(?<!\$)\{steps\.([\w-]{1,80})\.(\w{1,80})\}")
 SWITCH = {"true": "true", "yes": "true", "false": "false", "no": "false"}
 KEYS = {
     AGENT: ("harness", "model", "permissions", "timeout"),
@@ -73,6 +75,7 @@ class Parser(Reader):
         )
         if not self.problems:  # Else one slip of the pen would also make steps unreachable.
             _end_open_steps(definition)
+            self._compared_outcomes(definition)
             self.problems += [Problem(self.steps[name].line, why) for name, why in faults_of(definition, self.tools)]
         if self.problems:
             raise Unusable(self.problems)
@@ -83,6 +86,9 @@ class Parser(Reader):
             self.complain(field, _("“%(name)s” is kept for “next”; give the step another name."), name=name)
         keys = self.mapping(field, name)
         if len(kinds := [kind for kind in KINDS if kind in keys]) != 1:
+            for key in [] if kinds else [each for each in keys if get_close_matches(each.lower(), KINDS)][:1]:
+                self._unknown(keys[key], _("There is no kind of step “%(name)s”."), key, KINDS)
+                return Step(name, GATE)
             cause = _("The step “%(name)s” needs exactly one of: %(kinds)s.")
             self.complain(field, cause, name=name, kinds=", ".join(KINDS))
             return Step(name, GATE)
@@ -98,6 +104,7 @@ class Parser(Reader):
         step.writes = kind == COMMAND and self._switch(keys, "writes", True)
         tool = self._tool(step, keys) if kind == TOOL else None
         step.next = self._edges(step, keys.get("next"), tool.outcomes if tool else OUTCOMES.get(kind, ()))
+        self._variables(step, keys)
         if kind == AGENT:
             self._agent(step, keys)
         elif kind == PARALLEL:
@@ -108,6 +115,21 @@ class Parser(Reader):
             if len(step.next) < 2:
                 self.complain(keys.get("next", field), _("A condition needs “next: {true: …, false: …}”."))
         return step
+
+    def _variables(self, step: Step, keys: dict[str, Field]) -> None:
+        for field, text in ((keys[step.kind], step.text), (keys.get("with"), " ".join(step.arguments.values()))):
+            for name, fact in RESULT.findall(text)[:100] if field else []:
+                assert field
+                self._require_step(field, name)
+                if fact not in conditions.STEP_FACTS:
+                    self._unknown(field, _("A step has no “%(name)s”."), fact, conditions.STEP_FACTS)
+
+    def _compared_outcomes(self, definition: Definition) -> None:
+        for step in [each for each in definition.steps.values() if each.kind == CONDITION]:
+            for name, word in conditions.compared_outcomes(step.text):
+                if word not in (known := definition.steps[name].next):
+                    cause = _("No step follows the outcome “%(name)s” of that step, so this never holds.")
+                    self._unknown(self.steps[step.name], cause, word, known)
 
     def _agent(self, step: Step, keys: dict[str, Field]) -> None:
         step.harness, step.model = self.text(keys.get("harness"), "harness"), self.text(keys.get("model"), "model")
@@ -160,6 +182,9 @@ class Parser(Reader):
                 self._unknown(target, _("This step has no outcome “%(name)s”."), outcome, outcomes)
             edges[outcome] = self.text(target, "next")
             self._require_step(target, edges[outcome], *ENDS)
+        usual = next(iter(outcomes), "")
+        if step.kind not in (AGENT, CONDITION) and edges and edges.keys() <= {*outcomes} - {usual}:
+            self.complain(field, _("“next” needs a step for “%(name)s” too, such as “done”."), name=usual)
         return edges if step.kind == AGENT else {each: edges[each] for each in outcomes if each in edges}
 
     def _require_step(self, field: Field, name: str, *others: str) -> None:

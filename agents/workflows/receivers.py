@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.dispatch import receiver
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -10,8 +10,10 @@ from django.utils.translation import gettext as _
 from agents import signals
 from agents.models import Enrollment, Process, Run, Visit
 from agents.workflows import moves, services
+from agents.workflows.standing import restate
 from agents.workflows.waking import wake, wake_task
 from tasks import signals as task_signals
+from tasks.errors import Refused
 from tasks.models import Dependency, Gate, Task
 
 
@@ -31,7 +33,10 @@ def take_follow_up(run: Run, **kwargs: Any) -> None:
     """A person's prompt or retry in a step's session is part of that step, and sets it going if it is parked."""
     if run.visit_id or run.kind != Run.Kind.CHAT:
         return
-    if visit := Visit.objects.live().filter(runs__session=run.session_id).first():
+    # By the step's name, since a visit that is parked at its cap has had no run.
+    own = Visit.objects.filter(enrollment=OuterRef("enrollment"), name=OuterRef("name"), runs__session=run.session_id)
+    is_its_step = Q(runs__session=run.session_id) | Q(Exists(own), status=Visit.Status.PARKED)
+    if visit := Visit.objects.live().filter(is_its_step, enrollment__task=run.task_id or 0).first():
         run.visit = visit
         Run.objects.filter(pk=run.pk).update(visit=visit)
         if visit.status == Visit.Status.PARKED:
@@ -54,6 +59,14 @@ def act_on_answer(gate: Gate, **kwargs: Any) -> None:
     wake(visit.enrollment.row())
 
 
+@receiver(task_signals.task_approving)
+def point_to_gate(task: Task, **kwargs: Any) -> None:
+    """Whoever approves the task then means the gate, and would leave the work unlanded."""
+    if gate := Gate.objects.open().filter(task=task, kind=Gate.Kind.WORKFLOW).first():
+        cause = _("Its workflow asks “%(question)s”; answer gate %(id)s, or stop the workflow to approve without it.")
+        raise Refused(cause % {"question": gate, "id": gate.pk})
+
+
 @receiver(task_signals.tasks_settled)
 def follow_tasks(task_ids: list[int], **kwargs: Any) -> None:
     """One whose task was closed stops, and one whose task was freed begins."""
@@ -62,3 +75,4 @@ def follow_tasks(task_ids: list[int], **kwargs: Any) -> None:
         ended = Task.with_deleted.filter(pk__in=task_ids).exclude(resolution="", deleted_at=None)
         near = Q(task__in=task_ids) | Q(task__in=Dependency.objects.filter(before__in=task_ids).values("after"))
         wake(active.filter(Q(task__in=ended) | Q(near, status=Enrollment.Status.BLOCKED)))
+        restate(task_ids)

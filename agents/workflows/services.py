@@ -49,7 +49,6 @@ def enroll(
         harness_id=require_harnesses(definition, harness_id, task) if is_checked else harness_id,
         permissions=choose_policy(permissions),
         autopilot=autopilot,
-        awaits_blockers=bool(autopilot or task.open_blockers),
     )
     message = _("Started the workflow %(name)s") % {"name": definition.name}
     record("workflow_started", message, task.pk, enrollment_id=enrollment.pk)
@@ -173,7 +172,11 @@ def _send_to(enrollment: Enrollment, name: str) -> None:
         moves.cancel(last, _("You sent it to “%(step)s”.") % {"step": name})
     enrollment.row().update(ended_at=None)
     worktree = last.worktree if last.worktree and not last.worktree.removed_at else None
-    moves.enter(enrollment, name or last.name, allowed_at=timezone.now(), worktree=worktree)
+    if name:  # Sending it to “land” approves the work.
+        now = timezone.now()
+        moves.enter(enrollment, name, allowed_at=now, worktree=worktree, state={"approved_at": now.isoformat()})
+    else:
+        moves.enter_again(last, worktree=worktree)
     moves.show_status(enrollment)
     _note_resumed(enrollment, name or last.name)
 

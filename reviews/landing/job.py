@@ -8,6 +8,7 @@ from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
 from agents.processes.lease import Interrupted
+from agents.workflows import moves
 from agents.worktrees.commits import plain_commit, some_of, tree_of
 from agents.worktrees.folders import checked_out_at
 from reviews.changes import recording
@@ -156,6 +157,7 @@ class Lander:
             with transaction.atomic():
                 finish(self.landing, Landing.Status.SUCCEEDED, message=_("Reverted it on %(where)s") % {"where": where})
                 recording.note_reverted(undone)
+                moves.note_reverted(undone.task_id)
                 if task := Task.objects.filter(pk=undone.task_id, resolution=Status.DONE).first():
                     update_task(task, resolution="", submitted_at=None)
             return
@@ -164,6 +166,7 @@ class Lander:
             advancing.follow(approved_work(leg), leg.result, f"Landed on {leg.branch}")
         with transaction.atomic():
             finish(self.landing, Landing.Status.SUCCEEDED, message=_("Landed it on %(where)s") % {"where": where})
+            moves.note_landed(self.landing.task_id, self.landing.where_landed)
             if task := Task.objects.filter(pk=self.landing.task_id).first():
                 self._meet_checks()
                 update_task(task, status=Status.DONE)

@@ -25,6 +25,10 @@ from tasks.services.timeline import record
 from tasks.typed.choices import one_of
 
 
+class NothingToLand(Refused):
+    pass
+
+
 def land(
     task: Task,
     message: str = "",
@@ -51,7 +55,7 @@ def land(
         if kind == Landing.Kind.LAND and not worktree_id:
             obstacles.require_no_other_work(works)
         if not (works := [each for each in works if each.tree != tree_of(each.store, each.fork_point())]):
-            raise Refused(_("There is nothing to land: the work is the same as its base."))
+            raise NothingToLand(_("There is nothing to land: the work is the same as its base."))
         legs = [_leg(work, method, kind) for work in works]
         return _enqueue(Landing(task=task, kind=kind, message=message.strip() or task.title), legs)
 

@@ -120,6 +120,11 @@ class Landing(Procedure):
     def is_fixable(self) -> bool:
         return self.kind != self.Kind.REVERT and (super().is_fixable or any(leg.conflicts for leg in self.legs.all()))
 
+    @property
+    def where_landed(self) -> str:
+        where = ", ".join(f"{leg.branch} {leg.result[:8]}" for leg in self.legs.filter(is_landed=True))
+        return str(_("Landed on %(where)s.") % {"where": where})
+
 
 class Leg(models.Model):
     """A landing's part in one repository."""

@@ -11,7 +11,7 @@ from reviews.store import index
 from reviews.views import cells
 from reviews.views.facets import facet
 from tasks.typed.choices import one_of
-from tasks.web.paging import page_of
+from tasks.web.paging import Page, page_of
 from tasks.web.responses import done
 
 CARDS = 25
@@ -33,7 +33,9 @@ def index_page(request: HttpRequest) -> HttpResponse:
         }
         for name, members in groups.items()
     ]
-    page = page_of(request, [{"card": card, "group": each} for each in grouped for card in groups[each["name"]]], CARDS)
+    page: Page[dict[str, Any]] = page_of(
+        request, [{"card": card, "group": each} for each in grouped for card in groups[each["name"]]], CARDS
+    )
     rows.ask_github(each["card"].row for each in page.rows)
     context = {
         "page": page,

@@ -51,7 +51,8 @@ def _landed_commits(blocker: Task) -> list[tuple[int, str]]:
         landing__in=blocker.changes.filter(status=Change.Status.REVERTED, landing__isnull=False).values("landing")
     )
     found = list(legs.values_list("worktree__repository", "result"))
-    if not found and not changes:
+    changed_nothing = not blocker.landings.filter(legs__is_landed=True) and blocker.enrollments.exclude(landed="")
+    if not found and not changes and not changed_nothing:
         raise Refused(
             _("Task %(id)s (%(title)s), which comes before it, was closed without landing. Resuming starts it anyway.")
             % facts

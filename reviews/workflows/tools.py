@@ -4,16 +4,19 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.extensions.door import Call, Door
-from agents.models import Plan, Run, Visit
+from agents.models import Visit
+from agents.plans.services import pick
 from agents.workflows.built_in import visit_of
-from agents.workflows.definition import APPROVE, CONDITION, FAILED, GATE, PASSED
+from agents.workflows.definition import FAILED, PASSED
 from reviews.landing import services as landing_services
 from reviews.models import Landing, Procedure
 from reviews.review.feedback import failure_in_words
 from reviews.verifying import services as verifying
 from reviews.verifying.staleness import expire_stale
-from reviews.work import require_worktrees, tip_of, worktrees_of
+from reviews.work import tip_of, worktrees_of
+from reviews.workflows.approval import approval_of, ask_for_approval, need_of_a_person
 from tasks.models import Task
+from tasks.services.tasks import close_as_approved
 
 # How often a landing is tried whose base moves while its checks run.
 TRIES = 3
@@ -45,6 +48,8 @@ def land(step: Call) -> tuple[str, str]:
     visit = visit_of(step)
     task = visit.enrollment.task
     tries = list(task.landings.filter(kind=Landing.Kind.LAND, created_at__gte=visit.began_at)[:TRIES])
+    if not tries and task.resolution and visit.enrollment.landed:
+        return PASSED, visit.enrollment.landed
     if not tries or (len(tries) < TRIES and _has_base_moved(tries[0])):
         if task.landings.active().exists():
             step.wait()
@@ -53,15 +58,28 @@ def land(step: Call) -> tuple[str, str]:
             return FAILED, "\n".join(
                 [_("These checks are not ticked. Meet each, then tick it with its evidence."), *lines]
             )
-        if why := _need_of_a_person(visit, task):
-            step.park(f"{why} {_('Look at the diff; resuming lands it.')}")
-        tries = [landing_services.land(task)]
-    where = ", ".join(f"{leg.branch} {leg.result[:8]}" for leg in tries[0].legs.filter(is_landed=True))
-    ending = _ending(step, tries[0], _("Landed on %(where)s.") % {"where": where})
-    if ending[0] == PASSED:
-        with transaction.atomic():
-            visit.enrollment.row().update(landed=ending[1])
-    return ending
+        approved_at = approval_of(visit)
+        if why := need_of_a_person(visit, task, approved_at):
+            ask_for_approval(step, visit, f"{why} {_('Look at the diff; resuming lands it.')}")
+        for plan in task.plans.unpicked(task):
+            pick(plan, task.pk)
+        try:
+            tries = [landing_services.land(task)]
+        except landing_services.NothingToLand:
+            if (verified := verify(step))[0] == FAILED:
+                return verified
+            if not approved_at:
+                ask_for_approval(step, visit, _("It has changed no file. Resuming closes it as done."))
+            return PASSED, _close_unchanged(visit, task)
+    return _ending(step, tries[0], tries[0].where_landed)
+
+
+def _close_unchanged(visit: Visit, task: Task) -> str:
+    expire_stale(task)
+    with transaction.atomic():
+        close_as_approved(task)
+        visit.enrollment.row().update(landed=(words := _("It is done, and changed no file.")))
+    return words
 
 
 def _ending(step: Call, job: Procedure, passed: str) -> tuple[str, str]:
@@ -80,24 +98,3 @@ def _has_base_moved(landing: Landing) -> bool:
     return any(
         leg.base and not leg.is_landed and tip_of(leg.store, leg.branch) != leg.base for leg in landing.legs.all()
     )
-
-
-def _need_of_a_person(visit: Visit, task: Task) -> str:
-    """An approval is a gate just before it, or a person's sending it here. It holds for the work as it was then."""
-    approved_at = visit.allowed_at
-    for earlier in [] if approved_at else visit.line().filter(pk__lt=visit.pk).select_related("gate").reverse():
-        if earlier.step.kind == GATE and earlier.outcome == APPROVE and earlier.gate:
-            approved_at = earlier.gate.closed_at
-        if approved_at or earlier.step.kind != CONDITION:
-            break
-    if approved_at:
-        since = Run.objects.writing().filter(task=task, ended_at__gt=approved_at, changed_count__gt=0)
-        return _("An agent has changed the work since you approved it.") if since.exists() else ""
-    if visit.enrollment.definition.is_shipped:
-        return _("You have not approved it.")
-    if task.plans.filter(mode=Plan.Mode.PROTOTYPE).exclude(picked=task).exists():
-        return _("It is one of several prototypes, and you have not picked it.")
-    verifying.plan(task, require_worktrees(task))
-    if not task.checks.exclude(command="").exists():
-        return _("No check has a command, so it does not land by itself.")
-    return ""

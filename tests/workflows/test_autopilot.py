@@ -137,3 +137,34 @@ def test_stopping_lets_the_work_end_unless_now(flows, server, tmp_path):
 def test_a_bad_start_is_refused(server, options, cause):
     assert cause in server.cli("autopilot", "start", "--workflow", "quick-fix", *options).stderr
     assert not server.get("/autopilot")["running"]
+
+
+def test_the_report_follows_a_landing_by_hand_its_revert_and_a_new_start(flows, server, tmp_path):
+    command = f"touch done; test {{title}} = Quick || {{ {waiting_for(tmp_path)}; }}"
+    steps = {"write": {"command": command, "next": "ask"}, "ask": {"gate": "Land?"}}
+    by_hand, waiting, cut_off = flows.new(title="Quick"), flows.new(title="Quick"), flows.new(title="Slow")
+    start(flows, steps, "--max", "3")
+    eventually(
+        lambda: {by_hand["id"], waiting["id"]} <= set(listed(server, "waiting")) and (tmp_path / "reached").exists()
+    )
+
+    flows.landed(by_hand)
+    assert (by_hand["id"] in listed(server, "landed"), flows.read(by_hand)["reason"]) == (True, "You landed it.")
+    server.json("task", "revert", by_hand["id"])
+    assert by_hand["id"] in listed(server, "ended")
+
+    server.json("autopilot", "stop", "--now")
+    start(flows, steps)
+    assert (waiting["id"] in listed(server, "waiting"), cut_off["id"] in listed(server, "ended")) == (True, True)
+
+
+def test_the_inbox_says_when_it_has_stopped_by_itself(flows, server):
+    def told():
+        return [each["reason"] for each in server.get("/inbox")["suggestions"] if each["kind"] == "autopilot_stopped"]
+
+    name = start(flows, {"go": {"command": "true"}})["workflow"]
+    server.cli("workflow", "remove", name)
+
+    assert eventually(told) == [f"Its workflow {name} is gone."]
+    start(flows, {"go": {"command": "true"}})
+    assert told() == []

@@ -12,6 +12,7 @@ from agents.workflows.conditions import holds
 from agents.workflows.definition import Definition
 from agents.workflows.drawing import HEIGHT, WIDTH, draw
 from agents.workflows.nodes import Unusable
+from tasks.errors import Invalid
 
 DOCUMENTED = """\
 name: feature-dev            # a workflow; `done` ends it
@@ -55,7 +56,7 @@ def problems(api, source):
         (DOCUMENTED, "harness: codex", "timeout: soon", 6, "such as 90s"),
         (DOCUMENTED, "harness: codex", "command: make", 6, "exactly one of"),
         (DOCUMENTED, "  land:  ", "  dev:  ", 8, "given twice; the first is on line 4"),
-        (DOCUMENTED, "  verify:", "\tverify:", 5, "Indent with spaces"),
+        (DOCUMENTED, "  verify:", "\tverify:", 5, "not a tab"),
         (DOCUMENTED, '"Implement the task."', "{description}", 4, "put it in quotes"),
         (DOCUMENTED, "passed: done", "passed: dev", 4, "leads to “done”"),
         (DOCUMENTED, "passed: done", "passed: join", 8, "Only a parallel branch"),
@@ -63,6 +64,18 @@ def problems(api, source):
         (DOCUMENTED, "start: dev", "budget: lots", 2, "US dollars"),
         (DOCUMENTED, "Implement", "\x07", 4, "control character"),
         (DOCUMENTED, "Implement", "\\0", 4, "no character"),
+        (DOCUMENTED, "Implement", "{steps.verfy.output}", 4, "Did you mean “verify”?"),
+        (DOCUMENTED, "Implement", "{steps.verify.log}", 4, "A step has no “log”"),
+        (DOCUMENTED, "passed: review, ", "", 5, "needs a step for “passed” too"),
+        (FORK, "{command: make}", "\n    agent: Fix issue #12 and no more", 7, "drops the rest of a line"),
+        (FORK, "command: make b", "Comand: make b", 5, "Did you mean “command”?"),
+        (
+            FORK,
+            "{command: make}",
+            "{condition: steps.a.outcome == 'pass', next: {yes: done, no: done}}",
+            6,
+            "“passed”?",
+        ),
         (FORK, " join: all,", "", 3, "fork without a join"),
         (FORK, "next: join", "next: done", 4, "fork without a join"),
         (FORK, "next: join", "next: last", 4, "fork without a join"),
@@ -232,6 +245,8 @@ def test_a_condition_reads_the_task_and_earlier_steps(expression, expected):
         "printf %s '{title}'",
         'printf %s "$(printf %s {title})"',
         "# it's\nprintf %s {title}",
+        'printf %s "$(cat <<EOF\n{title}\nEOF\n)"',
+        "cat <<-'END' >/dev/null\nIt's \"odd\n\tEND\n: $((1<<n)) '<<x'; printf %s {title}",
     ],
 )
 def test_a_variable_in_a_command_stays_text(template, tmp_path):
@@ -243,6 +258,11 @@ def test_a_variable_in_a_command_stays_text(template, tmp_path):
         == title
     )
     assert shell_command("echo ${title} {a,b} {other}", {"title": title}) == ("echo ${title} {a,b} {other}", {})
+
+
+def test_a_variable_in_a_here_document_that_the_shell_leaves_alone_is_refused():
+    with pytest.raises(Invalid, match="leave out its quotes"):
+        shell_command("cat <<'EOF'\n{title}\nEOF", {"title": "Menu"})
 
 
 def test_only_a_step_s_own_plain_commands_need_no_permission():

@@ -134,3 +134,56 @@ def test_a_dependent_whose_branch_lacks_its_blocker_is_parked(flows):
     git(task["path"], "merge", "--no-edit", "main")
     flows.act(task, "resume")
     flows.rest(task, "done")
+
+
+def test_resuming_a_stopped_workflow_is_no_approval_but_sending_it_to_land_is(flows, server):
+    task = flows.enrolled(ALONE)
+    assert server.gate(task)["detail"]["lands"]
+    flows.answer(task, "reject")
+
+    flows.act(task, "resume", note="Not good")
+
+    assert ("No check has a command" in flows.rest(task, "parked")["reason"], len(flows.log())) == (True, 1)
+    flows.act(task, "resume", to="land")
+    flows.rest(task, "done")
+
+
+def test_a_gate_follows_the_checks_and_approving_the_task_points_to_it(flows, server):
+    task = flows.enrolled(
+        {**GATED, "write": WRITE | {"next": "verify"}, "verify": {"tool": "verify", "next": "accept"}}, CHECK
+    )
+    assert server.gate(task)["detail"]["reason"] == "1 of 1 checks are met."
+    assert f"answer gate {server.gate(task)['id']}" in flows.refusal("approve", task)
+
+    server.post(f"/tasks/{task['id']}/checks", text="It reads well")
+    (flows.folder(task) / "answer").write_text("bad")
+
+    reason = "0 of 2 checks are met. It cannot land until you or the agent tick: It reads well."
+    eventually(lambda: server.gate(task)["detail"]["reason"] == reason)
+
+
+def test_a_task_that_changes_no_file_is_closed_on_approval_and_frees_the_next(flows):
+    blocker = flows.enrolled(ALONE | {"write": WRITE | {"command": "true"}}, "true")
+    after = flows.enrolled({"go": {"command": "true"}}, before_ids=[blocker["id"]])
+
+    assert "changed no file" in flows.rest(blocker, "parked")["reason"]
+    flows.answer(blocker, "approve")
+
+    eventually(lambda: flows.read(after)["status"] == "done")
+    assert (flows.status(blocker), flows.rest(blocker)["status"], len(flows.log())) == ("done", "done", 1)
+
+
+def test_a_blocker_that_was_cancelled_before_the_start_parks_it_too(flows):
+    task = flows.enrolled(ALONE, CHECK, before_ids=[flows.new(status="cancelled")["id"]])
+
+    assert "was cancelled" in flows.rest(task, "parked")["reason"]
+
+
+def test_a_prompt_sets_a_step_going_that_is_parked_at_its_cap(flows, server):
+    steps = {"fix": agent(["write", "answer", "bad"], max_visits=1, next="verify")}
+    task = flows.enrolled(steps | {"verify": {"tool": "verify", "next": {"passed": "done", "failed": "fix"}}}, CHECK)
+    assert "```" not in flows.rest(task, "parked")["reason"]
+
+    server.prompt(task, ["write", "answer", "good"])
+
+    assert flows.rest(task, "done")["visits"][-1]["outcome"] == "passed"

@@ -118,3 +118,31 @@ def test_a_branch_can_fork_again_and_hold_a_gate(flows):
 
     assert flows.rest(task, "done")["visits"][-1]["output"] == "a\nb"
     assert len(flows.worktrees(task)) == 1
+
+
+def test_a_stopped_fork_goes_on_with_its_branches_and_their_work(flows, tmp_path):
+    steps = {
+        "fork": {"parallel": ["quick", "slow"], "join": "all", "next": "after"},
+        "quick": {"command": f"echo ran >> '{tmp_path}/runs'; echo Q > quick"},
+        "slow": {"command": f"echo S >> slow; {waiting_for(tmp_path)}"},
+        "after": {"command": "cat quick slow"},
+    }
+    task = flows.enrolled(steps)
+    eventually(lambda: "quick:passed" in flows.path(task) and (tmp_path / "reached").exists())
+    flows.act(task, "stop")
+    eventually(lambda: all(each["ended_at"] for each in flows.server.get(f"/processes?task_id={task['id']}")))
+    (tmp_path / "go").touch()
+
+    flows.act(task, "resume")
+
+    assert flows.rest(task, "done")["visits"][-1]["output"].split() == ["Q", "S", "S"]
+    assert ((tmp_path / "runs").read_text(), len(flows.worktrees(task))) == ("ran\n", 1)
+
+
+def test_a_branch_that_only_verifies_meets_the_checks(flows):
+    steps = {"fork": {"parallel": ["lint", "test"], "join": "all"}, "lint": {"command": "true", "writes": False}}
+    task = flows.enrolled(steps | {"test": {"tool": "verify"}}, "true")
+
+    flows.rest(task, "done")
+
+    assert [each["met"] for each in flows.checks(task)] == [True]

@@ -40,7 +40,7 @@ def test_an_agent_proposes_and_a_person_edits_and_accepts(flows, server, tmp_pat
     assert ("- [ ] It is shown" in markdown, "t2 --> t1" in diagram, '"it"' in diagram) == (True, True, False)
     assert plan["id"] in [each["object_id"] for each in server.get("/inbox")["suggestions"] if each["kind"] == "plan"]
 
-    (file := tmp_path / "plan.json").write_text(as_json.replace("Show it", "Show it well"))
+    (file := tmp_path / "plan.json").write_text(as_json.replace('"Show it"', '"Show it well"'))
     server.json("plan", "edit", plan["id"], file)
     ui, api = (server.get(f"/tasks/{each['task_id']}") for each in server.json("plan", "accept", plan["id"])["tasks"])
 
@@ -180,9 +180,42 @@ def test_prototypes_are_compared_and_only_the_picked_one_lands(flows, server):
     ]
     assert "+and more" in server.http.get(f"/plan/{plan['id']}/compare").text
     server.json("plan", "pick", plan["id"], short["id"])
-    flows.act(short, "resume")
     eventually(lambda: flows.status(short) == "done")
     assert [(flows.status(each), flows.read(each)["status"], len(flows.worktrees(each))) for each in (long, wrong)] == [
         ("cancelled", "stopped", 1)
     ] * 2
     assert "done already" in server.cli("plan", "pick", plan["id"], long["id"]).stderr
+
+
+def test_approving_one_prototype_at_its_gate_picks_it(flows, server):
+    plan = json.loads(planned(flows, [{"title": "One"}, {"title": "Other"}], "--mode", "prototype").stdout)
+    steps = {"write": {"command": "echo {title} > {title}", "next": "ask"}, "ask": {"gate": "Land?", "next": "land"}}
+    name = flows.define(steps | {"land": {"tool": "land"}})
+    one, other = (
+        {"id": each["task_id"]} for each in server.json("plan", "accept", plan["id"], "--workflow", name)["tasks"]
+    )
+
+    assert ["landing it cancels the others" in server.gate(each)["detail"]["reason"] for each in (one, other)] == [
+        True
+    ] * 2
+    flows.answer(one, "approve")
+
+    flows.rest(one, "done")
+    assert (flows.status(other), flows.needs(other)[:1], flows.log()) == (
+        "cancelled",
+        ["remove_worktree_done_task"],
+        ["One", "Start"],
+    )
+
+
+def test_edits_to_its_file_are_not_dropped_and_a_mistyped_verb_is_no_goal(flows, server):
+    plan = server.json("plan", "Outline it", "--no-agent", "--mode", "prototype", cwd=flows.checkout)
+    path = Path(plan["files"][1])
+    path.write_text(path.read_text().replace("Discovery", "Looking"))
+
+    assert "needs an agent" in plan["summary"]
+    assert f"agentic plan edit {plan['id']}" in server.cli("plan", "accept", plan["id"]).stderr
+    assert server.cli("plan", "acept", plan["id"]).returncode == 2
+    assert "make a new plan" in server.cli("plan", "edit", plan["id"], "-", stdin='{"goal": "Other"}').stderr
+    server.json("plan", "edit", plan["id"], path)
+    assert "Looking" in server.json("plan", "accept", plan["id"])["tasks"][0]["title"]

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from agentic_site.cli.client import Api
-from agentic_site.cli.output import fields, section, table
+from agentic_site.cli.output import fields, say, section, table
 from agentic_site.cli.scopes import AGENT, LOCAL, scope
 from agentic_site.cli.tree import Options, arg, count, field, given, number, task_id, verb
 
@@ -56,9 +56,11 @@ def show_report(report: dict[str, Any], markdown: bool) -> str:
 def start(api: Api, options: Options) -> object:
     """Take the ready tasks that match, best first, until you stop it."""
     body = given(options, "workflow", "max", "budget", "tag", "priority", "person", "parent_id", "q")
-    return api.post(
-        "/autopilot/start", body | given(options, "harness_id", "permissions") | {"repository_id": scope(api, options)}
-    )
+    body |= given(options, "harness_id", "permissions") | {"repository_id": scope(api, options)}
+    report = api.post("/autopilot/start", body)
+    if not any(report[name] for name in SECTIONS):
+        say("No open task matches yet. It takes the first that does.")
+    return report
 
 
 @verb(arg("--now", "also stop the tasks that are being worked on", action="store_true"), show=show_report)

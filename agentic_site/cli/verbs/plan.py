@@ -102,6 +102,10 @@ def edit(api: Api, options: Options) -> object:
         edited = json.loads(file_text(options.file))
     except (ValueError, RecursionError) as error:
         raise Failure(f"{options.file} is not valid JSON: {error}.") from None
+    stored = api.get(f"/plans/{options.plan}")
+    for name in ("goal", "mode") if isinstance(edited, dict) else ():
+        if edited.get(name, stored[name]) != stored[name]:
+            raise Failure(f"Only a plan's tasks can be edited; for another {name}, make a new plan.")
     return api.put(f"/plans/{options.plan}", {"tasks": edited.get("tasks") if isinstance(edited, dict) else edited})
 
 

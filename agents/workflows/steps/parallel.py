@@ -26,7 +26,7 @@ class ParallelStep(StepKind):
             if not self.is_folder_ready():
                 return
             if "fork" not in self.visit.state:
-                moves.change(self.visit, state={"fork": sides.fork_point(self.worktree)})
+                moves.change(self.visit, state=self.visit.state | {"fork": sides.fork_point(self.worktree)})
             for place, name in enumerate(writing, 1):
                 label = f"fork{self.visit.pk}.{place}.{slugify(name)}"
                 folders[name] = sides.side_worktree(self.worktree, self.visit.state["fork"], label)
@@ -65,12 +65,11 @@ class ParallelStep(StepKind):
 
     @transaction.atomic
     def _go_on(self, ends: list[Visit]) -> None:
-        """After a person has resumed it, only the branches that failed run again, from where they failed."""
+        """After a person has resumed it, only the branches that failed or were stopped run again, from that step."""
         moves.begin(self.visit)
         if self.step.join == "all" or not any(each.target == JOIN for each in ends):
-            for each in [each for each in ends if each.target == FAIL]:
-                place = {"parent": self.visit, "branch": each.branch, "worktree": each.worktree}
-                moves.enter(self.visit.enrollment, each.name, allowed_at=timezone.now(), **place)
+            for each in [each for each in ends if each.target == FAIL or each.status == Visit.Status.CANCELLED]:
+                moves.enter_again(each)
 
     def _join(self, branches: dict[str, Worktree]) -> None:
         if not branches or not self.worktree or self.visit.state.get("is_joined"):
