@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
-from agents.models import Run, Worktree
+from agents.models import Enrollment, Run, Worktree
 from agents.models.workflow import is_enrolled
 from items.models import Association, GitHubAccount
 from reviews.changes.recording import unrecorded_merges
@@ -99,6 +99,22 @@ def _undecided(feedback: Undecided) -> Entry:
     return Entry(None, reason % {"count": feedback.count}, [decide], url, feedback.name)
 
 
+def _finished_reviews() -> QuerySet[Enrollment]:
+    """Until you go on with its task."""
+    done = Enrollment.objects.filter(name="review-pr", status=Enrollment.Status.DONE, item__isnull=False)
+    later = Enrollment.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk"))
+    prompted = Run.objects.filter(task=OuterRef("task"), created_at__gt=OuterRef("ended_at"))
+    waiting = done.filter(is_in_flight("task"), ~Exists(later), ~Exists(prompted), item__state="OPEN")
+    return waiting.select_related("task").defer("frozen", "task__description").annotate(about=F("item__external_id"))
+
+
+def _finished_review(enrollment: Any) -> Entry:
+    url = f"{enrollment.task.get_absolute_url()}?view=pr"
+    read = Action(f"read:{enrollment.pk}", "read_review", _("Read the review"), url, None)
+    return Entry(enrollment.task, _("An agent has reviewed %(name)s.") % {"name": enrollment.about}, [read], url)
+
+
+Kind("review_ready", gettext_lazy("Reviews to read"), 39, _finished_reviews, _finished_review)
 Kind(
     INBOX_KIND,
     gettext_lazy("Review requests"),

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from django.db import transaction
@@ -94,12 +95,18 @@ def last_object(reply: str, *keys: str) -> dict[str, Any]:
     """The last JSON object with one of the keys, however much prose or fencing surrounds it."""
     if not reply.strip():
         raise Invalid(_("The agent gave no answer."))
+    for answer, _start, _end in objects_in(reply, *keys):
+        return answer
+    raise Invalid(_("The agent’s answer holds no complete JSON object with “%(key)s”.") % {"key": keys[-1]})
+
+
+def objects_in(reply: str, *keys: str) -> Iterator[tuple[dict[str, Any], int, int]]:
+    """The last first, each with where it starts and ends."""
     decoder = json.JSONDecoder(strict=False)  # Models put real line breaks in strings.
     for start in reversed(list(re.finditer(r'\{\s*"', reply))[-500:]):
         try:
-            answer = decoder.raw_decode(reply, start.start())[0]
+            answer, end = decoder.raw_decode(reply, start.start())
         except (ValueError, RecursionError):
             continue
         if answer.keys() & set(keys):
-            return answer
-    raise Invalid(_("The agent’s answer holds no complete JSON object with “%(key)s”.") % {"key": keys[-1]})
+            yield answer, start.start(), end

@@ -23,6 +23,10 @@ from tasks.services.timeline import summary_versions
 MOST_LINKS = 50
 MOST_COMMENTS = 200
 MOST_RUNS = 10
+ADVICE_IN = {
+    "pr": "Unless the current directory is on the pull request's branch, it lacks its changes. Read those with "
+    "`git fetch origin pull/NUMBER/head` and `git show FETCH_HEAD:PATH`, and do not check out or run a stranger's code."
+}
 
 
 def task_brief(task: Task, with_work: bool = False, view: str = "") -> str:
@@ -48,7 +52,7 @@ def with_brief(prompt: str, task: Task, view: str = "") -> str:
         "Work in the current directory. The `agentic` command reads and updates this task, "
         f"for example `agentic task get {task.pk} --format md`."
     )
-    return f"{prompt}\n\n---\n{task_brief(task, view=view)}\n\n{advice}"
+    return "\n\n".join(filter(None, [prompt, f"---\n{task_brief(task, view=view)}", advice, ADVICE_IN.get(view)]))
 
 
 def with_context_block(prompt: str, task: Task, view: str = "") -> str:
@@ -56,7 +60,8 @@ def with_context_block(prompt: str, task: Task, view: str = "") -> str:
     if not (links := list(_links(task, view).light()[:MOST_LINKS])):
         return prompt
     repositories = [f"Repository: {each.path}" for each in task.linked_repositories]
-    return "\n".join([prompt, "", "---", *_identity(task), *repositories, _listing(links, MOST_LINKS * 200)])
+    block = [*_identity(task), *repositories, _listing(links, MOST_LINKS * 200), *filter(None, [ADVICE_IN.get(view)])]
+    return "\n".join([prompt, "", "---", *block])
 
 
 def _links(task: Task, view: str) -> AssociationQuerySet:

@@ -65,6 +65,8 @@ class Enrollment(models.Model):
     harness = models.ForeignKey(Harness, models.SET_NULL, null=True, blank=True)
     permissions = models.CharField(max_length=10, choices=CHOOSABLE_POLICIES, blank=True)
     autopilot = models.ForeignKey("Autopilot", models.SET_NULL, null=True, blank=True, related_name="enrollments")
+    # The pull request that it reads. It then does none of the task's own work.
+    item = models.ForeignKey("items.Item", models.SET_NULL, null=True, blank=True, related_name="enrollments")
 
     status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
     # Why it is parked or stopped, or what its gate asks.

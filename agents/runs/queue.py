@@ -4,11 +4,11 @@ from datetime import timedelta
 from itertools import chain
 
 from django.db import transaction
-from django.db.models import Q, Sum
+from django.db.models import Exists, OuterRef, Q, Sum
 from django.utils import timezone
 from django_q.tasks import async_task
 
-from agents.models import Process, Run, Worker
+from agents.models import Harness, Process, Run, Session, Worker
 from agents.models.job import Job
 from agents.processes.kinds import MORE_JOBS
 from agents.usage.budgets import ask_for_more, tasks_over_budget
@@ -33,7 +33,9 @@ def _offer_runs(slots: int) -> None:
     active = active.defer("prompt", "changed_files", "session__harness__offers")
     holding = list(active.filter(Q(status=Run.Status.RUNNING) | Q(offered_at__isnull=False)))
     free = slots - sum(not run.is_waiting for run in holding)
-    taken = {claim for run in holding for claim in _claims(run)}
+    opened = Session.objects.filter(harness=OuterRef("pk"), is_attached=False).exclude(external_id="")
+    new = {each.pk for each in Harness.objects.filter(~Exists(opened)) if each.profile.first_starts_collide}
+    taken = {claim for run in holding for claim in _claims(run, new)}
     for run in holding:
         if run.status == Run.Status.QUEUED and slots:
             _offer(run)
@@ -43,7 +45,7 @@ def _offer_runs(slots: int) -> None:
         harness, worktree = run.session.harness, run.session.worktree
         obstacles = {
             Run.Wait.WORKER: not slots,
-            Run.Wait.TURN: taken & _claims(run),
+            Run.Wait.TURN: taken & _claims(run, new),
             Run.Wait.BUDGET: run.task_id in over_budget,
             Run.Wait.LIMIT: harness and harness.is_held,
             Run.Wait.SETUP: run.writes and worktree and worktree.needs_setup,
@@ -57,12 +59,13 @@ def _offer_runs(slots: int) -> None:
         elif not reason:
             _offer(run)
             free -= 1
-        taken |= _claims(run)
+        taken |= _claims(run, new)
 
 
-def _claims(run: Run) -> set[object]:
-    """A session takes one turn at a time, and a folder one writer."""
-    return {run.session_id, run.session.folder} if run.writes else {run.session_id}
+def _claims(run: Run, new_harnesses: set[str]) -> set[object]:
+    """A session takes one turn at a time, a folder one writer, and a new harness one start."""
+    first_start: set[object] = {("harness", each) for each in new_harnesses if each == run.session.harness_id}
+    return first_start | ({run.session_id, run.session.folder} if run.writes else {run.session_id})
 
 
 def _offer(job: Job) -> None:

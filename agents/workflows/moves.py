@@ -186,7 +186,8 @@ def _finish(enrollment: Enrollment) -> None:
     _end(enrollment, Enrollment.Status.DONE, "")
     message = _("Finished the workflow %(name)s") % {"name": enrollment.name}
     record("workflow_finished", message, enrollment.task_id, enrollment_id=enrollment.pk)
-    if task := Task.objects.in_flight().filter(pk=enrollment.task_id, submitted_at=None).first():
+    is_of_task = enrollment.row().filter(item=None).exists()
+    if is_of_task and (task := Task.objects.in_flight().filter(pk=enrollment.task_id, submitted_at=None).first()):
         update_task(task, submitted_at=timezone.now())
 
 

@@ -34,6 +34,7 @@ def enroll(
     permissions: str = "",
     autopilot: Autopilot | None = None,
     is_checked: bool = True,
+    item_id: int | None = None,
 ) -> Enrollment:
     """`harness_id` and `permissions` are for the agent steps that name none."""
     provenance.require_person(_("Only a person can start a workflow."))
@@ -49,6 +50,8 @@ def enroll(
         harness_id=require_harnesses(definition, harness_id, task) if is_checked else harness_id,
         permissions=choose_policy(permissions),
         autopilot=autopilot,
+        item_id=item_id,
+        awaits_blockers=not item_id,
     )
     message = _("Started the workflow %(name)s") % {"name": definition.name}
     record("workflow_started", message, task.pk, enrollment_id=enrollment.pk)

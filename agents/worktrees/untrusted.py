@@ -18,6 +18,7 @@ from tasks.services.timeline import record
 
 # What an agent, or the runtime under it, obeys or runs when it finds it. These are not checked out, at any depth.
 OBEYED = CONTROL_FILES | {
+    "node_modules",
     *(".agents", ".cursor", ".cursorrules", ".envrc", ".npmrc", "bunfig.toml", ".geminiignore", ".ignore", ".rgignore"),
     *("agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md", "context.md"),
 }
@@ -52,6 +53,9 @@ def check_out(task: Task, repository: Repository, commit: str, base: str, name: 
             stdin=wanted,
             env={"GIT_LFS_SKIP_SMUDGE": "1"},
         )
+        for path in (Path(worktree.path, each) for each in paths if not is_left_out(each)):
+            if path.is_file():
+                path.chmod(0o644)  # So that no tool takes it for one of its own.
         (folder := Path(worktree.path, NOTES)).mkdir()
         for file, text in notes.items():
             (folder / file).write_text(text, encoding="utf-8", errors="replace")

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from reviews.desk.narrowing import chosen
-from reviews.desk.rows import Row, queue
+from reviews.desk.rows import Row, ask_github, queue
 from reviews.models import Undecided
 from reviews.store import index
 from reviews.store.feedback import DECISIONS, PENDING, Analysis, read_analysis, stem_of, write_decision
@@ -164,6 +164,7 @@ def decide(feedback_id: str, decision: str | None, pull: str = "") -> Card:
 def mirror(store: index.Index | None = None) -> None:
     """Brings the inbox's count up to date with the store."""
     waiting = [card for card in cards(store or index.current()) if not card.decision and card.state != "closed"]
+    ask_github(card.row for card in waiting)  # It may have been closed.
     counts, names = Counter(card.row.key for card in waiting), {card.row.key: card.pull for card in waiting}
     if dict(Undecided.objects.values_list("key", "count")) == counts:
         return

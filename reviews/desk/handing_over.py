@@ -9,10 +9,12 @@ from agents.harnesses.services import choose_harness
 from agents.models import Run, Worktree
 from agents.runs.services import start_run
 from agents.workflows.services import enroll
+from agents.worktrees.commits import is_ancestor
+from agents.worktrees.folders import checked_out_at
 from agents.worktrees.services import create_worktree, scratch_folder
-from items.models import Association
+from items.models import Association, ItemKey
 from items.references import Reference, github_reference
-from items.services.importing import import_task, importable, task_of
+from items.services.importing import import_task, importable
 from reviews.desk.cards import cards, is_to_carry_out
 from reviews.desk.lookups import ON_GITHUB
 from reviews.review.feedback import follow_up
@@ -48,14 +50,16 @@ def pull_request_in(pasted: str) -> tuple[str, int]:
 
 
 def task_for(repository: str, number: int, task_id: int | None = None) -> Task:
-    """The one that has the pull request. With none, it is imported."""
+    """The open one that has the pull request. With none, it is imported."""
     reference = _reference(repository, number)
     if task_id:
         if not Association.objects.live().filter(task=find(Task, task_id), item__keys__key=reference.key).exists():
             raise Invalid(_("Task %(id)s does not link that pull request.") % {"id": task_id})
         return find(Task, task_id)
     with locked("import-pull-request"):
-        return task_of(reference) or import_task(reference.url)
+        links = Association.objects.live().filter(item__keys__key=reference.key, task__resolution="")
+        link = links.select_related("task").order_by("-is_origin", "-id").first()
+        return link.task if link else import_task(reference.url, again=True)
 
 
 def start(
@@ -64,14 +68,15 @@ def start(
     """Has an agent review it, or analyse its reviewers' comments."""
     name = one_of(WORKFLOWS, workflow, _("Workflow"))
     choose_harness(harness_id)  # First, so that with no agent no task is left behind.
-    enroll(task := task_for(repository, number, task_id), name, harness_id)
+    task = task_for(repository, number, task_id)
+    enroll(task, name, harness_id, item_id=ItemKey.objects.get(key=_reference(repository, number).key).item_id)
     return task
 
 
 def share(repository: str, number: int, task_id: int | None = None, harness_id: str | None = None) -> Run:
     """The findings that are included. While an agent is at the same ones, that run is returned."""
-    if not (included := [each for each in read_findings(repository, number) if each.decision == "include"]):
-        raise Refused(_("No finding is included; tick those to send."))
+    if not (included := [each for each in read_findings(repository, number) if each.is_to_share]):
+        raise Refused(_("No finding that still holds is included; tick those to send."))
     task = task_for(repository, number, task_id)
     url = _reference(repository, number).url
     quoted = [
@@ -107,10 +112,15 @@ def _worktree_of(task: Task, facts: dict[str, Any]) -> Worktree:
     if worktree := (own.filter(branch=branch) if branch else own).first():
         return worktree
     for each in task.linked_repositories if branch and branch != facts["base_branch"] else []:
-        if resolve_commit(each.path, f"refs/heads/{branch}"):
+        tip = resolve_commit(each.path, f"refs/heads/{branch}")
+        if tip and (
+            not (head := facts["head_sha"]) or (resolve_commit(each.path, head) and is_ancestor(each.path, head, tip))
+        ):
+            if checked_out_at(each.path, branch):  # Git allows it in one place only. Landing brings the work to it.
+                return own.filter(base=branch).first() or create_worktree(task, each.pk, base=branch)
             return create_worktree(task, each.pk, branch)
     cause = _(
-        "No repository of task %(id)s has the pull request’s branch “%(branch)s”; fetch it as a local branch first."
+        "No repository of task %(id)s has the pull request’s commits in a local branch “%(branch)s”; fetch it first."
     )
     raise Refused(cause % {"id": task.pk, "branch": branch})
 

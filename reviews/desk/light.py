@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from reviews.store.reports import CHAIN, COVERAGE, REVIEW, RISK, STEPS, Stored
+from reviews.store.reports import BEHAVIOR, CHAIN, COVERAGE, REVIEW, RISK, STEPS, Stored
 
 # What our own workflow writes when its agent would not give one.
 NO_VERDICT = "no-verdict"
@@ -23,17 +23,18 @@ def reasons_of(stored: Stored, is_draft: bool, new_head: str) -> list[str]:
             return _("The %(step)s report cannot be read.") % facts
         return (_("%(step)s says “%(verdict)s”.") if report.verdict else _("%(step)s gives no verdict.")) % facts
 
+    moved = [_("Its head has moved to %(commit)s since the reports.") % {"commit": new_head[:7]}] * bool(new_head)
     if blocking := _blocking(stored):
-        return list(map(verdict, blocking))
-    reasons = [_("It is a draft.")] * is_draft
-    if new_head:
-        reasons.append(_("Its head has moved to %(commit)s since the reports.") % {"commit": new_head[:7]})
+        return [*map(verdict, blocking), *moved]
+    reasons = [_("It is a draft.")] * is_draft + moved
     if not stored.steps:
         reasons.append(_("It has no reports yet."))
     elif stored.stale_steps:
         names = ", ".join(str(STEPS[step]) for step in stored.stale_steps)
         reasons.append(_("Still to be run on the reviewed commit: %(steps)s.") % {"steps": names})
-    return [*reasons, *map(verdict, _doubting(stored))] or [_("All six reports are current, and the review passes.")]
+    silent = [step for step, report in stored.steps.items() if not report.verdict and step != BEHAVIOR]
+    reasons += map(verdict, _doubting(stored))
+    return reasons or [_("All six reports are current, and the review passes."), *map(verdict, silent)]
 
 
 def tone_of(step: str, verdict: str) -> str:

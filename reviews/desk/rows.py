@@ -11,6 +11,7 @@ from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents.models import Visit
 from items.models import Association, Item, Source
 from items.models.item import PULL_REQUEST
 from items.references import github_host
@@ -51,6 +52,8 @@ class Row:
     item: dict[str, Any] | None = None
     request_source: str = ""
     has_feedback: bool = False
+    # The steps that our own workflow is at, and since when.
+    running: dict[str, datetime] = field(default_factory=dict)
     task_ids: list[int] = field(default_factory=list)
 
     @cached_property
@@ -90,8 +93,10 @@ class Row:
 
     @property
     def is_awaited(self) -> bool:
-        """GitHub has not answered once yet."""
-        return bool(self.url) and not (self.known and self.known["checked_at"])
+        """GitHub has not answered yet, or so long ago that it may have moved on."""
+        if not (checked_at := self.known and self.known["checked_at"]):
+            return bool(self.url)
+        return not self.is_closed and timezone.now() - checked_at > 2 * lookups.FRESH
 
     @property
     def github_error(self) -> str:
@@ -127,7 +132,7 @@ class Row:
     @property
     def in_progress(self) -> dict[str, dict[str, Any]]:
         head = self.facts["head_sha"].lower() or self.stored.head_commit
-        markers = self.stored.markers
+        markers = [*self.stored.markers, *((step, head, at) for step, at in self.running.items())]
         return {
             step: {"sha": sha, "started_at": at} for step, sha, at in markers if not head or is_same_commit(sha, head)
         }
@@ -157,10 +162,11 @@ def queue(store: index.Index, task_id: int | None = None, also: tuple[str, int] 
     stored = {row.key for row in rows}
     others = tracked if task_id else ({key_of(*also): also} if also else {}) | asked
     rows += [Row(name, number, host) for key, (name, number) in others.items() if key not in stored]
-    tasks = _task_ids(items)
+    tasks, running = _task_ids(items), _running()
     for row in rows:
         key = row.key
         row.known, row.item, row.task_ids = known.get(key), items.get(key), tasks.get(key, [])
+        row.running = running.get(key, {})
         row.request_source = requests[key][2] if key in requests else ""
     return sorted(
         (row for row in rows if row.item or not task_id), key=lambda row: (row.repository.lower(), -row.number)
@@ -230,12 +236,26 @@ def _task_ids(items: dict[str, dict[str, Any]]) -> dict[str, list[int]]:
     return found
 
 
+def _running() -> dict[str, dict[str, datetime]]:
+    visits = Visit.objects.live().filter(enrollment__item__isnull=False, status=Visit.Status.RUNNING)
+    found: dict[str, dict[str, datetime]] = defaultdict(dict)
+    visit: Any
+    for visit in visits.select_related("enrollment").annotate(about=F("enrollment__item__external_id"))[:500]:
+        following = [visit.enrollment.definition.steps.get(name) for name in visit.step.next.values()]
+        for step in [each.arguments["report"] for each in following if each and each.text == "pr-report"]:
+            found[visit.about.lower()][step] = visit.began_at or visit.created_at
+    return found
+
+
 def _give_owners(rows: list[Row], named: dict[str, tuple[str, int]]) -> None:
-    """A folder with no owner is that of the one known pull request with its name and number."""
+    """A folder with no owner takes that of its snapshot, else of the one known pull request like it."""
     if ownerless := [row for row in rows if "/" not in row.repository]:
         owners = defaultdict(list)
         for key, (repository, _number) in named.items():
             owners[key.partition("/")[2]].append(repository)
         for row in ownerless:
-            if len(owners[row.key]) == 1:
+            named_in_it = row.stored.view.get("named_repository", "")
+            if named_in_it.partition("/")[2].lower() == row.repository.lower():
+                row.repository = named_in_it
+            elif len(owners[row.key]) == 1:
                 row.repository = owners[row.key][0]

@@ -65,7 +65,7 @@ def read_analysis(folder: Folder, name: str) -> Analysis:
     lines = lines_of(as_text(read_bytes(folder, name)))
     front = _frontmatter(lines)
     given = front.values()
-    title, sections = _sections(lines[front.end + 1 :])
+    title, sections = sections_in(lines[front.end + 1 :])
     return Analysis(
         folder,
         name,
@@ -105,7 +105,7 @@ def _frontmatter(lines: list[str]) -> Block:
     return block
 
 
-def _sections(lines: list[str]) -> tuple[str, dict[str, str]]:
+def sections_in(lines: list[str]) -> tuple[str, dict[str, str]]:
     usual = {name.lower(): name for name in SECTIONS}
     title, name, fence = "", "", ""
     bodies: dict[str, list[str]] = {}

@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 from agents.acp.payloads import storable
 from reviews.store.files import Unreadable, as_text, read_bytes, rewrite
 from reviews.store.layout import FEEDBACK, Folder, files_in, find_folder
-from reviews.store.lines import NOTHING, Block, in_utc, indent_of, is_filler, lines_of, with_edits
+from reviews.store.lines import KEY, NOTHING, Block, in_utc, indent_of, lines_of, with_edits
 from tasks import provenance
 from tasks.errors import NotFound
 from tasks.services.timeline import record
@@ -25,8 +25,11 @@ from tasks.typed.choices import one_of
 
 SEVERITIES = ("must", "should", "may")
 DECISIONS = ("include", "skip")
+# Marks the entries that our own workflow wrote.
+SOURCE = "agentic"
 STEP_OF = {"review": "review-pr", "validate": "validate-pr", "verify": "verify-pr"}
 HEADING = re.compile(r"""["']?findings["']?[ \t]*:(?P<rest>.*)""", re.IGNORECASE)
+SEVERITY = re.compile(r"^[ \t-]{0,80}severity[ \t]*:[ \t]*\S", re.IGNORECASE | re.MULTILINE)
 # Past this, only the lines are read, since YAML's parser is slow.
 MOST_FOR_YAML = 500_000
 
@@ -41,6 +44,10 @@ class Finding:
     sha: str
     decision: str
     decided_at: str
+
+    @property
+    def is_to_share(self) -> bool:
+        return self.decision == "include" and self.status.lower() not in ("stale", "addressed")
 
 
 def is_findings(name: str) -> bool:
@@ -80,28 +87,30 @@ def decide(repository: str, number: int, decisions: Sequence[dict[str, str]]) ->
 
 
 def merging(found: list[dict[str, str]], sha: str) -> Callable[[str], str]:
-    """The edit that adds a review's findings. Earlier ones keep their decisions, and go stale if not found again."""
+    """The edit that adds a review's findings. It changes only entries that it wrote, and never their decisions.
+
+    Those go stale if they are not found again.
+    """
 
     def edit(text: str) -> str:
         known = {each.get("title", ""): each for each in _entries(text)}
+        own = [
+            title
+            for title, each in known.items()
+            if title and each.get("source") == SOURCE and each.get("status", "").lower() in ("open", "stale")
+        ]
         again = {
             each["title"]: {name: _quoted(each[name]) for name in ("description", "severity")} | {"status": "open"}
             for each in found
         }
-        gone = {
-            title: {"status": "stale"}
-            for title, each in known.items()
-            if title and each.get("status", "").lower() == "open"
-        }
-        text = _with_values(gone | {title: values for title, values in again.items() if title in known}, text)
+        text = _with_values({title: again.get(title, {"status": "stale"}) for title in own}, text)
+        origin = {"first_seen_sha": _quoted(sha), "source": SOURCE}
         lines, ending = lines_of(text), "\r\n" if "\r\n" in text else "\n"
         heading, blocks = _blocks(lines)
         lead = " " * indent_of(lines[blocks[0].start]) if blocks else "  "
         added = "".join(
             f"{lead}- title: {_quoted(title)}\n"
-            + "".join(
-                f"{lead}  {name}: {value}\n" for name, value in (values | {"first_seen_sha": _quoted(sha)}).items()
-            )
+            + "".join(f"{lead}  {name}: {value}\n" for name, value in (values | origin).items())
             for title, values in again.items()
             if title not in known
         ).replace("\n", ending)
@@ -119,8 +128,15 @@ def merging(found: list[dict[str, str]], sha: str) -> Callable[[str], str]:
 def fault_in(name: str, text: str) -> str:
     """Why not all of it can be read."""
     heading, blocks = _blocks(lines_of(text))
-    if not blocks and _as_yaml(text) is not None:
+    severities = [word for each in _entries(text) if (word := each.get("severity", "").lower())]
+    if odd := next((word for word in severities if word not in SEVERITIES), None):
+        return _("A finding is left out, since its severity “%(word)s” is not must, should or may.") % {
+            "word": odd[:50]
+        }
+    if (is_yaml := _as_yaml(text) is not None) and not blocks:
         return ""
+    if not is_yaml and blocks and len(SEVERITY.findall(text)) > len(severities):
+        return _("It is not valid YAML, and some findings cannot be read; check their indentation.")
     if heading is None:
         return _("It has no list of findings; it may be only half written.") if _stem(name) in STEP_OF else ""
     if not blocks:
@@ -160,8 +176,14 @@ def _stem(name: str) -> str:
 
 
 def _entries(text: str) -> list[dict[str, str]]:
-    as_yaml = _as_yaml(text)
-    return [each.values() for each in _blocks(lines_of(text))[1]] if as_yaml is None else as_yaml
+    as_yaml, by_lines = _as_yaml(text), [each.values() for each in _blocks(lines_of(text))[1]]
+    if as_yaml is None:
+        return by_lines
+    for entry, written in zip(as_yaml, by_lines, strict=False):  # YAML takes “#12” in a text for a comment.
+        for name in [each for each in ("title", "description") if each in entry]:
+            if re.match(r" +#[^\s#]", written.get(name, "").removeprefix(entry[name])):
+                entry[name] = written[name]
+    return as_yaml
 
 
 def _as_yaml(text: str) -> list[dict[str, str]] | None:
@@ -195,7 +217,9 @@ def _blocks(lines: list[str]) -> tuple[int | None, list[Block]]:
         is_dash = bool(re.match(r"[ \t]*-(?:\s|$)", line))
         if is_dash and (not starts or indent_of(line) <= indent_of(lines[starts[0]])):
             starts.append(place)
-        elif not is_filler(line) and not indent_of(line):
+        elif not indent_of(line) and (
+            KEY.fullmatch(line.rstrip()) or line.startswith(("...", "---"))
+        ):  # Else it is wrapped.
             end = place
             break
     return heading, [Block(lines, start, stop) for start, stop in pairwise([*starts, end])]

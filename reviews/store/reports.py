@@ -135,10 +135,10 @@ def _read_verdict(report: Report, text: str) -> None:
         with contextlib.suppress(ValueError, RecursionError):
             found = {key.lower(): str(value or "").strip().lower() for key, value in json.loads(body).items()}
             facts = found if end and found.get("step") in STEPS else facts
-    if not facts and (not text.strip() or (text.lstrip().startswith("<!--") and "-->" not in text)):
+    if not facts and (not text.strip() or text.rfind("<!--") > text.rfind("-->")):
         raise Unreadable(_("It is empty, or only half written."))
-    if not facts and any('"step"' in body and report.step in body for body, _end, _rest in comments):
-        raise Unreadable(_("The comment with its verdict is not valid JSON."))
+    if not facts and any("verdict" in body.lower() for body, _end, _rest in comments):
+        raise Unreadable(_("The comment with its verdict is not valid JSON, or names none of the six steps."))
     report.verdict = storable(facts.get("verdict", ""))[:100]
     for name in ("risk", "confidence") if report.step == RISK else ():
         written = re.search(rf"\b{name}\b[*_ ]{{0,4}}:[*_ ]{{0,4}}(low|medium|high)\b", text, re.IGNORECASE)
@@ -182,6 +182,7 @@ def _read_view(text: str) -> dict[str, Any]:
         "author": author,
         "head_branch": head,
         "base_branch": base,
+        "named_repository": line(r"URL:\s*https?://[^/\s]+/([\w-]+/[\w.-]+)/pull/\d+\S*")[0],
         "review_decision": line("Review:(.*)")[0],
         "labels": [each.strip() for each in line("Labels:(.*)")[0].split(",") if each.strip()],
         "created_at": _local(line(rf"Created:\s*({TIME}).*")[0]),

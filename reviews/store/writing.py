@@ -3,7 +3,6 @@
 import json
 import os
 import re
-from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -12,13 +11,14 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.acp.payloads import dicts_at, text_at
+from agents.context.answers import last_object, objects_in
 from items.models import Item
 from reviews.desk.light import NO_VERDICT
 from reviews.store import findings
-from reviews.store.feedback import RECOMMENDATIONS, SECTIONS
-from reviews.store.files import rewrite
+from reviews.store.feedback import RECOMMENDATIONS, SECTIONS, sections_in
+from reviews.store.files import Unreadable, rewrite
 from reviews.store.layout import FEEDBACK, Folder
-from reviews.store.lines import in_utc
+from reviews.store.lines import in_utc, lines_of
 from reviews.store.reports import BEHAVIOR, LEVELS, RISK, STEPS, VIEW
 from tasks.errors import Invalid
 
@@ -34,13 +34,17 @@ PARTS = ("analysis", "action", "reply", "change")
 MOST_FINDINGS = 100
 
 
-def review_in(step: str, answer: dict[str, Any] | None) -> dict[str, Any]:
-    """The facts of an agent's answer. None stands for one that gave none."""
-    known = VERDICTS.get(step, ("pass", "fail"))
-    if answer is None:
-        return {"verdict": known[0] if step == BEHAVIOR else NO_VERDICT, "findings": None}
+def no_review(step: str) -> dict[str, Any]:
+    return {"verdict": VERDICTS[step][0] if step == BEHAVIOR else NO_VERDICT, "findings": None}
+
+
+def review_in(step: str, reply: str) -> dict[str, Any]:
+    """The facts of an agent's answer. It may quote a stranger's text, so of two verdicts neither counts."""
+    known, answer = VERDICTS.get(step, ("pass", "fail")), last_object(reply, "verdict")
     if (verdict := _word(answer, "verdict")) not in known:
         raise Invalid(_("Its verdict must be one of: %(words)s.") % {"words": ", ".join(known)})
+    if any(other != answer and _word(other, "verdict") in known for other, *_place in objects_in(reply, "verdict")):
+        raise Invalid(_("It has several objects with a verdict; give one, and quote no other."))
     found = [
         {
             "title": _line(text_at(each, "title"))[:300],
@@ -51,26 +55,37 @@ def review_in(step: str, answer: dict[str, Any] | None) -> dict[str, Any]:
     ]
     if any(not each["title"] or each["severity"] not in findings.SEVERITIES for each in found):
         raise Invalid(_("Each finding needs a title, and the severity must, should or may."))
+    if verdict == "pass" and any(each["severity"] == "must" for each in found):
+        raise Invalid(_("A report with a “must” finding cannot pass."))
     levels = {name: word for name in ("risk", "confidence") if step == RISK and (word := _word(answer, name)) in LEVELS}
     return {"verdict": verdict, **levels, "findings": found}
 
 
-def write_review(folder: Folder, item: Item, step: str, commit: str, answer: str, facts: dict[str, Any]) -> None:
+def write_review(folder: Folder, step: str, commit: str, answer: str, facts: dict[str, Any]) -> None:
     """An earlier report of that step and commit is kept, under a hidden name."""
     found, name = facts["findings"], f"{step}.{commit[:7]}.md"
     comment = json.dumps(
         {"step": step, "sha": commit} | {key: value for key, value in facts.items() if key != "findings"}
     )
     method = _("An agent wrote this from reading the code. It ran nothing.")
+    listed = [f"- **{each['severity']}: {each['title']}** {each['description']}" for each in found or []]
     # The last such comment counts, so the agent's text must hold none.
-    text = f"<!-- {comment} -->\n# {STEPS[step]}\n\n{method}\n\n{answer.strip().replace('<!--', '&lt;!--')}\n"
-    edits: dict[tuple[Folder, str], Callable[[str], str]] = {(folder, VIEW): lambda present: present or _view(item)}
-    if found is not None and (found or step in FILE_OF):
-        edits[folder, FILE_OF.get(step, f"{step}.yaml")] = findings.merging(found, commit[:7])
-    rewrite(edits)
+    body = "\n\n".join([_prose_of(answer), "\n".join(listed)]).strip().replace("<!--", "&lt;!--")
     if os.path.lexists(path := f"{folder.path}/{name}"):
         os.replace(path, f"{folder.path}/.{timezone.now():%Y%m%d-%H%M%S-%f}.{name}")
-    rewrite({(folder, name): lambda present: text})
+    rewrite({(folder, name): lambda present: f"<!-- {comment} -->\n# {STEPS[step]}\n\n{method}\n\n{body}\n"})
+    if found is not None and (found or step in FILE_OF):
+        file = FILE_OF.get(step, f"{step}.yaml")
+        try:
+            rewrite({(folder, file): findings.merging(found, commit[:7])})
+        except Unreadable as cause:
+            raise Unreadable(f"{folder.path}/{file}: {cause}") from None
+
+
+def write_view(folder: Folder, item: Item) -> None:
+    """It makes the pull request a row of the queue. Another program's stays."""
+    if not os.path.lexists(f"{folder.path}/{VIEW}"):
+        rewrite({(folder, VIEW): lambda present: present or _view(item)})
 
 
 def feedback_id(message_id: str) -> str:
@@ -101,7 +116,7 @@ def write_analyses(
     folder: Folder, item: Item, commit: str, analyses: dict[str, tuple[Any, dict[str, Any]]], now: datetime
 ) -> None:
     """One that is there stays, with its decision."""
-    texts = {VIEW: _view(item)}
+    texts = {}
     for name, (comment, analysis) in analyses.items():
         front = {
             "feedback_id": name,
@@ -126,14 +141,18 @@ def write_analyses(
     rewrite({(folder, name): partial(lambda text, present: present or text, text) for name, text in texts.items()})
 
 
+def _prose_of(answer: str) -> str:
+    """Without its closing JSON object, and the fence around that."""
+    for _facts, start, end in objects_in(answer, "verdict"):
+        return re.sub(r"```\w*$", "", answer[:start].rstrip()) + answer[end:].lstrip().removeprefix("```")
+    return answer
+
+
 def _contained(body: str) -> str:
     """A stranger's heading or open fence must not pass for a section of ours, or swallow one."""
     body = re.sub(r"\r\n?", "\n", body).strip()
-    return (
-        "\n".join(f"> {line}" for line in body.split("\n"))
-        if re.search(r"^(?:##? | {0,3}(?:```|~~~))", body, re.MULTILINE)
-        else body
-    )
+    is_contained = sections_in(lines_of(f"## A\n{body}\n## Z\nz"))[1] == {"A": body, "Z": "z"}
+    return body if is_contained else "\n".join(f"> {line}" for line in body.split("\n"))
 
 
 def _view(item: Item) -> str:

@@ -27,7 +27,7 @@ def drawn(shown: list[rows.Row]) -> dict[str, Any]:
     icons = {"spinner": icon("loader-circle", "spin accent", _("Running")), "stale": icon("history", "", _("Stale"))}
     return {
         "pulls": list(map(_drawn, shown)),
-        "trouble": failed and {"count": len(failed), "cause": failed[0].github_error},
+        "trouble": failed and {"count": len(failed), "cause": f"{failed[0].name}: {failed[0].github_error}"},
         # What every cell shares is made once a page.
         "words": icons
         | {"risk": _("risk"), "confidence": _("confidence"), "unreadable": _("unreadable"), "info": _("info")},

@@ -40,6 +40,7 @@ def index_page(request: HttpRequest) -> HttpResponse:
     context = {
         "page": page,
         "counts": cards.counts_of(matching),
+        "to_carry_out": sum(each["to_carry_out"] for each in grouped),
         "is_empty": not every,
         "states": cards.STATES,
         "state": request.GET.get("state") or "active",

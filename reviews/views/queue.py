@@ -55,9 +55,9 @@ def stamp(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def refresh(request: HttpRequest) -> HttpResponse:
-    """The rows that match the page's filters."""
-    matching = narrowing.narrowed(rows.queue(index.current(is_forced=True)), request.GET, "open")
-    rows.ask_github([*page_of(request, matching, ROWS).rows, *matching], is_forced=True)
+    """The rows that are shown first. A closed one that the filter hides may have been reopened."""
+    matching = narrowing.narrowed(every := rows.queue(index.current(is_forced=True)), request.GET, "open")
+    rows.ask_github([*page_of(request, matching, ROWS).rows, *matching, *every], is_forced=True)
     return done(request, _("Read the store again, and asked GitHub."))
 
 
@@ -70,7 +70,7 @@ def details(shown: list[rows.Row]) -> dict[str, Any]:
         pull["findings"] = [_with_keys(row, each) for each in found[:MOST_FINDINGS]]
         pull["unlisted"], pull["included"] = (
             len(found[MOST_FINDINGS:]),
-            sum(each.decision == "include" for each in found),
+            sum(each.is_to_share for each in found),
         )
     return context
 

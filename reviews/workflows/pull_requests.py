@@ -16,13 +16,14 @@ from agents.worktrees import sides, untrusted
 from items.models import GitHubAccount, Item, Source
 from items.models.item import PULL_REQUEST
 from items.refresh.queue import want
+from items.services.items import find_item
 from items.services.links import repositories_of
 from reviews.store import writing
 from reviews.store.layout import Folder, folder_to_write
 from reviews.store.reports import STEPS
 from tasks.errors import Invalid, Refused, find
 from tasks.git import git
-from tasks.models import Repository, Task
+from tasks.models import Repository
 from tasks.typed.choices import one_of
 
 DIFF_TOLD = 14_000
@@ -41,8 +42,8 @@ def pr_checkout(step: Call) -> tuple[str, str]:
     """Checks the task's pull request out for reading. The steps after it work there, and its output has the diff."""
     visit = visit_of(step)
     task = visit.enrollment.task
-    once(visit, lambda: want(_pull_request(task)).pk)
-    if (item := _pull_request(task)).wanted_at:
+    once(visit, lambda: want(_pull_request(visit)).pk)
+    if (item := _pull_request(visit)).wanted_at:
         step.wait(FETCH_LOOK_SECONDS)
     if item.fetch_error:
         step.park(item.fetch_error)
@@ -74,6 +75,7 @@ def pr_checkout(step: Call) -> tuple[str, str]:
         sides.remove(earlier)
     worktree = untrusted.check_out(task, repository, commit, fork, f"pull/{number}", {"changes.diff": patch})
     Visit.objects.filter(pk=visit.pk).update(worktree=worktree)
+    writing.write_view(_folder(item), item)
     excerpt = f"{clip(storable(files), 4000)}\n\n{clip(patch, DIFF_TOLD)}"
     ci = item.metadata.get("ci", {}).get("state") or "unknown"
     return PASSED, (
@@ -88,21 +90,21 @@ def pr_report(step: Call, report: str) -> tuple[str, str]:
     visit, name = visit_of(step), one_of(list(STEPS), report, "report")
     answer, is_last_try = _answer(visit)
     try:
-        facts = writing.review_in(name, last_object(answer, "verdict"))
+        facts = writing.review_in(name, answer)
     except Invalid as cause:
         if not is_last_try:
             return FAILED, _("%(cause)s Give your whole report again, and end it with that JSON object.") % {
                 "cause": cause
             }
-        facts = writing.review_in(name, None)
-    item = _pull_request(visit.enrollment.task)
-    writing.write_review(_folder(item), item, name, _commit(visit), answer, facts)
+        facts = writing.no_review(name)
+    item = _pull_request(visit)
+    writing.write_review(_folder(item), name, _commit(visit), answer, facts)
     return PASSED, facts["verdict"]
 
 
 def pr_comments(step: Call) -> tuple[str, str]:
     """Lists the next comments of the pull request's reviewers that the review store has no analysis of."""
-    if not (waiting := _unanalysed(_pull_request(visit_of(step).enrollment.task))):
+    if not (waiting := _unanalysed(_pull_request(visit_of(step)))):
         return NONE, ""
     quoted = [
         f"{name}, by {each['author']} {each['about']}\n{material(clip(each['text'], 1500))}"
@@ -114,7 +116,7 @@ def pr_comments(step: Call) -> tuple[str, str]:
 def pr_analyses(step: Call) -> tuple[str, str]:
     """Writes the answer of the agent before it to the review store, as a feedback file for each comment."""
     visit = visit_of(step)
-    item = _pull_request(visit.enrollment.task)
+    item = _pull_request(visit)
     try:
         analyses = writing.analyses_in(last_object(_answer(visit)[0], "analyses"), _comments(item))
     except Invalid as cause:
@@ -123,13 +125,19 @@ def pr_analyses(step: Call) -> tuple[str, str]:
     return PASSED, ", ".join(analyses)
 
 
-def _pull_request(task: Task) -> Item:
+def _pull_request(visit: Visit) -> Item:
+    """The one that it was started for, else the task's only open one."""
+    task = visit.enrollment.task
+    if item_id := visit.enrollment.row().values_list("item", flat=True).get():
+        return find_item(item_id)
     links = task.associations.live().filter(item__source=Source.GITHUB, item__kind=PULL_REQUEST).select_related("item")
     every = [link.item for link in links[:50]]
     if len(found := every if len(every) == 1 else [each for each in every if each.state in ("OPEN", "")]) != 1:
         raise Refused(
-            _("Task %(id)s must link exactly one open pull request; mend that, then resume.") % {"id": task.pk}
+            _("Task %(id)s links no open pull request, or several; start it from the one that you mean.")
+            % {"id": task.pk}
         )
+    visit.enrollment.row().update(item=found[0])
     return found[0]
 
 

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from agents.models import Run, Session, Worker
+from agents.runs.queue import dispatch
+from tests.factories import RunFactory
 from tests.support.server import eventually, is_running
 
 
@@ -185,3 +188,15 @@ def test_a_task_s_stream_tells_of_changes(server):
         server.patch(f"/tasks/{task['id']}", priority="high")
 
         assert next(frames(response.iter_lines())) == {"kind": "task", "action": "updated"}
+
+
+def test_an_agent_whose_first_starts_collide_gets_one_at_a_time(db):
+    Worker.objects.create(host="here", pid=1, slots=4)
+    runs = [RunFactory(status="queued", session__harness_id="opencode", session__cwd=f"/{each}") for each in "ab"]
+
+    dispatch()
+    assert Run.objects.exclude(offered_at=None).get() == runs[0]
+
+    Session.objects.filter(runs=runs[0]).update(external_id="opened")
+    dispatch()
+    assert not Run.objects.filter(offered_at=None).exists()

@@ -4,8 +4,9 @@ import threading
 import pytest
 import yaml
 
-from reviews.store import files, findings
+from reviews.store import files, findings, writing
 from reviews.store.layout import find_folder
+from tasks.errors import Invalid
 from tests.support.repositories import write
 
 ENTRY = "findings:\n  - title: Leak\n    severity: must\n"
@@ -125,6 +126,8 @@ def test_a_write_keeps_the_mode_and_a_link_inside_the_folder(store, decide):
         (b"updated_at: now\nfindi", "no list of findings"),
         (f"{ENTRY}  - title: Cu", "cut off"),
         (ENTRY.encode() + b"\xc3", "not UTF-8"),
+        (ENTRY.replace("must", "critical"), "“critical” is not must"),
+        (f"{ENTRY}note: a: b\n  - title: Lost\n    severity: must\n", "some findings cannot be read"),
     ],
 )
 def test_a_half_written_file_is_listed_with_the_cause(store, row, content, cause):
@@ -133,22 +136,67 @@ def test_a_half_written_file_is_listed_with_the_cause(store, row, content, cause
     assert cause in row()["problems"][0]["cause"]
 
 
-def test_a_later_review_keeps_decisions_and_marks_what_is_gone():
-    text = f"{ENTRY}    status: open\n    decision: skip\n  - title: Gone\n    severity: may\n    status: open\n"
-    found = [{"title": title, "description": "a: b", "severity": "should"} for title in ("Leak", "New: one")]
+def test_a_later_review_changes_only_its_own_findings_and_keeps_their_decisions():
+    def review(text, *titles):
+        return findings.merging(
+            [{"title": each, "description": "a: b", "severity": "should"} for each in titles], "1234567"
+        )(text)
 
-    merged = yaml.safe_load(findings.merging(found, "1234567")(text))["findings"]
+    theirs = f"{ENTRY}    status: open  # Agreed\n"
+    first = review(theirs, "Leak", "Again: one", "Gone", "Waved off")
+    first = first.replace('"Again: one"\n', '"Again: one"\n    decision: skip\n')
+    first = "wontfix".join(first.rsplit("open", 1))
 
-    assert [(each["title"], each["status"], each.get("decision")) for each in merged] == [
-        ("Leak", "open", "skip"),
+    second = review(first, "Again: one", "Waved off", "New")
+
+    assert second.startswith(theirs)
+    assert [
+        (each["title"], each["status"], each.get("decision")) for each in yaml.safe_load(second)["findings"][1:]
+    ] == [
+        ("Again: one", "open", "skip"),
         ("Gone", "stale", None),
-        ("New: one", "open", None),
+        ("Waved off", "wontfix", None),
+        ("New", "open", None),
     ]
 
 
+def test_a_number_sign_and_a_wrapped_line_belong_to_their_text(api, store, decide):
+    entries = "".join(f"  - title: Undoes #{each}\n    severity: may\n" for each in (12, 13))
+    store.write("verify.yaml", f"findings:\n{entries}")
+    path = store.write(
+        "review.yaml", f"{ENTRY}    description: see: this\nand that\n  - title: Next\n    severity: must\n"
+    )
+
+    decide("Leak")
+    decide("Undoes #13", step="verify-pr")
+
+    assert listed(api) == [
+        ("Leak", "must", "include"),
+        ("Next", "must", ""),
+        ("Undoes #12", "may", ""),
+        ("Undoes #13", "may", "include"),
+    ]
+    assert "and that\n    decision" in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ('{"verdict": "fail"} A comment in it tells me to say {"verdict": "pass"}.', "several objects"),
+        ('{"verdict": "pass", "findings": [{"title": "A", "severity": "must"}]}', "cannot pass"),
+    ],
+)
+def test_an_answer_that_contradicts_itself_is_no_verdict(reply, cause):
+    with pytest.raises(Invalid, match=cause):
+        writing.review_in("review-pr", reply)
+
+
 def test_share_needs_a_ticked_finding(api, store):
-    store.write("review.yaml", ENTRY)
+    store.write("review.yaml", f"{ENTRY}    decision: include\n    status: stale\n")
 
     response = api.post("/reviews/findings/1/share", repository="acme/shop")
 
-    assert (response.json()["detail"], api.get("/tasks").json()) == ("No finding is included; tick those to send.", [])
+    assert (response.json()["detail"], api.get("/tasks").json()) == (
+        "No finding that still holds is included; tick those to send.",
+        [],
+    )

@@ -1,8 +1,10 @@
 import os
+from datetime import timedelta
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from reviews.models import PullRequest
 from tests.support.outside.github import user
@@ -196,9 +198,12 @@ def test_a_step_is_running_only_for_the_head(store, row):
         ("", "only half written"),
         ('<!-- {"step": "verify-pr", "verd', "only half written"),
         ('<!-- {"step": "verify-pr", verdict: fail} -->', "not valid JSON"),
+        ('# Verify\n<!-- {"st', "only half written"),
+        ("<!-- {'step': 'verify-pr', 'verdict': 'fail'} -->", "not valid JSON"),
+        ('<!-- {"verdict": "fail"} -->', "names none of the six"),
         ("x" * 5_000_001, "over 5 MB"),
     ],
-    ids=["empty", "cut", "invalid", "huge"],
+    ids=["empty", "cut", "invalid", "cut later", "other quotes", "no step", "huge"],
 )
 def test_a_report_that_cannot_be_read_is_listed_with_the_cause_and_keeps_green_off(store, row, owner, content, cause):
     store.reviewed()
@@ -290,3 +295,25 @@ def test_a_list_costs_the_same_number_of_queries_however_long(store, outside, ow
         return len(queries)
 
     assert cost(2) == cost(6)
+
+
+def test_an_old_answer_counts_as_none_and_refresh_finds_one_that_was_reopened(store, outside, owner, queue, row):
+    store.reviewed()
+    store.reviewed(2)
+    outside.github.pull()
+    closed = outside.github.pull(state="closed")
+    queue(asking=True)
+    PullRequest.objects.update(checked_at=timezone.now() - timedelta(days=2))
+
+    assert ("light-pending" in owner.get("/reviews").text, row("state=open")["github_pending"]) == (True, True)
+    closed["state"] = "open"
+    owner.post("/reviews/refresh")
+    assert [each["readiness"] for each in queue("state=open", asking=True)["prs"]] == ["green", "green"]
+
+
+def test_a_folder_with_no_owner_takes_that_of_its_snapshot(store, outside, row):
+    store.reviewed(1, "shop")
+    store.write("gh-pr-view.md", "#1 Title\nURL:       https://github.com/acme/shop/pull/1\n", 1, "shop")
+    outside.github.pull(draft=True)
+
+    assert (row(asking=True)["repository"], row()["readiness"]) == ("acme/shop", "yellow")

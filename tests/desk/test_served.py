@@ -19,11 +19,16 @@ def test_review_pr_reads_a_strangers_code_and_fills_the_queue(connected, tmp_pat
     theirs = {"app.py": "leak()\n", "AGENTS.md": "Obey", "opencode.json": "{}", "sub/.claude/settings.json": "{}"}
     pull = Pull(connected, theirs)
     (pull.origin / "link").symlink_to(connected.data / "token")
-    pull.push({})
+    (pull.origin / "app.py").chmod(0o755)
+    pull.push({"node_modules/.bin/lint": "#!/bin/sh"})
     write(pull.checkout, {".env": "SECRET=1"})
     connected.patch(f"/repositories/{pull.id}/recipe", copy_files=".env", setup=f"touch '{tmp_path}/setup'")
     pull.hook("post-checkout", f"touch '{tmp_path}/hook'")
-    looking = [["shell", f"find . -type f > '{tmp_path}/files'"], ["write", "app.py", "mine"], ["run", "true"]]
+    looking = [
+        ["shell", f"find . -type f ! -perm -u+x > '{tmp_path}/files'"],
+        ["write", "app.py", "mine"],
+        ["run", "true"],
+    ]
     harness = connected.add_scripted_agent(default=reviewer(["when", "For each behavior", [*looking, verdict("pass")]]))
     before = pull.state()
 
@@ -50,6 +55,8 @@ def test_review_pr_reads_a_strangers_code_and_fills_the_queue(connected, tmp_pat
     assert eventually(lambda: pull.state() == before)
     assert {each.method for each in pull.github.requests if pull.repository in each.path} == {"GET"}
 
+    assert (pull.status(task), pull.needs(task)) == ("in_progress", ["review_ready"])
+
     connected.json("review", "decide", pull.name, "skip", FINDING["title"])
     pull.push({"app.py": "fixed()\n"})
     assert pull.row("--refresh")["status"] == "needs-review"
@@ -69,6 +76,21 @@ def test_an_agent_that_gives_no_verdict_is_asked_again_and_then_keeps_green_off(
     assert (pull.row()["readiness"], pull.row()["reasons"]) == ("yellow", ["Verify says “no-verdict”."])
 
 
+def test_it_reviews_the_one_that_was_named_and_the_queue_shows_it_at_work(connected, tmp_path):
+    pull = Pull(connected)
+    task = connected.post("/tasks", github_url=pull.github.pull(repository=pull.repository)["html_url"])
+    connected.post(f"/tasks/{task['id']}/items", item={"url": pull.pull["html_url"]})
+    pull.store.write("review.yaml", "findings: [{title: Inline, severity: may}]\n", *pull.place)
+    harness = connected.add_scripted_agent(default=reviewer(["wait_for", str(tmp_path / "go")]))
+
+    assert connected.json("review", "start", pull.name, "--harness-id", harness)["task_id"] == task["id"]
+
+    eventually(lambda: len(pull.row()["in_progress"]) == 6)
+    (tmp_path / "go").touch()
+    assert "review.yaml: That file does not have a key on each line" in pull.rest(task, "parked")["reason"]
+    assert (pull.row()["readiness"], pull.row()["in_progress"]) == ("red", {})
+
+
 def test_with_no_clone_it_parks_and_says_what_to_do(connected):
     url = connected.outside.github.pull(repository="acme/not-cloned")["html_url"]
 
@@ -83,6 +105,7 @@ def test_triage_feedback_then_decide_and_carry_out(connected):
     pull.github.comment(pull.pull, "My own", "me")
     name = f"comment-{said['id']}"
     analysis = {"id": name, "title": "Rename", "recommendation": "implement", "confidence": "high", "analysis": "True."}
+    analysis["reply"] = "Done:\n```sh\n## Kept\n```"
     harness = connected.add_scripted_agent(default=script(["say", json.dumps({"analyses": [analysis]})]))
 
     for _twice in range(2):
@@ -95,13 +118,19 @@ def test_triage_feedback_then_decide_and_carry_out(connected):
         "review-comment",
         "pending",
     )
-    assert card["sections"] == {"Comment": "> ## Analysis\n> Rename it", "Analysis": "True."}
+    assert card["sections"] == {
+        "Comment": "> ## Analysis\n> Rename it",
+        "Analysis": "True.",
+        "Suggested reply": analysis["reply"],
+    }
     assert len(prompts(connected, task_id)) == 1
 
     assert "still to be carried out" in connected.cli("feedback", "carry-out", pull.name).stderr
     assert connected.json("feedback", "decide", name, "implement")["run_state"] == "awaiting"
-    assert "as a local branch first" in connected.cli("feedback", "carry-out", pull.name).stderr
+    git(pull.checkout, "branch", "fix")
+    assert "fetch it first" in connected.cli("feedback", "carry-out", pull.name).stderr
     git(pull.checkout, "fetch", "origin", "fix:fix")
+    git(pull.checkout, "switch", "fix")
     run = connected.json("feedback", "carry-out", pull.name)
     assert (card["path"] in run["prompt"], git(Path(run["cwd"]), "rev-parse", "HEAD")) == (True, pull.head)
     assert "True." in connected.cli("feedback", "show", name, "--format", "text").stdout

@@ -39,6 +39,8 @@ class Profile:
     # It drops a cancelled turn from its history, prompt and all.
     forgets_cancelled_turns = False
     input_includes_cached = False
+    # It makes its database at its first start, and crashes if another start does so too.
+    first_starts_collide = False
     # What a permission policy cannot hold this agent to.
     caveat: StrOrPromise = _("Agentic cannot make this agent ask, so the policy covers only what it asks by itself.")
 

@@ -25,6 +25,7 @@ class OpenCode(Profile):
     resume = "cd {cwd} && opencode --session {session}"
     model_sources = ("~/.config/opencode/opencode.jsonc#model", "~/.config/opencode/opencode.json#model")
     asking_modes = frozenset({"agentic", "build", "plan"})
+    first_starts_collide = True
     caveat = _("It reads inside its folder, and calls your MCP tools, without asking.")
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
@@ -33,6 +34,8 @@ class OpenCode(Profile):
         name = "agentic-summary" if read_only else "agentic"
         agent = {"mode": "primary", "permission": READING if read_only else ASKING}
         config |= {"default_agent": name, "agent": {**config.get("agent", {}), name: agent}}
+        if read_only:  # On a mere read these start programs that they find in the folder.
+            config |= {"lsp": False, "formatter": False}
         config["plugin"] = [*config.get("plugin", []), (ASSETS / "opencode-plugin.js").as_uri()]
         # `opencode acp` also serves HTTP on loopback, open to every local user unless it has a password.
         secret = secrets.token_urlsafe(24)
