@@ -5,6 +5,7 @@ from agentic_site.access.login import login
 from agentic_site.api import api
 from agentic_site.live import LiveConsumer
 from agentic_site.pages import errors, new_task, search, settings, task_list, tasks
+from agentic_site.terminals import TerminalConsumer
 
 urlpatterns = [
     path("", task_list.home, name="home"),
@@ -26,6 +27,9 @@ urlpatterns = [
     path("api/", api.urls),
     path("admin/", admin.site.urls),
 ]
-websocket_urlpatterns = [path("live", LiveConsumer.as_asgi())]
+websocket_urlpatterns = [
+    path("live", LiveConsumer.as_asgi()),
+    path("terminal/<int:process_id>", TerminalConsumer.as_asgi()),
+]
 
 handler400, handler404, handler500 = errors.bad_request, errors.not_found, errors.server_error

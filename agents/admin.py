@@ -6,6 +6,8 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from agents.commands import admin as of_commands  # noqa: F401
+from agents.commands.launching import rerun
 from agents.harnesses import services as harnesses
 from agents.models import (
     Assignment,
@@ -155,7 +157,7 @@ class ProcessAdmin(RecordAdmin):
     list_filter = ["kind", "status"]
     list_select_related = ["task"]
     search_fields = ["command", "log", "task__title"]
-    actions = [bulk_action("stop", _("Stop"), stop_process), download]
+    actions = [bulk_action("stop", _("Stop"), stop_process), bulk_action("rerun", _("Run again"), rerun), download]
 
 
 @admin.register(Recipe)
@@ -170,4 +172,6 @@ class RecipeAdmin(ServiceAdmin):
         return ["repository"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Recipe, form: Any, change: bool) -> None:
-        save_recipe(obj.repository, copy_files=obj.copy_files, setup=obj.setup, teardown=obj.teardown)
+        save_recipe(
+            obj.repository, **{name: getattr(obj, name) for name in ("copy_files", "setup", "teardown", "dev_server")}
+        )

@@ -1,4 +1,5 @@
 import shlex
+from typing import Any
 
 from django import forms
 from django.utils.translation import gettext as _
@@ -42,6 +43,7 @@ class RecipeForm(Changes):
     copy_files = Text()
     setup = Text()
     teardown = Text()
+    dev_server = Text()
 
 
 class BudgetForm(Changes):
@@ -135,3 +137,55 @@ class PlanForm(Changes):
 class ExtensionForm(Changes):
     origin = Text()
     repository_id = forms.IntegerField(required=False)
+
+
+class PlaceForm(Changes):
+    task_id = forms.IntegerField(required=False)
+    worktree_id = forms.IntegerField(required=False)
+    cwd = Text()
+
+
+class LaunchForm(Changes):
+    prompt = Text()
+    template_id = forms.IntegerField(required=False)
+
+
+class TemplateForm(Changes):
+    provider = Text()
+    intent = Text()
+    name = Text()
+    command = Text()
+    is_enabled = forms.BooleanField(required=False)
+    is_default = forms.BooleanField(required=False)
+
+
+class OrderForm(Changes):
+    order = Ids()
+
+
+class ScheduleForm(Changes):
+    """The page's `action` says which of its fields count."""
+
+    name = Text()
+    schedule = Text()
+    timezone = Text()
+    enabled = forms.BooleanField(required=False)
+    command = Text()
+    cwd = Text()
+    prompt = Text()
+    workflow = Text()
+    task_id = forms.IntegerField(required=False)
+    repository_id = forms.IntegerField(required=False)
+    harness_id = Text()
+    permissions = Text()
+    time_limit = forms.IntegerField(required=False)
+
+    def given(self) -> dict[str, Any]:
+        unused: dict[str, dict[str, Any]] = {
+            "command": {"prompt": "", "workflow": "", "task_id": None, "harness_id": None, "permissions": ""},
+            "prompt": {"command": "", "workflow": ""},
+            "workflow": {"command": "", "cwd": ""},
+        }
+        fields = super().given()
+        fields |= {"harness_id": None} if fields.get("harness_id") == "" else {}
+        return fields | unused.get(self.data.get("action", ""), {})

@@ -3,7 +3,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
-from agents.models import Autopilot, Plan, Run, Worktree
+from agents.models import Autopilot, Firing, Plan, Process, Run, Worktree
 from agents.models.workflow import is_enrolled
 from tasks.inbox import Action, Entry, Kind
 from tasks.models import Gate, Task
@@ -75,6 +75,20 @@ def _stop(autopilot: Autopilot) -> Entry:
     return Entry(None, autopilot.stopped_because, [read], url, title=_("The autopilot has stopped"))
 
 
+def _failed_schedules() -> QuerySet[Firing]:
+    """An agent's failed run is listed as that, and a parked workflow has its gate."""
+    later = Firing.objects.filter(schedule=OuterRef("schedule"), pk__gt=OuterRef("pk"))
+    failed = Firing.objects.filter(~Q(error="") | Q(process__status=Process.Status.FAILED), schedule__removed_at=None)
+    return failed.filter(~Exists(later.ended())).select_related("schedule", "process").defer("process__log")
+
+
+def _schedule_failure(firing: Firing) -> Entry:
+    url, ids = reverse("schedule_run", args=[firing.schedule_id]), {"schedule_id": firing.schedule_id}
+    again = Action(f"schedule:{firing.pk}", "run_schedule", _("Run it now"), url, ids=ids)
+    return Entry(None, firing.cause, [again], firing.get_absolute_url(), title=firing.schedule.name)
+
+
+Kind("failed_schedule", gettext_lazy("Failed schedules"), 31, _failed_schedules, _schedule_failure)
 Kind("autopilot_stopped", gettext_lazy("Autopilot"), 23, _stopped_autopilots, _stop)
 Kind("plan", gettext_lazy("Plans"), 22, _undecided_plans, _proposal)
 Kind("failed_run", gettext_lazy("Failed runs"), 30, _failed_runs, _failure)

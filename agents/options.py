@@ -138,3 +138,27 @@ WORKTREE_ROOT = Option(
     _("Where new worktrees are made."),
     overridable=False,
 )
+BATCH_TIMEOUT = Option(
+    "batch_timeout", whole_number(1, WEEK), "7200", _("Batch time limit"), _("In seconds, for a batch run.")
+)
+SCHEDULE_TIMEOUT = Option(
+    "scheduled_task_timeout",
+    whole_number(1, WEEK),
+    "3600",
+    _("Schedule time limit"),
+    _("In seconds, for a schedule that has none of its own."),
+)
+SCHEDULE_TICK = Option(
+    "scheduled_task_tick",
+    whole_number(0, WEEK),
+    "2",
+    _("Time between looks at schedules"),
+    _("In seconds. With 0, none starts by itself."),
+)
+LOG_DAYS = Option(
+    "log_days",
+    whole_number(1, 36500),
+    "30",
+    _("Days to keep logs"),
+    _("Of commands that have ended, and of the runs of schedules. An open task’s checks keep theirs."),
+)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Prefetch
+from django.db.models import Exists, F, OuterRef, Prefetch
 
 from agents.context.prompts import Variables
 from agents.harnesses.services import default_harness, default_policy, task_harness
@@ -47,6 +47,9 @@ def task_panels(task: Task) -> dict[str, Any]:
         "worktrees": worktrees,
         "active_worktrees": [worktree for worktree in worktrees if not (worktree.removed_at or worktree.is_side)],
         "sessions": [{"session": session, "links": reopen_links(session)} for session in sessions],
+        "processes": task.processes.filter(kind__in=Process.BY_HAND)
+        .light()
+        .order_by(F("ended_at").desc(nulls_first=True))[:8],
         "usage": total(task.runs.all()),
         "budget": Assignment.objects.filter(task=task).values_list("budget", flat=True).first(),
         "saved_prompts": Variables.of(task).offered(),

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django_q.tasks import async_task
 
 from agents.models import Enrollment, Process, Run
-from agents.processes.services import stop_process
+from agents.processes.services import STOP_SECONDS, stop_process
 from agents.runs import lifecycle, queue, services
 from agents.signals import process_ended
 from agents.usage.budgets import allow_more
@@ -21,7 +21,6 @@ from tasks import signals
 from tasks.errors import Refused
 from tasks.models import Gate, Repository, Task
 
-STOP_SECONDS = 8
 LOG_SHOWN = 4000
 
 
@@ -32,10 +31,10 @@ def put_work_away(task: Task, **kwargs: Any) -> None:
             moves.stop(enrollment, _("Its task was deleted."))
         for run in task.runs.active():
             services.cancel_run(run)
-        for process in task.processes.active().filter(kind=Process.Kind.SETUP):
+        for process in task.processes.active().filter(kind__in=[Process.Kind.SETUP, *Process.BY_HAND]):
             stop_process(process)
     deadline = time.monotonic() + STOP_SECONDS
-    stopping = task.processes.active().filter(kind__in=[Process.Kind.SETUP, Process.Kind.STEP])
+    stopping = task.processes.active().filter(kind__in=[Process.Kind.SETUP, Process.Kind.STEP, *Process.BY_HAND])
     while task.runs.active().exists() or stopping.exists():
         if time.monotonic() > deadline:
             raise Refused(_("The task’s agent has not stopped yet; try again in a moment."))

@@ -62,33 +62,36 @@ class Option(Generic[T]):
             raise Invalid(_("%(name)s must be %(expected)s, not “%(text)s”.") % facts) from None
 
     def text(self) -> str:
-        return (_overrides() if self.overridable else {}).get(self.key, self.configured)
+        return (remembered(_overrides) if self.overridable else {}).get(self.key, self.configured)
 
     def get(self) -> T:
         return self.check(self.text(), self.variable)
 
 
-_remembered: ContextVar[list[dict[str, str]] | None] = ContextVar("overrides", default=None)
+_remembered: ContextVar[dict[object, Any] | None] = ContextVar("remembered", default=None)
 
 
 @contextmanager
 def read_once() -> Iterator[None]:
     """Within this, such as a request that only reads, all options together cost one query."""
-    reset = _remembered.set([])
+    reset = _remembered.set({})
     try:
         yield
     finally:
         _remembered.reset(reset)
 
 
+def remembered(read: Callable[[], T]) -> T:
+    """For a setting that is kept in the database."""
+    if (memory := _remembered.get()) is None:
+        return read()
+    if read not in memory:
+        memory[read] = read()
+    return memory[read]
+
+
 def _overrides() -> dict[str, str]:
-    memory = _remembered.get()
-    if memory:
-        return memory[0]
-    overrides = dict(Override.objects.values_list("key", "value"))
-    if memory is not None:
-        memory.append(overrides)
-    return overrides
+    return dict(Override.objects.values_list("key", "value"))
 
 
 def switch(text: str) -> bool:

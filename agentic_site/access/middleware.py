@@ -20,7 +20,9 @@ OPEN_PATHS = ("/api/health", "/login")
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 POLICY = (
     "default-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self' data:; object-src 'none'; "
-    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; "
+    # A dev server's preview. This also keeps it from leading its frame to our host, whose cookie it would then get.
+    "frame-src 'self' http://*.localhost:*"
 )
 
 

@@ -40,6 +40,8 @@ AREAS = [
     "agents.api.context",
     "agents.api.sessions",
     "agents.api.processes",
+    "agents.api.command_templates",
+    "agents.api.schedules",
     "agents.api.usage",
     "agents.api.workflows",
     "agents.api.autopilot",

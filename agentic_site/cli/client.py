@@ -37,6 +37,10 @@ class Api:
     def __init__(self, url: str | None = None) -> None:
         self._chosen_url = (url or os.environ.get("AGENTIC_API_URL", "")).rstrip("/")
 
+    @property
+    def url(self) -> str:
+        return self._server()[0]
+
     def get(self, path: str, /, **query: Any) -> Any:
         return self._json("GET", path, query)
 

@@ -42,6 +42,8 @@ FOOT = [
     Destination("graph", _("Graph"), icon="workflow", key="g g"),
     Destination("people", _("People"), icon="users", key="g p"),
     Destination("queue", _("Queue"), icon="list-ordered", key="g q"),
+    Destination("processes", _("Processes"), icon="terminal", key="g x"),
+    Destination("schedules", _("Schedules"), icon="calendar-clock", key="g d"),
     Destination("metrics", _("Metrics"), icon="chart-column", key="g m"),
     Destination("usage", _("Usage"), icon="gauge", key="g u"),
     Destination("activity", _("Activity"), icon="history", key="g a"),
@@ -51,7 +53,7 @@ FOOT = [
     Destination("api:openapi-view", _("API"), icon="braces", is_outside=True),
     Destination("admin:index", _("Admin"), icon="database", is_outside=True),
 ]
-HIDDEN_AT_FIRST = "-search.-history.-api.-admin"
+HIDDEN_AT_FIRST = "-processes.-schedules.-search.-history.-api.-admin"
 OTHERS = [
     Destination("plans", _("Plans"), icon="map"),
     Destination("workflows", _("Workflows"), icon="route"),
@@ -59,6 +61,7 @@ OTHERS = [
     Destination("repositories", _("Settings: repositories"), icon="folder-git-2"),
     Destination("harnesses", _("Settings: agents"), icon="bot"),
     Destination("prompts", _("Settings: prompts"), icon="play"),
+    Destination("command_templates", _("Settings: command templates"), icon="terminal"),
     Destination("source_settings", _("Settings: sources and tokens"), icon="link"),
     Destination("refresh_settings", _("Settings: refresh"), icon="refresh-cw"),
     Destination("scan_settings", _("Settings: review requests"), icon="clipboard-check"),

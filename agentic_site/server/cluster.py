@@ -27,6 +27,7 @@ import agents.execution.job
 import agents.workflows.engine  # noqa: F401
 from agentic_site.server.lifeline import die_with_supervisor, lifeline
 from agents.runs.upkeep import Upkeep
+from agents.schedules import ticking
 from items.refresh import passes
 from reviews import upkeep as review_upkeep
 from reviews.desk import ticking as desk
@@ -39,6 +40,7 @@ IDLE, RECYCLED = -1, -2
 HOURLY_JOBS = (
     "tasks.services.timeline.prune_operations",
     "agents.worktrees.services.tidy_up",
+    "agents.processes.services.prune",
     "agents.search.index_ended_runs",
     "agents.plans.services.remove_old_copies",
     "agents.extensions.hosting.remove_old_exchanges",
@@ -78,7 +80,7 @@ class Cluster(Sentinel):
         self.event_out = threading.Event()
         self._is_stopping = self._has_surplus = False
         self._hourly_at = 0.0
-        self._desk = desk.Ticker()
+        self._desk, self._schedules = desk.Ticker(), ticking.Ticker()
 
     def tick(self) -> None:
         if time.monotonic() >= self._hourly_at:
@@ -86,6 +88,7 @@ class Cluster(Sentinel):
             for job in HOURLY_JOBS:
                 async_task(job)
         self._retire_a_spare()
+        self._schedules.tick()
         passes.tick()
         review_upkeep.tick()
         self._desk.tick()

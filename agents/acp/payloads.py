@@ -7,7 +7,7 @@ MAX_TEXT = 32_000
 MAX_ITEMS = 200
 MAX_DEPTH = 12
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,4000}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M])")
 
 
 def dig(value: Any, *keys: str) -> Any:
@@ -45,7 +45,11 @@ def clip(text: str, limit: int = MAX_TEXT) -> str:
     if len(text) <= limit:
         return text
     half = limit // 2
-    return f"{text[:half]}\n[… {len(text) - 2 * half:,} characters left out …]\n{text[-half:]}"
+    return f"{text[:half]}{left_out(len(text) - 2 * half)}{text[-half:]}"
+
+
+def left_out(characters: int) -> str:
+    return f"\n[… {characters:,} characters left out …]\n"
 
 
 def bounded(value: Any) -> Any:

@@ -77,7 +77,6 @@ def describe(harnesses: list[Harness]) -> list[dict[str, Any]]:
             "install_command": harness.profile.install,
             "default_model": harness.default_model,
             "held_until": harness.held_until if harness.is_held else None,
-            "resume_command": harness.resume_command or harness.profile.resume,
             "is_default": harness == default,
             "permissions": services.default_policy(harness),
             "permissions_caveat": str(harness.profile.caveat),

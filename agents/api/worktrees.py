@@ -26,12 +26,14 @@ class RecipeOut(Schema):
     copy_files: str
     setup: str
     teardown: str
+    dev_server: str
 
 
 class RecipeChanges(Body):
     copy_files: str = ""
     setup: str = ""
     teardown: str = ""
+    dev_server: str = ""
 
 
 class WorktreeDetailOut(WorktreeOut):

@@ -33,6 +33,12 @@ def run_environment(run: Run, path: str) -> dict[str, str]:
     }
 
 
+def own_environment(is_agent: bool = False) -> dict[str, str]:
+    """For a terminal, a batch run or a schedule. Its `agentic` finds the token in the data folder."""
+    env = {"AGENTIC_DATA_DIR": str(settings.DATA_DIR), **({"AGENTIC_ACTOR": Actor.AGENT.value} if is_agent else {})}
+    return env | {"PATH": f"{_command_folder()}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
+
+
 def _command_folder() -> Path:
     """A folder with `agentic` alone. The virtualenv's own would also shadow the project's Python."""
     folder = settings.DATA_DIR / "bin"

@@ -1,10 +1,12 @@
 from agents.models.autopilot import Autopilot
+from agents.models.command_template import CommandTemplate
 from agents.models.extension import Extension
 from agents.models.harness import Assignment, Harness, Policy
 from agents.models.job import Worker
 from agents.models.plan import Plan, PlanRun
 from agents.models.process import Process
 from agents.models.run import Attachment, Run
+from agents.models.schedule import Firing, Schedule
 from agents.models.session import Session
 from agents.models.transcript import Entry, RunEvent
 from agents.models.workflow import Enrollment, Visit, Workflow
@@ -15,9 +17,11 @@ __all__ = [
     "Attachment",
     "Autopilot",
     "Checkpoint",
+    "CommandTemplate",
     "Enrollment",
     "Entry",
     "Extension",
+    "Firing",
     "Harness",
     "Plan",
     "PlanRun",
@@ -26,6 +30,7 @@ __all__ = [
     "Recipe",
     "Run",
     "RunEvent",
+    "Schedule",
     "Session",
     "Visit",
     "Worker",

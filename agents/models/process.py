@@ -1,14 +1,24 @@
+from datetime import timedelta
+from typing import Self
+
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents.models.job import Job, JobQuerySet
 from agents.models.worktree import Worktree
 from tasks.models import Task
 
+SILENCE = timedelta(seconds=20)
+
 
 class ProcessQuerySet(JobQuerySet["Process"]):
-    pass
+    def finite(self) -> Self:
+        return self.exclude(kind__in=Process.OPEN_ENDED)
+
+    def light(self) -> Self:
+        return self.defer("log", "arguments", "env")
 
 
 class Process(Job):
@@ -21,17 +31,35 @@ class Process(Job):
         LANDING = "landing", _("Landing step")
         STEP = "step", _("Workflow step")
         PLAN = "plan", _("Plan command")
+        TERMINAL = "terminal", _("Terminal")
+        DEV = "dev", _("Dev server")
+        BATCH = "batch", _("Batch run")
+        SCHEDULE = "schedule", _("Scheduled command")
+
+    # A person starts these for their own sake, and a rerun repeats them.
+    BY_HAND = (Kind.TERMINAL, Kind.DEV, Kind.BATCH)
+    # These go on until they are stopped, so nothing waits for them.
+    OPEN_ENDED = (Kind.TERMINAL, Kind.DEV)
 
     kind = models.CharField(max_length=20, choices=Kind)
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="processes")
     worktree = models.ForeignKey(Worktree, models.CASCADE, null=True, blank=True, related_name="processes")
+    # Its template's or its schedule's name.
+    label = models.CharField(max_length=200, blank=True)
     command = models.TextField()
+    # With these it runs without a shell, and `command` only shows them.
+    arguments = models.JSONField(default=list, blank=True)
     cwd = models.CharField(max_length=4096)
     # On top of its worktree's variables.
     env = models.JSONField(default=dict, blank=True)
-    time_limit = models.PositiveIntegerField(help_text=_("In seconds."))
+    time_limit = models.PositiveIntegerField(help_text=_("In seconds; 0 means none."))
     exit_code = models.IntegerField(null=True, blank=True)
     log = models.TextField(blank=True)
+    # The characters of all whole lines so far, with those that were cut out of the log.
+    log_length = models.PositiveBigIntegerField(default=0)
+    output_at = models.DateTimeField(null=True, blank=True)
+    # Where a dev server listens, or where the web process reaches a terminal.
+    port = models.PositiveIntegerField(null=True, blank=True)
 
     objects = ProcessQuerySet.as_manager()
 
@@ -49,6 +77,27 @@ class Process(Job):
     def is_of_recipe(self) -> bool:
         """These are meant to be run again. Any other is a step of a job, which decides what follows a crash."""
         return self.kind in (self.Kind.SETUP, self.Kind.TEARDOWN)
+
+    @property
+    def can_rerun(self) -> bool:
+        return self.kind in self.BY_HAND and not self.is_active
+
+    @property
+    def elapsed(self) -> timedelta | None:
+        return (self.ended_at or timezone.now()) - self.started_at if self.started_at else None
+
+    @property
+    def is_silent(self) -> bool:
+        """Many agents print nothing before they have finished."""
+        since = self.output_at or self.started_at
+        is_watched = self.status == self.Status.RUNNING and self.kind not in self.OPEN_ENDED
+        return bool(is_watched and since and timezone.now() - since > SILENCE)
+
+    @property
+    def preview_url(self) -> str:
+        """Cookies go by host and not by port, so it gets a host of its own, to which none of ours is sent."""
+        is_up = self.kind == self.Kind.DEV and self.is_active and self.port
+        return f"http://worktree-{self.worktree_id}.localhost:{self.port}/" if is_up else ""
 
     def get_absolute_url(self) -> str:
         return reverse("process", args=[self.pk])

@@ -17,6 +17,7 @@ class Recipe(models.Model):
     copy_files = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
     setup = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
     teardown = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
+    dev_server = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
 
     class Meta:
         verbose_name = _("worktree recipe")
@@ -84,6 +85,7 @@ class Checkpoint(models.Model):
         BEFORE_RESTORE = "before_restore", _("Before a restore")
         BEFORE_EDIT = "before_edit", _("Before your edit")
         BEFORE_LANDING = "before_landing", _("Before landing")
+        BEFORE_COMMAND = "before_command", _("Before an agent’s own command")
         BEFORE_JOIN = "before_join", _("Before a join")
         REMOVAL = "removal", _("Before removal")
 

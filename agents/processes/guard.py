@@ -13,6 +13,8 @@ import time
 
 GRACE_SECONDS = 1.0
 PR_SET_CHILD_SUBREAPER = 36
+# Workers ignore SIGINT and Python ignores SIGPIPE; the command must inherit neither.
+IGNORED = (signal.SIGINT, signal.SIGPIPE)
 
 
 def descendants() -> list[int]:
@@ -48,6 +50,20 @@ def reap(statuses: dict[int, int]) -> bool:
     return True
 
 
+def start(arguments: list[str]) -> int:
+    return os.posix_spawnp(arguments[0], arguments, os.environ, setpgroup=0, setsigdef=IGNORED)
+
+
+def start_on_terminal(arguments: list[str]) -> int:
+    """In a session of its own, whose controlling terminal that is. Ctrl-C and job control need it."""
+    if not (pid := os.fork()):
+        os.login_tty(0)
+        for number in IGNORED:
+            signal.signal(number, signal.SIG_DFL)
+        os.execvp(arguments[0], arguments)
+    return pid
+
+
 def main(lifeline: int, arguments: list[str]) -> int:
     if sys.platform == "linux":  # Orphans then become our children, whatever group or session they moved to.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -58,10 +74,7 @@ def main(lifeline: int, arguments: list[str]) -> int:
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
     try:
-        # Workers ignore SIGINT and Python ignores SIGPIPE; the command must inherit neither.
-        command = os.posix_spawnp(
-            arguments[0], arguments, os.environ, setpgroup=0, setsigdef=(signal.SIGINT, signal.SIGPIPE)
-        )
+        command = start_on_terminal(arguments) if os.isatty(0) else start(arguments)
     except OSError as error:
         print(f"{arguments[0]} could not be started: {error.strerror}", file=sys.stderr)
         return 127

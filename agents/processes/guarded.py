@@ -16,7 +16,8 @@ MARK_VARIABLE = "AGENTIC_PROCESS_MARK"
 class Guarded:
     """`exit_code` is the command's, 128 + n if signal n ended it, and negative only if the guard was killed."""
 
-    def __init__(self, arguments: list[str], cwd: str, env: dict[str, str], mark: str) -> None:
+    def __init__(self, arguments: list[str], cwd: str, env: dict[str, str], mark: str, terminal: int = 0) -> None:
+        """`terminal` is a pseudo-terminal's descriptor, in place of pipes."""
         self.mark = mark
         watched, self._lifeline = os.pipe()
         try:
@@ -24,9 +25,9 @@ class Guarded:
                 [sys.executable, "-I", "-S", str(GUARD), str(watched), *arguments],
                 cwd=cwd,
                 env={**env, "PWD": cwd, MARK_VARIABLE: _in_this_home(mark)},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stdin=terminal or subprocess.PIPE,
+                stdout=terminal or subprocess.PIPE,
+                stderr=terminal or subprocess.PIPE,
                 pass_fds=[watched],
                 start_new_session=True,
             )

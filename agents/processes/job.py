@@ -1,27 +1,27 @@
 """Runs a process's command and keeps its log."""
 
-import codecs
 import contextlib
+import math
 import os
-import re
 import select
 import shutil
 import time
 
 from django.utils.translation import gettext as _
 
-from agents.acp.payloads import storable, without_colours
 from agents.models import Process
 from agents.models.job import Superseded
 from agents.processes import services
 from agents.processes.environment import inherited_environment, worktree_environment
 from agents.processes.guarded import Guarded
 from agents.processes.lease import Lease
+from agents.processes.log import Log
+from agents.processes.ports import PortWatch
+from agents.processes.terminal import Terminal
 
-MAX_LOG = 200_000
 SAVE_SECONDS = 0.3
-# What a progress bar has drawn over.
-OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)
+# After each read, so that a flood leaves time for the other jobs of this worker.
+BREATH_SECONDS = 0.001
 
 
 def execute(process_id: int, attempt: int) -> None:
@@ -33,7 +33,7 @@ def execute(process_id: int, attempt: int) -> None:
             code = _run(process, lease)
         except TimeoutError:
             error = _("It reached its time limit of %(seconds)s s, which is in Settings.")
-            if process.kind == Process.Kind.STEP:
+            if process.kind in (Process.Kind.STEP, Process.Kind.SCHEDULE):
                 error = _("It reached its time limit of %(seconds)s s.")
             services.finish(process, Process.Status.FAILED, error=error % {"seconds": process.time_limit})
         except OSError as cause:
@@ -52,15 +52,24 @@ def execute(process_id: int, attempt: int) -> None:
 
 
 def _run(process: Process, lease: Lease) -> int | None:
-    deadline = time.monotonic() + process.time_limit
     # -e: a script of several lines stops at the first that fails.
     # pipefail: “pytest | tail” must not pass when pytest fails.
     strictness = ["-e"] if process.is_of_recipe or process.kind == Process.Kind.LANDING else ["-e", "-o", "pipefail"]
-    arguments = [shutil.which("bash") or "/bin/sh", *strictness, "-c", f"exec 2>&1; {process.command}"]
+    arguments = process.arguments or [
+        shutil.which("bash") or "/bin/sh",
+        *strictness,
+        "-c",
+        f"exec 2>&1; {process.command}",
+    ]
     env = inherited_environment() | worktree_environment(process.worktree) | process.env
+    if process.kind == Process.Kind.TERMINAL:
+        return Terminal(process, lease).serve(arguments, env)
+    deadline = time.monotonic() + (process.time_limit or math.inf)
     command = Guarded(arguments, process.cwd, env, process.process_mark)
+    ports = PortWatch(process, command.process.pid) if process.kind == Process.Kind.DEV else None
     stdin, *pipes = filter(None, [command.process.stdin, command.process.stdout, command.process.stderr])
-    stdin.close()
+    if process.kind != Process.Kind.DEV:  # Many of those end when their input does.
+        stdin.close()
     log = Log(process)
     try:
         while not lease.interrupt:
@@ -70,30 +79,16 @@ def _run(process: Process, lease: Lease) -> int | None:
             for pipe in readable:
                 if not log.add(os.read(pipe.fileno(), 1 << 20)):
                     pipes.remove(pipe)
+                time.sleep(BREATH_SECONDS)
             if code is not None and (not readable or code < 0):
                 return code
             if time.monotonic() > deadline:
                 raise TimeoutError
             log.save(at_most_every=SAVE_SECONDS)
+            if ports:
+                ports.look()
         return None
     finally:
         command.end()
+        stdin.close()
         log.save()
-
-
-class Log:
-    def __init__(self, process: Process) -> None:
-        self.process, self.text = process, process.log
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._saved, self._saved_at = self.text, 0.0
-
-    def add(self, output: bytes) -> bool:
-        self.text += self._decoder.decode(output)
-        if len(self.text) > MAX_LOG:
-            self.text = f"[{_('Earlier output was left out.')}]\n{self.text[-MAX_LOG:]}"
-        return bool(output)
-
-    def save(self, at_most_every: float = 0) -> None:
-        if self.text != self._saved and time.monotonic() - self._saved_at >= at_most_every:
-            self.process.this_attempt().update(log=OVERWRITTEN.sub("", storable(without_colours(self.text))))
-            self._saved, self._saved_at = self.text, time.monotonic()

@@ -1,18 +1,27 @@
 """A process's moves between queued, running and ended."""
 
+import contextlib
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import signals
-from agents.models import Process, Worktree
-from agents.options import JOB_RETRIES, SETUP_TIMEOUT
+from agents.models import Firing, Process, Worktree
+from agents.models.process import ProcessQuerySet
+from agents.options import JOB_RETRIES, LOG_DAYS, SETUP_TIMEOUT
 from agents.runs import queue
+from items.refresh.queue import wait_until
 from tasks import provenance
 from tasks.errors import Refused
+from tasks.models.task import is_in_flight
 from tasks.services.timeline import record
+
+STOP_SECONDS = 8
+PRUNED_AT_ONCE = 100
 
 
 @transaction.atomic
@@ -64,6 +73,9 @@ def recover(process: Process) -> None:
     has_crashed = current.interrupt != Process.Interrupt.SHUTDOWN
     if current.interrupt == Process.Interrupt.CANCEL:
         finish(current, Process.Status.CANCELLED)
+    elif current.kind in (*Process.BY_HAND, Process.Kind.SCHEDULE) and not has_crashed:
+        status = Process.Status.CANCELLED if current.kind in Process.OPEN_ENDED else Process.Status.FAILED
+        finish(current, status, error=_("It ended with Agentic."))
     elif not current.is_of_recipe or (has_crashed and current.crashes >= JOB_RETRIES.get()):
         current.this_attempt().update(crashes=current.crashes + 1)
         finish(current, Process.Status.FAILED, error=_("Its worker died."))
@@ -73,7 +85,32 @@ def recover(process: Process) -> None:
         queue.dispatch()
 
 
+def stop_and_wait(processes: ProcessQuerySet) -> None:
+    for process in processes.active().light():
+        with contextlib.suppress(Refused):
+            stop_process(process)
+    wait_until(lambda: not processes.active().exists(), STOP_SECONDS)
+
+
+def prune() -> None:
+    """The hourly job. A process that another row tells of stays, without its log."""
+    old = Process.objects.filter(ended_at__lt=(limit := timezone.now() - timedelta(days=LOG_DAYS.get())))
+    # A schedule's last run stays, however old.
+    later = Firing.objects.filter(schedule=OuterRef("schedule"), pk__gt=OuterRef("pk"))
+    firings = Firing.objects.ended(before=limit).filter(Exists(later))
+    for rows in (firings, old.filter(kind__in=(*Process.BY_HAND, Process.Kind.SCHEDULE), firing=None).light()):
+        while ids := list(rows.values_list("pk", flat=True)[:PRUNED_AT_ONCE]):
+            rows.model._default_manager.filter(pk__in=ids).only("pk").delete()
+    logged = old.filter(~is_in_flight("task"), firing=None, log_length__gt=0)
+    while ids := list(logged.values_list("pk", flat=True)[:PRUNED_AT_ONCE]):
+        note = _("The log was removed after %(days)s days.") % {"days": LOG_DAYS.get()}
+        Process.objects.filter(pk__in=ids).update(log=f"[{note}]", log_length=0)
+
+
 def _record(process: Process, type: str, message: str) -> None:
     facts = {"kind": process.get_kind_display(), "cause": process.error}
-    if process.is_of_recipe:  # A step's job tells the timeline itself.
+    if process.is_of_recipe or process.kind in (
+        *Process.BY_HAND,
+        Process.Kind.SCHEDULE,
+    ):  # A step's job tells the timeline itself.
         record(type, message % facts, process.task_id, process_id=process.pk)

@@ -1,25 +1,41 @@
 """The ways to reopen a session outside Agentic. Values stay values: quoted for the shell, encoded for URLs."""
 
+import contextlib
 import re
 import shlex
 from urllib.parse import quote
 
 from django.utils.translation import gettext as _
 
-from agents.models import Session
+from agents.commands.arguments import arguments_for
+from agents.commands.templates import Intent, usable
+from agents.models import Harness, Session
 from agents.options import OPENCHAMBER_SESSION_PATH, OPENCHAMBER_URL, TERMINAL_URL_TEMPLATE
+from tasks.errors import Invalid
+from tasks.options import remembered
 
 PLACEHOLDER = re.compile(r"\{(session|cwd|harness|command)\}")
 # Whole quoted strings, escaped characters and plain text; what follows them is a quotation mark that is still open.
 CLOSED = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^'"\\])*""", re.DOTALL)
 
 
+def resume_template(harness: Harness) -> str:
+    return remembered(_resume_templates).get(harness.profile.provider, "")
+
+
+def own_resume_command(session: Session) -> str:
+    """Its harness may have one, which goes before its provider's template."""
+    return fill_command(session.harness.resume_command, _values(session)) if session.harness else ""
+
+
 def reopen_links(session: Session) -> list[dict[str, str]]:
     if not session.external_id:
         return []
-    harness = session.harness
-    values = {"session": session.external_id, "cwd": session.cwd, "harness": harness.name if harness else ""}
-    values["command"] = fill_command(harness.resume_command or harness.profile.resume if harness else "", values)
+    values = _values(session) | {"command": own_resume_command(session)}
+    if not values["command"] and session.harness and (template := resume_template(session.harness)):
+        facts = {"session_id": session.external_id, "project_path": session.cwd}
+        with contextlib.suppress(Invalid):
+            values["command"] = f"cd {shlex.quote(session.cwd)} && {shlex.join(arguments_for(template, facts))}"
     links = []
     if base := OPENCHAMBER_URL.get():
         url = fill_url(base.rstrip("/") + OPENCHAMBER_SESSION_PATH.get(), values)
@@ -29,6 +45,14 @@ def reopen_links(session: Session) -> list[dict[str, str]]:
     if values["command"]:
         links.append({"id": "command", "label": _("Copy resume command"), "command": values["command"]})
     return links
+
+
+def _resume_templates() -> dict[str, str]:
+    return dict(usable(Intent.RESUME).reverse().values_list("provider", "command"))
+
+
+def _values(session: Session) -> dict[str, str]:
+    return {"session": session.external_id, "cwd": session.cwd, "harness": str(session.harness or "")}
 
 
 def fill_url(template: str, values: dict[str, str]) -> str:

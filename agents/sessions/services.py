@@ -14,7 +14,7 @@ from tasks.models import Task
 from tasks.services.timeline import record
 
 
-def session_for(task: Task | None, harness: Harness, worktree_id: int | None, cwd: str | None) -> Session:
+def session_for(task: Task | None, harness: Harness | None, worktree_id: int | None, cwd: str | None) -> Session:
     """An unsaved session where the agent should work. That is the user's own checkout only when `cwd` says so."""
     if cwd:
         return session_in(cwd, task, harness)

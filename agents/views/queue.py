@@ -4,7 +4,6 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from agents.models import Harness, Process, Run, Worker
-from agents.processes.services import stop_process
 from agents.runs.holds import release
 from tasks.errors import find
 from tasks.web.paging import page_of
@@ -21,7 +20,7 @@ def index(request: HttpRequest) -> HttpResponse:
         "running": runs.running().order_by("pk")[:SHOWN],
         "waiting": runs.queued().order_by("-goes_first", "pk")[:SHOWN],
         "waiting_count": Run.objects.queued().count(),
-        "processes": Process.objects.active().select_related("task").defer("log")[:SHOWN],
+        "processes": Process.objects.active().finite().light().select_related("task")[:SHOWN],
         "page": page_of(request, runs.exclude(ended_at=None), 30),
     }
     return render(request, "agents/queue.html", context)
@@ -30,14 +29,4 @@ def index(request: HttpRequest) -> HttpResponse:
 @require_POST
 def release_harness(request: HttpRequest, harness_id: str) -> HttpResponse:
     release(find(Harness, harness_id))
-    return done(request)
-
-
-def process(request: HttpRequest, process_id: int) -> HttpResponse:
-    return render(request, "agents/process.html", {"process": find(Process, process_id)})
-
-
-@require_POST
-def stop(request: HttpRequest, process_id: int) -> HttpResponse:
-    stop_process(find(Process, process_id))
     return done(request)

@@ -48,10 +48,11 @@ def cleanup(step: Call) -> tuple[str, str]:
     )
     if (
         Run.objects.active().filter(session__worktree__in=worktrees).exists()
-        or Process.objects.active().filter(worktree__in=worktrees).exists()
+        or Process.objects.active().finite().filter(worktree__in=worktrees).exists()
     ):
         step.wait(2)
-    for worktree in worktrees:
+    in_use = Process.objects.active().filter(kind=Process.Kind.TERMINAL, worktree__in=worktrees)
+    for worktree in worktrees.exclude(pk__in=in_use.values("worktree")):  # The inbox offers those later.
         (sides.remove if worktree.is_side else remove_worktree)(worktree)
     return PASSED, ""
 

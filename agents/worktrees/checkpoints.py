@@ -70,7 +70,7 @@ def require_idle(path: str, worktree: Worktree | None) -> None:
     # A summary only reads, but its folder must not be taken away from it either.
     if Run.objects.active().filter(session__checkout=path).exists():
         raise Refused(_("An agent is working in %(name)s; stop it first.") % {"name": worktree or path})
-    if worktree and (process := worktree.processes.active().first()):
+    if worktree and (process := worktree.processes.active().finite().first()):
         raise Refused(
             _("%(process)s is running in %(name)s; wait for it, or stop it.") % {"process": process, "name": worktree}
         )

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from agents import signals
 from agents.models import Checkpoint, Process, Recipe, Worktree
 from agents.options import WORKTREE_ROOT
-from agents.processes.services import start_process
+from agents.processes.services import start_process, stop_and_wait
 from agents.worktrees import folders, recipes, snapshots
 from agents.worktrees.checkpoints import folder_lock, require_idle, require_ours, take_checkpoint
 from tasks import provenance
@@ -74,6 +74,7 @@ def remove_worktree(worktree: Worktree, with_task: bool = False) -> None:
         if worktree.removed_at:
             raise Refused(_("The worktree %(branch)s was already removed.") % {"branch": worktree})
         require_removable(worktree)
+        stop_and_wait(worktree.processes.filter(kind=Process.Kind.DEV))
         if is_there := os.path.lexists(worktree.path):
             if not worktree.is_untrusted:  # Restoring it would check all of it out, and set it up.
                 take_checkpoint(worktree.path, Checkpoint.Reason.REMOVAL, worktree.task_id, worktree.pk)
@@ -115,6 +116,8 @@ def tidy_up() -> None:
 
 def require_removable(worktree: Worktree) -> None:
     require_idle(worktree.path, worktree)
+    if terminal := worktree.processes.active().filter(kind=Process.Kind.TERMINAL).first():
+        raise Refused(_("%(terminal)s is open in %(name)s; close it first.") % {"terminal": terminal, "name": worktree})
     if os.path.lexists(worktree.path):
         require_ours(worktree)
 

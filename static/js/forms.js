@@ -110,6 +110,7 @@ on("click", "[data-set]", (button) => {
   field.value = button.value;
   field.dispatchEvent(new Event("input", { bubbles: true }));
 });
+on("click", "[data-reload-preview]", (button) => (button.closest(".preview").querySelector("iframe").src += ""));
 on("click", "[data-opens]", (button) => document.getElementById(button.dataset.opens).showModal());
 
 on("click", "[data-copy]", async (button) => {

@@ -50,13 +50,3 @@ document.addEventListener("touchend", ({ changedTouches: [lifted] }) => {
   const [across, down] = [lifted.clientX - touched.clientX, lifted.clientY - touched.clientY];
   if (Math.abs(across) > Math.max(SWIPE, 2 * Math.abs(down))) document.body.classList.toggle("drawer-open", across > 0);
 });
-
-on("sorted", "#icon-order", (form) => form.requestSubmit());
-on("keydown", "#icon-order .grip", (grip, event) => {
-  const row = grip.parentElement;
-  if (event.key === "ArrowUp") row.after(row.previousElementSibling ?? "");
-  else if (event.key === "ArrowDown") row.before(row.nextElementSibling ?? "");
-  else return;
-  event.preventDefault();
-  grip.form.requestSubmit();
-});

@@ -1,4 +1,6 @@
 // Drag and drop for each [data-sortable]. Lists with the same value trade items. A drop sends `sorted` from the item.
+import { on } from "./dom.js";
+
 async function enable() {
   const lists = document.querySelectorAll("[data-sortable]");
   if (!lists.length) return;
@@ -26,3 +28,14 @@ async function enable() {
 
 document.addEventListener("page", enable);
 document.addEventListener("refreshed", enable);
+
+// A form whose rows' order is what it stores.
+on("sorted", "[data-ordered]", (form) => form.requestSubmit());
+on("keydown", "[data-ordered] .grip", (grip, event) => {
+  const row = grip.parentElement;
+  if (event.key === "ArrowUp") row.after(row.previousElementSibling ?? "");
+  else if (event.key === "ArrowDown") row.before(row.nextElementSibling ?? "");
+  else return;
+  event.preventDefault();
+  grip.form.requestSubmit();
+});

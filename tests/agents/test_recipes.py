@@ -118,7 +118,8 @@ def test_a_flood_of_output_keeps_its_end(server):
     server.ended(server.prompt(task, ["say", "Hi"]))
 
     log = last_process(server, task)["log"]
-    assert (log[:30], log[-9:], len(log) < 210_000) == ("[Earlier output was left out.]", "\n2000000\n", True)
+    assert (log[:6], log[-9:], len(log) < 201_000) == ("1\n2\n3\n", "\n2000000\n", True)
+    assert "[… 14,688,896 characters left out …]" in log
 
 
 def test_the_teardown_runs_in_the_folder_and_a_restore_sets_it_up_again(server, tmp_path):

@@ -21,11 +21,12 @@ def visit(browser):
         if message.type == "error" and "Content Security Policy" in message.text:
             problems.append(message.text)
 
-    def open_tab(server, path="/", width=1440, **options):
+    def open_tab(server, path="/", width=1440, is_policy_tried=False, **options):
         contexts.append(browser.new_context(viewport={"width": width, "height": 900}, base_url=server.url, **options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(error.stack))
-        page.on("console", note)
+        if not is_policy_tried:
+            page.on("console", note)
         page.goto(f"{server.login_link}&next={path}")
         return page
 

@@ -243,3 +243,9 @@ def test_strangers_config_is_not_obeyed(app, llm, tmp_path):
     pull.rest(task, "done", 180)
     assert (pull.row()["reasons"], (tmp_path / "ran").exists()) == (["Review says “fail”."], False)
     assert not any(Path(pull.runs(task)[0]["cwd"], name).exists() for name in files)
+
+
+def test_batch_run(app, agent, llm, task):
+    llm.on("Name a colour", Reply("Vermilion."))
+
+    assert "Vermilion." in app.json("batch", "--task", task["id"], "--provider", agent, "--", "-v Name a colour")["log"]

@@ -9,7 +9,7 @@ from agentic_site.live import LiveConsumer
 
 
 @pytest.mark.parametrize(("error", "logged"), [(Disconnected(), []), (ValueError(), ["A live connection failed"])])
-def test_a_tab_that_closes_just_before_a_frame_is_no_failure(transactional_db, caplog, error, logged):
+def test_a_tab_that_closes_just_before_a_frame_is_no_failure(db, caplog, error, logged):
     """Daphne raises `Disconnected` between a browser's closing frame and the end of its connection."""
 
     async def visit():

@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 
 import pytest
 from django.conf import settings
@@ -7,7 +8,18 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from agents.models import Autopilot, Checkpoint, Enrollment, Harness, Plan, Process, Session, Worktree
+from agents.models import (
+    Autopilot,
+    Checkpoint,
+    CommandTemplate,
+    Enrollment,
+    Harness,
+    Plan,
+    Process,
+    Schedule,
+    Session,
+    Worktree,
+)
 from agents.runs.transcript import Transcript
 from agents.workflows.definition import Definition, Step
 from items.services.items import add_item
@@ -69,6 +81,12 @@ def fill(task, repository_id, count, text="text"):
         worktree = Worktree.objects.create(task=task, repository_id=repository_id, branch=text, path=path, port=1)
         facts = {"task": task, "worktree": worktree, "command": text, "log": text, "time_limit": 1}
         Process.objects.create(kind="setup", **facts)
+        Process.objects.create(kind="batch", label=text, ended_at=timezone.now(), status="failed", **facts)
+        Process.objects.create(kind="terminal", label=text, **facts)
+        schedule = Schedule.objects.create(name=text, schedule="0 3 * * *", timezone="UTC", command=text)
+        for each in (schedule, Schedule.objects.get(pk=1)):
+            each.firings.create(process=Process.objects.create(kind="schedule", status="failed", error=text, **facts))
+        CommandTemplate.objects.create(provider="own", intent="batch", name=text, command=shlex.quote(text))
         landing = Landing.objects.create(task=task, message=text, status="failed", error=text)
         landing.legs.create(worktree=worktree, branch=text, conflicts=[text])
         for job in (landing, Verification.objects.create(task=task, status="failed", error=text)):
@@ -116,6 +134,8 @@ def lists(task):
         *("/metrics", "/api/metrics", "/api/changes", "/api/landings", f"/api/tasks/{task.pk}/verifications"),
         *("/autopilot", "/plans", "/plan/1", "/workflows", "/api/autopilot", "/api/plans", "/api/enrollments"),
         *(f"/task/{task.pk}?tab=workflow", f"/api/tasks/{task.pk}/workflow", f"/task/{task.pk}/workflow/resume"),
+        *("/processes", "/schedules", "/schedule/1", "/schedules/history", "/settings/commands"),
+        *("/api/schedules", "/api/schedules/runs", "/api/command-templates"),
         *("/reviews", "/feedback", "/settings/reviews", "/api/reviews?wait=0", "/api/feedback"),
         *(f"/task/{task.pk}?view=issue", f"/task/{task.pk}?view=pr", f"/api/reviews/task/{task.pk}?wait=0"),
         f"/task/{task.pk}?tab=diff",

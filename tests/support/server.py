@@ -51,7 +51,7 @@ class Server:
         self.program = program
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.env |= {"HOME": str(self.home), "AGENTIC_DATA_DIR": str(self.data), "AGENTIC_REVIEW_SCAN_TICK": "0"}
-        self.env |= env or {}
+        self.env |= {"SHELL": "/bin/bash", **(env or {})}
         self.process = None
         self._numbers = itertools.count(1)
 
@@ -138,6 +138,17 @@ class Server:
         eventually(lambda: self.run(run)["ended_at"], seconds)
         return self.run(run)
 
+    def process_of(self, process):
+        return self.get(f"/processes/{process['id']}")
+
+    def exited(self, process):
+        return eventually(lambda: (found := self.process_of(process))["ended_at"] and found)
+
+    def add_template(self, intent, command, **fields):
+        """Of a provider of its own."""
+        fields = {"provider": f"provider-{next(self._numbers)}", "name": "Own", **fields}
+        return self.post("/command-templates", intent=intent, command=command, **fields)
+
     def events(self, run):
         events = []
         while page := self.get(f"/runs/{run['id']}/events?limit=1000&after={len(events) and events[-1]['seq']}"):
@@ -152,8 +163,14 @@ class Server:
 
     def worker_of(self, run):
         """The process that executes a running run."""
-        with closing(sqlite3.connect(self.data / "agentic.sqlite3")) as database:
-            return database.execute("SELECT pid FROM agents_run WHERE id = ?", [run["id"]]).fetchone()[0]
+        return self.column("run", run, "pid")
+
+    def column(self, model, row, name):
+        return self.sql(f"SELECT {name} FROM agents_{model} WHERE id = ?", row["id"])[0][0]
+
+    def sql(self, statement, *values):
+        with closing(sqlite3.connect(self.data / "agentic.sqlite3", timeout=30)) as database, database:
+            return database.execute(statement, values).fetchall()
 
     @contextmanager
     def database_held(self):

@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from urllib.parse import quote
-
 from agentic_site.cli.client import Api
 from agentic_site.cli.output import fields, section, table
 from agentic_site.cli.prompting import show_run
@@ -50,14 +48,14 @@ def list_(api: Api, options: Options) -> object:
 @verb(*FEEDBACK, show=_show_one)
 def show(api: Api, options: Options) -> object:
     """Show a comment with its analysis."""
-    return api.get(f"/feedback/{quote(options.id, safe='')}", pr=options.pr)
+    return api.get(f"/feedback/{options.id}", pr=options.pr)
 
 
 @verb(*FEEDBACK, arg("decision", type=str.lower, choices=("implement", "decline", "defer", "reset")), show=_show_one)
 def decide(api: Api, options: Options) -> object:
     """Write your decision to its file."""
     body = {"decision": None if options.decision == "reset" else options.decision}
-    return api.post(f"/feedback/{quote(options.id, safe='')}/decision", body, pr=options.pr)
+    return api.post(f"/feedback/{options.id}/decision", body, pr=options.pr)
 
 
 @verb(PULL, *AGENT, WAIT, show=show_status)

@@ -1,25 +1,21 @@
-from __future__ import annotations
-
 from agentic_site.cli.client import Api
-from agentic_site.cli.output import fields, section, table
+from agentic_site.cli.logs import follow_log, show_process
+from agentic_site.cli.output import table
 from agentic_site.cli.tree import PAGED, Options, arg, listed, number, task_id, verb
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 PROCESS = arg("process", "the process's id", type=number)
 
 
-def show_process(process: dict[str, Any], markdown: bool) -> str:
-    facts = fields("id", "task_id", "kind", "status", "exit_code", "error", "cwd", "command")(process, markdown)
-    return facts + section("Log", process.get("log", ""), markdown)
-
-
-@verb(arg("--task", "only this task's", type=task_id), *PAGED, show=table("id", "task_id", "kind", "status", "command"))
+@verb(
+    arg("--task", "only this task's", type=task_id),
+    arg("--kind", "such as terminal, dev, batch, schedule, setup or check"),
+    arg("--active", "only those that have not ended", action="store_true"),
+    *PAGED,
+    show=table("id", "task_id", "kind", "status", "command"),
+)
 def list_(api: Api, options: Options) -> object:
     """List processes, newest first."""
-    return listed(api, options, "/processes", task_id=options.task)
+    return listed(api, options, "/processes", task_id=options.task, kind=options.kind, active=options.active)
 
 
 @verb(PROCESS, show=show_process)
@@ -28,7 +24,19 @@ def get(api: Api, options: Options) -> object:
     return api.get(f"/processes/{options.process}")
 
 
+@verb(PROCESS)
+def follow(api: Api, options: Options) -> object:
+    """Print its log until it ends. Exits 1 if it failed or was stopped."""
+    return follow_log(api, options.process, options.format)
+
+
 @verb(PROCESS, show=show_process)
 def stop(api: Api, options: Options) -> object:
     """Stop a process, and all that it started."""
     return api.post(f"/processes/{options.process}/stop")
+
+
+@verb(PROCESS, show=show_process)
+def rerun(api: Api, options: Options) -> object:
+    """Start a terminal, a dev server or a batch run again."""
+    return api.post(f"/processes/{options.process}/rerun")

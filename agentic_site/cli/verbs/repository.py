@@ -62,11 +62,14 @@ def update(api: Api, options: Options) -> object:
     field("--copy", "a pattern of ignored files to copy; repeat it, or give '' for none", action="append"),
     field("--setup", "a command to run in each new worktree"),
     field("--teardown", "a command to run when one is removed"),
+    field("--dev-server", "a command that serves a worktree on $PORT"),
 )
 def recipe(api: Api, options: Options) -> object:
     """Show or change what makes a new worktree ready to work in."""
     path = f"/repositories/{repository_id(api, options.repository)}/recipe"
-    body = given(options, "setup", "teardown") | ({"copy_files": "\n".join(options.copy)} if "copy" in options else {})
+    body = given(options, "setup", "teardown", "dev_server") | (
+        {"copy_files": "\n".join(options.copy)} if "copy" in options else {}
+    )
     return api.patch(path, body) if body else api.get(path)
 
 

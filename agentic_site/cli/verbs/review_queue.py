@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from urllib.parse import quote
-
 from agentic_site.cli.client import Api, Failure
 from agentic_site.cli.output import fields, say, section, table
 from agentic_site.cli.prompting import show_run
@@ -96,7 +94,7 @@ def report(api: Api, options: Options) -> object:
     name, step = options.step, STEPS.get(options.step.lower(), options.step.lower())
     if step in STEPS.values() and not (name := _row(api, options)["steps"].get(step, {}).get("report")):
         raise Failure(f"{options.pull} has no {options.step} report.")
-    found = api.get(f"/reviews/report/{options.pull.number}/{quote(name)}", repository=options.pull.repository)
+    found = api.get(f"/reviews/report/{options.pull.number}/{name}", repository=options.pull.repository)
     if found["truncated"]:
         say("It is cut at 1 MB.")
     return found

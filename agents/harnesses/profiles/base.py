@@ -30,7 +30,8 @@ class Profile:
     program = ""
     install = ""
     login = ""
-    resume = ""
+    # Whose command templates it takes.
+    provider = ""
     model_sources: tuple[str, ...] = ()
     # The modes in which it still asks; None for all of them.
     asking_modes: frozenset[str] | None = None

@@ -39,7 +39,7 @@ class Claude(Profile):
     program = "claude-agent-acp"
     install = "npm install -g @agentclientprotocol/claude-agent-acp"
     login = "claude-agent-acp --cli auth login"
-    resume = "cd {cwd} && claude --resume {session}"
+    provider = "claude"
     model_sources = ("~/.claude/settings.json#model",)
     asking_modes = frozenset({"default", "plan"})
     _has_share = False

@@ -16,7 +16,7 @@ class Codex(Profile):
     program = "codex-acp"
     install = "npm install -g @agentclientprotocol/codex-acp"
     login = "codex-acp login"
-    resume = "cd {cwd} && codex resume {session}"
+    provider = "codex"
     model_sources = ("~/.codex/config.toml#model",)
     asking_modes = frozenset({"read-only"})
     caveat = _(

@@ -11,7 +11,7 @@ class Gemini(Profile):
     program = "gemini"
     install = "npm install -g @google/gemini-cli"
     login = "gemini"
-    resume = "cd {cwd} && gemini --resume {session}"
+    provider = "gemini"
     model_sources = ("~/.gemini/settings.json#model.name",)
     asking_modes = frozenset({"default", "plan"})
     replays_late = True

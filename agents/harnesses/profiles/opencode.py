@@ -22,7 +22,7 @@ class OpenCode(Profile):
     program = "opencode"
     install = "npm install -g opencode-ai"
     login = "opencode auth login"
-    resume = "cd {cwd} && opencode --session {session}"
+    provider = "opencode"
     model_sources = ("~/.config/opencode/opencode.jsonc#model", "~/.config/opencode/opencode.json#model")
     asking_modes = frozenset({"agentic", "build", "plan"})
     first_starts_collide = True
@@ -62,7 +62,7 @@ class OpenCode2(OpenCode):
     program = "opencode2"
     install = "npm install -g @opencode/cli"
     login = "opencode2 auth login"
-    resume = "cd {cwd} && opencode2 --session {session}"
+    provider = "opencode2"
     asking_modes = frozenset({"agentic"})
     caveat = _("It reads inside its folder without asking, and what your own config denies becomes a question.")
 

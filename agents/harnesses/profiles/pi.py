@@ -19,7 +19,7 @@ class Pi(Profile):
     program = "pi-acp"
     install = "npm install -g pi-acp @earendil-works/pi-coding-agent"
     login = "pi-acp --terminal-login"
-    resume = "cd {cwd} && pi --session {session}"
+    provider = "pi"
     model_sources = ("~/.pi/agent/settings.json#{defaultProvider}/{defaultModel}",)
     caveat = ""
 

@@ -81,7 +81,7 @@ class ParallelStep(StepKind):
         moves.change(self.visit, state=self.visit.state | {"is_joined": True})
 
     def _is_winding_down(self, below: list[int], worktrees: list[Worktree]) -> bool:
-        processes = Process.objects.active()
+        processes = Process.objects.active().finite()
         return (
             Run.objects.active().filter(visit__in=below).exists()
             or processes.filter(visit__in=below).exists()

@@ -1,0 +1,51 @@
+from functools import partial
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from agents.commands.templates import remove_template, save_template
+from agents.models import CommandTemplate, Firing, Schedule
+from agents.schedules.firing import run_now
+from agents.schedules.services import remove_schedule, save_schedule
+from tasks.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
+
+
+@admin.register(CommandTemplate)
+class CommandTemplateAdmin(ServiceAdmin):
+    fields = ["provider", "intent", "name", "command", "is_enabled"]
+    list_display = ["name", "provider", "intent", "command", "is_enabled", "is_default"]
+    list_filter = ["provider", "intent", "is_enabled"]
+    search_fields = ["name", "command"]
+    actions = [
+        bulk_action("default", _("Make it the default"), partial(save_template, is_default=True)),
+        bulk_action("remove", _("Remove"), remove_template),
+        download,
+    ]
+
+    def save_model(self, request: HttpRequest, obj: CommandTemplate, form: Any, change: bool) -> None:
+        save_template(obj)
+
+
+@admin.register(Schedule)
+class ScheduleAdmin(ServiceAdmin):
+    form = EditsOnly
+    raw_id_fields = ["task"]
+    list_display = ["name", "schedule", "timezone", "enabled", "next_run_at", "last_run_at"]
+    list_filter = ["enabled"]
+    search_fields = ["name", "command", "prompt"]
+    actions = [bulk_action("run", _("Run now"), run_now), bulk_action("remove", _("Remove"), remove_schedule), download]
+
+    def save_model(self, request: HttpRequest, obj: Schedule, form: Any, change: bool) -> None:
+        save_schedule(obj, **changed_fields(form) if change else form.cleaned_data)
+
+
+admin.site.register(
+    Firing,
+    RecordAdmin,
+    list_display=["__str__", "schedule", "started_at", "error"],
+    list_filter=["is_by_hand"],
+    list_select_related=["schedule"],
+    search_fields=["schedule__name", "error"],
+)

@@ -1,0 +1,135 @@
+"""Starting terminals and batch runs. An agent's own program follows its own permissions, not a run's policy."""
+
+import os
+import pwd
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from agents.commands import templates
+from agents.commands.arguments import arguments_for
+from agents.commands.dev_servers import start_dev_server
+from agents.commands.templates import Intent
+from agents.execution.agent_environment import own_environment
+from agents.models import Checkpoint, CommandTemplate, Process, Run, Session, Worktree
+from agents.options import BATCH_TIMEOUT
+from agents.processes.services import start_process
+from agents.sessions.links import own_resume_command
+from agents.sessions.services import session_for
+from agents.worktrees.checkpoints import folder_lock, take_checkpoint
+from agents.worktrees.services import require_usable
+from tasks import provenance
+from tasks.errors import Invalid, Refused
+from tasks.git import ask_git
+from tasks.models import Task
+
+TERMINAL = {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
+UNATTENDED = {"CI": "1", "GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "/usr/bin/false", "NO_COLOR": "1", "PAGER": "cat"}
+# It hands a session to a phone, so it is of no use without a terminal.
+WRAPPER = "happy"
+RELAY_PROMPT = "Another agent has handed its work over to you. Read {path}, and go on with it."
+
+
+@dataclass
+class Place:
+    cwd: str
+    task_id: int | None = None
+    worktree: Worktree | None = None
+    # The top of the git checkout that it is in.
+    checkout: str = ""
+
+    @classmethod
+    def of(cls, task: Task | None, worktree_id: int | None = None, cwd: str | None = None) -> "Place":
+        """Where a prompt would go. A task with no worktree gets one."""
+        provenance.require_person(_("Only a person can start a command."))
+        found = session_for(task, None, worktree_id, cwd)
+        task_id = found.task_id or (found.worktree and found.worktree.task_id)
+        return cls(found.cwd, task_id or None, found.worktree, found.checkout)
+
+
+def open_shell(place: Place) -> Process:
+    shell = os.environ.get("SHELL") or pwd.getpwuid(os.getuid()).pw_shell or "/bin/sh"
+    # As each system's own terminals do. On Linux a login shell would set the PATH anew.
+    return _start(Process.Kind.TERMINAL, [shell, *["-l"] * (sys.platform == "darwin")], place, "", is_agent=False)
+
+
+def open_agent(place: Place, prompt: str = "", provider: str = "", template_id: int | None = None) -> Process:
+    """In its own terminal interface."""
+    return _launch(Process.Kind.TERMINAL, templates.choose(Intent.START, provider, template_id), place, prompt=prompt)
+
+
+def resume(place: Place, provider: str, session_id: str) -> Process:
+    _require_no_run(session_id)
+    return _launch(Process.Kind.TERMINAL, templates.choose(Intent.RESUME, provider), place, session_id=session_id)
+
+
+def resume_session(session: Session) -> Process:
+    if not session.external_id or not session.harness:
+        raise Refused(_("That session has not been opened by an agent, so there is nothing to resume."))
+    place = Place.of(session.task, cwd=session.cwd)
+    if command := own_resume_command(session):
+        _require_no_run(session.external_id)
+        return _start(Process.Kind.TERMINAL, ["/bin/sh", "-c", command], place, session.harness.name)
+    if not session.harness.profile.provider:
+        raise Refused(_("Give the harness %(name)s a resume command first.") % {"name": session.harness})
+    return resume(place, session.harness.profile.provider, session.external_id)
+
+
+def relay(place: Place, provider: str, jsonl: str, markdown: str, session_id: str = "") -> Process:
+    """By the provider's relay template. If its program is missing, the agent's own is told to read the handoff."""
+    template = templates.usable(Intent.RELAY).filter(provider=provider).first()
+    if not template or not templates.is_installed(template):
+        template = templates.choose(Intent.START, provider)
+    values = {"handoff_jsonl": jsonl, "handoff_markdown": markdown, "session_id": session_id}
+    return _launch(Process.Kind.TERMINAL, template, place, prompt=RELAY_PROMPT.format(path=markdown), **values)
+
+
+def start_batch(place: Place, prompt: str, provider: str = "", template_id: int | None = None) -> Process:
+    if not prompt.strip():
+        raise Invalid(_("Give a prompt."))
+    template = templates.choose(Intent.BATCH, provider, template_id)
+    if os.path.basename(templates.program_of(template)) == WRAPPER:
+        natives = templates.usable(Intent.BATCH).filter(provider=template.provider)
+        template = next((each for each in natives if os.path.basename(templates.program_of(each)) != WRAPPER), template)
+    return _launch(Process.Kind.BATCH, template, place, prompt=prompt)
+
+
+def rerun(process: Process) -> Process:
+    """With the same arguments, in the same folder. A dev server takes its repository's present command."""
+    if not process.can_rerun:
+        raise Refused(_("Only a terminal, a dev server or a batch run that has ended can be run again."))
+    if process.worktree:
+        require_usable(process.worktree)
+    if process.kind == Process.Kind.DEV and process.worktree:
+        return start_dev_server(process.worktree)
+    place = Place.of(process.task, cwd=process.cwd)
+    return _start(process.kind, process.arguments, place, process.label, "AGENTIC_ACTOR" in process.env)
+
+
+def _require_no_run(session_id: str) -> None:
+    if Run.objects.active().filter(session__external_id=session_id).exists():
+        raise Refused(_("An agent is working in that session; stop it first, so that it has only one."))
+
+
+def _launch(kind: str, template: CommandTemplate, place: Place, **values: str) -> Process:
+    facts = {"project_path": place.cwd, "branch": ask_git(place.cwd, "branch", "--show-current")}
+    arguments = arguments_for(template.command, facts | values)
+    return _start(kind, [templates.program_of(template), *arguments[1:]], place, str(template))
+
+
+def _start(kind: str, arguments: list[str], place: Place, label: str, is_agent: bool = True) -> Process:
+    if not shutil.which(arguments[0]):
+        raise Refused(_("%(program)s is not installed, or is not on Agentic’s PATH.") % {"program": arguments[0]})
+    if is_agent and place.checkout and not (place.worktree and place.worktree.is_untrusted):
+        with folder_lock(place.checkout):
+            worktree_id = place.worktree.pk if place.worktree else None
+            take_checkpoint(place.checkout, Checkpoint.Reason.BEFORE_COMMAND, place.task_id, worktree_id)
+    is_batch = kind == Process.Kind.BATCH
+    fields: dict[str, Any] = {"cwd": place.cwd, "task_id": place.task_id, "label": label, "arguments": arguments}
+    fields["env"] = own_environment(is_agent) | (UNATTENDED if is_batch else TERMINAL)
+    limit = BATCH_TIMEOUT.get() if is_batch else 0
+    return start_process(kind, shlex.join(arguments), place.worktree, time_limit=limit, **fields)

@@ -1,0 +1,67 @@
+"""Storing schedules."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.harnesses.services import choose_harness, choose_policy
+from agents.models import Schedule
+from agents.schedules.cron import next_times, zone_named
+from agents.sessions.services import session_in
+from agents.workflows.catalog import Catalog
+from tasks import provenance
+from tasks.errors import Invalid, find, validate
+from tasks.models import Repository, Task
+from tasks.services.timeline import record
+
+TIMING = ("schedule", "timezone", "enabled", "removed_at")
+REQUIRED = ("name", "schedule", "timezone", "command", "cwd", "prompt", "workflow", "permissions")
+
+
+def save_schedule(schedule: Schedule, /, **fields: Any) -> Schedule:
+    """Only what is given is written, so an edit never sets back a time that has come meanwhile."""
+    provenance.require_person(_("Only a person can change a schedule."))
+    if fields.get("cwd"):
+        fields["cwd"] = session_in(fields["cwd"].strip(), None, None).cwd
+    with transaction.atomic():
+        if schedule.pk:
+            schedule.refresh_from_db(from_queryset=Schedule.with_removed.all())
+        timing = [getattr(schedule, name) for name in TIMING]
+        for name, value in fields.items():
+            setattr(schedule, name, (value or "").replace("\r\n", "\n").strip() if name in REQUIRED else value)
+        schedule.schedule, schedule.timezone = " ".join(schedule.schedule.split()), zone_named(schedule.timezone)
+        next_at = next_times(schedule.schedule, schedule.timezone, timezone.now())[0]
+        if fields.keys() - set(TIMING):  # One that has become unusable can still be turned off.
+            _check(schedule)
+        if not schedule.pk or timing != [getattr(schedule, name) for name in TIMING]:
+            schedule.next_run_at = next_at if schedule.enabled and not schedule.removed_at else None
+        schedule.save()
+        message = _("Removed the schedule %(name)s") if schedule.removed_at else _("Saved the schedule %(name)s")
+        record("schedule_saved", message % {"name": schedule}, schedule_id=schedule.pk)
+    return find(Schedule.with_last_run(), schedule.pk) if not schedule.removed_at else schedule
+
+
+def remove_schedule(schedule: Schedule, undo: bool = False) -> Schedule:
+    """A run that is under way goes on."""
+    return save_schedule(schedule, removed_at=None if undo else timezone.now())
+
+
+def _check(schedule: Schedule) -> None:
+    if bool(schedule.command) == bool(schedule.prompt or schedule.workflow):
+        raise Invalid(_("Give either a command, or a prompt or a workflow."))
+    task = find(Task, schedule.task_id) if schedule.task_id else None
+    repository = find(Repository, schedule.repository_id) if schedule.repository_id else None
+    if sum(map(bool, (task, repository, schedule.cwd))) > 1:
+        raise Invalid(_("Give only one of a task, a repository and a folder."))
+    if schedule.command and task:
+        raise Invalid(_("A command runs in a folder or a repository, not on a task."))
+    schedule.permissions = choose_policy(schedule.permissions)
+    if schedule.workflow:
+        if not task and not repository:
+            raise Invalid(_("A workflow needs a task, or a repository for a new task each time."))
+        Catalog(next(iter(task.repository_ids), None) if task else schedule.repository_id).definition(schedule.workflow)
+    if schedule.harness_id:
+        choose_harness(schedule.harness_id)
+    validate(schedule)

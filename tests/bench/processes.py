@@ -1,0 +1,34 @@
+import statistics
+import time
+
+from tests.bench.measuring import Figure, app_processes, browser_tab, memory_mib, seconds_of
+from tests.support.projects import Project
+
+PAGES = ("/", "/inbox", "/processes", "/api/tasks")
+
+
+def flood(server):
+    """`yes` in a terminal that a browser shows."""
+    task = Project(server.start()).task()
+    terminal = server.post("/terminals", task_id=task["id"])
+
+    def pages():
+        times = [[seconds_of(server.http.get, url) for url in PAGES] for _ in range(21)]
+        return max(map(statistics.median, zip(*times, strict=True))) * 1000
+
+    with browser_tab(server) as page:
+        page.goto(f"/process/{terminal['id']}")
+        shown = page.frame_locator("#terminal").locator(".xterm-rows")
+        shown.get_by_text("agentic").first.wait_for()
+        yield Figure("the slowest page at rest", pages(), "ms")
+        page.keyboard.type("yes\n")
+        time.sleep(10)
+        before = memory_mib(app_processes(server))
+        yield Figure("the slowest page meanwhile", pages(), "ms", at_most=100)
+        time.sleep(30)
+        yield Figure("growth of the app's memory in 30 s", memory_mib(app_processes(server)) - before, "MiB", at_most=5)
+        page.keyboard.press("Control+c")
+        page.keyboard.type("echo over$((1+1))\n")
+        yield Figure(
+            "from Ctrl-C to the next command's output", seconds_of(shown.get_by_text("over2").wait_for) * 1000, "ms"
+        )
