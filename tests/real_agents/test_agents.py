@@ -247,5 +247,7 @@ def test_strangers_config_is_not_obeyed(app, llm, tmp_path):
 
 def test_batch_run(app, agent, llm, task):
     llm.on("Name a colour", Reply("Vermilion."))
+    if agent == "gemini":
+        (app.home / ".gemini/trustedFolders.json").write_text(json.dumps({str(task["folder"]): "TRUST_FOLDER"}))
 
     assert "Vermilion." in app.json("batch", "--task", task["id"], "--provider", agent, "--", "-v Name a colour")["log"]
