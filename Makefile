@@ -7,7 +7,7 @@ ifeq ($(shell test -f .git && echo linked),linked)
 unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AGENTIC_ACTOR
 endif
 
-.PHONY: run run-dev demo test test-agents lint bench peers agents requirements
+.PHONY: run run-dev demo test test-agents lint bench peers agents reference requirements
 
 run: .venv/base.installed
 	@exec $(BIN)/agentic serve $(ARGS)
@@ -48,6 +48,9 @@ agents:
 		$$(node -p 'Object.entries(require("./tests/agents-npm/package.json").dependencies) \
 			.filter(([name]) => !"$(AGENTS)" || "$(AGENTS)".split(" ").includes(name)) \
 			.map((pin) => pin.join("@")).join(" ")')
+
+reference: .venv/base.installed
+	$(BIN)/python -m agentic_site.cli.reference > docs/cli-reference.md
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 requirements:

@@ -24,11 +24,23 @@ def running_server() -> dict[str, str] | None:
     by then its port may belong to someone else.
     """
     try:
+        return json.loads(_claim() or "")
+    except ValueError:
+        return None
+
+
+def is_claimed() -> bool:
+    """A server has the data folder, though it may still be starting."""
+    return _claim() is not None
+
+
+def _claim() -> str | None:
+    try:
         with open(os.path.join(data_dir(), SERVER_FILE), encoding="utf-8") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
-                return json.load(file)
-    except (OSError, ValueError):
+                return file.read()
+    except OSError:
         pass
     return None

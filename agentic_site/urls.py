@@ -15,6 +15,7 @@ urlpatterns = [
     path("search", search.page, name="search"),
     path("palette", search.palette, name="palette"),
     path("settings/sidebar", settings.sidebar, name="sidebar_settings"),
+    path("settings/doctor", settings.doctor, name="doctor"),
     path("settings", settings.general, name="settings"),
     path("setting/<slug:key>", settings.override, name="setting_override"),
     path("setting/<slug:key>/reset", settings.reset, name="setting_reset"),

@@ -162,3 +162,10 @@ LOG_DAYS = Option(
     _("Days to keep logs"),
     _("Of commands that have ended, and of the runs of schedules. An open task’s checks keep theirs."),
 )
+RUN_MCP = Option(
+    "run_mcp",
+    switch,
+    "true",
+    _("Give runs the MCP tools"),
+    _("With them an agent updates its task and asks you questions. They take about 60 MB a run."),
+)

@@ -1,5 +1,6 @@
 """How this area reacts to what happens in `tasks`, and to its own processes."""
 
+import contextlib
 import time
 from typing import Any
 
@@ -8,10 +9,11 @@ from django.dispatch import receiver
 from django.utils.translation import gettext as _
 from django_q.tasks import async_task
 
-from agents.models import Enrollment, Process, Run
+from agents.models import Enrollment, Policy, Process, Run
 from agents.processes.services import STOP_SECONDS, stop_process
 from agents.runs import lifecycle, queue, services
-from agents.signals import process_ended
+from agents.runs.questions import answer_in_words, mark_heard
+from agents.signals import process_ended, run_ended
 from agents.usage.budgets import allow_more
 from agents.workflows import moves
 from agents.worktrees.checkpoints import restore_worktree
@@ -74,7 +76,9 @@ def act_on_answer(gate: Gate, **kwargs: Any) -> None:
     is_approved = gate.state == Gate.State.APPROVED
     if gate.kind == Gate.Kind.PERMISSION and run.has_died:  # No worker has noticed yet, or none is left.
         raise Refused(_("The agent that asked has died. It asks again when its run goes on."))
-    if gate.kind == Gate.Kind.RETRY and is_approved:
+    if gate.kind == Gate.Kind.QUESTION:
+        pass_answers_on(run)
+    elif gate.kind == Gate.Kind.RETRY and is_approved:
         services.retry_run(run)
     elif gate.kind == Gate.Kind.BUDGET and is_approved:
         allow_more(gate)
@@ -82,6 +86,21 @@ def act_on_answer(gate: Gate, **kwargs: Any) -> None:
     elif gate.kind == Gate.Kind.BUDGET:
         for parked in Run.objects.queued().filter(task__gates=gate):
             services.cancel_run(parked)
+
+
+@receiver(run_ended)
+def pass_answers_on(run: Run, **kwargs: Any) -> None:
+    """An agent that has ended its turn without an answer gets that as its next prompt. A workflow reads the comment."""
+    if run.visit_id or not Run.objects.filter(pk=run.pk, status=Run.Status.SUCCEEDED).exists():
+        return
+    answered = run.gates.filter(kind=Gate.Kind.QUESTION, state__in=[Gate.State.APPROVED, Gate.State.REJECTED])
+    if unheard := [gate for gate in answered if not gate.detail.get("is_heard")]:
+        prompt = "\n\n".join(f"You asked: {gate.title}\nMy answer: {answer_in_words(gate)}" for gate in unheard)
+        policy = None if run.permissions == Policy.READ else run.permissions
+        with contextlib.suppress(Refused), transaction.atomic():  # Its worktree may be gone. The comment stays.
+            services.start_run(run.task, prompt, session=run.session_id, model=run.model, permissions=policy)
+            for gate in unheard:
+                mark_heard(gate)
 
 
 @receiver(process_ended)

@@ -18,7 +18,7 @@ from tasks.web.api import Body, Paging, agents_too
 router = Router(tags=["stack"])
 
 
-class EntryOut(Schema):
+class StackEntryOut(Schema):
     id: int
     task_id: int
     task: TaskOut
@@ -78,13 +78,13 @@ def top_of_stack(request: HttpRequest) -> list[dict[str, Any]]:
     return listing(request, HttpResponse())
 
 
-@router.get("/stack", response=list[EntryOut], auth=agents_too)
+@router.get("/stack", response=list[StackEntryOut], auth=agents_too)
 def list_stack(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
     """The current task first."""
     return listing(request, response, paging=paging)
 
 
-@router.post("/stack", response={201: list[EntryOut]})
+@router.post("/stack", response={201: list[StackEntryOut]})
 def push(request: HttpRequest, body: PushIn) -> Any:
     """Pushes the task `task_id`, or a new one. `position` is top, next or last."""
     fields = {name: value for name, value in body.given().items() if name not in ("task_id", "position")}
@@ -97,38 +97,38 @@ def push(request: HttpRequest, body: PushIn) -> Any:
     return Status(201, top_of_stack(request))
 
 
-@router.get("/stack/current", response=EntryOut | None, auth=agents_too)
+@router.get("/stack/current", response=StackEntryOut | None, auth=agents_too)
 def get_current(request: HttpRequest) -> Any:
     first = listing(request, HttpResponse(), paging=Paging.model_validate({"limit": 1}))
     return first[0] if first else JsonResponse(None, safe=False)
 
 
-@router.get("/stack/history", response=list[EntryOut], auth=agents_too)
+@router.get("/stack/history", response=list[StackEntryOut], auth=agents_too)
 def list_history(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
     """The entries that were closed or removed, latest first."""
     return listing(request, response, StackEntry.objects.history(), paging)
 
 
-@router.post("/stack/pop", response=list[EntryOut])
+@router.post("/stack/pop", response=list[StackEntryOut])
 def pop(request: HttpRequest) -> Any:
     """Marks the current task done."""
     services.pop()
     return top_of_stack(request)
 
 
-@router.post("/stack/reorder", response=list[EntryOut])
+@router.post("/stack/reorder", response=list[StackEntryOut])
 def reorder(request: HttpRequest, body: ReorderIn) -> Any:
     services.move(find(StackEntry, body.entry_id), body.position)
     return top_of_stack(request)
 
 
-@router.post("/stack/{entry_id}/promote", response=list[EntryOut])
+@router.post("/stack/{entry_id}/promote", response=list[StackEntryOut])
 def promote(request: HttpRequest, entry_id: int) -> Any:
     services.move(find(StackEntry, entry_id), 0)
     return top_of_stack(request)
 
 
-@router.patch("/stack/{entry_id}", response=list[EntryOut])
+@router.patch("/stack/{entry_id}", response=list[StackEntryOut])
 def edit(request: HttpRequest, entry_id: int, body: EntryChanges) -> Any:
     """Edits its task."""
     update_task(find(Task, find(StackEntry, entry_id).task_id), **body.given())

@@ -15,8 +15,9 @@ from ninja.parser import Parser
 from ninja.renderers import JSONRenderer
 
 from agentic_site.access.links import login_link
+from agentic_site.server.doctor import examine
 from tasks.errors import Invalid, Refused
-from tasks.web.api import as_json, people_only
+from tasks.web.api import agents_too, as_json, people_only
 
 AREAS = [
     "agentic_site.api.tasks",
@@ -39,6 +40,7 @@ AREAS = [
     "agents.api.runs",
     "agents.api.context",
     "agents.api.sessions",
+    "agents.api.questions",
     "agents.api.processes",
     "agents.api.command_templates",
     "agents.api.schedules",
@@ -90,6 +92,12 @@ def health(request: HttpRequest) -> dict[str, str]:
     return {"status": "ok"}
 
 
+@api.get("/doctor", auth=agents_too, tags=["server"])
+def doctor(request: HttpRequest) -> list[dict[str, str]]:
+    """Each has a `name`, a `status` (ok, warning or failed), a `detail` and a `remedy`."""
+    return examine()
+
+
 @api.post("/login-links", tags=["server"])
 def create_login_link(request: HttpRequest) -> dict[str, str]:
     """A link that logs a browser in, valid for a day."""
@@ -116,6 +124,13 @@ def unreadable(request: HttpRequest, error: Any) -> HttpResponse:
         return refused(request, cause)
     detail = _("The body is not valid JSON: %(cause)s.") % {"cause": cause} if cause else str(error)
     return api.create_response(request, {"detail": detail}, status=error.status_code)
+
+
+@api.exception_handler(OverflowError)
+def out_of_range(request: HttpRequest, error: Any) -> HttpResponse:
+    """An id, a count or a date past what the database holds."""
+    detail = _("A number or a date is out of range: %(cause)s.") % {"cause": error}
+    return api.create_response(request, {"detail": detail}, status=422)
 
 
 @api.exception_handler(RequestDataTooBig)

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from agentic_site.cli.client import Api, Failure
 from agentic_site.cli.output import say
-from agentic_site.cli.tree import Verb
+from agentic_site.cli.tree import Parser, Verb
 
 # One module each, loaded only when named.
 RESOURCES = {
@@ -34,6 +34,7 @@ RESOURCES = {
     "session": "A task's agent sessions, and how to reopen them",
     "usage": "Tokens and cost",
     "gate": "Answer what agents ask",
+    "ask": "Ask the person, and print the answer",
     "workflow": "Steps that take a task from start to finish",
     "autopilot": "Work through the ready tasks unattended",
     "plan": "From a goal to tasks; by itself with a goal, it creates one",
@@ -64,7 +65,7 @@ def configure(parser: argparse.ArgumentParser, arguments: list[str] | None = Non
     """Build the tree. Given the `arguments` to parse, only the part that they name."""
     named = [word for word in (arguments or [])[:1] if word in RESOURCES]
     Verb.add_common_options(parser)
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True, parser_class=Parser)
     for name in named or RESOURCES:
         verbs = Verb.in_module(import_module(f"{__name__}.verbs.{name}"))
         if [verb.name for verb in verbs] == [name]:  # A command with no verbs under it.
@@ -79,6 +80,12 @@ def configure(parser: argparse.ArgumentParser, arguments: list[str] | None = Non
             verb.add_to(siblings)
     for verb in [] if named else Verb.in_module(import_module(f"{__name__}.verbs.server")):
         verb.add_to(commands)
+
+
+def whole_parser(arguments: list[str] | None = None) -> argparse.ArgumentParser:
+    parser = Parser(prog="agentic", description="Track tasks and hand them to coding agents.")
+    configure(parser, arguments)
+    return parser
 
 
 def with_implied_verb(arguments: list[str]) -> list[str]:
@@ -107,13 +114,11 @@ def run(options: argparse.Namespace) -> int:
 
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    parser = argparse.ArgumentParser(prog="agentic", description="Track tasks and hand them to coding agents.")
     if arguments == ["--version"]:
         print(import_module("importlib.metadata").version("agentic"))
         return 0
     arguments = with_implied_verb(arguments)
-    configure(parser, arguments)
-    return run(parser.parse_args(arguments or ["--help"]))
+    return run(whole_parser(arguments).parse_args(arguments or ["--help"]))
 
 
 def server_main() -> int:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Longer than any request may take: making a worktree of a large repository.
+OFF = ("0", "false", "no", "off")
 TIMEOUT_SECONDS = 660
 RECONNECT_SECONDS = 60
 PAGE_SIZE = 1000
@@ -34,7 +35,11 @@ class Unreachable(Failure):
 
 
 class Api:
-    def __init__(self, url: str | None = None) -> None:
+    def __init__(self, url: str | None = None, token: str = "", actor: str = "", autostart: bool = True) -> None:
+        self._token = token or os.environ.get("AGENTIC_TOKEN", "").strip()
+        self._actor = actor or os.environ.get("AGENTIC_ACTOR", "human")
+        # Only until a server has been found, so that one that was stopped meanwhile stays stopped.
+        self.may_start = autostart and os.environ.get("AGENTIC_AUTOSTART", "").lower() not in OFF
         self._chosen_url = (url or os.environ.get("AGENTIC_API_URL", "")).rstrip("/")
 
     @property
@@ -113,7 +118,7 @@ class Api:
         self, method: str, path: str, query: dict[str, Any] | None, body: Any = None, timeout: int = TIMEOUT_SECONDS
     ) -> Response:
         url, token = self._server()
-        headers = {"X-Agentic-Client": "cli", "X-Agentic-Actor": os.environ.get("AGENTIC_ACTOR", "human")}
+        headers = {"X-Agentic-Client": "cli", "X-Agentic-Actor": self._actor}
         headers |= {"Content-Type": "application/json", **({"Authorization": f"Bearer {token}"} if token else {})}
         search = urlencode({name: value for name, value in (query or {}).items() if value is not None}, doseq=True)
         content = b"" if body is None else json.dumps(body).encode()
@@ -144,7 +149,12 @@ class Api:
 
     def _server(self) -> tuple[str, str]:
         """The URL and token to use. The local token goes to the local server and nowhere else."""
-        local, token = home.running_server(), os.environ.get("AGENTIC_TOKEN", "").strip()
+        local, token = home.running_server(), self._token
+        if not local and not self._chosen_url and self.may_start:
+            from agentic_site.cli.background import start_server
+
+            local = start_server()
+        self.may_start = False
         if local and self._chosen_url.replace("//localhost:", "//127.0.0.1:") in ("", local["url"]):
             return local["url"], token or local["token"]
         if not self._chosen_url:

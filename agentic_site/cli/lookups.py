@@ -26,9 +26,15 @@ def resolve_this_task(api: Api, options: argparse.Namespace) -> None:
             setattr(options, name, [_this_task(api) if each == THIS_TASK else each for each in value])
 
 
+def task_here(api: Api) -> int | None:
+    """That of this run, else of the worktree that we are in."""
+    found = os.environ.get("AGENTIC_TASK_ID") or api.get("/here", path=here())["task_id"]
+    return int(found) if found else None
+
+
 def _this_task(api: Api) -> int:
-    if found := os.environ.get("AGENTIC_TASK_ID") or api.get("/here", path=here())["task_id"]:
-        return int(found)
+    if found := task_here(api):
+        return found
     raise Failure("A dot names a task only in its worktree or its run; give the task's id.")
 
 

@@ -8,7 +8,7 @@ import sys
 
 from agentic_site.cli import output
 from agentic_site.cli.client import Api, Failure
-from agentic_site.cli.lookups import THIS_TASK, resolve_this_task
+from agentic_site.cli.lookups import THIS_TASK, file_text, resolve_this_task
 
 TYPE_CHECKING = False  # Importing `typing` for the real one would add a tenth to the start-up time.
 if TYPE_CHECKING:
@@ -17,6 +17,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 Options = argparse.Namespace
+
+
+class Parser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        from agentic_site.cli.reference import examples_of
+
+        examples = "".join(f"  {each}\n" for each in examples_of(self))
+        return f"{super().format_help()}\nexamples:\n{examples}"
 
 
 class Argument:
@@ -53,7 +61,14 @@ def count(text: str) -> int:
 
 
 def text_or_stdin(text: str) -> str:
-    return sys.stdin.buffer.read().decode("utf-8-sig") if text == "-" else text
+    return text_of_file(text) if text == "-" else text
+
+
+def text_of_file(path: str) -> str:
+    try:
+        return file_text(path).replace("\r\n", "\n")
+    except Failure as failure:
+        raise argparse.ArgumentTypeError(str(failure)) from None
 
 
 TASK = arg("task", "the task's id; in its worktree or run, a dot", type=task_id)
@@ -83,7 +98,12 @@ class Verb:
         summary = self.function.__doc__ or ""
         parser = siblings.add_parser(self.name, help=summary.partition("\n")[0].rstrip("."), description=summary)
         for argument in self.arguments:
-            parser.add_argument(*argument.names, **argument.settings)
+            action = parser.add_argument(*argument.names, **argument.settings)
+            if action.type is text_or_stdin and action.option_strings and not action.required:
+                about = {"help": f"read {action.option_strings[0]} from a file", "default": argparse.SUPPRESS}
+                parser.add_argument(
+                    f"{action.option_strings[0]}-file", dest=action.dest, type=text_of_file, metavar="PATH", **about
+                )
         self.add_common_options(parser)
         parser.set_defaults(verb=self)
 

@@ -66,6 +66,7 @@ OTHERS = [
     Destination("refresh_settings", _("Settings: refresh"), icon="refresh-cw"),
     Destination("scan_settings", _("Settings: review requests"), icon="clipboard-check"),
     Destination("sidebar_settings", _("Settings: sidebar"), icon="panel-left"),
+    Destination("doctor", _("Settings: doctor"), icon="wrench"),
     Destination("operations", _("Operations"), icon="history"),
 ]
 

@@ -5,12 +5,17 @@ from django.views.decorators.http import require_POST
 
 from agentic_site.pages import device
 from agentic_site.pages.navigation import arrangement
+from agentic_site.server.doctor import examine
 from tasks.services.settings import override_settings, reset_setting, rows_on
 from tasks.web.responses import done
 
 
 def general(request: HttpRequest) -> HttpResponse:
     return render(request, "site/settings.html", {"rows": rows_on("general")})
+
+
+def doctor(request: HttpRequest) -> HttpResponse:
+    return render(request, "site/doctor.html", {"findings": examine()})
 
 
 @require_POST

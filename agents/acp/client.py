@@ -51,6 +51,7 @@ class Client:
             ) from None
         self.connection = Connection(agent)
         self.capabilities: Any = {}
+        self.mcp_servers: list[Message] = []
         self.session_id = ""
         # The answer that opened the session, which lists its models and modes.
         self.session: Any = {}
@@ -163,7 +164,7 @@ class Client:
 
     def _session_params(self) -> Message:
         meta = {"_meta": self.launch.session_meta} if self.launch.session_meta else {}
-        return {"cwd": self.cwd, "mcpServers": [], **meta}
+        return {"cwd": self.cwd, "mcpServers": self.mcp_servers, **meta}
 
     def _hear(self) -> Message:
         message = self._receive() or {}

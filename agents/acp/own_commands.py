@@ -1,8 +1,9 @@
-"""The `agentic` commands that a workflow's step needs. Its token bounds what they can do, so they open no gate."""
+"""Our MCP tools, and the `agentic` commands that a workflow's step needs. A run's token bounds what they can do."""
 
 import re
 import shlex
 
+MCP_NAME = "agentic"
 TRANSIT = ("workflow", "transit")
 # Each with its options. No other is let by, since `--api-url` would send the token elsewhere.
 VERBS: dict[tuple[str, ...], tuple[str, ...]] = {

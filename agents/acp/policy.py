@@ -36,6 +36,7 @@ class Request:
     cwd: str
     # The folder with the files that the person sent in this session.
     attachments: str = ""
+    own_tool: str = ""
 
     @property
     def stays_inside(self) -> bool:
@@ -75,5 +76,7 @@ def judge(
         return Verdict.ALLOW if request.kind in READS and request.stays_inside else Verdict.REFUSE
     if policy == Policy.AUTO or request.scope in allowed or (policy == Policy.EDITS and request.stays_inside):
         return Verdict.ALLOW
+    if request.own_tool:
+        return Verdict.ALLOW if request.own_tool in ("ask", "transit") or policy == Policy.EDITS else Verdict.ASK
     verb = own_verb(request.command) if is_step and request.kind == "execute" else ()
     return Verdict.ALLOW if verb == TRANSIT or (verb and policy == Policy.EDITS) else Verdict.ASK

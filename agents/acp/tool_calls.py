@@ -2,10 +2,12 @@
 
 import difflib
 import json
+import re
 import shlex
 from pathlib import Path
 from typing import Any, TypedDict
 
+from agents.acp.own_commands import MCP_NAME
 from agents.acp.payloads import MAX_TEXT, block_text, bounded, clip, dicts_at, dig, text_at, without_colours
 
 UNFINISHED = ("pending", "in_progress")
@@ -29,6 +31,7 @@ class ToolCall(TypedDict, total=False):
     status: str
     paths: list[str]
     command: str
+    own_tool: str
     input: str
     output: str
     output_cut: int
@@ -46,6 +49,7 @@ def merge(call: ToolCall, update: dict[str, Any], cwd: str) -> ToolCall:
         "status": text_at(update, "status")[:30],
         "paths": [shown_path(path, cwd) for path in paths_in(update)[:MAX_DIFFS]],
         "command": clip(command_in(update)),
+        "own_tool": own_tool_in(update),
         "input": clip(json.dumps(bounded(raw), indent=1, ensure_ascii=False), 4000)
         if (raw := update.get("rawInput"))
         else "",
@@ -80,6 +84,16 @@ def command_in(update: dict[str, Any]) -> str:
     if isinstance(command, list):
         return text_at(shlex.join(map(str, command)))
     return text_at(command)
+
+
+def own_tool_in(update: dict[str, Any]) -> str:
+    """Which of our MCP tools it calls, by what each agent adds to a call. A title may be the model's words."""
+    by_gemini = dig(update, "_meta", "gemini-cli", "mcp")
+    by_codex = dig(update, "_meta", "is_mcp_tool_call") and update.get("rawInput")
+    if found := re.fullmatch(rf"mcp__{MCP_NAME}__([a-z]+)", text_at(update, "name")):
+        return found[1]
+    server = text_at(by_gemini, "server_name") or text_at(by_codex, "server")
+    return (text_at(by_gemini, "tool_name") or text_at(by_codex, "tool"))[:30] if server == MCP_NAME else ""
 
 
 def shown_path(path: str, cwd: str) -> str:

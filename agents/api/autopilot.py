@@ -17,7 +17,7 @@ from tasks.web.api import Body
 router = Router(tags=["autopilot"])
 
 
-class StartIn(Body):
+class AutopilotIn(Body):
     workflow: str
     # How many tasks are worked on at once.
     max: int = 2
@@ -38,7 +38,7 @@ class StopIn(Body):
     now: bool = False
 
 
-class RowOut(Schema):
+class AutopilotRowOut(Schema):
     task_id: int = Field(alias="task.pk")
     title: str = Field(alias="task.title")
     step: str
@@ -47,7 +47,7 @@ class RowOut(Schema):
     gate_id: int | None = Field(None, alias="gate.pk")
 
 
-class ReportOut(Schema):
+class AutopilotOut(Schema):
     """Before the first start, only `running` is set."""
 
     running: bool
@@ -60,13 +60,13 @@ class ReportOut(Schema):
     stopped_at: datetime | None = None
     stopped_because: str = ""
     usage: UsageOut | None = None
-    landed: list[RowOut] = []
-    waiting: list[RowOut] = []
-    working: list[RowOut] = []
-    ended: list[RowOut] = []
-    ready: list[RowOut] = []
-    blocked: list[RowOut] = []
-    left: list[RowOut] = []
+    landed: list[AutopilotRowOut] = []
+    waiting: list[AutopilotRowOut] = []
+    working: list[AutopilotRowOut] = []
+    ended: list[AutopilotRowOut] = []
+    ready: list[AutopilotRowOut] = []
+    blocked: list[AutopilotRowOut] = []
+    left: list[AutopilotRowOut] = []
 
 
 def report_out(autopilot: Autopilot | None) -> dict[str, Any]:
@@ -75,20 +75,20 @@ def report_out(autopilot: Autopilot | None) -> dict[str, Any]:
     return {**vars(autopilot), **vars(report_of(autopilot)), "running": not autopilot.stopped_at}
 
 
-@router.get("/autopilot", response=ReportOut)
+@router.get("/autopilot", response=AutopilotOut)
 def get_report(request: HttpRequest, id: int | None = None) -> Any:
     """Of the latest start, or of an earlier one."""
     return report_out(find(Autopilot, id) if id else Autopilot.objects.first())
 
 
-@router.post("/autopilot/start", response={201: ReportOut})
-def start(request: HttpRequest, body: StartIn) -> Any:
+@router.post("/autopilot/start", response={201: AutopilotOut})
+def start(request: HttpRequest, body: AutopilotIn) -> Any:
     fields = body.given()
     filters = {name: value for name in services.FILTERS if (value := fields.pop(name, None))}
     scan()
     return Status(201, report_out(services.start(query=urlencode(filters, doseq=True), **fields)))
 
 
-@router.post("/autopilot/stop", response=ReportOut)
+@router.post("/autopilot/stop", response=AutopilotOut)
 def stop(request: HttpRequest, body: StopIn | None = None) -> Any:
     return report_out(services.stop(bool(body and body.now)))

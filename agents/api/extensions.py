@@ -31,7 +31,7 @@ class ExtensionIn(Body):
     repository_id: int | None = None
 
 
-class TemplateIn(Body):
+class NewExtensionIn(Body):
     name: str
     repository_id: int | None = None
 
@@ -63,7 +63,7 @@ def add_extension(request: HttpRequest, body: ExtensionIn) -> Any:
 
 
 @router.post("/extension-templates", response={201: ExtensionOut})
-def new_extension(request: HttpRequest, body: TemplateIn) -> Any:
+def new_extension(request: HttpRequest, body: NewExtensionIn) -> Any:
     """Makes a working file to start from."""
     return Status(201, described(services.new_extension(body.name, body.repository_id))[0])
 

@@ -56,7 +56,7 @@ class PickIn(Body):
     task_id: int
 
 
-class RunIn(Body):
+class PlanRunIn(Body):
     allow_run: bool = False
     cwd: str = ""
 
@@ -113,7 +113,7 @@ def pick_prototype(request: HttpRequest, plan_id: int, body: PickIn) -> Plan:
 
 
 @router.post("/plans/{plan_id}/runs", response={201: PlanRunOut})
-def start_plan_run(request: HttpRequest, plan_id: int, body: RunIn | None = None) -> Any:
+def start_plan_run(request: HttpRequest, plan_id: int, body: PlanRunIn | None = None) -> Any:
     """Rehearses its commands. Only with `allow_run` are they executed."""
     return Status(201, run_plan(find(Plan, plan_id), **(body.given() if body else {})))
 

@@ -21,13 +21,13 @@ class TaskUsageOut(UsageOut):
     title: str | None
 
 
-class ReportOut(Schema):
+class UsageReportOut(Schema):
     total: UsageOut
     days: list[DayOut]
     tasks: list[TaskUsageOut]
 
 
-@router.get("/usage", response=ReportOut)
+@router.get("/usage", response=UsageReportOut)
 def get_usage(request: HttpRequest, days: int = Query(30, ge=1, le=3660), task_id: int | None = None) -> Any:
     """Tokens and US dollars of the last `days`: in all, by day, and for the 100 costliest tasks."""
     runs = totals.runs_of_last(days)

@@ -50,7 +50,7 @@ def with_brief(prompt: str, task: Task, view: str = "") -> str:
     """The first prompt of a session."""
     advice = (
         "Work in the current directory. The `agentic` command reads and updates this task, "
-        f"for example `agentic task get {task.pk} --format md`."
+        f"for example `agentic task get {task.pk} --format md`; `agentic ask` asks the person."
     )
     return "\n\n".join(filter(None, [prompt, f"---\n{task_brief(task, view=view)}", advice, ADVICE_IN.get(view)]))
 

@@ -5,9 +5,11 @@ import shlex
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 
+from agents.acp.own_commands import MCP_NAME
 from agents.models import Run
 from agents.processes.environment import worktree_environment
 from tasks.provenance import Actor, sign_run_token
@@ -33,9 +35,21 @@ def run_environment(run: Run, path: str) -> dict[str, str]:
     }
 
 
+def own_mcp_server(env: dict[str, str]) -> dict[str, Any]:
+    """For `session/new`. Some agents give a server none of their own environment."""
+    variables = [{"name": name, "value": value} for name, value in env.items() if name.startswith("AGENTIC_")]
+    return {
+        "name": MCP_NAME,
+        "command": sys.executable,
+        "args": ["-I", "-m", "agentic_site.cli", "mcp"],
+        "env": variables,
+    }
+
+
 def own_environment(is_agent: bool = False) -> dict[str, str]:
     """For a terminal, a batch run or a schedule. Its `agentic` finds the token in the data folder."""
-    env = {"AGENTIC_DATA_DIR": str(settings.DATA_DIR), **({"AGENTIC_ACTOR": Actor.AGENT.value} if is_agent else {})}
+    env = {"AGENTIC_DATA_DIR": str(settings.DATA_DIR), "AGENTIC_AUTOSTART": "0"}
+    env |= {"AGENTIC_ACTOR": Actor.AGENT.value} if is_agent else {}
     return env | {"PATH": f"{_command_folder()}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
 
 

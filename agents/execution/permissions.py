@@ -51,6 +51,7 @@ class Permissions:
             input=call.get("input", ""),
             cwd=self.client.cwd,
             attachments=str(folder_of(self.run.session)),
+            own_tool=call.get("own_tool", ""),
         )
         diffs = [item for item in dicts_at(update, "content") if item.get("type") == "diff"]
         if announced and diffs:  # opencode shows an edit's diff nowhere else.

@@ -11,13 +11,13 @@ from agents.acp.client import Client
 from agents.acp.connection import QUOTA_EXCEEDED, RemoteError
 from agents.acp.limits import Limit, limit_in, moment
 from agents.acp.payloads import block_text, clip, dicts_at, dig, text_at
-from agents.execution.agent_environment import run_environment
+from agents.execution.agent_environment import own_mcp_server, run_environment
 from agents.execution.meter import Meter
 from agents.execution.permissions import CANCELLED, Permissions
 from agents.execution.prompting import COMMAND, is_command, prompt_text
 from agents.harnesses.offers import remember_offers
 from agents.models import Harness, Run, RunEvent, Session
-from agents.options import JOB_TIMEOUT, SILENCE_TIMEOUT
+from agents.options import JOB_TIMEOUT, RUN_MCP, SILENCE_TIMEOUT
 from agents.processes.lease import Interrupted, Lease
 from agents.runs.attachments import attachment_blocks
 from agents.runs.transcript import Transcript
@@ -58,6 +58,7 @@ class Turn(Client):
         self._ending: Exception | None = None
         env = run_environment(run, harness.env.get("PATH") or os.environ.get("PATH", os.defpath))
         super().__init__(harness, run.session.cwd, not run.writes, env, run.process_mark)
+        self.mcp_servers = [own_mcp_server(env)] if run.writes and RUN_MCP.get() else []
         self.meter = Meter(run, self.profile, transcript)
 
     def play(self) -> str:

@@ -116,7 +116,7 @@ def _close_attempt(run: Run, type: str, last_words: str, data: dict[str, Any]) -
         if last_words:
             transcript.add(type, last_words, data)
         transcript.flush()
-        gates.withdraw(current.gates.all(), _("the agent that asked has stopped"))
+        gates.withdraw(current.gates.exclude(kind=Gate.Kind.QUESTION), _("the agent that asked has stopped"))
     return current
 
 

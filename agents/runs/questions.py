@@ -1,10 +1,18 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from agents.models import Run
-from tasks.models import Gate
+from items.refresh.queue import wait_until
+from tasks import provenance
+from tasks.errors import Invalid, Refused, find
+from tasks.models import Gate, Task
+from tasks.models.gate import GateQuerySet
 from tasks.services import gates
+
+MOST_OPEN = 10
 
 
 @transaction.atomic
@@ -13,3 +21,46 @@ def ask(run: Run, kind: str, title: str, detail: dict[str, Any]) -> Gate:
     gate = gates.open_gate(kind, title, run.task_id, {**detail, "run_id": run.pk})
     run.gates.add(gate)
     return gate
+
+
+def ask_the_person(question: str, options: Sequence[str] = (), task_id: int | None = None) -> Gate:
+    """In an agent's own words. It stays open after its run, and asking it again gives the same gate."""
+    if not (question := question.strip()):
+        raise Invalid(_("Give the question."))
+    detail = {"options": list(dict.fromkeys(filter(None, map(str.strip, options))))}
+    with transaction.atomic():
+        run = Run.objects.filter(pk=provenance.current().run_id or 0).first()
+        task_id = run.task_id if run else task_id and find(Task, task_id).pk
+        waiting = readable_questions().open().filter(task=task_id)
+        if same := waiting.filter(title=question).first():
+            return same
+        if waiting.count() >= MOST_OPEN:
+            raise Refused(_("Ten questions are waiting already; wait for their answers."))
+        if run:
+            return ask(run, Gate.Kind.QUESTION, question, detail)
+        return gates.open_gate(Gate.Kind.QUESTION, question, task_id, detail)
+
+
+def readable_questions() -> GateQuerySet:
+    """A run reads only those of its own session."""
+    questions, run_id = Gate.objects.filter(kind=Gate.Kind.QUESTION), provenance.current().run_id
+    return questions.filter(runs__session__runs=run_id) if run_id else questions
+
+
+def collect_answer(gate_id: int, seconds: float) -> Gate:
+    find(question := readable_questions().filter(pk=gate_id), gate_id)
+    wait_until(lambda: not question.open().exists(), seconds)
+    if (gate := question.get()).closed_at and provenance.current().is_agent:
+        mark_heard(gate)
+    return gate
+
+
+@transaction.atomic
+def mark_heard(gate: Gate) -> None:
+    Gate.objects.filter(pk=gate.pk).update(detail=gate.detail | {"is_heard": True})
+
+
+def answer_in_words(gate: Gate) -> str:
+    if gate.state == Gate.State.APPROVED:
+        return gate.note or "Yes."
+    return f"No. {gate.note}".strip() if gate.state == Gate.State.REJECTED else ""

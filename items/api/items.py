@@ -28,7 +28,7 @@ def items_of(person: Person) -> dict[str, Any]:
 MORE_DETAILS.append(items_of)
 
 
-class Narrowing(Schema):
+class ItemNarrowing(Schema):
     """Read by `ItemFilters`."""
 
     source: str = ""
@@ -59,7 +59,9 @@ class DocsIn(Body):
 
 
 @router.get("/items", response=list[ItemRowOut], auth=agents_too)
-def list_items(request: HttpRequest, response: HttpResponse, paging: Query[Paging], narrowing: Query[Narrowing]) -> Any:
+def list_items(
+    request: HttpRequest, response: HttpResponse, paging: Query[Paging], narrowing: Query[ItemNarrowing]
+) -> Any:
     """Last changed first, without their texts."""
     return paging.of(ItemRowOut.with_links(ItemFilters.rows(request.GET)), request, response)
 

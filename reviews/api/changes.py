@@ -33,7 +33,7 @@ class ChangeIn(ChangeFields):
     accepted_at: datetime | None = None
 
 
-class MergeIn(Body):
+class ChangeMergeIn(Body):
     task_id: int
     item_id: int
 
@@ -91,7 +91,7 @@ def create_change(request: HttpRequest, body: ChangeIn) -> Any:
 
 
 @router.post("/changes/from-pull-request", response={201: ChangeDetailOut})
-def record_merge(request: HttpRequest, body: MergeIn) -> Any:
+def record_merge(request: HttpRequest, body: ChangeMergeIn) -> Any:
     return Status(201, recording.record_merge(find(Task, body.task_id), find_item(body.item_id)))
 
 

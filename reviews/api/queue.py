@@ -27,7 +27,7 @@ class Listing(Asking, Paging):
     pass
 
 
-class Filters(Listing):
+class QueueFilters(Listing):
     state: str = Field("all", description="open, draft, merged, closed or all.")
     repository: list[str] = []
     author: list[str] = []
@@ -39,7 +39,7 @@ class ProblemOut(Schema):
     cause: str
 
 
-class StepOut(Schema):
+class ReviewStepOut(Schema):
     step: str
     commit: str
     verdict: str
@@ -76,7 +76,7 @@ class RowOut(Schema):
     last_comment_by: str
     head_commit: str = Field(description="The newest reviewed commit.")
     reviewed_at: datetime | None
-    steps: dict[str, StepOut]
+    steps: dict[str, ReviewStepOut]
     in_progress: dict[str, MarkerOut]
     stale_steps: list[str]
     reviewed_steps: int
@@ -187,7 +187,7 @@ def _queue(request: HttpRequest, response: HttpResponse, asking: Listing, task_i
 
 
 @router.get("/reviews", response=QueueOut)
-def list_queue(request: HttpRequest, response: HttpResponse, filters: Query[Filters]) -> Any:
+def list_queue(request: HttpRequest, response: HttpResponse, filters: Query[QueueFilters]) -> Any:
     """By repository, the newest first. `counts` is of all that match, and `prs` is paged."""
     return _queue(request, response, filters)
 

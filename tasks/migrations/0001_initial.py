@@ -194,7 +194,7 @@ class Migration(migrations.Migration):
             name='Gate',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('permission', 'Permission'), ('retry', 'Retry'), ('budget', 'Budget'), ('verify', 'Verification'), ('workflow', 'Workflow approval'), ('parked', 'Parked work')], max_length=20)),
+                ('kind', models.CharField(choices=[('permission', 'Permission'), ('retry', 'Retry'), ('budget', 'Budget'), ('verify', 'Verification'), ('workflow', 'Workflow approval'), ('parked', 'Parked work'), ('question', 'Question')], max_length=20)),
                 ('title', models.TextField()),
                 ('detail', models.JSONField(blank=True, default=dict)),
                 ('state', models.CharField(choices=[('open', 'Open'), ('approved', 'Approved'), ('rejected', 'Rejected'), ('withdrawn', 'Withdrawn')], db_index=True, default='open', max_length=10)),

@@ -22,6 +22,7 @@ class Gate(models.Model):
         VERIFY = "verify", _("Verification")
         WORKFLOW = "workflow", _("Workflow approval")
         PARKED = "parked", _("Parked work")
+        QUESTION = "question", _("Question")
 
     class State(models.TextChoices):
         OPEN = "open", _("Open")
@@ -32,7 +33,7 @@ class Gate(models.Model):
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="gates")
     kind = models.CharField(max_length=20, choices=Kind)
     title = models.TextField()
-    # What the person judges by: any of `reason`, `command`, `paths`, `input` and `diffs`.
+    # What the person judges by: any of `reason`, `command`, `paths`, `input`, `diffs` and `options`.
     # `remember` words the standing permission that an approval may also give.
     detail = models.JSONField(default=dict, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.OPEN, db_index=True)
@@ -53,4 +54,6 @@ class Gate(models.Model):
         return self.title
 
     def get_absolute_url(self) -> str:
-        return reverse("task", args=[self.task_id]) if self.task_id else reverse("run", args=[self.detail["run_id"]])
+        if self.task_id:
+            return reverse("task", args=[self.task_id])
+        return reverse("run", args=[self.detail["run_id"]]) if "run_id" in self.detail else reverse("inbox")

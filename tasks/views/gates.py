@@ -10,6 +10,10 @@ from tasks.web.responses import done
 
 @require_POST
 def answer(request: HttpRequest, gate_id: int) -> HttpResponse:
-    choice = one_of(["approve", "remember", "reject"], request.POST.get("answer", ""), "answer")
-    answer_gate(find(Gate, gate_id), choice != "reject", choice == "remember", request.POST.get("note", ""))
+    """A question's own `option` is an approval with those words."""
+    option, note = request.POST.get("option", ""), request.POST.get("note", "")
+    choice = (
+        "approve" if option else one_of(["approve", "remember", "reject"], request.POST.get("answer", ""), "answer")
+    )
+    answer_gate(find(Gate, gate_id), choice != "reject", choice == "remember", f"{option}\n{note}")
     return done(request)

@@ -1,5 +1,7 @@
 import sys
 import time
+import timeit
+from functools import partial
 
 from tests.bench.measuring import (
     Figure,
@@ -11,6 +13,7 @@ from tests.bench.measuring import (
     stamps_received,
     tab,
 )
+from tests.support.mcp_client import tools_at
 
 IDLE_SECONDS = 20
 
@@ -29,6 +32,21 @@ def cli(server):
     yield Figure("python -c pass", nothing * 1000, "ms")
     yield Figure("agentic task get", get * 1000, "ms")
     yield Figure("their ratio", get / nothing, "times", at_most=6)
+
+
+def mcp(server):
+    task = used_task(server)
+    for number in range(1000):
+        server.post("/tasks", title=f"Task {number}")
+    calls = {"ready": {"anywhere": True}, "brief": {"task_id": task["id"]}, "search": {"words": "few words"}}
+    calls |= {"comment": {"task_id": task["id"], "text": "Seen"}, "create": {"title": "More"}}
+    began = time.perf_counter()
+    with tools_at(server, server.home) as call:
+        yield Figure("start", time.perf_counter() - began, "s")
+        for name, arguments in calls.items():
+            times = timeit.repeat(partial(call, name, **arguments), number=1, repeat=100)
+            yield Figure(f"{name}, median", percentile(times, 50) * 1000, "ms", at_most=25)
+        yield Figure("PSS", memory_mib([each for each in server.processes() if "mcp" in each.cmdline()]), "MiB")
 
 
 def idle(server):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.agents.test_conversation import PNG
-from tests.support.llm import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, Failure, Reply, Shell, Write
+from tests.support.llm import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, Failure, Mcp, Reply, Shell, Write
 from tests.support.pulls import Pull
 from tests.support.repositories import git
 from tests.support.server import eventually, is_running
@@ -30,6 +30,11 @@ def task(app):
 
 def prompt(app, task, text, **fields):
     return app.post(f"/tasks/{task['id']}/runs", prompt=text, **fields)
+
+
+def trust(app, agent, task):
+    if agent == "gemini":
+        (app.home / ".gemini/trustedFolders.json").write_text(json.dumps({str(task["folder"]): "TRUST_FOLDER"}))
 
 
 def finished(app, run):
@@ -213,6 +218,42 @@ def test_workflow(app, llm, task):
     assert (app.get(f"/tasks/{task['id']}")["status"], task["folder"].exists()) == ("done", False)
 
 
+def test_mcp_tools(app, agent, llm, task):
+    """Under the default policy. Only the question opens a gate. pi takes no servers, and uses the command."""
+    calls = [Mcp("comment", {"text": "Found it"}), Mcp("ask", {"question": "Tea?", "options": ["Green", "Black"]})]
+    if agent == "pi":
+        calls = [Shell("agentic comment add . 'Found it'; agentic ask Tea?")]
+    trust(app, agent, task)
+    llm.on("Use the tracker", *(Reply(tool=each) for each in calls), Reply("Over."))
+    run = prompt(app, task, "Use the tracker", **({"permissions": "auto"} if agent == "pi" else {}))
+
+    gate = app.gate(task)
+    assert (gate["kind"], gate["title"]) == ("question", "Tea?"), gate
+    app.post(f"/gates/{gate['id']}/approve", note="Oolong")
+
+    finished(app, run)
+    assert "Oolong" in llm.requests[-1].texts("tool")[-1]
+    comment = app.get(f"/tasks/{task['id']}/comments")[0]
+    assert (comment["text"], comment["actor"], len(app.get(f"/tasks/{task['id']}/runs"))) == ("Found it", "agent", 1)
+    comments = [each for each in app.get(f"/tasks/{task['id']}/timeline") if each["type"].startswith("comment")]
+    assert [each["actor"] for each in comments] == ["human", "agent"]
+
+
+def test_setup(app, agent, llm, task):
+    """With no tools from the run, the agent finds them and the skills in its own config."""
+    trust(app, agent, task)
+    llm.on("What have you", Reply(tool=Shell("sleep 5")), Reply("Much."))  # Some connect in the background.
+    app.json("setup", agent)
+    app.patch("/settings", run_mcp=False)
+
+    run = app.ended(prompt(app, task, "What have you", permissions="auto"), 180)
+
+    app.patch("/settings", run_mcp=True)
+    app.json("setup", agent, "--remove")
+    told = [each for each in llm.requests if not each.is_side_request][-1]
+    assert (run["error"], "agentic-dev" in str(told), bool(Mcp("claim").resolve(told.tools))) == ("", True, True)
+
+
 def test_strangers_config_is_not_obeyed(app, llm, tmp_path):
     """Each agent's own ways to run a project's code at its start, or to take its instructions."""
     touch = ["touch", str(tmp_path / "ran")]
@@ -247,7 +288,6 @@ def test_strangers_config_is_not_obeyed(app, llm, tmp_path):
 
 def test_batch_run(app, agent, llm, task):
     llm.on("Name a colour", Reply("Vermilion."))
-    if agent == "gemini":
-        (app.home / ".gemini/trustedFolders.json").write_text(json.dumps({str(task["folder"]): "TRUST_FOLDER"}))
+    trust(app, agent, task)
 
     assert "Vermilion." in app.json("batch", "--task", task["id"], "--provider", agent, "--", "-v Name a colour")["log"]

@@ -21,7 +21,7 @@ from tests.support.server import eventually
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 # Everything that a run's token may call. Adding to it is a decision about what agents can do.
 OPEN_TO_AGENTS = {
-    "GET /health",
+    *("GET /health", "GET /doctor", "POST /questions", "GET /questions/1"),
     *("GET /tasks", "POST /tasks", "GET /tasks/1", "PATCH /tasks/1", "GET /tasks/1/context"),
     *("GET /tasks/1/timeline", "GET /tasks/1/stream", "GET /operations"),
     *("GET /repositories", "GET /repositories/1", "GET /groups", "GET /groups/1", "GET /harnesses"),

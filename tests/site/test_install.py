@@ -50,6 +50,8 @@ def test_installed_from_a_wheel_and_from_a_git_url_it_serves_from_any_folder(clo
         subprocess.run([*pip, "install", "-c", clone / "requirements/base.txt", source], check=True)
         with Server(Path(tempfile.mkdtemp(dir=tmp_path)), program=str(tmp_path / "venv/bin/agentic")) as server:
             assert_it_works(server.start())
+            assert len(server.json("setup", "codex")) == 7
+            assert "examples:" in server.cli("task", "list", "--help").stdout
         assert os.access(next(tmp_path.glob("venv/**/pi-wrapper")), os.X_OK)
         subprocess.run([*pip, "uninstall", "--yes", "agentic"], check=True)
 

@@ -51,7 +51,7 @@ class Server:
         self.program = program
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.env |= {"HOME": str(self.home), "AGENTIC_DATA_DIR": str(self.data), "AGENTIC_REVIEW_SCAN_TICK": "0"}
-        self.env |= {"SHELL": "/bin/bash", **(env or {})}
+        self.env |= {"SHELL": "/bin/bash", "AGENTIC_AUTOSTART": "0", **(env or {})}
         self.process = None
         self._numbers = itertools.count(1)
 

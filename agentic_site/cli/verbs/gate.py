@@ -2,14 +2,19 @@ from __future__ import annotations
 
 from agentic_site.cli.client import Api
 from agentic_site.cli.output import fields, section, table
-from agentic_site.cli.tree import PAGED, Options, arg, listed, number, task_id, verb
+from agentic_site.cli.tree import PAGED, Options, arg, listed, number, task_id, text_or_stdin, verb
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 GATE = arg("gate", "the gate's id", type=number)
-NOTE = arg("--note", "why; it becomes a comment, which the agent reads", default="")
+NOTE = arg(
+    "--note",
+    "why, or the answer to a question; it becomes a comment, which the agent reads",
+    default="",
+    type=text_or_stdin,
+)
 show_answer = fields("id", "title", "state")
 
 
@@ -17,6 +22,7 @@ def show_gate(gate: dict[str, Any], markdown: bool) -> str:
     detail = gate["detail"]
     text = fields("id", "task_id", "kind", "title", "state")(gate, markdown)
     text += "".join(section(name.title(), detail.get(name, ""), markdown) for name in ("reason", "command", "input"))
+    text += section("Options", "\n".join(detail.get("options", [])), markdown)
     return text + "".join(f"\n\n{diff['path']}\n{diff['patch']}" for diff in detail.get("diffs", []))
 
 

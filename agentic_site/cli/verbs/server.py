@@ -1,8 +1,11 @@
 """The verbs that need no resource. The backend ones import the rest of the app, late."""
 
+import os
 import sys
 
-from agentic_site.cli.client import Api
+from agentic_site import home
+from agentic_site.cli.client import Api, Failure
+from agentic_site.cli.output import say
 from agentic_site.cli.tree import Options, arg, verb
 
 PORT = arg("--port", "default: 8600, or the next free one", type=int)
@@ -21,6 +24,14 @@ def serve(api: Api, options: Options) -> None:
     from agentic_site.server.serve import serve
 
     serve(options.host, options.port, reload=options.reload, worker=options.worker, browser=options.browser)
+
+
+@verb()
+def stop(api: Api, options: Options) -> None:
+    """Stop the server of this data folder. Its runs go on at the next start."""
+    from agentic_site.cli.background import stop_server
+
+    say("Stopped." if stop_server() else "No server is running.")
 
 
 @verb()
@@ -60,5 +71,64 @@ def info(api: Api, options: Options) -> object:
 
 @verb()
 def health(api: Api, options: Options) -> object:
-    """Check that the server answers."""
+    """Check that the server answers. It starts none."""
+    api.may_start = False
     return api.get("/health")
+
+
+def show_findings(findings: list[dict[str, str]], markdown: bool) -> str:
+    return "\n".join(
+        f"{'- ' * markdown}{each['status']:8}{each['name']}: {each['detail']}"
+        + (f"\n        {each['remedy']}" * bool(each["remedy"]))
+        for each in findings
+    )
+
+
+@verb(show=show_findings)
+def doctor(api: Api, options: Options) -> object:
+    """Check git, the agents, tokens, workers, disk and extensions. Exits 1 if one has failed."""
+    api.may_start = False
+    if home.running_server() or getattr(options, "api_url", None) or os.environ.get("AGENTIC_API_URL"):
+        findings = api.get("/doctor")  # What counts is the server's PATH and environment.
+    else:
+        from agentic_site.server.doctor import examine_without_server
+
+        findings = examine_without_server()
+    if failed := [each["name"] for each in findings if each["status"] == "failed"]:
+        raise Failure(f"Failed: {', '.join(failed)}.", findings)
+    return findings
+
+
+@verb()
+def mcp(api: Api, options: Options) -> None:
+    """Serve the MCP tools on standard input and output, with an agent's rights."""
+    if url := getattr(options, "api_url", None):
+        os.environ["AGENTIC_API_URL"] = url
+    from agentic_site.mcp.server import server
+
+    server.run()
+
+
+@verb(
+    arg("agent", choices=("claude", "codex", "opencode", "pi", "gemini"), type=str.lower),
+    arg("--remove", "take them out again", action="store_true"),
+    arg("--dry-run", "only show what would change", action="store_true"),
+    show=lambda changes, markdown: "\n".join(
+        f"{each['action']}: {each['path']}\n{each['diff']}".rstrip() for each in changes
+    ),
+)
+def setup(api: Api, options: Options) -> object:
+    """Give an agent Agentic's skills and MCP tools, also when you start it yourself."""
+    from agentic_site.skills.installing import set_up
+
+    return set_up(options.agent, options.remove, options.dry_run)
+
+
+@verb(arg("shell", choices=("bash", "zsh", "fish", "tcsh")))
+def completion(api: Api, options: Options) -> None:
+    """Print the script that completes commands in a shell. Save it where that shell loads completions."""
+    import shtab
+
+    from agentic_site.cli import whole_parser
+
+    print(shtab.complete(whole_parser(), options.shell))

@@ -24,7 +24,7 @@ KEYS = (
     "setup_timeout",
     "trash_days",
     *("land_method", "check_timeout", "step_timeout"),
-    *("batch_timeout", "scheduled_task_timeout", "scheduled_task_tick", "log_days"),
+    *("batch_timeout", "scheduled_task_timeout", "scheduled_task_tick", "log_days", "run_mcp"),
     *("review_scan_interval", "review_scan_default", "review_scan_exclude_authors"),
     *("review_scan_limit", "review_scan_tick"),
     *("auto_refresh_summary", "context_budget", "agent_prompts"),

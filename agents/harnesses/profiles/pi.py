@@ -44,6 +44,7 @@ class Pi(Profile):
         return {
             "toolCallId": dig(request, "toolCallId"),
             "title": f"{tool} {path}".strip(),
+            "name": tool,
             "kind": kind,
             "rawInput": arguments,
             "locations": [{"path": path}] if path else [],

@@ -9,7 +9,7 @@ Every reply reports INPUT_TOKENS (1000, of which CACHED_TOKENS, 200, are cached)
 from .conversation import Conversation, Message
 from .script import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, SIDE_ANSWER, UNSCRIPTED_ANSWER, Failure, Reply
 from .server import ScriptedLLM
-from .tools import Call, Read, Shell, Write
+from .tools import Call, Mcp, Read, Shell, Write
 
 __all__ = [
     "CACHED_TOKENS",
@@ -20,6 +20,7 @@ __all__ = [
     "Call",
     "Conversation",
     "Failure",
+    "Mcp",
     "Message",
     "Read",
     "Reply",

@@ -25,6 +25,8 @@ def parse(path: str, body: Json) -> Conversation:
         elif item["type"].endswith("_call_output"):
             messages.append(Message("tool", text_of(item["output"])))
     tools = {tool.get("name", tool["type"]): tool.get("parameters", {}) for tool in body.get("tools", [])}
+    for group in [tool for tool in body.get("tools", []) if tool["type"] == "namespace"]:
+        tools |= {f"{group['name']}/{tool['name']}": tool.get("parameters", {}) for tool in group["tools"]}
     return Conversation(body["model"], messages, tools, wants_json="format" in (body.get("text") or {}))
 
 
@@ -66,7 +68,8 @@ def _message_item(text: str) -> Json:
 
 
 def _call_item(call: Call) -> Json:
-    item = {"id": new_id("fc"), "call_id": new_id("call"), "name": call.name}
+    group, _slash, name = call.name.rpartition("/")
+    item = {"id": new_id("fc"), "call_id": new_id("call"), "name": name, **({"namespace": group} if group else {})}
     if isinstance(call.arguments, str):
         return item | {"type": "custom_tool_call", "input": call.arguments}
     return item | {"type": "function_call", "arguments": json.dumps(call.arguments)}

@@ -72,7 +72,19 @@ class Read:
         return None
 
 
-Tool = Call | Read | Shell | Write
+@dataclass(frozen=True)
+class Mcp:
+    """One of Agentic's own tools. Each agent puts the server's name before it in its own way."""
+
+    name: str
+    arguments: Json = field(default_factory=dict)
+
+    def resolve(self, offered: Offered) -> Call | None:
+        found = [each for each in offered if "agentic" in each and each.endswith(self.name)]
+        return Call(found[0], self.arguments) if found else None
+
+
+Tool = Call | Mcp | Read | Shell | Write
 
 
 def _first_in(known: Json, *names: str) -> str | None:

@@ -1,0 +1,133 @@
+"""What may be wrong with this installation, each with its remedy. It changes nothing, and asks no service."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+Finding = dict[str, str]
+OK, WARNING, FAILED = "ok", "warning", "failed"
+OLDEST_GIT = (2, 38)
+GB = 10**9
+
+
+def examine() -> list[Finding]:
+    return [*_git(), *_disk(), *_workers(), *_agents(), *_tokens(), *_repositories(), *_extensions()]
+
+
+def examine_without_server() -> list[Finding]:
+    import django
+    from django.db import DatabaseError
+
+    from agentic_site.environment import StartupError
+    from agentic_site.server.prepare import check_options
+
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
+    django.setup()
+    found = [_finding("Server", WARNING, "None is running.", "Start one with “agentic serve”."), *_git()]
+    try:
+        check_options()
+        return [*found, *_disk(), *_agents(), *_tokens(), *_repositories(), *_extensions()]
+    except StartupError as error:
+        return [*found, _finding("Settings", FAILED, str(error), "Mend that in the environment or in .env.")]
+    except DatabaseError as error:
+        return [
+            *found,
+            _finding("Database", WARNING, f"It cannot be read yet ({error}).", "A start makes or upgrades it."),
+        ]
+
+
+def _finding(name: str, status: str, detail: str, remedy: str = "") -> Finding:
+    return {"name": name, "status": status, "detail": detail, "remedy": "" if status == OK else remedy}
+
+
+def _git() -> Iterator[Finding]:
+    from tasks.git import ask_git
+
+    found = re.search(r"(\d+)\.(\d+)\S*", ask_git(settings.DATA_DIR, "--version") if shutil.which("git") else "")
+    status = OK if found and (int(found[1]), int(found[2])) >= OLDEST_GIT else FAILED
+    yield _finding("Git", status, found[0] if found else _("It is not on the PATH."), _("Install git 2.38 or newer."))
+    if found and not ask_git(settings.DATA_DIR, "config", "user.email"):
+        remedy = _("Unless each repository has its own, run: git config --global user.email you@example.com")
+        yield _finding(_("Git identity"), WARNING, _("None is set, and a landing needs one."), remedy)
+
+
+def _disk() -> Iterator[Finding]:
+    from agents.options import WORKTREE_ROOT
+
+    folders = {each.stat().st_dev: each for each in (WORKTREE_ROOT.get(), settings.DATA_DIR) if each.exists()}
+    for folder in folders.values():
+        free = shutil.disk_usage(folder).free / GB
+        detail = _("%(free).1f GB are free at %(path)s.") % {"free": free, "path": folder}
+        remedy = _("Free some space, such as by removing the worktrees of closed tasks.")
+        yield _finding(_("Disk"), OK if free > 5 else WARNING if free > 0.2 else FAILED, detail, remedy)
+
+
+def _workers() -> Iterator[Finding]:
+    from agents.models import Worker
+
+    slots = list(Worker.objects.alive().values_list("slots", flat=True))
+    detail = (
+        _("%(count)s runs can go at once.") % {"count": sum(slots)} if slots else _("None is alive, so nothing runs.")
+    )
+    yield _finding(_("Workers"), OK if slots else FAILED, detail, _("Start one with “agentic worker”."))
+
+
+def _agents() -> Iterator[Finding]:
+    from agents.models import Harness
+
+    harnesses = list(Harness.objects.all())
+    installed = [each for each in harnesses if each.program]
+    ways = "; ".join(dict.fromkeys(each.profile.install for each in harnesses if each.profile.install))
+    detail = ", ".join(each.name for each in installed) or _("None is installed.")
+    yield _finding(_("Agents"), OK if installed else FAILED, detail, _("Install one: %(ways)s") % {"ways": ways})
+    for each in harnesses:
+        if each.is_default and not each.program:
+            yield _finding(each.name, FAILED, each.why_missing, _("Install it, or make another the default."))
+        elif each.program and each.is_held:
+            yield _finding(
+                each.name,
+                WARNING,
+                each.held_because,
+                _("Wait, or run: agentic harness release %(id)s") % {"id": each.pk},
+            )
+        elif each.program and (error := each.offers.get("error")):
+            yield _finding(each.name, WARNING, error, each.profile.login or _("Check its command and its login."))
+
+
+def _tokens() -> Iterator[Finding]:
+    from items.errors import ServiceFailed
+    from items.net import credentials
+
+    for name, read, remedy in (
+        ("GitHub", credentials.github_token, _("Set GH_TOKEN, or run “gh auth login”.")),
+        ("Slack", lambda: credentials.secret(credentials.SLACK), _("To read threads, set SLACK_TOKEN.")),
+    ):
+        try:
+            status, detail = (OK, _("There is a token.")) if read() else (WARNING, _("There is no token."))
+        except ServiceFailed as cause:
+            status, detail = FAILED, str(cause)
+        yield _finding(name, status, detail, remedy)
+
+
+def _repositories() -> Iterator[Finding]:
+    from tasks.models import Repository
+
+    for each in Repository.objects.all()[:1000]:
+        if not os.path.isdir(each.path):
+            remedy = _("If you moved it, run: agentic repository update %(id)s --path NEW") % {"id": each.pk}
+            yield _finding(each.name, WARNING, _("%(path)s is gone.") % {"path": each.path}, remedy)
+
+
+def _extensions() -> Iterator[Finding]:
+    from agents.models import Extension
+
+    extensions = list(Extension.objects.all())
+    for each in [each for each in extensions if each.error]:
+        remedy = _("Mend it and run “agentic ext update”, or remove it.")
+        yield _finding(_("Extension %(name)s") % {"name": each}, FAILED, each.error.strip()[-300:], remedy)
+    if not any(each.error for each in extensions):
+        yield _finding(_("Extensions"), OK, ", ".join(map(str, extensions)) or _("There are none."))

@@ -1,0 +1,1 @@
+"""The skills, each a folder in the Agent Skills format, and `agentic setup`, which installs them."""
