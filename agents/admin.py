@@ -21,6 +21,7 @@ from agents.models import (
     Worker,
     Worktree,
 )
+from agents.monitor import admin as of_monitor  # noqa: F401
 from agents.processes.services import stop_process
 from agents.runs import services as runs
 from agents.runs.holds import release

@@ -7,5 +7,6 @@ class AgentsConfig(AppConfig):
     def ready(self) -> None:
         from agents import inbox, merging, options, receivers, search  # noqa: F401
         from agents.context import services  # noqa: F401
+        from agents.monitor import receivers as of_monitor  # noqa: F401
         from agents.plans import running  # noqa: F401
         from agents.workflows import receivers as of_workflows  # noqa: F401

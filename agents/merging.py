@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from agents.models import Assignment, Checkpoint, Harness, Process, Run, Session, Worktree
 from agents.search import RUN
+from agents.signals import session_changed
 from tasks import signals
 from tasks.errors import Refused
 from tasks.models import SearchDocument, Task
@@ -18,7 +19,7 @@ def hand_over_work(source: Task, target: Task, **kwargs: Any) -> None:
     for worktree_id in source.worktrees.values_list("pk", flat=True):
         _move_worktree(target, str(worktree_id), True)
     for session_id in source.sessions.values_list("pk", flat=True):
-        _move_session(target, str(session_id), True)
+        move_session(target, str(session_id), True)
 
 
 def _move_worktree(task: Task, pk: str, value: Any) -> None:
@@ -28,7 +29,7 @@ def _move_worktree(task: Task, pk: str, value: Any) -> None:
             model.objects.filter(worktree_id=pk).update(task=task)
 
 
-def _move_session(task: Task, pk: str, value: Any) -> None:
+def move_session(task: Task, pk: str, value: Any) -> None:
     if value is Absent:
         return
     runs = Run.objects.filter(session_id=pk)
@@ -39,6 +40,8 @@ def _move_session(task: Task, pk: str, value: Any) -> None:
     Checkpoint.objects.filter(runs_after__in=runs, worktree=None).update(task=task)
     Checkpoint.objects.filter(runs_before__in=runs, worktree=None).update(task=task)
     SearchDocument.objects.filter(kind=RUN.name, object_id__in=runs.values("pk")).update(task=task)
+    for session in Session.objects.filter(pk=pk):
+        session_changed.send(Session, session=session)
 
 
 def _owned(model: type[Worktree] | type[Session], ids: list[int]) -> Facts:
@@ -56,5 +59,5 @@ def _write_harness(task: Task, key: str, harness_id: Any) -> None:
 
 
 Part("worktree", lambda ids: _owned(Worktree, ids), _move_worktree)
-Part("session", lambda ids: _owned(Session, ids), _move_session)
+Part("session", lambda ids: _owned(Session, ids), move_session)
 Part("agent", _read_harness, _write_harness)

@@ -28,6 +28,13 @@ EDITOR_URL_TEMPLATE = Option(
     _("Editor URL"),
     _("What “Open in editor” opens. {path} is the worktree. Blank hides the button."),
 )
+MONITOR = Option(
+    "monitor",
+    switch,
+    "true",
+    _("Monitor outside sessions"),
+    _("Read the logs that coding agents keep on this machine. Turning it off also takes their text out of search."),
+)
 OPENCHAMBER_URL = Option(
     "openchamber_url", url_template, "", _("OpenChamber URL"), _("With it, a session has “Open in OpenChamber”.")
 )

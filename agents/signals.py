@@ -12,3 +12,5 @@ run_queued, run_ended = Signal(), Signal()
 workflow_starting = Signal()
 # Sent with `visit`, inside the transaction: what a tool has started for it is to be stopped.
 visit_abandoned = Signal()
+# Sent with `session`, inside the transaction: it was attached, edited, removed, restored or moved.
+session_changed = Signal()

@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from items.models import Association, Item, Participation, Source
-from items.models.item import HEAVY
+from items.models.item import HEAVY, readable
 from items.search import ITEM
 from tasks.errors import find
 from tasks.models import Task
@@ -25,7 +25,7 @@ class ItemFilters(django_filters.FilterSet):
 
     @classmethod
     def rows(cls, query: Any) -> QuerySet[Item]:
-        return cls(query, Item.objects.defer(*HEAVY)).qs
+        return cls(query, Item.objects.filter(readable()).defer(*HEAVY)).qs
 
     def by_source(self, items: QuerySet[Item], name: str, typed: str) -> QuerySet[Item]:
         return items.filter(source=one_of(Source.values, typed, _("Source")))

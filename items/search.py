@@ -2,6 +2,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from items.models import Item
+from items.models.item import HANDOFF
 from tasks.models import SearchDocument
 from tasks.search import index
 
@@ -14,6 +15,8 @@ def index_item(item: Item) -> None:
         index.drop(ITEM, [item.pk])
         return
     parts = [item.content, item.transcript[len(item.content) - MAX_INDEXED :], item.external_id or item.url]
+    if item.kind == HANDOFF:  # Its words are found in their session, which only some may search.
+        parts = []
     index.put(
         [SearchDocument(kind=ITEM.name, object_id=item.pk, title=item.title, body="\n".join(filter(None, parts)))]
     )

@@ -39,6 +39,7 @@ AREAS = [
     "agents.api.runs",
     "agents.api.context",
     "agents.api.sessions",
+    "agents.api.monitor",
     "agents.api.processes",
     "agents.api.usage",
     "agents.api.workflows",

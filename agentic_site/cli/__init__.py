@@ -32,6 +32,8 @@ RESOURCES = {
     "prompt": "One-click prompts",
     "chat": "Conversations that belong to no task",
     "session": "A task's agent sessions, and how to reopen them",
+    "monitor": "Every coding agent's sessions on this machine",
+    "handoff": "Continue a session with another agent",
     "usage": "Tokens and cost",
     "gate": "Answer what agents ask",
     "workflow": "Steps that take a task from start to finish",

@@ -35,6 +35,7 @@ MAIN = [
     Destination("autopilot", _("Autopilot"), icon="moon", key="g o"),
     Destination("items", _("Items"), icon="paperclip", key="g l"),
     Destination("chats", _("Chats"), icon="message-square", key="g c"),
+    Destination("monitor", _("Monitor"), icon="radar", key="g n"),
     Destination("reviews", _("Reviews"), icon="clipboard-check", key="g r"),
 ]
 FOOT = [

@@ -26,6 +26,7 @@ from django_q.tasks import async_task
 import agents.execution.job
 import agents.workflows.engine  # noqa: F401
 from agentic_site.server.lifeline import die_with_supervisor, lifeline
+from agents.monitor.watching import Watcher
 from agents.runs.upkeep import Upkeep
 from items.refresh import passes
 from reviews import upkeep as review_upkeep
@@ -79,6 +80,7 @@ class Cluster(Sentinel):
         self._is_stopping = self._has_surplus = False
         self._hourly_at = 0.0
         self._desk = desk.Ticker()
+        self._watcher = Watcher() if settings.CLUSTER != "runs" else None
 
     def tick(self) -> None:
         if time.monotonic() >= self._hourly_at:
@@ -105,7 +107,8 @@ class Cluster(Sentinel):
                     self.tick()
                 except Exception:  # The runs under way must not end because one tick failed.
                     logger.exception("The %s cluster missed a tick", settings.CLUSTER)
-            if select.select([lifeline()], [], [], CYCLE_SECONDS)[0]:
+            has_more = self._watcher and self._watcher.step()
+            if select.select([lifeline()], [], [], 0 if has_more else CYCLE_SECONDS)[0]:
                 return
         self.wind_down()
 

@@ -12,7 +12,7 @@ from agents.context.material import NOTICE, material
 from agents.models import RunEvent
 from agents.options import CONTEXT_BUDGET
 from items.models import Association, Item, Source
-from items.models.item import VIEWS, written_out
+from items.models.item import HANDOFF, VIEWS, written_out
 from items.models.links import AssociationQuerySet
 from items.news import news_of
 from tasks.git import ask_git
@@ -37,7 +37,8 @@ def task_brief(task: Task, with_work: bool = False, view: str = "") -> str:
         head = "\n\n".join(
             each if "</material>" in each else clip(each, budget // 2 // len(sections)) for each in sections
         )
-    histories = [_comments(task), *([_runs(task)] if with_work else []), *map(_item, links)]
+    told = [each for each in links if each.item.kind != HANDOFF]  # A handoff is a prompt of its own.
+    histories = [_comments(task), *([_runs(task)] if with_work else []), *map(_item, told)]
     shown = fit([each for each in histories if each.pieces or each.opening], budget - len(head))
     return "\n\n".join([head, *(str(each) for each in histories if any(each is other for other in shown))])
 

@@ -36,6 +36,34 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name='MonitoredSession',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('input_tokens', models.PositiveBigIntegerField(blank=True, null=True)),
+                ('cached_tokens', models.PositiveBigIntegerField(blank=True, null=True)),
+                ('output_tokens', models.PositiveBigIntegerField(blank=True, null=True)),
+                ('cost', models.DecimalField(blank=True, decimal_places=6, max_digits=14, null=True)),
+                ('provider', models.CharField(blank=True, choices=[('claude', 'Claude Code'), ('codex', 'Codex'), ('pi', 'pi'), ('opencode', 'opencode'), ('gemini', 'Gemini')], max_length=10)),
+                ('external_id', models.CharField(blank=True, db_index=True, max_length=255, verbose_name='session id')),
+                ('folder', models.CharField(blank=True, max_length=4096)),
+                ('project', models.CharField(blank=True, max_length=4096)),
+                ('branch', models.CharField(blank=True, max_length=255)),
+                ('title', models.CharField(blank=True, max_length=200)),
+                ('model', models.CharField(blank=True, max_length=200)),
+                ('log_state', models.CharField(choices=[('working', 'Working'), ('waiting', 'Waiting'), ('idle', 'Idle')], default='idle', max_length=10)),
+                ('tools', models.JSONField(blank=True, default=list)),
+                ('plan', models.JSONField(blank=True, default=list)),
+                ('context_used', models.PositiveBigIntegerField(blank=True, null=True)),
+                ('context_size', models.PositiveBigIntegerField(blank=True, null=True)),
+                ('active_at', models.DateTimeField(default=django.utils.timezone.now, verbose_name='last activity')),
+                ('updated_at', models.DateTimeField(auto_now=True, db_index=True)),
+            ],
+            options={
+                'verbose_name': 'monitored session',
+                'ordering': ['-active_at', '-id'],
+            },
+        ),
+        migrations.CreateModel(
             name='Recipe',
             fields=[
                 ('repository', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='recipe', serialize=False, to='tasks.repository')),
@@ -165,6 +193,23 @@ class Migration(migrations.Migration):
             ],
             options={
                 'verbose_name': 'task assignment',
+            },
+        ),
+        migrations.CreateModel(
+            name='DayUsage',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('input_tokens', models.PositiveBigIntegerField(blank=True, null=True)),
+                ('cached_tokens', models.PositiveBigIntegerField(blank=True, null=True)),
+                ('output_tokens', models.PositiveBigIntegerField(blank=True, null=True)),
+                ('cost', models.DecimalField(blank=True, decimal_places=6, max_digits=14, null=True)),
+                ('day', models.DateField(db_index=True)),
+                ('monitored', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='days', to='agents.monitoredsession')),
+            ],
+            options={
+                'verbose_name': 'day of a session',
+                'verbose_name_plural': 'days of sessions',
+                'ordering': ['-day', '-id'],
             },
         ),
         migrations.CreateModel(
@@ -370,6 +415,37 @@ class Migration(migrations.Migration):
             name='session',
             field=models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='runs', to='agents.session'),
         ),
+        migrations.AddField(
+            model_name='monitoredsession',
+            name='session',
+            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='monitored', to='agents.session'),
+        ),
+        migrations.CreateModel(
+            name='SessionLog',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('provider', models.CharField(choices=[('claude', 'Claude Code'), ('codex', 'Codex'), ('pi', 'pi'), ('opencode', 'opencode'), ('gemini', 'Gemini')], max_length=10)),
+                ('path', models.CharField(max_length=4096)),
+                ('key', models.CharField(blank=True, max_length=255)),
+                ('stamp', models.CharField(blank=True, max_length=100)),
+                ('modified_at', models.DateTimeField()),
+                ('is_pending', models.BooleanField(default=True)),
+                ('position', models.PositiveBigIntegerField(default=0)),
+                ('fingerprint', models.CharField(blank=True, max_length=255)),
+                ('digest', models.JSONField(blank=True, default=dict)),
+                ('error', models.TextField(blank=True)),
+                ('monitored', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='logs', to='agents.monitoredsession')),
+            ],
+            options={
+                'verbose_name': 'session log',
+                'ordering': ['-modified_at', '-id'],
+            },
+        ),
+        migrations.AddField(
+            model_name='monitoredsession',
+            name='log',
+            field=models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='agents.sessionlog'),
+        ),
         migrations.CreateModel(
             name='Visit',
             fields=[
@@ -475,6 +551,26 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name='runevent',
             constraint=models.UniqueConstraint(fields=('run', 'seq'), name='one_event_per_seq'),
+        ),
+        migrations.AddIndex(
+            model_name='sessionlog',
+            index=models.Index(condition=models.Q(('is_pending', True)), fields=['-modified_at', '-id'], name='log_to_read'),
+        ),
+        migrations.AddIndex(
+            model_name='sessionlog',
+            index=models.Index(condition=models.Q(('error', ''), _negated=True), fields=['provider'], name='log_unreadable'),
+        ),
+        migrations.AddConstraint(
+            model_name='sessionlog',
+            constraint=models.UniqueConstraint(fields=('path', 'key'), name='one_row_per_log'),
+        ),
+        migrations.AddIndex(
+            model_name='monitoredsession',
+            index=models.Index(fields=['-active_at', '-id'], name='monitored_recent'),
+        ),
+        migrations.AddIndex(
+            model_name='monitoredsession',
+            index=models.Index(fields=['log_state'], name='monitored_by_state'),
         ),
         migrations.AddIndex(
             model_name='run',

@@ -2,6 +2,7 @@ from agents.models.autopilot import Autopilot
 from agents.models.extension import Extension
 from agents.models.harness import Assignment, Harness, Policy
 from agents.models.job import Worker
+from agents.models.monitor import DayUsage, MonitoredSession, SessionLog
 from agents.models.plan import Plan, PlanRun
 from agents.models.process import Process
 from agents.models.run import Attachment, Run
@@ -15,10 +16,12 @@ __all__ = [
     "Attachment",
     "Autopilot",
     "Checkpoint",
+    "DayUsage",
     "Enrollment",
     "Entry",
     "Extension",
     "Harness",
+    "MonitoredSession",
     "Plan",
     "PlanRun",
     "Policy",
@@ -27,6 +30,7 @@ __all__ = [
     "Run",
     "RunEvent",
     "Session",
+    "SessionLog",
     "Visit",
     "Worker",
     "Workflow",

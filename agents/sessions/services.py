@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from agents.harnesses.services import default_harness, task_harness
 from agents.models import Harness, Session, Worktree
+from agents.signals import session_changed
 from agents.worktrees.services import create_worktree, require_usable, scratch_folder
 from agents.worktrees.snapshots import checkout_of
 from tasks import provenance
@@ -52,6 +53,8 @@ def attach_session(
     new = session_in(cwd or next(iter(places), "~"), task, harness)
     with transaction.atomic():
         session = task.sessions.filter(harness=harness, external_id=session_id).first() or new
+        if session.is_hidden:
+            provenance.require_person(_("Only a person can restore a session."))
         session.is_attached |= not session.pk
         session.external_id, session.label, session.is_hidden = session_id, label.strip() or session.label, False
         return _save(session, "session_added", _("Attached the session %(name)s"))
@@ -93,4 +96,5 @@ def _save(session: Session, type: str, message: str, columns: list[str] | None =
     validate(session, exclude=["harness", "task"])
     session.save(update_fields=columns)
     record(type, message % {"name": session}, session.task_id, session_id=session.pk)
+    session_changed.send(Session, session=session)
     return session

@@ -12,8 +12,12 @@ from tasks.web.responses import cleaned, done
 PERIODS = (7, 30, 365)
 
 
+def period_in(request: HttpRequest) -> int:
+    return next((each for each in PERIODS if str(each) == request.GET.get("days")), 30)
+
+
 def index(request: HttpRequest) -> HttpResponse:
-    days = next((each for each in PERIODS if str(each) == request.GET.get("days")), 30)
+    days = period_in(request)
     runs = totals.runs_of_last(days)
     report = {"total": totals.total(runs), "by_day": totals.by_day(runs), "by_task": totals.by_task(runs, 20)}
     return render(request, "agents/usage.html", {"days": days, "periods": PERIODS, **report})

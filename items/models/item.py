@@ -10,6 +10,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from items.models.pending import Pending
+from tasks import provenance
 from tasks.models.hiding import Hideable
 from tasks.models.task import validate_metadata
 from tasks.models.timeline import Attributed
@@ -31,9 +32,12 @@ class Source(models.TextChoices):
 
 
 ISSUE, PULL_REQUEST, COMMIT = "issue", "pull_request", "commit"
+# A note that holds part of a transcript, so agents of other tasks do not see it.
+HANDOFF = "handoff"
 # A task's views, and the kind of item that each is about.
 VIEWS = {"issue": ISSUE, "pr": PULL_REQUEST}
 KIND_LABELS = {ISSUE: _("Issue"), PULL_REQUEST: _("Pull request"), COMMIT: _("Commit"), "thread": _("Slack thread")}
+KIND_LABELS[HANDOFF] = _("Handoff")
 
 
 class Message(TypedDict):
@@ -150,6 +154,13 @@ class ItemKey(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+def readable(path: str = "") -> Q:
+    """The items that the caller may read. `path` leads to them from another model, as in `item__`."""
+    if not (who := provenance.current()).is_agent:
+        return Q()
+    return ~Q(**{f"{path}kind": HANDOFF}) | Q(**{f"{path}metadata__task_id": who.task_id or 0})
 
 
 def written_out(message: Any) -> str:

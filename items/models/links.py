@@ -5,13 +5,13 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from items.models.item import HEAVY, Item
+from items.models.item import HEAVY, Item, readable
 from tasks.models import Person, Task
 
 
 class AssociationQuerySet(models.QuerySet["Association"]):
     def live(self) -> Self:
-        return self.filter(removed_at=None, item__removed_at=None, task__deleted_at=None)
+        return self.filter(readable("item__"), removed_at=None, item__removed_at=None, task__deleted_at=None)
 
     def light(self) -> Self:
         """With their items, but without those items' texts."""

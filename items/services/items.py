@@ -8,6 +8,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from items.models import Item, ItemKey, Source
+from items.models.item import readable
 from items.references import NOTE, Reference, links_in, read_reference
 from items.refresh.queue import want
 from items.search import index_item
@@ -21,7 +22,7 @@ from tasks.typed.choices import one_of
 
 def find_item(pk: Any) -> Item:
     """An id still leads to the item that it turned out to be."""
-    item = find(Item.with_removed.all(), pk)
+    item = find(Item.with_removed.filter(readable()), pk)
     return find_item(item.same_as_id) if item.same_as_id else find(Item, pk) if item.removed_at else item
 
 

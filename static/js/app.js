@@ -6,6 +6,7 @@ import "./diff.js";
 import "./graph.js";
 import "./hints.js";
 import "./live.js";
+import "./monitor.js";
 import "./palette.js";
 import "./sidebar.js";
 import "./stack.js";

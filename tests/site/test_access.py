@@ -40,6 +40,7 @@ OPEN_TO_AGENTS = {
     *("DELETE /items/1/people/1", "GET /tasks/1/items", "POST /tasks/1/items", "DELETE /tasks/1/items/1"),
     *("POST /research", "POST /library-docs", "GET /tasks/1/context/brief", "GET /tasks/1/context/versions"),
     *("GET /stack", "GET /stack/current", "GET /stack/history"),
+    *("GET /monitor/sessions", "GET /monitor/sessions/1", "GET /monitor/sessions/1/transcript"),
     *("GET /tasks/1/sessions", "POST /tasks/1/sessions", "GET /tasks/1/sessions/1"),
     *("POST /tasks/1/verify", "GET /tasks/1/verifications", "GET /verifications/1", "GET /conflicts"),
     *("GET /tasks/1/diff", "GET /changes", "POST /changes", "GET /changes/1", "GET /metrics"),

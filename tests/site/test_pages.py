@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from agents.models import Autopilot, Checkpoint, Enrollment, Harness, Plan, Process, Session, Worktree
+from agents.monitor.rows import note_runs
 from agents.runs.transcript import Transcript
 from agents.workflows.definition import Definition, Step
 from items.services.items import add_item
@@ -97,6 +98,7 @@ def fill(task, repository_id, count, text="text"):
             transcript.add(kind, text)
         transcript.add_tool_update({"title": text, "content": [{"type": "diff", "path": text, "newText": text}]})
         transcript.flush()
+        note_runs(run.session)
 
 
 def lists(task):
@@ -118,6 +120,8 @@ def lists(task):
         *(f"/task/{task.pk}?tab=workflow", f"/api/tasks/{task.pk}/workflow", f"/task/{task.pk}/workflow/resume"),
         *("/reviews", "/feedback", "/settings/reviews", "/api/reviews?wait=0", "/api/feedback"),
         *(f"/task/{task.pk}?view=issue", f"/task/{task.pk}?view=pr", f"/api/reviews/task/{task.pk}?wait=0"),
+        *("/monitor", "/monitor/totals", "/monitor/1", "/monitor/columns?id=1", "/monitor/1/handoff"),
+        *("/api/monitor/sessions", "/api/monitor/totals", "/api/monitor/sessions/1/transcript"),
         f"/task/{task.pk}?tab=diff",
         "/api/tasks",
         "/api/gates",

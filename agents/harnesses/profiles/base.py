@@ -28,6 +28,8 @@ class Profile:
     """Any ACP agent. A run has an instance of its own, which may remember what the agent said."""
 
     program = ""
+    # Whose logs the session monitor finds its sessions in.
+    provider = ""
     install = ""
     login = ""
     resume = ""

@@ -37,6 +37,7 @@ THIS_TURN = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_
 
 class Claude(Profile):
     program = "claude-agent-acp"
+    provider = "claude"
     install = "npm install -g @agentclientprotocol/claude-agent-acp"
     login = "claude-agent-acp --cli auth login"
     resume = "cd {cwd} && claude --resume {session}"

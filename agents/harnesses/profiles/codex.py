@@ -14,6 +14,7 @@ READING = {"web_search": "disabled", "agents": {"enabled": False}, "features": d
 
 class Codex(Profile):
     program = "codex-acp"
+    provider = "codex"
     install = "npm install -g @agentclientprotocol/codex-acp"
     login = "codex-acp login"
     resume = "cd {cwd} && codex resume {session}"

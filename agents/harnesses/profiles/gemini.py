@@ -9,6 +9,7 @@ from agents.harnesses.profiles.base import ASSETS, Launch, Profile
 
 class Gemini(Profile):
     program = "gemini"
+    provider = "gemini"
     install = "npm install -g @google/gemini-cli"
     login = "gemini"
     resume = "cd {cwd} && gemini --resume {session}"

@@ -20,6 +20,7 @@ READING = {"*": "deny", "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny
 
 class OpenCode(Profile):
     program = "opencode"
+    provider = "opencode"
     install = "npm install -g opencode-ai"
     login = "opencode auth login"
     resume = "cd {cwd} && opencode --session {session}"

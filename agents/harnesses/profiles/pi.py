@@ -17,6 +17,7 @@ RETRY_CHATTER = re.compile(r"Retrying \(attempt \d+/\d+, waiting \w+\)\.\.\.|Ret
 
 class Pi(Profile):
     program = "pi-acp"
+    provider = "pi"
     install = "npm install -g pi-acp @earendil-works/pi-coding-agent"
     login = "pi-acp --terminal-login"
     resume = "cd {cwd} && pi --session {session}"

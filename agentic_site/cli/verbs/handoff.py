@@ -1,0 +1,17 @@
+from __future__ import annotations
+
+from agentic_site.cli.client import Api
+from agentic_site.cli.tree import Options, arg, field, given, text_or_stdin, verb
+from agentic_site.cli.verbs.monitor import SESSION, path_of
+
+
+@verb(
+    SESSION,
+    field("--harness-id", "the agent to go on with; without it the handoff is only written"),
+    field("--note", "what that agent should know or do; - reads standard input", type=text_or_stdin),
+    field("--permissions", "edits, ask or auto (default: the harness's)"),
+    arg("--force", "although the outside agent seems to be at work still", action="store_true"),
+)
+def create(api: Api, options: Options) -> object:
+    """Write a session's handoff, and continue with another agent in the same folder."""
+    return api.post(f"{path_of(options)}/handoff", given(options, "harness_id", "note", "permissions", "force"))

@@ -1,0 +1,101 @@
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.handoff.contents import Contents
+from agents.harnesses.services import choose_harness, choose_policy
+from agents.models import MonitoredSession, Run, Session
+from agents.models.monitor import Provider, State
+from agents.monitor import rows
+from agents.monitor.digest import one_line
+from agents.monitor.services import make_task
+from agents.runs.services import start_run
+from items.models import Item
+from items.models.item import HANDOFF, MAX_CONTENT
+from items.research.reports import write_artifacts
+from items.services.items import add_item
+from items.services.links import associate
+from tasks import provenance
+from tasks.errors import Invalid, Refused, find
+from tasks.models import Task
+
+MAX_NOTE = 20_000
+
+
+@dataclass
+class Handoff:
+    item: Item
+    jsonl_path: Path
+    markdown_path: Path
+    task: Task
+    folder: str
+    run: Run | None = None
+
+
+def write_handoff(session: MonitoredSession, target: str = "", note: str = "") -> Handoff:
+    """Write the item and its two files, and start nothing. A session with no task gets one.
+
+    `target` is the provider or harness that it is meant for, if that is known.
+    """
+    provenance.require_person(_("Only a person can hand a session over."))
+    if len(note) > MAX_NOTE:
+        raise Invalid(_("A handoff’s note can have %(most)s characters at most.") % {"most": MAX_NOTE})
+    session = find(MonitoredSession.objects.listed(), session.pk)
+    task = make_task(session)
+    contents = Contents.of(session, task, rows.place_of(session.folder), target, note.strip())
+    text = contents.markdown
+    files = write_artifacts("handoff", {"handoff.jsonl": contents.jsonl, "handoff.md": text})
+    names = {"source": session.agent_name, "target": dict(Provider.choices).get(target, target)}
+    title = (_("Handoff from %(source)s to %(target)s") if target else _("Handoff from %(source)s")) % names
+    facts = {"files": files, "task_id": task.pk, "session": session.pk}
+    with transaction.atomic():
+        item = add_item(content=text[:MAX_CONTENT], source="note", kind=HANDOFF, title=title[:300], metadata=facts)
+        associate(task, item)
+    return Handoff(item, Path(files[0]), Path(files[1]), task, session.folder)
+
+
+def start_handoff(handoff: Handoff, harness_id: str, permissions: str | None = None) -> Run:
+    """Prompt that agent with it, in a new session in the same folder."""
+
+    def name_session(run: Run) -> None:
+        run.session.label = one_line(f"{handoff.item}: {handoff.task.title}")
+        Session.objects.filter(pk=run.session_id).update(label=run.session.label)
+        rows.note_runs(run.session)
+
+    handoff.run = start_run(
+        handoff.task,
+        handoff.item.content,
+        harness_id=harness_id,
+        cwd=handoff.folder,
+        permissions=permissions,
+        new_session=True,
+        also=name_session,
+    )
+    return handoff.run
+
+
+def hand_off(
+    session: MonitoredSession, harness_id: str = "", note: str = "", permissions: str | None = None, force: bool = False
+) -> Handoff:
+    """Write a handoff and, if a harness is named, start it. A refusal comes before anything is written."""
+    if not harness_id:
+        return write_handoff(session, note=note)
+    harness = choose_harness(harness_id)
+    choose_policy(permissions)
+    if not os.path.isdir(session.folder):
+        raise Refused(
+            _("The session’s folder %(path)s is not there, so no agent can go on in it.") % {"path": session.folder}
+        )
+    if session.session and session.session.runs.active().exists():
+        raise Refused(_("An agent is working in that session; stop it first."))
+    if session.state != State.IDLE and not force:
+        raise Refused(
+            _("%(name)s seems to be at work there still. Stop it first, or say that it has stopped (--force).")
+            % {"name": session.agent_name}
+        )
+    handoff = write_handoff(session, rows.provider_of(harness) or harness.pk, note)
+    start_handoff(handoff, harness.pk, permissions)
+    return handoff

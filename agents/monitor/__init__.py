@@ -1,0 +1,1 @@
+"""The sessions that coding agents keep on this machine, beside our own."""

@@ -1,0 +1,69 @@
+"""Claude Code writes a record for each block of a message, and repeats the message's usage on each."""
+
+from typing import Any
+
+from agents.acp.payloads import dicts_at, dig, text_at
+from agents.acp.spend import Spend, dollars_at, total_at
+from agents.monitor.listener import Call, Listener, text_in, texts_in
+
+INTERRUPTED = "[Request interrupted"
+
+
+def tell(record: dict[str, Any], to: Listener) -> None:
+    match record.get("type"):
+        case "user" | "assistant" as role:
+            to.time(record.get("timestamp"))
+            to.identify(text_at(record, "sessionId"), text_at(record, "cwd"), bool(record.get("isSidechain")))
+            to.describe(branch=text_at(record, "gitBranch"))
+            if role == "assistant":
+                _usage(record, to)
+            if not record.get("isSidechain") and not record.get("isMeta"):
+                (_user if role == "user" else _assistant)(record, to)
+        case "system" if record.get("subtype") == "turn_duration":
+            to.turn(False)
+        case "ai-title" | "custom-title":
+            to.describe(title=text_at(record, "customTitle") or text_at(record, "aiTitle"))
+        case "cost-state":
+            to.spent_so_far(Spend(cost=dollars_at(record, "totalCostUSD")))
+
+
+def _usage(record: dict[str, Any], to: Listener) -> None:
+    usage = dig(record, "message", "usage")
+    if tokens := total_at(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"):
+        cached, output = total_at(usage, "cache_read_input_tokens"), total_at(usage, "output_tokens")
+        to.spend(text_at(record, "message", "id"), Spend(tokens, cached, output, dollars_at(record, "costUSD")))
+        if not record.get("isSidechain"):
+            to.fill(tokens + output)
+
+
+def _user(record: dict[str, Any], to: Listener) -> None:
+    content, key = dig(record, "message", "content"), text_at(record, "uuid")
+    for block in dicts_at(content):
+        if block.get("type") == "tool_result":
+            status = "failed" if block.get("is_error") else "completed"
+            to.call(Call(text_at(block, "tool_use_id"), status, output=text_in(block.get("content"))))
+    texts = texts_in(content)
+    if texts and texts[0].startswith(INTERRUPTED):
+        to.say("info", texts[0].strip("[]"), key)
+        to.turn(False)
+    elif record.get("isCompactSummary"):
+        to.say("thought", text_in(content), key)
+    else:
+        to.prompt(texts, key)
+
+
+def _assistant(record: dict[str, Any], to: Listener) -> None:
+    message, key = record.get("message"), text_at(record, "uuid")
+    if dig(message, "model") == "<synthetic>":
+        if record.get("isApiErrorMessage"):
+            to.say("error", text_in(dig(message, "content")), key)
+        to.turn(False)
+        return
+    to.describe(model=text_at(message, "model"))
+    blocks = dicts_at(message, "content")
+    to.say("thought", "\n".join(text_at(block, "thinking") for block in blocks), key)
+    to.say("message", text_in(dig(message, "content")), key)
+    for block in blocks:
+        if block.get("type") == "tool_use":
+            to.call(Call(text_at(block, "id"), "in_progress", text_at(block, "name"), block.get("input")))
+    to.turn(dig(message, "stop_reason") in (None, "tool_use", "pause_turn"))

@@ -1,0 +1,93 @@
+"""Codex has renamed its events between versions, so the conversation is read from what was sent to the model."""
+
+import re
+from typing import Any
+
+from agents.acp.payloads import count_at, dig, text_at
+from agents.acp.spend import Spend, total_at
+from agents.monitor.listener import Call, Listener, object_in, text_in, texts_in
+
+EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
+FOLDER = re.compile(r"<cwd>([^<]{1,4096})</cwd>")
+
+
+def tell(record: dict[str, Any], to: Listener) -> None:
+    payload = record.get("payload")
+    match record.get("type"):
+        case "session_meta":
+            _header(payload, to)
+        case "turn_context":
+            to.identify("", text_at(payload, "cwd"))
+            to.describe(model=text_at(payload, "model"))
+        case "event_msg":
+            _event(record, to)
+        case "response_item":
+            to.time(record.get("timestamp"))
+            _item(payload, to)
+        # The first versions wrote the header and the items bare.
+        case None if "instructions" in record:
+            _header(record, to)
+        case _:
+            _item(record, to)
+
+
+def _header(header: Any, to: Listener) -> None:
+    parent = text_at(header, "source", "subagent", "thread_spawn", "parent_thread_id")
+    to.time(dig(header, "timestamp"))
+    to.identify(parent or text_at(header, "id"), text_at(header, "cwd"), bool(parent))
+    to.describe(branch=text_at(header, "git", "branch"))
+
+
+def _event(record: dict[str, Any], to: Listener) -> None:
+    event = record.get("payload")
+    match dig(event, "type"):
+        case "task_started":
+            to.describe(context_size=count_at(event, "model_context_window"))
+        case "task_complete" | "turn_aborted":
+            to.time(record.get("timestamp"))
+            to.turn(False)
+        case "error":
+            to.say("error", text_at(event, "message"))
+        case "token_count" if total := dig(event, "info", "total_token_usage"):
+            counts = [total_at(total, name) for name in ("input_tokens", "cached_input_tokens", "output_tokens")]
+            to.time(record.get("timestamp"))
+            to.spent_so_far(Spend(counts[0], counts[1], counts[2]))
+            to.fill(total_at(event, "info.last_token_usage.total_tokens"))
+            to.describe(context_size=count_at(event, "info", "model_context_window"))
+
+
+def _item(item: Any, to: Listener) -> None:
+    call_id = text_at(item, "call_id")
+    match dig(item, "type"), dig(item, "role"):
+        case "message", "user":
+            texts = texts_in(item.get("content"))
+            if texts and texts[0].startswith("<environment_context>") and (folder := FOLDER.search(texts[0])):
+                to.identify("", folder[1])
+            to.prompt(texts)
+        case "message", "assistant":
+            to.say("message", text_in(item.get("content")))
+        case "reasoning", _:
+            to.say("thought", text_in(item.get("summary")))
+        case "function_call", _:
+            to.call(Call(call_id, "in_progress", text_at(item, "name"), object_in(text_at(item, "arguments"))))
+        case "custom_tool_call", _:
+            to.call(Call(call_id, "in_progress", text_at(item, "name"), {"input": text_at(item, "input")}))
+        case "local_shell_call", _:
+            to.call(Call(call_id, "in_progress", "local_shell", item.get("action")))
+        case "function_call_output" | "custom_tool_call_output", _:
+            to.call(_result(call_id, text_in(item.get("output"))))
+
+
+def _result(call_id: str, text: str) -> Call:
+    if "metadata" in (wrapped := object_in(text) if text.startswith("{") else {}):
+        return Call(
+            call_id,
+            "completed",
+            output=text_at(wrapped, "output"),
+            exit_code=count_at(wrapped, "metadata", "exit_code"),
+        )
+    head, mark, output = text.partition("Output:\n")
+    if not mark or "Wall time" not in head:
+        return Call(call_id, "interrupted" if text.endswith("aborted by user") else "completed", output=text)
+    code = EXIT_CODE.search(head)
+    return Call(call_id, "completed", output=output, exit_code=int(code[1]) if code else None)

@@ -1,0 +1,42 @@
+"""pi writes a header, and then each message whole."""
+
+from typing import Any
+
+from agents.acp.payloads import dicts_at, dig, text_at
+from agents.acp.spend import Spend, dollars_at, total_at
+from agents.monitor.listener import Call, Listener, text_in, texts_in
+
+
+def tell(record: dict[str, Any], to: Listener) -> None:
+    message, key = record.get("message"), text_at(record, "id")
+    match record.get("type"), dig(message, "role"):
+        case "session", _:
+            to.identify(key, text_at(record, "cwd"))
+        case "session_info", _:
+            to.describe(title=text_at(record, "name"))
+        case "message", "user":
+            to.time(record.get("timestamp"))
+            to.prompt(texts_in(dig(message, "content")), key)
+        case "message", "assistant":
+            to.time(record.get("timestamp"))
+            _assistant(message, key, to)
+        case "message", "toolResult":
+            to.time(record.get("timestamp"))
+            status = "failed" if dig(message, "isError") else "completed"
+            to.call(Call(text_at(message, "toolCallId"), status, output=text_in(dig(message, "content"))))
+
+
+def _assistant(message: Any, key: str, to: Listener) -> None:
+    usage, blocks = message.get("usage"), dicts_at(message, "content")
+    if tokens := total_at(usage, "input", "cacheRead", "cacheWrite"):
+        output = total_at(usage, "output")
+        to.spend(key, Spend(tokens, total_at(usage, "cacheRead"), output, dollars_at(usage, "cost", "total")))
+        to.fill(tokens + output)
+    to.describe(model=text_at(message, "model"))
+    to.say("thought", "\n".join(text_at(block, "thinking") for block in blocks), key)
+    to.say("message", text_in(message.get("content")), key)
+    for block in blocks:
+        if block.get("type") == "toolCall":
+            to.call(Call(text_at(block, "id"), "in_progress", text_at(block, "name"), block.get("arguments")))
+    to.say("error" if message.get("stopReason") == "error" else "info", text_at(message, "errorMessage"), key)
+    to.turn(message.get("stopReason") == "toolUse")

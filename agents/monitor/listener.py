@@ -1,0 +1,127 @@
+"""What a log says, in one vocabulary for every agent. A format tells it to a `Listener`, record by record."""
+
+import json
+import re
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents.acp.payloads import dicts_at, dig, text_at
+from agents.acp.spend import Spend
+
+KINDS = {
+    "execute": "bash shell local_shell shell_command exec_command run_shell_command",
+    "edit": "write edit multiedit notebookedit write_file replace apply_patch patch",
+    "read": "read read_file read_many_files view_image ls list list_directory",
+    "search": "grep glob find grep_search search_file_content",
+    "fetch": "webfetch websearch web_fetch web_search google_web_search",
+    "question": "askuserquestion exitplanmode exit_plan_mode question ask_user request_user_input",
+    "plan": "todowrite write_todos update_plan",
+}
+KIND_OF = {name: kind for kind, names in KINDS.items() for name in names.split()}
+SUBJECTS = ("file_path", "filePath", "path", "absolute_path", "pattern", "url", "query", "description", "subject")
+# What agents put in the user's mouth.
+INJECTED = re.compile(
+    r"\s*(<(command-(name|message)|local-command-\w+|system-reminder|task-notification|ide_\w+|bash-std\w+"
+    r"|environment_context|user_instructions|turn_aborted|session_context|subagent_notification)>"
+    r"|# AGENTS\.md instructions for )"
+)
+MOST_STEPS = 50
+
+
+@dataclass
+class Call:
+    """A tool call, or with no name, news of one."""
+
+    id: str
+    status: str
+    name: str = ""
+    input: Any = field(default_factory=dict)
+    output: str = ""
+    exit_code: int | None = None
+
+    @property
+    def kind(self) -> str:
+        return KIND_OF.get(self.name.lower(), "other")
+
+    @property
+    def command(self) -> str:
+        command = dig(self.input, "command") or dig(self.input, "cmd")
+        if isinstance(command, list):
+            words = list(map(str, command))
+            return text_at(words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else shlex.join(words))
+        return text_at(command)
+
+    @property
+    def subject(self) -> str:
+        return next(filter(None, (text_at(self.input, key) for key in SUBJECTS)), "")
+
+    @property
+    def steps(self) -> list[dict[str, str]]:
+        """Of a call that sets the plan."""
+        return [
+            {
+                "content": (text_at(each, "content") or text_at(each, "step") or text_at(each, "description"))[:300],
+                "status": text_at(each, "status")[:30],
+            }
+            for each in (dicts_at(self.input, "todos") or dicts_at(self.input, "plan"))[:MOST_STEPS]
+        ]
+
+
+class Listener:
+    """A `key` names what a log may tell more than once."""
+
+    def time(self, value: Any) -> None:
+        """Of what follows: ISO 8601, or milliseconds since the epoch."""
+
+    def identify(self, session_id: str, folder: str = "", is_side: bool = False) -> None:
+        """The log of a subagent is a side of its parent's session, whose id it gives."""
+
+    def describe(self, title: str = "", branch: str = "", model: str = "", context_size: int | None = None) -> None:
+        pass
+
+    def say(self, type: str, text: str, key: str = "") -> None:
+        pass
+
+    def call(self, call: Call) -> None:
+        pass
+
+    def spend(self, key: str, spend: Spend) -> None:
+        """On one request."""
+
+    def spent_so_far(self, spend: Spend) -> None:
+        """A running total."""
+
+    def fill(self, tokens: int) -> None:
+        """Of the context."""
+
+    def turn(self, is_under_way: bool) -> None:
+        pass
+
+    def prompt(self, texts: list[str], key: str = "") -> None:
+        if text := "\n\n".join(each for each in texts if each.strip() and not INJECTED.match(each)):
+            self.say("user", text, key)
+            self.turn(True)
+
+
+def texts_in(content: Any) -> list[str]:
+    """Of a string, or of a list of blocks."""
+    if isinstance(content, str):
+        return [text_at(content)]
+    blocks = [each for each in dicts_at(content) if not each.get("thought")]
+    return [
+        text for each in blocks if (text := "[image]" if "image" in text_at(each, "type") else text_at(each, "text"))
+    ]
+
+
+def text_in(content: Any) -> str:
+    return "\n".join(texts_in(content))
+
+
+def object_in(text: str | bytes) -> dict[str, Any]:
+    """Empty for anything but a JSON object."""
+    try:
+        found = json.loads(text if isinstance(text, str) else text.decode("utf-8-sig", "replace"), strict=False)
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}

@@ -1,0 +1,198 @@
+"""A conversation's one row, worked out from its logs and from our own runs of it."""
+
+import os
+import time
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from agents.models import DayUsage, Harness, MonitoredSession, Run, Session, Worktree
+from agents.monitor import search, states
+from agents.monitor.digest import FEED_LENGTH, MICRODOLLARS, Digest, one_line
+from agents.usage.totals import by_day
+from agents.worktrees.snapshots import checkout_of
+from tasks.git import ask_git
+from tasks.models import Event, Task
+from tasks.provenance import Actor
+from tasks.services.timeline import record
+
+PLACE_FRESH_SECONDS = 30
+# Only Codex logs the size of its context. The smallest of its family's that fits is taken for another model.
+USUAL_CONTEXTS = {"claude": (200_000, 1_000_000), "gemini": (1_048_576,)}
+RUNS_ASKED = 200
+TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
+
+
+@dataclass(frozen=True)
+class Place:
+    folder: str
+    checkout: str
+    project: str
+    branch: str
+
+
+def place_of(folder: str) -> Place:
+    """It asks git, so it is called outside a transaction."""
+    return _place_of(folder, int(time.monotonic() / PLACE_FRESH_SECONDS))
+
+
+@lru_cache(maxsize=256)
+def _place_of(folder: str, period: int) -> Place:
+    folder = folder and os.path.realpath(folder)
+    if not (checkout := checkout_of(folder) if os.path.isdir(folder) else ""):
+        return Place(folder, "", folder, "")
+    shared = ask_git(checkout, "rev-parse", "--path-format=absolute", "--git-common-dir")
+    project = os.path.dirname(shared) if shared.endswith("/.git") else checkout
+    return Place(folder, checkout, project, ask_git(checkout, "branch", "--show-current")[:255])
+
+
+def provider_of(harness: Harness | None) -> str:
+    return harness.profile.provider if harness else ""
+
+
+def row_for(provider: str, external_id: str) -> MonitoredSession:
+    """The row of the session that a log names."""
+    if known := MonitoredSession.objects.filter(external_id=external_id, provider__in=[provider, ""]).first():
+        known.provider = provider
+        return known
+    session = next(filter(is_vouched_for, Session.objects.filter(external_id=external_id)), None)
+    # One of ours gets its row when it is queued, before its agent has given it an id.
+    row = session.monitored.filter(external_id="").first() if session else None
+    row = row or MonitoredSession(session=session)
+    row.provider, row.external_id = provider, external_id
+    row.save()
+    return row
+
+
+def is_vouched_for(session: Session) -> bool:
+    """An agent may attach any id to its task, which must not let it read that session."""
+    if not session.is_attached or session.runs.exists():
+        return True
+    added = Event.objects.filter(task=session.task_id, type="session_added", data__session_id=session.pk)
+    return added.exclude(actor=Actor.AGENT).exists()
+
+
+def note_runs(session: Session) -> None:
+    """A session of ours has a row whether or not its agent keeps a log that we can read."""
+    session = Session.objects.select_related("harness", "worktree__repository").get(pk=session.pk)
+    row = session.monitored.filter(external_id__in=[session.external_id, ""]).first()
+    row = row or session.monitored.filter(logs=None).first()
+    row = row or MonitoredSession.objects.create(session=session, provider=provider_of(session.harness))
+    row.session, row.external_id = session, session.external_id
+    settle(row)
+
+
+def attach(row: MonitoredSession, task: Task, place: Place, worktree: Worktree | None) -> None:
+    """The caller holds a transaction, and saves the row."""
+    session = task.sessions.filter(external_id=row.external_id).first() or Session(is_attached=True)
+    harnesses = (each for each in Harness.objects.all() if provider_of(each) == row.provider)
+    session.harness = session.harness or max(harnesses, key=lambda each: bool(each.program), default=None)
+    session.task, session.external_id, session.is_hidden = task, row.external_id, False
+    session.label = session.label or row.title
+    session.cwd, session.checkout, session.worktree = place.folder, place.checkout, worktree
+    session.save()
+    row.session = session
+    search.follow_task(row)
+    record("session_added", _("Attached the session %(name)s") % {"name": session}, task.pk, session_id=session.pk)
+
+
+def settle(row: MonitoredSession, place: Place | None = None) -> None:
+    """The caller holds a transaction."""
+    logs = sorted(row.logs.all(), key=lambda log: (bool(log.stamp), log.digest["at"]), reverse=True)
+    # Of two copies of a log only the newer counts. A subagent's adds what it used.
+    main = next((log for log in logs if not log.digest["is_side"]), None)
+    had_log, row.log = row.log_id, main if main and main.stamp else None
+    if row.log:
+        _take_log(row, Digest(**row.log.digest), row.log.modified_at, place)
+    elif had_log:
+        row.title, row.tools, row.plan, row.log_state = "", [], [], states.State.IDLE
+        search.drop(row)
+    if place and row.log and not row.session and (worktree := _worktree_at(place, row.active_at)):
+        attach(row, worktree.task, place, worktree)
+    runs = _take_session(row, row.session) if row.session else Run.objects.none()
+    if row.log and row.context_used and not row.context_size:
+        row.context_size = _reported_context(row.model)
+    usual = next((sizes for family, sizes in USUAL_CONTEXTS.items() if family in row.model), ())
+    if row.context_used and row.context_used > (row.context_size or 0):
+        row.context_size = next((size for size in usual if size >= row.context_used), None)
+    _count(row, [log.digest["days"] for log in logs if log is main or log.digest["is_side"]], runs)
+    row.save()
+
+
+def _take_log(row: MonitoredSession, digest: Digest, modified_at: datetime, place: Place | None) -> None:
+    row.title = one_line(digest.title or digest.first_prompt, 120) or digest.session_id[:120]
+    row.active_at = min(datetime.fromtimestamp(digest.at, UTC), modified_at) if digest.at else modified_at
+    row.tools, row.plan, row.context_used = digest.tools, digest.plan, digest.context_used
+    row.context_size = digest.context_size or (row.context_size if row.model == digest.model else None)
+    row.model, row.log_state = digest.model, states.state_of(row, digest.is_under_way)
+    if place:
+        row.folder, row.project = place.folder, place.project if place.checkout else row.project or place.project
+        # Git's present branch says nothing of an old session.
+        row.branch = digest.branch or (place.branch if states.is_recent(row) else row.branch)
+
+
+def _worktree_at(place: Place, active_at: datetime) -> Worktree | None:
+    """Another task's worktree may have had that path before."""
+    return Worktree.objects.active().filter(path=place.checkout, created_at__lte=active_at).first()
+
+
+def _take_session(row: MonitoredSession, session: Session) -> QuerySet[Run]:
+    """Returns the runs that are this row's."""
+    row.title = (session.label or str(session)) if row.is_ours or not row.title else row.title
+    row.folder = row.folder or session.cwd
+    if worktree := session.worktree:
+        row.project, row.branch = worktree.repository.path, row.branch or worktree.branch
+    row.project = row.project or session.folder
+    is_current = row.external_id in ("", session.external_id)
+    if not is_current or not (last := session.runs.defer("prompt").first()):
+        return Run.objects.none()
+    latest = last.ended_at or last.heartbeat_at or last.created_at
+    row.active_at = max(row.active_at, latest) if row.log else latest
+    row.context_size = last.context_size or row.context_size
+    if not row.log:
+        row.model, row.context_used = last.model_used or row.model, last.context_used or row.context_used
+        newest = last.entries.order_by("-first_seq").values_list("data", flat=True)
+        row.tools = [_in_feed(call) for call in newest.filter(type="tool_call")[:FEED_LENGTH]][::-1] or row.tools
+        row.plan = next((each["entries"] for each in newest.filter(type="plan")[:1]), row.plan)
+    return session.runs.all()
+
+
+def _in_feed(call: dict[str, Any]) -> dict[str, str]:
+    status = "failed" if call.get("exit_code") else call["status"]
+    text = one_line(call.get("command") or call["title"])
+    return {"id": call["id"], "name": "", "kind": call["kind"], "text": text, "status": status}
+
+
+def _reported_context(model: str) -> int | None:
+    """What an agent last told a run of ours about that model."""
+    told = Run.objects.values_list("model_used", "context_size")[:RUNS_ASKED]
+    return next((size for name, size in told if size and name.rpartition("/")[2] == model), None)
+
+
+def _count(row: MonitoredSession, logged: list[dict[str, list[int]]], runs: QuerySet[Run]) -> None:
+    """A log has all that our runs of it used, and more. Only where it is silent do the runs count."""
+    has_tokens, has_cost = (any(each[place] for days in logged for each in days.values()) for place in (0, 3))
+    days: dict[date, DayUsage] = {}
+
+    def add(day: date, amounts: dict[str, Any]) -> None:
+        for name, amount in amounts.items():
+            usage = days.setdefault(day, DayUsage(monitored=row, day=day))
+            setattr(usage, name, (getattr(usage, name) or 0) + amount)
+
+    for day, (*tokens, cost) in (each for of_log in logged for each in of_log.items()):
+        add(date.fromisoformat(day), dict(zip(TOKENS, tokens, strict=True)) if any(tokens) else {})
+        add(date.fromisoformat(day), {"cost": Decimal(cost) / MICRODOLLARS} if cost else {})
+    silent = [*([] if has_tokens else TOKENS), *([] if has_cost else ["cost"])]
+    for used in by_day(runs) if silent and row.session_id else []:
+        if used.day:
+            add(used.day, {name: amount for name in silent if (amount := getattr(used, name)) is not None})
+    for name in (*TOKENS, "cost"):
+        known = [amount for usage in days.values() if (amount := getattr(usage, name)) is not None]
+        setattr(row, name, sum(known) if known else None)
+    row.days.all().delete()
+    DayUsage.objects.bulk_create(days.values())
