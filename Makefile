@@ -35,7 +35,7 @@ lint: .venv/dev.installed
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
 
 bench: .venv/dev.installed
-	PATH="$(CURDIR)/.tools/peers/node_modules/.bin:$$PATH" $(BIN)/python -m tests.bench $(ARGS)
+	PATH="$(CURDIR)/.tools/peers/node_modules/.bin:$(TOOLS):$$PATH" $(BIN)/python -m tests.bench $(ARGS)
 
 # For the benchmark against other trackers. Taskwarrior comes from your system's packages.
 peers:

@@ -12,7 +12,7 @@ from agents.models.monitor import Provider, State
 from agents.monitor import rows
 from agents.monitor.digest import one_line
 from agents.monitor.services import make_task
-from agents.runs.services import start_run
+from agents.runs.services import cancel_run, start_run
 from items.models import Item
 from items.models.item import HANDOFF, MAX_CONTENT
 from items.research.reports import write_artifacts
@@ -40,9 +40,7 @@ def write_handoff(session: MonitoredSession, target: str = "", note: str = "") -
 
     `target` is the provider or harness that it is meant for, if that is known.
     """
-    provenance.require_person(_("Only a person can hand a session over."))
-    if len(note) > MAX_NOTE:
-        raise Invalid(_("A handoff’s note can have %(most)s characters at most.") % {"most": MAX_NOTE})
+    _check(note)
     session = find(MonitoredSession.objects.listed(), session.pk)
     task = make_task(session)
     contents = Contents.of(session, task, rows.place_of(session.folder), target, note.strip())
@@ -83,19 +81,30 @@ def hand_off(
     """Write a handoff and, if a harness is named, start it. A refusal comes before anything is written."""
     if not harness_id:
         return write_handoff(session, note=note)
+    _check(note)
     harness = choose_harness(harness_id)
     choose_policy(permissions)
     if not os.path.isdir(session.folder):
         raise Refused(
             _("The session’s folder %(path)s is not there, so no agent can go on in it.") % {"path": session.folder}
         )
-    if session.session and session.session.runs.active().exists():
+    runs = Run.objects.filter(session=session.session_id or 0)
+    if runs.running().exists():
         raise Refused(_("An agent is working in that session; stop it first."))
-    if session.state != State.IDLE and not force:
+    if session.state != State.IDLE and not runs.queued().exists() and not force:
         raise Refused(
             _("%(name)s seems to be at work there still. Stop it first, or say that it has stopped (--force).")
             % {"name": session.agent_name}
         )
+    # Such as one that waits out a usage limit. It would later do the same work again; its prompt is handed over.
+    for queued in runs.queued():
+        cancel_run(queued)
     handoff = write_handoff(session, rows.provider_of(harness) or harness.pk, note)
     start_handoff(handoff, harness.pk, permissions)
     return handoff
+
+
+def _check(note: str) -> None:
+    provenance.require_person(_("Only a person can hand a session over."))
+    if len(note) > MAX_NOTE:
+        raise Invalid(_("A handoff’s note can have %(most)s characters at most.") % {"most": MAX_NOTE})

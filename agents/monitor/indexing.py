@@ -19,10 +19,11 @@ BATCH = 200
 
 def note(provider: str, found: Iterable[Found], among: QuerySet[SessionLog]) -> None:
     """`found` is all that is left of the logs `among`, and any new ones."""
-    known = {(path, key): rest for path, key, *rest in among.order_by().values_list("path", "key", "pk", "stamp")}
+    stored = among.order_by().values_list("path", "key", "pk", "stamp")
+    known = {(path, key): (pk, stamp) for path, key, pk, stamp in stored}
     changed, rewritten = [], []
     for each in found:
-        pk, stamp = known.pop((each.path, each.key), (None, ""))
+        pk, stamp = known.pop((each.path, each.key), (0, ""))
         if stamp != each.stamp:
             at = datetime.fromtimestamp(min(max(each.modified_at, 0), time.time()), UTC)
             changed.append(
@@ -43,6 +44,12 @@ def note(provider: str, found: Iterable[Found], among: QuerySet[SessionLog]) -> 
     for start in range(0, len(gone), BATCH):
         with transaction.atomic():
             SessionLog.objects.filter(pk__in=gone[start : start + BATCH]).update(stamp="", is_pending=True)
+
+
+def retry_unreadable() -> None:
+    if (unreadable := SessionLog.objects.exclude(error="")).exists():
+        with transaction.atomic():
+            unreadable.update(is_pending=True)
 
 
 def read_newest(deadline: float) -> bool:

@@ -3,7 +3,7 @@
 import os
 import time
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -22,9 +22,9 @@ from tasks.provenance import Actor
 from tasks.services.timeline import record
 
 PLACE_FRESH_SECONDS = 30
-# Only Codex logs the size of its context. The smallest of its family's that fits is taken for another model.
 USUAL_CONTEXTS = {"claude": (200_000, 1_000_000), "gemini": (1_048_576,)}
 RUNS_ASKED = 200
+COARSENESS = timedelta(seconds=2)
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
 
 
@@ -115,20 +115,16 @@ def settle(row: MonitoredSession, place: Place | None = None) -> None:
     if place and row.log and not row.session and (worktree := _worktree_at(place, row.active_at)):
         attach(row, worktree.task, place, worktree)
     runs = _take_session(row, row.session) if row.session else Run.objects.none()
-    if row.log and row.context_used and not row.context_size:
-        row.context_size = _reported_context(row.model)
-    usual = next((sizes for family, sizes in USUAL_CONTEXTS.items() if family in row.model), ())
-    if row.context_used and row.context_used > (row.context_size or 0):
-        row.context_size = next((size for size in usual if size >= row.context_used), None)
     _count(row, [log.digest["days"] for log in logs if log is main or log.digest["is_side"]], runs)
     row.save()
 
 
 def _take_log(row: MonitoredSession, digest: Digest, modified_at: datetime, place: Place | None) -> None:
     row.title = one_line(digest.title or digest.first_prompt, 120) or digest.session_id[:120]
-    row.active_at = min(datetime.fromtimestamp(digest.at, UTC), modified_at) if digest.at else modified_at
+    # A file's time is coarser than its records', but a wrong clock must not keep a session on top for good.
+    row.active_at = min(datetime.fromtimestamp(digest.at, UTC), modified_at + COARSENESS) if digest.at else modified_at
     row.tools, row.plan, row.context_used = digest.tools, digest.plan, digest.context_used
-    row.context_size = digest.context_size or (row.context_size if row.model == digest.model else None)
+    row.context_size = digest.context_size or _context_size(digest.model, digest.context_used or 0)
     row.model, row.log_state = digest.model, states.state_of(row, digest.is_under_way)
     if place:
         row.folder, row.project = place.folder, place.project if place.checkout else row.project or place.project
@@ -168,10 +164,12 @@ def _in_feed(call: dict[str, Any]) -> dict[str, str]:
     return {"id": call["id"], "name": "", "kind": call["kind"], "text": text, "status": status}
 
 
-def _reported_context(model: str) -> int | None:
-    """What an agent last told a run of ours about that model."""
-    told = Run.objects.values_list("model_used", "context_size")[:RUNS_ASKED]
-    return next((size for name, size in told if size and name.rpartition("/")[2] == model), None)
+def _context_size(model: str, used: int) -> int | None:
+    """Only Codex logs it. For the others it is what a run of ours was told of that model, else its family's usual."""
+    of_runs = Run.objects.values_list("model_used", "context_size")[:RUNS_ASKED]
+    told = [size for name, size in of_runs if size and model and name.rpartition("/")[2] == model]
+    usual = [size for family, sizes in USUAL_CONTEXTS.items() if family in model for size in sizes]
+    return next((size for size in [*told, *usual] if size >= used), None)
 
 
 def _count(row: MonitoredSession, logged: list[dict[str, list[int]]], runs: QuerySet[Run]) -> None:

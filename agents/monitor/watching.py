@@ -95,9 +95,11 @@ class Watcher:
     def _scan(self) -> None:
         present = self._present or []
         for place in present:
-            # A database that is busy, or of a version that we do not know, has not lost its sessions.
-            with suppress(*UNREADABLE):
+            try:
                 indexing.note(place.provider, place.logs(), SessionLog.objects.filter(provider=place.provider))
+            except UNREADABLE as error:  # A database that is busy, or of an unknown version, has lost no session.
+                logger.warning("The session monitor cannot read %s: %s", place.path, error)
+        indexing.retry_unreadable()
         indexing.note("", [], SessionLog.objects.exclude(provider__in=[place.provider for place in present]))
         self._has_more = True
 

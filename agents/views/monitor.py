@@ -34,7 +34,10 @@ class HandoffForm(Changes):
 
 
 def index(request: HttpRequest) -> HttpResponse:
-    context = _watching() | {"page": page_of(request, _matching(request), CARDS), "progress": reading.progress()}
+    context, page = _watching(), page_of(request, _matching(request), CARDS)
+    # Those at work come first and keep their places, or they would swap at every step.
+    page.rows.sort(key=lambda each: 0 if each.state == State.IDLE else -each.pk)
+    context |= {"page": page, "progress": reading.progress()}
     context |= {"providers": Provider.choices, "states": State.choices, "is_on": MONITOR.get()}
     return render(request, "agents/monitor/index.html", context)
 

@@ -26,7 +26,7 @@ def in_words(session: dict[str, Any]) -> dict[str, Any]:
     return session | {
         "tokens": session["input_tokens"] and session["input_tokens"] + session["output_tokens"],
         "context": f"{round(100 * used / size)}%" if used and size else used,
-        "cost": cost_of(session["cost"], 0),
+        "cost": cost_of(session["cost"], False),
     }
 
 
