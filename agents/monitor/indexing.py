@@ -11,7 +11,7 @@ from agents.models import SessionLog
 from agents.monitor import rows, search
 from agents.monitor.digest import Digest
 from agents.monitor.formats import FORMATS
-from agents.monitor.places import Found, folder_of_gemini_log
+from agents.monitor.places import Found, folder_of_gemini_log, id_in_name_of
 from agents.monitor.sources import UNREADABLE, opened
 
 BATCH = 200
@@ -86,6 +86,8 @@ def _read(log: SessionLog, deadline: float) -> tuple[Digest, bool]:
                 log.is_pending = True
                 break
         log.fingerprint = source.fingerprint(log.position)
+    if digest.first_prompt and not digest.session_id:  # Its header is broken.
+        digest.identify(id_in_name_of(log.path))
     if log.provider == "gemini":
         digest.identify("", digest.folder or folder_of_gemini_log(log.path))
     return digest, is_afresh

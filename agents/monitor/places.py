@@ -84,6 +84,11 @@ def places() -> list[Folder | Database]:
     ]
 
 
+def id_in_name_of(path: str) -> str:
+    name = Path(path).stem
+    return found[0] if (found := re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$", name)) else name
+
+
 def folder_of_gemini_log(path: str) -> str:
     """Gemini names the folder beside its logs, and not in them."""
     with suppress(OSError), Path(path.rpartition("/chats/")[0], ".project_root").open(errors="replace") as file:

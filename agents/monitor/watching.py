@@ -18,6 +18,7 @@ from tasks.locks import locked_if_free
 logger = logging.getLogger(__name__)
 
 STEP_SECONDS = 0.1
+RUNS_PER_SECOND = 2
 # File events can be lost, and some file systems have none.
 SCAN_SECONDS, SCAN_SECONDS_WITHOUT_EVENTS = 60, 3
 
@@ -120,8 +121,11 @@ class Watcher:
             self._has_more = True
 
     def _follow_runs(self) -> None:
-        earlier, self._seqs = self._seqs, dict(Run.objects.running().values_list("pk", "last_seq"))
-        moved = [pk for pk, seq in self._seqs.items() if earlier.get(pk) != seq]
+        """Those whose agent keeps no log that we read. They take turns, so that many do not slow each other."""
+        unlogged = Run.objects.running().filter(session__monitored__isnull=False, session__monitored__log=None)
+        seqs = dict(unlogged.order_by("session__monitored__updated_at").values_list("pk", "last_seq"))
+        moved = [pk for pk, seq in seqs.items() if self._seqs.get(pk) != seq][:RUNS_PER_SECOND]
+        self._seqs = {pk: seq if pk in moved else self._seqs.get(pk, 0) for pk, seq in seqs.items()}
         for run in Run.objects.filter(pk__in=moved).select_related("session").defer("prompt"):
             with transaction.atomic():
                 rows.note_runs(run.session)

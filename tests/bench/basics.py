@@ -11,6 +11,7 @@ from tests.bench.measuring import (
     stamps_received,
     tab,
 )
+from tests.support.agent_logs import Claude
 
 IDLE_SECONDS = 20
 
@@ -32,6 +33,7 @@ def cli(server):
 
 
 def idle(server):
+    Claude(server.home).turn()  # So that the monitor has a folder to watch.
     task = used_task(server)
     server.http.get(f"/task/{task['id']}")
     with tab(server, task) as socket:

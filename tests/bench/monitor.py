@@ -2,6 +2,8 @@ import os
 import subprocess
 import time
 
+import psutil
+
 from tests.bench.measuring import (
     MIB,
     Figure,
@@ -70,9 +72,10 @@ def monitor(server):
     server.stop()
     server.start()
     yield Figure("idle CPU after a restart", idle_cpu(server), "%", at_most=5)
-    # Python's own modules and our database are most of it.
-    read = sum(each.io_counters().read_chars for each in app_processes(server))
-    yield Figure("read from any file since that restart", read / 1e6, "MB", at_most=100)
+    # Python's modules and our own database are part of it.
+    clusters = [each for each in psutil.Process(server.process.pid).children() if "cluster" in str(each.cmdline())]
+    read = max(each.io_counters().read_chars for each in clusters)
+    yield Figure("read from any file by the monitor's process since", read / 1e6, "MB", at_most=50)
     with browser_tab(server) as page:
         page.goto("/monitor")
         yield Figure("idle CPU with the monitor open", idle_cpu(server), "%", at_most=5)

@@ -174,6 +174,14 @@ def test_a_field_of_any_other_type_breaks_no_reader(home, agent):
         json.dumps([kept.stored(), [page.finished(each).data for each in page.entries.values()]], allow_nan=False)
 
 
+@pytest.mark.parametrize("agent", [Codex, Pi])
+def test_a_log_with_a_broken_header_is_still_shown(home, look, said, agent):
+    log = agent(home).turn()
+    log.path.write_text(log.path.read_text()[10:])
+
+    assert [(each["session_id"], said(each)) for each in look()] == [(log.id, TURN)]
+
+
 def test_what_is_not_a_readable_file_is_reported_and_holds_up_no_other(owner, home, look):
     log = Claude(home).turn()
     os.mkfifo(log.path.with_name("pipe.jsonl"))

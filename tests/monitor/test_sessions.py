@@ -7,9 +7,11 @@ import psutil
 import pytest
 from django.utils import timezone
 
+from agents.merging import move_session
 from agents.models import MonitoredSession, Session
 from agents.monitor import states
 from agents.runs import lifecycle
+from agents.runs.transcript import Transcript
 from agents.signals import run_queued
 from tests.factories import GateFactory, RunFactory
 from tests.support.agent_logs import INPUT, Claude, Codex, OpenCode, Pi
@@ -25,8 +27,12 @@ def own_run(**fields):
 
 def test_a_run_of_ours_is_listed_once_with_or_without_its_agent_s_log(api, home, look):
     run = own_run(input_tokens=100, cached_tokens=0, output_tokens=5, cost=2, session__harness_id="claude")
+    transcript = Transcript(run)
+    transcript.add_tool_update({"toolCallId": "1", "rawInput": {"command": "make"}})
+    transcript.flush()
     log = Claude(home)
     [alone] = look()
+    assert [each["text"] for each in alone["tools"]] == ["make"]
     assert (alone["title"], alone["state"], alone["is_ours"], alone["input_tokens"]) == ("Ours", "working", True, 100)
 
     Session.objects.update(external_id=log.id)
@@ -119,6 +125,17 @@ def test_an_agent_reads_only_the_sessions_of_its_task(api, agent_api, agent_run,
     api.delete(f"{sessions}/{own.id}")
     assert agent_api.post(sessions, session_id=own.id, harness_id="claude").status_code == 403
     assert (agent_api.ids("/monitor/sessions?q=walrus"), agent_api.ids("/search?q=walrus")) == ([], [])
+
+
+def test_a_merged_task_s_session_goes_along(api, agent_api, agent_run, home, look):
+    log = Claude(home).turn(answer="A walrus")
+    look()
+    task_id = api.post(f"/monitor/sessions/{log.id}/task").json()["task_id"]
+
+    move_session(agent_run.task, str(Session.objects.get(task=task_id).pk), True)
+
+    assert agent_api.ids("/monitor/sessions", "session_id") == [log.id]
+    assert agent_api.ids("/search?q=walrus", "task_id") == [agent_run.task_id]
 
 
 def test_the_list_is_filtered_and_a_wrong_filter_is_named(api, home, look):
