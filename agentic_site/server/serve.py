@@ -13,8 +13,6 @@ import webbrowser
 from pathlib import Path
 from typing import IO
 
-import psutil
-
 from agentic_site import home
 from agentic_site.access.links import login_link
 from agentic_site.environment import StartupError, open_data_dir, owner_token, read_environment
@@ -111,6 +109,8 @@ def _names(host: str, address: str) -> list[str]:
     """What a browser may call this machine when the server listens on `address`."""
     if address != ANY_ADDRESS:
         return [host, address]
+    import psutil  # Rarely needed, and this process stays small.
+
     found = [each for interface in psutil.net_if_addrs().values() for each in interface]
     return [socket.gethostname(), *(each.address for each in found if each.family == socket.AF_INET)]
 

@@ -3,19 +3,23 @@
 import gc
 import sys
 
-from daphne.server import Server  # Before Django: it installs Twisted's reactor.
-
 from agentic_site.server.lifeline import die_with_supervisor
+
+# Libraries load these if they can: httpx for its command line, and Twisted for TLS, which we never serve.
+UNUSED = ("httpx._main", "OpenSSL")
 
 
 def main(descriptor: str) -> None:
     die_with_supervisor()
     # Each query lets go of the interpreter. Getting it back slowly would stretch the time that a write holds the lock.
     sys.setswitchinterval(0.0005)
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]  # Its command line would load rich and click.
+    sys.modules.update(dict.fromkeys(UNUSED))  # type: ignore[arg-type]
+    from daphne.server import Server  # Before Django: it installs Twisted's reactor.
+
     from agentic_site.asgi import application
     from agentic_site.urls import urlpatterns  # noqa: F401  (Loaded now, not during the first request.)
 
+    gc.collect()  # What the imports left over would be frozen too.
     gc.freeze()  # Else a full collection walks all of Django, and stalls a request for a tenth of a second.
     gc.set_threshold(10_000)
     Server(application, endpoints=[f"fd:fileno={descriptor}"], server_name="agentic", verbosity=0).run()

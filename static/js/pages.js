@@ -108,7 +108,7 @@ async function watch() {
   if (response?.ok && (await response.text()) !== watched.dataset.stamp) await refresh();
 }
 (function keepWatching() {
-  watch().finally(() => setTimeout(keepWatching, document.querySelector("[data-watch]")?.dataset.pause ?? 600));
+  watch().finally(() => setTimeout(keepWatching, 600));
 })();
 // Keeps ages such as "5 minutes ago" true.
 setInterval(() => document.hidden || refresh(), 60_000);

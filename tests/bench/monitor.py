@@ -55,7 +55,6 @@ def monitor(server):
     server.start()
     began = time.monotonic()
     eventually(lambda: server.get("/monitor/sessions?limit=1"))
-    yield Figure("until the first is listed", time.monotonic() - began, "s")
     assert server.get("/monitor/sessions?limit=1")[0]["title"].startswith("Session 0:")
     memory, pages = [], []
     while server.get("/monitor/progress")["pending"]:
