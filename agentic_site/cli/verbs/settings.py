@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 # The server owns these. A test keeps the list in step with it.
 KEYS = (
     "editor_url_template",
+    "monitor",
     "openchamber_url",
     "openchamber_session_path",
     "terminal_url_template",
