@@ -41,6 +41,7 @@ AREAS = [
     "agents.api.context",
     "agents.api.sessions",
     "agents.api.questions",
+    "agents.api.monitor",
     "agents.api.processes",
     "agents.api.command_templates",
     "agents.api.schedules",

@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -106,7 +107,8 @@ def _in_toml(text: str, key: str, entry: dict[str, Any] | None) -> str:
         return text
     if entry:
         document.setdefault(key, tomlkit.table(is_super_table=True))[NAME] = entry
-        return tomlkit.dumps(document)
+        edited = tomlkit.dumps(document)
+        return re.sub(r"\r?\n", "\r\n", edited) if 0 < text.count("\n") == text.count("\r\n") else edited
     del document[key][NAME]
     return (rest := tomlkit.dumps(document).rstrip()) and rest + ("\r\n" if "\r\n" in text else "\n")
 

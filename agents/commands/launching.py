@@ -15,7 +15,8 @@ from agents.commands.arguments import arguments_for
 from agents.commands.dev_servers import start_dev_server
 from agents.commands.templates import Intent
 from agents.execution.agent_environment import own_environment
-from agents.models import Checkpoint, CommandTemplate, Process, Run, Session, Worktree
+from agents.models import Checkpoint, CommandTemplate, MonitoredSession, Process, Run, Session, Worktree
+from agents.models.monitor import State
 from agents.options import BATCH_TIMEOUT
 from agents.processes.services import start_process
 from agents.sessions.links import own_resume_command
@@ -79,11 +80,24 @@ def resume_session(session: Session) -> Process:
     return resume(place, session.harness.profile.provider, session.external_id)
 
 
-def relay(place: Place, provider: str, jsonl: str, markdown: str, session_id: str = "") -> Process:
-    """By the provider's relay template. If its program is missing, the agent's own is told to read the handoff."""
-    template = templates.usable(Intent.RELAY).filter(provider=provider).first()
+def resume_monitored(session: MonitoredSession) -> Process:
+    if session.state != State.IDLE:
+        raise Refused(_("%(name)s seems to be at work there still; stop it first.") % {"name": session.agent_name})
+    if session.session and session.session.harness:
+        return resume_session(session.session)
+    return resume(Place.of(session.task, cwd=session.folder), session.provider, session.external_id)
+
+
+def relay_template(provider: str) -> CommandTemplate:
+    """If the relay's program is missing, the agent's own is told to read the handoff."""
+    template = templates.usable(Intent.RELAY).filter(provider=provider.strip().lower()).first()
     if not template or not templates.is_installed(template):
         template = templates.choose(Intent.START, provider)
+    _require_program(templates.program_of(template))
+    return template
+
+
+def relay(place: Place, template: CommandTemplate, jsonl: str, markdown: str, session_id: str) -> Process:
     values = {"handoff_jsonl": jsonl, "handoff_markdown": markdown, "session_id": session_id}
     return _launch(Process.Kind.TERMINAL, template, place, prompt=RELAY_PROMPT.format(path=markdown), **values)
 
@@ -115,6 +129,11 @@ def _require_no_run(session_id: str) -> None:
         raise Refused(_("An agent is working in that session; stop it first, so that it has only one."))
 
 
+def _require_program(program: str) -> None:
+    if not shutil.which(program):
+        raise Refused(_("%(program)s is not installed, or is not on Agentic’s PATH.") % {"program": program})
+
+
 def _launch(kind: str, template: CommandTemplate, place: Place, **values: str) -> Process:
     facts = {"project_path": place.cwd, "branch": ask_git(place.cwd, "branch", "--show-current")}
     arguments = arguments_for(template.command, facts | values)
@@ -122,8 +141,7 @@ def _launch(kind: str, template: CommandTemplate, place: Place, **values: str) -
 
 
 def _start(kind: str, arguments: list[str], place: Place, label: str, is_agent: bool = True) -> Process:
-    if not shutil.which(arguments[0]):
-        raise Refused(_("%(program)s is not installed, or is not on Agentic’s PATH.") % {"program": arguments[0]})
+    _require_program(arguments[0])
     if is_agent and place.checkout and not (place.worktree and place.worktree.is_untrusted):
         with folder_lock(place.checkout):
             worktree_id = place.worktree.pk if place.worktree else None

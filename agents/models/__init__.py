@@ -3,6 +3,7 @@ from agents.models.command_template import CommandTemplate
 from agents.models.extension import Extension
 from agents.models.harness import Assignment, Harness, Policy
 from agents.models.job import Worker
+from agents.models.monitor import DayUsage, MonitoredSession, SessionLog
 from agents.models.plan import Plan, PlanRun
 from agents.models.process import Process
 from agents.models.run import Attachment, Run
@@ -18,11 +19,13 @@ __all__ = [
     "Autopilot",
     "Checkpoint",
     "CommandTemplate",
+    "DayUsage",
     "Enrollment",
     "Entry",
     "Extension",
     "Firing",
     "Harness",
+    "MonitoredSession",
     "Plan",
     "PlanRun",
     "Policy",
@@ -32,6 +35,7 @@ __all__ = [
     "RunEvent",
     "Schedule",
     "Session",
+    "SessionLog",
     "Visit",
     "Worker",
     "Workflow",

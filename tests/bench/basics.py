@@ -13,6 +13,7 @@ from tests.bench.measuring import (
     stamps_received,
     tab,
 )
+from tests.support.agent_logs import Claude
 from tests.support.mcp_client import tools_at
 
 IDLE_SECONDS = 20
@@ -50,6 +51,7 @@ def mcp(server):
 
 
 def idle(server):
+    Claude(server.home).turn()  # So that the monitor has a folder to watch.
     task = used_task(server)
     server.http.get(f"/task/{task['id']}")
     with tab(server, task) as socket:

@@ -22,7 +22,8 @@ REFUSED = {
     "ext add pip:": "pip could not install",
     "task unlink": "are not linked",
     "review forward": "no new feedback",
-    "terminal --resume": "a resume command first",
+    **dict.fromkeys(("terminal --resume", "monitor resume"), "a resume command first"),
+    "handoff create SESSION --": "not installed",
     "dev start": "before it listened",
     "dev stop": "No dev server",
     "run cancel": "has already ended",
@@ -55,7 +56,7 @@ def run(scene, words, capsys, **env):
     "page", [settings.ROOT / "README.md", *SKILLS, *MANUAL], ids=lambda each: f"{each.parent.name}/{each.stem}"
 )
 def test_a_page_s_commands_succeed_in_their_order(scene, page, capsys, monkeypatch):
-    example = None if page.name == "README.md" else Example(scene)
+    example = None if page.name == "README.md" else Example(scene, page.stem in ("monitor", "handoff"))
     monkeypatch.chdir(example.project.checkout if example else scene.home)
     wrong = []
 

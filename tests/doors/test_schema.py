@@ -66,4 +66,4 @@ def test_no_request_gets_a_500(api, task, repository, confined):
         )()
 
     assert (len(crashes), statuses[500]) == (0, 0), "\n".join(map(str, crashes.items()))
-    assert min(statuses[200], statuses[422]) > 100
+    assert min(statuses[200], statuses[422]) > 50

@@ -15,6 +15,7 @@ from websockets.sync.client import connect
 from agents.commands.dev_servers import suggestions_for
 from agents.models import Process
 from agents.processes.services import prune
+from tests.support.agent_logs import Claude
 from tests.support.projects import Project, waiting_for
 from tests.support.repositories import write
 from tests.support.server import eventually, is_running
@@ -253,3 +254,28 @@ def test_old_logs_are_pruned_but_not_those_of_an_open_task(api, make):
         "Kept\n",
         "[The log was removed after 7 days.]",
     ]
+
+
+@pytest.mark.parametrize("has_wrapper", [True, False])
+def test_a_handoff_is_relayed_by_its_wrapper_or_else_by_the_agent_s_own_program(server, task, has_wrapper):
+    provider = server.add_template("start", "echo native {{prompt}}")["provider"]
+    wrapper = "head -c 200" if has_wrapper else "no-such-wrapper"
+    server.add_template("relay", f"{wrapper} {{{{handoff_jsonl}}}}", provider=provider)
+    server.ended(server.prompt(task, ["say", "On"]))
+    [session] = eventually(lambda: server.get(f"/monitor/sessions?task_id={task['id']}&state=idle"))
+
+    made = server.json("handoff", "create", session["id"], "--relay", provider)
+
+    ended = server.exited({"id": made["process_id"]})
+    assert (session["session_id"] if has_wrapper else made["markdown_path"]) in ended["log"]
+    assert (ended["cwd"], "native" in ended["log"]) == (str(task["path"]), not has_wrapper)
+
+
+def test_an_outside_session_is_resumed_in_its_folder(server, task):
+    server.add_template("resume", "echo resuming {{session_id}}", provider="claude", is_default=True)
+    log = Claude(server.home, task["path"].parent).turn()
+    eventually(lambda: server.http.get(f"/api/monitor/sessions/{log.id}").json().get("state") == "idle", 90)
+
+    ended = server.exited(server.json("monitor", "resume", log.id))
+
+    assert (f"resuming {log.id}" in ended["log"], ended["cwd"]) == (True, log.folder)

@@ -20,6 +20,7 @@ from agents.models import (
     Session,
     Worktree,
 )
+from agents.monitor.rows import note_runs
 from agents.runs.transcript import Transcript
 from agents.workflows.definition import Definition, Step
 from items.services.items import add_item
@@ -115,6 +116,7 @@ def fill(task, repository_id, count, text="text"):
             transcript.add(kind, text)
         transcript.add_tool_update({"title": text, "content": [{"type": "diff", "path": text, "newText": text}]})
         transcript.flush()
+        note_runs(run.session)
 
 
 def lists(task):
@@ -138,6 +140,8 @@ def lists(task):
         *("/api/schedules", "/api/schedules/runs", "/api/command-templates"),
         *("/reviews", "/feedback", "/settings/reviews", "/api/reviews?wait=0", "/api/feedback"),
         *(f"/task/{task.pk}?view=issue", f"/task/{task.pk}?view=pr", f"/api/reviews/task/{task.pk}?wait=0"),
+        *("/monitor", "/monitor/totals", "/monitor/1", "/monitor/columns?id=1", "/monitor/1/handoff"),
+        *("/api/monitor/sessions", "/api/monitor/totals", "/api/monitor/sessions/1/transcript"),
         f"/task/{task.pk}?tab=diff",
         "/api/tasks",
         "/api/gates",

@@ -14,7 +14,7 @@ from tests.support.outside.http import article
 from tests.support.projects import Project
 from tests.support.pulls import FINDING, Pull, verdict
 from tests.support.repositories import commit, git, make_repository, write
-from tests.support.server import script
+from tests.support.server import eventually, script
 
 ROUNDING = "Rounding money in Python is best done with Decimal, and only once, at the end of the sum."
 MAKEFILE = {"Makefile": "test lint backup:\n\t@true\n"}
@@ -75,7 +75,8 @@ def a_person_who_agrees(server):
 class Example:
     """One page's own project. Each word in capitals is an attribute, made when the page first uses it."""
 
-    def __init__(self, server):
+    def __init__(self, server, is_monitored=False):
+        self.is_monitored = is_monitored
         self.server, self.project = server, Project(server, MAKEFILE)
         server.patch("/harnesses/scripted", is_default=True)
         server.http.post("/api/autopilot/stop", json={"now": True})
@@ -135,6 +136,8 @@ class Example:
 
     @cached_property
     def session(self):
+        if self.is_monitored and self.run:
+            return eventually(lambda: self.server.get(f"/monitor/sessions?task_id={self.task}&state=idle"))[0]["id"]
         return self.run and self.server.get(f"/tasks/{self.task}/sessions")[0]["id"]
 
     @cached_property

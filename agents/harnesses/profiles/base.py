@@ -30,8 +30,8 @@ class Profile:
     program = ""
     install = ""
     login = ""
-    # Whose command templates it takes.
-    provider = ""
+    # Whose command templates it takes, and in whose logs its sessions are, if that is another's.
+    provider = logs_of = ""
     model_sources: tuple[str, ...] = ()
     # The modes in which it still asks; None for all of them.
     asking_modes: frozenset[str] | None = None

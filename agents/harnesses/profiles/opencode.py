@@ -62,7 +62,7 @@ class OpenCode2(OpenCode):
     program = "opencode2"
     install = "npm install -g @opencode/cli"
     login = "opencode2 auth login"
-    provider = "opencode2"
+    provider, logs_of = "opencode2", "opencode"
     asking_modes = frozenset({"agentic"})
     caveat = _("It reads inside its folder without asking, and what your own config denies becomes a question.")
 
