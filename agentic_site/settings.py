@@ -46,6 +46,7 @@ WEB_APPS = [
 ]
 INSTALLED_APPS = [
     "agentic_site",
+    "agentic_site.exchange",
     "reviews",
     "agents",
     "items",

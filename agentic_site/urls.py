@@ -19,6 +19,7 @@ urlpatterns = [
     path("setting/<slug:key>", settings.override, name="setting_override"),
     path("setting/<slug:key>/reset", settings.reset, name="setting_reset"),
     path("login", login, name="login"),
+    path("", include("agentic_site.exchange.urls")),
     path("", include("tasks.urls")),
     path("", include("stack.urls")),
     path("", include("items.urls")),

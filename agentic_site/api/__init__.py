@@ -21,6 +21,7 @@ from tasks.web.api import as_json, people_only
 AREAS = [
     "agentic_site.api.tasks",
     "agentic_site.api.search",
+    "agentic_site.exchange.api",
     "tasks.api.contents",
     "tasks.api.graph",
     "tasks.api.people",

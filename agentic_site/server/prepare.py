@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sqlite3
+from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
@@ -10,9 +11,9 @@ from pathlib import Path
 import django
 from django.conf import settings
 from django.core.management import call_command
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.utils import timezone
+from django.db.migrations.loader import MigrationLoader
 
 from agentic_site.environment import StartupError
 
@@ -29,9 +30,11 @@ def prepare() -> None:
     try:
         with locked("migrate"):
             _migrate()
+        _finish_imports()
     except DatabaseError as error:
         raise StartupError(
-            f"The database in {settings.DATA_DIR} cannot be used ({error}); its backups folder has earlier copies."
+            f"The database in {settings.DATA_DIR} cannot be used ({error}); "
+            "its backups folder has copies for “agentic restore”."
         ) from None
 
 
@@ -78,29 +81,45 @@ def _require_full_text_search() -> None:
         ) from None
 
 
+def unknown_migration(applied: Iterable[tuple[str, str]]) -> str:
+    """The first that only a newer Agentic has, if there is one."""
+    return ".".join(min(set(applied) - set(MigrationLoader(None).disk_migrations), default=()))
+
+
 def _migrate() -> None:
     executor = MigrationExecutor(connection)
     applied = executor.loader.applied_migrations
-    if unknown := sorted(set(applied) - set(executor.loader.disk_migrations)):
+    if unknown := unknown_migration(applied):
         raise StartupError(
-            f"A newer Agentic has used {settings.DATA_DIR} (migration {'.'.join(unknown[0])}); "
+            f"A newer Agentic has used {settings.DATA_DIR} (migration {unknown}); "
             "upgrade, or set AGENTIC_DATA_DIR to another folder."
         )
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         if applied:
             _back_up()
-        call_command("migrate", verbosity=0)
+        # One transaction for all. Django notes some migrations only after their own, and a kill may come between.
+        with connection.constraint_checks_disabled(), transaction.atomic():
+            call_command("migrate", verbosity=0)
 
 
 def _back_up() -> None:
-    folder = settings.DATA_DIR / "backups"
-    folder.mkdir(exist_ok=True)
-    with contextlib.closing(
-        sqlite3.connect(folder / f"before-migration-{timezone.now():%Y%m%d-%H%M%S}.sqlite3")
-    ) as copy:
-        connection.connection.backup(copy)
-    for old in sorted(folder.glob("before-migration-*.sqlite3"))[:-BACKUPS_KEPT]:
+    from agentic_site.exchange import backups
+    from agentic_site.exchange.paths import replacing
+    from tasks.errors import Refused
+
+    try:
+        with replacing(backups.stamped("before-migration", ".sqlite3")) as draft:
+            backups.copy_database(draft)
+    except (Refused, sqlite3.Error) as error:
+        raise StartupError(f"The upgrade needs a backup first, and has changed nothing: {error}") from None
+    for old in sorted(backups.folder().glob("before-migration-*.sqlite3"))[:-BACKUPS_KEPT]:
         old.unlink()
+
+
+def _finish_imports() -> None:
+    from agentic_site.exchange.importing.finishing import finish_interrupted
+
+    finish_interrupted()
 
 
 if __name__ == "__main__":

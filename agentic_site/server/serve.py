@@ -28,7 +28,7 @@ ANY_ADDRESS = "0.0.0.0"
 def serve(host: str, port: int | None, *, reload: bool, worker: bool, browser: bool, seed: str = "") -> None:
     folder = open_data_dir()
     token = owner_token(folder, read_environment(folder))
-    with _claim_folder(folder) as server_file, _listen(host, port) as listener:
+    with claim_folder(folder) as server_file, _listen(host, port) as listener:
         address, port = listener.getsockname()
         reachable = "127.0.0.1" if address == ANY_ADDRESS else address
         url = f"http://{reachable}:{port}"
@@ -76,7 +76,7 @@ def open_in_browser(url: str) -> None:
         opener.join(2)
 
 
-def _claim_folder(folder: Path) -> IO[str]:
+def claim_folder(folder: Path) -> IO[str]:
     file = os.fdopen(os.open(folder / home.SERVER_FILE, os.O_RDWR | os.O_CREAT, 0o600), "w")
     for _try in range(10):  # A CLI holds the lock for an instant, to see whether anyone does.
         try:

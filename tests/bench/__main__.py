@@ -6,13 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import basics, desk, items, processes, reviews, runs, tracker, workflows
+from tests.bench import basics, desk, exchange, items, processes, reviews, runs, tracker, workflows
 from tests.support.server import Server
 
 OF_RUNS = (basics.cli, basics.idle, basics.latency, runs.load, runs.crowd, runs.huge, runs.recovery, runs.chaos)
 OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races)
 OF_WORKFLOWS = (workflows.steps, workflows.gates, workflows.overnight)
-OTHERS = (items.refresh, reviews.diff, reviews.radar, desk.desk, processes.flood)
+OTHERS = (items.refresh, reviews.diff, reviews.radar, desk.desk, processes.flood, exchange.imports)
 BENCHMARKS = {function.__name__: function for function in (*OF_RUNS, *OF_TRACKER, *OF_WORKFLOWS, *OTHERS)}
 
 

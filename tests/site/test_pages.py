@@ -8,6 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from agentic_site.exchange.models import Import
 from agents.models import (
     Autopilot,
     Checkpoint,
@@ -87,6 +88,8 @@ def fill(task, repository_id, count, text="text"):
         for each in (schedule, Schedule.objects.get(pk=1)):
             each.firings.create(process=Process.objects.create(kind="schedule", status="failed", error=text, **facts))
         CommandTemplate.objects.create(provider="own", intent="batch", name=text, command=shlex.quote(text))
+        Import.objects.create(name=text, state="done", notes=[text], counts={"tasks": 1})
+        Import.objects.get(pk=1).commands.create(label=text, values={"command": text})
         landing = Landing.objects.create(task=task, message=text, status="failed", error=text)
         landing.legs.create(worktree=worktree, branch=text, conflicts=[text])
         for job in (landing, Verification.objects.create(task=task, status="failed", error=text)):
@@ -139,6 +142,7 @@ def lists(task):
         *("/reviews", "/feedback", "/settings/reviews", "/api/reviews?wait=0", "/api/feedback"),
         *(f"/task/{task.pk}?view=issue", f"/task/{task.pk}?view=pr", f"/api/reviews/task/{task.pk}?wait=0"),
         f"/task/{task.pk}?tab=diff",
+        *("/settings/import", "/import/1", "/settings/export", "/api/imports", "/api/imports/1/commands"),
         "/api/tasks",
         "/api/gates",
         f"/api/tasks/{task.pk}/runs",

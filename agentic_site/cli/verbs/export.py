@@ -1,0 +1,35 @@
+import os
+import sys
+
+from agentic_site.cli.client import Api, Failure
+from agentic_site.cli.lookups import full_path, repository_id
+from agentic_site.cli.output import write
+from agentic_site.cli.tree import Options, arg, verb
+
+BY_SUFFIX = {".json": "json", ".md": "markdown", ".csv": "csv", ".zip": "files"}
+
+
+@verb(
+    arg("path", "the file or folder to write (default: standard output)", nargs="?", metavar="PATH"),
+    arg("--as", "default: by PATH's ending, else json", choices=tuple(BY_SUFFIX.values()), dest="kind"),
+    arg("--repository", "only its tasks; not for json", metavar="R"),
+)
+def export(api: Api, options: Options) -> object:
+    """Export everything as JSON, or the tasks as Markdown, CSV or one file each."""
+    path = "" if options.path in (None, "-") else options.path
+    kind = options.kind or BY_SUFFIX.get(os.path.splitext(path)[1].lower())
+    kind = kind or ("markdown" if options.format == "md" else "json")
+    wanted = {"kind": kind, "repository_id": options.repository and repository_id(api, options.repository)}
+    if path:
+        return api.post("/export", {"path": full_path(path), **wanted})
+    if kind == "files":
+        raise Failure("Name the folder for the files, as in “agentic export tasks --as files”.")
+    with api._open("GET", "/export", wanted) as response:
+        content = api._read(response)
+    if not content.endswith(b"}}\n" if kind == "json" else b"\n"):
+        raise Failure("The server broke off its answer; export again.")
+    if sys.stdout.isatty():
+        write(content.decode("utf-8-sig"))
+    else:
+        sys.stdout.buffer.write(content)
+    return None

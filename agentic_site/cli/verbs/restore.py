@@ -1,0 +1,22 @@
+from __future__ import annotations
+
+from agentic_site.cli.client import Api
+from agentic_site.cli.lookups import full_path
+from agentic_site.cli.tree import Options, arg, verb
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def show_restored(result: dict[str, Any], markdown: bool) -> str:
+    undo = f"\nWhat was there before is in {result['before']}" if result["before"] else ""
+    return f"Restored {result['restored']} (tasks: {result['tasks']}).{undo}"
+
+
+@verb(arg("path", "the backup", metavar="PATH"), show=show_restored)
+def restore(api: Api, options: Options) -> object:
+    """Go back to a backup, after saving what is there now. Stop the app first."""
+    from agentic_site.exchange.offline import restore_backup
+
+    return restore_backup(full_path(options.path))

@@ -1,0 +1,87 @@
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from django.utils.translation import gettext as _
+
+from agentic_site.exchange.cards import cards
+from agentic_site.exchange.exporting import formats
+from agentic_site.exchange.exporting.rows import Rows, one_moment, time_text
+from agentic_site.exchange.importing.finishing import LOCK, finish_interrupted
+from agentic_site.exchange.paths import full_path, replacing, require_not_ours, writing
+from agentic_site.exchange.tables import Row
+from tasks.errors import Invalid, Refused, find
+from tasks.locks import locked
+from tasks.models import Repository, Task
+
+FILE_NAMES = {"json": "agentic.json", "markdown": "tasks.md", "csv": "tasks.csv", "files": "tasks.zip"}
+CREATED = re.compile(r"(?m)^created: *['\"]?([^'\"\s]+)")
+
+
+def write_export(file: IO[bytes], kind: str, repository_id: int | None = None) -> int:
+    """Returns the number of tasks. One file a task comes as an archive."""
+    if kind == "json" and repository_id:
+        raise Invalid(_("The JSON export holds everything; for one repository pick another format."))
+    with _reading() as rows:
+        statuses = _statuses(repository_id)
+        if kind == "files":
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+                for card in cards(rows, set(statuses)):
+                    archive.writestr(f"tasks/{card['id']}.md", formats.as_file(card))
+        elif kind == "json":
+            file.writelines(map(str.encode, formats.as_json(rows)))
+        else:
+            write = formats.as_csv if kind == "csv" else formats.as_markdown
+            file.writelines(map(str.encode, write(cards(rows, set(statuses)), statuses)))
+    return len(statuses)
+
+
+def export_to(typed: str, kind: str, repository_id: int | None = None) -> Row:
+    path = full_path(typed)
+    if kind == "files" and path.suffix != ".zip":
+        with writing(path):
+            return {"path": str(path), **_update_folder(path, repository_id)}
+    path = path / FILE_NAMES[kind] if path.is_dir() else path
+    require_not_ours(path)
+    with replacing(path) as draft, draft.open("wb") as file:
+        count = write_export(file, kind, repository_id)
+    return {"path": str(path), "tasks": count}
+
+
+@contextmanager
+def _reading() -> Iterator[Rows]:
+    finish_interrupted()
+    with locked(LOCK), one_moment():  # Never half an import.
+        yield Rows()
+
+
+def _statuses(repository_id: int | None) -> dict[int, str]:
+    tasks = find(Repository, repository_id).tasks.all() if repository_id else Task.objects.all()
+    return dict(tasks.order_by().values_list("pk", "status"))
+
+
+def _update_folder(folder: Path, repository_id: int | None) -> dict[str, int]:
+    """It writes only what changed, and replaces or removes a file only if that is a task of this home."""
+    with _reading() as rows:
+        texts = {card["id"]: formats.as_file(card) for card in cards(rows, set(_statuses(repository_id)))}
+        created = {pk: time_text(time) for pk, time in Task.with_deleted.values_list("pk", "created_at")}
+    present = {int(path.stem): path for path in folder.glob("*.md") if re.fullmatch(r"[1-9][0-9]*", path.stem)}
+    old = {pk: path.read_text("utf-8-sig", "replace") if path.is_file() else "" for pk, path in present.items()}
+    own = {pk for pk, text in old.items() if CREATED.findall(text)[:1] == [created.get(pk)]}
+    if foreign := sorted((texts.keys() & old.keys()) - own):
+        raise Refused(
+            _("%(path)s is not task %(id)s of this home, and would be overwritten; export to another folder.")
+            % {"path": present[foreign[0]], "id": foreign[0]}
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    changed = [pk for pk, text in texts.items() if text != old.get(pk)]
+    for pk in changed:
+        (draft := folder / f".{pk}.md.draft").unlink(missing_ok=True)
+        draft.write_text(texts[pk], "utf-8")
+        draft.replace(folder / f"{pk}.md")
+    for pk in (gone := own - texts.keys()):
+        present[pk].unlink()
+    return {"tasks": len(texts), "written": len(changed), "removed": len(gone)}

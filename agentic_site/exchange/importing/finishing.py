@@ -1,0 +1,144 @@
+"""What follows staging. Each step works from the database alone and can be repeated, so a crash loses nothing."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django.apps import apps
+from django.db import connection, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from agentic_site.exchange.importing.bulk import Progress, batches, rows_of
+from agentic_site.exchange.importing.links import in_order
+from agentic_site.exchange.models import Import
+from agentic_site.exchange.tables import Model, all_rows
+from agents.models import Run
+from agents.search import index_ended_runs
+from items.models import Item
+from items.search import index_item
+from tasks.locks import locked_if_free
+from tasks.models import Check, Comment, Dependency, Gate, Person, Repository, SearchDocument, Tag, Task
+from tasks.models.hiding import Hideable
+from tasks.search import index
+from tasks.services import timeline
+from tasks.services.deletion import hide
+from tasks.services.settling import one_change, settle
+
+# Held by whatever works on an import, so one that is unfinished while nobody holds it was cut off.
+LOCK = "import"
+# A staged task counts as deleted at this time, which hides it everywhere.
+STAGED = datetime(1970, 1, 1, tzinfo=UTC)
+MAX_ID = 10**12
+SAMPLE = 10
+TO_ITS_TASKS = {Tag: "tasks", Person: "involvements__task", Item: "associations__task", Repository: "tasks"}
+
+
+def finish_interrupted() -> None:
+    if Import.objects.unfinished().exists():
+        with locked_if_free(LOCK) as is_free:
+            for record in Import.objects.unfinished() if is_free else []:
+                finish(record)
+
+
+def finish(record: Import) -> None:
+    if record.state == Import.State.STAGING:
+        discard(record, _("It was interrupted, and nothing was imported; import it again."))
+    elif record.state == Import.State.PUBLISHING:
+        publish(record)
+    else:
+        withdraw(record)
+
+
+def publish(record: Import) -> None:
+    ids = _blockers_first(rows_of(record, Task).filter(deleted_at=STAGED))
+    progress = Progress(record, 99, len(ids))
+    for batch in batches(ids):
+        with one_change():
+            Task.with_deleted.filter(pk__in=batch).update(deleted_at=None)
+            settle(*batch)
+        progress.advance(len(batch))
+    for batch in batches(list(rows_of(record, Task).exclude(deleted_at=None).values_list("pk", flat=True))):
+        with one_change():  # Those that were deleted where they came from.
+            settle(*batch)
+    comments = Comment.objects.filter(task__in=rows_of(record, Task)).values_list("pk", "task_id", "text")
+    for some in batches(list(comments), 200):
+        with transaction.atomic():
+            index.put(
+                SearchDocument(kind=index.COMMENT.name, object_id=pk, task_id=task_id, body=text)
+                for pk, task_id, text in some
+            )
+    _index_items(record)
+    if rows_of(record, Run).exists():
+        index_ended_runs()
+    count = record.counts["tasks"]
+    message = ngettext("Imported %(count)s task from %(name)s", "Imported %(count)s tasks from %(name)s", count)
+    with transaction.atomic():
+        record.store(state=Import.State.DONE, percent=100)
+        timeline.record("import_done", message % {"count": count, "name": record}, import_id=record.pk)
+
+
+def discard(record: Import, error: str) -> None:
+    """Nobody has seen what it staged, so that goes for good."""
+    with connection.constraint_checks_disabled():  # Some rows refer to ones that were never staged.
+        for model in _models_of(record):
+            for batch in batches(list(_unneeded(rows_of(record, model)).values_list("pk", flat=True)), 200):
+                with transaction.atomic():
+                    all_rows(model).filter(pk__in=batch).delete()
+    with transaction.atomic():
+        record.commands.all().delete()
+        record.store(state=Import.State.FAILED, error=error, counts={}, sample=[], rows={})
+
+
+def withdraw(record: Import) -> None:
+    """Its tasks are deleted as any task is, so each can still be restored."""
+    tasks = rows_of(record, Task).filter(deleted_at=None)
+    ids = _blockers_first(tasks)[::-1]
+    progress = Progress(record, 99, len(ids))
+    for batch in batches(ids):
+        with one_change():
+            for task in Task.objects.filter(pk__in=Gate.objects.open().filter(task__in=batch).values("task")):
+                hide(task)
+            Task.objects.filter(pk__in=batch).update(deleted_at=timezone.now())
+            settle(*batch)
+        progress.advance(len(batch))
+    for model in _models_of(record):
+        if issubclass(model, Hideable) and model not in (Check, Comment):
+            rows = rows_of(record, model).filter(removed_at=None)
+            for batch in batches(list(_unneeded(rows).values_list("pk", flat=True))):
+                with transaction.atomic():
+                    all_rows(model).filter(pk__in=batch).update(removed_at=timezone.now())
+    _index_items(record)
+    with transaction.atomic():
+        record.commands.all().delete()
+        record.store(state=Import.State.UNDONE, percent=100)
+        timeline.record("import_undone", _("Undid the import of %(name)s") % {"name": record}, import_id=record.pk)
+
+
+def _models_of(record: Import) -> list[Model]:
+    """Tasks first, as they take most other rows with them."""
+    labels = sorted(record.rows, key=lambda label: label != "tasks.Task")
+    return [apps.get_registered_model(*label.split(".")) for label in labels]
+
+
+def _unneeded(rows: QuerySet[Any]) -> QuerySet[Any]:
+    """Without those that a remaining task has taken up."""
+    if not (task := TO_ITS_TASKS.get(rows.model)):
+        return rows
+    return rows.exclude(pk__in=rows.filter(**{f"{task}__deleted_at": None, f"{task}__isnull": False}).values("pk"))
+
+
+def _blockers_first(tasks: QuerySet[Task]) -> list[int]:
+    """In this order no task is ready for a moment only because its blocker is still hidden."""
+    waits_on: dict[int, list[int]] = {pk: [] for pk in tasks.values_list("pk", flat=True)}
+    for after, before in Dependency.objects.filter(after__in=tasks).values_list("after_id", "before_id"):
+        waits_on.get(after, []).append(before)
+    return in_order(waits_on)[0]
+
+
+def _index_items(record: Import) -> None:
+    for batch in batches(list(rows_of(record, Item).values_list("pk", flat=True)), 20):
+        with transaction.atomic():
+            for item in all_rows(Item).filter(pk__in=batch):
+                index_item(item)

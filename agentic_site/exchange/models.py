@@ -1,0 +1,119 @@
+from typing import Self
+
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from tasks.models import Repository, Task
+from tasks.models.timeline import Attributed
+
+
+class ImportQuerySet(models.QuerySet["Import"]):
+    def unfinished(self) -> Self:
+        return self.filter(state__in=Import.UNFINISHED)
+
+    def with_waiting(self) -> Self:
+        """Adds `waiting`: how many of its commands nobody has accepted."""
+        return self.annotate(waiting=models.Count("commands")).order_by("-id")
+
+
+class Import(Attributed):
+    """One reading of a file or folder, and what came of it."""
+
+    class State(models.TextChoices):
+        # Cut off here, it is taken back. Cut off in the next two, it is completed.
+        STAGING = "staging", _("Reading")
+        PUBLISHING = "publishing", _("Adding")
+        UNDOING = "undoing", _("Undoing")
+        PREVIEWED = "previewed", _("Preview")
+        DONE = "done", _("Imported")
+        FAILED = "failed", _("Failed")
+        UNDONE = "undone", _("Undone")
+
+    class Dates(models.TextChoices):
+        DAY_FIRST = "dmy", _("Day first")
+        MONTH_FIRST = "mdy", _("Month first")
+
+    UNFINISHED = (State.STAGING, State.PUBLISHING, State.UNDOING)
+
+    name = models.CharField(max_length=4096)
+    path = models.CharField(max_length=4096)
+    tracker = models.CharField(max_length=50, blank=True)
+    dry_run = models.BooleanField(default=False)
+    dates = models.CharField(max_length=3, choices=Dates, blank=True)
+    repository = models.ForeignKey(Repository, models.SET_NULL, null=True, blank=True, related_name="+")
+    state = models.CharField(max_length=10, choices=State, default=State.STAGING, db_index=True)
+    percent = models.PositiveSmallIntegerField(default=0)
+    error = models.TextField(blank=True)
+    counts = models.JSONField(default=dict, blank=True)
+    # What could not be mapped.
+    notes = models.JSONField(default=list, blank=True)
+    # The first few tasks, each with a `title` and a `status`.
+    sample = models.JSONField(default=list, blank=True)
+    # Imports of the same project share this: the id of the first.
+    series = models.PositiveBigIntegerField(null=True, blank=True)
+    # By model, the rows that are its own: `{"from", "to"}` for a range of ids, or `{"keys"}`.
+    rows = models.JSONField(default=dict, blank=True)
+
+    objects = ImportQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("import")
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("import", args=[self.pk])
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state in self.UNFINISHED
+
+    def store(self, **fields: object) -> None:
+        for name, value in fields.items():
+            setattr(self, name, value)
+        self.save(update_fields=list(fields))
+
+
+class Origin(models.Model):
+    """What a task was called where it came from, by which a later import knows it."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="+")
+    brought_by = models.ForeignKey(Import, models.CASCADE, related_name="origins")
+    key = models.TextField()
+    title = models.TextField()
+    digest = models.CharField(max_length=16)
+
+    class Meta:
+        verbose_name = _("origin")
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class HeldCommand(models.Model):
+    """Something imported that the app would run or act on. It stays here until a person accepts it."""
+
+    brought_by = models.ForeignKey(Import, models.CASCADE, related_name="commands")
+    model = models.CharField(max_length=100)
+    key = models.CharField(max_length=200)
+    label = models.TextField()
+    values = models.JSONField()
+
+    class Meta:
+        verbose_name = _("held command")
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.label
+
+    @property
+    def text(self) -> str:
+        """All that accepting it would store."""
+        filled = {name: value for name, value in self.values.items() if value not in ("", None, [], {})}
+        if list(filled) == ["command"]:
+            return filled["command"]
+        return "\n".join(f"{name}: {value}" for name, value in filled.items())
