@@ -43,7 +43,7 @@ FIELDS_LEFT_OUT = {
     "agents.Process": ("env",),
     "agents.Run": ("is_indexed",),
     "agents.Session": ("allowed",),
-    "agents.Worktree": ("port", "trash_path"),
+    "agents.Worktree": ("trash_path",),
 }
 JOB_FIELDS_LEFT_OUT = ("host", "pid", "heartbeat_at", "offered_at", "interrupt")
 

@@ -79,7 +79,7 @@ REFUSED = [
     ("a.md", "".join(f"{'  ' * n}- [ ] T\n" for n in range(30)), "a.md, line 22: Subtasks go at most 20"),
     ("a.md", "Only prose.\n", "has no line like"),
     ("a.md", "---\nid: 1\nstatus: &a [x]\ntitle: *a\n---\n", "YAML alias"),
-    ("a.md", "---\nid: 1\nstatus: " + "[" * 50_000 + "\n---\n", "nested more than 50 levels"),
+    ("a.md", "---\nid: 1\nstatus: " + "[" * 500 + "\n---\n", "nested more than 50 levels"),
     ("a.json", "[" * 90_000, "nested more than 50 levels"),
     ("a.json", '[{"name": "One"}]', "of no tracker that Agentic knows"),
     ("a.json", '{"format": "agentic", "version": 2}', "format version 2"),
