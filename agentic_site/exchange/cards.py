@@ -31,7 +31,9 @@ def cards(rows: Callable[[str], Iterable[Row]], only: set[int] | None = None) ->
         facts = {name: value for name, value in facts.items() if value and value != CHECK_DEFAULTS.get(name)}
         card["checks"].append(facts | {"met": bool(check["met_at"])})
     for card, comment in hanging("tasks.Comment"):
-        card["comments"].append({"created": comment["created_at"], "actor": comment["actor"], "text": comment["text"]})
+        card["comments"].append(
+            {"created": comment["created_at"], "actor": comment["actor"], "text": _text(comment["text"])}
+        )
     return [{name: value for name, value in card.items() if value} for card in found.values()]
 
 
@@ -48,7 +50,7 @@ def _card(task: Row, ids: set[int]) -> Row:
         "deadline": task["deadline"],
         "parent": task["parent_id"] if task["parent_id"] in ids else None,
         **{name: [] for name in ("waits_on", "tags", "people", "requesters", "checks")},
-        "summary": _text(task["summary"]),
+        "summary": _text(task["summary"]).strip(),
         "next_steps": [{"text": step["text"].strip(), "done": step["done"]} for step in task["next_steps"]],
         "metadata": task["metadata"],
         "comments": [],
@@ -57,4 +59,4 @@ def _card(task: Row, ids: set[int]) -> Row:
 
 
 def _text(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n").strip("\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\n").rstrip()

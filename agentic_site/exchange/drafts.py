@@ -1,6 +1,7 @@
 """Tasks as a reader found them, and the words and dates of other trackers in ours."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -22,7 +23,7 @@ def _by_word(meanings: dict[str, str]) -> dict[str, str]:
 
 
 def folded(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 STATUSES = _by_word(
@@ -44,7 +45,7 @@ PRIORITIES = _by_word(
     }
 )
 NUMERIC_DAY = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b(.*)")
-BULLET = re.compile(r"\s*(?:(?:[-*+•]|\d+[.)])\s+)?(?:\[([ xX]?)\]\s+)?(.*)")
+BULLET = re.compile(r"\s*(?:(?:[-*+•]|\d+[.)])\s+)?(?:\[([\sxX]?)\]\s+)?(.*)")
 
 
 @dataclass(slots=True)
@@ -152,6 +153,8 @@ class Calendar:
 def text_of(value: Any) -> str:
     if isinstance(value, dict | list):
         raise Invalid(_("It has a list or an object where a text belongs."))
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     return "" if value is None else str(value).replace("\r\n", "\n").strip()
 
 
@@ -165,6 +168,11 @@ def checks_in(text: Any, kind: str = "criterion") -> list[dict[str, Any]]:
     """One a line, with or without a bullet and a box."""
     lines = filter(None, map(BULLET.match, text_of(text).splitlines()))
     return [{"text": line[2], "kind": kind, "met": line[1] in ("x", "X")} for line in lines if line[2].strip()]
+
+
+def escaped(text: str) -> str:
+    """One line of plain text, to stand in Markdown."""
+    return re.sub(r"([\\`*_\[\]<>#&~|])", r"\\\1", " ".join(text.split()))
 
 
 def with_sections(description: Any, sections: dict[str, Any]) -> str:

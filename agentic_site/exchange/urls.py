@@ -3,12 +3,12 @@ from django.urls import path
 from agentic_site.exchange import views
 
 urlpatterns = [
-    path("settings/import", views.imports, name="imports"),
+    path("import", views.imports, name="imports"),
     path("import/<int:import_id>", views.detail, name="import"),
     path("import/<int:import_id>/confirm", views.confirm, name="import_confirm"),
     path("import/<int:import_id>/undo", views.undo, name="import_undo"),
     path("import/<int:import_id>/accept", views.accept, name="import_accept"),
-    path("settings/export", views.exports, name="exports"),
-    path("export", views.download_export, name="export_download"),
+    path("export", views.exports, name="exports"),
+    path("export/download", views.download_export, name="export_download"),
     path("backup/<str:name>", views.download_backup, name="backup_download"),
 ]

@@ -66,8 +66,8 @@ OTHERS = [
     Destination("refresh_settings", _("Settings: refresh"), icon="refresh-cw"),
     Destination("scan_settings", _("Settings: review requests"), icon="clipboard-check"),
     Destination("sidebar_settings", _("Settings: sidebar"), icon="panel-left"),
-    Destination("imports", _("Settings: import"), icon="upload"),
-    Destination("exports", _("Settings: export and backup"), icon="download"),
+    Destination("imports", _("Import"), icon="upload"),
+    Destination("exports", _("Export and backup"), icon="download"),
     Destination("operations", _("Operations"), icon="history"),
 ]
 

@@ -12,6 +12,8 @@ from django.db import transaction
 from agentic_site.exchange import tables
 from agentic_site.exchange.importing import services
 from agents.models import Enrollment, Harness, Process, Recipe, Run, Schedule, Worktree
+from items.models import Item
+from items.services.items import add_item
 from tasks.models import Check, Override, Repository, Task
 from tests.exchange.conftest import SAMPLES
 from tests.factories import RunFactory
@@ -89,6 +91,17 @@ def test_export_import_into_an_empty_home_and_export_again_are_equal(exchange, a
     assert exchange.bring(exchange.folder / "all.json")["counts"]["tasks"] == len(statuses)
 
 
+def test_an_imported_item_reads_no_file_of_this_machine_until_it_is_accepted(exchange, api):
+    with another_home():
+        add_item(str(exchange.file("notes.txt", "Private")), fetch=False)
+        exported = exchange.export()
+
+    record = exchange.bring(exchange.file("all.json", exported))
+
+    assert Item.objects.get().is_content_pasted
+    assert "notes.txt" in api.ids(f"/imports/{record['id']}/commands", "text")[0]
+
+
 def test_a_home_that_is_not_empty_takes_the_tasks_under_new_ids(exchange, api, checkout, make):
     with another_home():
         work(exchange, api, checkout)
@@ -131,12 +144,14 @@ def test_one_file_a_task_imports_into_an_empty_home_and_exports_the_same(exchang
     with another_home():
         work(exchange, api, checkout)
         first = written("first")
-        assert exchange.bring(tmp_path / "first")["counts"]["tasks"] == 0
+        api.patch("/tasks/2", title="Renamed since")
+        again = exchange.bring(tmp_path / "first")
+        assert (again["counts"]["tasks"], [note[:22] for note in again["notes"]]) == (0, ["2.md: It is here as #2"])
 
     api.post(f"/imports/{exchange.bring(tmp_path / 'first')['id']}/accept")
 
     assert written("second") == first
-    assert exchange.tasks()["yes: #1"]["description"] == AWKWARD.strip("\n")
+    assert exchange.tasks()["yes: #1"]["description"] == AWKWARD.rstrip()
     assert zipfile.ZipFile(io.BytesIO(exchange.export("files"))).read("tasks/1.md").decode() == first["1.md"]
 
 

@@ -68,6 +68,14 @@ def test_one_that_dies_while_publishing_is_completed_and_no_task_was_ready_too_e
     assert [each["status"] for each in exchange.tasks().values()] == ["blocked", "blocked", "open"]
 
 
+def test_one_that_cannot_be_published_is_undone(exchange, api, monkeypatch):
+    monkeypatch.setattr(finishing, "ngettext", None)
+
+    record = exchange.attempt(BEADS)
+
+    assert (record["state"], "undid it" in record["error"], api.get("/tasks").json()) == ("undone", True, [])
+
+
 def test_undo_deletes_its_tasks_and_people_and_frees_what_waited_on_them(exchange, api, make):
     record = exchange.bring(BEADS)
     imported = exchange.tasks()["Try passkeys"]["id"]
@@ -104,10 +112,12 @@ def test_a_command_waits_for_a_person_and_a_tick_meanwhile_does_not_count_for_it
     url, check = f"/imports/{record['id']}", Check.objects.get()
 
     assert (check.command, check.met, api.ids(f"{url}/commands", "text")) == ("", False, ["make test"])
+    assert "imported_commands" in api.get("/inbox").text
     Check.objects.update(met_at=check.created_at)
     assert agent_api.post(f"{url}/accept").status_code == 403
     assert api.post(f"{url}/accept").json()["waiting"] == 0
 
+    assert "imported_commands" not in api.get("/inbox").text
     check.refresh_from_db()
     assert (check.command, check.met, check.task.status) == ("make test", False, "open")
 
@@ -130,7 +140,7 @@ def test_a_folder_with_two_trackers_asks_which(api, tmp_path):
 def test_the_page_previews_an_upload_asks_about_dates_and_imports(owner):
     upload = SimpleUploadedFile("list.csv", b"Title,Due\nOne,01/02/2027\n")
 
-    assert "The day comes first" in owner.post("/settings/import", {"file": upload}, follow=True).text
+    assert "The day comes first" in owner.post("/import", {"file": upload}, follow=True).text
     assert "Import 1 task" in owner.post("/import/1/confirm", {"dates": "dmy"}, follow=True).text
     assert not Task.objects.exists()
     assert "Undo the import" in owner.post("/import/2/confirm", follow=True).text

@@ -166,7 +166,7 @@ def test_a_list_that_has_grown_adds_only_what_is_new_and_says_what_changed(excha
     again = exchange.bring(exchange.file("a.csv", SHEET.replace("Sweep", "Mop") + "4,New,,,,,2,,\n"))
 
     assert facts() == [*TASKS, ("New", "blocked", "medium", None, [], ['Say "hi", twice'], None, [])]
-    assert "row 4: It has changed there since it was imported" in again["notes"][0]
+    assert "row 4: It is here as #3 and differs now" in again["notes"][0]
 
 
 def test_another_project_with_the_same_ids_is_not_taken_for_the_first(exchange):

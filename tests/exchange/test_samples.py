@@ -87,8 +87,8 @@ def test_backlog_keeps_its_sections_criteria_comments_and_dates(exchange, api):
         ("deliverable", "Tests pass", False),
     ]
     assert [each.text for each in task.comments.all()] == [
-        "`@ada`:\n\nFirst line\n\nSecond paragraph — with a dash",
-        "`@zoë`:\n\n¿Y el límite de intentos?",
+        "**@ada:**\n\nFirst line\n\nSecond paragraph — with a dash",
+        "**@zoë:**\n\n¿Y el límite de intentos?",
     ]
     assert (task.priority, task.tag_names, task.created_at) == (
         "high",
@@ -177,4 +177,4 @@ def test_a_project_that_was_moved_and_saved_on_windows_is_the_same(exchange, tmp
     again = exchange.bring(tmp_path / "moved")
 
     assert again["counts"]["tasks"] == 0
-    assert [note for note in again["notes"] if "has changed" in note] == []
+    assert [note for note in again["notes"] if "differs" in note] == []

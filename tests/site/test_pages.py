@@ -142,7 +142,7 @@ def lists(task):
         *("/reviews", "/feedback", "/settings/reviews", "/api/reviews?wait=0", "/api/feedback"),
         *(f"/task/{task.pk}?view=issue", f"/task/{task.pk}?view=pr", f"/api/reviews/task/{task.pk}?wait=0"),
         f"/task/{task.pk}?tab=diff",
-        *("/settings/import", "/import/1", "/settings/export", "/api/imports", "/api/imports/1/commands"),
+        *("/import", "/import/1", "/export", "/api/imports", "/api/imports/1/commands"),
         "/api/tasks",
         "/api/gates",
         f"/api/tasks/{task.pk}/runs",

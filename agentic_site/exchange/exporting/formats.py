@@ -12,6 +12,7 @@ import yaml
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agentic_site.exchange.drafts import escaped
 from agentic_site.exchange.exporting.rows import Rows
 from agentic_site.exchange.readers.checklist import FOR_READING
 from agentic_site.exchange.readers.sheet import COMMENT_RULE, FORMULA
@@ -67,11 +68,11 @@ def as_markdown(cards: list[Row], statuses: dict[int, str]) -> Iterator[str]:
             _("Deadline"): "deadline" in card and f"{_local(card['deadline']):%Y-%m-%d %H:%M}",
             _("Part of"): "parent" in card and f"#{card['parent']}",
             _("Waits on"): ", ".join(f"#{pk}" for pk in _waits_on(card)),
-            _("Tags"): _escaped(", ".join(card.get("tags", []))),
-            _("People"): _escaped(", ".join(card.get("people", []))),
-            _("Requesters"): _escaped(", ".join(card.get("requesters", []))),
+            _("Tags"): escaped(", ".join(card.get("tags", []))),
+            _("People"): escaped(", ".join(card.get("people", []))),
+            _("Requesters"): escaped(", ".join(card.get("requesters", []))),
         }
-        yield f"\n## #{card['id']} {_escaped(card['title'])}\n\n"
+        yield f"\n## #{card['id']} {escaped(card['title'])}\n\n"
         yield "".join(f"- **{name}**: {text}\n" for name, text in facts.items() if text)
         sections = {
             _("Description"): _quoted(card.get("description", "")),
@@ -115,11 +116,7 @@ def _box(is_ticked: bool) -> str:
 
 
 def _boxes(entries: list[Row], ticked: str) -> str:
-    return "\n".join(f"- {_box(each[ticked])} {_escaped(each['text'])}" for each in entries)
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>#&~|])", r"\\\1", " ".join(text.split()))
+    return "\n".join(f"- {_box(each[ticked])} {escaped(each['text'])}" for each in entries)
 
 
 def _quoted(markdown: str) -> str:

@@ -1,10 +1,11 @@
 """What follows staging. Each step works from the database alone and can be repeated, so a crash loses nothing."""
 
+import logging
 from datetime import UTC, datetime
 from typing import Any
 
 from django.apps import apps
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -26,6 +27,8 @@ from tasks.services import timeline
 from tasks.services.deletion import hide
 from tasks.services.settling import one_change, settle
 
+logger = logging.getLogger(__name__)
+
 # Held by whatever works on an import, so one that is unfinished while nobody holds it was cut off.
 LOCK = "import"
 # A staged task counts as deleted at this time, which hides it everywhere.
@@ -46,7 +49,17 @@ def finish(record: Import) -> None:
     if record.state == Import.State.STAGING:
         discard(record, _("It was interrupted, and nothing was imported; import it again."))
     elif record.state == Import.State.PUBLISHING:
-        publish(record)
+        try:
+            publish(record)
+        except OperationalError:  # Such as a full disk. The next try goes on from here.
+            raise
+        except Exception:  # Left unfinished, it would fail again at every start.
+            logger.exception("Import %s could not be published", record.pk)
+            record.store(
+                state=Import.State.UNDOING,
+                error=_("Agentic failed to add it, and undid it; the server’s log has the cause."),
+            )
+            withdraw(record)
     else:
         withdraw(record)
 

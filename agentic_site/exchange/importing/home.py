@@ -9,14 +9,14 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from agentic_site.exchange.cards import cards
-from agentic_site.exchange.drafts import MAX_TASKS, Reading, Record
+from agentic_site.exchange.drafts import MAX_TASKS, Reading
 from agentic_site.exchange.importing.bulk import Progress, default_of, insert, reserve, reserve_next
 from agentic_site.exchange.importing.finishing import MAX_ID, SAMPLE, STAGED
 from agentic_site.exchange.importing.links import deeper_than, in_order
 from agentic_site.exchange.importing.mapping import require_valid, storable
 from agentic_site.exchange.models import HeldCommand, Import
 from agentic_site.exchange.readers.files import at, require_shallow
-from agentic_site.exchange.readers.own import draft_of
+from agentic_site.exchange.readers.own import draft_of_card
 from agentic_site.exchange.tables import (
     HELD_FIELDS,
     HELD_ROWS,
@@ -69,8 +69,7 @@ def read_tables(reading: Reading, name: str) -> dict[Model, list[Row]]:
 def as_drafts(reading: Reading, tables: dict[Model, list[Row]], name: str) -> None:
     by_label = {model._meta.label: rows for model, rows in tables.items()}
     for card in cards(by_label.__getitem__):
-        description = card.pop("description", "")
-        reading.add(draft_of(Record(card), description, f"{name}, #{card['id']}"))
+        reading.add(draft_of_card(card, f"{name}, #{card['id']}"))
     others = [
         model for model, rows in tables.items() if rows and model not in OF_TASKS and not model._meta.auto_created
     ]
@@ -137,17 +136,13 @@ class HomeImport:
         if label in HELD_ROWS or model is Harness:
             here = all_rows(model).filter(pk=key).values(*row).first()
             if here != row and (here or label in HELD_ROWS):
-                self._hold(
-                    model,
-                    row,
-                    {
-                        name: value
-                        for name, value in row.items()
-                        if not here or here[name] != value or model is not Harness
-                    },
-                )
+                changed = {name: value for name, value in row.items() if here and here[name] != value}
+                self._hold(model, row, changed if model is Harness else row)
             if here or label in HELD_ROWS:
                 return None
+        if model is Item and row["source"] == Source.FILE and not row["is_content_pasted"]:
+            self._hold(model, row, {"is_content_pasted": False, "metadata": row["metadata"]})
+            return row | {"is_content_pasted": True}  # So that no refresh reads the file that it names.
         # Only a page on the web may be fetched from a private address.
         if model is Item and row["source"] != Source.URL:
             return row

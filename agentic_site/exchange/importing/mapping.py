@@ -11,7 +11,7 @@ from django.core.exceptions import ValidationError
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from agentic_site.exchange.drafts import PRIORITIES, STATUSES, Calendar, Draft, Reading, folded, text_of
+from agentic_site.exchange.drafts import PRIORITIES, STATUSES, Calendar, Draft, Reading, escaped, folded, text_of
 from agentic_site.exchange.readers.files import require_shallow
 from agentic_site.exchange.tables import Field, Model, Row, stored_fields
 from tasks.errors import Invalid, explain
@@ -153,9 +153,9 @@ class Mapper:
         return require_valid(Check, row)
 
     def _comment(self, comment: Row, at: datetime) -> Row:
-        text, author = text_of(comment["text"]), text_of(comment.get("author")).replace("`", "")
+        text, author = text_of(comment["text"]), text_of(comment.get("author"))
         row = {
-            "text": f"`{author}`:\n\n{text}" if author else text,
+            "text": f"**{escaped(author)}:**\n\n{text}" if author else text,
             "actor": text_of(comment.get("actor")) or Actor.SYSTEM.value,
             "created_at": self.calendar.read(text_of(comment.get("created"))) or at,
         }

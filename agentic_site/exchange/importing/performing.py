@@ -4,7 +4,7 @@ from django.db import IntegrityError, transaction
 from django.utils.translation import gettext as _
 
 from agentic_site.exchange import readers
-from agentic_site.exchange.importing.finishing import discard, finish, publish
+from agentic_site.exchange.importing.finishing import discard, finish
 from agentic_site.exchange.importing.home import HomeImport, as_drafts, is_empty_home, read_tables
 from agentic_site.exchange.importing.tasks import TaskImport
 from agentic_site.exchange.models import Import
@@ -25,7 +25,7 @@ def perform(record: Import) -> None:
     except Exception:
         discard(record, _("Agentic failed to read it, and nothing was imported; the server’s log has the cause."))
         raise
-    return publish(record) if record.state == Import.State.PUBLISHING else None
+    return finish(record) if record.state == Import.State.PUBLISHING else None
 
 
 def _stage(record: Import) -> None:

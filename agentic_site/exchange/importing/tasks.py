@@ -6,7 +6,9 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agentic_site.exchange.cards import cards
 from agentic_site.exchange.drafts import Calendar, Draft, Reading
+from agentic_site.exchange.exporting.rows import Rows
 from agentic_site.exchange.importing.bulk import Progress, batches, insert, last_id, reserve, reserve_next
 from agentic_site.exchange.importing.finishing import MAX_ID, SAMPLE, STAGED
 from agentic_site.exchange.importing.known import exported_from_here, imported_before
@@ -15,6 +17,7 @@ from agentic_site.exchange.importing.mapping import Mapped, Mapper, digest_of, r
 from agentic_site.exchange.models import HeldCommand, Import, Origin
 from agentic_site.exchange.readers.files import at
 from agentic_site.exchange.readers.own import TRACKER as OWN
+from agentic_site.exchange.readers.own import draft_of_card
 from agentic_site.exchange.tables import Model, Row
 from tasks.errors import Invalid
 from tasks.models import Check, Comment, Dependency, Event, Involvement, Person, Tag, Task, TaskRepository
@@ -39,7 +42,7 @@ class TaskImport:
                 with at(draft.where):
                     self.new[key] = mapper.map(draft, digests[key])
             elif self.known.tasks[key][1] not in ("", digests[key]):
-                cause = _("It has changed there since it was imported as #%(id)s, which is left as it is.")
+                cause = _("It is here as #%(id)s and differs now; that task is left as it is.")
                 reading.note(draft.where, cause % {"id": self.known.tasks[key][0]})
             progress.advance(1)
         self._drop_dangling_links()
@@ -128,6 +131,10 @@ class TaskImport:
             for draft, created in dated:
                 if draft.key in self.known.tasks and made[self.known.tasks[draft.key][0]] != created:
                     del self.known.tasks[draft.key]
+            same_id = {pk for key, (pk, _digest) in found.items() if key == str(pk) and key not in self.known.tasks}
+            for card in cards(Rows()) if same_id else []:
+                if card["id"] in same_id:
+                    found[str(card["id"])] = (card["id"], digest_of(draft_of_card(card, "")))
         self.known.tasks = found | self.known.tasks
 
     def _drop_dangling_links(self) -> None:

@@ -53,7 +53,7 @@ def _read_file(reading: Reading, path: Path) -> None:
         own.read_files(reading, [path])
     elif re.search(r"(?m)^id:", head) and re.search(r"(?m)^status:", head):
         backlog.read_files(reading, [path])
-    elif octie.FACTS.search(text):
+    elif octie.FACTS.search(text.replace("\xa0", " ")):
         octie.read_markdown(reading, text, path.name)
     elif suffix in (".md", ".markdown") or text.startswith(checklist.FOR_READING) or checklist.ANY_BOX.search(text):
         checklist.read(reading, text, path.name)

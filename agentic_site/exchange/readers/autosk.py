@@ -8,7 +8,7 @@ from agentic_site.exchange.readers.files import at, json_values, line_of, read_t
 from tasks.errors import Invalid
 
 # It has no field for criteria, so people list them in the description.
-CRITERIA = re.compile(r"(?im)^#+ *acceptance criteria:? *\n+((?:[-*] \[[ x]\] .*\n?)+)")
+CRITERIA = re.compile(r"(?im)^#+\s?acceptance\scriteria:?\s+((?:[-*]\s\[[\sx]\]\s.*\n?)+)")
 
 
 def read_files(reading: Reading, files: list[Path]) -> None:

@@ -8,7 +8,7 @@ from agentic_site.exchange.drafts import Draft, Reading, Record, checks_in, reco
 from agentic_site.exchange.readers.files import FRONT_MATTER, at, front_matter, read_text
 
 MARKER = re.compile(r"(?m)^<!-- [A-Z_:]+:(BEGIN|END) -->[ \t]*$")
-COMMENT = re.compile(r"(?ms)^((?:\w+: [^\n]*\n)+)---[ \t]*\n(.*?)\n---[ \t]*$(?=\s*(?:\Z|\w+: ))")
+COMMENT = re.compile(r"(?ms)^((?:\w+: [^\n]*\n){1,5})---[ \t]*\n(.*?)\n---[ \t]*$(?=\s*(?:\Z|\w+: ))")
 KINDS = {"acceptance criteria": "criterion", "definition of done": "deliverable"}
 
 
@@ -81,12 +81,13 @@ def _read_body(draft: Draft, body: str) -> None:
     description, others = [], {}
     for heading, text in _sections(body).items():
         if heading.lower() in KINDS:
-            draft.checks += checks_in(re.sub(r"(?m)^(\s*[-*] \[.\]) #\d+ ", r"\1 ", text), KINDS[heading.lower()])
+            draft.checks += checks_in(re.sub(r"(?m)^([ \t]*[-*]\s\[.\])\s#\d+\s", r"\1 ", text), KINDS[heading.lower()])
         elif heading.lower() == "comments" and (comments := COMMENT.findall(text)):
             for head, said in comments:
                 facts = dict(line.split(": ", 1) for line in head.split("\n") if line)
                 created = _in_utc(facts.get("created", "").strip())
                 draft.comments.append({"text": said, "author": facts.get("author", "").strip(), "created": created})
+            others[heading] = COMMENT.sub("", text)
         elif heading.lower() in ("", "description"):
             description.append(text.strip())
         else:
@@ -101,8 +102,8 @@ def _sections(body: str) -> dict[str, str]:
     for line in body.split("\n"):
         if marker := MARKER.match(line):
             is_marked, is_code = marker[1] == "BEGIN", False
-        elif line.startswith("## ") and not is_marked and not is_code:
-            lines = sections.setdefault(line[3:].strip(), [])
+        elif re.match(r"##\s", line) and not is_marked and not is_code:
+            lines = sections.setdefault(" ".join(line[3:].split()), [])
         else:
             is_code ^= line.startswith("```")
             lines.append(line)

@@ -20,7 +20,7 @@ def read_json(reading: Reading, project: dict[str, Any], name: str) -> None:
 
 
 def read_markdown(reading: Reading, text: str, name: str) -> None:
-    parts = FACTS.split(text)[1:]
+    parts = FACTS.split(text.replace("\xa0", " "))[1:]
     with at(name):
         _add_all(reading, [_as_in_json(*parts[start : start + 5]) for start in range(0, len(parts), 5)], name)
 

@@ -37,7 +37,7 @@ def read_files(reading: Reading, files: list[Path]) -> None:
 
 
 def draft_of(task: Record, description: str, where: str) -> Draft:
-    """From what `exporting.cards` makes."""
+    """From the fields of a card."""
     listed = task.pop("waits_on", None) or []
     links = [
         Record(each if isinstance(each, dict) else {"id": each})
@@ -47,7 +47,7 @@ def draft_of(task: Record, description: str, where: str) -> Draft:
         task.text("id"),
         where,
         task.text("title"),
-        description.strip("\n"),
+        description.lstrip("\n").rstrip(),
         status=task.text("status"),
         held=task.pop("held", False) is True,
         priority=task.text("priority"),
@@ -70,6 +70,11 @@ def draft_of(task: Record, description: str, where: str) -> Draft:
     except TypeError:
         raise Invalid(_("The keys of metadata must be texts.")) from None
     return draft
+
+
+def draft_of_card(card: dict[str, Any], where: str) -> Draft:
+    task = Record(card)
+    return draft_of(task, task.pop("description", ""), where)
 
 
 def _require_version(version: Any) -> None:

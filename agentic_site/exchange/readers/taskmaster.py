@@ -34,7 +34,7 @@ def _add(
 ) -> Draft:
     def key_of(written: Any) -> str:
         """In a subtask, a bare number is a sibling if there is one."""
-        is_sibling = parent and isinstance(written, int) and str(written) in (siblings or ())
+        is_sibling = parent and isinstance(written, int | float) and text_of(written) in (siblings or ())
         return f"{parent.key}.{written}" if parent and is_sibling else f"{tag}/{text_of(written)}"
 
     number = task.text("id")
