@@ -54,3 +54,10 @@ def show_import(record: dict[str, Any], markdown: bool) -> str:
     if record["state"] == "done" and counts["tasks"]:
         text += f"\n\nTo undo it: agentic imports undo {record['id']}"
     return text
+
+
+def show_commands(commands: list[dict[str, Any]], markdown: bool) -> str:
+    """Whole and with their line breaks, since a person judges them by this."""
+    return "\n\n".join(
+        f"{each['id']}. {each['label']}\n\n    " + each["text"].replace("\n", "\n    ") for each in commands
+    )

@@ -113,7 +113,7 @@ def restore(typed: str) -> dict[str, object]:
 
 
 def _live() -> Path:
-    return Path(settings.DATABASES["default"]["NAME"])
+    return Path(str(settings.DATABASES["default"]["NAME"]))
 
 
 def _open(path: Path) -> sqlite3.Connection:

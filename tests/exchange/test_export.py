@@ -15,6 +15,7 @@ from agents.models import Enrollment, Harness, Process, Recipe, Run, Schedule, W
 from items.models import Item
 from items.services.items import add_item
 from tasks.models import Check, Override, Repository, Task
+from tasks.services import timeline
 from tests.exchange.conftest import SAMPLES
 from tests.factories import RunFactory
 from tests.site.test_pages import fill
@@ -72,6 +73,7 @@ def test_export_import_into_an_empty_home_and_export_again_are_equal(exchange, a
         api.patch("/harnesses/pi", command="other-pi")
         statuses, first = dict(Task.objects.values_list("pk", "status")), exchange.export()
 
+    timeline.record("worker_started", "A worker started")
     record = exchange.bring(exchange.file("all.json", first))
 
     assert dict(Task.objects.values_list("pk", "status")) == statuses

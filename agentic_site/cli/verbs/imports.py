@@ -1,5 +1,5 @@
 from agentic_site.cli.client import Api
-from agentic_site.cli.importing import followed, show_import
+from agentic_site.cli.importing import followed, show_commands, show_import
 from agentic_site.cli.output import table
 from agentic_site.cli.tree import PAGED, Options, arg, listed, number, verb
 
@@ -24,7 +24,7 @@ def undo(api: Api, options: Options) -> object:
     return followed(api, api.post(f"/imports/{options.id}/undo"))
 
 
-@verb(IMPORT, *PAGED, show=table("id", "label", "text", whole=("text",)))
+@verb(IMPORT, *PAGED, show=show_commands)
 def commands(api: Api, options: Options) -> object:
     """List what an import brought that the app would run."""
     return listed(api, options, f"/imports/{options.id}/commands")

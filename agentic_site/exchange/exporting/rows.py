@@ -44,8 +44,8 @@ class Rows:
     def __call__(self, label: str) -> Iterator[Row]:
         model = apps.get_registered_model(*label.split("."))
         rows = all_rows(model)
-        if label == "tasks.Event":  # They are about the log of imports, which is left out.
-            rows = rows.exclude(type__startswith="import_")
+        if label == "tasks.Event":  # These are about imports and workers, which are left out.
+            rows = rows.exclude(type__startswith="import_").exclude(type__startswith="worker_")
         for stored in rows.values(*(field.attname for field in exported_fields(model))).iterator(500):
             row = put_to_rest(model, {name: self._plain(value) for name, value in stored.items()})
             if label == "tasks.Repository" and row["remote_url"].startswith("http"):
