@@ -53,7 +53,7 @@ def delete_tasks(ids: Sequence[int], dependents: str = "free") -> Snapshot:
     provenance.require_person(_("Only a person can delete a task."))
     dependents = one_of(DEPENDENTS, dependents, _("Dependents"))
     tasks = _tasks(with_descendants(ids) if dependents == "cascade" else ids)
-    _put_work_away(tasks)
+    put_work_away(tasks)
     label = _("Deleted “%(title)s”") % {"title": tasks[0]}
     label += _(" and %(count)s more") % {"count": len(tasks) - 1} if len(tasks) > 1 else ""
     waiting = Dependency.objects.live().filter(before__in=tasks if dependents == "reconnect" else [])
@@ -161,7 +161,7 @@ def _tasks(ids: Collection[int]) -> list[Task]:
     return [found.get(pk) or find(Task, pk) for pk in dict.fromkeys(ids)]
 
 
-def _put_work_away(tasks: list[Task]) -> None:
+def put_work_away(tasks: list[Task]) -> None:
     """If one task's work cannot be put away, the others' is brought back."""
     for done, task in enumerate(tasks):
         try:

@@ -19,10 +19,11 @@ from agentic_site.exchange.paths import full_path, writing
 from agentic_site.exchange.sources import locate
 from agentic_site.server.lifeline import lifeline
 from agentic_site.server.supervisor import python
-from tasks import provenance, signals
+from tasks import provenance
 from tasks.errors import Invalid, Refused, find
 from tasks.locks import locked
 from tasks.models import Event, Repository, Task
+from tasks.services.surgery import put_work_away
 from tasks.typed.choices import one_of
 
 # Up to these it takes about as long as starting a process would.
@@ -82,21 +83,11 @@ def undo_import(record: Import) -> Import:
         # Only a task that has been worked on here can have a run or a worktree.
         last = Event.objects.filter(type="import_done", data__import_id=record.pk).newest_id()
         worked_on = tasks.filter(pk__in=Event.objects.filter(pk__gt=last).values("task"))
-        _prepare_deletion(list(worked_on))
+        put_work_away(list(worked_on))
         with transaction.atomic():
             record.store(state=Import.State.UNDOING, percent=0)
         _carry_out(record, lock, is_small=tasks.count() <= TASKS_AT_ONCE)
     return record
-
-
-def _prepare_deletion(tasks: list[Task]) -> None:
-    for place, task in enumerate(tasks):
-        try:
-            signals.task_deleting.send(Task, task=task)
-        except Refused:
-            for earlier in tasks[:place]:
-                signals.task_restored.send(Task, task=earlier)
-            raise
 
 
 @contextmanager
