@@ -22,6 +22,7 @@ from tasks.web.api import agents_too, as_json, people_only
 AREAS = [
     "agentic_site.api.tasks",
     "agentic_site.api.search",
+    "agentic_site.exchange.api",
     "tasks.api.contents",
     "tasks.api.graph",
     "tasks.api.people",

@@ -68,6 +68,8 @@ OTHERS = [
     Destination("scan_settings", _("Settings: review requests"), icon="clipboard-check"),
     Destination("sidebar_settings", _("Settings: sidebar"), icon="panel-left"),
     Destination("doctor", _("Settings: doctor"), icon="wrench"),
+    Destination("imports", _("Import"), icon="upload"),
+    Destination("exports", _("Export and backup"), icon="download"),
     Destination("operations", _("Operations"), icon="history"),
 ]
 

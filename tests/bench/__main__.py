@@ -6,22 +6,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import basics, desk, items, monitor, processes, reviews, runs, tracker, workflows
+from tests.bench import basics, desk, exchange, items, monitor, processes, reviews, runs, tracker, workflows
 from tests.support.server import Server
 
 OF_RUNS = (basics.cli, basics.idle, basics.latency, runs.load, runs.crowd, runs.huge, runs.recovery, runs.chaos)
 OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races)
 OF_WORKFLOWS = (workflows.steps, workflows.gates, workflows.overnight)
-OTHERS = (
-    basics.mcp,
-    items.refresh,
-    reviews.diff,
-    reviews.radar,
-    desk.desk,
-    processes.flood,
-    monitor.monitor,
-    monitor.outside,
-)
+OF_SESSIONS = (processes.flood, monitor.monitor, monitor.outside)
+OTHERS = (*OF_SESSIONS, items.refresh, reviews.diff, reviews.radar, desk.desk, basics.mcp, exchange.imports)
 BENCHMARKS = {function.__name__: function for function in (*OF_RUNS, *OF_TRACKER, *OF_WORKFLOWS, *OTHERS)}
 
 

@@ -16,7 +16,9 @@ from tests.support.server import Server
 REFERENCE = settings.ROOT / "docs/cli-reference.md"
 MANUAL = [each for each in sorted(settings.ROOT.glob("docs/*.md")) if each != REFERENCE and any(commands_in(each))]
 # They start or stop the app, and have tests of their own. Here they are only parsed.
-OF_THE_SERVER = ("serve", "worker", "demo", "stop", "mcp", "info")
+OF_THE_SERVER = ("serve", "worker", "demo", "stop", "mcp")
+# They open the database themselves.
+IN_A_PROCESS = ("info", "backup", "restore")
 # What cannot succeed in this scene, with the refusal that it must get.
 REFUSED = {
     "ext add pip:": "pip could not install",
@@ -26,6 +28,7 @@ REFUSED = {
     "handoff create SESSION --": "not installed",
     "dev start": "before it listened",
     "dev stop": "No dev server",
+    "restore": "stop",
     "run cancel": "has already ended",
     "run create TASK --saved-prompt": "exactly one fetched item",
     "workflow enroll TASK feature-dev --harness-id": "named no outcome",
@@ -47,6 +50,9 @@ def scene(tmp_path_factory):
 
 def run(scene, words, capsys, **env):
     whole_parser(words).parse_args(with_implied_verb(words))
+    if words[0] in IN_A_PROCESS or "-" in words:
+        result = scene.cli(*words, stdin="- [ ] From a pipe", cwd=os.getcwd())
+        return result.returncode, result.stderr
     with mock.patch.dict(os.environ, scene.env | env, clear=True):
         code = 0 if words[0] in OF_THE_SERVER else main(words)
     return code, capsys.readouterr().err

@@ -8,6 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from agentic_site.exchange.models import Import
 from agents.models import (
     Autopilot,
     Checkpoint,
@@ -88,6 +89,8 @@ def fill(task, repository_id, count, text="text"):
         for each in (schedule, Schedule.objects.get(pk=1)):
             each.firings.create(process=Process.objects.create(kind="schedule", status="failed", error=text, **facts))
         CommandTemplate.objects.create(provider="own", intent="batch", name=text, command=shlex.quote(text))
+        Import.objects.create(name=text, state="done", notes=[text], counts={"tasks": 1})
+        Import.objects.get(pk=1).commands.create(label=text, values={"command": text})
         landing = Landing.objects.create(task=task, message=text, status="failed", error=text)
         landing.legs.create(worktree=worktree, branch=text, conflicts=[text])
         for job in (landing, Verification.objects.create(task=task, status="failed", error=text)):
@@ -143,6 +146,7 @@ def lists(task):
         *("/monitor", "/monitor/totals", "/monitor/1", "/monitor/columns?id=1", "/monitor/1/handoff"),
         *("/api/monitor/sessions", "/api/monitor/totals", "/api/monitor/sessions/1/transcript"),
         f"/task/{task.pk}?tab=diff",
+        *("/import", "/import/1", "/export", "/api/imports", "/api/imports/1/commands"),
         "/api/tasks",
         "/api/gates",
         f"/api/tasks/{task.pk}/runs",

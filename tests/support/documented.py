@@ -92,7 +92,9 @@ class Example:
         if shown.startswith("https://acme.slack.com"):
             return self.server.outside.slack.thread()
         shown = re.sub("^~", str(self.server.home), shown)
-        return str(getattr(self, shown.lower())) if re.fullmatch("[A-Z]+", shown) else shown
+        return (
+            str(getattr(self, shown.lower().replace("import", "imported"))) if re.fullmatch("[A-Z]+", shown) else shown
+        )
 
     h, words, folder = "scripted", "round", "."
 
@@ -139,6 +141,20 @@ class Example:
         if self.is_monitored and self.run:
             return eventually(lambda: self.server.get(f"/monitor/sessions?task_id={self.task}&state=idle"))[0]["id"]
         return self.run and self.server.get(f"/tasks/{self.task}/sessions")[0]["id"]
+
+    @property
+    def imported(self):
+        """The latest, if its commands still wait."""
+        latest = self.server.get("/imports")[0]["id"]
+        if not self.server.get(f"/imports/{latest}/commands"):
+            checks = "[{text: A, command: make a}, {text: B, command: make b}]"
+            write(self.server.home, {"ship.md": f"---\nagentic: 1\ntitle: Ship {latest}\nchecks: {checks}\n---\n"})
+            latest = self.server.json("import", "ship.md")["id"]
+        return latest
+
+    @property
+    def command(self):
+        return self.server.get(f"/imports/{self.imported}/commands")[0]["id"]
 
     @cached_property
     def pull(self):
