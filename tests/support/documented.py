@@ -45,6 +45,7 @@ def set_the_scene(server):
     git(shop, "config", "user.name", "Dev")
     git(shop, "config", "user.email", "dev@example.com")
     (server.home / "shop").symlink_to(shop)
+    write(server.home, {"projects/shop/tasks/1.md": "---\nagentic: 1\ntitle: Ship\n---\n", "Dropbox/notes": ""})
     for _number in range(12):
         outside.github.issue()
     outside.search.results = [outside.web.page("/wal", article("Notes", CHECKPOINT, ROUNDING, FILLER))]
@@ -84,6 +85,7 @@ class Example:
         night = re.search(r"```yaml\n(.*?)```", (settings.ROOT / "docs/workflow-format.md").read_text(), re.DOTALL)[1]
         spelling = re.search(r"```python\n(.*?)```", (settings.ROOT / "docs/extensions.md").read_text(), re.DOTALL)[1]
         files = {"night.yaml": night, "spelling.py": spelling, "plan.json": json.dumps(PLAN), "notes.md": "Notes"}
+        files["backlog.csv"] = "Title,Due\nRound once,01/02/2030\n"
         write(self.project.checkout, files | {".git/info/exclude": "\n".join(files)})
 
     def word(self, shown):
