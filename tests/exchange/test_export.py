@@ -173,6 +173,29 @@ def test_exporting_to_a_folder_again_touches_only_this_home_s_changed_tasks(exch
     assert "Of another home" in other.read_text()
 
 
+def test_exporting_to_a_folder_again_keeps_and_names_the_files_edited_by_hand(api, make, tmp_path):
+    def export():
+        return api.post("/export", kind="files", path=str(tmp_path)).json()
+
+    edited, deleted, caught_up, checked_out = ids = [make(title) for title in ("One", "Two", "Three", "Four")]
+    export()
+    files = [tmp_path / f"{pk}.md" for pk in ids]
+    for file in files[:3]:
+        file.write_text(file.read_text() + "\nMine\n")
+    files[3].write_bytes(b"\xef\xbb\xbf" + files[3].read_bytes().replace(b"\n", b"\r\n"))
+    mine = [file.read_text() for file in files[:2]]
+    api.patch(f"/tasks/{caught_up}", description="Mine")
+    for pk in (edited, checked_out):
+        api.patch(f"/tasks/{pk}", title="Renamed")
+    api.delete(f"/tasks/{deleted}")
+
+    assert export().items() >= {"written": 2, "removed": 0, "edited": [file.name for file in files[:2]]}.items()
+    assert [file.read_text() for file in files[:2]] == mine
+    assert "Renamed" in files[3].read_text()
+    files[0].unlink()
+    assert export().items() >= {"written": 1, "edited": [files[1].name]}.items()
+
+
 def test_no_cell_of_the_csv_is_a_formula_and_it_imports_as_it_was(exchange, api, make):
     titles = ["=1+1", "+a", "-a", "@a", "'=quoted", "'plain", "a;=b"]
     with another_home():

@@ -3,7 +3,7 @@ import sys
 
 from agentic_site.cli.client import Api, Failure
 from agentic_site.cli.lookups import full_path, repository_id
-from agentic_site.cli.output import write
+from agentic_site.cli.output import say, write
 from agentic_site.cli.tree import Options, arg, verb
 
 BY_SUFFIX = {".json": "json", ".md": "markdown", ".csv": "csv", ".zip": "files"}
@@ -21,7 +21,13 @@ def export(api: Api, options: Options) -> object:
     kind = kind or ("markdown" if options.format == "md" else "json")
     wanted = {"kind": kind, "repository_id": options.repository and repository_id(api, options.repository)}
     if path:
-        return api.post("/export", {"path": full_path(path), **wanted})
+        result = api.post("/export", {"path": full_path(path), **wanted})
+        if edited := result.get("edited"):
+            say(
+                f"Left as they are, since they were edited by hand: {', '.join(edited)}. "
+                "Make those changes in Agentic, delete the files, and export again."
+            )
+        return result
     if kind == "files":
         raise Failure("Name the folder for the files, as in “agentic export tasks --as files”.")
     with api._open("GET", "/export", wanted) as response:

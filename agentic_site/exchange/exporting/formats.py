@@ -1,6 +1,7 @@
 """Each format gives the same bytes for the same data."""
 
 import csv
+import hashlib
 import io
 import json
 import re
@@ -23,6 +24,7 @@ CSV_COLUMNS = (
     *("id", "title", "status", "priority", "deadline", "tags", "people", "requesters", "parent", "waits_on"),
     *("description", "checks", "comments", "created", "metadata"),
 )
+CHECKSUM = re.compile(r"(?m)^checksum: .*\n")
 
 
 def as_json(rows: Rows) -> Iterator[str]:
@@ -98,9 +100,24 @@ _Dumper.add_representer(
 
 
 def as_file(card: Row) -> str:
-    fields = {"agentic": VERSION} | {name: value for name, value in card.items() if name != "description"}
+    fields = {name: value for name, value in card.items() if name != "description"}
     head = yaml.dump(fields, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10**6).removesuffix("...\n")
-    return f"---\n{head}---\n" + (f"\n{card['description']}\n" if "description" in card else "")
+    start = f"---\nagentic: {VERSION}\n"
+    rest = f"{head}---\n" + (f"\n{card['description']}\n" if "description" in card else "")
+    return start + _checksum_line(start + rest) + rest
+
+
+def without_checksum(file: str) -> str:
+    return CHECKSUM.sub("", file, count=1)
+
+
+def is_as_exported(file: str) -> bool:
+    """The file itself tells, so that this holds in any clone and on any branch."""
+    return CHECKSUM.findall(file)[:1] == [_checksum_line(without_checksum(file))]
+
+
+def _checksum_line(text: str) -> str:
+    return f"checksum: '{hashlib.sha256(text.encode()).hexdigest()[:12]}'\n"
 
 
 def _waits_on(card: Row) -> list[int]:

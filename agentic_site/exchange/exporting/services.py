@@ -63,8 +63,8 @@ def _statuses(repository_id: int | None) -> dict[int, str]:
     return dict(tasks.order_by().values_list("pk", "status"))
 
 
-def _update_folder(folder: Path, repository_id: int | None) -> dict[str, int]:
-    """It writes only what changed, and replaces or removes a file only if that is a task of this home."""
+def _update_folder(folder: Path, repository_id: int | None) -> Row:
+    """It writes only what changed, and replaces or removes only a file of this home that nobody has edited."""
     with _reading() as rows:
         texts = {card["id"]: formats.as_file(card) for card in cards(rows, set(_statuses(repository_id)))}
         created = {pk: time_text(time) for pk, time in Task.with_deleted.values_list("pk", "created_at")}
@@ -73,15 +73,21 @@ def _update_folder(folder: Path, repository_id: int | None) -> dict[str, int]:
     own = {pk for pk, text in old.items() if CREATED.findall(text)[:1] == [created.get(pk)]}
     if foreign := sorted((texts.keys() & old.keys()) - own):
         raise Refused(
-            _("%(path)s is not task %(id)s of this home, and would be overwritten; export to another folder.")
+            _("%(path)s is not task %(id)s of this home, and would be overwritten; move it, or export elsewhere.")
             % {"path": present[foreign[0]], "id": foreign[0]}
         )
     folder.mkdir(parents=True, exist_ok=True)
-    changed = [pk for pk, text in texts.items() if text != old.get(pk)]
+    edited = {pk for pk in own if _holds_an_edit(old[pk], texts.get(pk, ""))}
+    changed = [pk for pk, text in texts.items() if text != old.get(pk) and pk not in edited]
     for pk in changed:
         (draft := folder / f".{pk}.md.draft").unlink(missing_ok=True)
         draft.write_text(texts[pk], "utf-8")
         draft.replace(folder / f"{pk}.md")
-    for pk in (gone := own - texts.keys()):
+    for pk in (gone := own - texts.keys() - edited):
         present[pk].unlink()
-    return {"tasks": len(texts), "written": len(changed), "removed": len(gone)}
+    kept = [present[pk].name for pk in sorted(edited)]
+    return {"tasks": len(texts), "written": len(changed), "removed": len(gone), "edited": kept}
+
+
+def _holds_an_edit(old: str, new: str) -> bool:
+    return not formats.is_as_exported(old) and formats.without_checksum(old) != formats.without_checksum(new)

@@ -32,6 +32,7 @@ def read_files(reading: Reading, files: list[Path]) -> None:
         with at(path.name):
             task, body = front_matter(text, typed=True)
             _require_version(task.pop("agentic", VERSION))
+            task.pop("checksum", None)
             task.setdefault("id", path.stem)
             reading.add(draft_of(task, body, path.name))
 
