@@ -42,6 +42,11 @@ def full_path(path: str) -> str:
     return os.path.realpath(os.path.expanduser(path))
 
 
+def path_to_write(path: str) -> str:
+    """A slash at its end says that it is a folder, also one that is not there yet."""
+    return full_path(path) + "/" * path.endswith("/")
+
+
 def repository_id(api: Api, typed: str) -> int:
     return _id_of(api, "repository", "/repositories", typed)
 

@@ -15,7 +15,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agentic_site.exchange.paths import full_path, replacing, require_not_ours, writing
+from agentic_site.exchange.paths import file_at, full_path, names_in_archive, replacing, require_not_ours, writing
 from tasks.errors import Invalid, Refused
 
 DATABASE = "agentic.sqlite3"
@@ -77,10 +77,10 @@ def back_up(typed: str = "") -> dict[str, object]:
         raise Refused(
             _("%(folder)s has no database yet, so there is nothing to back up.") % {"folder": settings.DATA_DIR}
         )
-    path = full_path(typed) if typed else stamped("agentic", ".zip")
-    path = path / stamped("agentic", ".zip").name if path.is_dir() else path
+    usual = stamped("agentic", ".zip")
+    path = file_at(typed, usual.name) if typed else usual
     require_not_ours(path)
-    if path.exists() and not zipfile.is_zipfile(path):
+    if path.exists() and not (path.is_file() and DATABASE in (names_in_archive(path) or ())):
         raise Refused(_("%(path)s is there already, and is no backup; pick another name.") % {"path": path})
     try:
         return describe(_archive(path))

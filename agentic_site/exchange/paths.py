@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,20 @@ def full_path(typed: str) -> Path:
     if not path.is_absolute() or len(typed) > 4096 or "\0" in typed:
         raise Invalid(_("Give a full path, such as ~/projects/shop."))
     return Path(os.path.realpath(path))
+
+
+def file_at(typed: str, name: str) -> Path:
+    """The file that was typed, or `name` in the folder that was. One that is not there yet ends in a slash."""
+    path = full_path(typed)
+    return path / name if path.is_dir() or typed.strip().endswith("/") else path
+
+
+def names_in_archive(path: Path) -> list[str] | None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.namelist()
+    except (zipfile.BadZipFile, OSError):
+        return None
 
 
 def require_not_ours(path: Path) -> None:

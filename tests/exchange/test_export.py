@@ -196,6 +196,19 @@ def test_exporting_to_a_folder_again_keeps_and_names_the_files_edited_by_hand(ap
     assert export().items() >= {"written": 1, "edited": [files[1].name]}.items()
 
 
+@pytest.mark.parametrize("kind", ["json", "markdown", "csv", "files"])
+def test_an_export_replaces_an_earlier_one_and_no_other_file(exchange, api, make, tmp_path, kind):
+    make("One")
+    with zipfile.ZipFile(tmp_path / "photos.zip", "w") as archive:
+        archive.writestr("a.jpg", "A photo")
+    for path in (tmp_path / "photos.zip", exchange.file("todo.zip", "- [ ] Mine")):
+        before = path.read_bytes()
+        assert "is no export of Agentic" in api.post("/export", kind=kind, path=str(path)).json()["detail"]
+        assert path.read_bytes() == before
+
+    assert [api.post("/export", kind=kind, path=f"{tmp_path}/own.zip").json()["tasks"] for _ in range(2)] == [1, 1]
+
+
 def test_no_cell_of_the_csv_is_a_formula_and_it_imports_as_it_was(exchange, api, make):
     titles = ["=1+1", "+a", "-a", "@a", "'=quoted", "'plain", "a;=b"]
     with another_home():

@@ -153,3 +153,15 @@ def test_an_upgrade_that_is_killed_changes_nothing_and_succeeds_next_time(stoppe
     assert stopped.sql("SELECT (SELECT COUNT(*) FROM django_session), title FROM tasks_task WHERE id = 1") == [
         (0, TITLE)
     ]
+
+
+def test_a_slash_names_a_new_folder_and_a_backup_replaces_no_other_archive(server, tmp_path):
+    with zipfile.ZipFile(photos := tmp_path / "photos.zip", "w") as archive:
+        archive.writestr("a.jpg", "A photo")
+
+    assert "is no backup" in server.http.post("/api/backups", json={"path": str(photos)}).text
+    made = server.post("/backups", path=f"{tmp_path}/new/")["path"]
+    assert made.startswith(f"{tmp_path}/new/agentic-")
+    assert server.post("/backups", path=made)["path"] == made
+    assert server.json("export", f"{tmp_path}/other/")["path"] == f"{tmp_path}/other/agentic.json"
+    assert "no export as .xlsx" in server.cli("export", tmp_path / "tasks.xlsx").stderr

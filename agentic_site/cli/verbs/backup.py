@@ -1,5 +1,5 @@
 from agentic_site.cli.client import Api
-from agentic_site.cli.lookups import full_path
+from agentic_site.cli.lookups import path_to_write
 from agentic_site.cli.tree import Options, arg, verb
 
 
@@ -11,4 +11,4 @@ def backup(api: Api, options: Options) -> object:
     """Save the data folder as one file. The app may be running or not."""
     from agentic_site.exchange.offline import make_backup
 
-    return make_backup(full_path(options.path) if options.path else "")
+    return make_backup(path_to_write(options.path) if options.path else "")

@@ -2,7 +2,7 @@ import os
 import sys
 
 from agentic_site.cli.client import Api, Failure
-from agentic_site.cli.lookups import full_path, repository_id
+from agentic_site.cli.lookups import path_to_write, repository_id
 from agentic_site.cli.output import say, write
 from agentic_site.cli.tree import Options, arg, verb
 
@@ -17,11 +17,13 @@ BY_SUFFIX = {".json": "json", ".md": "markdown", ".csv": "csv", ".zip": "files"}
 def export(api: Api, options: Options) -> object:
     """Export everything as JSON, or the tasks as Markdown, CSV or one file each."""
     path = "" if options.path in (None, "-") else options.path
-    kind = options.kind or BY_SUFFIX.get(os.path.splitext(path)[1].lower())
+    suffix = "" if os.path.isdir(path) else os.path.splitext(path)[1].lower()
+    if not (kind := options.kind or BY_SUFFIX.get(suffix)) and suffix:
+        raise Failure(f"There is no export as {suffix}; end the name in one of {', '.join(BY_SUFFIX)}, or give --as.")
     kind = kind or ("markdown" if options.format == "md" else "json")
     wanted = {"kind": kind, "repository_id": options.repository and repository_id(api, options.repository)}
     if path:
-        result = api.post("/export", {"path": full_path(path), **wanted})
+        result = api.post("/export", {"path": path_to_write(path), **wanted})
         if edited := result.get("edited"):
             say(
                 f"Left as they are, since they were edited by hand: {', '.join(edited)}. "

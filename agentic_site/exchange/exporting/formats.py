@@ -24,12 +24,14 @@ CSV_COLUMNS = (
     *("id", "title", "status", "priority", "deadline", "tags", "people", "requesters", "parent", "waits_on"),
     *("description", "checks", "comments", "created", "metadata"),
 )
+JSON_BEGINNING = '{"format": "agentic", '
+BEGINNINGS = (JSON_BEGINNING, FOR_READING, ",".join(f'"{name}"' for name in CSV_COLUMNS))
 CHECKSUM = re.compile(r"(?m)^checksum: .*\n")
 
 
 def as_json(rows: Rows) -> Iterator[str]:
     """A row a line, so that two exports can be compared with diff."""
-    yield f'{{"format": "agentic", "version": {VERSION}, "tables": {{'
+    yield f'{JSON_BEGINNING}"version": {VERSION}, "tables": {{'
     for place, model in enumerate(exported_models()):
         yield f'{"," if place else ""}\n"{model._meta.label}": ['
         for number, row in enumerate(rows(model._meta.label)):

@@ -11,7 +11,7 @@ from agentic_site.exchange.cards import cards
 from agentic_site.exchange.exporting import formats
 from agentic_site.exchange.exporting.rows import Rows, one_moment, time_text
 from agentic_site.exchange.importing.finishing import LOCK, finish_interrupted
-from agentic_site.exchange.paths import full_path, replacing, require_not_ours, writing
+from agentic_site.exchange.paths import file_at, full_path, names_in_archive, replacing, require_not_ours, writing
 from agentic_site.exchange.tables import Row
 from tasks.errors import Invalid, Refused, find
 from tasks.locks import locked
@@ -44,11 +44,23 @@ def export_to(typed: str, kind: str, repository_id: int | None = None) -> Row:
     if kind == "files" and path.suffix != ".zip":
         with writing(path):
             return {"path": str(path), **_update_folder(path, repository_id)}
-    path = path / FILE_NAMES[kind] if path.is_dir() else path
+    path = file_at(typed, FILE_NAMES[kind])
     require_not_ours(path)
     with replacing(path) as draft, draft.open("wb") as file:
+        if path.exists() and not _is_export(path):
+            cause = _("%(path)s is there already, and is no export of Agentic; pick another name.")
+            raise Refused(cause % {"path": path})
         count = write_export(file, kind, repository_id)
     return {"path": str(path), "tasks": count}
+
+
+def _is_export(path: Path) -> bool:
+    """Or is empty, as a new temporary file is."""
+    if (names := names_in_archive(path)) is not None:
+        return all(re.fullmatch(r"tasks/\d+\.md", name) for name in names)
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        start = file.read(1000)
+    return not start or start.startswith(formats.BEGINNINGS)
 
 
 @contextmanager
