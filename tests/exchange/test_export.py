@@ -239,14 +239,18 @@ def test_markdown_is_for_reading_and_can_be_narrowed_to_a_repository(exchange, a
 @pytest.mark.parametrize("kind", ["json", "markdown", "csv"])
 def test_no_secret_is_exported_even_where_it_was_echoed(exchange, api, make, settings, repository, kind):
     settings.ENVIRONMENT["GH_TOKEN"] = "from-the-environment"
-    api.patch("/harnesses/pi", env={"API_KEY": "from-the-harness", "OTHER": "never-echoed"})
+    env = {"API_KEY": "from-the-harness ", "OTHER": "never-echoed", "DB": "postgres://me:of-the-database@db/shop"}
+    api.patch("/harnesses/pi", env=env)
+    Process.objects.create(time_limit=60, env={"STRIPE_KEY": "from-a-process"})
     Repository.objects.update(remote_url="https://me:in-the-remote@example.com/a.git")
-    echo = f"from-the-environment from-the-harness {settings.OWNER_TOKEN}"
-    RunFactory(task_id=make(description=echo), task=Task.objects.get(), prompt=echo)
+    Repository.objects.create(name="b", path="/b", remote_url=f"https://{'t' * 40}@example.com/b.git")
+    echo = f"from-the-environment from-the-harness {settings.OWNER_TOKEN} in-the-remote of-the-database"
+    echo += f" from-a-process {'t' * 40}"
+    RunFactory(task_id=make(description=echo, metadata={"from-the-harness": 1}), task=Task.objects.get(), prompt=echo)
 
     text = exchange.export(kind).decode()
 
-    assert [word for word in (*echo.split(), "never-echoed", "in-the-remote") if word in text] == []
+    assert [word for word in (*echo.split(), "never-echoed") if word in text] == []
     assert "[secret] [secret] [secret]" in text
 
 

@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
 
@@ -12,14 +12,17 @@ from django.conf import settings
 from django.db import connection
 
 from agentic_site.exchange.tables import Row, all_rows, exported_fields, put_to_rest, without_pass
-from agents.models import Harness
+from agents.models import Harness, Process
+from items.errors import ServiceFailed
 from items.net import credentials
-from tasks.models import Task
+from tasks.models import Repository, Task
 
 MASK = "[secret]"
 SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|COOKIE|CREDENTIAL", re.IGNORECASE)
 SHORTEST_SECRET = 12
-LOGIN_IN_URL = re.compile(r"(?<=://)[^/@\s]+@")
+LOGIN_IN_URL = re.compile(r"(?<=://)([^/@\s]+)@")
+# Longer than a user's name, which is no secret and is also in paths.
+SHORTEST_TOKEN_AS_LOGIN = 40
 
 
 @contextmanager
@@ -35,10 +38,8 @@ def one_moment() -> Iterator[None]:
 
 class Rows:
     def __init__(self) -> None:
-        named = [settings.ENVIRONMENT, *Harness.objects.values_list("env", flat=True)]
-        secrets = {text for each in named for name, text in each.items() if _is_secret(name, text)}
-        secrets |= {settings.OWNER_TOKEN, settings.SECRET_KEY}
-        self._secrets = sorted((each for each in secrets if len(each) >= SHORTEST_SECRET), key=len, reverse=True)
+        secrets = (each for each in _known_secrets() if len(each) >= SHORTEST_SECRET)
+        self._secrets = sorted(secrets, key=lambda each: (-len(each), each))
         self._open_task_ids = set(Task.with_deleted.filter(resolution="").values_list("pk", flat=True))
 
     def __call__(self, label: str) -> Iterator[Row]:
@@ -62,7 +63,7 @@ class Rows:
         if isinstance(value, list):
             return [self._plain(each) for each in value]
         if isinstance(value, dict):
-            return {name: self._plain(each) for name, each in value.items()}
+            return {self._plain(name): self._plain(each) for name, each in value.items()}
         if isinstance(value, bytes | memoryview):
             content = bytes(value)
             for secret in self._secrets:
@@ -73,6 +74,24 @@ class Rows:
 
 def time_text(time: datetime) -> str:
     return time.isoformat().replace("+00:00", "Z")
+
+
+def _known_secrets() -> set[str]:
+    named = [settings.ENVIRONMENT]
+    for model in (Harness, Process):
+        named += all_rows(model).exclude(env={}).values_list("env", flat=True)
+    variables = {(name, text.strip()) for each in named for name, text in each.items()}
+    secrets = {text for name, text in variables if _is_secret(name, text)} | {settings.OWNER_TOKEN, settings.SECRET_KEY}
+    # Agents print these, as with “git remote -v” or “env”.
+    remotes = list(all_rows(Repository).values_list("remote_url", flat=True))
+    for url in [*remotes, *(text for _name, text in variables)]:
+        secrets.update(login.partition(":")[2] for login in LOGIN_IN_URL.findall(url))
+    for url in remotes:
+        names = (login.partition(":")[0] for login in LOGIN_IN_URL.findall(url))
+        secrets.update(name for name in names if len(name) >= SHORTEST_TOKEN_AS_LOGIN)
+    with suppress(ServiceFailed):
+        secrets.add(credentials.github_token())
+    return secrets
 
 
 def _is_secret(name: str, text: str) -> bool:
