@@ -117,6 +117,14 @@ def test_a_home_that_is_not_empty_takes_the_tasks_under_new_ids(exchange, api, c
     assert exchange.bring(exchange.folder / "all.json")["counts"]["tasks"] == 0
 
 
+def test_importing_this_home_s_export_reports_only_the_task_that_has_changed(exchange, api, checkout, at_once):
+    work(exchange, api, checkout)
+    exported = exchange.file("all.json", exchange.export())
+    api.patch("/tasks/2", title="Renamed since")
+
+    assert [note.partition(":")[0] for note in exchange.bring(exported)["notes"][1:]] == ["all.json, #2"]
+
+
 @pytest.mark.parametrize(
     ("table", "change", "words"),
     [

@@ -1,5 +1,6 @@
 """Importing our own JSON. An empty home takes every table, with its ids; any other takes the tasks."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 from django.core.exceptions import ValidationError
@@ -10,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from agentic_site.exchange.cards import cards
 from agentic_site.exchange.drafts import MAX_TASKS, Reading
+from agentic_site.exchange.exporting.rows import time_text
 from agentic_site.exchange.importing.bulk import Progress, default_of, insert, reserve, reserve_next
 from agentic_site.exchange.importing.finishing import MAX_ID, SAMPLE, STAGED
 from agentic_site.exchange.importing.links import deeper_than, in_order
@@ -68,7 +70,13 @@ def read_tables(reading: Reading, name: str) -> dict[Model, list[Row]]:
 
 def as_drafts(reading: Reading, tables: dict[Model, list[Row]], name: str) -> None:
     by_label = {model._meta.label: rows for model, rows in tables.items()}
-    for card in cards(by_label.__getitem__):
+
+    def as_exported(label: str) -> Iterator[Row]:
+        """With times as text again, so that a task compares equal to the one that it was exported from."""
+        for row in by_label[label]:
+            yield {field: time_text(each) if isinstance(each, datetime) else each for field, each in row.items()}
+
+    for card in cards(as_exported):
         reading.add(draft_of_card(card, f"{name}, #{card['id']}"))
     others = [
         model for model, rows in tables.items() if rows and model not in OF_TASKS and not model._meta.auto_created

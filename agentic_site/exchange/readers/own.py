@@ -79,7 +79,7 @@ def draft_of_card(card: dict[str, Any], where: str) -> Draft:
 
 
 def _require_version(version: Any) -> None:
-    if version != VERSION:
+    if str(version) != str(VERSION):
         raise Invalid(
             _("It has the format version %(found)s, and this Agentic reads %(known)s; upgrade Agentic.")
             % {"found": version, "known": VERSION}
