@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
+from inspect import signature
 from typing import Annotated, Any, Literal
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
 from agentic_site.cli.client import Api, Failure
@@ -26,8 +27,20 @@ TaskId = Annotated[int | None, Field(description="Default: the task that you are
 Limit = Annotated[int, Field(ge=1, le=100)]
 Priority = Literal["low", "medium", "high", "urgent"]
 
+
+class Server(MCPServer):
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """The SDK drops unknown arguments silently. They are not refused, since a client may add its own."""
+        result = await super().call_tool(name, arguments, context)
+        if isinstance(result, CallToolResult) and (unknown := sorted(arguments.keys() - parameters[name])):
+            note = f"Ignored: {', '.join(unknown)[:200]}. {name} takes only {', '.join(parameters[name])}."
+            result.content.append(TextContent(type="text", text=note))
+        return result
+
+
 api = Api(actor="agent")
-server = MCPServer("agentic", instructions=INSTRUCTIONS, version=version("agentic"), log_level="WARNING")
+parameters: dict[str, list[str]] = {}
+server = Server("agentic", instructions=INSTRUCTIONS, version=version("agentic"), log_level="WARNING")
 
 
 def tool(only_reads: bool = False) -> Callable[[Callable[..., str]], Any]:
@@ -39,6 +52,7 @@ def tool(only_reads: bool = False) -> Callable[[Callable[..., str]], Any]:
             except Failure as failure:
                 raise ToolError(str(failure)) from None
 
+        parameters[function.__name__] = list(signature(function).parameters)
         hints = ToolAnnotations(read_only_hint=only_reads, destructive_hint=False, open_world_hint=False)
         about = " ".join((function.__doc__ or "").split())
         return server.tool(description=about, annotations=hints, structured_output=False)(answer)
@@ -114,8 +128,11 @@ def update(
     """Change a task. Only the fields that you give change."""
     path = _path(task_id)
     steps = None if next_steps is None else [{"text": each} for each in next_steps]
-    for text in add_criteria or []:
-        api.post(f"{path}/checks", {"text": text})
+    # A call that was refused halfway is repeated, and must not add them twice.
+    present = {each["text"] for each in api.rows(f"{path}/checks", None, {})[0]} if add_criteria else set()
+    for text in dict.fromkeys(each.strip() for each in add_criteria or []):
+        if text not in present:
+            api.post(f"{path}/checks", {"text": text})
     texts = _given(summary=summary, next_steps=steps, title=title, description=description)
     return wording.task_line(api.patch(path, texts | _given(status=status, priority=priority, add_tags=add_tags)))
 
@@ -173,7 +190,9 @@ def search(words: str, limit: Limit = 10) -> str:
 @tool()
 def transit(outcome: str, note: Annotated[str, Field(description="What the next step must know.")] = "") -> str:
     """As a step of a workflow, name your outcome, one of those in your prompt. It counts when you end your turn."""
-    api.post(f"{_path(None)}/workflow/transit", {"outcome": outcome, "note": note})
+    if not (task_id := task_here(api)):
+        raise Failure("You are no step of a workflow, so there is no outcome to name.")
+    api.post(f"/tasks/{task_id}/workflow/transit", {"outcome": outcome, "note": note})
     return f"The outcome is “{outcome}”."
 
 

@@ -87,3 +87,19 @@ def test_answers_are_bounded_and_errors_name_the_cause(call, server):
     assert "There is no task 999999" in call("brief", True, task_id=999999)
     assert "Give task_id" in call("comment", True, text="Where?")
     assert "either" in call("link", True, task_id=task["id"])
+    assert "no step of a workflow" in call("transit", True, outcome="done")
+
+
+def test_an_update_that_is_refused_and_repeated_adds_each_criterion_once(call, server):
+    task = server.post("/tasks", title="Twice")
+
+    call("update", True, task_id=task["id"], add_criteria=["One", "Two"], title="")
+    call("update", task_id=task["id"], add_criteria=["One", "Two"])
+
+    assert [each["text"] for each in server.get(f"/tasks/{task['id']}/checks")] == ["One", "Two"]
+
+
+def test_an_argument_that_a_tool_does_not_know_is_named(call):
+    answer = call.start("create", title="Misspelt", acceptance_criteria=["It loads"]).result()
+
+    assert answer.content[1].text.startswith("Ignored: acceptance_criteria. create takes only title, description, crit")
