@@ -47,6 +47,12 @@ def test_a_question_on_no_task_waits_in_the_inbox(api, owner):
     assert "Which project?" in owner.get("/inbox").text
 
 
+def test_a_question_keeps_its_lists_and_code_and_no_markup_of_its_own(api, owner):
+    api.post("/questions", question="Which?\n\n- `a.py`\n- <script>b</script>")
+
+    assert ("<li><code>a.py</code></li>" in (page := owner.get("/inbox").text), "<script>b" in page) == (True, False)
+
+
 def test_an_answer_that_is_heard_starts_nothing_more(server):
     task = server.new_task()
     run = server.prompt(task, ["shell", "agentic ask Tea? --format text 2>/dev/null"])
