@@ -81,9 +81,9 @@ def _agents() -> Iterator[Finding]:
 
     harnesses = list(Harness.objects.all())
     installed = [each for each in harnesses if each.program]
-    ways = "; ".join(dict.fromkeys(each.profile.install for each in harnesses if each.profile.install))
+    ways = "\n".join(dict.fromkeys(each.profile.install for each in harnesses if each.profile.install))
     detail = ", ".join(each.name for each in installed) or _("None is installed.")
-    yield _finding(_("Agents"), OK if installed else FAILED, detail, _("Install one: %(ways)s") % {"ways": ways})
+    yield _finding(_("Agents"), OK if installed else FAILED, detail, _("Run one of these:\n%(ways)s") % {"ways": ways})
     for each in harnesses:
         if each.is_default and not each.program:
             yield _finding(each.name, FAILED, each.why_missing, _("Install it, or make another the default."))

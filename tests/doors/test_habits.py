@@ -57,6 +57,14 @@ def test_the_doctor_needs_no_server(own_server):
     assert all(each["remedy"] for each in findings.values() if each["status"] != "ok")
 
 
+def test_the_doctor_gives_each_way_to_install_an_agent_on_its_own_line(api, monkeypatch):
+    monkeypatch.setattr("agents.models.Harness.program", None)
+
+    [remedy] = [each["remedy"] for each in api.get("/doctor").json() if each["name"] == "Agents"]
+
+    assert {line.count("npm install") for line in remedy.splitlines()[1:]} == {1}
+
+
 def test_bash_completes_verbs_and_options(own_server):
     def completed(*words):
         line = f"COMP_WORDS=({shlex.join(words)}); COMP_CWORD={len(words) - 1}; _shtab_agentic; echo ${{COMPREPLY[*]}}"

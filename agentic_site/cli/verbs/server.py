@@ -79,7 +79,7 @@ def health(api: Api, options: Options) -> object:
 def show_findings(findings: list[dict[str, str]], markdown: bool) -> str:
     return "\n".join(
         f"{'- ' * markdown}{each['status']:8}{each['name']}: {each['detail']}"
-        + (f"\n        {each['remedy']}" * bool(each["remedy"]))
+        + "".join(f"\n        {line}" for line in each["remedy"].splitlines())
         for each in findings
     )
 
