@@ -8,6 +8,7 @@ import re
 import shutil
 import sys
 import tempfile
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -106,11 +107,23 @@ def _in_toml(text: str, key: str, entry: dict[str, Any] | None) -> str:
     if _own_entry(document.unwrap(), key) == entry:
         return text
     if entry:
-        document.setdefault(key, tomlkit.table(is_super_table=True))[NAME] = entry
-        edited = tomlkit.dumps(document)
+        edited = _with_toml_entry(text, key, entry)
         return re.sub(r"\r?\n", "\r\n", edited) if 0 < text.count("\n") == text.count("\r\n") else edited
     del document[key][NAME]
     return (rest := tomlkit.dumps(document).rstrip()) and rest + ("\r\n" if "\r\n" in text else "\n")
+
+
+def _with_toml_entry(text: str, key: str, entry: dict[str, Any]) -> str:
+    """Among dotted keys a table would take in the settings below it, so there it goes on one line."""
+    wanted = tomllib.loads(text)
+    wanted.setdefault(key, {})[NAME] = entry
+    (on_one_line := tomlkit.inline_table()).update(entry)
+    for form in (entry, on_one_line):
+        document: Any = tomlkit.parse(text)
+        document.setdefault(key, tomlkit.table(is_super_table=True))[NAME] = form
+        if tomllib.loads(edited := tomlkit.dumps(document)) == wanted:
+            return edited
+    raise ValueError(f"an entry would change its other settings; write its servers as [{key}.NAME] tables.")
 
 
 def _own_entry(config: Any, key: str) -> Any:

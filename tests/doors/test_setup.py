@@ -76,6 +76,17 @@ def test_it_adds_its_own_and_takes_only_that_out_again(home, capsys, agent, as_s
     assert (main(["setup", agent, "--remove"]), files_in(home)) == (0, before)
 
 
+def test_settings_below_a_server_in_dotted_keys_stay_where_they_are(home):
+    text = 'mcp_servers.own.command = "own"\nsandbox_mode = "read-only"\n'
+    config = saved(home / ".codex/config.toml", text)
+
+    assert main(["setup", "codex"]) == 0
+
+    settings = tomllib.loads(config.read_text())
+    assert (settings["sandbox_mode"], set(settings["mcp_servers"])) == ("read-only", {"own", "agentic"})
+    assert (main(["setup", "codex", "--remove"]), config.read_text()) == (0, text)
+
+
 def test_an_edited_skill_and_a_linked_private_config_stay_so(home):
     (real := saved(home / "dotfiles/claude.json", "{}")).chmod(0o600)
     (home / ".claude.json").symlink_to(real)
