@@ -204,6 +204,14 @@ def test_exporting_to_a_folder_again_keeps_and_names_the_files_edited_by_hand(ap
     assert export().items() >= {"written": 1, "edited": [files[1].name]}.items()
 
 
+def test_a_file_written_by_hand_and_imported_does_not_stop_the_next_export(exchange, api):
+    file = exchange.file("tasks/40.md", text := "---\ntitle: By hand\n---\n")
+    exchange.bring(file.parent)
+
+    assert api.post("/export", kind="files", path=str(file.parent)).json()["edited"] == ["40.md"]
+    assert file.read_text() == text
+
+
 @pytest.mark.parametrize("kind", ["json", "markdown", "csv", "files"])
 def test_an_export_replaces_an_earlier_one_and_no_other_file(exchange, api, make, tmp_path, kind):
     make("One")

@@ -11,7 +11,9 @@ from agentic_site.exchange.cards import cards
 from agentic_site.exchange.exporting import formats
 from agentic_site.exchange.exporting.rows import Rows, one_moment, time_text
 from agentic_site.exchange.importing.finishing import LOCK, finish_interrupted
+from agentic_site.exchange.models import Origin
 from agentic_site.exchange.paths import file_at, full_path, names_in_archive, replacing, require_not_ours, writing
+from agentic_site.exchange.readers.own import TRACKER
 from agentic_site.exchange.tables import Row
 from tasks.errors import Invalid, Refused, find
 from tasks.locks import locked
@@ -80,9 +82,12 @@ def _update_folder(folder: Path, repository_id: int | None) -> Row:
     with _reading() as rows:
         texts = {card["id"]: formats.as_file(card) for card in cards(rows, set(_statuses(repository_id)))}
         created = {pk: time_text(time) for pk, time in Task.with_deleted.values_list("pk", "created_at")}
+        imported = set(Origin.objects.filter(brought_by__tracker=TRACKER).values_list("task_id", "key"))
     present = {int(path.stem): path for path in folder.glob("*.md") if re.fullmatch(r"[1-9][0-9]*", path.stem)}
     old = {pk: path.read_text("utf-8-sig", "replace") if path.is_file() else "" for pk, path in present.items()}
     own = {pk for pk, text in old.items() if CREATED.findall(text)[:1] == [created.get(pk)]}
+    # One that was written by hand and then imported has no such line.
+    own |= {pk for pk, text in old.items() if (pk, str(pk)) in imported and not CREATED.search(text)}
     if foreign := sorted((texts.keys() & old.keys()) - own):
         raise Refused(
             _("%(path)s is not task %(id)s of this home, and would be overwritten; move it, or export elsewhere.")
