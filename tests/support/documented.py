@@ -45,7 +45,7 @@ def set_the_scene(server):
     git(shop, "config", "user.name", "Dev")
     git(shop, "config", "user.email", "dev@example.com")
     (server.home / "shop").symlink_to(shop)
-    write(server.home, {"projects/shop/tasks/1.md": "---\nagentic: 1\ntitle: Ship\n---\n", "Dropbox/notes": ""})
+    write(server.home, {"projects/shop/tasks/9000.md": "---\ntitle: Ship\n---\n", "Dropbox/notes": ""})
     for _number in range(12):
         outside.github.issue()
     outside.search.results = [outside.web.page("/wal", article("Notes", CHECKPOINT, ROUNDING, FILLER))]
