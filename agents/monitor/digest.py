@@ -37,6 +37,7 @@ class Digest(Listener):
     context_used: int | None = None
     context_size: int | None = None
     at: float = 0
+    inherited_until: float = 0
     is_under_way: bool = False
     first_prompt: str = ""
     # The start of the latest ones after it, and how many there were.
@@ -67,10 +68,10 @@ class Digest(Listener):
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def time(self, value: Any) -> None:
-        with suppress(OverflowError):
-            at = moment(value) if isinstance(value, str) else value / 1000 if isinstance(value, int | float) else None
-            if at and 0 < at < 2**33:
-                self.at = at
+        self.at = _seconds(value) or self.at
+
+    def inherit(self, until: Any) -> None:
+        self.inherited_until = _seconds(until) or self.inherited_until
 
     def identify(self, session_id: str, folder: str = "", is_side: bool = False) -> None:
         if not self.session_id:
@@ -106,6 +107,8 @@ class Digest(Listener):
             self._for_search(text)
 
     def spend(self, key: str, spend: Spend) -> None:
+        if 0 < self.at <= self.inherited_until:
+            return
         amounts, key = _amounts(spend), key[:200]
         if key in self.requests:
             day, earlier = self.requests[key]
@@ -117,12 +120,17 @@ class Digest(Listener):
         if key:
             self.requests = dict([*self.requests.items(), (key, (day, amounts))][-AMOUNTS_KEPT:])
 
-    def spent_so_far(self, spend: Spend) -> None:
-        if any(amounts := _amounts(spend)):
-            gained = [new - old for new, old in zip(amounts, self.running_total, strict=True)]
-            # A resumed session may count from nothing again.
-            self._add(self._day(), amounts if min(gained) < 0 else gained)
-            self.running_total = amounts
+    def spent_so_far(self, spend: Spend, latest: Spend | None = None) -> None:
+        if not any(amounts := _amounts(spend)):
+            return
+        gained = [new - old for new, old in zip(amounts, self.running_total, strict=True)]
+        if self.inherited_until and not any(self.running_total):  # A fork counts on from its parent's total.
+            if latest is None:
+                return
+            gained = _amounts(latest)
+        # A resumed session may count from nothing again.
+        self._add(self._day(), amounts if min(gained) < 0 else gained)
+        self.running_total = amounts
 
     def fill(self, tokens: int) -> None:
         self.context_used = tokens or self.context_used
@@ -165,6 +173,14 @@ class Digest(Listener):
 def one_line(text: str, length: int = 200) -> str:
     line = " ".join(text[: 5 * length].split())
     return line if len(line) <= length else f"{line[: length - 1]}…"
+
+
+def _seconds(value: Any) -> float:
+    with suppress(OverflowError):
+        at = moment(value) if isinstance(value, str) else value / 1000 if isinstance(value, int | float) else None
+        if at and 0 < at < 2**33:
+            return at
+    return 0
 
 
 def _amounts(spend: Spend) -> list[int]:

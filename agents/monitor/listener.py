@@ -89,8 +89,11 @@ class Listener:
     def spend(self, key: str, spend: Spend) -> None:
         """On one request."""
 
-    def spent_so_far(self, spend: Spend) -> None:
-        """A running total."""
+    def spent_so_far(self, spend: Spend, latest: Spend | None = None) -> None:
+        """A running total, and the part of it that the latest request used."""
+
+    def inherit(self, until: Any) -> None:
+        """It is a fork: what it used up to that time was used by another session."""
 
     def fill(self, tokens: int) -> None:
         """Of the context."""

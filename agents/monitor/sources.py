@@ -102,13 +102,10 @@ class Messages(Source):
         self.end = database.execute("SELECT count(*) FROM message WHERE session_id = ?", [key]).fetchone()[0]
 
     def header(self) -> Record:
-        row = self.database.execute("SELECT parent_id, directory, title FROM session WHERE id = ?", [self.key])
-        return {
-            "info": {
-                "id": self.key,
-                **dict(zip(("parentID", "directory", "title"), row.fetchone() or (), strict=False)),
-            }
-        }
+        query = "SELECT parent_id, directory, title, time_created FROM session WHERE id = ?"
+        parent, folder, title, created = self.database.execute(query, [self.key]).fetchone() or [None] * 4
+        info = {"id": self.key, "parentID": parent, "directory": folder, "title": title, "time": {"created": created}}
+        return {"info": info}
 
     def records(self, start: int) -> Iterator[tuple[int, int, Record]]:
         messages = self.database.execute(f"SELECT id, data {self.FROM}", [self.key, start])

@@ -237,6 +237,33 @@ def test_running_totals_that_begin_again_are_added_up(home, look):
     assert (found["claude"]["cost"], used(found["codex"])) == (1, of_requests(4))
 
 
+def test_a_fork_counts_only_what_it_used_itself(home, look, said):
+    earlier = time.time() - 60
+    claude, codex, pi, opencode = (agent(home, at=earlier) for agent in (Claude, Codex, Pi, OpenCode))
+    for log in (claude, pi, opencode):
+        log.turn("Copied")
+    for log in (claude, codex, pi, opencode):
+        log.at += 30
+    claude.path.write_text(claude.path.read_text().replace('"sessionId"', '"requestSessionId": "parent", "sessionId"'))
+    codex.path.write_text("")
+    codex.add("session_meta", id=codex.id, forked_from_id="parent", timestamp=codex.now)
+    codex.requests = 5
+    header, copies = pi.path.read_text().split("\n", 1)
+    pi.path.write_text(json.dumps(json.loads(header) | {"parentSession": "/a", "timestamp": pi.now}) + f"\n{copies}")
+    opencode.begin()
+    for log in (claude, codex, pi, opencode):
+        log.at += 10
+        log.turn()
+    claude.write({"type": "cost-state", "totalCostUSD": 9})
+
+    found = {each["provider"]: each for each in look()}
+
+    assert {name: (used(each), each["cost"]) for name, each in found.items()} == {
+        log.provider: (of_requests(2), 2 * COST if log.has_cost else None) for log in (claude, codex, pi, opencode)
+    }
+    assert said(found["pi"])[0] == "Copied"
+
+
 def test_totals_go_by_the_day_of_each_request_the_project_and_the_provider(api, home, look):
     log = Pi(home, "/projects/shop", at=time.time() - 3 * DAY).turn()
     log.at += 2 * DAY

@@ -198,7 +198,7 @@ class OpenCode(Log):
     provider, has_cost = "opencode", True
     TABLES = """
         PRAGMA journal_mode=WAL;
-        CREATE TABLE IF NOT EXISTS session (id PRIMARY KEY, parent_id, directory, title, time_updated);
+        CREATE TABLE IF NOT EXISTS session (id PRIMARY KEY, parent_id, directory, title, time_created, time_updated);
         CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, time_created, time_updated, data);
         CREATE TABLE IF NOT EXISTS part (id PRIMARY KEY, message_id, time_updated, data);
     """
@@ -217,7 +217,7 @@ class OpenCode(Log):
             database.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(values))})", values)
 
     def begin(self):
-        self.put("session", self.id, None, self.folder, "New session - 2026", self.now)
+        self.put("session", self.id, None, self.folder, "New session - 2026", self.now, self.now)
 
     def message(self, role, part, **info):
         self.last, self.began = self.key(), self.now

@@ -29,6 +29,8 @@ def tell(record: dict[str, Any], to: Listener) -> None:
 
 def _usage(record: dict[str, Any], to: Listener) -> None:
     usage = dig(record, "message", "usage")
+    if record.get("forkedFrom") or text_at(record, "requestSessionId") not in ("", text_at(record, "sessionId")):
+        to.inherit(record.get("timestamp"))
     if tokens := total_at(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"):
         cached, output = total_at(usage, "cache_read_input_tokens"), total_at(usage, "output_tokens")
         to.spend(text_at(record, "message", "id"), Spend(tokens, cached, output, dollars_at(record, "costUSD")))

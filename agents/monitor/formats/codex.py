@@ -36,6 +36,8 @@ def _header(header: Any, to: Listener) -> None:
     to.time(dig(header, "timestamp"))
     to.identify(parent or text_at(header, "id"), text_at(header, "cwd"), bool(parent))
     to.describe(branch=text_at(header, "git", "branch"))
+    if dig(header, "forked_from_id"):
+        to.inherit(dig(header, "timestamp"))
 
 
 def _event(record: dict[str, Any], to: Listener) -> None:
@@ -49,11 +51,16 @@ def _event(record: dict[str, Any], to: Listener) -> None:
         case "error":
             to.say("error", text_at(event, "message"))
         case "token_count" if total := dig(event, "info", "total_token_usage"):
-            counts = [total_at(total, name) for name in ("input_tokens", "cached_input_tokens", "output_tokens")]
             to.time(record.get("timestamp"))
-            to.spent_so_far(Spend(counts[0], counts[1], counts[2]))
+            to.spent_so_far(_spend(total), _spend(dig(event, "info", "last_token_usage")))
             to.fill(total_at(event, "info.last_token_usage.total_tokens"))
             to.describe(context_size=count_at(event, "info", "model_context_window"))
+
+
+def _spend(usage: Any) -> Spend:
+    return Spend(
+        total_at(usage, "input_tokens"), total_at(usage, "cached_input_tokens"), total_at(usage, "output_tokens")
+    )
 
 
 def _item(item: Any, to: Listener) -> None:

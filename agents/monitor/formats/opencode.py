@@ -16,6 +16,7 @@ def tell(record: dict[str, Any], to: Listener) -> None:
             parent, title = text_at(info, "parentID"), text_at(info, "title")
             to.identify(parent or text_at(info, "id"), text_at(info, "directory"), bool(parent))
             to.describe(title="" if title.startswith("New session - ") else title)
+            to.inherit(dig(info, "time", "created"))  # A fork's copies keep their times.
         case "user":
             to.time(dig(info, "time", "created"))
             to.prompt([text_at(part, "text") for part in parts if not part.get("synthetic")], text_at(info, "id"))

@@ -12,6 +12,8 @@ def tell(record: dict[str, Any], to: Listener) -> None:
     match record.get("type"), dig(message, "role"):
         case "session", _:
             to.identify(key, text_at(record, "cwd"))
+            if record.get("parentSession"):
+                to.inherit(record.get("timestamp"))
         case "session_info", _:
             to.describe(title=text_at(record, "name"))
         case "message", "user":
