@@ -342,3 +342,20 @@ def test_the_demo_and_the_switch_read_nothing(api, home, look, settings):
     settings.ENVIRONMENT["AGENTIC_MONITOR"] = "off"
 
     assert (look(), api.ids("/search?q=walrus")) == ([], [])
+
+
+def test_commands_and_words_in_the_middle_of_a_turn_are_prompts_as_typed(home, look, said):
+    claude, pi = Claude(home), Pi(home)
+    claude.prompt("<command-name>/model</command-name>\n<command-message>model</command-message>")
+    command = "<command-message>tidy</command-message>\n<command-name>/tidy</command-name>"
+    claude.prompt(f"{command}\n<command-args>the <b> tags</command-args>")
+    claude.run("ls")
+    for mode, text in (("prompt", "Not the README"), ("task-notification", "A job has ended")):
+        attachment = {"type": "queued_command", "commandMode": mode, "prompt": text}
+        claude.write({"type": "attachment", "uuid": mode, "attachment": attachment})
+    pi.prompt('<skill name="tidy" location="/a/SKILL.md">\nHow to tidy.\n</skill>\n\nthe docs')
+
+    assert {each["title"]: said(each) for each in look()} == {
+        "/tidy the <b> tags": ["/tidy the <b> tags", "ls", "Not the README"],
+        "/skill:tidy the docs": ["/skill:tidy the docs"],
+    }

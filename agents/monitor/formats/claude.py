@@ -1,5 +1,6 @@
 """Claude Code writes a record for each block of a message, and repeats the message's usage on each."""
 
+import re
 from typing import Any
 
 from agents.acp.payloads import dicts_at, dig, text_at
@@ -7,6 +8,8 @@ from agents.acp.spend import Spend, dollars_at, total_at
 from agents.monitor.listener import Call, Listener, text_in, texts_in
 
 INTERRUPTED = "[Request interrupted"
+# A command that is a prompt. One that only sets something, such as /model, begins with its name.
+COMMAND = re.compile(r"<command-message>[^<]*</command-message>\s*<command-name>([^<]+)</command-name>\s*")
 
 
 def tell(record: dict[str, Any], to: Listener) -> None:
@@ -19,6 +22,10 @@ def tell(record: dict[str, Any], to: Listener) -> None:
                 _usage(record, to)
             if not record.get("isSidechain") and not record.get("isMeta"):
                 (_user if role == "user" else _assistant)(record, to)
+        # What the user types in the middle of a turn.
+        case "attachment" if dig(record, "attachment", "commandMode") == "prompt":
+            if not record.get("isSidechain") and not dig(record, "attachment", "isMeta"):
+                to.prompt(texts_in(dig(record, "attachment", "prompt")), text_at(record, "uuid"))
         case "system" if record.get("subtype") == "turn_duration":
             to.turn(False)
         case "ai-title" | "custom-title":
@@ -51,7 +58,14 @@ def _user(record: dict[str, Any], to: Listener) -> None:
     elif record.get("isCompactSummary"):
         to.say("thought", text_in(content), key)
     else:
-        to.prompt(texts, key)
+        to.prompt([_as_typed(each) for each in texts], key)
+
+
+def _as_typed(text: str) -> str:
+    if not (found := COMMAND.match(text)):
+        return text
+    arguments = text[found.end() :].partition("<command-args>")[2].rpartition("</command-args>")[0]
+    return f"{found[1]} {arguments}".strip()
 
 
 def _assistant(record: dict[str, Any], to: Listener) -> None:

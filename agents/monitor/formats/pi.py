@@ -1,10 +1,13 @@
 """pi writes a header, and then each message whole."""
 
+import re
 from typing import Any
 
 from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.monitor.listener import Call, Listener, text_in, texts_in
+
+SKILL = re.compile(r'\A<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>\s*', re.DOTALL)
 
 
 def tell(record: dict[str, Any], to: Listener) -> None:
@@ -18,7 +21,7 @@ def tell(record: dict[str, Any], to: Listener) -> None:
             to.describe(title=text_at(record, "name"))
         case "message", "user":
             to.time(record.get("timestamp"))
-            to.prompt(texts_in(dig(message, "content")), key)
+            to.prompt([SKILL.sub(r"/skill:\1 ", each) for each in texts_in(dig(message, "content"))], key)
         case "message", "assistant":
             to.time(record.get("timestamp"))
             _assistant(message, key, to)
