@@ -359,3 +359,14 @@ def test_commands_and_words_in_the_middle_of_a_turn_are_prompts_as_typed(home, l
         "/tidy the <b> tags": ["/tidy the <b> tags", "ls", "Not the README"],
         "/skill:tidy the docs": ["/skill:tidy the docs"],
     }
+
+
+def test_pi_s_requests_beside_the_conversation_count_but_fill_no_context(home, look):
+    log, usage = Pi(home).turn(), {"input": 10, "output": 1, "cost": {"total": COST}}
+    log.write(*({"type": type, "id": type, "usage": usage} for type in ("compaction", "branch_summary", "usage")))
+    log.message("toolResult", {}, usage=usage)
+
+    [session] = look()
+
+    assert (used(session), session["context_used"]) == ((2 * INPUT + 40, 2 * CACHED, 2 * OUTPUT + 4), INPUT + OUTPUT)
+    assert session["cost"] == pytest.approx(6 * COST)

@@ -29,14 +29,24 @@ def tell(record: dict[str, Any], to: Listener) -> None:
             to.time(record.get("timestamp"))
             status = "failed" if dig(message, "isError") else "completed"
             to.call(Call(text_at(message, "toolCallId"), status, output=text_in(dig(message, "content"))))
+            _spend(dig(message, "usage"), key, to)
+        case "compaction" | "branch_summary" | "usage", _:
+            to.time(record.get("timestamp"))
+            _spend(record.get("usage"), key, to)
+
+
+def _spend(usage: Any, key: str, to: Listener) -> int:
+    """Returns its tokens."""
+    if not (tokens := total_at(usage, "input", "cacheRead", "cacheWrite")):
+        return 0
+    output = total_at(usage, "output")
+    to.spend(key, Spend(tokens, total_at(usage, "cacheRead"), output, dollars_at(usage, "cost", "total")))
+    return tokens + output
 
 
 def _assistant(message: Any, key: str, to: Listener) -> None:
-    usage, blocks = message.get("usage"), dicts_at(message, "content")
-    if tokens := total_at(usage, "input", "cacheRead", "cacheWrite"):
-        output = total_at(usage, "output")
-        to.spend(key, Spend(tokens, total_at(usage, "cacheRead"), output, dollars_at(usage, "cost", "total")))
-        to.fill(tokens + output)
+    blocks = dicts_at(message, "content")
+    to.fill(_spend(message.get("usage"), key, to))
     to.describe(model=text_at(message, "model"))
     to.say("thought", "\n".join(text_at(block, "thinking") for block in blocks), key)
     to.say("message", text_in(message.get("content")), key)
