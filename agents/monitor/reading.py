@@ -73,13 +73,17 @@ class Prompts:
 
 def prompts_of(row: MonitoredSession) -> Prompts:
     """A log has our prompts with the task's brief added, so those come from the runs."""
-    if row.session and (row.is_ours or not row.log):
-        asked = row.session.runs.values_list("prompt", flat=True)
-        count = asked.count()
-        later = [one_line(each) for each in asked[: min(max(count - 1, 0), PROMPTS_KEPT)]][::-1]
-        return Prompts(clip(asked.last() or "", 8000), later, count)
     digest = row.log.digest if row.log else {}
-    return Prompts(digest.get("first_prompt", ""), digest.get("prompts", []), digest.get("prompt_count", 0))
+    logged = Prompts(digest.get("first_prompt", ""), digest.get("prompts", []), digest.get("prompt_count", 0))
+    if not row.session or (row.log and not row.is_ours):
+        return logged
+    asked = row.session.runs.values_list("prompt", flat=True)
+    first, count = clip(asked.last() or "", 8000), asked.count()
+    unsent = asked.filter(was_prompted=False)
+    if logged.count > count - (unsent_count := unsent.count()):  # It also went on outside.
+        later = [*logged.later, *[one_line(each) for each in unsent[:PROMPTS_KEPT]][::-1]]
+        return Prompts(first, later[-PROMPTS_KEPT:], logged.count + unsent_count)
+    return Prompts(first, [one_line(each) for each in asked[: min(max(count - 1, 0), PROMPTS_KEPT)]][::-1], count)
 
 
 def totals(days: int) -> dict[str, Any]:

@@ -3,12 +3,14 @@ import sys
 from pathlib import Path
 
 import pytest
+from django.utils import timezone
 
 from agents.context.brief import task_brief
 from agents.models import Run
 from agents.runs.transcript import Transcript
 from items.models import Item
 from tasks.models import Task
+from tests.factories import RunFactory
 from tests.monitor.test_sessions import own_run
 from tests.support.agent_logs import Claude
 from tests.support.repositories import commit, git, write
@@ -127,3 +129,16 @@ def test_only_an_agent_of_its_task_reads_a_handoff(api, agent_api, agent_run, ho
     of_task = f"/tasks/{theirs['task_id']}"
     for path in ("/search?q=walrus", of_task, f"{of_task}/items", f"{of_task}/context/brief"):
         assert "Their walrus" not in agent_api.get(path).text
+
+
+def test_what_was_asked_in_a_terminal_between_our_runs_is_handed_over(api, home, look):
+    log = Claude(home, home).turn("Add VAT\n\n---\nThe brief").turn("Never round up")
+    run = own_run(prompt="Add VAT", session__external_id=log.id, session__cwd=str(home))
+    Run.objects.update(status="succeeded", ended_at=timezone.now())
+    RunFactory(session=run.session, task=run.task, prompt="Now the tests", status="queued")
+    look()
+
+    text = Path(hand_off(api, log.id).json()["markdown_path"]).read_text()
+
+    assert ("> Add VAT" in text, "The brief" in text) == (True, False)
+    assert "- Never round up\n- Now the tests" in text
