@@ -123,8 +123,9 @@ def _take_log(row: MonitoredSession, digest: Digest, modified_at: datetime, plac
     row.title = one_line(digest.title or digest.first_prompt, 120) or digest.session_id[:120]
     # A file's time is coarser than its records', but a wrong clock must not keep a session on top for good.
     row.active_at = min(datetime.fromtimestamp(digest.at, UTC), modified_at + COARSENESS) if digest.at else modified_at
-    row.tools, row.plan, row.context_used = digest.tools, digest.plan, digest.context_used
-    row.context_size = digest.context_size or _context_size(digest.model, digest.context_used or 0)
+    row.tools, row.context_used = digest.tools, digest.context_used
+    row.plan = [step for step in digest.plan if step["status"] != "deleted"]
+    row.context_size = digest.context_size or _context_size(row.provider, digest.model, digest.context_used or 0)
     row.model, row.log_state = digest.model, states.state_of(row, digest.is_under_way)
     if place:
         row.folder, row.project = place.folder, place.project if place.checkout else row.project or place.project
@@ -164,9 +165,10 @@ def _in_feed(call: dict[str, Any]) -> dict[str, str]:
     return {"id": call["id"], "name": "", "kind": call["kind"], "text": text, "status": status}
 
 
-def _context_size(model: str, used: int) -> int | None:
-    """Only Codex logs it. For the others it is what a run of ours was told of that model, else its family's usual."""
-    of_runs = Run.objects.values_list("model_used", "context_size")[:RUNS_ASKED]
+def _context_size(provider: str, model: str, used: int) -> int | None:
+    """Only Codex logs it. For the others it is what that agent told a run of ours, else the model's usual."""
+    of_agent = Run.objects.filter(session__monitored__provider=provider)
+    of_runs = of_agent.values_list("model_used", "context_size")[:RUNS_ASKED]
     told = [size for name, size in of_runs if size and model and name.rpartition("/")[2] == model]
     usual = [size for family, sizes in USUAL_CONTEXTS.items() if family in model for size in sizes]
     return next((size for size in [*told, *usual] if size >= used), None)

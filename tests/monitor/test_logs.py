@@ -321,9 +321,10 @@ def test_plans_and_edits_are_shown_as_such(api, home, look):
     codex.call("update_plan", plan=[{"step": "Read", "status": "completed"}, {"step": "Write", "status": "pending"}])
     patch = "*** Begin Patch\n*** Update File: a.py\n@@\n same\n-old\n+new\n*** End Patch\n"
     codex.add("response_item", type="custom_tool_call", name="apply_patch", call_id="p", input=patch)
-    for step in ("Read", "Write"):
+    for step in ("Dropped", "Read", "Write"):
         claude.call("TaskCreate", subject=step)
-    claude.call("TaskUpdate", taskId="1", status="completed")
+    claude.call("TaskUpdate", taskId="1", status="deleted")
+    claude.call("TaskUpdate", taskId="2", status="completed")
 
     plan = [{"content": "Read", "status": "completed"}, {"content": "Write", "status": "pending"}]
     assert [each["plan"] for each in look()] == [plan, plan]

@@ -195,3 +195,11 @@ def test_a_question_is_waiting_at_once_and_an_old_turn_is_idle(home, look):
     Pi(home, at=time.time() - 3600).prompt("Killed")
 
     assert [each["state"] for each in look()] == ["waiting", "idle"]
+
+
+def test_a_context_s_size_is_not_taken_from_another_agent(home, look):
+    for harness, size in (("pi", 100_000), ("codex", 258_400)):
+        own_run(session__harness_id=harness, model_used="m1", context_size=size)
+    Pi(home).turn()
+
+    assert [each["context_size"] for each in look() if not each["is_ours"]] == [100_000]
