@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import re
 import shlex
 import shutil
 import sys
@@ -65,7 +66,9 @@ def open_agent(place: Place, prompt: str = "", provider: str = "", template_id: 
 
 def resume(place: Place, provider: str, session_id: str) -> Process:
     _require_no_run(session_id)
-    return _launch(Process.Kind.TERMINAL, templates.choose(Intent.RESUME, provider), place, session_id=session_id)
+    template = templates.choose(Intent.RESUME, provider)
+    earlier = _terminal_on(session_id, str(template))
+    return earlier or _launch(Process.Kind.TERMINAL, template, place, session_id=session_id)
 
 
 def resume_session(session: Session) -> Process:
@@ -74,7 +77,8 @@ def resume_session(session: Session) -> Process:
     place = Place.of(session.task, cwd=session.cwd)
     if command := own_resume_command(session):
         _require_no_run(session.external_id)
-        return _start(Process.Kind.TERMINAL, ["/bin/sh", "-c", command], place, session.harness.name)
+        earlier = _terminal_on(session.external_id, session.harness.name)
+        return earlier or _start(Process.Kind.TERMINAL, ["/bin/sh", "-c", command], place, session.harness.name)
     if not session.harness.profile.provider:
         raise Refused(_("Give the harness %(name)s a resume command first.") % {"name": session.harness})
     return resume(place, session.harness.profile.provider, session.external_id)
@@ -122,6 +126,13 @@ def rerun(process: Process) -> Process:
         return start_dev_server(process.worktree)
     place = Place.of(process.task, cwd=process.cwd)
     return _start(process.kind, process.arguments, place, process.label, "AGENTIC_ACTOR" in process.env)
+
+
+def _terminal_on(session_id: str, label: str) -> Process | None:
+    """Two programs on one session would each write a history of their own into its log."""
+    names_it = re.compile(rf"(?<![\w-]){re.escape(session_id)}(?![\w-])").search
+    terminals = Process.objects.active().filter(kind=Process.Kind.TERMINAL, label=label, interrupt="")
+    return next((each for each in terminals if any(map(names_it, each.arguments))), None)
 
 
 def _require_no_run(session_id: str) -> None:

@@ -203,3 +203,19 @@ def test_a_context_s_size_is_not_taken_from_another_agent(home, look):
     Pi(home).turn()
 
     assert [each["context_size"] for each in look() if not each["is_ours"]] == [100_000]
+
+
+def test_resuming_again_goes_back_to_the_open_terminal(api, home, look):
+    fields = {"provider": "pi", "intent": "resume", "name": "Own", "is_default": True}
+    api.post("/command-templates", command="cat --session={{session_id}}", **fields)
+    longer, log = Pi(home, home, id="abc-2").turn(), Pi(home, home, id="abc").turn()
+    look()
+
+    def resume(log):
+        return api.post(f"/monitor/sessions/{log.id}/terminal").json()["id"]
+
+    other, first = resume(longer), resume(log)
+
+    assert other != first == resume(log)
+    api.post(f"/processes/{first}/stop")
+    assert resume(log) not in (other, first)
