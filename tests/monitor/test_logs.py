@@ -237,6 +237,33 @@ def test_running_totals_that_begin_again_are_added_up(home, look):
     assert (found["claude"]["cost"], used(found["codex"])) == (1, of_requests(4))
 
 
+def test_a_fork_counts_only_what_it_used_itself(home, look, said):
+    earlier = time.time() - 60
+    claude, codex, pi, opencode = (agent(home, at=earlier) for agent in (Claude, Codex, Pi, OpenCode))
+    for log in (claude, pi, opencode):
+        log.turn("Copied")
+    for log in (claude, codex, pi, opencode):
+        log.at += 30
+    claude.path.write_text(claude.path.read_text().replace('"sessionId"', '"requestSessionId": "parent", "sessionId"'))
+    codex.path.write_text("")
+    codex.add("session_meta", id=codex.id, forked_from_id="parent", timestamp=codex.now)
+    codex.requests = 5
+    header, copies = pi.path.read_text().split("\n", 1)
+    pi.path.write_text(json.dumps(json.loads(header) | {"parentSession": "/a", "timestamp": pi.now}) + f"\n{copies}")
+    opencode.begin()
+    for log in (claude, codex, pi, opencode):
+        log.at += 10
+        log.turn()
+    claude.write({"type": "cost-state", "totalCostUSD": 9})
+
+    found = {each["provider"]: each for each in look()}
+
+    assert {name: (used(each), each["cost"]) for name, each in found.items()} == {
+        log.provider: (of_requests(2), 2 * COST if log.has_cost else None) for log in (claude, codex, pi, opencode)
+    }
+    assert said(found["pi"])[0] == "Copied"
+
+
 def test_totals_go_by_the_day_of_each_request_the_project_and_the_provider(api, home, look):
     log = Pi(home, "/projects/shop", at=time.time() - 3 * DAY).turn()
     log.at += 2 * DAY
@@ -294,9 +321,10 @@ def test_plans_and_edits_are_shown_as_such(api, home, look):
     codex.call("update_plan", plan=[{"step": "Read", "status": "completed"}, {"step": "Write", "status": "pending"}])
     patch = "*** Begin Patch\n*** Update File: a.py\n@@\n same\n-old\n+new\n*** End Patch\n"
     codex.add("response_item", type="custom_tool_call", name="apply_patch", call_id="p", input=patch)
-    for step in ("Read", "Write"):
+    for step in ("Dropped", "Read", "Write"):
         claude.call("TaskCreate", subject=step)
-    claude.call("TaskUpdate", taskId="1", status="completed")
+    claude.call("TaskUpdate", taskId="1", status="deleted")
+    claude.call("TaskUpdate", taskId="2", status="completed")
 
     plan = [{"content": "Read", "status": "completed"}, {"content": "Write", "status": "pending"}]
     assert [each["plan"] for each in look()] == [plan, plan]
@@ -315,3 +343,31 @@ def test_the_demo_and_the_switch_read_nothing(api, home, look, settings):
     settings.ENVIRONMENT["AGENTIC_MONITOR"] = "off"
 
     assert (look(), api.ids("/search?q=walrus")) == ([], [])
+
+
+def test_commands_and_words_in_the_middle_of_a_turn_are_prompts_as_typed(home, look, said):
+    claude, pi = Claude(home), Pi(home)
+    claude.prompt("<command-name>/model</command-name>\n<command-message>model</command-message>")
+    command = "<command-message>tidy</command-message>\n<command-name>/tidy</command-name>"
+    claude.prompt(f"{command}\n<command-args>the <b> tags</command-args>")
+    claude.run("ls")
+    for mode, text in (("prompt", "Not the README"), ("task-notification", "A job has ended")):
+        attachment = {"type": "queued_command", "commandMode": mode, "prompt": text}
+        claude.write({"type": "attachment", "uuid": mode, "attachment": attachment})
+    pi.prompt('<skill name="tidy" location="/a/SKILL.md">\nHow to tidy.\n</skill>\n\nthe docs')
+
+    assert {each["title"]: said(each) for each in look()} == {
+        "/tidy the <b> tags": ["/tidy the <b> tags", "ls", "Not the README"],
+        "/skill:tidy the docs": ["/skill:tidy the docs"],
+    }
+
+
+def test_pi_s_requests_beside_the_conversation_count_but_fill_no_context(home, look):
+    log, usage = Pi(home).turn(), {"input": 10, "output": 1, "cost": {"total": COST}}
+    log.write(*({"type": type, "id": type, "usage": usage} for type in ("compaction", "branch_summary", "usage")))
+    log.message("toolResult", {}, usage=usage)
+
+    [session] = look()
+
+    assert (used(session), session["context_used"]) == ((2 * INPUT + 40, 2 * CACHED, 2 * OUTPUT + 4), INPUT + OUTPUT)
+    assert session["cost"] == pytest.approx(6 * COST)
