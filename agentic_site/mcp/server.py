@@ -144,7 +144,9 @@ def comment(text: str, task_id: TaskId = None) -> str:
 
 
 @tool()
-def tick(check_id: int, evidence: Annotated[str, Field(description="What you saw that shows it.")]) -> str:
+def tick(
+    check_id: int, evidence: Annotated[str, Field(min_length=1, description="What you saw that shows it.")]
+) -> str:
     """Mark a check as met. The brief has the ids. A check with a command is met only by `verify`."""
     check = api.post(f"/checks/{check_id}/tick", {"evidence": evidence})
     return f"Ticked “{check['text']}”."

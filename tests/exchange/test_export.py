@@ -19,6 +19,7 @@ from tasks.services import timeline
 from tests.exchange.conftest import SAMPLES
 from tests.factories import RunFactory
 from tests.site.test_pages import fill
+from tests.support.repositories import git
 
 AWKWARD = "  Indented\n\n---\nid: 7\n\n```\n=1+1 \u2028 \x85 😀\ttab  \n"
 # Fields whose names speak of commands or secrets, and why each may be exported and imported as it is.
@@ -258,8 +259,9 @@ def test_no_secret_is_exported_even_where_it_was_echoed(exchange, api, make, set
     env = {"API_KEY": "from-the-harness ", "OTHER": "never-echoed", "DB": "postgres://me:of-the-database@db/shop"}
     api.patch("/harnesses/pi", env=env)
     Process.objects.create(time_limit=60, env={"STRIPE_KEY": "from-a-process"})
-    Repository.objects.update(remote_url="https://me:in-the-remote@example.com/a.git")
-    Repository.objects.create(name="b", path="/b", remote_url=f"https://{'t' * 40}@example.com/b.git")
+    git(repository["path"], "remote", "add", "origin", "https://me:in-the-remote@example.com/a.git")
+    git(repository["path"], "remote", "add", "fork", f"https://{'t' * 40}@example.com/b.git")
+    Repository.objects.create(name="gone", path="/gone")
     echo = f"from-the-environment from-the-harness {settings.OWNER_TOKEN} in-the-remote of-the-database"
     echo += f" from-a-process {'t' * 40}"
     RunFactory(task_id=make(description=echo, metadata={"from-the-harness": 1}), task=Task.objects.get(), prompt=echo)

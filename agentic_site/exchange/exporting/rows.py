@@ -15,6 +15,7 @@ from agentic_site.exchange.tables import Row, all_rows, exported_fields, put_to_
 from agents.models import Harness, Process
 from items.errors import ServiceFailed
 from items.net import credentials
+from tasks.git import ask_git
 from tasks.models import Repository, Task
 
 MASK = "[secret]"
@@ -49,8 +50,6 @@ class Rows:
             rows = rows.exclude(type__startswith="import_").exclude(type__startswith="worker_")
         for stored in rows.values(*(field.attname for field in exported_fields(model))).iterator(500):
             row = put_to_rest(model, {name: self._plain(value) for name, value in stored.items()})
-            if label == "tasks.Repository" and row["remote_url"].startswith("http"):
-                row["remote_url"] = LOGIN_IN_URL.sub("", row["remote_url"])
             yield without_pass(row, self._open_task_ids) if label == "tasks.Check" else row
 
     def _plain(self, value: Any) -> Any:
@@ -83,7 +82,7 @@ def _known_secrets() -> set[str]:
     variables = {(name, text.strip()) for each in named for name, text in each.items()}
     secrets = {text for name, text in variables if _is_secret(name, text)} | {settings.OWNER_TOKEN, settings.SECRET_KEY}
     # Agents print these, as with “git remote -v” or “env”.
-    remotes = list(all_rows(Repository).values_list("remote_url", flat=True))
+    remotes = [ask_git(path, "remote", "-v") for path in all_rows(Repository).values_list("path", flat=True)]
     for url in [*remotes, *(text for _name, text in variables)]:
         secrets.update(login.partition(":")[2] for login in LOGIN_IN_URL.findall(url))
     for url in remotes:
