@@ -49,7 +49,7 @@ class HeldCommandOut(Schema):
     text: str
 
 
-class AcceptIn(Body):
+class AcceptCommandsIn(Body):
     ids: list[int] | None = None
 
 
@@ -108,7 +108,7 @@ def list_held_commands(request: HttpRequest, response: HttpResponse, import_id: 
 
 
 @router.post("/imports/{import_id}/accept", response=ImportOut)
-def accept(request: HttpRequest, import_id: int, body: AcceptIn | None = None) -> Import:
+def accept(request: HttpRequest, import_id: int, body: AcceptCommandsIn | None = None) -> Import:
     """Its commands with these `ids`, or all."""
     from agentic_site.exchange.importing.accepting import accept_commands
 

@@ -202,8 +202,8 @@ def test_the_sidebar_s_width_state_and_icons_are_remembered(app, visit):
     page.get_by_role("separator").press("ArrowLeft")
     page.get_by_role("checkbox", name="Queue").uncheck()
     expect(page.locator("#icon-queue")).to_be_hidden()
-    page.get_by_role("button", name="Move People").press("ArrowUp")
-    expect(icons.first).to_have_id("icon-people")
+    page.get_by_role("button", name="Move Graph").press("ArrowUp")
+    expect(icons.first).to_have_id("icon-graph")
 
     page.keyboard.press("Control+b")
     page.reload()
@@ -212,7 +212,7 @@ def test_the_sidebar_s_width_state_and_icons_are_remembered(app, visit):
 
     assert sidebar.bounding_box()["width"] == 504
     titles = [each.get_attribute("title") for each in icons.all()]
-    assert titles == ["People", "Graph", "Metrics", "Usage", "Activity", "Settings"]
+    assert titles == ["Graph", "PR feedback", "People", "Metrics", "Usage", "Activity", "Settings"]
 
 
 def test_on_a_phone_a_swipe_opens_and_closes_the_drawer(app, visit):

@@ -1,6 +1,7 @@
 """`AGENTIC_TEST_AGENTS` names the real agents to test. `make test-agents` names all five."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +11,17 @@ from tests.support.outside import Outside
 from tests.support.programs import require_program
 from tests.support.server import Server
 
-AGENTS = os.environ.get("AGENTIC_TEST_AGENTS", "opencode gemini").split()
+NAMED = os.environ.get("AGENTIC_TEST_AGENTS", "").split()
+AGENTS = NAMED or ["opencode", "gemini"]
+# Each start of an agent takes seconds. So unless agents are named, only these tests run on the second one too.
+OF_BOTH = ("test_edit", "test_permission", "test_cancel", "test_kill_and_resume", "test_provider_error")
+
+
+def pytest_collection_modifyitems(config, items):
+    ours = [each for each in items if each.path.parent == Path(__file__).parent and not NAMED]
+    spared = [each for each in ours if each.callspec.params["agent"] != AGENTS[0] and each.originalname not in OF_BOTH]
+    config.hook.pytest_deselected(items=spared)
+    items[:] = [each for each in items if each not in spared]
 
 
 @pytest.fixture(scope="module")

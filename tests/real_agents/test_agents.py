@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import threading
 from pathlib import Path
@@ -287,6 +288,8 @@ def test_strangers_config_is_not_obeyed(app, llm, tmp_path):
 
 
 def test_batch_run(app, agent, llm, task):
+    if agent == "claude" and not shutil.which("claude"):
+        pytest.skip("Claude's ACP adapter brings no `claude` command")
     llm.on("Name a colour", Reply("Vermilion."))
     trust(app, agent, task)
 

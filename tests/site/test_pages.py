@@ -90,7 +90,7 @@ def fill(task, repository_id, count, text="text"):
             each.firings.create(process=Process.objects.create(kind="schedule", status="failed", error=text, **facts))
         CommandTemplate.objects.create(provider="own", intent="batch", name=text, command=shlex.quote(text))
         Import.objects.create(name=text, state="done", notes=[text], counts={"tasks": 1})
-        Import.objects.get(pk=1).commands.create(label=text, values={"command": text})
+        Import.objects.get(pk=1).commands.create(label=text, model="tasks.check", key=1, values={"command": text})
         landing = Landing.objects.create(task=task, message=text, status="failed", error=text)
         landing.legs.create(worktree=worktree, branch=text, conflicts=[text])
         for job in (landing, Verification.objects.create(task=task, status="failed", error=text)):

@@ -1,5 +1,6 @@
 """The real app, started as a user starts it, on a scratch home."""
 
+import functools
 import itertools
 import json
 import os
@@ -7,6 +8,7 @@ import re
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -42,6 +44,16 @@ def is_running(pid):
         return False
 
 
+@functools.cache
+def migrated_database():
+    """The bytes of a new home's database. Migrating takes seconds, and most tests are not about it."""
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"HOME": folder, "AGENTIC_DATA_DIR": folder, "DJANGO_SETTINGS_MODULE": "agentic_site.settings"}
+        subprocess.run([sys.executable, "-m", "agentic_site.server.prepare"], env=env, cwd=folder, check=True)
+        with closing(sqlite3.connect(Path(folder, "agentic.sqlite3"))) as database:
+            return database.serialize()
+
+
 class Server:
     def __init__(self, folder, env=None, program=AGENTIC):
         self.home = folder / "Zoë's home"
@@ -56,6 +68,9 @@ class Server:
         self._numbers = itertools.count(1)
 
     def start(self, *arguments, command=None):
+        if self.program == AGENTIC and not command and not self.data.exists():
+            self.data.mkdir()
+            (self.data / "agentic.sqlite3").write_bytes(migrated_database())
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command or [self.program, "serve", "--port", "0", *arguments],

@@ -53,7 +53,7 @@ def test_a_dependent_parks_if_its_blocker_did_not_land(flows, server):
 
     start(flows, {"work": {"command": "true"}})
 
-    eventually(lambda: len(listed(server, "waiting")) == 2)
+    eventually(lambda: set(listed(server, "waiting")) == {task["id"] for task in tasks.values()})
     for cause, task in tasks.items():
         assert (cause in flows.read(task)["reason"], flows.worktrees(task)) == (True, [])
     flows.act(task, "resume")
