@@ -5,6 +5,7 @@ TOOLS := $(CURDIR)/.tools/agents/node_modules/.bin:$(CURDIR)/.tools/node/bin
 # A linked git worktree has a .git file. It keeps its data in ./.data, whatever the shell says.
 ifeq ($(shell test -f .git && echo linked),linked)
 unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AGENTIC_ACTOR
+unexport AGENTIC_DATABASE_URL AGENTIC_QUEUE_URL AGENTIC_SHARED_SECRET
 endif
 
 .PHONY: run run-dev demo test test-agents lint bench peers agents reference requirements

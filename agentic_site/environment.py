@@ -64,3 +64,12 @@ def owner_token(folder: Path, environment: dict[str, str]) -> str:
     # Inside a run AGENTIC_TOKEN is the run's own, which must not become the key to another server.
     given = "" if environment.get("AGENTIC_RUN_ID") else environment.get("AGENTIC_TOKEN", "").strip()
     return given or stored_secret(folder / "token")
+
+
+def shared_secret(environment: dict[str, str]) -> str:
+    return environment.get("AGENTIC_SHARED_SECRET", "").strip()
+
+
+def is_away(environment: dict[str, str]) -> bool:
+    """This data folder is that of a worker on another host than its home."""
+    return bool(shared_secret(environment))

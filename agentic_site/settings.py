@@ -1,10 +1,12 @@
 import hashlib
 import os
+import socket
 from pathlib import Path
 
 import tzlocal
 
-from agentic_site.environment import open_data_dir, owner_token, read_environment, stored_secret
+from agentic_site.database import configuration as databases
+from agentic_site.environment import is_away, open_data_dir, owner_token, read_environment, shared_secret, stored_secret
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
@@ -14,7 +16,10 @@ DATA_DIR = open_data_dir()
 # Areas declare what they read from this as options: see tasks/options.py.
 ENVIRONMENT = read_environment(DATA_DIR)
 OWNER_TOKEN = owner_token(DATA_DIR, ENVIRONMENT)
-SECRET_KEY = stored_secret(DATA_DIR / "secret-key")
+# A worker on another host is given the home's key.
+SECRET_KEY = shared_secret(ENVIRONMENT) or stored_secret(DATA_DIR / "secret-key")
+IS_AWAY = is_away(ENVIRONMENT)
+HOST_NAME = ENVIRONMENT.get("AGENTIC_HOST_NAME", "").strip()[:80] or socket.gethostname()
 # Tells this data folder's cookies and processes from those of another on the same machine.
 HOME_ID = hashlib.sha256(os.fsencode(DATA_DIR)).hexdigest()[:12]
 IS_DEMO = (DATA_DIR / "demo").exists()
@@ -30,6 +35,7 @@ ALLOWED_HOSTS = [
 
 # The supervisor names a django-q2 cluster here; in the web process it is empty.
 CLUSTER = os.environ.get("Q_CLUSTER_NAME", "")
+IS_WEB = "AGENTIC_WEB_PROCESS" in os.environ
 
 # Workers load neither these nor the URL table, which saves their memory. So code that they run calls no `reverse`.
 WEB_APPS = [
@@ -95,24 +101,19 @@ TEMPLATES = [
 ]
 
 DATABASES = {
-    "default": {
-        "ENGINE": "agentic_site.sqlite",
-        "NAME": DATA_DIR / "agentic.sqlite3",
-        "CONN_MAX_AGE": None if CLUSTER else 0,
-        "OPTIONS": {
-            "timeout": 30,
-            # What the API acknowledged must survive power loss; transcript batches need only survive a crash.
-            "init_command": f"PRAGMA journal_mode=WAL; PRAGMA synchronous={'NORMAL' if CLUSTER == 'runs' else 'FULL'}",
-        },
-    }
+    "default": databases.postgres(url, CLUSTER, pooled=IS_WEB)
+    if (url := ENVIRONMENT.get(databases.VARIABLE, "").strip())
+    else databases.sqlite(DATA_DIR / databases.FILE_NAME, CLUSTER)
 }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+QUEUE_URL = ENVIRONMENT.get("AGENTIC_QUEUE_URL", "").strip()
 MONTH = 30 * 24 * 3600
 Q_CLUSTER = {
     "name": "agentic",
     "cluster_name": "jobs",
     "orm": "default",
+    "broker_class": "agents.runs.brokers.broker_for",
     "workers": 1,
     "poll": 0.25,
     "queue_limit": 0,

@@ -15,6 +15,7 @@ from agents.models import (
     Checkpoint,
     Entry,
     Harness,
+    Host,
     Process,
     Recipe,
     Run,
@@ -139,6 +140,14 @@ class WorkerAdmin(RecordAdmin):
     list_display = ["host", "pid", "slots", "started_at", "heartbeat_at"]
     list_filter = ["host"]
     search_fields = ["host"]
+
+
+@admin.register(Host)
+class HostAdmin(RecordAdmin):
+    list_display = ["name", "is_home", "is_draining", "harnesses", "created_at"]
+    list_filter = ["is_draining"]
+    search_fields = ["name"]
+    exclude = ["mark", "configuration"]
 
 
 @admin.register(Attachment)

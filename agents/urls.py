@@ -2,6 +2,7 @@ from django.urls import path
 
 from agents.views import (
     autopilot,
+    between_hosts,
     command_templates,
     context,
     extensions,
@@ -53,6 +54,10 @@ urlpatterns = [
     path("chats", sessions.chats, name="chats"),
     path("chat/<int:session_id>", sessions.chat, name="chat"),
     path("queue", queue.index, name="queue"),
+    path("host/<int:host_id>/drain", queue.drain_host, name="host_drain"),
+    path("host/<int:host_id>/resume", queue.resume_host, name="host_resume"),
+    path("host/<int:host_id>/remove", queue.remove_host, name="host_remove"),
+    path("between-hosts", between_hosts.answer),
     path("process/<int:process_id>", processes.detail, name="process"),
     path("process/<int:process_id>/stop", processes.stop, name="process_stop"),
     path("process/<int:process_id>/rerun", processes.rerun, name="process_rerun"),

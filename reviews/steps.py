@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -98,9 +98,12 @@ def attempt_at(job: Procedure) -> Iterator[Steps]:
         try:
             steps.stop_processes()
             yield steps
-        except (Interrupted, CutOff) as cause:
+        except (Interrupted, CutOff, OperationalError) as cause:  # The last is a database that went away.
             steps.stop_processes()
-            if isinstance(cause, CutOff) or job.this_attempt().filter(interrupt=Job.Interrupt.SHUTDOWN).exists():
+            if (
+                not isinstance(cause, Interrupted)
+                or job.this_attempt().filter(interrupt=Job.Interrupt.SHUTDOWN).exists()
+            ):
                 recover(job)
             else:
                 finish(job, Job.Status.CANCELLED)

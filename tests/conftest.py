@@ -2,6 +2,8 @@ import json
 import os
 
 import pytest
+from django.apps import apps
+from django.db import connection
 from django.test import Client
 
 from agentic_site.access.links import login_link
@@ -47,6 +49,15 @@ def scratch_folders(settings, tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     settings.ENVIRONMENT = {"AGENTIC_WORKTREE_ROOT": str(tmp_path / "work trées"), "AGENTIC_FS_ROOT": str(tmp_path)}
     settings.ENVIRONMENT["AGENTIC_SDLC_DIR"] = str(tmp_path / "sdlc")
+
+
+@pytest.fixture
+def db(db):
+    """Each test counts its ids from the same start. PostgreSQL's sequences are not rolled back."""
+    if connection.vendor == "postgresql":
+        tables = [each._meta.db_table for each in apps.get_models(True) if each._meta.auto_field]
+        resets = [f"setval('{each}_id_seq', (SELECT COALESCE(MAX(id), 0) + 1 FROM {each}), false)" for each in tables]
+        connection.cursor().execute(f"SELECT {', '.join(resets)}")
 
 
 @pytest.fixture
@@ -113,6 +124,13 @@ def server(tmp_path_factory):
 def own_server(tmp_path):
     """A server that the test starts itself, and may break."""
     with Server(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def sqlite_server(tmp_path):
+    """The same, for a test of the database's file."""
+    with Server(tmp_path, postgres=False) as server:
         yield server
 
 

@@ -15,8 +15,8 @@ from tasks import options, provenance
 from tasks.provenance import Client
 from tasks.services.timeline import log_operation
 
-# The login page checks its own credential.
-OPEN_PATHS = ("/api/health", "/login")
+# The last two check their own credentials.
+OPEN_PATHS = ("/api/health", "/login", "/between-hosts")
 SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 POLICY = (
     "default-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self' data:; object-src 'none'; "

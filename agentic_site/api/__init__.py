@@ -38,6 +38,7 @@ AREAS = [
     "items.api.github",
     "agents.api.worktrees",
     "agents.api.harnesses",
+    "agents.api.hosts",
     "agents.api.runs",
     "agents.api.context",
     "agents.api.sessions",

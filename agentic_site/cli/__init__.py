@@ -25,6 +25,7 @@ RESOURCES = {
     "export": "Export everything as JSON, or the tasks as Markdown, CSV or one file each",
     "backup": "Save the data folder as one file",
     "restore": "Go back to a backup",
+    "database": "Move from SQLite to PostgreSQL",
     "search": "Search tasks, items, comments and transcripts",
     "inbox": "What needs you",
     "item": "Threads, issues, documents, pages, files and notes",
@@ -63,6 +64,7 @@ RESOURCES = {
     "repository": "The git repositories that tasks work on",
     "group": "Named sets of repositories",
     "harness": "The coding agents",
+    "host": "The machines that run agents",
     "settings": "Stored overrides of the configuration",
     "operation": "The log of requests that changed something",
 }

@@ -12,18 +12,22 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
+from agentic_site.database import configuration, copying
 from agentic_site.exchange.paths import file_at, full_path, names_in_archive, replacing, require_not_ours, writing
 from tasks.errors import Invalid, Refused
 
-DATABASE = "agentic.sqlite3"
+DATABASE = configuration.FILE_NAME
+IN_USE = gettext_lazy("Another program, such as “agentic worker”, has the database open; stop it first.")
 # All else in the data folder is saved.
 LEFT_OUT = {
     *(".env", "token", "secret-key"),
-    *("worktrees", "backups"),
-    *("server.json", "server.log", "server.log.1", "starting.lock", "api-url"),
+    *("worktrees", "clones", "backups"),
+    *("server.json", "server.log", "server.log.1", "starting.lock", "api-url", "host-id"),
     *("bin", "locks", "exchanges", "uploads", "demo"),
 }
 # Work that was under way when the backup was made is long over, and must not start again by itself.
@@ -66,14 +70,19 @@ def kept() -> list[Path]:
 
 
 def copy_database(to: Path) -> None:
-    """As of one moment. Writers go on meanwhile."""
-    with closing(_open(_live())) as live, closing(sqlite3.connect(to)) as copy:
-        live.backup(copy)
+    """As of one moment. Writers go on meanwhile. It is a SQLite file, whichever database the home has."""
+    if _is_postgres():
+        with copying.opened(configuration.sqlite(to)) as file:
+            copying.copy(DEFAULT_DB_ALIAS, file)
+    with closing(sqlite3.connect(to)) as copy:
+        if not _is_postgres():
+            with closing(_open(_live())) as live:
+                live.backup(copy)
         copy.execute("PRAGMA journal_mode=DELETE")
 
 
 def back_up(typed: str = "") -> dict[str, object]:
-    if not _live().exists():
+    if not (copying.is_in_use(DEFAULT_DB_ALIAS) if _is_postgres() else _live().exists()):
         raise Refused(
             _("%(folder)s has no database yet, so there is nothing to back up.") % {"folder": settings.DATA_DIR}
         )
@@ -84,14 +93,12 @@ def back_up(typed: str = "") -> dict[str, object]:
         raise Refused(_("%(path)s is there already, and is no backup; pick another name.") % {"path": path})
     try:
         return describe(_archive(path))
-    except sqlite3.Error as error:
+    except (sqlite3.Error, DatabaseError) as error:
         raise Refused(_("The database cannot be copied (%(cause)s).") % {"cause": error}) from None
 
 
 def restore(typed: str) -> dict[str, object]:
     """The caller holds the data folder. It is checked whole before anything is replaced."""
-    from agentic_site.server.prepare import unknown_migration
-
     path = full_path(typed)
     with writing(settings.DATA_DIR), tempfile.TemporaryDirectory(dir=settings.DATA_DIR, prefix=".draft-") as draft:
         unpacked = Path(draft)
@@ -100,17 +107,52 @@ def restore(typed: str) -> dict[str, object]:
             with closing(_open(unpacked / DATABASE)) as database:
                 if (verdict := database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
                     raise sqlite3.DatabaseError(verdict)
-                if unknown := unknown_migration(database.execute("SELECT app, name FROM django_migrations")):
-                    cause = _("A newer Agentic made %(path)s (migration %(name)s); upgrade, then restore it.")
-                    raise Refused(cause % {"path": path, "name": unknown})
+                require_known(database, path)
                 count = database.execute("SELECT COUNT(*) FROM tasks_task WHERE deleted_at IS NULL").fetchone()[0]
                 _stop_work(database)
-        earlier = _set_aside(unpacked / DATABASE)
+        earlier = (_load_into_postgres if _is_postgres() else _set_aside)(unpacked / DATABASE)
         for file in [each for each in _files_in(unpacked) if each.name != DATABASE or each.parent != unpacked]:
             (target := settings.DATA_DIR / file.relative_to(unpacked)).parent.mkdir(parents=True, exist_ok=True)
             file.replace(target)
-        (unpacked / DATABASE).replace(_live())
+        if not _is_postgres():
+            (unpacked / DATABASE).replace(_live())
     return {"restored": str(path), "tasks": count, "before": earlier and str(earlier)}
+
+
+def require_known(database: sqlite3.Connection, path: Path) -> None:
+    from agentic_site.server.prepare import unknown_migration
+
+    if unknown := unknown_migration(database.execute("SELECT app, name FROM django_migrations")):
+        cause = _("A newer Agentic made %(path)s (migration %(name)s); upgrade first.")
+        raise Refused(cause % {"path": path, "name": unknown})
+
+
+def require_sole_user(database: sqlite3.Connection) -> None:
+    try:
+        database.execute("PRAGMA busy_timeout=500")
+        database.execute("PRAGMA journal_mode=DELETE")  # Only its sole user can do this.
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            raise Refused(IN_USE) from None
+        raise
+
+
+def _is_postgres() -> bool:
+    return connection.vendor == "postgresql"
+
+
+def _load_into_postgres(restored: Path) -> Path | None:
+    """Returns the backup of what it replaces."""
+    others = (
+        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'agentic' OFFSET 1"
+    )
+    with connection.cursor() as cursor:
+        if cursor.execute(others).fetchone():
+            raise Refused(IN_USE)
+    earlier = _archive(stamped("before-restore", ".zip")) if copying.is_in_use(DEFAULT_DB_ALIAS) else None
+    with copying.opened(configuration.sqlite(restored)) as file:
+        copying.copy(file, DEFAULT_DB_ALIAS, replace=bool(earlier))
+    return earlier
 
 
 def _live() -> Path:
@@ -129,7 +171,11 @@ def _archive(path: Path) -> Path:
         copy_database(copy := draft.with_name(f"{draft.name}.database"))
         archive.write(copy, DATABASE)
         for file in _files_in(settings.DATA_DIR):
-            if file != path and not file.is_relative_to(draft.parent) and not file.name.startswith(_live().name):
+            if (
+                file != path
+                and not file.is_relative_to(draft.parent)
+                and not file.name.startswith((DATABASE, _live().name))
+            ):
                 with suppress(FileNotFoundError):
                     archive.write(file, file.relative_to(settings.DATA_DIR))
     return path
@@ -196,15 +242,10 @@ def _set_aside(restored: Path) -> Path | None:
     else:
         try:
             with closing(_open(_live())) as live:
-                live.execute("PRAGMA busy_timeout=500")
-                live.execute("PRAGMA journal_mode=DELETE")  # Only its sole user can do this.
+                require_sole_user(live)
                 last_ids = live.execute("SELECT name, seq FROM sqlite_sequence").fetchall()
             earlier = _archive(stamped("before-restore", ".zip"))
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-                raise Refused(
-                    _("Another program, such as “agentic worker”, has the database open; stop it first.")
-                ) from None
+        except sqlite3.DatabaseError:
             folder().mkdir(exist_ok=True)
             earlier = Path(shutil.copy(_live(), stamped("before-restore", ".damaged")))
         else:

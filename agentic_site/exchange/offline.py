@@ -1,14 +1,18 @@
-"""`agentic backup` and `agentic restore`. They need no server, since they matter most when none starts."""
+"""`agentic backup`, `restore` and `database move`. They need no server, since they matter most when none starts."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO
 
 import django
 from django.conf import settings
+from django.db import DatabaseError
 
 from agentic_site import home
 from agentic_site.cli.client import Failure
+from agentic_site.database import configuration
+from agentic_site.database.moving import move_to_postgres
 from agentic_site.exchange import backups
 from agentic_site.server.serve import claim_folder
 from tasks.errors import Refused
@@ -21,20 +25,30 @@ def make_backup(path: str) -> dict[str, object]:
 
 
 def restore_backup(path: str) -> dict[str, object]:
-    with _as_the_owner():
-        if server := home.running_server():
-            raise Failure(f"Agentic is running (process {server['pid']}); stop it, then restore.")
-        with claim_folder(settings.DATA_DIR):
-            return backups.restore(path)
+    with _as_the_owner(), _alone():
+        return backups.restore(path)
+
+
+def move_database(url: str) -> dict[str, object]:
+    with _as_the_owner(), _alone():
+        return move_to_postgres(url or settings.ENVIRONMENT.get(configuration.VARIABLE, ""))
+
+
+def _alone() -> IO[str]:
+    if server := home.running_server():
+        raise Failure(f"Agentic is running (process {server['pid']}); stop it first.")
+    return claim_folder(settings.DATA_DIR)
 
 
 @contextmanager
 def _as_the_owner() -> Iterator[None]:
     if os.environ.get("AGENTIC_ACTOR") == "agent":
-        raise Failure("Only a person can back up or restore.")
+        raise Failure("Only a person can back up, restore or move the database.")
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
     django.setup()
     try:
         yield
     except Refused as refusal:
         raise Failure(str(refusal)) from None
+    except DatabaseError as error:
+        raise Failure(f"The database cannot be used: {str(error).splitlines()[0]}") from None

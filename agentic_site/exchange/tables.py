@@ -25,6 +25,7 @@ LEFT_OUT = {
     "tasks.Snapshot": "undo data, in which secrets cannot be masked and commands cannot be held",
     "tasks.SnapshotChunk": "part of a snapshot",
     "agents.Worker": "this machine’s processes",
+    "agents.Host": "this home’s machines",
     "agents.Extension": "code installed on this machine",
     **dict.fromkeys(
         ("agents.SessionLog", "agents.MonitoredSession", "agents.DayUsage"), "read from this machine’s logs"
@@ -46,7 +47,7 @@ FIELDS_LEFT_OUT = {
     "agents.Process": ("env",),
     "agents.Run": ("is_indexed",),
     "agents.Session": ("allowed",),
-    "agents.Worktree": ("trash_path",),
+    "agents.Worktree": ("trash_path", "host"),
 }
 JOB_FIELDS_LEFT_OUT = ("host", "pid", "heartbeat_at", "offered_at", "interrupt")
 

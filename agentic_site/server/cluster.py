@@ -20,13 +20,16 @@ from uuid import uuid4
 
 from django import db
 from django.conf import settings
+from django_q.brokers import get_broker
 from django_q.cluster import Sentinel  # Sets Django up.
 from django_q.tasks import async_task
 
 import agents.execution.job
 import agents.workflows.engine  # noqa: F401
 from agentic_site.server.lifeline import die_with_supervisor, lifeline
+from agents.hosts.services import adopt_home_settings
 from agents.monitor.watching import Watcher
+from agents.runs.queue import own_queue
 from agents.runs.upkeep import Upkeep
 from agents.schedules import ticking
 from items.refresh import passes
@@ -74,9 +77,9 @@ class Cluster(Sentinel):
     most_workers = 5  # One may be watching verified worktrees.
     tick_seconds = 2.0
 
-    def __init__(self) -> None:
+    def __init__(self, queue: str = "jobs") -> None:
         # Plain events: the supervisor ends a cluster by signal, so no process waits on another's.
-        super().__init__(threading.Event(), threading.Event(), uuid4(), start=False)
+        super().__init__(threading.Event(), threading.Event(), uuid4(), broker=get_broker(queue), start=False)
         self.task_queue, self.result_queue = crash_proof_queue(), crash_proof_queue()
         self.event_out = threading.Event()
         self._is_stopping = self._has_surplus = False
@@ -100,6 +103,7 @@ class Cluster(Sentinel):
 
     def serve(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_is_stopping", True))
+        adopt_home_settings()  # Before the first worker is forked.
         gc.freeze()
         tick_at = 0.0
         while not self._is_stopping:
@@ -144,7 +148,7 @@ class RunCluster(Cluster):
     tick_seconds = 1.0
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(own_queue())
         self.upkeep = Upkeep()
 
     def tick(self) -> None:

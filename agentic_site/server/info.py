@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db import DatabaseError
 
 from agentic_site import home
+from agentic_site.database.configuration import name_of
 from agentic_site.server.prepare import check_options
 
 
@@ -23,7 +24,7 @@ def describe_installation() -> dict[str, Any]:
     info: dict[str, Any] = {
         "version": version("agentic"),
         "data_dir": str(settings.DATA_DIR),
-        "database": str(settings.DATABASES["default"]["NAME"]),
+        "database": name_of(settings.DATABASES["default"]),
         "worktree_root": str(WORKTREE_ROOT.get()),
         "server": server and server["url"],
     }

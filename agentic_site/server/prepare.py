@@ -14,26 +14,39 @@ from django.core.management import call_command
 from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
+from agentic_site.database.configuration import FILE_NAME, VARIABLE, name_of
 from agentic_site.environment import StartupError
 
 BACKUPS_KEPT = 10
+ACROSS_HOSTS = [f"AGENTIC_{name}" for name in ("DATABASE_URL", "QUEUE_URL", "SHARED_SECRET", "HOST_NAME", "HOME_URL")]
 
 
 def prepare() -> None:
     _require_own_apps()
     django.setup()
+    from agentic_site.server import joining
     from tasks.locks import locked
 
     check_options()
-    _require_full_text_search()
+    joining.check_queue()
     try:
+        if settings.IS_AWAY:
+            joining.join()
+            return
+        _require_usable_database()
         with locked("migrate"):
+            joining.require_home()
             _migrate()
+        joining.become_home()
         _finish_imports()
     except DatabaseError as error:
+        cause = str(error).partition("\n")[0]
+        if connection.vendor == "postgresql":
+            raise StartupError(f"The database {name_of(connection.settings_dict)} cannot be used: {cause}") from None
         raise StartupError(
-            f"The database in {settings.DATA_DIR} cannot be used ({error}); "
+            f"The database in {settings.DATA_DIR} cannot be used ({cause}); "
             "its backups folder has copies for “agentic restore”."
         ) from None
 
@@ -49,7 +62,7 @@ def check_options() -> None:
     except Invalid as error:
         raise StartupError(str(error)) from None
     known = [*(option.variable for option in OPTIONS.values()), "AGENTIC_TOKEN", "AGENTIC_ALLOWED_HOSTS"]
-    known += credentials.VARIABLES
+    known += [*credentials.VARIABLES, *ACROSS_HOSTS]
     for name in settings.ENVIRONMENT.keys() - os.environ.keys() - set(known):
         if name.upper().startswith("AGENTIC"):
             meant = "".join(f"; did you mean {each}?" for each in get_close_matches(name.upper(), known, 1, 0.85))
@@ -67,6 +80,16 @@ def _require_own_apps() -> None:
                 f"Another package has taken the name “{name}” ({package.__file__}); "
                 "install Agentic by itself, with pipx or “uv tool install”."
             )
+
+
+def _require_usable_database() -> None:
+    if connection.vendor == "sqlite":
+        _require_full_text_search()
+    elif (settings.DATA_DIR / FILE_NAME).exists() and not MigrationRecorder(connection).has_table():
+        raise StartupError(
+            f"{VARIABLE} names an empty database, and this home’s data is still in {FILE_NAME}; "
+            "run “agentic database move”."
+        )
 
 
 def _require_full_text_search() -> None:
@@ -110,7 +133,7 @@ def _back_up() -> None:
     try:
         with replacing(backups.stamped("before-migration", ".sqlite3")) as draft:
             backups.copy_database(draft)
-    except (Refused, sqlite3.Error) as error:
+    except (Refused, sqlite3.Error, DatabaseError) as error:
         raise StartupError(f"The upgrade needs a backup first, and has changed nothing: {error}") from None
     for old in sorted(backups.folder().glob("before-migration-*.sqlite3"))[:-BACKUPS_KEPT]:
         old.unlink()

@@ -15,7 +15,7 @@ from typing import IO
 
 from agentic_site import home
 from agentic_site.access.links import login_link
-from agentic_site.environment import StartupError, open_data_dir, owner_token, read_environment
+from agentic_site.environment import StartupError, is_away, open_data_dir, owner_token, read_environment
 from agentic_site.server.supervisor import Child, Supervisor, clusters, python, say
 
 FIRST_PORT = 8600
@@ -23,14 +23,20 @@ PORTS_TRIED = 100
 ANY_ADDRESS = "0.0.0.0"
 
 
-def serve(host: str, port: int | None, *, reload: bool, worker: bool, browser: bool, seed: str = "") -> None:
+def serve(
+    host: str, port: int | None, *, reload: bool, worker: bool, browser: bool, seed: str = "", webs: int = 1
+) -> None:
     folder = open_data_dir()
-    token = owner_token(folder, read_environment(folder))
+    if is_away(environment := read_environment(folder)):
+        raise StartupError(f"With AGENTIC_SHARED_SECRET {folder} works for another home; run “agentic worker” here.")
+    token = owner_token(folder, environment)
     with claim_folder(folder) as server_file, _listen(host, port) as listener:
         address, port = listener.getsockname()
         reachable = "127.0.0.1" if address == ANY_ADDRESS else address
         url = f"http://{reachable}:{port}"
-        supervisor = Supervisor(folder, {"AGENTIC_BOUND_HOSTS": " ".join(_names(host, address))})
+        names = _names(host, address)
+        bound = {"AGENTIC_BOUND_HOSTS": " ".join(names), "AGENTIC_BOUND_URL": f"http://{names[0]}:{port}"}
+        supervisor = Supervisor(folder, bound)
         if not all(supervisor.run_step(module) for module in ("server.prepare", seed) if module):
             raise SystemExit(1)
         (folder / "api-url").write_text(url)
@@ -50,9 +56,10 @@ def serve(host: str, port: int | None, *, reload: bool, worker: bool, browser: b
             return True
 
         descriptor = listener.fileno()
-        web = Child("web process", python("server.web", str(descriptor)), descriptors=[descriptor])
+        command = python("server.web", str(descriptor))
+        web = [Child("web process", command, {"AGENTIC_WEB_PROCESS": "1"}, [descriptor]) for _each in range(webs)]
         # The web process stops last: agents call it while they wind down.
-        supervisor.supervise([*(clusters() if worker else []), web], reload, until=announce)
+        supervisor.supervise([*(clusters() if worker else []), *web], reload, until=announce)
     say("Stopped.")
 
 
@@ -62,7 +69,7 @@ def work() -> None:
     if not supervisor.run_step("server.prepare"):
         raise SystemExit(1)
     say(f"Working for {folder}. Press Ctrl-C to stop.")
-    supervisor.supervise(clusters())
+    supervisor.supervise(clusters(only_runs=is_away(read_environment(folder))))
     say("Stopped.")
 
 

@@ -42,11 +42,10 @@ class Child:
     pause: float = 0
 
 
-def clusters() -> list[Child]:
-    return [
-        Child("run cluster", python("server.cluster", "runs"), {"Q_CLUSTER_NAME": "runs"}, stop_seconds=7),
-        Child("job cluster", python("server.cluster", "jobs"), {"Q_CLUSTER_NAME": "jobs"}),
-    ]
+def clusters(only_runs: bool = False) -> list[Child]:
+    runs = Child("run cluster", python("server.cluster", "runs"), {"Q_CLUSTER_NAME": "runs"}, stop_seconds=7)
+    jobs = Child("job cluster", python("server.cluster", "jobs"), {"Q_CLUSTER_NAME": "jobs"})
+    return [runs] if only_runs else [runs, jobs]
 
 
 class Supervisor:

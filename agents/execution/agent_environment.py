@@ -10,6 +10,7 @@ from typing import Any
 from django.conf import settings
 
 from agents.acp.own_commands import MCP_NAME
+from agents.hosts.line import home_url
 from agents.models import Run
 from agents.processes.environment import worktree_environment
 from tasks.provenance import Actor, sign_run_token
@@ -19,6 +20,8 @@ API_URL_FILE = "api-url"
 
 
 def api_url() -> str:
+    if settings.IS_AWAY:
+        return home_url()
     url_file = settings.DATA_DIR / API_URL_FILE
     return url_file.read_text() if url_file.exists() else "http://127.0.0.1:8600"
 

@@ -2,8 +2,10 @@
 
 import contextlib
 import logging
+from typing import Any
 
-from django.db import transaction
+from django.conf import settings
+from django.db import OperationalError, transaction
 from django.utils.translation import gettext as _
 
 from agents.acp.client import GuardKilled, NotLoggedIn
@@ -28,6 +30,15 @@ def execute(run_id: int, attempt: int) -> None:
             Attempt(run, lease).perform()
 
 
+def _place_of(run: Run, lease: Lease) -> Any:
+    """What begins and ends a turn in its folder."""
+    if not settings.IS_AWAY:
+        return turns
+    from agents.hosts.jobs import TurnAway
+
+    return TurnAway(run, lease)
+
+
 class Attempt:
     def __init__(self, run: Run, lease: Lease) -> None:
         self.run, self.lease = run, lease
@@ -39,7 +50,7 @@ class Attempt:
             stop_reason = self._converse()
         except Superseded:
             raise
-        except GuardKilled:
+        except (GuardKilled, OperationalError):  # The second is a database that went away in mid-write.
             lifecycle.recover(self.run)
         except Interrupted:
             self._stopped()
@@ -58,7 +69,8 @@ class Attempt:
     def _converse(self) -> str:
         if not (harness := self.run.session.harness):
             raise Refused(_("The harness of this session was deleted; start a new session."))
-        turns.begin(self.run, self.transcript)
+        place = _place_of(self.run, self.lease)
+        place.begin(self.run, self.transcript)
         self.turn = Turn(self.run, harness, self.lease, self.transcript)
         try:
             return self.turn.play()
@@ -67,7 +79,7 @@ class Attempt:
                 self.transcript.flush()
             finally:
                 self.turn.connection.close()  # Before the run ends, so that the next one never meets this agent.
-                turns.end(self.run, self.transcript)
+                place.end(self.run, self.transcript)
 
     def _ended(self, stop_reason: str) -> None:
         # Codex ends a turn as cancelled when one of its requests is rejected.
@@ -84,6 +96,7 @@ class Attempt:
             lifecycle.finish(self.run, Run.Status.SUCCEEDED, stop_reason=stop_reason, error=problem)
 
     def _failed(self, cause: str, with_output: bool = True) -> None:
+        self.lease.require_held()  # Else the cause is that the guard has ended the agent.
         if self.lease.interrupt in (
             Run.Interrupt.CANCEL,
             Run.Interrupt.SHUTDOWN,

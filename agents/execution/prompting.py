@@ -3,10 +3,12 @@
 import re
 from itertools import takewhile
 
+from django.db.models import Subquery
+
 from agents.acp.payloads import clip
 from agents.context.brief import with_brief, with_context_block
 from agents.harnesses.profiles import Profile
-from agents.models import Checkpoint, Run
+from agents.models import Checkpoint, Run, Session
 
 COMMAND = re.compile(r"\s*([/$])([a-z][\w:.-]*)(?!\S)")
 CARRY_ON = (
@@ -37,7 +39,10 @@ def prompt_text(run: Run, profile: Profile, has_history: bool) -> str:
     if not run.task or run.kind != Run.Kind.CHAT:
         return text
     run.was_briefed |= not is_briefed
-    return (with_context_block if is_briefed else with_brief)(text, run.task, run.view)
+    text = (with_context_block if is_briefed else with_brief)(text, run.task, run.view)
+    for at_home, here in run.moved_paths.items():
+        text = text.replace(at_home, here)
+    return text
 
 
 def _cancelled_just_before(run: Run) -> list[Run]:
@@ -47,5 +52,6 @@ def _cancelled_just_before(run: Run) -> list[Run]:
 
 def _was_restored(run: Run) -> bool:
     last_turn = run.session.runs.filter(was_prompted=True).exclude(ended_at=None).order_by("-ended_at").first()
-    restores = Checkpoint.objects.filter(path=run.session.checkout, reason=Checkpoint.Reason.BEFORE_RESTORE)
+    stored = Session.objects.filter(pk=run.session_id).values("checkout")  # On another host, ours is the copy's.
+    restores = Checkpoint.objects.filter(path=Subquery(stored), reason=Checkpoint.Reason.BEFORE_RESTORE)
     return bool(last_turn and restores.filter(created_at__gt=last_turn.ended_at).exists())

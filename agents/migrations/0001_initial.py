@@ -96,7 +96,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('path', models.CharField(db_index=True, max_length=4096)),
-                ('reason', models.CharField(choices=[('before_turn', 'Before a turn'), ('after_turn', 'After a turn'), ('before_restore', 'Before a restore'), ('before_edit', 'Before your edit'), ('before_landing', 'Before landing'), ('before_command', 'Before an agent’s own command'), ('before_join', 'Before a join'), ('removal', 'Before removal')], max_length=20)),
+                ('reason', models.CharField(choices=[('before_turn', 'Before a turn'), ('after_turn', 'After a turn'), ('before_restore', 'Before a restore'), ('before_edit', 'Before your edit'), ('before_landing', 'Before landing'), ('before_command', 'Before an agent’s own command'), ('before_join', 'Before a join'), ('before_arrival', 'Before work from another host'), ('left_on_host', 'Left on another host'), ('removal', 'Before removal')], max_length=20)),
                 ('commit', models.CharField(max_length=64)),
                 ('branch', models.CharField(blank=True, max_length=255)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
@@ -214,6 +214,26 @@ class Migration(migrations.Migration):
             ],
             options={
                 'verbose_name': 'task assignment',
+            },
+        ),
+        migrations.CreateModel(
+            name='Host',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('name', models.CharField(max_length=255, unique=True)),
+                ('is_home', models.BooleanField(default=False)),
+                ('mark', models.CharField(blank=True, max_length=64)),
+                ('url', models.CharField(blank=True, max_length=2000)),
+                ('configuration', models.JSONField(blank=True, default=dict)),
+                ('harnesses', models.JSONField(blank=True, default=list)),
+                ('repositories', models.JSONField(blank=True, default=list)),
+                ('is_draining', models.BooleanField(default=False)),
+                ('created_at', models.DateTimeField(auto_now_add=True)),
+            ],
+            options={
+                'verbose_name': 'host',
+                'ordering': ['-is_home', 'name'],
+                'constraints': [models.UniqueConstraint(condition=models.Q(('is_home', True)), fields=('is_home',), name='one_home')],
             },
         ),
         migrations.CreateModel(
@@ -340,7 +360,7 @@ class Migration(migrations.Migration):
                 ('was_briefed', models.BooleanField(default=False)),
                 ('is_indexed', models.BooleanField(default=False)),
                 ('was_prompted', models.BooleanField(default=False)),
-                ('waiting_for', models.CharField(blank=True, choices=[('budget', 'Parked: the task’s budget is spent'), ('limit', 'Waiting out a rate or usage limit'), ('setup', 'Waiting for the worktree’s setup'), ('turn', 'Queued behind the turn before it'), ('slot', 'Waiting for a free slot'), ('worker', 'Queued, but no worker is running; start one with “agentic worker”')], max_length=10)),
+                ('waiting_for', models.CharField(blank=True, choices=[('budget', 'Parked: the task’s budget is spent'), ('limit', 'Waiting out a rate or usage limit'), ('setup', 'Waiting for the worktree’s setup'), ('turn', 'Queued behind the turn before it'), ('slot', 'Waiting for a free slot'), ('host', 'Waiting for a host that has this agent and takes work'), ('worker', 'Queued, but no worker is running; start one with “agentic worker”')], max_length=10)),
                 ('goes_first', models.BooleanField(default=False)),
                 ('limit_waits', models.PositiveIntegerField(default=0)),
                 ('changed_files', models.JSONField(blank=True, default=list)),
@@ -578,6 +598,8 @@ class Migration(migrations.Migration):
                 ('is_side', models.BooleanField(default=False)),
                 ('is_untrusted', models.BooleanField(default=False)),
                 ('needs_setup', models.BooleanField(default=False)),
+                ('host', models.CharField(blank=True, max_length=255)),
+                ('stays_home', models.BooleanField(default=False)),
                 ('created_at', models.DateTimeField(auto_now_add=True)),
                 ('removed_at', models.DateTimeField(blank=True, null=True)),
                 ('removed_with_task', models.BooleanField(default=False)),

@@ -36,13 +36,13 @@ TEMPLATES = [
 
 
 def add_harnesses(apps, schema_editor):
-    Harness = apps.get_model("agents", "Harness")
+    harnesses = apps.get_model("agents", "Harness").objects.using(schema_editor.connection.alias)
     for position, (slug, name, command, args) in enumerate(HARNESSES, 1):
-        Harness.objects.create(id=slug, name=name, command=command, args=args, position=position)
-    CommandTemplate = apps.get_model("agents", "CommandTemplate")
+        harnesses.create(id=slug, name=name, command=command, args=args, position=position)
+    templates = apps.get_model("agents", "CommandTemplate").objects.using(schema_editor.connection.alias)
     for position, (provider, intent, name, command) in enumerate(TEMPLATES, 1):
-        is_first = not CommandTemplate.objects.filter(provider=provider, intent=intent).exists()
-        CommandTemplate.objects.create(
+        is_first = not templates.filter(provider=provider, intent=intent).exists()
+        templates.create(
             provider=provider, intent=intent, name=name, command=command, position=position, is_default=is_first
         )
 

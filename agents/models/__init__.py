@@ -2,6 +2,7 @@ from agents.models.autopilot import Autopilot
 from agents.models.command_template import CommandTemplate
 from agents.models.extension import Extension
 from agents.models.harness import Assignment, Harness, Policy
+from agents.models.host import Host
 from agents.models.job import Worker
 from agents.models.monitor import DayUsage, MonitoredSession, SessionLog
 from agents.models.plan import Plan, PlanRun
@@ -25,6 +26,7 @@ __all__ = [
     "Extension",
     "Firing",
     "Harness",
+    "Host",
     "MonitoredSession",
     "Plan",
     "PlanRun",

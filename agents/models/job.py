@@ -1,10 +1,10 @@
 """What runs and processes have in common: a row that a worker claims, holds by a lease, and ends."""
 
 import os
-import socket
 from datetime import timedelta
 from typing import Any, ClassVar, Self, TypeVar
 
+from django.conf import settings
 from django.db import models
 from django.db.models.functions import Coalesce
 from django.utils import timezone
@@ -59,12 +59,12 @@ class JobQuerySet(models.QuerySet[J]):
     def claim(self, pk: int, attempt: int) -> bool:
         """Take the job for this process, unless another has, or it was stopped meanwhile."""
         now = timezone.now()
-        offered = self.queued().filter(pk=pk, attempt=attempt).exclude(offered_at=None)
+        offered = self.queued().filter(pk=pk, attempt=attempt, host=settings.HOST_NAME if settings.IS_AWAY else "")
         return bool(
-            offered.update(
+            offered.exclude(offered_at=None).update(
                 status=Job.Status.RUNNING,
                 heartbeat_at=now,
-                host=socket.gethostname(),
+                host=settings.HOST_NAME,
                 pid=os.getpid(),
                 started_at=Coalesce("started_at", models.Value(now)),
             )
@@ -95,6 +95,7 @@ class Job(models.Model):
     interrupt = models.CharField(max_length=10, choices=Interrupt, blank=True)
     offered_at = models.DateTimeField(null=True, blank=True)
     heartbeat_at = models.DateTimeField(null=True, blank=True)
+    # Where it runs. While it is queued, the host that it was offered to, or blank for the home.
     host = models.CharField(max_length=255, blank=True)
     pid = models.PositiveIntegerField(null=True, blank=True)
 
@@ -123,7 +124,7 @@ class Job(models.Model):
     @property
     def has_died(self) -> bool:
         """Its worker was on this machine, and is gone."""
-        return self.host == socket.gethostname() and not is_alive(self.pid or 0)
+        return self.host == settings.HOST_NAME and not is_alive(self.pid or 0)
 
     @property
     def has_lapsed(self) -> bool:

@@ -53,6 +53,7 @@ class Run(Job):
         SETUP = "setup", _("Waiting for the worktree’s setup")
         TURN = "turn", _("Queued behind the turn before it")
         SLOT = "slot", _("Waiting for a free slot")
+        HOST = "host", _("Waiting for a host that has this agent and takes work")
         WORKER = "worker", _("Queued, but no worker is running; start one with “agentic worker”")
 
     STEERED = "steered"
@@ -104,6 +105,9 @@ class Run(Job):
     context_size = models.PositiveBigIntegerField(null=True, blank=True)
 
     objects = RunQuerySet.as_manager()
+
+    # On another host: the worktree's path at the home, with that of its copy.
+    moved_paths: dict[str, str] = {}
 
     executor = "agents.execution.job.execute"
 

@@ -48,6 +48,10 @@ class Worktree(models.Model):
     is_untrusted = models.BooleanField(default=False)
     # Until its setup has passed or was skipped, no agent works in it.
     needs_setup = models.BooleanField(default=False)
+    # Where its agents and checks last ran. Another host than the home has a copy of it.
+    host = models.CharField(max_length=255, blank=True)
+    # It has submodules or Git LFS files, which a copy would lack.
+    stays_home = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     removed_at = models.DateTimeField(null=True, blank=True)
     # Restoring the task brings such a worktree back too.
@@ -87,6 +91,8 @@ class Checkpoint(models.Model):
         BEFORE_LANDING = "before_landing", _("Before landing")
         BEFORE_COMMAND = "before_command", _("Before an agent’s own command")
         BEFORE_JOIN = "before_join", _("Before a join")
+        BEFORE_ARRIVAL = "before_arrival", _("Before work from another host")
+        LEFT_ON_HOST = "left_on_host", _("Left on another host")
         REMOVAL = "removal", _("Before removal")
 
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="checkpoints")

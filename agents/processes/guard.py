@@ -1,7 +1,8 @@
 """Runs one command and leaves no descendant behind: python -I -S guard.py LIFELINE_FD COMMAND...
 
 When the command exits, or the other end of the lifeline closes (its holder let go or was killed),
-everything below this process is ended. Standard library only, since one runs beside each agent.
+everything below this process is ended. So it is at the last time that was written to the lifeline, as a double.
+Standard library only, since one runs beside each agent.
 """
 
 import ctypes
@@ -82,10 +83,16 @@ def main(lifeline: int, arguments: list[str]) -> int:
     os.close(1)
 
     statuses: dict[int, int] = {}
+    ends_at = None
     while reap(statuses) and command not in statuses:
-        if lifeline in select.select([lifeline, signalled], [], [])[0]:
+        ready = select.select([lifeline, signalled], [], [], ends_at and 0.25)[0]
+        if lifeline in ready:
+            if not (told := os.read(lifeline, 8)):
+                break
+            ends_at = memoryview(told).cast("d")[0]
+        elif ends_at and time.time() > ends_at:
             break
-        if set(os.read(signalled, 512)) != {signal.SIGCHLD}:
+        if signalled in ready and set(os.read(signalled, 512)) != {signal.SIGCHLD}:
             break
         statuses.clear()
 

@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import struct
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import psutil
@@ -11,6 +13,11 @@ from django.conf import settings
 
 GUARD = Path(__file__).with_name("guard.py")
 MARK_VARIABLE = "AGENTIC_PROCESS_MARK"
+
+# By mark.
+_lifelines: dict[str, int] = {}
+_deadlines: dict[str, float] = {}
+_telling = threading.Lock()
 
 
 class Guarded:
@@ -36,6 +43,9 @@ class Guarded:
             raise
         finally:
             os.close(watched)
+        with _telling:
+            _lifelines[mark] = self._lifeline
+            _tell_deadline(mark)
 
     @property
     def exit_code(self) -> int | None:
@@ -46,10 +56,29 @@ class Guarded:
             self.process.wait(seconds)
 
     def end(self) -> None:
+        with _telling:
+            _lifelines.pop(self.mark, None)
         os.close(self._lifeline)
         self.wait(2)
         kill_marked(self.mark)
         self.wait(1)
+
+
+def set_deadline(mark: str, moment: float) -> None:
+    """The guard ends what runs under `mark` at that time, unless it is given a later one first."""
+    with _telling:
+        _deadlines[mark] = moment
+        _tell_deadline(mark)
+
+
+def forget_deadline(mark: str) -> None:
+    _deadlines.pop(mark, None)
+
+
+def _tell_deadline(mark: str) -> None:
+    if mark in _lifelines and mark in _deadlines:
+        with contextlib.suppress(BrokenPipeError):
+            os.write(_lifelines[mark], struct.pack("d", _deadlines[mark]))
 
 
 def kill_marked(mark: str) -> None:

@@ -7,6 +7,7 @@ import select
 import shutil
 import time
 
+from django.conf import settings
 from django.utils.translation import gettext as _
 
 from agents.models import Process
@@ -14,10 +15,11 @@ from agents.models.job import Superseded
 from agents.processes import services
 from agents.processes.environment import inherited_environment, worktree_environment
 from agents.processes.guarded import Guarded
-from agents.processes.lease import Lease
+from agents.processes.lease import Interrupted, Lease
 from agents.processes.log import Log
 from agents.processes.ports import PortWatch
 from agents.processes.terminal import Terminal
+from tasks.errors import Refused
 
 SAVE_SECONDS = 0.3
 # After each read, so that a flood leaves time for the other jobs of this worker.
@@ -30,7 +32,12 @@ def execute(process_id: int, attempt: int) -> None:
     process = Process.objects.get(pk=process_id)
     with contextlib.suppress(Superseded), Lease(process) as lease:
         try:
-            code = _run(process, lease)
+            with _place_of(process, lease):
+                code = _run(process, lease)
+        except Interrupted:
+            services.recover(process)
+        except Refused as cause:
+            services.finish(process, Process.Status.FAILED, error=str(cause))
         except TimeoutError:
             error = _("It reached its time limit of %(seconds)s s, which is in Settings.")
             if process.kind in (Process.Kind.STEP, Process.Kind.SCHEDULE):
@@ -51,16 +58,23 @@ def execute(process_id: int, attempt: int) -> None:
                 services.finish(process, Process.Status.SUCCEEDED, code)
 
 
+def in_a_shell(command: str, options: list[str]) -> list[str]:
+    return [shutil.which("bash") or "/bin/sh", *options, "-c", f"exec 2>&1; {command}"]
+
+
+def _place_of(process: Process, lease: Lease) -> contextlib.AbstractContextManager[None]:
+    if not settings.IS_AWAY:
+        return contextlib.nullcontext()
+    from agents.hosts.jobs import in_a_copy
+
+    return in_a_copy(process, lease)
+
+
 def _run(process: Process, lease: Lease) -> int | None:
     # -e: a script of several lines stops at the first that fails.
     # pipefail: “pytest | tail” must not pass when pytest fails.
     strictness = ["-e"] if process.is_of_recipe or process.kind == Process.Kind.LANDING else ["-e", "-o", "pipefail"]
-    arguments = process.arguments or [
-        shutil.which("bash") or "/bin/sh",
-        *strictness,
-        "-c",
-        f"exec 2>&1; {process.command}",
-    ]
+    arguments = process.arguments or in_a_shell(process.command, strictness)
     env = inherited_environment() | worktree_environment(process.worktree) | process.env
     if process.kind == Process.Kind.TERMINAL:
         return Terminal(process, lease).serve(arguments, env)

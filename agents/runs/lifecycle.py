@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django_q.tasks import async_task
 
 from agents import signals
-from agents.models import Run, RunEvent
+from agents.models import Host, Run, RunEvent
 from agents.options import JOB_RETRIES
 from agents.runs import queue
 from agents.runs.questions import ask
@@ -83,12 +83,23 @@ def recover(run: Run) -> None:
         return
     if current.before_id:  # No worker is left to save what the agent did.
         async_task("agents.worktrees.turns.end_after_crash", run.pk, cluster="jobs")
+    is_away = Host.objects.filter(name=current.host, is_home=False).exists()
     if current.interrupt == Run.Interrupt.SHUTDOWN:
         pause_for_shutdown(run)
     elif current.interrupt or current.crashes < JOB_RETRIES.get():
-        requeue(run, _("The worker died. The run goes on where it stopped."), crashes=current.crashes + 1)
+        because = _("The worker died. The run goes on where it stopped.")
+        if is_away:
+            because = _("The worker on %(host)s was lost. The run goes on from what it last sent.") % {
+                "host": current.host
+            }
+        requeue(run, because, crashes=current.crashes + 1)
     else:
         cause = _("The worker died and no retry is left; retry it to go on where it stopped.")
+        if is_away:
+            cause = _(
+                "The worker on %(host)s was lost, and no retry is left; retry it to go on from what it last sent."
+            )
+            cause %= {"host": current.host}
         finish(run, Run.Status.FAILED, error=cause)
         title = _("Retry run %(id)s? Its worker died.") % {"id": run.pk}
         if not current.visit_id:  # A workflow parks at a gate of its own.
@@ -96,7 +107,12 @@ def recover(run: Run) -> None:
 
 
 def pause_for_shutdown(run: Run) -> None:
-    requeue(run, _("Agentic was stopped. The run goes on when it is started again."))
+    if Host.objects.filter(is_home=False).exists():
+        requeue(
+            run, _("The worker on %(host)s has stopped this run. It goes on where there is room.") % {"host": run.host}
+        )
+    else:
+        requeue(run, _("Agentic was stopped. The run goes on when it is started again."))
 
 
 def _drop_follow_ups(run: Run) -> None:
@@ -109,7 +125,14 @@ def _drop_follow_ups(run: Run) -> None:
 
 
 def _close_attempt(run: Run, type: str, last_words: str, data: dict[str, Any]) -> Run | None:
-    current = Run.objects.active().with_session().filter(pk=run.pk, attempt=run.attempt).first()
+    # The lock waits for a batch of its transcript, which is written out of line.
+    current = (
+        Run.objects.active()
+        .with_session()
+        .select_for_update(of=["self"])
+        .filter(pk=run.pk, attempt=run.attempt)
+        .first()
+    )
     if current:
         transcript = Transcript(current)
         transcript.interrupt_tools()

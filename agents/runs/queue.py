@@ -3,12 +3,14 @@
 from datetime import timedelta
 from itertools import chain
 
+from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, Sum
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from django_q.tasks import async_task
 
-from agents.models import Harness, Process, Run, Session, Worker
+from agents.hosts.placing import HAS_SIBLINGS, HOME, Places
+from agents.models import Harness, Process, Run, Session
 from agents.models.job import Job
 from agents.processes.kinds import MORE_JOBS
 from agents.usage.budgets import ask_for_more, tasks_over_budget
@@ -22,34 +24,53 @@ def dispatch() -> None:
     # Asked first, so that an idle tick takes no write lock.
     if any(model.objects.queued().exists() for model in (Run, Process, *(kind.model for kind in MORE_JOBS))):
         with transaction.atomic():
-            slots = Worker.objects.alive().aggregate(slots=Sum("slots"))["slots"] or 0
-            for job in chain(Process.objects.queued(), *(kind.startable() for kind in MORE_JOBS)) if slots else []:
-                _offer(job)
-            _offer_runs(slots)
+            places = Places()
+            for process in Process.objects.queued().light().select_related("worktree"):
+                _offer(process, places.for_process(process), places)
+            for job in chain.from_iterable(kind.startable() for kind in MORE_JOBS) if places.is_up(HOME) else []:
+                _offer(job, HOME, places)
+            _offer_runs(places)
 
 
-def _offer_runs(slots: int) -> None:
+def own_queue() -> str:
+    return _queue_of(settings.HOST_NAME if settings.IS_AWAY else HOME)
+
+
+def _queue_of(place: str) -> str:
+    return f"{CLUSTER}@{place}" if place else CLUSTER
+
+
+def _offer_runs(places: Places) -> None:
     active = Run.objects.active().select_related("session__harness", "session__worktree").with_waiting()
     active = active.defer("prompt", "changed_files", "session__harness__offers")
+    offered = active.queued().exclude(offered_at=None)
+    if places.free:  # An offer to a host that is gone is taken back.
+        offered.exclude(host__in=list(places.free)).update(offered_at=None)
     holding = list(active.filter(Q(status=Run.Status.RUNNING) | Q(offered_at__isnull=False)))
-    free = slots - sum(not run.is_waiting for run in holding)
+    places.free.subtract(
+        place for run in holding if not run.is_waiting and places.is_up(place := places.named(run.host))
+    )
     opened = Session.objects.filter(harness=OuterRef("pk"), is_attached=False).exclude(external_id="")
     new = {each.pk for each in Harness.objects.filter(~Exists(opened)) if each.profile.first_starts_collide}
     taken = {claim for run in holding for claim in _claims(run, new)}
     for run in holding:
-        if run.status == Run.Status.QUEUED and slots:
-            _offer(run)
-    waiting = list(active.queued().filter(offered_at=None).order_by("-goes_first", "id"))
+        if run.status == Run.Status.QUEUED:
+            _offer(run, run.host, places)
+    waiting = list(
+        active.queued().filter(offered_at=None).annotate(has_siblings=HAS_SIBLINGS).order_by("-goes_first", "id")
+    )
     over_budget = tasks_over_budget({run.task_id for run in waiting})
     for run in waiting:
         harness, worktree = run.session.harness, run.session.worktree
+        place = places.for_run(run)
         obstacles = {
-            Run.Wait.WORKER: not slots,
+            Run.Wait.WORKER: not places.free,
             Run.Wait.TURN: taken & _claims(run, new),
             Run.Wait.BUDGET: run.task_id in over_budget,
             Run.Wait.LIMIT: harness and harness.is_held,
             Run.Wait.SETUP: run.writes and worktree and worktree.needs_setup,
-            Run.Wait.SLOT: free <= 0,
+            Run.Wait.HOST: place is None,
+            Run.Wait.SLOT: places.free[place or HOME] <= 0,
         }
         reason = next((reason for reason, is_there in obstacles.items() if is_there), "")
         if reason != run.waiting_for:
@@ -57,8 +78,8 @@ def _offer_runs(slots: int) -> None:
         if reason == Run.Wait.BUDGET:
             ask_for_more(run)
         elif not reason:
-            _offer(run)
-            free -= 1
+            _offer(run, place or HOME, places)
+            places.settle(run, place or HOME)
         taken |= _claims(run, new)
 
 
@@ -68,7 +89,7 @@ def _claims(run: Run, new_harnesses: set[str]) -> set[object]:
     return first_start | ({run.session_id, run.session.folder} if run.writes else {run.session_id})
 
 
-def _offer(job: Job) -> None:
-    if not job.offered_at or job.offered_at < timezone.now() - OFFER_AGAIN_AFTER:
-        type(job)._default_manager.filter(pk=job.pk).update(offered_at=timezone.now())
-        async_task("agents.processes.threads.start", job.executor, job.pk, job.attempt, cluster=CLUSTER)
+def _offer(job: Job, place: str, places: Places) -> None:
+    if places.is_up(place) and (not job.offered_at or job.offered_at < timezone.now() - OFFER_AGAIN_AFTER):
+        type(job)._default_manager.filter(pk=job.pk).update(offered_at=timezone.now(), host=place)
+        async_task("agents.processes.threads.start", job.executor, job.pk, job.attempt, cluster=_queue_of(place))

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from django.db import transaction
+from django.db import OperationalError, connection, transaction
+from django.db.models import QuerySet
 
 from agents.acp import tool_calls
 from agents.acp.payloads import bounded, storable, text_at
 from agents.models import Entry, Run, RunEvent
 from agents.models.job import Superseded
+from tasks.transactions import out_of_line
 
 Type = RunEvent.Type
 
@@ -93,18 +95,32 @@ class Transcript:
         """Store what has been added, and say whether there was anything."""
         if not self._events:
             return False
-        changed = list(self._changed.values())
-        with transaction.atomic():
-            held = Run.objects.active().filter(pk=self.run.pk, attempt=self.run.attempt)
-            if not held.update(last_seq=self.run.last_seq, **self._run_fields):
-                raise Superseded
-            RunEvent.objects.bulk_create(self._events)
-            for entry in changed:
-                if entry.pk:
-                    entry.save(update_fields=["text", "data", "last_seq"])
-            Entry.objects.bulk_create(entry for entry in changed if not entry.pk)
+        new = [entry for entry in self._changed.values() if not entry.pk]
+        try:
+            self._store(new)
+        except OperationalError:
+            if connection.in_atomic_block or connection.vendor == "sqlite":
+                raise
+            # The server went away in the middle, and may or may not have committed.
+            if not self._held().filter(last_seq=self.run.last_seq).exists():
+                for row in (*self._events, *new):
+                    row.pk = None  # type: ignore[attr-defined]
+                self._store(new)
         self._events, self._changed, self._run_fields = [], {}, {}
         return True
+
+    def _store(self, new: list[Entry]) -> None:
+        with out_of_line(), transaction.atomic():
+            if not self._held().update(last_seq=self.run.last_seq, **self._run_fields):
+                raise Superseded
+            RunEvent.objects.bulk_create(self._events)
+            for entry in self._changed.values():
+                if entry.pk:
+                    entry.save(update_fields=["text", "data", "last_seq"])
+            Entry.objects.bulk_create(new)
+
+    def _held(self) -> QuerySet[Run]:
+        return Run.objects.active().filter(pk=self.run.pk, attempt=self.run.attempt)
 
     def _event(self, type: str, text: str, data: dict[str, Any]) -> RunEvent:
         if len(self._events) >= BATCH_SIZE:

@@ -23,8 +23,13 @@ def folder_lock(path: str) -> AbstractContextManager[int]:
 def take_checkpoint(
     path: str, reason: str, task_id: int | None, worktree_id: int | None, also_in: Checkpoint | None = None
 ) -> Checkpoint:
-    checkpoint = Checkpoint(task_id=task_id, worktree_id=worktree_id, path=path, reason=reason)
-    checkpoint.commit = snapshots.capture(path, also_in.commit if also_in else "")
+    return keep_checkpoint(
+        path, snapshots.capture(path, also_in.commit if also_in else ""), reason, task_id, worktree_id
+    )
+
+
+def keep_checkpoint(path: str, commit: str, reason: str, task_id: int | None, worktree_id: int | None) -> Checkpoint:
+    checkpoint = Checkpoint(task_id=task_id, worktree_id=worktree_id, path=path, reason=reason, commit=commit)
     checkpoint.branch = git(path, "branch", "--show-current")
     git(path, "update-ref", checkpoint.ref, checkpoint.commit)
     checkpoint.save()

@@ -39,15 +39,11 @@ def save_recipe(repository: Repository, **fields: str) -> Recipe:
 def copy_ignored_files(worktree: Worktree) -> list[str]:
     """Returns the matching files that were not copied, because git would let them be committed."""
     source, root = Path(worktree.repository.path), Path(worktree.path).resolve()
-    patterns = f"{_include_file(source / INCLUDE_FILE)}\n{Recipe.of(worktree.repository).copy_files}"
-    if not patterns.strip():
+    matching = _matching(worktree.repository, source)
+    if not matching:
         return []
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
-        file.write("\n".join(line.strip().removeprefix("./") for line in patterns.splitlines()))
-        file.flush()
-        matching = git(source, "ls-files", "-z", "--others", "--ignored", f"--exclude-from={file.name}").split("\0")
     # A name that ends in a slash is another repository. A link in the branch must not lead the copy elsewhere.
-    wanted = [name for name in matching if name and not name.endswith("/") and not os.path.lexists(root / name)]
+    wanted = [name for name in matching if not name.endswith("/") and not os.path.lexists(root / name)]
     wanted = [name for name in wanted if (root / name).resolve() == root / name]
     ignored = set(ask_git(root, "check-ignore", "-z", "--stdin", stdin="\0".join(wanted)).split("\0"))
     for name in ignored.intersection(wanted):
@@ -60,6 +56,21 @@ def copy_ignored_files(worktree: Worktree) -> list[str]:
                 % {"path": source / name, "cause": error.strerror}
             ) from None
     return [name for name in wanted if name not in ignored]
+
+
+def copied_files(worktree: Worktree) -> list[str]:
+    """The files to copy, as far as the worktree has them."""
+    return _matching(worktree.repository, Path(worktree.path))
+
+
+def _matching(repository: Repository, folder: Path) -> list[str]:
+    patterns = f"{_include_file(Path(repository.path, INCLUDE_FILE))}\n{Recipe.of(repository).copy_files}"
+    if not patterns.strip():
+        return []
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+        file.write("\n".join(line.strip().removeprefix("./") for line in patterns.splitlines()))
+        file.flush()
+        return git(folder, "ls-files", "-z", "--others", "--ignored", f"--exclude-from={file.name}").split("\0")[:-1]
 
 
 def free_port() -> int:

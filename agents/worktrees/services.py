@@ -7,6 +7,7 @@ from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from agents import signals
+from agents.hosts.bundles import has_parts_outside_git
 from agents.models import Checkpoint, Process, Recipe, Worktree
 from agents.options import WORKTREE_ROOT
 from agents.processes.services import start_process, stop_and_wait
@@ -52,6 +53,7 @@ def create_worktree(
         worktree.is_side = is_side
         worktree.base = base or (earlier.base if earlier else repository.default_branch) or _current(repository)
         new_branch_at = _check_out(worktree, is_base_chosen=bool(base))
+        worktree.stays_home = has_parts_outside_git(worktree.path)
         try:
             _open(worktree, not_copied=recipes.copy_ignored_files(worktree))
         except Refused:

@@ -34,13 +34,17 @@ def begin(run: Run, transcript: Transcript) -> None:
 
 def end(run: Run, transcript: Transcript) -> None:
     try:
-        if run.before and run.this_attempt().exists():
-            run.this_attempt().update(**_outcome(run.before, _checkpoint(run, Checkpoint.Reason.AFTER_TURN)))
+        save_after(run)
     except GitError as error:
         transcript.add(
             RunEvent.Type.WARNING, _("No checkpoint could be saved after this turn: %(cause)s") % {"cause": error}
         )
         transcript.flush()
+
+
+def save_after(run: Run) -> None:
+    if run.before and run.this_attempt().exists():
+        run.this_attempt().update(**_outcome(run.before, _checkpoint(run, Checkpoint.Reason.AFTER_TURN)))
 
 
 def end_after_crash(run_id: int) -> None:

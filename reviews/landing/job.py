@@ -30,7 +30,8 @@ def execute(landing_id: int, attempt: int) -> None:
     if not Landing.objects.claim(landing_id, attempt):
         return
     # A transcript need not survive a power cut. The note that a branch is about to move must.
-    connection.cursor().execute("PRAGMA synchronous=FULL")
+    if connection.vendor == "sqlite":
+        connection.cursor().execute("PRAGMA synchronous=FULL")
     landing = Landing.objects.get(pk=landing_id)
     with attempt_at(landing) as steps:
         if landing.kind == Landing.Kind.PULL_REQUEST:

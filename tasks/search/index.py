@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from string import ascii_lowercase, digits
 
 from django.db import connection
 from django.db.models.expressions import RawSQL
@@ -13,10 +12,10 @@ from django.utils.translation import gettext_lazy as _
 from tasks import provenance
 from tasks.models import SearchDocument
 from tasks.search.folding import fold, snippet, terms_of
+from tasks.search.tables import table_of
 from tasks.translatable import StrOrPromise
 
 KINDS: dict[str, "Kind"] = {}
-TITLE_WEIGHT = 8
 TASK_NUMBER = re.compile(r"#[0-9]{1,18}")
 
 
@@ -77,8 +76,7 @@ def put(documents: Iterable[SearchDocument]) -> None:
         update_fields=["task", "title", "body"],
     )
     with connection.cursor() as cursor:
-        rows = [(each.pk, fold(each.title), fold(each.body)) for each in stored]
-        cursor.executemany("INSERT OR REPLACE INTO search_text (rowid, title, body) VALUES (%s, %s, %s)", rows)
+        table_of().store(cursor, [(each.pk, fold(each.title), fold(each.body)) for each in stored])
 
 
 def drop(kind: Kind, object_ids: Collection[int]) -> None:
@@ -92,7 +90,9 @@ def search(query: str, kind: str = "", limit: int = 20, offset: int = 0) -> list
     """Best first, and each object once."""
     if not (terms := terms_of(query)):
         return []
-    conditions, values = ["task.deleted_at IS NULL"], [_match(terms)]
+    table = table_of()
+    (score, scored), (condition, sought) = table.score(terms), table.condition(terms)
+    conditions, values = ["task.deleted_at IS NULL"], [*scored, *sought]
     if kind:
         conditions.append("document.kind = %s")
         values.append(kind)
@@ -100,16 +100,14 @@ def search(query: str, kind: str = "", limit: int = 20, offset: int = 0) -> list
         private = [each.name for each in KINDS.values() if each.is_private]
         conditions.append(f"(document.task_id = {int(who.task_id or 0)} OR document.kind NOT IN ({_slots(private)}))")
         values += private
-    # Closed tasks sink. SQLite takes the bare `id` from the row that has the minimum.
+    # Closed tasks sink. CROSS JOIN makes SQLite start from what was found.
     statement = f"""
-        WITH found AS MATERIALIZED (
-            SELECT rowid, bm25(search_text, {TITLE_WEIGHT}, 1) AS score FROM search_text WHERE search_text MATCH %s
-        )
-        SELECT document.id, MIN(found.score * CASE WHEN task.resolution <> '' THEN 0.6 ELSE 1 END) AS best
-        FROM found CROSS JOIN tasks_searchdocument AS document ON document.id = found.rowid
+        WITH found AS MATERIALIZED (SELECT rowid, {score} AS score FROM search_text WHERE {condition})
+        SELECT {table.best_id}, MIN(found.score * CASE WHEN task.resolution <> '' THEN 0.6 ELSE 1 END) AS best
+        FROM found CROSS JOIN tasks_searchdocument AS document
         LEFT JOIN tasks_task AS task ON task.id = document.task_id
-        WHERE {" AND ".join(conditions)}
-        GROUP BY document.kind, document.object_id ORDER BY best, document.id DESC LIMIT %s OFFSET %s
+        WHERE document.id = found.rowid AND {" AND ".join(conditions)}
+        GROUP BY document.kind, document.object_id ORDER BY best, 1 DESC LIMIT %s OFFSET %s
     """
     with connection.cursor() as cursor:
         ids = [row[0] for row in cursor.execute(statement, [*values, limit, offset]).fetchall()]
@@ -126,18 +124,12 @@ def matching_ids(kind: Kind, query: str) -> RawSQL | list[int]:
         return []
     if kind is TASK and TASK_NUMBER.fullmatch(query.strip()):
         return [int(query.strip()[1:])]
-    statement = """
-        SELECT object_id FROM search_text CROSS JOIN tasks_searchdocument ON id = search_text.rowid
-        WHERE search_text MATCH %s AND kind = %s
+    condition, values = table_of().condition(terms)
+    statement = f"""
+        SELECT object_id FROM search_text CROSS JOIN tasks_searchdocument
+        WHERE {condition} AND id = search_text.rowid AND kind = %s
     """
-    return RawSQL(statement, [_match(terms), kind.name])
-
-
-def _match(terms: list[str]) -> str:
-    phrases = [f'"{term}"' for term in terms]  # Folding has left no quotation mark in them.
-    if len(last := terms[-1].strip()) == 1 and last.isascii():  # A word that is still being typed.
-        phrases[-1] = "(" + " OR ".join(f'" {last}{after}"' for after in f" {ascii_lowercase}{digits}") + ")"
-    return " AND ".join(phrases)
+    return RawSQL(statement, [*values, kind.name])
 
 
 def _slots(values: list[str]) -> str:

@@ -9,7 +9,10 @@ from typing import Any
 
 from django.db import connection
 
+from tasks.transactions import CHANNEL
+
 POLL_SECONDS = 0.02
+RECONNECT_SECONDS = 0.3
 
 _listeners: set[Callable[[], Any]] = set()
 _anyone_listens = threading.Condition()
@@ -47,15 +50,36 @@ async def until(changed: asyncio.Event, at_most: float) -> None:
 
 
 def _tail() -> None:
+    for _commit in _sqlite_commits() if connection.vendor == "sqlite" else _postgres_commits():
+        with _anyone_listens:
+            for wake in _listeners:
+                wake()
+
+
+def _sqlite_commits() -> Iterator[None]:
     # data_version moves when another connection commits, and this thread's connection never writes.
     connection.ensure_connection()
     seen = None
     while True:
         version = connection.connection.execute("PRAGMA data_version").fetchone()
+        if version != seen:
+            yield
+        seen = version
         with _anyone_listens:
-            if version != seen:
-                for wake in _listeners:
-                    wake()
-            seen = version
             _anyone_listens.wait_for(lambda: _listeners)
         time.sleep(POLL_SECONDS)
+
+
+def _postgres_commits() -> Iterator[None]:
+    """A notification only wakes the readers, who have their cursors. So they also look after each connecting."""
+    import psycopg
+
+    while True:
+        with contextlib.suppress(psycopg.Error), psycopg.connect(**connection.get_connection_params()) as listener:
+            listener.autocommit = True
+            listener.execute(f"LISTEN {CHANNEL}")
+            while True:
+                yield
+                time.sleep(POLL_SECONDS)
+                list(listener.notifies(stop_after=1))  # All that have come meanwhile.
+        time.sleep(RECONNECT_SECONDS)

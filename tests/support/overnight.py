@@ -44,16 +44,31 @@ class Night:
     problems: list = field(default_factory=list)
 
 
-def spend_the_night(server, task_count, seed, seconds_between_kills):
-    draw, night = random.Random(seed), Night()
-    server.env["AGENTIC_JOB_RETRIES"] = "5"
-    server.start().add_scripted_agent(is_default=True)
+def hand_over(server, task_count, draw):
+    """The evening's backlog, with the autopilot on."""
     flows = Flows(server, {"check.py": CHECK, "log.txt": "Start\n"}, [f"{PYTHON} check.py"])
     tasks = []
     for number in range(task_count):
         blockers = draw.sample(tasks, min(len(tasks), draw.choice([0, 1, 1, 2]))) if number >= 7 else []
         tasks.append(_task(flows, number, HABITS[number % len(HABITS)], blockers))
-    server.post("/autopilot/start", workflow=flows.define(STEPS), max=4)
+    server.post("/autopilot/start", workflow=flows.define(STEPS), max=4, repository_id=flows.id)
+    return flows, tasks
+
+
+def judge(flows, tasks, night):
+    """Once it is morning."""
+    server = flows.server
+    eventually(lambda: _is_over(server) and not server.get("/runs?status=active"), 60 + 20 * len(tasks))
+    _check_tasks(flows, tasks, night)
+    _check_main(flows, tasks, night)
+    night.problems += ["a folder had two live agents"] * any(server.home.glob("task*/overlap"))
+
+
+def spend_the_night(server, task_count, seed, seconds_between_kills):
+    draw, night = random.Random(seed), Night()
+    server.env["AGENTIC_JOB_RETRIES"] = "5"
+    server.start().add_scripted_agent(is_default=True)
+    flows, tasks = hand_over(server, task_count, draw)
 
     has_failed = False
     while not _is_over(server):
@@ -63,10 +78,7 @@ def spend_the_night(server, task_count, seed, seconds_between_kills):
         night.kills[kind] += bool(chaos.kill(server, kind, draw))
         assert night.kills.total() < 40 * task_count, server.get("/autopilot")
 
-    eventually(lambda: _is_over(server) and not server.get("/runs?status=active"))
-    _check_tasks(flows, tasks, night)
-    _check_main(flows, tasks, night)
-    night.problems += ["a folder had two live agents"] * any(server.home.glob("task*/overlap"))
+    judge(flows, tasks, night)
     night.problems += ["the app logged a failure"] * (has_failed or "Traceback" in server.log.read_text())
     night.problems += chaos.leftovers(server)
     return night

@@ -3,7 +3,6 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
@@ -21,6 +20,8 @@ def require_program(*names):
 
 @contextmanager
 def chromium():
+    from playwright.sync_api import sync_playwright
+
     program = require_program("chromium", "chromium-browser", "google-chrome", MAC_CHROME)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)

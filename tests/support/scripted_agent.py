@@ -21,7 +21,7 @@ inbox = queue.Queue()
 cancelled = threading.Event()
 session = {}
 turn_usage = {}
-STORE = Path(os.environ.get("SCRIPTED_SESSIONS", "."))
+STORE = Path(os.environ.get("SCRIPTED_HOST_SESSIONS") or os.environ.get("SCRIPTED_SESSIONS", "."))
 
 
 class EndTurn(Exception):

@@ -16,6 +16,7 @@ from pathlib import Path
 import httpx
 import psutil
 
+from tests.support.postgres import IS_CHOSEN, shared_postgres
 from tests.support.repositories import make_repository
 
 AGENTIC = str(Path(sys.executable).with_name("agentic"))
@@ -44,18 +45,33 @@ def is_running(pid):
         return False
 
 
+def _prepare(folder, **env):
+    env |= {"HOME": folder, "AGENTIC_DATA_DIR": folder, "DJANGO_SETTINGS_MODULE": "agentic_site.settings"}
+    subprocess.run([sys.executable, "-m", "agentic_site.server.prepare"], env=env, cwd=folder, check=True)
+
+
 @functools.cache
-def migrated_database():
+def migrated_file():
     """The bytes of a new home's database. Migrating takes seconds, and most tests are not about it."""
     with tempfile.TemporaryDirectory() as folder:
-        env = {"HOME": folder, "AGENTIC_DATA_DIR": folder, "DJANGO_SETTINGS_MODULE": "agentic_site.settings"}
-        subprocess.run([sys.executable, "-m", "agentic_site.server.prepare"], env=env, cwd=folder, check=True)
+        _prepare(folder)
         with closing(sqlite3.connect(Path(folder, "agentic.sqlite3"))) as database:
+            database.execute("DELETE FROM agents_host").connection.commit()
             return database.serialize()
 
 
+@functools.cache
+def migrated_template(postgres):
+    with tempfile.TemporaryDirectory() as folder:
+        _prepare(folder, AGENTIC_DATABASE_URL=postgres.url(name := postgres.new_database()))
+    with postgres.connect(name) as database:
+        database.execute("DELETE FROM agents_host")
+    return name
+
+
 class Server:
-    def __init__(self, folder, env=None, program=AGENTIC):
+    def __init__(self, folder, env=None, program=AGENTIC, postgres=IS_CHOSEN):
+        """`postgres` is a server, True for the shared one, or False for SQLite."""
         self.home = folder / "Zoë's home"
         self.home.mkdir(exist_ok=True)
         self.data = self.home / ".agentic"
@@ -64,13 +80,17 @@ class Server:
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.env |= {"HOME": str(self.home), "AGENTIC_DATA_DIR": str(self.data), "AGENTIC_REVIEW_SCAN_TICK": "0"}
         self.env |= {"SHELL": "/bin/bash", "AGENTIC_AUTOSTART": "0", **(env or {})}
+        self.postgres = shared_postgres() if postgres is True else postgres
+        if self.postgres:
+            self.database = self.postgres.new_database(postgres is True and migrated_template(self.postgres))
+            self.env["AGENTIC_DATABASE_URL"] = self.postgres.url(self.database)
         self.process = None
         self._numbers = itertools.count(1)
 
     def start(self, *arguments, command=None):
-        if self.program == AGENTIC and not command and not self.data.exists():
+        if self.program == AGENTIC and not (command or self.postgres or self.data.exists()):
             self.data.mkdir()
-            (self.data / "agentic.sqlite3").write_bytes(migrated_database())
+            (self.data / "agentic.sqlite3").write_bytes(migrated_file())
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command or [self.program, "serve", "--port", "0", *arguments],
@@ -184,13 +204,23 @@ class Server:
         return self.sql(f"SELECT {name} FROM agents_{model} WHERE id = ?", row["id"])[0][0]
 
     def sql(self, statement, *values):
+        if self.postgres:
+            with self.postgres.connect(self.database) as database:
+                cursor = database.execute(statement.replace("?", "%s"), values or None)
+                database.execute("NOTIFY agentic")
+                return cursor.fetchall() if cursor.description else []
         with closing(sqlite3.connect(self.data / "agentic.sqlite3", timeout=30)) as database, database:
             return database.execute(statement, values).fetchall()
 
     @contextmanager
     def database_held(self):
-        with closing(sqlite3.connect(self.data / "agentic.sqlite3", timeout=30)) as database:
-            database.execute("BEGIN IMMEDIATE")
+        if self.postgres:
+            database = self.postgres.connect(self.database)
+            begin = "BEGIN; SELECT pg_advisory_xact_lock(1); LOCK TABLE agents_run IN EXCLUSIVE MODE"
+        else:
+            database, begin = sqlite3.connect(self.data / "agentic.sqlite3", timeout=30), "BEGIN IMMEDIATE"
+        with closing(database):
+            database.execute(begin)
             yield
 
     def processes(self):

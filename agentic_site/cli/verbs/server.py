@@ -17,13 +17,28 @@ NO_BROWSER = arg("--no-browser", "do not open the login link", action="store_fal
     PORT,
     arg("--reload", "restart when the code changes", action="store_true"),
     arg("--no-worker", "leave runs to “agentic worker”", action="store_false", dest="worker"),
+    arg(
+        "--web",
+        "how many web processes serve at once (default: 1)",
+        type=int,
+        choices=range(1, 17),
+        default=1,
+        metavar="N",
+    ),
     NO_BROWSER,
 )
 def serve(api: Api, options: Options) -> None:
     """Run the app: the web server and the workers."""
     from agentic_site.server.serve import serve
 
-    serve(options.host, options.port, reload=options.reload, worker=options.worker, browser=options.browser)
+    serve(
+        options.host,
+        options.port,
+        reload=options.reload,
+        worker=options.worker,
+        browser=options.browser,
+        webs=options.web,
+    )
 
 
 @verb()
@@ -36,7 +51,7 @@ def stop(api: Api, options: Options) -> None:
 
 @verb()
 def worker(api: Api, options: Options) -> None:
-    """Run only the workers."""
+    """Run only the workers. With AGENTIC_SHARED_SECRET it works for a home on another host."""
     from agentic_site.server.serve import work
 
     work()

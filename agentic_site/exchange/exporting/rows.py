@@ -3,13 +3,12 @@
 import base64
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from django.apps import apps
 from django.conf import settings
-from django.db import connection
 
 from agentic_site.exchange.tables import Row, all_rows, exported_fields, put_to_rest, without_pass
 from agents.models import Harness, Process
@@ -24,17 +23,6 @@ SHORTEST_SECRET = 12
 LOGIN_IN_URL = re.compile(r"(?<=://)([^/@\s]+)@")
 # Longer than a user's name, which is no secret and is also in paths.
 SHORTEST_TOKEN_AS_LOGIN = 40
-
-
-@contextmanager
-def one_moment() -> Iterator[None]:
-    """Reads that see no later write. Unlike `atomic`, it keeps no writer waiting."""
-    with connection.cursor() as cursor:
-        cursor.execute("SAVEPOINT export")
-        try:
-            yield
-        finally:
-            cursor.execute("RELEASE export")
 
 
 class Rows:

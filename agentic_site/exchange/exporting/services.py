@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from agentic_site.exchange.cards import cards
 from agentic_site.exchange.exporting import formats
-from agentic_site.exchange.exporting.rows import Rows, one_moment, time_text
+from agentic_site.exchange.exporting.rows import Rows, time_text
 from agentic_site.exchange.importing.finishing import LOCK, finish_interrupted
 from agentic_site.exchange.models import Origin
 from agentic_site.exchange.paths import file_at, full_path, names_in_archive, replacing, require_not_ours, writing
@@ -18,6 +18,7 @@ from agentic_site.exchange.tables import Row
 from tasks.errors import Invalid, Refused, find
 from tasks.locks import locked
 from tasks.models import Repository, Task
+from tasks.transactions import one_moment
 
 FILE_NAMES = {"json": "agentic.json", "markdown": "tasks.md", "csv": "tasks.csv", "files": "tasks.zip"}
 CREATED = re.compile(r"(?m)^created: *['\"]?([^'\"\s]+)")

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from django.db import connection, models, transaction
 from django.utils import timezone
 
+from agentic_site.database import sequences
 from agentic_site.exchange.models import Import
 from agentic_site.exchange.tables import Field, Model, Row, all_rows, stored_fields
 
@@ -37,17 +38,12 @@ class Progress:
 
 def last_id(model: Model) -> int:
     """The highest that was ever given out."""
-    with connection.cursor() as cursor:
-        found = cursor.execute("SELECT seq FROM sqlite_sequence WHERE name = %s", [model._meta.db_table]).fetchone()
-    return found[0] if found else 0
+    return sequences.last_id(connection, model._meta.db_table)
 
 
 def reserve(record: Import, model: Model, first: int, last: int) -> None:
     """In a transaction. From now on those ids are the import's, so that it can find its rows after a crash."""
-    highest, table = max(last, last_id(model)), model._meta.db_table
-    with connection.cursor() as cursor:
-        cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
-        cursor.execute("INSERT INTO sqlite_sequence (name, seq) VALUES (%s, %s)", [table, highest])
+    sequences.skip_to(connection, model._meta.db_table, last)
     record.store(rows=record.rows | {model._meta.label: {"from": first, "to": last}})
 
 

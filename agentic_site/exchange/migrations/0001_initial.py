@@ -9,7 +9,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ('tasks', '0002_search_text'),
+        ('tasks', '0001_initial'),
     ]
 
     operations = [

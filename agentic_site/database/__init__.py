@@ -1,0 +1,1 @@
+"""The two databases, made to behave alike."""

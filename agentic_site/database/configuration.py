@@ -1,0 +1,59 @@
+"""Django's settings for each of the two databases."""
+
+from pathlib import Path
+from typing import Any
+
+from agentic_site.environment import StartupError
+
+FILE_NAME = "agentic.sqlite3"
+VARIABLE = "AGENTIC_DATABASE_URL"
+# A peer that has gone without a word is noticed within seconds, and not after TCP's usual quarter of an hour.
+IMPATIENT = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+}
+POOL = {"min_size": 1, "max_size": 16, "max_idle": 60, "num_workers": 1}
+
+
+def sqlite(path: Path, cluster: str = "") -> dict[str, Any]:
+    # What the API acknowledged must survive power loss; transcript batches need only survive a crash.
+    synchronous = "NORMAL" if cluster == "runs" else "FULL"
+    return {
+        "ENGINE": "agentic_site.database.sqlite",
+        "NAME": path,
+        "CONN_MAX_AGE": None if cluster else 0,
+        "OPTIONS": {"timeout": 30, "init_command": f"PRAGMA journal_mode=WAL; PRAGMA synchronous={synchronous}"},
+    }
+
+
+def postgres(url: str, cluster: str = "", pooled: bool = False) -> dict[str, Any]:
+    """Only the web process has a pool. Clusters fork, which a pool's threads would not survive."""
+    from psycopg import Error
+    from psycopg.conninfo import conninfo_to_dict
+
+    try:
+        given = conninfo_to_dict(url) if url.startswith(("postgres://", "postgresql://")) else {}
+    except Error:  # Its message would repeat the password.
+        given = {}
+    if not given.get("dbname"):
+        raise StartupError(
+            f"{VARIABLE} must look like postgresql://user:password@host/database, "
+            "with signs such as @ or % in the password percent-encoded."
+        )
+    named = {"NAME": "dbname", "USER": "user", "PASSWORD": "password", "HOST": "host", "PORT": "port"}
+    return {
+        "ENGINE": "agentic_site.database.postgres",
+        **{setting: given.pop(name, "") for setting, name in named.items()},
+        "CONN_MAX_AGE": None if cluster else 0,
+        "OPTIONS": {"application_name": "agentic", **IMPATIENT, **given, **({"pool": POOL} if pooled else {})},
+    }
+
+
+def name_of(database: dict[str, Any]) -> str:
+    """For messages, so without its password."""
+    if isinstance(database["NAME"], Path):
+        return str(database["NAME"])
+    return f"postgresql://{':'.join(filter(None, (database['HOST'], database['PORT'])))}/{database['NAME']}"

@@ -1,0 +1,124 @@
+"""PostgreSQL, with the guarantees of SQLite that the app is built on.
+
+Writers take turns, so a transaction's checks still hold when it writes, and ids commit in their order.
+"""
+
+import select
+import time
+from collections.abc import Callable
+from typing import Any
+
+import psycopg
+from django.conf import settings
+from django.db import OperationalError
+from django.db.backends.postgresql import base, operations
+from psycopg.pq import TransactionStatus
+from psycopg.types.string import StrDumperUnknown
+
+from tasks.transactions import CHANNEL, is_out_of_line
+
+# The notification is sent when the transaction commits.
+ANNOUNCE = f"NOTIFY {CHANNEL}"
+TAKE_A_TURN = f"SET LOCAL lock_timeout = '30s'; SELECT pg_advisory_xact_lock(1); {ANNOUNCE}"
+# A host that is cut off during its turn must not keep it.
+GIVE_UP_SOON = "SET LOCAL idle_in_transaction_session_timeout = '4s'"
+WRITES = ("INSERT", "UPDATE", "DELETE")
+# For a server that is being restarted.
+RECONNECT_SECONDS = 20
+INTEGERS = ("IntegerField", "PositiveIntegerField")
+
+
+class TextDumper(StrDumperUnknown):
+    def dump(self, obj: str) -> Any:
+        return super().dump(obj.replace("\0", "\ufffd"))  # PostgreSQL has no text with a NUL.
+
+
+class DatabaseOperations(operations.DatabaseOperations):
+    compiler_module = "agentic_site.database.postgres.compiler"
+    integer_field_ranges = operations.DatabaseOperations.integer_field_ranges | {
+        name: operations.DatabaseOperations.integer_field_ranges[name.replace("Integer", "BigInteger")]
+        for name in INTEGERS
+    }
+
+    def adapt_integerfield_value(self, value: Any, internal_type: str) -> Any:
+        return value
+
+    def adapt_json_value(self, value: Any, encoder: Any) -> Any:
+        return operations.get_json_dumps(encoder)(value)  # type: ignore[attr-defined]
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    ops_class = DatabaseOperations
+    # Sizes are for the validators to judge. And jsonb would lose the order of keys, such as of a step's outcomes.
+    data_types = base.DatabaseWrapper.data_types | {
+        **dict.fromkeys(("CharField", "SlugField", "JSONField"), "text"),
+        **dict.fromkeys(INTEGERS, "bigint"),
+    }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.execute_wrappers.append(self._execute_alone)
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        deadline = time.monotonic() + (RECONNECT_SECONDS if settings.CLUSTER else 0)
+        while True:
+            try:
+                connection = super().get_new_connection(conn_params)
+            except psycopg.OperationalError:
+                if time.monotonic() >= deadline:
+                    raise
+                time.sleep(0.2)
+            else:
+                connection.adapters.register_dumper(str, TextDumper)
+                return connection
+
+    def ensure_connection(self) -> None:
+        """Between transactions, one that the server has dropped is replaced before anything is sent over it."""
+        super().ensure_connection()
+        while self.autocommit and not self.in_atomic_block and is_dropped(self.connection):
+            self.connection.close()
+            self.close()
+            super().ensure_connection()
+
+    def _start_transaction_under_autocommit(self) -> None:
+        statements = ["BEGIN", *([GIVE_UP_SOON] if settings.IS_AWAY else []), _prelude()]
+        with self.wrap_database_errors:
+            try:
+                self.connection.execute("; ".join(statements))
+            except psycopg.Error:
+                self.connection.close()
+                raise
+
+    def _execute_alone(self, execute: Callable[..., Any], sql: Any, params: Any, many: bool, context: Any) -> Any:
+        is_alone = not many and isinstance(sql, str) and not self.in_atomic_block and _is_idle(self.connection)
+        verb = sql.lstrip()[:6] if is_alone else ""
+        if verb in WRITES:  # It is sent in one piece with the wait for its turn, which so lasts no round trip.
+            cursor = execute(f"{_prelude()}; {sql}", params, many, context)
+            while cursor.nextset():
+                pass
+            return cursor
+        try:
+            return execute(sql, params, many, context)
+        except OperationalError:
+            if verb != "SELECT" or not self.connection.closed:
+                raise
+        self.ensure_connection()  # Reading again does no harm.
+        context["cursor"].cursor = self.create_cursor()
+        return execute(sql, params, many, context)
+
+
+def is_dropped(connection: Any) -> bool:
+    """A server speaks to an idle connection only to end it."""
+    if connection.closed or not _is_idle(connection):
+        return connection.closed
+    waiting = select.poll()
+    waiting.register(connection.fileno(), select.POLLIN)
+    return bool(waiting.poll(0))
+
+
+def _is_idle(connection: Any) -> bool:
+    return connection.info.transaction_status == TransactionStatus.IDLE
+
+
+def _prelude() -> str:
+    return ANNOUNCE if is_out_of_line() else TAKE_A_TURN

@@ -1,0 +1,39 @@
+"""Queries that give what they give on SQLite."""
+
+from typing import Any
+
+from django.db.backends.postgresql import compiler
+from django.db.models import JSONField, Lookup, OrderBy
+from django.db.models.expressions import Col
+from django.db.models.fields.json import KeyTransform
+
+
+class LikeSQLite:
+    _is_looking_inside = False
+
+    def compile(self, node: Any) -> tuple[str, Any]:
+        if isinstance(node, OrderBy):
+            node = _with_null_as_least(node)
+        was_looking_inside = self._is_looking_inside
+        self._is_looking_inside |= isinstance(node, Lookup | KeyTransform)
+        try:
+            sql, params = super().compile(node)  # type: ignore[misc]
+        finally:
+            self._is_looking_inside = was_looking_inside
+        is_json = isinstance(node, Col) and isinstance(node.target, JSONField)  # It is stored as text.
+        return f"{sql}::jsonb" if is_json and was_looking_inside else sql, params
+
+
+def _with_null_as_least(order: Any) -> OrderBy:
+    """Not for a column that has no null, whose index would then be of no use."""
+    column = getattr(order.expression, "source", order.expression)
+    if order.nulls_first or order.nulls_last or (isinstance(column, Col) and not column.target.null):
+        return order
+    nulls = {"nulls_last" if order.descending else "nulls_first": True}
+    return OrderBy(order.expression, order.descending, **nulls)
+
+
+SQLCompiler, SQLInsertCompiler, SQLUpdateCompiler, SQLDeleteCompiler, SQLAggregateCompiler = (
+    type(name, (LikeSQLite, getattr(compiler, name)), {})
+    for name in (f"SQL{kind}Compiler" for kind in ("", "Insert", "Update", "Delete", "Aggregate"))
+)

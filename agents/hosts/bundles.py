@@ -1,0 +1,38 @@
+"""Checkpoints on their way between two repositories that share no disk."""
+
+from pathlib import Path
+
+from tasks.git import ask_git, git, resolve_commit
+
+MOST_TIPS = 50
+
+
+def tips(store: str) -> list[str]:
+    """Recent commits that `store` has, so that their history need not be sent."""
+    listing = ("for-each-ref", "--sort=-committerdate", f"--count={MOST_TIPS}", "--format=%(objectname)")
+    return list(
+        dict.fromkeys(each for refs in ("refs/heads", "refs/agentic") for each in git(store, *listing, refs).split())
+    )
+
+
+def write(store: str, file: str, ref: str, also: list[str], known: list[str]) -> None:
+    """All that leads to `ref` and to `also`, and not to the `known` commits. Empty if that is nothing."""
+    found = git(store, "cat-file", "--batch-check", stdin="".join(f"{each}\n" for each in known)).splitlines()
+    shared = [line.split()[0] for line in found if line.split()[1] == "commit"]
+    if resolve_commit(store, ref) not in shared:
+        git(store, "bundle", "create", "--quiet", file, ref, *also, *(f"^{each}" for each in shared))
+
+
+def read(store: str, file: str) -> None:
+    if Path(file).stat().st_size:
+        git(store, "bundle", "unbundle", file)
+
+
+def content_of(store: str, checkpoint: str) -> list[str]:
+    """Its files, its HEAD and its index."""
+    return git(store, "rev-parse", f"{checkpoint}^{{tree}}", f"{checkpoint}^1", f"{checkpoint}^2^{{tree}}").split()
+
+
+def has_parts_outside_git(folder: str) -> bool:
+    is_lfs = ask_git(folder, "grep", "-l", "filter=lfs", "--", ":(glob)**/.gitattributes")
+    return bool(is_lfs) or Path(folder, ".gitmodules").exists()

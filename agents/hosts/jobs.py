@@ -1,0 +1,48 @@
+"""A run's turn and a check, when they take place on another host."""
+
+import contextlib
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from agents.hosts.copies import Copy
+from agents.models import Process, Run, RunEvent, Worktree
+from agents.processes.lease import Lease
+from agents.runs.transcript import Transcript
+
+
+class TurnAway:
+    """In place of `agents.worktrees.turns`. The home takes the two checkpoints, of the worktree itself."""
+
+    def __init__(self, run: Run, lease: Lease) -> None:
+        self.copy = Copy(Worktree.objects.get(sessions=run.session), lease)
+
+    def begin(self, run: Run, transcript: Transcript) -> None:
+        copy, session = self.copy, run.session
+        transcript.add(RunEvent.Type.INFO, _("Running on the host %(host)s.") % {"host": settings.HOST_NAME})
+        transcript.flush()
+        copy.send_leftovers(is_wanted=run.attempt > 1)
+        if run.writes:
+            copy.home.call("begin")
+        copy.open()
+        session.cwd, session.checkout, session.worktree = copy.moved(session.cwd), copy.path, copy.stand_in()
+        run.moved_paths = {copy.worktree.path: copy.path}
+        if run.writes:
+            copy.keep_sending()
+
+    def end(self, run: Run, transcript: Transcript) -> None:
+        if run.writes:
+            self.copy.send()
+            self.copy.home.call("end")
+
+
+@contextlib.contextmanager
+def in_a_copy(process: Process, lease: Lease) -> Iterator[None]:
+    """What the check changes goes home too, where it makes the result stale."""
+    copy = Copy(Worktree.objects.get(processes=process), lease)
+    copy.send_leftovers(is_wanted=False)
+    copy.open()
+    process.cwd, process.worktree = copy.moved(process.cwd), copy.stand_in()
+    yield
+    copy.send()

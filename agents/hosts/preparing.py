@@ -1,0 +1,120 @@
+"""Clones and copies on another host: making them ready, and removing them."""
+
+import logging
+import os
+import select
+import shutil
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.hosts.line import Line
+from agents.hosts.services import clones_folder
+from agents.models import Process, Recipe, Worktree
+from agents.options import SETUP_TIMEOUT, TRASH_DAYS
+from agents.processes.environment import inherited_environment, worktree_environment
+from agents.processes.guarded import Guarded
+from agents.processes.job import in_a_shell
+from agents.processes.lease import Interrupted
+from agents.processes.log import plain
+from tasks.errors import Refused
+from tasks.git import GitError, ask_git, git
+from tasks.locks import locked, locked_if_free
+
+logger = logging.getLogger(__name__)
+
+OUTPUT_SHOWN = 2000
+
+
+def clone_of(worktree: Worktree) -> str:
+    return str(clones_folder() / f"{worktree.repository_id}.git")
+
+
+def copy_of(worktree: Worktree) -> str:
+    return os.path.realpath(settings.DATA_DIR / "worktrees" / str(worktree.pk) / Path(worktree.path).name)
+
+
+def clone(worktree: Worktree) -> None:
+    """From the remote. Without one that answers it starts empty, and the home sends the history."""
+    with locked(f"repository-{worktree.repository_id}"):
+        if os.path.isdir(clone_of(worktree)):
+            return
+        clones_folder().mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=clones_folder(), prefix=".draft-") as draft:
+            try:
+                git(draft, "clone", "--quiet", "--bare", "--no-local", "--", worktree.repository.remote_url, "clone")
+            except GitError:
+                git(draft, "init", "--quiet", "--bare", "clone")
+            os.rename(Path(draft, "clone"), clone_of(worktree))
+
+
+def set_up(worktree: Worktree, home: Line) -> None:
+    """As at the home: the ignored files that it needs, then the setup command if it has passed there."""
+    if (mark := _ready_mark(worktree)).exists():
+        return
+    with tempfile.TemporaryFile() as archive:
+        home.call("files", into=archive)
+        with zipfile.ZipFile(archive) as files:
+            for member in files.infolist():
+                os.chmod(files.extract(member, copy_of(worktree)), member.external_attr >> 16 & 0o777)
+
+    def require_wanted() -> None:
+        home.lease.require_held()
+        if home.lease.interrupt:
+            raise Interrupted
+
+    latest = worktree.processes.filter(kind=Process.Kind.SETUP).light().first()
+    if latest and latest.status == Process.Status.SUCCEEDED:
+        _run(latest.command, worktree, home.lease.job.process_mark, require_wanted)
+    mark.touch()
+
+
+def tidy_up() -> None:
+    """Tear down the copies of removed worktrees. Their folders stay for as long as the home's trash does."""
+    ids = [int(each.name) for each in (settings.DATA_DIR / "worktrees").glob("[0-9]*")]
+    with locked_if_free("tidy-copies") as is_ours:
+        for worktree in Worktree.objects.filter(pk__in=ids).exclude(removed_at=None) if is_ours else []:
+            if (mark := _ready_mark(worktree)).exists() and (command := Recipe.of(worktree.repository).teardown):
+                mark.unlink()
+                try:
+                    _run(command, worktree, f"teardown-{worktree.pk}", lambda: None)
+                except Refused as cause:
+                    logger.warning("%s", cause)
+            if worktree.removed_at and worktree.removed_at < timezone.now() - timedelta(days=TRASH_DAYS.get()):
+                shutil.rmtree(mark.parent)
+                ask_git(clone_of(worktree), "worktree", "prune")
+
+
+def _ready_mark(worktree: Worktree) -> Path:
+    return Path(copy_of(worktree)).with_name(".ready")
+
+
+def _run(command: str, worktree: Worktree, mark: str, require_wanted: Callable[[], None]) -> None:
+    folder, deadline = copy_of(worktree), time.monotonic() + (SETUP_TIMEOUT.get() or float("inf"))
+    here = {"AGENTIC_WORKTREE": folder, "AGENTIC_REPOSITORY": clone_of(worktree)}
+    env = inherited_environment() | worktree_environment(worktree) | here
+    started, output = Guarded(in_a_shell(command, ["-e"]), folder, env, mark), b""
+    stdin, stdout, _stderr = filter(None, [started.process.stdin, started.process.stdout, started.process.stderr])
+    stdin.close()
+    try:
+        while time.monotonic() < deadline:
+            require_wanted()
+            code = started.exit_code
+            more = os.read(stdout.fileno(), 1 << 16) if select.select([stdout], [], [], 0.1)[0] else b""
+            output = (output + more)[-OUTPUT_SHOWN:]
+            if code is not None and not more:
+                break
+            started.wait(0 if more else 0.05)
+        is_passed = started.exit_code == 0
+    finally:
+        started.end()
+    if not is_passed:
+        facts = {"command": command, "host": settings.HOST_NAME, "output": plain(output.decode(errors="replace"))}
+        raise Refused(_("“%(command)s” failed on %(host)s; mend that, or drain the host.\n\n%(output)s") % facts)

@@ -1,0 +1,145 @@
+"""A host's row: joining, saying what it has, and draining."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.utils.translation import gettext as _
+
+from agents.models import Harness, Host, Process, Run, Worker
+from agents.options import WORKER_CONCURRENCY
+from agents.runs import queue
+from tasks import provenance
+from tasks.errors import Refused
+from tasks.options import OPTIONS
+from tasks.services.timeline import record
+
+# Leases are compared across hosts.
+MOST_SECONDS_APART = 2
+_OWN_ENVIRONMENT = dict(settings.ENVIRONMENT)
+
+
+@dataclass
+class Standing:
+    host: Host
+    slots: int
+    # Runs and checks.
+    running: int
+
+    @property
+    def state(self) -> str:
+        if not self.slots:
+            return "gone"
+        return ("draining" if self.running else "drained") if self.host.is_draining else "working"
+
+
+def standings(hosts: list[Host]) -> list[Standing]:
+    slots: Counter[str] = Counter()
+    for name, count in Worker.objects.alive().values_list("host", "slots"):
+        slots[name] += count
+    jobs = (Run.objects.running(), Process.objects.running().filter(kind=Process.Kind.CHECK))
+    running = Counter(name for rows in jobs for name in rows.values_list("host", flat=True))
+    return [Standing(each, slots[each.name], running[each.name]) for each in hosts]
+
+
+def clones_folder() -> Path:
+    return settings.DATA_DIR / "clones"
+
+
+@transaction.atomic
+def register_home(mark: str, url: str) -> None:
+    """A worker beside the server has no `url`, and leaves the server's."""
+    others = Host.objects.filter(name=settings.HOST_NAME, is_home=False)
+    if others.alive().exists():
+        raise _name_taken()
+    others.delete()
+    variables = (each.variable for each in OPTIONS.values() if each is not WORKER_CONCURRENCY)
+    configuration = {name: settings.ENVIRONMENT[name] for name in variables if name in settings.ENVIRONMENT}
+    served = {"url": url, "configuration": configuration} if url else {}
+    Host.objects.update_or_create(is_home=True, defaults={"name": settings.HOST_NAME, "mark": mark, **served})
+
+
+@transaction.atomic
+def register_away(mark: str) -> None:
+    namesakes = Host.objects.filter(name=settings.HOST_NAME)
+    if namesakes.filter(is_home=True).exists() or namesakes.exclude(mark=mark).alive().exists():
+        raise _name_taken()
+    if Host.objects.update_or_create(name=settings.HOST_NAME, defaults={"mark": mark})[1]:
+        record("worker_joined", _("The host %(host)s joined") % {"host": settings.HOST_NAME})
+
+
+def require_same_time() -> None:
+    with connection.cursor() as cursor:
+        ours = time.time()
+        theirs = float(cursor.execute("SELECT extract(epoch FROM clock_timestamp())").fetchone()[0])
+    if not ours - MOST_SECONDS_APART < theirs < time.time() + MOST_SECONDS_APART:
+        sentence = _("This host’s clock is %(seconds).0f s off the database’s; have both follow a time server.")
+        raise Refused(sentence % {"seconds": abs(theirs - ours)})
+
+
+def adopt_home_settings() -> None:
+    """So that a limit or a sandbox that the home asks for holds everywhere. This host's own variables win."""
+    if settings.IS_AWAY:
+        settings.ENVIRONMENT = Host.objects.get(is_home=True).configuration | _OWN_ENVIRONMENT
+
+
+def own_slots() -> int:
+    """Hosts differ in size, so on another one its own variable wins even over Settings."""
+    if settings.IS_AWAY and WORKER_CONCURRENCY.variable in _OWN_ENVIRONMENT:
+        return WORKER_CONCURRENCY.parse(WORKER_CONCURRENCY.configured)
+    return WORKER_CONCURRENCY.get()
+
+
+def announce() -> None:
+    hosts = Host.objects.defer("configuration")
+    if not (host := hosts.filter(**{"name": settings.HOST_NAME} if settings.IS_AWAY else {"is_home": True}).first()):
+        if settings.IS_AWAY:  # It was removed while it was cut off.
+            register_away("")
+        return
+    adopt_home_settings()
+    harnesses = [each.pk for each in Harness.objects.defer("offers") if each.program]
+    repositories = sorted(int(each.stem) for each in clones_folder().glob("[0-9]*.git"))
+    if (harnesses, repositories) != (host.harnesses, host.repositories):
+        hosts.filter(pk=host.pk).update(harnesses=harnesses, repositories=repositories)
+
+
+@transaction.atomic
+def drain(host: Host, now: bool = False) -> Host:
+    """With `now` its runs stop, send their work home, and go on elsewhere."""
+    _set_draining(host, True, _("Draining the host %(host)s"))
+    if now:
+        Run.objects.running().filter(host=host.name, interrupt="").update(interrupt=Run.Interrupt.SHUTDOWN)
+    return host
+
+
+@transaction.atomic
+def resume(host: Host) -> Host:
+    _set_draining(host, False, _("The host %(host)s takes work again"))
+    return host
+
+
+@transaction.atomic
+def remove(host: Host) -> None:
+    provenance.require_person(_("Only a person can change a host."))
+    (standing,) = standings([host])
+    if host.is_home or standing.slots or standing.running:
+        raise Refused(_("Only another host whose worker has stopped can be removed."))
+    record("worker_removed", _("Removed the host %(host)s") % {"host": host})
+    host.delete()
+    queue.dispatch()
+
+
+def _set_draining(host: Host, is_draining: bool, message: str) -> None:
+    provenance.require_person(_("Only a person can change a host."))
+    host.is_draining = is_draining
+    host.save(update_fields=["is_draining"])
+    record("worker_drained" if is_draining else "worker_resumed", message % {"host": host})
+    queue.dispatch()
+
+
+def _name_taken() -> Refused:
+    sentence = _("Another host is called %(name)s; give this one a name of its own in AGENTIC_HOST_NAME.")
+    return Refused(sentence % {"name": settings.HOST_NAME})

@@ -1,0 +1,206 @@
+"""A home on PostgreSQL with Redis, two web processes, and two workers that have folders of their own."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.hosts import Away, drain_home
+from tests.support.postgres import free_port
+from tests.support.programs import require_program
+from tests.support.repositories import git
+from tests.support.server import Server, eventually
+from tests.support.workflows import Flows
+
+WHERE = ["shell", "echo $WHERE"]
+
+
+@pytest.fixture(scope="module")
+def redis_url():
+    port = free_port()
+    command = [require_program("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as redis:
+        yield f"redis://127.0.0.1:{port}/0"
+        redis.terminate()
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, redis_url):
+    folder = tmp_path_factory.mktemp("hosts")
+    env = {"AGENTIC_QUEUE_URL": redis_url, "AGENTIC_JOB_RETRIES": "3", "WHERE": "home"}
+    with Server(folder, env, postgres=True) as home:
+        home.start("--web", "2").add_scripted_agent(id="scripted", is_default=True)
+        slots = {"AGENTIC_WORKER_CONCURRENCY": "2"}
+        with Away(folder / "a", home, "a", **slots).launch() as a, Away(folder / "b", home, "b", **slots).launch() as b:
+            home.hosts = {"a": a.ready(), "b": b.ready()}
+            drain_home(home)
+            yield home
+    assert not [each.log.read_text() for each in (home, a, b) if "Traceback" in each.log.read_text()]
+
+
+@pytest.fixture
+def flows(cluster):
+    yield Flows(cluster)
+    for host in cluster.hosts.values():
+        cluster.post(f"/hosts/{host.row()['id']}/resume")
+
+
+def host_of(server, run):
+    return server.hosts[eventually(lambda: server.said(run)).split()[0]]
+
+
+def test_a_task_is_worked_on_and_verified_elsewhere_and_lands_at_the_home(cluster, flows):
+    (flows.checkout / ".env").write_text("KEY=1\n")
+    cluster.patch(f"/repositories/{flows.id}/recipe", copy_files=".env", setup="mkdir -p build; echo $WHERE > build/by")
+    task = flows.new('test -f new.txt && test "$(cat build/by)" = "$WHERE" && echo "checked on $WHERE"')
+    work = "cat .env; echo 1 > a.txt; git add a.txt; git -c user.name=A -c user.email=a@example.com commit -qm Mine"
+    steps = [WHERE, ["shell", work], ["write", "new.txt", "New\n"], ["shell", "agentic comment add . Hello >&2"]]
+
+    run = cluster.ended(cluster.prompt(task, *steps, ["recall"]))
+
+    host, folder = host_of(cluster, run), flows.folder(task)
+    assert (run["status"], [each["path"] for each in run["changed_files"]]) == ("succeeded", ["a.txt", "new.txt"])
+    assert (git(folder, "log", "-1", "--format=%s"), git(folder, "status", "--short")) == ("Mine", "?? new.txt")
+    assert ("KEY=1" in cluster.said(run), "/a/Zo" in cluster.said(run) or "/b/Zo" in cluster.said(run)) == (True, True)
+    assert cluster.get(f"/tasks/{task['id']}/comments")[0]["actor"] == "agent"
+    assert "+New" in cluster.cli("task", "diff", task["id"], "--patch").stdout
+    cluster.json("task", "verify", task["id"])
+    check = cluster.get(f"/processes?task_id={task['id']}&kind=check")[0]
+    assert cluster.process_of(check)["log"] == f"checked on {host.name}\n"
+    assert eventually(lambda: flows.id in host.row()["repository_ids"])
+    cluster.json("task", "land", task["id"])
+    assert git(flows.checkout, "show", "main:new.txt") == "New"
+
+
+def test_work_goes_where_there_is_room_and_then_where_its_worktree_is(cluster, flows, tmp_path):
+    tasks = [flows.new() for _each in range(5)]
+
+    runs = [cluster.prompt(task, WHERE, ["wait_for", str(tmp_path / "go")]) for task in tasks]
+
+    first = [host_of(cluster, run).name for run in runs[:4]]
+    assert (sorted(first), cluster.run(runs[4])["waiting_for"]) == (["a", "a", "b", "b"], "slot")
+    (tmp_path / "go").touch()
+    assert {cluster.ended(run)["status"] for run in runs} == {"succeeded"}
+    again = [cluster.prompt(task, WHERE) for task in reversed(tasks[:4])]
+    assert [host_of(cluster, cluster.ended(run)).name for run in again] == first[::-1]
+
+
+def test_edits_at_the_home_reach_the_copy_and_none_is_lost_to_a_turn(cluster, flows, tmp_path):
+    task = flows.new()
+    cluster.ended(cluster.prompt(task, ["write", "one.txt", "1\n"]))
+    (folder := flows.folder(task)).joinpath("one.txt").write_text("Edited\n")
+
+    def turn_beside(name, agents, mine):
+        run = cluster.prompt(
+            task, ["shell", "cat one.txt"], ["wait_for", str(tmp_path / name)], ["write", agents, name]
+        )
+        eventually(lambda: cluster.said(run))
+        (folder / mine).write_text("Mine")
+        (tmp_path / name).touch()
+        return cluster.ended(run)
+
+    assert cluster.said(turn_beside("joined", "theirs.txt", "mine.txt")).startswith("Edited")
+    assert [(folder / name).read_text() for name in ("theirs.txt", "mine.txt")] == ["joined", "Mine"]
+    turn_beside("clashing", "both.txt", "both.txt")
+    kept = next(each for each in cluster.get(f"/tasks/{task['id']}/checkpoints") if each["reason"] == "before_arrival")
+    assert (folder / "both.txt").read_text() == "clashing"
+    cluster.json("checkpoint", "restore", kept["id"])
+    assert cluster.said(cluster.ended(cluster.prompt(task, ["shell", "cat both.txt"]))) == "Mine"
+
+
+def test_a_check_that_changes_the_copy_is_stale(cluster, flows):
+    task = flows.new("date +%N > stamp.txt")
+    cluster.ended(cluster.prompt(task, WHERE))
+
+    assert "changed while the checks ran (stamp.txt)" in cluster.cli("task", "verify", task["id"]).stderr
+
+
+def test_draining_moves_a_run_with_its_work_and_holds_others_back(cluster, flows, tmp_path):
+    first = [["shell", "echo half > half.txt; echo $WHERE"], ["wait_for", str(tmp_path / "never")]]
+    run = cluster.prompt(flows.new(), ["once", str(tmp_path / "once"), first], ["shell", "echo $WHERE; cat half.txt"])
+    drained = host_of(cluster, run)
+    (other,) = set(cluster.hosts.values()) - {drained}
+
+    assert drained.act("drain", "--now")["state"] == "draining"
+
+    assert (cluster.ended(run)["status"], cluster.said(run).split()) == (
+        "succeeded",
+        [drained.name, other.name, "half"],
+    )
+    assert (drained.row()["state"], other.act("drain")["state"]) == ("drained", "drained")
+    assert "Drained, so it can be stopped" in cluster.http.get("/queue").text
+    waiting = cluster.prompt(flows.new(), WHERE)
+    assert cluster.run(waiting)["waiting_for"] == "host"
+    drained.act("resume")
+    assert host_of(cluster, waiting) is drained
+
+
+def test_what_a_copy_could_not_do_stays_at_the_home(cluster, flows):
+    two = flows.new(repository_ids=[flows.id, cluster.new_repository()[1]])
+    with_submodules = Flows(cluster, {".gitmodules": "\n"}).new()
+
+    runs = [cluster.prompt(task, WHERE) for task in (two, with_submodules, flows.new(repository_ids=[]))]
+
+    assert [cluster.said(cluster.ended(run)) for run in runs] == ["home\n"] * 3
+
+
+def test_a_host_clones_from_the_remote_and_says_why_its_setup_failed(cluster, flows, tmp_path):
+    git(tmp_path, "clone", "--bare", str(flows.checkout), "remote.git")
+    git(tmp_path / "remote.git", "branch", "only-there")
+    cluster.sql("UPDATE tasks_repository SET remote_url = ? WHERE id = ?", str(tmp_path / "remote.git"), flows.id)
+    cluster.patch(f"/repositories/{flows.id}/recipe", setup='git branch --list "only*"; test $WHERE = home')
+
+    run = cluster.ended(cluster.prompt(flows.new(), WHERE))
+
+    assert (run["status"], "drain the host" in run["error"], run["error"].split()[-1]) == ("failed", True, "only-there")
+
+
+@pytest.mark.parametrize(
+    ("env", "cause"),
+    [
+        ({"AGENTIC_SHARED_SECRET": "a guess"}, "is not that of the database’s home"),
+        ({"AGENTIC_SHARED_SECRET": ""}, "home is another data folder"),
+        ({"AGENTIC_HOST_NAME": "a"}, "Another host is called a"),
+    ],
+)
+def test_a_worker_that_cannot_join_says_why(cluster, tmp_path, env, cause):
+    result = Away(tmp_path / "c", cluster, "c").cli("worker", env=env)
+
+    assert (result.returncode, cause in result.stderr, len(result.stderr.splitlines())) == (1, True, 1), result.stderr
+
+
+def test_a_job_s_token_ends_with_its_attempt(cluster, flows, settings):
+    from django.core.signing import Signer
+
+    from agents.hosts.line import PATH, SALT, TOKEN_HEADER
+
+    run = cluster.prompt(flows.new(), WHERE, ["hang"])
+    host_of(cluster, run)
+
+    def status(attempt, key=cluster.cli("host", "secret").stdout.strip()):  # noqa: B008
+        token = Signer(key=key, salt=SALT).sign(f"run-{run['id']}-{attempt}")
+        return cluster.http.post(f"{PATH}?verb=files", headers={TOKEN_HEADER: token}).status_code
+
+    assert [status(1), status(2), status(1, "another key")] == [200, 401, 401]
+    cluster.post(f"/runs/{run['id']}/cancel")
+    assert (cluster.ended(run)["status"], status(1)) == ("cancelled", 401)
+
+
+def test_after_a_power_cut_the_run_goes_on_elsewhere_and_the_rest_is_kept(cluster, flows, tmp_path):
+    task = flows.new()
+    first = [["shell", "echo sent > sent.txt; echo $WHERE"], ["hang"]]
+    run = cluster.prompt(task, ["once", str(tmp_path / "once"), first], ["shell", "echo $WHERE; cat sent.txt"])
+    lost = host_of(cluster, run)
+    eventually((flows.folder(task) / "sent.txt").exists)
+    lost.power_off()
+    next(lost.data.glob(f"worktrees/*/{flows.folder(task).name}")).joinpath("unsent.txt").write_text("Late\n")
+
+    assert (cluster.ended(run)["status"], cluster.said(run).split()[2:]) == ("succeeded", ["sent"])
+    assert f"The worker on {lost.name} was lost" in str(cluster.events(run))
+    eventually(lambda: lost.row()["state"] == "gone")
+    cluster.hosts[cluster.said(run).split()[1]].act("drain")
+    lost.launch().ready()
+    assert cluster.said(cluster.ended(cluster.prompt(task, ["shell", "ls *sent.txt"]))) == "sent.txt\n"
+    kept = next(each for each in cluster.get(f"/tasks/{task['id']}/checkpoints") if each["reason"] == "left_on_host")
+    cluster.json("checkpoint", "restore", kept["id"])
+    assert Path(flows.folder(task), "unsent.txt").read_text() == "Late\n"
