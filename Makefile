@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 3 --dist loadfile
 TOOLS := $(CURDIR)/.tools/agents/node_modules/.bin:$(CURDIR)/.tools/node/bin
 
 # A linked git worktree has a .git file. It keeps its data in ./.data, whatever the shell says.
@@ -7,7 +8,7 @@ ifeq ($(shell test -f .git && echo linked),linked)
 unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AGENTIC_ACTOR
 endif
 
-.PHONY: run run-dev demo test test-agents lint bench peers agents reference requirements
+.PHONY: run run-dev demo test test-all test-agents lint bench peers agents reference requirements
 
 run: .venv/base.installed
 	@exec $(BIN)/agentic serve $(ARGS)
@@ -19,7 +20,10 @@ demo: .venv/base.installed
 	@exec $(BIN)/agentic demo $(ARGS)
 
 test: .venv/dev.installed
-	PATH="$(TOOLS):$$PATH" $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	PATH="$(TOOLS):$$PATH" $(PYTEST) -m "not slow" $(ARGS)
+
+test-all: .venv/dev.installed
+	PATH="$(TOOLS):$$PATH" $(PYTEST) $(ARGS)
 
 # All five real agents, which need Node 22.19 or newer. It ends with the table that is in docs/agents.md.
 test-agents: .venv/dev.installed agents

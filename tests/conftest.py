@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 
@@ -40,6 +41,12 @@ class ApiClient(Client):
 
     def ids(self, path, key="id"):
         return [row[key] for row in self.get(path).json()]
+
+
+def pytest_collection_finish():
+    """Else the collector walks all that the tests have imported, again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

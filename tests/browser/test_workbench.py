@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.accessibility import require_accessible
-from tests.support.server import eventually
+from tests.support.server import Server, eventually
 
 
 def test_properties_are_edited_in_place_by_keyboard(server, visit):
@@ -128,7 +128,16 @@ def test_the_api_docs_work_offline(server, visit):
 
 
 @pytest.fixture(scope="module")
-def busy_task(server):
+def quiet(tmp_path_factory):
+    """On the shared server, what other tests have left would decide what these pages show."""
+    with Server(tmp_path_factory.mktemp("quiet")) as server:
+        server.start().add_scripted_agent(id="scripted", is_default=True)
+        yield server
+
+
+@pytest.fixture(scope="module")
+def busy_task(quiet):
+    server = quiet
     steps = [{"text": "Done already", "done": True}, {"text": "A step " * 20}]
     task = server.new_task("A long title " * 12, description="x" * 300, summary="Half `done`.", next_steps=steps)
     hanging = {
@@ -154,8 +163,8 @@ def busy_task(server):
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1440, "light"), (390, "dark")])
-def test_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, busy_task, width, scheme):
-    task = f"/task/{busy_task['id']}"
+def test_pages_meet_wcag_aa_and_never_scroll_sideways(quiet, visit, busy_task, width, scheme):
+    server, task = quiet, f"/task/{busy_task['id']}"
     page = visit(server, width=width, color_scheme=scheme)
     settings = ["/settings", "/settings/repositories", "/settings/agents"]
 

@@ -13,15 +13,15 @@ from tests.support.server import Server
 
 NAMED = os.environ.get("AGENTIC_TEST_AGENTS", "").split()
 AGENTS = NAMED or ["opencode", "gemini"]
-# Each start of an agent takes seconds. So unless agents are named, only these tests run on the second one too.
-OF_BOTH = ("test_edit", "test_permission", "test_cancel", "test_kill_and_resume", "test_provider_error")
+# Each start of an agent takes seconds, so unless agents are named, only these run.
+ALWAYS = ("test_edit", "test_permission", "test_cancel", "test_kill_and_resume", "test_provider_error")
 
 
-def pytest_collection_modifyitems(config, items):
-    ours = [each for each in items if each.path.parent == Path(__file__).parent and not NAMED]
-    spared = [each for each in ours if each.callspec.params["agent"] != AGENTS[0] and each.originalname not in OF_BOTH]
-    config.hook.pytest_deselected(items=spared)
-    items[:] = [each for each in items if each not in spared]
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for each in items:
+        if each.path.parent == Path(__file__).parent and not NAMED and each.originalname not in ALWAYS:
+            each.add_marker("slow")
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+from datetime import timedelta
 
 import pytest
 from django.conf import settings
@@ -154,8 +155,10 @@ def lists(task):
     ]
 
 
-def test_every_list_costs_the_same_number_of_queries_however_long(owner, task, repository):
+def test_every_list_costs_the_same_number_of_queries_however_long(monkeypatch, owner, task, repository):
     task = Task.objects.get()
+
+    monkeypatch.setattr("items.panels.FRESH", timedelta(days=1))  # Else a slow machine has items fetched again.
 
     def costs():
         counted = {}

@@ -25,10 +25,10 @@ INHERITED = ("PATH", "LANG", "LC_ALL", "TMPDIR", "TZ")
 
 def eventually(condition, seconds=60):
     """The first true value of `condition()`. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.04
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.05)
+        time.sleep(pause := min(pause * 1.3, 0.25))  # Asking takes time from what is awaited.
     return value
 
 

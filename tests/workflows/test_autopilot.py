@@ -9,6 +9,8 @@ from tests.support.workflows import agent
 def switched_off(server):
     yield
     server.cli("autopilot", "stop", "--now")
+    for each in server.get("/autopilot")["waiting"]:  # The next start would report them too.
+        server.post(f"/tasks/{each['task_id']}/workflow/stop")
 
 
 def start(flows, steps, *options):
