@@ -45,6 +45,8 @@ def copy(source: str, target: str, replace: bool = False) -> dict[str, int]:
         used_ids = _drop_tables(target) if replace else {}
         executor = MigrationExecutor(database)
         executor.migrate([], [(executor.loader.graph.nodes[key], False) for key in applied])
+        if database.vendor == "postgresql":
+            database.cursor().execute("SET CONSTRAINTS ALL DEFERRED")  # Migrating has made some immediate.
         for model in tables:
             model._base_manager.using(target).all()._raw_delete(target)  # What the migrations have put there.
         for model in tables:

@@ -1,6 +1,7 @@
 """Makes the data folder ready to serve: checks the set-up, then backs up and migrates."""
 
 import contextlib
+import gc
 import os
 import sqlite3
 from collections.abc import Iterable
@@ -146,4 +147,5 @@ def _finish_imports() -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # Collecting takes a fifth of the time of the imports, and this process is soon over.
     prepare()

@@ -43,7 +43,10 @@ class Copy:
             known = [*bundles.tips(self.store), *filter(None, [resolve_commit(self.store, self._agreed)])]
             facts = self.home.call("fetch", into=bundle, known=" ".join(known))
             bundles.read(self.store, bundle.name)
-            self._become(facts["X-Checkpoint"], facts["X-Base"])
+            self._become(facts["checkpoint"], facts["base"])
+        with locked(f"repository-{self.worktree.repository_id}"):
+            for name, value in facts["identity"].items():
+                git(self.store, "config", "--", name, value)
         with locked(f"copy-{self.worktree.pk}"):
             preparing.set_up(self.worktree, self.home)
 

@@ -1,5 +1,6 @@
 """How a job on another host calls its home, and how the home knows it."""
 
+import json
 import ssl
 import time
 from functools import cache
@@ -16,6 +17,7 @@ from tasks.errors import Refused
 
 PATH = "/between-hosts"
 TOKEN_HEADER = "X-Agentic-Job"
+FACTS_HEADER = "X-Agentic-Facts"
 SALT = "job-on-another-host"
 JOBS: dict[str, Any] = {"run": Run, "process": Process}
 TIME_LIMIT = 600
@@ -56,7 +58,7 @@ class Line:
         self._headers = {TOKEN_HEADER: signing.Signer(salt=SALT).sign(lease.job.process_mark)}
 
     def call(self, verb: str, send: str = "", into: IO[bytes] | None = None, once: bool = False, **query: Any) -> Any:
-        """Sends the file `send`, and returns the answer's headers. It waits for a home that is being restarted."""
+        """Sends the file `send`, writes the answer `into`, and returns the facts beside it. It waits for a home's restart."""
         import httpx
 
         give_up_at = None
@@ -89,7 +91,7 @@ class Line:
                 into.truncate()
                 into.writelines(answer.iter_bytes())
                 into.flush()
-            return answer.headers
+            return json.loads(answer.headers.get(FACTS_HEADER, "{}"))
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import zipfile
 from pathlib import Path
+from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -12,18 +13,21 @@ from agents.models.job import Superseded
 from agents.worktrees import commits, recipes, snapshots
 from agents.worktrees.checkpoints import folder_lock, keep_checkpoint, require_ours
 from agents.worktrees.services import require_usable
-from tasks.git import git, resolve_commit
+from tasks.git import ask_git, git, resolve_commit
 from tasks.services.timeline import record
 
 
-def hand_out(worktree: Worktree, known: list[str], bundle: str) -> tuple[str, str]:
-    """Writes the bundle. Returns the checkpoint in it, and the commit of the base."""
+def hand_out(worktree: Worktree, known: list[str], bundle: str) -> dict[str, Any]:
+    """Writes the bundle. Returns the checkpoint in it, the commit of the base, and who commits here."""
     require_usable(worktree)
     with folder_lock(worktree.path):
         checkpoint, base = snapshots.capture(worktree.path), resolve_commit(worktree.path, worktree.base)
         git(worktree.path, "update-ref", _agreed(worktree), checkpoint)
         bundles.write(worktree.path, bundle, _agreed(worktree), [base] if base else [], known)
-    return checkpoint, base
+    identity = {
+        name: value for name in ("user.name", "user.email") if (value := ask_git(worktree.path, "config", name))
+    }
+    return {"checkpoint": checkpoint, "base": base, "identity": identity}
 
 
 def pack_ignored_files(worktree: Worktree, archive: str) -> None:

@@ -1,5 +1,6 @@
 """What a job on another host asks of its home. Its token is its only credential."""
 
+import json
 import re
 import shutil
 import tempfile
@@ -44,8 +45,7 @@ def _answer(request: HttpRequest, job: Run | Process, file: IO[bytes]) -> HttpRe
         case "end", Run() as run, _:
             turns.save_after(run)
         case "fetch", _, found:
-            checkpoint, base = receiving.hand_out(found, _commits(query.get("known", "")), file.name)
-            headers = {"X-Checkpoint": checkpoint, "X-Base": base}
+            headers[line.FACTS_HEADER] = json.dumps(receiving.hand_out(found, _commits(query["known"]), file.name))
         case "files", _, found:
             receiving.pack_ignored_files(found, file.name)
         case "receive", _, found:

@@ -35,10 +35,12 @@ def build():
     from agentic_site.exchange.backups import copy_database
     from agentic_site.exchange.importing.services import start_import
     from agentic_site.exchange.models import Import
+    from agents.models import Host
     from tasks.models import Repository
     from tasks.services.creation import create_task
     from tests.site.test_pages import fill, lists
 
+    Host.objects.update(name="workstation", mark="")
     repository = Repository.objects.create(name="shop", path="/projects/shop", default_branch="main")
     checks = [{"text": "Tests pass", "command": "make test"}]
     task = create_task(TITLE, description="Prices are in cents.", repository_ids=[repository.pk], checks=checks)

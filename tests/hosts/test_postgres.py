@@ -83,7 +83,7 @@ def test_racing_writers_take_turns_and_a_stream_misses_none_across_a_lost_connec
         moved.sql(f"SELECT pg_terminate_backend(pid, 5000) {ours}")
         list(pool.map(comment, range(40, 80)))
         events = (json.loads(line[6:]) for line in stream.iter_lines() if line.startswith("data: "))
-        comments = (each["id"] for each in events if each["type"].startswith("comment"))
+        comments = (each["id"] for each in events if "comment" in str(each))
         ids = [next(comments) for _each in range(80)]
 
     assert ids == sorted(set(ids))

@@ -53,7 +53,7 @@ def test_a_task_is_worked_on_and_verified_elsewhere_and_lands_at_the_home(cluste
     (flows.checkout / ".env").write_text("KEY=1\n")
     cluster.patch(f"/repositories/{flows.id}/recipe", copy_files=".env", setup="mkdir -p build; echo $WHERE > build/by")
     task = flows.new('test -f new.txt && test "$(cat build/by)" = "$WHERE" && echo "checked on $WHERE"')
-    work = "cat .env; echo 1 > a.txt; git add a.txt; git -c user.name=A -c user.email=a@example.com commit -qm Mine"
+    work = "cat .env; echo 1 > a.txt; git add a.txt; git commit -qm Mine"
     steps = [WHERE, ["shell", work], ["write", "new.txt", "New\n"], ["shell", "agentic comment add . Hello >&2"]]
 
     run = cluster.ended(cluster.prompt(task, *steps, ["recall"]))

@@ -16,6 +16,7 @@ from agents.models import (
     CommandTemplate,
     Enrollment,
     Harness,
+    Host,
     Plan,
     Process,
     Schedule,
@@ -53,6 +54,7 @@ def fill(task, repository_id, count, text="text"):
         hanging = {"tags": names, "people": names, "requesters": names, "checks": [{"text": text}], "deadline": "today"}
         other = TaskFactory(title=text, summary=text, parent_id=task.pk, metadata={text: text}, **hanging)
         link(other, task, text)
+        Host.objects.create(name=names[0], harnesses=[text], is_draining=bool(number % 2))
         link(task, TaskFactory(title=text), text)
         tick_check(add_check(task, text), evidence=text)
         add_comment(task, text)
