@@ -3,8 +3,6 @@ import json
 import os
 
 import pytest
-from django.apps import apps
-from django.db import connection
 from django.test import Client
 
 from agentic_site.access.links import login_link
@@ -13,6 +11,7 @@ from tests.factories import RunFactory
 from tests.support.items import Items
 from tests.support.llm import ScriptedLLM
 from tests.support.outside import Outside
+from tests.support.postgres import free_unused_ids
 from tests.support.repositories import make_repository
 from tests.support.server import Server
 
@@ -60,11 +59,7 @@ def scratch_folders(settings, tmp_path, monkeypatch):
 
 @pytest.fixture
 def db(db):
-    """Each test counts its ids from the same start. PostgreSQL's sequences are not rolled back."""
-    if connection.vendor == "postgresql":
-        tables = [each._meta.db_table for each in apps.get_models(True) if each._meta.auto_field]
-        resets = [f"setval('{each}_id_seq', (SELECT COALESCE(MAX(id), 0) + 1 FROM {each}), false)" for each in tables]
-        connection.cursor().execute(f"SELECT {', '.join(resets)}")
+    free_unused_ids()
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ class Line:
         self._headers = {TOKEN_HEADER: signing.Signer(salt=SALT).sign(lease.job.process_mark)}
 
     def call(self, verb: str, send: str = "", into: IO[bytes] | None = None, once: bool = False, **query: Any) -> Any:
-        """Sends the file `send`, writes the answer `into`, and returns the facts beside it. It waits for a home's restart."""
+        """Sends the file `send`, writes the answer `into`, and returns its facts. It waits out a home's restart."""
         import httpx
 
         give_up_at = None

@@ -13,7 +13,7 @@ from tasks.services.timeline import record
 
 LINKS_ONWARD = """
     WITH RECURSIVE reached(id) AS (
-        SELECT %s UNION
+        SELECT CAST(%s AS bigint) UNION
         SELECT link.after_id FROM reached JOIN tasks_dependency AS link ON link.before_id = reached.id
         JOIN tasks_task AS task ON task.id = link.after_id WHERE task.deleted_at IS NULL
     )

@@ -6,15 +6,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import basics, desk, exchange, items, monitor, processes, reviews, runs, tracker, workflows
+from tests.bench import basics, desk, exchange, hosts, items, monitor, processes, reviews, runs, tracker, workflows
 from tests.support.server import Server
 
 OF_RUNS = (basics.cli, basics.idle, basics.latency, runs.load, runs.crowd, runs.huge, runs.recovery, runs.chaos)
 OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races)
 OF_WORKFLOWS = (workflows.steps, workflows.gates, workflows.overnight)
 OF_SESSIONS = (processes.flood, monitor.monitor, monitor.outside)
+OF_HOSTS = (hosts.fleet, hosts.throughput, hosts.outages)
 OTHERS = (*OF_SESSIONS, items.refresh, reviews.diff, reviews.radar, desk.desk, basics.mcp, exchange.imports)
-BENCHMARKS = {function.__name__: function for function in (*OF_RUNS, *OF_TRACKER, *OF_WORKFLOWS, *OTHERS)}
+BENCHMARKS = {function.__name__: function for function in (*OF_RUNS, *OF_TRACKER, *OF_WORKFLOWS, *OF_HOSTS, *OTHERS)}
 
 
 def main(names):

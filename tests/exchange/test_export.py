@@ -19,6 +19,7 @@ from tasks.services import timeline
 from tests.exchange.conftest import SAMPLES
 from tests.factories import RunFactory
 from tests.site.test_pages import fill
+from tests.support.postgres import free_unused_ids
 from tests.support.repositories import git
 
 AWKWARD = "  Indented\n\n---\nid: 7\n\n```\n=1+1 \u2028 \x85 😀\ttab  \n"
@@ -40,6 +41,7 @@ def another_home():
     with transaction.atomic():
         yield
         transaction.set_rollback(True)
+    free_unused_ids()
 
 
 @pytest.fixture

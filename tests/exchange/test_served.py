@@ -32,16 +32,16 @@ def unpacked(stored, to):
 
 
 @pytest.fixture
-def stopped(own_server):
-    unpacked(max(HOMES.glob("*.xz")), own_server.data / "agentic.sqlite3")
-    return own_server
+def stopped(sqlite_server):
+    unpacked(max(HOMES.glob("*.xz")), sqlite_server.data / "agentic.sqlite3")
+    return sqlite_server
 
 
 @pytest.mark.parametrize("stored", sorted(HOMES.glob("*.xz")), ids=lambda path: path.name)
-def test_a_data_folder_of_each_version_opens_whole(own_server, stored):
-    before = row_counts(database := unpacked(stored, own_server.data / "agentic.sqlite3"))
+def test_a_data_folder_of_each_version_opens_whole(sqlite_server, stored):
+    before = row_counts(database := unpacked(stored, sqlite_server.data / "agentic.sqlite3"))
 
-    server = own_server.start("--no-worker")
+    server = sqlite_server.start("--no-worker")
 
     after = row_counts(database)
     assert {name: count for name, count in before.items() if after.get(name, 0) < count} == {}

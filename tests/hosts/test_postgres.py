@@ -4,6 +4,7 @@ import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import islice
 
 import pytest
 
@@ -82,11 +83,11 @@ def test_racing_writers_take_turns_and_a_stream_misses_none_across_a_lost_connec
         eventually(lambda: moved.sql(f"SELECT 1 {ours} AND query LIKE 'LISTEN%'"))
         moved.sql(f"SELECT pg_terminate_backend(pid, 5000) {ours}")
         list(pool.map(comment, range(40, 80)))
-        events = (json.loads(line[6:]) for line in stream.iter_lines() if line.startswith("data: "))
-        comments = (each["id"] for each in events if "comment" in str(each))
-        ids = [next(comments) for _each in range(80)]
+        stored = moved.sql("SELECT id FROM tasks_event WHERE task_id = ? AND type <> 'created' ORDER BY id", task["id"])
+        ids = ((int(line[4:]),) for line in stream.iter_lines() if line.startswith("id: "))
+        streamed = list(islice(ids, len(stored)))
 
-    assert ids == sorted(set(ids))
+    assert (streamed, len(stored)) == (stored, 80)
 
 
 def test_a_backup_is_a_sqlite_file_that_restores_and_no_id_is_given_out_twice(moved):

@@ -63,7 +63,7 @@ def test_make_run_in_a_linked_worktree_sets_itself_up_on_data_of_its_own(clone, 
         name: value for name, value in os.environ.items() if name.startswith("PIP_") or "proxy" in name.lower()
     }
 
-    with Server(tmp_path, pip_settings) as server:
+    with Server(tmp_path, pip_settings, postgres=False) as server:
         real_data = server.data
         server.start(command=["make", "-C", branch, "run", "ARGS=--port 0", f"PYTHON={sys.executable}"])
 

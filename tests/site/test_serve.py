@@ -136,8 +136,8 @@ def test_a_misspelt_name_in_env_is_not_ignored(own_server):
     assert "did you mean AGENTIC_WORKER_CONCURRENCY?" in own_server.cli("serve", "--port", "0").stderr
 
 
-def test_a_migration_is_preceded_by_a_backup_and_a_newer_database_is_left_alone(own_server):
-    server = own_server.start("--no-worker")
+def test_a_migration_is_preceded_by_a_backup_and_a_newer_database_is_left_alone(sqlite_server):
+    server = sqlite_server.start("--no-worker")
     server.post("/tasks", title="Precious")
     server.stop()
 

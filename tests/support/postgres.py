@@ -13,6 +13,8 @@ from pathlib import Path
 from uuid import uuid4
 
 import psycopg
+from django.apps import apps
+from django.db import connection
 
 from tests.support.programs import require_program
 
@@ -73,6 +75,14 @@ class Postgres:
         command = [*self.as_user, Path(INITDB).with_name(program), "-D", self.folder / "data", *arguments]
         result = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
+
+
+def free_unused_ids():
+    """A rollback does that on SQLite, and tests count on it."""
+    if IS_CHOSEN:
+        tables = [each._meta.db_table for each in apps.get_models(True) if each._meta.auto_field]
+        resets = [f"setval('{each}_id_seq', (SELECT COALESCE(MAX(id), 0) + 1 FROM {each}), false)" for each in tables]
+        connection.cursor().execute(f"SELECT {', '.join(resets)}")
 
 
 def require_postgres():

@@ -114,9 +114,9 @@ def linger():
     subprocess.Popen(["sh", "-c", "trap '' TERM; exec sleep 3600"], start_new_session=True)
 
 
-def wait_for(path):
+def wait_for(path, pause=0.02):
     while not os.path.exists(path):
-        if cancelled.wait(0.02):
+        if cancelled.wait(pause):
             raise EndTurn({"result": {"stopReason": "cancelled"}})
 
 
