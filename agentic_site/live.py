@@ -15,6 +15,7 @@ from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from agents.conversation import Follower, concerns_footers
 from agents.models import Worker
 from tasks.models import Event
+from tasks.transactions import topic_of
 from tasks.web.changes import until, wakeups
 from tasks.web.streams import read
 
@@ -46,7 +47,7 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
     async def _push(self, page: dict[str, Any]) -> None:
         try:
             view = View(page)
-            with wakeups() as changed:
+            with wakeups(view.cares) as changed:
                 while True:
                     if frame := await read(view.next_frame):
                         self.acknowledged.clear()
@@ -68,8 +69,16 @@ class View:
         follow = page.get("follow")
         self.follower = Follower.at(follow) if follow else None
         self._had_worker, self._looked_at = True, 0.0
+        self.is_looking = False
 
     def next_frame(self) -> dict[str, Any] | None:
+        self.is_looking = True
+        try:
+            return self._look()
+        finally:
+            self.is_looking = False
+
+    def _look(self) -> dict[str, Any] | None:
         seen, self.event = self.event, Event.objects.newest_id()
         has_lost_workers = self._has_lost_workers()
         is_stale = has_lost_workers or seen != self.event
@@ -81,6 +90,11 @@ class View:
             return None
         follow = self.follower and self.follower.position
         return {"view": self.number, "event": self.event, "stale": is_stale, "html": html, "follow": follow}
+
+    def cares(self, topics: set[str]) -> bool:
+        """In another thread. A look that is under way may be about to follow a run that has just spoken."""
+        followed = list(self.follower.cursors) if self.follower else []
+        return self.is_looking or any(topic_of("run", pk) in topics for pk in followed)
 
     def _has_lost_workers(self) -> bool:
         """A worker that is killed leaves no event."""

@@ -1,4 +1,4 @@
-"""Two exceptions to the rule that a transaction waits for its turn among all writers."""
+"""Ways to use the database that keep nobody else waiting. An ordinary transaction takes its turn among all writers."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,18 +9,25 @@ from django.db import DEFAULT_DB_ALIAS, connections
 # PostgreSQL announces each commit here.
 CHANNEL = "agentic"
 
-_is_out_of_line = ContextVar("is_out_of_line", default=False)
-is_out_of_line = _is_out_of_line.get
+# The topic of a commit that may concern any reader.
+ANYTHING = "*"
+
+_topic = ContextVar("topic", default=ANYTHING)
+current_topic = _topic.get
 
 
 @contextmanager
-def out_of_line() -> Iterator[None]:
-    """For a job's frequent writes to its own rows, which on PostgreSQL then wait for nobody."""
-    reset = _is_out_of_line.set(True)
+def out_of_line(topic: str = "") -> Iterator[None]:
+    """For a job's frequent writes to its own rows. On PostgreSQL they wait for nobody, and announce only `topic`."""
+    reset = _topic.set(topic)
     try:
         yield
     finally:
-        _is_out_of_line.reset(reset)
+        _topic.reset(reset)
+
+
+def topic_of(kind: str, pk: int) -> str:
+    return f"{kind} {int(pk)}"
 
 
 @contextmanager
@@ -36,3 +43,10 @@ def one_moment(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
             yield
         finally:
             cursor.execute(end)
+
+
+def give_back_connection() -> None:
+    """Before a request waits. Else a few that wait would empty the web process's pool."""
+    database = connections[DEFAULT_DB_ALIAS]
+    if getattr(database, "pool", None) and not database.in_atomic_block:
+        database.close()

@@ -15,7 +15,7 @@ GB = 10**9
 
 
 def examine() -> list[Finding]:
-    return [*_git(), *_disk(), *_workers(), *_agents(), *_tokens(), *_repositories(), *_extensions()]
+    return [*_git(), *_disk(), *_workers(), *_connections(), *_agents(), *_tokens(), *_repositories(), *_extensions()]
 
 
 def examine_without_server() -> list[Finding]:
@@ -76,16 +76,34 @@ def _workers() -> Iterator[Finding]:
     yield _finding(_("Workers"), OK if slots else FAILED, detail, _("Start one with “agentic worker”."))
 
 
+def _connections() -> Iterator[Finding]:
+    from django.db import connection
+
+    from agents.models import Worker
+
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            allowed = int(cursor.execute("SHOW max_connections").fetchone()[0])
+        needed = 17 + sum(10 + 2 * slots for slots in Worker.objects.alive().values_list("slots", flat=True))
+        detail = _("It allows %(allowed)s connections, and up to %(needed)s are needed.") % {
+            "allowed": allowed,
+            "needed": needed,
+        }
+        yield _finding("PostgreSQL", OK if allowed > needed else WARNING, detail, _("Raise its max_connections."))
+
+
 def _agents() -> Iterator[Finding]:
+    from agents.harnesses.services import installed_elsewhere
     from agents.models import Harness
 
     harnesses = list(Harness.objects.all())
-    installed = [each for each in harnesses if each.program]
+    elsewhere = installed_elsewhere()
+    installed = [each for each in harnesses if each.program or each.pk in elsewhere]
     ways = "\n".join(dict.fromkeys(each.profile.install for each in harnesses if each.profile.install))
     detail = ", ".join(each.name for each in installed) or _("None is installed.")
     yield _finding(_("Agents"), OK if installed else FAILED, detail, _("Run one of these:\n%(ways)s") % {"ways": ways})
     for each in harnesses:
-        if each.is_default and not each.program:
+        if each.is_default and each not in installed:
             yield _finding(each.name, FAILED, each.why_missing, _("Install it, or make another the default."))
         elif each.program and each.is_held:
             yield _finding(

@@ -21,7 +21,7 @@ def default_harness(harnesses: list[Harness] | None = None) -> Harness | None:
         next((each for each in harnesses if each.is_default), None)
         or next((each for each in harnesses if named in (each.pk.lower(), each.name.lower())), None)
         or next((each for each in harnesses if each.program), None)
-        or _first_of(harnesses, _installed_elsewhere())
+        or _first_of(harnesses, installed_elsewhere())
     )
 
 
@@ -29,7 +29,7 @@ def _first_of(harnesses: list[Harness], ids: set[str]) -> Harness | None:
     return next((each for each in harnesses if each.pk in ids), None)
 
 
-def _installed_elsewhere() -> set[str]:
+def installed_elsewhere() -> set[str]:
     return {pk for ids in Host.objects.filter(is_home=False).values_list("harnesses", flat=True) for pk in ids}
 
 
@@ -46,7 +46,7 @@ def choose_harness(harness_id: str | None, task: Task | None = None) -> Harness:
     harness = find(Harness, harness_id) if harness_id else (task and task_harness(task)) or default_harness()
     if not harness:
         raise Refused(_("No coding agent is installed; Settings and “agentic harness list” say how to get one."))
-    if not harness.program and harness.pk not in _installed_elsewhere():
+    if not harness.program and harness.pk not in installed_elsewhere():
         raise Refused(harness.why_missing)
     return harness
 

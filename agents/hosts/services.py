@@ -58,6 +58,7 @@ def register_home(mark: str, url: str) -> None:
     others.delete()
     variables = (each.variable for each in OPTIONS.values() if each is not WORKER_CONCURRENCY)
     configuration = {name: settings.ENVIRONMENT[name] for name in variables if name in settings.ENVIRONMENT}
+    configuration = {} if connection.vendor == "sqlite" else configuration  # Nobody can join, and it may hold a login.
     served = {"url": url, "configuration": configuration} if url else {}
     Host.objects.update_or_create(is_home=True, defaults={"name": settings.HOST_NAME, "mark": mark, **served})
 

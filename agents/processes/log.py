@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agents.acp.payloads import left_out, storable, without_colours
 from agents.models import Process
-from tasks.transactions import out_of_line
+from tasks.transactions import out_of_line, topic_of
 
 HEAD, TAIL = 50_000, 150_000
 # A longer line is broken.
@@ -47,7 +47,7 @@ class Log:
             cut = self._length - len(self._head) - len(self._tail)
             note = left_out(cut) if cut else ""
             text = f"{self._head}{note}{self._tail}{plain(self._line)}"
-            with out_of_line():
+            with out_of_line(topic_of("process", self.process.pk)):
                 self.process.this_attempt().update(log=text, log_length=self._length, output_at=timezone.now())
             self._is_saved, self._saved_at = True, time.monotonic()
 

@@ -9,7 +9,7 @@ from agents.acp import tool_calls
 from agents.acp.payloads import bounded, storable, text_at
 from agents.models import Entry, Run, RunEvent
 from agents.models.job import Superseded
-from tasks.transactions import out_of_line
+from tasks.transactions import out_of_line, topic_of
 
 Type = RunEvent.Type
 
@@ -110,7 +110,7 @@ class Transcript:
         return True
 
     def _store(self, new: list[Entry]) -> None:
-        with out_of_line(), transaction.atomic():
+        with out_of_line(topic_of("run", self.run.pk)), transaction.atomic():
             if not self._held().update(last_seq=self.run.last_seq, **self._run_fields):
                 raise Superseded
             RunEvent.objects.bulk_create(self._events)

@@ -23,6 +23,7 @@ from agents.processes.kinds import MORE_JOBS
 from agents.runs import lifecycle, queue
 from agents.workflows.waking import offer_due
 from tasks.services.timeline import record
+from tasks.transactions import out_of_line
 
 HEARTBEAT = timedelta(seconds=4)
 TIDY_EVERY = timedelta(minutes=1)
@@ -67,11 +68,15 @@ class Upkeep:
         others = Worker.objects.filter(host=self.worker.host).exclude(pk=self.worker.pk)
         gone = [other.pk for other in others if other.pid == self.worker.pid or not is_alive(other.pid)]
         hosts.announce()
+        self.worker.slots, self.worker.heartbeat_at = hosts.own_slots(), timezone.now()
+        unchanged = Worker.objects.alive().filter(pk=self.worker.pk, slots=self.worker.slots)
+        with out_of_line():
+            if not gone and unchanged.update(heartbeat_at=self.worker.heartbeat_at):
+                return
         with transaction.atomic():
             Worker.objects.filter(pk__in=gone).delete()
             if not self.worker.pk:
                 record("worker_started", _("A worker started on %(host)s") % {"host": self.worker.host})
-            self.worker.slots, self.worker.heartbeat_at = hosts.own_slots(), timezone.now()
             self.worker.save()
 
     def _recover_jobs(self, trust_leases: bool) -> None:

@@ -9,6 +9,7 @@ from django_q.tasks import async_task
 
 from items.models import Item
 from tasks import provenance
+from tasks.transactions import give_back_connection
 
 SHORT_HOLD = 10
 
@@ -32,6 +33,7 @@ def offer_pass() -> None:
 def wait_until(has_ended: Callable[[], bool], seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while not has_ended() and time.monotonic() < deadline:
+        give_back_connection()
         time.sleep(0.05)
 
 

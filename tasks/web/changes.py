@@ -9,24 +9,25 @@ from typing import Any
 
 from django.db import connection
 
-from tasks.transactions import CHANNEL
+from tasks.transactions import ANYTHING, CHANNEL
 
 POLL_SECONDS = 0.02
 RECONNECT_SECONDS = 0.3
 
-_listeners: set[Callable[[], Any]] = set()
+_listeners: set[Callable[[set[str]], Any]] = set()
 _anyone_listens = threading.Condition()
 _tailer: threading.Thread | None = None
 
 
 @contextlib.contextmanager
-def wakeups() -> Iterator[asyncio.Event]:
-    """An event that is set after each commit."""
+def wakeups(cares: Callable[[set[str]], bool] = bool) -> Iterator[asyncio.Event]:
+    """An event that is set after each commit. `cares` may pass over the topics of jobs that it does not follow."""
     global _tailer
     loop, changed = asyncio.get_running_loop(), asyncio.Event()
 
-    def wake() -> None:
-        loop.call_soon_threadsafe(changed.set)
+    def wake(topics: set[str]) -> None:
+        if ANYTHING in topics or cares(topics):
+            loop.call_soon_threadsafe(changed.set)
 
     with _anyone_listens:
         _listeners.add(wake)
@@ -50,27 +51,27 @@ async def until(changed: asyncio.Event, at_most: float) -> None:
 
 
 def _tail() -> None:
-    for _commit in _sqlite_commits() if connection.vendor == "sqlite" else _postgres_commits():
+    for topics in _sqlite_commits() if connection.vendor == "sqlite" else _postgres_commits():
         with _anyone_listens:
             for wake in _listeners:
-                wake()
+                wake(topics)
 
 
-def _sqlite_commits() -> Iterator[None]:
+def _sqlite_commits() -> Iterator[set[str]]:
     # data_version moves when another connection commits, and this thread's connection never writes.
     connection.ensure_connection()
     seen = None
     while True:
         version = connection.connection.execute("PRAGMA data_version").fetchone()
         if version != seen:
-            yield
+            yield {ANYTHING}
         seen = version
         with _anyone_listens:
             _anyone_listens.wait_for(lambda: _listeners)
         time.sleep(POLL_SECONDS)
 
 
-def _postgres_commits() -> Iterator[None]:
+def _postgres_commits() -> Iterator[set[str]]:
     """A notification only wakes the readers, who have their cursors. So they also look after each connecting."""
     import psycopg
 
@@ -78,8 +79,8 @@ def _postgres_commits() -> Iterator[None]:
         with contextlib.suppress(psycopg.Error), psycopg.connect(**connection.get_connection_params()) as listener:
             listener.autocommit = True
             listener.execute(f"LISTEN {CHANNEL}")
+            yield {ANYTHING}
             while True:
-                yield
+                yield {each.payload for each in listener.notifies(stop_after=1)}  # All that have come meanwhile.
                 time.sleep(POLL_SECONDS)
-                list(listener.notifies(stop_after=1))  # All that have come meanwhile.
         time.sleep(RECONNECT_SECONDS)

@@ -18,7 +18,7 @@ MANUAL = [each for each in sorted(settings.ROOT.glob("docs/*.md")) if each != RE
 # They start or stop the app, and have tests of their own. Here they are only parsed.
 OF_THE_SERVER = ("serve", "worker", "demo", "stop", "mcp")
 # They open the database themselves.
-IN_A_PROCESS = ("info", "backup", "restore")
+IN_A_PROCESS = ("info", "backup", "restore", "database")
 # What cannot succeed in this scene, with the refusal that it must get.
 REFUSED = {
     "ext add pip:": "pip could not install",
@@ -28,7 +28,7 @@ REFUSED = {
     "handoff create SESSION --": "not installed",
     "dev start": "before it listened",
     "dev stop": "No dev server",
-    "restore": "stop",
+    **dict.fromkeys(("restore", "database move"), "stop"),
     "run cancel": "has already ended",
     "run create TASK --saved-prompt": "exactly one fetched item",
     "workflow enroll TASK feature-dev --harness-id": "named no outcome",

@@ -169,6 +169,12 @@ def test_a_worker_that_cannot_join_says_why(cluster, tmp_path, env, cause):
     assert (result.returncode, cause in result.stderr, len(result.stderr.splitlines())) == (1, True, 1), result.stderr
 
 
+def test_the_doctor_counts_the_connections_of_all_hosts(cluster):
+    findings = {each["name"]: each["detail"] for each in cluster.get("/doctor")}
+
+    assert findings["PostgreSQL"] == "It allows 300 connections, and up to 63 are needed."
+
+
 def test_a_job_s_token_ends_with_its_attempt(cluster, flows, settings):
     from django.core.signing import Signer
 

@@ -207,7 +207,7 @@ class Server:
         if self.postgres:
             with self.postgres.connect(self.database) as database:
                 cursor = database.execute(statement.replace("?", "%s"), values or None)
-                database.execute("NOTIFY agentic")
+                database.execute("NOTIFY agentic, '*'")
                 return cursor.fetchall() if cursor.description else []
         with closing(sqlite3.connect(self.data / "agentic.sqlite3", timeout=30)) as database, database:
             return database.execute(statement, values).fetchall()

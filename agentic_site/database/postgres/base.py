@@ -15,11 +15,9 @@ from django.db.backends.postgresql import base, operations
 from psycopg.pq import TransactionStatus
 from psycopg.types.string import StrDumperUnknown
 
-from tasks.transactions import CHANNEL, is_out_of_line
+from tasks.transactions import ANYTHING, CHANNEL, current_topic
 
-# The notification is sent when the transaction commits.
-ANNOUNCE = f"NOTIFY {CHANNEL}"
-TAKE_A_TURN = f"SET LOCAL lock_timeout = '30s'; SELECT pg_advisory_xact_lock(1); {ANNOUNCE}"
+TAKE_A_TURN = "SET LOCAL lock_timeout = '30s'; SELECT pg_advisory_xact_lock(1)"
 # A host that is cut off during its turn must not keep it.
 GIVE_UP_SOON = "SET LOCAL idle_in_transaction_session_timeout = '4s'"
 WRITES = ("INSERT", "UPDATE", "DELETE")
@@ -81,7 +79,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             super().ensure_connection()
 
     def _start_transaction_under_autocommit(self) -> None:
-        statements = ["BEGIN", *([GIVE_UP_SOON] if settings.IS_AWAY else []), _prelude()]
+        statements = ["BEGIN", *([GIVE_UP_SOON] if settings.IS_AWAY else []), *_prelude()]
         with self.wrap_database_errors:
             try:
                 self.connection.execute("; ".join(statements))
@@ -93,7 +91,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         is_alone = not many and isinstance(sql, str) and not self.in_atomic_block and _is_idle(self.connection)
         verb = sql.lstrip()[:6] if is_alone else ""
         if verb in WRITES:  # It is sent in one piece with the wait for its turn, which so lasts no round trip.
-            cursor = execute(f"{_prelude()}; {sql}", params, many, context)
+            cursor = execute("; ".join([*_prelude(), sql]), params, many, context)
             while cursor.nextset():
                 pass
             return cursor
@@ -120,5 +118,7 @@ def _is_idle(connection: Any) -> bool:
     return connection.info.transaction_status == TransactionStatus.IDLE
 
 
-def _prelude() -> str:
-    return ANNOUNCE if is_out_of_line() else TAKE_A_TURN
+def _prelude() -> list[str]:
+    """The notification is sent when the transaction commits."""
+    topic = current_topic()
+    return ([TAKE_A_TURN] if topic == ANYTHING else []) + ([f"NOTIFY {CHANNEL}, '{topic}'"] if topic else [])
