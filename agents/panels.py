@@ -19,7 +19,7 @@ def harness_choices(task: Task | None = None, chosen: Harness | None = None) -> 
     chosen = chosen or (task and task_harness(task)) or default
     return {
         "harnesses": [{"harness": harness, "policy": default_policy(harness)} for harness in harnesses],
-        "has_agent": any(harness.program for harness in harnesses),
+        "has_agent": any(harness.is_available for harness in harnesses),
         "default_harness": default,
         "chosen_harness": chosen,
         "chosen_policy": chosen and default_policy(chosen),

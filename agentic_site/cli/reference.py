@@ -40,7 +40,11 @@ def as_markdown(parser: argparse.ArgumentParser) -> str:
 
 
 def _line(action: argparse.Action) -> str:
-    value = "|".join(action.choices) if action.choices else str(action.metavar or action.dest).upper()
+    value = (
+        "|".join(action.choices)
+        if action.choices and action.type is not int
+        else str(action.metavar or action.dest).upper()
+    )
     name = " ".join([", ".join(action.option_strings), value * (action.nargs != 0)]).strip()
     name = {"?": "[{}]", "*": "[{}…]", "+": "{}…"}.get(str(action.nargs), "{}").format(name)
     about = "; ".join(filter(None, ["required" * (action.required and bool(action.option_strings)), action.help]))

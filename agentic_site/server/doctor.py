@@ -93,17 +93,15 @@ def _connections() -> Iterator[Finding]:
 
 
 def _agents() -> Iterator[Finding]:
-    from agents.harnesses.services import installed_elsewhere
     from agents.models import Harness
 
     harnesses = list(Harness.objects.all())
-    elsewhere = installed_elsewhere()
-    installed = [each for each in harnesses if each.program or each.pk in elsewhere]
+    installed = [each for each in harnesses if each.is_available]
     ways = "\n".join(dict.fromkeys(each.profile.install for each in harnesses if each.profile.install))
     detail = ", ".join(each.name for each in installed) or _("None is installed.")
     yield _finding(_("Agents"), OK if installed else FAILED, detail, _("Run one of these:\n%(ways)s") % {"ways": ways})
     for each in harnesses:
-        if each.is_default and each not in installed:
+        if each.is_default and not each.is_available:
             yield _finding(each.name, FAILED, each.why_missing, _("Install it, or make another the default."))
         elif each.program and each.is_held:
             yield _finding(

@@ -2,6 +2,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema, Status
 
 from agents.harnesses import offers, services
@@ -72,8 +73,8 @@ def describe(harnesses: list[Harness]) -> list[dict[str, Any]]:
     return [
         {
             **vars(harness),
-            "available": bool(harness.program),
-            "detail": harness.program or harness.why_missing,
+            "available": harness.is_available,
+            "detail": harness.program or (_("On another host.") if harness.is_available else harness.why_missing),
             "install_command": harness.profile.install,
             "default_model": harness.default_model,
             "held_until": harness.held_until if harness.is_held else None,

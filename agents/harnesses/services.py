@@ -3,7 +3,7 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Assignment, Harness, Host, Policy, Run
+from agents.models import Assignment, Harness, Policy, Run
 from agents.models.harness import CHOOSABLE_POLICIES
 from agents.options import AUTO_APPROVE_PERMISSIONS, DEFAULT_HARNESS
 from tasks import provenance
@@ -21,16 +21,8 @@ def default_harness(harnesses: list[Harness] | None = None) -> Harness | None:
         next((each for each in harnesses if each.is_default), None)
         or next((each for each in harnesses if named in (each.pk.lower(), each.name.lower())), None)
         or next((each for each in harnesses if each.program), None)
-        or _first_of(harnesses, installed_elsewhere())
+        or next((each for each in harnesses if each.is_available), None)
     )
-
-
-def _first_of(harnesses: list[Harness], ids: set[str]) -> Harness | None:
-    return next((each for each in harnesses if each.pk in ids), None)
-
-
-def installed_elsewhere() -> set[str]:
-    return {pk for ids in Host.objects.filter(is_home=False).values_list("harnesses", flat=True) for pk in ids}
 
 
 def task_harness(task: Task) -> Harness | None:
@@ -46,7 +38,7 @@ def choose_harness(harness_id: str | None, task: Task | None = None) -> Harness:
     harness = find(Harness, harness_id) if harness_id else (task and task_harness(task)) or default_harness()
     if not harness:
         raise Refused(_("No coding agent is installed; Settings and “agentic harness list” say how to get one."))
-    if not harness.program and harness.pk not in installed_elsewhere():
+    if not harness.is_available:
         raise Refused(harness.why_missing)
     return harness
 

@@ -95,8 +95,8 @@ def own_slots() -> int:
 
 
 def announce() -> None:
-    hosts = Host.objects.defer("configuration")
-    if not (host := hosts.filter(**{"name": settings.HOST_NAME} if settings.IS_AWAY else {"is_home": True}).first()):
+    own = Host.objects.filter(name=settings.HOST_NAME) if settings.IS_AWAY else Host.objects.filter(is_home=True)
+    if not (host := own.defer("configuration").first()):
         if settings.IS_AWAY:  # It was removed while it was cut off.
             register_away("")
         return
@@ -104,7 +104,7 @@ def announce() -> None:
     harnesses = [each.pk for each in Harness.objects.defer("offers") if each.program]
     repositories = sorted(int(each.stem) for each in clones_folder().glob("[0-9]*.git"))
     if (harnesses, repositories) != (host.harnesses, host.repositories):
-        hosts.filter(pk=host.pk).update(harnesses=harnesses, repositories=repositories)
+        own.update(harnesses=harnesses, repositories=repositories)
 
 
 @transaction.atomic

@@ -13,7 +13,9 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.harnesses.default_models import read_default_model
 from agents.harnesses.profiles import Profile, profile_for
+from agents.models.host import harnesses_elsewhere
 from tasks.models import Task
+from tasks.options import remembered
 
 
 class Policy(models.TextChoices):
@@ -79,6 +81,11 @@ class Harness(models.Model):
     def program(self) -> str | None:
         """Where the command is installed, if it is."""
         return shutil.which(os.path.expanduser(self.command), path=self.env.get("PATH"))
+
+    @property
+    def is_available(self) -> bool:
+        """It is installed here, or on another host."""
+        return bool(self.program) or self.pk in remembered(harnesses_elsewhere)
 
     @property
     def profile(self) -> Profile:

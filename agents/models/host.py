@@ -37,3 +37,7 @@ class Host(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+def harnesses_elsewhere() -> set[str]:
+    return {pk for ids in Host.objects.filter(is_home=False).values_list("harnesses", flat=True) for pk in ids}

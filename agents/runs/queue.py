@@ -47,9 +47,8 @@ def _offer_runs(places: Places) -> None:
     if places.free:  # An offer to a host that is gone is taken back.
         offered.exclude(host__in=list(places.free)).update(offered_at=None)
     holding = list(active.filter(Q(status=Run.Status.RUNNING) | Q(offered_at__isnull=False)))
-    places.free.subtract(
-        place for run in holding if not run.is_waiting and places.is_up(place := places.named(run.host))
-    )
+    busy = (places.named(run.host) for run in holding if not run.is_waiting)
+    places.free.subtract(filter(places.is_up, busy))
     opened = Session.objects.filter(harness=OuterRef("pk"), is_attached=False).exclude(external_id="")
     new = {each.pk for each in Harness.objects.filter(~Exists(opened)) if each.profile.first_starts_collide}
     taken = {claim for run in holding for claim in _claims(run, new)}

@@ -104,7 +104,7 @@ class Transcript:
             # The server went away in the middle, and may or may not have committed.
             if not self._held().filter(last_seq=self.run.last_seq).exists():
                 for row in (*self._events, *new):
-                    row.pk = None  # type: ignore[attr-defined]
+                    row.pk = None
                 self._store(new)
         self._events, self._changed, self._run_fields = [], {}, {}
         return True

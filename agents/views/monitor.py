@@ -110,7 +110,7 @@ def handoff(request: HttpRequest, session_id: int) -> HttpResponse:
             request, go_to=(written.process or (written.task if written.run else written.item)).get_absolute_url()
         )
     choices = panels.harness_choices()
-    installed = [each["harness"] for each in choices["harnesses"] if each["harness"].program]
+    installed = [each["harness"] for each in choices["harnesses"] if each["harness"].is_available]
     own = row.session and row.session.harness
     installed.sort(key=lambda each: (each == own or provider_of(each) == (row.provider or None), not each.is_default))
     context = {"session": row, "installed": installed, "policies": choices["policies"]}

@@ -1,6 +1,8 @@
 """A home on PostgreSQL with Redis, two web processes, and two workers that have folders of their own."""
 
+import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -167,6 +169,19 @@ def test_a_worker_that_cannot_join_says_why(cluster, tmp_path, env, cause):
     result = Away(tmp_path / "c", cluster, "c").cli("worker", env=env)
 
     assert (result.returncode, cause in result.stderr, len(result.stderr.splitlines())) == (1, True, 1), result.stderr
+
+
+def test_an_agent_that_only_one_host_has_is_offered_and_runs_there(cluster, flows):
+    program = cluster.hosts["b"].home / "only-here"
+    program.symlink_to(sys.executable)
+    harness = cluster.add_scripted_agent(command="~/only-here")
+    eventually(lambda: harness in cluster.hosts["b"].row()["harnesses"])
+
+    runs = [cluster.prompt(task := flows.new(), WHERE, harness_id=harness) for _each in range(2)]
+
+    assert [cluster.said(cluster.ended(run)) for run in runs] == ["b\n"] * 2
+    option = re.search(f'<option value="{harness}"[^>]*>', cluster.http.get(f"/task/{task['id']}").text)[0]
+    assert "disabled" not in option
 
 
 def test_the_doctor_counts_the_connections_of_all_hosts(cluster):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.backends.postgresql import compiler
+from django.db.backends.postgresql import compiler  # type: ignore[attr-defined]
 from django.db.models import JSONField, Lookup, OrderBy
 from django.db.models.expressions import Col
 from django.db.models.fields.json import KeyTransform
