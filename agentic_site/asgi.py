@@ -8,9 +8,10 @@ http_application = get_asgi_application()
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 from channels.sessions import SessionMiddlewareStack  # noqa: E402
 
+from agentic_site.access.guessing import SlowRefusals  # noqa: E402
+from agentic_site.access.proxy import BehindProxy  # noqa: E402
 from agentic_site.access.sockets import OwnerOnly  # noqa: E402
 from agentic_site.urls import websocket_urlpatterns  # noqa: E402
 
-application = ProtocolTypeRouter(
-    {"http": http_application, "websocket": SessionMiddlewareStack(OwnerOnly(URLRouter(websocket_urlpatterns)))}
-)
+sockets = SessionMiddlewareStack(OwnerOnly(URLRouter(websocket_urlpatterns)))
+application = BehindProxy(ProtocolTypeRouter({"http": SlowRefusals(http_application), "websocket": sockets}))

@@ -1,9 +1,11 @@
 """Configuration from the process environment and the data folder's `.env`, and the folder's secrets."""
 
+import contextlib
 import io
 import os
 import secrets
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -30,6 +32,10 @@ def open_data_dir() -> Path:
 
 def read_environment(folder: Path) -> dict[str, str]:
     """The environment over `.env`. The file never enters `os.environ`, which agents inherit."""
+    return {**read_env_file(folder), **os.environ}
+
+
+def read_env_file(folder: Path) -> dict[str, str]:
     path = folder / ".env"
     try:
         text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
@@ -41,26 +47,51 @@ def read_environment(folder: Path) -> dict[str, str]:
             line = entry.original.line + written[: -len(written.lstrip())].count("\n")
             raise StartupError(f"Line {line} of {path} is not NAME=value; mend or remove it.")
     values = dotenv_values(stream=io.StringIO(text), interpolate=False)
-    return {**{name: value or "" for name, value in values.items()}, **os.environ}
+    return {name: value or "" for name, value in values.items()}
+
+
+def new_secret() -> str:
+    return secrets.token_urlsafe(32)
 
 
 def stored_secret(path: Path) -> str:
     """The secret in `path`, made on first use. Processes that race here all get the same one."""
     if not path.exists():
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-            draft.write(secrets.token_urlsafe(32) + "\n")
-            draft.flush()
-            os.fsync(draft.fileno())
-            try:  # noqa: SIM105
-                os.link(draft.name, path)
-            except FileExistsError:
-                pass
+        with _draft(path, new_secret()) as draft, contextlib.suppress(FileExistsError):
+            os.link(draft, path)
     if secret := path.read_text(encoding="utf-8-sig").strip():
         return secret
     raise StartupError(f"{path} is empty; delete it and a new secret is made.")
 
 
-def owner_token(folder: Path, environment: dict[str, str]) -> str:
+def replace_secret(path: Path, secret: str) -> None:
+    """A reader sees the old one or the new one, and a power loss does not bring the old one back."""
+    with _draft(path, secret) as draft:
+        draft.replace(path)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def configured_token(environment: dict[str, str]) -> str:
     # Inside a run AGENTIC_TOKEN is the run's own, which must not become the key to another server.
-    given = "" if environment.get("AGENTIC_RUN_ID") else environment.get("AGENTIC_TOKEN", "").strip()
-    return given or stored_secret(folder / "token")
+    return "" if environment.get("AGENTIC_RUN_ID") else environment.get("AGENTIC_TOKEN", "").strip()
+
+
+def owner_token(folder: Path, environment: dict[str, str]) -> str:
+    return configured_token(environment) or stored_secret(folder / home.TOKEN_FILE)
+
+
+@contextlib.contextmanager
+def _draft(path: Path, secret: str) -> Iterator[Path]:
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+    try:
+        with open(descriptor, "w") as draft:
+            draft.write(f"{secret}\n")
+            draft.flush()
+            os.fsync(descriptor)
+        yield Path(name)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -6,6 +6,7 @@ import os
 
 CHECKOUT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 SERVER_FILE = "server.json"
+TOKEN_FILE = "token"
 
 
 def data_dir() -> str:
@@ -24,9 +25,21 @@ def running_server() -> dict[str, str] | None:
     by then its port may belong to someone else.
     """
     try:
-        return json.loads(_claim() or "")
+        server = json.loads(_claim() or "")
     except ValueError:
         return None
+    if server.get("can_rotate"):
+        server["token"] = read_secret(os.path.join(data_dir(), TOKEN_FILE)) or server["token"]
+    return server
+
+
+def read_secret(path: str) -> str:
+    """Empty if it cannot be read."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            return file.read().strip()
+    except (OSError, ValueError):
+        return ""
 
 
 def is_claimed() -> bool:

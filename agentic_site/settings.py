@@ -3,8 +3,11 @@ import os
 from pathlib import Path
 
 import tzlocal
+from django.utils.functional import lazy
 
+from agentic_site.access.exposure import host_of, public_url, trusted_proxies
 from agentic_site.environment import open_data_dir, owner_token, read_environment, stored_secret
+from agentic_site.masking import mask_stderr
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
@@ -13,19 +16,24 @@ ROOT = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 DATA_DIR = open_data_dir()
 # Areas declare what they read from this as options: see tasks/options.py.
 ENVIRONMENT = read_environment(DATA_DIR)
-OWNER_TOKEN = owner_token(DATA_DIR, ENVIRONMENT)
+LOG_MASK = mask_stderr(DATA_DIR, ENVIRONMENT)
+# Read at each use, since any process may rotate it.
+OWNER_TOKEN = lazy(owner_token, str)(DATA_DIR, ENVIRONMENT)
 SECRET_KEY = stored_secret(DATA_DIR / "secret-key")
 # Tells this data folder's cookies and processes from those of another on the same machine.
 HOME_ID = hashlib.sha256(os.fsencode(DATA_DIR)).hexdigest()[:12]
 IS_DEMO = (DATA_DIR / "demo").exists()
 
 DEBUG = False
+PUBLIC_URL = public_url(ENVIRONMENT)
+TRUSTED_PROXIES = trusted_proxies(ENVIRONMENT)
 ALLOWED_HOSTS = [
     "127.0.0.1",
     "localhost",
     "[::1]",
     *ENVIRONMENT.get("AGENTIC_ALLOWED_HOSTS", "").replace(",", " ").split(),
     *ENVIRONMENT.get("AGENTIC_BOUND_HOSTS", "").split(),
+    *([host_of(PUBLIC_URL)] if PUBLIC_URL else []),
 ]
 
 # The supervisor names a django-q2 cluster here; in the web process it is empty.
@@ -33,6 +41,7 @@ CLUSTER = os.environ.get("Q_CLUSTER_NAME", "")
 
 # Workers load neither these nor the URL table, which saves their memory. So code that they run calls no `reverse`.
 WEB_APPS = [
+    "agentic_site.access",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -58,6 +67,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "agentic_site.access.middleware.SecureCookiesMiddleware",
     "agentic_site.access.middleware.ContentSecurityPolicyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",

@@ -1,7 +1,6 @@
 from django.contrib import admin
 from django.urls import include, path
 
-from agentic_site.access.login import login
 from agentic_site.api import api
 from agentic_site.live import LiveConsumer
 from agentic_site.pages import errors, new_task, search, settings, task_list, tasks
@@ -19,7 +18,7 @@ urlpatterns = [
     path("settings", settings.general, name="settings"),
     path("setting/<slug:key>", settings.override, name="setting_override"),
     path("setting/<slug:key>/reset", settings.reset, name="setting_reset"),
-    path("login", login, name="login"),
+    path("", include("agentic_site.access.urls")),
     path("", include("agentic_site.exchange.urls")),
     path("", include("tasks.urls")),
     path("", include("stack.urls")),

@@ -2,25 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from urllib.parse import urlsplit
 
-from django.conf import settings
-from django.contrib.sessions.backends.base import SessionBase
-from django.utils.crypto import constant_time_compare, salted_hmac
-
+from agentic_site.access import tokens
+from agentic_site.access.models import Device
 from agents.models import Run
 from tasks.provenance import Actor, Client, Provenance, read_run_token
-
-SESSION_KEY = "owner"
-
-
-def owner_fingerprint() -> str:
-    """Kept in a login session, so that changing the token logs every browser out."""
-    return salted_hmac("owner-session", settings.OWNER_TOKEN, algorithm="sha256").hexdigest()
-
-
-def is_owner_token(token: str) -> bool:
-    return constant_time_compare(token, settings.OWNER_TOKEN)
 
 
 def bearer_token(headers: Mapping[str, str]) -> str | None:
@@ -28,29 +14,32 @@ def bearer_token(headers: Mapping[str, str]) -> str | None:
     return token.strip() if scheme.lower() == "bearer" else None
 
 
-def identify(headers: Mapping[str, str], session: SessionBase, default_client: str) -> Provenance | None:
+def device_behind(headers: Mapping[str, str], session_key: str | None) -> Device | None:
+    """Beside a token, the cookie counts for nothing."""
+    return Device.objects.of(session_key) if bearer_token(headers) is None else None
+
+
+def identify(headers: Mapping[str, str], device: Device | None, default_client: str) -> Provenance | None:
     named = headers.get("x-agentic-client", "").strip().lower()
     who = Provenance(named if named in (Client.WEB, Client.CLI, Client.API) else default_client, Actor.HUMAN)
     token = bearer_token(headers)
-    if token is None:
-        is_owner = constant_time_compare(session.get(SESSION_KEY, ""), owner_fingerprint())
-    elif not (is_owner := is_owner_token(token)):
-        return _run_behind(token, who)
-    if not is_owner:
+    if token is None and not device:
         return None
+    if token is not None and not tokens.is_current(token):
+        return _run_behind(token, who)
     # The header can lower the actor, never raise it.
     return replace(who, actor=Actor.AGENT) if headers.get("x-agentic-actor", "").strip().lower() == "agent" else who
 
 
-def is_foreign_origin(headers: Mapping[str, str]) -> bool:
+def look_up(headers: Mapping[str, str], session_key: str | None) -> Provenance | None:
+    """For a socket or a stream, which asks again and again."""
+    return identify(headers, device_behind(headers, session_key), Client.WEB)
+
+
+def is_foreign_origin(headers: Mapping[str, str], is_secure: bool) -> bool:
     """Another port on this machine is foreign too, though the browser sends it our cookies."""
-    if "origin" not in headers:
-        return False
-    try:
-        origin = urlsplit(headers["origin"])
-    except ValueError:
-        return True
-    return origin.scheme not in ("http", "https") or origin.netloc.lower() != headers.get("host", "").lower()
+    own = f"{'https' if is_secure else 'http'}://{headers.get('host', '')}"
+    return headers.get("origin", own).lower() != own.lower()
 
 
 def _run_behind(token: str, who: Provenance) -> Provenance | None:

@@ -4,13 +4,15 @@ import secrets
 from collections.abc import Callable
 from contextlib import nullcontext
 
+from django.conf import settings
 from django.core.exceptions import DisallowedHost
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.utils.cache import add_never_cache_headers
 from django.utils.translation import gettext as _
 
-from agentic_site.access import identity
+from agentic_site.access import identity, services
 from agentic_site.access.login import locked_page
+from agentic_site.access.sockets import while_known
 from tasks import options, provenance
 from tasks.provenance import Client
 from tasks.services.timeline import log_operation
@@ -31,6 +33,16 @@ class Middleware:
         self.get_response = get_response
 
 
+class SecureCookiesMiddleware(Middleware):
+    """By request and not by setting, since the app is also used on its own machine over plain HTTP."""
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        response = self.get_response(request)
+        for cookie in response.cookies.values() if request.is_secure() else ():
+            cookie["secure"] = True
+        return response
+
+
 class ContentSecurityPolicyMiddleware(Middleware):
     def __call__(self, request: HttpRequest) -> HttpResponse:
         request.csp_nonce = nonce = secrets.token_urlsafe(12)  # type: ignore[attr-defined]
@@ -47,29 +59,37 @@ class AccessMiddleware(Middleware):
         try:
             request.get_host()
         except DisallowedHost:
-            return _refuse(400, _("This host name is not allowed; add it to AGENTIC_ALLOWED_HOSTS."))
-        if identity.is_foreign_origin(request.headers):
-            return _refuse(403, _("Requests from another site are refused."))
+            return _refuse(400, _("This host name is not allowed; set AGENTIC_PUBLIC_URL or AGENTIC_ALLOWED_HOSTS."))
+        if identity.is_foreign_origin(request.headers, request.is_secure()):
+            return _refuse(
+                403,
+                _("Requests from another site are refused. A proxy needs AGENTIC_PUBLIC_URL and must keep Host."),
+            )
         if request.path in OPEN_PATHS:
             return self.get_response(request)
 
         is_api = request.path.startswith("/api/")
         client = Client.API if is_api else Client.ADMIN if request.path.startswith("/admin/") else Client.WEB
-        who = identity.identify(request.headers, request.session, client)
+        device = identity.device_behind(request.headers, request.session.session_key)
+        who = identity.identify(request.headers, device, client)
         if not who and not is_api:
             return locked_page(request)
         if not who:
             return _refuse(401, _("The token is missing, wrong or expired; send the one in the data folder."))
         if who.is_agent and not is_api:
             return _refuse(403, _("Pages are for people; an agent uses the API."))
-        if identity.bearer_token(request.headers):
+        if device:
+            services.note_visit(device, request)
+        else:
             # CSRF is about cookies, which a browser sends unasked. It never does that with a token.
             request._dont_enforce_csrf_checks = True  # type: ignore[attr-defined]
         with provenance.acting(who), options.read_once() if request.method in SAFE_METHODS else nullcontext():
             response = self.get_response(request)
             view = request.resolver_match and request.resolver_match.func
             if request.method not in SAFE_METHODS and not hasattr(view, "changes_nothing"):
-                log_operation(request.method or "", request.path, response.status_code)
+                log_operation(request.method or "", settings.LOG_MASK(request.path[:2000]), response.status_code)
+        if isinstance(response, StreamingHttpResponse) and response.is_async:
+            response.streaming_content = while_known(request, response.streaming_content)
         return response
 
 

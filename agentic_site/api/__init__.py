@@ -5,23 +5,23 @@ import re
 from importlib.metadata import version
 from typing import Any
 
-from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
-from ninja import NinjaAPI, Swagger
+from ninja import NinjaAPI, Status, Swagger
 from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 from ninja.renderers import JSONRenderer
 
-from agentic_site.access.links import login_link
 from agentic_site.server.doctor import examine
+from agentic_site.server.health import describe_health
 from tasks.errors import Invalid, Refused
 from tasks.web.api import agents_too, as_json, people_only
 
 AREAS = [
     "agentic_site.api.tasks",
     "agentic_site.api.search",
+    "agentic_site.access.api",
     "agentic_site.exchange.api",
     "tasks.api.contents",
     "tasks.api.graph",
@@ -94,16 +94,17 @@ def health(request: HttpRequest) -> dict[str, str]:
     return {"status": "ok"}
 
 
+@api.get("/health/details", response={200: dict[str, Any], 503: dict[str, Any]}, tags=["server"])
+def health_details(request: HttpRequest) -> Any:
+    """The database, workers, queue and disk, each with a `status`, a `detail` and figures. 503 if one has failed."""
+    report = describe_health()
+    return Status(503 if report["status"] == "failed" else 200, report)
+
+
 @api.get("/doctor", auth=agents_too, tags=["server"])
 def doctor(request: HttpRequest) -> list[dict[str, str]]:
     """Each has a `name`, a `status` (ok, warning or failed), a `detail` and a `remedy`."""
     return examine()
-
-
-@api.post("/login-links", tags=["server"])
-def create_login_link(request: HttpRequest) -> dict[str, str]:
-    """A link that logs a browser in, valid for a day."""
-    return {"url": login_link(request.build_absolute_uri("/").rstrip("/"), settings.OWNER_TOKEN)}
 
 
 @api.exception_handler(Refused)

@@ -65,6 +65,9 @@ RESOURCES = {
     "harness": "The coding agents",
     "settings": "Stored overrides of the configuration",
     "operation": "The log of requests that changed something",
+    "device": "The browsers that are signed in",
+    "token": "The owner's token",
+    "service": "Run the app or a worker under systemd or launchd",
 }
 
 

@@ -51,9 +51,9 @@ def _start(folder: Path) -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if name not in OF_THE_CALLER}
     with contextlib.suppress(FileNotFoundError):
         (folder / LOG).replace(folder / f"{LOG}.1")
-    with open(os.open(folder / LOG, os.O_WRONLY | os.O_CREAT, 0o600), "w") as log:  # It holds a login link.
+    with open(os.open(folder / LOG, os.O_WRONLY | os.O_CREAT, 0o600), "w") as log:
         process = subprocess.Popen(
-            [sys.executable, "-I", "-m", "agentic_site.cli", "serve", "--no-browser"],
+            [sys.executable, "-I", "-m", "agentic_site.cli", "serve", "--no-browser", "--no-link"],
             cwd=folder,
             env=env | {"AGENTIC_DATA_DIR": str(folder)},
             stdin=subprocess.DEVNULL,

@@ -34,6 +34,12 @@ class Unreachable(Failure):
     pass
 
 
+class Refusal(Failure):
+    def __init__(self, answer: Any) -> None:
+        self.answer = answer if isinstance(answer, dict) else {"detail": answer}
+        super().__init__(str(self.answer.get("detail", answer)))
+
+
 class Api:
     def __init__(self, url: str | None = None, token: str = "", actor: str = "", autostart: bool = True) -> None:
         self._token = token or os.environ.get("AGENTIC_TOKEN", "").strip()
@@ -131,8 +137,7 @@ class Api:
         if response.status == 401 and not token:
             raise Failure(f"{url} is not the server of {home.data_dir()}, so set AGENTIC_TOKEN to its token.")
         if response.status >= 300:
-            answer = self._parse(response)
-            raise Failure(str(answer.get("detail", answer) if isinstance(answer, dict) else answer))
+            raise Refusal(self._parse(response))
         return response
 
     def _parse(self, response: Response) -> Any:

@@ -14,6 +14,7 @@ Row = dict[str, Any]
 
 # By app or by model, each with its reason.
 LEFT_OUT = {
+    "access": "logins",
     "admin": "logins and the admin’s own log",
     "auth": "logins",
     "contenttypes": "Django’s bookkeeping",

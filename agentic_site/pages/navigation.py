@@ -67,6 +67,7 @@ OTHERS = [
     Destination("refresh_settings", _("Settings: refresh"), icon="refresh-cw"),
     Destination("scan_settings", _("Settings: review requests"), icon="clipboard-check"),
     Destination("sidebar_settings", _("Settings: sidebar"), icon="panel-left"),
+    Destination("devices", _("Settings: devices and token"), icon="shield"),
     Destination("doctor", _("Settings: doctor"), icon="wrench"),
     Destination("imports", _("Import"), icon="upload"),
     Destination("exports", _("Export and backup"), icon="download"),

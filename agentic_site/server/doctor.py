@@ -15,7 +15,7 @@ GB = 10**9
 
 
 def examine() -> list[Finding]:
-    return [*_git(), *_disk(), *_workers(), *_agents(), *_tokens(), *_repositories(), *_extensions()]
+    return [*_git(), *disks(), *_workers(), *_agents(), *_tokens(), *_repositories(), *_extensions()]
 
 
 def examine_without_server() -> list[Finding]:
@@ -30,7 +30,7 @@ def examine_without_server() -> list[Finding]:
     found = [_finding("Server", WARNING, "None is running.", "Start one with “agentic serve”."), *_git()]
     try:
         check_options()
-        return [*found, *_disk(), *_agents(), *_tokens(), *_repositories(), *_extensions()]
+        return [*found, *disks(), *_agents(), *_tokens(), *_repositories(), *_extensions()]
     except StartupError as error:
         return [*found, _finding("Settings", FAILED, str(error), "Mend that in the environment or in .env.")]
     except DatabaseError as error:
@@ -55,7 +55,7 @@ def _git() -> Iterator[Finding]:
         yield _finding(_("Git identity"), WARNING, _("None is set, and a landing needs one."), remedy)
 
 
-def _disk() -> Iterator[Finding]:
+def disks() -> Iterator[Finding]:
     from agents.options import WORKTREE_ROOT
 
     folders = {each.stat().st_dev: each for each in (WORKTREE_ROOT.get(), settings.DATA_DIR) if each.exists()}

@@ -49,7 +49,7 @@ def check_options() -> None:
     except Invalid as error:
         raise StartupError(str(error)) from None
     known = [*(option.variable for option in OPTIONS.values()), "AGENTIC_TOKEN", "AGENTIC_ALLOWED_HOSTS"]
-    known += credentials.VARIABLES
+    known += [*credentials.VARIABLES, "AGENTIC_PUBLIC_URL", "AGENTIC_TRUSTED_PROXIES"]
     for name in settings.ENVIRONMENT.keys() - os.environ.keys() - set(known):
         if name.upper().startswith("AGENTIC"):
             meant = "".join(f"; did you mean {each}?" for each in get_close_matches(name.upper(), known, 1, 0.85))

@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import IO
 
 from agentic_site import home
+from agentic_site.access.exposure import public_url, require_long_token
 from agentic_site.access.links import login_link
-from agentic_site.environment import StartupError, open_data_dir, owner_token, read_environment
+from agentic_site.environment import StartupError, configured_token, open_data_dir, owner_token, read_environment
+from agentic_site.masking import mask_stderr
 from agentic_site.server.supervisor import Child, Supervisor, clusters, python, say
 
 FIRST_PORT = 8600
@@ -23,30 +25,36 @@ PORTS_TRIED = 100
 ANY_ADDRESS = "0.0.0.0"
 
 
-def serve(host: str, port: int | None, *, reload: bool, worker: bool, browser: bool, seed: str = "") -> None:
+def serve(
+    host: str, port: int | None, *, reload: bool, worker: bool, browser: bool, link: bool = True, seed: str = ""
+) -> None:
     folder = open_data_dir()
-    token = owner_token(folder, read_environment(folder))
+    mask_stderr(folder, environment := read_environment(folder))
+    token = owner_token(folder, environment)
     with claim_folder(folder) as server_file, _listen(host, port) as listener:
         address, port = listener.getsockname()
+        require_long_token(token, address, environment)
         reachable = "127.0.0.1" if address == ANY_ADDRESS else address
         url = f"http://{reachable}:{port}"
         supervisor = Supervisor(folder, {"AGENTIC_BOUND_HOSTS": " ".join(_names(host, address))})
         if not all(supervisor.run_step(module) for module in ("server.prepare", seed) if module):
             raise SystemExit(1)
         (folder / "api-url").write_text(url)
-        json.dump({"url": url, "token": token, "pid": os.getpid()}, server_file)
+        can_rotate = not configured_token(environment)
+        json.dump({"url": url, "token": token, "can_rotate": can_rotate, "pid": os.getpid()}, server_file)
         server_file.flush()
 
         def announce() -> bool:
             if not _answers(reachable, port):
                 return False
-            link = login_link(url, token)
-            print(f"Agentic is running, with its data in {folder}\n\n    {link}\n", flush=True)
+            urls = [login_link(each, token) if link else each for each in (url, public_url(environment)) if each]
+            shown = "".join(f"    {each}\n" for each in urls)
+            print(f"Agentic is running, with its data in {folder}\n\n{shown}", flush=True)
             if not address.startswith("127."):
                 say("Other machines can reach it, over plain HTTP: use a network that you trust.")
             say("Press Ctrl-C to stop.")
             if browser and sys.stdout.isatty():
-                open_in_browser(link)
+                open_in_browser(urls[0])
             return True
 
         descriptor = listener.fileno()
@@ -58,6 +66,7 @@ def serve(host: str, port: int | None, *, reload: bool, worker: bool, browser: b
 
 def work() -> None:
     folder = open_data_dir()
+    mask_stderr(folder, read_environment(folder))
     supervisor = Supervisor(folder, {})
     if not supervisor.run_step("server.prepare"):
         raise SystemExit(1)

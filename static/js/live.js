@@ -2,6 +2,7 @@
 import { applyEntries } from "./conversation.js";
 import { currentPage, refresh } from "./pages.js";
 
+const SIGNED_OUT = 4401;
 const position = { view: 0, event: 0, follow: null };
 let socket;
 let failures = 0;
@@ -26,10 +27,11 @@ function connect() {
     Object.assign(position, { event: frame.event, follow: frame.follow });
     tell({});
   };
-  socket.onclose = () => {
+  socket.onclose = ({ code }) => {
     failures += 1;
     document.getElementById("offline").hidden = failures < 2;
-    if (failures % 5 === 0) refresh(); // A refused socket does not say why; a page finds out if the login is gone.
+    // A refused socket does not say why; a page finds out if the login is gone.
+    if (code === SIGNED_OUT || failures % 5 === 0) refresh();
     setTimeout(connect, Math.min(250 * 2 ** failures, 3000));
   };
 }

@@ -25,6 +25,9 @@ def test_commands_start_one_server_between_them_and_stop_ends_it(own_server):
             (True, 0),
         ]
         assert len(own_server.json("task", "list")) == 3
+        log = own_server.data / "server.log"
+        eventually(lambda: "Agentic is running" in log.read_text())
+        assert "code=" not in log.read_text()
     finally:
         stopped = own_server.cli("stop")
     assert (stopped.stderr, own_server.cli("stop").stderr) == ("Stopped.\n", "No server is running.\n")

@@ -58,7 +58,8 @@ def test_no_request_gets_a_500(api, task, repository, confined):
             transaction.set_rollback(True)
         statuses[status] += 1
 
-    for operation in [each.ok() for each in schema.get_all_operations() if not each.ok().path.endswith("/stream")]:
+    left_out = ("/stream", "/token/rotate")  # One never ends, and after the other every request would be refused.
+    for operation in [each.ok() for each in schema.get_all_operations() if not each.ok().path.endswith(left_out)]:
         cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode)
         limits = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
         settings(max_examples=EXAMPLES, derandomize=True, phases=[Phase.generate], **limits)(

@@ -77,6 +77,7 @@ def test_without_the_token_every_route_but_health_refuses(db, headers):
         ({"Host": "rebound.example"}, 400),
         ({"Host": "localhost:8600", "Origin": "https://evil.example"}, 403),
         ({"Host": "localhost:8600", "Origin": "http://localhost:3000"}, 403),
+        ({"Host": "localhost:8600", "Origin": "https://localhost:8600"}, 403),
         ({"Host": "localhost:8600", "Origin": "null"}, 403),
     ],
 )
@@ -154,7 +155,7 @@ def test_the_login_link_opens_the_app_and_the_admin_until_the_token_changes(owne
 
 def test_a_login_link_hides_the_token_and_expires(db, client, settings, monkeypatch):
     link = links.login_link("", settings.OWNER_TOKEN)
-    assert settings.OWNER_TOKEN not in link
+    assert str(settings.OWNER_TOKEN) not in link
     assert client.get(link.replace("code=1", "code=9")).status_code == 401
 
     tomorrow = time.time() + links.VALID_SECONDS + 1

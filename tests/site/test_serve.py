@@ -80,6 +80,8 @@ def test_runs_wait_for_a_worker_and_the_page_says_so(own_server):
     task = server.new_task(harness_id=server.add_scripted_agent())
     run = server.prompt(task, ["say", "Done"])
     assert "no worker is running" in server.http.get(f"/task/{task['id']}").text
+    health = server.cli("health", "--details")
+    assert (health.returncode, json.loads(health.stdout)["checks"]["workers"]["status"]) == (1, "failed")
 
     with subprocess.Popen([AGENTIC, "worker"], env=server.env) as worker:
         try:

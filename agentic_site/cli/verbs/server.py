@@ -1,12 +1,18 @@
 """The verbs that need no resource. The backend ones import the rest of the app, late."""
 
+from __future__ import annotations
+
 import os
 import sys
 
 from agentic_site import home
-from agentic_site.cli.client import Api, Failure
-from agentic_site.cli.output import say
+from agentic_site.cli.client import Api, Failure, Refusal
+from agentic_site.cli.output import fields, say
 from agentic_site.cli.tree import Options, arg, verb
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 PORT = arg("--port", "default: 8600, or the next free one", type=int)
 NO_BROWSER = arg("--no-browser", "do not open the login link", action="store_false", dest="browser")
@@ -18,12 +24,20 @@ NO_BROWSER = arg("--no-browser", "do not open the login link", action="store_fal
     arg("--reload", "restart when the code changes", action="store_true"),
     arg("--no-worker", "leave runs to “agentic worker”", action="store_false", dest="worker"),
     NO_BROWSER,
+    arg("--no-link", "print no login link, as when the output is kept as a log", action="store_false", dest="link"),
 )
 def serve(api: Api, options: Options) -> None:
     """Run the app: the web server and the workers."""
     from agentic_site.server.serve import serve
 
-    serve(options.host, options.port, reload=options.reload, worker=options.worker, browser=options.browser)
+    serve(
+        options.host,
+        options.port,
+        reload=options.reload,
+        worker=options.worker,
+        browser=options.browser,
+        link=options.link,
+    )
 
 
 @verb()
@@ -50,10 +64,14 @@ def demo(api: Api, options: Options) -> None:
     serve_demo(options.port, options.browser)
 
 
-@verb(NO_BROWSER, show=lambda link, markdown: link["url"])
+@verb(
+    NO_BROWSER,
+    arg("--local", "with the address that this command uses, not the public URL", action="store_true"),
+    show=lambda link, markdown: link["url"],
+)
 def open_(api: Api, options: Options) -> object:
     """Print a login link, and open it when on a terminal."""
-    link = api.post("/login-links")
+    link = api.post("/login-links", local=options.local)
     if options.browser and sys.stdout.isatty():
         from agentic_site.server.serve import open_in_browser
 
@@ -69,11 +87,22 @@ def info(api: Api, options: Options) -> object:
     return describe_installation()
 
 
-@verb()
+def show_health(health: dict[str, Any], markdown: bool) -> str:
+    findings = [{"name": name, "remedy": "", **each} for name, each in health.get("checks", {}).items()]
+    return show_findings(findings, markdown) or fields()(health, markdown)
+
+
+@verb(
+    arg("--details", "also the database, workers, queue and disk; exits 1 if one has failed", action="store_true"),
+    show=show_health,
+)
 def health(api: Api, options: Options) -> object:
     """Check that the server answers. It starts none."""
     api.may_start = False
-    return api.get("/health")
+    try:
+        return api.get("/health/details" if options.details else "/health")
+    except Refusal as refusal:
+        raise Failure(str(refusal), refusal.answer if "checks" in refusal.answer else None) from None
 
 
 def show_findings(findings: list[dict[str, str]], markdown: bool) -> str:

@@ -1,7 +1,6 @@
 """The stored rows as plain JSON values, all of one moment, with secrets masked."""
 
 import base64
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -12,16 +11,13 @@ from django.conf import settings
 from django.db import connection
 
 from agentic_site.exchange.tables import Row, all_rows, exported_fields, put_to_rest, without_pass
+from agentic_site.masking import LOGIN_IN_URL, Mask, passwords_in, secrets_in
 from agents.models import Harness, Process
 from items.errors import ServiceFailed
 from items.net import credentials
 from tasks.git import ask_git
 from tasks.models import Repository, Task
 
-MASK = "[secret]"
-SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|COOKIE|CREDENTIAL", re.IGNORECASE)
-SHORTEST_SECRET = 12
-LOGIN_IN_URL = re.compile(r"(?<=://)([^/@\s]+)@")
 # Longer than a user's name, which is no secret and is also in paths.
 SHORTEST_TOKEN_AS_LOGIN = 40
 
@@ -39,8 +35,7 @@ def one_moment() -> Iterator[None]:
 
 class Rows:
     def __init__(self) -> None:
-        secrets = (each for each in _known_secrets() if len(each) >= SHORTEST_SECRET)
-        self._secrets = sorted(secrets, key=lambda each: (-len(each), each))
+        self._mask = Mask(_known_secrets())
         self._open_task_ids = set(Task.with_deleted.filter(resolution="").values_list("pk", flat=True))
 
     def __call__(self, label: str) -> Iterator[Row]:
@@ -54,9 +49,7 @@ class Rows:
 
     def _plain(self, value: Any) -> Any:
         if isinstance(value, str):
-            for secret in self._secrets if len(value) >= SHORTEST_SECRET else ():
-                value = value.replace(secret, MASK)
-            return value
+            return self._mask.text(value)
         if value is None or isinstance(value, int | float):
             return value
         if isinstance(value, list):
@@ -64,10 +57,7 @@ class Rows:
         if isinstance(value, dict):
             return {self._plain(name): self._plain(each) for name, each in value.items()}
         if isinstance(value, bytes | memoryview):
-            content = bytes(value)
-            for secret in self._secrets:
-                content = content.replace(secret.encode(), MASK.encode())
-            return base64.b64encode(content).decode()
+            return base64.b64encode(self._mask.content(bytes(value))).decode()
         return time_text(value) if isinstance(value, datetime) else str(value)
 
 
@@ -79,20 +69,12 @@ def _known_secrets() -> set[str]:
     named = [settings.ENVIRONMENT]
     for model in (Harness, Process):
         named += all_rows(model).exclude(env={}).values_list("env", flat=True)
-    variables = {(name, text.strip()) for each in named for name, text in each.items()}
-    secrets = {text for name, text in variables if _is_secret(name, text)} | {settings.OWNER_TOKEN, settings.SECRET_KEY}
-    # Agents print these, as with “git remote -v” or “env”.
-    remotes = [ask_git(path, "remote", "-v") for path in all_rows(Repository).values_list("path", flat=True)]
-    for url in [*remotes, *(text for _name, text in variables)]:
-        secrets.update(login.partition(":")[2] for login in LOGIN_IN_URL.findall(url))
-    for url in remotes:
-        names = (login.partition(":")[0] for login in LOGIN_IN_URL.findall(url))
-        secrets.update(name for name in names if len(name) >= SHORTEST_TOKEN_AS_LOGIN)
+    secrets = secrets_in(variable for each in named for variable in each.items())
+    secrets |= {str(settings.OWNER_TOKEN), settings.SECRET_KEY}
+    for path in all_rows(Repository).values_list("path", flat=True):
+        remotes = ask_git(path, "remote", "-v")  # Agents print these.
+        names = (login.partition(":")[0] for login in LOGIN_IN_URL.findall(remotes))
+        secrets |= passwords_in(remotes) | {name for name in names if len(name) >= SHORTEST_TOKEN_AS_LOGIN}
     with suppress(ServiceFailed):
         secrets.add(credentials.github_token())
     return secrets
-
-
-def _is_secret(name: str, text: str) -> bool:
-    """By its name. A path only says where one is."""
-    return name in credentials.VARIABLES or bool(SECRET_NAME.search(name) and not text.startswith(("/", "~")))

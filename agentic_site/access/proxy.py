@@ -1,0 +1,50 @@
+"""Gives a request that came through the TLS proxy the scheme, host and address that it had before.
+
+The public `Host` alone makes it https. Anyone may claim that, since it only makes the checks stricter.
+"""
+
+from contextlib import suppress
+from ipaddress import ip_address
+from typing import Any
+
+from django.conf import settings
+
+from agentic_site.access.exposure import host_of
+
+Scope = dict[str, Any]
+
+
+def headers_of(scope: Scope) -> dict[str, str]:
+    """Of one that was sent twice, the last."""
+    return {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]}
+
+
+class BehindProxy:
+    def __init__(self, application: Any) -> None:
+        self.application = application
+
+    async def __call__(self, scope: Scope, receive: Any, send: Any) -> None:
+        # Daphne takes this from a header that anyone can send, and it changes which view a path leads to.
+        scope = scope | {"root_path": ""}
+        await self.application(as_sent(scope) if settings.PUBLIC_URL else scope, receive, send)
+
+
+def as_sent(scope: Scope) -> Scope:
+    headers, public = headers_of(scope), settings.PUBLIC_URL.removeprefix("https://")
+    # nginx's $host leaves the port out.
+    if headers.get("host", "").lower().removesuffix(":443") not in (public, host_of(settings.PUBLIC_URL)):
+        return scope
+    others = [(name, value) for name, value in scope["headers"] if name.lower() != b"host"]
+    return scope | {
+        "scheme": "https" if scope["type"] == "http" else "wss",
+        "headers": [(b"host", public.encode()), *others],
+        "client": _client(scope["client"], headers.get("x-forwarded-for", "")),
+    }
+
+
+def _client(peer: tuple[str, int], forwarded_for: str) -> tuple[str, int]:
+    """A proxy adds the address that it saw at the end. What stands before that, the client wrote."""
+    with suppress(ValueError):
+        if any(ip_address(peer[0]) in network for network in settings.TRUSTED_PROXIES):
+            return str(ip_address(forwarded_for.rpartition(",")[2].strip().partition("%")[0])), 0
+    return peer

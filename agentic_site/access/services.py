@@ -1,0 +1,103 @@
+"""Signing browsers in and out, and rotating the token."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib import auth
+from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
+from django.db import DatabaseError, transaction
+from django.db.models import Max
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agentic_site import home
+from agentic_site.access import links, tokens
+from agentic_site.access.models import Device
+from agentic_site.environment import new_secret, replace_secret
+from tasks.errors import Refused
+from tasks.locks import locked
+from tasks.services.timeline import record
+
+SEEN_EVERY = timedelta(minutes=5)
+
+
+def new_login_link(request: HttpRequest, is_local: bool = False) -> str:
+    asked_at = request.build_absolute_uri("/").rstrip("/")
+    return links.login_link(asked_at if is_local else settings.PUBLIC_URL or asked_at, tokens.current())
+
+
+def is_valid_link(code: str, token: str) -> bool:
+    """A sign-out ends the links made before it, or the device could come back by the one in its history."""
+    latest = Device.objects.aggregate(at=Max("signed_out_at"))["at"]
+    return links.is_valid_code(code, token, latest.timestamp() if latest else 0)
+
+
+def device_of(request: HttpRequest) -> Device | None:
+    return Device.objects.of(request.session.session_key)
+
+
+@transaction.atomic
+def sign_in(request: HttpRequest, token: str) -> None:
+    """`token` is the one that the login was checked against, so none outlasts a rotation that came between."""
+    if device_of(request):
+        return
+    request.session.flush()  # A cookie that has stopped working, and may have been copied, does not work again.
+    owner, _created = User.objects.get_or_create(
+        username="owner", defaults={"is_staff": True, "is_superuser": True, "password": "!"}
+    )
+    auth.login(request, owner)
+    Device.objects.create(
+        session_id=request.session.session_key, fingerprints=tokens.fingerprint(token), **_whereabouts(request)
+    )
+    request.session.clear_expired()
+    links_ended_at = timezone.now() - timedelta(seconds=links.VALID_SECONDS)
+    Device.objects.filter(session=None).exclude(signed_out_at__gt=links_ended_at).delete()
+
+
+def note_visit(device: Device, request: HttpRequest) -> None:
+    if device.seen_at < timezone.now() - SEEN_EVERY:
+        with suppress(DatabaseError), transaction.atomic():  # Pages must still open when the disk is full.
+            Device.objects.filter(pk=device.pk).update(seen_at=timezone.now(), **_whereabouts(request))
+
+
+@transaction.atomic
+def sign_out(device: Device) -> None:
+    if not Device.objects.filter(pk=device.pk).exclude(session=None).update(signed_out_at=timezone.now()):
+        raise Refused(_("That device is signed out already."))
+    Session.objects.filter(pk=device.session_id).delete()
+    record("device_signed_out", _("Signed out %(device)s") % {"device": device}, device_id=device.pk)
+
+
+@transaction.atomic
+def sign_out_others(kept: Device | None) -> int:
+    others = list(Device.objects.signed_in().exclude(pk=kept.pk if kept else 0))
+    for device in others:
+        sign_out(device)
+    return len(others)
+
+
+def rotate_token(kept: Device | None) -> str:
+    """Replacing the file is what ends the old token, its links and its logins, all at one moment."""
+    if not tokens.can_rotate():
+        raise Refused(_("AGENTIC_TOKEN sets the token, so change or remove that, and restart the server."))
+    with locked("token"):
+        token = new_secret()
+        if kept:
+            both = f"{tokens.fingerprint(tokens.current())} {tokens.fingerprint(token)}"
+            Device.objects.signed_in().filter(pk=kept.pk).update(fingerprints=both)
+        try:
+            replace_secret(settings.DATA_DIR / home.TOKEN_FILE, token)
+        except OSError as error:
+            raise Refused(_("The new token cannot be saved (%(cause)s).") % {"cause": error.strerror}) from None
+        with transaction.atomic():
+            Session.objects.exclude(pk__in=Device.objects.signed_in().values("session")).delete()
+            record("token_rotated", _("Rotated the token"))
+    return token
+
+
+def _whereabouts(request: HttpRequest) -> dict[str, str]:
+    user_agent = "".join(filter(str.isprintable, request.headers.get("User-Agent", "")[:300]))
+    return {"user_agent": user_agent, "address": request.META.get("REMOTE_ADDR", "")}

@@ -1,0 +1,26 @@
+"""The owner's token, as it is at this moment."""
+
+from django.conf import settings
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from agentic_site.environment import StartupError, configured_token, new_secret
+
+
+def current() -> str:
+    try:
+        return str(settings.OWNER_TOKEN)
+    except StartupError:  # Its file was emptied, which lets nobody in.
+        return new_secret()
+
+
+def is_current(token: str) -> bool:
+    return constant_time_compare(token, current())
+
+
+def can_rotate() -> bool:
+    return not configured_token(settings.ENVIRONMENT)
+
+
+def fingerprint(token: str) -> str:
+    """Kept with a login, so that it ends when the token changes, in whichever way."""
+    return salted_hmac("owner-session", token, algorithm="sha256").hexdigest()

@@ -1,0 +1,1 @@
+"""`agentic service`: the app or a worker as a user's service, under systemd or launchd."""
