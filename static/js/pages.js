@@ -39,7 +39,10 @@ async function refreshOnce() {
   const url = location.href;
   const load = async (headers) => {
     const response = await fetch(url, { headers });
-    if (response.status === 401) location.reload();
+    if (response.status === 401) {
+      location.reload();
+      throw new Error("Signed out"); // Parsing the login page here would breach this one's content policy.
+    }
     return new DOMParser().parseFromString(await response.text(), "text/html");
   };
   let next = await load({ "X-Refresh": "true" });

@@ -71,6 +71,12 @@ def test_the_page_signs_out_all_others_and_the_api_all(api, sign_in):
     assert not is_in(browsers[0])
 
 
+def test_a_browser_signs_itself_out(owner):
+    answer = owner.post(f"/device/{Device.objects.get().pk}/sign-out", follow=True)
+
+    assert (answer.status_code, "Log in to Agentic" in answer.text) == (401, True)
+
+
 def test_only_live_logins_are_listed_and_each_once(api, sign_in):
     again, left, lapsed = sign_in("Again"), sign_in("Left"), sign_in("Lapsed")
 
