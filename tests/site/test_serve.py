@@ -148,7 +148,7 @@ def test_a_migration_is_preceded_by_a_backup_and_a_newer_database_is_left_alone(
             return [database.execute(statement).fetchall() for statement in statements][-1]
 
     database = server.data / "agentic.sqlite3"
-    execute(database, "DROP TABLE django_session", "DELETE FROM django_migrations WHERE app = 'sessions'")
+    execute(database, "DROP TABLE access_device", "DELETE FROM django_migrations WHERE app = 'access'")
     server.start("--no-worker").stop()
     [backup] = (server.data / "backups").iterdir()
     assert execute(backup, "SELECT title FROM tasks_task") == [("Precious",)]
