@@ -7,6 +7,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils.crypto import salted_hmac
 
+from agentic_site.access.exposure import public_url
 from agentic_site.database.configuration import VARIABLE
 from agentic_site.environment import StartupError, stored_secret
 from agents.hosts import line, services
@@ -74,4 +75,4 @@ def _key_mark() -> str:
 
 def _served_at() -> str:
     bound = settings.ENVIRONMENT.get("AGENTIC_BOUND_URL", "")
-    return bound and (settings.ENVIRONMENT.get("AGENTIC_PUBLIC_URL", "").strip().rstrip("/") or bound)
+    return bound and (public_url(settings.ENVIRONMENT) or bound)

@@ -14,8 +14,17 @@ from pathlib import Path
 from typing import IO
 
 from agentic_site import home
+from agentic_site.access.exposure import public_url, require_long_token
 from agentic_site.access.links import login_link
-from agentic_site.environment import StartupError, is_away, open_data_dir, owner_token, read_environment
+from agentic_site.environment import (
+    StartupError,
+    configured_token,
+    is_away,
+    open_data_dir,
+    owner_token,
+    read_environment,
+)
+from agentic_site.masking import mask_stderr
 from agentic_site.server.supervisor import Child, Supervisor, clusters, python, say
 
 FIRST_PORT = 8600
@@ -24,14 +33,24 @@ ANY_ADDRESS = "0.0.0.0"
 
 
 def serve(
-    host: str, port: int | None, *, reload: bool, worker: bool, browser: bool, seed: str = "", webs: int = 1
+    host: str,
+    port: int | None,
+    *,
+    reload: bool,
+    worker: bool,
+    browser: bool,
+    link: bool = True,
+    webs: int = 1,
+    seed: str = "",
 ) -> None:
     folder = open_data_dir()
-    if is_away(environment := read_environment(folder)):
+    mask_stderr(folder, environment := read_environment(folder))
+    if is_away(environment):
         raise StartupError(f"With AGENTIC_SHARED_SECRET {folder} works for another home; run “agentic worker” here.")
     token = owner_token(folder, environment)
     with claim_folder(folder) as server_file, _listen(host, port) as listener:
         address, port = listener.getsockname()
+        require_long_token(token, address, environment)
         reachable = "127.0.0.1" if address == ANY_ADDRESS else address
         url = f"http://{reachable}:{port}"
         names = _names(host, address)
@@ -40,19 +59,21 @@ def serve(
         if not all(supervisor.run_step(module) for module in ("server.prepare", seed) if module):
             raise SystemExit(1)
         (folder / "api-url").write_text(url)
-        json.dump({"url": url, "token": token, "pid": os.getpid()}, server_file)
+        can_rotate = not configured_token(environment)
+        json.dump({"url": url, "token": token, "can_rotate": can_rotate, "pid": os.getpid()}, server_file)
         server_file.flush()
 
         def announce() -> bool:
             if not _answers(reachable, port):
                 return False
-            link = login_link(url, token)
-            print(f"Agentic is running, with its data in {folder}\n\n    {link}\n", flush=True)
+            urls = [login_link(each, token) if link else each for each in (url, public_url(environment)) if each]
+            shown = "".join(f"    {each}\n" for each in urls)
+            print(f"Agentic is running, with its data in {folder}\n\n{shown}", flush=True)
             if not address.startswith("127."):
                 say("Other machines can reach it, over plain HTTP: use a network that you trust.")
             say("Press Ctrl-C to stop.")
             if browser and sys.stdout.isatty():
-                open_in_browser(link)
+                open_in_browser(urls[0])
             return True
 
         descriptor = listener.fileno()
@@ -65,11 +86,12 @@ def serve(
 
 def work() -> None:
     folder = open_data_dir()
+    mask_stderr(folder, environment := read_environment(folder))
     supervisor = Supervisor(folder, {})
     if not supervisor.run_step("server.prepare"):
         raise SystemExit(1)
     say(f"Working for {folder}. Press Ctrl-C to stop.")
-    supervisor.supervise(clusters(only_runs=is_away(read_environment(folder))))
+    supervisor.supervise(clusters(only_runs=is_away(environment)))
     say("Stopped.")
 
 

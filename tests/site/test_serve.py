@@ -80,6 +80,8 @@ def test_runs_wait_for_a_worker_and_the_page_says_so(own_server):
     task = server.new_task(harness_id=server.add_scripted_agent())
     run = server.prompt(task, ["say", "Done"])
     assert "no worker is running" in server.http.get(f"/task/{task['id']}").text
+    health = server.cli("health", "--details")
+    assert (health.returncode, json.loads(health.stdout)["checks"]["workers"]["status"]) == (1, "failed")
 
     with subprocess.Popen([AGENTIC, "worker"], env=server.env) as worker:
         try:
@@ -146,7 +148,7 @@ def test_a_migration_is_preceded_by_a_backup_and_a_newer_database_is_left_alone(
             return [database.execute(statement).fetchall() for statement in statements][-1]
 
     database = server.data / "agentic.sqlite3"
-    execute(database, "DROP TABLE django_session", "DELETE FROM django_migrations WHERE app = 'sessions'")
+    execute(database, "DROP TABLE access_device", "DELETE FROM django_migrations WHERE app = 'access'")
     server.start("--no-worker").stop()
     [backup] = (server.data / "backups").iterdir()
     assert execute(backup, "SELECT title FROM tasks_task") == [("Precious",)]
