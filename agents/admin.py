@@ -47,7 +47,7 @@ class HarnessAdminForm(forms.ModelForm):
 @admin.register(Harness)
 class HarnessAdmin(ServiceAdmin):
     form = HarnessAdminForm
-    list_display = ["id", "name", "command_line", "program", "permissions", "is_default"]
+    list_display = ["id", "name", "command_line", "program", "permissions", "sandbox", "is_default"]
     list_filter = ["is_default", "permissions"]
     search_fields = ["id", "name", "command"]
     actions = [
@@ -163,7 +163,7 @@ class ProcessAdmin(RecordAdmin):
 
 @admin.register(Recipe)
 class RecipeAdmin(ServiceAdmin):
-    list_display = ["repository", "setup", "teardown"]
+    list_display = ["repository", "setup", "teardown", "sandbox"]
     list_filter = ["repository"]
     list_select_related = ["repository"]
     search_fields = ["repository__name", "copy_files", "setup", "teardown"]
@@ -173,6 +173,5 @@ class RecipeAdmin(ServiceAdmin):
         return ["repository"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Recipe, form: Any, change: bool) -> None:
-        save_recipe(
-            obj.repository, **{name: getattr(obj, name) for name in ("copy_files", "setup", "teardown", "dev_server")}
-        )
+        names = ("copy_files", "setup", "teardown", "dev_server", "sandbox")
+        save_recipe(obj.repository, **{name: getattr(obj, name) for name in names})

@@ -44,6 +44,7 @@ class RecipeForm(Changes):
     setup = Text()
     teardown = Text()
     dev_server = Text()
+    sandbox = Text()
 
 
 class BudgetForm(Changes):
@@ -65,6 +66,8 @@ class HarnessForm(Changes):
     name = Text()
     command_line = Text()
     env = Text()
+    sandbox = Text()
+    state_paths = Text()
     permissions = Text()
     model = Text()
     default_model_source = Text()

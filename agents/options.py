@@ -1,9 +1,11 @@
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from agents.context.saved_prompts import SEEDED, as_setting, parse_prompts
+from agents.sandbox.choice import paths_in, validate_paths
 from tasks.options import Option, folder, switch, whole_number
 
 WEEK = 7 * 24 * 3600
@@ -19,6 +21,14 @@ def proxy_url(text: str) -> str:
     if text and not (urlsplit(text).hostname and urlsplit(text).scheme in {"http", "https", "socks5", "socks5h"}):
         raise ValueError(_("a URL such as http://proxy.example.com:3128"))
     return text
+
+
+def paths(text: str) -> list[str]:
+    try:
+        validate_paths(text)
+    except ValidationError:
+        raise ValueError(_("full paths with “:” between them")) from None
+    return paths_in(text)
 
 
 EDITOR_URL_TEMPLATE = Option(
@@ -66,6 +76,27 @@ AUTO_APPROVE_PERMISSIONS = Option(
     "false",
     _("Approve every request by default"),
     _("Agents then run commands and edit outside their worktree without asking you."),
+)
+SANDBOX_BY_DEFAULT = Option(
+    "sandbox_by_default",
+    switch,
+    "true",
+    _("Sandbox runs that allow everything"),
+    _("In bubblewrap, where that works, unless their step, repository or harness chooses otherwise."),
+)
+SANDBOX_READABLE = Option(
+    "sandbox_readable",
+    paths,
+    "",
+    _("Readable in a sandbox"),
+    _("A sandbox hides your home. Name what it should show, such as ~/.npmrc:~/datasets."),
+)
+SANDBOX_WRITABLE = Option(
+    "sandbox_writable",
+    paths,
+    "",
+    _("Writable in a sandbox"),
+    _("Such as a build cache. What an agent puts there, you may later run outside the sandbox."),
 )
 WORKER_CONCURRENCY = Option(
     "worker_concurrency",

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from tasks.errors import Invalid
 
 TIME_LIMIT = 600
+SHIM = Path(__file__).with_name("git_shim")
 # Inherited from a hook or an editor, these would point git at another repository.
 REPOSITORY_VARIABLES = frozenset(
     {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
@@ -28,7 +29,7 @@ def run_git(
     try:
         return subprocess.run(
             ["git", "-C", str(folder), *config, *arguments],
-            env=git_environment() | (env or {}),
+            env=git_environment() | without_inner_repositories(arguments) | (env or {}),
             input=os.fsencode(stdin),
             capture_output=True,
             timeout=TIME_LIMIT,
@@ -37,6 +38,20 @@ def run_git(
         raise GitError(_("git is not installed; install it and try again.")) from None
     except subprocess.TimeoutExpired:
         raise GitError(_("git %(command)s did not finish in ten minutes.") % {"command": arguments[0]}) from None
+
+
+def without_inner_repositories(arguments: tuple[str, ...]) -> dict[str, str]:
+    """These commands run `git status` in each repository inside a worktree, and with it the filters in its config.
+
+    An agent can write that config from its sandbox. `git add` has no option against it, so it gets a git that declines.
+    """
+    if _command_in(arguments) not in ("add", "status", "diff"):
+        return {}
+    return {"GIT_EXEC_PATH": str(SHIM), "AGENTIC_GIT_PATH": os.environ.get("PATH", os.defpath)}
+
+
+def _command_in(arguments: tuple[str, ...]) -> str:
+    return next((each for each in arguments if re.fullmatch("[a-z][a-z-]+", each)), "")
 
 
 def git_environment() -> dict[str, str]:
@@ -50,7 +65,7 @@ def git(
     """Run git in `folder` and return its output."""
     result = run_git(folder, *arguments, env=env, hooks=hooks, stdin=stdin)
     if result.returncode:
-        raise failure_of(next((each for each in arguments if re.fullmatch("[a-z][a-z-]+", each)), ""), result.stderr)
+        raise failure_of(_command_in(arguments), result.stderr)
     return os.fsdecode(result.stdout).removesuffix("\n")
 
 
@@ -63,10 +78,12 @@ def cause_in(stderr: bytes) -> str:
     return next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1] if lines else "")
 
 
-def ask_git(folder: str | Path, *arguments: str, env: dict[str, str] | None = None, stdin: str = "") -> str:
+def ask_git(
+    folder: str | Path, *arguments: str, env: dict[str, str] | None = None, hooks: bool = False, stdin: str = ""
+) -> str:
     """Like `git`, for a question that may have no answer."""
     try:
-        return git(folder, *arguments, env=env, stdin=stdin)
+        return git(folder, *arguments, env=env, hooks=hooks, stdin=stdin)
     except GitError:
         return ""
 

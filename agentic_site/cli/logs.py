@@ -28,7 +28,19 @@ def launch_body(options: Options) -> dict[str, Any]:
 
 
 def show_process(process: dict[str, Any], markdown: bool) -> str:
-    names = ("id", "task_id", "kind", "label", "status", "exit_code", "error", "cwd", "command", "preview_url")
+    names = (
+        "id",
+        "task_id",
+        "kind",
+        "label",
+        "status",
+        "exit_code",
+        "error",
+        "cwd",
+        "sandbox",
+        "command",
+        "preview_url",
+    )
     return fields(*names)(process, markdown) + section("Log", process.get("log", ""), markdown)
 
 

@@ -32,8 +32,10 @@ PROMPT = (
 
 def show_run(run: dict[str, Any], markdown: bool) -> str:
     facts = run | {"cost": cost_of(run["cost"], run["is_usage_partial"]) if run["started_at"] else None}
-    names = "id task_id session kind status waiting_reason harness_id model_used mode permissions cwd stop_reason"
-    text = fields(*names.split(), "input_tokens", "output_tokens", "cost", "before_checkpoint_id", "error")
+    names = "id task_id session kind status waiting_reason harness_id model_used mode permissions sandbox cwd"
+    text = fields(
+        *names.split(), "stop_reason", "input_tokens", "output_tokens", "cost", "before_checkpoint_id", "error"
+    )
     files = table("change", "added", "removed", "path")(run["changed_files"], markdown) if run["changed_files"] else ""
     return text(facts, markdown) + section("Changed files", files, markdown)
 

@@ -24,7 +24,7 @@ LEFT_OUT = {
     *(".env", "token", "secret-key"),
     *("worktrees", "backups"),
     *("server.json", "server.log", "server.log.1", "starting.lock", "api-url"),
-    *("bin", "locks", "exchanges", "uploads", "demo"),
+    *("bin", "locks", "exchanges", "uploads", "sandboxes", "demo"),
 }
 # Work that was under way when the backup was made is long over, and must not start again by itself.
 STOP_JOBS = "UPDATE {} SET status = 'cancelled', ended_at = datetime('now') WHERE status IN ('queued', 'running')"

@@ -15,7 +15,7 @@ GB = 10**9
 
 
 def examine() -> list[Finding]:
-    return [*_git(), *_disk(), *_workers(), *_agents(), *_tokens(), *_repositories(), *_extensions()]
+    return [*_git(), *_disk(), *_workers(), *_agents(), *_sandboxes(), *_tokens(), *_repositories(), *_extensions()]
 
 
 def examine_without_server() -> list[Finding]:
@@ -30,7 +30,7 @@ def examine_without_server() -> list[Finding]:
     found = [_finding("Server", WARNING, "None is running.", "Start one with “agentic serve”."), *_git()]
     try:
         check_options()
-        return [*found, *_disk(), *_agents(), *_tokens(), *_repositories(), *_extensions()]
+        return [*found, *_disk(), *_agents(), *_sandboxes(), *_tokens(), *_repositories(), *_extensions()]
     except StartupError as error:
         return [*found, _finding("Settings", FAILED, str(error), "Mend that in the environment or in .env.")]
     except DatabaseError as error:
@@ -96,6 +96,16 @@ def _agents() -> Iterator[Finding]:
             )
         elif each.program and (error := each.offers.get("error")):
             yield _finding(each.name, WARNING, error, each.profile.login or _("Check its command and its login."))
+
+
+def _sandboxes() -> Iterator[Finding]:
+    from agents.sandbox.health import default_trouble, missing_sandboxes
+
+    cause, remedy = default_trouble()
+    detail = cause or _("Runs that allow everything work in bubblewrap.")
+    yield _finding(_("Sandbox"), WARNING if cause else OK, detail, remedy)
+    for name, cause in missing_sandboxes():
+        yield _finding(_("Sandbox of %(name)s") % {"name": name}, FAILED, cause, _("Mend that, or choose another."))
 
 
 def _tokens() -> Iterator[Finding]:

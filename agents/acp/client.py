@@ -11,7 +11,8 @@ from agents.acp.connection import AUTH_REQUIRED, AgentGone, Connection, Garbage,
 from agents.acp.payloads import clip, dig, storable, text_at, without_colours
 from agents.models import Harness
 from agents.processes.environment import inherited_environment
-from agents.processes.guarded import Guarded
+from agents.sandbox.choice import NONE, Choice
+from agents.sandbox.launching import Sandbox
 from tasks.errors import Refused
 
 PROTOCOL_VERSION = 1
@@ -36,14 +37,25 @@ class GuardKilled(Exception):
 class Client:
     """Subclass it to hear what the agent sends during a call."""
 
-    def __init__(self, harness: Harness, cwd: str, read_only: bool, env: dict[str, str], mark: str) -> None:
+    def __init__(
+        self,
+        harness: Harness,
+        cwd: str,
+        read_only: bool,
+        env: dict[str, str],
+        mark: str,
+        sandbox: Sandbox | None = None,
+    ) -> None:
         if not harness.program:
             raise AgentFailed(harness.why_missing)
         self.harness, self.cwd, self.profile = harness, cwd, harness.profile
+        self.sandbox = sandbox or Sandbox(Choice(NONE), {})
         env = inherited_environment() | harness.env | env
         self.launch = self.profile.launch(read_only, env, cwd)
         try:
-            agent = Guarded([harness.program, *harness.args, *self.launch.args], cwd, env | self.launch.env, mark)
+            agent = self.sandbox.start(
+                [harness.program, *harness.args, *self.launch.args], cwd, env | self.launch.env, mark
+            )
         except OSError as error:
             raise AgentFailed(
                 _("%(name)s could not be started in %(path)s: %(cause)s.")
@@ -155,7 +167,10 @@ class Client:
         return NotLoggedIn(*self.failure(sentence, cause=cause.rstrip("."), login=self.profile.login).args)
 
     def failure(self, sentence: str, **values: object) -> AgentFailed:
-        return AgentFailed(storable(sentence % {"name": self.harness, "command": self.harness.command_line, **values}))
+        cause = sentence % {"name": self.harness, "command": self.harness.command_line, **values}
+        if self.sandbox.hides_home and not (self.profile.files.state or self.harness.state_paths):
+            cause += " " + _("Its sandbox hides your home; if it keeps files there, name them in its settings.")
+        return AgentFailed(storable(cause))
 
     @property
     def last_output(self) -> str:

@@ -32,6 +32,8 @@ class HarnessFullOut(HarnessOut):
     command: str
     args: list[str]
     env: dict[str, str]
+    sandbox: str
+    state_paths: str
     default_model_source: str
     resume_command: str
 
@@ -56,6 +58,8 @@ class HarnessChanges(Body):
     args: list[str] = []
     env: dict[str, str] = {}
     permissions: str = ""
+    sandbox: str = ""
+    state_paths: str = ""
     model: str = ""
     default_model_source: str = ""
     resume_command: str = ""

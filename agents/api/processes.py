@@ -25,6 +25,7 @@ class ProcessOut(Schema):
     label: str
     command: str
     cwd: str
+    sandbox: str = Field(alias="sandbox_name", description="What it was started in, or `none`. Blank until then.")
     exit_code: int | None
     error: str
     is_silent: bool = Field(description="It is running, and has printed nothing for 20 seconds.")

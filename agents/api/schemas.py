@@ -37,6 +37,7 @@ class RunOut(Schema):
     worktree_id: int | None = Field(alias="session.worktree_id")
     cwd: str = Field(alias="session.cwd")
     permissions: str
+    sandbox: str = Field(alias="sandbox_name", description="What it was started in, or `none`. Blank until then.")
     model: str
     mode: str
     model_used: str

@@ -27,6 +27,7 @@ class RecipeOut(Schema):
     setup: str
     teardown: str
     dev_server: str
+    sandbox: str
 
 
 class RecipeChanges(Body):
@@ -34,6 +35,7 @@ class RecipeChanges(Body):
     setup: str = ""
     teardown: str = ""
     dev_server: str = ""
+    sandbox: str = ""
 
 
 class WorktreeDetailOut(WorktreeOut):
@@ -98,7 +100,7 @@ def skip_setup(request: HttpRequest, task_id: int, worktree_id: int) -> Worktree
 
 @router.get("/repositories/{repository_id}/recipe", response=RecipeOut)
 def get_recipe(request: HttpRequest, repository_id: int) -> Recipe:
-    """What its new worktrees get: ignored files to copy, and a setup and a teardown command."""
+    """What its new worktrees get: ignored files to copy, a setup and a teardown command, and a sandbox."""
     return Recipe.of(find(Repository, repository_id))
 
 

@@ -31,7 +31,7 @@ def run_environment(run: Run, path: str) -> dict[str, str]:
         "AGENTIC_RUN_ID": str(run.pk),
         "AGENTIC_ACTOR": Actor.AGENT,
         "AGENTIC_TOKEN": sign_run_token(run.pk, run.attempt),
-        "PATH": f"{_command_folder()}{os.pathsep}{path}",
+        "PATH": f"{command_folder()}{os.pathsep}{path}",
     }
 
 
@@ -50,10 +50,10 @@ def own_environment(is_agent: bool = False) -> dict[str, str]:
     """For a terminal, a batch run or a schedule. Its `agentic` finds the token in the data folder."""
     env = {"AGENTIC_DATA_DIR": str(settings.DATA_DIR), "AGENTIC_AUTOSTART": "0"}
     env |= {"AGENTIC_ACTOR": Actor.AGENT.value} if is_agent else {}
-    return env | {"PATH": f"{_command_folder()}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
+    return env | {"PATH": f"{command_folder()}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
 
 
-def _command_folder() -> Path:
+def command_folder() -> Path:
     """A folder with `agentic` alone. The virtualenv's own would also shadow the project's Python."""
     folder = settings.DATA_DIR / "bin"
     folder.mkdir(exist_ok=True)

@@ -21,6 +21,7 @@ from agents.options import JOB_TIMEOUT, RUN_MCP, SILENCE_TIMEOUT
 from agents.processes.lease import Interrupted, Lease
 from agents.runs.attachments import attachment_blocks
 from agents.runs.transcript import Transcript
+from agents.sandbox.jobs import sandbox_of_run
 
 Type = RunEvent.Type
 
@@ -57,12 +58,14 @@ class Turn(Client):
         # Why we are ending the turn early. It is raised once the agent has had a moment to stop.
         self._ending: Exception | None = None
         env = run_environment(run, harness.env.get("PATH") or os.environ.get("PATH", os.defpath))
-        super().__init__(harness, run.session.cwd, not run.writes, env, run.process_mark)
+        super().__init__(harness, run.session.cwd, not run.writes, env, run.process_mark, sandbox_of_run(run, harness))
         self.mcp_servers = [own_mcp_server(env)] if run.writes and RUN_MCP.get() else []
         self.meter = Meter(run, self.profile, transcript)
 
     def play(self) -> str:
         """Returns the agent's stop reason."""
+        self.run.sandbox = str(self.sandbox.choice)
+        self.run.this_attempt().update(sandbox=self.run.sandbox)
         try:
             self.initialize()
             stop_reason = self._prompt(has_history=self._open_session())

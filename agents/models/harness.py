@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.harnesses.default_models import read_default_model
 from agents.harnesses.profiles import Profile, profile_for
+from agents.sandbox.choice import validate_paths, validate_sandbox
 from tasks.models import Task
 
 
@@ -49,6 +50,9 @@ class Harness(models.Model):
     args = models.JSONField(default=list, blank=True, validators=[validate_arguments])
     env = models.JSONField(default=dict, blank=True, validators=[validate_variables])
     permissions = models.CharField(max_length=10, choices=CHOOSABLE_POLICIES, blank=True)
+    sandbox = models.CharField(max_length=4096, blank=True, validators=[validate_sandbox])
+    # What it may write in a sandbox, besides what Agentic knows of the program.
+    state_paths = models.CharField(max_length=4096, blank=True, validators=[validate_paths])
     model = models.CharField(max_length=200, blank=True)
     # Blank for what Agentic knows of the program.
     default_model_source = models.CharField(max_length=4096, blank=True)

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.models.job import Job, JobQuerySet
 from agents.models.worktree import Worktree
+from agents.sandbox.choice import name_of
 from tasks.models import Task
 
 SILENCE = timedelta(seconds=20)
@@ -52,6 +53,8 @@ class Process(Job):
     cwd = models.CharField(max_length=4096)
     # On top of its worktree's variables.
     env = models.JSONField(default=dict, blank=True)
+    # The one that it was started in, or `none`. Blank until then.
+    sandbox = models.TextField(blank=True)
     time_limit = models.PositiveIntegerField(help_text=_("In seconds; 0 means none."))
     exit_code = models.IntegerField(null=True, blank=True)
     log = models.TextField(blank=True)
@@ -77,6 +80,10 @@ class Process(Job):
     def is_of_recipe(self) -> bool:
         """These are meant to be run again. Any other is a step of a job, which decides what follows a crash."""
         return self.kind in (self.Kind.SETUP, self.Kind.TEARDOWN)
+
+    @property
+    def sandbox_name(self) -> str:
+        return name_of(self.sandbox)
 
     @property
     def can_rerun(self) -> bool:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.harness import Policy
 from agents.models.job import Job, JobQuerySet
 from agents.models.session import Session
+from agents.sandbox.choice import name_of
 from items.models import Item
 from tasks import provenance
 from tasks.models import Gate, Task
@@ -70,6 +71,8 @@ class Run(Job):
     view = models.CharField(max_length=10, choices=[("issue", _("Issue")), ("pr", _("PR"))], blank=True)
     prompt = models.TextField(validators=[MaxLengthValidator(500_000)])
     permissions = models.CharField(max_length=10, choices=Policy)
+    # The one that its agent was started in, or `none`. Blank until then.
+    sandbox = models.TextField(blank=True)
     # What was asked for; blank for the agent's own choice.
     model = models.CharField(max_length=200, blank=True)
     mode = models.CharField(max_length=200, blank=True)
@@ -129,6 +132,10 @@ class Run(Job):
         """The end of its messages, or of its thoughts."""
         newest = self.entries.filter(type=type).order_by("-first_seq").values_list("text", flat=True)[:20]
         return "".join(reversed(newest))[-200_000:]
+
+    @property
+    def sandbox_name(self) -> str:
+        return name_of(self.sandbox)
 
     @property
     def writes(self) -> bool:

@@ -13,11 +13,12 @@ from agents.models import Process
 from agents.models.job import Superseded
 from agents.processes import services
 from agents.processes.environment import inherited_environment, worktree_environment
-from agents.processes.guarded import Guarded
 from agents.processes.lease import Lease
 from agents.processes.log import Log
 from agents.processes.ports import PortWatch
 from agents.processes.terminal import Terminal
+from agents.sandbox.jobs import sandbox_of_process
+from tasks.errors import Refused
 
 SAVE_SECONDS = 0.3
 # After each read, so that a flood leaves time for the other jobs of this worker.
@@ -36,6 +37,8 @@ def execute(process_id: int, attempt: int) -> None:
             if process.kind in (Process.Kind.STEP, Process.Kind.SCHEDULE):
                 error = _("It reached its time limit of %(seconds)s s.")
             services.finish(process, Process.Status.FAILED, error=error % {"seconds": process.time_limit})
+        except Refused as cause:
+            services.finish(process, Process.Status.FAILED, error=str(cause))
         except OSError as cause:
             facts = {"path": process.cwd, "cause": cause.strerror}
             error = _("It could not be started in %(path)s: %(cause)s.") % facts
@@ -65,13 +68,15 @@ def _run(process: Process, lease: Lease) -> int | None:
     if process.kind == Process.Kind.TERMINAL:
         return Terminal(process, lease).serve(arguments, env)
     deadline = time.monotonic() + (process.time_limit or math.inf)
-    command = Guarded(arguments, process.cwd, env, process.process_mark)
+    sandbox = sandbox_of_process(process)
+    command = sandbox.start(arguments, process.cwd, env, process.process_mark)
     ports = PortWatch(process, command.process.pid) if process.kind == Process.Kind.DEV else None
     stdin, *pipes = filter(None, [command.process.stdin, command.process.stdout, command.process.stderr])
     if process.kind != Process.Kind.DEV:  # Many of those end when their input does.
         stdin.close()
     log = Log(process)
     try:
+        process.this_attempt().update(sandbox=str(sandbox.choice))
         while not lease.interrupt:
             lease.require_held()
             code = command.exit_code  # Before reading, so that its last words are not missed.

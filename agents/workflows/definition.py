@@ -31,6 +31,7 @@ class Step:
     harness: str = ""
     model: str = ""
     permissions: str = ""
+    sandbox: str = ""
     arguments: dict[str, str] = field(default_factory=dict)
     branches: list[str] = field(default_factory=list)
     # `all` or `first`.

@@ -6,10 +6,12 @@ from decimal import Decimal
 from difflib import get_close_matches
 
 import yaml
+from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
 from agents.extensions.door import Tool
 from agents.models.harness import Policy
+from agents.sandbox.choice import Choice
 from agents.workflows import conditions
 from agents.workflows.definition import (
     AGENT,
@@ -37,8 +39,8 @@ DURATION = re.compile(r"(\d{1,7}(?:\.\d{1,3})?) ?(s|secs?|seconds?|m|mins?|minut
 RESULT = re.compile(r"(?<!\$)\{steps\.([\w-]{1,80})\.(\w{1,80})\}")
 SWITCH = {"true": "true", "yes": "true", "false": "false", "no": "false"}
 KEYS = {
-    AGENT: ("harness", "model", "permissions", "timeout"),
-    COMMAND: ("timeout", "writes", "repeatable"),
+    AGENT: ("harness", "model", "permissions", "sandbox", "timeout"),
+    COMMAND: ("sandbox", "timeout", "writes", "repeatable"),
     TOOL: ("with", "timeout", "repeatable"),
     GATE: (),
     CONDITION: (),
@@ -100,6 +102,7 @@ class Parser(Reader):
         step.text = "" if kind == PARALLEL else text
         step.max_visits = self._visits(keys["max_visits"]) if "max_visits" in keys else 0
         step.timeout = self._seconds(keys["timeout"]) if "timeout" in keys else 0
+        step.sandbox = self._sandbox(keys["sandbox"]) if "sandbox" in keys else ""
         step.repeatable = self._switch(keys, "repeatable", False)
         step.writes = kind == COMMAND and self._switch(keys, "writes", True)
         tool = self._tool(step, keys) if kind == TOOL else None
@@ -213,6 +216,13 @@ class Parser(Reader):
         if not 1 <= seconds <= WEEK:
             self.complain(field, _("“timeout” takes a time from 1s to 168h, such as 90s, 20m or 2h."))
         return seconds
+
+    def _sandbox(self, field: Field) -> str:
+        try:
+            return str(Choice.parse(self.text(field, "sandbox")))
+        except ValidationError as error:
+            self.complain(field, _("“sandbox” cannot be used. %(cause)s"), cause=error.messages[0])
+            return ""
 
     def _switch(self, keys: dict[str, Field], name: str, default: bool) -> bool:
         if name in keys and self.text(keys[name], name).lower() not in SWITCH:

@@ -292,7 +292,9 @@ def test_no_exported_row_refers_to_one_that_is_left_out_or_held():
 
 
 def test_a_field_that_sounds_like_a_command_or_a_secret_has_been_decided_on():
-    sounds = re.compile(r"command|^env|^arg|setup|(?<!de)script|prompt$|permissions|token$|secret|password|cookie")
+    sounds = re.compile(
+        r"command|^env|^arg|setup|(?<!de)script|prompt$|permissions|sandbox|token$|secret|password|cookie"
+    )
     found = {
         str(field)
         for model in tables.exported_models()

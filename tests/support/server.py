@@ -63,7 +63,7 @@ class Server:
         self.program = program
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.env |= {"HOME": str(self.home), "AGENTIC_DATA_DIR": str(self.data), "AGENTIC_REVIEW_SCAN_TICK": "0"}
-        self.env |= {"SHELL": "/bin/bash", "AGENTIC_AUTOSTART": "0", **(env or {})}
+        self.env |= {"SHELL": "/bin/bash", "AGENTIC_AUTOSTART": "0", "AGENTIC_SANDBOX_BY_DEFAULT": "0", **(env or {})}
         self.process = None
         self._numbers = itertools.count(1)
 

@@ -25,6 +25,8 @@ FIELDS = (
     field("--arg", "an argument; repeat it, and write --arg=--flag for a flag", action="append", dest="arguments"),
     field("--env", "NAME=value for its environment; repeat it", action="append", type=variable),
     field("--permissions", "edits, ask or auto; '' for the default"),
+    field("--sandbox", "bubblewrap, docker IMAGE, podman IMAGE, wrapper COMMAND or none; '' for the default"),
+    field("--state-paths", "what it may write in a sandbox, with : between paths"),
     field("--model", "'' for the agent's own default"),
     field("--default-model-source", "where its own default model is, as PATH#KEY"),
     field("--resume-command", "with {session}, {cwd} and {harness}"),
@@ -34,7 +36,7 @@ FIELDS = (
 
 def changes(options: Options) -> dict[str, Any]:
     body = given(options, "name", "description", "command", "permissions", "model", "is_default")
-    body |= given(options, "default_model_source", "resume_command")
+    body |= given(options, "default_model_source", "resume_command", "sandbox", "state_paths")
     if "arguments" in options:
         body["args"] = options.arguments
     return body | ({"env": dict(options.env)} if "env" in options else {})

@@ -63,11 +63,12 @@ def update(api: Api, options: Options) -> object:
     field("--setup", "a command to run in each new worktree"),
     field("--teardown", "a command to run when one is removed"),
     field("--dev-server", "a command that serves a worktree on $PORT"),
+    field("--sandbox", "bubblewrap, docker IMAGE, podman IMAGE, wrapper COMMAND or none; '' for the default"),
 )
 def recipe(api: Api, options: Options) -> object:
     """Show or change what makes a new worktree ready to work in."""
     path = f"/repositories/{repository_id(api, options.repository)}/recipe"
-    body = given(options, "setup", "teardown", "dev_server") | (
+    body = given(options, "setup", "teardown", "dev_server", "sandbox") | (
         {"copy_files": "\n".join(options.copy)} if "copy" in options else {}
     )
     return api.patch(path, body) if body else api.get(path)

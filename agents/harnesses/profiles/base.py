@@ -24,6 +24,22 @@ class Launch:
     session_meta: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Files:
+    """Where an agent keeps things, for a sandbox. A folder that ends in a slash is made if it is missing."""
+
+    # Writable: its sessions and its login.
+    state: tuple[str, ...] = ()
+    # Read-only. The last part may be a pattern.
+    config: tuple[str, ...] = ()
+    # Config that it must write to. The changes are dropped.
+    copied: tuple[str, ...] = ()
+    # Folders in its state from which it runs things. They start empty.
+    programs: tuple[str, ...] = ()
+    # Programs that it downloads. Sandboxes share a folder of their own in its place.
+    cache: str = ""
+
+
 class Profile:
     """Any ACP agent. A run has an instance of its own, which may remember what the agent said."""
 
@@ -33,6 +49,7 @@ class Profile:
     # Whose command templates it takes, and in whose logs its sessions are, if that is another's.
     provider = logs_of = ""
     model_sources: tuple[str, ...] = ()
+    files = Files()
     # The modes in which it still asks; None for all of them.
     asking_modes: frozenset[str] | None = None
     # It answers session/load first, and replays the history after that.

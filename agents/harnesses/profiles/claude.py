@@ -8,7 +8,7 @@ from agents.acp.connection import RemoteError
 from agents.acp.limits import Limit
 from agents.acp.payloads import dig
 from agents.acp.spend import Spend, dollars_at, total_at
-from agents.harnesses.profiles.base import Launch, Profile
+from agents.harnesses.profiles.base import Files, Launch, Profile
 
 # The mode alone loses to allow rules in the user's or the repository's settings; these win over them.
 ASKING = {
@@ -26,6 +26,18 @@ READING = {
 }
 # Over plain ACP it says nothing while it retries, nor what a turn used if that is cut short.
 RAW_MESSAGES = [{"type": "system", "subtype": "api_retry"}, {"type": "result"}]
+CONFIG = (
+    "settings*.json",
+    "*.md",
+    "*.sh",
+    "agents",
+    "commands",
+    "hooks",
+    "output-styles",
+    "plugins",
+    "rules",
+    "skills",
+)
 READINGS_KEPT = 10
 TOTALS = (
     ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"),
@@ -41,6 +53,11 @@ class Claude(Profile):
     login = "claude-agent-acp --cli auth login"
     provider = "claude"
     model_sources = ("~/.claude/settings.json#model",)
+    files = Files(
+        state=tuple(f"$CLAUDE_CONFIG_DIR/{name}" for name in ("projects/", "todos/", ".credentials.json")),
+        config=tuple(f"$CLAUDE_CONFIG_DIR/{name}" for name in CONFIG),
+        copied=("$HOME/.claude.json", "$CLAUDE_CONFIG_DIR/.claude.json"),
+    )
     asking_modes = frozenset({"default", "plan"})
     _has_share = False
     caveat = _("It reads inside its folder without asking, and runs the hooks in your and the repository’s settings.")

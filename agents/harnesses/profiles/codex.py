@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.acp.limits import limit_in
 from agents.acp.payloads import dig, text_at
-from agents.harnesses.profiles.base import Launch, Profile, inline_config
+from agents.harnesses.profiles.base import Files, Launch, Profile, inline_config
 
 FEATURES_OFF = ("shell_tool", "unified_exec", "multi_agent", "multi_agent_v2", "apps", "plugins", "goals", "hooks")
 READING = {"web_search": "disabled", "agents": {"enabled": False}, "features": dict.fromkeys(FEATURES_OFF, False)}
@@ -18,6 +18,12 @@ class Codex(Profile):
     login = "codex-acp login"
     provider = "codex"
     model_sources = ("~/.codex/config.toml#model",)
+    files = Files(
+        state=("$CODEX_HOME/sessions/", "$CODEX_HOME/auth.json"),
+        config=tuple(
+            f"$CODEX_HOME/{name}" for name in ("*.toml", "*.md", "hooks*", "prompts", "rules", "skills/[!.]*")
+        ),
+    )
     asking_modes = frozenset({"read-only"})
     caveat = _(
         "Without asking it searches the web, runs commands in its read-only sandbox, "

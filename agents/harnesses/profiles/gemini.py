@@ -4,7 +4,12 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.acp.limits import limit_in
 from agents.acp.payloads import text_at
-from agents.harnesses.profiles.base import ASSETS, Launch, Profile
+from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile
+
+CONFIG = (
+    *("settings.json", "trustedFolders.json", "google_accounts.json", "*credentials.json", "installation_id", ".env"),
+    *("*.md", "agents", "commands", "extensions", "hooks", "policies", "skills"),
+)
 
 
 class Gemini(Profile):
@@ -13,6 +18,11 @@ class Gemini(Profile):
     login = "gemini"
     provider = "gemini"
     model_sources = ("~/.gemini/settings.json#model.name",)
+    files = Files(
+        state=("$GEMINI_CLI_HOME/.gemini/tmp/", "$GEMINI_CLI_HOME/.gemini/oauth_creds.json"),
+        config=tuple(f"$GEMINI_CLI_HOME/.gemini/{name}" for name in CONFIG),
+        programs=("$GEMINI_CLI_HOME/.gemini/tmp/bin/",),
+    )
     asking_modes = frozenset({"default", "plan"})
     replays_late = True
     forgets_cancelled_turns = True

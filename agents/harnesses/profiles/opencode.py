@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.acp.limits import limit_in
 from agents.acp.payloads import text_at
 from agents.acp.spend import Spend, dollars_at, total_at
-from agents.harnesses.profiles.base import ASSETS, Launch, Profile, inline_config
+from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile, inline_config
 
 # A subagent's questions never reach an ACP client, so `task` would hang the turn.
 ASKING = {
@@ -24,6 +24,12 @@ class OpenCode(Profile):
     login = "opencode auth login"
     provider = "opencode"
     model_sources = ("~/.config/opencode/opencode.jsonc#model", "~/.config/opencode/opencode.json#model")
+    files = Files(
+        state=("$XDG_DATA_HOME/opencode/", "$XDG_STATE_HOME/opencode/"),
+        config=("$XDG_CONFIG_HOME/opencode/*", "$HOME/.opencode", "$HOME/.claude/CLAUDE.md", "$HOME/.claude/skills"),
+        programs=tuple(f"$XDG_DATA_HOME/opencode/{name}/" for name in ("bin", "snapshot", "worktree", "repos")),
+        cache="$XDG_CACHE_HOME/opencode/",
+    )
     asking_modes = frozenset({"agentic", "build", "plan"})
     first_starts_collide = True
     caveat = _("It reads inside its folder, and calls your MCP tools, without asking.")

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.acp.limits import limit_in
 from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
-from agents.harnesses.profiles.base import ASSETS, Launch, Profile
+from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile
 
 KINDS = {"read": "read", "ls": "read", "grep": "search", "find": "search", "write": "edit", "edit": "edit"}
 READ_ONLY_FLAGS = "--no-extensions --no-approve --no-mcp --tools read,grep,find,ls"
@@ -21,6 +21,10 @@ class Pi(Profile):
     login = "pi-acp --terminal-login"
     provider = "pi"
     model_sources = ("~/.pi/agent/settings.json#{defaultProvider}/{defaultModel}",)
+    files = Files(
+        state=("$PI_CODING_AGENT_DIR/sessions/", "$PI_CODING_AGENT_DIR/auth.json", "$HOME/.pi/pi-acp/"),
+        config=("$PI_CODING_AGENT_DIR/*",),
+    )
     caveat = ""
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:

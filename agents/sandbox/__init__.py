@@ -1,0 +1,1 @@
+"""A wrapper command around an agent or a check, which limits what it can read and write."""

@@ -1,0 +1,48 @@
+"""The built-in sandbox: this machine's own programs, in namespaces of their own, with the network."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from agents.sandbox.view import Mode, View
+
+INSIDE = Path(__file__).with_name("inside.py")
+# Not --die-with-parent, which would leave an agent no moment to save its session. The guard ends it all.
+ISOLATION = (
+    *("--unshare-all", "--share-net", "--cap-drop", "ALL"),
+    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+)
+TRIAL_SECONDS = 30
+_proven: set[str] = set()
+
+
+def trouble() -> str:
+    """Why it cannot be used here, or nothing. Containers and some distributions forbid the namespaces."""
+    if sys.platform != "linux":
+        return _("It needs Linux.")
+    if not (program := shutil.which("bwrap")):
+        return _("There is no “bwrap” on the PATH; install the package bubblewrap.")
+    if program not in _proven:
+        try:
+            trial = subprocess.run([program, *ISOLATION, "true"], capture_output=True, timeout=TRIAL_SECONDS)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return str(error)
+        if trial.returncode:
+            return _("It does not start: %(cause)s") % {"cause": trial.stderr.decode(errors="replace").strip()[:300]}
+        _proven.add(program)
+    return ""
+
+
+def command(view: View, cwd: str, arguments: list[str]) -> list[str]:
+    words = [shutil.which("bwrap") or "bwrap", *ISOLATION]
+    for mount in view:
+        if mount.mode == Mode.EMPTY:
+            words += ["--tmpfs", str(mount.path)]
+        else:
+            option = {Mode.READ: "--ro-bind", Mode.WRITE: "--bind", Mode.LINK: "--symlink"}[mount.mode]
+            words += [option, str(mount.source), str(mount.path)]
+    return [*words, "--chdir", os.path.realpath(cwd), "--", sys.executable, "-I", "-S", str(INSIDE), *arguments]

@@ -1,0 +1,96 @@
+"""A folder in a sandbox, with as much of git as a commit on its branch needs."""
+
+import contextlib
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from agents.sandbox.view import Mode, View, real
+from tasks.git import ask_git
+from tasks.locks import locked
+
+# In a worktree's own git folder. By these git finds the config and hooks, and Agentic knows the worktree.
+POINTERS = ("commondir", "gitdir", "config.worktree", "agentic-owner", "modules")
+# Each would write where the sandbox cannot, or needs a key, and so fail the commit.
+GIT_SETTINGS = {"gc.auto": "0", **dict.fromkeys(("maintenance.auto", "rerere.enabled", "commit.gpgSign"), "false")}
+
+
+@dataclass(frozen=True)
+class Checkout:
+    top: Path
+    git_dir: Path
+    common_dir: Path
+
+    @classmethod
+    def at(cls, folder: Path) -> "Checkout | None":
+        """None unless the folder is a checkout's top."""
+        asked = ("--show-toplevel", "--git-dir", "--git-common-dir")
+        answers = [ask_git(folder, "rev-parse", "--path-format=absolute", each) for each in asked]
+        return cls(*map(real, answers)) if all(answers) and real(answers[0]) == folder else None
+
+    @property
+    def is_worktree(self) -> bool:
+        return self.git_dir != self.common_dir
+
+    @property
+    def key(self) -> str:
+        return _digest(self.git_dir)
+
+    def show_for_reading(self, view: View) -> None:
+        view.show(self.common_dir.parent if self.common_dir.name == ".git" else self.common_dir)
+        view.show(self.common_dir)
+        with contextlib.suppress(OSError):
+            for line in os.fsdecode((self.common_dir / "objects/info/alternates").read_bytes()).splitlines():
+                view.show(self.common_dir / "objects" / line)
+        origins = ask_git(self.top, "config", "--list", "--show-origin", "--name-only", "-z").split("\0")[::2]
+        named = [each.removeprefix("file:") for each in origins if each.startswith("file:")]
+        named += [
+            ask_git(self.top, "config", "--path", key, hooks=True) for key in ("core.excludesFile", "core.hooksPath")
+        ]
+        for path in {self.top / each for each in named if each}:
+            if not path.is_relative_to(self.top):  # In there it may be an agent's link to anything.
+                view.show(path)
+            view.protect(path)
+
+    def open_for_commits(self, view: View) -> None:
+        """The repository's folder is an empty one with the real entries in it, so that git can take its locks."""
+        self._pack_history()
+        view.put(self.common_dir, Mode.EMPTY)
+        for entry in self.common_dir.iterdir():
+            if entry.suffix not in (".lock", ".pid") and entry.name != "logs":
+                view.show(entry, Mode.WRITE if entry.name in ("objects", "lfs") else Mode.READ)
+        for name in ("objects/pack", "objects/info"):
+            (self.common_dir / name).mkdir(exist_ok=True)
+            view.protect(self.common_dir / name)
+        view.put(self.git_dir, Mode.WRITE)
+        if not (own_config := self.git_dir / "config.worktree").exists():
+            own_config.touch()
+        for name in POINTERS:
+            view.protect(self.git_dir / name)
+
+    def remove_links(self) -> None:
+        """Git outside would write through a link that was left in place of its index or a log."""
+        for folder, folders, files in os.walk(self.git_dir):
+            folders[:] = [each for each in folders if each != "modules" or Path(folder, each).is_symlink()]
+            for path in (Path(folder, name) for name in (*folders, *files)):
+                if path.is_symlink() or (not path.is_dir() and not path.is_file()):
+                    path.unlink(missing_ok=True)
+
+    def _pack_history(self) -> None:
+        """New objects must be writable, so the present ones move to packs, which are not."""
+        with locked(f"packing-{_digest(self.common_dir)}"):
+            ask_git(self.common_dir, "repack", "-d", "-l", "-n", "-q", "--geometric=2", "--no-write-bitmap-index")
+
+
+def git_settings(env: dict[str, str]) -> dict[str, str]:
+    """As variables, after any that `env` has."""
+    first = int(count) if (count := env.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
+    added = {"GIT_CONFIG_COUNT": str(first + len(GIT_SETTINGS))}
+    for number, (key, value) in enumerate(GIT_SETTINGS.items(), first):
+        added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return added
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]

@@ -1,0 +1,58 @@
+"""An agent's own files. What it would run or obey when you next start it is read-only, or a copy."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from string import Template
+
+from django.conf import settings
+
+from agents.models import Harness
+from agents.sandbox.choice import paths_in
+from agents.sandbox.view import Mode, View, real
+
+VARIABLES = {
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+    "XDG_CACHE_HOME": ".cache",
+    "CLAUDE_CONFIG_DIR": ".claude",
+    "CODEX_HOME": ".codex",
+    "PI_CODING_AGENT_DIR": ".pi/agent",
+    "GEMINI_CLI_HOME": "",
+}
+
+
+def show_state(view: View, harness: Harness, env: dict[str, str], scratch: Path) -> None:
+    """`scratch` is a folder that goes when the sandbox ends."""
+    home, files = env.get("HOME") or os.path.expanduser("~"), harness.profile.files
+    places = {name: env.get(name) or os.path.join(home, usual) for name, usual in VARIABLES.items()} | {"HOME": home}
+
+    def path_of(text: str) -> Path:
+        return Path(Template(text).substitute(places))
+
+    def made(text: str) -> Path:
+        if text.endswith("/"):
+            path_of(text).mkdir(mode=0o700, parents=True, exist_ok=True)
+        return path_of(text)
+
+    for text in files.state:
+        view.show(made(text), Mode.WRITE)
+    for text in paths_in(harness.state_paths):
+        view.show(text.replace("~", home, 1) if text.startswith("~") else text, Mode.WRITE)
+    for text in files.programs:
+        view.hide(made(text))
+    if files.cache:
+        (cache := settings.DATA_DIR / "sandboxes" / "caches" / harness.profile.program).mkdir(
+            parents=True, exist_ok=True
+        )
+        view.hide(made(files.cache))
+        view.put(real(path_of(files.cache)), Mode.WRITE, cache)
+    for pattern in map(path_of, files.config):
+        for path in pattern.parent.glob(pattern.name):
+            if path.suffix != ".lock":
+                view.show(path)
+    for path in filter(os.path.isfile, map(path_of, files.copied)):
+        copy = shutil.copy(path, tempfile.mkdtemp(dir=scratch))
+        view.put(real(path.parent) / path.name, Mode.WRITE, Path(copy))
