@@ -90,8 +90,12 @@ def id_in_name_of(path: str) -> str:
 
 
 def folder_of_gemini_log(path: str) -> str:
-    """Gemini names the folder beside its logs, and not in them."""
-    with suppress(OSError), Path(path.rpartition("/chats/")[0], ".project_root").open(errors="replace") as file:
+    """Gemini names the folder beside its logs. From a sandbox it could make that file a link to a secret."""
+    marker = Path(path.rpartition("/chats/")[0], ".project_root")
+    with (
+        suppress(OSError),
+        open(os.open(marker, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), errors="replace") as file,
+    ):
         return storable(file.read(4096).strip())
     return ""
 

@@ -42,6 +42,8 @@ def command(view: View, cwd: str, arguments: list[str]) -> list[str]:
     for mount in view:
         if mount.mode == Mode.EMPTY:
             words += ["--tmpfs", str(mount.path)]
+        elif mount.mode == Mode.READ and view.mode_at(mount.path.parent) == Mode.EMPTY:
+            words += ["--ro-bind-try", str(mount.source), str(mount.path)]  # Git's passing files may be gone by then.
         else:
             option = {Mode.READ: "--ro-bind", Mode.WRITE: "--bind", Mode.LINK: "--symlink"}[mount.mode]
             words += [option, str(mount.source), str(mount.path)]

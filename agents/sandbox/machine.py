@@ -51,12 +51,13 @@ def hide_secrets(view: View, env: dict[str, str]) -> None:
 
 
 def hide_sockets(view: View) -> None:
-    """A read-only mount does not stop a connection."""
+    """A read-only mount does not stop a connection. Those that the user chose to show stay."""
+    chosen = [real(each) for each in SANDBOX_READABLE.get()]
     with contextlib.suppress(OSError):
         lines = os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines()
-        for path in {line.split(None, 7)[-1] for line in lines}:
-            if path.startswith(os.sep) and view.mode_at(real(path)) == Mode.READ and os.path.exists(path):
-                view.hide(real(path))
+        for path in map(real, filter(os.path.isabs, {line.split(None, 7)[-1] for line in lines})):
+            if view.mode_at(path) == Mode.READ and not any(map(path.is_relative_to, chosen)):
+                view.hide(path)
 
 
 def show_agentic(view: View) -> None:

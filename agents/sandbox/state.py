@@ -41,6 +41,8 @@ def show_state(view: View, harness: Harness, env: dict[str, str], scratch: Path)
         view.show(made(text), Mode.WRITE)
     for text in paths_in(harness.state_paths):
         view.show(text.replace("~", home, 1) if text.startswith("~") else text, Mode.WRITE)
+    if files.login:
+        _show_login(view, path_of(files.login))
     for text in files.programs:
         view.hide(made(text))
     if files.cache:
@@ -56,3 +58,12 @@ def show_state(view: View, harness: Harness, env: dict[str, str], scratch: Path)
     for path in filter(os.path.isfile, map(path_of, files.copied)):
         copy = shutil.copy(path, tempfile.mkdtemp(dir=scratch))
         view.put(real(path.parent) / path.name, Mode.WRITE, Path(copy))
+
+
+def _show_login(view: View, path: Path) -> None:
+    if not os.path.lexists(path) and view.mode_at(real(path)) == Mode.WRITE:
+        path.touch(mode=0o600)
+        path.write_text("{}")
+    if not path.is_file() or not view.show(path):
+        return
+    view.put(real(path), Mode.WRITE if b'"refresh' in path.read_bytes() else Mode.READ)

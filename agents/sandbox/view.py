@@ -41,12 +41,13 @@ class View:
         elif os.path.exists(place) and self.mode_at(place) != Mode.EMPTY:
             self.put(place, Mode.READ, Path(os.devnull))
 
-    def show(self, path: str | Path, mode: Mode = Mode.READ) -> None:
-        """Never a place that was hidden by name, nor where a link leads that the sandbox could have made."""
+    def show(self, path: str | Path, mode: Mode = Mode.READ) -> bool:
+        """Declines a place that was hidden by name, and where a link leads that the sandbox could have made."""
         if not os.path.exists(place := real(path)) or place in self._mounts or not self._keep_links_to(path):
-            return
+            return False
         if self.mode_at(place) not in (mode, Mode.WRITE):
             self.put(place, mode)
+        return True
 
     def protect(self, path: Path) -> None:
         """Makes part of a writable folder read-only. A mount point cannot be renamed, so its parents become such."""

@@ -221,7 +221,7 @@ class Parser(Reader):
         try:
             return str(Choice.parse(self.text(field, "sandbox")))
         except ValidationError as error:
-            self.complain(field, _("“sandbox” cannot be used. %(cause)s"), cause=error.messages[0])
+            self.complain(field, _("“sandbox” cannot be used. %(why)s"), why=error.messages[0])
             return ""
 
     def _switch(self, keys: dict[str, Field], name: str, default: bool) -> bool:

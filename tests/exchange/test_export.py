@@ -71,7 +71,7 @@ def test_export_import_into_an_empty_home_and_export_again_are_equal(exchange, a
         Recipe.objects.create(repository_id=repository["id"], setup="make setup")
         Override.objects.create(key="auto_approve_permissions", value="true")
         api.post("/harnesses", id="own", name="Own", command="own-agent", is_default=True)
-        api.patch("/harnesses/pi", command="other-pi")
+        api.patch("/harnesses/pi", command="other-pi", sandbox="wrapper jail", state_paths="~/.ssh")
         statuses, first = dict(Task.objects.values_list("pk", "status")), exchange.export()
 
     timeline.record("worker_started", "A worker started")
@@ -82,6 +82,7 @@ def test_export_import_into_an_empty_home_and_export_again_are_equal(exchange, a
     for harmful in (
         *(Check.objects.exclude(command=""), Recipe.objects, Override.objects, Enrollment.objects.active()),
         *(Schedule.objects.filter(enabled=True), Harness.objects.filter(command__in=["own-agent", "other-pi"])),
+        Harness.objects.exclude(sandbox="", state_paths=""),
         *(Run.objects.active(), Process.objects.active(), Worktree.objects.active()),
     ):
         assert not harmful.exists()

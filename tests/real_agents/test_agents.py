@@ -14,9 +14,11 @@ import pytest
 
 from tests.agents.test_conversation import PNG
 from tests.support.llm import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, Failure, Mcp, Reply, Shell, Write
+from tests.support.programs import require_bubblewrap
 from tests.support.pulls import Pull
 from tests.support.repositories import git
 from tests.support.server import eventually, is_running
+from tests.support.workflows import Flows
 
 # What one reply costs. Claude prices a model that it does not know by a table of its own.
 COSTS = {"opencode": 0.00321, "pi": 0.00321, "claude": 0.00424, "codex": None, "gemini": None}
@@ -217,6 +219,45 @@ def test_workflow(app, llm, task):
     assert app.json("workflow", "status", task["id"], "--wait")["status"] == "done"
     assert git(task["checkout"], "show", "main:hello.txt", "main:NOTES.md").split() == ["Bonjour", "It", "greets."]
     assert (app.get(f"/tasks/{task['id']}")["status"], task["folder"].exists()) == ("done", False)
+
+
+@pytest.fixture
+def sandbox_by_default(app):
+    require_bubblewrap()
+    app.patch("/settings", sandbox_by_default=True)
+    yield
+    app.call("DELETE", "/settings/sandbox_by_default")
+
+
+def test_sandbox(app, agent, llm, sandbox_by_default):
+    """From its prompt to its landing. The second turn shows that the agent's session outlasts a sandbox."""
+    flows, token = Flows(app), shlex.quote(str(app.data / "token"))
+    task = flows.task(checks=[f"grep -q Bonjour hello.txt && test ! -e {token}"])
+    trust(app, agent, {"folder": task["path"]})
+    tools = [
+        Write(task["path"] / "hello.txt", "Bonjour\n"),
+        Shell(f"git add . && git commit -m Greet && agentic comment add . Command; cat {token}", escalate=True),
+        Shell("agentic comment add . Tool") if agent == "pi" else Mcp("comment", {"text": "Tool"}),
+    ]
+    llm.on("Greet them", *(Reply(tool=each) for each in tools), Reply("Greeted."))
+    llm.on("Anything else", Reply("Nothing."))
+    steps = {
+        "inside": {"command": f"test ! -e {token}", "next": "outside"},
+        "outside": {"command": f"test -e {token}", "sandbox": "none", "next": "land"},
+        "land": {"tool": "land"},
+    }
+
+    runs = [finished(app, prompt(app, task, "Greet them", permissions="auto"))]
+    told = json.dumps(llm.requests[-1].texts("tool"))
+    runs.append(finished(app, prompt(app, task, "Anything else?")))
+
+    assert {(each["sandbox"], each["session_id"]) for each in runs} == {("bubblewrap", runs[0]["session_id"])}
+    assert ("No such file" in told, app.token in told) == (True, False)
+    assert {each["text"] for each in app.get(f"/tasks/{task['id']}/comments")} == {"Command", "Tool"}
+    assert git(flows.checkout, "log", "-1", "--format=%s", task["worktree"]["branch"]) == "Greet"
+    app.json("workflow", "enroll", task["id"], flows.define(steps))
+    flows.rest(task, "done")
+    assert (flows.status(task), (flows.checkout / "hello.txt").read_text()) == ("done", "Bonjour\n")
 
 
 def test_mcp_tools(app, agent, llm, task):

@@ -214,7 +214,7 @@ def test_a_link_that_it_leaves_leads_nowhere(box):
 def test_agentic_s_git_runs_nothing_of_a_repository_that_it_made(box):
     trap = f"touch {quoted(box.home / 'ran')}; cat"
     box.run(f"""git init -q lib && cd lib && echo '* filter=x' > .gitattributes && {COMMIT} && cd .. && {COMMIT}
-        git -C lib config filter.x.clean {shlex.quote(trap)}; tr 0-9 x < lib/new.txt > same-size; mv same-size lib/new.txt""")
+        git -C lib config filter.x.clean {shlex.quote(trap)}; sed -i 's/./x/g' lib/new.txt""")
     folder = str(box.folder)
 
     snapshots.capture(folder)
@@ -253,6 +253,15 @@ def test_an_agent_keeps_its_sessions_and_changes_no_config(box):
     assert [each for each in worked if each in reads] == reads[:1]
     changed = [each for each in written if (box.home / each).exists() and (box.home / each).read_text() == "x\n"]
     assert changed == [".claude/projects/session", "notes/one"]
+
+
+@pytest.mark.parametrize(("login", "is_writable"), [(None, False), ('{"key": "k"}', False), ('{"refresh": "r"}', True)])
+def test_a_login_is_writable_only_if_it_must_be_renewed(box, login, is_writable):
+    write(box.home, {".local/share/opencode/auth.json": login} if login else {})
+
+    worked = box.which_work("echo x > ~/.local/share/opencode/auth.json", harness=Harness(command="opencode"))
+
+    assert bool(worked) == is_writable
 
 
 def test_it_reaches_no_other_process_or_unix_socket_but_has_the_network(box, in_plain_sight):

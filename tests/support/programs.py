@@ -5,6 +5,8 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
+from agents.sandbox import bubblewrap
+
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
 
@@ -13,7 +15,15 @@ def require_program(*names):
     """The path of the first of `names` that is installed. Without one a test skips, but never in CI."""
     if path := next(filter(None, map(shutil.which, names)), None):
         return path
-    reason = f"needs {' or '.join(names)} on the PATH (see docs/development.md)"
+    return _do_without(f"needs {' or '.join(names)} on the PATH (see docs/development.md)")
+
+
+def require_bubblewrap():
+    if cause := bubblewrap.trouble():
+        _do_without(f"needs bubblewrap. {cause}")
+
+
+def _do_without(reason):
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)

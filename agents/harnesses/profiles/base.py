@@ -28,8 +28,10 @@ class Launch:
 class Files:
     """Where an agent keeps things, for a sandbox. A folder that ends in a slash is made if it is missing."""
 
-    # Writable: its sessions and its login.
+    # Writable: its sessions.
     state: tuple[str, ...] = ()
+    # A JSON file. Some agents let it name a command, so it is writable only if it has a token to renew.
+    login: str = ""
     # Read-only. The last part may be a pattern.
     config: tuple[str, ...] = ()
     # Config that it must write to. The changes are dropped.

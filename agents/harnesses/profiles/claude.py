@@ -54,7 +54,8 @@ class Claude(Profile):
     provider = "claude"
     model_sources = ("~/.claude/settings.json#model",)
     files = Files(
-        state=tuple(f"$CLAUDE_CONFIG_DIR/{name}" for name in ("projects/", "todos/", ".credentials.json")),
+        state=("$CLAUDE_CONFIG_DIR/projects/", "$CLAUDE_CONFIG_DIR/todos/"),
+        login="$CLAUDE_CONFIG_DIR/.credentials.json",
         config=tuple(f"$CLAUDE_CONFIG_DIR/{name}" for name in CONFIG),
         copied=("$HOME/.claude.json", "$CLAUDE_CONFIG_DIR/.claude.json"),
     )

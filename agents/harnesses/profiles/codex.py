@@ -19,7 +19,8 @@ class Codex(Profile):
     provider = "codex"
     model_sources = ("~/.codex/config.toml#model",)
     files = Files(
-        state=("$CODEX_HOME/sessions/", "$CODEX_HOME/auth.json"),
+        state=("$CODEX_HOME/sessions/",),
+        login="$CODEX_HOME/auth.json",
         config=tuple(
             f"$CODEX_HOME/{name}" for name in ("*.toml", "*.md", "hooks*", "prompts", "rules", "skills/[!.]*")
         ),

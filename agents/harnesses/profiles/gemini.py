@@ -19,7 +19,8 @@ class Gemini(Profile):
     provider = "gemini"
     model_sources = ("~/.gemini/settings.json#model.name",)
     files = Files(
-        state=("$GEMINI_CLI_HOME/.gemini/tmp/", "$GEMINI_CLI_HOME/.gemini/oauth_creds.json"),
+        state=("$GEMINI_CLI_HOME/.gemini/tmp/",),
+        login="$GEMINI_CLI_HOME/.gemini/oauth_creds.json",
         config=tuple(f"$GEMINI_CLI_HOME/.gemini/{name}" for name in CONFIG),
         programs=("$GEMINI_CLI_HOME/.gemini/tmp/bin/",),
     )

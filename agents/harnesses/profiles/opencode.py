@@ -26,6 +26,7 @@ class OpenCode(Profile):
     model_sources = ("~/.config/opencode/opencode.jsonc#model", "~/.config/opencode/opencode.json#model")
     files = Files(
         state=("$XDG_DATA_HOME/opencode/", "$XDG_STATE_HOME/opencode/"),
+        login="$XDG_DATA_HOME/opencode/auth.json",
         config=("$XDG_CONFIG_HOME/opencode/*", "$HOME/.opencode", "$HOME/.claude/CLAUDE.md", "$HOME/.claude/skills"),
         programs=tuple(f"$XDG_DATA_HOME/opencode/{name}/" for name in ("bin", "snapshot", "worktree", "repos")),
         cache="$XDG_CACHE_HOME/opencode/",

@@ -22,7 +22,8 @@ class Pi(Profile):
     provider = "pi"
     model_sources = ("~/.pi/agent/settings.json#{defaultProvider}/{defaultModel}",)
     files = Files(
-        state=("$PI_CODING_AGENT_DIR/sessions/", "$PI_CODING_AGENT_DIR/auth.json", "$HOME/.pi/pi-acp/"),
+        state=("$PI_CODING_AGENT_DIR/sessions/", "$HOME/.pi/pi-acp/"),
+        login="$PI_CODING_AGENT_DIR/auth.json",
         config=("$PI_CODING_AGENT_DIR/*",),
     )
     caveat = ""
