@@ -73,6 +73,7 @@ class Sandbox:
     ) -> tuple[View, list[BranchCopy]]:
         """What is writable comes first, so that no link in there can have something else shown."""
         view, branches = View(), []
+        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         machine.hide_what_is_private(view, env)
         for folder in self.folders:
             _require_narrow(real(folder), env)
@@ -91,12 +92,13 @@ class Sandbox:
             if checkout:
                 checkout.show_for_reading(view)
         if self.harness:
-            show_state(view, self.harness, env, Path(cleanup.enter_context(tempfile.TemporaryDirectory())))
+            show_state(view, self.harness, env, scratch)
         for path in self.readable:
             view.show(path)
         machine.show_agentic(view)
         if self.choice.kind == BUBBLEWRAP:
             machine.show_tools(view, env)
+            machine.keep_path(view, env, scratch)
             machine.show_program(view, arguments)
             machine.hide_sockets(view)
         elif (own_command := settings.DATA_DIR / "bin" / "agentic").exists():

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pwd
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -77,6 +78,14 @@ def show_tools(view: View, env: dict[str, str]) -> None:
         view.show(path)
     for folder in filter(os.path.isabs, env.get("PATH", "").split(os.pathsep)):
         _show_installation(view, Path(folder))
+
+
+def keep_path(view: View, env: dict[str, str], scratch: Path) -> None:
+    """Codex runs commands in a login shell. /etc/profile resets its PATH, and the user's own profile is hidden."""
+    for profile in (real(home) / ".profile" for home in homes(env)):
+        if "PATH" in env and view.mode_at(profile) == Mode.EMPTY:
+            (scratch / "profile").write_bytes(os.fsencode(f"export PATH={shlex.quote(env['PATH'])}\n"))
+            view.put(profile, Mode.READ, scratch / "profile")
 
 
 def show_program(view: View, arguments: list[str]) -> None:

@@ -108,6 +108,10 @@ def test_it_reads_no_secret(box, in_plain_sight, settings):
     assert worked == [f"grep . {quoted(each)}" for each in shown]
 
 
+def test_a_login_shell_keeps_the_path(box):
+    assert box.run("bash -lc 'echo $PATH'").endswith(box.env["PATH"])
+
+
 def test_it_writes_only_its_worktree(box, in_plain_sight):
     write(box.home, {".bashrc": "mine", ".agentic/token": "mine"})
     before = contents(box.home)

@@ -18,6 +18,7 @@ KEYS = (
     "proxy_url",
     "no_proxy",
     "auto_approve_permissions",
+    *("sandbox_by_default", "sandbox_readable", "sandbox_writable"),
     "worker_concurrency",
     "job_retries",
     "job_timeout",
