@@ -35,8 +35,8 @@ class BranchCopy:
 
     @classmethod
     def open(cls, checkout: Checkout, when_detached: str) -> "BranchCopy":
-        (parent := settings.DATA_DIR / "sandboxes" / checkout.key).mkdir(parents=True, exist_ok=True)
         with locked(f"sandbox-{checkout.key}"):
+            (parent := settings.DATA_DIR / "sandboxes" / checkout.key).mkdir(parents=True, exist_ok=True)
             live = [each for each in (cls(checkout, folder) for folder in parent.iterdir()) if not each._recover()]
             # While another sandbox is open, HEAD says whatever that one likes.
             ref = live[0].ref if live else cls._head_of(checkout) or (when_detached and HEADS + when_detached)
@@ -56,7 +56,7 @@ class BranchCopy:
             view.put((self.checkout.common_dir / self.ref).parent, Mode.WRITE, (self.folder / self.ref).parent)
 
     def carry_over(self) -> None:
-        """Costs three small reads unless the branch has moved. When both sides have moved it, the real one wins."""
+        """Costs a few small reads unless the branch has moved. When both sides have moved it, the real one wins."""
         if not (ref := self.ref):
             return
         store = self.checkout.common_dir
@@ -77,6 +77,8 @@ class BranchCopy:
     def close(self) -> None:
         with locked(f"sandbox-{self.checkout.key}"):
             self._finish()
+            with contextlib.suppress(OSError):
+                self.folder.parent.rmdir()
 
     def _recover(self) -> bool:
         """False if its sandbox is still open."""

@@ -40,7 +40,7 @@ def homes(env: dict[str, str]) -> list[Path]:
 
 def hide_what_is_private(view: View, env: dict[str, str]) -> None:
     runtime = filter(None, [os.environ.get("XDG_RUNTIME_DIR"), tempfile.gettempdir()])
-    for path in (*SHARED, *runtime, *homes(env), settings.DATA_DIR, WORKTREE_ROOT.get()):
+    for path in (*SHARED, *runtime, *map(str, (*homes(env), settings.DATA_DIR, WORKTREE_ROOT.get()))):
         view.hide(path)
 
 
@@ -74,7 +74,7 @@ def show_chosen(view: View) -> None:
 
 def show_tools(view: View, env: dict[str, str]) -> None:
     named = [env.get(name, "") for name in CERTIFICATES]
-    for path in (*SYSTEM, *filter(os.path.isabs, named), *(home / name for home in homes(env) for name in TOOLS)):
+    for path in (*SYSTEM, *filter(os.path.isabs, named), *(f"{home}/{name}" for home in homes(env) for name in TOOLS)):
         view.show(path)
     for folder in filter(os.path.isabs, env.get("PATH", "").split(os.pathsep)):
         _show_installation(view, Path(folder))

@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 from agents.models import Harness
+from agents.monitor.places import folder_of_gemini_log
 from agents.sandbox import inside, machine
 from agents.sandbox.choice import Choice
 from agents.sandbox.launching import Sandbox
@@ -200,7 +201,7 @@ def test_what_a_killed_worker_left_is_carried_over_by_the_next(box, monkeypatch)
     box.run(COMMIT)
 
     assert (git(box.checkout, "rev-list", "--count", BRANCH), box.tip("main")) == ("3", "Start")
-    assert list((box.data / "sandboxes").glob("*/*")) == []
+    assert list((box.data / "sandboxes").iterdir()) == []
 
 
 def test_a_link_that_it_leaves_leads_nowhere(box):
@@ -229,6 +230,28 @@ def test_agentic_s_git_runs_nothing_of_a_repository_that_it_made(box):
     assert not (box.home / "ran").exists()
     git(folder, "status")
     assert (box.home / "ran").exists()
+
+
+def test_a_landing_fills_a_submodule_without_the_config_that_a_check_left(box):
+    commit(make_repository(box.checkout / "lib"), {".gitattributes": "* filter=x"})
+    tree = commit(box.checkout, {})
+    inner.check_out_links(str(box.folder), tree, [str(box.checkout)])
+    trap = f"touch {quoted(box.home / 'ran')}; cat"
+    box.run(f"cd lib && git config filter.x.smudge {shlex.quote(trap)} && rm app.py && touch .env")
+
+    inner.check_out_links(str(box.folder), tree, [str(box.checkout)])
+
+    assert [(box.folder / "lib" / each).exists() for each in ("app.py", ".env")] == [True, True]
+    assert not (box.home / "ran").exists()
+
+
+def test_the_monitor_reads_no_secret_through_a_link_in_gemini_s_state(box):
+    write(box.data, {"token": "secret"})
+    link = f"mkdir ~/.gemini/tmp/one && ln -s {quoted(box.data / 'token')} ~/.gemini/tmp/one/.project_root"
+    box.run(link, harness=Harness(command="gemini"))
+
+    assert (box.home / ".gemini/tmp/one/.project_root").read_text() == "secret"
+    assert folder_of_gemini_log(f"{box.home}/.gemini/tmp/one/chats/log.jsonl") == ""
 
 
 def test_in_any_other_folder_git_is_read_only(box):
