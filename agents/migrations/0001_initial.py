@@ -1,4 +1,5 @@
 import agents.models.harness
+import agents.sandbox.choice
 import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
@@ -71,6 +72,7 @@ class Migration(migrations.Migration):
                 ('setup', models.TextField(blank=True, validators=[django.core.validators.MaxLengthValidator(20000)])),
                 ('teardown', models.TextField(blank=True, validators=[django.core.validators.MaxLengthValidator(20000)])),
                 ('dev_server', models.TextField(blank=True, validators=[django.core.validators.MaxLengthValidator(20000)])),
+                ('sandbox', models.CharField(blank=True, max_length=4096, validators=[agents.sandbox.choice.validate_sandbox])),
             ],
             options={
                 'verbose_name': 'worktree recipe',
@@ -155,6 +157,8 @@ class Migration(migrations.Migration):
                 ('args', models.JSONField(blank=True, default=list, validators=[agents.models.harness.validate_arguments])),
                 ('env', models.JSONField(blank=True, default=dict, validators=[agents.models.harness.validate_variables])),
                 ('permissions', models.CharField(blank=True, choices=[('edits', 'Allow edits'), ('ask', 'Ask for everything'), ('auto', 'Allow everything')], max_length=10)),
+                ('sandbox', models.CharField(blank=True, max_length=4096, validators=[agents.sandbox.choice.validate_sandbox])),
+                ('state_paths', models.CharField(blank=True, max_length=4096, validators=[agents.sandbox.choice.validate_paths])),
                 ('model', models.CharField(blank=True, max_length=200)),
                 ('default_model_source', models.CharField(blank=True, max_length=4096)),
                 ('resume_command', models.CharField(blank=True, max_length=4096)),
@@ -296,6 +300,7 @@ class Migration(migrations.Migration):
                 ('arguments', models.JSONField(blank=True, default=list)),
                 ('cwd', models.CharField(max_length=4096)),
                 ('env', models.JSONField(blank=True, default=dict)),
+                ('sandbox', models.TextField(blank=True)),
                 ('time_limit', models.PositiveIntegerField(help_text='In seconds; 0 means none.')),
                 ('exit_code', models.IntegerField(blank=True, null=True)),
                 ('log', models.TextField(blank=True)),
@@ -352,6 +357,7 @@ class Migration(migrations.Migration):
                 ('view', models.CharField(blank=True, choices=[('issue', 'Issue'), ('pr', 'PR')], max_length=10)),
                 ('prompt', models.TextField(validators=[django.core.validators.MaxLengthValidator(500000)])),
                 ('permissions', models.CharField(choices=[('edits', 'Allow edits'), ('ask', 'Ask for everything'), ('auto', 'Allow everything'), ('read', 'Read only')], max_length=10)),
+                ('sandbox', models.TextField(blank=True)),
                 ('model', models.CharField(blank=True, max_length=200)),
                 ('mode', models.CharField(blank=True, max_length=200)),
                 ('model_used', models.CharField(blank=True, max_length=200)),

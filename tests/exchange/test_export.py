@@ -73,7 +73,7 @@ def test_export_import_into_an_empty_home_and_export_again_are_equal(exchange, a
         Recipe.objects.create(repository_id=repository["id"], setup="make setup")
         Override.objects.create(key="auto_approve_permissions", value="true")
         api.post("/harnesses", id="own", name="Own", command="own-agent", is_default=True)
-        api.patch("/harnesses/pi", command="other-pi")
+        api.patch("/harnesses/pi", command="other-pi", sandbox="wrapper jail", state_paths="~/.ssh")
         statuses, first = dict(Task.objects.values_list("pk", "status")), exchange.export()
 
     timeline.record("worker_started", "A worker started")
@@ -84,6 +84,7 @@ def test_export_import_into_an_empty_home_and_export_again_are_equal(exchange, a
     for harmful in (
         *(Check.objects.exclude(command=""), Recipe.objects, Override.objects, Enrollment.objects.active()),
         *(Schedule.objects.filter(enabled=True), Harness.objects.filter(command__in=["own-agent", "other-pi"])),
+        Harness.objects.exclude(sandbox="", state_paths=""),
         *(Run.objects.active(), Process.objects.active(), Worktree.objects.active()),
     ):
         assert not harmful.exists()
@@ -294,7 +295,9 @@ def test_no_exported_row_refers_to_one_that_is_left_out_or_held():
 
 
 def test_a_field_that_sounds_like_a_command_or_a_secret_has_been_decided_on():
-    sounds = re.compile(r"command|^env|^arg|setup|(?<!de)script|prompt$|permissions|token$|secret|password|cookie")
+    sounds = re.compile(
+        r"command|^env|^arg|setup|(?<!de)script|prompt$|permissions|sandbox|token$|secret|password|cookie"
+    )
     found = {
         str(field)
         for model in tables.exported_models()

@@ -110,6 +110,21 @@ def test_edits_at_the_home_reach_the_copy_and_none_is_lost_to_a_turn(cluster, fl
     assert cluster.said(cluster.ended(cluster.prompt(task, ["shell", "cat both.txt"]))) == "Mine"
 
 
+def test_a_sandbox_on_another_host_commits_and_sees_no_shared_secret(cluster, flows):
+    require_program("bwrap")
+    cluster.patch(f"/repositories/{flows.id}/recipe", sandbox="bubblewrap")
+    harness = cluster.add_scripted_agent(env={"SCRIPTED_HOST_SESSIONS": "/tmp"})
+    pry = 'env | grep -c -e SHARED_SECRET -e DATABASE_URL; ls "$HOME/.agentic/host-id" 2>/dev/null'
+    task = flows.new(f'test -f a.txt && test "$({pry})" = 0')
+
+    work = "echo 1 > a.txt; git add a.txt; git commit -qm Confined"
+    run = cluster.ended(cluster.prompt(task, WHERE, ["shell", work], ["shell", pry], harness_id=harness))
+
+    assert (run["error"], cluster.said(run).split()[1:]) == ("", ["0"]), cluster.said(run)
+    assert git(flows.folder(task), "log", "-1", "--format=%s") == "Confined"
+    cluster.json("task", "verify", task["id"])
+
+
 def test_a_check_that_changes_the_copy_is_stale(cluster, flows):
     task = flows.new("date +%N > stamp.txt")
     cluster.ended(cluster.prompt(task, WHERE))

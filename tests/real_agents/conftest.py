@@ -14,13 +14,20 @@ from tests.support.server import Server
 NAMED = os.environ.get("AGENTIC_TEST_AGENTS", "").split()
 AGENTS = NAMED or ["opencode", "gemini"]
 # Each start of an agent takes seconds, so unless agents are named, only these run.
-ALWAYS = ("test_edit", "test_permission", "test_cancel", "test_kill_and_resume", "test_provider_error")
+ALWAYS = {
+    "test_edit",
+    "test_permission",
+    "test_cancel",
+    "test_kill_and_resume",
+    "test_provider_error",
+    "test_sandbox[opencode]",
+}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for each in items:
-        if each.path.parent == Path(__file__).parent and not NAMED and each.originalname not in ALWAYS:
+        if each.path.parent == Path(__file__).parent and not NAMED and not {each.originalname, each.name} & ALWAYS:
             each.add_marker("slow")
 
 

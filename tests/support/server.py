@@ -79,7 +79,7 @@ class Server:
         self.program = program
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.env |= {"HOME": str(self.home), "AGENTIC_DATA_DIR": str(self.data), "AGENTIC_REVIEW_SCAN_TICK": "0"}
-        self.env |= {"SHELL": "/bin/bash", "AGENTIC_AUTOSTART": "0", **(env or {})}
+        self.env |= {"SHELL": "/bin/bash", "AGENTIC_AUTOSTART": "0", "AGENTIC_SANDBOX_BY_DEFAULT": "0", **(env or {})}
         self.postgres = shared_postgres() if postgres is True else postgres
         if self.postgres:
             self.database = self.postgres.new_database(postgres is True and migrated_template(self.postgres))
