@@ -9,7 +9,7 @@ unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AG
 unexport AGENTIC_DATABASE_URL AGENTIC_QUEUE_URL AGENTIC_SHARED_SECRET
 endif
 
-.PHONY: run run-dev demo test test-all test-agents lint bench peers agents reference requirements
+.PHONY: run run-dev demo test test-all test-postgres test-agents lint bench peers agents reference requirements
 
 run: .venv/base.installed
 	@exec $(BIN)/agentic serve $(ARGS)
@@ -25,6 +25,9 @@ test: .venv/dev.installed
 
 test-all: .venv/dev.installed
 	PATH="$(TOOLS):$$PATH" $(PYTEST) $(ARGS)
+
+test-postgres: .venv/dev.installed
+	PATH="$(TOOLS):$$PATH" AGENTIC_TEST_DATABASE=postgres $(PYTEST) $(ARGS)
 
 # All five real agents, which need Node 22.19 or newer. It ends with the table that is in docs/agents.md.
 test-agents: .venv/dev.installed agents

@@ -19,7 +19,7 @@ def test_the_queue_follows_the_store_and_opens_reports(connected, visit):
     expect(page.get_by_text("The last one, just now")).to_be_visible()
     require_accessible(page)
 
-    page.get_by_role("link", name="Reviews", exact=True).click()
+    page.get_by_role("navigation", name="Main").get_by_role("link", name="Reviews").click()
     row, asked = (page.locator(f'[id="pull-{each.name}"]') for each in (pull, other))
     expect(row.get_by_role("img", name="Ready")).to_be_visible()
     expect(asked).to_contain_text("requested")

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.accessibility import require_accessible
+from tests.support.accessibility import LOOKS, require_accessible
 from tests.support.projects import Project
 from tests.support.repositories import commit, git, write
 from tests.support.server import script
@@ -78,7 +78,7 @@ def test_a_half_written_comment_stays_while_the_files_change(server, visit):
     expect(page.get_by_label("Comment on the line")).to_have_value("Half a thought")
 
 
-@pytest.mark.parametrize(("width", "scheme"), [(1440, "light"), (390, "dark")])
+@pytest.mark.parametrize(("width", "scheme"), LOOKS)
 def test_the_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, width, scheme):
     project = Project(server, {"long.py": LONG}, ["echo failing; false"])
     task = project.task(

@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.accessibility import require_accessible
+from tests.support.accessibility import LOOKS, require_accessible
 from tests.support.server import Server, eventually
 
 
@@ -162,7 +162,7 @@ def busy_task(quiet):
     server.post(f"/runs/{run['id']}/cancel")
 
 
-@pytest.mark.parametrize(("width", "scheme"), [(1440, "light"), (390, "dark")])
+@pytest.mark.parametrize(("width", "scheme"), LOOKS)
 def test_pages_meet_wcag_aa_and_never_scroll_sideways(quiet, visit, busy_task, width, scheme):
     server, task = quiet, f"/task/{busy_task['id']}"
     page = visit(server, width=width, color_scheme=scheme)

@@ -3,11 +3,12 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.accessibility import require_accessible
+from tests.support.accessibility import LOOKS, require_accessible
 from tests.support.server import script
 from tests.support.workflows import Flows, agent
 
 
+@pytest.mark.slow
 def test_plan_accept_autopilot_approve(own_server, visit):
     own_server.start().add_scripted_agent(is_default=True)
     flows = Flows(own_server)
@@ -88,7 +89,7 @@ def test_the_editor_draws_as_you_type_and_a_parked_task_is_resumed(server, visit
     expect(page.get_by_role("link", name="Comments 1")).to_be_visible()
 
 
-@pytest.mark.parametrize(("width", "scheme"), [(1440, "light"), (390, "dark")])
+@pytest.mark.parametrize(("width", "scheme"), LOOKS)
 def test_its_pages_are_accessible_and_fit(server, visit, width, scheme):
     flows = Flows(server)
     task = flows.new("false")

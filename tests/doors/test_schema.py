@@ -15,6 +15,7 @@ from ninja import Schema
 from agentic_site.api import api as ninja_api
 from tasks.models import Task
 from tests.site.test_pages import fill
+from tests.support.postgres import IS_CHOSEN
 
 EXAMPLES = int(os.environ.get("AGENTIC_TEST_EXAMPLES", "4"))
 
@@ -59,6 +60,7 @@ def test_no_request_gets_a_500(api, task, repository, confined):
         statuses[status] += 1
 
     left_out = ("/stream", "/token/rotate")  # One never ends, and after the other every request would be refused.
+    left_out += ("/backups",) * IS_CHOSEN  # It opens a second database, which pytest-django forbids.
     for operation in [each.ok() for each in schema.get_all_operations() if not each.ok().path.endswith(left_out)]:
         cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode)
         limits = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}

@@ -85,6 +85,7 @@ def test_the_command_line(app):
 
 
 @pytest.mark.parametrize(("command", "next_agent"), [("opencode run", "gemini"), ("gemini --skip-trust -p", "")])
+@pytest.mark.slow
 def test_a_real_agent_that_was_started_outside(app, command, next_agent):
     for program in filter(None, (command.split()[0], next_agent)):
         require_program(program)

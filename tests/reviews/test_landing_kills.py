@@ -5,6 +5,7 @@ import shutil
 from contextlib import suppress
 
 import psutil
+import pytest
 
 from tests.support.projects import Project
 from tests.support.repositories import git, write
@@ -47,6 +48,7 @@ def kill_everything(server):
     server.process.wait()
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step_leaves_the_branch_before_or_after_and_the_records_agree(own_server, tmp_path):
     write(tmp_path, {"bin/git": GIT.format(folder=tmp_path, git=shutil.which("git"))})
     (tmp_path / "bin/git").chmod(0o755)

@@ -19,6 +19,7 @@ from tests.factories import GateFactory, RunFactory
 from tests.support.server import eventually
 
 METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+OWN_CREDENTIALS = ("/login", "/between-hosts")
 # Everything that a run's token may call. Adding to it is a decision about what agents can do.
 OPEN_TO_AGENTS = {
     *("GET /health", "GET /doctor", "POST /questions", "GET /questions/1"),
@@ -92,13 +93,19 @@ def test_the_cookie_changes_nothing_without_the_csrf_token(owner):
     browser.cookies = owner.cookies
     writes = [(method, f"/api{path}") for method, path in api_operations() if method != "GET"]
     writes += [
-        ("POST", path) for path in guarded_paths() if not path.startswith(("/api/", "/login", "/static", "/no/"))
+        ("POST", path)
+        for path in guarded_paths()
+        if not path.startswith(("/api/", *OWN_CREDENTIALS, "/static", "/no/"))
     ]
 
     assert {write for write in writes if browser.generic(*write).status_code not in (403, 404)} == set()
     token = re.search(r'"X-CSRFToken": "(\w+)"', browser.get("/").text)[1]
     created = browser.post("/api/tasks", {"title": "A"}, "application/json", headers={"X-CSRFToken": token})
     assert created.status_code == 201
+
+
+def test_only_a_job_s_own_token_opens_the_route_between_hosts(owner, api, agent_api):
+    assert {each.generic("POST", "/between-hosts?verb=fetch").status_code for each in (owner, api, agent_api)} == {401}
 
 
 def api_operations():
@@ -111,7 +118,7 @@ def test_an_agent_s_token_opens_only_the_listed_routes(agent_api):
         return agent_api.call(method, path.replace("/1", "/999999")).status_code not in (401, 403)
 
     assert {f"{method} {path}" for method, path in api_operations() if is_open(method, path)} == OPEN_TO_AGENTS
-    pages = [path for path in guarded_paths() if not path.startswith(("/api/", "/login"))]
+    pages = [path for path in guarded_paths() if not path.startswith(("/api/", *OWN_CREDENTIALS))]
     assert {agent_api.generic("GET", path).status_code for path in pages} == {403}
 
 

@@ -56,6 +56,7 @@ def test_installed_from_a_wheel_and_from_a_git_url_it_serves_from_any_folder(clo
         subprocess.run([*pip, "uninstall", "--yes", "agentic"], check=True)
 
 
+@pytest.mark.slow
 def test_make_run_in_a_linked_worktree_sets_itself_up_on_data_of_its_own(clone, tmp_path):
     branch = tmp_path / "a branch"
     git(clone, "worktree", "add", "--detach", str(branch))

@@ -1,5 +1,7 @@
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 
+LOOKS = [pytest.param(1440, "light", marks=pytest.mark.slow), (390, "dark")]
 TOO_WIDE = """() => [...document.querySelectorAll("html, main, .scroller, .files")]
     .filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.id || each.className)"""
 

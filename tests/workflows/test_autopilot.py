@@ -9,8 +9,10 @@ from tests.support.workflows import agent
 def switched_off(server):
     yield
     server.cli("autopilot", "stop", "--now")
-    for each in server.get("/autopilot")["waiting"]:  # The next start would report them too.
-        server.post(f"/tasks/{each['task_id']}/workflow/stop")
+    report = server.get("/autopilot")  # The next start would tell of what this one has left unfinished.
+    for each in (each for name in ("waiting", "blocked", "ended") for each in report[name]):
+        server.http.post(f"/api/tasks/{each['task_id']}/workflow/stop")
+        server.http.patch(f"/api/tasks/{each['task_id']}", json={"status": "cancelled"})
 
 
 def start(flows, steps, *options):

@@ -1,5 +1,7 @@
 """SIGKILL to the whole app, at rest and at work."""
 
+import pytest
+
 from tests.support.overnight import spend_the_night
 from tests.support.projects import waiting_for
 from tests.support.server import eventually
@@ -42,6 +44,7 @@ def test_after_a_kill_no_gate_is_lost_and_nothing_is_silently_repeated(own_flows
     assert len(flows.runs(tasks["agent"])) == 1
 
 
+@pytest.mark.slow
 def test_a_short_night(own_server):
     night = spend_the_night(own_server, task_count=10, seed=1, seconds_between_kills=3)
 
