@@ -15,7 +15,7 @@ from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from agents.conversation import Follower, concerns_footers
 from agents.models import Worker
 from tasks.models import Event
-from tasks.transactions import topic_of
+from tasks.transactions import ANYTHING, topic_of
 from tasks.web.changes import until, wakeups
 from tasks.web.streams import read
 
@@ -49,7 +49,10 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
             view = View(page)
             with wakeups(view.cares) as changed:
                 while True:
-                    if frame := await read(view.next_frame):
+                    followed, frame = view.followed, await read(view.next_frame)
+                    if view.followed - followed:  # That run may have spoken while nobody listened for it.
+                        changed.set()
+                    if frame:
                         self.acknowledged.clear()
                         await self.send_json(frame)
                         await self.acknowledged.wait()
@@ -69,17 +72,17 @@ class View:
         follow = page.get("follow")
         self.follower = Follower.at(follow) if follow else None
         self._had_worker, self._looked_at = True, 0.0
-        self.is_looking = False
+        self._may_have_events = True
+
+    @property
+    def followed(self) -> set[str]:
+        return {topic_of("run", pk) for pk in list(self.follower.cursors)} if self.follower else set()
 
     def next_frame(self) -> dict[str, Any] | None:
-        self.is_looking = True
-        try:
-            return self._look()
-        finally:
-            self.is_looking = False
-
-    def _look(self) -> dict[str, Any] | None:
-        seen, self.event = self.event, Event.objects.newest_id()
+        seen = self.event
+        if self._may_have_events:
+            self._may_have_events = False
+            self.event = Event.objects.newest_id()
         has_lost_workers = self._has_lost_workers()
         is_stale = has_lost_workers or seen != self.event
         html = []
@@ -92,9 +95,9 @@ class View:
         return {"view": self.number, "event": self.event, "stale": is_stale, "html": html, "follow": follow}
 
     def cares(self, topics: set[str]) -> bool:
-        """In another thread. A look that is under way may be about to follow a run that has just spoken."""
-        followed = list(self.follower.cursors) if self.follower else []
-        return self.is_looking or any(topic_of("run", pk) in topics for pk in followed)
+        if ANYTHING in topics:
+            self._may_have_events = True
+        return ANYTHING in topics or not topics.isdisjoint(self.followed)
 
     def _has_lost_workers(self) -> bool:
         """A worker that is killed leaves no event."""

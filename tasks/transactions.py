@@ -1,8 +1,9 @@
 """Ways to use the database that keep nobody else waiting. An ordinary transaction takes its turn among all writers."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
@@ -12,18 +13,39 @@ CHANNEL = "agentic"
 # The topic of a commit that may concern any reader.
 ANYTHING = "*"
 
-_topic = ContextVar("topic", default=ANYTHING)
-current_topic = _topic.get
+
+@dataclass(frozen=True)
+class Manner:
+    """How writes are made on PostgreSQL."""
+
+    waits_its_turn: bool = True
+    topic: str = ANYTHING
+
+
+_manner: ContextVar[Manner | None] = ContextVar("manner", default=None)
+
+
+def current_manner() -> Manner:
+    return _manner.get() or Manner()
+
+
+def out_of_line(topic: str = "") -> AbstractContextManager[None]:
+    """For a job's frequent writes to its own rows. They wait for nobody, and announce only `topic`."""
+    return _writing(Manner(waits_its_turn=False, topic=topic))
+
+
+def unannounced() -> AbstractContextManager[None]:
+    """For frequent writes that no socket or stream follows."""
+    return _writing(Manner(topic=""))
 
 
 @contextmanager
-def out_of_line(topic: str = "") -> Iterator[None]:
-    """For a job's frequent writes to its own rows. On PostgreSQL they wait for nobody, and announce only `topic`."""
-    reset = _topic.set(topic)
+def _writing(manner: Manner) -> Iterator[None]:
+    reset = _manner.set(manner)
     try:
         yield
     finally:
-        _topic.reset(reset)
+        _manner.reset(reset)
 
 
 def topic_of(kind: str, pk: int) -> str:

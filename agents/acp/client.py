@@ -76,6 +76,11 @@ class Client:
     def on_request(self, request_id: Any, method: str, params: Any) -> None:
         self.connection.decline(request_id)
 
+    @property
+    def tick_seconds(self) -> float:
+        """How long a silent agent is listened to between two ticks."""
+        return TICK_SECONDS
+
     def tick(self) -> None:
         """Called after each message, and often in between. Raising ends the call."""
 
@@ -194,7 +199,7 @@ class Client:
 
     def _receive(self) -> Message | None:
         try:
-            message = self.connection.receive(TICK_SECONDS)
+            message = self.connection.receive(self.tick_seconds)
         except Garbage as line:
             self._garbage.append(str(line))
             if len(self._garbage) < MAX_GARBAGE_LINES:

@@ -26,6 +26,8 @@ from agents.sandbox.jobs import sandbox_of_run
 Type = RunEvent.Type
 
 FLUSH_SECONDS = 0.05
+# A hundred agents that think must not keep their workers busy.
+QUIET_TICK_SECONDS = 0.2
 ANSWER_SECONDS = 0.1
 CANCEL_SECONDS = 1.5
 # An agent is left to wait out a limit by itself for this long.
@@ -104,6 +106,11 @@ class Turn(Client):
         elif isinstance(update, dict) and not self.profile.intercept(update):
             self._record(text_at(update, "sessionUpdate"), update)
         self.meter.collect()
+
+    @property
+    def tick_seconds(self) -> float:
+        is_busy = self.transcript.has_unstored or self._ending or self.permissions.waiting or not self._prompted_at
+        return super().tick_seconds if is_busy else QUIET_TICK_SECONDS
 
     def tick(self) -> None:
         now = time.monotonic()

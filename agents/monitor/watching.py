@@ -14,6 +14,7 @@ from agents.monitor import indexing, rows, states
 from agents.monitor.places import SESSIONS_THAT_MAY_BE_LIVE, Database, Folder, places
 from agents.monitor.sources import UNREADABLE
 from tasks.locks import locked_if_free
+from tasks.transactions import unannounced
 
 logger = logging.getLogger(__name__)
 
@@ -127,7 +128,7 @@ class Watcher:
         moved = [pk for pk, seq in seqs.items() if self._seqs.get(pk) != seq][:RUNS_PER_SECOND]
         self._seqs = {pk: seq if pk in moved else self._seqs.get(pk, 0) for pk, seq in seqs.items()}
         for run in Run.objects.filter(pk__in=moved).select_related("session").defer("prompt"):
-            with transaction.atomic():
+            with unannounced(), transaction.atomic():
                 rows.note_runs(run.session)
 
     def _read(self) -> None:

@@ -85,7 +85,7 @@ def main(lifeline: int, arguments: list[str]) -> int:
     statuses: dict[int, int] = {}
     ends_at = None
     while reap(statuses) and command not in statuses:
-        ready = select.select([lifeline, signalled], [], [], ends_at and 0.25)[0]
+        ready = select.select([lifeline, signalled], [], [], ends_at and min(max(ends_at - time.time(), 0), 1))[0]
         if lifeline in ready:
             if not (told := os.read(lifeline, 8)):
                 break

@@ -13,7 +13,7 @@ from agents.models.job import LEASE, Job, Superseded
 from agents.processes import guarded
 from tasks.transactions import out_of_line
 
-LOOK_SECONDS = 0.25
+LOOK_SECONDS = 0.5
 HEARTBEAT_SECONDS = 2
 # On another host a job ends this long after its last heartbeat, which is before the home gives it up.
 CUT_OFF_SECONDS = 11
@@ -68,9 +68,11 @@ class Lease:
 
     def _keep(self) -> None:
         renewed_at = time.monotonic()
+        look = self.job.this_attempt().order_by().values_list("interrupt").query.sql_with_params()  # Built once.
         while not self._is_lost and not self._released.wait(LOOK_SECONDS):
             try:
-                interrupt = self.job.this_attempt().values_list("interrupt", flat=True).first()
+                with connection.cursor() as cursor:
+                    (interrupt,) = cursor.execute(*look).fetchone() or [None]
                 self.interrupt, self._is_lost = interrupt or "", interrupt is None or time.time() > self._ends_at
                 if not self._is_lost and time.monotonic() - renewed_at > HEARTBEAT_SECONDS:
                     with out_of_line():

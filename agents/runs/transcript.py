@@ -36,6 +36,10 @@ class Transcript:
     def has_running_tool(self) -> bool:
         return any(entry.data["status"] in tool_calls.UNFINISHED for entry in self._tools.values())
 
+    @property
+    def has_unstored(self) -> bool:
+        return bool(self._events)
+
     def add(self, type: str, text: str = "", data: dict[str, Any] | None = None, shown: bool = True) -> None:
         event = self._event(type, storable(text), bounded(data or {}))
         if shown:

@@ -21,12 +21,12 @@ _tailer: threading.Thread | None = None
 
 @contextlib.contextmanager
 def wakeups(cares: Callable[[set[str]], bool] = bool) -> Iterator[asyncio.Event]:
-    """An event that is set after each commit. `cares` may pass over the topics of jobs that it does not follow."""
+    """An event that is set after each commit. `cares` is asked in another thread, and may pass over some topics."""
     global _tailer
     loop, changed = asyncio.get_running_loop(), asyncio.Event()
 
     def wake(topics: set[str]) -> None:
-        if ANYTHING in topics or cares(topics):
+        if cares(topics):
             loop.call_soon_threadsafe(changed.set)
 
     with _anyone_listens:

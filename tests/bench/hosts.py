@@ -36,7 +36,7 @@ def fleet(server):
         flows, go, chunks = Flows(home), home.home / "go", CHUNKS_A_SECOND * SECONDS
         tasks, runs = [flows.new() for _each in range(AGENTS)], []
         for number, task in enumerate(tasks):
-            steps = [["sleep", number / AGENTS], ["stamp", chunks, 1 / CHUNKS_A_SECOND], ["sleep", 5]]
+            steps = [["sleep", number / AGENTS], ["stamp", chunks, 1 / CHUNKS_A_SECOND], ["sleep", 15]]
             runs.append(home.prompt(task, ["say", "Ready "], ["wait_for", str(go), 1], *steps))
         for run in runs:
             eventually(lambda run=run: home.said(run), 300)
@@ -52,6 +52,7 @@ def fleet(server):
         before = {name: cpu_seconds(each) for name, each in parts.items()}
         time.sleep(watched := SECONDS - 4)
         used = {name: (cpu_seconds(each) - before[name]) / watched for name, each in parts.items()}
+        time.sleep(5)  # Reading their memory would delay the last chunks.
         for name, processes in parts.items():
             yield Figure(f"CPU of {name}", 100 * used[name], "% of a core")
             yield Figure(f"PSS of {name}", memory_mib(processes), "MiB")

@@ -15,7 +15,7 @@ from django.db.backends.postgresql import base, operations
 from psycopg.pq import TransactionStatus
 from psycopg.types.string import StrDumperUnknown
 
-from tasks.transactions import ANYTHING, CHANNEL, current_topic
+from tasks.transactions import CHANNEL, current_manner
 
 TAKE_A_TURN = "SET LOCAL lock_timeout = '30s'; SELECT pg_advisory_xact_lock(1)"
 # A host that is cut off during its turn must not keep it.
@@ -120,5 +120,5 @@ def _is_idle(connection: Any) -> bool:
 
 def _prelude() -> list[str]:
     """The notification is sent when the transaction commits."""
-    topic = current_topic()
-    return ([TAKE_A_TURN] if topic == ANYTHING else []) + ([f"NOTIFY {CHANNEL}, '{topic}'"] if topic else [])
+    manner = current_manner()
+    return [TAKE_A_TURN] * manner.waits_its_turn + [f"NOTIFY {CHANNEL}, '{manner.topic}'"] * bool(manner.topic)
