@@ -4,6 +4,7 @@ import contextlib
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from tests.bench.measuring import Figure, app_processes, cpu_seconds, memory_mib, percentile, stamps_received, tab
 from tests.support.hosts import Away, drain_home
@@ -12,8 +13,8 @@ from tests.support.postgres import Postgres
 from tests.support.server import Server, eventually
 from tests.support.workflows import Flows
 
-AGENTS, CHUNKS_A_SECOND, SECONDS = 100, 1, 40
-RUNS_A_SLOT, TURN_SECONDS, SLOTS = 6, 5, 4
+AGENTS, CHUNKS_A_SECOND, SECONDS = 100, 1, 30
+RUNS_A_SLOT, TURN_SECONDS, SLOTS = 4, 5, 4
 
 
 @contextlib.contextmanager
@@ -31,41 +32,45 @@ def cluster(folder, workers, slots):
 
 
 def fleet(server):
-    """100 agents on 4 workers, each saying a chunk a second to a tab of its own."""
-    with cluster(server.home / "fleet", 4, AGENTS // 4) as home, contextlib.ExitStack() as stack:
-        flows, go, chunks = Flows(home), home.home / "go", CHUNKS_A_SECOND * SECONDS
-        tasks, runs = [flows.new() for _each in range(AGENTS)], []
-        for number, task in enumerate(tasks):
-            steps = [["sleep", number / AGENTS], ["stamp", chunks, 1 / CHUNKS_A_SECOND], ["sleep", 15]]
-            runs.append(home.prompt(task, ["say", "Ready "], ["wait_for", str(go), 1], *steps))
-        for run in runs:
-            eventually(lambda run=run: home.said(run), 300)
-        pool = stack.enter_context(ThreadPoolExecutor(AGENTS))
-        readers = [pool.submit(stamps_received, stack.enter_context(tab(home, task))) for task in tasks]
+    """100 agents on 4 workers, each saying a chunk a second. First every tenth has a tab, then every one."""
+    with cluster(server.home / "fleet", 4, AGENTS // 4) as home:
+        flows = Flows(home)
+        tasks = [flows.new() for _each in range(AGENTS)]
+        for tabs in (AGENTS // 10, AGENTS):
+            for figure in _talk(home, tasks, tabs):
+                yield replace(figure, name=f"{tabs} tabs: {figure.name}")
+
+
+def _talk(home, tasks, tabs):
+    go, chunks, runs = home.home / f"go {tabs}", CHUNKS_A_SECOND * SECONDS, []
+    for number, task in enumerate(tasks):
+        steps = [["sleep", number / AGENTS], ["stamp", chunks, 1 / CHUNKS_A_SECOND], ["sleep", 12]]
+        runs.append(home.prompt(task, ["say", "Ready "], ["wait_for", str(go), 1], *steps))
+    for run in runs:
+        eventually(lambda run=run: home.said(run), 300)
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(tabs) as pool:
+        watched = [(task, run["id"] - 1) for task, run in zip(tasks, runs, strict=True)][:: AGENTS // tabs]
+        readers = [pool.submit(stamps_received, stack.enter_context(tab(home, *each))) for each in watched]
+        parts = {"home": app_processes(home), "workers": [each for host in home.hosts for each in app_processes(host)]}
         time.sleep(5)
-        parts = {
-            "the home": app_processes(home),
-            "the 4 workers": [p for each in home.hosts for p in app_processes(each)],
-        }
         go.touch()
         time.sleep(2)
         before = {name: cpu_seconds(each) for name, each in parts.items()}
-        time.sleep(watched := SECONDS - 4)
-        used = {name: (cpu_seconds(each) - before[name]) / watched for name, each in parts.items()}
+        time.sleep(seconds := SECONDS - 4)
+        used = {name: (cpu_seconds(each) - before[name]) / seconds for name, each in parts.items()}
         time.sleep(5)  # Reading their memory would delay the last chunks.
         for name, processes in parts.items():
-            yield Figure(f"CPU of {name}", 100 * used[name], "% of a core")
-            yield Figure(f"PSS of {name}", memory_mib(processes), "MiB")
-        yield Figure(
-            "connections", home.sql("SELECT COUNT(*) FROM pg_stat_activity WHERE datname = ?", home.database)[0][0]
-        )
+            yield Figure(f"CPU of the {name}", 100 * used[name], "% of a core")
+            yield Figure(f"PSS of the {name}", memory_mib(processes), "MiB")
+        yield Figure("connections", len(home.sql("SELECT 1 FROM pg_stat_activity WHERE datname = ?", home.database)))
         received = [reader.result() for reader in readers]
-        delays = [delay for _numbers, each in received for delay in each]
-        yield Figure("runs that failed", sum(home.ended(run)["status"] != "succeeded" for run in runs), at_most=0)
-        wrong = sum(numbers != list(range(1, chunks + 1)) for numbers, _delays in received)
-        yield Figure("tabs with a chunk lost or out of order", wrong, at_most=0)
-        yield Figure("agent to websocket, median", percentile(delays, 50), "ms")
-        yield Figure("agent to websocket, 99th percentile", percentile(delays, 99), "ms", at_most=500)
+    failed = sum(home.ended(run)["status"] != "succeeded" for run in runs)
+    stored = [[int(word.partition("@")[0]) for word in home.said(run).split()[1:]] for run in runs]
+    wrong = sum(each != list(range(1, chunks + 1)) for each in [*stored, *(numbers for numbers, _delays in received)])
+    delays = [delay for _numbers, each in received for delay in each]
+    yield Figure("runs that failed, or had a chunk lost or out of order", failed + wrong, at_most=0)
+    yield Figure("agent to websocket, median", percentile(delays, 50), "ms")
+    yield Figure("agent to websocket, 99th percentile", percentile(delays, 99), "ms", at_most=500)
 
 
 def throughput(server):

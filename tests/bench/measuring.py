@@ -79,11 +79,11 @@ def cpu_seconds(processes):
 
 
 @contextmanager
-def tab(server, task):
+def tab(server, task, after_run=0):
     """A websocket that follows a task as its page does."""
     url = server.url.replace("http", "ws") + "/live"
     with connect(url, additional_headers={"Authorization": f"Bearer {server.token}"}, max_size=None) as socket:
-        follow = {"scope": "task", "id": task["id"], "after_run": 0, "cursors": {}}
+        follow = {"scope": "task", "id": task["id"], "after_run": after_run, "cursors": {}}
         socket.send(json.dumps({"view": 1, "follow": follow}))
         yield socket
 
