@@ -4,6 +4,7 @@ import contextlib
 import time
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
@@ -94,13 +95,21 @@ def pass_answers_on(run: Run, **kwargs: Any) -> None:
     if run.visit_id or not Run.objects.filter(pk=run.pk, status=Run.Status.SUCCEEDED).exists():
         return
     answered = run.gates.filter(kind=Gate.Kind.QUESTION, state__in=[Gate.State.APPROVED, Gate.State.REJECTED])
-    if unheard := [gate for gate in answered if not gate.detail.get("is_heard")]:
+    unheard = [gate for gate in answered if not gate.detail.get("is_heard")]
+    if unheard and settings.IS_AWAY:  # Only the home can see the worktree.
+        async_task("agents.receivers.pass_answers_on_at_home", run.pk, cluster="jobs")
+    elif unheard:
         prompt = "\n\n".join(f"You asked: {gate.title}\nMy answer: {answer_in_words(gate)}" for gate in unheard)
         policy = None if run.permissions == Policy.READ else run.permissions
         with contextlib.suppress(Refused), transaction.atomic():  # Its worktree may be gone. The comment stays.
             services.start_run(run.task, prompt, session=run.session_id, model=run.model, permissions=policy)
             for gate in unheard:
                 mark_heard(gate)
+
+
+@transaction.atomic
+def pass_answers_on_at_home(run_id: int) -> None:
+    pass_answers_on(Run.objects.get(pk=run_id))
 
 
 @receiver(process_ended)

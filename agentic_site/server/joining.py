@@ -40,7 +40,10 @@ def require_home() -> None:
     if connection.vendor == "sqlite" or Host._meta.db_table not in connection.introspection.table_names():
         return
     name, mark = Host.objects.filter(is_home=True).values_list("name", "mark").first() or ("", _key_mark())
-    if mark != _key_mark() and (not _served_at() or Worker.objects.alive().filter(host=name).exists()):
+    is_elsewhere = mark != _key_mark() or name != settings.HOST_NAME  # A copy of the data folder has the same key.
+    if (is_elsewhere and Worker.objects.alive().filter(host=name).exists()) or (
+        mark != _key_mark() and not _served_at()
+    ):
         raise StartupError(f"That database’s home is another data folder, on {name}; {HOW_TO_JOIN}.")
 
 

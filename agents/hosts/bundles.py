@@ -1,10 +1,19 @@
 """Checkpoints on their way between two repositories that share no disk."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from tasks.git import ask_git, git, resolve_commit
 
 MOST_TIPS = 50
+
+
+class Content(NamedTuple):
+    """Of a checkpoint."""
+
+    files: str
+    head: str
+    staged: str
 
 
 def tips(store: str) -> list[str]:
@@ -28,9 +37,10 @@ def read(store: str, file: str) -> None:
         git(store, "bundle", "unbundle", file)
 
 
-def content_of(store: str, checkpoint: str) -> list[str]:
-    """Its files, its HEAD and its index."""
-    return git(store, "rev-parse", f"{checkpoint}^{{tree}}", f"{checkpoint}^1", f"{checkpoint}^2^{{tree}}").split()
+def content_of(store: str, checkpoint: str) -> Content:
+    return Content(
+        *git(store, "rev-parse", *(f"{checkpoint}{part}" for part in ("^{tree}", "^1", "^2^{tree}"))).split()
+    )
 
 
 def has_parts_outside_git(folder: str) -> bool:

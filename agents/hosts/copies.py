@@ -9,10 +9,10 @@ from django.conf import settings
 
 from agents.hosts import bundles, preparing
 from agents.hosts.line import Line
-from agents.models import Process, Run, Worktree
+from agents.models import Run, Worktree
 from agents.models.job import Superseded
 from agents.processes.lease import Lease
-from agents.worktrees import snapshots
+from agents.worktrees import folders, snapshots
 from agents.worktrees.checkpoints import folder_lock
 from tasks.errors import Refused
 from tasks.git import ask_git, git, resolve_commit
@@ -34,21 +34,23 @@ class Copy:
     def send_leftovers(self, is_wanted: bool) -> None:
         """Changes that an earlier job could not send. Unless they are wanted, the home keeps them as a checkpoint."""
         if os.path.isdir(self.path) and resolve_commit(self.store, self._agreed):
-            self.send(how="merge" if self._is_shared() else "unless-changed" if is_wanted else "keep")
+            self.send(how="merge" if self._has_another_writer() else "unless-changed" if is_wanted else "keep")
 
-    def open(self) -> None:
-        """Make it the same as the worktree, and set it up."""
+    def open(self) -> bool:
+        """Make it the same as the worktree, and set it up. False if it must stay different, as an agent is at work."""
         preparing.clone(self.worktree)
+        preparing.ignore_as_the_home_does(self.worktree, self.home)
         with folder_lock(self.path), tempfile.NamedTemporaryFile() as bundle:
-            known = [*bundles.tips(self.store), *filter(None, [resolve_commit(self.store, self._agreed)])]
+            agreed = resolve_commit(self.store, self._agreed)
+            known = [*bundles.tips(self.store), *filter(None, [agreed])]
             facts = self.home.call("fetch", into=bundle, known=" ".join(known))
             bundles.read(self.store, bundle.name)
-            self._become(facts["checkpoint"], facts["base"])
-        with locked(f"repository-{self.worktree.repository_id}"):
-            for name, value in facts["identity"].items():
-                git(self.store, "config", "--", name, value)
+            if agreed and self._has_another_writer():
+                return bundles.content_of(self.store, agreed) == bundles.content_of(self.store, facts["checkpoint"])
+            self._become(**facts)
         with locked(f"copy-{self.worktree.pk}"):
-            preparing.set_up(self.worktree, self.home)
+            preparing.set_up(self.stand_in(), self.home)
+        return True
 
     def keep_sending(self) -> None:
         self.lease.repeat(self._send_if_changed, SEND_SECONDS)
@@ -60,8 +62,10 @@ class Copy:
             if bundles.content_of(self.store, present) == bundles.content_of(self.store, agreed):
                 return
             git(self.store, "update-ref", sending := f"refs/agentic/sending/{self.worktree.pk}", present)
-            bundles.write(self.store, bundle.name, sending, [], [agreed])
-            self.home.call("receive", send=bundle.name, once=once, agreed=agreed, checkpoint=present, how=how)
+            tip = resolve_commit(self.store, f"refs/heads/{self.worktree.branch}")
+            bundles.write(self.store, bundle.name, sending, [tip] if tip else [], [agreed])
+            facts = {"agreed": agreed, "theirs": present, "tip": tip, "on": git(self.path, "branch", "--show-current")}
+            self.home.call("receive", send=bundle.name, once=once, how=how, **facts)
             git(self.store, "update-ref", self._agreed, present)
 
     def moved(self, path: str) -> str:
@@ -73,35 +77,37 @@ class Copy:
         worktree.path, worktree.repository.path = self.path, self.store
         return worktree
 
-    def _become(self, checkpoint: str, base: str) -> None:
-        head, branch = snapshots.head_of(self.store, checkpoint), f"refs/heads/{self.worktree.branch}"
-        if not os.path.isdir(self.path):
-            with locked(f"repository-{self.worktree.repository_id}"):
+    def inner_repositories(self) -> list[str]:
+        """Their files never go home."""
+        staged = git(self.path, "ls-files", "-z", "--stage").split("\0")
+        untracked = git(self.path, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
+        linked = [line.partition("\t")[2] for line in staged if line.startswith(snapshots.GITLINK)]
+        return [*linked, *(name for name in untracked if name.endswith("/"))]
+
+    def _become(self, checkpoint: str, on: str, branches: dict[str, str], identity: dict[str, str]) -> None:
+        """`on` is the branch that the worktree has checked out, if it has one."""
+        head = snapshots.head_of(self.store, checkpoint)
+        with locked(f"repository-{self.worktree.repository_id}"):
+            for name, value in identity.items():
+                git(self.store, "config", "--", name, value)
+            if not os.path.isdir(self.path):
                 git(self.store, "worktree", "add", "--quiet", "--force", "--force", "--detach", self.path, head)
         present = snapshots.capture(self.path, checkpoint)
-        is_same = bundles.content_of(self.store, present) == bundles.content_of(self.store, checkpoint)
-        agreed = resolve_commit(self.store, self._agreed)
-        # With nothing new from the home, a job that is at work here keeps what it has done since.
-        if (
-            agreed
-            and self._is_shared()
-            and bundles.content_of(self.store, agreed) == bundles.content_of(self.store, checkpoint)
-        ):
-            return
-        if not is_same:
+        if bundles.content_of(self.store, present) != bundles.content_of(self.store, checkpoint):
             snapshots.apply(self.path, checkpoint, present)
-        git(self.store, "update-ref", branch, head)
-        git(self.path, "symbolic-ref", "HEAD", branch)
-        if base and self.worktree.base != self.worktree.branch:
-            ask_git(self.store, "update-ref", f"refs/heads/{self.worktree.base}", base)
+        git(self.path, "update-ref", "--no-deref", "HEAD", head)
+        for name, commit in branches.items():
+            # A base may be the branch of another copy here, which is ahead of the home.
+            if name == on or not folders.checked_out_at(self.store, name):
+                ask_git(self.store, "update-ref", f"refs/heads/{name}", commit)
+        if on:
+            git(self.path, "symbolic-ref", "HEAD", f"refs/heads/{on}")
         git(self.store, "update-ref", self._agreed, checkpoint)
 
-    def _is_shared(self) -> bool:
-        """Another job is at work in it, as when an agent has asked for verification."""
-        here = {"host": settings.HOST_NAME}
-        runs = Run.objects.running().filter(session__worktree=self.worktree, **here)
-        checks = Process.objects.running().filter(worktree=self.worktree, **here)
-        return runs.count() + checks.count() > 1
+    def _has_another_writer(self) -> bool:
+        """As when an agent has asked for verification."""
+        runs = Run.objects.running().writing().filter(session__worktree=self.worktree, host=settings.HOST_NAME)
+        return runs.exclude(pk=self.lease.job.pk if isinstance(self.lease.job, Run) else 0).exists()
 
     def _send_if_changed(self) -> None:
         with contextlib.suppress(Refused, Superseded):  # The job's last sending says what is wrong.

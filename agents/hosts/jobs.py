@@ -10,6 +10,8 @@ from agents.hosts.copies import Copy
 from agents.models import Process, Run, RunEvent, Worktree
 from agents.processes.lease import Lease
 from agents.runs.transcript import Transcript
+from agents.worktrees.commits import some_of
+from tasks.errors import Refused
 
 
 class TurnAway:
@@ -42,7 +44,12 @@ def in_a_copy(process: Process, lease: Lease) -> Iterator[None]:
     """What the check changes goes home too, where it makes the result stale."""
     copy = Copy(Worktree.objects.get(processes=process), lease)
     copy.send_leftovers(is_wanted=False)
-    copy.open()
+    facts = {"host": settings.HOST_NAME}
+    if not copy.open():
+        raise Refused(_("The worktree was edited while an agent works on %(host)s; verify after its turn.") % facts)
+    if inner := copy.inner_repositories():
+        cause = _("%(names)s is a repository of its own on %(host)s, whose files would not land; have it removed.")
+        raise Refused(cause % {"names": some_of(inner), **facts})
     process.cwd, process.worktree = copy.moved(process.cwd), copy.stand_in()
     yield
     copy.send()

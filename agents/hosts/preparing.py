@@ -20,10 +20,11 @@ from agents.hosts.services import clones_folder
 from agents.models import Process, Recipe, Worktree
 from agents.options import SETUP_TIMEOUT, TRASH_DAYS
 from agents.processes.environment import inherited_environment, worktree_environment
-from agents.processes.guarded import Guarded
 from agents.processes.job import in_a_shell
 from agents.processes.lease import Interrupted
 from agents.processes.log import plain
+from agents.sandbox import choosing
+from agents.sandbox.launching import Sandbox
 from tasks.errors import Refused
 from tasks.git import GitError, ask_git, git
 from tasks.locks import locked, locked_if_free
@@ -55,9 +56,23 @@ def clone(worktree: Worktree) -> None:
             os.rename(Path(draft, "clone"), clone_of(worktree))
 
 
+def ignore_as_the_home_does(worktree: Worktree, home: Line) -> None:
+    """Else a secret that only the person's own rules keep out of git would be committed here."""
+    with tempfile.TemporaryFile() as rules:
+        home.call("ignored", into=rules)
+        rules.seek(0)
+        with locked(f"repository-{worktree.repository_id}"):
+            (info := Path(clone_of(worktree), "info")).mkdir(exist_ok=True)
+            (info / "draft").write_bytes(rules.read())
+            (info / "draft").replace(info / "exclude")
+            git(clone_of(worktree), "config", "core.excludesFile", os.devnull)
+
+
 def set_up(worktree: Worktree, home: Line) -> None:
     """As at the home: the ignored files that it needs, then the setup command if it has passed there."""
-    if (mark := _ready_mark(worktree)).exists():
+    latest = worktree.processes.filter(kind=Process.Kind.SETUP).light().first()
+    passed = latest if latest and latest.status == Process.Status.SUCCEEDED else None
+    if (mark := _ready_mark(worktree)).exists() and mark.read_text() == str(passed and passed.pk):
         return
     with tempfile.TemporaryFile() as archive:
         home.call("files", into=archive)
@@ -70,10 +85,9 @@ def set_up(worktree: Worktree, home: Line) -> None:
         if home.lease.interrupt:
             raise Interrupted
 
-    latest = worktree.processes.filter(kind=Process.Kind.SETUP).light().first()
-    if latest and latest.status == Process.Status.SUCCEEDED:
-        _run(latest.command, worktree, home.lease.job.process_mark, require_wanted)
-    mark.touch()
+    if passed:
+        _run(passed.command, worktree, home.lease.job.process_mark, require_wanted)
+    mark.write_text(str(passed and passed.pk))
 
 
 def tidy_up() -> None:
@@ -100,7 +114,9 @@ def _run(command: str, worktree: Worktree, mark: str, require_wanted: Callable[[
     folder, deadline = copy_of(worktree), time.monotonic() + (SETUP_TIMEOUT.get() or float("inf"))
     here = {"AGENTIC_WORKTREE": folder, "AGENTIC_REPOSITORY": clone_of(worktree)}
     env = inherited_environment() | worktree_environment(worktree) | here
-    started, output = Guarded(in_a_shell(command, ["-e"]), folder, env, mark), b""
+    # Unlike at the home, an agent may have changed what it runs.
+    sandbox = Sandbox(choosing.of_last_agent(worktree.task_id), {folder: worktree.branch})
+    started, output = sandbox.start(in_a_shell(command, ["-e"]), folder, env, mark), b""
     stdin, stdout, _stderr = filter(None, [started.process.stdin, started.process.stdout, started.process.stderr])
     stdin.close()
     try:

@@ -1,6 +1,9 @@
 """The home's side: it hands out a worktree's content, and takes in what another host has made of it."""
 
+import os
+import tempfile
 import zipfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +20,39 @@ from tasks.git import ask_git, git, resolve_commit
 from tasks.services.timeline import record
 
 
+@dataclass
+class Delivery:
+    # The checkpoint from which the copy has become the checkpoint `theirs`.
+    agreed: str
+    theirs: str
+    # The branch that the copy has checked out, and the commit of the worktree's own branch there.
+    on: str
+    tip: str
+    # "merge", "keep" as a checkpoint, or merge "unless-changed" here.
+    how: str
+
+
 def hand_out(worktree: Worktree, known: list[str], bundle: str) -> dict[str, Any]:
-    """Writes the bundle. Returns the checkpoint in it, the commit of the base, and who commits here."""
+    """Writes the bundle. Returns the checkpoint in it, the branches that it needs, and who commits here."""
+    path = worktree.path
     require_usable(worktree)
-    with folder_lock(worktree.path):
-        checkpoint, base = snapshots.capture(worktree.path), resolve_commit(worktree.path, worktree.base)
-        git(worktree.path, "update-ref", _agreed(worktree), checkpoint)
-        bundles.write(worktree.path, bundle, _agreed(worktree), [base] if base else [], known)
-    identity = {
-        name: value for name in ("user.name", "user.email") if (value := ask_git(worktree.path, "config", name))
-    }
-    return {"checkpoint": checkpoint, "base": base, "identity": identity}
+    with folder_lock(path):
+        checkpoint, on = snapshots.capture(path), git(path, "branch", "--show-current")
+        names = {name for name in (worktree.base, worktree.branch, on) if name}
+        branches = {name: commit for name in names if (commit := resolve_commit(path, name)) and commit != name}
+        git(path, "update-ref", _agreed(worktree), checkpoint)
+        bundles.write(path, bundle, _agreed(worktree), list(branches.values()), known)
+    identity = {name: value for name in ("user.name", "user.email") if (value := ask_git(path, "config", name))}
+    return {"checkpoint": checkpoint, "on": on, "branches": branches, "identity": identity}
+
+
+def own_ignore_rules(worktree: Worktree) -> bytes:
+    """Those that no commit has: the person's, then the repository's."""
+    usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
+    personal = ask_git(worktree.path, "config", "--path", "core.excludesFile") or usual
+    local = git(worktree.path, "rev-parse", "--git-path", "info/exclude")
+    files = [Path(worktree.path, each) for each in (personal, local)]
+    return b"\n".join(each.read_bytes().removeprefix(b"\xef\xbb\xbf") for each in files if each.is_file())
 
 
 def pack_ignored_files(worktree: Worktree, archive: str) -> None:
@@ -37,41 +62,67 @@ def pack_ignored_files(worktree: Worktree, archive: str) -> None:
                 files.write(Path(worktree.path, name), name)
 
 
-def take_in(job: Run | Process, worktree: Worktree, bundle: str, agreed: str, theirs: str, how: str) -> None:
-    """`agreed` is the checkpoint from which the copy has become `theirs`. What was changed here meanwhile is kept."""
-    path = worktree.path
+def take_in(job: Run | Process, worktree: Worktree, bundle: str, delivery: Delivery) -> None:
+    """What was changed here meanwhile is kept."""
+    path, theirs = worktree.path, delivery.theirs
     require_usable(worktree)
     with folder_lock(path):
         require_ours(worktree)
         bundles.read(path, bundle)
         ours = snapshots.capture(path, theirs)
-        old, present, new = (bundles.content_of(path, each) for each in (agreed, ours, theirs))
+        old, present, new = (bundles.content_of(path, each) for each in (delivery.agreed, ours, theirs))
         if not job.this_attempt().exists():
             raise Superseded
-        if present != new and (how == "keep" or (how == "unless-changed" and present != old)):
+        if present != new and (delivery.how == "keep" or (delivery.how == "unless-changed" and present != old)):
             message = _("Changes that %(host)s could not send in time are kept as checkpoint %(id)s")
             _keep(job, worktree, theirs, Checkpoint.Reason.LEFT_ON_HOST, message)
         elif present != new:
-            target = theirs if present == old else _joined(job, worktree, agreed, ours, theirs)
-            snapshots.apply(path, target, ours)
-            git(path, "update-ref", "-m", f"agentic: from {job.host}", "HEAD", snapshots.head_of(path, target))
+            snapshots.apply(path, theirs if present == old else _joined(job, worktree, ours, delivery), ours)
+            if present == old or new.head != old.head:
+                _move_head(worktree, new.head, delivery)
         git(path, "update-ref", _agreed(worktree), theirs)
 
 
-def _joined(job: Run | Process, worktree: Worktree, agreed: str, ours: str, theirs: str) -> str:
-    """A checkpoint with the changes of both sides, or where they conflict with those of the other host alone."""
+def _move_head(worktree: Worktree, head: str, delivery: Delivery) -> None:
+    """Only the branch that both sides work on is moved. Anywhere else, as in a rebase, HEAD is detached."""
+    path, own = worktree.path, f"refs/heads/{worktree.branch}"
+    if delivery.on and delivery.on in (worktree.branch, git(path, "branch", "--show-current")):
+        git(path, "update-ref", "-m", "agentic: from another host", f"refs/heads/{delivery.on}", head)
+        git(path, "symbolic-ref", "HEAD", f"refs/heads/{delivery.on}")
+        return
+    git(path, "update-ref", "--no-deref", "HEAD", head)
+    if delivery.tip and commits.is_ancestor(path, own, delivery.tip):
+        git(path, "update-ref", "-m", "agentic: from another host", own, delivery.tip)
+
+
+def _joined(job: Run | Process, worktree: Worktree, ours: str, delivery: Delivery) -> str:
+    """A checkpoint with the changes of both sides. Of a file in which they conflict it has the other host's."""
     path = worktree.path
-    old, present, new = (bundles.content_of(path, each) for each in (agreed, ours, theirs))
-    base = commits.throwaway_commit(path, old[0])
-    files, conflicts = commits.merged(path, *(commits.throwaway_commit(path, each[0], base) for each in (present, new)))
-    has_lost_commit = old[1] not in (present[1], new[1]) and present[1] != new[1]
-    if conflicts or has_lost_commit:
+    old, present, new = (bundles.content_of(path, each) for each in (delivery.agreed, ours, delivery.theirs))
+    base = commits.throwaway_commit(path, old.files)
+
+    def merged_with(tree: str) -> tuple[str, list[str]]:
+        return commits.merged(path, *(commits.throwaway_commit(path, each, base) for each in (tree, new.files)))
+
+    files, conflicts = merged_with(present.files)
+    if conflicts or len({old.head, present.head, new.head}) == 3:
         message = _("Work from %(host)s has replaced changes that were made here; checkpoint %(id)s has them")
         _keep(job, worktree, ours, Checkpoint.Reason.BEFORE_ARRIVAL, message)
     if conflicts:
-        files = new[0]
-    source = ours if new[1] == old[1] else theirs  # Of HEAD and the index.
-    return commits.throwaway_commit(path, files, f"{source}^1", f"{source}^2")
+        files, conflicts = merged_with(_without_changes_to(conflicts, path, present.files, base))
+    source = ours if new.head == old.head else delivery.theirs  # Of HEAD, the index, and any merge under way.
+    message = git(path, "log", "-1", "--no-show-signature", "--format=%B", source)
+    parents = f"{source}^1", f"{source}^2"
+    return commits.plain_commit(path, new.files if conflicts else files, message, *parents, env=snapshots.IDENTITY)
+
+
+def _without_changes_to(names: list[str], path: str, tree: str, base: str) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        index = {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_LITERAL_PATHSPECS": "1"}
+        git(path, "read-tree", tree, env=index)
+        listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
+        git(path, "reset", "--quiet", base, *listed, env=index, stdin=snapshots.joined(names))
+        return git(path, "write-tree", env=index)
 
 
 def _keep(job: Run | Process, worktree: Worktree, commit: str, reason: str, message: str) -> None:

@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
 from agents.models import Harness, Host, Process, Run, Worker
-from agents.options import WORKER_CONCURRENCY
+from agents.options import PROXY_URL, WORKER_CONCURRENCY
 from agents.runs import queue
 from tasks import provenance
 from tasks.errors import Refused
@@ -56,9 +56,8 @@ def register_home(mark: str, url: str) -> None:
     if others.alive().exists():
         raise _name_taken()
     others.delete()
-    variables = (each.variable for each in OPTIONS.values() if each is not WORKER_CONCURRENCY)
+    variables = (each.variable for each in OPTIONS.values() if each not in (WORKER_CONCURRENCY, PROXY_URL))
     configuration = {name: settings.ENVIRONMENT[name] for name in variables if name in settings.ENVIRONMENT}
-    configuration = {} if connection.vendor == "sqlite" else configuration  # Nobody can join, and it may hold a login.
     served = {"url": url, "configuration": configuration} if url else {}
     Host.objects.update_or_create(is_home=True, defaults={"name": settings.HOST_NAME, "mark": mark, **served})
 

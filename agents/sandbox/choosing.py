@@ -25,7 +25,11 @@ def for_process(process: Process) -> Choice:
     if process.kind != Process.Kind.CHECK and not (visit and visit.step.kind == COMMAND):
         return Choice(NONE)
     chosen = _of_step_or_repository(visit, process.worktree)
-    return Choice.parse(chosen or _last_of(Run.objects.filter(task=process.task_id or 0)))
+    return Choice.parse(chosen) if chosen else of_last_agent(process.task_id)
+
+
+def of_last_agent(task_id: int | None) -> Choice:
+    return Choice.parse(_last_of(Run.objects.filter(task=task_id or 0)))
 
 
 def _of_step_or_repository(visit: Visit | None, worktree: Worktree | None) -> str:

@@ -46,13 +46,15 @@ def _answer(request: HttpRequest, job: Run | Process, file: IO[bytes]) -> HttpRe
             turns.save_after(run)
         case "fetch", _, found:
             headers[line.FACTS_HEADER] = json.dumps(receiving.hand_out(found, _commits(query["known"]), file.name))
+        case "ignored", _, found:
+            return HttpResponse(receiving.own_ignore_rules(found), "application/octet-stream")
         case "files", _, found:
             receiving.pack_ignored_files(found, file.name)
         case "receive", _, found:
             shutil.copyfileobj(request, file)
             file.flush()
-            agreed, theirs = _commits(f"{query['agreed']} {query['checkpoint']}")
-            receiving.take_in(job, found, file.name, agreed, theirs, query["how"])
+            agreed, theirs, tip = ("".join(_commits(query[name])) for name in ("agreed", "theirs", "tip"))
+            receiving.take_in(job, found, file.name, receiving.Delivery(agreed, theirs, query["on"], tip, query["how"]))
             return HttpResponse()
         case _:
             raise Invalid("The home does not know that request; install the same version on both hosts.")

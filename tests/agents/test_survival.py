@@ -71,6 +71,7 @@ def test_a_run_with_no_retry_left_fails_and_a_gate_offers_one(app, tmp_path):
     assert (again["status"], again["session_id"]) == ("succeeded", app.run(run)["session_id"])
 
 
+@pytest.mark.slow
 def test_a_frozen_worker_is_replaced_when_its_lease_lapses(app, tmp_path):
     first_attempt = [["say", "Half"], ["hang"]]
     run = app.prompt(

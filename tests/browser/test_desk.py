@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.accessibility import require_accessible
@@ -45,6 +46,7 @@ def test_the_queue_follows_the_store_and_opens_reports(connected, visit):
     expect(page).to_have_url(re.compile(r"/task/\d+\?view=pr"))
 
 
+@pytest.mark.slow
 def test_from_the_review_button_to_shared_findings_in_the_pr_view(connected, visit):
     pull = Pull(connected, title="Close sockets", body="All of **them**.")
     harness = connected.add_scripted_agent(default=reviewer())

@@ -3,6 +3,7 @@ import re
 import shlex
 import sys
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.accessibility import require_accessible
@@ -88,6 +89,7 @@ def test_a_previewed_app_gets_no_cookie_and_cannot_call_the_api(server, visit):
     expect(page.locator(".preview")).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_a_template_a_batch_run_and_a_schedule(server, visit):
     page = visit(server, "/settings/commands")
     page.locator("#intent-batch").get_by_role("link", name="New").click()

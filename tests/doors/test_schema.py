@@ -39,6 +39,7 @@ def confined(tmp_path, monkeypatch, outside):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 def test_no_request_gets_a_500(api, task, repository, confined):
     fill(Task.objects.get(pk=task["id"]), repository["id"], 2)
     schema = schemathesis.openapi.from_dict(json.loads(json.dumps(ninja_api.get_openapi_schema(), default=str)))

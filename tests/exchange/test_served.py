@@ -94,7 +94,7 @@ def test_a_backup_made_during_writes_is_of_one_moment_and_has_no_token(server, t
             task,
         )
     assert comments == events > 0
-    assert "stop it, then restore" in server.cli("restore", made["path"]).stderr
+    assert "stop it first" in server.cli("restore", made["path"]).stderr
 
 
 def test_a_restore_goes_back_keeps_what_it_replaced_and_starts_no_old_work(stopped):
@@ -143,14 +143,14 @@ def test_an_upgrade_that_is_killed_changes_nothing_and_succeeds_next_time(stoppe
         env = stopped.env | {"DJANGO_SETTINGS_MODULE": "agentic_site.settings"}
         return subprocess.run([sys.executable, *arguments], env=env, cwd=stopped.home, timeout=120).returncode
 
-    stopped.sql("DROP TABLE django_session")
-    stopped.sql("DELETE FROM django_migrations WHERE app = 'sessions'")
+    stopped.sql("DROP TABLE access_device")
+    stopped.sql("DELETE FROM django_migrations WHERE app = 'access'")
     before = stopped.sql("SELECT * FROM sqlite_master")
 
     assert upgrade("-c", KILLED_UPGRADE) == -signal.SIGKILL
     assert stopped.sql("SELECT * FROM sqlite_master") == before
     assert upgrade("-m", "agentic_site.server.prepare") == 0
-    assert stopped.sql("SELECT (SELECT COUNT(*) FROM django_session), title FROM tasks_task WHERE id = 1") == [
+    assert stopped.sql("SELECT (SELECT COUNT(*) FROM access_device), title FROM tasks_task WHERE id = 1") == [
         (0, TITLE)
     ]
 

@@ -90,6 +90,7 @@ def test_racing_writers_take_turns_and_a_stream_misses_none_across_a_lost_connec
     assert (streamed, len(stored)) == (stored, 80)
 
 
+@pytest.mark.slow
 def test_a_backup_is_a_sqlite_file_that_restores_and_no_id_is_given_out_twice(moved):
     before, backup = everything(moved), moved.json("backup")["path"]
     later = moved.post("/tasks", title="Later")

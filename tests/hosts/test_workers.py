@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.hosts import Away, drain_home
+from tests.support.hosts import Away, drain_home, without
 from tests.support.postgres import free_port
 from tests.support.programs import require_program
 from tests.support.repositories import git
@@ -32,8 +32,11 @@ def cluster(tmp_path_factory, redis_url):
     env = {"AGENTIC_QUEUE_URL": redis_url, "AGENTIC_JOB_RETRIES": "3", "WHERE": "home"}
     with Server(folder, env, postgres=True) as home:
         home.start("--web", "2").add_scripted_agent(id="scripted", is_default=True)
-        slots = {"AGENTIC_WORKER_CONCURRENCY": "2"}
-        with Away(folder / "a", home, "a", **slots).launch() as a, Away(folder / "b", home, "b", **slots).launch() as b:
+        options = {"AGENTIC_WORKER_CONCURRENCY": "2", "within": without(home.data)}
+        with (
+            Away(folder / "a", home, "a", **options).launch() as a,
+            Away(folder / "b", home, "b", **options).launch() as b,
+        ):
             home.hosts = {"a": a.ready(), "b": b.ready()}
             drain_home(home)
             yield home
@@ -52,10 +55,13 @@ def host_of(server, run):
 
 
 def test_a_task_is_worked_on_and_verified_elsewhere_and_lands_at_the_home(cluster, flows):
-    (flows.checkout / ".env").write_text("KEY=1\n")
-    cluster.patch(f"/repositories/{flows.id}/recipe", copy_files=".env", setup="mkdir -p build; echo $WHERE > build/by")
+    (flows.checkout / ".git/info/exclude").write_text("mine.key\n")
+    (flows.checkout / "mine.key").write_text("KEY=1\n")
+    cluster.patch(
+        f"/repositories/{flows.id}/recipe", copy_files="mine.key", setup="mkdir -p build; echo $WHERE > build/by"
+    )
     task = flows.new('test -f new.txt && test "$(cat build/by)" = "$WHERE" && echo "checked on $WHERE"')
-    work = "cat .env; echo 1 > a.txt; git add a.txt; git commit -qm Mine"
+    work = "cat mine.key; echo 1 > a.txt; git add --all; git commit -qm Mine"
     steps = [WHERE, ["shell", work], ["write", "new.txt", "New\n"], ["shell", "agentic comment add . Hello >&2"]]
 
     run = cluster.ended(cluster.prompt(task, *steps, ["recall"]))
@@ -88,7 +94,7 @@ def test_work_goes_where_there_is_room_and_then_where_its_worktree_is(cluster, f
 
 
 def test_edits_at_the_home_reach_the_copy_and_none_is_lost_to_a_turn(cluster, flows, tmp_path):
-    task = flows.new()
+    task = flows.new("true")
     cluster.ended(cluster.prompt(task, ["write", "one.txt", "1\n"]))
     (folder := flows.folder(task)).joinpath("one.txt").write_text("Edited\n")
 
@@ -97,7 +103,10 @@ def test_edits_at_the_home_reach_the_copy_and_none_is_lost_to_a_turn(cluster, fl
             task, ["shell", "cat one.txt"], ["wait_for", str(tmp_path / name)], ["write", agents, name]
         )
         eventually(lambda: cluster.said(run))
-        (folder / mine).write_text("Mine")
+        for each in (mine, f"{name}.mine"):
+            (folder / each).write_text("Mine")
+        if name == "joined":
+            assert "verify after its turn" in cluster.cli("task", "verify", task["id"]).stderr
         (tmp_path / name).touch()
         return cluster.ended(run)
 
@@ -105,7 +114,9 @@ def test_edits_at_the_home_reach_the_copy_and_none_is_lost_to_a_turn(cluster, fl
     assert [(folder / name).read_text() for name in ("theirs.txt", "mine.txt")] == ["joined", "Mine"]
     turn_beside("clashing", "both.txt", "both.txt")
     kept = next(each for each in cluster.get(f"/tasks/{task['id']}/checkpoints") if each["reason"] == "before_arrival")
-    assert (folder / "both.txt").read_text() == "clashing"
+    assert [(folder / name).read_text() for name in ("both.txt", "clashing.mine")] == ["clashing", "Mine"]
+    git(folder, "commit", "--allow-empty", "-m", "No merge is under way")
+    assert len(git(folder, "log", "-1", "--format=%P").split()) == 1
     cluster.json("checkpoint", "restore", kept["id"])
     assert cluster.said(cluster.ended(cluster.prompt(task, ["shell", "cat both.txt"]))) == "Mine"
 
@@ -123,6 +134,31 @@ def test_a_sandbox_on_another_host_commits_and_sees_no_shared_secret(cluster, fl
     assert (run["error"], cluster.said(run).split()[1:]) == ("", ["0"]), cluster.said(run)
     assert git(flows.folder(task), "log", "-1", "--format=%s") == "Confined"
     cluster.json("task", "verify", task["id"])
+
+
+def test_an_agent_that_leaves_its_branch_or_makes_a_repository_loses_and_proves_nothing(cluster, flows):
+    task = flows.new("test -f lib/x")
+    work = "echo 1 > a.txt; git add a.txt; git commit -qm Kept; git checkout -q --detach main"
+
+    cluster.ended(cluster.prompt(task, ["shell", f"{work}; git init -q lib; touch lib/x; echo Done"]))
+
+    folder, branch = flows.folder(task), flows.worktrees(task)[0]["branch"]
+    assert (git(folder, "branch", "--show-current"), git(folder, "log", "-1", "--format=%s", branch)) == ("", "Kept")
+    cluster.ended(cluster.prompt(task, ["shell", f"git checkout -q {branch}; echo Back"]))
+    assert (git(folder, "branch", "--show-current"), (folder / "a.txt").exists()) == (branch, True)
+    assert cluster.cli("task", "verify", task["id"]).returncode == 1
+    assert "lib/ is a repository of its own" in cluster.get(f"/processes?task_id={task['id']}&kind=check")[0]["error"]
+
+
+def test_an_answer_that_came_during_a_turn_is_the_next_prompt(cluster, flows, tmp_path):
+    task = flows.new()
+    run = cluster.prompt(task, ["shell", "agentic ask Tea? --no-wait; echo Asked"], ["wait_for", str(tmp_path / "go")])
+    eventually(lambda: "Asked" in cluster.said(run))
+    cluster.post(f"/gates/{cluster.gate(task)['id']}/approve", note="Oolong")
+
+    (tmp_path / "go").touch()
+
+    assert "Oolong" in cluster.ended(eventually(lambda: flows.runs(task)[1:])[0])["prompt"]
 
 
 def test_a_check_that_changes_the_copy_is_stale(cluster, flows):

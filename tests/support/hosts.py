@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 
 from tests.support.server import Server, eventually
 
@@ -47,6 +48,12 @@ class Away(Server):
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(process.pid, number)
         self.process.wait()
+
+
+def without(folder):
+    """The command that runs another with that folder empty. Only root can hide it."""
+    hiding = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', folder]
+    return hiding if sys.platform == "linux" and not os.geteuid() else []
 
 
 def drain_home(server):

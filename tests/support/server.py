@@ -56,7 +56,7 @@ def migrated_file():
     with tempfile.TemporaryDirectory() as folder:
         _prepare(folder)
         with closing(sqlite3.connect(Path(folder, "agentic.sqlite3"))) as database:
-            database.execute("DELETE FROM agents_host").connection.commit()
+            database.executescript("DELETE FROM agents_host; DELETE FROM sqlite_sequence WHERE name = 'agents_host'")
             return database.serialize()
 
 
@@ -65,7 +65,7 @@ def migrated_template(postgres):
     with tempfile.TemporaryDirectory() as folder:
         _prepare(folder, AGENTIC_DATABASE_URL=postgres.url(name := postgres.new_database()))
     with postgres.connect(name) as database:
-        database.execute("DELETE FROM agents_host")
+        database.execute("TRUNCATE agents_host RESTART IDENTITY")
     return name
 
 

@@ -243,7 +243,7 @@ class Session:
         return True, self.api.post("/stack/pop")
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(each, marks=pytest.mark.slow) for each in range(2, 8))])
 def test_status_graph_and_stack_always_equal_the_model(api, owner, seed):
     session = Session(api, owner, seed)
 
