@@ -2,8 +2,11 @@
 
 from pathlib import Path
 from typing import NamedTuple
+from uuid import uuid4
 
-from tasks.git import ask_git, git, resolve_commit
+from agents.worktrees.commits import plain_commit
+from agents.worktrees.snapshots import IDENTITY
+from tasks.git import ask_git, git
 
 MOST_TIPS = 50
 
@@ -24,17 +27,18 @@ def tips(store: str) -> list[str]:
     )
 
 
-def write(store: str, file: str, ref: str, also: list[str], known: list[str]) -> None:
-    """All that leads to `ref` and to `also`, and not to the `known` commits. Empty if that is nothing."""
+def write(store: str, file: str, ref: str, wanted: list[str], known: list[str]) -> None:
+    """All that leads to the `wanted` commits and not to the `known` ones. `ref` keeps them afterwards."""
     found = git(store, "cat-file", "--batch-check", stdin="".join(f"{each}\n" for each in known)).splitlines()
     shared = [line.split()[0] for line in found if line.split()[1] == "commit"]
-    if resolve_commit(store, ref) not in shared:
-        git(store, "bundle", "create", "--quiet", file, ref, *also, *(f"^{each}" for each in shared))
+    # A new commit above them all, since git writes no empty bundle.
+    parents = dict.fromkeys(filter(None, wanted))
+    git(store, "update-ref", ref, plain_commit(store, f"{wanted[0]}^{{tree}}", uuid4().hex, *parents, env=IDENTITY))
+    git(store, "bundle", "create", "--quiet", file, ref, *(f"^{each}" for each in shared))
 
 
 def read(store: str, file: str) -> None:
-    if Path(file).stat().st_size:
-        git(store, "bundle", "unbundle", file)
+    git(store, "bundle", "unbundle", file)
 
 
 def content_of(store: str, checkpoint: str) -> Content:

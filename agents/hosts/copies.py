@@ -29,6 +29,7 @@ class Copy:
         self.store, self.path = preparing.clone_of(worktree), preparing.copy_of(worktree)
         # The last content that both sides had.
         self._agreed = f"refs/agentic/agreed/{worktree.pk}"
+        self._agreed_position = Path(self.path).with_name(".position")
         self._seen: object = None
 
     def send_leftovers(self, is_wanted: bool) -> None:
@@ -59,14 +60,13 @@ class Copy:
         with folder_lock(self.path), tempfile.NamedTemporaryFile() as bundle:
             agreed = resolve_commit(self.store, self._agreed)
             present = snapshots.capture(self.path, agreed)
-            if bundles.content_of(self.store, present) == bundles.content_of(self.store, agreed):
+            is_same = bundles.content_of(self.store, present) == bundles.content_of(self.store, agreed)
+            on, tip = position = self._position()
+            if is_same and self._agreed_position.exists() and self._agreed_position.read_text() == repr(position):
                 return
-            git(self.store, "update-ref", sending := f"refs/agentic/sending/{self.worktree.pk}", present)
-            tip = resolve_commit(self.store, f"refs/heads/{self.worktree.branch}")
-            bundles.write(self.store, bundle.name, sending, [tip] if tip else [], [agreed])
-            facts = {"agreed": agreed, "theirs": present, "tip": tip, "on": git(self.path, "branch", "--show-current")}
-            self.home.call("receive", send=bundle.name, once=once, how=how, **facts)
-            git(self.store, "update-ref", self._agreed, present)
+            bundles.write(self.store, bundle.name, f"refs/agentic/sent/{self.worktree.pk}", [present, tip], [agreed])
+            self.home.call("receive", bundle.name, once=once, how=how, agreed=agreed, theirs=present, on=on, tip=tip)
+            self._agree_on(present, position)
 
     def moved(self, path: str) -> str:
         return self.path + path.removeprefix(self.worktree.path)
@@ -102,7 +102,17 @@ class Copy:
                 ask_git(self.store, "update-ref", f"refs/heads/{name}", commit)
         if on:
             git(self.path, "symbolic-ref", "HEAD", f"refs/heads/{on}")
+        self._agree_on(checkpoint, self._position())
+
+    def _position(self) -> tuple[str, str]:
+        """The branch that is checked out, and the commit of the worktree's own."""
+        return git(self.path, "branch", "--show-current"), resolve_commit(
+            self.store, f"refs/heads/{self.worktree.branch}"
+        )
+
+    def _agree_on(self, checkpoint: str, position: tuple[str, str]) -> None:
         git(self.store, "update-ref", self._agreed, checkpoint)
+        self._agreed_position.write_text(repr(position))
 
     def _has_another_writer(self) -> bool:
         """As when an agent has asked for verification."""

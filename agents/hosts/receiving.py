@@ -40,8 +40,7 @@ def hand_out(worktree: Worktree, known: list[str], bundle: str) -> dict[str, Any
         checkpoint, on = snapshots.capture(path), git(path, "branch", "--show-current")
         names = {name for name in (worktree.base, worktree.branch, on) if name}
         branches = {name: commit for name in names if (commit := resolve_commit(path, name)) and commit != name}
-        git(path, "update-ref", _agreed(worktree), checkpoint)
-        bundles.write(path, bundle, _agreed(worktree), list(branches.values()), known)
+        bundles.write(path, bundle, _agreed(worktree), [checkpoint, *branches.values()], known)
     identity = {name: value for name in ("user.name", "user.email") if (value := ask_git(path, "config", name))}
     return {"checkpoint": checkpoint, "on": on, "branches": branches, "identity": identity}
 
@@ -73,13 +72,14 @@ def take_in(job: Run | Process, worktree: Worktree, bundle: str, delivery: Deliv
         old, present, new = (bundles.content_of(path, each) for each in (delivery.agreed, ours, theirs))
         if not job.this_attempt().exists():
             raise Superseded
-        if present != new and (delivery.how == "keep" or (delivery.how == "unless-changed" and present != old)):
+        is_wanted = delivery.how == "merge" or (delivery.how == "unless-changed" and present == old)
+        if present != new and not is_wanted:
             message = _("Changes that %(host)s could not send in time are kept as checkpoint %(id)s")
             _keep(job, worktree, theirs, Checkpoint.Reason.LEFT_ON_HOST, message)
         elif present != new:
             snapshots.apply(path, theirs if present == old else _joined(job, worktree, ours, delivery), ours)
-            if present == old or new.head != old.head:
-                _move_head(worktree, new.head, delivery)
+        if is_wanted and (present.head == old.head or new.head != old.head):  # Else only the person has committed.
+            _move_head(worktree, new.head, delivery)
         git(path, "update-ref", _agreed(worktree), theirs)
 
 

@@ -42,6 +42,8 @@ def execute(process_id: int, attempt: int) -> None:
                 error = _("It reached its time limit of %(seconds)s s.")
             services.finish(process, Process.Status.FAILED, error=error % {"seconds": process.time_limit})
         except Refused as cause:
+            (log := Log(process)).add(f"{cause}\n".encode())  # Whoever reads why it failed reads its log.
+            log.save()
             services.finish(process, Process.Status.FAILED, error=str(cause))
         except OSError as cause:
             facts = {"path": process.cwd, "cause": cause.strerror}

@@ -106,7 +106,7 @@ def test_edits_at_the_home_reach_the_copy_and_none_is_lost_to_a_turn(cluster, fl
         for each in (mine, f"{name}.mine"):
             (folder / each).write_text("Mine")
         if name == "joined":
-            assert "verify after its turn" in cluster.cli("task", "verify", task["id"]).stderr
+            assert "verify after its turn" in cluster.cli("task", "verify", task["id"]).stdout
         (tmp_path / name).touch()
         return cluster.ended(run)
 
