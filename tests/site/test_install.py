@@ -13,7 +13,10 @@ from django.conf import settings
 from tests.support.repositories import commit, git
 from tests.support.server import Server
 
-pytestmark = pytest.mark.skipif(not os.environ.get("CI"), reason="needs the package index; set CI=true to run it")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not os.environ.get("CI"), reason="needs the package index; set CI=true to run it"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +59,6 @@ def test_installed_from_a_wheel_and_from_a_git_url_it_serves_from_any_folder(clo
         subprocess.run([*pip, "uninstall", "--yes", "agentic"], check=True)
 
 
-@pytest.mark.slow
 def test_make_run_in_a_linked_worktree_sets_itself_up_on_data_of_its_own(clone, tmp_path):
     branch = tmp_path / "a branch"
     git(clone, "worktree", "add", "--detach", str(branch))
