@@ -127,7 +127,7 @@ class Copy:
 
 
 def _glance_at(folder: str) -> object:
-    """It differs when the content does, and costs a tenth of a checkpoint."""
+    """It differs when the content does, and takes one call of git."""
     lines = git(folder, "status", "--porcelain=v2", "--branch", "-z", "--no-renames", "--untracked-files=all").split(
         "\0"
     )
