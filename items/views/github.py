@@ -3,6 +3,7 @@ from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from items.forms import PokeForm
+from items.references import github_repository_of
 from items.services import issues, poking
 from items.services.items import find_item
 from items.services.people import person_with_login, slack_id_of
@@ -13,7 +14,7 @@ from tasks.web.responses import cleaned, dialog, done
 
 def _names(task: Task | None = None) -> list[str]:
     repositories = [*(issues.repositories_on_github(task) if task else []), *issues.repositories_on_github()]
-    return list(dict.fromkeys(map(issues.name_on_github, repositories)))
+    return list(dict.fromkeys(github_repository_of(each.remote_url) for each in repositories))
 
 
 def pick(request: HttpRequest) -> HttpResponse:

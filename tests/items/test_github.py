@@ -2,12 +2,14 @@ import time
 from datetime import timedelta
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from items.models import Filing
 from tasks.models import Event, Repository
 from tests.support.outside.github import user
 from tests.support.outside.http import Answer, redirect
+from tests.support.repositories import git
 
 
 @pytest.fixture
@@ -224,6 +226,14 @@ def test_the_picker_lists_issues_without_pull_requests(items, api, github):
     assert api.ids("/github/issues?repository=acme/shop&q=NEEDLE", "number") == [1]
     assert api.get("/github/issue?url=acme/shop%231").json()["title"] == "The oldest needle"
     assert api.get("/github/issues?repository=acme/../../user").status_code == 400
+
+
+def test_a_repository_that_left_github_does_not_keep_the_dialogs_from_opening(owner, checkout, task):
+    Repository.objects.update(remote_url="https://github.com/acme/shop")
+    git(checkout, "remote", "add", "origin", "https://git.example.com/acme/shop")
+
+    for url in (reverse("issue_pick"), reverse("issue_file", args=[task["id"]])):
+        assert 'value="acme/shop"' in owner.get(url).text
 
 
 def test_an_issue_is_filed_once_even_if_its_answer_never_came(items, api, github, task):
