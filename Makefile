@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n 3 --dist loadfile
+PYTEST := $(BIN)/pytest -n 4 --dist loadgroup --no-loadscope-reorder
 TOOLS := $(CURDIR)/.tools/agents/node_modules/.bin:$(CURDIR)/.tools/node/bin
 
 # A linked git worktree has a .git file. It keeps its data in ./.data, whatever the shell says.

@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from django.test import Client
@@ -14,6 +15,8 @@ from tests.support.outside import Outside
 from tests.support.postgres import free_unused_ids
 from tests.support.repositories import make_repository
 from tests.support.server import Server
+
+LONGEST_FIRST = ["browser", "agents", "workflows", "reviews", "site", "doors", "hosts", "real_agents"]
 
 
 class ApiClient(Client):
@@ -42,6 +45,15 @@ class ApiClient(Client):
 
     def ids(self, path, key="id"):
         return [row[key] for row in self.get(path).json()]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share servers, so they run in one process, in one order."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+    places = {name: place for place, name in enumerate(LONGEST_FIRST)}
+    items.sort(key=lambda item: places.get(item.path.parent.name, len(places)))
 
 
 def pytest_collection_finish():
@@ -112,14 +124,28 @@ def make(api):
     return make
 
 
-@pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """The real server and workers, shared by the tests that leave them as they were."""
-    secrets = {"SLACK_TOKEN": "slack-secret", "GH_TOKEN": "github-secret", "PROVIDER_KEY": "the-agent-needs-this"}
-    with Server(tmp_path_factory.mktemp("server"), secrets) as server:
+def kept_for_the_folder(request, start):
+    """One server for each folder of tests, so that what a test finds there is the same in every run."""
+    folder = request.node.getparent(pytest.Package)
+    if request.fixturename not in folder.stash:
+        folder.addfinalizer((stack := ExitStack()).close)
+        folder.stash[request.fixturename] = stack.enter_context(start)
+    return folder.stash[request.fixturename]
+
+
+@contextmanager
+def serving(folder, env):
+    with Server(folder, env) as server:
         server.start().add_scripted_agent(id="scripted", is_default=True)
         yield server
     assert "Traceback" not in server.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def server(request, tmp_path_factory):
+    """The real server and workers, shared by the tests that leave them as they were."""
+    secrets = {"SLACK_TOKEN": "slack-secret", "GH_TOKEN": "github-secret", "PROVIDER_KEY": "the-agent-needs-this"}
+    return kept_for_the_folder(request, serving(tmp_path_factory.mktemp("server"), secrets))
 
 
 @pytest.fixture
@@ -153,14 +179,17 @@ def agent_items(agent_api, outside):
     return Items(agent_api)
 
 
-@pytest.fixture(scope="session")
-def connected(tmp_path_factory):
+@pytest.fixture(scope="module")
+def connected(request, tmp_path_factory):
     """The real server, with the services of its `outside`."""
-    with Outside() as outside, Server(tmp_path_factory.mktemp("connected"), outside.env) as server:
-        server.outside = outside
-        server.start().add_scripted_agent(id="scripted", is_default=True)
-        yield server
-    assert "Traceback" not in server.log.read_text()
+
+    @contextmanager
+    def start():
+        with Outside() as outside, serving(tmp_path_factory.mktemp("connected"), outside.env) as server:
+            server.outside = outside
+            yield server
+
+    return kept_for_the_folder(request, start())
 
 
 @pytest.fixture
