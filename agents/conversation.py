@@ -1,6 +1,8 @@
 """A conversation on a page: the part that is rendered with it, and what a socket sends after that."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -13,10 +15,13 @@ from agents.models import Entry, Run, Worker
 from agents.models.run import RunQuerySet
 from tasks.errors import NotFound
 from tasks.models import Event, Gate
+from tasks.prepared import Rows, prepared
 
 ENTRIES_PER_PAGE = 40
 ENTRIES_PER_PUSH = 40
 RUNS_PER_PUSH = 100
+# Asked for every chunk on every tab, where the ORM took most of a frame's time.
+CHANGED_ENTRIES = "SELECT * FROM agents_entry WHERE run_id = %s AND last_seq > %s ORDER BY last_seq LIMIT %s"
 FOOTER_FIELDS = (
     "status",
     "interrupt",
@@ -79,6 +84,12 @@ def concerns_footers(events: QuerySet[Event]) -> bool:
     return events.filter(type__regex="^(gate|worker|harness|run)_").exists()
 
 
+@lru_cache(1000)
+def _progress(scope: str, pk: int, after_run: int, followed: frozenset[int]) -> Callable[[], Rows]:
+    wanted = runs_in(scope, pk).filter(Q(pk__gt=after_run) | Q(pk__in=followed))
+    return prepared(wanted.order_by("pk").values_list("pk", "last_seq", *FOOTER_FIELDS)[:RUNS_PER_PUSH])
+
+
 @dataclass
 class Follower:
     """How far one socket has got. The browser sends it back after a reconnect."""
@@ -102,16 +113,14 @@ class Follower:
 
     def news(self, recheck_footers: bool) -> list[str]:
         """HTML for each entry and footer that has changed. A slow reader skips the states in between."""
-        wanted = runs_in(self.scope, self.id).filter(Q(pk__gt=self.after_run) | Q(pk__in=self.cursors))
-        # This is asked after every commit of every run, so it reads no more than it needs.
-        rows = list(wanted.order_by("pk").values_list("pk", "last_seq", *FOOTER_FIELDS)[:RUNS_PER_PUSH])
+        rows = _progress(self.scope, self.id, self.after_run, frozenset(self.cursors))()
         html: list[str] = []
         self.is_behind = len(rows) == RUNS_PER_PUSH and rows[-1][0] > self.after_run
         for pk, last_seq, *facts in rows:
             self.after_run = max(self.after_run, pk)
             cursor = self.cursors.setdefault(pk, 0)
-            changed = Entry.objects.filter(run_id=pk, last_seq__gt=cursor).order_by("last_seq")
-            entries = list(changed[:ENTRIES_PER_PUSH]) if last_seq > cursor else []
+            changed = Entry.objects.raw(CHANGED_ENTRIES, [pk, cursor, ENTRIES_PER_PUSH])
+            entries = list(changed) if last_seq > cursor else []
             html += [render_to_string("agents/_entry.html", {"entry": entry}) for entry in entries]
             is_behind = len(entries) == ENTRIES_PER_PUSH
             self.is_behind |= is_behind

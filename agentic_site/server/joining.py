@@ -13,7 +13,6 @@ from agentic_site.environment import StartupError, stored_secret
 from agents.hosts import line, services
 from agents.models import Host, Worker
 from agents.runs.brokers import redis_client
-from tasks.errors import Refused
 
 HOW_TO_JOIN = "to work for it from here, set AGENTIC_SHARED_SECRET to what “agentic host secret” prints there"
 
@@ -48,10 +47,7 @@ def require_home() -> None:
 
 
 def become_home() -> None:
-    try:
-        services.register_home(_key_mark(), _served_at())
-    except Refused as refusal:
-        raise StartupError(str(refusal)) from None
+    services.register_home(_key_mark(), _served_at())
 
 
 def join() -> None:
@@ -64,12 +60,9 @@ def join() -> None:
         raise StartupError("This Agentic and its home’s differ in version; install the same on both.")
     if not Host.objects.filter(is_home=True, mark=_key_mark()).exists():
         raise StartupError(f"AGENTIC_SHARED_SECRET is not that of the database’s home; {HOW_TO_JOIN}.")
-    try:
-        services.require_same_time()
-        line.require_home_in_reach()
-        services.register_away(salted_hmac("host", stored_secret(settings.DATA_DIR / "host-id")).hexdigest())
-    except Refused as refusal:
-        raise StartupError(str(refusal)) from None
+    services.require_same_time()
+    line.require_home_in_reach()
+    services.register_away(salted_hmac("host", stored_secret(settings.DATA_DIR / "host-id")).hexdigest())
 
 
 def _key_mark() -> str:

@@ -28,6 +28,7 @@ def prepare() -> None:
     _require_own_apps()
     django.setup()
     from agentic_site.server import joining
+    from tasks.errors import Refused
     from tasks.locks import locked
 
     check_options()
@@ -42,6 +43,8 @@ def prepare() -> None:
             _migrate()
         joining.become_home()
         _finish_imports()
+    except Refused as refusal:
+        raise StartupError(str(refusal)) from None
     except DatabaseError as error:
         cause = str(error).partition("\n")[0]
         if connection.vendor == "postgresql":

@@ -77,13 +77,6 @@ class Copy:
         worktree.path, worktree.repository.path = self.path, self.store
         return worktree
 
-    def inner_repositories(self) -> list[str]:
-        """Their files never go home."""
-        staged = git(self.path, "ls-files", "-z", "--stage").split("\0")
-        untracked = git(self.path, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
-        linked = [line.partition("\t")[2] for line in staged if line.startswith(snapshots.GITLINK)]
-        return [*linked, *(name for name in untracked if name.endswith("/"))]
-
     def _become(self, checkpoint: str, on: str, branches: dict[str, str], identity: dict[str, str]) -> None:
         """`on` is the branch that the worktree has checked out, if it has one."""
         head = snapshots.head_of(self.store, checkpoint)
@@ -106,9 +99,8 @@ class Copy:
 
     def _position(self) -> tuple[str, str]:
         """The branch that is checked out, and the commit of the worktree's own."""
-        return git(self.path, "branch", "--show-current"), resolve_commit(
-            self.store, f"refs/heads/{self.worktree.branch}"
-        )
+        on = git(self.path, "branch", "--show-current")
+        return on, resolve_commit(self.store, f"refs/heads/{self.worktree.branch}")
 
     def _agree_on(self, checkpoint: str, position: tuple[str, str]) -> None:
         git(self.store, "update-ref", self._agreed, checkpoint)
@@ -128,16 +120,10 @@ class Copy:
 
 def _glance_at(folder: str) -> object:
     """It differs when the content does, and takes one call of git."""
-    lines = git(folder, "status", "--porcelain=v2", "--branch", "-z", "--no-renames", "--untracked-files=all").split(
-        "\0"
-    )
-    paths = [
-        Path(folder, line.split(" ", FIELDS_BEFORE_PATH[line[0]])[-1])
-        for line in lines
-        if line[:1] in FIELDS_BEFORE_PATH
-    ]
+    status = git(folder, "status", "--porcelain=v2", "--branch", "-z", "--no-renames", "--untracked-files=all")
     times = []
-    for path in paths:
-        with contextlib.suppress(OSError):
-            times.append(path.lstat().st_ctime_ns)
-    return lines, times
+    for line in status.split("\0"):
+        if fields := FIELDS_BEFORE_PATH.get(line[:1]):
+            with contextlib.suppress(OSError):
+                times.append(Path(folder, line.split(" ", fields)[-1]).lstat().st_ctime_ns)
+    return status, times

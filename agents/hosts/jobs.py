@@ -11,6 +11,7 @@ from agents.models import Process, Run, RunEvent, Worktree
 from agents.processes.lease import Lease
 from agents.runs.transcript import Transcript
 from agents.worktrees.commits import some_of
+from agents.worktrees.folders import inner_repositories
 from tasks.errors import Refused
 
 
@@ -47,7 +48,7 @@ def in_a_copy(process: Process, lease: Lease) -> Iterator[None]:
     facts = {"host": settings.HOST_NAME}
     if not copy.open():
         raise Refused(_("The worktree was edited while an agent works on %(host)s; verify after its turn.") % facts)
-    if inner := copy.inner_repositories():
+    if inner := inner_repositories(copy.path):
         cause = _("%(names)s is a repository of its own on %(host)s, whose files would not land; have it removed.")
         raise Refused(cause % {"names": some_of(inner), **facts})
     process.cwd, process.worktree = copy.moved(process.cwd), copy.stand_in()

@@ -22,7 +22,7 @@ class Places:
         self._away = {each.name: each for each in hosts if not each.is_home}
         self._home = next((each for each in hosts if each.is_home), Host())
         self.free: Counter[str] = Counter()
-        for name, slots in Worker.objects.alive().values_list("host", "slots"):
+        for name, slots in Worker.objects.alive().slots_by_host().items():
             self.free[self.named(name)] += slots
 
     def named(self, host: str) -> str:
@@ -50,9 +50,11 @@ class Places:
     def for_process(self, process: Process) -> str:
         """A check follows the agent, whose copy has the dependencies that it installed."""
         worktree = process.worktree if self._away and process.kind == Process.Kind.CHECK else None
-        if worktree and process.cwd == worktree.path and self._takes_work(place := self.named(worktree.host)):
-            return place
-        return HOME
+        if not (worktree and process.cwd == worktree.path and self.is_up(place := self.named(worktree.host))):
+            return HOME
+        # Even while its host drains: the home may lack the agent's last few seconds.
+        at_work = Run.objects.running().writing().filter(session__worktree=worktree, host=place)
+        return place if self._takes_work(place) or at_work.exists() else HOME
 
     def settle(self, run: Run, place: str) -> None:
         self.free[place] -= 1

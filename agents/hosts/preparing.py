@@ -2,7 +2,6 @@
 
 import logging
 import os
-import select
 import shutil
 import tempfile
 import time
@@ -117,17 +116,13 @@ def _run(command: str, worktree: Worktree, mark: str, require_wanted: Callable[[
     # Unlike at the home, an agent may have changed what it runs.
     sandbox = Sandbox(choosing.of_last_agent(worktree.task_id), {folder: worktree.branch})
     started, output = sandbox.start(in_a_shell(command, ["-e"]), folder, env, mark), b""
-    stdin, stdout, _stderr = filter(None, [started.process.stdin, started.process.stdout, started.process.stderr])
-    stdin.close()
+    started.close_input()
     try:
-        while time.monotonic() < deadline:
+        for piece in started.output():
             require_wanted()
-            code = started.exit_code
-            more = os.read(stdout.fileno(), 1 << 16) if select.select([stdout], [], [], 0.1)[0] else b""
-            output = (output + more)[-OUTPUT_SHOWN:]
-            if code is not None and not more:
+            output = (output + piece)[-OUTPUT_SHOWN:]
+            if time.monotonic() > deadline:
                 break
-            started.wait(0 if more else 0.05)
         is_passed = started.exit_code == 0
     finally:
         started.end()

@@ -37,9 +37,7 @@ class Standing:
 
 
 def standings(hosts: list[Host]) -> list[Standing]:
-    slots: Counter[str] = Counter()
-    for name, count in Worker.objects.alive().values_list("host", "slots"):
-        slots[name] += count
+    slots = Worker.objects.alive().slots_by_host()
     jobs = (Run.objects.running(), Process.objects.running().filter(kind=Process.Kind.CHECK))
     running = Counter(name for rows in jobs for name in rows.values_list("host", flat=True))
     return [Standing(each, slots[each.name], running[each.name]) for each in hosts]

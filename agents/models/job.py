@@ -1,6 +1,7 @@
 """What runs and processes have in common: a row that a worker claims, holds by a lease, and ends."""
 
 import os
+from collections import Counter
 from datetime import timedelta
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -25,6 +26,9 @@ class Superseded(Exception):
 class WorkerQuerySet(models.QuerySet["Worker"]):
     def alive(self) -> Self:
         return self.filter(heartbeat_at__gt=timezone.now() - LEASE)
+
+    def slots_by_host(self) -> Counter[str]:
+        return Counter(dict(self.order_by().values_list("host").annotate(models.Sum("slots"))))
 
 
 class Worker(models.Model):

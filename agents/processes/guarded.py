@@ -2,10 +2,13 @@
 
 import contextlib
 import os
+import select
 import struct
 import subprocess
 import sys
 import threading
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
@@ -13,6 +16,8 @@ from django.conf import settings
 
 GUARD = Path(__file__).with_name("guard.py")
 MARK_VARIABLE = "AGENTIC_PROCESS_MARK"
+# After each read, so that a flood leaves time for the other jobs of this worker.
+BREATH_SECONDS = 0.001
 
 # By mark.
 _lifelines: dict[str, int] = {}
@@ -50,6 +55,27 @@ class Guarded:
     @property
     def exit_code(self) -> int | None:
         return self.process.poll()
+
+    def output(self) -> Iterator[bytes]:
+        """What it prints, until it has exited. While it is silent, an empty piece comes ten times a second."""
+        pipes = list(filter(None, [self.process.stdout, self.process.stderr]))
+        while True:
+            code = self.exit_code  # Before reading, so that its last words are not missed.
+            readable = select.select(pipes, [], [], 0.1 if code is None else 0)[0]
+            for pipe in readable:
+                if piece := os.read(pipe.fileno(), 1 << 20):
+                    yield piece
+                else:
+                    pipes.remove(pipe)
+                time.sleep(BREATH_SECONDS)
+            if code is not None and (not readable or code < 0):
+                return
+            if not readable:
+                yield b""
+
+    def close_input(self) -> None:
+        if self.process.stdin:
+            self.process.stdin.close()
 
     def wait(self, seconds: float) -> None:
         with contextlib.suppress(subprocess.TimeoutExpired):

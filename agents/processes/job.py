@@ -2,8 +2,6 @@
 
 import contextlib
 import math
-import os
-import select
 import shutil
 import time
 
@@ -22,8 +20,6 @@ from agents.sandbox.jobs import sandbox_of_process
 from tasks.errors import Refused
 
 SAVE_SECONDS = 0.3
-# After each read, so that a flood leaves time for the other jobs of this worker.
-BREATH_SECONDS = 0.001
 
 
 def execute(process_id: int, attempt: int) -> None:
@@ -84,29 +80,24 @@ def _run(process: Process, lease: Lease) -> int | None:
     sandbox = sandbox_of_process(process)
     command = sandbox.start(arguments, process.cwd, env, process.process_mark)
     ports = PortWatch(process, command.process.pid) if process.kind == Process.Kind.DEV else None
-    stdin, *pipes = filter(None, [command.process.stdin, command.process.stdout, command.process.stderr])
     if process.kind != Process.Kind.DEV:  # Many of those end when their input does.
-        stdin.close()
+        command.close_input()
     log = Log(process)
     try:
         process.this_attempt().update(sandbox=str(sandbox.choice))
-        while not lease.interrupt:
+        for piece in command.output():
+            log.add(piece)
+            if lease.interrupt:
+                return None
             lease.require_held()
-            code = command.exit_code  # Before reading, so that its last words are not missed.
-            readable = select.select(pipes, [], [], 0.1 if code is None else 0)[0]
-            for pipe in readable:
-                if not log.add(os.read(pipe.fileno(), 1 << 20)):
-                    pipes.remove(pipe)
-                time.sleep(BREATH_SECONDS)
-            if code is not None and (not readable or code < 0):
-                return code
             if time.monotonic() > deadline:
                 raise TimeoutError
             log.save(at_most_every=SAVE_SECONDS)
             if ports:
                 ports.look()
-        return None
+        return command.exit_code
     finally:
         command.end()
-        stdin.close()
+        command.close_input()
+        log.add(b"", is_last=True)
         log.save()

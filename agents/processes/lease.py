@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from agents.models.job import LEASE, Job, Superseded
 from agents.processes import guarded
+from tasks.prepared import prepared
 from tasks.transactions import out_of_line
 
 LOOK_SECONDS = 0.5
@@ -68,11 +69,10 @@ class Lease:
 
     def _keep(self) -> None:
         renewed_at = time.monotonic()
-        look = self.job.this_attempt().order_by().values_list("interrupt").query.sql_with_params()  # Built once.
+        look = prepared(self.job.this_attempt().order_by().values_list("interrupt"))
         while not self._is_lost and not self._released.wait(LOOK_SECONDS):
             try:
-                with connection.cursor() as cursor:
-                    (interrupt,) = cursor.execute(*look).fetchone() or [None]
+                (interrupt,) = next(iter(look()), [None])
                 self.interrupt, self._is_lost = interrupt or "", interrupt is None or time.time() > self._ends_at
                 if not self._is_lost and time.monotonic() - renewed_at > HEARTBEAT_SECONDS:
                     with out_of_line():

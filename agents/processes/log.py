@@ -31,8 +31,8 @@ class Log:
         self._length, self._saved_at, self._is_saved = 0, 0.0, True
         self._keep(process.log)
 
-    def add(self, output: bytes) -> bool:
-        lines, end, self._line = (self._line + self._decoder.decode(output, not output)).rpartition("\n")
+    def add(self, output: bytes, is_last: bool = False) -> None:
+        lines, end, self._line = (self._line + self._decoder.decode(output, is_last)).rpartition("\n")
         self._keep(plain(lines + end))
         if len(self._line) > MAX_LINE and len(line := plain(self._line)) > MAX_LINE:
             self._keep(f"{line}\n")
@@ -40,7 +40,6 @@ class Log:
         elif len(self._line) > MAX_LINE:  # A progress bar.
             self._line = line
         self._is_saved &= not output
-        return bool(output)
 
     def save(self, at_most_every: float = 0) -> None:
         if not self._is_saved and time.monotonic() - self._saved_at >= at_most_every:

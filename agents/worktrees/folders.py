@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 
 from agents.models import Worktree
 from agents.options import TRASH_DAYS
+from agents.worktrees.snapshots import GITLINK
 from tasks.errors import Refused
 from tasks.git import GitError, ask_git, git, resolve_commit
 
@@ -109,18 +110,24 @@ def recover_from_trash(worktree: Worktree) -> bool:
         return False
     if submodules.is_dir():
         shutil.move(submodules, _git_dir(worktree) / "modules")
-    listing = ("--git-dir", str(_git_dir(worktree)), "--work-tree", str(files), "ls-files", "-z")
-    ignored = git(files, *listing, "--others", "--ignored", "--exclude-standard", "--directory").split("\0")
-    inner = [name for name in git(files, *listing, "--others", "--exclude-standard").split("\0") if name.endswith("/")]
-    staged = git(worktree.path, "ls-files", "-z", "--stage").split("\0")
-    linked = [line.partition("\t")[2] for line in staged if line.startswith("160000")]
-    for name in filter(None, [*ignored, *inner, *linked]):
+    elsewhere = ("--git-dir", str(_git_dir(worktree)), "--work-tree", str(files))
+    ignored = git(files, *elsewhere, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    for name in filter(None, [*ignored.split("\0"), *inner_repositories(files, *elsewhere)]):
         source, target = files / name, Path(worktree.path, name)
         _remove_if_empty(target)
         if os.path.lexists(source) and not os.path.lexists(target):
             target.parent.mkdir(parents=True, exist_ok=True)
             source.rename(target)
     return True
+
+
+def inner_repositories(folder: Path | str, *git_options: str) -> list[str]:
+    """Staged or not. No checkpoint holds their files."""
+    listing = (*git_options, "ls-files", "-z")
+    staged = git(folder, *listing, "--stage").split("\0")
+    untracked = git(folder, *listing, "--others", "--exclude-standard").split("\0")
+    linked = [line.partition("\t")[2] for line in staged if line.startswith(GITLINK)]
+    return [*linked, *(name for name in untracked if name.endswith("/"))]
 
 
 def empty_trash() -> None:

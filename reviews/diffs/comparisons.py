@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from agents.acp.payloads import storable
 from agents.models import Worktree
+from agents.worktrees.snapshots import GITLINK
 from reviews import inner
 from reviews.models import Look
 from reviews.work import Work, worktrees_of
@@ -19,7 +20,6 @@ from tasks.models import Task
 
 MAX_FILES = 3000
 MAX_PATCH = 5_000_000
-GITLINK = "160000"
 CHANGES = {"A": "added", "D": "deleted", "R": "renamed"}
 
 

@@ -15,7 +15,8 @@ from websockets.sync.client import connect
 
 from agentic_site.access import guessing, sockets
 from tests.support.accessibility import require_accessible
-from tests.support.nginx import free_port, nginx
+from tests.support.nginx import nginx
+from tests.support.postgres import free_port
 from tests.support.server import Server
 from tests.support.terminals import Screen
 

@@ -100,3 +100,15 @@ def test_a_backup_is_a_sqlite_file_that_restores_and_no_id_is_given_out_twice(mo
 
     assert everything(moved.start("--no-worker"))[1:] == before[1:]
     assert moved.post("/tasks", title="Latest")["id"] == later["id"] + 1
+
+
+@pytest.mark.slow
+def test_a_backup_is_the_way_back_to_sqlite(moved):
+    before, backup = everything(moved), moved.json("backup")["path"]
+    moved.stop()
+    (moved.data / ".env").write_text("")
+
+    moved.json("restore", backup)
+
+    assert everything(moved.start("--no-worker"))[1:] == before[1:]
+    assert "agentic.sqlite3" in str(moved.json("info"))

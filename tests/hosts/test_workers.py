@@ -1,6 +1,7 @@
 """A home on PostgreSQL with Redis, two web processes, and two workers that have folders of their own."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import pytest
 from tests.support.hosts import Away, drain_home, without
 from tests.support.postgres import free_port
 from tests.support.programs import require_program
-from tests.support.repositories import git
+from tests.support.repositories import commit, git
 from tests.support.server import Server, eventually
 from tests.support.workflows import Flows
 
@@ -136,6 +137,46 @@ def test_a_sandbox_on_another_host_commits_and_sees_no_shared_secret(cluster, fl
     cluster.json("task", "verify", task["id"])
 
 
+def test_a_copy_s_setup_runs_in_the_sandbox_since_an_agent_may_have_written_it(cluster, flows):
+    require_program("bwrap")
+    setup = 'test -e "$HOME/.agentic/host-id" && echo free > place.log || echo confined > place.log'
+    (flows.checkout / ".git/info/exclude").write_text("*.log\n")
+    cluster.patch(f"/repositories/{flows.id}/recipe", sandbox="bubblewrap", setup=setup)
+    harness = cluster.add_scripted_agent(env={"SCRIPTED_HOST_SESSIONS": "/tmp"})
+    task = flows.new()
+    first = host_of(cluster, cluster.ended(cluster.prompt(task, WHERE, harness_id=harness)))
+    first.act("drain")
+
+    run = cluster.ended(cluster.prompt(task, WHERE, ["shell", "cat place.log"], harness_id=harness))
+
+    assert (host_of(cluster, run) is first, cluster.said(run).split()[1]) == (False, "confined")
+
+
+def test_a_stacked_task_s_copy_has_the_branch_below_it(cluster, flows):
+    below, above = flows.task(), flows.new()
+    commit(below["path"], {"a.py": "A"})
+    cluster.post(f"/tasks/{above['id']}/worktrees", base=(base := below["worktree"]["branch"]))
+
+    run = cluster.ended(cluster.prompt(above, WHERE, ["shell", f"git show {base}:a.py"]))
+
+    assert (host_of(cluster, run).name in "ab", cluster.said(run).split()[1]) == (True, "A")
+
+
+def test_a_check_goes_to_a_draining_host_while_the_agent_works_there(cluster, flows, tmp_path):
+    task = flows.new("echo $WHERE")
+    run = cluster.prompt(task, WHERE, ["wait_for", str(tmp_path / "go")])
+    (host := host_of(cluster, run)).act("drain")
+
+    def place_of_a_check():
+        cluster.json("task", "verify", task["id"])
+        return cluster.process_of(cluster.get(f"/processes?task_id={task['id']}&kind=check")[0])["log"].strip()
+
+    assert place_of_a_check() == host.name
+    (tmp_path / "go").touch()
+    cluster.ended(run)
+    assert place_of_a_check() == "home"
+
+
 def test_an_agent_that_leaves_its_branch_or_makes_a_repository_loses_and_proves_nothing(cluster, flows):
     task = flows.new("test -f lib/x")
     work = "echo 1 > a.txt; git add a.txt; git commit -qm Kept; git checkout -q --detach main"
@@ -222,6 +263,24 @@ def test_a_worker_that_cannot_join_says_why(cluster, tmp_path, env, cause):
     assert (result.returncode, cause in result.stderr, len(result.stderr.splitlines())) == (1, True, 1), result.stderr
 
 
+def test_a_host_with_a_wrong_clock_does_not_join(cluster, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import time\ntime.time = lambda true=time.time: true() + 600\n")
+
+    result = Away(tmp_path / "c", cluster, "c").cli("worker", env={"PYTHONPATH": str(tmp_path)})
+
+    assert (result.returncode, bool(re.search(r"clock is (59\d|600) s off", result.stderr))) == (1, True), result.stderr
+
+
+def test_a_copy_of_the_home_s_folder_cannot_serve_beside_it(cluster, tmp_path):
+    twin = Server(tmp_path, {"AGENTIC_DATABASE_URL": cluster.env["AGENTIC_DATABASE_URL"]}, postgres=False)
+    twin.data.mkdir()
+    shutil.copy(cluster.data / "secret-key", twin.data)
+
+    result = twin.cli("serve", "--port", "0", env={"AGENTIC_HOST_NAME": "twin"})
+
+    assert (result.returncode, "home is another data folder" in result.stderr) == (1, True), result.stderr
+
+
 def test_an_agent_that_only_one_host_has_is_offered_and_runs_there(cluster, flows):
     program = cluster.hosts["b"].home / "only-here"
     program.symlink_to(sys.executable)
@@ -276,3 +335,27 @@ def test_after_a_power_cut_the_run_goes_on_elsewhere_and_the_rest_is_kept(cluste
     kept = next(each for each in cluster.get(f"/tasks/{task['id']}/checkpoints") if each["reason"] == "left_on_host")
     cluster.json("checkpoint", "restore", kept["id"])
     assert Path(flows.folder(task), "unsent.txt").read_text() == "Late\n"
+
+
+@pytest.mark.slow
+def test_a_copy_is_torn_down_and_deleted_as_its_worktree_is_and_a_stopped_host_is_removed(cluster, flows, tmp_path):
+    cluster.patch(f"/repositories/{flows.id}/recipe", teardown=f"echo $WHERE >> '{tmp_path}/torn'")
+    task = flows.new()
+    host = host_of(cluster, cluster.ended(cluster.prompt(task, WHERE)))
+    worktree = flows.worktrees(task)[0]["id"]
+    copy = host.data / "worktrees" / str(worktree)
+    assert "has stopped" in cluster.cli("host", "remove", host.row()["id"]).stderr
+    host.stop()
+    assert (cluster.cli("host", "remove", host.row()["id"]).returncode, host.row()) == (0, None)
+    cluster.cli("worktree", "remove", task["id"], worktree)
+    eventually(lambda: cluster.get(f"/tasks/{task['id']}/worktrees")[0]["status"] == "removed")
+
+    host.launch().ready()  # A worker tidies up when it starts, and then once a minute.
+
+    eventually(lambda: (tmp_path / "torn").read_text().split() == ["home", host.name])
+    assert copy.is_dir()
+    host.stop()
+    cluster.sql("UPDATE agents_worktree SET removed_at = removed_at - interval '15 days' WHERE id = ?", worktree)
+    host.launch().ready()
+    eventually(lambda: not copy.exists())
+    assert (tmp_path / "torn").read_text().split() == ["home", host.name]

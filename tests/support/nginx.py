@@ -24,11 +24,6 @@ http {{
 """
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
-
-
 def documented_site(folder, port, upstream):
     site = re.search(r"```nginx\n(.*?)```", (settings.ROOT / "docs/remote.md").read_text(), re.DOTALL)[1]
     ours = {

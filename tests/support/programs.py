@@ -32,6 +32,6 @@ def _do_without(reason):
 def chromium():
     from playwright.sync_api import sync_playwright
 
-    program = require_program("chromium", "chromium-browser", "google-chrome", MAC_CHROME)
+    program = require_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", MAC_CHROME)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
