@@ -30,7 +30,10 @@ def current_manner() -> Manner:
 
 
 def out_of_line(topic: str = "") -> AbstractContextManager[None]:
-    """For a job's frequent writes to its own rows. They wait for nobody, and announce only `topic`."""
+    """For a job's frequent writes to its own rows. They wait for nobody, and announce only `topic`.
+
+    With no topic they are heartbeats, which do not wait for the disk either.
+    """
     return _writing(Manner(waits_its_turn=False, topic=topic))
 
 

@@ -11,10 +11,10 @@ from django.utils import timezone
 
 from agents.models.job import LEASE, Job, Superseded
 from agents.processes import guarded
-from tasks.prepared import prepared
+from tasks.prepared import prepared, prepared_update
 from tasks.transactions import out_of_line
 
-LOOK_SECONDS = 0.5
+LOOK_SECONDS = 1 if settings.IS_AWAY else 0.5
 HEARTBEAT_SECONDS = 2
 # On another host a job ends this long after its last heartbeat, which is before the home gives it up.
 CUT_OFF_SECONDS = 11
@@ -70,13 +70,14 @@ class Lease:
     def _keep(self) -> None:
         renewed_at = time.monotonic()
         look = prepared(self.job.this_attempt().order_by().values_list("interrupt"))
+        renew = prepared_update(self.job.this_attempt(), "heartbeat_at")
         while not self._is_lost and not self._released.wait(LOOK_SECONDS):
             try:
                 (interrupt,) = next(iter(look()), [None])
                 self.interrupt, self._is_lost = interrupt or "", interrupt is None or time.time() > self._ends_at
                 if not self._is_lost and time.monotonic() - renewed_at > HEARTBEAT_SECONDS:
                     with out_of_line():
-                        is_held = self.job.this_attempt().update(heartbeat_at=(now := timezone.now()))
+                        is_held = renew(now := timezone.now())
                     if is_held and time.time() < self._ends_at:
                         self._extend(now)
                     renewed_at = time.monotonic()

@@ -1,5 +1,7 @@
 """The one writer of a run's events, and of the entries that fold them."""
 
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 from typing import Any
 
 from django.db import OperationalError, connection, transaction
@@ -9,6 +11,7 @@ from agents.acp import tool_calls
 from agents.acp.payloads import bounded, storable, text_at
 from agents.models import Entry, Run, RunEvent
 from agents.models.job import Superseded
+from tasks.prepared import prepared_update
 from tasks.transactions import out_of_line, topic_of
 
 Type = RunEvent.Type
@@ -115,13 +118,19 @@ class Transcript:
 
     def _store(self, new: list[Entry]) -> None:
         with out_of_line(topic_of("run", self.run.pk)), transaction.atomic():
-            if not self._held().update(last_seq=self.run.last_seq, **self._run_fields):
+            if not self._advance(self.run.last_seq):
                 raise Superseded
+            if self._run_fields:
+                self._held().update(**self._run_fields)
             RunEvent.objects.bulk_create(self._events)
             for entry in self._changed.values():
                 if entry.pk:
-                    entry.save(update_fields=["text", "data", "last_seq"])
+                    _rewriter(entry.pk)(entry.text, entry.data, entry.last_seq)
             Entry.objects.bulk_create(new)
+
+    @cached_property
+    def _advance(self) -> Callable[..., int]:
+        return prepared_update(self._held(), "last_seq")
 
     def _held(self) -> QuerySet[Run]:
         return Run.objects.active().filter(pk=self.run.pk, attempt=self.run.attempt)
@@ -140,6 +149,11 @@ class Transcript:
     def _touch(self, entry: Entry) -> None:
         entry.last_seq = self.run.last_seq
         self._changed[entry.first_seq] = entry
+
+
+@lru_cache(100)
+def _rewriter(entry_id: int) -> Callable[..., int]:
+    return prepared_update(Entry.objects.filter(pk=entry_id), "text", "data", "last_seq")
 
 
 def _cut(passage: str, more: str) -> int | None:

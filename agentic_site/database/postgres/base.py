@@ -20,6 +20,8 @@ from tasks.transactions import CHANNEL, current_manner
 TAKE_A_TURN = "SET LOCAL lock_timeout = '30s'; SELECT pg_advisory_xact_lock(1)"
 # A host that is cut off during its turn must not keep it.
 GIVE_UP_SOON = "SET LOCAL idle_in_transaction_session_timeout = '4s'"
+# For a heartbeat, which the next one replaces.
+NEED_NOT_LAST = "SET LOCAL synchronous_commit = off"
 WRITES = ("INSERT", "UPDATE", "DELETE")
 # For a server that is being restarted.
 RECONNECT_SECONDS = 20
@@ -121,4 +123,6 @@ def _is_idle(connection: Any) -> bool:
 def _prelude() -> list[str]:
     """The notification is sent when the transaction commits."""
     manner = current_manner()
+    if not (manner.waits_its_turn or manner.topic):
+        return [NEED_NOT_LAST]
     return [TAKE_A_TURN] * manner.waits_its_turn + [f"NOTIFY {CHANNEL}, '{manner.topic}'"] * bool(manner.topic)
