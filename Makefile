@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n 4 --dist loadgroup --no-loadscope-reorder
+PYTEST := $(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder
 TOOLS := $(CURDIR)/.tools/agents/node_modules/.bin:$(CURDIR)/.tools/node/bin
 
 # A linked git worktree has a .git file. It keeps its data in ./.data, whatever the shell says.
@@ -65,7 +65,7 @@ requirements:
 	uv pip compile -q --universal --python-version 3.11 --custom-compile-command "make requirements" \
 		pyproject.toml -o requirements/base.txt
 	uv pip compile -q --universal --python-version 3.11 --custom-compile-command "make requirements" \
-		pyproject.toml --extra dev -c requirements/base.txt -o requirements/dev.txt
+		pyproject.toml --extra dev --extra tray --extra docs -c requirements/base.txt -o requirements/dev.txt
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else \

@@ -20,6 +20,7 @@ urlpatterns = [
     path("setting/<slug:key>/reset", settings.reset, name="setting_reset"),
     path("", include("agentic_site.access.urls")),
     path("", include("agentic_site.exchange.urls")),
+    path("", include("agentic_site.updates.urls")),
     path("", include("tasks.urls")),
     path("", include("stack.urls")),
     path("", include("items.urls")),

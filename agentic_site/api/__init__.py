@@ -23,6 +23,7 @@ AREAS = [
     "agentic_site.api.search",
     "agentic_site.access.api",
     "agentic_site.exchange.api",
+    "agentic_site.updates.api",
     "tasks.api.contents",
     "tasks.api.graph",
     "tasks.api.people",

@@ -69,6 +69,10 @@ RESOURCES = {
     "operation": "The log of requests that changed something",
     "device": "The browsers that are signed in",
     "token": "The owner's token",
+    "notification": "What was sent to you, and where",
+    "theme": "The colours of the pages",
+    "lazy": "Tasks, runs, workflows and gates on one screen",
+    "update": "Say what is newer, and upgrade Agentic or an agent",
     "service": "Run the app or a worker under systemd or launchd",
 }
 
