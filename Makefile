@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder
+SHARING := -n 3 --dist loadgroup --no-loadscope-reorder
+PYTEST := $(BIN)/pytest $(SHARING)
 TOOLS := $(CURDIR)/.tools/agents/node_modules/.bin:$(CURDIR)/.tools/node/bin
 
 # A linked git worktree has a .git file. It keeps its data in ./.data, whatever the shell says.
@@ -9,7 +10,7 @@ unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AG
 unexport AGENTIC_DATABASE_URL AGENTIC_QUEUE_URL AGENTIC_SHARED_SECRET
 endif
 
-.PHONY: run run-dev demo test test-all test-postgres test-agents lint bench peers agents reference requirements
+.PHONY: run run-dev demo test test-all test-postgres test-agents lint coverage docs bench peers agents reference messages requirements
 
 run: .venv/base.installed
 	@exec $(BIN)/agentic serve $(ARGS)
@@ -42,6 +43,15 @@ lint: .venv/dev.installed
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
 
+# It also follows the servers, workers and commands that the tests start.
+coverage: .venv/dev.installed
+	rm -rf .tools/coverage && mkdir -p .tools/coverage
+	PATH="$(TOOLS):$$PATH" COVERAGE_FILE=$(CURDIR)/.tools/coverage/data $(BIN)/coverage run -m pytest $(SHARING) -m "not slow" $(ARGS)
+	export COVERAGE_FILE=.tools/coverage/data; $(BIN)/coverage combine -q && $(BIN)/coverage html && $(BIN)/coverage report --format total
+
+docs: .venv/dev.installed
+	$(BIN)/mkdocs $(or $(ARGS),serve) --strict --config-file docs/.site/mkdocs.yml
+
 bench: .venv/dev.installed
 	PATH="$(CURDIR)/.tools/peers/node_modules/.bin:$(TOOLS):$$PATH" $(BIN)/python -m tests.bench $(ARGS)
 
@@ -59,6 +69,11 @@ agents:
 
 reference: .venv/base.installed
 	$(BIN)/python -m agentic_site.cli.reference > docs/cli-reference.md
+
+# Needs gettext. It adds new strings to the catalogues, and compiles those. Run it again after translating them.
+messages: .venv/dev.installed
+	$(BIN)/python manage.py makemessages --all --no-wrap --no-location --no-obsolete --ignore tests --settings tests.settings
+	$(BIN)/python manage.py compilemessages --ignore .venv --ignore .tools --settings tests.settings
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 requirements:

@@ -11,7 +11,10 @@ from typing import Any
 
 from autobahn.exception import Disconnected
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from django.conf import settings
+from django.utils import translation
 
+from agentic_site.notifications.models import Notification
 from agents.conversation import Follower, concerns_footers
 from agents.models import Worker
 from tasks.models import Event
@@ -25,10 +28,12 @@ logger = logging.getLogger(__name__)
 LOOK_AGAIN_SECONDS = 10
 # Between two looks, so that busy runs do not keep the web process to themselves.
 PAUSE_SECONDS = 0.04
+# A tab that has slept through more gets the newest.
+NOTIFICATIONS_A_FRAME = 10
 
 
 class LiveConsumer(AsyncJsonWebsocketConsumer):
-    """The browser sends `{view, event, follow}` for each page that it shows, and `{}` to acknowledge a frame."""
+    """The browser sends `{view, event, follow, language, notified}` for each page. `{}` acknowledges a frame."""
 
     pump: asyncio.Task[None] | None = None
 
@@ -71,6 +76,9 @@ class View:
         self.number, self.event = page["view"], page.get("event")
         follow = page.get("follow")
         self.follower = Follower.at(follow) if follow else None
+        self.language = page.get("language") if page.get("language") in dict(settings.LANGUAGES) else None
+        # The last notification that the tab has had. None for one that wants none, and -1 for “from now on”.
+        self.notified: int | None = page.get("notified")
         self._had_worker, self._looked_at = True, 0.0
         self._may_have_events = True
 
@@ -79,25 +87,36 @@ class View:
         return {topic_of("run", pk) for pk in list(self.follower.cursors)} if self.follower else set()
 
     def next_frame(self) -> dict[str, Any] | None:
-        seen = self.event
+        seen, notified, notifications = self.event, self.notified, []
         if self._may_have_events:
             self._may_have_events = False
             self.event = Event.objects.newest_id()
+            notifications = self._new_notifications()
         has_lost_workers = self._has_lost_workers()
         is_stale = has_lost_workers or seen != self.event
         html = []
         if self.follower:
             has_moved = has_lost_workers or (is_stale and concerns_footers(Event.objects.filter(pk__gt=seen or 0)))
-            html = self.follower.news(recheck_footers=has_moved)
-        if not html and not is_stale:
+            with translation.override(self.language or settings.LANGUAGE_CODE):
+                html = self.follower.news(recheck_footers=has_moved)
+        if not html and not is_stale and notified == self.notified:
             return None
         follow = self.follower and self.follower.position
-        return {"view": self.number, "event": self.event, "stale": is_stale, "html": html, "follow": follow}
+        frame = {"view": self.number, "event": self.event, "stale": is_stale, "html": html, "follow": follow}
+        return frame | {"notified": self.notified, "notifications": notifications}
 
     def cares(self, topics: set[str]) -> bool:
         if ANYTHING in topics:
             self._may_have_events = True
         return ANYTHING in topics or not topics.isdisjoint(self.followed)
+
+    def _new_notifications(self) -> list[Any]:
+        if self.notified is None:
+            return []
+        newest = Notification.objects.filter(pk__gt=self.notified).values("id", "kind", "title", "body", "path")
+        rows, is_first = list(newest[:NOTIFICATIONS_A_FRAME]), self.notified < 0
+        self.notified = rows[0]["id"] if rows else max(self.notified, 0)
+        return [] if is_first else rows[::-1]
 
     def _has_lost_workers(self) -> bool:
         """A worker that is killed leaves no event."""

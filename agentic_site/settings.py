@@ -62,6 +62,7 @@ WEB_APPS = [
 INSTALLED_APPS = [
     "agentic_site",
     "agentic_site.exchange",
+    "agentic_site.notifications",
     "reviews",
     "agents",
     "items",
@@ -73,6 +74,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "agentic_site.pages.compression.CompressPages",
     "agentic_site.access.middleware.SecureCookiesMiddleware",
     "agentic_site.access.middleware.ContentSecurityPolicyMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -81,6 +83,7 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "agentic_site.access.middleware.AccessMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "tasks.language.chosen_language",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "agentic_site.pages.shell.timeline_position",
@@ -155,7 +158,9 @@ WHITENOISE_AUTOREFRESH = True
 WHITENOISE_MAX_AGE = 60
 
 LANGUAGE_CODE = "en"
-LANGUAGES = [("en", "English")]
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文"), ("ja", "日本語"), ("ko", "한국어"), ("vi", "Tiếng Việt")]
+LOCALE_PATHS = [PACKAGE / "locale"]
+FORMAT_MODULE_PATH = "agentic_site.locale"
 TIME_ZONE = tzlocal.get_localzone_name() or "UTC"
 
 LOGGING = {
@@ -164,5 +169,9 @@ LOGGING = {
     "formatters": {"plain": {"format": "{asctime} {name}: {message}", "style": "{", "datefmt": "%H:%M:%S"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}, "django.security": {"level": "ERROR"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        "django.security": {"level": "ERROR"},
+        "apprise": {"propagate": False},  # It quotes URLs, which are secrets. A delivery's row has its error.
+    },
 }

@@ -63,9 +63,12 @@ class Kind:
     def __post_init__(self) -> None:
         KINDS[self.name] = self
 
-    def waiting(self) -> QuerySet[Any]:
+    def undismissed(self) -> QuerySet[Any]:
         dismissed = Dismissal.objects.filter(kind=self.name).values("object_id")
-        return (self.rows().exclude(pk__in=dismissed) if self.is_dismissible else self.rows())[:MOST_OF_A_KIND]
+        return self.rows().exclude(pk__in=dismissed) if self.is_dismissible else self.rows()
+
+    def waiting(self) -> QuerySet[Any]:
+        return self.undismissed()[:MOST_OF_A_KIND]
 
     def entries(self) -> list[Entry]:
         self.refresh()

@@ -31,6 +31,12 @@ def create_login_link(request: HttpRequest, local: bool = False) -> dict[str, st
     return {"url": services.new_login_link(request, local)}
 
 
+@router.post("/pairings")
+def create_pairing(request: HttpRequest) -> dict[str, str]:
+    """A link for another device. It signs one browser in, within 10 minutes."""
+    return {"url": services.new_pairing_link(request)}
+
+
 @router.get("/devices", response=list[DeviceOut])
 def list_devices(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
     """The browsers that are signed in."""

@@ -10,8 +10,10 @@ from agentic_site.access import services, tokens
 
 @csrf_exempt  # The form's one field is itself the secret.
 def login(request: HttpRequest) -> HttpResponse:
-    """By a login link, or by pasting the token. Either also opens the admin."""
+    """By a login link, a pairing code, or by pasting the token. Each also opens the admin."""
     token = tokens.current()
+    if code := request.POST.get("pair") or request.GET.get("pair"):
+        return _pair(request, code, token)
     if request.method == "POST":
         if not constant_time_compare(request.POST.get("token", "").strip(), token):
             return locked_page(request, _("That is not the token."))
@@ -20,6 +22,17 @@ def login(request: HttpRequest) -> HttpResponse:
     services.sign_in(request, token)
     wanted = request.POST.get("next") or request.GET.get("next", "")
     return redirect(wanted if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None) else "/")
+
+
+def _pair(request: HttpRequest, code: str, token: str) -> HttpResponse:
+    """Opening the link only offers a button, so that a scanner's preview does not use the code up."""
+    if request.method == "POST" and services.pair(request, code, token):
+        return redirect("inbox")
+    if request.method != "POST" and services.is_unused_pairing(code, token):
+        return render(request, "site/pair.html", {"code": code})
+    if services.device_of(request):
+        return redirect("inbox")
+    return locked_page(request, _("That code has been used, or has expired. Show a new one in Settings → Devices."))
 
 
 def locked_page(request: HttpRequest, problem: str = "") -> HttpResponse:

@@ -30,6 +30,8 @@ class Device(models.Model):
     session = models.OneToOneField(Session, models.SET_NULL, null=True, editable=False, related_name="+")
     # Of the token. The browser that rotates it has the old and the new, so that it is not out for a moment.
     fingerprints = models.CharField(max_length=129, editable=False)
+    # The time in the pairing code that it has used up.
+    paired_by = models.CharField(max_length=20, blank=True, editable=False)
     user_agent = models.CharField(max_length=300, blank=True)
     address = models.CharField(max_length=45, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -1,5 +1,6 @@
 """Signing browsers in and out, and rotating the token."""
 
+import re
 from contextlib import suppress
 from datetime import timedelta
 
@@ -15,12 +16,14 @@ from django.utils.translation import gettext as _
 
 from agentic_site import home
 from agentic_site.access import links, tokens
+from agentic_site.access.exposure import host_of
 from agentic_site.access.models import Device
 from agentic_site.environment import new_secret, replace_secret
 from tasks.errors import Refused
 from tasks.locks import locked
 from tasks.services.timeline import record
 
+LOOPBACK = re.compile(r"localhost|127(\.\d+)+|\[::1\]")
 SEEN_EVERY = timedelta(minutes=5)
 
 
@@ -29,10 +32,47 @@ def new_login_link(request: HttpRequest, is_local: bool = False) -> str:
     return links.login_link(asked_at if is_local else settings.PUBLIC_URL or asked_at, tokens.current())
 
 
-def is_valid_link(code: str, token: str) -> bool:
+def address_for_others(request: HttpRequest) -> str:
+    """The app's URL for another device. Blank if none could reach it."""
+    port = settings.ENVIRONMENT.get("AGENTIC_BOUND_URL", "").rpartition(":")[2]
+    bound = [name for name in settings.ENVIRONMENT.get("AGENTIC_BOUND_HOSTS", "").split() if name[0].isdecimal()]
+    known = [request.build_absolute_uri("/").rstrip("/"), *(f"http://{each}:{port}" for each in bound)]
+    return settings.PUBLIC_URL or next((url for url in known if not LOOPBACK.fullmatch(host_of(url))), "")
+
+
+def new_pairing_link(request: HttpRequest) -> str:
+    if not (address := address_for_others(request)):
+        raise Refused(
+            _(
+                "Only this machine can reach the app. Put it behind Tailscale or a proxy and set AGENTIC_PUBLIC_URL, "
+                "or start it with “--host 0.0.0.0” on a network that you trust."
+            )
+        )
+    return links.pairing_link(address, tokens.current())
+
+
+def is_unused_pairing(code: str, token: str) -> bool:
+    return is_valid_link(code, token, True) and not Device.objects.filter(paired_by=code.partition(".")[0]).exists()
+
+
+@transaction.atomic
+def pair(request: HttpRequest, code: str, token: str) -> bool:
+    """False if the code is no good. Of two who race with one code, one gets in."""
+    if not is_unused_pairing(code, token):
+        return False
+    if device_of(request):  # It needs none, and must keep the mark of the code that it has used.
+        return True
+    sign_in(request, token)
+    if device := device_of(request):
+        Device.objects.filter(pk=device.pk).update(paired_by=code.partition(".")[0])
+        record("device_paired", _("Paired %(device)s") % {"device": device}, device_id=device.pk)
+    return True
+
+
+def is_valid_link(code: str, token: str, is_pairing: bool = False) -> bool:
     """A sign-out ends the links made before it, or the device could come back by the one in its history."""
     latest = Device.objects.aggregate(at=Max("signed_out_at"))["at"]
-    return links.is_valid_code(code, token, latest.timestamp() if latest else 0)
+    return links.is_valid_code(code, token, latest.timestamp() if latest else 0, is_pairing)
 
 
 def device_of(request: HttpRequest) -> Device | None:

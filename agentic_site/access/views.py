@@ -1,4 +1,3 @@
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -7,7 +6,7 @@ from django.views.decorators.http import require_POST
 
 from agentic_site.access import services, tokens
 from agentic_site.access.models import Device
-from tasks.errors import find
+from tasks.errors import Refused, find
 from tasks.web.paging import page_of
 from tasks.web.responses import dialog, done
 
@@ -24,8 +23,14 @@ def devices(request: HttpRequest) -> HttpResponse:
 
 
 def add_device(request: HttpRequest) -> HttpResponse:
-    context = {"link": services.new_login_link(request), "is_public": bool(settings.PUBLIC_URL)}
-    return dialog(request, "site/add_device.html", context)
+    import segno
+
+    try:
+        link = services.new_pairing_link(request)
+    except Refused as refusal:
+        return dialog(request, "site/add_device.html", {"problem": refusal})
+    code = segno.make(link).svg_data_uri(scale=6, light="#fff")
+    return dialog(request, "site/add_device.html", {"link": link, "code": code, "is_plain": link.startswith("http:")})
 
 
 @require_POST

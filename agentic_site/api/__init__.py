@@ -23,6 +23,8 @@ AREAS = [
     "agentic_site.api.search",
     "agentic_site.access.api",
     "agentic_site.exchange.api",
+    "agentic_site.notifications.api",
+    "agentic_site.themes.api",
     "agentic_site.updates.api",
     "tasks.api.contents",
     "tasks.api.graph",

@@ -41,6 +41,7 @@ STOP_OTHERS = (
     """UPDATE tasks_gate SET state = 'withdrawn', closed_at = datetime('now')
        WHERE state = 'open' AND kind IN ('permission', 'verify')""",
     "DELETE FROM agents_worker",
+    "DELETE FROM notifications_delivery WHERE state IN ('waiting', 'sending')",
     "UPDATE django_session SET expire_date = '2000-01-01 00:00:00'",  # A device may have been signed out since.
     "DELETE FROM django_q_ormq",
 )

@@ -21,6 +21,7 @@ LEFT_OUT = {
     "sessions": "logins",
     "django_q": "queue messages, which are only hints",
     "exchange": "the log of this home’s imports",
+    "notifications": "channels’ secrets, and the log of what this home has told",
     "tasks.Operation": "the log of this home’s requests",
     "tasks.SearchDocument": "derived from the rest",
     "tasks.Snapshot": "undo data, in which secrets cannot be masked and commands cannot be held",

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
 from agentic_site.pages import navigation
+from agentic_site.themes import library as themes
 from agents.panels import working_task_ids
 from tasks import inbox
 from tasks.models import Event, Gate, Task
@@ -27,6 +28,15 @@ class Shell:
     @cached_property
     def icons(self) -> list[tuple[navigation.Destination, bool]]:
         return navigation.arranged(self._request)
+
+    @cached_property
+    def theme(self) -> themes.Theme:
+        return themes.current()
+
+    def themes_stamp(self) -> str:
+        """Blank unless saving a file could change this page."""
+        is_listing = getattr(self._request.resolver_match, "url_name", "") == "appearance"
+        return themes.stamp() if is_listing or not self.theme.is_built_in else ""
 
     @cached_property
     def gate_task_ids(self) -> list[int | None]:

@@ -4,6 +4,7 @@ Stock `qcluster` stalls for good if an idle worker dies holding its queue's lock
 in which a run that waits for an answer would keep another from starting.
 """
 
+import contextlib
 import fcntl
 import gc
 import logging
@@ -20,12 +21,16 @@ from uuid import uuid4
 
 from django import db
 from django.conf import settings
+from django.dispatch import receiver
+from django.utils import translation
 from django_q.brokers import get_broker
 from django_q.cluster import Sentinel  # Sets Django up.
+from django_q.signals import pre_execute
 from django_q.tasks import async_task
 
 import agents.execution.job
 import agents.workflows.engine  # noqa: F401
+from agentic_site.notifications import sending
 from agentic_site.server.lifeline import die_with_supervisor, lifeline
 from agents.hosts.services import adopt_home_settings
 from agents.monitor.watching import Watcher
@@ -35,6 +40,7 @@ from agents.schedules import ticking
 from items.refresh import passes
 from reviews import upkeep as review_upkeep
 from reviews.desk import ticking as desk
+from tasks.language import chosen_or_english
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +54,7 @@ HOURLY_JOBS = (
     "agents.search.index_ended_runs",
     "agents.plans.services.remove_old_copies",
     "agents.extensions.hosting.remove_old_exchanges",
+    "agentic_site.notifications.services.prune",
     "reviews.changes.reverts.notice_reverts",
 )
 
@@ -94,6 +101,7 @@ class Cluster(Sentinel):
                 async_task(job)
         self._retire_a_spare()
         self._schedules.tick()
+        sending.tick()
         passes.tick()
         review_upkeep.tick()
         self._desk.tick()
@@ -165,6 +173,12 @@ class RunCluster(Cluster):
         deadline = time.monotonic() + SHUTDOWN_SECONDS
         while any(jobs.exists() for jobs in self.upkeep.own_jobs()) and time.monotonic() < deadline:
             time.sleep(CYCLE_SECONDS)
+
+
+@receiver(pre_execute)
+def _before_each_job(**details: object) -> None:
+    with contextlib.suppress(db.DatabaseError):  # The job itself deals with that.
+        translation.activate(chosen_or_english())
 
 
 def _in_each_child() -> None:

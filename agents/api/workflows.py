@@ -14,11 +14,11 @@ from agents.models import Enrollment, Visit
 from agents.workflows import library, services
 from agents.workflows.catalog import Entry, every_workflow
 from agents.workflows.moves import cost_of
-from agents.workflows.nodes import Unusable
 from agents.workflows.rehearsal import rehearse
 from tasks import provenance
 from tasks.errors import Forbidden, find
 from tasks.models import Gate, Task
+from tasks.typed.yaml_fields import Unusable
 from tasks.web.api import Body, Paging, agents_too
 
 router = Router(tags=["workflows"])

@@ -5,16 +5,18 @@ import threading
 
 from django.db import connection
 from django.utils.module_loading import import_string
+from django.utils.translation import activate, get_language
 
 logger = logging.getLogger(__name__)
 
 
 def start(executor: str, *arguments: int) -> None:
     """The django-q2 job. A worker that has taken its share of these exits when the last one has ended."""
-    threading.Thread(target=_execute, args=[executor, *arguments], daemon=False).start()
+    threading.Thread(target=_execute, args=[get_language(), executor, *arguments], daemon=False).start()
 
 
-def _execute(executor: str, *arguments: int) -> None:
+def _execute(language: str, executor: str, *arguments: int) -> None:
+    activate(language)
     try:
         import_string(executor)(*arguments)
     except Exception:  # Its lease now lapses, and it is recovered as after a crash.

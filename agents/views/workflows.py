@@ -13,10 +13,10 @@ from agents.panels import harness_choices
 from agents.workflows import library, services
 from agents.workflows.catalog import every_workflow
 from agents.workflows.drawing import draw
-from agents.workflows.nodes import Unusable
 from agents.workflows.rehearsal import rehearse
 from tasks.errors import find
 from tasks.models import Repository, Task
+from tasks.typed.yaml_fields import Unusable
 from tasks.web.paging import number_in
 from tasks.web.responses import changes_nothing, cleaned, dialog, done
 

@@ -28,8 +28,8 @@ from agents.workflows.definition import (
     Definition,
     Step,
 )
-from agents.workflows.nodes import Field, Problem, Reader, Unusable, root_of, with_hint
 from agents.workflows.shape import faults_of
+from tasks.typed.yaml_fields import Field, Problem, Reader, Unusable, root_of, with_hint
 
 MAX_STEPS = 200
 MAX_VISITS = 1000

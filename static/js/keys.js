@@ -2,13 +2,19 @@
 import { isTyping, neighbour } from "./dom.js";
 
 const SEQUENCE_MILLISECONDS = 1500;
+const CHORDS = {
+  ",": "#icon-settings",
+  n: "#new-chat",
+  "[": "[data-session=previous]",
+  "]": "[data-session=next]",
+};
 const hasKeyboard = matchMedia("(hover: hover)");
 let awaited = "";
 let prefix = { key: "", at: 0 };
 
 document.addEventListener("keydown", (event) => {
   if (event.isComposing || event.defaultPrevented) return;
-  const isHandled = event.key === "Escape" ? leave(event.target) : isTyping(event) ? send(event) : inMenu(event) || shortcut(event);
+  const isHandled = event.key === "Escape" ? leave(event.target) : chord(event) || (isTyping(event) ? send(event) : inMenu(event) || shortcut(event));
   if (isHandled) event.preventDefault();
 });
 
@@ -27,6 +33,14 @@ function leave(target) {
   document.body.classList.remove("drawer-open");
   target.blur();
   return false;
+}
+
+/** Ctrl or Cmd with a key, also while typing. A browser gives Ctrl+N only to the installed app. */
+function chord({ key, ctrlKey, metaKey, altKey, shiftKey }) {
+  const target = (ctrlKey || metaKey) && !altKey && !shiftKey && !document.querySelector("dialog[open]") && CHORDS[key];
+  const element = target && document.querySelector(target);
+  if (element) press(element);
+  return Boolean(element);
 }
 
 function send({ key, target, shiftKey, ctrlKey, metaKey, altKey }) {

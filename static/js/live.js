@@ -1,9 +1,11 @@
 // The tab's one websocket. After a reconnect it goes on from the last frame that it applied.
 import { applyEntries } from "./conversation.js";
+import { notify, wantsNotifications } from "./notifications.js";
 import { currentPage, refresh } from "./pages.js";
 
 const SIGNED_OUT = 4401;
-const position = { view: 0, event: 0, follow: null };
+const FROM_NOW = -1;
+const position = { view: 0, event: 0, follow: null, language: document.documentElement.lang, notified: null };
 let socket;
 let failures = 0;
 
@@ -24,7 +26,8 @@ function connect() {
     if (frame.view !== position.view) return;
     applyEntries(frame.html);
     if (frame.stale) refresh();
-    Object.assign(position, { event: frame.event, follow: frame.follow });
+    frame.notifications.forEach(notify);
+    Object.assign(position, { event: frame.event, follow: frame.follow, notified: frame.notified });
     tell({});
   };
   socket.onclose = ({ code }) => {
@@ -41,6 +44,12 @@ document.addEventListener("page", () => {
   position.view += 1;
   position.event = Number(currentPage().dataset.event);
   position.follow = follow ? JSON.parse(follow) : null;
+  position.notified = wantsNotifications() ? (position.notified ?? FROM_NOW) : null;
+  tell(position);
+});
+document.addEventListener("notifying", () => {
+  position.view += 1;
+  position.notified = wantsNotifications() ? FROM_NOW : null;
   tell(position);
 });
 

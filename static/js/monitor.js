@@ -5,7 +5,8 @@ import { isPageKey, neighbour, on } from "./dom.js";
 document.addEventListener("keydown", (event) => {
   const step = { "]": 1, "[": -1 }[event.key];
   const sessions = [...document.querySelectorAll("[data-step]")];
-  if (!step || !sessions.length || !isPageKey(event)) return;
+  const isChord = (event.ctrlKey || event.metaKey) && !event.altKey;
+  if (!step || !sessions.length || !(isChord || isPageKey(event))) return;
   event.preventDefault();
   neighbour(sessions, document.activeElement, step).focus();
 });

@@ -50,6 +50,7 @@ async function refreshOnce() {
   if (next.querySelector("main").id !== currentPage().id) next = await load({});
   if (url !== location.href) return;
   if (document.body.matches(".is-dragging")) return void (isStale = true);
+  if (next.documentElement.lang !== document.documentElement.lang) return location.reload(); // Drafts are kept.
   document.title = next.title;
   show(next);
 }
@@ -106,9 +107,10 @@ on("click", "[data-scroll-top]", (link) => link.closest(".scroller").scrollTo(0,
 setInterval(() => !document.hidden && document.querySelector("[data-poll]") && refresh(), 1000);
 // For what other programs change, such as files. The page is fetched only when its stamp is another.
 async function watch() {
-  const watched = !document.hidden && document.querySelector("[data-watch]");
-  const response = watched && (await fetch(watched.dataset.watch).catch(() => null));
-  if (response?.ok && (await response.text()) !== watched.dataset.stamp) await refresh();
+  for (const { dataset } of document.hidden ? [] : document.querySelectorAll("[data-watch]")) {
+    const response = await fetch(dataset.watch).catch(() => null);
+    if (response?.ok && (await response.text()) !== dataset.stamp) await refresh();
+  }
 }
 (function keepWatching() {
   watch().finally(() => setTimeout(keepWatching, 600));

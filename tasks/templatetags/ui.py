@@ -68,9 +68,8 @@ def due_badge(task: Task) -> str:
         return ""
     local = timezone.localtime(task.deadline)
     days = (local.date() - timezone.localdate()).days
-    day = {0: _("today"), 1: _("tomorrow")}.get(days) or date(
-        local, "D" if 0 < days < 7 else "j M" if abs(days) < 300 else "j M Y"
-    )
+    pattern = "D" if 0 < days < 7 else _("j M") if abs(days) < 300 else _("j M Y")
+    day = {0: _("today"), 1: _("tomorrow")}.get(days) or date(local, pattern)
     words = _("Overdue since %(day)s") if task.is_overdue else _("Due %(day)s")
     css = "danger" if task.is_overdue else "warning" if days < 2 else ""
     return format_html(

@@ -10,7 +10,7 @@ from tests.bench import basics, desk, exchange, hosts, items, monitor, processes
 from tests.support.server import Server
 
 OF_RUNS = (basics.cli, basics.idle, basics.latency, runs.load, runs.crowd, runs.huge, runs.recovery, runs.chaos)
-OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races)
+OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races, basics.weight)
 OF_WORKFLOWS = (workflows.steps, workflows.gates, workflows.overnight)
 OF_SESSIONS = (processes.flood, monitor.monitor, monitor.outside)
 OF_HOSTS = (hosts.fleet, hosts.throughput, hosts.outages)

@@ -3,6 +3,8 @@ import time
 import timeit
 from functools import partial
 
+import httpx
+
 from tests.bench.measuring import (
     Figure,
     app_processes,
@@ -15,6 +17,7 @@ from tests.bench.measuring import (
 )
 from tests.support.agent_logs import Claude
 from tests.support.mcp_client import tools_at
+from tests.support.programs import chromium
 
 IDLE_SECONDS = 20
 
@@ -73,3 +76,30 @@ def latency(server):
     assert numbers == list(range(1, 501))
     yield Figure("agent to websocket, median", percentile(delays, 50), "ms", at_most=100)
     yield Figure("agent to websocket, 99th percentile", percentile(delays, 99), "ms")
+
+
+def weight(server):
+    """Each page in a browser with an empty cache. The bytes are those on the wire, headers included."""
+    task = used_task(server)
+    paths = [
+        "/",
+        "/?view=board",
+        f"/task/{task['id']}",
+        f"/task/{task['id']}?tab=diff",
+        "/stack",
+        "/graph",
+        "/settings",
+    ]
+    with chromium() as browser:
+        cookies = httpx.get(server.login_link, trust_env=False).cookies
+        for path in paths:
+            page, loaded = browser.new_page(service_workers="block"), []
+            page.context.add_cookies(
+                [{"name": name, "value": value, "url": server.url} for name, value in cookies.items()]
+            )
+            page.on("requestfinished", lambda request, loaded=loaded: loaded.append(request))
+            page.goto(server.url + path, wait_until="networkidle")
+            sizes = [each.sizes() for each in loaded]
+            total = sum(each["responseBodySize"] + each["responseHeadersSize"] for each in sizes)
+            yield Figure(f"first load of {path}", total / 1000, "kB", at_most=200)
+            page.close()

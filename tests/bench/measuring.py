@@ -79,12 +79,12 @@ def cpu_seconds(processes):
 
 
 @contextmanager
-def tab(server, task, after_run=0):
+def tab(server, task, after_run=0, **page):
     """A websocket that follows a task as its page does."""
     url = server.url.replace("http", "ws") + "/live"
     with connect(url, additional_headers={"Authorization": f"Bearer {server.token}"}, max_size=None) as socket:
         follow = {"scope": "task", "id": task["id"], "after_run": after_run, "cursors": {}}
-        socket.send(json.dumps({"view": 1, "follow": follow}))
+        socket.send(json.dumps({"view": 1, "follow": follow, **page}))
         yield socket
 
 

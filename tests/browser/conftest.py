@@ -22,6 +22,7 @@ def visit(browser):
             problems.append(message.text)
 
     def open_tab(server, path="/", width=1440, is_policy_tried=False, **options):
+        options = {"service_workers": "block"} | options  # It would be installed anew for each tab.
         contexts.append(browser.new_context(viewport={"width": width, "height": 900}, base_url=server.url, **options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(error.stack))

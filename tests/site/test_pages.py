@@ -1,3 +1,4 @@
+import gzip
 import json
 import re
 import shlex
@@ -10,6 +11,8 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from agentic_site.exchange.models import Import
+from agentic_site.notifications.models import Channel
+from agentic_site.notifications.services import notify
 from agents.models import (
     Autopilot,
     Checkpoint,
@@ -92,6 +95,8 @@ def fill(task, repository_id, count, text="text"):
         for each in (schedule, Schedule.objects.get(pk=1)):
             each.firings.create(process=Process.objects.create(kind="schedule", status="failed", error=text, **facts))
         CommandTemplate.objects.create(provider="own", intent="batch", name=text, command=shlex.quote(text))
+        Channel.objects.create(url=f"json://127.0.0.1:1/{other.pk}", label=text)
+        notify("gate", text, text, "/inbox").deliveries.update(state="failed", error=text)
         Import.objects.create(name=text, state="done", notes=[text], counts={"tasks": 1})
         Import.objects.get(pk=1).commands.create(label=text, model="tasks.check", key=1, values={"command": text})
         landing = Landing.objects.create(task=task, message=text, status="failed", error=text)
@@ -150,6 +155,7 @@ def lists(task):
         *("/api/monitor/sessions", "/api/monitor/totals", "/api/monitor/sessions/1/transcript"),
         f"/task/{task.pk}?tab=diff",
         *("/import", "/import/1", "/export", "/api/imports", "/api/imports/1/commands"),
+        *("/settings/notifications", "/settings/appearance", "/api/notifications", "/api/channels"),
         "/api/tasks",
         "/api/gates",
         f"/api/tasks/{task.pk}/runs",
@@ -245,3 +251,12 @@ def test_every_icon_that_a_template_names_is_in_the_sprite():
     templates = "".join(path.read_text() for path in (settings.ROOT / "templates").rglob("*.html"))
 
     assert set(re.findall(r'{% icon "([\w-]+)"', templates)) - set(re.findall(r'id="([\w-]+)"', sprite)) == set()
+
+
+def test_pages_and_their_files_are_compressed_and_still_revalidate(owner):
+    page, style = (owner.get(each, headers={"Accept-Encoding": "gzip"}) for each in ("/", "/static/css/tokens.css"))
+
+    assert b"<main" in gzip.decompress(page.content)
+    assert b"--canvas" in gzip.decompress(style.getvalue())
+    again = owner.get("/static/css/tokens.css", headers={"If-Modified-Since": style["Last-Modified"]})
+    assert (again.status_code, "ETag" in style) == (304, False)

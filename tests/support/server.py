@@ -21,7 +21,7 @@ from tests.support.repositories import make_repository
 
 AGENTIC = str(Path(sys.executable).with_name("agentic"))
 SCRIPTED_AGENT = str(Path(__file__).with_name("scripted_agent.py"))
-INHERITED = ("PATH", "LANG", "LC_ALL", "TMPDIR", "TZ")
+INHERITED = ("PATH", "LANG", "LC_ALL", "TMPDIR", "TZ", "COVERAGE_PROCESS_CONFIG")
 
 
 def eventually(condition, seconds=60):

@@ -11,8 +11,8 @@ from agents.workflows.catalog import Catalog
 from agents.workflows.conditions import holds
 from agents.workflows.definition import Definition
 from agents.workflows.drawing import HEIGHT, WIDTH, draw
-from agents.workflows.nodes import Unusable
 from tasks.errors import Invalid
+from tasks.typed.yaml_fields import Unusable
 
 DOCUMENTED = """\
 name: feature-dev            # a workflow; `done` ends it

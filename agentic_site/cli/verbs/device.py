@@ -9,6 +9,21 @@ def list_(api: Api, options: Options) -> object:
     return listed(api, options, "/devices")
 
 
+def show_code(pairing: dict[str, str], markdown: bool) -> str:
+    import io
+
+    import segno
+
+    segno.make(pairing["url"]).terminal(drawing := io.StringIO(), compact=True)
+    return f"{drawing.getvalue()}\n{pairing['url']}"
+
+
+@verb(show=show_code)
+def pair(api: Api, options: Options) -> object:
+    """Show a QR code that signs one device in, within 10 minutes."""
+    return api.post("/pairings")
+
+
 @verb(
     arg("device", "its id", type=number, nargs="?"),
     arg("--all", "every one", action="store_true"),

@@ -39,7 +39,7 @@ class Field:
 
 def root_of(source: str) -> Field:
     if len(source) > MAX_SOURCE:
-        raise Unusable([Problem(1, _("A workflow has at most 200,000 characters."))])
+        raise Unusable([Problem(1, _("It may have at most 200,000 characters."))])
     try:
         return Field(1, yaml.compose(source, yaml.SafeLoader))
     except yaml.MarkedYAMLError as error:
@@ -48,7 +48,7 @@ def root_of(source: str) -> Field:
         cause = _("It holds the control character U+%(code)04X; remove that.") % {"code": error.character}
         problem = Problem(source.count("\n", 0, error.position) + 1, cause)
     except RecursionError:
-        problem = Problem(1, _("It is nested too deeply to be a workflow."))
+        problem = Problem(1, _("It is nested too deeply."))
     raise Unusable([problem])
 
 

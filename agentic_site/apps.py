@@ -1,0 +1,9 @@
+from django.apps import AppConfig
+
+
+class SiteConfig(AppConfig):
+    name = "agentic_site"
+
+    def ready(self) -> None:
+        from agentic_site.themes import options  # noqa: F401
+        from tasks import language  # noqa: F401

@@ -1,0 +1,7 @@
+from django.utils.translation import gettext_lazy as _
+
+from tasks.options import Option
+
+# Its colours are those of tokens.css.
+DEFAULT = "indigo"
+THEME = Option("theme", str, DEFAULT, _("Theme"), _("A theme’s file name, without its ending."), page="")

@@ -1,0 +1,25 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from agentic_site.themes import library
+from tasks.services.settings import rows_on
+from tasks.web.responses import done
+
+
+def appearance(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        library.use(request.POST.get("theme", ""))
+        return done(request)
+    context = {"themes": library.themes(), "folder": library.folder(), "rows": rows_on("appearance")}
+    return render(request, "site/appearance.html", context)
+
+
+def stylesheet(request: HttpRequest) -> HttpResponse:
+    """Its URL names the theme's version."""
+    theme = library.current()
+    headers = {"Cache-Control": "private, max-age=86400"} if request.GET.get("v") == theme.version else {}
+    return HttpResponse(theme.css, content_type="text/css", headers=headers)
+
+
+def stamp(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(library.stamp(), content_type="text/plain")
