@@ -27,7 +27,7 @@ def history() -> QuerySet[Notification]:
 def add_channel(url: str, label: str = "") -> Channel:
     channel = Channel(url=(url := url.strip()), label=label.strip() or "?")
     if len(url.split()) != 1:
-        raise Invalid(_("Give one URL, with any space in it written as %20."))  # It is never repeated: it is a secret.
+        raise Invalid(_("Give one URL, with no space in it."))  # It is never repeated: it is a secret.
     if len(url) > 2000:
         raise Invalid(_("The URL is over the limit of 2,000 characters."))
     name = sending.name_of(url)

@@ -70,6 +70,7 @@ OTHERS = [
     Destination("appearance", _("Settings: theme and language"), icon="contrast"),
     Destination("sidebar_settings", _("Settings: sidebar"), icon="panel-left"),
     Destination("devices", _("Settings: devices and token"), icon="shield"),
+    Destination("updates", _("Settings: updates"), icon="download"),
     Destination("doctor", _("Settings: doctor"), icon="wrench"),
     Destination("imports", _("Import"), icon="upload"),
     Destination("exports", _("Export and backup"), icon="download"),

@@ -59,7 +59,7 @@ def tokens(scheme: str, canvas: Colour, primary: Colour, secondary: Colour) -> d
     texts = {"muted": ink.towards(canvas, 0.35), "accent": secondary}
     for name, colours in STATES.items():
         texts[name] = Colour.of(colours[is_dark])
-        found[f"{name}-wash"] = canvas.towards(texts[name], 0.1)
+        found[f"{name}-wash"] = canvas.towards(Colour.of(colours[1]), 0.12)
     behind = [colour for name, colour in found.items() if not name.startswith("line")]
     found |= {name: colour.readable_on(behind, WHITE if is_dark else BLACK) for name, colour in texts.items()}
     return found | {"accent-fill": primary.readable_on([WHITE], BLACK)}

@@ -23,7 +23,7 @@ def test_comment_fix_verify_and_land(server, visit):
     page.get_by_role("button", name="Add to the review").click()
     page.get_by_role("link", name="Send review (1)").click()
     page.get_by_role("dialog").get_by_role("textbox").fill(script(["write", "app.py", "print(round(1))\n"]))
-    page.keyboard.press("Control+Enter")
+    page.keyboard.press("Enter")
 
     expect(page.get_by_text("Finished")).to_have_count(2)
     page.get_by_label("app.py:2: Round it").first.check()

@@ -1,7 +1,7 @@
 name: Ink
 colors:
   brand:
-    primary: "#2b2d33"
+    primary: "#55596a"
   backgrounds:
     light: "#ffffff"
     dark: "#000000"
