@@ -20,10 +20,10 @@ def test_comment_fix_verify_and_land(server, visit):
     page.get_by_label("Panels").get_by_role("link", name="Diff").click()
     page.locator(".code-row > [data-new='2']").click()
     page.keyboard.type("Round it")
-    page.get_by_role("button", name="Add to the review").click()
+    page.keyboard.press("Enter")
     page.get_by_role("link", name="Send review (1)").click()
     page.get_by_role("dialog").get_by_role("textbox").fill(script(["write", "app.py", "print(round(1))\n"]))
-    page.keyboard.press("Enter")
+    page.keyboard.press("Control+Enter")
 
     expect(page.get_by_text("Finished")).to_have_count(2)
     page.get_by_label("app.py:2: Round it").first.check()
