@@ -53,7 +53,7 @@ def _start(folder: Path) -> dict[str, str]:
         (folder / LOG).replace(folder / f"{LOG}.1")
     with open(os.open(folder / LOG, os.O_WRONLY | os.O_CREAT, 0o600), "w") as log:
         process = subprocess.Popen(
-            [sys.executable, "-I", "-m", "agentic_site.cli", "serve", "--no-browser", "--no-link"],
+            [sys.executable, "-I", "-m", "agentic_site.cli", "serve", "--no-browser", "--no-link", "--no-tray"],
             cwd=folder,
             env=env | {"AGENTIC_DATA_DIR": str(folder)},
             stdin=subprocess.DEVNULL,

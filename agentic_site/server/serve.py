@@ -25,7 +25,8 @@ from agentic_site.environment import (
     read_environment,
 )
 from agentic_site.masking import mask_stderr
-from agentic_site.server.supervisor import Child, Supervisor, clusters, python, say
+from agentic_site.server.supervisor import Child, Supervisor, clusters, python, say, tray_icon
+from agentic_site.tray import can_accompany_server
 
 FIRST_PORT = 8600
 PORTS_TRIED = 100
@@ -40,6 +41,7 @@ def serve(
     worker: bool,
     browser: bool,
     link: bool = True,
+    tray: bool = False,
     webs: int = 1,
     seed: str = "",
 ) -> None:
@@ -79,8 +81,9 @@ def serve(
         descriptor = listener.fileno()
         command = python("server.web", str(descriptor))
         web = [Child("web process", command, {"AGENTIC_WEB_PROCESS": "1"}, [descriptor]) for _each in range(webs)]
+        icons = [tray_icon()] if tray and can_accompany_server() else []
         # The web process stops last: agents call it while they wind down.
-        supervisor.supervise([*(clusters() if worker else []), *web], reload, until=announce)
+        supervisor.supervise([*icons, *(clusters() if worker else []), *web], reload, until=announce)
     say("Stopped.")
 
 

@@ -1,6 +1,7 @@
 """Keeps the web process and the clusters running. It does not load Django, so it stays small."""
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -36,6 +37,7 @@ class Child:
     env: dict[str, str] = field(default_factory=dict)
     descriptors: list[int] = field(default_factory=list)
     stop_seconds: float = 2
+    is_restarted: bool = True
     process: subprocess.Popen[bytes] | None = None
     started_at: float = 0
     start_at: float = 0
@@ -46,6 +48,12 @@ def clusters(only_runs: bool = False) -> list[Child]:
     runs = Child("run cluster", python("server.cluster", "runs"), {"Q_CLUSTER_NAME": "runs"}, stop_seconds=7)
     jobs = Child("job cluster", python("server.cluster", "jobs"), {"Q_CLUSTER_NAME": "jobs"})
     return [runs] if only_runs else [runs, jobs]
+
+
+def tray_icon() -> Child:
+    # For this server and its owner, whichever the shell that started it talks to.
+    env = {"AGENTIC_API_URL": "", "AGENTIC_TOKEN": "", "AGENTIC_ACTOR": "human"}
+    return Child("tray", python("tray"), env, is_restarted=False)
 
 
 class Supervisor:
@@ -87,6 +95,10 @@ class Supervisor:
     def _keep_alive(self, child: Child) -> None:
         now = time.monotonic()
         if child.process and child.process.poll() is not None:
+            if not child.is_restarted:
+                self._kill(child)
+                child.start_at = math.inf
+                return
             say(f"The {child.name} died (exit code {child.process.returncode}); restarting it.")
             self._kill(child)
             died_young = now - child.started_at < HEALTHY_AFTER_SECONDS

@@ -18,7 +18,7 @@ SERVICE_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "SLACK_", "CONTEXT7_")
 
 def install(is_worker: bool, arguments: list[str], *, start: bool, is_dry: bool) -> dict[str, str]:
     service = _service(is_worker)
-    verb = ["worker"] if is_worker else ["serve", "--no-browser", "--no-link", *arguments]
+    verb = ["worker"] if is_worker else ["serve", "--no-browser", "--no-link", "--no-tray", *arguments]
     command = [sys.executable, "-I", "-m", "agentic_site.cli", *verb]
     env = {name: os.environ[name] for name in CARRIED if name in os.environ} | {"AGENTIC_DATA_DIR": home.data_dir()}
     if unfit := [each for each in (*command, *env.values()) if not each.isprintable()]:

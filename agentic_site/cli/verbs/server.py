@@ -33,6 +33,7 @@ NO_BROWSER = arg("--no-browser", "do not open the login link", action="store_fal
     ),
     NO_BROWSER,
     arg("--no-link", "print no login link, as when the output is kept as a log", action="store_false", dest="link"),
+    arg("--no-tray", "start no tray icon and no hotkey", action="store_false", dest="tray"),
 )
 def serve(api: Api, options: Options) -> None:
     """Run the app: the web server and the workers."""
@@ -46,6 +47,7 @@ def serve(api: Api, options: Options) -> None:
         browser=options.browser,
         webs=options.web,
         link=options.link,
+        tray=options.tray,
     )
 
 
