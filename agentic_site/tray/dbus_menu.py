@@ -26,7 +26,7 @@ class Menu:
         match method, arguments:
             case "GetLayout", (parent, depth, _names):
                 ids = self._rows if parent == ROOT and depth else ()
-                children = [("(ia{sv}av)", (each, self._properties(each), [])) for each in ids]
+                children: list[Any] = [("(ia{sv}av)", (each, self._properties(each), [])) for each in ids]
                 return "u(ia{sv}av)", (self.revision, (parent, self._properties(parent), children))
             case "GetGroupProperties", (ids, _names):
                 return "a(ia{sv})", ([(each, self._properties(each)) for each in ids or self._rows],)
