@@ -65,7 +65,12 @@ def check_options() -> None:
             option.check(option.configured, option.variable)
     except Invalid as error:
         raise StartupError(str(error)) from None
-    known = [*(option.variable for option in OPTIONS.values()), "AGENTIC_TOKEN", "AGENTIC_ALLOWED_HOSTS"]
+    known = [
+        *(option.variable for option in OPTIONS.values()),
+        "AGENTIC_TOKEN",
+        "AGENTIC_ALLOWED_HOSTS",
+        "AGENTIC_HOTKEY",
+    ]
     known += [*credentials.VARIABLES, *ACROSS_HOSTS, "AGENTIC_PUBLIC_URL", "AGENTIC_TRUSTED_PROXIES"]
     for name in settings.ENVIRONMENT.keys() - os.environ.keys() - set(known):
         if name.upper().startswith("AGENTIC"):

@@ -97,7 +97,7 @@ def test_launchd_gets_the_command_and_the_path_and_no_secret(machine):
     shown = machine.service("install", "--dry-run", "--host", "0.0.0.0", platform="darwin", GH_TOKEN="of-the-shell")
 
     job = plistlib.loads(shown["content"].encode())
-    assert job["ProgramArguments"][4:] == ["serve", "--no-browser", "--no-link", "--host=0.0.0.0"]
+    assert job["ProgramArguments"][4:] == ["serve", "--no-browser", "--no-link", "--no-tray", "--host=0.0.0.0"]
     assert job["EnvironmentVariables"] == {name: machine.env[name] for name in ("PATH", "AGENTIC_DATA_DIR")}
     assert (Path(shown["file"]).name, Path(shown["file"]).exists()) == (f"{job['Label']}.plist", False)
     subprocess.run([*job["ProgramArguments"], "--help"], check=True, capture_output=True)
