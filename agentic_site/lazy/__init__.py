@@ -1,0 +1,1 @@
+"""`agentic lazy`: the terminal UI. It knows the server only through the REST API."""
