@@ -210,7 +210,10 @@ class Viewer(App[None]):
         """The rest makes room for the menu, so that what it asks about stays in view."""
         menu = Menu(question, choices)
         self.hints.styles.height = menu.height
-        self.push_screen(menu, lambda _result: self.hints.set_styles(height=1))
+        self.push_screen(menu, self._after_menu)
+
+    def _after_menu(self, _result: None) -> None:
+        self.hints.styles.height = 1
 
     def action_turn(self, by: int) -> None:
         names = list(self.lists)

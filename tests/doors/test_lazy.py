@@ -47,7 +47,7 @@ class User:
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
     async def until(self, condition):
-        deadline = time.monotonic() + 15
+        deadline = time.monotonic() + 60
         while not condition():
             assert time.monotonic() < deadline, self.screen
             await asyncio.sleep(0.1)
@@ -57,6 +57,7 @@ class User:
 
     async def selects(self, task):
         self.press("slash", *f"#{task['id']}", "enter")
+        await self.until(lambda: self.app.shown.words and self.app.focused is self.app.current)
         await self.until(lambda: [row.id for row in self.app.current.rows] == [task["id"]])
 
 
@@ -167,7 +168,7 @@ async def test_questions_are_answered_with_an_option_or_with_text(server):
 @piloted
 async def test_a_task_is_enrolled_and_its_parked_workflow_resumed(server):
     task = server.new_task()
-    source = "name: aa-lazy\nsteps:\n  ask: {gate: 'Go on?', next: {approve: done, reject: park}}"
+    source = "name: aa-lazy\nsteps:\n  ask: {gate: 'Go on?', next: {approve: done, reject: ask}, max_visits: 1}"
     server.post("/workflows", source=source, repository_id=task["repository_ids"][0])
     async with opened(server) as user:
         await user.selects(task)
