@@ -55,7 +55,7 @@ class Board:
     workflows: list[Record] = field(default_factory=list)
 
     @classmethod
-    def read(cls, api: Api, shown: Filter) -> "Board":
+    def read(cls, api: Api, shown: Filter, workflows: list[Record] | None) -> "Board":
         path, status = VIEWS[shown.view]
         tasks, has_more = api.rows(path, shown.limit, {"status": status, "q": shown.words.strip() or None})
         # In this order, a run that ends between the two is still in one of them.
@@ -69,7 +69,7 @@ class Board:
             list(ended.values()),
             api.rows("/enrollments", query={"active": "true"})[0],
             api.rows("/gates")[0],
-            api.get("/workflows"),
+            api.get("/workflows") if workflows is None else workflows,
         )
 
     def rows(self) -> dict[str, list[Row]]:

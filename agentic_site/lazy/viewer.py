@@ -1,6 +1,7 @@
 """The screen's reading half: the four lists and the pane, kept up to date."""
 
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -30,6 +31,8 @@ WELCOME = "Press n to create a task, then Enter to hand it to an agent or e to e
 # The pause between two looks grows from the first to the second while nothing changes.
 BOARD_SECONDS = (0.5, 5.0)
 RUN_SECONDS = (0.15, 1.5)
+# The workflows and the selected task cost as much as all the lists, so without a cause they are read this seldom.
+THOROUGH_SECONDS = 30
 SILENCE_SECONDS = 5
 # So that holding a key down asks the server once.
 SETTLE_SECONDS = 0.05
@@ -93,9 +96,11 @@ class Viewer(App[None]):
     async def watch_board(self, delay: float = 0) -> None:
         """Calling it again looks at once, and drops an answer that is under way."""
         await asyncio.sleep(delay)
-        pause, is_first = BOARD_SECONDS[0], True
+        pause, thorough_at = BOARD_SECONDS[0], 0.0
         while True:
-            reading = call(Board.read, self.api, self.shown)
+            is_thorough = time.monotonic() >= thorough_at
+            workflows = self.board.workflows if self.board and not is_thorough else None
+            reading = call(Board.read, self.api, self.shown, workflows)
             try:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(asyncio.shield(reading), SILENCE_SECONDS)
@@ -103,16 +108,20 @@ class Viewer(App[None]):
                     _put(self.connection, f"Waiting for {self.server_url} to answer…")
                 board = await reading
             except Failure as failure:
-                pause = 1
+                pause, thorough_at = 1, 0
                 cause = "The server is gone." if isinstance(failure, Unreachable) and self.board else failure
                 _put(self.connection, f"{cause} Trying again; what you see may be out of date.")
             else:
                 _put(self.connection, "")
                 pause = min(pause * 1.5, BOARD_SECONDS[1] / (3 if board.active_runs else 1))
-                if board != self.board or is_first:
-                    self.board, pause, is_first = board, BOARD_SECONDS[0], False
+                if board != self.board or not thorough_at:
+                    pause = BOARD_SECONDS[0]
+                if board != self.board or is_thorough:
+                    self.board = board
                     self._show_board(board)
-                self._looked.set()
+                    self._looked.set()
+                if is_thorough:
+                    thorough_at = time.monotonic() + THOROUGH_SECONDS
             await asyncio.sleep(pause)
 
     @work(exclusive=True, group="pane")

@@ -12,7 +12,7 @@ import psutil
 from tests.bench.measuring import Figure, app_processes, cpu_seconds
 from tests.bench.tracker import filled
 
-IDLE_SECONDS = 20
+IDLE_SECONDS = 30
 
 
 class Terminal:
@@ -66,9 +66,12 @@ def lazy(server):
             closing.append(time.perf_counter() - began)
     yield Figure("open, with 10,000 tasks", statistics.median(opening) * 1000, "ms", at_most=1500)
     yield Figure("quit", statistics.median(closing) * 1000, "ms")
+    alone = cpu_seconds(app := app_processes(server))
+    time.sleep(IDLE_SECONDS)
+    yield Figure("idle CPU of the server without it", (cpu_seconds(app) - alone) / IDLE_SECONDS * 100, "%")
     with in_terminal(server) as terminal:
         terminal.read_for(12)  # It looks less and less often.
-        sides = {"the command": [psutil.Process(terminal.process.pid)], "the server": app_processes(server)}
+        sides = {"the command": [psutil.Process(terminal.process.pid)], "the server": app}
         before = {name: cpu_seconds(processes) for name, processes in sides.items()}
         terminal.read_for(IDLE_SECONDS)
         for name, processes in sides.items():

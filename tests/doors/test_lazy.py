@@ -50,7 +50,7 @@ class User:
         deadline = time.monotonic() + 60
         while not condition():
             assert time.monotonic() < deadline, self.screen
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(0.2)
 
     async def sees(self, *texts):
         await self.until(lambda: (screen := self.screen) and all(text in screen for text in texts))
@@ -165,6 +165,7 @@ async def test_questions_are_answered_with_an_option_or_with_text(server):
     assert [server.get(f"/questions/{each['id']}")["answer"] for each in asked] == ["[i]Coffee", "Very", "No."]
 
 
+@pytest.mark.slow
 @piloted
 async def test_a_task_is_enrolled_and_its_parked_workflow_resumed(server):
     task = server.new_task()

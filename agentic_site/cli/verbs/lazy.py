@@ -1,3 +1,4 @@
+import gc
 import sys
 
 from agentic_site.cli.client import Api, Failure
@@ -15,6 +16,7 @@ def lazy(api: Api, options: Options) -> None:
     from agentic_site.lazy.app import Lazy
 
     (app := Lazy(api, url)).run()
+    gc.freeze()  # Collecting the widgets would take most of the time to quit.
     for about, text in app.drafts.items():
         say(f"Not sent ({about}):\n{text}")
     if app.return_code:
