@@ -6,11 +6,24 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bench import basics, desk, exchange, hosts, items, monitor, processes, reviews, runs, tracker, workflows
+from tests.bench import (
+    basics,
+    desk,
+    exchange,
+    hosts,
+    items,
+    lazy,
+    monitor,
+    processes,
+    reviews,
+    runs,
+    tracker,
+    workflows,
+)
 from tests.support.server import Server
 
 OF_RUNS = (basics.cli, basics.idle, basics.latency, runs.load, runs.crowd, runs.huge, runs.recovery, runs.chaos)
-OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races, basics.weight)
+OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races, basics.weight, lazy.lazy)
 OF_WORKFLOWS = (workflows.steps, workflows.gates, workflows.overnight)
 OF_SESSIONS = (processes.flood, monitor.monitor, monitor.outside)
 OF_HOSTS = (hosts.fleet, hosts.throughput, hosts.outages)

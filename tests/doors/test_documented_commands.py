@@ -27,6 +27,7 @@ REFUSED = {
     **dict.fromkeys(("terminal --resume", "monitor resume"), "a resume command first"),
     "handoff create SESSION --": "not installed",
     "dev start": "before it listened",
+    "lazy": "needs a terminal",
     "dev stop": "No dev server",
     **dict.fromkeys(("restore", "database move"), "stop"),
     "run cancel": "has already ended",
