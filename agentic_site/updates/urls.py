@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from agentic_site.updates import views
+
+urlpatterns = [
+    path("settings/updates", views.index, name="updates"),
+    path("updates/check", views.check, name="updates_check"),
+    path("updates/harness/<slug:harness_id>", views.update, name="harness_upgrade"),
+]

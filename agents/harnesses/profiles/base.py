@@ -46,7 +46,8 @@ class Profile:
     """Any ACP agent. A run has an instance of its own, which may remember what the agent said."""
 
     program = ""
-    install = ""
+    # On npm.
+    packages: tuple[str, ...] = ()
     login = ""
     # Whose command templates it takes, and in whose logs its sessions are, if that is another's.
     provider = logs_of = ""
@@ -73,6 +74,14 @@ class Profile:
         self.spent: list[Spend] = []
         # Its last running totals, dollars first, from the session and back to it. None: they were not seen.
         self.readings: list[list[Any]] | None = []
+
+    @property
+    def install(self) -> str:
+        return f"npm install -g {' '.join(self.packages)}" if self.packages else ""
+
+    def programs(self, command: str, env: dict[str, str]) -> list[str]:
+        """The program that each of `packages` gives a harness with this command."""
+        return [command] if self.packages else []
 
     def asks_in(self, mode: str) -> bool:
         return self.asking_modes is None or mode in self.asking_modes

@@ -49,7 +49,7 @@ THIS_TURN = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_
 
 class Claude(Profile):
     program = "claude-agent-acp"
-    install = "npm install -g @agentclientprotocol/claude-agent-acp"
+    packages = ("@agentclientprotocol/claude-agent-acp",)
     login = "claude-agent-acp --cli auth login"
     provider = "claude"
     model_sources = ("~/.claude/settings.json#model",)

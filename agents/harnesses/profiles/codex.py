@@ -14,7 +14,7 @@ READING = {"web_search": "disabled", "agents": {"enabled": False}, "features": d
 
 class Codex(Profile):
     program = "codex-acp"
-    install = "npm install -g @agentclientprotocol/codex-acp"
+    packages = ("@agentclientprotocol/codex-acp",)
     login = "codex-acp login"
     provider = "codex"
     model_sources = ("~/.codex/config.toml#model",)

@@ -14,7 +14,7 @@ CONFIG = (
 
 class Gemini(Profile):
     program = "gemini"
-    install = "npm install -g @google/gemini-cli"
+    packages = ("@google/gemini-cli",)
     login = "gemini"
     provider = "gemini"
     model_sources = ("~/.gemini/settings.json#model.name",)

@@ -20,7 +20,7 @@ READING = {"*": "deny", "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny
 
 class OpenCode(Profile):
     program = "opencode"
-    install = "npm install -g opencode-ai"
+    packages = ("opencode-ai",)
     login = "opencode auth login"
     provider = "opencode"
     model_sources = ("~/.config/opencode/opencode.jsonc#model", "~/.config/opencode/opencode.json#model")
@@ -67,7 +67,7 @@ class OpenCode(Profile):
 
 class OpenCode2(OpenCode):
     program = "opencode2"
-    install = "npm install -g @opencode/cli"
+    packages = ("@opencode/cli",)
     login = "opencode2 auth login"
     provider, logs_of = "opencode2", "opencode"
     asking_modes = frozenset({"agentic"})

@@ -17,7 +17,7 @@ RETRY_CHATTER = re.compile(r"Retrying \(attempt \d+/\d+, waiting \w+\)\.\.\.|Ret
 
 class Pi(Profile):
     program = "pi-acp"
-    install = "npm install -g pi-acp @earendil-works/pi-coding-agent"
+    packages = ("pi-acp", "@earendil-works/pi-coding-agent")
     login = "pi-acp --terminal-login"
     provider = "pi"
     model_sources = ("~/.pi/agent/settings.json#{defaultProvider}/{defaultModel}",)
@@ -28,11 +28,14 @@ class Pi(Profile):
     )
     caveat = ""
 
+    def programs(self, command: str, env: dict[str, str]) -> list[str]:
+        return [command, _pi_in(env)]
+
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
         return Launch(
             env={
                 "PI_ACP_PI_COMMAND": str(ASSETS / "pi-wrapper"),
-                "AGENTIC_PI": env.get("PI_ACP_PI_COMMAND", "pi"),
+                "AGENTIC_PI": _pi_in(env),
                 "AGENTIC_PI_FLAGS": READ_ONLY_FLAGS if read_only else "",
             }
         )
@@ -72,3 +75,7 @@ class Pi(Profile):
             cost = dollars_at(usage, "cost", "total")
             self.spent.append(Spend(used, total_at(usage, "cacheRead"), total_at(usage, "output"), cost))
         return True
+
+
+def _pi_in(env: dict[str, str]) -> str:
+    return env.get("PI_ACP_PI_COMMAND", "pi")
