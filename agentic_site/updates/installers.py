@@ -27,8 +27,14 @@ def commands_for(source: Source, news: News) -> list[list[str]]:
     if not os.access(installation.site_packages, os.W_OK):
         raise Refused(f"You may not write to {installation.prefix}; update as its owner.")
     extras = f"[{','.join(installation.extras)}]" if installation.extras else ""
+    # An older pip takes no URL without a host.
+    url = (
+        news.url
+        if installation.installer.startswith("uv")
+        else news.url.replace("git+file:///", "git+file://localhost/")
+    )
     # pipx takes a local source only as a path.
-    target = [f"{source.path}{extras}" if source.kind in ("checkout", "folder") else f"{NAME}{extras} @ {news.url}"]
+    target = [f"{source.path}{extras}" if source.kind in ("checkout", "folder") else f"{NAME}{extras} @ {url}"]
     target = ["--editable"] * installation.is_editable + target
     if installation.installer == "pipx":
         return [[_program("pipx"), "install", "--force", *_pipx_options(installation.pipx_record), *target]]

@@ -225,7 +225,7 @@ def test_pipx_and_uv_are_given_the_source_and_their_earlier_options(app, monkeyp
     (command,) = installers.commands_for(app.source, app.source.look())
 
     assert kept < set(command)
-    assert command[-1] == f"agentic[redis] @ git+{app.origin.as_uri()}@main"
+    assert command[-1].replace("//localhost", "//") == f"agentic[redis] @ git+{app.origin.as_uri()}@main"
 
 
 @pytest.mark.parametrize("env", [{"AGENTIC_ACTOR": "agent"}, {"AGENTIC_TOKEN": "run-1-1:signed"}])
@@ -315,7 +315,7 @@ def test_the_page_asks_nobody_until_check_now(owner, api, app, registry, monkeyp
 
 def test_an_agent_is_updated_in_its_prefix_once_no_run_uses_it(api, registry):
     twin = Harness.objects.create(id="twin", name="Twin", command=str(registry.prefix / "bin/gemini"))
-    run = RunFactory(session__harness=twin)
+    run = RunFactory(session__harness_id=twin.pk)
     assert f"Run {run.pk} uses" in api.post("/updates/harnesses/gemini").json()["detail"]
     run.delete()
 
@@ -371,7 +371,7 @@ def test_a_real_installation_is_upgraded_under_a_run(tmp_path, registry, monkeyp
         try:
             server.start().add_scripted_agent(id="scripted", is_default=True)
             assert server.json("update", "gemini")["status"] == "succeeded"
-            run = server.prompt(server.new_task(), ["wait_for", str(tmp_path / "end")])
+            run = server.prompt(server.new_task(), ["wait_for", str(tmp_path / "end")], ["say", "Done"])
             eventually(lambda: server.run(run)["status"] == "running")
             urls = (origin / "agentic_site/urls.py").read_text()
             commit(origin, {"agentic_site/urls.py": "import not_there"})
@@ -393,6 +393,6 @@ def test_a_real_installation_is_upgraded_under_a_run(tmp_path, registry, monkeyp
             assert (updated["status"], os.path.isfile(updated["backup"])) == ("updated", True)
             assert server.get("/openapi.json")["info"]["version"].startswith("1!")
             (tmp_path / "end").touch()
-            assert server.ended(run)["status"] == "succeeded"
+            assert [server.ended(run)[each] for each in ("status", "error")] == ["succeeded", ""]
         finally:
             server.cli("stop")
