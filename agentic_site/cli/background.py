@@ -28,7 +28,7 @@ def start_server() -> dict[str, str]:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         with open(folder / "starting.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            return _answering() or _start(folder)
+            return answering_server() or _start(folder)
     except OSError as error:
         raise Failure(f"No server is running, and none can be started in {folder}: {error.strerror}.") from None
 
@@ -62,7 +62,7 @@ def _start(folder: Path) -> dict[str, str]:
             start_new_session=True,
         )
     deadline = time.monotonic() + START_SECONDS
-    while not (server := _answering()):
+    while not (server := answering_server()):
         # One that was started by hand at the same moment may have got the folder first.
         if time.monotonic() > deadline or (process.poll() is not None and not home.is_claimed()):
             raise Failure(f"The server did not start. {(folder / LOG).read_text(errors='replace')[-2000:].strip()}")
@@ -70,7 +70,7 @@ def _start(folder: Path) -> dict[str, str]:
     return server
 
 
-def _answering() -> dict[str, str] | None:
+def answering_server() -> dict[str, str] | None:
     with contextlib.suppress(OSError):
         if server := home.running_server():
             with exchange("GET", f"{server['url']}/api/health", {}, b"", 2):

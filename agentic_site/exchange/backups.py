@@ -27,7 +27,7 @@ IN_USE = gettext_lazy("Another program, such as “agentic worker”, has the da
 LEFT_OUT = {
     *(".env", "token", "secret-key"),
     *("worktrees", "clones", "backups"),
-    *("server.json", "server.log", "server.log.1", "starting.lock", "api-url", "host-id"),
+    *("server.json", "server.log", "server.log.1", "starting.lock", "api-url", "host-id", "updates.json"),
     *("bin", "locks", "exchanges", "uploads", "sandboxes", "demo"),
 }
 # Work that was under way when the backup was made is long over, and must not start again by itself.

@@ -17,7 +17,7 @@ SERVICE_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN", "SLACK_", "CONTEXT7_")
 
 
 def install(is_worker: bool, arguments: list[str], *, start: bool, is_dry: bool) -> dict[str, str]:
-    service = _service(is_worker)
+    service = service_of_this_home(is_worker)
     verb = ["worker"] if is_worker else ["serve", "--no-browser", "--no-link", "--no-tray", *arguments]
     command = [sys.executable, "-I", "-m", "agentic_site.cli", *verb]
     env = {name: os.environ[name] for name in CARRIED if name in os.environ} | {"AGENTIC_DATA_DIR": home.data_dir()}
@@ -45,7 +45,7 @@ def install(is_worker: bool, arguments: list[str], *, start: bool, is_dry: bool)
 
 def uninstall(is_worker: bool) -> bool:
     """Says whether there was one."""
-    service = _service(is_worker)
+    service = service_of_this_home(is_worker)
     if not service.path.exists():
         return False
     try:
@@ -58,14 +58,14 @@ def uninstall(is_worker: bool) -> bool:
 
 
 def require_running(is_worker: bool) -> dict[str, str]:
-    service = _service(is_worker)
+    service = service_of_this_home(is_worker)
     status = _describe(service, service.state() if service.path.exists() else "not installed")
     if status["state"] != RUNNING:
         raise Failure(f"The service {service.name} is {status['state']}.", status)
     return status
 
 
-def _service(is_worker: bool) -> Service:
+def service_of_this_home(is_worker: bool) -> Service:
     """Each data folder has its own."""
     name, folder = "agentic-worker" if is_worker else "agentic", home.data_dir()
     if folder != os.path.realpath(Path.home() / ".agentic"):

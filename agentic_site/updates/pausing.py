@@ -14,7 +14,7 @@ from agentic_site import home
 from agentic_site.cli import background
 from agentic_site.cli.output import say
 from agentic_site.server.serve import claim_folder
-from agentic_site.service.installing import _service
+from agentic_site.service.installing import service_of_this_home
 from agentic_site.service.managers import RUNNING, Service
 from tasks.errors import Refused
 
@@ -85,7 +85,7 @@ class Running:
                     start_new_session=True,
                 )
         deadline = time.monotonic() + background.START_SECONDS
-        while not background._answering():
+        while not background.answering_server():
             has_ended = self.service.state() != RUNNING if self.service else process and process.poll() is not None
             if has_ended or time.monotonic() > deadline:
                 where = self.service.log_command if self.service else log
@@ -94,7 +94,7 @@ class Running:
 
 
 def _if_running(is_worker: bool) -> Service | None:
-    service = _service(is_worker)
+    service = service_of_this_home(is_worker)
     return service if service.path.exists() and service.state() == RUNNING else None
 
 

@@ -44,7 +44,7 @@ def obstacle_to(harness: Harness, packages: list[Package]) -> str:
 
 
 def updates_under_way() -> ProcessQuerySet:
-    return Process.objects.active().filter(env__has_key=MARK).defer("log")
+    return Process.objects.active().filter(kind=Process.Kind.UPDATE).defer("log")
 
 
 def update_harness(harness: Harness) -> Process | None:
@@ -68,7 +68,7 @@ def update_harness(harness: Harness) -> Process | None:
         Harness.objects.filter(pk__in=[each.pk for each in users]).update(asked_at=None)  # It may offer new models.
         fields: dict[str, Any] = {"cwd": str(Path.home()), "env": {MARK: harness.pk}, "time_limit": TIME_LIMIT}
         fields |= {"label": _("Update %(name)s") % {"name": harness}, "arguments": in_a_shell(command, [])}
-        return start_process(Process.Kind.BATCH, command, None, **fields)
+        return start_process(Process.Kind.UPDATE, command, None, **fields)
 
 
 def _runner_of(harness: Harness) -> str:

@@ -36,9 +36,12 @@ class Process(Job):
         DEV = "dev", _("Dev server")
         BATCH = "batch", _("Batch run")
         SCHEDULE = "schedule", _("Scheduled command")
+        UPDATE = "update", _("Agent update")
 
     # A person starts these for their own sake, and a rerun repeats them.
     BY_HAND = (Kind.TERMINAL, Kind.DEV, Kind.BATCH)
+    # No other job tells of these.
+    STANDING_ALONE = (*BY_HAND, Kind.SCHEDULE, Kind.UPDATE)
     # These go on until they are stopped, so nothing waits for them.
     OPEN_ENDED = (Kind.TERMINAL, Kind.DEV)
 

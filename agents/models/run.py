@@ -52,6 +52,7 @@ class Run(Job):
         BUDGET = "budget", _("Parked: the task’s budget is spent")
         LIMIT = "limit", _("Waiting out a rate or usage limit")
         SETUP = "setup", _("Waiting for the worktree’s setup")
+        UPDATE = "update", _("Waiting for an agent’s update")
         TURN = "turn", _("Queued behind the turn before it")
         SLOT = "slot", _("Waiting for a free slot")
         HOST = "host", _("Waiting for a host that has this agent and takes work")

@@ -73,7 +73,7 @@ def recover(process: Process) -> None:
     has_crashed = current.interrupt != Process.Interrupt.SHUTDOWN
     if current.interrupt == Process.Interrupt.CANCEL:
         finish(current, Process.Status.CANCELLED)
-    elif current.kind in (*Process.BY_HAND, Process.Kind.SCHEDULE) and not has_crashed:
+    elif current.kind in Process.STANDING_ALONE and not has_crashed:
         status = Process.Status.CANCELLED if current.kind in Process.OPEN_ENDED else Process.Status.FAILED
         finish(current, status, error=_("It ended with Agentic."))
     elif not current.is_of_recipe or (has_crashed and current.crashes >= JOB_RETRIES.get()):
@@ -98,7 +98,7 @@ def prune() -> None:
     # A schedule's last run stays, however old.
     later = Firing.objects.filter(schedule=OuterRef("schedule"), pk__gt=OuterRef("pk"))
     firings = Firing.objects.ended(before=limit).filter(Exists(later))
-    for rows in (firings, old.filter(kind__in=(*Process.BY_HAND, Process.Kind.SCHEDULE), firing=None).light()):
+    for rows in (firings, old.filter(kind__in=Process.STANDING_ALONE, firing=None).light()):
         while ids := list(rows.values_list("pk", flat=True)[:PRUNED_AT_ONCE]):
             rows.model._default_manager.filter(pk__in=ids).only("pk").delete()
     logged = old.filter(~is_in_flight("task"), firing=None, log_length__gt=0)
@@ -109,8 +109,5 @@ def prune() -> None:
 
 def _record(process: Process, type: str, message: str) -> None:
     facts = {"kind": process.get_kind_display(), "cause": process.error}
-    if process.is_of_recipe or process.kind in (
-        *Process.BY_HAND,
-        Process.Kind.SCHEDULE,
-    ):  # A step's job tells the timeline itself.
+    if process.is_of_recipe or process.kind in Process.STANDING_ALONE:  # A step's job tells the timeline itself.
         record(type, message % facts, process.task_id, process_id=process.pk)

@@ -59,6 +59,7 @@ def _offer_runs(places: Places) -> None:
         active.queued().filter(offered_at=None).annotate(has_siblings=HAS_SIBLINGS).order_by("-goes_first", "id")
     )
     over_budget = tasks_over_budget({run.task_id for run in waiting})
+    is_updating = bool(waiting) and Process.objects.active().filter(kind=Process.Kind.UPDATE).exists()
     for run in waiting:
         harness, worktree = run.session.harness, run.session.worktree
         place = places.for_run(run)
@@ -67,6 +68,7 @@ def _offer_runs(places: Places) -> None:
             Run.Wait.TURN: taken & _claims(run, new),
             Run.Wait.BUDGET: run.task_id in over_budget,
             Run.Wait.LIMIT: harness and harness.is_held,
+            Run.Wait.UPDATE: is_updating and not place,  # Any agent's: npm rearranges the whole prefix.
             Run.Wait.SETUP: run.writes and worktree and worktree.needs_setup,
             Run.Wait.HOST: place is None,
             Run.Wait.SLOT: places.free[place or HOME] <= 0,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.models import Run, Session, Worker
+from agents.models import Process, Run, Session, Worker
 from agents.runs.queue import dispatch
 from tests.factories import RunFactory
 from tests.support.server import eventually, is_running
@@ -200,3 +200,17 @@ def test_an_agent_whose_first_starts_collide_gets_one_at_a_time(db):
     Session.objects.filter(runs=runs[0]).update(external_id="opened")
     dispatch()
     assert not Run.objects.filter(offered_at=None).exists()
+
+
+def test_a_run_waits_while_an_agent_is_being_updated(db):
+    Worker.objects.create(host="home", pid=1, slots=1)
+    update, run = Process.objects.create(kind="update", time_limit=1), RunFactory(status="queued")
+
+    def waits_for():
+        dispatch()
+        run.refresh_from_db()
+        return run.waiting_for
+
+    assert waits_for() == "update"
+    Process.objects.filter(pk=update.pk).update(status="succeeded")
+    assert (waits_for(), bool(run.offered_at)) == ("", True)

@@ -15,8 +15,8 @@ from tests.support.server import Server
 
 REFERENCE = settings.ROOT / "docs/cli-reference.md"
 MANUAL = [each for each in sorted(settings.ROOT.glob("docs/*.md")) if each != REFERENCE and any(commands_in(each))]
-# They start or stop the app or end its token, and have tests of their own. Here they are only parsed.
-OF_THE_SERVER = ("serve", "worker", "demo", "stop", "mcp", "service", "token")
+# They start, stop or upgrade the app or end its token, and have tests of their own. Here they are only parsed.
+OF_THE_SERVER = ("serve", "worker", "demo", "stop", "mcp", "service", "token", "update")
 # They open the database themselves.
 IN_A_PROCESS = ("info", "backup", "restore", "database")
 # What cannot succeed in this scene, with the refusal that it must get.

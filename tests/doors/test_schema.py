@@ -61,6 +61,8 @@ def test_no_request_gets_a_500(api, task, repository, confined):
         statuses[status] += 1
 
     left_out = ("/stream", "/token/rotate")  # One never ends, and after the other every request would be refused.
+    left_out += ("/updates/check", "/updates/harnesses/{harness_id}")  # They ask git's remote and npm.
+    left_out += ("/channels",)  # A later request would send to whatever host it had made up.
     left_out += ("/backups",) * IS_CHOSEN  # It opens a second database, which pytest-django forbids.
     for operation in [each.ok() for each in schema.get_all_operations() if not each.ok().path.endswith(left_out)]:
         cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode)
