@@ -95,4 +95,4 @@ def test_workers_and_the_transcript_s_socket_use_the_picked_language(server):
     finally:
         server.call("DELETE", "/settings/language")
 
-    assert ("エージェント" in run["error"], "再試行" in heard) == (True, True)
+    assert ("終了しました" in run["error"], "再試行" in heard) == (True, True), run["error"]
