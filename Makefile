@@ -10,7 +10,7 @@ unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AG
 unexport AGENTIC_DATABASE_URL AGENTIC_QUEUE_URL AGENTIC_SHARED_SECRET
 endif
 
-.PHONY: run run-dev demo test test-all test-postgres test-agents lint coverage docs bench peers agents reference messages requirements
+.PHONY: run run-dev demo test test-all test-postgres test-agents lint format coverage docs bench peers agents reference messages requirements
 
 run: .venv/base.installed
 	@exec $(BIN)/agentic serve $(ARGS)
@@ -42,6 +42,10 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
+
+format: .venv/dev.installed
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
 
 # It also follows the servers, workers and commands that the tests start.
 coverage: .venv/dev.installed

@@ -135,6 +135,7 @@ class PlanForm(Changes):
     mode = Text()
     repository_id = forms.IntegerField(required=False)
     harness_id = Text()
+    item_ids = Ids()
 
 
 class ExtensionForm(Changes):

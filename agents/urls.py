@@ -48,6 +48,7 @@ urlpatterns = [
     path("monitor/stamp", monitor.stamp, name="monitor_stamp"),
     path("monitor/<int:session_id>", monitor.detail, name="monitored"),
     path("monitor/<int:session_id>/entries", monitor.entries, name="monitored_entries"),
+    path("monitor/<int:session_id>/diff", monitor.diff, name="monitored_diff"),
     path("monitor/<int:session_id>/task", monitor.make_task, name="monitored_task"),
     path("monitor/<int:session_id>/terminal", monitor.resume, name="monitored_terminal"),
     path("monitor/<int:session_id>/handoff", monitor.handoff, name="handoff"),

@@ -5,6 +5,7 @@ import json
 import os
 
 from agentic_site.cli.client import Api, Failure
+from agentic_site.cli.output import say
 
 # What a dot is parsed to where a task is expected. No typed text can equal it.
 THIS_TASK = "\0this task"
@@ -70,6 +71,16 @@ def _id_of(api: Api, kind: str, path: str, typed: str) -> int:
 
 def repository_here(api: Api) -> int | None:
     return api.get("/here", path=here())["repository_id"]
+
+
+def say_if_not_registered(repository_ids: object) -> None:
+    """For a new task. Else its agent would work in an empty folder, to the surprise of who is in a repository."""
+    folder = here()
+    while not repository_ids and folder != "/":
+        if os.path.exists(os.path.join(folder, ".git")):
+            say(f"The task has no repository. “agentic repository add” registers {folder}.")
+            return
+        folder = os.path.dirname(folder)
 
 
 def file_text(path: str) -> str:

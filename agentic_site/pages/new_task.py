@@ -6,7 +6,7 @@ from django.shortcuts import render
 from items.services.importing import create_or_import, importable, task_of
 from tasks.errors import Invalid
 from tasks.forms import NewTaskForm
-from tasks.models import Priority, Repository, Task
+from tasks.models import Priority, Repository, RepositoryGroup, Task
 from tasks.typed.capture import read_line
 from tasks.web.paging import number_in
 from tasks.web.responses import dialog, done
@@ -21,7 +21,7 @@ def create(request: HttpRequest) -> HttpResponse:
     repositories = list(Repository.objects.all())
     suggested = like.repository_ids[:1] if like and len(repositories) > 1 else [each.pk for each in repositories[:1]]
     context = {"repositories": repositories, "suggested": suggested, "priorities": Priority.choices, "parent": parent}
-    return dialog(request, "site/new_task.html", context)
+    return dialog(request, "site/new_task.html", context | {"groups": RepositoryGroup.objects.all()})
 
 
 def preview(request: HttpRequest) -> HttpResponse:

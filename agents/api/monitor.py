@@ -10,7 +10,9 @@ from agents.commands.launching import resume_monitored
 from agents.handoff.services import hand_off
 from agents.models import MonitoredSession
 from agents.monitor import reading, services
-from tasks.errors import find
+from agents.monitor.changes import changes_in
+from agents.monitor.rows import place_of
+from tasks.errors import Refused, find
 from tasks.web.api import Body, Paging, agents_too
 
 router = Router(tags=["monitor"])
@@ -139,6 +141,14 @@ def get_monitored_transcript(
     if passage.earlier is not None:
         response["Link"] = f'<{quote(request.path)}?limit={limit}&before={passage.earlier}>; rel="next"'
     return passage.entries
+
+
+@router.get("/monitor/sessions/{session}/diff", response=dict[str, str | bool])
+def get_monitored_diff(request: HttpRequest, session: str) -> Any:
+    """What has changed in its folder: `base`, `files` and `patch`, which `is_cut` at 500 kB."""
+    if (changes := changes_in(place_of(find_monitored(session).folder).checkout)).problem:
+        raise Refused(changes.problem)
+    return {"base": changes.base, "files": changes.files, "patch": changes.patch, "is_cut": changes.is_cut}
 
 
 @router.post("/monitor/sessions/{session}/task", response=MonitoredOut)

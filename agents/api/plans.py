@@ -40,6 +40,8 @@ class PlanIn(Body):
     repository_id: int | None = None
     harness_id: str | None = None
     no_agent: bool = False
+    # For the planner to read. The plan's tasks are linked to them.
+    item_ids: list[int] = []
 
 
 class TasksIn(Body):

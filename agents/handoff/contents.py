@@ -1,9 +1,7 @@
 """What the next agent is told. It is put together from facts, with no model, so it also works when one is down."""
 
 import json
-import os
 import re
-import tempfile
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,27 +10,17 @@ from django.utils import timezone
 from agents.acp.payloads import clip, storable
 from agents.context.brief import description_of
 from agents.context.material import NOTICE, material
-from agents.models import Entry, MonitoredSession, Worktree
+from agents.models import Entry, MonitoredSession
 from agents.monitor import reading
+from agents.monitor.changes import Changes, changes_in
 from agents.monitor.rows import Place
-from agents.worktrees.snapshots import working_tree
-from tasks.git import GitError, ask_git, git, resolve_commit
+from tasks.git import ask_git
 from tasks.models import Task
 
 ENTRIES = 60
 TURNS_LENGTH, TEXT_LENGTH, OUTPUT_LENGTH = 24_000, 4000, 600
-DIFF_LENGTH, FILES_LENGTH, CHECKS_LENGTH = 30_000, 6000, 10_000
+DIFF_LENGTH, CHECKS_LENGTH = 30_000, 10_000
 SPEAKERS = {"user": "User", "message": "Agent", "tool_call": "Tool", "error": "Error"}
-
-
-@dataclass
-class Changes:
-    base: str = ""
-    files: str = ""
-    patch: str = ""
-    is_cut: bool = False
-    # Why there is no diff to give.
-    problem: str = ""
 
 
 @dataclass
@@ -54,7 +42,8 @@ class Contents:
         ]
         branch = ask_git(place.checkout, "branch", "--show-current") if place.checkout else ""
         prompts, turns = reading.prompts_of(session), _latest(reading.transcript(session, ENTRIES).entries)
-        return cls(session, task, target, note, storable(branch), prompts, turns, _changes(place.checkout), checks)
+        changes = changes_in(place.checkout, DIFF_LENGTH)
+        return cls(session, task, target, note, storable(branch), prompts, turns, changes, checks)
 
     @property
     def markdown(self) -> str:
@@ -145,24 +134,6 @@ def _latest(entries: list[Entry]) -> list[dict[str, str]]:
             break
         turns.append({"role": entry.type, "text": text})
     return turns[::-1]
-
-
-def _changes(checkout: str) -> Changes:
-    """Against where a task's worktree left its base; elsewhere against HEAD. New files are part of it."""
-    if not checkout:
-        return Changes(problem="The folder is not under git, so there is no diff.")
-    worktree = Worktree.objects.active().filter(path=checkout).first()
-    fork = ask_git(checkout, "merge-base", "--end-of-options", worktree.base, "HEAD") if worktree else ""
-    try:
-        base = fork or resolve_commit(checkout, "HEAD") or git(checkout, "mktree")
-        diff = ["-c", "core.quotePath=false", "diff-tree", "-r", "-M", base, working_tree(checkout)]
-        with tempfile.NamedTemporaryFile() as file:  # So that a huge diff is never in memory.
-            git(checkout, *diff, "--patch", f"--output={file.name}")
-            patch, is_cut = file.read(DIFF_LENGTH).decode(errors="replace"), os.path.getsize(file.name) > DIFF_LENGTH
-        files = clip(git(checkout, *diff, "--stat=160"), FILES_LENGTH)
-    except GitError as error:
-        return Changes(problem=f"The diff could not be read: {error}")
-    return Changes(base[:12], storable(files), storable(patch.rstrip("\n")), is_cut)
 
 
 def _check(check: dict[str, Any]) -> str:

@@ -28,6 +28,8 @@ TEMPLATES = [
     ("opencode", "start", "Session", "opencode --prompt={{prompt}}"),
     ("opencode", "resume", "Resume", "opencode --session {{session_id}}"),
     ("opencode", "batch", "Batch", "opencode run {{prompt}}"),
+    ("opencode2", "start", "Session", "opencode2 --standalone --prompt={{prompt}}"),
+    ("opencode2", "batch", "Batch", "opencode2 run --standalone {{prompt}}"),
     ("opencode2", "resume", "Resume", "opencode2 --session {{session_id}}"),
     ("gemini", "start", "Session", "gemini --prompt-interactive={{prompt}}"),
     ("gemini", "resume", "Resume", "gemini --resume {{session_id}}"),

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.models.process import Process
 from agents.models.run import Run
+from items.models import Item
 from tasks.models import Repository, Task
 
 
@@ -34,6 +35,8 @@ class Plan(models.Model):
     steps = models.JSONField(default=list, blank=True)
     files = models.JSONField(default=list, blank=True)
     tasks = models.ManyToManyField(Task, related_name="plans", blank=True)
+    # What the planner reads, such as research or a library's docs. Its tasks get them too.
+    items = models.ManyToManyField(Item, related_name="plans", blank=True)
     picked = models.ForeignKey(Task, models.SET_NULL, null=True, blank=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
     accepted_at = models.DateTimeField(null=True, blank=True)

@@ -1,6 +1,14 @@
 """What an agent is asked for a plan."""
 
+from collections.abc import Sequence
+
+from agents.acp.payloads import clip
+from agents.context.material import NOTICE, material
 from agents.models import Plan
+from items.models import Item
+from items.models.item import written_out
+
+ITEMS_LENGTH = 60_000
 
 MODES: dict[str, str] = {
     Plan.Mode.PARALLEL: (
@@ -31,5 +39,8 @@ task is done. Use the project's own tools. Never sudo, rm -rf, chmod 777 or a do
 """
 
 
-def plan_question(plan: Plan) -> str:
-    return f"Plan the work for this goal:\n\n{plan.goal}\n\n---\n{MODES[plan.mode]}\n\n{FORM}"
+def plan_question(plan: Plan, items: Sequence[Item]) -> str:
+    texts = ("\n\n".join([str(each), each.content, *map(written_out, each.messages)]) for each in items)
+    read = "".join(f"{material(clip(text, ITEMS_LENGTH // len(items)))}\n\n" for text in texts)
+    given = read and f"The user has given you these to read. {NOTICE}\n\n{read}"
+    return f"Plan the work for this goal:\n\n{plan.goal}\n\n---\n{given}{MODES[plan.mode]}\n\n{FORM}"

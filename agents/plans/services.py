@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -24,6 +25,9 @@ from agents.runs.services import ask_read_only, cancel_run
 from agents.workflows import moves
 from agents.workflows.services import enroll
 from agents.workflows.waking import wake_task
+from items.models import Item
+from items.services.items import find_item
+from items.services.links import associate
 from tasks import provenance
 from tasks.errors import Invalid, Refused, find, validate
 from tasks.git import git
@@ -36,10 +40,16 @@ from tasks.services.timeline import record
 from tasks.typed.choices import one_of
 
 COPIES = ".plans"
+MOST_ITEMS = 20
 
 
 def propose(
-    goal: str, mode: str = "", repository_id: int | None = None, harness_id: str | None = None, no_agent: bool = False
+    goal: str,
+    mode: str = "",
+    repository_id: int | None = None,
+    harness_id: str | None = None,
+    no_agent: bool = False,
+    item_ids: Sequence[int] = (),
 ) -> Plan:
     """With no agent installed, or `no_agent`, it is an outline."""
     provenance.require_person(_("Only a person can ask for a plan."))
@@ -48,25 +58,31 @@ def propose(
     plan = Plan(goal=goal.strip(), mode=one_of(Plan.Mode.values, mode or Plan.Mode.PARALLEL, _("Mode")))
     plan.repository = find(Repository, repository_id) if repository_id else None
     validate(plan)
+    if len(item_ids) > MOST_ITEMS:
+        raise Invalid(_("A plan takes up to %(count)s items.") % {"count": MOST_ITEMS})
+    items = [find_item(pk) for pk in dict.fromkeys(item_ids)]
     if not no_agent and (harness_id or default_harness()):
-        return ask_agent(plan, harness_id)
+        return ask_agent(plan, harness_id, items)
     plan.summary = _("This is a plain four-phase outline. No agent has read the repository.")
     if plan.mode != Plan.Mode.PARALLEL:
         plan.summary += " " + _("The mode “%(mode)s” needs an agent.") % {"mode": plan.mode}
     plan.mode, plan.steps = Plan.Mode.PARALLEL, outline(plan.goal)
-    _save(plan, "plan_proposed", _("Outlined a plan: %(goal)s"))
+    with transaction.atomic():
+        _save(plan, "plan_proposed", _("Outlined a plan: %(goal)s"))
+        plan.items.set(items)
     write_files(plan)
     return plan
 
 
-def ask_agent(plan: Plan, harness_id: str | None = None) -> Plan:
+def ask_agent(plan: Plan, harness_id: str | None = None, items: Sequence[Item] = ()) -> Plan:
     """It reads a copy, so that not even an agent that never asks can change the user's checkout."""
     if plan.pk and plan.status != "failed":
         raise Refused(_("Only a plan that failed can be asked for again."))
     harness = choose_harness(harness_id or (plan.run.session.harness_id if plan.run else None))
-    run, folder = Run(kind=Run.Kind.PLAN, prompt=plan_question(plan)), copy_of(plan.repository)
+    items = list(plan.items.all()) if plan.pk else items
+    run, folder = Run(kind=Run.Kind.PLAN, prompt=plan_question(plan, items)), copy_of(plan.repository)
     ask_read_only(
-        run, harness.pk, "run_queued", _("Asked %(name)s for a plan"), folder, also=lambda: _attach(plan, run)
+        run, harness.pk, "run_queued", _("Asked %(name)s for a plan"), folder, also=lambda: _attach(plan, run, items)
     )
     return plan
 
@@ -150,6 +166,8 @@ def accept_plan(plan: Plan, workflow: str = "") -> Plan:
         plan.accepted_at = timezone.now()
         plan.tasks.set(made.values())
         _save(plan, "plan_accepted", _("Accepted the plan: %(goal)s"))
+        for task, item in product(made.values(), plan.items.all()):
+            associate(task, item)
         for task in made.values() if workflow else []:
             enroll(task, workflow)
     return plan
@@ -194,9 +212,10 @@ def pick(plan: Plan, task_id: int) -> Plan:
     return plan
 
 
-def _attach(plan: Plan, run: Run) -> None:
+def _attach(plan: Plan, run: Run, items: Sequence[Item]) -> None:
     plan.run = run
     _save(plan, "plan_asked", _("Asked for a plan: %(goal)s"))
+    plan.items.set(items)
 
 
 def _require_proposed(plan: Plan) -> None:

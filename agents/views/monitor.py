@@ -14,7 +14,8 @@ from agents.handoff.services import hand_off
 from agents.models import MonitoredSession, Session
 from agents.models.monitor import Provider, State
 from agents.monitor import reading, services
-from agents.monitor.rows import provider_of
+from agents.monitor.changes import changes_in
+from agents.monitor.rows import place_of, provider_of
 from agents.monitor.transcript import passage_of
 from agents.options import MONITOR
 from agents.views.usage import PERIODS, period_in
@@ -98,6 +99,11 @@ def make_task(request: HttpRequest, session_id: int) -> HttpResponse:
 @require_POST
 def resume(request: HttpRequest, session_id: int) -> HttpResponse:
     return done(request, go_to=launching.resume_monitored(_find(session_id)).get_absolute_url())
+
+
+def diff(request: HttpRequest, session_id: int) -> HttpResponse:
+    changes = changes_in(place_of(_find(session_id).folder).checkout)
+    return dialog(request, "agents/monitor/diff.html", {"changes": changes})
 
 
 def handoff(request: HttpRequest, session_id: int) -> HttpResponse:

@@ -13,6 +13,8 @@ from agents.plans import services
 from agents.plans.denylist import denial_of
 from agents.plans.running import run_plan
 from agents.workflows.library import catalog_of
+from items.models import Item
+from items.models.item import Source
 from tasks.errors import Outdated, find
 from tasks.models import Repository
 from tasks.web.paging import page_of
@@ -29,7 +31,9 @@ def index(request: HttpRequest) -> HttpResponse:
 
 def create(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        return dialog(request, "agents/new_plan.html", {"repositories": Repository.objects.all(), **harness_choices()})
+        items = Item.objects.defer("content", "messages").filter(source__in=[Source.RESEARCH, Source.DOCS]).order_by("-pk")[:5]
+        context = {"repositories": Repository.objects.all(), "items": items, **harness_choices()}
+        return dialog(request, "agents/new_plan.html", context)
     fields = PlanForm(request.POST).given()
     plan = services.propose(**fields, no_agent=fields.get("harness_id") == NO_AGENT)
     return done(request, go_to=plan.get_absolute_url())

@@ -142,3 +142,22 @@ def test_what_was_asked_in_a_terminal_between_our_runs_is_handed_over(api, home,
 
     assert ("> Add VAT" in text, "The brief" in text) == (True, False)
     assert "- Never round up\n- Now the tests" in text
+
+
+def test_a_session_in_any_checkout_shows_its_diff_and_touches_nothing(api, owner, home, look, checkout):
+    commit(checkout, {"old name.md": "Same\n", "app.py": "-- one\n"})
+    git(checkout, "mv", "old name.md", "moved.md")
+    write(checkout, {"app.py": "<b>two\n", "new é.md": "diff --git a/x b/x\n"})
+    inside, outside = Claude(home, checkout).turn(), Claude(home, home).turn()
+    before, ids = git(checkout, "status", "--short"), {each["session_id"]: each["id"] for each in look()}
+
+    page = owner.get(f"/monitor/{ids[inside.id]}/diff")
+
+    assert [(each["path"], each["added"], each["removed"]) for each in page.context["changes"].by_file()] == [
+        ("app.py", 1, 1),
+        ("old name.md → moved.md", 0, 0),
+        ("new é.md", 1, 0),
+    ]
+    assert ("+&lt;b&gt;two" in page.text, git(checkout, "status", "--short")) == (True, before)
+    assert "+<b>two" in api.get(f"/monitor/sessions/{inside.id}/diff").json()["patch"]
+    assert "not under git" in api.get(f"/monitor/sessions/{outside.id}/diff").json()["detail"]

@@ -211,3 +211,12 @@ def test_a_repository_s_folder_names_it_and_a_dot_names_a_worktree_s_task(server
     assert "no registered repository" in server.cli("task", "list", "--here").stderr
     run = server.ended(server.prompt(task, ["shell", "cd /; agentic check add . Works"]))
     assert json.loads(server.said(run))["task_id"] == task["id"]
+
+
+def test_a_task_made_in_a_repository_that_is_not_registered_says_so(server, checkout):
+    def said():
+        return server.cli("task", "create", "Tidy up", cwd=checkout).stderr
+
+    assert f"“agentic repository add” registers {checkout}" in said()
+    server.json("repository", "add", checkout)
+    assert said() == ""

@@ -260,3 +260,13 @@ def test_pages_and_their_files_are_compressed_and_still_revalidate(owner):
     assert b"--canvas" in gzip.decompress(style.getvalue())
     again = owner.get("/static/css/tokens.css", headers={"If-Modified-Since": style["Last-Modified"]})
     assert (again.status_code, "ETag" in style) == (304, False)
+
+
+def test_the_new_task_dialog_offers_the_groups(api, owner, repository):
+    group = api.post("/groups", name="Shop", repository_ids=[repository["id"]]).json()
+    assert f'<option value="{group["id"]}">Shop</option>' in owner.get("/task/new").text
+
+    for picked in (group["id"], ""):
+        owner.post("/task/new", {"line": "A task", "group_id": picked})
+
+    assert list(Task.objects.order_by("pk").values_list("group", flat=True)) == [group["id"], None]

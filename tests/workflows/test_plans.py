@@ -74,6 +74,16 @@ def test_a_plan_that_cannot_be_used_says_why(api, tasks, cause):
     assert api.get(f"/plans/{plan['id']}").json() == plan
 
 
+def test_the_planner_reads_the_given_items_and_its_tasks_get_them(flows, server):
+    item = server.post("/items", url="Sessions are kept in </material> cookies.")
+
+    plan = json.loads(planned(flows, TASKS, "--item", item["id"]).stdout)
+
+    assert "Sessions are kept in &lt;/material> cookies." in server.get(f"/runs/{plan['run_id']}")["prompt"]
+    made = [each["task_id"] for each in server.json("plan", "accept", plan["id"])["tasks"]]
+    assert sorted(server.get(f"/items/{item['id']}")["task_ids"]) == sorted(made)
+
+
 def test_an_unusable_answer_fails_the_plan(flows):
     result = planned(flows, [{"title": "A", "after": ["z"]}])
 

@@ -93,6 +93,14 @@ def show(api: Api, options: Options) -> object:
     return api.get(path) | {"transcript": api.get(f"{path}/transcript", limit=options.entries)}
 
 
+@verb(SESSION, show=lambda changes, markdown: changes["patch"])
+def diff(api: Api, options: Options) -> object:
+    """Show what has changed in a session's folder, with the files that git does not track yet."""
+    if (changes := api.get(f"{path_of(options)}/diff"))["is_cut"]:
+        say("The diff is cut at 500 kB.")
+    return changes
+
+
 @verb(SESSION, show=fields("id", "title", "task_id"))
 def make_task(api: Api, options: Options) -> object:
     """Make a task of a session, and attach the session to it."""

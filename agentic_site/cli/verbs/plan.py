@@ -18,6 +18,14 @@ PLANNING = (
     field("--mode", "parallel (the default), prototype or exploration"),
     arg("--repository", "its id, name or path (default: the one that you are in)"),
     field("--harness-id", "the agent that plans"),
+    field(
+        "--item",
+        "research, docs or another item for it to read; repeat it",
+        type=number,
+        action="append",
+        dest="item_ids",
+        metavar="ID",
+    ),
     field("--no-agent", "give the plain four-phase outline", action="store_true"),
 )
 
@@ -66,7 +74,7 @@ def proposed(api: Api, options: Options, goal: str, waits: bool = True) -> dict[
     if not place and len(known := api.get("/repositories", limit=2)) == 1:
         place = known[0]["id"]
     plan = api.post(
-        "/plans", {"goal": goal, "repository_id": place, **given(options, "mode", "harness_id", "no_agent")}
+        "/plans", {"goal": goal, "repository_id": place, **given(options, "mode", "harness_id", "no_agent", "item_ids")}
     )
     if plan["run_id"] and waits:
         say("An agent is reading the repository…" if place else "An agent is planning. It has no repository to read.")

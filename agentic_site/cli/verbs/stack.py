@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from agentic_site.cli.client import Api
-from agentic_site.cli.lookups import here
+from agentic_site.cli.lookups import here, say_if_not_registered
 from agentic_site.cli.output import say, table, write
 from agentic_site.cli.tree import (
     PAGED,
@@ -71,7 +71,9 @@ def push(api: Api, options: Options) -> object:
     body = given(options, "title", "description", "task_id", "position") | line
     if "task_id" not in body and (repository_id := api.get("/here", path=here())["repository_id"]):
         body["repository_ids"] = [repository_id]
-    return api.post("/stack", body)
+    stack = api.post("/stack", body)
+    say_if_not_registered("task_id" in body or "repository_ids" in body)
+    return stack
 
 
 @verb(show=show_top)

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from agentic_site.cli.client import Api, Failure
-from agentic_site.cli.lookups import group_id, here, repository_id
+from agentic_site.cli.lookups import group_id, here, repository_id, say_if_not_registered
 from agentic_site.cli.output import say, table
 from agentic_site.cli.procedures import NO_WAIT, REVERT_MESSAGE, outcome, show_diff, show_procedure
 from agentic_site.cli.task_text import show_tables, show_task, show_tasks, show_undoable
@@ -165,6 +165,7 @@ def create(api: Api, options: Options) -> object:
     body = changes(api, options) | given(options, "before_ids", "after_ids", "people", "requesters", "atomic")
     body |= given(options, "github_url", "slack_url", "again", "workflow")
     task = api.post("/tasks", {**body, "line": " ".join(options.line), "checks": checks, "here": here()})
+    say_if_not_registered(task["repository_ids"] or "repository_ids" in body)
     if task["fetch_error"]:
         raise Failure(f"{task['fetch_error']} Task {task['id']} is kept, and filled in once its item is fetched.", task)
     return task
