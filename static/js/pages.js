@@ -77,7 +77,12 @@ htmx.defineExtension("page", {
   handleSwap(style, target, fragment) {
     if (style !== "page") return false;
     document.body.classList.remove("drawer-open");
+    const [page, wasOnDiff] = [currentPage(), document.getElementById("tab-diff") !== null];
     show(fragment);
+    // On a narrow screen the conversation comes back above the panels, and would push the picked one out of sight.
+    if (wasOnDiff && page === currentPage() && !document.getElementById("tab-diff")) {
+      document.getElementById("task-side").scrollIntoView({ block: "nearest" });
+    }
     return [];
   },
 });
