@@ -2,7 +2,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
@@ -15,7 +15,7 @@ from reviews.desk.scan import INBOX_KIND, Policy
 from reviews.models import Landing, Procedure, PullRequest, Undecided, Verification
 from tasks import inbox
 from tasks.inbox import Action, Entry, Kind
-from tasks.models import Task
+from tasks.models import Status, Task
 from tasks.models.task import is_in_flight
 
 APPROVAL = inbox.KINDS["approval"]
@@ -37,6 +37,31 @@ def _submission(task: Any) -> Entry:
         entry.url = f"{task.get_absolute_url()}?tab=diff"
         entry.actions = [Action("review", "review_task", _("Review and land"), entry.url, None)]
     return entry
+
+
+def _finished_work() -> QuerySet[Run]:
+    """A task's last turn, where work waits in a worktree and no other entry tells of it."""
+    turns = Run.objects.chats().filter(task=OuterRef("task"))
+    last = Worktree.objects.active().annotate(last=Subquery(turns.order_by("-pk").values("pk")[:1])).values("last")
+    since = {"task": OuterRef("task"), "created_at__gt": OuterRef("created_at")}
+    unpassed = Verification.objects.filter(**since).exclude(status=Verification.Status.SUCCEEDED)
+    finished = Run.objects.filter(
+        Exists(turns.filter(changed_count__gt=0)),
+        ~Exists(unpassed.filter(~Exists(Verification.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk"))))),
+        ~Exists(Landing.objects.filter(**since)),
+        pk__in=last,
+        status=Run.Status.SUCCEEDED,
+        visit=None,
+        task__status=Status.IN_PROGRESS,
+        task__deleted_at=None,
+    )
+    return finished.filter(~is_enrolled()).select_related("task").defer("prompt", "task__description")
+
+
+def _finished(run: Run) -> Entry:
+    url = f"{reverse('task', args=[run.task_id])}?tab=diff"
+    review = Action(f"review:{run.pk}", "review_task", _("Review and land"), url, None)
+    return Entry(run.task, _("Its agent has finished, and the changes wait for you."), [review], url)
 
 
 def _failed_landings() -> QuerySet[Landing]:
@@ -132,6 +157,7 @@ Kind(
     refresh=lambda: import_module("reviews.desk.cards").mirror(),  # Late, since workers load this module too.
 )
 replace(APPROVAL, rows=_in_review, describe=_submission)
+Kind("finished_work", gettext_lazy("Finished work"), 21, _finished_work, _finished)
 Kind("failed_landing", gettext_lazy("Failed landings"), 25, _failed_landings, _failure)
 Kind("failed_verification", gettext_lazy("Failed checks"), 26, _failed_verifications, _failure)
 Kind(

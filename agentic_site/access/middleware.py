@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
+from django.shortcuts import render
 from django.utils.cache import add_never_cache_headers
 from django.utils.translation import gettext as _
 
@@ -59,9 +60,12 @@ class AccessMiddleware(Middleware):
         try:
             request.get_host()
         except DisallowedHost:
-            return _refuse(400, _("This host name is not allowed; set AGENTIC_PUBLIC_URL or AGENTIC_ALLOWED_HOSTS."))
+            return _refuse(
+                request, 400, _("This host name is not allowed; set AGENTIC_PUBLIC_URL or AGENTIC_ALLOWED_HOSTS.")
+            )
         if identity.is_foreign_origin(request.headers, request.is_secure()):
             return _refuse(
+                request,
                 403,
                 _("Requests from another site are refused. A proxy needs AGENTIC_PUBLIC_URL and must keep Host."),
             )
@@ -75,9 +79,9 @@ class AccessMiddleware(Middleware):
         if not who and not is_api:
             return locked_page(request)
         if not who:
-            return _refuse(401, _("The token is missing, wrong or expired; send the one in the data folder."))
+            return _refuse(request, 401, _("The token is missing, wrong or expired; send the one in the data folder."))
         if who.is_agent and not is_api:
-            return _refuse(403, _("Pages are for people; an agent uses the API."))
+            return _refuse(request, 403, _("Pages are for people; an agent uses the API."))
         if device:
             services.note_visit(device, request)
         else:
@@ -93,7 +97,9 @@ class AccessMiddleware(Middleware):
         return response
 
 
-def _refuse(status: int, detail: str) -> HttpResponse:
+def _refuse(request: HttpRequest, status: int, detail: str) -> HttpResponse:
+    if "text/html" in request.headers.get("Accept", "") and not request.path.startswith("/api/"):
+        return render(request, "site/refused.html", {"problem": detail}, status=status)
     return JsonResponse(
         {"detail": detail}, status=status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else {}
     )

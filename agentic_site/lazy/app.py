@@ -51,7 +51,9 @@ class Lazy(Viewer):
 
     def action_on_row(self, name: str) -> None:
         self.tell()
-        if not (self.board and (row := self.current.selected)):
+        if not self.board:  # It is still loading.
+            return
+        if not (row := self.current.selected):
             self.tell("Select a row first, or press n to create a task.")
         elif name in ("comment", "enroll") and not row.task_id:
             self.tell("Select a task first.")

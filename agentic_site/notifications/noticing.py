@@ -21,7 +21,7 @@ from tasks.transactions import give_back_connection
 logger = logging.getLogger(__name__)
 
 TOLD = (
-    *("gate", "approval", "plan", "autopilot_stopped", "review_ready"),
+    *("gate", "approval", "finished_work", "plan", "autopilot_stopped", "review_ready"),
     *("failed_landing", "failed_verification", "failed_run", "failed_schedule"),
 )
 # More at once, as after an import, are told as one.
@@ -59,9 +59,11 @@ def _tell(name: str, pk: int) -> None:
     kind = KINDS[name]
     entry = kind.describe(kind.rows().get(pk=pk))
     about = f"#{entry.task.pk} {entry.task.title}" if entry.task else entry.title or _("Chat")
-    # The inbox has a gate's buttons on its first screen, also on a phone.
-    path = f"{reverse('inbox')}#inbox-gate-{pk}" if name == "gate" else entry.url
-    notify(name, f"{kind.label}: {about}", entry.reason, path)
+    if name == "gate":  # The inbox has its buttons on the first screen, also on a phone.
+        label, path = _("Needs you"), f"{reverse('inbox')}#inbox-gate-{pk}"
+    else:
+        label, path = str(kind.label), entry.url
+    notify(name, f"{label}: {about}", entry.reason, path)
 
 
 def _waiting() -> set[Key]:

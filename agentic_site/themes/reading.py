@@ -42,7 +42,7 @@ def read(source: str) -> Palette:
 
 
 def _colour(reader: Reader, field: Field, key: str) -> Colour | None:
-    if not re.fullmatch(r"#?([0-9a-fA-F]{3}){1,2}", text := reader.text(field, key)):
+    if not re.fullmatch(r"#?([0-9a-fA-F]{3}){1,2}", text := Reader().text(field, key)):  # One complaint is enough.
         reader.complain(field, _("“%(name)s” takes a colour in quotes, such as %(like)s."), name=key, like='"#7c3aed"')
         return None
     if key in SCHEMES and not suits(Colour.of(text), key):

@@ -10,6 +10,7 @@ def appearance(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         library.use(request.POST.get("theme", ""))
         return done(request)
+    library.folder().mkdir(exist_ok=True)  # The page names it.
     context = {"themes": library.themes(), "folder": library.folder(), "rows": rows_on("appearance")}
     return render(request, "site/appearance.html", context)
 

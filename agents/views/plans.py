@@ -31,7 +31,11 @@ def index(request: HttpRequest) -> HttpResponse:
 
 def create(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        items = Item.objects.defer("content", "messages").filter(source__in=[Source.RESEARCH, Source.DOCS]).order_by("-pk")[:5]
+        items = (
+            Item.objects.defer("content", "messages")
+            .filter(source__in=[Source.RESEARCH, Source.DOCS])
+            .order_by("-pk")[:5]
+        )
         context = {"repositories": Repository.objects.all(), "items": items, **harness_choices()}
         return dialog(request, "agents/new_plan.html", context)
     fields = PlanForm(request.POST).given()

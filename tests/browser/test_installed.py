@@ -61,7 +61,7 @@ def test_a_gate_is_shown_once_for_two_tabs_badged_and_answered_with_one_tap(app,
     run = app.prompt(task := app.new_task("Private title"), ["run", "echo allowed"])
 
     ((title, path),) = eventually(lambda: [each for each in page.evaluate(SHOWN) if "test" not in each[0]])
-    assert title == f"Questions: #{task['id']} Private title"
+    assert title == f"Needs you: #{task['id']} Private title"
     expect(page).to_have_title("(1) Settings · Agentic")
     expect(page.locator("link[rel=icon]")).to_have_attribute("href", re.compile("badged"))
     other.close()
@@ -78,7 +78,6 @@ def test_a_gate_is_shown_once_for_two_tabs_badged_and_answered_with_one_tap(app,
 def test_a_theme_applies_as_it_is_saved_and_a_language_as_it_is_picked(app, visit):
     page = visit(app, "/settings/appearance", locale="ko-KR")
     expect(page.locator("html")).to_have_attribute("lang", "ko")
-    (app.data / "themes").mkdir()
     (file := app.data / "themes/plum.yaml").write_text(PLUM)
     page.get_by_label("Plüm").check()
     expect(page.locator("main")).to_have_css("background-color", "rgb(255, 252, 255)")

@@ -88,6 +88,12 @@ def test_a_foreign_host_or_origin_is_refused_even_with_the_token(api, headers, s
     assert answers == {status}
 
 
+def test_a_browser_at_an_unknown_host_gets_a_page_that_says_so(db, client):
+    answer = client.get("/", headers={"Host": "other.example", "Accept": "text/html"})
+
+    assert (answer.status_code, '<p role="alert">This host name is not allowed' in answer.text) == (400, True)
+
+
 def test_the_cookie_changes_nothing_without_the_csrf_token(owner):
     browser = Client(enforce_csrf_checks=True)
     browser.cookies = owner.cookies

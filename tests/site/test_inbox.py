@@ -2,6 +2,8 @@ import re
 
 from django.utils import timezone
 
+from reviews.models import Verification
+from tasks.models import Task
 from tests.factories import GateFactory, RunFactory
 
 
@@ -49,3 +51,23 @@ def test_a_failed_run_can_be_dismissed_and_brought_back_but_a_gate_cannot(api):
     api.post("/inbox/dismiss", kind="failed_run", object_id=run.pk, undo=True)
     assert kinds(api) == [("failed_run", None)]
     assert api.post("/inbox/dismiss", kind="gate", object_id=GateFactory().pk).status_code == 400
+
+
+def test_finished_work_needs_you_until_something_else_tells_of_it(api, task):
+    api.post(f"/tasks/{task['id']}/worktrees")
+    row = Task.objects.get()
+    api.patch(f"/tasks/{row.pk}", status="in_progress")
+
+    def after_a_turn(**fields):
+        RunFactory(**{"task": row, "status": "succeeded", "ended_at": timezone.now(), **fields})
+        return [kind for kind, _task in kinds(api)]
+
+    assert after_a_turn() == []  # It has only talked.
+    assert after_a_turn(changed_count=1) == after_a_turn() == ["finished_work"]
+    Verification.objects.create(task=row, status="running")
+    assert kinds(api) == []
+    Verification.objects.create(task=row, status="succeeded")
+    assert kinds(api) == [("finished_work", row.pk)]
+    assert after_a_turn(status="running", ended_at=None) == []
+    api.patch(f"/tasks/{row.pk}", status="in_review")
+    assert after_a_turn() == ["approval"]

@@ -49,7 +49,7 @@ def test_one_gate_gives_one_notification_also_across_a_restart(own_server, recei
     own_server.start().post("/tasks", title="Second", workflow=flow)
 
     eventually(lambda: "Second" in str(receiver.messages()))
-    assert [each["title"] for each in receiver.messages()] == ["Questions: #1 First", "Questions: #2 Second"]
+    assert [each["title"] for each in receiver.messages()] == ["Needs you: #1 First", "Needs you: #2 Second"]
     assert receiver.messages()[0]["message"].endswith(f"/inbox#inbox-gate-{own_server.gate(first)['id']}")
     assert receiver.messages()[1]["message"].split()[-1].startswith(own_server.url)
 
