@@ -29,7 +29,7 @@ def test_no_built_in_one_skips_a_permission_check(db):
 
     assert {word.partition("=")[0] for word in words} == {
         *("-p", "--prompt", "--prompt-interactive", "--resume", "--session"),
-        *("--output-format", "--verbose", "--json", "--project", "--handoff"),
+        *("--output-format", "--verbose", "--json", "--project", "--handoff", "--standalone"),
     }
 
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 # The server owns these. A test keeps the list in step with it.
 KEYS = (
+    *("theme", "language"),
     "editor_url_template",
     "monitor",
     "openchamber_url",
