@@ -16,7 +16,7 @@ from tests.support.postgres import free_unused_ids
 from tests.support.repositories import make_repository
 from tests.support.server import Server
 
-LONGEST_FIRST = ["browser", "agents", "workflows", "reviews", "site", "doors", "hosts", "real_agents"]
+LONGEST_FIRST = ["browser", "agents", "reviews", "workflows", "site", "real_agents", "hosts", "doors", "processes"]
 
 
 class ApiClient(Client):
@@ -47,11 +47,12 @@ class ApiClient(Client):
         return [row[key] for row in self.get(path).json()]
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     """A folder's tests share servers, so they run in one process, in one order."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+    yield  # xdist reads the marks, and pytest-django sorts by its own rule.
     places = {name: place for place, name in enumerate(LONGEST_FIRST)}
     items.sort(key=lambda item: places.get(item.path.parent.name, len(places)))
 

@@ -23,7 +23,8 @@ function show(harness, text) {
   }
   shown = { form: model.form, harness, text };
   offers = JSON.parse(text);
-  fill(model, offers.current || model.dataset.default, offers.models);
+  const current = offers.models.find(({ value }) => value === offers.current)?.name ?? offers.current;
+  fill(model, current ? `${current} (${model.dataset.isDefault})` : model.dataset.default, offers.models);
   fill(mode, mode.dataset.default, offers.modes);
   model.title = offers.error;
   mode.parentElement.hidden = !offers.modes.length;

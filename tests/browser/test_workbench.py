@@ -13,7 +13,7 @@ def test_properties_are_edited_in_place_by_keyboard(server, visit):
 
     page.get_by_label("Title").fill("A better title")
     page.keyboard.press("Enter")
-    expect(page).to_have_title("A better title · Agentic")
+    expect(page).to_have_title(re.compile(r"^(\(\d+\) )?A better title · Agentic$"))  # After what needs you.
     for key in ("p", "ArrowDown", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#menu-priority summary")).to_have_text("Urgent")
