@@ -40,7 +40,8 @@ class Places:
         if worktree.host and (last := self.named(worktree.host)) in able:
             return last
         if not any(harness in each.harnesses for each in self._away.values()) and self.is_up(HOME):
-            return HOME  # No other host ever could, so the home does even while it drains.
+            # No other host can, so the home does even while it drains.
+            return HOME if self._takes_work(HOME) or self._all_have_looked(run) else None
 
         def merit(name: str) -> tuple[int, bool]:
             return self.free[name], name == HOME or worktree.repository_id in self._host(name).repositories
@@ -67,6 +68,10 @@ class Places:
 
     def _takes_work(self, place: str) -> bool:
         return self.is_up(place) and not self._host(place).is_draining
+
+    def _all_have_looked(self, run: Run) -> bool:
+        """A host lists its agents with each heartbeat, so an older list may lack a new one."""
+        return not Worker.objects.alive().filter(host__in=self._away, heartbeat_at__lt=run.created_at).exists()
 
     def _can_leave(self, run: Run, worktree: Worktree) -> bool:
         is_bound = worktree.stays_home or worktree.is_untrusted or run.session.is_attached

@@ -67,8 +67,9 @@ class Upkeep:
     def _announce(self) -> None:
         others = Worker.objects.filter(host=self.worker.host).exclude(pk=self.worker.pk)
         gone = [other.pk for other in others if other.pid == self.worker.pid or not is_alive(other.pid)]
+        self.worker.heartbeat_at = timezone.now()  # First: it also dates what is announced.
         hosts.announce()
-        self.worker.slots, self.worker.heartbeat_at = hosts.own_slots(), timezone.now()
+        self.worker.slots = hosts.own_slots()
         unchanged = Worker.objects.alive().filter(pk=self.worker.pk, slots=self.worker.slots)
         with out_of_line():
             if not gone and unchanged.update(heartbeat_at=self.worker.heartbeat_at):

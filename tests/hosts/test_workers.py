@@ -294,6 +294,18 @@ def test_an_agent_that_only_one_host_has_is_offered_and_runs_there(cluster, flow
     assert "disabled" not in option
 
 
+def test_a_draining_home_takes_a_new_agent_s_run_only_if_no_other_host_has_that_agent(cluster, flows):
+    (cluster.home / "only-home").symlink_to(sys.executable)
+    tasks = {sys.executable: flows.task(), "~/only-home": flows.task()}
+
+    runs = [
+        cluster.prompt(task, WHERE, harness_id=cluster.add_scripted_agent(command=command))
+        for command, task in tasks.items()
+    ]
+
+    assert [cluster.said(cluster.ended(run)) == "home\n" for run in runs] == [False, True]
+
+
 def test_the_doctor_counts_the_connections_of_all_hosts(cluster):
     findings = {each["name"]: each["detail"] for each in cluster.get("/doctor")}
 
