@@ -16,6 +16,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from queue import SimpleQueue
 from typing import Any
 from uuid import uuid4
 
@@ -23,8 +24,9 @@ from django import db
 from django.conf import settings
 from django.dispatch import receiver
 from django.utils import translation
-from django_q.brokers import get_broker
+from django_q.brokers import Broker, get_broker
 from django_q.cluster import Sentinel  # Sets Django up.
+from django_q.monitor import monitor
 from django_q.signals import pre_execute
 from django_q.tasks import async_task
 
@@ -80,6 +82,22 @@ def crash_proof_queue() -> Any:
     return queue
 
 
+class Results:
+    """Has each worker file its own results. The stock queue needs a process for that, which costs 10 MB."""
+
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+
+    def put(self, task: dict[str, Any]) -> None:
+        only: Any = SimpleQueue()
+        only.put(task)
+        only.put("STOP")
+        try:
+            monitor(only, self._broker)
+        except db.DatabaseError:
+            logger.exception("The message for %s could not be deleted", task["func"])
+
+
 class Cluster(Sentinel):
     most_workers = 5  # One may be watching verified worktrees.
     tick_seconds = 2.0
@@ -87,7 +105,7 @@ class Cluster(Sentinel):
     def __init__(self, queue: str = "jobs") -> None:
         # Plain events: the supervisor ends a cluster by signal, so no process waits on another's.
         super().__init__(threading.Event(), threading.Event(), uuid4(), broker=get_broker(queue), start=False)
-        self.task_queue, self.result_queue = crash_proof_queue(), crash_proof_queue()
+        self.task_queue, self.result_queue = crash_proof_queue(), Results(self.broker)
         self.event_out = threading.Event()
         self._is_stopping = self._has_surplus = False
         self._hourly_at = 0.0
@@ -145,8 +163,6 @@ class Cluster(Sentinel):
         self.pool: list[Any] = [worker for worker in self.pool if worker.is_alive()]
         if not self._spares() and len(self.pool) < self.most_workers:
             self.spawn_worker()
-        if not (self.monitor and self.monitor.is_alive()):
-            self.monitor: Any = self.spawn_monitor()
         if not (self.pusher and self.pusher.is_alive()):
             self.pusher: Any = self.spawn_pusher()
 

@@ -174,3 +174,16 @@ def test_the_demo_fixes_a_real_bug_on_data_that_it_throws_away(own_server):
     demo.stop()
     assert not demo.data.exists()
     assert not real_data.exists()
+
+
+def test_a_job_s_message_is_deleted_when_it_ends_and_a_failure_is_logged(own_server):
+    server = own_server.start()
+    server.ended(server.prompt(server.new_task(harness_id=server.add_scripted_agent()), ["say", "Hello"]))
+    send = "from django_q.tasks import async_task; async_task('math.sqrt', -1)"
+
+    env = server.env | {"DJANGO_SETTINGS_MODULE": "agentic_site.settings"}
+    subprocess.run([sys.executable, "-m", "django", "shell", "-c", send], env=env, check=True)
+
+    eventually(lambda: "Failed 'math.sqrt'" in server.log.read_text())
+    assert server.sql("SELECT func FROM django_q_task") == [("math.sqrt",)]
+    eventually(lambda: not server.sql("SELECT id FROM django_q_ormq"))
