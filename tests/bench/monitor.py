@@ -9,7 +9,6 @@ from tests.bench.measuring import (
     Figure,
     app_processes,
     browser_tab,
-    cpu_seconds,
     memory_mib,
     percentile,
     seconds_of,
@@ -40,11 +39,13 @@ def write_logs(home):
 
 
 def idle_cpu(server):
+    def used():  # With that of the children that have ended, as a spare worker may meanwhile.
+        return sum(sum(each.cpu_times()[:4]) for each in app_processes(server))
+
     time.sleep(3)
-    processes = app_processes(server)
-    before = cpu_seconds(processes)
+    before = used()
     time.sleep(IDLE_SECONDS)
-    return (cpu_seconds(processes) - before) / IDLE_SECONDS * 100
+    return (used() - before) / IDLE_SECONDS * 100
 
 
 def monitor(server):
