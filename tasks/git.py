@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 from django.utils.translation import gettext as _
@@ -15,6 +16,9 @@ SHIM = Path(__file__).with_name("git_shim")
 REPOSITORY_VARIABLES = frozenset(
     {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
 )
+# A command that reads every worktree fails while anyone is adding one, which takes a moment.
+HALF_MADE_WORKTREE = re.compile(rb"\bworktrees/[^/\s]+/(HEAD|commondir)(\s|:|$)")
+PAUSES = (0.05, 0.2, 0.5, 1)
 
 
 class GitError(Invalid):
@@ -25,6 +29,17 @@ def run_git(
     folder: str | Path, *arguments: str, env: dict[str, str] | None = None, hooks: bool = False, stdin: str = ""
 ) -> subprocess.CompletedProcess[bytes]:
     """Whatever its exit code. The repository's hooks run only when asked for."""
+    for pause in PAUSES:
+        result = _run_once(folder, arguments, env, hooks, stdin)
+        if not (result.returncode and HALF_MADE_WORKTREE.search(result.stderr)):
+            return result
+        time.sleep(pause)
+    return _run_once(folder, arguments, env, hooks, stdin)
+
+
+def _run_once(
+    folder: str | Path, arguments: tuple[str, ...], env: dict[str, str] | None, hooks: bool, stdin: str
+) -> subprocess.CompletedProcess[bytes]:
     config = ["-c", "core.fsmonitor=false", *([] if hooks else ["-c", f"core.hooksPath={os.devnull}"])]
     try:
         return subprocess.run(
