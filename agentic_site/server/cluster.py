@@ -96,6 +96,8 @@ class Results:
             monitor(only, self._broker)
         except db.DatabaseError:
             logger.exception("The message for %s could not be deleted", task["func"])
+        if settings.CLUSTER == "runs":
+            db.connection.close()  # Its jobs' threads have their own, and PostgreSQL allows only so many.
 
 
 class Cluster(Sentinel):
