@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 from django.test import Client
+from django.utils import translation
 
 from agentic_site.access.links import login_link
 from tasks.provenance import sign_run_token
@@ -68,6 +69,13 @@ def scratch_folders(settings, tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     settings.ENVIRONMENT = {"AGENTIC_WORKTREE_ROOT": str(tmp_path / "work trées"), "AGENTIC_FS_ROOT": str(tmp_path)}
     settings.ENVIRONMENT["AGENTIC_SDLC_DIR"] = str(tmp_path / "sdlc")
+
+
+@pytest.fixture(autouse=True)
+def english():
+    """The test client leaves its last request's language active in this thread."""
+    yield
+    translation.deactivate()
 
 
 @pytest.fixture

@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from ninja import Schema
 
 from agentic_site.api import api as ninja_api
+from agentic_site.notifications.models import Channel
+from agents.models import Host
 from tasks.models import Task
 from tests.site.test_pages import fill
 from tests.support.postgres import IS_CHOSEN
@@ -40,8 +42,12 @@ def confined(tmp_path, monkeypatch, outside):
 
 
 @pytest.mark.slow
-def test_no_request_gets_a_500(api, task, repository, confined):
+def test_no_request_gets_a_500(api, task, repository, confined, outside):
     fill(Task.objects.get(pk=task["id"]), repository["id"], 2)
+    Host.objects.create(name="home", is_home=True)  # As every start does.
+    for channel in Channel.objects.all():
+        channel.url = f"{outside.intranet.url.replace('http', 'json')}/{channel.pk}"
+        channel.save()
     schema = schemathesis.openapi.from_dict(json.loads(json.dumps(ninja_api.get_openapi_schema(), default=str)))
     statuses, crashes = Counter(), {}
 
