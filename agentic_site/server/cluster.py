@@ -1,18 +1,15 @@
 """A django-q2 cluster that survives SIGKILL of any one process and grows with its work.
 
-Stock `qcluster` stalls for good if an idle worker dies holding its queue's lock, and has a fixed pool,
+Stock `qcluster` stalls for good if a worker dies while it reads its queue, and has a fixed pool,
 in which a run that waits for an answer would keep another from starting.
 """
 
 import contextlib
-import fcntl
 import gc
 import logging
-import multiprocessing
 import os
 import select
 import signal
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -34,6 +31,7 @@ import agents.execution.job
 import agents.workflows.engine  # noqa: F401
 from agentic_site.notifications import sending
 from agentic_site.server.lifeline import die_with_supervisor, lifeline
+from agentic_site.server.mailbox import Mailbox
 from agents.hosts.services import adopt_home_settings
 from agents.monitor.watching import Watcher
 from agents.runs.queue import own_queue
@@ -61,27 +59,6 @@ HOURLY_JOBS = (
 )
 
 
-class FileLock:
-    """A lock between processes that the kernel frees when its holder dies."""
-
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-
-    def acquire(self) -> None:
-        fcntl.lockf(self._file, fcntl.LOCK_EX)
-
-    def release(self, *exception: object) -> None:
-        fcntl.lockf(self._file, fcntl.LOCK_UN)
-
-    __enter__, __exit__ = acquire, release
-
-
-def crash_proof_queue() -> Any:
-    queue: Any = multiprocessing.get_context("fork").Queue()
-    queue._rlock, queue._wlock = FileLock(), FileLock()
-    return queue
-
-
 class Results:
     """Has each worker file its own results. The stock queue needs a process for that, which costs 10 MB."""
 
@@ -107,7 +84,7 @@ class Cluster(Sentinel):
     def __init__(self, queue: str = "jobs") -> None:
         # Plain events: the supervisor ends a cluster by signal, so no process waits on another's.
         super().__init__(threading.Event(), threading.Event(), uuid4(), broker=get_broker(queue), start=False)
-        self.task_queue, self.result_queue = crash_proof_queue(), Results(self.broker)
+        self.task_queue, self.result_queue = Mailbox(), Results(self.broker)
         self.event_out = threading.Event()
         self._is_stopping = self._has_surplus = False
         self._hourly_at = 0.0

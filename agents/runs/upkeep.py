@@ -99,7 +99,7 @@ class Upkeep:
             async_task("agents.processes.threads.start", "agents.hosts.preparing.tidy_up", cluster=queue.own_queue())
 
     def _kill_if_wedged(self, job: Run | Process) -> None:
-        """A frozen worker may hold the lock on our queue of messages."""
+        """A frozen worker may count as the spare one, so that no other is started."""
         for child in psutil.Process().children() if job.host == self.worker.host else []:
             if child.pid == job.pid:
                 child.kill()
