@@ -49,7 +49,7 @@ FIELDS_LEFT_OUT = {
     "agents.Process": ("env", "sandbox"),
     "agents.Run": ("is_indexed", "sandbox"),
     "agents.Session": ("allowed",),
-    "agents.Worktree": ("trash_path", "host"),
+    "agents.Worktree": ("trash_path", "host", "setup_inputs", "untouched_at"),
 }
 JOB_FIELDS_LEFT_OUT = ("host", "pid", "heartbeat_at", "offered_at", "interrupt")
 

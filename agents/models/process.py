@@ -29,6 +29,7 @@ class Process(Job):
         SETUP = "setup", _("Setup")
         TEARDOWN = "teardown", _("Teardown")
         CHECK = "check", _("Check")
+        SCRATCH_SETUP = "scratch_setup", _("Scratch setup")
         LANDING = "landing", _("Landing step")
         STEP = "step", _("Workflow step")
         PLAN = "plan", _("Plan command")

@@ -50,6 +50,12 @@ class Worktree(models.Model):
     is_untrusted = models.BooleanField(default=False)
     # Until its setup has passed or was skipped, no agent works in it.
     needs_setup = models.BooleanField(default=False)
+    # The digest of each lockfile and manifest when its setup last passed, by path. None until one has.
+    setup_inputs = models.JSONField(null=True, blank=True)
+    # Up to this moment, only the setup and the files to copy had put ignored files in it.
+    untouched_at = models.DateTimeField(null=True, blank=True)
+    # What went wrong while it was made, and did not stop that.
+    warning = models.TextField(blank=True)
     # Where its agents and checks last ran. Another host than the home has a copy of it.
     host = models.CharField(max_length=255, blank=True)
     # It has submodules or Git LFS files, which a copy would lack.

@@ -10,6 +10,7 @@ from agents.models import Process, Recipe, Worktree
 from agents.options import SETUP_TIMEOUT, WORKTREE_ROOT
 from agents.worktrees.commits import is_ancestor, merged, throwaway_commit, tree_of
 from agents.worktrees.recipes import copy_ignored_files, free_port
+from agents.worktrees.scratch_checkout import check_out_scratch
 from reviews.inner import check_out_links
 from reviews.landing.obstacles import Conflicted
 from reviews.models import Landing, Leg
@@ -59,7 +60,7 @@ class Scratch:
     def prepare(self, tree: str) -> None:
         """Set up on the combined files, since hooks need what the setup installs too."""
         with locked(f"repository-{self.leg.worktree.repository_id}"):
-            git(self.leg.store, "worktree", "add", "--quiet", "--detach", self.path, self.leg.base)
+            check_out_scratch(self.leg.store, self.path, self.leg.base)
         git(self.path, "read-tree", "-u", "--reset", tree)
         self._fill_submodules(tree)
         copy_ignored_files(Worktree(repository=self.leg.worktree.repository, path=self.path))
