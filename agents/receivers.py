@@ -20,6 +20,7 @@ from agents.workflows import moves
 from agents.worktrees.checkpoints import restore_worktree
 from agents.worktrees.recipes import set_needs_setup
 from agents.worktrees.services import remove_worktree, require_removable
+from agents.worktrees.setup_state import has_changed_inputs
 from tasks import signals
 from tasks.errors import Refused
 from tasks.models import Gate, Repository, Task
@@ -118,7 +119,8 @@ def go_on_with_worktree(process: Process, **kwargs: Any) -> None:
         return
     if process.kind == Process.Kind.TEARDOWN:
         async_task("agents.worktrees.services.put_away", worktree.pk, cluster="jobs")
-    elif process.status == Process.Status.SUCCEEDED:
+    elif process.status == Process.Status.SUCCEEDED or has_changed_inputs(worktree):
+        # After a change of its lockfile, the agent may be the one to mend the setup.
         set_needs_setup(worktree, False)
     elif worktree.needs_setup:
         cause = _("The worktree’s setup did not finish, so the agent was not started. %(cause)s")

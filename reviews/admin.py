@@ -9,6 +9,7 @@ from reviews import models, steps
 from reviews.changes import metrics, services
 from reviews.desk.lookups import want
 from reviews.landing.services import revert
+from reviews.preparation.services import prepare
 from reviews.review.comments import remove_comment
 from reviews.review.feedback import ask_to_fix
 from reviews.verifying.defaults import save_rules
@@ -19,6 +20,7 @@ STOP, FIX = bulk_action("stop", _("Stop"), steps.stop), bulk_action("fix", _("As
 
 @admin.register(models.Rules)
 class RulesAdmin(ServiceAdmin):
+    fields = ["repository", "checks", "method"]
     list_display = ["repository", "checks", "method"]
     list_filter = ["method"]
     list_select_related = ["repository"]
@@ -43,6 +45,15 @@ class LandingAdmin(VerificationAdmin):
     list_display = ["id", "kind", "task", "status", "error", "created_at"]
     list_filter = ["kind", "status"]
     actions = [STOP, FIX, bulk_action("revert", _("Revert"), revert), download]
+
+
+@admin.register(models.Preparation)
+class PreparationAdmin(RecordAdmin):
+    list_display = ["id", "repository", "status", "error", "created_at"]
+    list_filter = ["status"]
+    list_select_related = ["repository"]
+    search_fields = ["error", "repository__name"]
+    actions = [STOP, bulk_action("again", _("Prepare again"), lambda each: prepare(each.repository)), download]
 
 
 @admin.register(models.Change)

@@ -1,7 +1,7 @@
 from django import forms
 from django.utils.translation import gettext as _
 
-from tasks.forms import Changes, Text
+from tasks.forms import Changes, Patterns, Text
 
 
 class Verbatim(Text):
@@ -33,6 +33,12 @@ class LandingForm(Changes):
     message = Text()
     method = Text()
     expected = Text()
+
+
+class CheckOptionsForm(forms.Form):
+    command = Text()
+    paths = Patterns()
+    retries = forms.IntegerField(required=False)
 
 
 class RulesForm(Changes):

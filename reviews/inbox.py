@@ -12,7 +12,7 @@ from agents.models.workflow import is_enrolled
 from items.models import Association, GitHubAccount
 from reviews.changes.recording import unrecorded_merges
 from reviews.desk.scan import INBOX_KIND, Policy
-from reviews.models import Landing, Procedure, PullRequest, Undecided, Verification
+from reviews.models import Landing, Preparation, Procedure, PullRequest, Undecided, Verification
 from tasks import inbox
 from tasks.inbox import Action, Entry, Kind
 from tasks.models import Status, Task
@@ -92,7 +92,25 @@ def _failure(job: Procedure) -> Entry:
     name = job._meta.model_name
     url, ids = reverse(f"{name}_fix", args=[job.pk]), {f"{name}_id": job.pk}
     fix = Action(f"fix:{job.pk}", f"fix_{name}", _("Ask the agent to fix it"), url, ids=ids)
-    return Entry(job.task, job.error, [fix] if job.is_fixable else [], job.get_absolute_url())
+    actions = [fix] if job.is_fixable else []
+    if repository_id := job.repository_to_prepare:
+        actions.append(_preparing(repository_id))
+    return Entry(job.task, job.error, actions, job.get_absolute_url())
+
+
+def _preparing(repository_id: int) -> Action:
+    url, ids = reverse("preparation", args=[repository_id]), {"repository_id": repository_id}
+    return Action(f"prepare:{repository_id}", "prepare_repository", _("Prepare the repository"), url, None, ids)
+
+
+def _failed_preparations() -> QuerySet[Preparation]:
+    later = Preparation.objects.filter(repository=OuterRef("repository"), pk__gt=OuterRef("pk"))
+    failed = Preparation.objects.filter(~Exists(later), status=Preparation.Status.FAILED, repository__removed_at=None)
+    return failed.select_related("repository")
+
+
+def _failed_preparation(job: Preparation) -> Entry:
+    return Entry(None, job.error, [_preparing(job.repository_id)], job.get_absolute_url(), job.repository.name)
 
 
 def _recording(link: Association) -> Entry:
@@ -160,6 +178,7 @@ replace(APPROVAL, rows=_in_review, describe=_submission)
 Kind("finished_work", gettext_lazy("Finished work"), 21, _finished_work, _finished)
 Kind("failed_landing", gettext_lazy("Failed landings"), 25, _failed_landings, _failure)
 Kind("failed_verification", gettext_lazy("Failed checks"), 26, _failed_verifications, _failure)
+Kind("failed_preparation", gettext_lazy("Failed setups"), 27, _failed_preparations, _failed_preparation)
 Kind(
     "record_change_merged_pr",
     gettext_lazy("Merged pull requests"),

@@ -81,4 +81,4 @@ def _add_last_steps(checks: list[Check]) -> None:
     steps = {each.criterion_id: each for each in Step.objects.filter(pk__in=latest).select_related("process")}
     for check in checks:
         step = steps.get(check.pk)
-        check.step = step if step and step.process.command == check.command else None  # type: ignore[attr-defined]
+        check.step = step if step and step.process.command == check.command and not check.is_skipped else None  # type: ignore[attr-defined]

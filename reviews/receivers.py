@@ -19,7 +19,7 @@ from items.signals import item_fetched
 from reviews import steps
 from reviews.changes.recording import follow_pull_request
 from reviews.landing.queueing import startable
-from reviews.models import Landing, Verification
+from reviews.models import Landing, Preparation, Verification
 from reviews.verifying.defaults import apply_defaults
 from reviews.verifying.staleness import expire_stale
 from reviews.workflows.bases import require_landed_blockers
@@ -30,6 +30,7 @@ from tasks.models import Gate, Task
 BUILT_IN.extend(["reviews.workflows.tools", "reviews.workflows.pull_requests"])
 SHIPPED.append(Path(__file__).parent / "workflows" / "shipped")
 JobKind(Landing, startable, steps.recover)
+JobKind(Preparation, Preparation.objects.queued, steps.recover)
 JobKind(
     Verification,
     lambda: Verification.objects.queued().filter(Q(gate=None) | Q(gate__state=Gate.State.APPROVED)),

@@ -1,10 +1,9 @@
-"""What verifications and landings share: running processes one after another, ending, and surviving a crash."""
+"""Running a job's processes one after another, ending the job, and surviving a crash."""
 
 import contextlib
 import logging
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from django.db import OperationalError, transaction
 from django.utils import timezone
@@ -17,11 +16,11 @@ from agents.processes.lease import Interrupted, Lease
 from agents.processes.services import start_process, stop_process
 from agents.runs import queue
 from agents.workflows.waking import wake_task
-from reviews.models import Procedure
+from reviews.models import Step, SteppedJob
 from reviews.options import CHECK_TIMEOUT
 from tasks import provenance
 from tasks.errors import Refused
-from tasks.models import Check, Gate
+from tasks.models import Gate
 from tasks.services import gates
 from tasks.services.timeline import record
 
@@ -35,22 +34,23 @@ class CutOff(Exception):
 
 
 class Steps:
-    def __init__(self, job: Procedure, lease: Lease) -> None:
+    def __init__(self, job: SteppedJob, lease: Lease) -> None:
         self.job, self.lease = job, lease
 
-    def run(
-        self, label: str, command: str, worktree: Worktree, check: Check | None = None, tree: str = "", **fields: Any
-    ) -> Process:
-        """Waits for its end. Raises `Interrupted` if it or the job was stopped."""
+    def run(self, label: str, command: str, worktree: Worktree | None, **fields: object) -> Process:
+        """Run a command that is no check. `fields` are its process's."""
+        return self.run_step(Step(label=label), Process.Kind.LANDING, command, worktree, **fields).process
+
+    def run_step(self, step: Step, kind: str, command: str, worktree: Worktree | None, **fields: object) -> Step:
+        """Store the step, and wait for its process to end. Raises `Interrupted` if that or the job was stopped."""
         self.require_wanted()
-        kind, fields = (
-            Process.Kind.CHECK if check else Process.Kind.LANDING,
-            {"time_limit": CHECK_TIMEOUT.get(), **fields},
-        )
         with transaction.atomic():
-            self.say(label)
-            process = start_process(kind, command, worktree, **fields)
-            self.job.steps.create(attempt=self.job.attempt, label=label, process=process, criterion=check, tree=tree)
+            self.say(step.label)
+            step.process = process = start_process(
+                kind, command, worktree, **{"time_limit": CHECK_TIMEOUT.get(), **fields}
+            )
+            step.attempt, step.label = self.job.attempt, step.label[:2000]
+            self.job.steps.add(step, bulk=False)
         while Process.objects.active().filter(pk=process.pk).exists():
             self.lease.require_held()
             if self.lease.interrupt:
@@ -61,7 +61,7 @@ class Steps:
             raise CutOff
         if process.status == Process.Status.CANCELLED:
             raise Interrupted
-        return process
+        return step
 
     @transaction.atomic
     def say(self, progress: str) -> None:
@@ -91,7 +91,7 @@ class Steps:
 
 
 @contextlib.contextmanager
-def attempt_at(job: Procedure) -> Iterator[Steps]:
+def attempt_at(job: SteppedJob) -> Iterator[Steps]:
     """Ends the job by how the block ends. The block itself calls `finish` for a success."""
     with contextlib.suppress(Superseded), Lease(job) as lease:
         steps = Steps(job, lease)
@@ -120,19 +120,20 @@ def attempt_at(job: Procedure) -> Iterator[Steps]:
 
 
 @transaction.atomic
-def finish(job: Procedure, status: str, error: str = "", message: str = "") -> None:
+def finish(job: SteppedJob, status: str, error: str = "", message: str = "") -> None:
     current = type(job)._default_manager.active().filter(pk=job.pk, attempt=job.attempt)  # type: ignore[attr-defined]
     if not current.update(status=status, error=error, ended_at=timezone.now(), interrupt="", progress=""):
         raise Superseded
     words = _("%(name)s was stopped") if status == Job.Status.CANCELLED else _("%(name)s failed. %(cause)s")
     name = job._meta.model_name
     record(f"{name}_{status}", message or words % {"name": job, "cause": error}, job.task_id, **{f"{name}_id": job.pk})
-    wake_task(job.task_id)
+    if job.task_id:
+        wake_task(job.task_id)
     queue.dispatch()
 
 
 @transaction.atomic
-def recover(job: Procedure) -> None:
+def recover(job: SteppedJob) -> None:
     """Always as a new attempt, which first finds out what the last one did, and only then whether to go on."""
     if current := job.this_attempt().first():
         is_shutdown = current.interrupt == Job.Interrupt.SHUTDOWN
@@ -142,7 +143,7 @@ def recover(job: Procedure) -> None:
 
 
 @transaction.atomic
-def stop(job: Procedure) -> None:
+def stop(job: SteppedJob) -> None:
     provenance.require_person(_("Only a person can stop that."))
     job.refresh_from_db()
     if not job.is_active:

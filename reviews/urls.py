@@ -1,8 +1,10 @@
 from django.urls import path
 
+from reviews.preparation import urls as preparation_urls
 from reviews.views import changes, diffs, feedback, landing, prototypes, queue, review
 
 urlpatterns = [
+    *preparation_urls.urlpatterns,
     path("checkpoint/<int:checkpoint_id>/take-back", review.take_back, name="file_take_back"),
     path("plan/<int:plan_id>/compare", prototypes.compare, name="plan_compare"),
     path("task/<int:task_id>/diff", diffs.whole, name="diff"),

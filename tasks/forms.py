@@ -18,6 +18,16 @@ class Text(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")  # Browsers send CRLF.
 
 
+class Patterns(forms.Field):
+    """Paths with commas between them."""
+
+    def __init__(self) -> None:
+        super().__init__(required=False)
+
+    def to_python(self, value: str | None) -> list[str]:
+        return [each.strip() for each in (value or "").split(",") if each.strip()]
+
+
 class Ids(forms.TypedMultipleChoiceField):
     def __init__(self) -> None:
         super().__init__(coerce=int, required=False)
@@ -106,6 +116,8 @@ class CheckForm(Changes):
     evidence = Text()
     command = Text()
     repository_id = forms.IntegerField(required=False)
+    paths = Patterns()
+    retries = forms.IntegerField(required=False)
     shown_command = Text()
     shown_text = Text()
     shown_kind = Text()

@@ -58,6 +58,7 @@ AREAS = [
     "reviews.api.prototypes",
     "reviews.api.review",
     "reviews.api.landing",
+    "reviews.preparation.api",
     "reviews.api.changes",
     "reviews.api.queue",
     "reviews.api.feedback",

@@ -23,13 +23,18 @@ def outcome(api: Api, options: Options, path: str, job: dict[str, Any]) -> dict[
     if job.get("gate_id") and job["status"] == "queued":
         say("Waiting for a person to allow it.")
         point_to_gate(api, job["gate_id"])
+    if (job := wait_for(api, path, job))["status"] != "succeeded":
+        raise Failure(job["error"] or "It was stopped.", job)
+    return job
+
+
+def wait_for(api: Api, path: str, job: dict[str, Any]) -> dict[str, Any]:
+    """Tell of a job's progress until it ends, and return it as it ended."""
     said, states = "", api.watch(f"{path}/{job['id']}")
     while not job["ended_at"]:
         job = next(states)
         if job["progress"] not in ("", said):
             say(said := job["progress"])
-    if job["status"] != "succeeded":
-        raise Failure(job["error"] or "It was stopped.", job)
     return job
 
 
@@ -38,7 +43,10 @@ def show_procedure(job: dict[str, Any], markdown: bool) -> str:
     for part in job.get("parts", []):
         text += f"\n{part['repository']}: {part['branch']} is now at {part['result'][:10]}" if part["is_landed"] else ""
         text += f"\nThe pull request is item {part['pull_request_id']}" if part["pull_request_id"] else ""
-    steps = [step | {"tree": step["tree"][:10]} for step in job["steps"]]
+    steps = [
+        step | {"tree": step["tree"][:10], "status": "flaky" if step["is_flaky"] else step["status"]}
+        for step in job["steps"]
+    ]
     text += section("Steps", table("status", "exit_code", "tree", "label")(steps, markdown) if steps else "", markdown)
     failed = [step for step in steps if step["error"]]
     return text + "".join(

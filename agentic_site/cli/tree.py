@@ -60,6 +60,10 @@ def count(text: str) -> int:
     return int(text)
 
 
+def patterns(text: str) -> list[str]:
+    return [each.strip() for each in text.split(",") if each.strip()]
+
+
 def text_or_stdin(text: str) -> str:
     return text_of_file(text) if text == "-" else text
 

@@ -49,7 +49,8 @@ FIELDS_LEFT_OUT = {
     "agents.Process": ("env", "sandbox"),
     "agents.Run": ("is_indexed", "sandbox"),
     "agents.Session": ("allowed",),
-    "agents.Worktree": ("trash_path", "host", "setup_inputs", "untouched_at"),
+    "reviews.Preparation": ("sandbox",),
+    "agents.Worktree": ("trash_path", "host", "setup_inputs", "untouched_at", "has_strays_elsewhere"),
 }
 JOB_FIELDS_LEFT_OUT = ("host", "pid", "heartbeat_at", "offered_at", "interrupt")
 

@@ -9,6 +9,7 @@ from django.db.models import (
     F,
     FilteredRelation,
     OuterRef,
+    Prefetch,
     Q,
     Subquery,
     When,
@@ -22,6 +23,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agentic_site.pages import device
 from agents.panels import harness_choices
+from reviews.models import Preparation
 from tasks.filters import TaskFilters
 from tasks.models import Involvement, Person, Priority, Repository, Status, Tag, Task, TaskRepository
 from tasks.models.task import TaskQuerySet, is_in_flight
@@ -50,9 +52,9 @@ UNGROUPED = {"person": _("Nobody"), "tag": _("No tag"), "repository": _("No repo
 
 def home(request: HttpRequest) -> HttpResponse:
     if not Task.objects.exists():
-        return render(
-            request, "site/welcome.html", {"repositories": Repository.objects.all()[:20], **harness_choices()}
-        )
+        last = Prefetch("preparations", Preparation.objects.all()[:1], to_attr="last_preparation")
+        repositories = list(Repository.objects.prefetch_related(last)[:20])
+        return render(request, "site/welcome.html", {"repositories": repositories, **harness_choices()})
     choices = {
         "view": device.choice(request, "view", ("list", "board"), "list"),
         "group": device.choice(request, "group", GROUPS, "none"),

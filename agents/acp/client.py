@@ -10,9 +10,10 @@ from agents.acp import offers
 from agents.acp.connection import AUTH_REQUIRED, AgentGone, Connection, Garbage, Message, Oversized, RemoteError
 from agents.acp.payloads import clip, dig, storable, text_at, without_colours
 from agents.models import Harness
-from agents.processes.environment import inherited_environment
+from agents.processes.environment import harness_environment
 from agents.sandbox.choice import NONE, Choice
 from agents.sandbox.launching import Sandbox
+from agents.toolchains.programs import with_interpreter
 from tasks.errors import Refused
 
 PROTOCOL_VERSION = 1
@@ -50,12 +51,12 @@ class Client:
             raise AgentFailed(harness.why_missing)
         self.harness, self.cwd, self.profile = harness, cwd, harness.profile
         self.sandbox = sandbox or Sandbox(Choice(NONE), {})
-        env = inherited_environment() | harness.env | env
+        usual = harness_environment(harness)
+        env = env or usual
         self.launch = self.profile.launch(read_only, env, cwd)
         try:
-            agent = self.sandbox.start(
-                [harness.program, *harness.args, *self.launch.args], cwd, env | self.launch.env, mark
-            )
+            start = [harness.program] if self.sandbox.is_container else with_interpreter(harness.program, usual["PATH"])
+            agent = self.sandbox.start([*start, *harness.args, *self.launch.args], cwd, env | self.launch.env, mark)
         except OSError as error:
             raise AgentFailed(
                 _("%(name)s could not be started in %(path)s: %(cause)s.")

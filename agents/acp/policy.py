@@ -16,6 +16,7 @@ LEAVING_THE_PLAN = "switch_mode"
 # Git and the agents run or obey what these hold, so editing one could widen an agent's own permissions.
 CONTROL_FILES = frozenset(
     {".git", ".claude", ".codex", ".gemini", ".opencode", ".pi", ".mcp.json", "opencode.json", "opencode.jsonc"}
+    | {".venv", "node_modules", "mise.toml", ".mise.toml", "mise.local.toml", ".mise.local.toml", ".mise", "mise"}
 )
 
 

@@ -22,6 +22,7 @@ from agents.options import BATCH_TIMEOUT
 from agents.processes.services import start_process
 from agents.sessions.links import own_resume_command
 from agents.sessions.services import session_for
+from agents.toolchains.programs import find_off_the_path, usual_path, why_missing
 from agents.worktrees.checkpoints import folder_lock, take_checkpoint
 from agents.worktrees.services import require_usable
 from tasks import provenance
@@ -141,8 +142,9 @@ def _require_no_run(session_id: str) -> None:
 
 
 def _require_program(program: str) -> None:
-    if not shutil.which(program):
-        raise Refused(_("%(program)s is not installed, or is not on Agentic’s PATH.") % {"program": program})
+    if not shutil.which(program, path=usual_path()):
+        cause = _("%(program)s is not installed, or is not on Agentic’s PATH.") % {"program": program}
+        raise Refused(why_missing(program) if find_off_the_path(program) else cause)
 
 
 def _launch(kind: str, template: CommandTemplate, place: Place, **values: str) -> Process:

@@ -11,8 +11,10 @@ from django.conf import settings
 
 from agents.acp.own_commands import MCP_NAME
 from agents.hosts.line import home_url
-from agents.models import Run
-from agents.processes.environment import worktree_environment
+from agents.models import Harness, Run
+from agents.processes.environment import harness_environment, worktree_environment
+from agents.toolchains.environment import in_worktree, with_own_programs
+from agents.toolchains.programs import usual_path
 from tasks.provenance import Actor, sign_run_token
 
 # Written by the server. It outlasts a restart of the web process, as a run does.
@@ -26,16 +28,23 @@ def api_url() -> str:
     return url_file.read_text() if url_file.exists() else "http://127.0.0.1:8600"
 
 
-def run_environment(run: Run, path: str) -> dict[str, str]:
-    return {
+def run_environment(run: Run, harness: Harness, is_sandboxed: bool) -> dict[str, str]:
+    """All of an agent's variables. Only one that may write gets the programs in its folder."""
+    env = harness_environment(harness)
+    env |= {
         **worktree_environment(run.session.worktree),
         "AGENTIC_API_URL": api_url(),
         "AGENTIC_TASK_ID": str(run.task_id or ""),
         "AGENTIC_RUN_ID": str(run.pk),
         "AGENTIC_ACTOR": Actor.AGENT,
         "AGENTIC_TOKEN": sign_run_token(run.pk, run.attempt),
-        "PATH": f"{command_folder()}{os.pathsep}{path}",
+        "PATH": f"{command_folder()}{os.pathsep}{env['PATH']}",
     }
+    if not run.writes:
+        return env
+    if run.session.worktree:
+        return in_worktree(env, keeps_runners_caches=not is_sandboxed)
+    return with_own_programs(env, run.session.folder)
 
 
 def own_mcp_server(env: dict[str, str]) -> dict[str, Any]:
@@ -53,7 +62,7 @@ def own_environment(is_agent: bool = False) -> dict[str, str]:
     """For a terminal, a batch run or a schedule. Its `agentic` finds the token in the data folder."""
     env = {"AGENTIC_DATA_DIR": str(settings.DATA_DIR), "AGENTIC_AUTOSTART": "0"}
     env |= {"AGENTIC_ACTOR": Actor.AGENT.value} if is_agent else {}
-    return env | {"PATH": f"{command_folder()}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
+    return env | {"PATH": f"{command_folder()}{os.pathsep}{usual_path()}"}
 
 
 def command_folder() -> Path:

@@ -1,6 +1,5 @@
 """One prompt turn with a live agent."""
 
-import os
 import time
 from typing import Any
 
@@ -59,8 +58,9 @@ class Turn(Client):
         self._cancelled_at: float | None = None
         # Why we are ending the turn early. It is raised once the agent has had a moment to stop.
         self._ending: Exception | None = None
-        env = run_environment(run, harness.env.get("PATH") or os.environ.get("PATH", os.defpath))
-        super().__init__(harness, run.session.cwd, not run.writes, env, run.process_mark, sandbox_of_run(run, harness))
+        sandbox = sandbox_of_run(run, harness)
+        env = run_environment(run, harness, sandbox.hides_home)
+        super().__init__(harness, run.session.cwd, not run.writes, env, run.process_mark, sandbox)
         self.mcp_servers = [own_mcp_server(env)] if run.writes and RUN_MCP.get() else []
         self.meter = Meter(run, self.profile, transcript)
 

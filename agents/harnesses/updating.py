@@ -12,7 +12,7 @@ from agents.harnesses.npm import Package
 from agents.harnesses.profiles import RUNNERS
 from agents.models import Harness, Process, Run
 from agents.models.process import ProcessQuerySet
-from agents.processes.environment import inherited_environment
+from agents.processes.environment import harness_environment, inherited_environment
 from agents.processes.job import in_a_shell
 from agents.processes.services import start_process
 from tasks import provenance
@@ -27,7 +27,7 @@ def packages_of(harness: Harness) -> list[Package]:
     """Those that are installed on this machine."""
     if not harness.program or _runner_of(harness):
         return []
-    env = os.environ | harness.env
+    env = harness_environment(harness)
     programs = [shutil.which(each, path=env.get("PATH")) for each in harness.profile.programs(harness.program, env)]
     return [Package.behind(each, name) for each, name in zip(programs, harness.profile.packages, strict=True) if each]
 

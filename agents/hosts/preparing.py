@@ -7,7 +7,7 @@ import tempfile
 import time
 import zipfile
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from django.conf import settings
@@ -24,6 +24,9 @@ from agents.processes.lease import Interrupted
 from agents.processes.log import plain
 from agents.sandbox import choosing
 from agents.sandbox.launching import Sandbox
+from agents.toolchains import caches
+from agents.toolchains.environment import in_worktree
+from agents.worktrees.setup_state import ignore_what_was_installed, stray_files
 from tasks.errors import Refused
 from tasks.git import GitError, ask_git, git
 from tasks.locks import locked, locked_if_free
@@ -86,7 +89,14 @@ def set_up(worktree: Worktree, home: Line) -> None:
 
     if passed:
         _run(passed.command, worktree, home.lease.job.process_mark, require_wanted)
+        ignore_what_was_installed(copy_of(worktree))
     mark.write_text(str(passed and passed.pk))
+
+
+def note_strays(worktree: Worktree) -> None:
+    """Tell the home if the copy has ignored files that its setup did not make, which a pass must not rest on."""
+    if stray_files(copy_of(worktree), datetime.fromtimestamp(_ready_mark(worktree).stat().st_mtime, UTC)):
+        Worktree.objects.filter(pk=worktree.pk).update(has_strays_elsewhere=True)
 
 
 def tidy_up() -> None:
@@ -103,6 +113,7 @@ def tidy_up() -> None:
             if worktree.removed_at and worktree.removed_at < timezone.now() - timedelta(days=TRASH_DAYS.get()):
                 shutil.rmtree(mark.parent)
                 ask_git(clone_of(worktree), "worktree", "prune")
+    caches.tidy_up()
 
 
 def _ready_mark(worktree: Worktree) -> Path:
@@ -112,7 +123,7 @@ def _ready_mark(worktree: Worktree) -> Path:
 def _run(command: str, worktree: Worktree, mark: str, require_wanted: Callable[[], None]) -> None:
     folder, deadline = copy_of(worktree), time.monotonic() + (SETUP_TIMEOUT.get() or float("inf"))
     here = {"AGENTIC_WORKTREE": folder, "AGENTIC_REPOSITORY": clone_of(worktree)}
-    env = inherited_environment() | worktree_environment(worktree) | here
+    env = in_worktree(inherited_environment() | worktree_environment(worktree) | here, is_setup=True)
     # Unlike at the home, an agent may have changed what it runs.
     sandbox = Sandbox(choosing.of_last_agent(worktree.task_id), {folder: worktree.branch})
     started, output = sandbox.start(in_a_shell(command, ["-e"]), folder, env, mark), b""

@@ -1,6 +1,5 @@
 import os
 import shlex
-import shutil
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -15,6 +14,7 @@ from agents.harnesses.default_models import read_default_model
 from agents.harnesses.profiles import Profile, profile_for
 from agents.models.host import harnesses_elsewhere
 from agents.sandbox.choice import validate_paths, validate_sandbox
+from agents.toolchains.programs import find_program
 from tasks.models import Task
 from tasks.options import remembered
 
@@ -84,7 +84,7 @@ class Harness(models.Model):
     @cached_property
     def program(self) -> str | None:
         """Where the command is installed, if it is."""
-        return shutil.which(os.path.expanduser(self.command), path=self.env.get("PATH"))
+        return find_program(os.path.expanduser(self.command), self.env.get("PATH"))
 
     @property
     def is_available(self) -> bool:

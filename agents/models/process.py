@@ -39,6 +39,7 @@ class Process(Job):
         SCHEDULE = "schedule", _("Scheduled command")
         UPDATE = "update", _("Agent update")
 
+    SETUPS = (Kind.SETUP, Kind.SCRATCH_SETUP)
     # A person starts these for their own sake, and a rerun repeats them.
     BY_HAND = (Kind.TERMINAL, Kind.DEV, Kind.BATCH)
     # No other job tells of these.
@@ -57,7 +58,7 @@ class Process(Job):
     cwd = models.CharField(max_length=4096)
     # On top of its worktree's variables.
     env = models.JSONField(default=dict, blank=True)
-    # The one that it was started in, or `none`. Blank until then.
+    # The one that it was started in, or `none`. Blank until then, unless its job has chosen.
     sandbox = models.TextField(blank=True)
     time_limit = models.PositiveIntegerField(help_text=_("In seconds; 0 means none."))
     exit_code = models.IntegerField(null=True, blank=True)
@@ -96,6 +97,10 @@ class Process(Job):
     @property
     def elapsed(self) -> timedelta | None:
         return (self.ended_at or timezone.now()) - self.started_at if self.started_at else None
+
+    @property
+    def has_timed_out(self) -> bool:
+        return bool(self.time_limit and self.duration and self.duration.total_seconds() >= self.time_limit)
 
     @property
     def is_silent(self) -> bool:

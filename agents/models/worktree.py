@@ -54,6 +54,8 @@ class Worktree(models.Model):
     setup_inputs = models.JSONField(null=True, blank=True)
     # Up to this moment, only the setup and the files to copy had put ignored files in it.
     untouched_at = models.DateTimeField(null=True, blank=True)
+    # Its copy on another host has ignored files that its setup did not make.
+    has_strays_elsewhere = models.BooleanField(default=False)
     # What went wrong while it was made, and did not stop that.
     warning = models.TextField(blank=True)
     # Where its agents and checks last ran. Another host than the home has a copy of it.

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import shutil
 import time
 
@@ -17,6 +18,9 @@ from agents.processes.log import Log
 from agents.processes.ports import PortWatch
 from agents.processes.terminal import Terminal
 from agents.sandbox.jobs import sandbox_of_process
+from agents.toolchains import caches
+from agents.toolchains.environment import in_worktree, with_own_programs
+from agents.worktrees import setup_state
 from tasks.errors import Refused
 
 SAVE_SECONDS = 0.3
@@ -29,7 +33,7 @@ def execute(process_id: int, attempt: int) -> None:
     with contextlib.suppress(Superseded), Lease(process) as lease:
         try:
             with _place_of(process, lease):
-                code = _run(process, lease)
+                code = _set_up(process, lease) if process.kind in Process.SETUPS else _run(process, lease)
         except Interrupted:
             services.recover(process)
         except TimeoutError:
@@ -54,6 +58,8 @@ def execute(process_id: int, attempt: int) -> None:
                 )
             else:
                 services.finish(process, Process.Status.SUCCEEDED, code)
+    if process.kind in Process.SETUPS:
+        caches.tidy_up()  # Its worktree has taken the spare copy.
 
 
 def in_a_shell(command: str, options: list[str]) -> list[str]:
@@ -68,16 +74,37 @@ def _place_of(process: Process, lease: Lease) -> contextlib.AbstractContextManag
     return in_a_copy(process, lease)
 
 
+def _set_up(process: Process, lease: Lease) -> int | None:
+    own = process.worktree if process.kind == Process.Kind.SETUP else None
+    had_strays = bool(own and os.path.isdir(own.path) and setup_state.strays_of(own))
+    if (code := _run(process, lease)) == 0:
+        setup_state.ignore_what_was_installed(process.cwd)
+        if own:
+            setup_state.note_setup_passed(own, had_strays)
+    return code
+
+
+def _environment_of(process: Process) -> dict[str, str]:
+    env = inherited_environment() | worktree_environment(process.worktree) | process.env
+    if process.kind == Process.Kind.UPDATE:
+        return env
+    # A landing's post-merge hook runs in the user's own checkout, which keeps the user's own caches.
+    if not (folder := env.get("AGENTIC_WORKTREE")) or "AGENTIC_IS_OWN_CHECKOUT" in env:
+        return with_own_programs(env, folder or process.cwd)
+    return in_worktree(env, is_setup=process.is_of_recipe or process.kind in Process.SETUPS)
+
+
 def _run(process: Process, lease: Lease) -> int | None:
     # -e: a script of several lines stops at the first that fails.
     # pipefail: “pytest | tail” must not pass when pytest fails.
-    strictness = ["-e"] if process.is_of_recipe or process.kind == Process.Kind.LANDING else ["-e", "-o", "pipefail"]
+    is_lenient = process.is_of_recipe or process.kind in (Process.Kind.LANDING, Process.Kind.SCRATCH_SETUP)
+    strictness = ["-e"] if is_lenient else ["-e", "-o", "pipefail"]
     arguments = process.arguments or in_a_shell(process.command, strictness)
-    env = inherited_environment() | worktree_environment(process.worktree) | process.env
+    env = _environment_of(process)
     if process.kind == Process.Kind.TERMINAL:
         return Terminal(process, lease).serve(arguments, env)
     deadline = time.monotonic() + (process.time_limit or math.inf)
-    sandbox = sandbox_of_process(process)
+    sandbox = sandbox_of_process(process, env.get("AGENTIC_REPOSITORY", ""))
     command = sandbox.start(arguments, process.cwd, env, process.process_mark)
     ports = PortWatch(process, command.process.pid) if process.kind == Process.Kind.DEV else None
     if process.kind != Process.Kind.DEV:  # Many of those end when their input does.

@@ -16,7 +16,7 @@ from agents.runs import lifecycle, queue
 from agents.runs.attachments import check_attachments
 from agents.runs.transcript import Transcript
 from agents.sessions.services import session_for, session_in
-from agents.worktrees.recipes import start_setup
+from agents.worktrees.recipes import renew_setup
 from agents.worktrees.services import require_usable, scratch_folder
 from items.models.item import VIEWS
 from tasks import provenance
@@ -192,8 +192,8 @@ def _enqueue(
     transcript.flush()
     record(event_type, message, run.task_id, run_id=run.pk)
     signals.run_queued.send(Run, run=run)
-    if worktree and worktree.needs_setup and run.writes:
-        start_setup(worktree)
+    if worktree and run.writes:
+        renew_setup(worktree)
     if steer:
         _interrupt_for(run)
     queue.dispatch()

@@ -23,12 +23,14 @@ def sandbox_of_run(run: Run, harness: Harness) -> Sandbox:
     return sandbox
 
 
-def sandbox_of_process(process: Process) -> Sandbox:
+def sandbox_of_process(process: Process, checkout: str = "") -> Sandbox:
+    """`checkout` is the user's own, of the repository that it runs in."""
     worktree = process.worktree  # A landing's check has one too, but runs in a scratch worktree.
     branch = worktree.branch if worktree and worktree.path == process.cwd else ""
     sandbox = Sandbox(choosing.for_process(process), {process.cwd: branch})
     if sandbox.choice.kind != NONE:
         sandbox.readable = [*_named_in_brief(process.task_id)]
+        sandbox.stands_in_for = checkout if process.kind == Process.Kind.CHECK else ""
     return sandbox
 
 

@@ -14,10 +14,11 @@ from django.utils.translation import gettext as _
 
 from agents.models import Harness
 from agents.processes.guarded import Guarded
-from agents.sandbox import bubblewrap, containers, machine
+from agents.sandbox import bubblewrap, containers, machine, toolchains
 from agents.sandbox.branch import BranchCopy
 from agents.sandbox.checkout import Checkout, git_settings
-from agents.sandbox.choice import BUBBLEWRAP, NONE, WRAPPER, Choice
+from agents.sandbox.choice import BUBBLEWRAP, DOCKER, NONE, PODMAN, WRAPPER, Choice
+from agents.sandbox.stand_in import stand_in_for_checkout
 from agents.sandbox.state import show_state
 from agents.sandbox.view import Mode, View, real
 from tasks.errors import Refused
@@ -40,6 +41,12 @@ class Sandbox:
     writes: bool = True
     readable: list[str | Path] = field(default_factory=list)
     harness: Harness | None = None
+    # For a check: the user's checkout, whose place its one folder takes.
+    stands_in_for: str = ""
+
+    @property
+    def is_container(self) -> bool:
+        return self.choice.kind in (DOCKER, PODMAN)
 
     @property
     def hides_home(self) -> bool:
@@ -98,11 +105,16 @@ class Sandbox:
         machine.show_agentic(view)
         if self.choice.kind == BUBBLEWRAP:
             machine.show_tools(view, env)
+            toolchains.show_programs(view, env)
             machine.keep_path(view, env, scratch)
             machine.show_program(view, arguments)
             machine.hide_sockets(view)
         elif (own_command := settings.DATA_DIR / "bin" / "agentic").exists():
             view.put(Path("/usr/local/bin/agentic"), Mode.READ, own_command)
+        toolchains.show_caches(view, env)
+        toolchains.show_registry_settings(view, env, scratch)
+        if self.stands_in_for:
+            stand_in_for_checkout(view, real(self.stands_in_for), real(next(iter(self.folders))), env)
         machine.hide_secrets(view, env)
         return view, branches
 

@@ -23,10 +23,14 @@ TOOLS = (
     *(".pyenv", ".rbenv", ".nvm", ".asdf", ".volta", ".rustup", ".sdkman", ".deno/bin", ".bun/install/global"),
     *(".local/share/uv/python", ".local/share/uv/tools", ".local/share/pipx", ".local/pipx", ".local/share/mise"),
     *(".local/share/fnm", ".local/share/pnpm", ".cache/ms-playwright", ".tool-versions", ".config/mise/config.toml"),
+    *(".nodenv", ".goenv", ".fnm", ".config/nvm", ".local/share/nvm", ".asdfrc", ".local/state/mise/trusted-configs"),
     *(".config/git/ignore", ".config/git/attributes", ".agents/skills"),
 )
 BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
-CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+CERTIFICATES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+    *("PIP_CERT", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"),
+)
 OWN_CODE = Path(__file__).parents[2]
 
 
@@ -77,7 +81,7 @@ def show_tools(view: View, env: dict[str, str]) -> None:
     for path in (*SYSTEM, *filter(os.path.isabs, named), *(f"{home}/{name}" for home in homes(env) for name in TOOLS)):
         view.show(path)
     for folder in filter(os.path.isabs, env.get("PATH", "").split(os.pathsep)):
-        _show_installation(view, Path(folder))
+        show_installation(view, Path(folder))
 
 
 def keep_path(view: View, env: dict[str, str], scratch: Path) -> None:
@@ -90,13 +94,20 @@ def keep_path(view: View, env: dict[str, str], scratch: Path) -> None:
 
 def show_program(view: View, arguments: list[str]) -> None:
     """With the files that its arguments name, such as a script."""
-    _show_installation(view, real(arguments[0]).parent)
+    show_installation(view, real(arguments[0]).parent)
+    if (
+        arguments[1:]
+        and os.path.isabs(arguments[1])
+        and os.path.isfile(arguments[1])
+        and os.access(arguments[1], os.X_OK)
+    ):
+        show_installation(view, real(arguments[1]).parent)  # The first is then its interpreter.
     for path in arguments:
         if os.path.isabs(path) and os.path.isfile(path):
             view.show(path)
 
 
-def _show_installation(view: View, folder: Path) -> None:
+def show_installation(view: View, folder: Path) -> None:
     """Not the whole folder above `bin`: ~/.cargo and ~/.local hold logins too."""
     view.show(next((each for each in reversed(folder.parents) if each.name == "node_modules"), folder))
     for name in BESIDE_BIN if folder.name == "bin" else ():

@@ -21,13 +21,20 @@ VARIABLES = {
     "CODEX_HOME": ".codex",
     "PI_CODING_AGENT_DIR": ".pi/agent",
     "GEMINI_CLI_HOME": "",
+    "CARGO_HOME": ".cargo",
 }
+
+
+def places_in(env: dict[str, str]) -> dict[str, str]:
+    """The folder that each of these variables stands for, whether or not `env` sets it."""
+    home = env.get("HOME") or os.path.expanduser("~")
+    return {name: env.get(name) or os.path.join(home, usual) for name, usual in VARIABLES.items()} | {"HOME": home}
 
 
 def show_state(view: View, harness: Harness, env: dict[str, str], scratch: Path) -> None:
     """`scratch` is a folder that goes when the sandbox ends."""
-    home, files = env.get("HOME") or os.path.expanduser("~"), harness.profile.files
-    places = {name: env.get(name) or os.path.join(home, usual) for name, usual in VARIABLES.items()} | {"HOME": home}
+    places, files = places_in(env), harness.profile.files
+    home = places["HOME"]
 
     def path_of(text: str) -> Path:
         return Path(Template(text).substitute(places))

@@ -19,6 +19,10 @@ def standing_of(task: Task) -> str:
         parts.append(_("It cannot land until you or the agent tick: %(checks)s.") % {"checks": some_of(unticked)})
     if not any(each.command for each in checks):
         parts.append(_("No check has a command, so nothing has been verified."))
+    if flaky := [str(each) for each in checks if each.is_flaky]:
+        parts.append(_("Flaky, passed on a retry: %(names)s.") % {"names": some_of(flaky)})
+    if skipped := [str(each) for each in checks if each.is_skipped]:
+        parts.append(_("Not needed for these files, so not run: %(names)s.") % {"names": some_of(skipped)})
     if plan := task.plans.unpicked(task).first():
         parts.append(_("It is one of the prototypes of plan %(id)s; landing it cancels the others.") % {"id": plan.pk})
     return " ".join(parts)

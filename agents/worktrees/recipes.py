@@ -1,6 +1,7 @@
 """Making a worktree ready to work in: the ignored files that it needs, a port, and its setup command."""
 
 import os
+import re
 import shutil
 import socket
 import tempfile
@@ -10,9 +11,10 @@ from pathlib import Path
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Process, Recipe, Worktree
+from agents.models import Process, Recipe, Run, Worktree
 from agents.processes.services import start_process, stop_process
 from agents.runs import queue
+from agents.worktrees.setup_state import is_outdated
 from tasks import provenance
 from tasks.errors import Invalid, Refused, validate
 from tasks.git import ask_git, git
@@ -36,10 +38,10 @@ def save_recipe(repository: Repository, **fields: str) -> Recipe:
     return recipe
 
 
-def copy_ignored_files(worktree: Worktree) -> list[str]:
-    """Returns the matching files that were not copied, because git would let them be committed."""
+def copy_ignored_files(worktree: Worktree, recipe: Recipe | None = None) -> list[str]:
+    """Copy the recipe's files from the user's checkout. Return those left out because git would commit them."""
     source, root = Path(worktree.repository.path), Path(worktree.path).resolve()
-    matching = _matching(worktree.repository, source)
+    matching = _matching(recipe or Recipe.of(worktree.repository), source)
     if not matching:
         return []
     # A name that ends in a slash is another repository. A link in the branch must not lead the copy elsewhere.
@@ -60,17 +62,20 @@ def copy_ignored_files(worktree: Worktree) -> list[str]:
 
 def copied_files(worktree: Worktree) -> list[str]:
     """The files to copy, as far as the worktree has them."""
-    return _matching(worktree.repository, Path(worktree.path))
+    return _matching(Recipe.of(worktree.repository), Path(worktree.path))
 
 
-def _matching(repository: Repository, folder: Path) -> list[str]:
-    patterns = f"{_include_file(Path(repository.path, INCLUDE_FILE))}\n{Recipe.of(repository).copy_files}"
+def _matching(recipe: Recipe, folder: Path) -> list[str]:
+    patterns = f"{_include_file(Path(recipe.repository.path, INCLUDE_FILE))}\n{recipe.copy_files}"
     if not patterns.strip():
         return []
+    # Told the exact paths, git need not walk all of node_modules.
+    exact = [line[1:] for line in patterns.split()] if re.fullmatch(r"(\s+/\.?\w[\w./-]*)+\s*", patterns) else []
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
         file.write("\n".join(line.strip().removeprefix("./") for line in patterns.splitlines()))
         file.flush()
-        return git(folder, "ls-files", "-z", "--others", "--ignored", f"--exclude-from={file.name}").split("\0")[:-1]
+        listing = ("ls-files", "-z", "--others", "--ignored", f"--exclude-from={file.name}")
+        return git(folder, *listing, "--", *exact).split("\0")[:-1]
 
 
 def free_port() -> int:
@@ -96,11 +101,20 @@ def start_setup(worktree: Worktree) -> Process | None:
     return start_process(Process.Kind.SETUP, command, worktree) if command else None
 
 
+def renew_setup(worktree: Worktree) -> Process | None:
+    """Run the setup if it has not passed or a lockfile has changed, but never under a working agent."""
+    is_busy = Run.objects.running().writing().filter(session__worktree=worktree).exists
+    if worktree.needs_setup or (is_outdated(worktree) and not is_busy()):
+        return start_setup(worktree)
+    return None
+
+
 @transaction.atomic
 def skip_setup(worktree: Worktree) -> None:
     """Let agents work although the setup has not passed, for example to mend it."""
     provenance.require_person(_("Only a person can skip the setup."))
     set_needs_setup(worktree, False)
+    Worktree.objects.filter(pk=worktree.pk).update(setup_inputs=None)
     for process in worktree.processes.active().filter(kind=Process.Kind.SETUP):
         stop_process(process)
     record("setup_skipped", _("Skipped the setup of %(branch)s") % {"branch": worktree}, worktree.task_id)

@@ -4,13 +4,13 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from ninja import Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema, Status
 
 from agents.api.schemas import RunOut
 from reviews import radar, steps
 from reviews.api.schemas import LandingDetailOut, LandingOut, VerificationDetailOut, VerificationOut
 from reviews.landing import services
-from reviews.models import Landing, Rules, Verification
+from reviews.models import DefaultCheck, Landing, Rules, Verification
 from reviews.review.feedback import ask_to_fix
 from reviews.verifying.defaults import save_rules
 from reviews.verifying.services import verify
@@ -25,11 +25,15 @@ router = Router(tags=["verification and landing"])
 class RulesOut(Schema):
     repository_id: int
     commands: list[str]
+    # The same, each with its paths and retries.
+    checks: list[DefaultCheck] = Field(alias="default_checks")
     method: str
 
 
 class RulesIn(Body):
     commands: list[str] | None = None
+    # In place of `commands`, with each one's paths and retries.
+    checks: list[DefaultCheck] | None = None
     # squash, merge or rebase. Blank follows the setting.
     method: str | None = None
 
@@ -80,9 +84,9 @@ def get_rules(request: HttpRequest, repository_id: int) -> Rules:
 @router.patch("/repositories/{repository_id}/rules", response=RulesOut)
 def update_rules(request: HttpRequest, repository_id: int, body: RulesIn) -> Rules:
     """Its default checks, and how its work lands."""
-    return save_rules(
-        find(Repository, repository_id), None if body.commands is None else "\n".join(body.commands), body.method
-    )
+    commands = body.commands if body.checks is None else [each.command for each in body.checks]
+    lines = None if commands is None else "\n".join(commands)
+    return save_rules(find(Repository, repository_id), lines, body.method, body.checks or ())
 
 
 @router.post("/tasks/{task_id}/verify", response={201: VerificationDetailOut}, auth=agents_too)

@@ -15,6 +15,10 @@ class StepOut(Schema):
     # The git tree that a check ran on.
     tree: str
     is_stale: bool
+    # It passed only on a retry.
+    is_flaky: bool
+    # For a failure that is not the work's: setup, program, start, base or hook.
+    fault: str
 
 
 class ProcedureOut(Schema):
@@ -33,6 +37,8 @@ class VerificationOut(ProcedureOut):
 
 
 class VerificationDetailOut(VerificationOut):
+    # Whose fault its failure is: work, environment or blank.
+    fault: str
     steps: list[StepOut] = Field(alias="latest_steps")
 
 
@@ -57,6 +63,7 @@ class LandingOut(ProcedureOut):
 
 
 class LandingDetailOut(LandingOut):
+    fault: str
     steps: list[StepOut] = Field(alias="latest_steps")
 
 

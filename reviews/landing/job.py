@@ -3,26 +3,29 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from functools import partial
 
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
+from agents.models import Recipe
 from agents.processes.lease import Interrupted
 from agents.workflows import moves
 from agents.worktrees.commits import plain_commit, some_of, tree_of
 from agents.worktrees.folders import checked_out_at
 from reviews.changes import recording
 from reviews.landing import advancing, obstacles, pull_requests
-from reviews.landing.scratch import Scratch, approved_work, combined_tree, git_with_hooks, remove_scratches
-from reviews.models import Landing, Leg
+from reviews.landing.scratch import LandingScratch, approved_work, combined_tree, git_with_hooks
+from reviews.models import Landing, Leg, Step
+from reviews.scratch import Scratch, without_scratches
 from reviews.steps import CutOff, Steps, attempt_at, finish
-from reviews.verifying.job import evidence_of
+from reviews.verifying import running
+from reviews.verifying.faults import Judge, explain
 from reviews.verifying.services import plan
-from reviews.work import Work, tip_of, worktrees_of
+from reviews.work import Work, target_branch, tip_of, worktrees_of
 from tasks.errors import Refused, find
 from tasks.git import git
 from tasks.models import Check, Status, Task
-from tasks.services.checks import store_outcome
 from tasks.services.tasks import require_approvable, update_task
 
 
@@ -49,19 +52,16 @@ class Lander:
         for leg in self.legs:  # An earlier attempt may have been cut off anywhere.
             if not leg.is_landed and advancing.has_advanced(leg):
                 self._store(leg, is_landed=True)
-        remove_scratches(self.landing)
         try:
-            if waiting := [leg for leg in self.legs if not leg.is_landed]:
-                self._land(waiting)
+            with without_scratches(self.steps):
+                if waiting := [leg for leg in self.legs if not leg.is_landed]:
+                    self._land(waiting)
         except Refused as cause:
             if landed := [leg.worktree.repository.name for leg in self.legs if leg.is_landed]:
                 raise Refused(
                     _("%(cause)s It has landed in %(names)s, though.") % {"cause": cause, "names": some_of(landed)}
                 ) from None
             raise
-        finally:
-            self.steps.stop_processes()
-            remove_scratches(self.landing)
         self._conclude()
 
     def _land(self, legs: list[Leg]) -> None:
@@ -108,33 +108,40 @@ class Lander:
         return {(check.pk, check.command): (check, worktree.repository_id) for check, worktree in planned}
 
     def _try(self, leg: Leg, tree: str, checks: dict[tuple[int, str], tuple[Check, int]]) -> str:
-        scratch = Scratch(leg, self.steps)
-        try:
-            scratch.prepare(tree)
-            with self._noting_conflicts(leg):
-                result = scratch.commit(tree)
-            own = [check for check, repository_id in checks.values() if repository_id == leg.worktree.repository_id]
-            ends = [(check.text, scratch.check(check, result)) for check in own]
-            # With no exit code, its error is the news: a time limit, say.
-            if failed := [
-                text if each.exit_code else f"{text} ({each.error[:-1]})" for text, each in ends if each.error
-            ]:
-                facts = {"branch": leg.branch, "names": some_of(failed)}
-                raise Refused(_("Combined with %(branch)s, it fails: %(names)s.") % facts)
-        except Refused:
-            scratch.tear_down()
-            raise
-        scratch.tear_down()
+        """Commit the combined tree in a scratch worktree and check it. Return the commit."""
+        own = [check for check, repository_id in checks.values() if repository_id == leg.worktree.repository_id]
+        with Judge.of(self.steps, leg.worktree, leg.base) as judge:
+            scratch = LandingScratch(leg, self.steps, judge)
+            with scratch.torn_down():
+                scratch.prepare(tree)
+                with self._noting_conflicts(leg):
+                    result = scratch.commit(tree)
+                self._require_passes(own, scratch, result, judge, _("Combined with %(branch)s, it fails: %(names)s."))
         return result
 
     def _check_the_rest(self, checks: dict[tuple[int, str], tuple[Check, int]], legs: list[Leg]) -> None:
-        """A repository with nothing to land has no combined result, so its checks run in its worktree."""
-        worktrees = {each.repository_id: each for each in worktrees_of(self.landing.task)}
-        for check, repository_id in checks.values():
-            if repository_id not in {leg.worktree.repository_id for leg in legs}:
-                worktree = worktrees[repository_id]
-                if self.steps.run(check.text, check.command, worktree, check, Work.of(worktree).tree).error:
-                    raise Refused(_("It fails: %(names)s.") % {"names": check.text})
+        """A repository with nothing to land has no combined result, so its checks run on its work as that is."""
+        for worktree in worktrees_of(self.landing.task):
+            own = [check for check, repository_id in checks.values() if repository_id == worktree.repository_id]
+            if own and worktree.repository_id not in {leg.worktree.repository_id for leg in legs}:
+                scratch, work = Scratch(self.steps, Recipe.of(worktree.repository), worktree), Work.of(worktree)
+                with Judge.of(self.steps, worktree, work.fork_point()) as judge, scratch.torn_down():
+                    scratch.open(commit := work.as_commit())
+                    judge.require_setup(scratch)
+                    self._require_passes(own, scratch, commit, judge, _("It fails: %(names)s."))
+
+    def _require_passes(self, checks: list[Check], scratch: Scratch, commit: str, judge: Judge, refusal: str) -> None:
+        failed: dict[Check, Step] = {}
+        for check in [each for each in checks if running.is_needed(each, scratch.path, judge.base, commit)]:
+            step = running.run_with_retries(check, partial(scratch.check, command=check.command, commit=commit))
+            if step.has_failed:
+                failed[check] = step
+        if failed:
+            names = some_of([_named_with_cause(step, scratch) for step in failed.values()])
+            for check, step in failed.items():
+                judge.check(step, check)
+            branch = target_branch(judge.worktree)
+            raise Refused(refusal % {"branch": branch, "names": names} + explain(list(failed.values())))
 
     def _run_post_merge(self, leg: Leg) -> None:
         """As after a merge of the user's own. Nothing that happens to it undoes the landing."""
@@ -143,9 +150,8 @@ class Lander:
         if os.path.isdir(folder) and os.access(hook, os.X_OK):
             with contextlib.suppress(Interrupted, CutOff):
                 command = f"{git_with_hooks(leg.store)} hook run post-merge -- 0"
-                self.steps.run(
-                    _("The post-merge hook"), command, leg.worktree, cwd=folder, env={"AGENTIC_WORKTREE": folder}
-                )
+                env = {"AGENTIC_WORKTREE": folder, "AGENTIC_IS_OWN_CHECKOUT": "1"}
+                self.steps.run(_("The post-merge hook"), command, leg.worktree, cwd=folder, env=env)
 
     def _conclude(self) -> None:
         landed = [leg for leg in self.legs if leg.is_landed]
@@ -166,18 +172,25 @@ class Lander:
         for leg in landed:
             advancing.follow(approved_work(leg), leg.result, f"Landed on {leg.branch}")
         with transaction.atomic():
-            finish(self.landing, Landing.Status.SUCCEEDED, message=_("Landed it on %(where)s") % {"where": where})
+            message, flaky = (
+                _("Landed it on %(where)s") % {"where": where},
+                running.flaky_in_words(self.landing.latest_steps),
+            )
+            finish(self.landing, Landing.Status.SUCCEEDED, message=f"{message}.{flaky}" if flaky else message)
             moves.note_landed(self.landing.task_id, self.landing.where_landed)
             if task := Task.objects.filter(pk=self.landing.task_id).first():
-                self._meet_checks()
+                self._meet_checks(task)
                 update_task(task, status=Status.DONE)
             recording.note_landed(self.landing, landed, facts)
 
-    def _meet_checks(self) -> None:
+    def _meet_checks(self, task: Task) -> None:
         passes = self.landing.steps.filter(criterion__isnull=False, process__exit_code=0).select_related("process")
-        for step in {each.criterion_id: each for each in passes}.values():
-            if check := Check.objects.filter(pk=step.criterion_id or 0, command=step.process.command).first():
-                store_outcome(check, True, evidence_of(step.process, step.tree))
+        steps = {each.criterion_id: each for each in passes}
+        for check in task.checks.exclude(command=""):
+            if (step := steps.get(check.pk)) and step.process.command == check.command:
+                running.store_pass(check, step)
+            elif not step and check.paths:
+                running.store_skip(check)
 
     def _give_work_back(self, leg: Leg, undone: Landing) -> None:
         """On top of the revert. Else git would take the work for merged, and a second landing would bring nothing."""
@@ -200,3 +213,16 @@ class Lander:
             self.steps.say(_("Combining it with %(branch)s") % {"branch": leg.branch})
             Leg.objects.filter(pk=leg.pk).update(**fields)
         vars(leg).update(fields)
+
+
+def _named_with_cause(step: Step, scratch: Scratch) -> str:
+    """An exit code says nothing new. A time limit or a changed file does."""
+    if step.tree_after:
+        paths = some_of(scratch.changed_by(step.tree_after))
+        return _(
+            "%(check)s (it changes %(paths)s, so it did not test the commit; make that change part of the work)"
+        ) % {
+            "check": step.label,
+            "paths": paths,
+        }
+    return step.label if step.process.exit_code else f"{step.label} ({step.process.error[:-1]})"

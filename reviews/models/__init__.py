@@ -1,22 +1,37 @@
 from reviews.models.changes import Baseline, Change, Intervention
 from reviews.models.desk import PullRequest, Scan, Undecided
-from reviews.models.procedures import Landing, Leg, Procedure, Rules, Step, Verification
+from reviews.models.procedures import (
+    DefaultCheck,
+    Fault,
+    Landing,
+    Leg,
+    Procedure,
+    Rules,
+    Step,
+    SteppedJob,
+    Verification,
+)
 from reviews.models.review import Forwarded, LineComment, Look, ViewedFile
+from reviews.preparation.models import Preparation
 
 __all__ = [
     "Baseline",
     "Change",
+    "DefaultCheck",
+    "Fault",
     "Forwarded",
     "Intervention",
     "Landing",
     "Leg",
     "LineComment",
     "Look",
+    "Preparation",
     "Procedure",
     "PullRequest",
     "Rules",
     "Scan",
     "Step",
+    "SteppedJob",
     "Undecided",
     "Verification",
     "ViewedFile",

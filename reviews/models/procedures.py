@@ -1,3 +1,4 @@
+from dataclasses import dataclass, field
 from typing import Any
 
 from django.core.validators import MaxLengthValidator
@@ -11,12 +12,21 @@ from reviews.options import METHODS
 from tasks.models import Check, Gate, Repository, Task
 
 
+@dataclass
+class DefaultCheck:
+    command: str
+    paths: list[str] = field(default_factory=list)
+    retries: int = 0
+
+
 class Rules(models.Model):
     """What a repository asks of all work on it."""
 
     repository = models.OneToOneField(Repository, models.CASCADE, primary_key=True, related_name="rules")
     # A command a line.
     checks = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
+    # The `paths` and `retries` of those commands that have any, by command.
+    options = models.JSONField(default=dict, blank=True)
     method = models.CharField(max_length=10, choices=METHODS, blank=True)
 
     class Meta:
@@ -35,38 +45,92 @@ class Rules(models.Model):
             dict.fromkeys(line.strip() for line in self.checks.splitlines() if line.strip()[:1] not in ("", "#"))
         )
 
+    @property
+    def default_checks(self) -> list[DefaultCheck]:
+        return [DefaultCheck(command, **self.options.get(command, {})) for command in self.commands]
 
-class Procedure(Job):
+
+class Fault(models.TextChoices):
+    """Why a step failed, when the work is not the cause."""
+
+    SETUP = "setup"
+    PROGRAM = "program"
+    START = "start"
+    BASE = "base"
+    HOOK = "hook"
+
+
+class SteppedJob(Job):
     """A job that runs processes, one after another."""
 
-    task = models.ForeignKey(Task, models.CASCADE, related_name="%(class)ss")
     progress = models.CharField(max_length=300, blank=True)
-    # The run that was asked to mend its failure.
-    fix = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="+")
 
     steps: Any
+    task_id: int | None
 
     class Meta:
         abstract = True
         ordering = ["-id"]
+
+
+class Procedure(SteppedJob):
+    """A verification or a landing."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="%(class)ss")
+    # The run that was asked to mend its failure.
+    fix = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="+")
+
+    task_id: int
+
+    class Meta(SteppedJob.Meta):
+        abstract = True
 
     def get_absolute_url(self) -> str:
         return f"{self.task.get_absolute_url()}?tab=checks"
 
     @property
     def latest_steps(self) -> list["Step"]:
-        """Those of its last attempt, and of each check only the last run."""
-        steps = [step for step in self.steps.all() if step.attempt == self.attempt]
+        """Those of its last attempt on the work, and of each check only the last run."""
+        steps = [step for step in self.steps.all() if step.attempt == self.attempt and not step.is_on_base]
         return list({step.criterion_id or -step.pk: step for step in steps}.values())
 
     @property
     def failed_steps(self) -> list["Step"]:
-        return [step for step in self.latest_steps if step.process.status == Job.Status.FAILED]
+        return [step for step in self.latest_steps if step.has_failed]
+
+    @property
+    def fixable_steps(self) -> list["Step"]:
+        return [step for step in self.failed_steps if not step.fault]
+
+    @property
+    def environment_failures(self) -> list["Step"]:
+        return [step for step in self.failed_steps if step.fault]
+
+    @property
+    def fault(self) -> str:
+        """Whose fault its failure is: the work's, the environment's, or neither's."""
+        if self.status != Job.Status.FAILED:
+            return ""
+        return "work" if self.is_fixable else "environment" if self.environment_failures else ""
+
+    @property
+    def fails_on_base(self) -> bool:
+        return any(step.fault == Fault.BASE for step in self.failed_steps)
+
+    @property
+    def repository_to_prepare(self) -> int | None:
+        """The id of the repository whose setup is the remedy, if one's is."""
+        steps = (each for each in self.failed_steps if each.fault in (Fault.SETUP, Fault.PROGRAM, Fault.START))
+        return next((each.process.worktree.repository_id for each in steps if each.process.worktree), None)
+
+    @property
+    def flaky_steps(self) -> list["Step"]:
+        return [step for step in self.latest_steps if step.is_flaky]
 
     @property
     def is_fixable(self) -> bool:
         """The work is at fault, not the state of the repository."""
-        return bool(self.failed_steps)
+        return bool(self.fixable_steps)
 
 
 class VerificationQuerySet(JobQuerySet["Verification"]):
@@ -157,10 +221,11 @@ class Leg(models.Model):
 
 
 class Step(models.Model):
-    """A process that a verification or a landing ran."""
+    """A process that a verification, a landing or a preparation ran."""
 
     verification = models.ForeignKey(Verification, models.CASCADE, null=True, blank=True, related_name="steps")
     landing = models.ForeignKey(Landing, models.CASCADE, null=True, blank=True, related_name="steps")
+    preparation = models.ForeignKey("Preparation", models.CASCADE, null=True, blank=True, related_name="steps")
     attempt = models.PositiveIntegerField()
     label = models.CharField(max_length=2000)
     process = models.OneToOneField(Process, models.CASCADE, related_name="step")
@@ -170,6 +235,11 @@ class Step(models.Model):
     # What the files were afterwards, if it changed them.
     tree_after = models.CharField(max_length=64, blank=True)
     is_stale = models.BooleanField(default=False)
+    # How many runs of its check had just failed.
+    retry = models.PositiveSmallIntegerField(default=0)
+    # It ran on the base, to learn whose fault a failure is.
+    is_on_base = models.BooleanField(default=False)
+    fault = models.CharField(max_length=10, choices=Fault, blank=True)
 
     class Meta:
         verbose_name = _("step")
@@ -177,3 +247,12 @@ class Step(models.Model):
 
     def __str__(self) -> str:
         return self.label
+
+    @property
+    def has_failed(self) -> bool:
+        """A landing's check also fails by changing a file of its commit."""
+        return self.process.status == Job.Status.FAILED or bool(self.landing_id and self.tree_after)
+
+    @property
+    def is_flaky(self) -> bool:
+        return bool(self.retry) and self.process.status == Job.Status.SUCCEEDED

@@ -40,13 +40,13 @@ def follow_up(task: Task, prompt: str, worktree: Worktree | None, also: Callable
 
 
 def ask_to_fix(job: Procedure) -> Run:
-    """Once for a failure; asking again gives that run."""
+    """Send a failure to the agent, once. A person may also send one that the base has too."""
     with locked(f"feedback-{job.task_id}"):
         job.refresh_from_db()
         if job.fix:
             return job.fix
         conflicted = [leg for leg in job.legs.all() if leg.conflicts] if isinstance(job, Landing) else []
-        if job.status != job.Status.FAILED or not job.is_fixable:
+        if job.status != job.Status.FAILED or not (job.is_fixable or job.fails_on_base):
             raise Refused(_("%(name)s has no failure that an agent could fix.") % {"name": job})
         worktree = conflicted[0].worktree if conflicted else job.failed_steps[0].process.worktree
 
@@ -63,10 +63,11 @@ def failure_in_words(job: Procedure) -> str:
         parts.append(f"In {leg.worktree.path}, commit your work, then bring in the newest base with `{how}`.")
         if leg.conflicts:
             parts += ["Resolve the conflicts there, keeping what both sides meant:", fenced("\n".join(leg.conflicts))]
-    for step in job.failed_steps:
+    for step in job.fixable_steps or job.failed_steps:
         process = step.process
         parts.append(
-            f"{step.label}: {process.error}\n" + fenced(f"$ {process.command[:2000]}\n{process.log[-OUTPUT_SENT:]}")
+            f"{step.label}: {process.error or 'It changed tracked files.'}\n"
+            + fenced(f"$ {process.command[:2000]}\n{process.log[-OUTPUT_SENT:]}")
         )
     return "\n\n".join([*parts, "Fix the cause. Do not weaken a test or a check to make it pass."])
 

@@ -1,21 +1,27 @@
-"""Runs a task's check commands in its worktrees."""
+"""Runs a task's check commands, and gives the answer that a clean clone of its work would give."""
 
+import contextlib
 import time
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from agents.models import Process, Worktree
-from agents.worktrees.commits import some_of
+from agents.models import Process, Recipe, Worktree
+from agents.worktrees import setup_state
+from agents.worktrees.commits import some_of, throwaway_commit, tree_of
+from agents.worktrees.recipes import renew_setup
 from agents.worktrees.snapshots import changes_between
 from reviews import inner
 from reviews.changes.recording import note_verified
 from reviews.models import Step, Verification
+from reviews.scratch import Scratch, without_scratches
 from reviews.steps import Steps, attempt_at, finish
+from reviews.verifying import faults, running
 from reviews.verifying.services import plan
 from reviews.work import Work, require_worktrees
 from tasks.errors import find
+from tasks.git import ask_git, git
 from tasks.models import Check, Task
 from tasks.services.checks import store_outcome
 
@@ -31,34 +37,110 @@ def execute(verification_id: int, attempt: int) -> None:
         steps.require_retry_left()
         task = find(Task, verification.task_id)
         planned = plan(task, require_worktrees(task, verification.worktree_id))
-        _wait_for_setup(steps, task)
-        for _round in range(ROUNDS):
-            runs = [_run(steps, check, worktree) for check, worktree in planned]
-            if not (changed := _changed_since(runs)) or any(each.process.error for each in runs):
-                break
-        _conclude(verification, runs, changed)
+        with without_scratches(steps), contextlib.ExitStack() as teardowns:
+            checkers = [
+                Checker(steps, worktree, [check for check, place in planned if place == worktree], teardowns)
+                for worktree in dict.fromkeys(place for _check, place in planned)
+            ]
+            for _round in range(ROUNDS):
+                runs = [step for each in checkers for step in each.run()]
+                changed = _changed_since(runs)
+                if any(each.process.error for each in runs) or not (
+                    changed or any(each.must_repeat() for each in checkers)
+                ):
+                    break
+            for each in checkers:
+                each.judge()
+        _conclude(verification, checkers, changed)
 
 
-def evidence_of(process: Process, tree: str) -> str:
-    if process.error:
-        return _("Failed on the tree %(tree)s. %(cause)s") % {"tree": tree[:10], "cause": process.error}
-    return _("Passed on the tree %(tree)s.") % {"tree": tree[:10]}
+class Checker:
+    """Runs the checks of one worktree: in it while it is as a clean copy would be, and else in such a copy."""
+
+    def __init__(self, steps: Steps, worktree: Worktree, checks: list[Check], teardowns: contextlib.ExitStack) -> None:
+        self.steps, self.worktree, self.checks, self.teardowns = steps, worktree, checks, teardowns
+        self.runs: dict[Check, Step] = {}
+        self.scratch: Scratch | None = None
+        # The ignored files that a clean copy lacks.
+        self.strays: list[str] = []
+        self._has_begun = False
+
+    def run(self) -> list[Step]:
+        inner.require_all_seen(work := Work.of(self.worktree))
+        needed = [
+            each
+            for each in self.checks
+            if not each.paths or running.is_needed(each, work.store, work.fork_point(), work.tree)
+        ]
+        if needed and not self.scratch and self._needs_a_copy():
+            self._open_copy()
+        run = self._run_in_copy if self.scratch else self._run_in_worktree
+        self.runs = {check: running.run_with_retries(check, run) for check in needed}
+        return list(self.runs.values())
+
+    def must_repeat(self) -> bool:
+        """Only a check on another host finds the stray files there."""
+        self.worktree.refresh_from_db(fields=["has_strays_elsewhere"])
+        return self.worktree.has_strays_elsewhere and not self.scratch
+
+    def judge(self) -> None:
+        if failed := {check: step for check, step in self.runs.items() if step.process.error}:
+            with faults.Judge.of(self.steps, self.worktree, Work.of(self.worktree).fork_point()) as judge:
+                for check, step in failed.items():
+                    judge.check(step, check)
+
+    def _needs_a_copy(self) -> bool:
+        worktree = self.worktree
+        if self._has_begun:  # What the first round's checks have left is their own.
+            return worktree.has_strays_elsewhere
+        self._has_begun = True
+        self._wait_for_setup()
+        if renew_setup(worktree):
+            self._wait_for_setup()
+        self.strays = setup_state.strays_of(worktree)
+        is_sparse = ask_git(worktree.path, "config", "--bool", "core.sparseCheckout") == "true"
+        is_unready = worktree.needs_setup or setup_state.is_outdated(worktree)
+        return bool(self.strays) or is_sparse or is_unready or worktree.has_strays_elsewhere
+
+    def _wait_for_setup(self) -> None:
+        while self.worktree.processes.active().filter(kind=Process.Kind.SETUP).exists():
+            self.steps.say(_("Waiting for the worktree’s setup"))
+            self.steps.require_wanted()
+            time.sleep(0.1)
+        self.worktree.refresh_from_db()
+
+    def _open_copy(self) -> None:
+        self.scratch = Scratch(self.steps, Recipe.of(self.worktree.repository), self.worktree)
+        self.teardowns.enter_context(self.scratch.torn_down())
+        self.scratch.open(_commit_of(work := Work.of(self.worktree)))
+        with faults.Judge.of(self.steps, self.worktree, work.fork_point()) as judge:
+            judge.require_setup(self.scratch)
+
+    def _run_in_worktree(self, step: Step) -> Step:
+        assert step.criterion
+        step.tree = Work.of(self.worktree).tree
+        self.steps.run_step(step, Process.Kind.CHECK, step.criterion.command, self.worktree)
+        if (after := Work.of(self.worktree).tree) != step.tree:
+            step.tree_after = after
+            step.save()
+        return step
+
+    def _run_in_copy(self, step: Step) -> Step:
+        """What a formatter changes in the copy goes to the worktree, unless that was edited meanwhile."""
+        assert step.criterion
+        assert self.scratch
+        work = Work.of(self.worktree)
+        self.scratch.check(step, step.criterion.command, _commit_of(work))
+        if step.tree_after and Work.of(self.worktree) == work:
+            patch = git(work.store, "diff-tree", "--patch", "--binary", work.tree, step.tree_after)
+            ask_git(self.worktree.path, "apply", "--whitespace=nowarn", stdin=f"{patch}\n")
+        return step
 
 
-def _wait_for_setup(steps: Steps, task: Task) -> None:
-    while task.processes.active().filter(kind=Process.Kind.SETUP).exists():
-        steps.say(_("Waiting for the worktree’s setup"))
-        steps.require_wanted()
-        time.sleep(0.5)
-
-
-def _run(steps: Steps, check: Check, worktree: Worktree) -> Step:
-    inner.require_all_seen(work := Work.of(worktree))
-    step = steps.run(check.text, check.command, worktree, check, work.tree).step
-    if (after := Work.of(worktree).tree) != step.tree:
-        step.tree_after = after
-        step.save()
-    return step
+def _commit_of(work: Work) -> str:
+    return (
+        work.head if tree_of(work.store, work.head) == work.tree else throwaway_commit(work.store, work.tree, work.head)
+    )
 
 
 def _changed_since(runs: list[Step]) -> list[str]:
@@ -75,23 +157,48 @@ def _changed_since(runs: list[Step]) -> list[str]:
 
 
 @transaction.atomic
-def _conclude(verification: Verification, runs: list[Step], changed: list[str]) -> None:
+def _conclude(verification: Verification, checkers: list[Checker], changed: list[str]) -> None:
     staleness = _("The files changed while the checks ran (%(paths)s); have git ignore those, or verify again.") % {
         "paths": some_of(changed)
     }
+    runs = [step for each in checkers for step in each.runs.values()]
+    skipped = [check for each in checkers for check in each.checks if check not in each.runs]
     for step in runs:
         step.save()
         check = Check.objects.filter(pk=step.criterion_id or 0, command=step.process.command).first()
-        if check and not verification.worktree_id:
-            evidence = staleness if step.is_stale and not step.process.error else evidence_of(step.process, step.tree)
-            store_outcome(check, not step.process.error and not step.is_stale, evidence)
-    if failed := [each.label for each in runs if each.process.error]:
-        facts = {"failed": len(failed), "all": len(runs), "names": some_of(failed)}
-        finish(verification, Verification.Status.FAILED, _("%(failed)s of %(all)s checks failed: %(names)s.") % facts)
+        if not check or verification.worktree_id:
+            continue
+        if step.process.error or step.is_stale:
+            store_outcome(check, False, running.evidence_of(step) if step.process.error else staleness)
+        else:
+            running.store_pass(check, step)
+    for check in [] if verification.worktree_id else skipped:
+        running.store_skip(check)
+    if any(each.process.error for each in runs):
+        finish(verification, Verification.Status.FAILED, _failure_in_words(checkers, runs))
     elif changed:
         finish(verification, Verification.Status.FAILED, staleness)
     else:
-        words = ngettext("%(count)s check passed", "%(count)s checks passed", len(runs)) % {"count": len(runs)}
-        finish(verification, Verification.Status.SUCCEEDED, message=words)
-        if not verification.worktree_id:
+        finish(verification, Verification.Status.SUCCEEDED, message=_success_in_words(runs, len(skipped)))
+        if runs and not verification.worktree_id:
             note_verified(verification.task)
+
+
+def _failure_in_words(checkers: list[Checker], runs: list[Step]) -> str:
+    failed = [each for each in runs if each.process.error]
+    facts = {"failed": len(failed), "all": len(runs), "names": some_of([each.label for each in failed])}
+    words = _("%(failed)s of %(all)s checks failed: %(names)s.") % facts + faults.explain(failed)
+    if strays := [name for each in checkers for name in each.strays if not all(step.fault for step in failed)]:
+        words += " " + _(
+            "They ran in a clean copy, without what only the worktree has in ignored files (%(paths)s)."
+        ) % {"paths": some_of(strays)}
+    return words
+
+
+def _success_in_words(runs: list[Step], skipped: int) -> str:
+    words = ngettext("%(count)s check passed", "%(count)s checks passed", len(runs)) % {"count": len(runs)}
+    if skipped:
+        words += ngettext(", and %(count)s was not needed", ", and %(count)s were not needed", skipped) % {
+            "count": skipped
+        }
+    return f"{words}.{flaky}" if (flaky := running.flaky_in_words(runs)) else words

@@ -28,7 +28,7 @@ def verify(task: Task, side: Worktree | None = None) -> Verification:
     if task.resolution:
         raise Refused(_("Task %(id)s is closed; reopen it first.") % {"id": task.pk})
     if not (planned := plan(task, require_worktrees(task))):
-        raise Refused(_("There is nothing to run: give a check a command, or its repository default checks."))
+        raise Refused(_("There is nothing to run: give a check a command, or prepare its repository."))
     verification = Verification(task=task, worktree=side)
     if must_ask:
         commands = "\n".join(check.command for check, _worktree in planned)
@@ -46,6 +46,11 @@ def plan(task: Task, worktrees: list[Worktree]) -> list[tuple[Check, Worktree]]:
     by_repository: dict[int | None, Worktree] = {None: worktrees[0]} | {each.repository_id: each for each in worktrees}
     for worktree in worktrees:
         require_usable(worktree)
+        if worktree.repository.preparations.active().exists():
+            raise Refused(
+                _("%(name)s is being prepared, so its checks are not known yet; wait for that.")
+                % {"name": worktree.repository}
+            )
         apply_defaults(task, worktree.repository)
     checks = list(task.checks.exclude(command="").select_related("repository"))
     if lost := next((each for each in checks if each.repository_id not in by_repository), None):

@@ -1,5 +1,6 @@
 """A pass holds only for the files that it ran on."""
 
+import contextlib
 import time
 
 from django.db import transaction
@@ -11,7 +12,8 @@ from agents.worktrees.commits import some_of
 from agents.worktrees.snapshots import changes_between
 from reviews.inner import unseen_work
 from reviews.models import Step
-from reviews.work import Work
+from reviews.verifying.running import is_needed
+from reviews.work import Work, worktrees_of
 from tasks.errors import Refused
 from tasks.locks import locked_if_free
 from tasks.models import Check, Task
@@ -55,6 +57,9 @@ def expire_stale(task: Task | None = None) -> None:
     present: dict[Worktree | None, Work | None] = {}
     unseen: dict[Worktree | None, list[str]] = {}
     for check in checks:
+        if check.is_skipped:
+            _expire_if_needed(check)
+            continue
         step = steps.get(check.step_id)
         worktree = step.process.worktree if step else None
         if worktree not in present:
@@ -64,6 +69,16 @@ def expire_stale(task: Task | None = None) -> None:
         elif now.tree != step.tree or unseen[worktree]:
             paths = some_of([*changes_between(now.store, step.tree, now.tree), *unseen[worktree]] or ["a submodule"])
             _expire(check, step, _("Stale: files have changed since it passed (%(paths)s).") % {"paths": paths})
+
+
+def _expire_if_needed(check: Check) -> None:
+    """A check that was skipped must run once the work touches its paths."""
+    worktrees = (each for each in worktrees_of(check.task) if check.repository_id in (None, each.repository_id))
+    work, _unseen = _read(next(worktrees, None))
+    with contextlib.suppress(Refused):
+        if work and not is_needed(check, work.store, work.fork_point(), work.tree):
+            return
+    _expire(check, None, _("Stale: it was not needed, and the work has changed since."))
 
 
 def _read(worktree: Worktree | None) -> tuple[Work | None, list[str]]:

@@ -6,9 +6,9 @@ from django.views.decorators.http import require_POST
 from items.references import github_repository_of
 from reviews import radar, steps
 from reviews.changes.reverts import notice_reverts
-from reviews.forms import LandingForm, RulesForm
+from reviews.forms import CheckOptionsForm, LandingForm, RulesForm
 from reviews.landing import services
-from reviews.models import Landing, Look, Procedure, Rules, Verification
+from reviews.models import DefaultCheck, Landing, Look, Procedure, Rules, Verification
 from reviews.options import LAND_METHOD, METHODS
 from reviews.review.comments import drafts_of
 from reviews.review.feedback import ask_to_fix, pull_requests_of
@@ -85,5 +85,7 @@ def rules(request: HttpRequest, repository_id: int) -> HttpResponse:
     if request.method != "POST":
         context = {"rules": Rules.of(repository), "methods": METHODS, "usual": METHODS[LAND_METHOD.get()]}
         return dialog(request, "reviews/rules.html", context)
-    save_rules(repository, **RulesForm(request.POST).given())
+    rows = zip(*map(request.POST.getlist, CheckOptionsForm.base_fields), strict=False)
+    forms = (CheckOptionsForm(dict(zip(CheckOptionsForm.base_fields, row, strict=True))) for row in rows)
+    save_rules(repository, **RulesForm(request.POST).given(), options=[DefaultCheck(**cleaned(each)) for each in forms])
     return done(request, _("Saved."))

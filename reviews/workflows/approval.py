@@ -10,7 +10,8 @@ from agents.extensions.door import Call
 from agents.models import Run, Visit
 from agents.workflows.definition import APPROVE, CONDITION, GATE
 from reviews.verifying import services as verifying
-from reviews.work import require_worktrees
+from reviews.verifying.running import is_needed
+from reviews.work import Work, require_worktrees
 from tasks.models import Task
 
 
@@ -43,9 +44,11 @@ def need_of_a_person(visit: Visit, task: Task, approved_at: datetime | None) -> 
         return _("You have not approved it.")
     if task.plans.unpicked(task).exists():
         return _("It is one of several prototypes, and you have not picked it. Landing it cancels the others.")
-    verifying.plan(task, require_worktrees(task))
-    if not task.checks.exclude(command="").exists():
+    if not (planned := verifying.plan(task, require_worktrees(task))):
         return _("No check has a command, so it does not land by itself.")
+    works = ((check, Work.of(worktree)) for check, worktree in planned)
+    if not any(is_needed(check, work.store, work.fork_point(), work.tree) for check, work in works):
+        return _("No check covers the paths that it changes, so it does not land by itself.")
     return ""
 
 

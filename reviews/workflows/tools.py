@@ -9,7 +9,7 @@ from agents.plans.services import pick
 from agents.workflows.built_in import visit_of
 from agents.workflows.definition import FAILED, PASSED
 from reviews.landing import services as landing_services
-from reviews.models import Landing, Procedure
+from reviews.models import Fault, Landing, Preparation, Procedure, Step
 from reviews.review.feedback import failure_in_words
 from reviews.verifying import services as verifying
 from reviews.verifying.staleness import expire_stale
@@ -31,6 +31,7 @@ def verify(step: Call) -> tuple[str, str]:
     """Runs the task's check commands. Passes that still hold for the files are not run again."""
     visit = visit_of(step)
     task, side = visit.enrollment.task, visit.worktree
+    _wait_for_preparing(step, task)
     if not (job := task.verifications.filter(worktree=side, created_at__gte=visit.began_at).first()):
         if worktrees := worktrees_of(task):
             verifying.plan(task, worktrees)
@@ -47,6 +48,7 @@ def land(step: Call) -> tuple[str, str]:
     """Lands the work and closes the task. Unless a person has just approved it, it needs a check with a command."""
     visit = visit_of(step)
     task = visit.enrollment.task
+    _wait_for_preparing(step, task)
     tries = list(task.landings.filter(kind=Landing.Kind.LAND, created_at__gte=visit.began_at)[:TRIES])
     if not tries and task.resolution and visit.enrollment.landed:
         return PASSED, visit.enrollment.landed
@@ -87,9 +89,30 @@ def _ending(step: Call, job: Procedure, passed: str) -> tuple[str, str]:
         step.wait()
     if job.status == job.Status.SUCCEEDED:
         return PASSED, passed
-    if job.status == job.Status.CANCELLED or not job.is_fixable:
+    if job.status == job.Status.FAILED and job.fails_on_base and not job.is_fixable:
+        if not _was_resumed_on_a_red_base(visit_of(step), job):
+            step.park(f"{job.error} {_('Resuming tries again, and hands it to the agent if it still fails.')}")
+    elif job.status == job.Status.CANCELLED or not job.is_fixable:
         step.park(job.error or _("%(name)s was stopped.") % {"name": job})
     return FAILED, failure_in_words(job)
+
+
+def _was_resumed_on_a_red_base(visit: Visit, job: Procedure) -> bool:
+    """An earlier job of this workflow met the base's failure, so it parked, and a person sent it on."""
+    earlier = Step.objects.filter(
+        fault=Fault.BASE,
+        process__task=job.task_id,
+        process__created_at__range=(visit.enrollment.created_at, job.created_at),
+    )
+    resumed = visit.enrollment.visits.filter(
+        allowed_at__gt=min((each.process.created_at for each in earlier), default=job.created_at)
+    )
+    return earlier.exists() and resumed.exists()
+
+
+def _wait_for_preparing(step: Call, task: Task) -> None:
+    if Preparation.objects.active().filter(repository__in=task.repository_ids).exists():
+        step.wait(2)
 
 
 def _has_base_moved(landing: Landing) -> bool:

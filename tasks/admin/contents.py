@@ -24,7 +24,7 @@ class OnTaskAdmin(ServiceAdmin):
 
 @admin.register(Check)
 class CheckAdmin(OnTaskAdmin):
-    fields = ["task", "kind", "text", "command"]
+    fields = ["task", "kind", "text", "command", "paths", "retries"]
     list_display = ["text", "kind", "task", "met_at", "met_by"]
     list_filter = ["kind", "actor", ("met_at", admin.EmptyFieldListFilter)]
     list_select_related = ["task"]
@@ -40,7 +40,9 @@ class CheckAdmin(OnTaskAdmin):
         if change:
             checks.edit_check(obj, **changed_fields(form))
         else:
-            obj.pk = checks.add_check(obj.task, obj.text, obj.kind, obj.command).pk
+            obj.pk = checks.add_check(
+                obj.task, obj.text, obj.kind, obj.command, paths=obj.paths, retries=obj.retries
+            ).pk
 
 
 @admin.register(Comment)

@@ -20,6 +20,8 @@ class CheckChanges(Body):
     kind: str = ""
     command: str | None = None
     repository_id: int | None = None
+    paths: list[str] | None = None
+    retries: int | None = None
 
 
 class Tick(Body):

@@ -60,6 +60,9 @@ class CheckIn(Body):
     # With one, it is met only when that passes in the worktree of `repository_id`, or of the main repository.
     command: str = ""
     repository_id: int | None = None
+    # The command runs only for work that changes a file which these match.
+    paths: list[str] = []
+    retries: int = 0
 
 
 class CheckOut(Schema):
@@ -70,7 +73,13 @@ class CheckOut(Schema):
     command: str
     repository_id: int | None
     is_default: bool
+    paths: list[str]
+    retries: int
     met: bool
+    # It passed only on a retry.
+    is_flaky: bool
+    # It was not run, since the work changes none of its paths.
+    is_skipped: bool
     met_at: datetime | None
     met_by: str
     evidence: str

@@ -2,7 +2,8 @@
 
 from typing import Self
 
-from django.core.validators import MaxLengthValidator
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxLengthValidator, MaxValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -12,12 +13,27 @@ from tasks.models.task import Task
 from tasks.models.timeline import Attributed
 from tasks.provenance import Actor
 
+MAX_PATHS, MAX_RETRIES = 50, 5
+
+
+def validate_paths(paths: object) -> None:
+    if not isinstance(paths, list) or len(paths) > MAX_PATHS or not all(isinstance(each, str) for each in paths):
+        raise ValidationError(_("Give a list of at most 50 patterns."))
+    for path in (each.removeprefix("!") for each in paths):
+        if not path or len(path) > 500 or not path.isprintable() or path[0] in "/:" or ".." in path.split("/"):
+            cause = _("“%(path)s” is no path inside the repository; write one such as web/ or *.py.")
+            raise ValidationError(cause % {"path": path[:100]})
+
 
 class Check(Attributed, Hideable):
     class Kind(models.TextChoices):
         CRITERION = "criterion", _("Criterion")
         DELIVERABLE = "deliverable", _("Deliverable")
         FIX = "fix", _("Fix")
+
+    class How(models.TextChoices):
+        FLAKY = "flaky", _("Flaky")
+        SKIPPED = "skipped", _("Not needed")
 
     task = models.ForeignKey(Task, models.CASCADE, related_name="checks")
     kind = models.CharField(max_length=12, choices=Kind, default=Kind.CRITERION)
@@ -28,7 +44,13 @@ class Check(Attributed, Hideable):
     repository = models.ForeignKey(Repository, models.CASCADE, null=True, blank=True, related_name="+")
     # It is one of that repository's default checks.
     is_default = models.BooleanField(default=False)
+    # With these, its command runs only for work that changes a file which they match.
+    paths = models.JSONField(default=list, blank=True, validators=[validate_paths])
+    # How many more times a failing command is run.
+    retries = models.PositiveSmallIntegerField(default=0, validators=[MaxValueValidator(MAX_RETRIES)])
     met_at = models.DateTimeField(null=True, blank=True)
+    # How its command met it, if not by passing at once. It means nothing while the check is unmet.
+    met_how = models.CharField(max_length=10, choices=How, blank=True)
     met_by = models.CharField(max_length=10, choices=Actor, blank=True)
     evidence = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
 
@@ -43,6 +65,14 @@ class Check(Attributed, Hideable):
     @property
     def met(self) -> bool:
         return self.met_at is not None
+
+    @property
+    def is_flaky(self) -> bool:
+        return self.met and bool(self.command) and self.met_how == self.How.FLAKY
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.met and bool(self.command) and self.met_how == self.How.SKIPPED
 
     def forget_run(self) -> None:
         """For a copy, or one that comes back: nobody knows if its command still passes."""

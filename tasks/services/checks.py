@@ -1,3 +1,5 @@
+import re
+
 from django.db import transaction
 from django.utils import timezone
 from django.utils.text import Truncator
@@ -22,9 +24,12 @@ def add_check(
     command: str = "",
     repository_id: int | None = None,
     is_default: bool = False,
+    paths: list[str] | None = None,
+    retries: int | None = None,
 ) -> Check:
     check = Check(task=task, kind=one_of(Check.Kind.values, kind, _("Kind")), is_default=is_default)
     _set_command(check, command, repository_id)
+    set_options(check, paths, retries)
     check.text = " ".join(text.split()) or Truncator(" ".join(check.command.split())).chars(200)
     require_room(task, 1)
     return _save(check, "check_added", _("Added the check “%(text)s”"), reopens=True)
@@ -32,14 +37,21 @@ def add_check(
 
 @transaction.atomic
 def edit_check(
-    check: Check, text: str = "", kind: str = "", command: str | None = None, repository_id: int | None = None
+    check: Check,
+    text: str = "",
+    kind: str = "",
+    command: str | None = None,
+    repository_id: int | None = None,
+    paths: list[str] | None = None,
+    retries: int | None = None,
 ) -> Check:
     """New words or a new command are a new question, so they are not met by the old answer."""
     _require_own(check)
-    earlier = {"text": check.text, "command": check.command, "repository_id": check.repository_id}
+    earlier = {name: getattr(check, name) for name in ("text", "command", "repository_id", "paths", "retries")}
     check.kind = one_of(Check.Kind.values, kind or check.kind, _("Kind"))
     check.text = " ".join(text.split()) or check.text
     _set_command(check, check.command if command is None else command, repository_id or check.repository_id)
+    set_options(check, paths, retries)
     check.actor = provenance.current().actor  # What a person has reworded is theirs.
     changes = {name: {"from": old, "to": new} for name, old in earlier.items() if (new := getattr(check, name)) != old}
     if changes:
@@ -50,10 +62,10 @@ def edit_check(
 
 
 @transaction.atomic
-def store_outcome(check: Check, met: bool, evidence: str) -> None:
+def store_outcome(check: Check, met: bool, evidence: str, how: str = "") -> None:
     """What became of a check's command. Only the app itself calls this."""
     check.met_at, check.met_by = (timezone.now(), Actor.SYSTEM) if met else (None, "")
-    check.evidence = evidence
+    check.evidence, check.met_how = evidence, how
     with provenance.acting(provenance.Provenance()):
         _save(
             check, "check_met" if met else "check_unmet", f"“%(text)s”: {evidence.replace('%', '%%')}", reopens=not met
@@ -100,6 +112,16 @@ def restore_check(check: Check) -> Check:
 def require_room(task: Task, more: int) -> None:
     if task.checks.count() + more > MAX_CHECKS:
         raise Invalid(_("A task has at most 200 checks; split it."))
+
+
+def set_options(check: Check, paths: list[str] | None, retries: int | None) -> None:
+    """Set a check's paths and retries, without saving it. None leaves one as it is."""
+    if not check.command and (paths or retries):
+        raise Invalid(_("Paths and retries belong to a command; give the check one."))
+    if paths is not None or not check.command:
+        check.paths = [re.sub(r"^(!?)\.?/", r"\1", each.strip()) for each in paths or [] if each.strip()]
+    if retries is not None or not check.command:
+        check.retries = retries or 0
 
 
 def _set_command(check: Check, command: str, repository_id: int | None) -> None:

@@ -37,8 +37,15 @@ def edit_check(request: HttpRequest, check_id: int) -> HttpResponse:
         }
         for name in edited:
             require_unchanged(getattr(check, name), fields[f"shown_{name}"], _("check"))
-        if edited.keys() - {"evidence"}:
-            checks.edit_check(check, edited.get("text", ""), edited.get("kind", ""), edited.get("command"))
+        options = {"paths": fields["paths"], "retries": fields["retries"] or 0}
+        if (
+            "paths" not in request.POST
+            or not fields["command"]
+            or options == {"paths": check.paths, "retries": check.retries}
+        ):
+            options = {}
+        if edited.keys() - {"evidence"} or options:
+            checks.edit_check(check, edited.get("text", ""), edited.get("kind", ""), edited.get("command"), **options)
         if not check.command:
             checks.tick_check(check, check.met or "tick" in request.POST, edited.get("evidence"))
     return done(request)

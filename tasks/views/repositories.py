@@ -1,3 +1,4 @@
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -16,7 +17,11 @@ from tasks.web.responses import cleaned, dialog, done
 
 def index(request: HttpRequest) -> HttpResponse:
     groups = RepositoryGroup.objects.prefetch_related("repositories")
-    context = {"page": page_of(request, Repository.objects.all(), 100), "groups": groups}
+    prepared = Repository.objects.filter(pk=OuterRef("pk"), preparations__status="succeeded")
+    context = {
+        "page": page_of(request, Repository.objects.annotate(is_prepared=Exists(prepared)), 100),
+        "groups": groups,
+    }
     return render(request, "tasks/repositories.html", context)
 
 

@@ -66,7 +66,7 @@ def test_later_runs_and_checks_follow_an_agent_into_its_sandbox(worktree, bwrap,
     run_in(worktree, sandbox="bubblewrap")
     run_in(worktree, "read", sandbox="none")
 
-    assert (chosen(run_in(worktree, "edits")), of_processes()) == ("bubblewrap", ["bubblewrap", "none"])
+    assert (chosen(run_in(worktree, "edits")), of_processes()) == ("bubblewrap", ["bubblewrap", "bubblewrap"])
     settings.ENVIRONMENT["AGENTIC_SANDBOX_BY_DEFAULT"] = "false"
     assert chosen(run_in(worktree)) == "none"
 

@@ -11,6 +11,7 @@ from agentic_site.cli.tree import (
     field,
     given,
     number,
+    patterns,
     text_or_stdin,
     verb,
 )
@@ -23,6 +24,8 @@ CHECK = arg("check", "the check's id", type=number)
 COMMAND = (
     field("--command", "it is then met only when this passes in the worktree"),
     field("--repository", "whose worktree that is (default: the task's first)"),
+    field("--paths", "run it only for work that changes these, such as web/,*.ts; '' for always", type=patterns),
+    field("--retries", "how many more times to run it if it fails (default: 0)", type=int, metavar="N"),
 )
 
 
@@ -32,7 +35,7 @@ def show_check(check: dict[str, Any], markdown: bool) -> str:
 
 def commanded(api: Api, options: Options) -> dict[str, Any]:
     where = {"repository_id": repository_id(api, options.repository)} if "repository" in options else {}
-    return given(options, "text", "kind", "command") | where
+    return given(options, "text", "kind", "command", "paths", "retries") | where
 
 
 @verb(

@@ -9,7 +9,7 @@ from agents.options import STEP_TIMEOUT
 from agents.processes.services import start_process
 from agents.workflows import moves
 from agents.workflows.telling import Teller
-from agents.worktrees.recipes import start_setup
+from agents.worktrees.recipes import renew_setup, start_setup
 from agents.worktrees.services import own_worktrees, require_usable, scratch_folder
 from tasks.errors import Refused
 from tasks.models import Task
@@ -54,7 +54,11 @@ class StepKind:
 
     def is_folder_ready(self) -> bool:
         """Its setup has passed, and no agent is writing in it."""
-        if (worktree := self.worktree) and worktree.needs_setup:
+        if (worktree := self.worktree) and not worktree.needs_setup:
+            tried = worktree.processes.filter(kind=Process.Kind.SETUP, created_at__gte=self.visit.created_at)
+            if not tried.exists():
+                renew_setup(worktree)
+        if worktree and worktree.needs_setup:
             setup = worktree.processes.filter(kind=Process.Kind.SETUP).first()
             if not setup or (setup.ended_at and setup.ended_at < (self.visit.allowed_at or self.visit.created_at)):
                 start_setup(worktree)

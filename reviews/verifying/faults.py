@@ -1,0 +1,117 @@
+"""Decides whose fault a failure is, by running the same thing on the base. An agent is asked only about its own."""
+
+import contextlib
+from collections.abc import Iterator
+from functools import cached_property
+
+from django.utils.translation import gettext as _
+
+from agents.models import Process, Recipe, Worktree
+from agents.toolchains.programs import why_missing
+from reviews.models import Fault, Step
+from reviews.scratch import Scratch
+from reviews.steps import Steps
+from reviews.verifying import outputs
+from tasks.errors import Refused
+from tasks.models import Check, Task
+
+
+class Judge:
+    """Judges the failures of the work in one repository. The base is checked out only if that is needed."""
+
+    def __init__(self, steps: Steps, worktree: Worktree, base: str) -> None:
+        self.worktree, self.base = worktree, base
+        self.scratch = Scratch(steps, Recipe.of(worktree.repository), worktree, is_base=True)
+
+    @classmethod
+    @contextlib.contextmanager
+    def of(cls, steps: Steps, worktree: Worktree, base: str) -> Iterator["Judge"]:
+        with (judge := cls(steps, worktree, base)).scratch.torn_down():
+            yield judge
+
+    def require_setup(self, scratch: Scratch) -> None:
+        """Set up a copy of the work. A failure is the work's own only if the setup passes on the base."""
+        if (step := scratch.set_up()) and step.process.error:
+            could_be_the_work = step.process.exit_code and not outputs.blames_the_machine(step.process)
+            self._store(step, "" if could_be_the_work and self._base_is_ready else Fault.SETUP)
+            raise Refused(f"{step.label}: {step.process.error}{explain([step])}")
+
+    def check(self, step: Step, check: Check) -> None:
+        process, is_shared = step.process, check.is_default and not _is_meant_to_mend(self.worktree.task, check, step)
+        if process.error and process.exit_code is None and not process.has_timed_out:
+            self._store(step, Fault.START)
+        elif outputs.missing_program(process):
+            self._store(step, Fault.PROGRAM if not self._base_is_ready or self._on_base(step).process.error else "")
+        elif is_shared and self._base_is_ready:
+            before = self._on_base(step)
+            is_alike = bool(before.tree_after) if step.tree_after else outputs.fail_alike(process, before.process)
+            self._store(step, Fault.BASE if is_alike else "")
+
+    def commit(self, step: Step, empty_commit: str, env: dict[str, str]) -> None:
+        """A hook that also refuses an empty commit on the base objects to the message or lacks something."""
+        if outputs.missing_program(step.process):
+            self._store(step, Fault.PROGRAM)
+        elif self._base_is_ready:
+            self.scratch.reset(self.base)
+            before = self.scratch.run(
+                Step(label=_("Try the hooks on the base")), Process.Kind.LANDING, empty_commit, env
+            )
+            self._store(step, Fault.HOOK if outputs.fail_alike(step.process, before.process) else "")
+
+    @cached_property
+    def _base_is_ready(self) -> bool:
+        self.scratch.open(self.base)
+        return not ((step := self.scratch.set_up()) and step.process.error)
+
+    def _on_base(self, step: Step) -> Step:
+        label = _("Compare with the base: %(check)s") % {"check": step.label}
+        return self.scratch.check(Step(label=label), step.process.command, self.base)
+
+    @staticmethod
+    def _store(step: Step, fault: str) -> None:
+        step.fault = fault
+        step.save(update_fields=["fault"])
+
+
+def explain(steps: list[Step]) -> str:
+    """The cause and the remedy of each failure that is not the work's, with a leading space. Else nothing."""
+    return "".join(dict.fromkeys(f" {_explanation(each)}" for each in steps if each.fault))
+
+
+def _explanation(step: Step) -> str:
+    assert step.process.worktree
+    repository = step.process.worktree.repository
+    program = outputs.missing_program(step.process)
+    facts = {"name": repository, "id": repository.pk, "label": step.label, "cause": step.process.error}
+    facts["missing"] = why_missing(program) if program else ""
+    if step.fault == Fault.PROGRAM and not Recipe.of(repository).setup:
+        text = _(
+            "%(missing)s That is not the work’s fault: %(name)s has no setup. Run “agentic repository prepare %(id)s”."
+        )
+    elif program and step.fault in (Fault.PROGRAM, Fault.SETUP):
+        text = _("%(missing)s That is not the work’s fault. Install it, or have the setup of %(name)s do so.")
+    else:
+        texts: dict[str, str] = {
+            Fault.SETUP: _(
+                "That is not the work’s fault. See the output, and mend the setup of %(name)s or what it needs."
+            ),
+            Fault.START: _("“%(label)s” could not be run, which is not the work’s fault. %(cause)s"),
+            Fault.BASE: _(
+                "“%(label)s” fails in the same way on the base, so that is not the work’s fault. Mend the base first."
+            ),
+            Fault.HOOK: _(
+                "Git refuses an empty commit with this message too, so the work is not at fault. "
+                "See the output, and change the message or mend the hook."
+            ),
+        }
+        text = texts[step.fault]
+    return text % facts
+
+
+def _is_meant_to_mend(task: Task, check: Check, step: Step) -> bool:
+    """The task has the command as a check of its own, or its text names the command or a test that fails."""
+    text = f"{task.title}\n{task.description}"
+    is_named = (" " in check.command and check.command in text) or any(
+        name in text for name in outputs.failing_tests(step.process)
+    )
+    return is_named or task.checks.filter(command=check.command, is_default=False).exists()

@@ -1,0 +1,78 @@
+"""Reads a failed command's output: which program it missed, and whether two runs failed in the same way."""
+
+import re
+from collections import Counter
+
+from agents.models import Process
+
+NAME = r"[\w@./+-]+"
+MISSING = re.compile(
+    "|".join(
+        (
+            rf"(?:\d|sh): ({NAME}): (?:command )?not found$",
+            rf"line \d+: ((?:/|\S*\.venv/|\S*node_modules/){NAME}): No such file or directory$",
+            rf"make(?:\[\d+\])?: ({NAME}): (?:No such file or directory|Command not found)$",
+            rf"env: ['‘]?({NAME})['’]?: No such file or directory$",
+            rf"Failed to spawn: `({NAME})`",
+            rf"[Cc]ommand not found: ({NAME})$",
+            rf'Command "({NAME})" not found',
+            rf"python[\d.]*: No module named ({NAME})$",
+            rf"no such command: `({NAME})`",
+            r"missing packages and no YES option: \[\"(@?[\w./-]+)",
+            rf"^`({NAME})` not found\.",
+            r"Cannot find module '[^']*node_modules/((?:\.bin/|@[\w.-]+/)?[\w.-]+)",
+        )
+    ),
+    re.MULTILINE,
+)
+LAST_LINES = 25
+NO_NETWORK = re.compile(
+    r"ENOTFOUND|EAI_AGAIN|ECONNRE(FUSED|SET)|ETIMEDOUT|ENOSPC|No space left|Read-only file system|EROFS|dns error"
+    r"|[Cc]ould not resolve host|name resolution|Connection (refused|reset|timed out)|certificate verify failed"
+)
+TROUBLE = re.compile(
+    r"fail|error|panic|not ok|assert|exception|traceback|[✗✘✕✖×●]|^E |^\s*\d+\) |:\d+:\d+", re.IGNORECASE
+)
+# Totals, and the names of passing tests, differ between two runs that fail in the same way.
+SAYS_NOTHING = re.compile(r"[✓✔√]|\bPASS(ED)?\b|^\s*ok\b|\.\.\. ok$|\d+ (tests? )?pass(ed|ing)|\[ *\d+%\]$|\d+%? +\| ")
+CHANGING = re.compile(
+    r"(?<![\w.])/(?:tmp|var|private)/\S+|\S+\.log\b|0x[0-9a-f]+|\b[0-9a-f]{7,}\b|\b\d[\d.,:]*\s?(?:[mµn]?s\b)?"
+)
+TEST_NAME = re.compile(r"\b(?:test_\w+|Test[A-Z]\w+|\w+_test)\b|[\w.-]+\.(?:test|spec)\.\w+")
+
+
+def missing_program(process: Process) -> str:
+    """The program that the command did not find, if that is how it ended."""
+    ending = "\n".join(line[:500] for line in process.log.splitlines()[-LAST_LINES:])
+    matches = MISSING.finditer(ending) if process.exit_code else ()
+    names = (next(filter(None, match.groups())) for match in matches)
+    # A relative path is the work's own file.
+    return next((name for name in names if not name.startswith("./") or "node_modules" in name or ".venv" in name), "")
+
+
+def blames_the_machine(process: Process) -> bool:
+    return bool(NO_NETWORK.search(process.log[-20_000:]))
+
+
+def fail_alike(one: Process, other: Process) -> bool:
+    return (
+        bool(one.error) and (one.exit_code, _failures(one)) == (other.exit_code, _failures(other)) and bool(other.error)
+    )
+
+
+def failing_tests(process: Process) -> set[str]:
+    return {name for line in _troubled_lines(process) for name in TEST_NAME.findall(line)}
+
+
+def _failures(process: Process) -> Counter[str]:
+    """The lines that tell of trouble, else the last ones, without what changes from run to run."""
+    lines = _troubled_lines(process) or _lines(process)[-LAST_LINES:]
+    return Counter(" ".join(re.sub(r"([^\w\s])\1+", r"\1", CHANGING.sub("", line)).split()) for line in lines)
+
+
+def _troubled_lines(process: Process) -> list[str]:
+    return [line for line in _lines(process) if TROUBLE.search(line) and not SAYS_NOTHING.search(line)]
+
+
+def _lines(process: Process) -> list[str]:
+    return [line[:500] for line in process.log.replace(process.cwd, "").splitlines() if line.strip()]
