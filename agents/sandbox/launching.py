@@ -26,6 +26,8 @@ from tasks.errors import Refused
 logger = logging.getLogger(__name__)
 
 CARRY_SECONDS = 0.1
+# No hard link can cross from the cache's mount to the worktree's, and uv would warn of that each time.
+FIXED = {"TMPDIR": "/tmp", "UV_LINK_MODE": "copy"}
 # They lead to the user's session, or to a database.
 WITHHELD = frozenset(
     {"SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"}
@@ -65,7 +67,7 @@ class Sandbox:
         os.stat(cwd)
         with contextlib.ExitStack() as cleanup:
             view, branches = self._view(arguments, env, cleanup)
-            env = env | git_settings(env) | {"TMPDIR": "/tmp"}
+            env = env | git_settings(env) | FIXED
             kept = {name: value for name, value in env.items() if name not in WITHHELD}
             if self.choice.kind == BUBBLEWRAP:
                 arguments, env = bubblewrap.command(view, cwd, arguments), kept
