@@ -128,4 +128,5 @@ def _path_of(job: SteppedJob, repository: Repository, is_base: bool) -> Path:
 
 
 def _folder_of(job: SteppedJob) -> Path:
-    return WORKTREE_ROOT.get() / ".scratch" / f"{job._meta.model_name}-{job.pk}"
+    """No name in it starts with a dot, since some programs pass over every file below such a folder."""
+    return WORKTREE_ROOT.get() / "_checks" / f"{job._meta.model_name}-{job.pk}"

@@ -42,6 +42,7 @@ def prepare() -> None:
             joining.require_home()
             _migrate()
         joining.become_home()
+        _link_worktree_folder()
         _finish_imports()
     except Refused as refusal:
         raise StartupError(str(refusal)) from None
@@ -53,6 +54,21 @@ def prepare() -> None:
             f"The database in {settings.DATA_DIR} cannot be used ({cause}); "
             "its backups folder has copies for “agentic restore”."
         ) from None
+
+
+def _link_worktree_folder() -> None:
+    """Keep new worktrees out of the hidden ~/.agentic. Below a folder with a leading dot, Express serves no file."""
+    from agents.options import WORKTREE_ROOT
+    from agents.worktrees.folders import numbered
+
+    usual = Path.home().resolve() / ".agentic" / "worktrees"
+    if usual.parent == settings.DATA_DIR and WORKTREE_ROOT.get() == usual and not os.path.lexists(usual):
+        target = next(
+            each for each in numbered(str(usual.parents[1] / "agentic-worktrees")) if not os.path.lexists(each)
+        )
+        with contextlib.suppress(OSError):
+            os.mkdir(target, 0o700)
+            usual.symlink_to(target)
 
 
 def check_options() -> None:

@@ -22,6 +22,8 @@ from reviews.steps import Steps, attempt_at, finish
 from reviews.verifying.outputs import missing_program
 from tasks.git import git
 
+SPARE_SECONDS = 60
+
 
 def execute(preparation_id: int, attempt: int) -> None:
     if not Preparation.objects.claim(preparation_id, attempt):
@@ -114,7 +116,9 @@ class Trial:
         self.scratch.reset(self.commit)
         if break_source(self.scratch.path, proposal.folder, finding.value):
             step = Step(label=_("Breaking the source, to see %(command)s fail") % {"command": finding.value})
-            finding.can_fail = bool(self.scratch.run(step, Process.Kind.CHECK, finding.value).process.error)
+            limit = SPARE_SECONDS + 3 * round(finding.seconds or 0)  # Some runners never exit after a failure.
+            self.scratch.run(step, Process.Kind.CHECK, finding.value, time_limit=limit)
+            finding.can_fail = bool(step.process.error)
         if finding.can_fail is None:
             finding.note = _("No source was found to break, so it has not been seen to fail.")
         elif not finding.can_fail:

@@ -81,4 +81,4 @@ def test_a_kill_at_any_step_leaves_the_branch_before_or_after_and_the_records_ag
         ]
         assert git(project.checkout, "status", "--porcelain") == " M README.md", call
         assert git(task["path"], "status", "--porcelain") == "", call
-        assert ".scratch" not in git(project.checkout, "worktree", "list")
+        assert "_checks" not in git(project.checkout, "worktree", "list")
