@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SHARING := -n 3 --dist loadgroup --no-loadscope-reorder
 PYTEST := $(BIN)/pytest $(SHARING)
-TOOLS := $(CURDIR)/.tools/agents/node_modules/.bin:$(CURDIR)/.tools/node/bin
+TOOLS := $(CURDIR)/.tools/agents/node_modules/.bin:$(CURDIR)/.tools/node/bin:$(CURDIR)/.tools/toolchains/node_modules/.bin
 
 # A linked git worktree has a .git file. It keeps its data in ./.data, whatever the shell says.
 ifeq ($(shell test -f .git && echo linked),linked)
@@ -10,7 +10,7 @@ unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AG
 unexport AGENTIC_DATABASE_URL AGENTIC_QUEUE_URL AGENTIC_SHARED_SECRET
 endif
 
-.PHONY: run run-dev demo test test-all test-postgres test-agents lint format coverage docs bench peers agents reference messages requirements
+.PHONY: run run-dev demo test test-all test-postgres test-agents lint format coverage docs bench peers agents toolchains reference messages requirements
 
 run: .venv/base.installed
 	@exec $(BIN)/agentic serve $(ARGS)
@@ -70,6 +70,11 @@ agents:
 		$$(node -p 'Object.entries(require("./tests/agents-npm/package.json").dependencies) \
 			.filter(([name]) => !"$(AGENTS)" || "$(AGENTS)".split(" ").includes(name)) \
 			.map((pin) => pin.join("@")).join(" ")')
+
+# The package managers and the hook installer that tests prepare projects with. uv comes with the other packages.
+toolchains:
+	npm install --prefix .tools/toolchains --no-package-lock --no-audit --no-fund --ignore-scripts \
+		pnpm@10.14.0 yarn@1.22.22 husky@9.1.7
 
 reference: .venv/base.installed
 	$(BIN)/python -m agentic_site.cli.reference > docs/cli-reference.md

@@ -17,7 +17,18 @@ from tests.support.postgres import free_unused_ids
 from tests.support.repositories import make_repository
 from tests.support.server import Server
 
-LONGEST_FIRST = ["browser", "agents", "reviews", "workflows", "site", "real_agents", "hosts", "doors", "processes"]
+LONGEST_FIRST = [
+    "browser",
+    "preparing",
+    "agents",
+    "reviews",
+    "workflows",
+    "site",
+    "real_agents",
+    "hosts",
+    "doors",
+    "processes",
+]
 
 
 class ApiClient(Client):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def show_proposals(offer: Json, markdown: bool) -> str:
     rows = []
     for each in offer["proposals"]:
-        note = each["obstacle"] or (f"Only when {', '.join(each['paths'])} changes." if each["paths"] else "")
+        note = each["obstacle"] or (f"Paths: {', '.join(each['paths'])}" if each["paths"] else "")
         rows.append(_row(each) | {"note": note})
         rows += [_row(each) | {"kind": "  or", "value": other, "note": ""} for other in each["alternatives"]]
     text = (

@@ -24,7 +24,7 @@ PLACEHOLDER = "no test specified"
 WATCHES = re.compile(r"\b(react-scripts|craco|react-app-rewired) test\b")
 NEVER_ENDS = re.compile(r"--watch(All)?(?![=\w-])")
 REWRITES = re.compile(r"--(fix|write|apply)\b")
-EXEC = {"npm": "npx --no", "pnpm": "pnpm exec", "yarn": "yarn run", "bun": "bun run"}
+EXEC = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn run", "bun": "bun run"}
 
 
 def manager_of(files: ProjectFiles) -> str:
@@ -93,7 +93,7 @@ def _checks(files: ProjectFiles, manager: str, scripts: dict[str, str]) -> Itera
     if "test" not in scripts and (source := _workspace_file(files)):
         yield Command(TESTS, _in_each_workspace(files, manager), source)
     if "typescript" in tools and "tsconfig.json" in files:
-        yield Command(TYPES, f"{EXEC[manager]}{' --' * (manager == 'npm')} tsc --noEmit", "tsconfig.json")
+        yield Command(TYPES, f"{EXEC[manager]} tsc --noEmit", "tsconfig.json")
 
 
 def _workspace_file(files: ProjectFiles) -> str:

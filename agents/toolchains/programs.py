@@ -78,10 +78,7 @@ def with_interpreter(program: str, path: str) -> list[str]:
         script = re.fullmatch(rb"#! ?/usr/bin/env (node|python3?)\s*", file.readline(100))
     if not script:
         return [program]
-    beside = os.path.dirname(program)
-    found = shutil.which(
-        script[1].decode(), path=path if beside in path.split(os.pathsep) else f"{beside}{os.pathsep}{path}"
-    )
+    found = shutil.which(script[1].decode(), path=f"{os.path.dirname(program)}{os.pathsep}{path}")
     return [found, program] if found else [program]
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import PurePath
 
 from django.utils.translation import gettext as _
 
@@ -18,6 +19,7 @@ from agents.toolchains.programs import pinned_node, usual_path, why_missing
 from agents.toolchains.table import MAKEFILES, TOOLCHAINS
 from tasks.errors import Invalid
 from tasks.git import ask_git
+from tasks.models.contents import MAX_PATHS
 
 CHECK, COPY = "check", "copy"
 MOST_FOLDERS, MOST_DEPTH = 6, 3
@@ -67,7 +69,7 @@ def propose(checkout: str, commit: str) -> tuple[list[Proposal], list[str]]:
     proposals: list[Proposal] = []
     for folder, toolchains in list(projects.items())[:MOST_FOLDERS]:
         try:
-            proposals += _of_folder(files.under(folder), toolchains, path)
+            proposals += _of_folder(own := files.under(folder), toolchains, path, _paths(own, list(projects)))
         except Invalid as cause:
             notes.append(str(cause))
     folders = list(dict.fromkeys(["", *list(projects)[:MOST_FOLDERS]]))
@@ -111,7 +113,7 @@ def _toolchains(files: ProjectFiles, above: list[Toolchain], path: str, notes: l
             yield chosen
 
 
-def _of_folder(files: ProjectFiles, toolchains: list[Toolchain], path: str) -> list[Proposal]:
+def _of_folder(files: ProjectFiles, toolchains: list[Toolchain], path: str, paths: list[str]) -> list[Proposal]:
     folder, proposals = files.folder, list[Proposal]()
     for row in toolchains:
         obstacle = "" if shutil.which(row.program, path=path) else why_missing(row.program)
@@ -119,7 +121,7 @@ def _of_folder(files: ProjectFiles, toolchains: list[Toolchain], path: str) -> l
         for purpose in (SETUP, TESTS, LINT, TYPES):
             if not (found := [each for each in commands if each.purpose == purpose]):
                 continue
-            proposal = _setup(found[0], folder) if purpose == SETUP else _check(found, files)
+            proposal = _setup(found[0], folder) if purpose == SETUP else _check(found, folder, paths)
             proposal.source, proposal.folder, proposal.obstacle = files.path(found[0].source), folder, obstacle
             proposal.toolchain = row.name if row.language else toolchains[0].name
             twin = next(
@@ -137,21 +139,24 @@ def _setup(command: Command, folder: str) -> Proposal:
     return Proposal(SETUP, f"({_inside(folder, in_one_line)})" if folder else command.text, "")
 
 
-def _check(commands: list[Command], files: ProjectFiles) -> Proposal:
-    first, *others = dict.fromkeys(_inside(files.folder, each.text) for each in commands)
-    return Proposal(CHECK, first, "", commands[0].purpose, alternatives=others, paths=_paths(files))
+def _check(commands: list[Command], folder: str, paths: list[str]) -> Proposal:
+    first, *others = dict.fromkeys(_inside(folder, each.text) for each in commands)
+    return Proposal(CHECK, first, "", commands[0].purpose, alternatives=others, paths=paths)
 
 
-def _paths(files: ProjectFiles) -> list[str]:
-    """A project in a sub-folder rests on that, and on whatever its settings name outside it."""
-    if not files.folder:
-        return []
-    settings = [each for each in files.names if re.fullmatch(r"[^/]+\.(json|toml|mod|txt)|Makefile", each)]
-    texts = (files.text(each) for each in sorted(settings)[:20] if "lock" not in each)
-    named = {os.path.normpath(files.path(each)) for text in texts for each in re.findall(r"(?:\.\./)+[\w.@-]*", text)}
-    if "." in named:
-        return []
-    return [f"{files.folder}/", *sorted(each for each in named if not each.startswith(".."))][:50]
+def _paths(files: ProjectFiles, folders: list[str]) -> list[str]:
+    """A project in a sub-folder may rest on any shared file, but not on another project unless its settings say so."""
+    settings = [each for each in files.names if re.fullmatch(r"[^/]+\.(json|toml|mod|txt|[cm]?[jt]s)|Makefile", each)]
+    texts = (files.text(each) for each in sorted(settings)[:30] if "lock" not in each)
+    named = {os.path.normpath(files.path(each)) for text in texts for each in re.findall(r"\.\./[\w./@-]*\w", text)}
+    needed = [PurePath(each) for each in (files.folder, *named)]
+    others = (PurePath(each) for each in folders if each and files.folder)
+    apart = (
+        other
+        for other in others
+        if not any(other.is_relative_to(each) or each.is_relative_to(other) for each in needed)
+    )
+    return [f"!{each}/" for each in apart][:MAX_PATHS]
 
 
 def _inside(folder: str, command: str) -> str:

@@ -95,9 +95,9 @@ class Checker:
             return worktree.has_strays_elsewhere
         self._has_begun = True
         self._wait_for_setup()
-        if renew_setup(worktree):
-            self._wait_for_setup()
         self.strays = setup_state.strays_of(worktree)
+        if (worktree.needs_setup or not self.strays) and renew_setup(worktree):  # Else the copy's setup is enough.
+            self._wait_for_setup()
         is_sparse = ask_git(worktree.path, "config", "--bool", "core.sparseCheckout") == "true"
         is_unready = worktree.needs_setup or setup_state.is_outdated(worktree)
         return bool(self.strays) or is_sparse or is_unready or worktree.has_strays_elsewhere
