@@ -8,9 +8,11 @@ from agents.models import Worktree
 from agents.worktrees import snapshots
 from agents.worktrees.commits import throwaway_commit
 from agents.worktrees.services import require_usable
+from tasks.branches import Branches
 from tasks.errors import Refused, find
 from tasks.git import ask_git, git, resolve_commit
 from tasks.models import Status, Task
+from tasks.services.repositories import require_in_place
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Work:
     def of(cls, worktree: Worktree) -> "Work":
         require_usable(worktree)
         if not (head := resolve_commit(worktree.path, "HEAD")):
+            require_in_place(worktree.repository)
+            git(worktree.path, "rev-parse", "--git-dir")  # Git may refuse the worktree alone.
             raise Refused(_("The branch %(branch)s was deleted; restore a checkpoint.") % {"branch": worktree})
         return cls(worktree, head, snapshots.working_tree(worktree.path))
 
@@ -43,12 +47,20 @@ class Work:
 
     def fork_point(self) -> str:
         """Where it left its base. A base that was fetched and merged may be ahead of the local one."""
-        name = self.worktree.base
-        if not (
-            tips := [tip for each in (name, f"refs/remotes/origin/{name}") if (tip := resolve_commit(self.store, each))]
-        ):
+        name, branches = self.worktree.base, Branches(self.store)
+        branch = branches.branch_named(name)
+        known = (branches.resolve(name), branches.local.get(branch), branches.remote.get(branches.on_remote(branch)))
+        if not (tips := [tip for tip in known if tip]):
             raise Refused(_("The base %(name)s no longer exists; bring that branch back.") % {"name": name})
-        return ask_git(self.store, "merge-base", self.head, *tips) or git(self.store, "mktree")
+        if fork := ask_git(self.store, "merge-base", self.head, *tips):
+            return fork
+        if git(self.store, "rev-parse", "--is-shallow-repository") == "true":
+            cause = _(
+                "This shallow clone lacks the history that joins the work to %(name)s; "
+                "run “git fetch --unshallow” in your checkout."
+            )
+            raise Refused(cause % {"name": name})
+        return git(self.store, "mktree")
 
 
 def worktrees_of(task: Task, worktree_id: int | None = None) -> list[Worktree]:
@@ -70,20 +82,26 @@ def require_worktrees(task: Task, worktree_id: int | None = None) -> list[Worktr
 
 def target_branch(worktree: Worktree) -> str:
     """Where its work is to go: its base, or the default branch if the base is a tag or a commit."""
-    store, base = worktree.repository.path, worktree.base
-    full = ask_git(store, "rev-parse", "--symbolic-full-name", "--verify", "--quiet", "--end-of-options", base)
-    is_fixed = not full.startswith(("refs/heads/", "refs/remotes/")) and resolve_commit(store, base)
-    name = worktree.repository.default_branch if is_fixed else base
+    repository, branches = worktree.repository, Branches(worktree.repository.path)
+    base = branches.branch_named(worktree.base)
+    if not base and branches.resolve(worktree.base):
+        default = repository.default_branch or branches.default()
+        return branches.branch_named(default) or default
     # Stacked on another task's branch. Once that task is done, nobody will take anything from there.
     below = Worktree.objects.filter(
-        repository=worktree.repository_id, branch=base, pk__lt=worktree.pk, task__resolution=Status.DONE
+        repository=repository, branch=worktree.base, pk__lt=worktree.pk, task__resolution=Status.DONE
     )
-    if finished := below.first() if not is_fixed and base != worktree.repository.default_branch else None:
+    if worktree.base != repository.default_branch and (finished := below.first()):
         return target_branch(finished)
-    return name.removeprefix("refs/heads/").removeprefix("refs/remotes/").removeprefix("origin/")
+    return base or worktree.base
 
 
 def tip_of(store: str, branch: str) -> str:
-    if tip := resolve_commit(store, f"refs/heads/{branch}"):
+    """The commit that a landing builds on. If only a remote has the branch, the landing makes the local one."""
+    if tip := Branches(store).tip(branch):
         return tip
-    raise Refused(_("%(path)s has no branch “%(branch)s”; bring it back first.") % {"path": store, "branch": branch})
+    if not branch:
+        cause = _("%(path)s has no branch to land on; make one there with “git switch -c main”.")
+    else:
+        cause = _("%(path)s has no branch “%(branch)s”; bring it back first.")
+    raise Refused(cause % {"path": store, "branch": branch})

@@ -7,6 +7,7 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from tasks.errors import Forbidden, Invalid
+from tasks.git_dirs import has_repository
 from tasks.models import Repository
 from tasks.options import FS_ROOT
 
@@ -43,7 +44,7 @@ def list_folders(typed: str = "") -> Listing:
     children.sort(key=lambda child: child.name.casefold())
     registered = set(Repository.objects.values_list("path", flat=True))
     entries = [
-        Folder(child.name, str(child), os.path.exists(child / ".git"), os.path.realpath(child) in registered)
+        Folder(child.name, str(child), has_repository(child), os.path.realpath(child) in registered)
         for child in children[:MAX_FOLDERS]
     ]
     return Listing(str(path), None if path == root else str(path.parent), entries, len(children) > MAX_FOLDERS)

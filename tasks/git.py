@@ -8,9 +8,12 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from tasks.errors import Invalid
+from tasks.git_errors import GitError as GitError
+from tasks.git_errors import failure_of
 
 TIME_LIMIT = 600
+# The mode of a submodule in a tree or an index.
+GITLINK = "160000"
 SHIM = Path(__file__).with_name("git_shim")
 # Inherited from a hook or an editor, these would point git at another repository.
 REPOSITORY_VARIABLES = frozenset(
@@ -19,10 +22,13 @@ REPOSITORY_VARIABLES = frozenset(
 # A command that reads every worktree fails while anyone is adding one, which takes a moment.
 HALF_MADE_WORKTREE = re.compile(rb"\bworktrees/[^/\s]+/(HEAD|commondir)(\s|:|$)")
 PAUSES = (0.05, 0.2, 0.5, 1)
-
-
-class GitError(Invalid):
-    pass
+# With `submodule.recurse`, git would obey the config of each submodule, and fail on one that is still empty.
+SETTINGS = ("core.fsmonitor=false", "submodule.recurse=false")
+# A newer git also finds hooks in its config.
+WITHOUT_HOOKS = (
+    f"core.hooksPath={os.devnull}",
+    *(f"hook.{event}.enabled=false" for event in ("post-checkout", "post-index-change", "reference-transaction")),
+)
 
 
 def run_git(
@@ -40,7 +46,7 @@ def run_git(
 def _run_once(
     folder: str | Path, arguments: tuple[str, ...], env: dict[str, str] | None, hooks: bool, stdin: str
 ) -> subprocess.CompletedProcess[bytes]:
-    config = ["-c", "core.fsmonitor=false", *([] if hooks else ["-c", f"core.hooksPath={os.devnull}"])]
+    config = [word for each in (*SETTINGS, *(() if hooks else WITHOUT_HOOKS)) for word in ("-c", each)]
     try:
         return subprocess.run(
             ["git", "-C", str(folder), *config, *arguments],
@@ -71,7 +77,8 @@ def _command_in(arguments: tuple[str, ...]) -> str:
 
 def git_environment() -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
-    return inherited | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+    # In English, since its errors are recognised by their words.
+    return inherited | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "en"}
 
 
 def git(
@@ -82,15 +89,6 @@ def git(
     if result.returncode:
         raise failure_of(_command_in(arguments), result.stderr)
     return os.fsdecode(result.stdout).removesuffix("\n")
-
-
-def failure_of(command: str, stderr: bytes) -> GitError:
-    return GitError(_("git %(command)s failed: %(cause)s") % {"command": command, "cause": cause_in(stderr)})
-
-
-def cause_in(stderr: bytes) -> str:
-    lines = [line for line in stderr.decode(errors="replace").strip().splitlines() if not line.startswith("hint:")]
-    return next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1] if lines else "")
 
 
 def ask_git(

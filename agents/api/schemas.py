@@ -17,6 +17,7 @@ class WorktreeOut(Schema):
     status: str
     port: int
     needs_setup: bool
+    warning: str = Field(description="What went wrong while it was made, a sentence a line. Blank if nothing did.")
     editor_url: str
     created_at: datetime
     removed_at: datetime | None

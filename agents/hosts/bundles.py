@@ -48,5 +48,7 @@ def content_of(store: str, checkpoint: str) -> Content:
 
 
 def has_parts_outside_git(folder: str) -> bool:
-    is_lfs = ask_git(folder, "grep", "-l", "filter=lfs", "--", ":(glob)**/.gitattributes")
-    return bool(is_lfs) or Path(folder, ".gitmodules").exists()
+    """Whether it has submodules, Git LFS files or git-crypt's secrets, which a bundle does not bring."""
+    if Path(folder, ".gitmodules").exists():
+        return True
+    return bool(ask_git(folder, "grep", "-l", "-E", "filter=(lfs|git-crypt)", "--", ":(glob)**/.gitattributes"))

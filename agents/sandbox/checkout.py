@@ -3,15 +3,23 @@
 import contextlib
 import hashlib
 import os
+import shutil
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from agents.sandbox.view import Mode, View, real
+from agents.worktrees import git_crypt
+from agents.worktrees.layout import is_made_by_us
+from agents.worktrees.submodules.copying import files_in
 from tasks.git import ask_git
+from tasks.git_dirs import OWNER_FILE
 from tasks.locks import locked
 
 # In a worktree's own git folder. By these git finds the config and hooks, and Agentic knows the worktree.
-POINTERS = ("commondir", "gitdir", "config.worktree", "agentic-owner", "modules")
+POINTERS = ("commondir", "gitdir", "config.worktree", OWNER_FILE, git_crypt.NAME)
+# In a submodule's git folder. Its packs are hard links to the user's.
+SUBMODULE_FIXTURES = ("config", "hooks", "objects/pack", "objects/info", git_crypt.NAME)
 # Each would write where the sandbox cannot, or needs a key, and so fail the commit.
 GIT_SETTINGS = {"gc.auto": "0", **dict.fromkeys(("maintenance.auto", "rerere.enabled", "commit.gpgSign"), "false")}
 
@@ -66,16 +74,36 @@ class Checkout:
         view.put(self.git_dir, Mode.WRITE)
         if not (own_config := self.git_dir / "config.worktree").exists():
             own_config.touch()
+        if is_made_by_us(self.git_dir):
+            git_crypt.share_keys(self.git_dir)
+            self._open_submodules(view)
+        else:
+            view.protect(self.git_dir / "modules")
         for name in POINTERS:
             view.protect(self.git_dir / name)
 
     def remove_links(self) -> None:
         """Git outside would write through a link that was left in place of its index or a log."""
+        protected = [git_crypt.NAME] if is_made_by_us(self.git_dir) else [git_crypt.NAME, "modules"]
         for folder, folders, files in os.walk(self.git_dir):
-            folders[:] = [each for each in folders if each != "modules" or Path(folder, each).is_symlink()]
+            if folder == str(self.git_dir):
+                folders[:] = [each for each in folders if each not in protected or Path(folder, each).is_symlink()]
             for path in (Path(folder, name) for name in (*folders, *files)):
                 if path.is_symlink() or (not path.is_dir() and not path.is_file()):
                     path.unlink(missing_ok=True)
+
+    def _open_submodules(self, view: View) -> None:
+        """They are this worktree's own copies, so a commit in one writes nothing of the user's."""
+        if (modules := self.git_dir / "modules").is_symlink():
+            return
+        for folder, folders, files in os.walk(modules):
+            if "HEAD" in files and "objects" in folders:
+                folders[:] = [each for each in folders if each == "modules"]
+                for file in (*files_in(Path(folder, "objects")), *files_in(Path(folder, "lfs"))):
+                    if file.parent.name != "pack" and file.stat().st_nlink > 1:
+                        _replace_by_copy(file)
+                for name in SUBMODULE_FIXTURES:
+                    view.protect(Path(folder, name))
 
     def _pack_history(self) -> None:
         """New objects must be writable, so the present ones move to packs, which are not."""
@@ -90,6 +118,12 @@ def git_settings(env: dict[str, str]) -> dict[str, str]:
     for number, (key, value) in enumerate(GIT_SETTINGS.items(), first):
         added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     return added
+
+
+def _replace_by_copy(file: Path) -> None:
+    """Writing to a hard link would change the user's file too."""
+    with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
+        os.replace(shutil.copy2(file, scratch), file)
 
 
 def _digest(path: Path) -> str:

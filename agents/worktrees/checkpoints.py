@@ -6,10 +6,13 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.models import Checkpoint, Process, Run, Worktree
-from agents.worktrees import folders, recipes, snapshots
+from agents.worktrees import folders, orphans, recipes, snapshots
+from agents.worktrees.submodules.filling import follow
 from tasks import provenance
+from tasks.branches import Branches
 from tasks.errors import Refused, find
 from tasks.git import ask_git, git, resolve_commit
+from tasks.git_repair import repair_submodules
 from tasks.locks import locked
 from tasks.models import Task
 from tasks.services.repositories import add_repository, require_in_place
@@ -43,6 +46,8 @@ def restore_checkpoint(checkpoint: Checkpoint) -> Checkpoint:
     with folder_lock(path):
         worktree = Worktree.objects.filter(checkpoints=checkpoint).first()
         _require_restorable(checkpoint, worktree)
+        if worktree and orphans.is_marked(worktree):
+            orphans.put_back(worktree)
         gone = worktree if worktree and (worktree.removed_at or not os.path.lexists(path)) else None
         had_folder = os.path.lexists(path)
         branch = _bring_back(gone, checkpoint) if gone else checkpoint.branch
@@ -55,7 +60,9 @@ def restore_checkpoint(checkpoint: Checkpoint) -> Checkpoint:
             snapshots.apply(path, checkpoint.commit, undo.commit)
             _move_head(path, branch, snapshots.head_of(path, checkpoint.commit))
         if gone:
-            _reopen(gone, had_folder)
+            _reopen(gone, had_folder, "HEAD" if branch is None else checkpoint.commit)
+        elif worktree:
+            follow(path, undo.commit, checkpoint.commit, folders.submodule_sources(worktree))
         message = _("Restored %(name)s to checkpoint %(id)s") % {"name": gone or worktree or path, "id": checkpoint.pk}
         record("checkpoint_restored", message, checkpoint.task_id, checkpoint_id=checkpoint.pk, undo_id=undo.pk)
     return undo
@@ -65,10 +72,23 @@ def restore_worktree(worktree: Worktree) -> None:
     """Undo a removal, or bring back a folder that was deleted behind our back."""
     if not worktree.removed_at and os.path.lexists(worktree.path):
         raise Refused(_("The worktree %(branch)s has not been removed.") % {"branch": worktree})
+    if orphans.is_marked(worktree):
+        _save_orphan(worktree)
     if not (latest := worktree.checkpoints.first()):
         raise Refused(_("Nothing was saved of that worktree; create a new one on its branch."))
     restore_checkpoint(latest)
     worktree.refresh_from_db()
+
+
+def _save_orphan(worktree: Worktree) -> None:
+    """Take the checkpoint that its removal could not."""
+    provenance.require_person(_("Only a person can restore a checkpoint."))
+    find(Task, worktree.task_id)
+    with folder_lock(worktree.path):
+        orphans.put_back(worktree)
+        require_ours(worktree)
+        if not worktree.is_untrusted:
+            take_checkpoint(worktree.path, Checkpoint.Reason.REMOVAL, worktree.task_id, worktree.pk)
 
 
 def require_idle(path: str, worktree: Worktree | None) -> None:
@@ -82,6 +102,7 @@ def require_idle(path: str, worktree: Worktree | None) -> None:
 
 
 def require_ours(worktree: Worktree) -> None:
+    orphans.require_no_orphan(worktree)
     if not folders.is_ours(worktree):
         require_in_place(worktree.repository)
         raise Refused(
@@ -116,27 +137,35 @@ def _bring_back(worktree: Worktree, checkpoint: Checkpoint) -> str | None:
     folders.forget(worktree)
     head, tip = snapshots.head_of(store, checkpoint.commit), resolve_commit(store, f"refs/heads/{branch}")
     if not branch:
-        folders.add(worktree, "--detach", head)
+        worktree.warning = folders.add(worktree, "--detach", head)
         return branch
     is_free = tip and not folders.checked_out_at(store, branch)
     had_no_work = checkpoint.reason == Checkpoint.Reason.REMOVAL and snapshots.is_clean(store, checkpoint.commit)
     if is_free and (tip == head or had_no_work):
-        folders.add(worktree, branch)
+        worktree.warning = folders.add(worktree, branch)
         return branch if tip == head else None
-    worktree.branch = folders.unused_branch(store, f"{branch}-restored") if tip else branch
-    folders.add(worktree, "-b", worktree.branch, head)
+    worktree.branch = Branches(store).unused(f"{branch}-restored" if tip else branch)
+    worktree.warning = folders.add(worktree, "-b", worktree.branch, head)
     return worktree.branch
 
 
-def _reopen(worktree: Worktree, had_folder: bool) -> None:
+def _reopen(worktree: Worktree, had_folder: bool, tree: str) -> None:
     has_its_files = folders.recover_from_trash(worktree) or had_folder
+    repair_submodules(worktree.path)
+    warnings = [worktree.warning * (not had_folder), folders.fill_submodules(worktree, tree)]
     if not has_its_files:
+        warnings.append(folders.run_hook(worktree))
         recipes.copy_ignored_files(worktree)
     with transaction.atomic():
         if Worktree.objects.active().filter(port=worktree.port).exclude(pk=worktree.pk).exists():
             worktree.port = recipes.free_port()
         Worktree.objects.filter(pk=worktree.pk).update(
-            removed_at=None, removed_with_task=False, trash_path="", branch=worktree.branch, port=worktree.port
+            removed_at=None,
+            removed_with_task=False,
+            trash_path="",
+            branch=worktree.branch,
+            port=worktree.port,
+            warning="\n".join(filter(None, warnings)),
         )
         # With all its files back it is still set up, and a second setup could reset a local database.
         teardowns = worktree.processes.filter(kind=Process.Kind.TEARDOWN)

@@ -7,7 +7,8 @@ from django.utils.translation import gettext as _
 from agents.acp.payloads import storable
 from agents.worktrees import snapshots
 from tasks.errors import Refused
-from tasks.git import failure_of, git, run_git
+from tasks.git import git, run_git
+from tasks.git_errors import failure_of
 
 # With a fixed time, the same content is the same commit, and adds no object to the repository.
 TIMELESS = snapshots.IDENTITY | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2000-01-01T00:00:00Z")

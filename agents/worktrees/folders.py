@@ -1,11 +1,9 @@
 """A worktree's folder: making it, knowing that it is ours, and the trash that removed ones go to."""
 
 import contextlib
-import itertools
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,17 +13,38 @@ from django.utils.translation import gettext as _
 
 from agents.models import Worktree
 from agents.options import TRASH_DAYS
-from agents.worktrees.snapshots import GITLINK
+from agents.worktrees import checkout, hooks, orphans
+from agents.worktrees.commits import some_of
+from agents.worktrees.layout import checked_out_at as checked_out_at
+from agents.worktrees.submodules.filling import fill, with_user_checkouts
+from tasks.branches import recent_branches as recent_branches
 from tasks.errors import Refused
-from tasks.git import GitError, ask_git, git, resolve_commit
+from tasks.git import GITLINK, GitError, git
+from tasks.git_dirs import OWNER_FILE, git_dir_of
+from tasks.git_errors import LfsContentMissing
 
-# Kept in git's private folder for the worktree, where no checkout, copy or look-alike has it.
-OWNER_FILE = "agentic-owner"
 TRASH = ".trash"
 
 
-def add(worktree: Worktree, *checkout: str, hooks: bool = True) -> None:
-    """Run `git worktree add` with `checkout` as its branch arguments, and mark the result as ours."""
+def add(worktree: Worktree, *branch_arguments: str) -> str:
+    """Make the worktree with its files, and with no hook. Return a warning if it lacks some."""
+    add_empty(worktree, *branch_arguments)
+    try:
+        try:
+            checkout.write_files(worktree.path)
+        except LfsContentMissing as cause:
+            checkout.write_files(worktree.path, checkout.WITHOUT_LFS_CONTENT)
+            with contextlib.suppress(GitError):
+                git(worktree.path, "lfs", "checkout")  # Those that it does have.
+            return str(cause)
+    except GitError:
+        discard(worktree)
+        raise
+    return ""
+
+
+def add_empty(worktree: Worktree, *branch_arguments: str) -> None:
+    """Run `git worktree add` without writing files, and mark the result as ours."""
     path = Path(worktree.path)
     if os.path.lexists(path):
         raise Refused(_("%(path)s is in the way; move it and try again.") % {"path": path})
@@ -36,55 +55,58 @@ def add(worktree: Worktree, *checkout: str, hooks: bool = True) -> None:
             _("%(path)s cannot be made (%(cause)s); check AGENTIC_WORKTREE_ROOT.")
             % {"path": path.parent, "cause": error.strerror}
         ) from None
-    forget(worktree)
+    # Git may still have a record of that path. Force would also take an existing branch from another worktree.
+    if len(branch_arguments) == 1:
+        forget(worktree)
+    else:
+        branch_arguments = ("--force", "--force", *branch_arguments)
     try:
-        git(worktree.repository.path, "worktree", "add", "--quiet", str(path), *checkout, hooks=hooks)
+        checkout.add_empty(worktree.repository.path, worktree.path, _signature(worktree), *branch_arguments)
     except GitError:
-        discard(worktree)  # A failing post-checkout hook leaves the folder behind.
+        discard(worktree)
         raise
-    (_git_dir(worktree) / OWNER_FILE).write_text(_signature(worktree))
+
+
+def fill_submodules(worktree: Worktree, tree: str = "HEAD") -> str:
+    """Fill the empty ones from the user's checkout or the task's other worktrees. Return a warning of the rest."""
+    if not Path(worktree.path, ".gitmodules").exists() and not checkout.is_sparse(worktree.path):
+        return ""
+    if not (empty := fill(worktree.path, tree, with_user_checkouts(submodule_sources(worktree)))):
+        return ""
+    warning = _(
+        "The submodule %(paths)s is empty, as it could not be copied from your checkout; "
+        "run “git submodule update --init --recursive” in the worktree if the work needs it."
+    )
+    return warning % {"paths": some_of(empty)}
+
+
+def submodule_sources(worktree: Worktree) -> list[str]:
+    others = Worktree.objects.active().filter(task=worktree.task_id, repository=worktree.repository_id)
+    return [worktree.repository.path, *others.exclude(path=worktree.path).values_list("path", flat=True)[:20]]
+
+
+def run_hook(worktree: Worktree) -> str:
+    return hooks.run_post_checkout(worktree.repository.path, worktree.path)
 
 
 def discard(worktree: Worktree) -> None:
     """Undo an `add` that nobody has worked in yet."""
-    ask_git(worktree.repository.path, "worktree", "remove", "--force", worktree.path)
+    checkout.remove(worktree.repository.path, worktree.path)
     _remove_if_empty(Path(worktree.path).parent)
 
 
 def forget(worktree: Worktree) -> None:
     """Drop git's record of a folder that is gone. `git worktree prune` would drop other people's too."""
     if not os.path.lexists(worktree.path):
-        ask_git(worktree.repository.path, "worktree", "remove", "--force", "--force", worktree.path)
+        checkout.remove(worktree.repository.path, worktree.path)
 
 
 def is_ours(worktree: Worktree) -> bool:
     try:
-        return not os.path.islink(worktree.path) and (_git_dir(worktree) / OWNER_FILE).read_text() == _signature(
-            worktree
-        )
-    except (OSError, GitError):
+        mark = (git_dir_of(worktree.path) / OWNER_FILE).read_text()
+    except OSError:
         return False
-
-
-def checked_out_at(repository: str, branch: str) -> str:
-    """The folder in which `branch` is checked out, if it is."""
-    entries = git(repository, "worktree", "list", "--porcelain").split("\n\n")
-    found = (lines[0] for entry in entries if f"branch refs/heads/{branch}" in (lines := entry.split("\n")))
-    return next(found, "").removeprefix("worktree ")
-
-
-def recent_branches(repository: str) -> list[str]:
-    listing = ("for-each-ref", "--sort=-committerdate", "--count=200", "--format=%(refname:short)")
-    names = ask_git(repository, *listing, "refs/heads", "refs/remotes/origin").split()
-    return [name.removeprefix("origin/") for name in names if name not in ("origin", "origin/HEAD")]
-
-
-def unused_branch(repository: str, name: str) -> str:
-    return next(each for each in numbered(name) if not resolve_commit(repository, f"refs/heads/{each}"))
-
-
-def numbered(name: str) -> Iterator[str]:
-    return itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return not os.path.islink(worktree.path) and mark == _signature(worktree)
 
 
 def new_trash_path(worktree: Worktree) -> str:
@@ -95,11 +117,12 @@ def new_trash_path(worktree: Worktree) -> str:
 
 def move_to_trash(worktree: Worktree) -> None:
     """A checkpoint lacks ignored files and inner repositories, so the folder itself is kept for a while."""
-    submodules = _git_dir(worktree) / "modules"
+    submodules = git_dir_of(worktree.path) / "modules"
     os.rename(worktree.path, Path(worktree.trash_path, "files"))
-    if submodules.is_dir():
-        shutil.move(submodules, Path(worktree.trash_path, "modules"))
-    forget(worktree)
+    if not orphans.is_marked(worktree):  # Else git's record of it is needed, should the repository come back.
+        if submodules.is_dir():
+            shutil.move(submodules, Path(worktree.trash_path, "modules"))
+        forget(worktree)
     _remove_if_empty(Path(worktree.path).parent)
 
 
@@ -108,9 +131,11 @@ def recover_from_trash(worktree: Worktree) -> bool:
     files, submodules = Path(worktree.trash_path, "files"), Path(worktree.trash_path, "modules")
     if not worktree.trash_path or not files.is_dir():
         return False
+    git_dir = git_dir_of(worktree.path)
     if submodules.is_dir():
-        shutil.move(submodules, _git_dir(worktree) / "modules")
-    elsewhere = ("--git-dir", str(_git_dir(worktree)), "--work-tree", str(files))
+        _remove_if_empty(git_dir / "modules")
+        shutil.move(submodules, git_dir / "modules")
+    elsewhere = ("--git-dir", str(git_dir), "--work-tree", str(files))
     ignored = git(files, *elsewhere, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     for name in filter(None, [*ignored.split("\0"), *inner_repositories(files, *elsewhere)]):
         source, target = files / name, Path(worktree.path, name)
@@ -133,6 +158,8 @@ def inner_repositories(folder: Path | str, *git_options: str) -> list[str]:
 def empty_trash() -> None:
     expired = Worktree.objects.filter(removed_at__lt=timezone.now() - timedelta(days=TRASH_DAYS.get()))
     for worktree in expired.exclude(trash_path=""):
+        if orphans.is_marked(worktree):  # No checkpoint has its work.
+            continue
         delete_trash(worktree)
         Worktree.objects.filter(pk=worktree.pk).update(trash_path="")
 
@@ -140,10 +167,6 @@ def empty_trash() -> None:
 def delete_trash(worktree: Worktree) -> None:
     if Path(worktree.trash_path).parent.name == TRASH:
         shutil.rmtree(worktree.trash_path, ignore_errors=True)
-
-
-def _git_dir(worktree: Worktree) -> Path:
-    return Path(git(worktree.path, "rev-parse", "--absolute-git-dir"))
 
 
 def _signature(worktree: Worktree) -> str:

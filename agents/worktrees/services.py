@@ -11,14 +11,15 @@ from agents.hosts.bundles import has_parts_outside_git
 from agents.models import Checkpoint, Process, Recipe, Worktree
 from agents.options import WORKTREE_ROOT
 from agents.processes.services import start_process, stop_and_wait
-from agents.worktrees import folders, recipes, snapshots
+from agents.worktrees import folders, orphans, recipes, snapshots
 from agents.worktrees.checkpoints import folder_lock, require_idle, require_ours, take_checkpoint
 from tasks import provenance
+from tasks.branches import Branches, numbered
 from tasks.errors import Invalid, Refused, find
 from tasks.git import ask_git, git, resolve_commit
 from tasks.locks import locked
 from tasks.models import Repository, Task
-from tasks.services.repositories import require_in_place
+from tasks.services.repositories import require_in_place, require_on_disk
 from tasks.services.tasks import set_repository_link
 from tasks.services.timeline import record
 
@@ -38,7 +39,7 @@ def create_worktree(
     if not repository_id and not task.repository_ids:
         raise Invalid(_("This task has no repository; link one, or name one for the worktree."))
     repository = find(Repository, repository_id or task.repository_ids[0])
-    require_in_place(repository)
+    require_on_disk(repository)
     with locked(f"task-{task.pk}"), locked(f"repository-{repository.pk}"):
         made = task.worktrees.filter(repository=repository, is_side=is_side)
         if existing := (made.filter(branch=branch) if branch else made).active().first():
@@ -48,13 +49,18 @@ def create_worktree(
             return existing
         # After a removal the task goes on with the branch that it had.
         earlier = None if base else made.first()
-        branch = branch or (earlier.branch if earlier else _unused_branch(task, repository))
+        if branch:
+            _require_branch_name(repository, branch)
+        branches = Branches(repository.path)
+        branch = branch or (earlier.branch if earlier else branches.unused(_branch_name(task)))
         worktree = Worktree(task=task, repository=repository, branch=branch, path=unused_path(task, branch))
         worktree.is_side = is_side
-        worktree.base = base or (earlier.base if earlier else repository.default_branch) or _current(repository)
-        new_branch_at = _check_out(worktree, is_base_chosen=bool(base))
-        worktree.stays_home = has_parts_outside_git(worktree.path)
+        worktree.base = _base(branches, base or (earlier.base if earlier else repository.default_branch))
+        new_branch_at = _check_out(worktree, branches, is_base_chosen=bool(base))
         try:
+            warnings = [worktree.warning, folders.fill_submodules(worktree), folders.run_hook(worktree)]
+            worktree.warning = "\n".join(filter(None, warnings))
+            worktree.stays_home = has_parts_outside_git(worktree.path)
             _open(worktree, not_copied=recipes.copy_ignored_files(worktree))
         except Refused:
             _undo_check_out(worktree, new_branch_at)
@@ -77,16 +83,23 @@ def remove_worktree(worktree: Worktree, with_task: bool = False) -> None:
             raise Refused(_("The worktree %(branch)s was already removed.") % {"branch": worktree})
         require_removable(worktree)
         stop_and_wait(worktree.processes.filter(kind=Process.Kind.DEV))
+        is_orphan = orphans.is_orphan(worktree)
         if is_there := os.path.lexists(worktree.path):
-            if not worktree.is_untrusted:  # Restoring it would check all of it out, and set it up.
+            # Restoring an untrusted one would check all of it out, and set it up.
+            if not worktree.is_untrusted and not is_orphan:
                 take_checkpoint(worktree.path, Checkpoint.Reason.REMOVAL, worktree.task_id, worktree.pk)
             worktree.trash_path = folders.new_trash_path(worktree)
+            if is_orphan:
+                orphans.mark(worktree.trash_path)
         # The row goes first: from then on no run can start here, and a crash leaves only a folder too many.
         with transaction.atomic():
             require_idle(worktree.path, worktree)
             worktree.removed_at, worktree.removed_with_task = timezone.now(), with_task
             worktree.save()
             message = _("Removed the worktree %(branch)s") % {"branch": worktree}
+            if is_orphan:
+                kept = {"path": os.path.join(worktree.trash_path, "files")}
+                message += _("; git could save no checkpoint, so its files stay in %(path)s") % kept
             record("worktree_removed", message, worktree.task_id, worktree_id=worktree.pk)
             if is_there and not worktree.is_untrusted and (teardown := Recipe.of(worktree.repository).teardown):
                 start_process(Process.Kind.TEARDOWN, teardown, worktree)
@@ -100,7 +113,10 @@ def put_away(worktree_id: int) -> None:
         worktree.refresh_from_db()
         if not worktree.removed_at or worktree.processes.active().exists():
             return
-        if worktree.trash_path and folders.is_ours(worktree):
+        if orphans.is_marked(worktree):
+            if os.path.isdir(worktree.path) and not os.path.lexists(os.path.join(worktree.trash_path, "files")):
+                folders.move_to_trash(worktree)
+        elif worktree.trash_path and folders.is_ours(worktree):
             if worktree.processes.filter(created_at__gte=worktree.removed_at):  # The teardown may have written files.
                 take_checkpoint(worktree.path, Checkpoint.Reason.REMOVAL, worktree.task_id, worktree.pk)
             folders.move_to_trash(worktree)
@@ -120,7 +136,9 @@ def require_removable(worktree: Worktree) -> None:
     require_idle(worktree.path, worktree)
     if terminal := worktree.processes.active().filter(kind=Process.Kind.TERMINAL).first():
         raise Refused(_("%(terminal)s is open in %(name)s; close it first.") % {"terminal": terminal, "name": worktree})
-    if os.path.lexists(worktree.path):
+    if orphans.is_orphan(worktree):
+        orphans.require_not_just_moved(worktree)
+    elif os.path.lexists(worktree.path):
         require_ours(worktree)
 
 
@@ -132,6 +150,7 @@ def require_usable(worktree: Worktree) -> None:
             _("The folder %(path)s is gone; restore a checkpoint, or remove the worktree and create another.")
             % {"path": worktree.path}
         )
+    orphans.require_no_orphan(worktree)
 
 
 def scratch_folder(task: Task | None) -> str:
@@ -153,60 +172,82 @@ def _open(worktree: Worktree, not_copied: list[str]) -> None:
     if not_copied:
         message += _("; did not copy %(names)s, which git does not ignore there") % {"names": ", ".join(not_copied[:5])}
     record("worktree_created", message, worktree.task_id, worktree_id=worktree.pk, path=worktree.path)
+    for warning in worktree.warning.splitlines():
+        record("worktree_warning", warning, worktree.task_id, worktree_id=worktree.pk)
     signals.worktree_created.send(Worktree, worktree=worktree)
     recipes.start_setup(worktree)
 
 
-def _check_out(worktree: Worktree, is_base_chosen: bool) -> str:
-    """Returns where the branch starts, if it had to be made."""
-    repository, branch = worktree.repository, worktree.branch
+def _require_branch_name(repository: Repository, branch: str) -> None:
     if len(branch) > 200 or ask_git(repository.path, "check-ref-format", "--branch", branch) != branch:
+        require_in_place(repository)
         raise Invalid(_("“%(branch)s” cannot be a branch name; leave out spaces and ~^:?*[.") % {"branch": branch})
-    if resolve_commit(repository.path, f"refs/heads/{branch}"):
+
+
+def _check_out(worktree: Worktree, branches: Branches, is_base_chosen: bool) -> str:
+    """Make its folder, on its branch. Return where the branch starts, if it had to be made."""
+    repository, branch = worktree.repository, worktree.branch
+    if branch in branches.local:
         if is_base_chosen:
             raise Invalid(_("The branch %(branch)s exists, so it cannot take a base.") % {"branch": branch})
-        if elsewhere := folders.checked_out_at(repository.path, branch):
-            raise Refused(
-                _("%(branch)s is checked out in %(path)s; switch away from it there, or take it as a base.")
-                % {"branch": branch, "path": elsewhere}
-            )
-        folders.add(worktree, branch)
+        _require_not_checked_out(repository, branch)
+        worktree.warning = folders.add(worktree, branch)
         return ""
-    on_remote = not is_base_chosen and resolve_commit(repository.path, f"refs/remotes/origin/{branch}")
-    start = on_remote or resolve_commit(repository.path, worktree.base)
-    if not start:
-        raise Invalid(
-            _("%(name)s has no branch or commit “%(base)s”; name another base.")
-            % {"name": repository, "base": worktree.base}
-        )
-    git(repository.path, "branch", "--no-track", branch, start)
+    if other := branches.in_the_way_of(branch):
+        cause = _("Git cannot have a branch %(branch)s beside the branch %(other)s; name another.")
+        raise Invalid(cause % {"branch": branch, "other": other})
+    if not (start := (not is_base_chosen and branches.tip(branch)) or branches.resolve(worktree.base)):
+        if is_base_chosen:
+            cause = _("%(name)s has no branch or commit “%(base)s”; name another base.")
+        else:
+            cause = _(
+                "%(name)s no longer has the branch “%(base)s”; name a base, or set its default branch in Settings."
+            )
+        raise Invalid(cause % {"name": repository, "base": worktree.base})
     try:
-        folders.add(worktree, branch)
+        worktree.warning = folders.add(worktree, "--no-track", "-b", branch, start)
     except Refused:
-        git(repository.path, "update-ref", "-d", f"refs/heads/{branch}", start)
+        _delete_new_branch(worktree, start)
         raise
     return start
+
+
+def _require_not_checked_out(repository: Repository, branch: str) -> None:
+    if not (elsewhere := folders.checked_out_at(repository.path, branch)):
+        return
+    if os.path.isdir(elsewhere):
+        cause = _("%(branch)s is checked out in %(path)s; switch away from it there, or take it as a base.")
+    else:
+        cause = _("%(branch)s is checked out in %(path)s, which is gone; run “git worktree prune” in your checkout.")
+    raise Refused(cause % {"branch": branch, "path": elsewhere})
 
 
 def _undo_check_out(worktree: Worktree, new_branch_at: str) -> None:
     folders.discard(worktree)
     if new_branch_at:
-        git(worktree.repository.path, "update-ref", "-d", f"refs/heads/{worktree.branch}", new_branch_at)
+        _delete_new_branch(worktree, new_branch_at)
 
 
-def _current(repository: Repository) -> str:
-    """Not the word HEAD, which means something else inside the worktree."""
-    return git(repository.path, "branch", "--show-current") or resolve_commit(repository.path, "HEAD")
+def _delete_new_branch(worktree: Worktree, start: str) -> None:
+    ask_git(worktree.repository.path, "update-ref", "-d", f"refs/heads/{worktree.branch}", start)
 
 
-def _unused_branch(task: Task, repository: Repository) -> str:
-    return folders.unused_branch(repository.path, f"agentic/{task.pk}-{_slug(task.title) or 'task'}")
+def _base(branches: Branches, name: str) -> str:
+    """A name for the base that git understands inside the worktree too, where HEAD means something else."""
+    if name in ("", "HEAD"):
+        current = git(branches.store, "branch", "--show-current")
+        name = current if current in branches.local else resolve_commit(branches.store, "HEAD") or branches.default()
+    return name if name in branches.local else branches.on_remote(name) or name
+
+
+def _branch_name(task: Task) -> str:
+    return f"agentic/{task.pk}-{_slug(task.title) or 'task'}"
 
 
 def unused_path(task: Task, branch: str) -> str:
     path = str(WORKTREE_ROOT.get() / str(task.pk) / (_slug(branch) or "worktree"))
     taken = set(task.worktrees.values_list("path", flat=True))  # A removed one may be restored to its path.
-    return next(each for each in folders.numbered(path) if each not in taken and not os.path.lexists(each))
+    return next(each for each in numbered(path) if each not in taken and not os.path.lexists(each))
 
 
 def _slug(text: str) -> str:

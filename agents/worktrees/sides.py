@@ -1,5 +1,6 @@
 """Worktrees for the branches of a parallel step: each begins with the files of another, and is merged back into it."""
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from agents.models import Checkpoint, Worktree
@@ -7,6 +8,9 @@ from agents.worktrees import folders, snapshots
 from agents.worktrees.checkpoints import folder_lock, take_checkpoint
 from agents.worktrees.commits import merged, plain_commit, some_of, throwaway_commit
 from agents.worktrees.services import create_worktree, remove_worktree, require_usable
+from agents.worktrees.submodules.filling import follow
+from agents.worktrees.submodules.unseen import unseen_in_words, unseen_work
+from tasks.branches import Branches
 from tasks.errors import Refused
 from tasks.git import ask_git, git
 
@@ -21,9 +25,10 @@ def fork_point(worktree: Worktree) -> str:
 def side_worktree(origin: Worktree, fork: str, label: str) -> Worktree:
     """Asking again with that label returns the same one."""
     name = f"agentic/{origin.task_id}-{label}".rstrip(".")
-    if made := origin.task.worktrees.active().filter(is_side=True, branch__startswith=name).first():
+    is_named_so = Q(branch__startswith=name) | Q(branch__startswith=name.replace("/", "-"))
+    if made := origin.task.worktrees.active().filter(is_named_so, is_side=True).first():
         return made
-    branch = folders.unused_branch(origin.repository.path, name)
+    branch = Branches(origin.repository.path).unused(name)
     return create_worktree(origin.task, origin.repository_id, branch, fork, is_side=True)
 
 
@@ -33,9 +38,11 @@ def combine(worktree: Worktree, branches: dict[str, Worktree]) -> str:
     tree = f"{saved}^{{tree}}"
     for name, side in branches.items():
         require_usable(side)
-        ours, theirs = (
-            throwaway_commit(worktree.path, each, side.base) for each in (tree, snapshots.working_tree(side.path))
-        )
+        files = snapshots.working_tree(side.path)
+        if unseen := unseen_work(side.path, files):
+            facts = {"path": side.path, "cause": unseen_in_words(side.path, unseen)}
+            raise Refused(_("In %(path)s, %(cause)s") % facts)
+        ours, theirs = (throwaway_commit(worktree.path, each, side.base) for each in (tree, files))
         tree, conflicts = merged(worktree.path, ours, theirs)
         if conflicts:
             facts = {"name": name, "paths": some_of(conflicts), "path": side.path}
@@ -51,6 +58,7 @@ def bring_in(worktree: Worktree, commit: str) -> None:
         reason = Checkpoint.Reason.BEFORE_JOIN
         present = take_checkpoint(worktree.path, reason, worktree.task_id, worktree.pk, Checkpoint(commit=commit))
         snapshots.apply(worktree.path, commit, present.commit)
+        follow(worktree.path, present.commit, commit, folders.submodule_sources(worktree))
 
 
 def remove(side: Worktree) -> None:

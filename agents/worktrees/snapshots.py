@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from agents.acp.payloads import storable
-from tasks.git import GitError, ask_git, git, resolve_commit
+from agents.worktrees import git_crypt
+from agents.worktrees.layout import is_made_by_us
+from tasks.git import GITLINK, GitError, ask_git, git, resolve_commit
 
 IDENTITY = {
     f"GIT_{role}_{field}": value
@@ -21,7 +23,6 @@ IDENTITY = {
 }
 # Git reports a repository inside the worktree that has no commit, and adds everything else.
 EMPTY_INNER_REPOSITORY = "does not have a commit checked out"
-GITLINK = "160000"
 OPERATIONS = {
     "rebase-apply/applying": "am",
     "rebase-merge": "rebase",
@@ -92,7 +93,10 @@ def apply(folder: str, commit: str, present: str) -> None:
 def operation_in(folder: str) -> str:
     """A merge, rebase or the like that was begun and not finished."""
     git_dir = git(folder, "rev-parse", "--absolute-git-dir")
-    return next((name for file, name in OPERATIONS.items() if os.path.exists(f"{git_dir}/{file}")), "")
+    begun = {file for file in OPERATIONS if os.path.exists(f"{git_dir}/{file}")}
+    if os.path.isdir(f"{git_dir}/reftable"):  # There these two are no files.
+        begun |= {ref for ref in ("CHERRY_PICK_HEAD", "REVERT_HEAD") if resolve_commit(folder, ref)}
+    return next((name for file, name in OPERATIONS.items() if file in begun), "")
 
 
 def head_of(folder: str, commit: str) -> str:
@@ -137,6 +141,8 @@ def start_repository(folder: str) -> None:
 @contextlib.contextmanager
 def _copy_of_index(folder: str) -> Iterator[dict[str, str]]:
     real = git(folder, "rev-parse", "--path-format=absolute", "--git-path", "index")
+    if is_made_by_us(git_dir := Path(real).parent):  # The user may have unlocked git-crypt since it was made.
+        git_crypt.share_keys(git_dir)
     with tempfile.TemporaryDirectory() as scratch:
         copy = os.path.join(scratch, "index")
         with contextlib.suppress(FileNotFoundError):

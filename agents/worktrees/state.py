@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from django.core.cache import cache
 
 from agents.models import Worktree
+from agents.worktrees.orphans import require_no_orphan
 from agents.worktrees.snapshots import operation_in
-from tasks.git import GitError, ask_git, git
+from tasks.branches import Branches
+from tasks.errors import Refused
+from tasks.git import ask_git, git
 
 MEASURE_SECONDS = 20
 SIZE_FRESH_SECONDS = 60
@@ -41,15 +44,15 @@ def read_state(worktree: Worktree) -> State:
     if worktree.removed_at or not os.path.isdir(worktree.path):
         return State(is_missing=True)
     try:
+        require_no_orphan(worktree)
+        base = Branches(worktree.path).resolve(worktree.base)
         lines = git(worktree.path, "status", "--porcelain=v2", "--branch", "--untracked-files=all").split("\n")
         operation = operation_in(worktree.path)
-    except GitError as error:
+    except Refused as error:
         return State(error=str(error))
     headers = dict(line[2:].split(" ", 1) for line in lines if line.startswith("# "))
     changed = [line[2:4] for line in lines if line.startswith(("1 ", "2 "))]
-    counts = ask_git(
-        worktree.path, "rev-list", "--left-right", "--count", "--end-of-options", f"{worktree.base}...HEAD"
-    )
+    counts = base and ask_git(worktree.path, "rev-list", "--left-right", "--count", f"{base}...HEAD")
     behind, ahead = map(int, counts.split()) if counts else (None, None)
     return State(
         branch=headers["branch.head"].replace("(detached)", ""),

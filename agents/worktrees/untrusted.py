@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 
 from agents.acp.policy import CONTROL_FILES
 from agents.models import Worktree
-from agents.worktrees import folders, recipes
+from agents.worktrees import folders, git_crypt, recipes
+from agents.worktrees.checkout import WITHOUT_LFS_CONTENT
 from agents.worktrees.services import unused_path
 from agents.worktrees.snapshots import joined
 from tasks.git import git
@@ -37,11 +38,12 @@ def check_out(task: Task, repository: Repository, commit: str, base: str, name: 
     worktree = Worktree(task=task, repository=repository, branch=name, base=base, is_side=True, is_untrusted=True)
     with locked(f"task-{task.pk}"), locked(f"repository-{repository.pk}"):
         worktree.path = unused_path(task, name)
-        folders.add(worktree, "--no-checkout", "--detach", commit, hooks=False)
+        folders.add_empty(worktree, "--detach", commit)
         git(worktree.path, "read-tree", commit)
         paths = git(worktree.path, "ls-files", "-z").split("\0")[:-1]
-        git(worktree.path, "update-index", "--skip-worktree", "-z", "--stdin", stdin=joined(filter(is_left_out, paths)))
-        wanted = joined(path for path in paths if not is_left_out(path))
+        left_out = {*filter(is_left_out, paths), *git_crypt.secrets_among(worktree.path, paths)}
+        git(worktree.path, "update-index", "--skip-worktree", "-z", "--stdin", stdin=joined(left_out))
+        wanted = [path for path in paths if path not in left_out]
         git(
             worktree.path,
             "-c",
@@ -50,10 +52,10 @@ def check_out(task: Task, repository: Repository, commit: str, base: str, name: 
             "-u",
             "-z",
             "--stdin",
-            stdin=wanted,
-            env={"GIT_LFS_SKIP_SMUDGE": "1"},
+            stdin=joined(wanted),
+            env=WITHOUT_LFS_CONTENT,
         )
-        for path in (Path(worktree.path, each) for each in paths if not is_left_out(each)):
+        for path in (Path(worktree.path, each) for each in wanted):
             if path.is_file():
                 path.chmod(0o644)  # So that no tool takes it for one of its own.
         (folder := Path(worktree.path, NOTES)).mkdir()

@@ -10,13 +10,13 @@ from django.utils.translation import gettext as _
 
 from agents.acp.payloads import storable
 from agents.models import Worktree
-from agents.worktrees.snapshots import GITLINK
-from reviews import inner
+from agents.worktrees.submodules.unseen import unseen_in_words, unseen_work
 from reviews.models import Look
 from reviews.work import Work, worktrees_of
 from tasks.errors import Invalid, NotFound, Refused, find
-from tasks.git import ask_git, git
+from tasks.git import GITLINK, ask_git, git
 from tasks.models import Task
+from tasks.services.repositories import require_on_disk
 
 MAX_FILES = 3000
 MAX_PATCH = 5_000_000
@@ -98,14 +98,15 @@ class Comparison:
     left_out: int = field(init=False)
 
     def __post_init__(self) -> None:
+        require_on_disk(self.worktree.repository)
         files = _read_files(self.worktree.repository.path, self.old, self.new)
         self.files, self.left_out = files[:MAX_FILES], max(len(files) - MAX_FILES, 0)
 
     @cached_property
     def notice(self) -> str:
         """What it cannot show."""
-        paths = inner.unseen_work(self.worktree.path, self.new) if self.is_present else []
-        return inner.unseen_in_words(paths) if paths else ""
+        paths = unseen_work(self.worktree.path, self.new) if self.is_present else []
+        return unseen_in_words(self.worktree.path, paths) if paths else ""
 
     def file(self, path: str) -> FileChange:
         if found := next((each for each in self.files if path.removeprefix("./") in (each.path, each.name)), None):

@@ -9,20 +9,22 @@ from agents.models import Run
 from agents.worktrees import snapshots
 from agents.worktrees.checkpoints import folder_lock
 from agents.worktrees.commits import is_ancestor, plain_commit, tree_of
+from agents.worktrees.submodules import filling
 from reviews.landing import obstacles
 from reviews.models import Leg
 from reviews.work import Work, tip_of
 from tasks.errors import Refused
-from tasks.git import TIME_LIMIT, ask_git, cause_in, git, git_environment, resolve_commit
+from tasks.git import TIME_LIMIT, ask_git, git, git_environment, resolve_commit
+from tasks.git_errors import cause_in, known_failure
 from tasks.locks import locked
 
 # The branch moves first, in one step that holds only if it is where it was. Its files follow, or it goes back.
 ADVANCE = """
-ref=$1 old=$2 new=$3 is_checked_out=$4
-git update-ref -m "agentic: land" "$ref" "$new" "$old" || exit 1
+ref=$1 old=$2 new=$3 is_checked_out=$4 expected=$5
+git update-ref -m "agentic: land" "$ref" "$new" "$expected" || exit 1
 [ -z "$is_checked_out" ] && exit 0
 git update-index -q --refresh
-git read-tree -m -u "$old" "$new" && exit 0
+git read-tree --no-recurse-submodules -m -u "$old" "$new" && exit 0
 git -c core.hooksPath=/dev/null update-ref -m "agentic: undo a landing" "$ref" "$old" "$new"
 exit 1
 """
@@ -44,8 +46,10 @@ def advance(leg: Leg) -> None:
     """In a session of its own, so that it goes on to its end if the app is killed. It holds the lock until then."""
     with locked(_lock_of(leg)) as lock:
         folder = require_unmoved(leg, leg.result)
+        ref = f"refs/heads/{leg.branch}"
+        expected = leg.base if resolve_commit(leg.store, ref) else ""  # Else only a remote has it so far.
         moved = subprocess.run(
-            ["sh", "-c", ADVANCE, "advance", f"refs/heads/{leg.branch}", leg.base, leg.result, folder],
+            ["sh", "-c", ADVANCE, "advance", ref, leg.base, leg.result, folder, expected],
             cwd=folder or leg.store,
             env=git_environment(),
             stdin=subprocess.DEVNULL,
@@ -55,8 +59,10 @@ def advance(leg: Leg) -> None:
             start_new_session=True,
             timeout=TIME_LIMIT,
         )
+        if folder and not moved.returncode:
+            _move_submodules(folder, leg)
     if moved.returncode and not has_advanced(leg):
-        cause = cause_in(moved.stderr)
+        cause = known_failure(moved.stderr) or cause_in(moved.stderr)
         raise Refused(
             _("%(branch)s could not be moved, and is as it was: %(cause)s") % {"branch": leg.branch, "cause": cause}
         )
@@ -89,6 +95,7 @@ def follow(work: Work, commit: str, message: str) -> None:
         ask_git(worktree.path, "update-index", "-q", "--refresh")
         git(worktree.path, "read-tree", "-m", "-u", work.tree, commit)
         git(worktree.path, "update-ref", "-m", f"agentic: {message}", "HEAD", commit, work.head)
+        filling.follow(worktree.path, work.tree, commit, [store])
 
 
 def _catch_up(folder: str, leg: Leg) -> None:
@@ -100,6 +107,13 @@ def _catch_up(folder: str, leg: Leg) -> None:
         git(folder, "--literal-pathspecs", "reset", "--quiet", leg.result, *paths, stdin=snapshots.joined(written))
     ask_git(folder, "update-index", "-q", "--refresh")
     git(folder, "read-tree", "-m", "-u", leg.base, leg.result)
+    _move_submodules(folder, leg)
+
+
+def _move_submodules(folder: str, leg: Leg) -> None:
+    """Else the user's next `git commit -a` would move them back."""
+    with contextlib.suppress(Refused):
+        filling.follow(folder, leg.base, leg.result, [leg.worktree.path])
 
 
 def _lock_of(leg: Leg) -> str:

@@ -6,12 +6,14 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from agents.models import Run
-from agents.worktrees import folders, snapshots
+from agents.worktrees import git_crypt, snapshots
 from agents.worktrees.commits import is_ancestor, merged, some_of, tree_of
+from agents.worktrees.layout import checked_out_at, files_of
+from agents.worktrees.submodules.links import commits_in
 from reviews import inner
 from reviews.work import Work
 from tasks.errors import Refused
-from tasks.git import ask_git, git, resolve_commit
+from tasks.git import ask_git, git, resolve_commit, run_git
 from tasks.services.repositories import require_in_place
 
 
@@ -40,15 +42,16 @@ def require_finished_work(work: Work) -> None:
         )
     inner.require_all_seen(work)
     inner.require_obtainable(work)
+    _require_encrypted_secrets(work)
 
 
-def require_nothing_unshown(work: Work, ref: str) -> None:
-    """The diff begins where the work left its base. Commits before that which `ref` lacks would go along unseen."""
-    fork, tip = work.fork_point(), resolve_commit(work.store, ref)
+def require_nothing_unshown(work: Work, name: str, tip: str) -> None:
+    """The diff begins where the work left its base. Commits before that which `tip` lacks would go along unseen."""
+    fork = work.fork_point()
     if not tip or not resolve_commit(work.store, fork) or is_ancestor(work.store, fork, tip):
         return
     if merged(work.store, tip, fork) != (tree_of(work.store, tip), []):  # Else they have landed there as a squash.
-        facts = {"name": ref.split("/", 2)[2], "count": git(work.store, "rev-list", "--count", f"{tip}..{fork}")}
+        facts = {"name": name, "count": git(work.store, "rev-list", "--count", f"{tip}..{fork}")}
         cause = _(
             "The work is built on commits that %(name)s lacks (%(count)s), and that its diff does not show. "
             "Bring %(name)s up to date first."
@@ -77,10 +80,16 @@ def require_free_branch(store: str, branch: str) -> str:
         for each in common.glob("worktrees/*/rebase-*/head-name")
     ):
         raise Refused(_("%(branch)s is being rebased; finish or abort that first.") % {"branch": branch})
-    folder = folders.checked_out_at(store, branch)
-    if folder := folder if os.path.isdir(folder) else "":
-        _require_no_operation(folder)
-    return folder
+    if not os.path.isdir(folder := checked_out_at(store, branch)):
+        return ""
+    _require_no_operation(folder)
+    if not files_of(folder):
+        cause = _("%(branch)s is checked out in %(path)s, where git finds no files; switch away from it there.")
+    elif not resolve_commit(folder, "HEAD"):
+        cause = _("%(branch)s has no commit yet in %(path)s; run “git switch %(branch)s” there first.")
+    else:
+        return folder
+    raise Refused(cause % {"branch": branch, "path": folder})
 
 
 def require_no_overlap(folder: str, old: str, new: str) -> None:
@@ -89,12 +98,33 @@ def require_no_overlap(folder: str, old: str, new: str) -> None:
     staged = git(folder, "diff-index", "--cached", "--name-only", "--no-renames", "-z", old).split("\0")
     edited = {*snapshots.changes_between(folder, old, snapshots.working_tree(folder)), *staged}
     # An ignored file is in no diff, and git would write over it without a word.
-    in_the_way = {path for path in snapshots.in_the_way(folder, changes) if not _goes_away(folder, path, changes)}
-    if overlap := sorted(edited & changes.keys() | in_the_way):
+    files = files_of(folder)
+    in_the_way = {path for path in snapshots.in_the_way(files, changes) if not _goes_away(files, path, changes)}
+    moved = {path for path, _commit in commits_in(folder, old).items() ^ commits_in(folder, new).items()}
+    if overlap := sorted(edited & changes.keys() | in_the_way | moved.intersection(staged)):
         raise Refused(
             _("Your own edits in %(path)s overlap it (%(paths)s); commit or stash those first.")
-            % {"path": folder, "paths": some_of(overlap)}
+            % {"path": files, "paths": some_of(overlap)}
         )
+
+
+def _require_encrypted_secrets(work: Work) -> None:
+    """While git-crypt is locked, git stores a secret as it is. Unlocked, it encrypts an encrypted one again."""
+    folder, changes = work.worktree.path, snapshots.changes_between(work.store, work.fork_point(), work.tree)
+    for path in git_crypt.secrets_among(folder, [path for path, status in changes.items() if status != "D"]):
+        if (file := Path(folder, path)).is_symlink():
+            continue
+        stored = run_git(work.store, "cat-file", "blob", f"{work.tree}:{path}").stdout
+        if stored and not stored.startswith(git_crypt.ENCRYPTED):
+            cause = _(
+                "%(path)s would land unencrypted; run “git-crypt unlock” in your checkout, "
+                "then “git add --renormalize .” in the worktree."
+            )
+        elif file.is_file() and (present := file.read_bytes()).startswith(git_crypt.ENCRYPTED) and present != stored:
+            cause = _("%(path)s is still encrypted in the worktree; delete it there, and run “git restore” on it.")
+        else:
+            continue
+        raise Refused(cause % {"path": path})
 
 
 def _goes_away(folder: str, path: str, changes: dict[str, str]) -> bool:

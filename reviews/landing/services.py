@@ -16,6 +16,7 @@ from reviews.options import LAND_METHOD, METHODS
 from reviews.verifying.services import plan
 from reviews.work import Work, require_worktrees, target_branch, tip_of
 from tasks import provenance
+from tasks.branches import Branches, main_remote
 from tasks.errors import Outdated, Refused, find, validate
 from tasks.locks import locked
 from tasks.models import Task
@@ -106,10 +107,12 @@ def _leg(work: Work, method: str, kind: str) -> Leg:
     obstacles.require_finished_work(work)
     if kind == Landing.Kind.LAND:
         _require_landable(work.store, branch)
-        obstacles.require_nothing_unshown(work, f"refs/heads/{branch}")
+        _require_not_deleted(worktree, branch)
+        obstacles.require_nothing_unshown(work, branch, tip_of(work.store, branch))
         _require_not_merged(work)
     else:
-        obstacles.require_nothing_unshown(work, f"refs/remotes/origin/{branch}")
+        theirs = f"{main_remote(work.store)}/{branch}"
+        obstacles.require_nothing_unshown(work, theirs, Branches(work.store).remote.get(theirs, ""))
         obstacles.require_identity(work.store)
         name_on_github(worktree.repository)
         GitHub().require_token()
@@ -120,6 +123,15 @@ def _leg(work: Work, method: str, kind: str) -> Leg:
     if Work.saved_in(worktree, checkpoint.commit) != work:
         raise Outdated(_("The files are still changing; try again."))
     return Leg(worktree=worktree, checkpoint=checkpoint, branch=branch, method=method or method_for(worktree))
+
+
+def _require_not_deleted(worktree: Worktree, branch: str) -> None:
+    """A landing makes a branch that only a remote has, but not one that the user has deleted since the work began."""
+    store = worktree.repository.path
+    if branch == worktree.base != worktree.repository.default_branch and branch not in Branches(store).local:
+        raise Refused(
+            _("%(path)s has no branch “%(branch)s”; bring it back first.") % {"path": store, "branch": branch}
+        )
 
 
 def _require_not_merged(work: Work) -> None:

@@ -9,16 +9,21 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from tasks import signals
+from tasks.branches import Branches, main_remote
 from tasks.errors import Invalid, Refused, find, validate
 from tasks.git import GitError, ask_git, git, resolve_commit
+from tasks.git_dirs import OWNER_FILE, git_dir_of, has_repository
+from tasks.git_repair import repair_worktrees
 from tasks.models import Repository, RepositoryGroup
 from tasks.services.timeline import record
+
+OUR_WORKTREES = f"worktrees/*/{OWNER_FILE}"
 
 
 def add_repository(path: str, name: str = "") -> Repository:
     """Register the repository that holds `path`. Adding one again returns the one that is there."""
     top = _top_of_checkout(path)
-    facts = {"remote_url": _remote_url(top), "default_branch": _default_branch(top)}
+    facts = {"remote_url": _remote_url(top), "default_branch": Branches(top).default()}
     with transaction.atomic():
         repository = Repository.with_removed.filter(path=top).first() or Repository(path=str(top), name=top.name)
         if repository.pk and not repository.removed_at:
@@ -45,16 +50,16 @@ def update_repository(repository: Repository, **fields: Any) -> Repository:
     old_path = repository.path
     if fields.get("path", old_path) != old_path:
         repository.path = fields["path"] = str(_top_of_checkout(fields["path"]))
-        if repository.path != old_path and resolve_commit(old_path, "HEAD"):
+        if repository.path != old_path and has_repository(old_path) and not _is_new_clone(old_path, repository.path):
             raise Refused(_("%(path)s is still there; add the other as a repository of its own.") % {"path": old_path})
     branch = fields.get("default_branch", repository.default_branch)
-    if branch != repository.default_branch and branch and not resolve_commit(repository.path, branch):
+    if branch != repository.default_branch and branch and not Branches(repository.path).resolve(branch):
         raise Invalid(_("%(name)s has no branch “%(branch)s”.") % {"name": repository, "branch": branch})
     with transaction.atomic():
         _save(repository, fields)
         record("repository_updated", _("Edited the repository %(name)s") % {"name": repository}, id=repository.pk)
     if repository.path != old_path:
-        git(repository.path, "worktree", "repair")  # Its worktrees still point to the old place.
+        repair_worktrees(repository.path)
     return repository
 
 
@@ -68,11 +73,19 @@ def present_remote(repository: Repository) -> str:
 
 
 def require_in_place(repository: Repository) -> None:
-    if not resolve_commit(repository.path, "HEAD"):
-        raise Refused(
-            _("%(path)s is no longer a git repository with a commit; put it back, or set its new path in Settings.")
-            % {"path": repository.path}
+    """Refuse with the cause if git cannot open the repository."""
+    require_on_disk(repository)
+    git(repository.path, "rev-parse", "--git-dir")
+
+
+def require_on_disk(repository: Repository) -> None:
+    """Refuse if the repository was moved or deleted. No git runs."""
+    if not has_repository(repository.path):
+        cause = _(
+            "%(path)s is no longer a git repository, so it was moved or deleted; "
+            "put it back, or set its new path in Settings."
         )
+        raise Refused(cause % {"path": repository.path})
 
 
 @transaction.atomic
@@ -113,25 +126,34 @@ def _top_of_checkout(typed: str) -> Path:
     if not os.path.isdir(path):
         raise Invalid(_("There is no folder %(path)s; check the spelling.") % {"path": path})
     try:
-        top = Path(git(path, "rev-parse", "--show-toplevel", env={"LC_ALL": "C"})).resolve()
+        top = _top_of(path)
     except GitError as error:
         if "not a git repository" not in str(error):
             raise
-        raise Invalid(
-            _("%(path)s is not a git repository; run “git init” there, or pick another folder.") % {"path": path}
-        ) from None
-    if not resolve_commit(top, "HEAD"):
+        if (path / ".git").is_file():
+            cause = _("The .git file in %(path)s names a repository that is gone; run “git worktree repair” there.")
+        else:
+            cause = _("%(path)s is not a git repository; run “git init” there, or pick another folder.")
+        raise Invalid(cause % {"path": path}) from None
+    if not resolve_commit(top, "HEAD") and not Branches(top).default():
         raise Invalid(_("%(path)s has no commit yet; make a first commit, then add it.") % {"path": top})
     return top
 
 
+def _top_of(path: Path) -> Path:
+    """The folder that stands for the repository: the top of a checkout, or the root of a bare one."""
+    git_dir = Path(git(path, "rev-parse", "--absolute-git-dir")).resolve()
+    files = ask_git(path, "rev-parse", "--show-toplevel")
+    # With `core.worktree`, git may find no repository from the folder that has the files.
+    places = [*([Path(files).resolve()] if files else []), git_dir.parent, path.resolve(), *path.resolve().parents]
+    return next((each for each in places if git_dir_of(each) == git_dir), git_dir)
+
+
+def _is_new_clone(old_path: str, new_path: str) -> bool:
+    """Whether the repository at `new_path` is the one that our worktrees were made of, and another took its place."""
+    return any(git_dir_of(new_path).glob(OUR_WORKTREES)) and not any(git_dir_of(old_path).glob(OUR_WORKTREES))
+
+
 def _remote_url(top: Path) -> str:
     # An https remote may carry a password or token, which must not be stored or shown.
-    return re.sub(r"^(https?://)[^/]*@", r"\1", ask_git(top, "remote", "get-url", "origin"))
-
-
-def _default_branch(top: Path) -> str:
-    remote_head = ask_git(top, "symbolic-ref", "--short", "refs/remotes/origin/HEAD")
-    candidates = [remote_head.removeprefix("origin/"), remote_head, "main", "master"]
-    found = next((name for name in candidates if name and resolve_commit(top, name)), "")
-    return found or ask_git(top, "branch", "--show-current")
+    return re.sub(r"^(https?://)[^/]*@", r"\1", ask_git(top, "remote", "get-url", "--", main_remote(top)))

@@ -86,12 +86,14 @@ def test_a_branch_that_someone_else_named_alike_is_not_taken_over(api, task, che
         ({"branch": "--force"}, "cannot be a branch name"),
         ({"base": "--all"}, "has no branch or commit “--all”"),
         ({"branch": "main"}, "is checked out in"),
-        ({"branch": "hooked"}, "the hook says no"),
+        ({"branch": "main/below"}, "beside the branch main"),
+        ({"branch": "filtered"}, "“picky” failed on app.py (the filter says no)"),
     ],
 )
 def test_a_refused_worktree_leaves_nothing_behind(api, task, checkout, tmp_path, body, cause):
-    (checkout / ".git/hooks/post-checkout").write_text("#!/bin/sh\necho the hook says no >&2; exit 1")
-    (checkout / ".git/hooks/post-checkout").chmod(0o755)
+    (checkout / ".git/info/attributes").write_text("app.py filter=picky")
+    git(checkout, "config", "filter.picky.smudge", "echo the filter says no >&2; false")
+    git(checkout, "config", "filter.picky.required", "true")
 
     assert cause in api.post(f"/tasks/{task['id']}/worktrees", **body).json()["detail"]
 

@@ -15,9 +15,7 @@ LOCAL = ("-c", "protocol.file.allow=always")
 def with_submodule(project, tmp_path):
     git(project.checkout, *LOCAL, "submodule", "add", make_repository(tmp_path / "library"), "lib")
     commit(project.checkout, {})
-    task = project.task({"new.py": "New"}, ["grep -q hi lib/app.py"])
-    git(task["path"], *LOCAL, "submodule", "update", "--init")
-    return task
+    return project.task({"new.py": "New"}, ["grep -q hi lib/app.py"])
 
 
 def test_a_rebase_drops_nothing_that_was_changed_in_a_merge(project):

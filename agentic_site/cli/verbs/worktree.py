@@ -17,7 +17,7 @@ WORKTREE = arg("worktree", "the worktree's id", type=number)
     arg("--repository", "its id, name or path (default: the task's first)"),
     arg("--branch", "a new or existing branch (default: agentic/<task id>-<title>)"),
     arg("--base", "where a new branch starts (default: the repository's default branch)"),
-    show=fields("id", "branch", "base", "path", "port", "needs_setup"),
+    show=fields("id", "branch", "base", "path", "port", "needs_setup", "warning"),
 )
 def create(api: Api, options: Options) -> Any:
     """Create a worktree for a task."""

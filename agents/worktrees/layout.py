@@ -1,0 +1,69 @@
+"""Which worktrees a repository has, which of them are the user's, and where their files are."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from tasks.git import ask_git, git
+from tasks.git_dirs import OWNER_FILE, common_dir_of, git_dir_of, has_repository
+
+
+@dataclass(frozen=True)
+class ListedWorktree:
+    # Where git is to be run for it.
+    folder: str
+    # Blank for a detached HEAD.
+    branch: str
+
+
+def list_worktrees(store: str) -> list[ListedWorktree]:
+    """Those that have files. A bare repository itself has none."""
+    found = []
+    for entry in git(store, "worktree", "list", "--porcelain").strip("\n").split("\n\n"):
+        facts = {name: value for name, _space, value in (line.partition(" ") for line in entry.split("\n"))}
+        if "bare" not in facts:
+            folder = _checkout_of(facts["worktree"], store)
+            found.append(ListedWorktree(folder, facts.get("branch", "").removeprefix("refs/heads/")))
+    return found
+
+
+def checked_out_at(repository: str, branch: str) -> str:
+    """The folder in which `branch` is checked out, if it is."""
+    return next((each.folder for each in list_worktrees(repository) if branch and each.branch == branch), "")
+
+
+def files_of(folder: str) -> str:
+    """The top of its files, which `core.worktree` can put elsewhere. Nothing if git knows of none."""
+    return ask_git(folder, "rev-parse", "--show-toplevel")
+
+
+def user_checkout(store: str) -> str:
+    """The folder in which the user works: `store`, or one of their worktrees if it is bare. Else nothing."""
+    if files_of(store):
+        return store
+    head = ask_git(store, "branch", "--show-current")
+    theirs = [
+        each
+        for each in list_worktrees(store)
+        if has_repository(each.folder) and not is_made_by_us(git_dir_of(each.folder))
+    ]
+    return min(theirs, key=lambda each: each.branch != head).folder if theirs else ""
+
+
+def is_made_by_us(git_dir: Path) -> bool:
+    return (git_dir / OWNER_FILE).exists()
+
+
+def users_git_dirs(git_dir: Path) -> list[Path]:
+    """The git folders of the user's own checkouts of that repository."""
+    common = common_dir_of(git_dir)
+    return [common, *(each for each in common.glob("worktrees/*") if each != git_dir and not is_made_by_us(each))]
+
+
+def _checkout_of(listed: str, store: str) -> str:
+    """For a submodule, or after `--separate-git-dir`, git lists the git folder in place of the checkout."""
+    if os.path.lexists(Path(listed, ".git")) or not has_repository(listed):
+        return listed
+    if git_dir_of(store) == git_dir_of(listed):
+        return store
+    return files if (files := files_of(listed)) and has_repository(files) else listed

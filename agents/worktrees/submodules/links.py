@@ -1,0 +1,73 @@
+"""Which submodules a tree has, and which repository on this disk has a submodule's commit."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tasks.git import GITLINK, ask_git, git
+from tasks.git_dirs import common_dir_of, git_dir_of, has_repository
+
+# For a missing object, git would call the remote that the config names.
+OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
+
+
+@dataclass(frozen=True)
+class Link:
+    path: str
+    commit: str
+    # Its name in `.gitmodules`. Blank for a repository that was committed without being made a submodule.
+    name: str
+
+
+def commits_in(folder: str, tree: str, env: dict[str, str] | None = None) -> dict[str, str]:
+    """Each one's path and commit."""
+    entries = (
+        entry.partition("\t")
+        for entry in git(folder, "ls-tree", "-r", "-d", "-z", "--full-tree", tree, env=env).split("\0")
+    )
+    return {path: facts.split()[2] for facts, _tab, path in entries if facts.startswith(GITLINK)}
+
+
+def links_in(folder: str, tree: str) -> list[Link]:
+    """Each one that lies inside `folder`, with its name."""
+    if not (commits := commits_in(folder, tree, OFFLINE)):
+        return []
+    asked = ("config", "-z", "--blob", f"{tree}:.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+    entries = (entry.partition("\n") for entry in ask_git(folder, *asked, env=OFFLINE).split("\0"))
+    names = {path: key.removeprefix("submodule.").removesuffix(".path") for key, _break, path in entries}
+    return [
+        Link(path, commit, name if _stays_inside(name := names.get(path, "")) else "")
+        for path, commit in commits.items()
+        if _stays_inside(path) and os.path.realpath(f"{folder}/{path}") == f"{os.path.realpath(folder)}/{path}"
+    ]
+
+
+def is_filled(folder: str | Path, path: str) -> bool:
+    return os.path.exists(f"{folder}/{path}/.git")
+
+
+def sources_of(link: Link, parents: Iterable[str | Path]) -> list[Path]:
+    """Where `parents` keep that submodule. Git also keeps one that their present branch does not have."""
+    places = [Path(parent, link.path) for parent in parents]
+    places += [git_dir_of(parent) / "modules" / link.name for parent in parents if link.name]
+    return [each for each in dict.fromkeys(places) if has_repository(each)]
+
+
+def holder_of(link: Link, sources: Iterable[Path]) -> Path | None:
+    """The git folder of the first that has its commit."""
+    stores = (common_dir_of(git_dir_of(each)) for each in sources)
+    return next((each for each in stores if commit_in(each, link.commit)), None)
+
+
+def commit_in(git_dir: Path, revision: str) -> str:
+    return ask_in(git_dir, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
+
+
+def ask_in(git_dir: Path, *arguments: str) -> str:
+    """Ask about its refs or objects. Its `core.worktree` may name a folder that is gone."""
+    return ask_git(git_dir, *arguments, env=OFFLINE | {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(git_dir)})
+
+
+def _stays_inside(name: str) -> bool:
+    return not {"", ".", "..", ".git"} & set(name.casefold().split("/"))

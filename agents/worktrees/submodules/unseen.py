@@ -1,0 +1,66 @@
+"""Finds work inside inner repositories that no diff, pass or landing would cover."""
+
+import os
+from itertools import islice
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from agents.worktrees.commits import some_of
+from agents.worktrees.snapshots import joined
+from agents.worktrees.submodules.links import commit_in, commits_in, is_filled
+from agents.worktrees.submodules.stand_in import stand_in
+from tasks.git import GitError, ask_git, git
+from tasks.git_dirs import git_dir_of
+
+BATCH = 5000
+
+
+def unseen_work(folder: str, tree: str) -> list[str]:
+    """The inner repositories that have uncommitted changes, and the empty submodules that were written into."""
+    links = commits_in(folder, tree)
+    # One that has no commit at all is not even in the tree. Git lists it as a folder.
+    others = git(folder, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
+    unborn = [path[:-1] for path in others if path.endswith("/") and path[:-1] not in links]
+    return [each for path in links for each in _unseen_in(folder, path)] + unborn
+
+
+def unseen_in_words(folder: str, paths: list[str]) -> str:
+    if empty := [path for path in paths if not is_filled(folder, path)]:
+        cause = _(
+            "%(paths)s is a submodule that is not checked out, so the files in its folder cannot be shown, verified "
+            "or landed; move them out, and run “git submodule update --init --recursive” before you put them back."
+        )
+        return cause % {"paths": some_of(empty)}
+    cause = _(
+        "%(paths)s is a repository of its own, whose uncommitted changes cannot be shown, verified or landed; "
+        "commit them there, or delete its .git."
+    )
+    return cause % {"paths": some_of(paths)}
+
+
+def _unseen_in(parent: str, path: str, parent_env: dict[str, str] | None = None) -> list[str]:
+    folder = f"{parent}/{path}"
+    if os.path.islink(folder):
+        return []
+    if not is_filled(parent, path):
+        return [path] * _has_files(parent, path, parent_env)
+    if not (head := commit_in(git_dir_of(folder), "HEAD")):
+        return [path]
+    with stand_in(folder, head) as env:
+        try:
+            if git(folder, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty", env=env):
+                return [path]
+        except GitError:  # What cannot be read must not count as clean.
+            return [path]
+        return [f"{path}/{each}" for inner in commits_in(folder, head, env) for each in _unseen_in(folder, inner, env)]
+
+
+def _has_files(parent: str, path: str, env: dict[str, str] | None) -> bool:
+    """Git does not look into the folder of a submodule that is not checked out. Ignored files do not count."""
+    files = (each for each in Path(parent, path).rglob("*") if each.is_symlink() or not each.is_dir())
+    while names := [f"./{each.relative_to(parent)}" for each in islice(files, BATCH)]:
+        ignored = ask_git(parent, "check-ignore", "--no-index", "-z", "--stdin", stdin=joined(names), env=env)
+        if ignored.count("\0") < len(names):
+            return True
+    return False
