@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from agents.worktrees.submodules.filling import check_out_links, with_user_checkouts
+from agents.worktrees.submodules.filling import Sources, check_out_links, with_user_checkouts
 from agents.worktrees.submodules.links import Link, ask_in, commits_in, holder_of, is_filled, links_in, sources_of
 from agents.worktrees.submodules.unseen import unseen_in_words, unseen_work
 from reviews.work import Work
@@ -34,16 +34,24 @@ def require_obtainable(work: Work) -> None:
                 "The submodule %(path)s is still at a commit that the branch has moved on from; "
                 "run “git submodule update” in the worktree, or “git add” it if it is meant to go back."
             )
-        elif not _is_pushed(folder, link) and not holder_of(link, sources_of(link, with_user_checkouts([work.store]))):
+        elif path := _only_here(folder, link, with_user_checkouts([work.store])):
             cause = _("The submodule %(path)s is at a commit that only this worktree has; push that first.")
+            raise Refused(cause % {"path": path})
         else:
             continue
         raise Refused(cause % {"path": link.path})
 
 
-def _is_pushed(folder: str, link: Link) -> bool:
-    asked = ("for-each-ref", "--contains", link.commit, "refs/remotes")
-    return not is_filled(folder, link.path) or bool(ask_in(git_dir_of(f"{folder}/{link.path}"), *asked))
+def _only_here(folder: str, link: Link, users: Sources) -> str:
+    """The path of that submodule, or of one inside it, if its commit is neither pushed nor in the user's checkout."""
+    inner, sources = f"{folder}/{link.path}", sources_of(link, users)
+    if not is_filled(folder, link.path):
+        return ""
+    is_pushed = ask_in(git_dir_of(inner), "for-each-ref", "--contains", link.commit, "refs/remotes")
+    if not is_pushed and not holder_of(link, sources):
+        return link.path
+    nested = (_only_here(inner, each, sources) for each in links_in(inner, link.commit))
+    return next((f"{link.path}/{path}" for path in nested if path), "")
 
 
 def _was_left_behind(work: Work, link: Link) -> bool:

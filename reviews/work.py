@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from agents.models import Worktree
 from agents.worktrees import snapshots
+from agents.worktrees.checkpoints import require_ours
 from agents.worktrees.commits import throwaway_commit
 from agents.worktrees.services import require_usable
 from tasks.branches import Branches
@@ -28,6 +29,7 @@ class Work:
         require_usable(worktree)
         if not (head := resolve_commit(worktree.path, "HEAD")):
             require_in_place(worktree.repository)
+            require_ours(worktree)
             git(worktree.path, "rev-parse", "--git-dir")  # Git may refuse the worktree alone.
             raise Refused(_("The branch %(branch)s was deleted; restore a checkpoint.") % {"branch": worktree})
         return cls(worktree, head, snapshots.working_tree(worktree.path))

@@ -64,10 +64,9 @@ class Branches:
         """The branch that work is most likely to start from. It may exist only on a remote."""
         current = ask_git(self.store, "branch", "--show-current")
         is_bare = ask_git(self.store, "config", "--type=bool", "core.bare") == "true"
-        heads = [self.branch_named(f"{remote}/HEAD") for remote in self.remotes]
-        usual = [*heads, current * is_bare, "main", "master"]
-        # A remote's `main` is taken over the current branch only if that remote names it, or there is no other.
-        for name in (*heads, *(each for each in (*usual, current) if each in self.local), *usual):
+        named = self.branch_named(f"{self.remotes[0]}/HEAD") if self.remotes else ""
+        local = [each for each in (current if is_bare else "", "main", "master", current) if each in self.local]
+        for name in (named, *local, "main", "master"):
             if name and self.tip(name):
                 return name
         return next((each for each in recent_branches(self.store) if not OF_A_TASK.match(each)), "")

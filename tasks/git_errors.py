@@ -34,8 +34,12 @@ def known_failure(stderr: bytes) -> GitError | None:
         command = f"git config --global --add safe.directory {shlex.quote(found[1])}"
         cause = _("%(path)s belongs to another user, so git does not trust it; if you do, run “%(command)s”.")
         return GitError(cause % {"path": found[1], "command": command})
+    if found := re.search(r"cannot use bare repository '(.+)' \(safe\.bareRepository", text):
+        cause = _("Your safe.bareRepository setting keeps git out of %(path)s; add one of its worktrees instead.")
+        return GitError(cause % {"path": found[1]})
     if found := re.search(r"Unable to create '(.+\.lock)': File exists", text):
-        return locked_by(found[1])
+        cause = _("Git is locked by %(path)s; if no git command is running, delete that file.")
+        return GitError(cause % {"path": found[1]})
     if found := re.search(r"fatal: (.+): (?:smudge|clean) filter '?([^\s']+)'? failed", text):
         return _failure_of_filter(found[2], found[1], text)
     if re.search(r"could not fetch \w+ from promisor remote", text):
@@ -48,10 +52,6 @@ def known_failure(stderr: bytes) -> GitError | None:
         cause = _("The repository uses “%(name)s”, which the git on Agentic’s PATH is too old for; upgrade git.")
         return GitError(cause % {"name": found[1]})
     return None
-
-
-def locked_by(path: str) -> GitError:
-    return GitError(_("Git is locked by %(path)s; if no git command is running, delete that file.") % {"path": path})
 
 
 def _failure_of_filter(name: str, path: str, text: str) -> GitError:

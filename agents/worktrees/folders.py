@@ -74,7 +74,7 @@ def fill_submodules(worktree: Worktree, tree: str = "HEAD") -> str:
     if not (empty := fill(worktree.path, tree, with_user_checkouts(submodule_sources(worktree)))):
         return ""
     warning = _(
-        "The submodule %(paths)s is empty, as it could not be copied from your checkout; "
+        "The submodule %(paths)s was left empty, as it could not be copied from your checkout; "
         "run “git submodule update --init --recursive” in the worktree if the work needs it."
     )
     return warning % {"paths": some_of(empty)}

@@ -1,11 +1,14 @@
 """Which worktrees a repository has, which of them are the user's, and where their files are."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from tasks.git import ask_git, git
-from tasks.git_dirs import OWNER_FILE, common_dir_of, git_dir_of, has_repository
+from tasks.git_dirs import OWNER_FILE, common_dir_of, git_dir_of, has_repository, read_line
+
+MAY_MOVE_FILES = re.compile(r"\bbare\b(?! = false)|\bworktree", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,9 @@ def checked_out_at(repository: str, branch: str) -> str:
 
 def files_of(folder: str) -> str:
     """The top of its files, which `core.worktree` can put elsewhere. Nothing if git knows of none."""
+    config = read_line(common_dir_of(git_dir_of(folder)) / "config")
+    if os.path.exists(Path(folder, ".git")) and config and not MAY_MOVE_FILES.search(config):
+        return folder  # The usual case costs no call of git.
     return ask_git(folder, "rev-parse", "--show-toplevel")
 
 

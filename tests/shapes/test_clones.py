@@ -53,7 +53,10 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+RARER = ("bare, worktree config", "linked worktree", "git folder", "shallow", "single branch", "detached")
+
+
+@pytest.mark.parametrize("shape", [pytest.param(each, marks=[pytest.mark.slow] * (each in RARER)) for each in SHAPES])
 def test_work_is_verified_and_lands(server, shaped, shape):
     script, given, branch, follower = SHAPES[shape]
     project = shaped(script, given)

@@ -1,8 +1,14 @@
 """git-crypt, Git LFS and other filters, and a post-checkout hook that fails."""
 
+import subprocess
+from pathlib import Path
+
 import pytest
 
+from agents.worktrees import untrusted
+from tasks.models import Repository, Task
 from tests.support.programs import require_bubblewrap, require_program
+from tests.support.repositories import commit
 
 CRYPT = (
     "start; git-crypt init; echo '*.env filter=git-crypt diff=git-crypt' > .gitattributes; "
@@ -25,7 +31,7 @@ def is_encrypted(project, revision):
     return project.sh(f"git cat-file blob {revision} | head -c 9 | tail -c 8") == "GITCRYPT"
 
 
-@pytest.mark.parametrize("method", ["squash", "rebase"])
+@pytest.mark.parametrize("method", ["squash", pytest.param("rebase", marks=pytest.mark.slow)])
 def test_secrets_are_readable_in_the_worktree_and_land_encrypted(git_crypt, shaped, method):
     project = shaped(CRYPT)
     task = project.task({"more.env": "SIZE=2\n"}, ["grep blue secret.env && grep SIZE more.env"])
@@ -143,6 +149,15 @@ def test_the_warning_is_on_the_worktree_s_card(api, owner, task, checkout):
     card = owner.get(f"/task/{task['id']}", follow=True).text.partition('class="panel worktree"')[2]
 
     assert "hook failed in this worktree (&lt;b&gt;no&lt;/b&gt;)" in card.partition("</section>")[0]
+
+
+def test_a_stranger_s_code_is_checked_out_without_secrets(git_crypt, task, checkout):
+    subprocess.run(["git-crypt", "init"], cwd=checkout, check=True, capture_output=True)
+    head = commit(checkout, {".gitattributes": "*.key filter=git-crypt", "secret.key": "blue"})
+
+    made = untrusted.check_out(Task.objects.get(), Repository.objects.get(), head, "main", "review", {})
+
+    assert [Path(made.path, name).exists() for name in ("app.py", "secret.key")] == [True, False]
 
 
 def test_the_hook_runs_once_in_the_new_worktree_with_git_s_arguments(shaped):

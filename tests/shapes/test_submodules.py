@@ -1,10 +1,14 @@
 """Submodules are filled from the user's checkout, and nothing that is written in one is dropped unsaid."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
-from tests.support.repositories import write
+from agents.models import Worktree
+from agents.worktrees import sides
+from tasks.errors import Refused
+from tests.support.repositories import commit, git, make_repository, write
 
 ONE = "start ../up; start; vendor ../up lib"
 NESTED = "start ../deep; start ../up; (cd ../up; vendor ../deep inner); start; vendor ../up lib"
@@ -54,7 +58,7 @@ def test_a_shallow_one_is_filled_at_a_commit_that_no_branch_has(shaped):
 def test_one_that_the_user_lacks_stays_empty_and_files_in_it_stop_the_landing(server, shaped, script, empty):
     project = shaped(script)
     task = project.task({"new.txt": "New", f"{empty}/src/mine.py": "Mine"}, ["true"])
-    assert f"The submodule {empty} is empty" in task["worktree"]["warning"]
+    assert f"The submodule {empty} was left empty" in task["worktree"]["warning"]
 
     said = [
         server.get(f"/tasks/{task['id']}/diff")["worktrees"][0]["notice"],
@@ -88,6 +92,18 @@ def test_a_landing_moves_the_user_s_submodule_and_the_next_worktree_has_it(shape
     assert project.sh("cat lib/a.txt lib/x/a; git -C lib log --format=%s main").split() == ["two", "mine", "Start"]
     assert project.sh("git status --short --ignore-submodules=dirty; git -C lib fsck 2>&1") == ""
     assert (project.task()["path"] / "lib/a.txt").read_text() == "two\n"
+
+
+def test_a_nested_one_must_be_pushed_too_and_follows(shaped):
+    project = shaped(FILLED)
+    task = project.task()
+    project.sh(f"(cd lib/inner; echo two > a.txt; save); {PUSH}", task)
+
+    assert "lib/inner is at a commit that only this worktree has" in project.refusal("land", task)
+
+    project.sh("git -C lib/inner push -q origin HEAD:refs/heads/newer", task)
+    project.landed(task)
+    assert project.sh("git status --short; cat lib/inner/a.txt") == "two"
 
 
 def test_the_user_s_edits_in_a_moved_submodule_stay(shaped):
@@ -148,6 +164,23 @@ def test_undoing_a_turn_moves_a_submodule_back(server, shaped):
     project.restore(task)
 
     assert project.sh("git status --short; cat lib/a.txt", task) == "?? new.txt\none"
+
+
+def test_a_parallel_branch_s_work_in_a_submodule_is_joined_or_named(api, task, checkout, tmp_path):
+    git(checkout, "-c", "protocol.file.allow=always", "submodule", "add", make_repository(tmp_path / "up"), "lib")
+    commit(checkout, {})
+    git(checkout, "branch", "agentic")
+    own = Worktree.objects.get(pk=api.post(f"/tasks/{task['id']}/worktrees").json()["id"])
+    side = sides.side_worktree(own, sides.fork_point(own), "docs")
+    assert sides.side_worktree(own, side.base, "docs") == side
+    write(Path(side.path), {"lib/app.py": "Changed"})
+
+    with pytest.raises(Refused, match="lib is a repository of its own"):
+        sides.combine(own, {"docs": side})
+
+    commit(Path(side.path, "lib"), {})
+    sides.bring_in(own, sides.combine(own, {"docs": side}))
+    assert Path(own.path, "lib/app.py").read_text() == "Changed"
 
 
 def test_one_outside_a_sparse_checkout_is_left_out_without_a_warning(shaped):
