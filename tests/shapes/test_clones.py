@@ -53,10 +53,12 @@ SHAPES = {
 }
 
 
-RARER = ("bare, worktree config", "linked worktree", "git folder", "shallow", "single branch", "detached")
+EVERY_RUN = ("bare root", "submodule", "partial", "sha256", "branch agentic", "tag like the base", "other remote")
 
 
-@pytest.mark.parametrize("shape", [pytest.param(each, marks=[pytest.mark.slow] * (each in RARER)) for each in SHAPES])
+@pytest.mark.parametrize(
+    "shape", [pytest.param(each, marks=[pytest.mark.slow] * (each not in EVERY_RUN)) for each in SHAPES]
+)
 def test_work_is_verified_and_lands(server, shaped, shape):
     script, given, branch, follower = SHAPES[shape]
     project = shaped(script, given)
@@ -82,7 +84,7 @@ def test_work_is_verified_and_lands(server, shaped, shape):
     "sparse",
     [
         "git sparse-checkout set --sparse-index x",
-        "git sparse-checkout set --no-cone /x/",
+        pytest.param("git sparse-checkout set --no-cone /x/", marks=pytest.mark.slow),
         "git config core.sparseCheckout true; echo /x/ > .git/info/sparse-checkout; git read-tree -mu HEAD",
     ],
 )

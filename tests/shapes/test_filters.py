@@ -61,6 +61,7 @@ def test_no_secret_lands_unencrypted_while_git_crypt_is_locked(git_crypt, shaped
     assert project.sh("cat secret.env more.env").split() == ["COLOUR=blue", "SIZE=2"]
 
 
+@pytest.mark.slow
 def test_submodules_with_git_crypt_and_lfs_are_as_the_user_has_them(git_crypt, git_lfs, shaped):
     project = shaped(
         f"mkdir ../up; (cd ../up; {CRYPT}; {LFS.removeprefix('start; ')}); start; vendor ../up lib; "

@@ -40,6 +40,7 @@ def test_nested_ones_are_filled_with_no_network_and_checked_on_landing(shaped, m
     assert project.sh("git config --local --list") == config
 
 
+@pytest.mark.slow
 def test_a_shallow_one_is_filled_at_a_commit_that_no_branch_has(shaped):
     project = shaped(
         'start ../up; (cd ../up; echo two > a.txt; save); start; vendor --depth 1 "file://$PWD/../up" lib; '
@@ -73,6 +74,7 @@ def test_one_that_the_user_lacks_stays_empty_and_files_in_it_stop_the_landing(se
     project.landed(task)
 
 
+@pytest.mark.slow
 def test_ignored_files_in_an_empty_one_stop_nothing(shaped):
     project = shaped(
         "start ../a; (cd ../a; start ../up; echo '*.log' > .gitignore; save; vendor ../up lib); git clone ../a ."
@@ -183,6 +185,7 @@ def test_a_parallel_branch_s_work_in_a_submodule_is_joined_or_named(api, task, c
     assert Path(own.path, "lib/app.py").read_text() == "Changed"
 
 
+@pytest.mark.slow
 def test_one_outside_a_sparse_checkout_is_left_out_without_a_warning(shaped):
     project = shaped(
         "start ../up; start; vendor ../up y/lib; vendor ../up x/lib; git sparse-checkout set --no-cone /x/"
