@@ -14,6 +14,8 @@ from tasks.git_errors import failure_of
 TIME_LIMIT = 600
 # The mode of a submodule in a tree or an index.
 GITLINK = "160000"
+# For a missing object, git would call the remote that the config names.
+OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
 SHIM = Path(__file__).with_name("git_shim")
 # Inherited from a hook or an editor, these would point git at another repository.
 REPOSITORY_VARIABLES = frozenset(

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tasks.git import GITLINK, ask_git, git
+from tasks.git import GITLINK, OFFLINE, ask_git, git
 from tasks.git_dirs import OWNER_FILE, common_dir_of, git_dir_of, has_repository, point_to, read_line
 
 
@@ -19,7 +19,7 @@ def repair_submodules(folder: str, modules: Path | None = None) -> None:
     """Point each submodule of a worktree at its git folder, which is inside the worktree's own."""
     if not (modules := modules or git_dir_of(folder) / "modules").is_dir():
         return
-    entries = ask_git(folder, "ls-files", "-z", "--stage").split("\0")
+    entries = ask_git(folder, "ls-files", "-z", "--stage", env=OFFLINE).split("\0")
     for inner in (
         Path(os.path.realpath(folder), each.partition("\t")[2]) for each in entries if each.startswith(GITLINK)
     ):

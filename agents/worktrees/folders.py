@@ -68,10 +68,11 @@ def add_empty(worktree: Worktree, *branch_arguments: str) -> None:
 
 
 def fill_submodules(worktree: Worktree, tree: str = "HEAD") -> str:
-    """Fill the empty ones from the user's checkout or the task's other worktrees. Return a warning of the rest."""
+    """Fill the empty ones from the user's checkout. Return a warning of those that stay empty."""
     if not Path(worktree.path, ".gitmodules").exists() and not checkout.is_sparse(worktree.path):
         return ""
-    if not (empty := fill(worktree.path, tree, with_user_checkouts(submodule_sources(worktree)))):
+    store, *others = submodule_sources(worktree)
+    if not (empty := fill(worktree.path, tree, with_user_checkouts([store]), others)):
         return ""
     warning = _(
         "The submodule %(paths)s was left empty, as it could not be copied from your checkout; "
@@ -81,6 +82,7 @@ def fill_submodules(worktree: Worktree, tree: str = "HEAD") -> str:
 
 
 def submodule_sources(worktree: Worktree) -> list[str]:
+    """The repository, then the task's other worktrees of it."""
     others = Worktree.objects.active().filter(task=worktree.task_id, repository=worktree.repository_id)
     return [worktree.repository.path, *others.exclude(path=worktree.path).values_list("path", flat=True)[:20]]
 

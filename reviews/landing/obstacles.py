@@ -59,6 +59,20 @@ def require_nothing_unshown(work: Work, name: str, tip: str) -> None:
         raise Refused(cause % facts)
 
 
+def require_encrypted_history(work: Work) -> None:
+    """Unless it is squashed, its commits go along, with any secret that was committed while git-crypt was locked."""
+    commits = git(work.store, "rev-list", work.head, "--not", work.fork_point())
+    listing = ("diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--diff-filter=AM")
+    fields = git(work.store, *listing, stdin=f"{commits}\n").split("\0")[:-1] if commits else []
+    versions = [
+        (path, facts.split()[3]) for facts, path in zip(fields[::2], fields[1::2], strict=True) if facts[8:11] == "100"
+    ]
+    secrets = set(git_crypt.secrets_among(work.worktree.path, [path for path, _blob in versions]))
+    for path, blob in versions:
+        if path in secrets and _is_plain_text(run_git(work.store, "cat-file", "blob", blob).stdout):
+            raise Refused(_("One of its commits has %(path)s unencrypted; land it by squash.") % {"path": path})
+
+
 def require_no_other_work(works: list[Work]) -> None:
     """Closing the task would leave it behind."""
     task, landing = works[0].worktree.task, [each.worktree.pk for each in works]
@@ -115,7 +129,7 @@ def _require_encrypted_secrets(work: Work) -> None:
         if (file := Path(folder, path)).is_symlink():
             continue
         stored = run_git(work.store, "cat-file", "blob", f"{work.tree}:{path}").stdout
-        if stored and not stored.startswith(git_crypt.ENCRYPTED):
+        if _is_plain_text(stored):
             cause = _(
                 "%(path)s would land unencrypted; run “git-crypt unlock” in your checkout, "
                 "then “git add --renormalize .” in the worktree."
@@ -125,6 +139,10 @@ def _require_encrypted_secrets(work: Work) -> None:
         else:
             continue
         raise Refused(cause % {"path": path})
+
+
+def _is_plain_text(stored: bytes) -> bool:
+    return bool(stored) and not stored.startswith(git_crypt.ENCRYPTED)
 
 
 def _goes_away(folder: str, path: str, changes: dict[str, str]) -> bool:

@@ -104,7 +104,10 @@ def _under_way(task: Task, kind: str) -> Landing | None:
 
 def _leg(work: Work, method: str, kind: str) -> Leg:
     worktree, branch = work.worktree, target_branch(work.worktree)
+    method = method or method_for(worktree)
     obstacles.require_finished_work(work)
+    if method != "squash" or kind == Landing.Kind.PULL_REQUEST:
+        obstacles.require_encrypted_history(work)
     if kind == Landing.Kind.LAND:
         _require_landable(work.store, branch)
         _require_not_deleted(worktree, branch)
@@ -122,7 +125,7 @@ def _leg(work: Work, method: str, kind: str) -> Leg:
         raise Refused(_("The worktree is on %(branch)s itself, so there is nothing to combine.") % {"branch": branch})
     if Work.saved_in(worktree, checkpoint.commit) != work:
         raise Outdated(_("The files are still changing; try again."))
-    return Leg(worktree=worktree, checkpoint=checkpoint, branch=branch, method=method or method_for(worktree))
+    return Leg(worktree=worktree, checkpoint=checkpoint, branch=branch, method=method)
 
 
 def _require_not_deleted(worktree: Worktree, branch: str) -> None:

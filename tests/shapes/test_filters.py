@@ -52,10 +52,12 @@ def test_no_secret_lands_unencrypted_while_git_crypt_is_locked(git_crypt, shaped
 
     assert "more.env would land unencrypted; run “git-crypt unlock”" in project.refusal("land", task)
 
+    project.sh("save", task)
     project.sh("git-crypt unlock ../key")
-    project.sh("touch secret.env", task)
+    project.sh("touch secret.env more.env", task)
     assert "secret.env is still encrypted in the worktree" in project.refusal("land", task)
     project.sh("rm secret.env; git restore secret.env", task)
+    assert "One of its commits has more.env unencrypted" in project.refusal("land", task, method="merge")
     project.landed(task)
     assert is_encrypted(project, "main:more.env")
     assert project.sh("cat secret.env more.env").split() == ["COLOUR=blue", "SIZE=2"]

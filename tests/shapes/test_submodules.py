@@ -182,7 +182,8 @@ def test_a_parallel_branch_s_work_in_a_submodule_is_joined_or_named(api, task, c
 
     commit(Path(side.path, "lib"), {})
     sides.bring_in(own, sides.combine(own, {"docs": side}))
-    assert Path(own.path, "lib/app.py").read_text() == "Changed"
+    later = sides.side_worktree(own, sides.fork_point(own), "later")
+    assert [Path(each.path, "lib/app.py").read_text() for each in (own, later)] == ["Changed", "Changed"]
 
 
 @pytest.mark.slow

@@ -22,7 +22,7 @@ from agents.worktrees.submodules.links import (
 )
 from agents.worktrees.submodules.stand_in import has_own_filter, safe_settings, stand_in
 from tasks.git import GitError, ask_git, git
-from tasks.git_dirs import git_dir_of, has_repository, point_to
+from tasks.git_dirs import common_dir_of, git_dir_of, has_repository, point_to
 
 Sources = Sequence[str | Path]
 LOCAL_ONLY = {"GIT_ALLOW_PROTOCOL": "file", "GIT_NO_LAZY_FETCH": "1"}
@@ -34,17 +34,21 @@ def with_user_checkouts(sources: Sources) -> list[str | Path]:
     return list(dict.fromkeys(place for each in present for place in (user_checkout(each), each) if place))
 
 
-def fill(folder: str, tree: str, sources: Sources) -> list[str]:
-    """Give a task's worktree its own copy of each submodule that is empty. Return those that stay empty."""
+def fill(folder: str, tree: str, users: Sources, others: Sources) -> list[str]:
+    """Give a task's worktree its own copy of each submodule that is empty. Return those that stay empty.
+
+    Only the user's are copied. `others` give just the commit, as an agent can have one borrow from any repository.
+    """
     empty = []
     for link in links_in(folder, tree):
         target = Path(folder, link.path)
         # A sparse checkout has no folder for one that it leaves out.
         if not target.is_dir() or any(target.iterdir()):
             continue
-        candidates = sources_of(link, sources)
-        if (source := holder_of(link, candidates)) and _check_out_copy(source, folder, link):
-            empty += [f"{link.path}/{each}" for each in fill(str(target), link.commit, candidates)]
+        own, more = sources_of(link, users), sources_of(link, others)
+        source = holder_of(link, own) or (common_dir_of(git_dir_of(own[0])) if own and holder_of(link, more) else None)
+        if source and _check_out_copy(source, folder, link, more):
+            empty += [f"{link.path}/{each}" for each in fill(str(target), link.commit, own, more)]
         else:
             empty.append(link.path)
     return empty
@@ -72,7 +76,7 @@ def follow(folder: str, old: str, new: str, sources: Sources) -> None:
                 _move(folder, link, start, sources_of(link, sources))
 
 
-def _check_out_copy(source: Path, folder: str, link: Link) -> bool:
+def _check_out_copy(source: Path, folder: str, link: Link, others: list[Path]) -> bool:
     """The copy is where git would put it, so `git submodule` works on it as on any other."""
     target, modules = Path(folder, link.path), git_dir_of(folder) / "modules"
     git_dir = modules / (link.name or link.path)
@@ -82,6 +86,7 @@ def _check_out_copy(source: Path, folder: str, link: Link) -> bool:
         copy_repository(source, git_dir)
         git(git_dir.anchor, "config", "--file", str(git_dir / "config"), "--replace-all", "core.worktree", str(target))
         point_to(target, git_dir)
+        _fetch(str(target), link, others)
         with stand_in(str(target), link.commit) as env:
             git(target, "read-tree", "-u", "--reset", link.commit, env=env)
         git(target, "update-ref", "--no-deref", "HEAD", link.commit)
@@ -120,6 +125,16 @@ def _clone_anew(source: Path, target: Path) -> None:
         shutil.move(new, target / ".git")
 
 
+def _fetch(target: str, link: Link, candidates: list[Path]) -> None:
+    """Bring its commit into the submodule at `target`, if that lacks it."""
+    git_dir = git_dir_of(target)
+    if commit_in(git_dir, link.commit) or not (source := holder_of(link, candidates)):
+        return
+    with stand_in(target, commit_in(git_dir, "HEAD")) as env:
+        fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc")
+        git(target, "-c", "protocol.version=2", *fetch, "--", str(source), link.commit, env=env | LOCAL_ONLY)
+
+
 def _move(folder: str, link: Link, start: str, candidates: list[Path]) -> None:
     """As `git submodule update` does: HEAD is detached, and no branch moves."""
     target = f"{folder}/{link.path}"
@@ -127,12 +142,10 @@ def _move(folder: str, link: Link, start: str, candidates: list[Path]) -> None:
     # An agent may have pointed its `.git` at any repository.
     if not git_dir.is_relative_to(git_dir_of(folder) / "modules") or commit_in(git_dir, "HEAD") != start:
         return
+    _fetch(target, link, candidates)
+    if has_own_filter(git_dir):
+        return
     with stand_in(target, start) as env:
-        if not commit_in(git_dir, link.commit) and (source := holder_of(link, candidates)):
-            fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc")
-            git(target, "-c", "protocol.version=2", *fetch, "--", str(source), link.commit, env=env | LOCAL_ONLY)
-        if has_own_filter(git_dir):
-            return
         ask_git(target, "update-index", "-q", "--refresh", env=env)
         git(target, "read-tree", "-m", "-u", start, link.commit, env=env)
     ask_in(git_dir, "update-ref", "--no-deref", "-m", "agentic: follow the superproject", "HEAD", link.commit)

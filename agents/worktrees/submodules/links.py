@@ -5,11 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tasks.git import GITLINK, ask_git, git
+from tasks.git import GITLINK, OFFLINE, ask_git, git
 from tasks.git_dirs import common_dir_of, git_dir_of, has_repository
-
-# For a missing object, git would call the remote that the config names.
-OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from agents.worktrees import git_crypt
 from agents.worktrees.checkout import SPARSE_PATTERNS
-from agents.worktrees.submodules.links import OFFLINE
-from tasks.git import ask_git
+from tasks.git import OFFLINE, ask_git
 from tasks.git_dirs import common_dir_of, git_dir_of
 
 SHA1_LENGTH = 40

@@ -32,10 +32,16 @@ def unseen_in_words(folder: str, paths: list[str]) -> str:
             "or landed; move them out, and run “git submodule update --init --recursive” before you put them back."
         )
         return cause % {"paths": some_of(empty)}
-    cause = _(
-        "%(paths)s is a repository of its own, whose uncommitted changes cannot be shown, verified or landed; "
-        "commit them there, or delete its .git."
-    )
+    if all(os.path.isfile(f"{folder}/{path}/.git") for path in paths):  # As a submodule's is.
+        cause = _(
+            "%(paths)s is a repository of its own, whose uncommitted changes cannot be shown, verified or landed; "
+            "commit and push them there, or discard them."
+        )
+    else:
+        cause = _(
+            "%(paths)s is a repository of its own, whose uncommitted changes cannot be shown, verified or landed; "
+            "commit them there, or delete its .git."
+        )
     return cause % {"paths": some_of(paths)}
 
 
