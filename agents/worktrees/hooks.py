@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -35,6 +36,7 @@ def run_post_checkout(store: str, path: str) -> str:
     if code is None:
         cause = _("it did not finish in ten minutes")
     else:
+        said = re.sub(rf"^{re.escape(hook)}: (line )?\d+: ", "", said)[-SAID_LENGTH:]  # The shell's prefix.
         cause = said or _("exit code %(code)s, with no message") % {"code": code}
     warning = _(
         "The repository’s post-checkout hook failed in this worktree (%(cause)s); "
@@ -64,4 +66,4 @@ def _run(command: list[str], folder: str) -> tuple[int | None, str]:
             return None, ""
         output.seek(max(output.seek(0, os.SEEK_END) - 4096, 0))
         last = output.read().decode(errors="replace").strip().rpartition("\n")[2]
-    return code, "".join(filter(str.isprintable, last))[-SAID_LENGTH:]
+    return code, "".join(filter(str.isprintable, last))

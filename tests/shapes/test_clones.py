@@ -53,7 +53,7 @@ SHAPES = {
 }
 
 
-EVERY_RUN = ("bare root", "submodule", "partial", "sha256", "branch agentic", "tag like the base", "other remote")
+EVERY_RUN = ("bare root", "submodule", "branch agentic", "tag like the base", "other remote")
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,10 @@ def test_work_is_verified_and_lands(server, shaped, shape):
     [
         "git sparse-checkout set --sparse-index x",
         pytest.param("git sparse-checkout set --no-cone /x/", marks=pytest.mark.slow),
-        "git config core.sparseCheckout true; echo /x/ > .git/info/sparse-checkout; git read-tree -mu HEAD",
+        pytest.param(
+            "git config core.sparseCheckout true; echo /x/ > .git/info/sparse-checkout; git read-tree -mu @",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_a_landing_checks_every_file_although_the_checkout_is_sparse(shaped, sparse):

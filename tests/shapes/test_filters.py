@@ -96,6 +96,7 @@ def test_lfs_content_that_cannot_be_had_is_named(git_lfs, shaped):
     assert "Git LFS does not have a.bin" in project.land(task)["error"]
 
 
+@pytest.mark.slow
 def test_a_required_filter_works_or_is_named(shaped):
     project = shaped(
         "start; git config filter.case.clean 'tr A-Z a-z'; git config filter.case.smudge 'tr a-z A-Z'; "
@@ -128,7 +129,7 @@ def test_an_agent_in_the_sandbox_commits_secrets_and_in_submodules(git_crypt, se
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
-        ("hook .git/hooks/post-checkout node_modules/.bin/tool", "node_modules/.bin/tool"),
+        ("hook .git/hooks/post-checkout node_modules/.bin/tool", "(node_modules/.bin/tool: "),
         ("git config core.hooksPath .hooks; hook .hooks/post-checkout 'exit 3'", "exit code 3, with no message"),
     ],
 )

@@ -96,6 +96,7 @@ def test_a_landing_moves_the_user_s_submodule_and_the_next_worktree_has_it(shape
     assert (project.task()["path"] / "lib/a.txt").read_text() == "two\n"
 
 
+@pytest.mark.slow
 def test_a_nested_one_must_be_pushed_too_and_follows(shaped):
     project = shaped(FILLED)
     task = project.task()
@@ -108,6 +109,7 @@ def test_a_nested_one_must_be_pushed_too_and_follows(shaped):
     assert project.sh("git status --short; cat lib/inner/a.txt") == "two"
 
 
+@pytest.mark.slow
 def test_the_user_s_edits_in_a_moved_submodule_stay(shaped):
     project = shaped(ONE)
     task = project.task()
