@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Prefetch
+from django.db.models import Exists, F, OuterRef, Prefetch, Q
 
 from agents.context.prompts import Variables
 from agents.harnesses.services import default_harness, default_policy, task_harness
@@ -37,7 +37,7 @@ def task_panels(task: Task) -> dict[str, Any]:
     worktrees = (
         task.worktrees.filter(is_untrusted=False).select_related("repository__recipe").prefetch_related(last_process)
     )
-    worktrees = worktrees.annotate(is_restorable=saved)[:50]
+    worktrees = worktrees.annotate(is_restorable=saved | ~Q(trash_path=""))[:50]
     sessions = task.sessions.reopenable()[:20]
     chats = task.runs.chats().defer("prompt")
     refresh = task.runs.filter(kind__in=[Run.Kind.REFRESH_CONTEXT, Run.Kind.SUMMARIZE_SLACK]).defer("prompt").first()

@@ -17,6 +17,7 @@ from agents.runs.questions import answer_in_words, mark_heard
 from agents.signals import process_ended, run_ended
 from agents.usage.budgets import allow_more
 from agents.workflows import moves
+from agents.worktrees import orphans
 from agents.worktrees.checkpoints import restore_worktree
 from agents.worktrees.recipes import set_needs_setup
 from agents.worktrees.services import remove_worktree, require_removable
@@ -52,7 +53,9 @@ def put_work_away(task: Task, **kwargs: Any) -> None:
 
 @receiver(signals.task_restored)
 def bring_work_back(task: Task, **kwargs: Any) -> None:
-    for worktree in task.worktrees.filter(removed_with_task=True, checkpoints__isnull=False).distinct():
+    for worktree in task.worktrees.filter(removed_with_task=True):
+        if not worktree.checkpoints.exists() and not orphans.is_marked(worktree):
+            continue
         try:
             restore_worktree(worktree)
         except Refused as cause:

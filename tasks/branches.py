@@ -72,6 +72,11 @@ class Branches:
         return next((each for each in recent_branches(self.store) if not OF_A_TASK.match(each)), "")
 
 
+def resolve_branch(folder: str | Path, name: str) -> str:
+    """The commit of that local branch, or else of any other revision. Nothing if git cannot tell."""
+    return resolve_commit(folder, HEADS + name) or resolve_commit(folder, name)
+
+
 def main_remote(store: str | Path) -> str:
     """`origin`, or in a repository that has none, its first remote."""
     return min(ask_git(store, "remote").split("\n"), key=_preference) or USUAL_REMOTE

@@ -15,6 +15,7 @@ from items.models import Association, Item, Source
 from items.models.item import HANDOFF, VIEWS, written_out
 from items.models.links import AssociationQuerySet
 from items.news import news_of
+from tasks.branches import resolve_branch
 from tasks.git import ask_git
 from tasks.models import Check, Task
 from tasks.provenance import Actor
@@ -159,7 +160,8 @@ def _listing(links: list[Association], length: int) -> str:
 
 def _work_sections(task: Task) -> Iterator[str]:
     for worktree in task.worktrees.active()[:5]:
-        commits = ask_git(worktree.path, "log", "--oneline", "-20", "--end-of-options", f"{worktree.base}..HEAD")
+        base = resolve_branch(worktree.path, worktree.base)
+        commits = ask_git(worktree.path, "log", "--oneline", "-20", f"{base}..HEAD")
         changes = clip(ask_git(worktree.path, "status", "--short"), 2000)
         commits, changes = clip(commits, 2000) or "none", changes or "nothing"
         yield f"## In {worktree.branch}\nCommits:\n{commits}\nUncommitted:\n{changes}"

@@ -16,7 +16,8 @@ from agents.models.job import Superseded
 from agents.worktrees import commits, recipes, snapshots
 from agents.worktrees.checkpoints import folder_lock, keep_checkpoint, require_ours
 from agents.worktrees.services import require_usable
-from tasks.git import ask_git, git, resolve_commit
+from tasks.branches import resolve_branch
+from tasks.git import ask_git, git
 from tasks.services.timeline import record
 
 
@@ -39,7 +40,7 @@ def hand_out(worktree: Worktree, known: list[str], bundle: str) -> dict[str, Any
     with folder_lock(path):
         checkpoint, on = snapshots.capture(path), git(path, "branch", "--show-current")
         names = {name for name in (worktree.base, worktree.branch, on) if name}
-        branches = {name: commit for name in names if (commit := resolve_commit(path, name)) and commit != name}
+        branches = {name: commit for name in names if (commit := resolve_branch(path, name)) and commit != name}
         bundles.write(path, bundle, _agreed(worktree), [checkpoint, *branches.values()], known)
     identity = {name: value for name in ("user.name", "user.email") if (value := ask_git(path, "config", name))}
     return {"checkpoint": checkpoint, "on": on, "branches": branches, "identity": identity}

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from agents.acp.payloads import clip, storable
 from agents.models import Worktree
 from agents.worktrees.snapshots import working_tree
+from tasks.branches import resolve_branch
 from tasks.git import GitError, ask_git, git, resolve_commit
 
 PATCH_LENGTH, FILES_LENGTH = 500_000, 6000
@@ -35,7 +36,7 @@ def changes_in(checkout: str, length: int = PATCH_LENGTH) -> Changes:
     if not checkout:
         return Changes(problem=_("The folder is not under git, so there is no diff."))
     worktree = Worktree.objects.active().filter(path=checkout).first()
-    fork = ask_git(checkout, "merge-base", "--end-of-options", worktree.base, "HEAD") if worktree else ""
+    fork = ask_git(checkout, "merge-base", resolve_branch(checkout, worktree.base), "HEAD") if worktree else ""
     try:
         base = fork or resolve_commit(checkout, "HEAD") or git(checkout, "mktree")
         diff = ["-c", "core.quotePath=false", "diff-tree", "-r", "-M", base, working_tree(checkout)]

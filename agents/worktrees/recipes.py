@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from agents.models import Process, Recipe, Run, Worktree
 from agents.processes.services import start_process, stop_process
 from agents.runs import queue
+from agents.worktrees.layout import files_of, user_checkout
 from agents.worktrees.setup_state import is_outdated
 from tasks import provenance
 from tasks.errors import Invalid, Refused, validate
@@ -40,8 +41,10 @@ def save_recipe(repository: Repository, **fields: str) -> Recipe:
 
 def copy_ignored_files(worktree: Worktree, recipe: Recipe | None = None) -> list[str]:
     """Copy the recipe's files from the user's checkout. Return those left out because git would commit them."""
-    source, root = Path(worktree.repository.path), Path(worktree.path).resolve()
-    matching = _matching(recipe or Recipe.of(worktree.repository), source)
+    if not (checkout := user_checkout(worktree.repository.path)):  # A bare repository with no worktree of the user's.
+        return []
+    source, root = Path(files_of(checkout)), Path(worktree.path).resolve()
+    matching = _matching(recipe or Recipe.of(worktree.repository), Path(checkout))
     if not matching:
         return []
     # A name that ends in a slash is another repository. A link in the branch must not lead the copy elsewhere.
@@ -66,7 +69,9 @@ def copied_files(worktree: Worktree) -> list[str]:
 
 
 def _matching(recipe: Recipe, folder: Path) -> list[str]:
-    patterns = f"{_include_file(Path(recipe.repository.path, INCLUDE_FILE))}\n{recipe.copy_files}"
+    checkout = user_checkout(recipe.repository.path)
+    included = _include_file(Path(files_of(checkout), INCLUDE_FILE)) if checkout else ""
+    patterns = f"{included}\n{recipe.copy_files}"
     if not patterns.strip():
         return []
     # Told the exact paths, git need not walk all of node_modules.

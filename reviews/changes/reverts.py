@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from reviews.changes.services import move_change
 from reviews.models import Change
 from tasks import provenance
+from tasks.branches import main_remote
 from tasks.git import ask_git
 from tasks.models import Repository, Task
 
@@ -31,7 +32,7 @@ def notice_reverts(task: Task | None = None) -> None:
     repositories = Repository.objects.in_bulk({pk for pk, _branch in wanted}) if wanted else {}
     for (repository_id, branch), names in wanted.items():
         if repository := repositories.get(repository_id):
-            refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
+            refs = (f"refs/heads/{branch}", f"refs/remotes/{main_remote(repository.path)}/{branch}")
             tips = ask_git(repository.path, "for-each-ref", "--format=%(objectname)", *refs).split()
             for name, commit, at in _reverts(repository.path, *tips) if tips else []:
                 if change_id := names.get(name if "#" in name else name[:7]):

@@ -13,6 +13,7 @@ from agents.processes.lease import Interrupted
 from agents.workflows import moves
 from agents.worktrees.commits import plain_commit, some_of, tree_of
 from agents.worktrees.folders import checked_out_at
+from agents.worktrees.hooks import hooks_folder
 from reviews.changes import recording
 from reviews.landing import advancing, obstacles, pull_requests
 from reviews.landing.scratch import LandingScratch, approved_work, combined_tree, git_with_hooks
@@ -24,7 +25,6 @@ from reviews.verifying.faults import Judge, explain
 from reviews.verifying.services import plan
 from reviews.work import Work, target_branch, tip_of, worktrees_of
 from tasks.errors import Refused, find
-from tasks.git import git
 from tasks.models import Check, Status, Task
 from tasks.services.tasks import require_approvable, update_task
 
@@ -146,7 +146,7 @@ class Lander:
     def _run_post_merge(self, leg: Leg) -> None:
         """As after a merge of the user's own. Nothing that happens to it undoes the landing."""
         folder = checked_out_at(leg.store, leg.branch)
-        hook = git(leg.store, "rev-parse", "--path-format=absolute", "--git-path", "hooks/post-merge", hooks=True)
+        hook = os.path.join(hooks_folder(leg.store), "post-merge")
         if os.path.isdir(folder) and os.access(hook, os.X_OK):
             with contextlib.suppress(Interrupted, CutOff):
                 command = f"{git_with_hooks(leg.store)} hook run post-merge -- 0"

@@ -23,6 +23,7 @@ from reviews.models import Landing, Leg
 from reviews.steps import Steps, finish
 from reviews.verifying.staleness import expire_stale
 from reviews.work import Work
+from tasks.branches import main_remote
 from tasks.errors import Refused, find
 from tasks.git import git
 from tasks.markdown_source import as_text
@@ -98,7 +99,8 @@ def _push(leg: Leg, steps: Steps) -> str:
     hooked, commands = git_with_hooks(leg.store), []
     if work.tree != tree_of(leg.store, work.head):
         commands += ["git add --all", f"{hooked} commit --message={shlex.quote(leg.landing.message)}"]
-    commands.append(f"{hooked} push --no-follow-tags origin {shlex.quote(f'refs/heads/{head}:refs/heads/{head}')}")
+    pushed = shlex.join([main_remote(leg.store), f"refs/heads/{head}:refs/heads/{head}"])
+    commands.append(f"{hooked} push --no-follow-tags -- {pushed}")
     if error := steps.run(_("Commit and push"), "\n".join(commands), leg.worktree, env=GIT_ENVIRONMENT).error:
         raise Refused(f"{_('Commit and push')}: {error}")
     return head

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from agents.models import Process, Recipe
 from agents.worktrees.commits import is_ancestor, merged, throwaway_commit, tree_of
+from agents.worktrees.hooks import hooks_folder
 from reviews.landing.obstacles import Conflicted
 from reviews.models import Leg, Step
 from reviews.scratch import Scratch
@@ -21,8 +22,8 @@ GIT_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_SEQUEN
 
 def git_with_hooks(store: str) -> str:
     """The start of a shell command. The hooks are those of the user's own checkout, which the work cannot alter."""
-    hooks = git(store, "rev-parse", "--path-format=absolute", "--git-path", "hooks", hooks=True)
-    return shlex.join([shutil.which("git") or "git", "-c", f"core.hooksPath={hooks}"])  # Nor can it bring its own git.
+    settings = ("-c", f"core.hooksPath={hooks_folder(store)}", "-c", "submodule.recurse=false")
+    return shlex.join([shutil.which("git") or "git", *settings])  # Nor can it bring its own git.
 
 
 def combined_tree(leg: Leg) -> str:

@@ -18,8 +18,8 @@ from reviews.models import DefaultCheck, Preparation, Rules
 from reviews.preparation.models import Finding, Outcome
 from reviews.verifying.defaults import MAX_DEFAULTS, save_rules
 from tasks import provenance
+from tasks.branches import Branches
 from tasks.errors import Invalid, Outdated, Refused
-from tasks.git import resolve_commit
 from tasks.models import Repository
 from tasks.services.repositories import require_in_place
 from tasks.services.timeline import record
@@ -53,7 +53,7 @@ def offer_for(repository: Repository) -> Offer:
     """Read the default branch's files. What the owner has set takes the place of the proposals of its kind."""
     require_in_place(repository)
     base = repository.default_branch or "HEAD"
-    if not (commit := resolve_commit(repository.path, f"refs/heads/{base}") or resolve_commit(repository.path, base)):
+    if not (commit := Branches(repository.path).resolve(base)):
         facts = {"name": repository, "branch": base}
         raise Refused(_("%(name)s has no branch “%(branch)s”; set another default branch.") % facts)
     proposals, notes = propose(repository.path, commit)

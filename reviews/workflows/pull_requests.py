@@ -21,6 +21,7 @@ from items.services.links import repositories_of
 from reviews.store import writing
 from reviews.store.layout import Folder, folder_to_write
 from reviews.store.reports import STEPS
+from tasks.branches import main_remote
 from tasks.errors import Invalid, Refused, find
 from tasks.git import git
 from tasks.models import Repository
@@ -63,7 +64,8 @@ def pr_checkout(step: Call) -> tuple[str, str]:
         "--no-write-fetch-head",
         "--no-recurse-submodules",
         "--refmap=",
-        "origin",
+        "--",
+        main_remote(repository.path),
         *refs,
     )
     commit, fork = git(repository.path, "rev-parse", head), git(repository.path, "merge-base", base, head)
