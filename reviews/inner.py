@@ -2,15 +2,13 @@
 
 from django.utils.translation import gettext as _
 
-from agents.worktrees.submodules.filling import Sources, check_out_links, with_user_checkouts
+from agents.worktrees.submodules.filling import Sources, with_user_checkouts
 from agents.worktrees.submodules.links import Link, ask_in, commits_in, holder_of, is_filled, links_in, sources_of
 from agents.worktrees.submodules.unseen import unseen_in_words, unseen_work
 from reviews.work import Work
 from tasks.errors import Refused
 from tasks.git import ask_git
 from tasks.git_dirs import git_dir_of
-
-__all__ = ["check_out_links", "require_all_seen", "require_obtainable", "unseen_work"]
 
 
 def require_all_seen(work: Work) -> None:

@@ -10,15 +10,15 @@ from django.utils.translation import gettext as _
 from agents.models import Process, Recipe, Worktree
 from agents.options import SETUP_TIMEOUT, WORKTREE_ROOT
 from agents.toolchains.caches import Cache
-from agents.worktrees import snapshots
+from agents.worktrees import checkout, snapshots
 from agents.worktrees.commits import tree_of
 from agents.worktrees.recipes import copy_ignored_files, free_port
 from agents.worktrees.scratch_checkout import check_out_scratch
-from reviews.inner import check_out_links
+from agents.worktrees.submodules.filling import check_out_links
 from reviews.models import Step, SteppedJob
 from reviews.steps import Steps
 from tasks.errors import Refused
-from tasks.git import ask_git, git
+from tasks.git import git
 from tasks.locks import locked
 from tasks.models import Repository
 
@@ -117,7 +117,7 @@ def remove_scratches(job: SteppedJob) -> None:
         repository_id, _dash, role = folder.name.partition("-")
         if repository := Repository.with_removed.filter(pk=repository_id).first():
             shutil.rmtree(path := _path_of(job, repository, role == "base"), ignore_errors=True)
-            ask_git(repository.path, "worktree", "remove", "--force", "--force", str(path))
+            checkout.remove(repository.path, str(path))
             Cache.of(repository.path, str(path)).discard()
     shutil.rmtree(_folder_of(job), ignore_errors=True)
 

@@ -48,7 +48,7 @@ def show_preparation(result: Json, markdown: bool) -> str:
         else "Its files suggest no setup or check."
     )
     notes = (f"{_row(each)['value']}: {each['note']}{_pointer(each)}" for each in result["findings"] if each["note"])
-    text += section("Notes", "\n".join(notes), markdown) + section(
+    text += section("Notes", "\n".join([*notes, *result["notes"]]), markdown) + section(
         "Output", result.get("output", "").rstrip(), markdown
     )
     has_check = any(row["kind"] == "check" and row["on"] == "yes" for row in rows)

@@ -59,7 +59,7 @@ def prepare() -> None:
 def _link_worktree_folder() -> None:
     """Keep new worktrees out of the hidden ~/.agentic. Below a folder with a leading dot, Express serves no file."""
     from agents.options import WORKTREE_ROOT
-    from agents.worktrees.folders import numbered
+    from tasks.branches import numbered
 
     usual = Path.home().resolve() / ".agentic" / "worktrees"
     if usual.parent == settings.DATA_DIR and WORKTREE_ROOT.get() == usual and not os.path.lexists(usual):

@@ -2,12 +2,15 @@
 
 import os
 
+from django.conf import settings
+
 from agents.execution.agent_environment import command_folder
 from agents.models import Harness, Process, Run, Worktree
 from agents.runs.attachments import folder_of
 from agents.sandbox import choosing
 from agents.sandbox.choice import NONE
 from agents.sandbox.launching import Sandbox
+from agents.worktrees.layout import files_of, user_checkout
 from items.options import ARTIFACTS_DIR
 from tasks.models import Task
 
@@ -23,14 +26,15 @@ def sandbox_of_run(run: Run, harness: Harness) -> Sandbox:
     return sandbox
 
 
-def sandbox_of_process(process: Process, checkout: str = "") -> Sandbox:
+def sandbox_of_process(process: Process, checkout: str) -> Sandbox:
     """`checkout` is the user's own, of the repository that it runs in."""
     worktree = process.worktree  # A landing's check has one too, but runs in a scratch worktree.
     branch = worktree.branch if worktree and worktree.path == process.cwd else ""
     sandbox = Sandbox(choosing.for_process(process), {process.cwd: branch})
     if sandbox.choice.kind != NONE:
         sandbox.readable = [*_named_in_brief(process.task_id)]
-        sandbox.stands_in_for = checkout if process.kind == Process.Kind.CHECK else ""
+        if process.kind == Process.Kind.CHECK and not settings.IS_AWAY and (theirs := user_checkout(checkout)):
+            sandbox.stands_in_for = files_of(theirs)
     return sandbox
 
 

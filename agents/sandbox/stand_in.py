@@ -8,7 +8,7 @@ from agents.sandbox.view import Mode, View, real
 
 
 def stand_in_for_checkout(view: View, checkout: Path, worktree: Path, env: dict[str, str]) -> None:
-    """Git's own folder, the hooks and a virtualenv stay, since none of them is the project's source."""
+    """Git's own folder and a virtualenv stay, since neither is the project's source."""
     if (
         checkout == worktree
         or not checkout.is_dir()
@@ -28,4 +28,4 @@ def stand_in_for_checkout(view: View, checkout: Path, worktree: Path, env: dict[
 
 
 def _is_tooling(path: Path) -> bool:
-    return any(os.path.exists(path / each) for each in ("pyvenv.cfg", "conda-meta", "packed-refs"))
+    return any(os.path.exists(path / each) for each in ("pyvenv.cfg", "conda-meta", "objects/pack"))

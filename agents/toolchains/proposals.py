@@ -58,9 +58,15 @@ class Proposal:
     obstacle: str = ""
 
 
-def propose(checkout: str, commit: str) -> tuple[list[Proposal], list[str]]:
-    """Returns the proposals, and a sentence on each part of the repository that was passed over."""
-    files, notes = ProjectFiles.at_commit(checkout, commit), list[str]()
+def propose(store: str, commit: str, checkout: str) -> tuple[list[Proposal], list[str]]:
+    """Return the proposals, and a sentence on each part that was passed over. `checkout` has the user's own files."""
+    files, notes = ProjectFiles.at_commit(store, commit), list[str]()
+    submodules = re.findall(r"^\s*path\s*=\s*(.+)", files.text(".gitmodules"), re.MULTILINE)
+    if empty := [each for each in submodules if each in files and not os.path.exists(f"{checkout}/{each}/.git")]:
+        note = _(
+            "Your checkout lacks the submodules %(paths)s, so worktrees do too. Run “git submodule update --init”."
+        )
+        notes.append(note % {"paths": ", ".join(empty[:5])})
     path = os.pathsep.join([*pinned_node(checkout), usual_path()])
     projects = _projects(files, path, notes)
     if len(projects) > MOST_FOLDERS:

@@ -17,7 +17,6 @@ from agents.worktrees import checkout, hooks, orphans
 from agents.worktrees.commits import some_of
 from agents.worktrees.layout import checked_out_at as checked_out_at
 from agents.worktrees.submodules.filling import fill, with_user_checkouts
-from tasks.branches import numbered as numbered
 from tasks.branches import recent_branches as recent_branches
 from tasks.errors import Refused
 from tasks.git import GITLINK, GitError, git

@@ -46,6 +46,7 @@ class PreparationOut(Schema):
     commit: str
     sandbox: str = Field(alias="sandbox_name")
     findings: list[Finding]
+    notes: list[str]
     created_at: datetime
     ended_at: datetime | None
 

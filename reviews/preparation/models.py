@@ -52,6 +52,8 @@ class Preparation(SteppedJob):
     # What the person accepted, and what was found of it.
     accepted = models.JSONField(default=list, blank=True)
     results = models.JSONField(default=list, blank=True)
+    # A sentence on each part of the repository that was passed over.
+    notes = models.JSONField(default=list, blank=True)
     # What it stored in the repository's settings, by kind. A setting that differs from this is the owner's.
     applied = models.JSONField(default=dict, blank=True)
 

@@ -13,6 +13,7 @@ from agents.sandbox.choosing import for_preparing
 from agents.toolchains.base import SETUP
 from agents.toolchains.dev_servers import DEV_SERVER
 from agents.toolchains.proposals import CHECK, COPY, Proposal, propose
+from agents.worktrees.layout import files_of, user_checkout
 from agents.worktrees.recipes import save_recipe
 from reviews.models import DefaultCheck, Preparation, Rules
 from reviews.preparation.models import Finding, Outcome
@@ -56,7 +57,8 @@ def offer_for(repository: Repository) -> Offer:
     if not (commit := Branches(repository.path).resolve(base)):
         facts = {"name": repository, "branch": base}
         raise Refused(_("%(name)s has no branch “%(branch)s”; set another default branch.") % facts)
-    proposals, notes = propose(repository.path, commit)
+    checkout = files_of(theirs) if (theirs := user_checkout(repository.path)) else repository.path
+    proposals, notes = propose(repository.path, commit, checkout)
     for kind, text in owners_settings(repository).items():
         values = Rules(checks=text).commands if kind == CHECK else text.splitlines() if kind == COPY else [text]
         proposals = [each for each in proposals if not (each.kind == kind and each.value in values)]
@@ -81,6 +83,7 @@ def prepare(repository: Repository, without: Collection[str] = (), expected: str
             return under_way
         preparation = repository.preparations.create(
             commit=offer.commit,
+            notes=offer.notes,
             sandbox=offer.sandbox,
             accepted=[asdict(each) for each in accepted],
             results=[asdict(finding_of(each)) for each in accepted],

@@ -9,6 +9,7 @@ from django.utils.translation import ngettext
 
 from agents.models import Process, Recipe, Worktree
 from agents.worktrees import setup_state
+from agents.worktrees.checkout import is_sparse
 from agents.worktrees.commits import some_of, throwaway_commit, tree_of
 from agents.worktrees.recipes import renew_setup
 from agents.worktrees.snapshots import changes_between
@@ -98,9 +99,8 @@ class Checker:
         self.strays = setup_state.strays_of(worktree)
         if (worktree.needs_setup or not self.strays) and renew_setup(worktree):  # Else the copy's setup is enough.
             self._wait_for_setup()
-        is_sparse = ask_git(worktree.path, "config", "--bool", "core.sparseCheckout") == "true"
         is_unready = worktree.needs_setup or setup_state.is_outdated(worktree)
-        return bool(self.strays) or is_sparse or is_unready or worktree.has_strays_elsewhere
+        return bool(self.strays) or is_sparse(worktree.path) or is_unready or worktree.has_strays_elsewhere
 
     def _wait_for_setup(self) -> None:
         while self.worktree.processes.active().filter(kind=Process.Kind.SETUP).exists():

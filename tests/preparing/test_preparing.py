@@ -155,3 +155,18 @@ def test_a_worktree_from_before_gets_the_setup_and_installed_files_stay_out_of_t
 
     assert (verification["status"], (task["path"] / "node_modules/a").exists()) == ("succeeded", True)
     assert git(task["path"], "status", "--short") == "?? notes.txt"
+
+
+def test_a_bare_repository_s_root_is_prepared_from_the_user_s_worktree_and_lands_in_the_sandbox(app):
+    (root := app.home / "code/bare").mkdir(parents=True)
+    git(root, "clone", "--bare", Project(app, makefile(test=f"test -f .env && {PASSES}")).checkout, ".bare")
+    write(root, {".git": "gitdir: ./.bare\n"})
+    git(root, "worktree", "add", "main", "main")
+    write(root / "main", {".env": "KEY=1"})
+    repository = app.json("repository", "add", root, "--prepare")
+    task = app.post("/tasks", title="Add notes", repository_ids=[repository["id"]])
+
+    app.ended(app.prompt(task, ["write", "notes.txt", "Hello"], permissions="auto"))
+
+    assert [each["label"] for each in app.json("task", "land", task["id"])["steps"]][1:] == ["make test"]
+    assert (root / "main/notes.txt").read_text() == "Hello"

@@ -19,6 +19,7 @@ from agents.sandbox import inside, machine
 from agents.sandbox.choice import Choice
 from agents.sandbox.launching import Sandbox
 from agents.worktrees import snapshots
+from agents.worktrees.submodules.filling import check_out_links
 from reviews import inner
 from tasks.errors import Refused
 from tasks.git import ask_git
@@ -235,11 +236,11 @@ def test_agentic_s_git_runs_nothing_of_a_repository_that_it_made(box):
 def test_a_landing_fills_a_submodule_without_the_config_that_a_check_left(box):
     commit(make_repository(box.checkout / "lib"), {".gitattributes": "* filter=x"})
     tree = commit(box.checkout, {})
-    inner.check_out_links(str(box.folder), tree, [str(box.checkout)])
+    check_out_links(str(box.folder), tree, [str(box.checkout)])
     trap = f"touch {quoted(box.home / 'ran')}; cat"
     box.run(f"cd lib && git config filter.x.smudge {shlex.quote(trap)} && rm app.py && touch .env")
 
-    inner.check_out_links(str(box.folder), tree, [str(box.checkout)])
+    check_out_links(str(box.folder), tree, [str(box.checkout)])
 
     assert [(box.folder / "lib" / each).exists() for each in ("app.py", ".env")] == [True, True]
     assert not (box.home / "ran").exists()

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from tests.shapes.shaped import Shaped, made_by
-from tests.support.programs import require_program
 from tests.support.repositories import write
 from tests.support.server import Server
 
@@ -180,7 +179,7 @@ def git_with_reftable():
             version = re.search(r"(\d+)\.(\d+)", subprocess.check_output([program, "version"], text=True))
             if tuple(map(int, version.groups())) >= (2, 45):
                 return folder
-    return require_program("git 2.45 or newer")
+    return pytest.skip("needs git 2.45 or newer, which Debian 12 lacks (see docs/development.md)")
 
 
 def test_reftable_with_a_submodule_lands(tmp_path):
