@@ -19,6 +19,7 @@ from tests.bench import (
     runs,
     tracker,
     workflows,
+    worktrees,
 )
 from tests.support.server import Server
 
@@ -27,7 +28,16 @@ OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races, basi
 OF_WORKFLOWS = (workflows.steps, workflows.gates, workflows.overnight)
 OF_SESSIONS = (processes.flood, monitor.monitor, monitor.outside)
 OF_HOSTS = (hosts.fleet, hosts.throughput, hosts.outages)
-OTHERS = (*OF_SESSIONS, items.refresh, reviews.diff, reviews.radar, desk.desk, basics.mcp, exchange.imports)
+OTHERS = (
+    *OF_SESSIONS,
+    items.refresh,
+    reviews.diff,
+    reviews.radar,
+    desk.desk,
+    basics.mcp,
+    exchange.imports,
+    worktrees.worktree,
+)
 BENCHMARKS = {function.__name__: function for function in (*OF_RUNS, *OF_TRACKER, *OF_WORKFLOWS, *OF_HOSTS, *OTHERS)}
 
 
