@@ -96,7 +96,7 @@ def set_up(worktree: Worktree, home: Line) -> None:
 def note_strays(worktree: Worktree) -> None:
     """Tell the home if the copy has ignored files that its setup did not make, which a pass must not rest on."""
     if stray_files(copy_of(worktree), datetime.fromtimestamp(_ready_mark(worktree).stat().st_mtime, UTC)):
-        Worktree.objects.filter(pk=worktree.pk).update(has_strays_elsewhere=True)
+        Worktree.objects.filter(pk=worktree.pk).update(needs_clean_copy=True)
 
 
 def tidy_up() -> None:

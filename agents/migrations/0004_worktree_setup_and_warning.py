@@ -12,7 +12,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name='worktree',
-            name='has_strays_elsewhere',
+            name='needs_clean_copy',
             field=models.BooleanField(default=False),
         ),
         migrations.AddField(

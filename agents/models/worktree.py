@@ -52,10 +52,10 @@ class Worktree(models.Model):
     needs_setup = models.BooleanField(default=False)
     # The digest of each lockfile and manifest when its setup last passed, by path. None until one has.
     setup_inputs = models.JSONField(null=True, blank=True)
-    # Up to this moment, only the setup and the files to copy had put ignored files in it.
+    # When its first setup passed. Ignored files that have changed since are stray.
     untouched_at = models.DateTimeField(null=True, blank=True)
-    # Its copy on another host has ignored files that its setup did not make.
-    has_strays_elsewhere = models.BooleanField(default=False)
+    # What its setup left may be out of date, or its copy on another host has stray files. Verify then uses a copy.
+    needs_clean_copy = models.BooleanField(default=False)
     # What went wrong while it was made, and did not stop that.
     warning = models.TextField(blank=True)
     # Where its agents and checks last ran. Another host than the home has a copy of it.

@@ -32,6 +32,8 @@ class Toolchain:
     inputs: tuple[str, ...] = ()
     # With one of these, a folder inside a project of the same language is a project of its own.
     lockfiles: tuple[str, ...] = ()
+    # Whether its setup and checks cover the projects in the folders below.
+    has_workspace: Callable[[ProjectFiles], bool] = lambda files: False
     # Variables that each name a cache folder.
     cache_variables: tuple[str, ...] = ()
     # Caches that must keep their usual place. In a sandbox, the worktree's own are mounted there.

@@ -55,7 +55,7 @@ class ProjectFiles:
         content = self._read(self.path(name)) if name in self else b""
         if len(content) > MAX_FILE:
             raise Invalid(_("%(path)s is over 2 MB, so it was not read.") % {"path": self.path(name)})
-        return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        return content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n")
 
     def parsed(self, name: str) -> object:
         """The content of a JSON or TOML file, or None if there is none."""

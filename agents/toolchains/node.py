@@ -90,17 +90,19 @@ def _checks(files: ProjectFiles, manager: str, scripts: dict[str, str]) -> Itera
             yield Command(purpose, f"{'CI=true ' * bool(WATCHES.search(text))}{manager} run {name}", MANIFEST)
     if manager == "bun" and (tests := sorted(each for each in files.names if re.search(r"\.test\.[jt]sx?$", each))):
         yield Command(TESTS, "bun test", tests[0])
-    if "test" not in scripts and (source := _workspace_file(files)):
+    if "test" not in scripts and (source := workspace_file(files)) and _has_tested_member(files):
         yield Command(TESTS, _in_each_workspace(files, manager), source)
     if "typescript" in tools and "tsconfig.json" in files:
         yield Command(TYPES, f"{EXEC[manager]} tsc --noEmit", "tsconfig.json")
 
 
-def _workspace_file(files: ProjectFiles) -> str:
-    """The file that lists the workspaces, if one of them has tests."""
-    source = MANIFEST if "workspaces" in table_at(files.parsed(MANIFEST)) else files.first("pnpm-workspace.yaml")
-    members = sorted(name for name in files.names if name.endswith(f"/{MANIFEST}"))[:50] if source else []
-    return source if any(re.search(r'"test"\s*:', files.text(name)) for name in members) else ""
+def workspace_file(files: ProjectFiles) -> str:
+    return MANIFEST if "workspaces" in table_at(files.parsed(MANIFEST)) else files.first("pnpm-workspace.yaml")
+
+
+def _has_tested_member(files: ProjectFiles) -> bool:
+    members = sorted(name for name in files.names if name.endswith(f"/{MANIFEST}"))[:50]
+    return any(re.search(r'"test"\s*:', files.text(name)) for name in members)
 
 
 def _in_each_workspace(files: ProjectFiles, manager: str) -> str:

@@ -11,7 +11,7 @@ from agents.toolchains.files import ProjectFiles, table_at
 
 PYPROJECT = "pyproject.toml"
 # The names of the groups, extras and requirements files that hold what the checks need.
-FOR_CHECKS = re.compile(r"dev(elop(ment)?)?|test(s|ing)?|lint(ing|ers?)?|typ(es|ing|e-?check(ing)?)|mypy")
+FOR_CHECKS = re.compile(r"dev(elop(ment)?)?|test(s|ing)?|lint(ing|ers?)?|typ(es|ing|e-?check(ing)?)|mypy|qa|checks?")
 REQUIREMENTS = re.compile(r"(?:([\w-]+)[-_]|tests?/)?requirements(?:[-_./]([\w-]+))?\.txt")
 NAME = re.compile(r"\s*([A-Za-z][\w.-]*)")
 TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
@@ -35,6 +35,16 @@ def uses_pip(files: ProjectFiles) -> str:
     return described or next(iter(_requirements_files(files)), "")
 
 
+def has_workspace(files: ProjectFiles) -> bool:
+    return "workspace" in table_at(files.parsed(PYPROJECT), "tool", "uv")
+
+
+def django_folders(files: ProjectFiles) -> list[str]:
+    """The sub-folder with `manage.py`, in a project that keeps its requirements above that."""
+    found = [name.partition("/")[0] for name in files.names if name.partition("/")[2] == "manage.py"]
+    return found if len(found) == 1 and found[0] not in NOT_PACKAGES and not _package_file(files) else []
+
+
 def uv_commands(files: ProjectFiles) -> Iterator[Command]:
     project = files.parsed(PYPROJECT)
     uv, groups = table_at(project, "tool", "uv"), table_at(project, "dependency-groups")
@@ -48,7 +58,10 @@ def uv_commands(files: ProjectFiles) -> Iterator[Command]:
     tools = _tools(PYPROJECT, *listed, table_at(project, "project").get("dependencies"))
     tools |= _tools(PYPROJECT, *(re.findall(r"""["']([^"'\n]+)""", text) for text in members[:50]))
     # Without --no-sync, uv may rewrite the lockfile, and a check that changes a file does not pass.
-    yield from _checks(files, tools, "uv run --no-sync")
+    runner = "uv run --no-sync"
+    if not _pytest_in(tools) and (configured := _pytest_configuration(files)):
+        yield Command(TESTS, f"{runner} --with pytest python -m pytest", configured)
+    yield from _checks(files, tools, runner)
 
 
 def poetry_commands(files: ProjectFiles) -> Iterator[Command]:
@@ -62,7 +75,8 @@ def poetry_commands(files: ProjectFiles) -> Iterator[Command]:
     groups = [name for name in {*table_at(poetry, "group"), *standard} if name not in left_out]
     listed = [[*table_at(poetry, "group", name, "dependencies"), *_group(standard, name)] for name in groups]
     listed += [list(table_at(poetry, key)) for key in ("dependencies", "dev-dependencies")]
-    yield from _checks(files, _tools(PYPROJECT, *listed, *extras.values()), "poetry run")
+    tools = _tools(PYPROJECT, *listed, *extras.values(), table_at(project, "project").get("dependencies"))
+    yield from _checks(files, tools, "poetry run")
 
 
 def pip_commands(files: ProjectFiles) -> Iterator[Command]:
@@ -78,10 +92,10 @@ def pip_commands(files: ProjectFiles) -> Iterator[Command]:
         words += ["-r", name]
         tools = _tools(name, files.text(name).splitlines()) | tools
     words += _options("--group", _for_checks(groups))
-    if "pytest" not in tools and from_tox:
+    if not _pytest_in(tools) and from_tox:
         words += from_tox
         tools = _tools("tox.ini", from_tox) | tools
-    if "pytest" not in tools and (configured := _pytest_configuration(files)):
+    if not _pytest_in(tools) and (configured := _pytest_configuration(files)):
         words.append("pytest")
         tools["pytest"] = configured
     lines = ["python3 -m venv .venv"]
@@ -97,13 +111,16 @@ def _checks(files: ProjectFiles, tools: dict[str, str], runner: str) -> Iterator
     python = f"{runner} python" if runner else VENV_PYTHON
     start = runner or f"{VENV_PYTHON} -m"
     tests = sorted(name for name in files.names if TEST_FILE.search(name))
-    if source := next((tools[name] for name in tools if name.partition("-")[0] == "pytest"), ""):
+    if source := _pytest_in(tools):
         yield Command(TESTS, f"{start} pytest", source)
         if runner:  # This form also finds a package that is not installed, in the folder itself.
             yield Command(TESTS, f"{python} -m pytest", source)
     if tests and (django := files.first("manage.py", "runtests.py", "tests/runtests.py")):
         yield Command(TESTS, f"{python} {django}{' test' * (django == 'manage.py')}", django)
-    elif tests and not source:
+    elif tests and (folders := django_folders(files)):
+        inside = f"cd {shlex.quote(folders[0])} && {'' if runner else '../'}{python}"
+        yield Command(TESTS, f"{inside} manage.py test", f"{folders[0]}/manage.py")
+    elif tests and not source and not _pytest_configuration(files):  # unittest would pass over those tests.
         top = tests[0].partition("/")[0]
         where = f" --start-directory {top}" if top in ("test", "tests") and f"{top}/__init__.py" not in files else ""
         yield Command(TESTS, f"{python} -m unittest discover{where}", tests[0])
@@ -115,6 +132,11 @@ def _checks(files: ProjectFiles, tools: dict[str, str], runner: str) -> Iterator
         yield Command(TYPES, f"{start} mypy {_mypy_targets(files)}".strip(), tools["mypy"])
     if "pyright" in tools:
         yield Command(TYPES, f"{start} pyright", tools["pyright"])
+
+
+def _pytest_in(tools: dict[str, str]) -> str:
+    """The file that asks for pytest, or for a plugin that brings it."""
+    return next((source for name, source in tools.items() if name.partition("-")[0] == "pytest"), "")
 
 
 def _mypy_targets(files: ProjectFiles) -> str:

@@ -17,8 +17,12 @@ MAKE_TARGETS = {
 }
 
 
+def has_cargo_workspace(files: ProjectFiles) -> bool:
+    return "workspace" in table_at(files.parsed("Cargo.toml"))
+
+
 def cargo_commands(files: ProjectFiles) -> Iterator[Command]:
-    every = " --workspace" * ("workspace" in table_at(files.parsed("Cargo.toml")))
+    every = " --workspace" * has_cargo_workspace(files)
     yield Command(SETUP, "cargo fetch" + " --locked" * ("Cargo.lock" in files), files.first("Cargo.lock", "Cargo.toml"))
     yield Command(TESTS, f"cargo test{every}", "Cargo.toml")
     yield Command(LINT, f"cargo clippy{every}", "Cargo.toml")
@@ -47,6 +51,7 @@ def node_row(manager: str, variables: tuple[str, ...], folders: tuple[str, ...],
         node.commands,
         inputs=(node.MANIFEST, *node.LOCKFILES[manager], "pnpm-workspace.yaml"),
         lockfiles=node.LOCKFILES[manager],
+        has_workspace=lambda files: bool(node.workspace_file(files)),
         cache_variables=variables,
         cache_folders=folders,
         settings=settings,
@@ -62,6 +67,7 @@ TOOLCHAINS = (
         python.uv_commands,
         inputs=("uv.lock", "pyproject.toml"),
         lockfiles=("uv.lock",),
+        has_workspace=python.has_workspace,
         cache_variables=("UV_CACHE_DIR",),
         cache_folders=("$XDG_DATA_HOME/uv/python",),
         settings=("$XDG_CONFIG_HOME/uv/uv.toml", "$UV_CONFIG_FILE"),
@@ -86,6 +92,7 @@ TOOLCHAINS = (
         inputs=("pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "requirements/*.txt"),
         cache_variables=("PIP_CACHE_DIR",),
         settings=("$XDG_CONFIG_HOME/pip/pip.conf", "$HOME/.pip/pip.conf", "$PIP_CONFIG_FILE", "$HOME/.netrc"),
+        has_workspace=python.has_workspace,
         is_fallback=True,
     ),
     node_row(
@@ -110,6 +117,7 @@ TOOLCHAINS = (
         cargo_commands,
         inputs=("Cargo.lock", "Cargo.toml"),
         lockfiles=("Cargo.lock",),
+        has_workspace=has_cargo_workspace,
         cache_folders=("$CARGO_HOME/registry", "$CARGO_HOME/git"),
         settings=("$CARGO_HOME/config.toml", "$CARGO_HOME/config", "$CARGO_HOME/credentials.toml"),
     ),

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 from datetime import datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,10 +15,13 @@ from agents.models import Process, Recipe, Worktree
 from agents.toolchains.caches import Cache
 from agents.toolchains.table import TOOLCHAINS
 from tasks.git import ask_git, git
+from tasks.git_dirs import read_line
 
 INPUTS = tuple(dict.fromkeys(pattern for row in TOOLCHAINS for pattern in row.inputs))
 MOST_INPUTS = 500
 INSTALLED = (".venv", "node_modules", "*.egg-info")
+# In pip's note of where a package came from, or in a package.json.
+COPIED_PACKAGE = re.compile(r'"dir_info": ?\{\}|"editable": ?false|"file:\.|"injected"')
 # Tools keep these in step with the source, so a check gives the same result without them.
 TOOL_CACHES = frozenset(
     {
@@ -65,17 +69,11 @@ def has_changed_inputs(worktree: Worktree) -> bool:
 
 
 def stray_files(folder: str, since: datetime) -> list[str]:
-    """The ignored files and folders that have changed since then. A clean copy of the work would not have that."""
-    listed = git(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory").split("\0")[
-        :-1
-    ]
-    # Git also lists a folder that merely holds nothing but ignored files.
-    names = [
-        name
-        for name, after in zip(listed, [*listed[1:], ""], strict=False)
-        if not (name.endswith("/") and after.startswith(name))
-    ]
-    return [name for name in names if _has_changed(Path(folder, name), since.timestamp())]
+    """What a clean copy of the work would lack: ignored files that have changed since then, and empty folders."""
+    listing = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+    empty = set(_listed(folder, *listing)) - set(_listed(folder, *listing, "--no-empty-directory"))
+    changed = [name for name in _ignored(folder) if _has_changed(Path(folder, name), since.timestamp())]
+    return changed + sorted(name for name in empty if not any(each.is_file() for each in Path(folder, name).rglob("*")))
 
 
 def strays_of(worktree: Worktree) -> list[str]:
@@ -93,12 +91,45 @@ def ignore_what_was_installed(folder: str) -> None:
 
 def note_setup_passed(worktree: Worktree, had_strays: bool) -> None:
     """Store what it was set up from. A first setup on the untouched base also renews the repository's caches."""
-    inputs = read_inputs(worktree.path)
+    inputs, row = read_inputs(worktree.path), Worktree.objects.filter(pk=worktree.pk)
     cache, key = Cache.of(worktree.repository.path, worktree.path), key_of(inputs)
     if not cache.is_shared_for(key) and _is_untouched_base(worktree):
         cache.share(key)
-    moment = {} if had_strays else {"untouched_at": timezone.now()}
-    Worktree.objects.filter(pk=worktree.pk).update(setup_inputs=inputs, **moment)
+    # A later setup may leave a package that the lockfile has dropped.
+    if had_strays or worktree.untouched_at or _has_built_from_source(worktree, inputs):
+        row.update(setup_inputs=inputs, needs_clean_copy=True)
+    else:
+        row.update(setup_inputs=inputs, untouched_at=timezone.now())
+
+
+def _has_built_from_source(worktree: Worktree, inputs: dict[str, str]) -> bool:
+    """Whether the setup left a build or a copy of the project, which an edit of the source would outdate."""
+    top, ignored = Path(worktree.path), [Path(each) for each in _ignored(worktree.path)]
+    others = (
+        each
+        for each in ignored
+        if not any(fnmatchcase(part, name) for part in each.parts for name in (*INSTALLED, ".husky"))
+    )
+    if any(_has_changed(top / each, worktree.created_at.timestamp()) for each in others):
+        return True
+    origins = (
+        each
+        for venv in (top / ".venv", *top.glob("*/.venv"))
+        for each in venv.glob("lib/*/site-packages/*/direct_url.json")
+    )
+    manifests = (top / name for name in inputs if name.endswith("package.json"))
+    return any(COPIED_PACKAGE.search(read_line(each)) for each in (*origins, *manifests))
+
+
+def _ignored(folder: str) -> list[str]:
+    """Git also lists a folder that merely holds nothing but ignored files. Those are left out."""
+    listed = _listed(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    pairs = zip(listed, [*listed[1:], ""], strict=False)
+    return [name for name, after in pairs if not (name.endswith("/") and after.startswith(name))]
+
+
+def _listed(folder: str, *arguments: str) -> list[str]:
+    return git(folder, *arguments).split("\0")[:-1]
 
 
 def _is_untouched_base(worktree: Worktree) -> bool:

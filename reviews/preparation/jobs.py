@@ -19,7 +19,7 @@ from reviews.preparation.breaking import break_source
 from reviews.preparation.models import Finding, Outcome
 from reviews.scratch import Scratch, without_scratches
 from reviews.steps import Steps, attempt_at, finish
-from reviews.verifying.outputs import missing_program
+from reviews.verifying.outputs import missing_program, ran_no_test
 from tasks.git import git
 
 SPARE_SECONDS = 60
@@ -69,13 +69,7 @@ class Trial:
     def conclude(self) -> None:
         preparation, name = self.preparation, self.preparation.repository
         good = [(each, findings[-1]) for each, findings in self.entries if findings[-1].outcome == Outcome.PASSED]
-        given = [
-            (each, findings[0])
-            for each, findings in self.entries
-            if each.kind not in (SETUP, CHECK) and not each.obstacle
-        ]
-        self._save()
-        services.apply(preparation, [*good, *given])
+        services.apply(preparation, self.entries)
         self._save()
         if failed := self._failed_setups():
             facts = {"command": some_of([each.value for each in failed]), "cause": failed[0].note}
@@ -140,6 +134,8 @@ class Trial:
             finding.outcome = Outcome.CHANGES_FILES
             paths = some_of(self.scratch.changed_by(step.tree_after))
             finding.note = _("It changes %(paths)s, so it would never pass a landing.") % {"paths": paths}
+        elif finding.kind == CHECK and ran_no_test(process):
+            finding.outcome, finding.note = Outcome.CANNOT_FAIL, _("It passes without running a test.")
         else:
             finding.outcome = Outcome.PASSED
             if left := sorted(self._untracked() - untracked):

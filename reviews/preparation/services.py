@@ -1,7 +1,7 @@
 """Proposing a repository's setup and checks beside what its owner has set, and accepting that."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
 
 from django.db import transaction
@@ -29,6 +29,8 @@ RECIPE_FIELDS = {SETUP: "setup", DEV_SERVER: "dev_server", COPY: "copy_files"}
 KINDS = (SETUP, CHECK, DEV_SERVER, COPY)
 # The source of what the owner has set.
 OWN = ""
+# In `Preparation.applied`, beside the kinds: the paths that each check was given.
+PATHS = "paths"
 
 
 @dataclass
@@ -102,7 +104,7 @@ def finding_of(proposal: Proposal) -> Finding:
 def owners_settings(repository: Repository) -> dict[str, str]:
     """The settings that a person has written or changed, by kind."""
     applied: dict[str, str] = {}
-    for each in repository.preparations.exclude(applied={}).order_by("pk").values_list("applied", flat=True):
+    for each in _applied(repository):
         applied |= each
     recipe, rules = Recipe.of(repository), Rules.of(repository)
     present = {kind: getattr(recipe, name) for kind, name in RECIPE_FIELDS.items()} | {CHECK: rules.checks}
@@ -110,28 +112,55 @@ def owners_settings(repository: Repository) -> dict[str, str]:
 
 
 @transaction.atomic
-def apply(preparation: Preparation, proved: list[tuple[Proposal, Finding]]) -> None:
+def apply(preparation: Preparation, entries: list[tuple[Proposal, list[Finding]]]) -> None:
     """Store what has proved good, in the settings that the owner has not set, also while the trial ran."""
     repository, theirs = preparation.repository, owners_settings(preparation.repository)
-    chosen = [
-        (proposal, finding) for proposal, finding in proved if proposal.source != OWN and proposal.kind not in theirs
+    recipe, rules = Recipe.of(repository), Rules.of(repository)
+    ours = [
+        (proposal, each)
+        for proposal, findings in entries
+        for each in findings
+        if proposal.source != OWN and proposal.kind not in theirs
     ]
-    checks = [(proposal, finding) for proposal, finding in chosen if proposal.kind == CHECK][:MAX_DEFAULTS]
-    chosen = [*(each for each in chosen if each[0].kind != CHECK), *checks]
-    texts = {kind: "\n".join(finding.value for _proposal, finding in chosen if finding.kind == kind) for kind in KINDS}
-    for _proposal, finding in chosen:
-        finding.is_switched_on = True
-    # A check that is on stays on when the base turns red, or the task that mends it would go unchecked.
-    rules = Rules.of(repository)
-    tried = {each["value"] for each in preparation.results if each["outcome"] in (Outcome.FAILED, Outcome.NOT_RUN)}
-    kept = [command for command in rules.commands if command in tried]
-    texts[CHECK] = "\n".join(dict.fromkeys([*kept, *texts[CHECK].splitlines()]))
+
+    def is_wanted(proposal: Proposal, finding: Finding) -> bool:
+        if finding.kind not in (SETUP, CHECK):
+            return not proposal.obstacle
+        # A check stays on when the base turns red, or the task that mends it would go unchecked.
+        is_kept = finding.outcome in (Outcome.FAILED, Outcome.NOT_RUN) and finding.value in rules.commands
+        return finding.outcome == Outcome.PASSED or is_kept
+
+    chosen = {
+        kind: {each.value: proposal for proposal, each in ours if each.kind == kind and is_wanted(proposal, each)}
+        for kind in KINDS
+    }
+    texts = {
+        kind: "\n".join(list(values)[:MAX_DEFAULTS] if kind == CHECK else values) for kind, values in chosen.items()
+    }
+    if recipe.setup and any(each.kind == SETUP and each.outcome != Outcome.PASSED for _proposal, each in ours):
+        texts[SETUP] = recipe.setup  # One bad day must not cost a setup that has worked.
     applied = {kind: text for kind, text in texts.items() if text and kind not in theirs}
+    for _proposal, each in ours:
+        each.is_switched_on = f"\n{each.value}\n" in f"\n{applied.get(each.kind, '')}\n"
     if fields := {name: applied[kind] for kind, name in RECIPE_FIELDS.items() if kind in applied}:
         save_recipe(repository, **fields)
+    paths = {command: proposal.paths for command, proposal in chosen[CHECK].items()}
     if CHECK in applied:
-        options = [
-            DefaultCheck(each.value, proposal.paths) for proposal, each in checks if each.value not in rules.commands
-        ]
-        save_rules(repository, applied[CHECK], options=options)
-    preparation.this_attempt().update(applied=applied)
+        save_rules(repository, applied[CHECK], options=_with_new_paths(rules, paths))
+    preparation.this_attempt().update(applied=applied | {PATHS: paths})
+
+
+def _with_new_paths(rules: Rules, paths: dict[str, list[str]]) -> Iterator[DefaultCheck]:
+    """Each check with its proposed paths, unless the owner has changed the ones that were proposed before."""
+    present, before = {each.command: each for each in rules.default_checks}, dict[str, list[str]]()
+    for each in _applied(rules.repository):
+        before |= each.get(PATHS, {})
+    for command, proposed in paths.items():
+        check = present.get(command, DefaultCheck(command))
+        if command not in present or check.paths == before.get(command, []):
+            yield DefaultCheck(command, proposed, check.retries)
+
+
+def _applied(repository: Repository) -> list[dict]:
+    """What each of its preparations stored, the oldest first."""
+    return list(repository.preparations.order_by("pk").values_list("applied", flat=True))

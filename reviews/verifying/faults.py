@@ -1,6 +1,7 @@
 """Decides whose fault a failure is, by running the same thing on the base. An agent is asked only about its own."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -8,12 +9,18 @@ from django.utils.translation import gettext as _
 
 from agents.models import Process, Recipe, Worktree
 from agents.toolchains.programs import why_missing
+from agents.toolchains.table import TOOLCHAINS
 from reviews.models import Fault, Step
 from reviews.scratch import Scratch
 from reviews.steps import Steps
 from reviews.verifying import outputs
 from tasks.errors import Refused
 from tasks.models import Check, Task
+
+USUAL_TOOLS = frozenset(
+    {*(row.program for row in TOOLCHAINS), "python", "node", "npx", "docker", "git", "tox", "nox", "coverage", "django"}
+    | {"pytest", "ruff", "flake8", "black", "mypy", "pyright", "jest", "vitest", "mocha", "eslint", "prettier", "tsc"}
+)
 
 
 class Judge:
@@ -40,7 +47,7 @@ class Judge:
         process, is_shared = step.process, check.is_default and not _is_meant_to_mend(self.worktree.task, check, step)
         if process.error and process.exit_code is None and not process.has_timed_out:
             self._store(step, Fault.START)
-        elif outputs.missing_program(process):
+        elif (program := outputs.missing_program(process)) and (check.is_default or not _is_to_be_made(program, check)):
             self._store(step, Fault.PROGRAM if not self._base_is_ready or self._on_base(step).process.error else "")
         elif is_shared and self._base_is_ready:
             before = self._on_base(step)
@@ -106,6 +113,12 @@ def _explanation(step: Step) -> str:
         }
         text = texts[step.fault]
     return text % facts
+
+
+def _is_to_be_made(program: str, check: Check) -> bool:
+    """A task's own check may run a module or a program that the task is there to write."""
+    is_named = program.lower() in re.findall(r"[\w-]+", f"{check.task.title} {check.task.description}".lower())
+    return program not in USUAL_TOOLS and (is_named or f"-m {program}" in check.command)
 
 
 def _is_meant_to_mend(task: Task, check: Check, step: Step) -> bool:

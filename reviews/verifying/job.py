@@ -81,8 +81,8 @@ class Checker:
 
     def must_repeat(self) -> bool:
         """Only a check on another host finds the stray files there."""
-        self.worktree.refresh_from_db(fields=["has_strays_elsewhere"])
-        return self.worktree.has_strays_elsewhere and not self.scratch
+        self.worktree.refresh_from_db(fields=["needs_clean_copy"])
+        return self.worktree.needs_clean_copy and not self.scratch
 
     def judge(self) -> None:
         if failed := {check: step for check, step in self.runs.items() if step.process.error}:
@@ -93,14 +93,15 @@ class Checker:
     def _needs_a_copy(self) -> bool:
         worktree = self.worktree
         if self._has_begun:  # What the first round's checks have left is their own.
-            return worktree.has_strays_elsewhere
+            return worktree.needs_clean_copy
         self._has_begun = True
         self._wait_for_setup()
         self.strays = setup_state.strays_of(worktree)
-        if (worktree.needs_setup or not self.strays) and renew_setup(worktree):  # Else the copy's setup is enough.
+        is_copy_certain = self.strays or worktree.needs_clean_copy  # Its setup is then enough.
+        if (worktree.needs_setup or not is_copy_certain) and renew_setup(worktree):
             self._wait_for_setup()
         is_unready = worktree.needs_setup or setup_state.is_outdated(worktree)
-        return bool(self.strays) or is_sparse(worktree.path) or is_unready or worktree.has_strays_elsewhere
+        return bool(self.strays) or is_sparse(worktree.path) or is_unready or worktree.needs_clean_copy
 
     def _wait_for_setup(self) -> None:
         while self.worktree.processes.active().filter(kind=Process.Kind.SETUP).exists():

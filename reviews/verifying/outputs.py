@@ -36,8 +36,16 @@ TROUBLE = re.compile(
 # Totals, and the names of passing tests, differ between two runs that fail in the same way.
 SAYS_NOTHING = re.compile(r"[✓✔√]|\bPASS(ED)?\b|^\s*ok\b|\.\.\. ok$|\d+ (tests? )?pass(ed|ing)|\[ *\d+%\]$|\d+%? +\| ")
 CHANGING = re.compile(
-    r"(?<![\w.])/(?:tmp|var|private)/\S+|\S+\.log\b|0x[0-9a-f]+|\b[0-9a-f]{7,}\b|\b\d[\d.,:]*\s?(?:[mµn]?s\b)?"
+    r"(?<![\w.])/(?:tmp|var|private)/\S+|\S+\.log\b|0x[0-9a-f]+|\b[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}|\b[0-9a-f]{7,}\b|\b\d[\d.,:]*\s?(?:[mµn]?s\b)?"
 )
+PROGRESS = re.compile(r"\s*(Compiling|Checking|Download(ing|ed)|Collecting|go: downloading|# Subtest:|=== RUN) ")
+# How pytest, unittest, Go, Cargo, TAP, Jest, Vitest and Node name a test that failed.
+FAILED_TEST = re.compile(
+    r"(?:FAILED|ERROR) (\S+\.py\S*)|(?:FAIL|ERROR): (\w+ \(.+\))|\s*--- FAIL: (\S+)|FAIL\s+(\S+ \[\w+ failed\])"
+    r"|test (.+) \.\.\. FAILED|\s*not ok \d+ - (.+)|\s*● (?!Console$)(.+)| FAIL +(.+)|\s*✖ (.+) \([\d.]+ms\)"
+)
+NO_TEST = re.compile(r"^(Ran 0 tests|[#ℹ] tests 0|\s*0 passing|No tests? (files )?found)\b", re.MULTILINE)
+SOME_TESTS = re.compile(r"Ran [1-9]|tests [1-9]|[1-9]\d* pass(ed|ing)")
 TEST_NAME = re.compile(r"\b(?:test_\w+|Test[A-Z]\w+|\w+_test)\b|[\w.-]+\.(?:test|spec)\.\w+")
 
 
@@ -48,6 +56,10 @@ def missing_program(process: Process) -> str:
     names = (next(filter(None, match.groups())) for match in matches)
     # A relative path is the work's own file.
     return next((name for name in names if not name.startswith("./") or "node_modules" in name or ".venv" in name), "")
+
+
+def ran_no_test(process: Process) -> bool:
+    return bool(NO_TEST.search(process.log)) and not SOME_TESTS.search(process.log)
 
 
 def blames_the_machine(process: Process) -> bool:
@@ -65,7 +77,9 @@ def failing_tests(process: Process) -> set[str]:
 
 
 def _failures(process: Process) -> Counter[str]:
-    """The lines that tell of trouble, else the last ones, without what changes from run to run."""
+    """The tests that failed. Else the lines that tell of trouble, or the last ones, less what changes in each run."""
+    if named := [match for line in _lines(process) if (match := FAILED_TEST.match(line))]:
+        return Counter({next(filter(None, match.groups())) for match in named})
     lines = _troubled_lines(process) or _lines(process)[-LAST_LINES:]
     return Counter(" ".join(re.sub(r"([^\w\s])\1+", r"\1", CHANGING.sub("", line)).split()) for line in lines)
 
@@ -75,4 +89,8 @@ def _troubled_lines(process: Process) -> list[str]:
 
 
 def _lines(process: Process) -> list[str]:
-    return [line[:500] for line in process.log.replace(process.cwd, "").splitlines() if line.strip()]
+    return [
+        line[:500]
+        for line in process.log.replace(process.cwd, "").splitlines()
+        if line.strip() and not PROGRESS.match(line)
+    ]

@@ -6,7 +6,7 @@ from tests.support.projects import Project
 from tests.support.repositories import commit, git, write
 from tests.support.server import eventually
 
-INSTALL = "mkdir -p build; cp package-lock.json build/installed"
+INSTALL = "mkdir -p node_modules; cp package-lock.json node_modules/installed"
 
 
 def set_up(project, setup, files=None):
@@ -23,14 +23,14 @@ def setups_of(server, task):
 
 @pytest.mark.parametrize(
     "files",
-    [{".gitignore": "helper\n", "helper": ""}, {"build/helper": ""}, {"build/installed": "helper"}],
+    [{".gitignore": "helper\n", "helper": ""}, {"build/helper": ""}, {"node_modules/installed": "helper"}],
     ids=["newly ignored", "in an ignored folder", "in what was installed"],
 )
 def test_a_pass_that_rests_on_an_ignored_file_is_no_pass(server, files):
     project = Project(server, {"package-lock.json": "1"})
     task = set_up(project, INSTALL, files | {"notes.txt": ""})
     server.post(
-        f"/tasks/{task['id']}/checks", command="test -e helper -o -e build/helper || grep helper build/installed"
+        f"/tasks/{task['id']}/checks", command="test -e helper -o -e build/helper || grep helper node_modules/installed"
     )
 
     verification = project.verify(task)
@@ -74,13 +74,15 @@ def test_a_landing_s_check_that_changes_a_tracked_file_does_not_pass(server):
 
 
 def test_the_setup_runs_again_when_a_lockfile_has_changed_and_only_then(server):
-    project = Project(server, {"package-lock.json": "1", "web/uv.lock": "1"}, ["cmp package-lock.json build/installed"])
+    project = Project(
+        server, {"package-lock.json": "1", "web/uv.lock": "1"}, ["cmp package-lock.json node_modules/installed"]
+    )
     task = set_up(project, INSTALL, {"notes.txt": ""})
     server.ended(server.prompt(task, ["shell", "printf 2 > package-lock.json"]))
     assert setups_of(server, task) == ["succeeded"]
 
     assert project.verify(task)["status"] == "succeeded"
-    assert (task["path"] / "build/installed").read_text() == "2"
+    assert (task["path"] / "node_modules/installed").read_text() == "2"
     commit(task["path"], {"web/uv.lock": "2"})
     server.ended(server.prompt(task, ["say", "Hello."]))
     server.ended(server.prompt(task, ["say", "Hello."]))
@@ -96,3 +98,20 @@ def test_an_agent_that_has_broken_the_lockfile_is_asked_and_let_in_to_mend_it(se
 
     assert (verification["fault"], project.land(task)["fault"]) == ("work", "work")
     assert server.ended(server.json("verification", "fix", verification["id"]))["status"] == "succeeded"
+
+
+def test_what_the_setup_built_from_the_source_is_built_again(server):
+    project = Project(server, {"source": "old"}, ["grep new build/made"])
+    task = set_up(project, "mkdir -p build; cp source build/made", {"source": "new"})
+
+    assert project.verify(task)["status"] == "succeeded"
+
+
+def test_a_package_that_the_lockfile_has_dropped_and_an_empty_folder_count_for_nothing(server):
+    project = Project(server, {"requirements.txt": "six"})
+    dropped = set_up(project, "mkdir -p .venv; xargs -I {} touch .venv/{} < requirements.txt", {"requirements.txt": ""})
+    (empty := set_up(project, "true"))["path"].joinpath("uploads").mkdir()
+    for task, path in ((dropped, ".venv/six"), (empty, "uploads")):
+        server.post(f"/tasks/{task['id']}/checks", command=f"test -e {path}")
+
+    assert [project.verify(each)["status"] for each in (dropped, empty)] == ["failed", "failed"]

@@ -40,9 +40,9 @@ def test_a_missing_program_is_the_environment_s_and_the_page_offers_the_remedy(s
 
 def test_a_program_or_script_that_only_the_work_misses_is_the_work_s(server):
     project = Project(server, {"Makefile": "test:\n\ttrue\n"})
-    task = project.task({"Makefile": "test:\n\tjest\n"}, ["make test", "./to-be-written.sh"])
+    task = project.task({"Makefile": "test:\n\tjest\n"}, ["make test", "./to-be-written.sh", "python3 -m shop", "menu"])
 
-    assert [each["fault"] for each in project.verify(task)["steps"]] == ["", ""]
+    assert [each["fault"] for each in project.verify(task)["steps"]] == [""] * 4
 
 
 def test_a_default_check_that_fails_as_on_the_base_is_the_environment_s_until_the_work_breaks_more(server):

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.support.programs import require_program
 from tests.support.projects import Project, waiting_for
 from tests.support.repositories import commit, git, write
 from tests.support.server import eventually
@@ -170,3 +171,27 @@ def test_a_bare_repository_s_root_is_prepared_from_the_user_s_worktree_and_lands
 
     assert [each["label"] for each in app.json("task", "land", task["id"])["steps"]][1:] == ["make test"]
     assert (root / "main/notes.txt").read_text() == "Hello"
+
+
+def test_a_check_that_runs_no_test_is_not_switched_on(server):
+    project = Project(server, makefile(test=f"{PASSES}; echo Ran 0 tests in 0.000s"))
+
+    assert results(server.json("repository", "prepare", project.id)) == [("make test", "cannot_fail", None, False)]
+
+
+def test_preparing_again_renews_the_paths_and_a_setup_that_fails_once_is_kept(server, tmp_path):
+    require_program("npm")
+    scripts = {"test": "node a.js", "postinstall": f"test ! -e '{tmp_path}/offline'"}
+    web = {"web/package.json": json.dumps({"scripts": scripts}), "web/a.js": "", "api/requirements.txt": ""}
+    project = Project(server, web | {".gitignore": ".venv\nnode_modules\n"})
+    without = ("--without", server.get(f"/repositories/{project.id}/proposals")["proposals"][0]["value"])
+    server.json("repository", "prepare", project.id, *without)
+    before = settings_of(project)
+    assert server.get(f"/repositories/{project.id}/rules")["checks"][0]["paths"] == ["!api/"]
+    commit(project.checkout, {"web/client.json": '"../api/schema.json"'})
+    (tmp_path / "offline").touch()
+
+    again = json.loads(server.cli("repository", "prepare", project.id, *without).stdout)
+
+    assert (settings_of(project), [each["is_switched_on"] for each in again["findings"]]) == (before, [True, True])
+    assert (again["status"], server.get(f"/repositories/{project.id}/rules")["checks"][0]["paths"]) == ("failed", [])

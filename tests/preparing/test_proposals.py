@@ -155,6 +155,27 @@ def listed(offer):
             {"Makefile": "lint := x\ninstall: all\ndeps check: all\n", "lib/Makefile": "test:\n"},
             [("make deps", "Makefile"), ("make check", "Makefile")],
         ),
+        (
+            {"package.json": package(prepare="husky"), "performance-ui/package.json": package(test="jest")},
+            [
+                ("npm install --no-package-lock", "package.json"),
+                ("(cd performance-ui && npm install --no-package-lock)", "performance-ui/package.json"),
+                ("cd performance-ui && npm run test", "performance-ui/package.json"),
+            ],
+        ),
+        (
+            {"uv.lock": "", "pyproject.toml": "", "tests/test_a.py": "def test_a(): pass"},
+            [("uv sync --frozen", "uv.lock"), ("uv run --no-sync --with pytest python -m pytest", "tests/test_a.py")],
+        ),
+        (
+            {"requirements.txt": "Django\r\nflake8\r\n".encode("utf-16"), "site/manage.py": "", "site/a/tests.py": ""},
+            [
+                ("python3 -m venv .venv\n.venv/bin/python -m pip install -r requirements.txt", "requirements.txt"),
+                ("cd site && ../.venv/bin/python manage.py test", "site/manage.py"),
+                (".venv/bin/python -m flake8 --extend-exclude .venv", "requirements.txt"),
+                ("cd site && python3 manage.py runserver $PORT", "site/manage.py"),
+            ],
+        ),
         ({"examples/package.json": package(test="x"), "docs/requirements.txt": ""}, []),
     ],
     ids=lambda each: next(iter(each)) if isinstance(each, dict) else "",
@@ -166,8 +187,10 @@ def test_each_toolchain_gives_its_commands_and_names_their_files(offer, files, e
 def test_a_project_in_a_sub_folder_is_checked_unless_only_unrelated_ones_change(offer):
     found = offer(
         {
-            "my api/go.mod": "replace lib => ../lib",
+            "my api/go.mod": "",
             "lib/go.mod": "",
+            "lib/tools.toml": "native = '../core/target'",
+            "core/Cargo.toml": "",
             "web/package.json": package(test="jest", start="node ."),
             "web/package-lock.json": "",
         }
@@ -176,7 +199,7 @@ def test_a_project_in_a_sub_folder_is_checked_unless_only_unrelated_ones_change(
     by_value = {each["value"]: (each["source"], each["paths"]) for each in found}
     assert by_value["(cd 'my api' && go mod download)"] == ("my api/go.mod", [])
     assert by_value["cd 'my api' && go test ./..."] == ("my api/go.mod", ["!web/"])
-    assert by_value["cd web && npm run test"] == ("web/package.json", ["!lib/", "!my api/"])
+    assert by_value["cd web && npm run test"] == ("web/package.json", ["!core/", "!lib/", "!my api/"])
     assert by_value["cd web && npm run start"] == ("web/package.json", [])
 
 
