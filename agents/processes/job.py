@@ -5,6 +5,7 @@ import math
 import os
 import shutil
 import time
+from datetime import timedelta
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -24,6 +25,8 @@ from agents.worktrees import setup_state
 from tasks.errors import Refused
 
 SAVE_SECONDS = 0.3
+# A setup that is queued with its worktree finds no stray file, so it need not look.
+JUST_MADE = timedelta(milliseconds=500)
 
 
 def execute(process_id: int, attempt: int) -> None:
@@ -76,7 +79,8 @@ def _place_of(process: Process, lease: Lease) -> contextlib.AbstractContextManag
 
 def _set_up(process: Process, lease: Lease) -> int | None:
     own = process.worktree if process.kind == Process.Kind.SETUP else None
-    had_strays = bool(own and os.path.isdir(own.path) and setup_state.strays_of(own))
+    is_used = own and process.created_at - own.created_at > JUST_MADE and os.path.isdir(own.path)
+    had_strays = bool(own and is_used and setup_state.strays_of(own))
     if (code := _run(process, lease)) == 0:
         setup_state.ignore_what_was_installed(process.cwd)
         if own:

@@ -10,12 +10,13 @@ from django.utils.translation import gettext as _
 from agents.models import Process, Recipe, Worktree
 from agents.toolchains.programs import why_missing
 from agents.toolchains.table import TOOLCHAINS
+from agents.worktrees.snapshots import changes_between
 from reviews.models import Fault, Step
 from reviews.scratch import Scratch
 from reviews.steps import Steps
 from reviews.verifying import outputs
 from tasks.errors import Refused
-from tasks.models import Check, Task
+from tasks.models import Check
 
 USUAL_TOOLS = frozenset(
     {*(row.program for row in TOOLCHAINS), "python", "node", "npx", "docker", "git", "tox", "nox", "coverage", "django"}
@@ -44,7 +45,7 @@ class Judge:
             raise Refused(f"{step.label}: {step.process.error}{explain([step])}")
 
     def check(self, step: Step, check: Check) -> None:
-        process, is_shared = step.process, check.is_default and not _is_meant_to_mend(self.worktree.task, check, step)
+        process, is_shared = step.process, check.is_default and not self._is_meant_to_mend(check, step)
         if process.error and process.exit_code is None and not process.has_timed_out:
             self._store(step, Fault.START)
         elif (program := outputs.missing_program(process)) and (check.is_default or not _is_to_be_made(program, check)):
@@ -64,6 +65,17 @@ class Judge:
                 Step(label=_("Try the hooks on the base")), Process.Kind.LANDING, empty_commit, env
             )
             self._store(step, Fault.HOOK if outputs.fail_alike(step.process, before.process) else "")
+
+    def _is_meant_to_mend(self, check: Check, step: Step) -> bool:
+        """Whether the task is there to make this check pass, by its text, its own checks or the files it changes."""
+        task, store = self.worktree.task, self.worktree.repository.path
+        text = f"{task.title}\n{task.description}"
+        return (
+            (" " in check.command and check.command in text)
+            or any(name in text for name in outputs.failing_tests(step.process))
+            or task.checks.filter(command=check.command, is_default=False).exists()
+            or not changes_between(store, self.base, step.tree).keys().isdisjoint(check.command.split())
+        )
 
     @cached_property
     def _base_is_ready(self) -> bool:
@@ -119,12 +131,3 @@ def _is_to_be_made(program: str, check: Check) -> bool:
     """A task's own check may run a module or a program that the task is there to write."""
     is_named = program.lower() in re.findall(r"[\w-]+", f"{check.task.title} {check.task.description}".lower())
     return program not in USUAL_TOOLS and (is_named or f"-m {program}" in check.command)
-
-
-def _is_meant_to_mend(task: Task, check: Check, step: Step) -> bool:
-    """The task has the command as a check of its own, or its text names the command or a test that fails."""
-    text = f"{task.title}\n{task.description}"
-    is_named = (" " in check.command and check.command in text) or any(
-        name in text for name in outputs.failing_tests(step.process)
-    )
-    return is_named or task.checks.filter(command=check.command, is_default=False).exists()

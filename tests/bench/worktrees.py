@@ -6,7 +6,7 @@ from tests.bench.measuring import Figure, seconds_of
 from tests.support.registry import Registry
 from tests.support.toolchains import NODE_FILES, PYPROJECT, as_a_new_user, clone_sample, shell
 
-ROUNDS = 7
+ROUNDS = 5
 # Packages, and files in each.
 SIZES = {"small": (10, 10), "large": (400, 40)}
 
