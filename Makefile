@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SHARING := -n 3 --dist loadgroup --no-loadscope-reorder
 PYTEST := $(BIN)/pytest $(SHARING)
-TOOLS := $(CURDIR)/.tools/agents/node_modules/.bin:$(CURDIR)/.tools/node/bin:$(CURDIR)/.tools/toolchains/node_modules/.bin
+TOOLS := $(CURDIR)/.tools/agents/node_modules/.bin:$(CURDIR)/.tools/node/bin:$(CURDIR)/.tools/toolchains/node_modules/.bin:$(CURDIR)/.tools/bin
 
 # A linked git worktree has a .git file. It keeps its data in ./.data, whatever the shell says.
 ifeq ($(shell test -f .git && echo linked),linked)
@@ -10,7 +10,7 @@ unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AG
 unexport AGENTIC_DATABASE_URL AGENTIC_QUEUE_URL AGENTIC_SHARED_SECRET
 endif
 
-.PHONY: run run-dev demo test test-all test-postgres test-agents lint format coverage docs bench peers agents toolchains reference messages requirements
+.PHONY: run run-dev demo test test-all test-postgres test-agents lint format coverage docs bench peers agents toolchains more-toolchains reference messages requirements
 
 run: .venv/base.installed
 	@exec $(BIN)/agentic serve $(ARGS)
@@ -75,6 +75,13 @@ agents:
 toolchains:
 	npm install --prefix .tools/toolchains --no-package-lock --no-audit --no-fund --ignore-scripts \
 		pnpm@10.14.0 yarn@1.22.22 husky@9.1.7
+
+# For the slow tests, which also need Go and Cargo from your system's packages.
+more-toolchains: .venv/dev.installed
+	npm install --prefix .tools/bun --no-package-lock --no-audit --no-fund --ignore-scripts bun@1
+	cd .tools/bun/node_modules/bun && node install.js
+	UV_TOOL_DIR=$(CURDIR)/.tools/uv UV_TOOL_BIN_DIR=$(CURDIR)/.tools/bin $(BIN)/uv tool install --quiet --python $(BIN)/python "poetry>=2,<3"
+	ln -sf ../bun/node_modules/.bin/bun .tools/bin/bun
 
 reference: .venv/base.installed
 	$(BIN)/python -m agentic_site.cli.reference > docs/cli-reference.md
