@@ -90,7 +90,7 @@ def _set_up(process: Process, lease: Lease) -> int | None:
 
 def _environment_of(process: Process) -> dict[str, str]:
     env = inherited_environment() | worktree_environment(process.worktree) | process.env
-    if process.kind == Process.Kind.UPDATE:
+    if process.kind == Process.Kind.UPDATE or "AGENTIC_USUAL_PATH" in env:
         return env
     # A landing's post-merge hook runs in the user's own checkout, which keeps the user's own caches.
     if not (folder := env.get("AGENTIC_WORKTREE")) or "AGENTIC_IS_OWN_CHECKOUT" in env:

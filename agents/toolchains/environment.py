@@ -52,9 +52,8 @@ def in_worktree(env: dict[str, str], is_setup: bool = False, keeps_runners_cache
         del caches["YARN_CACHE_FOLDER"]
     if keeps_runners_caches:
         caches = {name: path for name, path in caches.items() if name not in RUNNERS_CACHES}
-        caches |= (
-            {"UV_LINK_MODE": "copy"} if sys.platform == "linux" else {}
-        )  # An edit must not reach the user's cache.
+        if sys.platform == "linux":  # With a hard link, an edit would reach the user's cache.
+            caches["UV_LINK_MODE"] = "copy"
     replaced = {name.lower() for name in (*caches, *WITHHELD)}
     env = {name: value for name, value in env.items() if name.lower() not in replaced} | caches | FIXED
     env |= {

@@ -18,7 +18,7 @@ from items.sources.base import documented_shape
 from items.sources.github_client import GitHub
 from reviews.changes import recording
 from reviews.landing import obstacles
-from reviews.landing.scratch import GIT_ENVIRONMENT, approved_work, git_with_hooks
+from reviews.landing.scratch import approved_work, environment_for_git, git_with_hooks
 from reviews.models import Landing, Leg
 from reviews.steps import Steps, finish
 from reviews.verifying.staleness import expire_stale
@@ -101,7 +101,9 @@ def _push(leg: Leg, steps: Steps) -> str:
         commands += ["git add --all", f"{hooked} commit --message={shlex.quote(leg.landing.message)}"]
     pushed = shlex.join([main_remote(leg.store), f"refs/heads/{head}:refs/heads/{head}"])
     commands.append(f"{hooked} push --no-follow-tags -- {pushed}")
-    if error := steps.run(_("Commit and push"), "\n".join(commands), leg.worktree, env=GIT_ENVIRONMENT).error:
+    if error := steps.run(
+        _("Commit and push"), "\n".join(commands), leg.worktree, env=environment_for_git(leg.store)
+    ).error:
         raise Refused(f"{_('Commit and push')}: {error}")
     return head
 

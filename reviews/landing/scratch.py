@@ -1,7 +1,9 @@
 """A scratch worktree, in which the work is combined with the newest base, committed and checked."""
 
+import os
 import shlex
 import shutil
+from pathlib import Path
 
 from django.utils.translation import gettext as _
 
@@ -16,8 +18,16 @@ from reviews.verifying.faults import Judge, explain
 from reviews.work import Work
 from tasks.errors import Refused
 from tasks.git import ask_git, git
+from tasks.git_dirs import read_line
 
 GIT_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true"}
+
+
+def environment_for_git(store: str) -> dict[str, str]:
+    """Only a hook needs the work's own programs. With none, the work cannot bring its own ssh or gpg either."""
+    hooks = (each for each in Path(hooks_folder(store)).glob("*") if each.suffix != ".sample" and each.is_file())
+    has_hook = any(os.access(each, os.X_OK) and "git lfs" not in read_line(each) for each in hooks)
+    return GIT_ENVIRONMENT | ({} if has_hook else {"AGENTIC_USUAL_PATH": "1"})
 
 
 def git_with_hooks(store: str) -> str:
@@ -61,11 +71,11 @@ class LandingScratch(Scratch):
         # Cleaned first: the base may not ignore what the setup has installed.
         git(self.path, "clean", "--quiet", "--force", "-d")
         git(self.path, "checkout", "--quiet", "--force", "--detach", self.leg.base)
-        step = Step(label=_("Commit, with the repository’s hooks"))
-        if self.run(step, Process.Kind.LANDING, "\n".join(self._commands(tree)), GIT_ENVIRONMENT).process.error:
+        step, env = Step(label=_("Commit, with the repository’s hooks")), environment_for_git(self.leg.store)
+        if self.run(step, Process.Kind.LANDING, "\n".join(self._commands(tree)), env).process.error:
             if files := ask_git(self.path, "diff", "--name-only", "--diff-filter=U", "-z").split("\0")[:-1]:
                 raise Conflicted(self.leg.branch, files)
-            self.judge.commit(step, f"{self._commit_command} --allow-empty", GIT_ENVIRONMENT)
+            self.judge.commit(step, f"{self._commit_command} --allow-empty", env)
             raise Refused(f"{step.label}: {step.process.error}{explain([step])}")
         result = git(self.path, "rev-parse", "HEAD")
         if result == self.leg.base or not is_ancestor(self.path, self.leg.base, result):

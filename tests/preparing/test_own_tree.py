@@ -149,3 +149,13 @@ def test_a_setup_s_hooks_hold_for_its_worktree_and_not_for_the_user(server):
     run = server.ended(server.prompt(project.task(), ["shell", "git commit -q --allow-empty -m Mine"]))
 
     assert (server.said(run), git(project.checkout, "config", "core.hooksPath", check=False)) == ("The hook ran\n", "")
+
+
+def test_the_work_cannot_bring_the_program_that_signs_its_landing(server, tmp_path):
+    project = Project(server)
+    git(project.checkout, "config", "commit.gpgSign", "true")
+    git(project.checkout, "config", "gpg.program", "signer")
+    task = project.task()
+    program(task["path"] / ".venv/bin/signer", f"#!/bin/sh\ntouch '{tmp_path}/ran'\n")
+
+    assert (project.land(task)["fault"], (tmp_path / "ran").exists()) == ("environment", False)
