@@ -50,7 +50,14 @@ FIELDS_LEFT_OUT = {
     "agents.Run": ("is_indexed", "sandbox"),
     "agents.Session": ("allowed",),
     "reviews.Preparation": ("sandbox",),
-    "agents.Worktree": ("trash_path", "host", "setup_inputs", "untouched_at", "needs_clean_copy"),
+    "agents.Worktree": (
+        "trash_path",
+        "host",
+        "setup_inputs",
+        "untouched_at",
+        "needs_clean_copy",
+        "has_strays_elsewhere",
+    ),
 }
 JOB_FIELDS_LEFT_OUT = ("host", "pid", "heartbeat_at", "offered_at", "interrupt")
 

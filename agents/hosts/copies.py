@@ -53,6 +53,13 @@ class Copy:
             preparing.set_up(self.stand_in(), self.home)
         return True
 
+    def make_ready_for_a_check(self) -> None:
+        """Report its stray files, and have the setup build again what may be out of date."""
+        preparing.note_strays(self.worktree)
+        if self.worktree.needs_clean_copy and not self._has_another_writer():
+            with locked(f"copy-{self.worktree.pk}"):
+                preparing.set_up(self.stand_in(), self.home, again=True)
+
     def keep_sending(self) -> None:
         self.lease.repeat(self._send_if_changed, SEND_SECONDS)
 

@@ -7,7 +7,6 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from agents.hosts.copies import Copy
-from agents.hosts.preparing import note_strays
 from agents.models import Process, Run, RunEvent, Worktree
 from agents.processes.lease import Lease
 from agents.runs.transcript import Transcript
@@ -52,7 +51,7 @@ def in_a_copy(process: Process, lease: Lease) -> Iterator[None]:
     if inner := inner_repositories(copy.path):
         cause = _("%(names)s is a repository of its own on %(host)s, whose files would not land; have it removed.")
         raise Refused(cause % {"names": some_of(inner), **facts})
-    note_strays(copy.worktree)
+    copy.make_ready_for_a_check()
     process.cwd, process.worktree = copy.moved(process.cwd), copy.stand_in()
     yield
     copy.send()

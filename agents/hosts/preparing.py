@@ -70,11 +70,11 @@ def ignore_as_the_home_does(worktree: Worktree, home: Line) -> None:
             git(clone_of(worktree), "config", "core.excludesFile", os.devnull)
 
 
-def set_up(worktree: Worktree, home: Line) -> None:
+def set_up(worktree: Worktree, home: Line, again: bool = False) -> None:
     """As at the home: the ignored files that it needs, then the setup command if it has passed there."""
     latest = worktree.processes.filter(kind=Process.Kind.SETUP).light().first()
     passed = latest if latest and latest.status == Process.Status.SUCCEEDED else None
-    if (mark := _ready_mark(worktree)).exists() and mark.read_text() == str(passed and passed.pk):
+    if (mark := _ready_mark(worktree)).exists() and mark.read_text() == str(passed and passed.pk) and not again:
         return
     with tempfile.TemporaryFile() as archive:
         home.call("files", into=archive)
@@ -96,7 +96,7 @@ def set_up(worktree: Worktree, home: Line) -> None:
 def note_strays(worktree: Worktree) -> None:
     """Tell the home if the copy has ignored files that its setup did not make, which a pass must not rest on."""
     if stray_files(copy_of(worktree), datetime.fromtimestamp(_ready_mark(worktree).stat().st_mtime, UTC)):
-        Worktree.objects.filter(pk=worktree.pk).update(needs_clean_copy=True)
+        Worktree.objects.filter(pk=worktree.pk).update(has_strays_elsewhere=True)
 
 
 def tidy_up() -> None:

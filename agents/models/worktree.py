@@ -54,8 +54,10 @@ class Worktree(models.Model):
     setup_inputs = models.JSONField(null=True, blank=True)
     # When its first setup passed. Ignored files that have changed since are stray.
     untouched_at = models.DateTimeField(null=True, blank=True)
-    # What its setup left may be out of date, or its copy on another host has stray files. Verify then uses a copy.
+    # What its setup left may be out of date, as a build is. Checks then need a new setup.
     needs_clean_copy = models.BooleanField(default=False)
+    # Its copy on another host has ignored files that its setup did not make.
+    has_strays_elsewhere = models.BooleanField(default=False)
     # What went wrong while it was made, and did not stop that.
     warning = models.TextField(blank=True)
     # Where its agents and checks last ran. Another host than the home has a copy of it.

@@ -96,10 +96,11 @@ def note_setup_passed(worktree: Worktree, had_strays: bool) -> None:
     if not cache.is_shared_for(key) and _is_untouched_base(worktree):
         cache.share(key)
     # A later setup may leave a package that the lockfile has dropped.
-    if had_strays or worktree.untouched_at or _has_built_from_source(worktree, inputs):
+    if had_strays or worktree.untouched_at:
         row.update(setup_inputs=inputs, needs_clean_copy=True)
     else:
-        row.update(setup_inputs=inputs, untouched_at=timezone.now())
+        is_built = _has_built_from_source(worktree, inputs)
+        row.update(setup_inputs=inputs, needs_clean_copy=is_built, untouched_at=timezone.now())
 
 
 def _has_built_from_source(worktree: Worktree, inputs: dict[str, str]) -> bool:

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from agents.hosts.placing import HOME, Places
 from agents.models import Process, Recipe, Worktree
 from agents.worktrees import setup_state
 from agents.worktrees.checkout import is_sparse
@@ -81,8 +82,8 @@ class Checker:
 
     def must_repeat(self) -> bool:
         """Only a check on another host finds the stray files there."""
-        self.worktree.refresh_from_db(fields=["needs_clean_copy"])
-        return self.worktree.needs_clean_copy and not self.scratch
+        self.worktree.refresh_from_db(fields=["has_strays_elsewhere"])
+        return self.worktree.has_strays_elsewhere and not self.scratch
 
     def judge(self) -> None:
         if failed := {check: step for check, step in self.runs.items() if step.process.error}:
@@ -93,7 +94,7 @@ class Checker:
     def _needs_a_copy(self) -> bool:
         worktree = self.worktree
         if self._has_begun:  # What the first round's checks have left is their own.
-            return worktree.needs_clean_copy
+            return worktree.has_strays_elsewhere
         self._has_begun = True
         self._wait_for_setup()
         self.strays = setup_state.strays_of(worktree)
@@ -101,7 +102,11 @@ class Checker:
         if (worktree.needs_setup or not is_copy_certain) and renew_setup(worktree):
             self._wait_for_setup()
         is_unready = worktree.needs_setup or setup_state.is_outdated(worktree)
-        return bool(self.strays) or is_sparse(worktree.path) or is_unready or worktree.needs_clean_copy
+        if self.strays or is_sparse(worktree.path) or is_unready or worktree.has_strays_elsewhere:
+            return True
+        # Another host runs the setup again by itself.
+        check = Process(kind=Process.Kind.CHECK, worktree=worktree, cwd=worktree.path)
+        return worktree.needs_clean_copy and Places().for_process(check) == HOME
 
     def _wait_for_setup(self) -> None:
         while self.worktree.processes.active().filter(kind=Process.Kind.SETUP).exists():
