@@ -81,6 +81,7 @@ def _may_use_pnpm(folder: str) -> bool:
     """Unless its files say otherwise, since a sandboxed pnpm without a store makes one inside the worktree."""
     with contextlib.suppress(Invalid, OSError):
         files = ProjectFiles.in_folder(folder)
-        if node.MANIFEST in files and node.manager_of(files) != "pnpm":
-            return any(Path(folder).glob("*/pnpm-lock.yaml"))
+        has_manifest = node.MANIFEST in files or any(Path(folder).glob(f"*/{node.MANIFEST}"))
+        if has_manifest and node.manager_of(files) != "pnpm":
+            return any(any(Path(folder).glob(f"{depth}pnpm-lock.yaml")) for depth in ("*/", "*/*/"))
     return True
