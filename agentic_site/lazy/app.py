@@ -135,7 +135,8 @@ class Lazy(Viewer):
         self.action_go(str(self.current.id))
 
     def on_descendant_blur(self, event: events.DescendantBlur) -> None:
-        if event.widget is self.composer and self.composer.screen.focused not in (None, self.composer):
+        is_composer = event.widget is self.composer and self.composer.is_attached  # On exit it may be gone already.
+        if is_composer and self.composer.screen.focused not in (None, self.composer):
             self._put_composer_away()
 
     def action_send(self) -> None:
