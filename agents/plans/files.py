@@ -24,7 +24,8 @@ DRAWING_SECONDS = 60
 def write_files(plan: Plan) -> list[str]:
     """Once for each version of its tasks."""
     with locked(f"plan-{plan.pk}"):
-        plan.refresh_from_db()
+        # With its run, in one query: a run that ended between two would make the plan look failed.
+        plan.refresh_from_db(from_queryset=Plan.objects.select_related("run"))
         if plan.steps and not plan.files:
             facts = {name: getattr(plan, name) for name in ("id", "goal", "mode", "is_outline", "summary")}
             contents = {
