@@ -1,0 +1,60 @@
+"""Which variables hold a secret. It loads no Django, as the supervisor uses it too."""
+
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+# Names are matched in upper case, with `_` between their words.
+SECRET_NAME = re.compile(
+    r"TOKEN(?!IZ)|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|COOKIE"
+    r"|(^|_)(API|ACCESS|APP|LICENSE|MASTER|PRIVATE|SIGNING|SSH)?KEYS?(_|\d*$)"
+    r"|(^|_)(AUTH|AUTHORIZATION|BEARER|DSN|JWT|PASS|PAT|SALT|SSHPASS|WEBHOOK|WEBHOOK_URL)$|_PWD$"
+)
+PUBLIC_NAME = re.compile(r"^GIT_CONFIG_KEY_\d+$|(^|_)(PUBLIC|PUBLISHABLE)_KEY$")
+SWITCH = re.compile(r"(?i)true|false|yes|no|on|off|none|null|\d{0,5}")
+PATH = re.compile(r"(~|\.{0,2})/.*")
+# Such a key may start with a slash, like a path.
+BASE64 = re.compile(r"(?=.*[A-Z])(?=.*[\d+])[A-Za-z\d+/]{32,}={0,2}")
+SECRET_VALUE = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY"
+    r"|\b(gh[pousr]_|github_pat_|glpat-|xox[a-z]-|sk-|[sr]k_(live|test)_|whsec_|npm_(?=[A-Za-z\d]{36})|AIza)[\w-]{20}"
+    r"|(?i:\bauthorization[:=] *(basic|bearer) )"
+)
+LOGIN_IN_URL = re.compile(r"(?<=://)([^/\s]+)@")
+# In a value that is one URL, the password may hold anything.
+PASSWORD_OF_URL = re.compile(r"[\w+.-]+://[^/:]*:(.+)@")
+PASSWORD_AS_FIELD = re.compile(r"(?i)(?:password|accountkey|sharedaccesskey)=([^&\s]+)")
+
+
+def is_secret(name: str, value: str) -> bool:
+    """Return whether a variable holds a secret, going by its name or by the form of its value.
+
+    A switch such as `true` is none under any name, and a path only says where a secret is.
+    """
+    return _is_wholly_secret(name, value.strip()) or any(passwords_in(value))
+
+
+def secrets_in(variables: Iterable[tuple[str, str]]) -> set[str]:
+    """Return the secrets among the values. Of a URL, that is only the password."""
+    found = set()
+    for name, value in variables:
+        if _is_wholly_secret(name, value.strip()):
+            found.add(value.strip())
+        found |= passwords_in(value)
+    return found - {""}
+
+
+def passwords_in(text: str) -> set[str]:
+    """Return the passwords of the URLs and connection strings in `text`, both as written and decoded."""
+    written = {login.partition(":")[2] for login in LOGIN_IN_URL.findall(text)} | set(PASSWORD_AS_FIELD.findall(text))
+    written |= {each.partition(";")[0] for each in PASSWORD_AS_FIELD.findall(text)}
+    if whole := PASSWORD_OF_URL.match(text.strip()):
+        written.add(whole[1])
+    return written | set(map(unquote, written))
+
+
+def _is_wholly_secret(name: str, value: str) -> bool:
+    if SWITCH.fullmatch(value) or (PATH.fullmatch(value) and not BASE64.fullmatch(value)):
+        return False
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).upper()
+    return bool((SECRET_NAME.search(words) and not PUBLIC_NAME.search(words)) or SECRET_VALUE.search(value))
