@@ -71,10 +71,10 @@ agents:
 			.filter(([name]) => !"$(AGENTS)" || "$(AGENTS)".split(" ").includes(name)) \
 			.map((pin) => pin.join("@")).join(" ")')
 
-# The package managers and the hook installer that tests prepare projects with. uv comes with the other packages.
+# The package managers and the hook installer that tests prepare projects with, and srt. uv comes with the other packages.
 toolchains:
 	npm install --prefix .tools/toolchains --no-package-lock --no-audit --no-fund --ignore-scripts \
-		pnpm@10.14.0 yarn@1.22.22 husky@9.1.7
+		pnpm@10.14.0 yarn@1.22.22 husky@9.1.7 @anthropic-ai/sandbox-runtime@0.0.78
 
 # For the slow tests, which also need Go and Cargo from your system's packages.
 more-toolchains: .venv/dev.installed

@@ -182,5 +182,5 @@ class RecipeAdmin(ServiceAdmin):
         return ["repository"] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Recipe, form: Any, change: bool) -> None:
-        names = ("copy_files", "setup", "teardown", "dev_server", "sandbox")
+        names = ("copy_files", "setup", "teardown", "dev_server", "sandbox", "allowances")
         save_recipe(obj.repository, **{name: getattr(obj, name) for name in names})

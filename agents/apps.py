@@ -9,4 +9,5 @@ class AgentsConfig(AppConfig):
         from agents.context import services  # noqa: F401
         from agents.monitor import receivers as of_monitor  # noqa: F401
         from agents.plans import running  # noqa: F401
+        from agents.sandbox import receivers as of_sandbox  # noqa: F401
         from agents.workflows import receivers as of_workflows  # noqa: F401

@@ -45,6 +45,7 @@ class RecipeForm(Changes):
     teardown = Text()
     dev_server = Text()
     sandbox = Text()
+    allowances = Text()
 
 
 class BudgetForm(Changes):

@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
 from agents.context.saved_prompts import SEEDED, as_setting, parse_prompts
+from agents.sandbox.allowances import HOST, Allowance
 from agents.sandbox.choice import paths_in, validate_paths
 from tasks.options import Option, folder, switch, whole_number
 
@@ -21,6 +22,13 @@ def proxy_url(text: str) -> str:
     if text and not (urlsplit(text).hostname and urlsplit(text).scheme in {"http", "https", "socks5", "socks5h"}):
         raise ValueError(_("a URL such as http://proxy.example.com:3128"))
     return text
+
+
+def hosts(text: str) -> list[str]:
+    try:
+        return [Allowance.parse(f"{HOST} {each}").value for each in text.replace(",", " ").split()]
+    except ValidationError:
+        raise ValueError(_("hosts such as *.example.com or localhost:5432, with commas between them")) from None
 
 
 def paths(text: str) -> list[str]:
@@ -81,8 +89,22 @@ SANDBOX_BY_DEFAULT = Option(
     "sandbox_by_default",
     switch,
     "true",
-    _("Sandbox runs that allow everything"),
-    _("In bubblewrap, where that works, unless their step, repository or harness chooses otherwise."),
+    _("Use a sandbox by default"),
+    _("For checks, setups and other commands on an agent’s work, and for runs that allow everything."),
+)
+ASK_WITHOUT_SANDBOX = Option(
+    "ask_without_sandbox",
+    switch,
+    "true",
+    _("Ask before an agent’s code runs with no sandbox"),
+    _("For commands that you did not start. Turn it off only on a machine that holds nothing of value."),
+)
+SANDBOX_HOSTS = Option(
+    "sandbox_hosts",
+    hosts,
+    "",
+    _("Hosts that a sandbox may reach"),
+    _("For every repository, such as: *.example.com, localhost:5432"),
 )
 SANDBOX_READABLE = Option(
     "sandbox_readable",

@@ -50,6 +50,7 @@ def task_panels(task: Task) -> dict[str, Any]:
         "processes": task.processes.filter(kind__in=Process.BY_HAND)
         .light()
         .order_by(F("ended_at").desc(nulls_first=True))[:8],
+        "command_gates": task.gates.open().filter(detail__has_key="process_id"),
         "usage": total(task.runs.all()),
         "budget": Assignment.objects.filter(task=task).values_list("budget", flat=True).first(),
         "saved_prompts": Variables.of(task).offered(),

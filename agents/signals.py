@@ -14,3 +14,5 @@ workflow_starting = Signal()
 visit_abandoned = Signal()
 # Sent with `session`, inside the transaction: it was attached, edited, removed, restored or moved.
 session_changed = Signal()
+# Sent with `process`, inside the transaction: it failed, and a person has allowed what its sandbox refused.
+sandbox_widened = Signal()

@@ -62,6 +62,7 @@ urlpatterns = [
     path("process/<int:process_id>", processes.detail, name="process"),
     path("process/<int:process_id>/stop", processes.stop, name="process_stop"),
     path("process/<int:process_id>/rerun", processes.rerun, name="process_rerun"),
+    path("process/<int:process_id>/let-out", processes.let_out, name="process_let_out"),
     path("process/<int:process_id>/terminal", processes.terminal, name="terminal"),
     path("processes", processes.index, name="processes"),
     path("terminal/new", processes.launch, {"intent": "start"}, name="terminal_open"),

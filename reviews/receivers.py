@@ -7,11 +7,12 @@ from typing import Any
 from django.db.models import Q
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
+from django_q.tasks import async_task
 
-from agents.models import Visit, Worktree
+from agents.models import Process, Visit, Worktree
 from agents.processes.kinds import JobKind
 from agents.runs import queue
-from agents.signals import visit_abandoned, workflow_starting, worktree_created
+from agents.signals import sandbox_widened, visit_abandoned, workflow_starting, worktree_created
 from agents.workflows.catalog import BUILT_IN, SHIPPED
 from agents.workflows.definition import TOOL
 from items.models.item import PULL_REQUEST, Item
@@ -19,8 +20,9 @@ from items.signals import item_fetched
 from reviews import steps
 from reviews.changes.recording import follow_pull_request
 from reviews.landing.queueing import startable
-from reviews.models import Landing, Preparation, Verification
+from reviews.models import Landing, Preparation, Step, Verification
 from reviews.verifying.defaults import apply_defaults
+from reviews.verifying.services import verify
 from reviews.verifying.staleness import expire_stale
 from reviews.workflows.bases import require_landed_blockers
 from tasks import signals
@@ -67,6 +69,7 @@ def stop_jobs_of(visit: Visit, **kwargs: Any) -> None:
 def start_or_drop_verification(gate: Gate, **kwargs: Any) -> None:
     for verification in Verification.objects.queued().filter(gate=gate):
         if gate.state == Gate.State.APPROVED:
+            Verification.objects.filter(pk=verification.pk).update(is_by_person=True)
             queue.dispatch()
         else:
             steps.finish(verification, Verification.Status.CANCELLED, _("You did not allow the checks to be run."))
@@ -90,3 +93,15 @@ def follow_finished_pull_request(item: Item, **kwargs: Any) -> None:
     if item.kind == PULL_REQUEST and item.state in ("MERGED", "CLOSED"):
         import_module("items.sources.github").learn_own_login()  # Only a worker that fetches has that loaded.
         follow_pull_request(item)
+
+
+@receiver(sandbox_widened)
+def try_again(process: Process, **kwargs: object) -> None:
+    """A landing is not repeated unasked, so its checks are verified instead."""
+    if not (step := Step.objects.filter(process=process).first()):
+        return
+    if step.preparation:
+        if not step.preparation.is_active:
+            async_task("reviews.preparation.services.prepare_again", step.preparation_id, cluster="jobs")
+    elif process.task and process.kind in (Process.Kind.CHECK, Process.Kind.SCRATCH_SETUP):
+        verify(process.task)

@@ -95,7 +95,9 @@ class Scratch:
 
     def _tear_down(self) -> None:
         if self.is_set_up and self.recipe.teardown:
-            self.run(Step(label=_("Tear down the scratch worktree")), Process.Kind.LANDING, self.recipe.teardown)
+            self.run(
+                Step(label=_("Tear down the scratch worktree")), Process.Kind.SCRATCH_TEARDOWN, self.recipe.teardown
+            )
 
     def _fill_submodules(self, tree: str) -> None:
         check_out_links(self.path, tree, [*([self.worktree.path] if self.worktree else []), self.repository.path])

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 
 from django.db import OperationalError, transaction
+from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -27,6 +28,7 @@ from tasks.services.timeline import record
 logger = logging.getLogger(__name__)
 
 LOOK_SECONDS = 0.05
+OPEN_GATE = Subquery(Gate.objects.open().filter(processes=OuterRef("pk")).values("pk")[:1])
 
 
 class CutOff(Exception):
@@ -37,21 +39,30 @@ class Steps:
     def __init__(self, job: SteppedJob, lease: Lease) -> None:
         self.job, self.lease = job, lease
 
-    def run(self, label: str, command: str, worktree: Worktree | None, **fields: object) -> Process:
+    def run(
+        self, label: str, command: str, worktree: Worktree | None, kind: str = Process.Kind.LANDING, **fields: object
+    ) -> Process:
         """Run a command that is no check. `fields` are its process's."""
-        return self.run_step(Step(label=label), Process.Kind.LANDING, command, worktree, **fields).process
+        return self.run_step(Step(label=label), kind, command, worktree, **fields).process
 
     def run_step(self, step: Step, kind: str, command: str, worktree: Worktree | None, **fields: object) -> Step:
         """Store the step, and wait for its process to end. Raises `Interrupted` if that or the job was stopped."""
         self.require_wanted()
         with transaction.atomic():
             self.say(step.label)
-            step.process = process = start_process(
-                kind, command, worktree, **{"time_limit": CHECK_TIMEOUT.get(), **fields}
-            )
+            usual = {"time_limit": CHECK_TIMEOUT.get(), "is_by_person": self.job.is_by_person}
+            step.process = process = start_process(kind, command, worktree, **usual | fields)
             step.attempt, step.label = self.job.attempt, step.label[:2000]
             self.job.steps.add(step, bulk=False)
-        while Process.objects.active().filter(pk=process.pk).exists():
+        asked = None
+        while waiting := Process.objects.active().filter(pk=process.pk).values_list(OPEN_GATE):
+            if asked != (asked := waiting[0][0]):
+                self.say(
+                    _("Waiting for your answer to gate %(id)s: %(title)s")
+                    % {"id": asked, "title": Gate.objects.get(pk=asked)}
+                    if asked
+                    else step.label
+                )
             self.lease.require_held()
             if self.lease.interrupt:
                 raise Interrupted

@@ -1,4 +1,4 @@
-"""Who is acting, and through which client. Also the tokens that identify a run."""
+"""Who is acting, and through which client. Also the tokens that identify a run or a process."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,7 +30,7 @@ class Actor(models.TextChoices):
 class Provenance:
     client: str = Client.WORKER
     actor: str = Actor.SYSTEM
-    # Set when a run's token made the request.
+    # Set when a run's token made the request. A process's token gives only its task.
     run_id: int | None = None
     task_id: int | None = None
 
@@ -60,14 +60,18 @@ def require_person(refusal: str) -> None:
         raise Forbidden(refusal)
 
 
-def sign_run_token(run_id: int, attempt: int) -> str:
-    return signing.Signer(salt="run-token").sign(f"run-{run_id}-{attempt}")
+def is_person() -> bool:
+    return current().actor == Actor.HUMAN
 
 
-def read_run_token(token: str) -> tuple[int, int] | None:
-    """The run and attempt that the token names. The caller checks that this attempt still runs."""
+def sign_job_token(job_id: int, attempt: int, kind: str = "run") -> str:
+    return signing.Signer(salt="run-token").sign(f"{kind}-{job_id}-{attempt}")
+
+
+def read_job_token(token: str) -> tuple[str, int, int] | None:
+    """The kind of job, its id and its attempt. The caller checks that this attempt still runs."""
     try:
-        _prefix, run_id, attempt = signing.Signer(salt="run-token").unsign(token).split("-")
+        kind, job_id, attempt = signing.Signer(salt="run-token").unsign(token).split("-")
     except signing.BadSignature:
         return None
-    return int(run_id), int(attempt)
+    return kind, int(job_id), int(attempt)

@@ -8,7 +8,7 @@ from django.test import Client
 from django.utils import translation
 
 from agentic_site.access.links import login_link
-from tasks.provenance import sign_run_token
+from tasks.provenance import sign_job_token
 from tests.factories import RunFactory
 from tests.support.items import Items
 from tests.support.llm import ScriptedLLM
@@ -107,7 +107,7 @@ def agent_run(db):
 @pytest.fixture
 def agent_api(agent_run):
     """The API as the agent of `agent_run` sees it."""
-    return ApiClient(sign_run_token(agent_run.pk, agent_run.attempt))
+    return ApiClient(sign_job_token(agent_run.pk, agent_run.attempt))
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
-"""Who sent a request: the owner, a run, or nobody that we know."""
+"""Who sent a request: the owner, a run, a process, or nobody that we know."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
 from agentic_site.access import tokens
 from agentic_site.access.models import Device
-from agents.models import Run
-from tasks.provenance import Actor, Client, Provenance, read_run_token
+from agents.models import Process, Run
+from tasks.provenance import Actor, Client, Provenance, read_job_token
 
 
 def bearer_token(headers: Mapping[str, str]) -> str | None:
@@ -26,9 +26,10 @@ def identify(headers: Mapping[str, str], device: Device | None, default_client: 
     if token is None and not device:
         return None
     if token is not None and not tokens.is_current(token):
-        return _run_behind(token, who)
+        return _job_behind(token, who)
     # The header can lower the actor, never raise it.
-    return replace(who, actor=Actor.AGENT) if headers.get("x-agentic-actor", "").strip().lower() == "agent" else who
+    actor = headers.get("x-agentic-actor", "").strip().lower()
+    return replace(who, actor=Actor(actor)) if actor in (Actor.AGENT, Actor.SYSTEM) else who
 
 
 def look_up(headers: Mapping[str, str], session_key: str | None) -> Provenance | None:
@@ -42,8 +43,11 @@ def is_foreign_origin(headers: Mapping[str, str], is_secure: bool) -> bool:
     return headers.get("origin", own).lower() != own.lower()
 
 
-def _run_behind(token: str, who: Provenance) -> Provenance | None:
-    if not (named := read_run_token(token)):
+def _job_behind(token: str, who: Provenance) -> Provenance | None:
+    if not (named := read_job_token(token)):
         return None
-    run = Run.objects.running().filter(pk=named[0], attempt=named[1]).only("task_id").first()
-    return replace(who, actor=Actor.AGENT, run_id=run.pk, task_id=run.task_id) if run else None
+    kind, job_id, attempt = named
+    jobs = Run.objects.running() if kind == "run" else Process.objects.running()
+    if not (job := jobs.filter(pk=job_id, attempt=attempt).only("task_id").first()):
+        return None
+    return replace(who, actor=Actor.AGENT, run_id=job.pk if kind == "run" else None, task_id=job.task_id)

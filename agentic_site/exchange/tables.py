@@ -59,7 +59,7 @@ FIELDS_LEFT_OUT = {
         "has_strays_elsewhere",
     ),
 }
-JOB_FIELDS_LEFT_OUT = ("host", "pid", "heartbeat_at", "offered_at", "interrupt")
+JOB_FIELDS_LEFT_OUT = ("host", "pid", "heartbeat_at", "offered_at", "interrupt", "is_by_person")
 
 # What the app would run or act on. An import stores these harmless values until a person accepts the real ones.
 HELD_FIELDS: dict[str, Row] = {

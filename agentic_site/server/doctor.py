@@ -119,10 +119,11 @@ def _agents() -> Iterator[Finding]:
 
 
 def _sandboxes() -> Iterator[Finding]:
+    from agents.sandbox.choosing import own_sandbox
     from agents.sandbox.health import default_trouble, missing_sandboxes
 
     cause, remedy = default_trouble()
-    detail = cause or _("Runs that allow everything work in bubblewrap.")
+    detail = cause or _("Checks, setups and runs that allow everything work in %(name)s.") % {"name": own_sandbox()}
     yield _finding(_("Sandbox"), WARNING if cause else OK, detail, remedy)
     for name, cause in missing_sandboxes():
         yield _finding(_("Sandbox of %(name)s") % {"name": name}, FAILED, cause, _("Mend that, or choose another."))

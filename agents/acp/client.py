@@ -13,6 +13,7 @@ from agents.models import Harness
 from agents.processes.environment import harness_environment
 from agents.sandbox.choice import NONE, Choice
 from agents.sandbox.launching import Sandbox
+from agents.sandbox.mounting import Places
 from agents.toolchains.programs import with_interpreter
 from tasks.errors import Refused
 
@@ -50,7 +51,7 @@ class Client:
         if not harness.program:
             raise AgentFailed(harness.why_missing)
         self.harness, self.cwd, self.profile = harness, cwd, harness.profile
-        self.sandbox = sandbox or Sandbox(Choice(NONE), {})
+        self.sandbox = sandbox or Sandbox(Choice(NONE), Places({}))
         usual = harness_environment(harness)
         env = env or usual
         self.launch = self.profile.launch(read_only, env, cwd)
@@ -62,7 +63,7 @@ class Client:
                 _("%(name)s could not be started in %(path)s: %(cause)s.")
                 % {"name": harness, "path": cwd, "cause": error.strerror}
             ) from None
-        self.connection = Connection(agent)
+        self.agent, self.connection = agent, Connection(agent)
         self.capabilities: Any = {}
         self.mcp_servers: list[Message] = []
         self.session_id = ""

@@ -8,6 +8,7 @@ from ninja import Field, Query, Router, Schema, Status
 from agents.commands import dev_servers, launching
 from agents.models import Process, Recipe, Session, Worktree
 from agents.processes.services import stop_process
+from agents.sandbox import services as sandbox_services
 from tasks.errors import find
 from tasks.models import Task
 from tasks.typed.choices import one_of
@@ -97,6 +98,12 @@ def stop(request: HttpRequest, process_id: int) -> Process:
 def rerun(request: HttpRequest, process_id: int) -> Any:
     """A terminal, a dev server or a batch run that has ended."""
     return Status(201, launching.rerun(find(Process, process_id)))
+
+
+@router.post("/processes/{process_id}/let-out", response=ProcessOut)
+def let_out(request: HttpRequest, process_id: int) -> Process:
+    """Its repository runs this command outside the sandbox from now on, and what failed is tried again."""
+    return sandbox_services.let_out(find(Process, process_id))
 
 
 @router.post("/batches", response={201: ProcessOut})

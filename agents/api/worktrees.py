@@ -28,6 +28,7 @@ class RecipeOut(Schema):
     teardown: str
     dev_server: str
     sandbox: str
+    allowances: str
 
 
 class RecipeChanges(Body):
@@ -36,6 +37,7 @@ class RecipeChanges(Body):
     teardown: str = ""
     dev_server: str = ""
     sandbox: str = ""
+    allowances: str = ""
 
 
 class WorktreeDetailOut(WorktreeOut):
@@ -100,7 +102,7 @@ def skip_setup(request: HttpRequest, task_id: int, worktree_id: int) -> Worktree
 
 @router.get("/repositories/{repository_id}/recipe", response=RecipeOut)
 def get_recipe(request: HttpRequest, repository_id: int) -> Recipe:
-    """What its new worktrees get: ignored files to copy, a setup and a teardown command, and a sandbox."""
+    """What its new worktrees get: ignored files to copy, their commands, a sandbox and what that may reach."""
     return Recipe.of(find(Repository, repository_id))
 
 

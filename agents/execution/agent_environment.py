@@ -1,4 +1,4 @@
-"""What a run needs to reach the app: its own token, and the `agentic` command."""
+"""What a run or a command needs to reach the app: its own token, and the `agentic` command."""
 
 import os
 import shlex
@@ -11,11 +11,11 @@ from django.conf import settings
 
 from agents.acp.own_commands import MCP_NAME
 from agents.hosts.line import home_url
-from agents.models import Harness, Run
+from agents.models import Harness, Process, Run
 from agents.processes.environment import harness_environment, worktree_environment
 from agents.toolchains.environment import in_worktree, with_own_programs
 from agents.toolchains.programs import usual_path
-from tasks.provenance import Actor, sign_run_token
+from tasks.provenance import Actor, sign_job_token
 
 # Written by the server. It outlasts a restart of the web process, as a run does.
 API_URL_FILE = "api-url"
@@ -31,20 +31,23 @@ def api_url() -> str:
 def run_environment(run: Run, harness: Harness, is_sandboxed: bool) -> dict[str, str]:
     """All of an agent's variables. Only one that may write gets the programs in its folder."""
     env = harness_environment(harness)
-    env |= {
-        **worktree_environment(run.session.worktree),
-        "AGENTIC_API_URL": api_url(),
-        "AGENTIC_TASK_ID": str(run.task_id or ""),
-        "AGENTIC_RUN_ID": str(run.pk),
-        "AGENTIC_ACTOR": Actor.AGENT,
-        "AGENTIC_TOKEN": sign_run_token(run.pk, run.attempt),
-        "PATH": f"{command_folder()}{os.pathsep}{env['PATH']}",
-    }
+    env = as_an_agent(env | worktree_environment(run.session.worktree), run)
+    env |= {"AGENTIC_TASK_ID": str(run.task_id or ""), "AGENTIC_RUN_ID": str(run.pk)}
     if not run.writes:
         return env
     if run.session.worktree:
         return in_worktree(env, keeps_runners_caches=not is_sandboxed)
     return with_own_programs(env, run.session.folder)
+
+
+def as_an_agent(env: dict[str, str], job: Run | Process) -> dict[str, str]:
+    """With these, `agentic` has an agent's rights, for as long as the job runs."""
+    return env | {
+        "AGENTIC_API_URL": api_url(),
+        "AGENTIC_ACTOR": Actor.AGENT,
+        "AGENTIC_TOKEN": sign_job_token(job.pk, job.attempt, "run" if isinstance(job, Run) else "process"),
+        "PATH": f"{command_folder()}{os.pathsep}{env['PATH']}",
+    }
 
 
 def own_mcp_server(env: dict[str, str]) -> dict[str, Any]:

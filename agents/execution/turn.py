@@ -20,7 +20,9 @@ from agents.options import JOB_TIMEOUT, RUN_MCP, SILENCE_TIMEOUT
 from agents.processes.lease import Interrupted, Lease
 from agents.runs.attachments import attachment_blocks
 from agents.runs.transcript import Transcript
+from agents.sandbox.allowances import Allowance
 from agents.sandbox.jobs import sandbox_of_run
+from agents.sandbox.launching import Confined
 
 Type = RunEvent.Type
 
@@ -33,6 +35,7 @@ CANCEL_SECONDS = 1.5
 PATIENCE_SECONDS = 10
 # Steering waits this long for an agent to take in the prompt before, which would else be lost.
 STEER_SECONDS = 3
+MOST_NEEDS = 10
 CHUNKS = {"agent_message_chunk": Type.MESSAGE, "agent_thought_chunk": Type.THOUGHT}
 
 
@@ -58,6 +61,7 @@ class Turn(Client):
         self._cancelled_at: float | None = None
         # Why we are ending the turn early. It is raised once the agent has had a moment to stop.
         self._ending: Exception | None = None
+        self._needs: list[Allowance] = []
         sandbox = sandbox_of_run(run, harness)
         env = run_environment(run, harness, sandbox.hides_home)
         super().__init__(harness, run.session.cwd, not run.writes, env, run.process_mark, sandbox)
@@ -213,6 +217,17 @@ class Turn(Client):
                 remember_offers(self, is_new_session=not has_history)
         return text_at(answer, "stopReason")
 
+    def _note_needs(self, update: dict[str, Any]) -> None:
+        """Say what the sandbox kept from a tool, and offer to allow it."""
+        if not isinstance(self.agent, Confined) or not self.sandbox.asker:
+            return
+        call = self.transcript.tool_call(text_at(update, "toolCallId")) or {}
+        needs = self.agent.needs(call.get("output", ""), has_failed=False)
+        for each in [each for each in needs if each not in self._needs][: MOST_NEEDS - len(self._needs)]:
+            self._needs.append(each)
+            self.transcript.add(Type.WARNING, each.as_refused)
+            self.sandbox.asker.ask_for_all([each])
+
     def _record(self, kind: str, update: dict[str, Any]) -> None:
         if kind in (*CHUNKS, "tool_call"):
             self.has_worked, self.profile.limit = True, None
@@ -225,6 +240,8 @@ class Turn(Client):
             if self._cancelled_at and update.get("status") in ("completed", "failed"):
                 update["status"] = "interrupted"  # opencode calls a command that it killed completed.
             self.transcript.add_tool_update(update)
+            if update.get("status") in ("completed", "failed"):
+                self._note_needs(update)
         elif kind == "plan":
             steps = dicts_at(update, "entries")
             self.transcript.set_plan([{key: text_at(step, key) for key in ("content", "status")} for step in steps])

@@ -16,20 +16,25 @@ from django.utils.translation import gettext as _
 
 from agents.hosts.line import Line
 from agents.hosts.services import clones_folder
-from agents.models import Process, Recipe, Worktree
+from agents.models import Process, Recipe, Run, Worktree
+from agents.models.job import Job
 from agents.options import SETUP_TIMEOUT, TRASH_DAYS
 from agents.processes.environment import inherited_environment, worktree_environment
 from agents.processes.job import in_a_shell
 from agents.processes.lease import Interrupted
 from agents.processes.log import plain
 from agents.sandbox import choosing
+from agents.sandbox.asking import Asker
+from agents.sandbox.choice import NONE
 from agents.sandbox.launching import Sandbox
+from agents.sandbox.mounting import Places
 from agents.toolchains import caches
 from agents.toolchains.environment import in_worktree
 from agents.worktrees.setup_state import ignore_what_was_installed, stray_files
 from tasks.errors import Refused
 from tasks.git import GitError, ask_git, git
 from tasks.locks import locked, locked_if_free
+from tasks.provenance import Actor
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +93,7 @@ def set_up(worktree: Worktree, home: Line, again: bool = False) -> None:
             raise Interrupted
 
     if passed:
-        _run(passed.command, worktree, home.lease.job.process_mark, require_wanted)
+        _run(passed.command, worktree, home.lease.job, require_wanted)
         ignore_what_was_installed(copy_of(worktree))
     mark.write_text(str(passed and passed.pk))
 
@@ -107,7 +112,7 @@ def tidy_up() -> None:
             if (mark := _ready_mark(worktree)).exists() and (command := Recipe.of(worktree.repository).teardown):
                 mark.unlink()
                 try:
-                    _run(command, worktree, f"teardown-{worktree.pk}", lambda: None)
+                    _run(command, worktree, None, lambda: None)
                 except Refused as cause:
                     logger.warning("%s", cause)
             if worktree.removed_at and worktree.removed_at < timezone.now() - timedelta(days=TRASH_DAYS.get()):
@@ -120,12 +125,16 @@ def _ready_mark(worktree: Worktree) -> Path:
     return Path(copy_of(worktree)).with_name(".ready")
 
 
-def _run(command: str, worktree: Worktree, mark: str, require_wanted: Callable[[], None]) -> None:
+def _run(command: str, worktree: Worktree, job: Job | None, require_wanted: Callable[[], None]) -> None:
     folder, deadline = copy_of(worktree), time.monotonic() + (SETUP_TIMEOUT.get() or float("inf"))
     here = {"AGENTIC_WORKTREE": folder, "AGENTIC_REPOSITORY": clone_of(worktree)}
     env = in_worktree(inherited_environment() | worktree_environment(worktree) | here, is_setup=True)
-    # Unlike at the home, an agent may have changed what it runs.
-    sandbox = Sandbox(choosing.of_last_agent(worktree.task_id), {folder: worktree.branch})
+    env["AGENTIC_ACTOR"] = Actor.AGENT
+    asker = Asker(job, worktree.repository_id) if isinstance(job, Run | Process) else None
+    sandbox = Sandbox(choosing.for_work(worktree, worktree.task_id), Places({folder: worktree.branch}), asker)
+    if sandbox.choice.kind == NONE and choosing.needs_consent(worktree.task_id, worktree.repository_id) and not asker:
+        raise Refused(_("%(host)s has no sandbox, so the teardown was not run there.") % {"host": settings.HOST_NAME})
+    mark = job.process_mark if job else f"teardown-{worktree.pk}"
     started, output = sandbox.start(in_a_shell(command, ["-e"]), folder, env, mark), b""
     started.close_input()
     try:

@@ -8,8 +8,9 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.models.job import Job, JobQuerySet
 from agents.models.worktree import Worktree
-from agents.sandbox.choice import name_of
-from tasks.models import Task
+from agents.sandbox.choice import NONE, name_of
+from tasks import provenance
+from tasks.models import Gate, Repository, Task
 
 SILENCE = timedelta(seconds=20)
 
@@ -17,6 +18,9 @@ SILENCE = timedelta(seconds=20)
 class ProcessQuerySet(JobQuerySet["Process"]):
     def finite(self) -> Self:
         return self.exclude(kind__in=Process.OPEN_ENDED)
+
+    def startable(self) -> Self:
+        return self.queued().exclude(gates__state=Gate.State.OPEN)
 
     def light(self) -> Self:
         return self.defer("log", "arguments", "env")
@@ -30,7 +34,10 @@ class Process(Job):
         TEARDOWN = "teardown", _("Teardown")
         CHECK = "check", _("Check")
         SCRATCH_SETUP = "scratch_setup", _("Scratch setup")
+        SCRATCH_TEARDOWN = "scratch_teardown", _("Scratch teardown")
         LANDING = "landing", _("Landing step")
+        HOOK = "hook", _("Git hook")
+        POST_MERGE = "post_merge", _("Post-merge hook")
         STEP = "step", _("Workflow step")
         PLAN = "plan", _("Plan command")
         TERMINAL = "terminal", _("Terminal")
@@ -40,6 +47,8 @@ class Process(Job):
         UPDATE = "update", _("Agent update")
 
     SETUPS = (Kind.SETUP, Kind.SCRATCH_SETUP)
+    # These run code that an agent may have written. So does a workflow's command step.
+    ON_WORK = (*SETUPS, Kind.TEARDOWN, Kind.SCRATCH_TEARDOWN, Kind.CHECK, Kind.HOOK, Kind.POST_MERGE, Kind.DEV)
     # A person starts these for their own sake, and a rerun repeats them.
     BY_HAND = (Kind.TERMINAL, Kind.DEV, Kind.BATCH)
     # No other job tells of these.
@@ -60,6 +69,9 @@ class Process(Job):
     env = models.JSONField(default=dict, blank=True)
     # The one that it was started in, or `none`. Blank until then, unless its job has chosen.
     sandbox = models.TextField(blank=True)
+    # A person started it, or the job that it is a step of.
+    is_by_person = models.BooleanField(default=provenance.is_person)
+    gates = models.ManyToManyField(Gate, related_name="processes", blank=True)
     time_limit = models.PositiveIntegerField(help_text=_("In seconds; 0 means none."))
     exit_code = models.IntegerField(null=True, blank=True)
     log = models.TextField(blank=True)
@@ -87,8 +99,26 @@ class Process(Job):
         return self.kind in (self.Kind.SETUP, self.Kind.TEARDOWN)
 
     @property
+    def subject(self) -> str:
+        """What an allowance calls it: its command on one line. A hook's command differs from landing to landing."""
+        names: dict[str, str] = {self.Kind.HOOK: "hooks", self.Kind.POST_MERGE: "post-merge"}
+        return names.get(self.kind) or " ".join(self.command.split())
+
+    @property
+    def repository_id(self) -> int | None:
+        """A preparation has no worktree, and names its repository by a variable."""
+        if self.worktree:
+            return self.worktree.repository_id
+        named = Repository.objects.filter(path=self.env.get("AGENTIC_REPOSITORY", ""))
+        return named.values_list("pk", flat=True).first()
+
+    @property
     def sandbox_name(self) -> str:
         return name_of(self.sandbox)
+
+    @property
+    def has_failed_in_sandbox(self) -> bool:
+        return self.status == self.Status.FAILED and self.sandbox not in ("", NONE)
 
     @property
     def can_rerun(self) -> bool:

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from agents.options import EDITOR_URL_TEMPLATE
+from agents.sandbox.allowances import validate_allowances
 from agents.sandbox.choice import validate_sandbox
 from tasks.models import Repository, Task
 
@@ -20,6 +21,8 @@ class Recipe(models.Model):
     teardown = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
     dev_server = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
     sandbox = models.CharField(max_length=4096, blank=True, validators=[validate_sandbox])
+    # What its sandboxes may also reach, one a line.
+    allowances = models.TextField(blank=True, validators=[MaxLengthValidator(100_000), validate_allowances])
 
     class Meta:
         verbose_name = _("worktree recipe")

@@ -10,6 +10,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from agents.execution.agent_environment import as_an_agent
 from agents.models import Process
 from agents.models.job import Superseded
 from agents.processes import services
@@ -18,13 +19,18 @@ from agents.processes.lease import Interrupted, Lease
 from agents.processes.log import Log
 from agents.processes.ports import PortWatch
 from agents.processes.terminal import Terminal
+from agents.sandbox import choosing
+from agents.sandbox.consent import wait_for_consent
 from agents.sandbox.jobs import sandbox_of_process
+from agents.sandbox.launching import Confined
 from agents.toolchains import caches
 from agents.toolchains.environment import in_worktree, with_own_programs
 from agents.worktrees import setup_state
 from tasks.errors import Refused
+from tasks.provenance import Actor
 
 SAVE_SECONDS = 0.3
+LENIENT = {*Process.ON_WORK, Process.Kind.LANDING} - {Process.Kind.CHECK, Process.Kind.DEV}
 # A setup that is queued with its worktree finds no stray file, so it need not look.
 JUST_MADE = timedelta(milliseconds=500)
 
@@ -33,6 +39,9 @@ def execute(process_id: int, attempt: int) -> None:
     if not Process.objects.claim(process_id, attempt):
         return
     process = Process.objects.get(pk=process_id)
+    if choosing.must_ask(process):
+        wait_for_consent(process)
+        return
     with contextlib.suppress(Superseded), Lease(process) as lease:
         try:
             with _place_of(process, lease):
@@ -90,19 +99,26 @@ def _set_up(process: Process, lease: Lease) -> int | None:
 
 def _environment_of(process: Process) -> dict[str, str]:
     env = inherited_environment() | worktree_environment(process.worktree) | process.env
-    if process.kind == Process.Kind.UPDATE or "AGENTIC_USUAL_PATH" in env:
+    if choosing.runs_work(process):
+        env = as_an_agent(env, process)
+    elif process.kind != Process.Kind.TERMINAL:
+        env = {"AGENTIC_ACTOR": Actor.SYSTEM.value} | env  # So that the timeline credits no person.
+    # These are the owner's own commands, and must not find a `git` or an `ssh` that the work has brought.
+    is_own_step = process.kind == Process.Kind.STEP and (
+        not choosing.runs_work(process) or choosing.is_let_out(process)
+    )
+    if is_own_step or process.kind in (Process.Kind.UPDATE, Process.Kind.LANDING):
         return env
-    # A landing's post-merge hook runs in the user's own checkout, which keeps the user's own caches.
-    if not (folder := env.get("AGENTIC_WORKTREE")) or "AGENTIC_IS_OWN_CHECKOUT" in env:
-        return with_own_programs(env, folder or process.cwd)
+    # A post-merge hook runs in the user's own checkout, which keeps the user's own caches.
+    if process.kind == Process.Kind.POST_MERGE or "AGENTIC_WORKTREE" not in env:
+        return with_own_programs(env, process.cwd)
     return in_worktree(env, is_setup=process.is_of_recipe or process.kind in Process.SETUPS)
 
 
 def _run(process: Process, lease: Lease) -> int | None:
     # -e: a script of several lines stops at the first that fails.
     # pipefail: “pytest | tail” must not pass when pytest fails.
-    is_lenient = process.is_of_recipe or process.kind in (Process.Kind.LANDING, Process.Kind.SCRATCH_SETUP)
-    strictness = ["-e"] if is_lenient else ["-e", "-o", "pipefail"]
+    strictness = ["-e"] if process.kind in LENIENT else ["-e", "-o", "pipefail"]
     arguments = process.arguments or in_a_shell(process.command, strictness)
     env = _environment_of(process)
     if process.kind == Process.Kind.TERMINAL:
@@ -110,15 +126,15 @@ def _run(process: Process, lease: Lease) -> int | None:
     deadline = time.monotonic() + (process.time_limit or math.inf)
     sandbox = sandbox_of_process(process, env.get("AGENTIC_REPOSITORY", ""))
     command = sandbox.start(arguments, process.cwd, env, process.process_mark)
-    ports = PortWatch(process, command.process.pid) if process.kind == Process.Kind.DEV else None
+    ports = PortWatch(process, command) if process.kind == Process.Kind.DEV else None
     if process.kind != Process.Kind.DEV:  # Many of those end when their input does.
         command.close_input()
-    log = Log(process)
+    log, is_stopped = Log(process), False
     try:
         process.this_attempt().update(sandbox=str(sandbox.choice))
         for piece in command.output():
             log.add(piece)
-            if lease.interrupt:
+            if is_stopped := bool(lease.interrupt):
                 return None
             lease.require_held()
             if time.monotonic() > deadline:
@@ -128,7 +144,12 @@ def _run(process: Process, lease: Lease) -> int | None:
                 ports.look()
         return command.exit_code
     finally:
+        has_passed = command.exit_code == 0
         command.end()
         command.close_input()
         log.add(b"", is_last=True)
+        if isinstance(command, Confined) and sandbox.asker and not is_stopped:
+            needs = [] if has_passed else command.needs(f"{process.command}\n{log.text}", has_failed=True)
+            log.add("".join(f"\n[{each.as_refused}]" for each in needs).encode(), is_last=True)
+            sandbox.asker.take_back() if has_passed else sandbox.asker.ask_for_all(needs)
         log.save()

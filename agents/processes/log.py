@@ -41,11 +41,14 @@ class Log:
             self._line = line
         self._is_saved &= not output
 
+    @property
+    def text(self) -> str:
+        cut = self._length - len(self._head) - len(self._tail)
+        return f"{self._head}{left_out(cut) if cut else ''}{self._tail}{plain(self._line)}"
+
     def save(self, at_most_every: float = 0) -> None:
         if not self._is_saved and time.monotonic() - self._saved_at >= at_most_every:
-            cut = self._length - len(self._head) - len(self._tail)
-            note = left_out(cut) if cut else ""
-            text = f"{self._head}{note}{self._tail}{plain(self._line)}"
+            text = self.text
             with out_of_line(topic_of("process", self.process.pk)):
                 self.process.this_attempt().update(log=text, log_length=self._length, output_at=timezone.now())
             self._is_saved, self._saved_at = True, time.monotonic()

@@ -8,6 +8,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.models import Process
+from agents.processes.guarded import Guarded
+from agents.sandbox.launching import Confined
 from tasks.services.timeline import record
 
 # The pause grows with its age, up to the second of these.
@@ -15,8 +17,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.2, 10
 
 
 class PortWatch:
-    def __init__(self, process: Process, guard_pid: int) -> None:
-        self.process, self._guard_pid = process, guard_pid
+    def __init__(self, process: Process, command: Guarded) -> None:
+        self.process, self._command = process, command
         self._own_port = process.worktree.port if process.worktree else 0
         self._began = self._look_at = time.monotonic()
 
@@ -34,9 +36,10 @@ class PortWatch:
                     record("process_listening", message, self.process.task_id, process_id=self.process.pk)
 
     def _listening(self) -> set[int]:
-        ports: set[int] = set()
+        # A sandbox's own ports show on this machine as its proxy's.
+        ports = set(self._command.proxy.ports if isinstance(self._command, Confined) and self._command.proxy else [])
         with contextlib.suppress(psutil.Error):
-            for child in psutil.Process(self._guard_pid).children(recursive=True):
+            for child in psutil.Process(self._command.process.pid).children(recursive=True):
                 with contextlib.suppress(psutil.Error):
                     ports |= {
                         each.laddr.port for each in child.net_connections("tcp") if each.status == psutil.CONN_LISTEN

@@ -17,7 +17,9 @@ from agents.runs import queue
 from items.refresh.queue import wait_until
 from tasks import provenance
 from tasks.errors import Refused
+from tasks.models import Gate
 from tasks.models.task import is_in_flight
+from tasks.services import gates
 from tasks.services.timeline import record
 
 STOP_SECONDS = 8
@@ -61,6 +63,7 @@ def finish(process: Process, status: str, exit_code: int | None = None, error: s
             Process.Status.CANCELLED: _("%(kind)s was stopped"),
         }
         _record(process, f"process_{status}", messages[status])
+        gates.withdraw(process.gates.filter(kind=Gate.Kind.UNSANDBOXED), _("its command was stopped"))
         signals.process_ended.send(Process, process=process)
         queue.dispatch()
 

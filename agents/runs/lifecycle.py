@@ -139,7 +139,10 @@ def _close_attempt(run: Run, type: str, last_words: str, data: dict[str, Any]) -
         if last_words:
             transcript.add(type, last_words, data)
         transcript.flush()
-        gates.withdraw(current.gates.exclude(kind=Gate.Kind.QUESTION), _("the agent that asked has stopped"))
+        gates.withdraw(
+            current.gates.exclude(kind__in=[Gate.Kind.QUESTION, Gate.Kind.ACCESS]),
+            _("the agent that asked has stopped"),
+        )
     return current
 
 

@@ -25,7 +25,7 @@ def dispatch() -> None:
     if any(model.objects.queued().exists() for model in (Run, Process, *(kind.model for kind in MORE_JOBS))):
         with transaction.atomic():
             places = Places()
-            for process in Process.objects.queued().light().select_related("worktree"):
+            for process in Process.objects.startable().light().select_related("worktree"):
                 _offer(process, places.for_process(process), places)
             for job in chain.from_iterable(kind.startable() for kind in MORE_JOBS) if places.is_up(HOME) else []:
                 _offer(job, HOME, places)

@@ -9,6 +9,7 @@ import fcntl
 import os
 import re
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -54,6 +55,23 @@ class BranchCopy:
             view.put(self.checkout.common_dir / HEADS, Mode.READ, self.folder / HEADS)
         if self.ref:
             view.put((self.checkout.common_dir / self.ref).parent, Mode.WRITE, (self.folder / self.ref).parent)
+
+    def open_in_place(self, view: View) -> None:
+        """For a sandbox with rules in place of mounts. On macOS a rule can name a file that is yet to be made."""
+        store = self.checkout.common_dir
+        view.put(store / "packed-refs.lock", Mode.WRITE)
+        if not (ref := self.ref):
+            return
+        (log := store / "logs" / ref).parent.mkdir(parents=True, exist_ok=True)
+        (folder := (store / ref).parent).mkdir(parents=True, exist_ok=True)
+        if sys.platform != "linux":
+            for file in (log, store / ref, store / f"{ref}.lock"):
+                view.put(file, Mode.WRITE)
+        elif folder != store / HEADS:  # On Linux it needs the whole folder, which must not be the base branch's.
+            view.put(log.parent, Mode.WRITE)
+            view.put(folder, Mode.WRITE)
+            for other in {*folder.iterdir()} - {store / ref}:
+                view.protect(other)
 
     def carry_over(self) -> None:
         """Costs a few small reads unless the branch has moved. When both sides have moved it, the real one wins."""

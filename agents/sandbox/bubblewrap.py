@@ -1,19 +1,16 @@
-"""The built-in sandbox: this machine's own programs, in namespaces of their own, with the network."""
+"""The built-in sandbox: this machine's own programs, in namespaces of their own."""
 
-import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 from django.utils.translation import gettext as _
 
 from agents.sandbox.view import Mode, View
 
-INSIDE = Path(__file__).with_name("inside.py")
 # Not --die-with-parent, which would leave an agent no moment to save its session. The guard ends it all.
 ISOLATION = (
-    *("--unshare-all", "--share-net", "--cap-drop", "ALL"),
+    *("--unshare-all", "--cap-drop", "ALL"),
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
 TRIAL_SECONDS = 30
@@ -37,7 +34,7 @@ def trouble() -> str:
     return ""
 
 
-def command(view: View, cwd: str, arguments: list[str]) -> list[str]:
+def command(view: View, arguments: list[str]) -> list[str]:
     words = [shutil.which("bwrap") or "bwrap", *ISOLATION]
     for mount in view:
         if mount.mode == Mode.EMPTY:
@@ -47,4 +44,4 @@ def command(view: View, cwd: str, arguments: list[str]) -> list[str]:
         else:
             option = {Mode.READ: "--ro-bind", Mode.WRITE: "--bind", Mode.LINK: "--symlink"}[mount.mode]
             words += [option, str(mount.source), str(mount.path)]
-    return [*words, "--chdir", os.path.realpath(cwd), "--", sys.executable, "-I", "-S", str(INSIDE), *arguments]
+    return [*words, "--chdir", "/", "--", *arguments]

@@ -34,7 +34,9 @@ class Checkout:
     def at(cls, folder: Path) -> "Checkout | None":
         """None unless the folder is a checkout's top."""
         asked = ("--show-toplevel", "--git-dir", "--git-common-dir")
-        answers = [ask_git(folder, "rev-parse", "--path-format=absolute", each) for each in asked]
+        answers = ask_git(folder, "rev-parse", "--path-format=absolute", *asked).split("\n")
+        if len(answers) > len(asked):  # A path has a line break.
+            answers = [ask_git(folder, "rev-parse", "--path-format=absolute", each) for each in asked]
         return cls(*map(real, answers)) if all(answers) and real(answers[0]) == folder else None
 
     @property
@@ -46,7 +48,6 @@ class Checkout:
         return _digest(self.git_dir)
 
     def show_for_reading(self, view: View) -> None:
-        view.show(self.common_dir.parent if self.common_dir.name == ".git" else self.common_dir)
         view.show(self.common_dir)
         with contextlib.suppress(OSError):
             for line in os.fsdecode((self.common_dir / "objects/info/alternates").read_bytes()).splitlines():
@@ -61,10 +62,10 @@ class Checkout:
                 view.show(path)
             view.protect(path)
 
-    def open_for_commits(self, view: View) -> None:
+    def open_for_commits(self, view: View, can_mount: bool) -> None:
         """The repository's folder is an empty one with the real entries in it, so that git can take its locks."""
         self._pack_history()
-        view.put(self.common_dir, Mode.EMPTY)
+        view.put(self.common_dir, Mode.EMPTY if can_mount else Mode.READ)
         for entry in self.common_dir.iterdir():
             if entry.suffix not in (".lock", ".pid") and entry.name != "logs":
                 view.show(entry, Mode.WRITE if entry.name in ("objects", "lfs") else Mode.READ)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-NONE, BUBBLEWRAP, DOCKER, PODMAN, WRAPPER = "none", "bubblewrap", "docker", "podman", "wrapper"
+NONE, BUBBLEWRAP, SRT, DOCKER, PODMAN, WRAPPER = "none", "bubblewrap", "srt", "docker", "podman", "wrapper"
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,8 @@ class Choice:
         except ValueError:
             raise ValidationError(_("A quotation mark is not closed.")) from None
         kind = kind.lower()
-        if kind not in ((DOCKER, PODMAN, WRAPPER) if words else (NONE, BUBBLEWRAP)) or "\0" in text:
-            raise ValidationError(_("Write bubblewrap, docker IMAGE, podman IMAGE, wrapper COMMAND or none."))
+        if kind not in ((DOCKER, PODMAN, WRAPPER) if words else (NONE, BUBBLEWRAP, SRT)) or "\0" in text:
+            raise ValidationError(_("Write bubblewrap, srt, docker IMAGE, podman IMAGE, wrapper COMMAND or none."))
         if kind == WRAPPER and os.sep in words[0] and not words[0].startswith((os.sep, "~")):
             raise ValidationError(_("Give the wrapper’s full path, since an agent can change what is in its folder."))
         if kind in (DOCKER, PODMAN) and (words[0] == "run" or words[-1].startswith("-")):

@@ -1,14 +1,28 @@
-"""Which sandbox a run or a command gets."""
+"""Which sandbox a run or a command gets. What an agent may have written never runs with the owner's rights unasked."""
+
+import sys
 
 from django.db.models import Q
 
 from agents.models import Harness, Policy, Process, Recipe, Run, Visit, Worktree
 from agents.models.run import RunQuerySet
-from agents.options import SANDBOX_BY_DEFAULT
-from agents.sandbox import bubblewrap
-from agents.sandbox.choice import BUBBLEWRAP, NONE, Choice
+from agents.options import ASK_WITHOUT_SANDBOX, SANDBOX_BY_DEFAULT
+from agents.sandbox import bubblewrap, srt
+from agents.sandbox.allowances import OUTSIDE, UNASKED, Allowance
+from agents.sandbox.asking import allowances_of
+from agents.sandbox.choice import BUBBLEWRAP, NONE, SRT, Choice
 from agents.workflows.definition import COMMAND
-from tasks.models import Repository
+from tasks.models import Gate, Repository
+
+
+def own_sandbox() -> Choice:
+    """The one that suits this system, whether or not it works."""
+    return Choice(BUBBLEWRAP if sys.platform == "linux" else SRT)
+
+
+def by_default() -> Choice:
+    is_there = SANDBOX_BY_DEFAULT.get() and not (bubblewrap if own_sandbox().kind == BUBBLEWRAP else srt).trouble()
+    return own_sandbox() if is_there else Choice(NONE)
 
 
 def for_run(run: Run, harness: Harness) -> Choice:
@@ -19,30 +33,73 @@ def for_run(run: Run, harness: Harness) -> Choice:
     # What an agent wrote in a sandbox, such as a plugin, must not be loaded by the next one outside it.
     last = _last_of(Run.objects.filter(task=run.task_id) if run.task_id else Run.objects.filter(session=run.session))
     is_wanted = run.permissions == Policy.AUTO or last != NONE
-    return Choice.parse(BUBBLEWRAP if is_wanted and not bubblewrap.trouble() else last)
+    return by_default() if is_wanted and by_default().kind != NONE else Choice.parse(last)
+
+
+def runs_work(process: Process) -> bool:
+    """Whether it runs code that an agent may have written. An extension's step runs the owner's."""
+    if process.kind == Process.Kind.STEP:
+        return bool((visit := _visit_of(process)) and visit.step.kind == COMMAND)
+    return process.kind in Process.ON_WORK
 
 
 def for_process(process: Process) -> Choice:
-    """Checks, command steps and the setup of an agent's work run what it wrote, so they follow it into its sandbox."""
+    """Whatever runs the work's code gets a sandbox, under every policy, unless a person has said otherwise."""
+    # A post-merge hook tends the user's own checkout, with their own caches. It asks instead.
+    if not runs_work(process) or process.kind == Process.Kind.POST_MERGE or is_let_out(process):
+        return Choice(NONE)
     if process.sandbox:  # Its job has chosen.
         return Choice.parse(process.sandbox)
-    visit = Visit.objects.filter(process=process).first() if process.kind == Process.Kind.STEP else None
-    is_after_an_agent = process.kind == Process.Kind.SETUP and _has_had_an_agent(process.worktree)
-    is_on_work = process.kind in (Process.Kind.CHECK, Process.Kind.SCRATCH_SETUP) or is_after_an_agent
-    if not is_on_work and not (visit and visit.step.kind == COMMAND):
-        return Choice(NONE)
-    chosen = _of_step_or_repository(visit, process.worktree)
-    return Choice.parse(chosen) if chosen else of_last_agent(process.task_id)
+    return for_work(process.worktree, process.task_id, _visit_of(process))
+
+
+def for_work(worktree: Worktree | None, task_id: int | None, visit: Visit | None = None) -> Choice:
+    """After the step's and the repository's choice comes the last agent's, whose image may have the tools."""
+    chosen = _of_step_or_repository(visit, worktree)
+    last = chosen or _last_of(Run.objects.filter(task=task_id or 0))
+    return Choice.parse(last) if chosen or last != NONE else by_default()
 
 
 def for_preparing(repository: Repository) -> Choice:
-    """The repository's own choice, else the one that an unattended agent would get."""
-    by_default = BUBBLEWRAP if SANDBOX_BY_DEFAULT.get() and not bubblewrap.trouble() else NONE
-    return Choice.parse(Recipe.of(repository).sandbox.strip() or by_default)
+    chosen = Recipe.of(repository).sandbox.strip()
+    return Choice.parse(chosen) if chosen else by_default()
 
 
-def of_last_agent(task_id: int | None) -> Choice:
-    return Choice.parse(_last_of(Run.objects.filter(task=task_id or 0)))
+def is_let_out(process: Process) -> bool:
+    """A person has said that this very command runs outside the sandbox."""
+    visit = _visit_of(process)
+    if visit and visit.step.sandbox:
+        return Choice.parse(visit.step.sandbox).kind == NONE
+    return Allowance(OUTSIDE, process.subject) in allowances_of(process.repository_id)
+
+
+def must_ask(process: Process) -> bool:
+    """Whether it waits for a person, as it would run the work's code with their rights."""
+    if for_process(process).kind != NONE or not runs_work(process) or is_let_out(process):
+        return False
+    if Gate.objects.filter(processes=process.pk or 0, kind=Gate.Kind.UNSANDBOXED, state=Gate.State.APPROVED).exists():
+        return False
+    if process.kind == Process.Kind.POST_MERGE and for_work(process.worktree, process.task_id).kind != NONE:
+        return True
+    return not process.is_by_person and needs_consent(process.task_id, process.repository_id)
+
+
+def needs_consent(task_id: int | None, repository_id: int | None) -> bool:
+    """With no sandbox. A yes holds for the task's files until an agent works on them again."""
+    if not ASK_WITHOUT_SANDBOX.get() or Allowance(UNASKED) in allowances_of(repository_id):
+        return False
+    runs = Run.objects.writing().filter(task=task_id or 0).exclude(started_at=None)
+    commands = Process.objects.filter(task=task_id or 0, env__AGENTIC_ACTOR="agent", kind__in=Process.BY_HAND)
+    if runs.order_by("-started_at", "-pk").values_list("permissions", flat=True).first() == Policy.AUTO:
+        return False
+    consents = Gate.objects.filter(task=task_id or 0, kind=Gate.Kind.UNSANDBOXED, state=Gate.State.APPROVED)
+    consent = consents.exclude(processes__kind=Process.Kind.POST_MERGE).last()
+    since = Q(ended_at=None) | Q(ended_at__gt=consent.closed_at) if consent else Q()
+    return runs.filter(since).exists() or commands.filter(since).exists()
+
+
+def _visit_of(process: Process) -> Visit | None:
+    return Visit.objects.filter(process=process).first() if process.kind == Process.Kind.STEP else None
 
 
 def _of_step_or_repository(visit: Visit | None, worktree: Worktree | None) -> str:
@@ -53,14 +110,6 @@ def _of_step_or_repository(visit: Visit | None, worktree: Worktree | None) -> st
     # An agent can link a repository to its task, and must not get out by linking one that has no sandbox.
     first = Worktree.objects.filter(task=worktree.task_id).order_by("pk").values_list("repository", flat=True).first()
     return "" if Choice.parse(chosen).kind == NONE and first != worktree.repository_id else chosen
-
-
-def _has_had_an_agent(worktree: Worktree | None) -> bool:
-    """A parallel branch's worktree begins with an agent's files."""
-    if not worktree:
-        return False
-    there = Q(task=worktree.task_id) if worktree.is_side else Q(session__worktree=worktree)
-    return Run.objects.writing().filter(there).exclude(sandbox="").exists()
 
 
 def _last_of(runs: RunQuerySet) -> str:

@@ -6,23 +6,24 @@ from django.utils.translation import gettext as _
 
 from agents.models import Harness, Recipe
 from agents.options import SANDBOX_BY_DEFAULT
-from agents.sandbox import bubblewrap, inside
-from agents.sandbox.choice import Choice
+from agents.sandbox import srt
+from agents.sandbox.choice import SRT, Choice
+from agents.sandbox.choosing import own_sandbox
 from agents.sandbox.launching import trouble_with
 
 
 def default_trouble() -> tuple[str, str]:
     """With its remedy. Both are blank if all is well."""
-    unconfined = _("Runs that allow everything have no sandbox, unless you chose one.")
+    unconfined = _("Checks, setups and runs that allow everything have no sandbox, unless you chose one.")
     if not SANDBOX_BY_DEFAULT.get():
         return unconfined, _("Run: agentic settings set sandbox_by_default true")
-    if cause := bubblewrap.trouble():
-        remedy = _("Get bubblewrap working, or choose a container for each agent.")
-        return _("%(fact)s Bubblewrap cannot be used. %(cause)s") % {"fact": unconfined, "cause": cause}, remedy
-    if not inside.can_cut_off_sockets():
-        cause = _("Bubblewrap works, but this kernel leaves abstract sockets, such as X11’s, within its reach.")
-        return cause, _("Use Linux 6.12 or newer, with Landlock.")
-    return "", ""
+    if not (cause := trouble_with(choice := own_sandbox())):
+        return "", ""
+    remedy = _("Get bubblewrap working, or choose a container for each agent.")
+    if choice.kind == SRT:
+        remedy = _("Run: %(command)s") % {"command": f"{srt.INSTALL} && brew install ripgrep"}
+    facts = {"fact": unconfined, "name": choice, "cause": cause}
+    return _("%(fact)s The sandbox “%(name)s” cannot be used. %(cause)s") % facts, remedy
 
 
 def missing_sandboxes() -> Iterator[tuple[str, str]]:

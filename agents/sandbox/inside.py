@@ -1,40 +1,59 @@
-"""The first program in bubblewrap: python -I -S inside.py COMMAND...
+"""The first program in a sandbox: python -I -S inside.py DOOR FOLDER COMMAND...
 
-Abstract Unix sockets, such as X11's, have no file to hide: they come with the network, which an agent needs.
-Landlock cuts off those that were made outside, from Linux 6.12.
+DOOR is the proxy's Unix socket, or blank. The proxy asks through it for sockets of this network namespace.
+If there are variables named AGENTIC_INSIDE_X, the command gets each as X, and no others but the guard's mark.
 """
 
-import ctypes
 import os
 import signal
+import socket
 import sys
 
-CREATE_RULESET, RESTRICT_SELF = 444, 446
-ASK_VERSION = SCOPE_ABSTRACT_SOCKETS = 1
-FIRST_WITH_SCOPES = 6
+RESTORED = "AGENTIC_INSIDE_"
 
 
-def _call(*arguments: int) -> int:
-    return int(ctypes.CDLL(None).syscall(*map(ctypes.c_long, arguments)))
+def hand_out_sockets(line: socket.socket) -> bool:
+    """Until the proxy says that the command may start, or False once the proxy is gone."""
+    while any(request := line.recv(3, socket.MSG_WAITALL)):
+        try:
+            with socket.socket(*request) as made:
+                socket.send_fds(line, [b"+"], [made.fileno()])
+        except OSError:  # Such as on a kernel without IPv6.
+            line.send(b"-")
+    return bool(request)
 
 
-def can_cut_off_sockets() -> bool:
-    return sys.platform == "linux" and _call(CREATE_RULESET, 0, 0, ASK_VERSION) >= FIRST_WITH_SCOPES
-
-
-def main(arguments: list[str]) -> str:
-    """Returns only with why it failed."""
-    if can_cut_off_sockets():
-        rules = (ctypes.c_uint64 * 3)(0, 0, SCOPE_ABSTRACT_SOCKETS)
-        if _call(RESTRICT_SELF, _call(CREATE_RULESET, ctypes.addressof(rules), ctypes.sizeof(rules), 0), 0):
-            return "The sandbox could not cut off abstract sockets."
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the command would inherit that.
-        signal.signal(number, signal.SIG_DFL)
+def go_on_handing_out(line: socket.socket) -> None:
+    """In a grandchild, so that the command has no child that it does not know of."""
+    if child := os.fork():
+        os.waitpid(child, 0)
+        return
     try:
-        os.execvp(arguments[0], arguments)
+        if not os.fork():
+            os.setsid()
+            os.closerange(0, 3)
+            hand_out_sockets(line)
+    finally:
+        os._exit(0)
+
+
+def main(door: str, folder: str, *arguments: str) -> str:
+    """Returns only with why it failed."""
+    restored = {name.removeprefix(RESTORED): value for name, value in os.environ.items() if name.startswith(RESTORED)}
+    own = {name: value for name, value in os.environ.items() if not restored or name == "AGENTIC_PROCESS_MARK"}
+    try:
+        if door:
+            (line := socket.socket(socket.AF_UNIX)).connect(door)
+            if not hand_out_sockets(line):
+                return "The sandbox's proxy did not start; the server's log has the cause."
+            go_on_handing_out(line)
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the command would inherit that.
+            signal.signal(number, signal.SIG_DFL)
+        os.chdir(folder)
+        os.execvpe(arguments[0], arguments, own | restored | {"PWD": folder})
     except OSError as error:
         return f"{arguments[0]} could not be started in the sandbox: {error.strerror}"
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main(*sys.argv[1:]))

@@ -1,6 +1,7 @@
 """The sandbox of a run or a process, made from the paths that the job was handed."""
 
 import os
+from pathlib import Path
 
 from django.conf import settings
 
@@ -8,34 +9,53 @@ from agents.execution.agent_environment import command_folder
 from agents.models import Harness, Process, Run, Worktree
 from agents.runs.attachments import folder_of
 from agents.sandbox import choosing
+from agents.sandbox.asking import Asker
 from agents.sandbox.choice import NONE
 from agents.sandbox.launching import Sandbox
+from agents.sandbox.links import trusted_repositories
+from agents.sandbox.mounting import Places
+from agents.worktrees.hooks import hook_files
 from agents.worktrees.layout import files_of, user_checkout
 from items.options import ARTIFACTS_DIR
 from tasks.models import Task
 
 
 def sandbox_of_run(run: Run, harness: Harness) -> Sandbox:
-    session = run.session
-    folders = {session.folder: session.worktree.branch if session.worktree else ""}
-    sandbox = Sandbox(choosing.for_run(run, harness), folders, run.writes, harness=harness)
+    session, worktree = run.session, run.session.worktree
+    places = Places({session.folder: worktree.branch if worktree else ""}, run.writes, harness=harness)
+    sandbox = Sandbox(choosing.for_run(run, harness), places, Asker(run, worktree.repository_id if worktree else None))
     if sandbox.choice.kind != NONE:
         (attachments := folder_of(session)).mkdir(parents=True, exist_ok=True)
-        sandbox.readable = [attachments, command_folder(), ARTIFACTS_DIR.get(), *_named_in_brief(run.task_id)]
-        folders |= {each.path: each.branch for each in _of_other_repositories(session.worktree)}
+        places.readable = [attachments, command_folder(), ARTIFACTS_DIR.get()]
+        places.folders |= {each.path: each.branch for each in _of_other_repositories(worktree)}
+        _show_task(places, run.task_id)
     return sandbox
 
 
 def sandbox_of_process(process: Process, checkout: str) -> Sandbox:
     """`checkout` is the user's own, of the repository that it runs in."""
     worktree = process.worktree  # A landing's check has one too, but runs in a scratch worktree.
-    branch = worktree.branch if worktree and worktree.path == process.cwd else ""
-    sandbox = Sandbox(choosing.for_process(process), {process.cwd: branch})
-    if sandbox.choice.kind != NONE:
-        sandbox.readable = [*_named_in_brief(process.task_id)]
-        if process.kind == Process.Kind.CHECK and not settings.IS_AWAY and (theirs := user_checkout(checkout)):
-            sandbox.stands_in_for = files_of(theirs)
+    places = Places({process.cwd: worktree.branch if worktree and worktree.path == process.cwd else ""})
+    is_server, is_check = process.kind == Process.Kind.DEV, process.kind == Process.Kind.CHECK
+    sandbox = Sandbox(choosing.for_process(process), places, Asker(process, process.repository_id), is_server, is_check)
+    if sandbox.choice.kind == NONE:
+        return sandbox
+    places.readable = [command_folder()]
+    _show_task(places, process.task_id)
+    if checkout and not settings.IS_AWAY and (theirs := user_checkout(checkout)):
+        places.checkouts.append(files_of(theirs))
+        places.stands_in_for = files_of(theirs) if is_check else ""
+    if process.kind == Process.Kind.HOOK:
+        show_hooks(places, checkout)
     return sandbox
+
+
+def show_hooks(places: Places, store: str) -> None:
+    """The user's own, which may be ignored files of their checkout, as husky's are."""
+    hooks = hook_files(store)
+    places.readable += {each.parent for each in hooks}
+    places.readable += [Path(os.path.realpath(each)) for each in hooks if each.is_symlink()]
+    places.scripts = "\n".join(each.read_text(errors="replace") for each in hooks if each.stat().st_size < 100_000)
 
 
 def _of_other_repositories(worktree: Worktree | None) -> list[Worktree]:
@@ -46,8 +66,8 @@ def _of_other_repositories(worktree: Worktree | None) -> list[Worktree]:
     return [each for each in own.exclude(repository=worktree.repository_id) if os.path.isdir(each.path)]
 
 
-def _named_in_brief(task_id: int | None) -> list[str]:
-    if not (task := Task.objects.filter(pk=task_id or 0).first()):
-        return []
-    grouped = task.group.repositories.all() if task.group else []
-    return [each.path for each in (*task.linked_repositories, *grouped, *task.worktrees.active())]
+def _show_task(places: Places, task_id: int | None) -> None:
+    """What its brief names."""
+    if task := Task.objects.filter(pk=task_id or 0).first():
+        places.checkouts += [each.path for each in trusted_repositories(task, with_group=True)]
+        places.readable += [each.path for each in task.worktrees.active()]

@@ -4,22 +4,26 @@ import contextlib
 import logging
 import os
 import shutil
+import sys
 import tempfile
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from agents.models import Harness
 from agents.processes.guarded import Guarded
-from agents.sandbox import bubblewrap, containers, machine, toolchains
+from agents.sandbox import bubblewrap, containers, inside, machine, srt
+from agents.sandbox.access import Access
+from agents.sandbox.allowances import Allowance
+from agents.sandbox.asking import Asker
+from agents.sandbox.blocked import needs_in
 from agents.sandbox.branch import BranchCopy
-from agents.sandbox.checkout import Checkout, git_settings
-from agents.sandbox.choice import BUBBLEWRAP, DOCKER, NONE, PODMAN, WRAPPER, Choice
-from agents.sandbox.stand_in import stand_in_for_checkout
-from agents.sandbox.state import show_state
+from agents.sandbox.checkout import git_settings
+from agents.sandbox.choice import BUBBLEWRAP, DOCKER, NONE, PODMAN, SRT, WRAPPER, Choice
+from agents.sandbox.mounting import Mounting, Places
+from agents.sandbox.network.proxy import VARIABLES, Proxy
 from agents.sandbox.view import Mode, View, real
 from tasks.errors import Refused
 
@@ -28,23 +32,17 @@ logger = logging.getLogger(__name__)
 CARRY_SECONDS = 0.1
 # No hard link can cross from the cache's mount to the worktree's, and uv would warn of that each time.
 FIXED = {"TMPDIR": "/tmp", "UV_LINK_MODE": "copy"}
-# They lead to the user's session, or to a database.
-WITHHELD = frozenset(
-    {"SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"}
-    | {"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "TMUX", "PGPASSWORD", "PGPASSFILE"}
-)
 
 
 @dataclass
 class Sandbox:
     choice: Choice
-    # The folders to work in, each with the branch that is its own while HEAD is detached.
-    folders: dict[str, str]
-    writes: bool = True
-    readable: list[str | Path] = field(default_factory=list)
-    harness: Harness | None = None
-    # For a check: the user's checkout, whose place its one folder takes.
-    stands_in_for: str = ""
+    places: Places
+    asker: Asker | None = None
+    # A dev server: this machine reaches every port that it listens on.
+    is_server: bool = False
+    # A check: tests that mock the network fail when told of a proxy, and the name server leads to it anyway.
+    is_check: bool = False
 
     @property
     def is_container(self) -> bool:
@@ -62,67 +60,66 @@ class Sandbox:
             facts = {"name": self.choice.name, "cause": cause}
             raise Refused(_("The sandbox “%(name)s” cannot be used, so nothing was started. %(cause)s") % facts)
         if self.choice.kind == WRAPPER:
-            words = [each.replace("{folder}", next(iter(self.folders))) for each in self.choice.words[1:]]
+            words = [each.replace("{folder}", next(iter(self.places.folders))) for each in self.choice.words[1:]]
             return Guarded([_program_of(self.choice), *words, *arguments], cwd, env, mark)
         os.stat(cwd)
         with contextlib.ExitStack() as cleanup:
-            view, branches = self._view(arguments, env, cleanup)
-            env = env | git_settings(env) | FIXED
-            kept = {name: value for name, value in env.items() if name not in WITHHELD}
-            if self.choice.kind == BUBBLEWRAP:
-                arguments, env = bubblewrap.command(view, cwd, arguments), kept
+            scratch = real(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+            access, proxy = Access(env, self.asker, self.places.harness, self.is_server), None
+            if not self.is_container:  # First, so that it starts while the mounts are worked out.
+                proxy = cleanup.enter_context(contextlib.closing(Proxy(access, env, scratch, self.choice.kind == SRT)))
+            mounting = Mounting(self.places, env, scratch, cleanup)
+            mounting.show_own(access.allowances, can_mount=self.choice.kind != SRT)
+            kept = access.variables() | git_settings(env) | FIXED
+            if proxy:
+                started = self._start_here(arguments, cwd, kept, mark, mounting, proxy)
             else:
-                arguments = containers.command(self.choice, _program_of(self.choice), view, cwd, kept, arguments)
-            started = Confined(arguments, cwd, env, mark)
-            started.watch(branches, cleanup.pop_all())
+                started = self._start_container(arguments, cwd, kept, mark, mounting)
+            started.watch(mounting.branches, cleanup.pop_all())
+            started.view, started.access, started.proxy = mounting.view, access, proxy
         return started
 
-    def _view(
-        self, arguments: list[str], env: dict[str, str], cleanup: contextlib.ExitStack
-    ) -> tuple[View, list[BranchCopy]]:
-        """What is writable comes first, so that no link in there can have something else shown."""
-        view, branches = View(), []
-        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        machine.hide_what_is_private(view, env)
-        for folder in self.folders:
-            _require_narrow(real(folder), env)
-            view.show(folder)
-            view.put(real(folder), Mode.WRITE if self.writes else Mode.READ)
-        machine.show_chosen(view)
-        for folder, own_branch in self.folders.items():
-            checkout = Checkout.at(real(folder))
-            if self.writes:
-                _protect_dot_git(view, real(folder), cleanup)
-            if checkout and checkout.is_worktree and self.writes:
-                branches.append(branch := BranchCopy.open(checkout, own_branch))
-                cleanup.callback(branch.close)
-                checkout.open_for_commits(view)
-                branch.show(view)
-            if checkout:
-                checkout.show_for_reading(view)
-        if self.harness:
-            show_state(view, self.harness, env, scratch)
-        for path in self.readable:
-            view.show(path)
-        machine.show_agentic(view)
+    def _start_here(
+        self, arguments: list[str], cwd: str, env: dict[str, str], mark: str, mounting: Mounting, proxy: Proxy
+    ) -> "Confined":
+        mounting.show_programs(arguments)
+        view, scratch = mounting.finish(), mounting.scratch
+        env = {name: value for name, value in env.items() if name.upper() not in VARIABLES}
+        if not self.is_check or proxy.is_behind_another or self.choice.kind == SRT:
+            env |= proxy.variables()
+        if proxy.door:
+            view.put(Path(proxy.door), Mode.READ)
+        arguments = [sys.executable, "-I", "-S", inside.__file__, proxy.door, str(real(cwd)), *arguments]
         if self.choice.kind == BUBBLEWRAP:
-            machine.show_tools(view, env)
-            toolchains.show_programs(view, env)
-            machine.keep_path(view, env, scratch)
-            machine.show_program(view, arguments)
-            machine.hide_sockets(view)
-        elif (own_command := settings.DATA_DIR / "bin" / "agentic").exists():
-            view.put(Path("/usr/local/bin/agentic"), Mode.READ, own_command)
-        toolchains.show_caches(view, env)
-        toolchains.show_registry_settings(view, env, scratch)
-        if self.stands_in_for:
-            stand_in_for_checkout(view, real(self.stands_in_for), real(next(iter(self.folders))), env)
-        machine.hide_secrets(view, env)
-        return view, branches
+            machine.use_own_name_server(view, scratch)
+            return Confined(bubblewrap.command(view, arguments), cwd, env, mark)
+        (temporary := scratch / "tmp").mkdir()
+        env |= srt.open_home(view, env, f"{cwd} {self.places.harness}", mounting.cleanup) | {"TMPDIR": str(temporary)}
+        view.put(temporary, Mode.WRITE)
+        # Not from the worktree: srt makes files in the folder that it is started in.
+        return Confined(
+            srt.command(view, proxy.port, scratch, arguments), str(scratch), srt.environment(env, scratch), mark
+        )
+
+    def _start_container(
+        self, arguments: list[str], cwd: str, env: dict[str, str], mark: str, mounting: Mounting
+    ) -> "Confined":
+        if (own_command := settings.DATA_DIR / "bin" / "agentic").exists():
+            mounting.view.put(Path("/usr/local/bin/agentic"), Mode.READ, own_command)
+        words = containers.command(self.choice, _program_of(self.choice), mounting.finish(), cwd, env, arguments)
+        return Confined(words, cwd, env | {"PATH": os.environ.get("PATH", os.defpath)}, mark)
 
 
 class Confined(Guarded):
     """While it runs, its commits are carried over to the real branch."""
+
+    view: View
+    access: Access
+    proxy: Proxy | None
+
+    def needs(self, output: str, has_failed: bool) -> list[Allowance]:
+        """What it was refused, and what `output` shows that it missed."""
+        return [*self.access.refused, *needs_in(output, self.view, self.access.withheld, self.access.env, has_failed)]
 
     def watch(self, branches: list[BranchCopy], cleanup: contextlib.ExitStack) -> None:
         self._cleanup, self._has_ended = cleanup, threading.Event()
@@ -146,30 +143,12 @@ class Confined(Guarded):
 
 def trouble_with(choice: Choice) -> str:
     """Why it cannot be used on this machine, or nothing."""
-    if choice.kind in (NONE, BUBBLEWRAP):
-        return bubblewrap.trouble() if choice.kind == BUBBLEWRAP else ""
-    return "" if _program_of(choice) else _("Its program was not found; install it, or choose another sandbox.")
+    if choice.kind in (BUBBLEWRAP, SRT):
+        return (bubblewrap if choice.kind == BUBBLEWRAP else srt).trouble()
+    is_there = choice.kind == NONE or _program_of(choice)
+    return "" if is_there else _("Its program was not found; install it, or choose another sandbox.")
 
 
 def _program_of(choice: Choice) -> str:
     found = shutil.which(os.path.expanduser(choice.words[0]) if choice.kind == WRAPPER else choice.kind)
     return os.path.abspath(found) if found else ""
-
-
-def _require_narrow(folder: Path, env: dict[str, str]) -> None:
-    if folder == settings.DATA_DIR or any(real(home).is_relative_to(folder) for home in machine.homes(env)):
-        cause = _("A sandbox that may write %(path)s would hold nothing back; work in a folder inside it.")
-        raise Refused(cause % {"path": folder})
-
-
-def _protect_dot_git(view: View, folder: Path, cleanup: contextlib.ExitStack) -> None:
-    """Where there is none, an empty one keeps the place: git outside would obey a repository that was made there."""
-    if not os.path.lexists(dot_git := folder / ".git"):
-        dot_git.mkdir()
-        cleanup.callback(_remove_if_empty, dot_git)
-    view.protect(dot_git)
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with contextlib.suppress(OSError):
-        folder.rmdir()

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pwd
+import re
 import shlex
 import sys
 import tempfile
@@ -10,14 +11,20 @@ from pathlib import Path
 
 from django.conf import settings
 
-from agents.options import SANDBOX_READABLE, SANDBOX_WRITABLE, WORKTREE_ROOT
+from agents.options import WORKTREE_ROOT
+from agents.sandbox.allowances import READ, WRITE, Allowance, paths_of
+from agents.sandbox.network.plan import NAME_SERVER
 from agents.sandbox.view import Mode, View, real
 
-# Besides the homes. Most Unix sockets are in these.
-SHARED = ("/home", "/tmp", "/var/tmp", "/run", "/var/run")
+# The folders at the top that hold the system. Any other may hold someone's work.
+OF_THE_SYSTEM = re.compile(
+    r"s?bin|lib\w*|usr|etc|opt|var|dev|proc|sys|boot|nix|gnu|snap|System|Library|Applications|private|cores"
+)
+# Most Unix sockets are in these.
+SHARED = ("/tmp", "/var/tmp", "/var/run", "/var/www")
 # These may be links to another place.
 SECRETS = (".env", "token", "secret-key", "server.json", "agentic.sqlite3", "backups")
-SYSTEM = ("/etc/resolv.conf", "/run/current-system")
+SYSTEM = ("/etc/resolv.conf", "/run/current-system", "/home/linuxbrew/.linuxbrew")
 # What a program on the PATH needs besides its own folder. None of them holds a login.
 TOOLS = (
     *(".pyenv", ".rbenv", ".nvm", ".asdf", ".volta", ".rustup", ".sdkman", ".deno/bin", ".bun/install/global"),
@@ -32,6 +39,7 @@ CERTIFICATES = (
     *("PIP_CERT", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"),
 )
 OWN_CODE = Path(__file__).parents[2]
+OWN_PACKAGES = ("agentic_site", "agents", "tasks")
 
 
 def homes(env: dict[str, str]) -> list[Path]:
@@ -44,8 +52,16 @@ def homes(env: dict[str, str]) -> list[Path]:
 
 def hide_what_is_private(view: View, env: dict[str, str]) -> None:
     runtime = filter(None, [os.environ.get("XDG_RUNTIME_DIR"), tempfile.gettempdir()])
-    for path in (*SHARED, *runtime, *map(str, (*homes(env), settings.DATA_DIR, WORKTREE_ROOT.get()))):
+    tops = (each for each in Path(os.sep).iterdir() if not OF_THE_SYSTEM.fullmatch(each.name) and not each.is_symlink())
+    others = (*filter(os.path.isdir, tops), *homes(env), settings.DATA_DIR, WORKTREE_ROOT.get())
+    for path in (*SHARED, *runtime, *map(str, others)):
         view.hide(path)
+
+
+def can_be_shown(path: Path, env: dict[str, str]) -> bool:
+    """Whether a person should be offered it. Never a home, ssh's keys, Agentic's data or another task's files."""
+    closed = [real(each) for each in (*(home / ".ssh" for home in homes(env)), settings.DATA_DIR, WORKTREE_ROOT.get())]
+    return len(path.parts) > 2 and not any(path.is_relative_to(each) or each.is_relative_to(path) for each in closed)
 
 
 def hide_secrets(view: View, env: dict[str, str]) -> None:
@@ -55,9 +71,8 @@ def hide_secrets(view: View, env: dict[str, str]) -> None:
             view.hide(real(path))
 
 
-def hide_sockets(view: View) -> None:
+def hide_sockets(view: View, chosen: list[Path]) -> None:
     """A read-only mount does not stop a connection. Those that the user chose to show stay."""
-    chosen = [real(each) for each in SANDBOX_READABLE.get()]
     with contextlib.suppress(OSError):
         lines = os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines()
         for path in map(real, filter(os.path.isabs, {line.split(None, 7)[-1] for line in lines})):
@@ -66,14 +81,16 @@ def hide_sockets(view: View) -> None:
 
 
 def show_agentic(view: View) -> None:
-    for path in (sys.prefix, sys.base_prefix, OWN_CODE, sys.executable):
+    """Its packages, and not the checkout that they may be in."""
+    for path in (sys.prefix, sys.base_prefix, sys.executable, *(f"{OWN_CODE}/{name}" for name in OWN_PACKAGES)):
         view.show(path)
 
 
-def show_chosen(view: View) -> None:
-    for option, mode in ((SANDBOX_WRITABLE, Mode.WRITE), (SANDBOX_READABLE, Mode.READ)):
-        for path in option.get():
+def show_chosen(view: View, allowances: list[Allowance]) -> list[Path]:
+    for kind, mode in ((WRITE, Mode.WRITE), (READ, Mode.READ)):
+        for path in paths_of(allowances, kind):
             view.show(path, mode)
+    return [real(path) for kind in (WRITE, READ) for path in paths_of(allowances, kind)]
 
 
 def show_tools(view: View, env: dict[str, str]) -> None:
@@ -112,3 +129,9 @@ def show_installation(view: View, folder: Path) -> None:
     view.show(next((each for each in reversed(folder.parents) if each.name == "node_modules"), folder))
     for name in BESIDE_BIN if folder.name == "bin" else ():
         view.show(folder.parent / name)
+
+
+def use_own_name_server(view: View, scratch: Path) -> None:
+    (scratch / "resolv.conf").write_text(f"nameserver {NAME_SERVER[0]}\n")
+    if (place := real("/etc/resolv.conf")).exists():
+        view.put(place, Mode.READ, scratch / "resolv.conf")

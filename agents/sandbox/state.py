@@ -31,6 +31,12 @@ def places_in(env: dict[str, str]) -> dict[str, str]:
     return {name: env.get(name) or os.path.join(home, usual) for name, usual in VARIABLES.items()} | {"HOME": home}
 
 
+def config_files(harness: Harness, env: dict[str, str]) -> list[Path]:
+    """The user's settings for it, which no sandbox can change."""
+    files = harness.profile.files
+    return _matching((*files.config, *files.copied), places_in(env))
+
+
 def show_state(view: View, harness: Harness, env: dict[str, str], scratch: Path) -> None:
     """`scratch` is a folder that goes when the sandbox ends."""
     places, files = places_in(env), harness.profile.files
@@ -58,13 +64,16 @@ def show_state(view: View, harness: Harness, env: dict[str, str], scratch: Path)
         )
         view.hide(made(files.cache))
         view.put(real(path_of(files.cache)), Mode.WRITE, cache)
-    for pattern in map(path_of, files.config):
-        for path in pattern.parent.glob(pattern.name):
-            if path.suffix != ".lock":
-                view.show(path)
+    for path in _matching(files.config, places):
+        view.show(path)
     for path in filter(os.path.isfile, map(path_of, files.copied)):
         copy = shutil.copy(path, tempfile.mkdtemp(dir=scratch))
         view.put(real(path.parent) / path.name, Mode.WRITE, Path(copy))
+
+
+def _matching(patterns: tuple[str, ...], places: dict[str, str]) -> list[Path]:
+    filled = (Path(Template(each).substitute(places)) for each in patterns)
+    return [path for pattern in filled for path in pattern.parent.glob(pattern.name) if path.suffix != ".lock"]
 
 
 def _show_login(view: View, path: Path) -> None:

@@ -8,6 +8,7 @@ from string import Template
 from uuid import uuid4
 
 from agents.sandbox.machine import show_installation
+from agents.sandbox.registries import user_settings
 from agents.sandbox.registry_settings import without_unused_logins
 from agents.sandbox.state import places_in
 from agents.sandbox.view import Mode, View, real
@@ -54,10 +55,7 @@ def show_caches(view: View, env: dict[str, str]) -> None:
 
 def show_registry_settings(view: View, env: dict[str, str], scratch: Path) -> None:
     """Copies go to `scratch`, a folder that goes when the sandbox ends."""
-    named = (Template(each).safe_substitute(env | places_in(env)) for row in TOOLCHAINS for each in row.settings)
-    texts = {real(each): Path(each) for each in named if os.path.isabs(each) and os.path.isfile(each)}
-    contents = {path: path.read_text(errors="surrogateescape") for path in texts if os.access(path, os.R_OK)}
-    for path, text in without_unused_logins({texts[each]: text for each, text in contents.items()}, env).items():
+    for path, text in without_unused_logins(user_settings(env), env).items():
         if view.mode_at(place := real(path.parent) / path.name) == Mode.EMPTY:
             (copy := scratch / uuid4().hex).write_text(text, errors="surrogateescape")
             view.put(place, Mode.READ, copy)

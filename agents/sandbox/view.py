@@ -34,6 +34,9 @@ class View:
     def put(self, path: Path, mode: Mode, source: Path | None = None) -> None:
         self._mounts[path] = Mount(path, mode, source or path)
 
+    def has(self, path: Path) -> bool:
+        return path in self._mounts
+
     def hide(self, path: str | Path) -> None:
         if os.path.isdir(place := real(path)):
             self.put(place, Mode.EMPTY)
@@ -57,6 +60,14 @@ class View:
                     break
                 self.put(parent, Mode.WRITE)
             self.put(place, Mode.READ)
+
+    def hides(self, path: Path) -> bool:
+        """Whether the machine's file at `path` is out of sight. A folder with something shown in it is not."""
+        if (mount := self._mounts.get(path)) and mount.source == Path(os.devnull):
+            return True
+        return self.mode_at(path) == Mode.EMPTY and not any(
+            each.path.is_relative_to(path) for each in self._mounts.values() if each.mode != Mode.EMPTY
+        )
 
     def mode_at(self, path: Path) -> Mode:
         return next((self._mounts[each].mode for each in (path, *path.parents) if each in self._mounts), Mode.READ)

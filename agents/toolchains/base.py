@@ -40,6 +40,8 @@ class Toolchain:
     cache_folders: tuple[str, ...] = ()
     # The user's files that name registries. A sandbox gets a copy.
     settings: tuple[str, ...] = ()
+    # The public hosts that it downloads from. A sandbox may connect to them.
+    hosts: tuple[str, ...] = ()
     # It can stand in for an earlier row of its language that is not installed.
     is_fallback: bool = False
 

@@ -8,6 +8,8 @@ from agents.toolchains.base import LINT, SETUP, TESTS, TYPES, Command, Toolchain
 from agents.toolchains.files import ProjectFiles, table_at
 
 MAKEFILES = ("GNUmakefile", "Makefile", "makefile")
+PYTHON_HOSTS = ("pypi.org", "files.pythonhosted.org")
+NODE_HOSTS = ("registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "nodejs.org", "jsr.io", "npm.jsr.io")
 # Not `install`, which by custom writes to the system.
 MAKE_TARGETS = {
     SETUP: ("setup", "bootstrap", "deps", "install-dev", "dev-install"),
@@ -55,6 +57,7 @@ def node_row(manager: str, variables: tuple[str, ...], folders: tuple[str, ...],
         cache_variables=variables,
         cache_folders=folders,
         settings=settings,
+        hosts=NODE_HOSTS,
     )
 
 
@@ -71,6 +74,7 @@ TOOLCHAINS = (
         cache_variables=("UV_CACHE_DIR",),
         cache_folders=("$XDG_DATA_HOME/uv/python",),
         settings=("$XDG_CONFIG_HOME/uv/uv.toml", "$UV_CONFIG_FILE"),
+        hosts=(*PYTHON_HOSTS, "releases.astral.sh"),
     ),
     Toolchain(
         "Poetry",
@@ -82,6 +86,7 @@ TOOLCHAINS = (
         lockfiles=("poetry.lock",),
         cache_variables=("POETRY_CACHE_DIR",),
         settings=("$XDG_CONFIG_HOME/pypoetry/config.toml", "$XDG_CONFIG_HOME/pypoetry/auth.toml"),
+        hosts=PYTHON_HOSTS,
     ),
     Toolchain(
         "pip",
@@ -92,6 +97,7 @@ TOOLCHAINS = (
         inputs=("pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt", "requirements/*.txt"),
         cache_variables=("PIP_CACHE_DIR",),
         settings=("$XDG_CONFIG_HOME/pip/pip.conf", "$HOME/.pip/pip.conf", "$PIP_CONFIG_FILE", "$HOME/.netrc"),
+        hosts=PYTHON_HOSTS,
         has_workspace=python.has_workspace,
         is_fallback=True,
     ),
@@ -120,6 +126,7 @@ TOOLCHAINS = (
         has_workspace=has_cargo_workspace,
         cache_folders=("$CARGO_HOME/registry", "$CARGO_HOME/git"),
         settings=("$CARGO_HOME/config.toml", "$CARGO_HOME/config", "$CARGO_HOME/credentials.toml"),
+        hosts=("index.crates.io", "static.crates.io", "static.rust-lang.org"),
     ),
     Toolchain(
         "Go",
@@ -131,6 +138,7 @@ TOOLCHAINS = (
         lockfiles=("go.mod",),
         cache_variables=("GOMODCACHE", "GOCACHE"),
         settings=("$XDG_CONFIG_HOME/go/env",),
+        hosts=("proxy.golang.org", "sum.golang.org"),
     ),
     # Beside another toolchain, it adds only checks. Its row also has what belongs to no one language.
     Toolchain(
@@ -141,5 +149,10 @@ TOOLCHAINS = (
         make_commands,
         inputs=("Gemfile.lock", "composer.lock", "Pipfile.lock", "pdm.lock", "mix.lock", "deno.lock", "flake.lock"),
         cache_folders=("$XDG_CACHE_HOME/pre-commit", "$XDG_CACHE_HOME/prek"),
+        hosts=(
+            *("rubygems.org", "index.rubygems.org", "repo.packagist.org", "repo.hex.pm", "conda.anaconda.org"),
+            *("repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org", "services.gradle.org"),
+            *("codeload.github.com", "objects.githubusercontent.com", "release-assets.githubusercontent.com"),
+        ),
     ),
 )

@@ -6,6 +6,7 @@ from agents.commands import dev_servers, launching, templates
 from agents.forms import LaunchForm, PlaceForm
 from agents.models import Process, Recipe, Session, Worker, Worktree
 from agents.processes.services import stop_process
+from agents.sandbox import services as sandbox_services
 from tasks.errors import find
 from tasks.models import Repository, Task
 from tasks.web.paging import page_of
@@ -49,6 +50,12 @@ def stop(request: HttpRequest, process_id: int) -> HttpResponse:
 @require_POST
 def rerun(request: HttpRequest, process_id: int) -> HttpResponse:
     return _show(request, launching.rerun(find(Process, process_id)))
+
+
+@require_POST
+def let_out(request: HttpRequest, process_id: int) -> HttpResponse:
+    sandbox_services.let_out(find(Process, process_id))
+    return done(request, _("That command now runs with all your rights. Worktree setup has the line that says so."))
 
 
 def launch(request: HttpRequest, intent: str) -> HttpResponse:

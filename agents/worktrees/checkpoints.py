@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from agents.models import Checkpoint, Process, Run, Worktree
 from agents.worktrees import folders, orphans, recipes, snapshots
+from agents.worktrees.post_checkout import run_post_checkout
 from agents.worktrees.submodules.filling import follow
 from tasks import provenance
 from tasks.branches import Branches
@@ -154,7 +155,7 @@ def _reopen(worktree: Worktree, had_folder: bool, tree: str) -> None:
     repair_submodules(worktree.path)
     warnings = [worktree.warning * (not had_folder), folders.fill_submodules(worktree, tree)]
     if not has_its_files:
-        warnings.append(folders.run_hook(worktree))
+        warnings.append(run_post_checkout(worktree, is_restored=True))
         recipes.copy_ignored_files(worktree)
     with transaction.atomic():
         if Worktree.objects.active().filter(port=worktree.port).exclude(pk=worktree.pk).exists():

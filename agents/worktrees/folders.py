@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from agents.models import Worktree
 from agents.options import TRASH_DAYS
-from agents.worktrees import checkout, hooks, orphans
+from agents.worktrees import checkout, orphans
 from agents.worktrees.commits import some_of
 from agents.worktrees.layout import checked_out_at as checked_out_at
 from agents.worktrees.submodules.filling import fill, with_user_checkouts
@@ -85,10 +85,6 @@ def submodule_sources(worktree: Worktree) -> list[str]:
     """The repository, then the task's other worktrees of it."""
     others = Worktree.objects.active().filter(task=worktree.task_id, repository=worktree.repository_id)
     return [worktree.repository.path, *others.exclude(path=worktree.path).values_list("path", flat=True)[:20]]
-
-
-def run_hook(worktree: Worktree) -> str:
-    return hooks.run_post_checkout(worktree.repository.path, worktree.path)
 
 
 def discard(worktree: Worktree) -> None:

@@ -11,8 +11,10 @@ from agents.hosts.bundles import has_parts_outside_git
 from agents.models import Checkpoint, Process, Recipe, Worktree
 from agents.options import WORKTREE_ROOT
 from agents.processes.services import start_process, stop_and_wait
+from agents.sandbox.links import trusted_repositories
 from agents.worktrees import folders, orphans, recipes, snapshots
 from agents.worktrees.checkpoints import folder_lock, require_idle, require_ours, take_checkpoint
+from agents.worktrees.post_checkout import run_post_checkout
 from tasks import provenance
 from tasks.branches import Branches, numbered
 from tasks.errors import Invalid, Refused, find
@@ -58,7 +60,7 @@ def create_worktree(
         worktree.base = _base(branches, base or (earlier.base if earlier else repository.default_branch))
         new_branch_at = _check_out(worktree, branches, is_base_chosen=bool(base))
         try:
-            warnings = [worktree.warning, folders.fill_submodules(worktree), folders.run_hook(worktree)]
+            warnings = [worktree.warning, folders.fill_submodules(worktree), run_post_checkout(worktree)]
             worktree.warning = "\n".join(filter(None, warnings))
             worktree.stays_home = has_parts_outside_git(worktree.path)
             _open(worktree, not_copied=recipes.copy_ignored_files(worktree))
@@ -71,7 +73,8 @@ def create_worktree(
 def own_worktrees(task: Task) -> list[Worktree]:
     """One for each of its repositories, the main one's first. Those that it lacks are made."""
     present = {each.repository_id: each for each in task.worktrees.active().filter(is_side=False).reverse()}
-    return [present.get(pk) or create_worktree(task, pk) for pk in task.repository_ids]
+    trusted = [each.pk for each in trusted_repositories(task)] or [*present][: len(task.repository_ids)]
+    return [present.get(pk) or create_worktree(task, pk) for pk in trusted]
 
 
 def remove_worktree(worktree: Worktree, with_task: bool = False) -> None:

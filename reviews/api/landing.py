@@ -69,7 +69,7 @@ class ConflictOut(Schema):
 def readable() -> QuerySet[Verification]:
     """An agent reads the output of its own task's checks only."""
     who, every = provenance.current(), Verification.objects.prefetch_related("steps__process")
-    return every.filter(task=who.task_id or 0) if who.run_id else every
+    return every.filter(task=who.task_id or 0) if who.run_id or who.task_id else every
 
 
 def find_landing(landing_id: int) -> Landing:

@@ -1,7 +1,6 @@
 """Takes a landing from queued to ended. Until the branch moves, nothing outside the scratch worktree has changed."""
 
 import contextlib
-import os
 from collections.abc import Iterator
 from functools import partial
 
@@ -12,11 +11,10 @@ from agents.models import Recipe
 from agents.processes.lease import Interrupted
 from agents.workflows import moves
 from agents.worktrees.commits import plain_commit, some_of, tree_of
-from agents.worktrees.folders import checked_out_at
-from agents.worktrees.hooks import hooks_folder
 from reviews.changes import recording
 from reviews.landing import advancing, obstacles, pull_requests
-from reviews.landing.scratch import LandingScratch, approved_work, combined_tree, git_with_hooks
+from reviews.landing.hooks import HookedGit
+from reviews.landing.scratch import LandingScratch, approved_work, combined_tree
 from reviews.models import Landing, Leg, Step
 from reviews.scratch import Scratch, without_scratches
 from reviews.steps import CutOff, Steps, attempt_at, finish
@@ -85,7 +83,8 @@ class Lander:
             advancing.advance(leg)
             self._store(leg, is_landed=True)
         for leg in results:
-            self._run_post_merge(leg)
+            with contextlib.suppress(Interrupted, CutOff):  # Nothing that happens to the hook undoes the landing.
+                HookedGit(leg, self.steps).after_merge()
 
     def _combine(self, leg: Leg) -> str:
         self._store(leg, base=tip_of(leg.store, leg.branch), result="", conflicts=[])
@@ -142,16 +141,6 @@ class Lander:
                 judge.check(step, check)
             branch = target_branch(judge.worktree)
             raise Refused(refusal % {"branch": branch, "names": names} + explain(list(failed.values())))
-
-    def _run_post_merge(self, leg: Leg) -> None:
-        """As after a merge of the user's own. Nothing that happens to it undoes the landing."""
-        folder = checked_out_at(leg.store, leg.branch)
-        hook = os.path.join(hooks_folder(leg.store), "post-merge")
-        if os.path.isdir(folder) and os.access(hook, os.X_OK):
-            with contextlib.suppress(Interrupted, CutOff):
-                command = f"{git_with_hooks(leg.store)} hook run post-merge -- 0"
-                env = {"AGENTIC_WORKTREE": folder, "AGENTIC_IS_OWN_CHECKOUT": "1"}
-                self.steps.run(_("The post-merge hook"), command, leg.worktree, cwd=folder, env=env)
 
     def _conclude(self) -> None:
         landed = [leg for leg in self.legs if leg.is_landed]

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
+from agents.models import Process
 from agents.worktrees.commits import tree_of
 from items.errors import FetchFailed
 from items.models.item import ISSUE, Source
@@ -18,14 +19,15 @@ from items.sources.base import documented_shape
 from items.sources.github_client import GitHub
 from reviews.changes import recording
 from reviews.landing import obstacles
-from reviews.landing.scratch import approved_work, environment_for_git, git_with_hooks
+from reviews.landing.hooks import GIT_ENVIRONMENT, HookedGit
+from reviews.landing.scratch import approved_work
 from reviews.models import Landing, Leg
 from reviews.steps import Steps, finish
 from reviews.verifying.staleness import expire_stale
 from reviews.work import Work
 from tasks.branches import main_remote
 from tasks.errors import Refused, find
-from tasks.git import git
+from tasks.git import git, resolve_commit, without_inner_repositories
 from tasks.markdown_source import as_text
 from tasks.models import Check, Task
 
@@ -96,16 +98,22 @@ def _push(leg: Leg, steps: Steps) -> str:
         raise Refused(_("The work has changed since you approved it; look at the diff, then try again."))
     if not (head := git(leg.worktree.path, "branch", "--show-current")):
         raise Refused(_("The worktree is on no branch; check one out there."))
-    hooked, commands = git_with_hooks(leg.store), []
+    hooked, remote = HookedGit(leg, steps), main_remote(leg.store)
     if work.tree != tree_of(leg.store, work.head):
-        commands += ["git add --all", f"{hooked} commit --message={shlex.quote(leg.landing.message)}"]
-    pushed = shlex.join([main_remote(leg.store), f"refs/heads/{head}:refs/heads/{head}"])
-    commands.append(f"{hooked} push --no-follow-tags -- {pushed}")
-    if error := steps.run(
-        _("Commit and push"), "\n".join(commands), leg.worktree, env=environment_for_git(leg.store)
-    ).error:
-        raise Refused(f"{_('Commit and push')}: {error}")
+        add = shlex.join(["env", *map("=".join, without_inner_repositories(("add",)).items()), "git", "add", "--all"])
+        commit = f"{add}\n{hooked.command} commit --message={shlex.quote(leg.landing.message)}"
+        _run(_("Commit, with the repository’s hooks"), commit, hooked.kind, leg, steps)
+        made = resolve_commit(leg.store, ref := f"refs/heads/{head}")
+        git(leg.store, "update-ref", ref, hooked.signed(made, [work.head]), made)
+    options = "--no-follow-tags" + " --no-verify" * hooked.before_push(remote, head)
+    pushed = shlex.join([remote, f"refs/heads/{head}:refs/heads/{head}"])
+    _run(_("Push"), f"{hooked.own_command} push {options} -- {pushed}", Process.Kind.LANDING, leg, steps)
     return head
+
+
+def _run(label: str, command: str, kind: str, leg: Leg, steps: Steps) -> None:
+    if error := steps.run(label, command, leg.worktree, kind, env=GIT_ENVIRONMENT).error:
+        raise Refused(f"{label}: {error}")
 
 
 def _open(repository: str, head: str, leg: Leg, task: Task) -> str:

@@ -1,15 +1,12 @@
 """A scratch worktree, in which the work is combined with the newest base, committed and checked."""
 
-import os
 import shlex
-import shutil
-from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from agents.models import Process, Recipe
+from agents.models import Recipe
 from agents.worktrees.commits import is_ancestor, merged, throwaway_commit, tree_of
-from agents.worktrees.hooks import hooks_folder
+from reviews.landing.hooks import GIT_ENVIRONMENT, HookedGit
 from reviews.landing.obstacles import Conflicted
 from reviews.models import Leg, Step
 from reviews.scratch import Scratch
@@ -18,22 +15,6 @@ from reviews.verifying.faults import Judge, explain
 from reviews.work import Work
 from tasks.errors import Refused
 from tasks.git import ask_git, git
-from tasks.git_dirs import read_line
-
-GIT_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true"}
-
-
-def environment_for_git(store: str) -> dict[str, str]:
-    """Only a hook needs the work's own programs. With none, the work cannot bring its own ssh or gpg either."""
-    hooks = (each for each in Path(hooks_folder(store)).glob("*") if each.suffix != ".sample" and each.is_file())
-    has_hook = any(os.access(each, os.X_OK) and "git lfs" not in read_line(each) for each in hooks)
-    return GIT_ENVIRONMENT | ({} if has_hook else {"AGENTIC_USUAL_PATH": "1"})
-
-
-def git_with_hooks(store: str) -> str:
-    """The start of a shell command. The hooks are those of the user's own checkout, which the work cannot alter."""
-    settings = ("-c", f"core.hooksPath={hooks_folder(store)}", "-c", "submodule.recurse=false")
-    return shlex.join([shutil.which("git") or "git", *settings])  # Nor can it bring its own git.
 
 
 def combined_tree(leg: Leg) -> str:
@@ -59,7 +40,7 @@ def approved_work(leg: Leg) -> Work:
 class LandingScratch(Scratch):
     def __init__(self, leg: Leg, steps: Steps, judge: Judge) -> None:
         super().__init__(steps, Recipe.of(leg.worktree.repository), leg.worktree)
-        self.leg, self.judge = leg, judge
+        self.leg, self.judge, self.git = leg, judge, HookedGit(leg, steps)
 
     def prepare(self, tree: str) -> None:
         """Set up on the combined files, since hooks need what the setup installs too."""
@@ -71,11 +52,11 @@ class LandingScratch(Scratch):
         # Cleaned first: the base may not ignore what the setup has installed.
         git(self.path, "clean", "--quiet", "--force", "-d")
         git(self.path, "checkout", "--quiet", "--force", "--detach", self.leg.base)
-        step, env = Step(label=_("Commit, with the repository’s hooks")), environment_for_git(self.leg.store)
-        if self.run(step, Process.Kind.LANDING, "\n".join(self._commands(tree)), env).process.error:
+        step = Step(label=_("Commit, with the repository’s hooks"))
+        if self.run(step, self.git.kind, "\n".join(self._commands(tree)), GIT_ENVIRONMENT).process.error:
             if files := ask_git(self.path, "diff", "--name-only", "--diff-filter=U", "-z").split("\0")[:-1]:
                 raise Conflicted(self.leg.branch, files)
-            self.judge.commit(step, f"{self._commit_command} --allow-empty", env)
+            self.judge.commit(step, f"{self._commit_command} --allow-empty", GIT_ENVIRONMENT)
             raise Refused(f"{step.label}: {step.process.error}{explain([step])}")
         result = git(self.path, "rev-parse", "HEAD")
         if result == self.leg.base or not is_ancestor(self.path, self.leg.base, result):
@@ -88,14 +69,16 @@ class LandingScratch(Scratch):
                 raise Refused(
                     _("A rebase would drop what was changed in its merge commits; land it by squash or merge.")
                 )
-        return result
+        return self.git.signed(
+            result, [self.leg.base, *([] if self.leg.method == "squash" else [approved_work(self.leg).head])]
+        )
 
     @property
     def _commit_command(self) -> str:
-        return f"{git_with_hooks(self.leg.store)} commit --message={shlex.quote(self.leg.landing.message)}"
+        return f"{self.git.command} commit --message={shlex.quote(self.leg.landing.message)}"
 
     def _commands(self, tree: str) -> list[str]:
-        leg, hooked = self.leg, git_with_hooks(self.leg.store)
+        leg, hooked = self.leg, self.git.command
         quiet, commit = f"{hooked} -c core.hooksPath=/dev/null", self._commit_command
         if leg.method == "squash":
             return [f"{quiet} read-tree -u --reset {tree}", commit]

@@ -9,6 +9,7 @@ from agents.models import Checkpoint, Process, Run, Worktree
 from agents.models.job import Job, JobQuerySet
 from items.models import Item
 from reviews.options import METHODS
+from tasks import provenance
 from tasks.models import Check, Gate, Repository, Task
 
 
@@ -58,12 +59,14 @@ class Fault(models.TextChoices):
     START = "start"
     BASE = "base"
     HOOK = "hook"
+    SANDBOX = "sandbox"
 
 
 class SteppedJob(Job):
     """A job that runs processes, one after another."""
 
     progress = models.CharField(max_length=300, blank=True)
+    is_by_person = models.BooleanField(default=provenance.is_person)
 
     steps: Any
     task_id: int | None

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.models.job import JobQuerySet
 from agents.sandbox.choice import name_of
 from reviews.models.procedures import SteppedJob
-from tasks.models import Repository
+from tasks.models import Gate, Repository
 
 
 class Outcome(models.TextChoices):
@@ -74,6 +74,10 @@ class Preparation(SteppedJob):
     @property
     def findings(self) -> list[Finding]:
         return [Finding(**each) for each in self.results]
+
+    @property
+    def open_gates(self) -> models.QuerySet[Gate]:
+        return Gate.objects.open().filter(processes__step__preparation=self).distinct()
 
     @property
     def sandbox_name(self) -> str:

@@ -20,7 +20,7 @@ from reviews.preparation.models import Finding, Outcome
 from reviews.verifying.defaults import MAX_DEFAULTS, save_rules
 from tasks import provenance
 from tasks.branches import Branches
-from tasks.errors import Invalid, Outdated, Refused
+from tasks.errors import Invalid, Outdated, Refused, find
 from tasks.models import Repository
 from tasks.services.repositories import require_in_place
 from tasks.services.timeline import record
@@ -94,6 +94,13 @@ def prepare(repository: Repository, without: Collection[str] = (), expected: str
         record("preparation_queued", message, preparation_id=preparation.pk)
         queue.dispatch()
     return preparation
+
+
+def prepare_again(preparation_id: int) -> None:
+    """With what was accepted then, and nothing new."""
+    earlier = find(Preparation, preparation_id)
+    offered = {each.value for each in offer_for(earlier.repository).proposals}
+    prepare(earlier.repository, without=offered - {each["value"] for each in earlier.accepted})
 
 
 def finding_of(proposal: Proposal) -> Finding:

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from agents.models import Process, Recipe, Worktree
+from agents.models import Recipe, Worktree
+from agents.sandbox.allowances import Allowance
 from agents.toolchains.programs import why_missing
 from agents.toolchains.table import TOOLCHAINS
 from agents.worktrees.snapshots import changes_between
@@ -16,7 +17,7 @@ from reviews.scratch import Scratch
 from reviews.steps import Steps
 from reviews.verifying import outputs
 from tasks.errors import Refused
-from tasks.models import Check
+from tasks.models import Check, Gate
 
 USUAL_TOOLS = frozenset(
     {*(row.program for row in TOOLCHAINS), "python", "node", "npx", "docker", "git", "tox", "nox", "coverage", "django"}
@@ -41,12 +42,15 @@ class Judge:
         """Set up a copy of the work. A failure is the work's own only if the setup passes on the base."""
         if (step := scratch.set_up()) and step.process.error:
             could_be_the_work = step.process.exit_code and not outputs.blames_the_machine(step.process)
+            could_be_the_work = could_be_the_work and not _has_waited_in_vain(step)
             self._store(step, "" if could_be_the_work and self._base_is_ready else Fault.SETUP)
             raise Refused(f"{step.label}: {step.process.error}{explain([step])}")
 
     def check(self, step: Step, check: Check) -> None:
         process, is_shared = step.process, check.is_default and not self._is_meant_to_mend(check, step)
-        if process.error and process.exit_code is None and not process.has_timed_out:
+        if _has_waited_in_vain(step) or (not is_shared and refusals_of(step)):
+            self._store(step, Fault.SANDBOX)
+        elif process.error and process.exit_code is None and not process.has_timed_out:
             self._store(step, Fault.START)
         elif (program := outputs.missing_program(process)) and (check.is_default or not _is_to_be_made(program, check)):
             self._store(step, Fault.PROGRAM if not self._base_is_ready or self._on_base(step).process.error else "")
@@ -57,13 +61,11 @@ class Judge:
 
     def commit(self, step: Step, empty_commit: str, env: dict[str, str]) -> None:
         """A hook that also refuses an empty commit on the base objects to the message or lacks something."""
-        if outputs.missing_program(step.process):
+        if outputs.missing_program(step.process) or _has_waited_in_vain(step):
             self._store(step, Fault.PROGRAM)
         elif self._base_is_ready:
             self.scratch.reset(self.base)
-            before = self.scratch.run(
-                Step(label=_("Try the hooks on the base")), Process.Kind.LANDING, empty_commit, env
-            )
+            before = self.scratch.run(Step(label=_("Try the hooks on the base")), step.process.kind, empty_commit, env)
             self._store(step, Fault.HOOK if outputs.fail_alike(step.process, before.process) else "")
 
     def _is_meant_to_mend(self, check: Check, step: Step) -> bool:
@@ -88,7 +90,8 @@ class Judge:
 
     @staticmethod
     def _store(step: Step, fault: str) -> None:
-        step.fault = fault
+        """What is not the work's fault is the sandbox's, if that has refused it something."""
+        step.fault = Fault.SANDBOX if fault and refusals_of(step) else fault
         step.save(update_fields=["fault"])
 
 
@@ -97,7 +100,19 @@ def explain(steps: list[Step]) -> str:
     return "".join(dict.fromkeys(f" {_explanation(each)}" for each in steps if each.fault))
 
 
+def refusals_of(step: Step) -> list[Gate]:
+    return list(step.process.gates.filter(kind=Gate.Kind.ACCESS, state__in=[Gate.State.OPEN, Gate.State.REJECTED]))
+
+
+def _has_waited_in_vain(step: Step) -> bool:
+    """It asked for a connection and did not get it, so a run on the base would only ask again."""
+    return any(gate.detail["was_waited_for"] for gate in refusals_of(step))
+
+
 def _explanation(step: Step) -> str:
+    if step.fault == Fault.SANDBOX:
+        causes = " ".join(Allowance.parse(gate.detail["allowance"]).as_refused for gate in refusals_of(step))
+        return _("%(causes)s That is not the work’s fault. Allow it at its gate to go on.") % {"causes": causes}
     assert step.process.worktree
     repository = step.process.worktree.repository
     program = outputs.missing_program(step.process)

@@ -66,6 +66,6 @@ def _must_ask(task: Task) -> bool:
     if not (who := provenance.current()).is_agent:
         return False
     policy = Run.objects.filter(pk=who.run_id or 0).values_list("permissions", flat=True).first()
-    if policy == Policy.READ or (who.run_id and who.task_id != task.pk):
+    if policy == Policy.READ or ((who.run_id or who.task_id) and who.task_id != task.pk):
         raise Forbidden(_("An agent can ask for the checks of its own task only, and not from a read-only run."))
     return policy != Policy.AUTO

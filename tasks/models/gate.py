@@ -23,6 +23,8 @@ class Gate(models.Model):
         WORKFLOW = "workflow", _("Workflow approval")
         PARKED = "parked", _("Parked work")
         QUESTION = "question", _("Question")
+        ACCESS = "access", _("Sandbox access")
+        UNSANDBOXED = "unsandboxed", _("No sandbox")
 
     class State(models.TextChoices):
         OPEN = "open", _("Open")
@@ -53,7 +55,13 @@ class Gate(models.Model):
     def __str__(self) -> str:
         return self.title
 
+    @property
+    def is_of_sandbox(self) -> bool:
+        return self.kind in (self.Kind.ACCESS, self.Kind.UNSANDBOXED)
+
     def get_absolute_url(self) -> str:
         if self.task_id:
             return reverse("task", args=[self.task_id])
+        if "process_id" in self.detail:
+            return reverse("process", args=[self.detail["process_id"]])
         return reverse("run", args=[self.detail["run_id"]]) if "run_id" in self.detail else reverse("inbox")

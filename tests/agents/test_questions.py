@@ -7,7 +7,7 @@ import pytest
 from agents.acp import tool_calls
 from agents.acp.policy import Request, Verdict, judge
 from agents.runs.questions import MOST_OPEN
-from tasks.provenance import sign_run_token
+from tasks.provenance import sign_job_token
 from tests.conftest import ApiClient
 from tests.factories import RunFactory
 from tests.support.server import eventually
@@ -38,7 +38,7 @@ def test_an_agent_cannot_answer_flood_or_read_another_s(agent_api):
     assert ids[0] == ids[-1]
     assert "waiting already" in agent_api.post("/questions", question="More?").json()["detail"]
     assert agent_api.post(f"/gates/{ids[0]}/approve").status_code == 403
-    assert ApiClient(sign_run_token(other.pk, other.attempt)).get(f"/questions/{ids[0]}").status_code == 404
+    assert ApiClient(sign_job_token(other.pk, other.attempt)).get(f"/questions/{ids[0]}").status_code == 404
 
 
 def test_a_question_on_no_task_waits_in_the_inbox(api, owner):

@@ -13,11 +13,12 @@ from pathlib import Path
 import pytest
 
 from tests.agents.test_conversation import PNG
+from tests.support import real_agents
 from tests.support.llm import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, Failure, Mcp, Reply, Shell, Write
-from tests.support.programs import require_bubblewrap
+from tests.support.programs import require_bubblewrap, require_program
 from tests.support.pulls import Pull
 from tests.support.repositories import git
-from tests.support.server import eventually, is_running
+from tests.support.server import Server, eventually, is_running
 from tests.support.workflows import Flows
 
 # What one reply costs. Claude prices a model that it does not know by a table of its own.
@@ -258,6 +259,32 @@ def test_sandbox(app, agent, llm, sandbox_by_default):
     app.json("workflow", "enroll", task["id"], flows.define(steps))
     flows.rest(task, "done")
     assert (flows.status(task), (flows.checkout / "hello.txt").read_text()) == ("done", "Bonjour\n")
+
+
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "srt"])
+def test_proxy(agent, llm, tmp_path, sandbox):
+    """Its provider has a name that only the user's own proxy knows. It needs no other host, and keeps its session."""
+    require_bubblewrap()
+    require_program("srt" if sandbox == "srt" else "bwrap")
+    env = {"AGENTIC_DEFAULT_HARNESS": agent, "HTTP_PROXY": llm.url, "HTTPS_PROXY": llm.url}
+    with Server(tmp_path, env).with_defaults() as app:
+        app.env |= real_agents.configure(agent, app.home, "http://models.example.org")
+        flows = Flows(app.start(), checks=["grep -q Bonjour hello.txt"])
+        app.patch(f"/repositories/{flows.id}/recipe", sandbox=sandbox.replace("bubblewrap", ""))
+        trust(app, agent, {"folder": (task := flows.task())["path"]})
+        work = Shell("echo Bonjour > hello.txt && git add . && git commit -m Greet", escalate=True)
+        llm.on("Say hello", Reply(tool=work), Reply("Said."))
+        llm.on("Is that all", Reply("Yes."))
+
+        runs = [finished(app, prompt(app, task, text, permissions="auto")) for text in ("Say hello", "Is that all?")]
+        flows.landed(task)
+
+        asked = [each["message"] for each in app.get(f"/tasks/{task['id']}/timeline") if each["type"] == "gate_opened"]
+        assert ({(each["sandbox"], each["session_id"]) for each in runs}, asked) == (
+            {(sandbox, runs[0]["session_id"])},
+            [],
+        )
+        assert (flows.checkout / "hello.txt").read_text() == "Bonjour\n"
 
 
 def test_mcp_tools(app, agent, llm, task):

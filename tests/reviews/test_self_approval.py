@@ -7,7 +7,7 @@ import pytest
 from agents.models import Worktree
 from reviews.models import Change, Landing, Verification
 from tasks.models import Check, Task
-from tasks.provenance import sign_run_token
+from tasks.provenance import sign_job_token
 from tasks.services.checks import store_outcome
 from tests.conftest import ApiClient
 from tests.factories import RunFactory
@@ -56,7 +56,7 @@ def scene(api, repository, branch_off):
     write(task["path"], {"app.py": "print('mine')\n"})
     check = api.post(f"/tasks/{task['id']}/checks", command="make lint").json()
     run = RunFactory(task=Task.objects.get(), permissions="edits")
-    agent = ApiClient(sign_run_token(run.pk, run.attempt))
+    agent = ApiClient(sign_job_token(run.pk, run.attempt))
     verification = agent.post(f"/tasks/{task['id']}/verify").json()
     return agent, {
         "task": task["id"],

@@ -14,6 +14,7 @@ from agents.models import Harness, Process, Recipe, Run, Worktree
 from agents.sandbox import bubblewrap, choosing
 from agents.sandbox.choice import Choice
 from agents.sandbox.launching import Sandbox
+from agents.sandbox.mounting import Places
 from tasks.errors import Refused
 from tests.exchange.conftest import content_of
 from tests.factories import RunFactory, SessionFactory
@@ -62,11 +63,11 @@ def test_later_runs_and_checks_follow_an_agent_into_its_sandbox(worktree, bwrap,
         processes = (Process(kind=kind, worktree=worktree, task=worktree.task) for kind in ("check", "setup"))
         return [str(choosing.for_process(each)) for each in processes]
 
-    assert of_processes() == ["none", "none"]
-    run_in(worktree, sandbox="bubblewrap")
+    assert of_processes() == ["bubblewrap", "bubblewrap"]
+    run_in(worktree, sandbox="docker node:22")
     run_in(worktree, "read", sandbox="none")
 
-    assert (chosen(run_in(worktree, "edits")), of_processes()) == ("bubblewrap", ["bubblewrap", "bubblewrap"])
+    assert (chosen(run_in(worktree, "edits")), of_processes()) == ("bubblewrap", ["docker node:22"] * 2)
     settings.ENVIRONMENT["AGENTIC_SANDBOX_BY_DEFAULT"] = "false"
     assert chosen(run_in(worktree)) == "none"
 
@@ -118,7 +119,7 @@ def test_where_bubblewrap_does_not_start_only_the_default_gives_way(api, worktre
     api.patch("/harnesses/opencode", sandbox="bubblewrap")
 
     with pytest.raises(Refused, match=r"nothing was started.*No permissions"):
-        Sandbox(Choice(chosen(run_in(worktree))), {}).start(["true"], worktree.path, {}, "mark")
+        Sandbox(Choice(chosen(run_in(worktree))), Places({})).start(["true"], worktree.path, {}, "mark")
     findings = [each for each in examine() if each["name"].startswith("Sandbox")]
     assert [(each["status"], bubblewrap.trouble() in each["detail"]) for each in findings] == [
         ("warning", True),
@@ -132,8 +133,8 @@ def test_a_container_is_asked_for_with_its_mounts_and_is_removed(worktree, progr
     calls = tmp_path / "calls"
     note = f"import json, sys; print(json.dumps(sys.argv[1:]), file=open({str(calls)!r}, 'a'), flush=True)"
     programs(engine, f"#!{sys.executable} -S\n{note}\nif sys.argv[1] == 'run': input()")
-    sandbox = Sandbox(Choice.parse(f"{engine} --memory 4g node:22"), {worktree.path: worktree.branch})
-    env = {"PATH": os.environ["PATH"], "KEY": "secret", "SSH_AUTH_SOCK": "somewhere"}
+    sandbox = Sandbox(Choice.parse(f"{engine} --memory 4g node:22"), Places({worktree.path: worktree.branch}))
+    env = {"PATH": os.environ["PATH"], "KEY": "secret", "COLOUR": "mauve", "SSH_AUTH_SOCK": "somewhere"}
 
     started = sandbox.start(["/opt/bin/agent", "--acp"], worktree.path, env, f"container-{engine}")
     eventually(lambda: calls.exists() and calls.read_text())
@@ -145,7 +146,12 @@ def test_a_container_is_asked_for_with_its_mounts_and_is_removed(worktree, progr
     assert removal == ["rm", "--force", run[run.index("--name") + 1]]
     assert f"type=bind,source={worktree.path},target={worktree.path}" in run
     assert f"type=bind,source={worktree.path}/.git,target={worktree.path}/.git,readonly" in run
-    assert ("--env KEY" in line, "secret" in line, "SSH_AUTH_SOCK" in line) == (True, False, False)
+    assert ("--env COLOUR" in line, "mauve" in line, "--env KEY" in line, "SSH_AUTH" in line) == (
+        True,
+        False,
+        False,
+        False,
+    )
 
 
 def test_a_run_s_wrapper_is_not_exported(api, worktree):

@@ -6,8 +6,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
-from pathlib import Path
 from uuid import uuid4
 
 import psutil
@@ -15,79 +13,16 @@ import pytest
 
 from agents.models import Harness
 from agents.monitor.places import folder_of_gemini_log
-from agents.sandbox import inside, machine
-from agents.sandbox.choice import Choice
-from agents.sandbox.launching import Sandbox
 from agents.worktrees import snapshots
 from agents.worktrees.submodules.filling import check_out_links
 from reviews import inner
 from tasks.errors import Refused
 from tasks.git import ask_git
+from tests.sandbox.box import BRANCH, COMMIT, quoted
 from tests.support.repositories import commit, git, make_repository, write
 from tests.support.server import eventually, is_running
 
-BRANCH = "agentic/1-menu"
-COMMIT = "echo $RANDOM >> new.txt && git add --all && git commit -qm Inside"
-
-
-class Box:
-    def __init__(self, home):
-        self.home, self.data = home, home / ".agentic"
-        self.checkout = make_repository(home / "my projects" / "café")
-        self.git_dir = self.checkout / ".git"
-        self.folder = self.worktree(BRANCH)
-        self.env = {"PATH": os.environ["PATH"], "HOME": str(home)}
-        write(
-            home, {".gitconfig": "[include]\npath = .identity\n", ".identity": "[user]\nname = Zoë\nemail = z@x.org\n"}
-        )
-
-    def worktree(self, branch):
-        git(self.checkout, "worktree", "add", "-b", branch, folder := self.data / "worktrees" / uuid4().hex[:6])
-        return folder
-
-    @contextmanager
-    def started(self, command, **fields):
-        sandbox = Sandbox(Choice("bubblewrap"), {str(self.folder): BRANCH}, **fields)
-        started = sandbox.start(["/bin/bash", "-c", command], str(self.folder), self.env, uuid4().hex)
-        try:
-            yield started.process
-        finally:
-            started.end()
-
-    def run(self, command, **fields):
-        with self.started(f"exec 2>&1; {command}", **fields) as process:
-            said = process.communicate()[0].decode()
-        assert process.returncode == 0, said
-        return said.strip()
-
-    def which_work(self, *commands, **fields):
-        """Those that exit with 0."""
-        lines = (f"({each}) >/dev/null 2>&1 && echo {number}" for number, each in enumerate(commands))
-        return [commands[int(each)] for each in self.run("\n".join([*lines, "true"]), **fields).split()]
-
-    def tip(self, branch=BRANCH):
-        return git(self.checkout, "log", "-1", "--format=%s", branch)
-
-
-@pytest.fixture
-def box(db, bwrap, tmp_path, settings, monkeypatch):
-    box = Box(tmp_path / "Zoë's home")
-    settings.DATA_DIR = box.data
-    monkeypatch.setenv("HOME", str(box.home))
-    monkeypatch.delenv("GIT_CONFIG_GLOBAL")
-    return box
-
-
-@pytest.fixture
-def in_plain_sight(monkeypatch):
-    """A folder that the sandbox has no reason to hide."""
-    monkeypatch.setattr(machine, "SHARED", [each for each in machine.SHARED if each != "/var/tmp"])
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        yield Path(folder)
-
-
-def quoted(path):
-    return shlex.quote(str(path))
+pytestmark = pytest.mark.usefixtures("db")
 
 
 def contents(folder):
@@ -292,22 +227,19 @@ def test_a_login_is_writable_only_if_it_must_be_renewed(box, login, is_writable)
     assert bool(worked) == is_writable
 
 
-def test_it_reaches_no_other_process_or_unix_socket_but_has_the_network(box, in_plain_sight):
+def test_it_reaches_no_other_process_or_socket(box, in_plain_sight):
     box.env["SSH_AUTH_SOCK"] = "somewhere"
     with (
         tempfile.TemporaryDirectory() as folder,
-        socket.create_server(("127.0.0.1", 0)) as tcp,
         subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={"KEPT": "secret"}) as neighbour,
     ):
-        addresses = [f"{folder}/agent", f"{in_plain_sight}/the database"]
-        addresses += [f"\0{uuid4().hex}"] if inside.can_cut_off_sockets() else []
+        addresses = [f"{folder}/agent", f"{in_plain_sight}/the database", f"\0{uuid4().hex}"]
         listening = [socket.create_server(each, family=socket.AF_UNIX) for each in addresses]
         code = [f"socket.socket(socket.AF_UNIX).connect({each!r})" for each in addresses]
-        code += [f"socket.create_connection({tcp.getsockname()})"]
-        *closed, network = (shlex.join([sys.executable, "-Sc", f"import socket; {each}"]) for each in code)
+        closed = [shlex.join([sys.executable, "-Sc", f"import socket; {each}"]) for each in code]
         closed += [f"kill -0 {neighbour.pid}", "grep -e KEPT=secret -e SSH_AUTH_SOCK= /proc/[0-9]*/environ -q"]
 
-        assert box.which_work(*closed, network) == [network]
+        assert box.which_work(*closed, "true") == ["true"]
         assert [subprocess.run(each, shell=True).returncode for each in closed[:-1]] == [0] * (len(closed) - 1)
         for each in listening:
             each.close()

@@ -6,7 +6,7 @@ import pytest
 from agentic_site.access.links import login_link
 from agentic_site.masking import LogMask
 from tasks.models import Operation
-from tasks.provenance import sign_run_token
+from tasks.provenance import sign_job_token
 
 FAILING = """
 import logging, multiprocessing, sys, threading, warnings
@@ -69,7 +69,7 @@ def test_secrets_are_masked_and_the_rest_stays(tmp_path, text, logged):
 def test_the_operations_log_keeps_no_secret_that_was_pasted_into_a_path(api, settings):
     code = login_link("", str(settings.OWNER_TOKEN)).partition("=")[2]
 
-    for secret in (settings.OWNER_TOKEN, code, sign_run_token(7, 1)):
+    for secret in (settings.OWNER_TOKEN, code, sign_job_token(7, 1)):
         api.delete(f"/settings/{secret}")
 
     paths = Operation.objects.order_by("id").values_list("path", flat=True)

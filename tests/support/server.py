@@ -22,6 +22,8 @@ from tests.support.repositories import make_repository
 AGENTIC = str(Path(sys.executable).with_name("agentic"))
 SCRIPTED_AGENT = str(Path(__file__).with_name("scripted_agent.py"))
 INHERITED = ("PATH", "LANG", "LC_ALL", "TMPDIR", "TZ", "COVERAGE_PROCESS_CONFIG")
+# Many tests' scripts touch files outside their worktree.
+UNCONFINED = {"AGENTIC_SANDBOX_BY_DEFAULT": "0", "AGENTIC_ASK_WITHOUT_SANDBOX": "0"}
 
 
 def eventually(condition, seconds=60):
@@ -79,13 +81,18 @@ class Server:
         self.program = program
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.env |= {"HOME": str(self.home), "AGENTIC_DATA_DIR": str(self.data), "AGENTIC_REVIEW_SCAN_TICK": "0"}
-        self.env |= {"SHELL": "/bin/bash", "AGENTIC_AUTOSTART": "0", "AGENTIC_SANDBOX_BY_DEFAULT": "0", **(env or {})}
+        self.env |= {"SHELL": "/bin/bash", "AGENTIC_AUTOSTART": "0", **UNCONFINED, **(env or {})}
         self.postgres = shared_postgres() if postgres is True else postgres
         if self.postgres:
             self.database = self.postgres.new_database(postgres is True and migrated_template(self.postgres))
             self.env["AGENTIC_DATABASE_URL"] = self.postgres.url(self.database)
         self.process = None
         self._numbers = itertools.count(1)
+
+    def with_defaults(self):
+        """As users get it: with the sandbox, and asking where there is none."""
+        self.env = {name: value for name, value in self.env.items() if name not in UNCONFINED}
+        return self
 
     def start(self, *arguments, command=None):
         if self.program == AGENTIC and not (command or self.postgres or self.data.exists()):

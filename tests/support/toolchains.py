@@ -116,7 +116,7 @@ SAMPLES = {
 
 def as_a_new_user(server, registry):
     """Gives a server that has not started the default settings, the registry, and the programs that tests install."""
-    del server.env["AGENTIC_SANDBOX_BY_DEFAULT"]
+    server.with_defaults()
     write(server.home, registry.settings() | {".gitconfig": "[user]\nname = Dev\nemail = dev@example.com\n"})
     (programs := server.home / ".local/bin").mkdir(parents=True)
     for name in ("uv", "pre-commit"):

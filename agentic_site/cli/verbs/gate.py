@@ -39,7 +39,10 @@ def get(api: Api, options: Options) -> object:
 
 
 @verb(
-    GATE, arg("--remember", "allow the same for the rest of the session", action="store_true"), NOTE, show=show_answer
+    GATE,
+    arg("--remember", "allow the same for the session, or a sandbox's for its repository", action="store_true"),
+    NOTE,
+    show=show_answer,
 )
 def approve(api: Api, options: Options) -> object:
     """Say yes."""

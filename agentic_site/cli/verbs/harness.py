@@ -25,7 +25,7 @@ FIELDS = (
     field("--arg", "an argument; repeat it, and write --arg=--flag for a flag", action="append", dest="arguments"),
     field("--env", "NAME=value for its environment; repeat it", action="append", type=variable),
     field("--permissions", "edits, ask or auto; '' for the default"),
-    field("--sandbox", "bubblewrap, docker IMAGE, podman IMAGE, wrapper COMMAND or none; '' for the default"),
+    field("--sandbox", "bubblewrap, srt, docker IMAGE, podman IMAGE, wrapper COMMAND or none; '' for the default"),
     field("--state-paths", "what it may write in a sandbox, with : between paths"),
     field("--model", "'' for the agent's own default"),
     field("--default-model-source", "where its own default model is, as PATH#KEY"),

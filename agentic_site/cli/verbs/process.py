@@ -40,3 +40,9 @@ def stop(api: Api, options: Options) -> object:
 def rerun(api: Api, options: Options) -> object:
     """Start a terminal, a dev server or a batch run again."""
     return api.post(f"/processes/{options.process}/rerun")
+
+
+@verb(PROCESS, show=show_process)
+def let_out(api: Api, options: Options) -> object:
+    """Run a command that failed in the sandbox outside it, now and from now on."""
+    return api.post(f"/processes/{options.process}/let-out")

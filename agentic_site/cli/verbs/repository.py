@@ -128,7 +128,9 @@ def update(api: Api, options: Options) -> object:
     field("--setup", "a command to run in each new worktree"),
     field("--teardown", "a command to run when one is removed"),
     field("--dev-server", "a command that serves a worktree on $PORT"),
-    field("--sandbox", "bubblewrap, docker IMAGE, podman IMAGE, wrapper COMMAND or none; '' for the default"),
+    field("--sandbox", "bubblewrap, srt, docker IMAGE, podman IMAGE, wrapper COMMAND or none; '' for the default"),
+    field("--allow", "add what the sandbox may reach, such as 'host example.com'; repeat it", action="append"),
+    field("--revoke", "take such a line back; repeat it", action="append"),
 )
 def recipe(api: Api, options: Options) -> object:
     """Show or change what makes a new worktree ready to work in."""
@@ -136,6 +138,11 @@ def recipe(api: Api, options: Options) -> object:
     body = given(options, "setup", "teardown", "dev_server", "sandbox") | (
         {"copy_files": "\n".join(options.copy)} if "copy" in options else {}
     )
+    if "allow" in options or "revoke" in options:
+        lines = [*api.get(path)["allowances"].splitlines(), *getattr(options, "allow", [])]
+        if unknown := set(revoked := getattr(options, "revoke", [])) - set(lines):
+            raise Failure(f"“{unknown.pop()}” is not among the allowances of {options.repository}.")
+        body["allowances"] = "\n".join(line for line in dict.fromkeys(lines) if line not in revoked)
     return api.patch(path, body) if body else api.get(path)
 
 

@@ -19,7 +19,7 @@ KEYS = (
     "proxy_url",
     "no_proxy",
     "auto_approve_permissions",
-    *("sandbox_by_default", "sandbox_readable", "sandbox_writable"),
+    *("sandbox_by_default", "ask_without_sandbox", "sandbox_hosts", "sandbox_readable", "sandbox_writable"),
     "worker_concurrency",
     "job_retries",
     "job_timeout",

@@ -53,6 +53,9 @@ class Profile:
     provider = logs_of = ""
     model_sources: tuple[str, ...] = ()
     files = Files()
+    # The only providers of models that it can use, if it cannot use all; and other hosts that it needs.
+    model_providers: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
     # The modes in which it still asks; None for all of them.
     asking_modes: frozenset[str] | None = None
     # It answers session/load first, and replays the history after that.

@@ -56,9 +56,11 @@ class Claude(Profile):
     files = Files(
         state=("$CLAUDE_CONFIG_DIR/projects/", "$CLAUDE_CONFIG_DIR/todos/"),
         login="$CLAUDE_CONFIG_DIR/.credentials.json",
-        config=tuple(f"$CLAUDE_CONFIG_DIR/{name}" for name in CONFIG),
+        # On macOS its login is in the keychain.
+        config=(*(f"$CLAUDE_CONFIG_DIR/{name}" for name in CONFIG), "$HOME/Library/Keychains"),
         copied=("$HOME/.claude.json", "$CLAUDE_CONFIG_DIR/.claude.json"),
     )
+    model_providers = ("anthropic", "amazon-bedrock", "google-vertex")
     asking_modes = frozenset({"default", "plan"})
     _has_share = False
     caveat = _("It reads inside its folder without asking, and runs the hooks in your and the repository’s settings.")

@@ -25,6 +25,7 @@ class Codex(Profile):
             f"$CODEX_HOME/{name}" for name in ("*.toml", "*.md", "hooks*", "prompts", "rules", "skills/[!.]*")
         ),
     )
+    model_providers = ("openai",)
     asking_modes = frozenset({"read-only"})
     caveat = _(
         "Without asking it searches the web, runs commands in its read-only sandbox, "

@@ -24,6 +24,8 @@ class Gemini(Profile):
         config=tuple(f"$GEMINI_CLI_HOME/.gemini/{name}" for name in CONFIG),
         programs=("$GEMINI_CLI_HOME/.gemini/tmp/bin/",),
     )
+    model_providers = ("google",)
+    hosts = ("aiplatform.googleapis.com", "www.googleapis.com")
     asking_modes = frozenset({"default", "plan"})
     replays_late = True
     forgets_cancelled_turns = True

@@ -31,6 +31,7 @@ class OpenCode(Profile):
         programs=tuple(f"$XDG_DATA_HOME/opencode/{name}/" for name in ("bin", "snapshot", "worktree", "repos")),
         cache="$XDG_CACHE_HOME/opencode/",
     )
+    hosts = ("models.dev", "opencode.ai")
     asking_modes = frozenset({"agentic", "build", "plan"})
     first_starts_collide = True
     caveat = _("It reads inside its folder, and calls your MCP tools, without asking.")

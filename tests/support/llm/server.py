@@ -59,6 +59,11 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: object) -> None:
         """Keep the access log out of test output."""
 
+    def do_CONNECT(self) -> None:
+        """It can also be the user's proxy, and is then every host."""
+        self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        self.handle_one_request()
+
     def do_GET(self) -> None:
         self._send_failure(NOT_FOUND)
 

@@ -1,0 +1,29 @@
+"""The gate at which a command waits that would run an agent's code with no sandbox."""
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.models import Process
+from agents.sandbox.allowances import OUTSIDE, UNASKED, Allowance
+from agents.sandbox.asking import for_repository
+from tasks.models import Gate
+from tasks.services import gates
+
+
+@transaction.atomic
+def wait_for_consent(process: Process) -> None:
+    """Put a process that was just claimed back in the queue, behind a gate."""
+    if not process.this_attempt().update(**process.as_requeued, started_at=None):
+        return
+    if process.kind == Process.Kind.POST_MERGE:
+        title, always = _("Run the post-merge hook in your checkout?"), Allowance(OUTSIDE, process.subject)
+        reason = _("It runs with all your rights, and may run what has just landed.")
+    else:
+        title, always = _("Run the agent’s code with no sandbox?"), Allowance(UNASKED)
+        reason = _(
+            "It would run with all your rights, and an agent has changed what it may run. "
+            "A yes also holds for the task’s other commands, until an agent works on it again."
+        )
+    detail = {"reason": reason, "command": process.command, "allowance": str(always), "process_id": process.pk}
+    detail |= for_repository(process.repository_id)
+    process.gates.add(gates.open_gate(Gate.Kind.UNSANDBOXED, title, process.task_id, detail))

@@ -1,0 +1,1 @@
+"""A sandbox's only way out: a proxy that asks its job about each host."""

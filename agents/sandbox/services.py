@@ -1,0 +1,52 @@
+"""Going on with a command that failed in its sandbox, once a person has widened that."""
+
+import contextlib
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.models import Process, Visit
+from agents.processes.services import start_process
+from agents.sandbox.allowances import OUTSIDE, Allowance
+from agents.sandbox.asking import allow_always
+from agents.signals import sandbox_widened
+from agents.workflows.services import try_again
+from agents.workflows.waking import wake_task
+from agents.worktrees.recipes import start_setup
+from tasks import provenance
+from tasks.errors import Refused
+from tasks.services import gates
+
+
+@transaction.atomic
+def let_out(process: Process) -> Process:
+    """From now on its repository runs this command with no sandbox."""
+    provenance.require_person(_("Only a person can let a command out of the sandbox."))
+    if not process.has_failed_in_sandbox or not (repository_id := process.repository_id):
+        raise Refused(_("Process %(id)s has not failed in a repository’s sandbox.") % {"id": process.pk})
+    allow_always(repository_id, Allowance(OUTSIDE, process.subject))
+    gates.withdraw(process.gates.all(), _("its command now runs outside the sandbox"))
+    run_again(process)
+    return process
+
+
+def run_again(process: Process) -> None:
+    """Go on with what failed, now that it may reach more. If that cannot be, the allowance still holds."""
+    if process.status != Process.Status.FAILED:
+        return
+    with contextlib.suppress(Refused), transaction.atomic():
+        parked = Visit.objects.live().filter(enrollment__task=process.task_id or 0, status=Visit.Status.PARKED)
+        if (
+            visit := parked.filter(gate__created_at__gte=process.created_at)
+            .exclude(state__has_key="asks_to_land")
+            .first()
+        ):
+            try_again(visit)
+            wake_task(process.task_id)
+        elif process.kind == Process.Kind.SETUP and process.worktree:
+            start_setup(process.worktree)
+        elif process.kind == Process.Kind.DEV and process.worktree and not process.worktree.removed_at:
+            if not process.worktree.processes.active().filter(kind=process.kind).exists():
+                start_process(process.kind, process.command, process.worktree, env=process.env, time_limit=0)
+        else:
+            sandbox_widened.send(Process, process=process)

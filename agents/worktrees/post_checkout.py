@@ -1,0 +1,73 @@
+"""Runs the repository's post-checkout hook in a new worktree, as `git worktree add` does."""
+
+import os
+import re
+import time
+from pathlib import Path
+from uuid import uuid4
+
+from django.utils.translation import gettext as _
+
+from agents.models import Worktree
+from agents.worktrees.hooks import hooks_folder, may_run_the_work
+from tasks import provenance
+from tasks.errors import Refused
+from tasks.git import TIME_LIMIT, git, git_environment, run_git
+
+SAID_LENGTH = 200
+
+
+def run_post_checkout(worktree: Worktree, is_restored: bool = False) -> str:
+    """Return a warning if it fails. On files that are not the base branch's it gets the sandbox."""
+    repository = worktree.repository
+    hook = os.path.join(hooks_folder(repository.path), "post-checkout")
+    if not os.path.isfile(hook) or not os.access(hook, os.X_OK):
+        return ""
+    head = git(worktree.path, "rev-parse", "HEAD")
+    is_base = not run_git(repository.path, "merge-base", "--is-ancestor", head, repository.default_branch).returncode
+    # Through a shell, since git also runs a script that has no `#!` line.
+    command = ["sh", "-c", 'exec 2>&1; "$0" "$@"', hook, "0" * len(head), head, "1"]
+    try:
+        code, said = _run(command, worktree, (is_restored or not is_base) and may_run_the_work(Path(hook)))
+    except Refused as cause:
+        code, said = 1, str(cause)
+    if code == 0:
+        return ""
+    if code is None:
+        said = _("it did not finish in ten minutes")
+    said = re.sub(rf"^{re.escape(hook)}: (line )?\d+: ", "", said)[-SAID_LENGTH:]  # The shell's prefix.
+    warning = _(
+        "The repository’s post-checkout hook failed in this worktree (%(cause)s); "
+        "if the work needs what it does, do that in the setup command."
+    )
+    return warning % {"cause": said or _("exit code %(code)s, with no message") % {"code": code}}
+
+
+def _run(command: list[str], worktree: Worktree, is_on_work: bool) -> tuple[int | None, str]:
+    """Return its exit code and its last line."""
+    from agents.sandbox import choosing, jobs
+    from agents.sandbox.choice import NONE, Choice
+    from agents.sandbox.launching import Sandbox
+    from agents.sandbox.mounting import Places
+
+    store, env = worktree.repository.path, git_environment()
+    choice = choosing.for_work(worktree, worktree.task_id) if is_on_work else Choice(NONE)
+    is_unasked = is_on_work and choice.kind == NONE and not provenance.is_person()
+    if is_unasked and choosing.needs_consent(worktree.task_id, worktree.repository_id):
+        raise Refused(_("it was not run, as there is no sandbox for an agent’s files"))
+    jobs.show_hooks(places := Places({worktree.path: worktree.branch}, checkouts=[store]), store)
+    if is_on_work:
+        env = {name: value for name, value in env.items() if not name.startswith("AGENTIC_")}
+        env["AGENTIC_ACTOR"] = provenance.Actor.AGENT
+    started = Sandbox(choice, places).start(command, worktree.path, env, f"post-checkout-{uuid4().hex}")
+    output, deadline = b"", time.monotonic() + TIME_LIMIT
+    try:
+        started.close_input()
+        for piece in started.output():
+            output = (output + piece)[-4096:]
+            if time.monotonic() > deadline:
+                break
+        last = output.decode(errors="replace").strip().rpartition("\n")[2]
+        return started.exit_code, "".join(filter(str.isprintable, last))
+    finally:
+        started.end()

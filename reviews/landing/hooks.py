@@ -1,0 +1,100 @@
+"""Git with the repository's hooks. They may run the work's code, so they get the sandbox, without the user's keys."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from django.utils.translation import gettext as _
+
+from agents.models import Process
+from agents.processes.services import start_process
+from agents.sandbox.choosing import must_ask
+from agents.worktrees.folders import checked_out_at
+from agents.worktrees.hooks import has_hooks_in_config, hook_files, hooks_folder, may_run_the_work
+from reviews.models import Leg
+from reviews.options import CHECK_TIMEOUT
+from reviews.steps import Steps
+from tasks.errors import Refused
+from tasks.git import ask_git, git, resolve_commit
+
+GIT_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true"}
+AUTHOR = {"GIT_AUTHOR_NAME": "%an", "GIT_AUTHOR_EMAIL": "%ae", "GIT_AUTHOR_DATE": "%aI"}
+
+
+class HookedGit:
+    def __init__(self, leg: Leg, steps: Steps) -> None:
+        self.leg, self.steps, self.store = leg, steps, leg.store
+        self._files = {each.name: each for each in hook_files(self.store) if may_run_the_work(each)}
+        self._is_configured = has_hooks_in_config(self.store)
+        # The hooks are those of the user's own checkout, which the work cannot alter. Nor can it bring its own git.
+        settings = ("-c", f"core.hooksPath={hooks_folder(self.store)}", "-c", "submodule.recurse=false")
+        self.own_command = shlex.join([shutil.which("git") or "git", *settings])
+
+    @property
+    def kind(self) -> str:
+        """That of a process which commits."""
+        unused = {"pre-push"} | (set() if self.leg.method == "merge" else {"post-merge"})
+        return Process.Kind.HOOK if self._files.keys() - unused or self._is_configured else Process.Kind.LANDING
+
+    @property
+    def command(self) -> str:
+        """The start of a shell command for such a process."""
+        return self.own_command + " -c commit.gpgSign=false" * (self.kind == Process.Kind.HOOK)
+
+    def signed(self, tip: str, earlier: list[str]) -> str:
+        """Sign the commits that were made beside the hooks, if the user signs. Return the new tip."""
+        if self.kind != Process.Kind.HOOK or ask_git(self.store, "config", "--type=bool", "commit.gpgSign") != "true":
+            return tip
+        facts = "%x00".join(["%H", "%T", "%P", *AUTHOR.values()])
+        listing = ("rev-list", "--reverse", "--topo-order", "--no-commit-header", f"--format={facts}")
+        names, script = dict[str, str](), []
+        for line in filter(None, git(self.store, *listing, tip, "--not", *earlier).split("\n")):
+            commit, tree, parents, *author = line.split("\0")
+            variables = " ".join(f"{name}={shlex.quote(value)}" for name, value in zip(AUTHOR, author, strict=True))
+            options = "".join(f" -p {names.get(each, each)}" for each in parents.split())
+            message = f"git log -1 --no-show-signature --pretty=format:%B {commit}"
+            script.append(f"signed_{commit}=$({message} | {variables} git commit-tree -S{options} {tree})")
+            names[commit] = f"$signed_{commit}"
+        if tip not in names:
+            return tip
+        label, script = _("Sign the commit"), [*script, f"echo; echo {names[tip]}"]
+        process = self.steps.run(label, "\n".join(script), self.leg.worktree, cwd=self.store, env=GIT_ENVIRONMENT)
+        if process.error:
+            raise Refused(f"{label}: {process.error}")
+        return resolve_commit(self.store, process.log.split()[-1])
+
+    def before_push(self, remote: str, branch: str) -> bool:
+        """Run the pre-push hook apart from the push, which needs the user's login. Say whether there is one."""
+        if "pre-push" not in self._files and not self._is_configured:
+            return False
+        ref, tip = f"refs/heads/{branch}", resolve_commit(self.store, f"refs/heads/{branch}")
+        theirs = resolve_commit(self.store, f"refs/remotes/{remote}/{branch}") or "0" * len(tip)
+        hook = shlex.quote(str(self._files.get("pre-push")))
+        if self._is_configured:
+            hook = f"{self.own_command} hook run --ignore-missing --to-stdin=/dev/stdin pre-push --"
+        name = shlex.quote(remote)
+        command = (
+            f'{hook} {name} "$(git remote get-url --push {name})" <<< {shlex.quote(f"{ref} {tip} {ref} {theirs}")}'
+        )
+        label = _("The pre-push hook")
+        if error := self.steps.run(label, command, self.leg.worktree, Process.Kind.HOOK, env=GIT_ENVIRONMENT).error:
+            raise Refused(f"{label}: {error}")
+        return True
+
+    def after_merge(self) -> None:
+        """As after a merge of the user's own. One that must ask first is left to wait, so that the landing can end."""
+        folder, worktree = checked_out_at(self.store, self.leg.branch), self.leg.worktree
+        if not os.path.isdir(folder) or not os.access(Path(hooks_folder(self.store), "post-merge"), os.X_OK):
+            return
+        kind = Process.Kind.POST_MERGE if "post-merge" in self._files else Process.Kind.LANDING
+        command, place = (
+            f"{self.own_command} hook run post-merge -- 0",
+            {"cwd": folder, "env": {"AGENTIC_WORKTREE": folder}},
+        )
+        if must_ask(
+            Process(kind=kind, worktree=worktree, task_id=worktree.task_id, is_by_person=self.steps.job.is_by_person)
+        ):
+            start_process(kind, command, worktree, time_limit=CHECK_TIMEOUT.get(), **place)
+        else:
+            self.steps.run(_("The post-merge hook"), command, worktree, kind, **place)
