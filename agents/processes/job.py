@@ -5,7 +5,6 @@ import math
 import os
 import shutil
 import time
-from datetime import timedelta
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -25,14 +24,13 @@ from agents.sandbox.jobs import sandbox_of_process
 from agents.sandbox.launching import Confined
 from agents.toolchains import caches
 from agents.toolchains.environment import in_worktree, with_own_programs
+from agents.toolchains.redirecting import with_checkout_redirected
 from agents.worktrees import setup_state
 from tasks.errors import Refused
 from tasks.provenance import Actor
 
 SAVE_SECONDS = 0.3
 LENIENT = {*Process.ON_WORK, Process.Kind.LANDING} - {Process.Kind.CHECK, Process.Kind.DEV}
-# A setup that is queued with its worktree finds no stray file, so it need not look.
-JUST_MADE = timedelta(milliseconds=500)
 
 
 def execute(process_id: int, attempt: int) -> None:
@@ -88,8 +86,7 @@ def _place_of(process: Process, lease: Lease) -> contextlib.AbstractContextManag
 
 def _set_up(process: Process, lease: Lease) -> int | None:
     own = process.worktree if process.kind == Process.Kind.SETUP else None
-    is_used = own and process.created_at - own.created_at > JUST_MADE and os.path.isdir(own.path)
-    had_strays = bool(own and is_used and setup_state.strays_of(own))
+    had_strays = bool(own and os.path.isdir(own.path) and setup_state.strays_of(own))
     if (code := _run(process, lease)) == 0:
         setup_state.ignore_what_was_installed(process.cwd)
         if own:
@@ -125,6 +122,8 @@ def _run(process: Process, lease: Lease) -> int | None:
         return Terminal(process, lease).serve(arguments, env)
     deadline = time.monotonic() + (process.time_limit or math.inf)
     sandbox = sandbox_of_process(process, env.get("AGENTIC_REPOSITORY", ""))
+    if sandbox.is_check and "AGENTIC_REAL_WORKTREE" in env:
+        env = (env if sandbox.hides_home else with_checkout_redirected(env)) | {"AGENTIC_IS_CHECK": "1"}
     command = sandbox.start(arguments, process.cwd, env, process.process_mark)
     ports = PortWatch(process, command) if process.kind == Process.Kind.DEV else None
     if process.kind != Process.Kind.DEV:  # Many of those end when their input does.

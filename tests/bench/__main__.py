@@ -17,6 +17,7 @@ from tests.bench import (
     processes,
     reviews,
     runs,
+    sandbox,
     tracker,
     workflows,
     worktrees,
@@ -37,6 +38,7 @@ OTHERS = (
     basics.mcp,
     exchange.imports,
     worktrees.worktree,
+    sandbox.sandbox,
 )
 BENCHMARKS = {function.__name__: function for function in (*OF_RUNS, *OF_TRACKER, *OF_WORKFLOWS, *OF_HOSTS, *OTHERS)}
 

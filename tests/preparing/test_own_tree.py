@@ -69,6 +69,33 @@ def test_an_editable_install_of_the_user_s_checkout_never_passes_a_check(activat
     assert [project.verify(good)["status"], project.land(good)["status"]] == ["succeeded", "succeeded"]
 
 
+@pytest.mark.parametrize("sandbox", ["none", "bubblewrap"])
+def test_nor_does_a_command_that_drops_the_path_a_linked_program_or_an_installed_copy(activated, sandbox):
+    packages = activated.packages["global"]
+    programs, name = packages.parents[2] / "bin", f"till_{sandbox}"
+    checks = [
+        f"PYTHONPATH=tests {name}",
+        "python -IB -c 'import shop'",
+        f"linked-{name}",
+        f"python -B -c 'import {name}'",
+    ]
+    files = {"src/shop/__init__.py": "", f"src/{name}/__init__.py": "", "pyproject.toml": "", ".gitignore": "*.pyc\n"}
+    project = Project(activated, files, checks)
+    program(
+        project.checkout / "bin/cli",
+        '#!/bin/sh\ngrep -c raise "$(dirname "$(realpath "$0")")/../src/shop/__init__.py" | grep 0',
+    )
+    commit(project.checkout, {})
+    activated.patch(f"/repositories/{project.id}/recipe", sandbox=sandbox)
+    write(packages, {"shop.pth": f"{project.checkout}/src\n", f"{name}/__init__.py": ""})
+    program(programs / name, f"#!{programs}/python\nimport shop\n")
+    (programs / f"linked-{name}").symlink_to(project.checkout / "bin/cli")
+    broken = project.task(BROKEN | {f"src/{name}/__init__.py": "raise ImportError\n"})
+
+    assert [each["exit_code"] for each in project.verify(broken)["steps"]] == [1] * 4
+    assert [each["exit_code"] for each in project.verify(project.task({"new.txt": "x"}))["steps"]] == [0] * 4
+
+
 def test_one_that_points_to_another_task_s_worktree_does_not_either(activated):
     project = Project(activated, {"src/shop/__init__.py": ""}, ["python -B -c 'import shop'"])
     (activated.packages["global"] / "shop.pth").write_text(f"{project.task()['path']}/src\n")

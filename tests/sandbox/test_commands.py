@@ -21,7 +21,8 @@ def project(server, files=None, checks=(), **recipe):
 
 def probe(app):
     """A script that says whether it has the owner's rights."""
-    return f'if test -r {quoted(app.data / "token")} || test -n "$AWS_SECRET_ACCESS_KEY"; then echo OWNER; else echo CONFINED; fi'
+    has_rights = f'test -r {quoted(app.data / "token")} || test -n "$AWS_SECRET_ACCESS_KEY"'
+    return f"if {has_rights}; then echo OWNER; else echo CONFINED; fi"
 
 
 def logs(server, task):

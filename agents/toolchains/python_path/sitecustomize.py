@@ -54,6 +54,17 @@ class EditableRedirect:
         return None
 
 
+class InstalledCopyRedirect:
+    """Loads this worktree's packages from it, where a Python outside it has a copy of them installed."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
+        own = None if path else PathFinder.find_spec(name, [os.path.join(WORKTREE, "src"), WORKTREE])
+        is_own = own and own.origin and own.submodule_search_locations
+        usual = PathFinder.find_spec(name) if is_own else None
+        origin = (usual and usual.origin) or ""
+        return own if "-packages" + os.sep in origin and not origin.startswith(WORKTREE + os.sep) else None
+
+
 def run_the_usual_one() -> None:
     """Debian and Homebrew have a sitecustomize of their own, which this one hides."""
     others = [each for each in sys.path if each != os.path.dirname(__file__)]
@@ -72,4 +83,6 @@ if __name__ == "sitecustomize":
         editable = [each for each in sys.meta_path if "editable" in getattr(each, "__module__", "")]
         if editable:
             sys.meta_path.insert(0, EditableRedirect(editable))
+        if os.environ.get("AGENTIC_IS_CHECK"):
+            sys.meta_path.insert(sys.meta_path.index(PathFinder), InstalledCopyRedirect())
     run_the_usual_one()
