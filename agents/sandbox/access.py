@@ -14,7 +14,7 @@ from agents.execution.agent_environment import api_url
 from agents.models import Harness
 from agents.options import SANDBOX_HOSTS, SANDBOX_READABLE, SANDBOX_WRITABLE
 from agents.sandbox import registries
-from agents.sandbox.allowances import HOST, READ, VARIABLE, WRITE, Allowance, is_host_name
+from agents.sandbox.allowances import HOST, IPV4, READ, VARIABLE, WEB_PORTS, WRITE, Allowance, is_host_name
 from agents.sandbox.asking import Asker
 from agents.sandbox.providers import ModelAccess
 from tasks.models import Gate
@@ -24,8 +24,6 @@ from tasks.secrets import LOGIN_IN_URL, is_secret
 PATIENCE = timedelta(seconds=60)
 MOST_REFUSED = 10
 PORTS_OF_A_WORKTREE = 10
-# ssh, mail, git and databases. A program that ignores the proxy is noticed only on a port that is expected.
-USUAL_PORTS = (22, 465, 587, 1433, 3128, 3306, 5432, 5672, 6379, 8080, 8443, 9092, 9200, 9418, 27017)
 # Nothing fails without these, so nobody is asked about them.
 TELEMETRY = re.compile(
     r"(^|\.)(telemetry|statsig|ab)\.|(^|\.)(sentry\.io|datadoghq\.com|scarf\.sh|segment\.io|posthog\.com|statsigapi\.net"
@@ -62,6 +60,7 @@ class Access:
         # In the order in which they were first refused.
         self.refused: list[Allowance] = []
         self.withheld: list[str] = []
+        self.looked_up: set[str] = set()
         self._questions: dict[Allowance, Gate] = {}
 
     def variables(self) -> dict[str, str]:
@@ -76,18 +75,29 @@ class Access:
                     kept[name] = bare
         return kept
 
-    def expected_ports(self) -> list[int]:
-        in_urls = re.findall(r"://[^/\s]*:(\d{1,5})\b", " ".join(self.env.values()))
-        ports = (each.host_and_port[1] for each in (*self.allowances, *self._by_default) if each.kind == HOST)
-        return sorted(
-            {*USUAL_PORTS, *(int(each) for each in (*ports, *in_urls) if each.isdigit() and int(each) < 1 << 16)}
+    def expected(self) -> list[tuple[str, int]]:
+        """The hosts and ports that are allowed, or that a URL in the variables has."""
+        in_variables = _as_allowances(re.findall(r"\w+://[^/\s]+", " ".join(self.env.values())))
+        hosts = (
+            each.host_and_port for each in (*self.allowances, *self._by_default, *in_variables) if each.kind == HOST
         )
+        places = ((host, each) for host, port in hosts for each in ([int(port)] if port.isdigit() else WEB_PORTS))
+        return sorted({(host, port) for host, port in places if 0 < port < 1 << 16})
+
+    def registry_names(self) -> list[str]:
+        names = (each.host_and_port[0] for each in self._registries)
+        return [name for name in names if name[0] != "[" and not IPV4.fullmatch(name)]
+
+    def allows(self, host: str, port: int) -> bool:
+        return any(each.covers(host, port) for each in (*self.allowances, *self._by_default))
 
     def refusal_of(self, host: str, port: int) -> str | None:
         """Why it may not connect; nothing if it may; None while a person is asked. Port 0 only looks a name up."""
         if not is_host_name(host):
             return _("That is not a host’s name.")
-        if any(each.covers(host, port) for each in (*self.allowances, *self._by_default)):
+        if not port:
+            self.looked_up.add(host)
+        if self.allows(host, port):
             return ""
         wanted = Allowance.to_reach(host, port)
         if TELEMETRY.search(host) or not port:
@@ -124,10 +134,12 @@ class Access:
 
     @cached_property
     def _by_default(self) -> list[Allowance]:
-        places = [api_url(), *(f"localhost:{port}" for port in self.own_ports), *registries.PUBLIC_HOSTS]
-        return _as_allowances(
-            [*places, *registries.configured_urls(self.env), *(self._model.hosts() if self._model else [])]
-        )
+        own = [api_url(), *(f"localhost:{port}" for port in self.own_ports)]
+        return [*_as_allowances([*own, *(self._model.hosts() if self._model else [])]), *self._registries]
+
+    @cached_property
+    def _registries(self) -> list[Allowance]:
+        return _as_allowances([*registries.PUBLIC_HOSTS, *registries.configured_urls(self.env)])
 
     @cached_property
     def _in_lockfiles(self) -> list[Allowance]:

@@ -12,6 +12,7 @@ HOST, READ, WRITE, VARIABLE, OUTSIDE, UNASKED = "host", "read", "write", "variab
 LOCAL = "localhost"
 WEB_PORTS = (80, 443)
 HOST_NAME = r"[a-z\d_]([a-z\d_.-]{0,252})|\[[a-f\d:.]{2,45}\]"
+IPV4 = re.compile(r"\d{1,3}(\.\d{1,3}){3}")
 FORMS = {
     HOST: re.compile(rf"(\*|(\*\.)?({HOST_NAME}))(:(\d{{1,5}}|\*))?", re.ASCII),
     READ: re.compile(r"(~?/)[^\0]*"),

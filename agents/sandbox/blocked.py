@@ -1,4 +1,4 @@
-"""Finds, in what a command printed, the hidden paths and withheld variables that it may have failed on."""
+"""Finds, in what a command printed, the hosts, hidden paths and withheld variables that it may have failed on."""
 
 import os
 import re
@@ -7,31 +7,42 @@ from itertools import islice
 from pathlib import Path
 
 from agents.sandbox import machine
-from agents.sandbox.allowances import READ, VARIABLE, WRITE, Allowance
+from agents.sandbox.access import Access
+from agents.sandbox.allowances import IPV4, READ, VARIABLE, WRITE, Allowance, is_local
 from agents.sandbox.view import Mode, View, real
 
 READ_ONLY = re.compile("(?i)read-only file system|EROFS|operation not permitted|EPERM")
+NO_CONNECTION = re.compile("unreachable|ENETUNREACH|refused|failed to connect", re.IGNORECASE)
 TROUBLE = re.compile(
-    rf"{READ_ONLY.pattern}|no such file|not found|cannot|can't|could not|unable to|does not exist|ENOENT|EACCES|denied"
+    rf"{READ_ONLY.pattern}|{NO_CONNECTION.pattern}|"
+    "no such file|not found|cannot|can't|could not|unable to|does not exist|ENOENT|EACCES|denied"
     "|not set|unset|unbound|undefined|missing|required|KeyError"
 )
+OF_A_REGISTRY = re.compile("(?i)npm|yarn|pip|uv_|poetry|cargo|index|registry|goproxy")
+# As in `host:5432`, `host port 5432`, `host='host', port=5432` and `"host" (address), port 5432`.
+HOST_AND_PORT = re.compile(r"""(?<![\w.-])(\w[\w.-]*)(?:[:/]|["']?(?: \([\d.]+\))?,? (?:port[ =])?)(\d{2,5})\b""")
 REFUSED_LOGIN = re.compile(r"\bE?40[13]\b")
 LONGEST_LINE, MOST_LINES, MOST_FOUND = 600, 50, 3
 # A path may hold spaces and quotes, so each of these is tried as its start and its end.
 START, END = re.compile(r"(?:(?<=://)|(?<![\w./~-]))/(?!/)"), re.compile(r"""[\s:'"`’”),;\]]|\.(?=\s|$)|$""")
 
 
-def needs_in(output: str, view: View, withheld: list[str], env: dict[str, str], has_failed: bool) -> list[Allowance]:
+def needs_in(output: str, view: View, access: Access, has_failed: bool) -> list[Allowance]:
     """After a failure any mention of a variable counts. Otherwise only one in a line about an error does."""
     lines = [line[:LONGEST_LINE] for line in islice(filter(TROUBLE.search, reversed(output.splitlines())), MOST_LINES)]
     words = set(re.findall(r"\w+", output if has_failed else "\n".join(lines)))
-    names = [name for name in withheld if name in words]
-    if has_failed and REFUSED_LOGIN.search(output):
-        names += [
-            name for name in withheld if re.search("(?i)npm|yarn|pip|uv_|poetry|cargo|index|registry|goproxy", name)
-        ]
-    paths = (found for line in lines for found in _paths_in(line, view, env))
-    return list(dict.fromkeys([*paths, *(Allowance(VARIABLE, name) for name in names)]))[:MOST_FOUND]
+    is_login_refused = has_failed and REFUSED_LOGIN.search(output)
+    names = [name for name in access.withheld if name in words or (is_login_refused and OF_A_REGISTRY.search(name))]
+    places = (found for line in lines for found in (*_hosts_in(line, access), *_paths_in(line, view, access.env)))
+    return list(dict.fromkeys([*places, *(Allowance(VARIABLE, name) for name in names)]))[:MOST_FOUND]
+
+
+def _hosts_in(line: str, access: Access) -> Iterator[Allowance]:
+    """A connection to a bare address, or to a port that was not expected, never reaches the proxy."""
+    for host, port in HOST_AND_PORT.findall(line) if NO_CONNECTION.search(line) else ():
+        is_host = host in access.looked_up or (IPV4.fullmatch(host) and not is_local(host))
+        if is_host and 0 < int(port) < 1 << 16 and not access.allows(host, int(port)):
+            yield Allowance.to_reach(host, int(port))
 
 
 def _paths_in(line: str, view: View, env: dict[str, str]) -> Iterator[Allowance]:

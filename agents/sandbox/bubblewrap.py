@@ -1,6 +1,8 @@
 """The built-in sandbox: this machine's own programs, in namespaces of their own."""
 
+import os
 import shutil
+import stat
 import subprocess
 import sys
 
@@ -32,6 +34,11 @@ def trouble() -> str:
             return _("It does not start: %(cause)s") % {"cause": trial.stderr.decode(errors="replace").strip()[:300]}
         _proven.add(program)
     return ""
+
+
+def is_unprivileged() -> bool:
+    """A setuid one makes namespaces that are root's, in which the proxy cannot listen on low ports."""
+    return not os.stat(shutil.which("bwrap") or "bwrap").st_mode & stat.S_ISUID
 
 
 def command(view: View, arguments: list[str]) -> list[str]:

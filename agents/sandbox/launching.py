@@ -85,8 +85,9 @@ class Sandbox:
         mounting.show_programs(arguments)
         view, scratch = mounting.finish(), mounting.scratch
         env = {name: value for name, value in env.items() if name.upper() not in VARIABLES}
-        if not self.is_check or proxy.is_behind_another or self.choice.kind == SRT:
-            env |= proxy.variables()
+        has_name_server = self.choice.kind == BUBBLEWRAP and bubblewrap.is_unprivileged()
+        if not self.is_check or proxy.is_behind_another or not has_name_server:
+            env |= proxy.variables(has_name_server)
         if proxy.door:
             view.put(Path(proxy.door), Mode.READ)
         arguments = [sys.executable, "-I", "-S", inside.__file__, proxy.door, str(real(cwd)), *arguments]
@@ -119,7 +120,7 @@ class Confined(Guarded):
 
     def needs(self, output: str, has_failed: bool) -> list[Allowance]:
         """What it was refused, and what `output` shows that it missed."""
-        return [*self.access.refused, *needs_in(output, self.view, self.access.withheld, self.access.env, has_failed)]
+        return list(dict.fromkeys([*self.access.refused, *needs_in(output, self.view, self.access, has_failed)]))
 
     def watch(self, branches: list[BranchCopy], cleanup: contextlib.ExitStack) -> None:
         self._cleanup, self._has_ended = cleanup, threading.Event()

@@ -12,7 +12,7 @@ from pathlib import Path
 from django.conf import settings
 
 from agents.options import WORKTREE_ROOT
-from agents.sandbox.allowances import READ, WRITE, Allowance, paths_of
+from agents.sandbox.allowances import READ, WRITE, Allowance, is_local, paths_of
 from agents.sandbox.network.plan import NAME_SERVER
 from agents.sandbox.view import Mode, View, real
 
@@ -132,6 +132,10 @@ def show_installation(view: View, folder: Path) -> None:
 
 
 def use_own_name_server(view: View, scratch: Path) -> None:
-    (scratch / "resolv.conf").write_text(f"nameserver {NAME_SERVER[0]}\n")
-    if (place := real("/etc/resolv.conf")).exists():
-        view.put(place, Mode.READ, scratch / "resolv.conf")
+    """Of the names in /etc/hosts it keeps this machine's own. The proxy looks the others up outside."""
+    hosts = Path("/etc/hosts").read_text(errors="replace").splitlines() if os.path.exists("/etc/hosts") else []
+    own = [line for line in hosts if line.split() and is_local(line.split()[0])]
+    for name, lines in (("resolv.conf", [f"nameserver {NAME_SERVER[0]}"]), ("hosts", own)):
+        (scratch / name).write_text("\n".join([*lines, ""]))
+        if (place := real(f"/etc/{name}")).exists():
+            view.put(place, Mode.READ, scratch / name)

@@ -177,7 +177,13 @@ class Server:
         return self.get(f"/runs/{run['id']}")
 
     def ended(self, run, seconds=90):
-        eventually(lambda: self.run(run)["ended_at"], seconds)
+        try:
+            eventually(lambda: self.run(run)["ended_at"], seconds)
+        except AssertionError as error:
+            error.add_note(
+                f"{self.run(run)}\n{self.events(run)[-8:]}\n{self.get('/gates')}\n{self.log.read_text()[-2000:]}"
+            )
+            raise
         return self.run(run)
 
     def process_of(self, process):

@@ -1,5 +1,6 @@
 """Sockets in a sandbox's network namespace, and the ports that are listened on there and on this machine."""
 
+import fcntl
 import ipaddress
 import socket
 import struct
@@ -11,6 +12,7 @@ SocketMaker = Callable[[int, int, int], socket.socket]
 
 NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, DUMP_REQUEST, TCP_LISTEN = 4, 20, 0x301, 10
 HEADER = struct.Struct("IHHII")
+SET_ADDRESS, SET_NETMASK, INTERFACE = 0x8916, 0x891C, struct.Struct("16sH2x4s16x")
 ANSWER_SECONDS = 2
 
 
@@ -26,6 +28,13 @@ class Namespace:
         if not (descriptors := socket.recv_fds(self._line, 1, 1)[1]):
             raise OSError("The sandbox made no socket.")
         return socket.socket(fileno=descriptors[0])
+
+    def add_address(self, host: str, number: int) -> None:
+        """Make an IPv4 address one of its own, so that it can be listened on."""
+        with self.socket(socket.AF_INET, socket.SOCK_DGRAM) as any_socket:
+            for request, value in ((SET_ADDRESS, host), (SET_NETMASK, "255.255.255.255")):
+                interface = INTERFACE.pack(f"lo:{number}".encode(), socket.AF_INET, socket.inet_aton(value))
+                fcntl.ioctl(any_socket, request, interface)
 
     def start_command(self) -> None:
         self._line.sendall(bytes(3))

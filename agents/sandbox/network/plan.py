@@ -16,4 +16,6 @@ class Plan:
     # The worktree's ports, which this machine can reach. It reaches all of a dev server's.
     own_ports: list[int]
     is_server: bool
+    # Where programs that ignore the proxy may connect to: ports of any name, and IPv4 addresses with theirs.
     expected_ports: list[int]
+    expected_addresses: list[tuple[str, int]]

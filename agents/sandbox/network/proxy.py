@@ -16,13 +16,15 @@ from pathlib import Path
 from django.db import connection
 
 from agents.sandbox.access import Access
-from agents.sandbox.allowances import is_local
+from agents.sandbox.allowances import IPV4, is_local
 from agents.sandbox.network.plan import PROXY, Plan
 
 logger = logging.getLogger(__name__)
 
 VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
-LOOPBACK = "localhost,127.0.0.1,::1"
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+# ssh, mail, git and databases.
+USUAL_PORTS = (22, 465, 587, 1433, 3128, 3306, 5432, 5672, 6379, 8080, 8443, 9092, 9200, 9418, 27017)
 ANSWER_SECONDS = 0.1
 
 
@@ -41,7 +43,7 @@ class Proxy:
             self._login = f"agentic:{secrets.token_hex(16)}" if listener else ""
             descriptors = [each.fileno() if each else 0 for each in (door, listener)]
             plan = Plan(
-                descriptors[0], descriptors[1], self._login, access.own_ports, access.is_server, access.expected_ports()
+                descriptors[0], descriptors[1], self._login, access.own_ports, access.is_server, *_expected(access)
             )
             self._relay = subprocess.Popen(
                 [sys.executable, "-I", "-m", "agents.sandbox.network.relay"],
@@ -59,9 +61,11 @@ class Proxy:
     def is_behind_another(self) -> bool:
         return any(self._users_own.get(name.lower()) for name in VARIABLES)
 
-    def variables(self) -> dict[str, str]:
+    def variables(self, has_name_server: bool) -> dict[str, str]:
+        """Told of a proxy, some package managers connect anew for each package. So registries go by name."""
+        direct = self.access.registry_names() if has_name_server else []
         url = f"http://{self._login}{'@' * bool(self._login)}127.0.0.1:{self.port}"
-        named = dict.fromkeys(VARIABLES, url) | {"NO_PROXY": LOOPBACK}
+        named = dict.fromkeys(VARIABLES, url) | {"NO_PROXY": ",".join(dict.fromkeys([*LOOPBACK, *direct]))}
         return named | {name.lower(): value for name, value in named.items()}
 
     def close(self) -> None:
@@ -115,3 +119,10 @@ class Proxy:
             own.get("http_proxy" if port == 80 else "https_proxy") or own.get("all_proxy") or own.get("http_proxy", "")
         )
         return url if not url or "://" in url else f"http://{url}"
+
+
+def _expected(access: Access) -> tuple[list[int], list[tuple[str, int]]]:
+    places = [(host, port) for host, port in access.expected() if not is_local(host)]
+    return sorted({*USUAL_PORTS, *(port for _host, port in places)}), [
+        each for each in places if IPV4.fullmatch(each[0])
+    ]

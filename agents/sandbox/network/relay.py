@@ -10,7 +10,7 @@ import os
 import resource
 import socket
 
-from agents.sandbox.network.connections import Job, http_proxy, serve
+from agents.sandbox.network.connections import Job, forward_to, http_proxy, serve
 from agents.sandbox.network.names import Names
 from agents.sandbox.network.namespace import Namespace, listen
 from agents.sandbox.network.plan import NAME_SERVER, PROXY, Plan
@@ -40,6 +40,11 @@ async def _serve_namespace(job: Job, plan: Plan) -> None:
         ports.reserved.add(PROXY)
         await serve(listen(namespace.socket, PROXY), http_proxy(job, ""))
     await ports.look()
+    hosts = [host for host, _port in plan.expected_addresses]
+    for host, port in plan.expected_addresses:
+        with contextlib.suppress(OSError):
+            namespace.add_address(host, hosts.index(host))
+            await serve(listen(namespace.socket, (host, port)), forward_to(job, (host, port)))
     name_server = namespace.socket(socket.AF_INET, socket.SOCK_DGRAM)
     name_server.setblocking(False)
     with contextlib.suppress(PermissionError):  # Where bubblewrap is setuid, the namespace is not ours.
