@@ -20,7 +20,9 @@ TROUBLE = re.compile(
 )
 OF_A_REGISTRY = re.compile("(?i)npm|yarn|pip|uv_|poetry|cargo|index|registry|goproxy")
 # As in `host:5432`, `host port 5432`, `host='host', port=5432` and `"host" (address), port 5432`.
-HOST_AND_PORT = re.compile(r"""(?<![\w.-])(\w[\w.-]*)(?:[:/]|["']?(?: \([\d.]+\))?,? (?:port[ =])?)(\d{2,5})\b""")
+HOST_AND_PORT = re.compile(
+    r"""(?<![\w.-])(\w[\w.-]*)(?:[:/]|["']?(?: \([\d.]+\))?,? (?:port[ =])?)(\d{2,5})(?!\.?\w)"""
+)
 REFUSED_LOGIN = re.compile(r"\bE?40[13]\b")
 LONGEST_LINE, MOST_LINES, MOST_FOUND = 600, 50, 3
 # A path may hold spaces and quotes, so each of these is tried as its start and its end.

@@ -30,7 +30,7 @@ CURL = "curl -sSf -m 30"
 
 
 @pytest.fixture(autouse=True)
-def committing(django_db_setup, django_db_blocker):
+def db(django_db_setup, django_db_blocker):
     """The proxy's thread has a connection of its own, so these rows are committed, and removed afterwards."""
     with django_db_blocker.unblock():
         yield
