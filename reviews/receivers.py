@@ -20,7 +20,7 @@ from reviews import steps
 from reviews.changes.recording import follow_pull_request
 from reviews.landing.queueing import startable
 from reviews.models import Landing, Preparation, Verification
-from reviews.verifying.defaults import apply_defaults
+from reviews.verifying.defaults import apply_defaults, follow_defaults, skip_untouched
 from reviews.verifying.staleness import expire_stale
 from reviews.workflows.bases import require_landed_blockers
 from tasks import signals
@@ -40,13 +40,18 @@ JobKind(
 
 @receiver(signals.task_approving)
 def hash_again(task: Task, **kwargs: Any) -> None:
+    skip_untouched(task)
     expire_stale(task)
+
+
+@receiver(signals.repositories_changed)
+def follow_repositories(task_ids: list[int], **kwargs: Any) -> None:
+    follow_defaults(task_ids)
 
 
 @receiver(worktree_created)
 def add_default_checks(worktree: Worktree, **kwargs: Any) -> None:
-    if not worktree.task.resolution:
-        apply_defaults(worktree.task, worktree.repository)
+    apply_defaults([worktree.task_id])
 
 
 @receiver(workflow_starting)

@@ -45,6 +45,10 @@ class PushIn(EntryChanges):
     position: str = "top"
 
 
+class PopIn(Body):
+    force: bool = False
+
+
 class ReorderIn(Body):
     entry_id: int
     position: int
@@ -110,9 +114,9 @@ def list_history(request: HttpRequest, response: HttpResponse, paging: Query[Pag
 
 
 @router.post("/stack/pop", response=list[StackEntryOut])
-def pop(request: HttpRequest) -> Any:
-    """Marks the current task done."""
-    services.pop()
+def pop(request: HttpRequest, body: PopIn | None = None) -> Any:
+    """Marks the current task done. While one of its checks is unmet the answer is 409, unless `force`."""
+    services.pop(force=bool(body and body.force))
     return top_of_stack(request)
 
 

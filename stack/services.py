@@ -11,6 +11,7 @@ from stack.models import StackEntry
 from tasks import provenance
 from tasks.errors import Refused, find
 from tasks.models import Status, Task
+from tasks.services.closing import look_again
 from tasks.services.creation import create_task
 from tasks.services.tasks import update_task
 from tasks.services.timeline import record
@@ -89,14 +90,15 @@ def move_beside(entry: StackEntry, other: StackEntry, below: bool) -> None:
     move(entry, StackEntry.objects.stacked().filter(_up_to(other)).exclude(pk=entry.pk).count() - 1 + below)
 
 
-@transaction.atomic
-def pop() -> Task | None:
-    """Mark the current task done."""
+def pop(force: bool = False) -> Task | None:
+    """Mark the current task done. That takes `force` while one of its checks is unmet."""
     _require_person()
-    if not (entry := StackEntry.objects.stacked().first()):
-        return None
-    record("stack_popped", _("Popped it off the stack"), entry.task_id)
-    return update_task(entry.task, status=Status.DONE)
+    look_again(list(StackEntry.objects.stacked().values_list("task_id", flat=True)[:1]))
+    with transaction.atomic():
+        if not (entry := StackEntry.objects.stacked().first()):
+            return None
+        record("stack_popped", _("Popped it off the stack"), entry.task_id)
+        return update_task(entry.task, status=Status.DONE, force=force)
 
 
 @transaction.atomic

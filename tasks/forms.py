@@ -63,6 +63,7 @@ class TaskForm(Changes):
     parent_id = forms.IntegerField(required=False)
     group_id = forms.IntegerField(required=False)
     repository_ids = Ids()
+    force = forms.BooleanField(required=False)
 
     def given(self) -> dict[str, Any]:
         seen = {

@@ -18,5 +18,7 @@ tasks_merging = Signal()
 people_merged = Signal()
 # Sent with `person`, inside the transaction that undoes their removal or merge.
 person_restored = Signal()
-# Sent with `task`, outside any transaction, before its checks are looked at for an approval.
+# Sent with `task`, outside any transaction, before its checks are looked at for an approval or for Done.
 task_approving = Signal()
+# Sent with `task_ids`, inside the transaction, when the repositories whose checks count for them may have changed.
+repositories_changed = Signal()

@@ -16,6 +16,7 @@ from ninja.renderers import JSONRenderer
 from agentic_site.server.doctor import examine
 from agentic_site.server.health import describe_health
 from tasks.errors import Invalid, Refused
+from tasks.services.closing import ChecksUnmet
 from tasks.web.api import agents_too, as_json, people_only
 
 AREAS = [
@@ -115,6 +116,13 @@ def doctor(request: HttpRequest) -> list[dict[str, str]]:
 @api.exception_handler(Refused)
 def refused(request: HttpRequest, error: Any) -> HttpResponse:
     return api.create_response(request, {"detail": str(error)}, status=error.status)
+
+
+@api.exception_handler(ChecksUnmet)
+def checks_unmet(request: HttpRequest, error: Any) -> HttpResponse:
+    way_on = _("Meet them, or set Done anyway with --force (in the API, “force”).")
+    checks = [{"id": each.pk, "task_id": each.task_id, "text": each.text} for each in error.checks]
+    return api.create_response(request, {"detail": f"{error} {way_on}", "unmet_checks": checks}, status=error.status)
 
 
 @api.exception_handler(ValidationError)

@@ -79,6 +79,8 @@ class TagOut(Schema):
 
 class SharedChanges(Body):
     status: str = "open"
+    # Set the status to done although checks are unmet. Only a person can.
+    force: bool = False
     priority: str = "medium"
     # As people type it. A time without a zone is local, and a bare date means 17:00.
     deadline: str | None = None
@@ -228,12 +230,13 @@ def change_tasks(request: HttpRequest, body: BatchIn) -> Snapshot:
     fields = {
         name: value for name, value in body.given().items() if name not in ("ids", "approve", "delete", "dependents")
     }
-    if bool(fields) + body.approve + body.delete != 1:
+    if bool(fields.keys() - {"force"}) + body.approve + body.delete != 1:
         raise Invalid(_("Give fields to change, or approve, or delete."))
     if body.delete:
         return surgery.delete_tasks(body.ids, body.dependents)
     if body.approve:
         return surgery.approve_tasks(body.ids)
+    tasks.look_before(fields, body.ids)
     return surgery.edit_tasks(body.ids, lambda task: save(task, dict(fields)))
 
 
@@ -263,7 +266,8 @@ def get_task(request: HttpRequest, task_id: int) -> Any:
 
 @router.patch("/tasks/{task_id}", response=TaskOut, auth=agents_too)
 def update_task(request: HttpRequest, task_id: int, body: TaskChanges) -> Any:
-    return task_row(save(find(Task, task_id), body.given()))
+    tasks.look_before(fields := body.given(), [task_id])
+    return task_row(save(find(Task, task_id), fields))
 
 
 @router.post("/tasks/{task_id}/approve", response=TaskOut)

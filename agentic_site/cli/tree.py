@@ -76,6 +76,7 @@ def text_of_file(path: str) -> str:
 
 
 TASK = arg("task", "the task's id; in its worktree or run, a dot", type=task_id)
+FORCE = field("--force", "set it to done although checks are unmet", action="store_true")
 PAGED = (
     arg("--limit", "how many to list (default: 100)", type=count, default=100, metavar="N"),
     arg("--all", "list every one", action="store_true"),

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from agentic_site.cli.client import Api, Failure, Unreachable
+from agentic_site.cli.client import Api, Failure, Refusal, Unreachable
 from agentic_site.cli.output import CONTROLS, say
 
 POLL_SECONDS = 2
@@ -57,7 +57,8 @@ class Companion:
         self._api, self._display = api, display
         self._lock = threading.Lock()
         self._shown: object = None
-        self._refusals: dict[int | None, str] = {}
+        # Why a task was not marked done, and whether that was for unmet checks.
+        self._refusals: dict[int | None, tuple[str, bool]] = {}
         self.open_row = Row("Open the Stack", self._open)
 
     def follow(self) -> None:
@@ -68,8 +69,8 @@ class Companion:
     def refresh(self) -> None:
         with self._lock:
             task_id, headline = self._current()
-            refusal = self._refusals.get(task_id, "")
-            self._refusals = {task_id: refusal}  # It stays for as long as its task does.
+            refusal, may_force = self._refusals.get(task_id, ("", False))
+            self._refusals = {task_id: (refusal, may_force)}  # It stays for as long as its task does.
             if self._shown == (state := (task_id, headline, refusal)):
                 return
             self._shown = state
@@ -77,6 +78,7 @@ class Companion:
                 Row(headline),
                 Row("Mark Done", partial(self._mark_done, task_id) if task_id else None),
                 *([Row(_label(refusal))] if refusal else []),
+                *([Row("Mark Done Anyway", partial(self._mark_done, task_id, True))] if task_id and may_force else []),
                 self.open_row,
                 Row("Quit", partial(os._exit, 0)),
             )
@@ -93,17 +95,20 @@ class Companion:
             return None, "The stack is empty"
         return entry["task_id"], _label(f"#{entry['task_id']} {entry['task']['title']}")
 
-    def _mark_done(self, task_id: int) -> None:
+    def _mark_done(self, task_id: int, force: bool = False) -> None:
         try:
             current = self._api.get("/stack/current")
             if not current or current["task_id"] != task_id:
                 raise Failure("It is no longer the current task.")
             # Not a pop, which would close whatever has reached the top since.
-            self._api.patch(f"/tasks/{task_id}", {"status": "done"})
+            self._api.patch(f"/tasks/{task_id}", {"status": "done", "force": force})
         except Failure as failure:
+            unmet = failure.answer.get("unmet_checks", []) if isinstance(failure, Refusal) else []
+            cause = _label(f"Checks not met: {'; '.join(each['text'] for each in unmet)}.") if unmet else str(failure)
             with self._lock:
-                self._refusals[task_id] = str(failure)
-            self._complain(f"#{task_id} was not marked done. {failure}")
+                self._refusals[task_id] = (cause, bool(unmet))
+            way_on = " To close it all the same, choose Mark Done Anyway." if unmet else ""
+            self._complain(f"#{task_id} was not marked done. {cause}{way_on}")
         self.refresh()
 
     def _open(self) -> None:

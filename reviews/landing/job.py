@@ -180,7 +180,7 @@ class Lander:
             moves.note_landed(self.landing.task_id, self.landing.where_landed)
             if task := Task.objects.filter(pk=self.landing.task_id).first():
                 self._meet_checks(task)
-                update_task(task, status=Status.DONE)
+                update_task(task, status=Status.DONE, force=True)  # It has landed, even if a check came meanwhile.
             recording.note_landed(self.landing, landed, facts)
 
     def _meet_checks(self, task: Task) -> None:

@@ -1,16 +1,25 @@
-"""A repository's default checks. Each becomes a check of every task that has a worktree there."""
+"""A repository's default checks. Each is a check of every open task that has that repository."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 
 from django.db import transaction
+from django.db.models import Exists, Q, QuerySet, Value
+from django.db.models.functions import Coalesce
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents.models import Worktree
 from reviews.models import DefaultCheck, Rules
 from reviews.options import METHODS
 from tasks import provenance
-from tasks.errors import Invalid, validate
-from tasks.models import Check, Repository, Task
-from tasks.services.checks import add_check, remove_check, set_options
+from tasks.errors import Forbidden, Invalid, validate
+from tasks.models import Check, Event, Repository, Task
+from tasks.models.task import is_in_flight
+from tasks.provenance import Actor
+from tasks.services.checks import set_options, store_outcome, text_for
+from tasks.services.repositories import open_tasks_of
+from tasks.services.settling import BATCH, recount
 from tasks.services.timeline import record
 from tasks.typed.choices import one_of
 
@@ -33,36 +42,107 @@ def save_rules(
     validate(rules)
     rules.save()
     record("rules_saved", _("Changed the checks or the landing of %(name)s") % {"name": repository}, id=repository.pk)
-    for task in Task.objects.in_flight().filter(pk__in=repository.worktrees.active().values("task")):
-        apply_defaults(task, repository)
+    apply_defaults({*open_tasks_of(repository), *repository.worktrees.active().values_list("task", flat=True)})
     return rules
 
 
 @transaction.atomic
-def apply_defaults(task: Task, repository: Repository) -> None:
-    """One that a person has removed from the task stays removed."""
-    defaults = {each.command: each for each in Rules.of(repository).default_checks}
-    theirs = Check.with_removed.filter(task=task, is_default=True, repository=repository)
+def apply_defaults(task_ids: Iterable[int]) -> None:
+    """Follow the defaults, and take a task that gains one out of review, as any new check does."""
+    gained = follow_defaults(task_ids)
+    for start in range(0, len(gained), BATCH):
+        Task.objects.filter(pk__in=gained[start : start + BATCH]).exclude(submitted_at=None).update(submitted_at=None)
+
+
+def follow_defaults(task_ids: Iterable[int]) -> list[int]:
+    """Give open tasks the default checks of their repositories, and no others. Return the ids of those that gained one.
+
+    One that a person has removed from a task stays removed. The caller holds a transaction.
+    """
+    ids = sorted(task_ids)
+    rules = Rules.objects.filter(repository__removed_at=None).exclude(checks="")
+    defaults = {each.repository_id: each.default_checks for each in rules} if ids else {}
+    return [pk for start in range(0, len(ids), BATCH) for pk in _follow(ids[start : start + BATCH], defaults)]
+
+
+def untouched_checks(task: Task) -> QuerySet[Check]:
+    """Return the defaults of those repositories in which a task that works elsewhere has never had a worktree."""
+    worktrees = Worktree.objects.filter(task=task)
+    defaults = task.checks.filter(Exists(worktrees), is_default=True).exclude(command="")
+    return defaults.exclude(repository__in=worktrees.values("repository"))
+
+
+def skip_untouched(task: Task) -> list[int]:
+    """Mark the untouched checks as not needed, and return their ids."""
+    checks = list(untouched_checks(task).select_related("repository"))
+    for check in [each for each in checks if not each.met]:
+        evidence = _("Not run: the task has no work in %(name)s.") % {"name": check.repository}
+        store_outcome(check, True, evidence, Check.How.SKIPPED)
+    return [each.pk for each in checks]
+
+
+def _follow(ids: list[int], defaults: dict[int, list[DefaultCheck]]) -> list[int]:
+    """Follow the defaults for one batch of tasks, with a fixed number of queries."""
+    places = _repositories_of(ids) if defaults else []
+    wanted = {(pk, place, each.command): each for pk, place in places for each in defaults.get(place, [])}
+    # An undo brings one back without its mark, so those that the app made are looked at too.
+    ours = Q(is_default=True) | Q(actor=Actor.SYSTEM, removed_at=None, repository__isnull=False)
+    has: set[tuple[int, int | None, str]] = set()
+    outdated, adopted = list[Check](), list[int]()
+    for check in Check.with_removed.filter(ours, is_in_flight("task"), task__in=ids):
+        default = wanted.get((check.task_id, check.repository_id or 0, check.command))
+        if not check.command:  # An import holds its command until a person accepts that.
+            has.add((check.task_id, check.repository_id, check.text))
+        elif default and (check.removed_at or (check.paths, check.retries) == (default.paths, default.retries)):
+            has.add((check.task_id, check.repository_id, check.command))
+            adopted += [] if check.is_default else [check.pk]
+        elif check.is_default:
+            if not check.removed_at and check.repository_id in defaults and not default:
+                _require_still_linked(check, places)
+            outdated.append(check)
+    texts = {each.command: text_for(each.command) for some in defaults.values() for each in some} if wanted else {}
     with provenance.acting(provenance.Provenance()):
-        for check in theirs:
-            default = defaults.get(check.command)
-            is_outdated = (
-                default and not check.removed_at and (check.paths, check.retries) != (default.paths, default.retries)
-            )
-            if not default or is_outdated:
-                if not check.removed_at:
-                    remove_check(check)
-                theirs.filter(pk=check.pk).update(is_default=False)
-        has = {*theirs.values_list("command", flat=True)}
-        for each in [each for each in defaults.values() if each.command not in has]:
-            add_check(
-                task,
-                command=each.command,
-                repository_id=repository.pk,
-                is_default=True,
-                paths=each.paths,
-                retries=each.retries,
-            )
+        new = [
+            Check(task_id=pk, repository_id=place, text=texts[command], is_default=True, **asdict(each))
+            for (pk, place, command), each in wanted.items()
+            if not has & {(pk, place, command), (pk, place, texts[command])}
+        ]
+        _store(new, outdated, adopted)
+    return sorted({each.task_id for each in new})
+
+
+def _repositories_of(ids: list[int]) -> list[tuple[int, int]]:
+    """Pair each open task with the repositories that it has by a link, through its group or by a worktree."""
+    tasks = Task.objects.in_flight().filter(pk__in=ids).order_by()
+    linked = tasks.values_list("pk", "repository_links__repository")
+    grouped = tasks.values_list("pk", "group__repositories")
+    worked_in = tasks.filter(worktrees__removed_at=None).values_list("pk", "worktrees__repository")
+    return sorted((pk, place) for pk, place in linked.union(grouped, worked_in) if place)
+
+
+def _require_still_linked(check: Check, places: list[tuple[int, int]]) -> None:
+    if provenance.current().is_agent and (check.task_id, check.repository_id) not in places:
+        raise Forbidden(_("Only a person can take away a repository whose default checks the task has."))
+
+
+def _store(new: list[Check], outdated: list[Check], adopted: list[int]) -> None:
+    """Their events leave `updated_at` alone, so a new default does not reorder every list."""
+    if adopted:
+        Check.objects.filter(pk__in=adopted).update(is_default=True)
+    if outdated:
+        gone = Check.with_removed.filter(pk__in=[each.pk for each in outdated])
+        gone.update(is_default=False, removed_at=Coalesce("removed_at", Value(timezone.now())))
+    Check.objects.bulk_create(new)
+    events = [
+        Event(task_id=each.task_id, type=type, message=message % {"text": each.text}, data={"check_id": each.pk})
+        for type, message, checks in (
+            ("check_removed", _("Removed the check “%(text)s”"), [each for each in outdated if not each.removed_at]),
+            ("check_added", _("Added the check “%(text)s”"), new),
+        )
+        for each in checks
+    ]
+    Event.objects.bulk_create(events)
+    recount(sorted({each.task_id for each in [*new, *outdated]}))
 
 
 def _valid_options(default: DefaultCheck) -> dict[str, object]:

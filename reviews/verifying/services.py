@@ -7,7 +7,7 @@ from agents.models import Policy, Run, Worktree
 from agents.runs import queue
 from agents.worktrees.services import require_usable
 from reviews.models import Verification
-from reviews.verifying.defaults import apply_defaults
+from reviews.verifying.defaults import apply_defaults, skip_untouched
 from reviews.work import require_worktrees
 from tasks import provenance
 from tasks.errors import Forbidden, Refused
@@ -51,8 +51,8 @@ def plan(task: Task, worktrees: list[Worktree]) -> list[tuple[Check, Worktree]]:
                 _("%(name)s is being prepared, so its checks are not known yet; wait for that.")
                 % {"name": worktree.repository}
             )
-        apply_defaults(task, worktree.repository)
-    checks = list(task.checks.exclude(command="").select_related("repository"))
+    apply_defaults([task.pk])
+    checks = list(task.checks.exclude(command="").exclude(pk__in=skip_untouched(task)).select_related("repository"))
     if lost := next((each for each in checks if each.repository_id not in by_repository), None):
         facts = {"check": lost, "name": lost.repository}
         raise Refused(

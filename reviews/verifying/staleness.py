@@ -12,6 +12,7 @@ from agents.worktrees.commits import some_of
 from agents.worktrees.snapshots import changes_between
 from reviews.inner import unseen_work
 from reviews.models import Step
+from reviews.verifying.defaults import untouched_checks
 from reviews.verifying.running import is_needed
 from reviews.work import Work, worktrees_of
 from tasks.errors import Refused
@@ -73,6 +74,8 @@ def expire_stale(task: Task | None = None) -> None:
 
 def _expire_if_needed(check: Check) -> None:
     """A check that was skipped must run once the work touches its paths."""
+    if untouched_checks(check.task).filter(pk=check.pk).exists():
+        return
     worktrees = (each for each in worktrees_of(check.task) if check.repository_id in (None, each.repository_id))
     work, _unseen = _read(next(worktrees, None))
     with contextlib.suppress(Refused):

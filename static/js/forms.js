@@ -19,7 +19,10 @@ function fail(source, message) {
   else toast(message, { isError: true });
 }
 
-document.addEventListener("htmx:responseError", ({ target, detail }) => fail(target, detail.xhr.responseText));
+document.addEventListener("htmx:responseError", ({ target, detail: { xhr } }) => {
+  if (xhr.getResponseHeader("X-Dialog")) htmx.swap(dialog, xhr.responseText, { swapStyle: "innerHTML" }); // It asks first.
+  else fail(target, xhr.responseText);
+});
 document.addEventListener("htmx:sendError", ({ target }) => fail(target, words.unreachable));
 
 on("htmx:confirm", "form", (form, event) => {

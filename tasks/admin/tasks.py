@@ -4,11 +4,12 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from tasks.models import Repository, Status, Tag, Task, TaskRepository
 from tasks.services import tasks
+from tasks.services.closing import look_again
 from tasks.services.creation import create_task
 from tasks.services.surgery import delete_tasks, restore_task
 from tasks.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
@@ -41,7 +42,8 @@ class TaskAdmin(ServiceAdmin):
     search_fields = ["title", "description", "summary"]
     actions = [
         bulk_action("approve", _("Approve"), tasks.approve_task),
-        bulk_action("mark_done", _("Mark as done"), partial(tasks.update_task, status=Status.DONE)),
+        bulk_action("mark_done", _("Mark as done"), tasks.mark_done),
+        bulk_action("force_done", _("Mark as done, even with checks unmet"), partial(tasks.mark_done, force=True)),
         bulk_action("reopen", _("Reopen"), partial(tasks.update_task, status=Status.OPEN)),
         bulk_action("delete", _("Delete (can be restored)"), lambda task: delete_tasks([task.pk])),
         bulk_action("restore", _("Restore"), restore_task),
@@ -51,8 +53,13 @@ class TaskAdmin(ServiceAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Task]:
         return Task.with_deleted.all()
 
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        if request.POST.get("resolution") == Status.DONE and (task := self.get_object(request, object_id)):
+            look_again([task.pk])  # `save_model` runs in a transaction.
+        return super().change_view(request, object_id, *args, **kwargs)
+
     def save_model(self, request: HttpRequest, obj: Task, form: Any, change: bool) -> None:
-        fields = changed_fields(form)
+        fields = changed_fields(form) | {"force": "force" in request.POST}
         if "repository_ids" in fields:
             fields["repository_ids"] = [repository.pk for repository in fields["repository_ids"]]
         if "tag_list" in fields:

@@ -23,14 +23,13 @@ def add_check(
     kind: str = Check.Kind.CRITERION,
     command: str = "",
     repository_id: int | None = None,
-    is_default: bool = False,
     paths: list[str] | None = None,
     retries: int | None = None,
 ) -> Check:
-    check = Check(task=task, kind=one_of(Check.Kind.values, kind, _("Kind")), is_default=is_default)
+    check = Check(task=task, kind=one_of(Check.Kind.values, kind, _("Kind")))
     _set_command(check, command, repository_id)
     set_options(check, paths, retries)
-    check.text = " ".join(text.split()) or Truncator(" ".join(check.command.split())).chars(200)
+    check.text = " ".join(text.split()) or text_for(check.command)
     require_room(task, 1)
     return _save(check, "check_added", _("Added the check “%(text)s”"), reopens=True)
 
@@ -107,6 +106,11 @@ def restore_check(check: Check) -> Check:
     check.removed_at = None
     check.forget_run()
     return _save(check, "check_added", _("Restored the check “%(text)s”"))
+
+
+def text_for(command: str) -> str:
+    """Return the words of a check that was given only a command."""
+    return Truncator(" ".join(command.split())).chars(200)
 
 
 def require_room(task: Task, more: int) -> None:

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from tasks import signals
 from tasks.errors import Invalid, find
 from tasks.models import Involvement, Status, Task
 from tasks.services.checks import add_check
@@ -14,6 +15,7 @@ from tasks.services.tasks import update_task
 from tasks.services.timeline import record
 from tasks.typed.advice import advice_for
 from tasks.typed.capture import read_line
+from tasks.typed.choices import one_of
 
 
 def create_task(
@@ -26,6 +28,7 @@ def create_task(
     people: Sequence[str] = (),
     requesters: Sequence[str] = (),
     atomic: bool = False,
+    force: bool = False,
     **fields: Any,
 ) -> Task:
     """`title` is taken as it is; `line` may also hold #tags, a !priority and a due:date.
@@ -37,19 +40,25 @@ def create_task(
     marks = read_line(line) if line else {"title": title}
     tags = [*fields.get("tags", []), *marks.pop("tags", [])]
     fields = marks | fields | ({"tags": tags} if tags else {})
-    # With checks the status comes last, so that its rules see them.
-    status = fields.pop("status", None) if checks else None
+    if resolution := fields.pop("resolution", ""):
+        fields["status"] = resolution
     with one_change():
         task = Task()
         if fields.get("parent_id") and not fields.get("repository_ids"):
             fields["repository_ids"] = find(Task, fields["parent_id"]).repository_ids
+        # The status comes last where its rules must see checks: the task's own, or a repository's for Done.
+        is_done = "status" in fields and one_of(Status.values, fields["status"], _("Status")) == Status.DONE
+        is_judged = checks or (is_done and (fields.get("repository_ids") or fields.get("group_id")))
+        status = fields.pop("status", None) if is_judged else None
         write_fields(task, fields)
         record("created", _("Created the task"), task.pk)
+        if fields.get("repository_ids") or fields.get("group_id"):
+            signals.repositories_changed.send(Task, task_ids=[task.pk])
         settle(task.pk)
         for check in checks:
             add_check(task, **check)
         if status and status != Status.OPEN:
-            update_task(task, status=status)
+            update_task(task, status=status, force=force)
         for pk in before_ids:
             link(find(Task, pk), task)
         for pk in after_ids:

@@ -26,6 +26,7 @@ def unhide(task: Task) -> bool:
         return False
     drop_links_that_close_cycles(task)
     record("restored", _("Restored the task"), task.pk)
+    signals.repositories_changed.send(Task, task_ids=[task.pk])
     settle(task.pk)
     return True
 

@@ -6,9 +6,11 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from tasks import provenance
-from tasks.errors import Forbidden, Invalid, Outdated, find, validate
+from tasks import provenance, signals
+from tasks.errors import Invalid, Outdated, find, validate
 from tasks.models import Priority, Repository, RepositoryGroup, Status, Tag, Task, TaskRepository
+from tasks.models.task import CLOSED
+from tasks.services.closing import require_may_close
 from tasks.typed.choices import one_of
 from tasks.typed.dates import parse_deadline
 
@@ -16,16 +18,20 @@ MAX_TAGS = 50
 MAX_DEPTH = 20
 
 
-def write_fields(task: Task, fields: dict[str, Any]) -> None:
-    """The caller holds a transaction, and settles the task."""
+def write_fields(task: Task, fields: dict[str, Any], force: bool = False) -> None:
+    """The caller holds a transaction, and settles the task. `force` lets a person set Done with checks unmet."""
     fields = _cleaned(task, dict(fields))
+    is_new, is_moved = not task.pk, fields.get("resolution", task.resolution) != task.resolution
+    # It is closed last, so that the rule sees the checks of the repositories that this same write links.
+    if resolution := fields.get("resolution") if is_moved and not is_new else "":
+        fields["resolution"] = ""
+    is_moved |= bool({"repository_ids", "group_id"} & fields.keys())
     repository_ids, tags = fields.pop("repository_ids", None), fields.pop("tags", None)
     if fields.get("summary", task.summary) != task.summary:
         task.context_updated_at = timezone.now()
     for name, value in fields.items():
         setattr(task, name, value)
     validate(task, exclude=["group", "parent"])
-    is_new = not task.pk
     task.save()
     if repository_ids is not None:
         repositories = [find(Repository, pk) for pk in dict.fromkeys(repository_ids)]
@@ -36,6 +42,12 @@ def write_fields(task: Task, fields: dict[str, Any]) -> None:
         TaskRepository.objects.bulk_create(TaskRepository(task=task, repository=each) for each in repositories)
     if tags is not None:
         task.tags.set(_tags_named(tags))
+    if is_moved and not is_new:
+        signals.repositories_changed.send(Task, task_ids=[task.pk])
+    if resolution:
+        require_may_close(task, resolution, force)
+        task.resolution = one_of([each.value for each in CLOSED], resolution, _("Status"))
+        task.save(update_fields=["resolution"])
 
 
 def require_unchanged(stored: str, seen: str | None, what: str) -> None:
@@ -108,8 +120,6 @@ def describe(task: Task, field: str, value: Any) -> str:
 def _cleaned(task: Task, fields: dict[str, Any]) -> dict[str, Any]:
     if "status" in fields:
         fields.update(task.facts_for(one_of(Status.values, fields.pop("status"), _("Status"))))
-    if task.pk and fields.get("resolution") not in (None, "", task.resolution):
-        _require_may_close(task)
     if task.resolution and fields.get("resolution", task.resolution) != task.resolution:
         provenance.require_person(_("Only a person can reopen a task; propose it in a comment."))
     if "priority" in fields:
@@ -125,14 +135,6 @@ def _cleaned(task: Task, fields: dict[str, Any]) -> dict[str, Any]:
     if fields.get("parent_id") not in (None, task.parent_id):
         require_possible_parent(task, fields["parent_id"])
     return fields
-
-
-def _require_may_close(task: Task) -> None:
-    who = provenance.current()
-    if who.task_id == task.pk:
-        raise Forbidden(_("An agent cannot close its own task; set the status to in_review instead."))
-    if who.is_agent and task.checks.exists():
-        raise Forbidden(_("Only a person can close a task that has checks; set the status to in_review instead."))
 
 
 def _tags_named(typed: Iterable[str]) -> list[Tag]:

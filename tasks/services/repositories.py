@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -14,7 +15,7 @@ from tasks.errors import Invalid, Refused, find, validate
 from tasks.git import GitError, ask_git, git, resolve_commit
 from tasks.git_dirs import OWNER_FILE, git_dir_of, has_repository
 from tasks.git_repair import repair_worktrees
-from tasks.models import Repository, RepositoryGroup
+from tasks.models import Repository, RepositoryGroup, Task
 from tasks.services.timeline import record
 
 OUR_WORKTREES = f"worktrees/*/{OWNER_FILE}"
@@ -30,7 +31,15 @@ def add_repository(path: str, name: str = "") -> Repository:
             return repository
         _save(repository, {**facts, "name": name or repository.name, "removed_at": None})
         record("repository_added", _("Added the repository %(name)s") % {"name": repository}, id=repository.pk)
+        _announce(open_tasks_of(repository))
     return repository
+
+
+def open_tasks_of(repository: Repository) -> list[int]:
+    """Return the ids of the open tasks that have it, by a link or through their group."""
+    linked = Task.repositories.through._base_manager.filter(repository=repository).values("task")
+    theirs = Q(pk__in=linked) | Q(group__in=repository.groups.values("pk"))
+    return list(Task.objects.in_flight().filter(theirs).order_by("pk").values_list("pk", flat=True))
 
 
 def add_repositories(paths: Iterable[str]) -> tuple[list[Repository], dict[str, str]]:
@@ -94,6 +103,7 @@ def remove_repository(repository: Repository) -> None:
     signals.repository_removing.send(Repository, repository=repository)
     _save(repository, {"removed_at": timezone.now()})
     record("repository_removed", _("Removed the repository %(name)s") % {"name": repository}, id=repository.pk)
+    _announce(open_tasks_of(repository))
 
 
 @transaction.atomic
@@ -101,6 +111,7 @@ def save_group(group: RepositoryGroup, repository_ids: list[int] | None = None, 
     _save(group, fields)
     if repository_ids is not None:
         group.repositories.set([find(Repository, pk) for pk in repository_ids])
+        _announce(list(group.tasks.filter(resolution="").values_list("pk", flat=True)))
     record("group_saved", _("Saved the repository group %(name)s") % {"name": group}, id=group.pk)
     return group
 
@@ -109,7 +120,13 @@ def save_group(group: RepositoryGroup, repository_ids: list[int] | None = None, 
 def delete_group(group: RepositoryGroup) -> None:
     message = _("Deleted the repository group %(name)s") % {"name": group}
     record("group_deleted", message, id=group.pk, repository_ids=group.repository_ids)
+    task_ids = list(group.tasks.filter(resolution="").values_list("pk", flat=True))
     group.delete()
+    _announce(task_ids)
+
+
+def _announce(task_ids: list[int]) -> None:
+    signals.repositories_changed.send(Task, task_ids=task_ids)
 
 
 def _save(row: Repository | RepositoryGroup, fields: dict[str, Any]) -> None:

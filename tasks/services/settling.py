@@ -30,12 +30,17 @@ _gathered: ContextVar[set[int] | None] = ContextVar("gathered", default=None)
 def settle(*task_ids: int) -> None:
     """Call it in the transaction that changes these tasks, their checks or their links."""
     ids = sorted(set(task_ids))
-    for start in range(0, len(ids), BATCH):
-        _recount(ids[start : start + BATCH])
+    recount(ids)
     if (gathered := _gathered.get()) is not None:
         gathered.update(ids)
     else:
         _announce(ids)
+
+
+def recount(ids: list[int]) -> None:
+    """The part of `settle` that is enough when only default checks came or went, which search leaves out."""
+    for start in range(0, len(ids), BATCH):
+        _recount(ids[start : start + BATCH])
 
 
 @contextmanager
@@ -77,7 +82,7 @@ def _announce(ids: list[int]) -> None:
 
 def _index(ids: list[int]) -> None:
     more: dict[int, list[str]] = {pk: [] for pk in ids}
-    checks = Check.objects.filter(task_id__in=ids).values_list("task_id", "text")
+    checks = Check.objects.filter(task_id__in=ids, is_default=False).values_list("task_id", "text")
     tags = Task.tags.through.objects.filter(task_id__in=ids).values_list("task_id", "tag__name")
     for task_id, text in [*checks, *tags]:
         more[task_id].append(text)

@@ -12,6 +12,7 @@ from tasks.models import Check, Comment, Dependency, Snapshot, Task
 from tasks.provenance import Actor
 from tasks.services import comments
 from tasks.services.checks import require_room
+from tasks.services.closing import ChecksUnmet
 from tasks.services.deletion import hide, undelete
 from tasks.services.dependencies import link, reached_from, unlink
 from tasks.services.people import involve
@@ -27,17 +28,21 @@ DEPENDENTS = ("free", "reconnect", "cascade")
 
 
 def edit_tasks(ids: Sequence[int], change: Callable[[Task], object]) -> Snapshot:
-    """Apply `change` to each, or to none."""
-    tasks = _tasks(ids)
+    """Apply `change` to each, or to none. A refusal for unmet checks names those of all the tasks."""
+    tasks, unmet = _tasks(ids), list[Check]()
     label = ngettext("Edited %(count)s task", "Edited %(count)s tasks", len(tasks)) % {"count": len(tasks)}
     with undoable(Snapshot.Reason.BATCH, label, [task.pk for task in tasks]) as snapshot:
         for task in tasks:
             try:
                 change(task)
+            except ChecksUnmet as refusal:
+                unmet += refusal.checks
             except Refused as refusal:
                 raise type(refusal)(
                     _("Nothing was changed. Task %(id)s: %(cause)s") % {"id": task.pk, "cause": refusal}
                 ) from None
+        if unmet:
+            raise ChecksUnmet(unmet)
     return snapshot
 
 

@@ -13,6 +13,7 @@ from tasks import provenance, signals
 from tasks.errors import NotFound, Refused
 from tasks.models import Check, Status, Tag, Task
 from tasks.provenance import Actor
+from tasks.services.closing import look_again, unmet_checks
 from tasks.services.fields import describe, require_unchanged, write_fields
 from tasks.services.settling import settle
 from tasks.services.timeline import record
@@ -21,6 +22,8 @@ from tasks.typed.choices import one_of
 DETAILS = ("title", "description", "status", "priority", "deadline", "parent_id", "group_id", "metadata")
 # These cost a query, so they are looked at only when they are written.
 LINKS = {"repository_ids": "repository_ids", "tags": "tag_names"}
+# A larger batch is refused.
+MOST_LOOKED_AT = 1000
 CONTEXT = ("summary", "next_steps")
 DERIVED = ["status", "urgency", "due", "open_blockers", "check_count", "met_count"]
 
@@ -32,11 +35,12 @@ def update_task(
     expected: dict[str, str] | None = None,
     add_tags: Sequence[str] = (),
     remove_tags: Sequence[str] = (),
+    force: bool = False,
     **fields: Any,
 ) -> Task:
     """Change only the fields given. The timeline keeps what each held before.
 
-    `expected` has the description or summary as the editor last read it.
+    `expected` has the description or summary as the editor last read it. `force` sets Done with checks unmet.
     """
     task.refresh_from_db()
     for name, what in (("description", _("description")), ("summary", _("summary"))):
@@ -49,7 +53,7 @@ def update_task(
         dropped = {Tag.key_for(name) for each in remove_tags for name in each.split(",")}
         names = [*fields.get("tags", before["tag_names"]), *add_tags]
         fields["tags"] = [name for name in names if Tag.key_for(name) not in dropped]
-    write_fields(task, fields)
+    write_fields(task, fields, force)
     settle(task.pk)
     task.refresh_from_db(fields=DERIVED)
     changed = {name: {"from": old, "to": new} for name, old in before.items() if (new := getattr(task, name)) != old}
@@ -59,11 +63,24 @@ def update_task(
         _require_status(task, one_of(Status.values, fields["status"], _("Status")))
     if details := {name: change for name, change in changed.items() if name not in CONTEXT}:
         message = "; ".join(describe(task, name, change["to"]) for name, change in details.items())
-        record("updated", message, task.pk, changes=details)
+        is_forced = "status" in details and task.status == Status.DONE and task.met_count < task.check_count
+        forced = {"forced": True, "unmet_checks": [each.text for each in unmet_checks(task)]} if is_forced else {}
+        record("updated", message, task.pk, changes=details, **forced)
     if context := {name: change for name, change in changed.items() if name in CONTEXT}:
         message = _("Updated the summary") if "summary" in context else _("Updated the next steps")
         record("context_updated", message, task.pk, changes=context)
     return task
+
+
+def look_before(fields: dict[str, Any], task_ids: Sequence[int]) -> None:
+    """Bring the tasks' passes up to date if `fields` would set them to Done. Call it outside any transaction."""
+    if fields.get("status") and one_of(Status.values, fields["status"], _("Status")) == Status.DONE:
+        look_again(pk for pk in task_ids[:MOST_LOOKED_AT] if 0 < pk < 2**63)
+
+
+def mark_done(task: Task, force: bool = False) -> Task:
+    look_again([task.pk])
+    return update_task(task, status=Status.DONE, force=force)
 
 
 def approve_task(task: Task) -> Task:

@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 from tasks import provenance, signals
 from tasks.errors import Refused
 from tasks.locks import locked
-from tasks.models import Snapshot, Task
+from tasks.models import Snapshot, Status, Task
+from tasks.services.closing import unmet_checks
 from tasks.services.deletion import hide, unhide
 from tasks.services.settling import one_change, settle
 from tasks.services.timeline import record
@@ -107,13 +108,18 @@ def _carry_out(batches: list[list[Difference]], outcome: Restored, snapshot: Sna
         writes = {key: value for key, value in each.writes.items() if value is not Absent and key != IS_DELETED}
         _write(task, writes, outcome)
         changes = {change["key"]: {"from": change["now"], "to": change["then"]} for change in each.changes}
-        record("snapshot_restored", _("Went back to snapshot %(id)s") % {"id": snapshot.pk}, task.pk, changes=changes)
+        message = _("Went back to snapshot %(id)s")
+        if writes.get("field:resolution") == Status.DONE and unmet_checks(task):
+            message = _("Went back to snapshot %(id)s, in which it is Done with checks unmet")
+        record("snapshot_restored", message % {"id": snapshot.pk}, task.pk, changes=changes)
 
     for step, batch in product((take_away, bring_back, put_back), batches):
         with one_change():
             tasks = Task.with_deleted.in_bulk([each.task_id for each in batch])
             for each in batch:
                 step(tasks[each.task_id], each)
+            if step is put_back:
+                signals.repositories_changed.send(Task, task_ids=list(tasks))
             settle(*tasks)
     for each in [each for batch in batches for each in batch if IS_DELETED in each.writes]:
         task, is_to_go = Task.with_deleted.get(pk=each.task_id), each.writes[IS_DELETED]

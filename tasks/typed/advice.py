@@ -21,7 +21,7 @@ ARTEFACT = re.compile(
 
 
 def advice_for(task: Task) -> list[str]:
-    return list(_faults(task, list(task.checks.all())))
+    return list(_faults(task, list(task.checks.filter(is_default=False))))
 
 
 def _faults(task: Task, checks: list[Check]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from tasks.web.responses import cleaned, dialog, done, undoable
 @require_POST
 def update(request: HttpRequest, task_id: int) -> HttpResponse:
     fields = TaskForm(request.POST).given()
+    tasks.look_before(fields, [task_id])
     task = tasks.update_task(find(Task, task_id), **fields)
     is_other = fields.get("status", task.status) != task.status
     return done(
@@ -48,6 +49,7 @@ def batch(request: HttpRequest) -> HttpResponse:
     if "approve" in request.POST:
         return undoable(request, surgery.approve_tasks(ids))
     fields = TaskForm(request.POST).given()
+    tasks.look_before(fields, ids)
     return undoable(request, surgery.edit_tasks(ids, lambda task: tasks.update_task(task, **fields)))
 
 

@@ -15,6 +15,9 @@ from django_htmx.http import trigger_client_event
 
 from tasks.errors import Invalid, Refused, explain
 from tasks.models import Snapshot
+from tasks.services.closing import ChecksUnmet
+
+MOST_CHECKS_SHOWN = 30
 
 
 def is_htmx(request: HttpRequest) -> bool:
@@ -59,6 +62,21 @@ def refusal(request: HttpRequest, message: str, status: int) -> HttpResponse:
     return render(request, "site/error.html", {"message": message}, status=status)
 
 
+def ask_to_force(request: HttpRequest, unmet: ChecksUnmet) -> HttpResponse:
+    """List the unmet checks, with a form that sends the same request again with `force`."""
+    sent = [(name, value) for name, values in request.POST.lists() for value in values if name != "csrfmiddlewaretoken"]
+    context = {
+        "frame": "ui/dialog.html" if is_htmx(request) else "ui/dialog_page.html",
+        "checks": unmet.checks[:MOST_CHECKS_SHOWN],
+        "more": max(len(unmet.checks) - MOST_CHECKS_SHOWN, 0),
+        "is_batch": "ids" in request.POST,
+        "sent": sent,
+    }
+    response = render(request, "tasks/unmet_checks.html", context, status=unmet.status)
+    response["X-Dialog"] = "1"
+    return response
+
+
 def cleaned(form: forms.BaseForm) -> dict[str, Any]:
     if not form.is_valid():
         raise Invalid(explain(ValidationError(form.errors.as_data())))
@@ -76,6 +94,8 @@ class RefusalMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if not isinstance(error, Refused):
             return None
+        if isinstance(error, ChecksUnmet):
+            return ask_to_force(request, error)
         if request.method == "POST" and not is_htmx(request):
             messages.error(request, str(error))
             return redirect(_previous_page(request))

@@ -4,6 +4,7 @@ from agentic_site.cli.client import Api
 from agentic_site.cli.lookups import here, say_if_not_registered
 from agentic_site.cli.output import say, table, write
 from agentic_site.cli.tree import (
+    FORCE,
     PAGED,
     Options,
     arg,
@@ -76,10 +77,10 @@ def push(api: Api, options: Options) -> object:
     return stack
 
 
-@verb(show=show_top)
+@verb(FORCE, show=show_top)
 def pop(api: Api, options: Options) -> object:
     """Mark the current task done, which makes the next one current."""
-    return api.post("/stack/pop")
+    return api.post("/stack/pop", given(options, "force"))
 
 
 @verb(ENTRY, show=show_top)

@@ -6,6 +6,7 @@ from agentic_site.cli.output import say, table
 from agentic_site.cli.procedures import NO_WAIT, REVERT_MESSAGE, outcome, show_diff, show_procedure
 from agentic_site.cli.task_text import show_tables, show_task, show_tasks, show_undoable
 from agentic_site.cli.tree import (
+    FORCE,
     PAGED,
     TASK,
     Options,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 CHECK_KINDS = ("criterion", "deliverable", "fix")
 SHARED = (
     field("--status", "open, in_progress, in_review, blocked, done or cancelled"),
+    FORCE,
     field("--priority", "low, medium, high or urgent"),
     field("--deadline", "such as 2026-11-01, '1 Nov', tomorrow or 'fri 9:00'; a bare date means 17:00"),
     field("--tags --tag", "repeat it or use commas; replaces the list", action="append", metavar="TAG"),
@@ -81,7 +83,7 @@ OTHER = arg("other", "the other task's id", type=task_id)
 
 def changes(api: Api, options: Options) -> dict[str, Any]:
     body = given(options, "title", "description", "status", "priority", "deadline", "harness_id", "summary")
-    body |= given(options, "tags", "add_tags", "remove_tags", "parent_id")
+    body |= given(options, "tags", "add_tags", "remove_tags", "parent_id", "force")
     if "budget" in options:
         body["budget"] = options.budget.strip().removeprefix("$") or None
     if "repository" in options:
@@ -182,7 +184,7 @@ def create(api: Api, options: Options) -> object:
 )
 def update(api: Api, options: Options) -> object:
     """Change the fields that you give."""
-    if not (body := changes(api, options)):
+    if not (body := changes(api, options)).keys() - {"force"}:
         raise Failure("Name a field to change; “agentic task update --help” lists them.")
     return api.patch(f"/tasks/{options.task}", body)
 

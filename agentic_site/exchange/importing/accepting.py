@@ -8,10 +8,13 @@ from agentic_site.exchange.importing.bulk import batches
 from agentic_site.exchange.models import HeldCommand, Import
 from agentic_site.exchange.tables import HELD_ROWS, Model, Row, all_rows
 from agents.models import CommandTemplate, Harness, Workflow
+from reviews.models import Rules
+from reviews.verifying.defaults import follow_defaults
 from tasks import provenance
 from tasks.errors import Refused
 from tasks.models import Check
 from tasks.services import timeline
+from tasks.services.repositories import open_tasks_of
 from tasks.services.settling import one_change, settle
 
 # Their ids say nothing: this home may have given the same to another of its own.
@@ -56,6 +59,8 @@ def _store(command: HeldCommand) -> None:
     if command.model in HELD_ROWS and not rows.exists():
         rows = all_rows(model).filter(pk=all_rows(model).create(**values).pk)
     rows.update(**values)  # Also the times, which creating it has set to now.
+    if model is Rules:
+        follow_defaults(open_tasks_of(rows.get().repository))
     return None
 
 

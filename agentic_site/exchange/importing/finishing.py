@@ -19,6 +19,7 @@ from agents.models import Run
 from agents.search import index_ended_runs
 from items.models import Item
 from items.search import index_item
+from reviews.verifying.defaults import follow_defaults
 from tasks.locks import locked_if_free
 from tasks.models import Check, Comment, Dependency, Gate, Person, Repository, SearchDocument, Tag, Task
 from tasks.models.hiding import Hideable
@@ -70,6 +71,7 @@ def publish(record: Import) -> None:
     for batch in batches(ids):
         with one_change():
             Task.with_deleted.filter(pk__in=batch).update(deleted_at=None)
+            follow_defaults(batch)
             settle(*batch)
         progress.advance(len(batch))
     for batch in batches(list(rows_of(record, Task).exclude(deleted_at=None).values_list("pk", flat=True))):
