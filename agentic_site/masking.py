@@ -1,22 +1,15 @@
-"""Keeps secrets out of exports and logs. It loads no Django, as the supervisor logs too."""
+"""Keeps secrets out of the server's own log. It loads no Django, as the supervisor logs too."""
 
 import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TextIO
-from urllib.parse import unquote
 
 from agentic_site import home
+from tasks.masking import MASK, Mask
+from tasks.secrets import secrets_in
 
-MASK = "[secret]"
-SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|COOKIE|CREDENTIAL", re.IGNORECASE)
-# A shorter one, such as “postgres”, is also an ordinary word.
-SHORTEST_SECRET = 12
-LOGIN_IN_URL = re.compile(r"(?<=://)([^/\s]+)@")
-# In a value that is one URL, the password may hold anything.
-PASSWORD_OF_URL = re.compile(r"[\w+.-]+://[^/:]*:(.+)@")
-PASSWORD_AS_FIELD = re.compile(r"(?i)password=([^&\s]+)")
 # Secrets that no variable holds, or that are too short to look for by themselves. The group is what stays.
 SHAPES = [
     re.compile(shape)
@@ -29,39 +22,6 @@ SHAPES = [
         r"(\b(?:gh[pousr]_|github_pat_|xox[a-z]-|sk-))[\w%-]{16,}",
     )
 ]
-
-
-def secrets_in(variables: Iterable[tuple[str, str]]) -> set[str]:
-    """By their names, and the passwords in URLs. A path only says where a secret is."""
-    found = set()
-    for name, value in variables:
-        if SECRET_NAME.search(name) and not value.strip().startswith(("/", "~")):
-            found.add(value.strip())
-        found |= passwords_in(value)
-    return found
-
-
-def passwords_in(text: str) -> set[str]:
-    written = {login.partition(":")[2] for login in LOGIN_IN_URL.findall(text)} | set(PASSWORD_AS_FIELD.findall(text))
-    if whole := PASSWORD_OF_URL.match(text.strip()):
-        written.add(whole[1])
-    return written | set(map(unquote, written))
-
-
-class Mask:
-    def __init__(self, secrets: Iterable[str]) -> None:
-        long_enough = (each for each in secrets if len(each) >= SHORTEST_SECRET)
-        self._secrets = sorted(long_enough, key=lambda each: (-len(each), each))
-
-    def text(self, text: str) -> str:
-        for secret in self._secrets if len(text) >= SHORTEST_SECRET else ():
-            text = text.replace(secret, MASK)
-        return text
-
-    def content(self, content: bytes) -> bytes:
-        for secret in self._secrets:
-            content = content.replace(secret.encode(errors="surrogateescape"), MASK.encode())
-        return content
 
 
 class LogMask:

@@ -7,10 +7,14 @@ from urllib.parse import unquote
 # Names are matched in upper case, with `_` between their words.
 SECRET_NAME = re.compile(
     r"TOKEN(?!IZ)|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|COOKIE"
-    r"|(^|_)(API|ACCESS|APP|LICENSE|MASTER|PRIVATE|SIGNING|SSH)?KEYS?(_|\d*$)"
+    r"|(?<!HOT)(?<!MON)KEYS?(_|\d*$)"
     r"|(^|_)(AUTH|AUTHORIZATION|BEARER|DSN|JWT|PASS|PAT|SALT|SSHPASS|WEBHOOK|WEBHOOK_URL)$|_PWD$"
 )
-PUBLIC_NAME = re.compile(r"^GIT_CONFIG_KEY_\d+$|(^|_)(PUBLIC|PUBLISHABLE)_KEY$")
+# These only tell about a secret.
+PUBLIC_NAME = re.compile(
+    r"^GIT_CONFIG_KEY_\d+$|(^|_)(PUBLIC|PUBLISHABLE)_KEY$|TOKEN_(URL|URI|ENDPOINT)$"
+    r"|_(ALGORITHM|BACKEND|DIR|DOMAIN|FILE|NAME|PATH|PREFIX|PROVIDER|TTL|TYPE)$"
+)
 SWITCH = re.compile(r"(?i)true|false|yes|no|on|off|none|null|\d{0,5}")
 PATH = re.compile(r"(~|\.{0,2})/.*")
 # Such a key may start with a slash, like a path.
@@ -20,6 +24,11 @@ SECRET_VALUE = re.compile(
     r"|\b(gh[pousr]_|github_pat_|glpat-|xox[a-z]-|sk-|[sr]k_(live|test)_|whsec_|npm_(?=[A-Za-z\d]{36})|AIza)[\w-]{20}"
     r"|(?i:\bauthorization[:=] *(basic|bearer) )"
 )
+# Letters mixed with digits, or more letters than a word has.
+RANDOM = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{12,}|[A-Za-z]{32,}")
+UUID = re.compile(r"(?i)[\da-f]{8}(-[\da-f]{4}){4}")
+# Longer than a user's name, which is no secret and is also in paths.
+SHORTEST_TOKEN_AS_LOGIN = 40
 LOGIN_IN_URL = re.compile(r"(?<=://)([^/\s]+)@")
 # In a value that is one URL, the password may hold anything.
 PASSWORD_OF_URL = re.compile(r"[\w+.-]+://[^/:]*:(.+)@")
@@ -53,8 +62,25 @@ def passwords_in(text: str) -> set[str]:
     return written | set(map(unquote, written))
 
 
+def logins_in(text: str) -> set[str]:
+    """Return the passwords of the URLs in `text`, and the tokens that stand in place of a user's name."""
+    names = (login.partition(":")[0] for login in LOGIN_IN_URL.findall(text))
+    return passwords_in(text) | {name for name in names if len(name) >= SHORTEST_TOKEN_AS_LOGIN}
+
+
+def looks_random(value: str) -> bool:
+    """Return whether a value of a `.env` file looks generated, which makes it a secret under any name."""
+    if _is_path(value) or any(passwords_in(value)):
+        return False
+    return any(map(RANDOM.fullmatch, re.findall(r"[A-Za-z\d]+", value))) or bool(UUID.search(value))
+
+
+def _is_path(value: str) -> bool:
+    return bool(PATH.fullmatch(value)) and not BASE64.fullmatch(value)
+
+
 def _is_wholly_secret(name: str, value: str) -> bool:
-    if SWITCH.fullmatch(value) or (PATH.fullmatch(value) and not BASE64.fullmatch(value)):
+    if SWITCH.fullmatch(value) or _is_path(value):
         return False
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).upper()
     return bool((SECRET_NAME.search(words) and not PUBLIC_NAME.search(words)) or SECRET_VALUE.search(value))

@@ -12,11 +12,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_q.tasks import async_task
 
-from agentic_site.masking import Mask, passwords_in
 from agentic_site.notifications.models import Delivery, Notification
 from agents.models import Host
 from tasks.errors import Invalid
 from tasks.locks import locked_if_free
+from tasks.masking import Mask
+from tasks.secrets import passwords_in
 from tasks.services.timeline import record
 
 TIME_LIMIT = 20

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+from dataclasses import replace
 from typing import Any
 
 from django.conf import settings
@@ -11,6 +12,7 @@ from django.utils.translation import gettext as _
 from agents.acp.client import GuardKilled, NotLoggedIn
 from agents.context.answers import store_answer
 from agents.execution.turn import Limited, OverBudget, Turn
+from agents.known_secrets import mask_for_run
 from agents.models import Run
 from agents.models.job import Superseded
 from agents.processes.lease import Interrupted, Lease
@@ -55,7 +57,8 @@ class Attempt:
         except Interrupted:
             self._stopped()
         except Limited as limited:
-            holds.wait_out(self.run, limited.limit, has_worked=bool(self.turn and self.turn.has_worked))
+            limit = replace(limited.limit, reason=self.transcript.mask.text(limited.limit.reason))
+            holds.wait_out(self.run, limit, has_worked=bool(self.turn and self.turn.has_worked))
         except OverBudget:
             lifecycle.requeue(self.run, _("The task’s budget is spent, so the run is parked."))
         except Refused as cause:
@@ -73,9 +76,11 @@ class Attempt:
         place.begin(self.run, self.transcript)
         self.turn = Turn(self.run, harness, self.lease, self.transcript)
         try:
+            self.transcript.use_mask(mask_for_run(self.run, self.turn.launch.env))
             return self.turn.play()
         finally:
             try:
+                self.transcript.end_text()
                 self.transcript.flush()
             finally:
                 self.turn.connection.close()  # Before the run ends, so that the next one never meets this agent.
@@ -106,8 +111,8 @@ class Attempt:
             lifecycle.finish(
                 self.run,
                 Run.Status.FAILED,
-                error=cause,
-                stderr=self.turn.last_output if self.turn and with_output else "",
+                error=self.transcript.mask.text(cause),
+                stderr=self.transcript.mask.text(self.turn.last_output) if self.turn and with_output else "",
             )
 
     def _stopped(self) -> None:

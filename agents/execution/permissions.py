@@ -1,9 +1,11 @@
 """Answers an agent's permission requests: by the policy, or with a person's answer to a gate."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from agents.acp import tool_calls
@@ -13,6 +15,7 @@ from agents.acp.policy import EDITS, LEAVING_THE_PLAN, READS, Request, Verdict, 
 from agents.models import Run, RunEvent, Session
 from agents.models.job import Superseded
 from agents.runs.attachments import folder_of
+from agents.runs.masking import masked
 from agents.runs.questions import ask
 from agents.runs.transcript import Transcript
 from tasks import provenance
@@ -28,6 +31,8 @@ class Question:
     request: Request
     options: list[dict[str, Any]]
     summary: str
+    # What is stored if the person allows it for the session.
+    scope: list[str]
 
 
 class Permissions:
@@ -41,25 +46,19 @@ class Permissions:
         asked = dig(params, "toolCall")
         update = self.client.profile.requested_call(asked if isinstance(asked, dict) else {})
         # A request may give only the id of a call that was announced before.
-        announced = self.transcript.tool_call(text_at(update, "toolCallId"))
-        call = tool_calls.merge(announced, update, self.client.cwd)
-        request = Request(
-            kind=call["kind"],
-            title=call["title"],
-            paths=tool_calls.paths_in(update) or call.get("paths", []),
-            command=tool_calls.command_in(update) or call.get("command", ""),
-            input=call.get("input", ""),
-            cwd=self.client.cwd,
-            attachments=str(folder_of(self.run.session)),
-            own_tool=call.get("own_tool", ""),
-        )
+        key, mask = text_at(update, "toolCallId"), self.transcript.mask
+        announced = self.transcript.tool_call(key)
+        # The policy judges what will really run. What is shown and stored has its secrets masked.
+        shown, call = self._read(hidden := masked(mask, update), announced)
+        sent = self.transcript.unmasked_tool_call(key)
+        request = shown if (update, sent) == (hidden, announced) else self._read(update, sent)[0]
         diffs = [item for item in dicts_at(update, "content") if item.get("type") == "diff"]
         if announced and diffs:  # opencode shows an edit's diff nowhere else.
-            self.transcript.add_tool_update({"toolCallId": call["id"], "content": diffs})
-        question = Question(request_id, request, dicts_at(params, "options"), _summary(request, call))
-        match judge(
-            request, self.run.permissions, self.run.session.allowed, self._is_planning, bool(self.run.visit_id)
-        ):
+            self.transcript.add_tool_update({"toolCallId": key, "content": diffs})
+        scope = request.scope if masked(mask, request.scope) == request.scope else _fingerprint(request.scope)
+        question = Question(request_id, shown, dicts_at(params, "options"), _summary(shown, call), scope)
+        allowed = [request.scope] if scope in self.run.session.allowed else []
+        match judge(request, self.run.permissions, allowed, self._is_planning, bool(self.run.visit_id)):
             case Verdict.ALLOW:
                 self._answer(question, allow=True, by="policy")
             case Verdict.REFUSE:
@@ -71,7 +70,7 @@ class Permissions:
         for gate in Gate.objects.filter(pk__in=self.waiting).exclude(state=Gate.State.OPEN):
             question = self.waiting.pop(gate.pk)
             if gate.remember:
-                self.run.session.allowed.append(question.request.scope)
+                self.run.session.allowed.append(question.scope)
                 Session.objects.filter(pk=self.run.session_id).update(allowed=self.run.session.allowed)
             self._answer(question, allow=gate.state == Gate.State.APPROVED, by="person")
 
@@ -82,6 +81,20 @@ class Permissions:
             self.client.connection.respond(self.waiting.pop(pk).request_id, CANCELLED)
         if ids:
             gates.withdraw(Gate.objects.filter(pk__in=ids), because)
+
+    def _read(self, update: dict[str, Any], announced: tool_calls.ToolCall) -> tuple[Request, tool_calls.ToolCall]:
+        call = tool_calls.merge(announced, update, self.client.cwd)
+        request = Request(
+            kind=call["kind"],
+            title=call["title"],
+            paths=tool_calls.paths_in(update) or call.get("paths", []),
+            command=tool_calls.command_in(update) or call.get("command", ""),
+            input=call.get("input", ""),
+            cwd=self.client.cwd,
+            attachments=str(folder_of(self.run.session)),
+            own_tool=call.get("own_tool", ""),
+        )
+        return request, call
 
     def _ask(self, question: Question, call: tool_calls.ToolCall) -> None:
         request = question.request
@@ -111,6 +124,11 @@ class Permissions:
         data = {"outcome": "allowed" if allow else "rejected", "by": by}
         self.transcript.add(RunEvent.Type.PERMISSION, question.summary, data, shown=by == "person" or not allow)
         self.client.connection.respond(question.request_id, outcome)
+
+
+def _fingerprint(scope: list[str]) -> list[str]:
+    """Stands for a scope that holds a secret."""
+    return ["fingerprint", salted_hmac("permission", json.dumps(scope), algorithm="sha256").hexdigest()]
 
 
 def _summary(request: Request, call: tool_calls.ToolCall) -> str:

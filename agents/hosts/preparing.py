@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 
 from agents.hosts.line import Line
 from agents.hosts.services import clones_folder
+from agents.known_secrets import mask_for
 from agents.models import Process, Recipe, Worktree
 from agents.options import SETUP_TIMEOUT, TRASH_DAYS
 from agents.processes.environment import inherited_environment, worktree_environment
@@ -138,5 +139,6 @@ def _run(command: str, worktree: Worktree, mark: str, require_wanted: Callable[[
     finally:
         started.end()
     if not is_passed:
-        facts = {"command": command, "host": settings.HOST_NAME, "output": plain(output.decode(errors="replace"))}
+        said = mask_for(folder, [], env).text(plain(output.decode(errors="replace")))
+        facts = {"command": command, "host": settings.HOST_NAME, "output": said}
         raise Refused(_("“%(command)s” failed on %(host)s; mend that, or drain the host.\n\n%(output)s") % facts)

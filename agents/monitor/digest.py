@@ -2,6 +2,7 @@
 
 import time
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,6 +15,8 @@ from agents.acp.payloads import clip, text_at
 from agents.acp.spend import Spend
 from agents.acp.tool_calls import UNFINISHED
 from agents.monitor.listener import MOST_STEPS, Call, Listener
+from agents.runs.masking import T, masked
+from tasks.masking import Mask
 
 FEED_LENGTH = 6
 PROMPTS_KEPT = 20
@@ -62,8 +65,10 @@ class Digest(Listener):
         self.new_parts: dict[int, str] = {}
         # For a log with no times of its own.
         self.modified_at = time.time()
+        self.mask_at: Callable[[str], Mask] = lambda folder: Mask()
 
     def stored(self) -> dict[str, Any]:
+        self.plan = self.plan and self._masked(self.plan)
         self.told = list(self._told)[-KEYS_KEPT:]
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
@@ -79,13 +84,14 @@ class Digest(Listener):
         self.folder = self.folder or (folder[:4096] if folder.startswith("/") else "")
 
     def describe(self, title: str = "", branch: str = "", model: str = "", context_size: int | None = None) -> None:
+        title = title and self._masked(title)
         self.title, self.branch = title[:200] or self.title, branch[:255] or self.branch
         self.model, self.context_size = model[:200] or self.model, context_size or self.context_size
 
     def say(self, type: str, text: str, key: str = "") -> None:
         if type not in SEARCHED or not text.strip() or not self._is_new(type, key):
             return
-        self._for_search(text)
+        self._for_search(text := self._masked(text))
         if type == "user":
             self.turn(False)
             self.prompts = [*self.prompts, one_line(text)][-PROMPTS_KEPT:] if self.first_prompt else []
@@ -103,7 +109,7 @@ class Digest(Listener):
             return
         shown["status"] = "failed" if call.exit_code else call.status
         if not shown["text"] and (text := call.command or call.subject.removeprefix(f"{self.folder}/")):
-            shown["text"] = one_line(text)
+            shown["text"] = one_line(text := self._masked(text))
             self._for_search(text)
 
     def spend(self, key: str, spend: Spend) -> None:
@@ -147,6 +153,9 @@ class Digest(Listener):
         for number, step in enumerate(self.plan if call.name == "TaskUpdate" else [], 1):
             if text_at(call.input, "taskId") == str(number):
                 step["status"] = text_at(call.input, "status")[:30] or step["status"]
+
+    def _masked(self, value: T) -> T:
+        return masked(self.mask_at(self.folder), value)
 
     def _is_new(self, kind: str, key: str) -> bool:
         if not key:

@@ -75,7 +75,7 @@ def _read(log: SessionLog, deadline: float) -> tuple[Digest, bool]:
     with opened(log.path, log.key) as source:
         is_afresh = log.position > source.end or log.fingerprint != source.fingerprint(log.position)
         digest = Digest() if is_afresh else Digest(**log.digest)
-        digest.modified_at = log.modified_at.timestamp()
+        digest.modified_at, digest.mask_at = log.modified_at.timestamp(), rows.mask_at
         log.position, log.is_pending, log.error = 0 if is_afresh else log.position, False, ""
         tell(source.header(), digest)
         read_before = log.position

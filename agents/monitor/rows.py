@@ -11,13 +11,15 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from agents.known_secrets import mask_for
 from agents.models import DayUsage, Harness, MonitoredSession, Run, Session, Worktree
 from agents.monitor import search, states
 from agents.monitor.digest import FEED_LENGTH, MICRODOLLARS, Digest, one_line
 from agents.usage.totals import by_day
 from agents.worktrees.snapshots import checkout_of
 from tasks.git import ask_git
-from tasks.models import Event, Task
+from tasks.masking import Mask
+from tasks.models import Event, Repository, Task
 from tasks.provenance import Actor
 from tasks.services.timeline import record
 
@@ -49,6 +51,16 @@ def _place_of(folder: str, period: int) -> Place:
     shared = ask_git(checkout, "rev-parse", "--path-format=absolute", "--git-common-dir")
     project = os.path.dirname(shared) if shared.endswith("/.git") else checkout
     return Place(folder, checkout, project, ask_git(checkout, "branch", "--show-current")[:255])
+
+
+def mask_at(folder: str) -> Mask:
+    """Return the mask for the log of a session in `folder`. It asks git too."""
+    return _mask_at(place_of(folder), int(time.monotonic() / PLACE_FRESH_SECONDS))
+
+
+@lru_cache(maxsize=256)
+def _mask_at(place: Place, period: int) -> Mask:
+    return mask_for(place.checkout or place.folder, Repository.objects.filter(path=place.project), {})
 
 
 def provider_of(harness: Harness | None) -> str:

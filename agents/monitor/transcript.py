@@ -11,7 +11,9 @@ from agents.acp.payloads import clip, dicts_at, text_at
 from agents.models import Entry, MonitoredSession, SessionLog
 from agents.monitor.formats import FORMATS
 from agents.monitor.listener import Call, Listener
+from agents.monitor.rows import mask_at
 from agents.monitor.sources import UNREADABLE, Source, opened
+from agents.runs.masking import masked
 
 # An entry's `first_seq` is its record's position times this, plus its place in the record.
 PER_RECORD = 1000
@@ -70,6 +72,7 @@ def _last_entries(
 class _Page(Listener):
     def __init__(self, monitored: MonitoredSession, before: int) -> None:
         self.monitored, self.before, self.seq = monitored, before, 0
+        self.mask = mask_at(monitored.folder)
         self.entries: dict[object, Entry] = {}
         # By their entry's seq. They are merged only if it is shown, since that works out diffs.
         self._calls: dict[int, Call] = {}
@@ -80,7 +83,7 @@ class _Page(Listener):
 
     def say(self, type: str, text: str, key: str = "") -> None:
         if text.strip() and (entry := self._entry(type, key)):
-            entry.text = clip(text.strip())
+            entry.text = clip(masked(self.mask, text.strip()))
         if type == "user" and self.seq < self.before:
             self.turn(False)
 
@@ -88,7 +91,7 @@ class _Page(Listener):
         if not (entry := self._entry("tool_call", call.id) if call.name else self.entries.get(("tool_call", call.id))):
             return
         known = self._calls.setdefault(entry.first_seq, call)
-        known.status, known.output, known.exit_code = call.status, clip(call.output), call.exit_code
+        known.status, known.output, known.exit_code = call.status, clip(masked(self.mask, call.output)), call.exit_code
         known.input = call.input or known.input
 
     def turn(self, is_under_way: bool) -> None:
@@ -99,7 +102,7 @@ class _Page(Listener):
         if not (call := self._calls.get(entry.first_seq)):
             return entry
         if call.kind == "plan" and call.steps:
-            entry.type, entry.data = "plan", {"entries": call.steps}
+            entry.type, entry.data = "plan", {"entries": masked(self.mask, call.steps)}
             return entry
         is_cut_off = call.status in tool_calls.UNFINISHED and self.monitored.state == "idle"
         update = {
@@ -111,7 +114,7 @@ class _Page(Listener):
             "content": [*_diffs(call), {"type": "content", "content": {"type": "text", "text": call.output}}],
             "_meta": {"terminal_exit": {"exit_code": call.exit_code}},
         }
-        entry.data = tool_calls.merge({}, update, self.monitored.folder or "\0")
+        entry.data = tool_calls.merge({}, masked(self.mask, update), self.monitored.folder or "\0")
         entry.text = entry.data["title"]
         return entry
 

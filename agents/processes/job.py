@@ -113,7 +113,7 @@ def _run(process: Process, lease: Lease) -> int | None:
     ports = PortWatch(process, command.process.pid) if process.kind == Process.Kind.DEV else None
     if process.kind != Process.Kind.DEV:  # Many of those end when their input does.
         command.close_input()
-    log = Log(process)
+    log = Log(process, env)
     try:
         process.this_attempt().update(sandbox=str(sandbox.choice))
         for piece in command.output():

@@ -1,13 +1,18 @@
-"""A process's output as plain text. Past its cap it keeps both ends, and says how much it left out."""
+"""A process's output as plain text, with secrets masked. Past its cap it keeps both ends, and says what it left out."""
 
 import codecs
 import re
 import time
+from collections.abc import Mapping
+from functools import cached_property
 
 from django.utils import timezone
 
 from agents.acp.payloads import left_out, storable, without_colours
+from agents.known_secrets import mask_for_process
 from agents.models import Process
+from agents.runs.masking import masked_so_far
+from tasks.masking import Mask
 from tasks.transactions import out_of_line, topic_of
 
 HEAD, TAIL = 50_000, 150_000
@@ -24,8 +29,9 @@ def plain(output: str) -> str:
 class Log:
     """Whole lines never change, so a reader can follow them by `log_length`."""
 
-    def __init__(self, process: Process) -> None:
-        self.process = process
+    def __init__(self, process: Process, env: Mapping[str, str] | None = None) -> None:
+        """`env` is what the command was started with, whose secrets are masked too."""
+        self.process, self._env, self._has_ended = process, env or {}, False
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._head = self._tail = self._line = ""
         self._length, self._saved_at, self._is_saved = 0, 0.0, True
@@ -33,22 +39,37 @@ class Log:
 
     def add(self, output: bytes, is_last: bool = False) -> None:
         lines, end, self._line = (self._line + self._decoder.decode(output, is_last)).rpartition("\n")
-        self._keep(plain(lines + end))
+        if end:
+            self._keep(self._mask.text(plain(lines + end)))
         if len(self._line) > MAX_LINE and len(line := plain(self._line)) > MAX_LINE:
-            self._keep(f"{line}\n")
-            self._line = ""
+            cut = self._mask.safe_length(line)
+            self._keep(f"{self._mask.text(line[:cut])}\n")
+            self._line = line[cut:]
         elif len(self._line) > MAX_LINE:  # A progress bar.
             self._line = line
-        self._is_saved &= not output
+        self._is_saved &= not (output or (is_last and self._line))
+        self._has_ended = is_last
 
     def save(self, at_most_every: float = 0) -> None:
         if not self._is_saved and time.monotonic() - self._saved_at >= at_most_every:
             cut = self._length - len(self._head) - len(self._tail)
             note = left_out(cut) if cut else ""
-            text = f"{self._head}{note}{self._tail}{plain(self._line)}"
+            text = f"{self._head}{note}{self._tail}{self._last_line()}"
             with out_of_line(topic_of("process", self.process.pk)):
                 self.process.this_attempt().update(log=text, log_length=self._length, output_at=timezone.now())
             self._is_saved, self._saved_at = True, time.monotonic()
+
+    @cached_property
+    def _mask(self) -> Mask:
+        return mask_for_process(self.process, self._env)
+
+    def _last_line(self) -> str:
+        if not (line := plain(self._line)):
+            return ""
+        if not self._has_ended:
+            return masked_so_far(self._mask, line)
+        cut = self._mask.safe_length(line)
+        return self._mask.text(line[:cut]) + self._mask.ending(line[cut:])
 
     def _keep(self, text: str) -> None:
         room = HEAD - len(self._head)

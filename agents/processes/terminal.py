@@ -167,5 +167,5 @@ class Terminal:
     def _say_goodbye(self) -> None:
         for viewer in self._viewers:
             self._drop(viewer)
-        (log := Log(self.process)).add(self._output.between(self._output.start, self._output.end))
+        (log := Log(self.process)).add(self._output.between(self._output.start, self._output.end), is_last=True)
         log.save()

@@ -1,5 +1,6 @@
-"""The one writer of a run's events, and of the entries that fold them."""
+"""The one writer of a run's events, and of the entries that fold them. It masks secrets before it stores them."""
 
+import time
 from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any
@@ -11,6 +12,8 @@ from agents.acp import tool_calls
 from agents.acp.payloads import bounded, storable, text_at
 from agents.models import Entry, Run, RunEvent
 from agents.models.job import Superseded
+from agents.runs.masking import ToolMask, masked
+from tasks.masking import Mask, MaskedPieces
 from tasks.prepared import prepared_update
 from tasks.transactions import out_of_line, topic_of
 
@@ -22,6 +25,8 @@ MAX_PASSAGE_LENGTH = 16_000
 TOOL_CALLS_REMEMBERED = 200
 BATCH_SIZE = 200
 FENCE = "```"
+# After this long a silence, a last letter is shown although a secret starts with it.
+PAUSE_SECONDS = 0.5
 
 
 class Transcript:
@@ -34,6 +39,14 @@ class Transcript:
         self._is_in_code = False
         self._plan: Entry | None = None
         self._tools: dict[str, Entry] = {}
+        # Those calls that had a secret in them, as they were sent. A policy judges these.
+        self._unmasked: dict[str, tool_calls.ToolCall] = {}
+        self._text_type, self._text_at = "", 0.0
+        self.use_mask(Mask())
+
+    def use_mask(self, mask: Mask) -> None:
+        """Call it before the agent speaks."""
+        self.mask, self._pieces, self._tool_mask = mask, MaskedPieces(mask), ToolMask(mask)
 
     @property
     def has_running_tool(self) -> bool:
@@ -44,12 +57,28 @@ class Transcript:
         return bool(self._events)
 
     def add(self, type: str, text: str = "", data: dict[str, Any] | None = None, shown: bool = True) -> None:
-        event = self._event(type, storable(text), bounded(data or {}))
+        self._make_way(is_new_entry=shown)
+        event = self._event(type, storable(masked(self.mask, text)), bounded(masked(self.mask, data or {})))
         if shown:
             self._touch(self._entry(type, event.text, event.data))
 
     def add_text(self, type: str, text: str) -> None:
         """A chunk of a message or thought. Chunks that arrive within one batch become one event."""
+        if type != self._text_type:
+            self.end_text()
+        self._text_type, self._text_at = type, time.monotonic()
+        self._write(self._pieces.add(text))
+
+    def end_text(self) -> None:
+        """Add the tail that was held back because a secret might start with it."""
+        self._write(self._pieces.end())
+
+    def _make_way(self, is_new_entry: bool) -> None:
+        """Only a new entry ends a passage. After any other event, the rest of a secret may still come."""
+        self._write(self._pieces.end() if is_new_entry else self._pieces.harmless_tail())
+
+    def _write(self, text: str) -> None:
+        type = self._text_type
         while text:
             passage = self._passage if self._passage and self._passage.type == type else None
             # A code block that outgrew its passage is opened again in the next.
@@ -68,6 +97,10 @@ class Transcript:
 
     def add_tool_update(self, update: dict[str, Any]) -> tool_calls.ToolCall:
         key = text_at(update, "toolCallId")
+        self._make_way(is_new_entry=key not in self._tools)
+        sent, update = update, self._tool_mask(update)
+        if sent != update or key in self._unmasked:
+            self._unmasked[key] = tool_calls.merge(self.unmasked_tool_call(key), sent, self.run.session.cwd)
         call = tool_calls.merge(self.tool_call(key), update, self.run.session.cwd)
         entry = self._tools.pop(key, None)
         self._event(Type.TOOL_UPDATE if entry else Type.TOOL_CALL, call["title"], bounded(update))
@@ -75,14 +108,19 @@ class Transcript:
         entry.text, entry.data = call["title"], call
         self._touch(entry)
         if len(self._tools) > TOOL_CALLS_REMEMBERED:
-            del self._tools[next(iter(self._tools))]
+            del self._tools[oldest := next(iter(self._tools))]
+            self._unmasked.pop(oldest, None)
         return call
 
     def tool_call(self, key: str) -> tool_calls.ToolCall:
         return self._tools[key].data if key in self._tools else tool_calls.ToolCall()
 
+    def unmasked_tool_call(self, key: str) -> tool_calls.ToolCall:
+        return self._unmasked.get(key) or self.tool_call(key)
+
     def set_plan(self, steps: list[dict[str, str]]) -> None:
-        event = self._event(Type.PLAN, "", bounded({"entries": steps}))
+        self._make_way(is_new_entry=not self._plan)
+        event = self._event(Type.PLAN, "", bounded({"entries": masked(self.mask, steps)}))
         self._plan = self._plan or self._entry(Type.PLAN, "", {})
         self._plan.data = event.data
         self._touch(self._plan)
@@ -100,6 +138,8 @@ class Transcript:
 
     def flush(self) -> bool:
         """Store what has been added, and say whether there was anything."""
+        if not self._events and time.monotonic() - self._text_at > PAUSE_SECONDS:
+            self._write(self._pieces.harmless_tail())
         if not self._events:
             return False
         new = [entry for entry in self._changed.values() if not entry.pk]

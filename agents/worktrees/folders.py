@@ -11,6 +11,7 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents.known_secrets import mask_for
 from agents.models import Worktree
 from agents.options import TRASH_DAYS
 from agents.worktrees import checkout, hooks, orphans
@@ -88,7 +89,8 @@ def submodule_sources(worktree: Worktree) -> list[str]:
 
 
 def run_hook(worktree: Worktree) -> str:
-    return hooks.run_post_checkout(worktree.repository.path, worktree.path)
+    warning = hooks.run_post_checkout(worktree.repository.path, worktree.path)
+    return warning and mask_for(worktree.path, [worktree.repository], {}).text(warning)
 
 
 def discard(worktree: Worktree) -> None:

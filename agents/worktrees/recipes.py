@@ -68,10 +68,15 @@ def copied_files(worktree: Worktree) -> list[str]:
     return _matching(Recipe.of(worktree.repository), Path(worktree.path))
 
 
-def _matching(recipe: Recipe, folder: Path) -> list[str]:
+def files_to_copy(recipe: Recipe) -> str:
+    """Return the patterns of the recipe and of the checkout's `.worktreeinclude`."""
     checkout = user_checkout(recipe.repository.path)
     included = _include_file(Path(files_of(checkout), INCLUDE_FILE)) if checkout else ""
-    patterns = f"{included}\n{recipe.copy_files}"
+    return f"{included}\n{recipe.copy_files}"
+
+
+def _matching(recipe: Recipe, folder: Path) -> list[str]:
+    patterns = files_to_copy(recipe)
     if not patterns.strip():
         return []
     # Told the exact paths, git need not walk all of node_modules.

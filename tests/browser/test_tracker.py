@@ -162,6 +162,47 @@ def test_a_batch_edit_and_its_undo(app, visit):
     expect(page.locator(".task-row")).to_have_count(4)
 
 
+def test_the_picker_a_batch_and_the_board_ask_before_done_with_checks_unmet(app, visit):
+    for title in "ABCD":
+        app.post(f"/tasks/{app.ids[title]}/checks", text=f"<b>{title}</b> holds")
+    page = visit(app, f"/task/{app.ids['A']}")
+    question = page.get_by_role("dialog", name="Some checks are not met")
+
+    def done():
+        return sorted(each["title"] for each in app.get("/tasks?status=done"))
+
+    def go_on(titles, then):
+        expect(question.get_by_role("listitem")).to_have_text([re.compile(f"<b>{each}</b> holds") for each in titles])
+        assert not set(titles) & set(done())
+        question.get_by_role("button", name="done anyway").click()
+        expect(question).to_be_hidden()
+        assert done() == list(then)
+
+    page.locator("#menu-status summary").click()
+    page.locator("#menu-status").get_by_role("button", name="Done").click()
+    go_on("A", then="A")
+    expect(page.locator("#menu-status summary")).to_contain_text("checks unmet")
+
+    page.goto("/?view=board")
+    drag(page, page.locator(f"#card-{app.ids['B']}"), page.locator("#cards-done"))
+    question.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#cards-open").locator(f"#card-{app.ids['B']}")).to_be_visible()
+
+    page.goto("/stack")
+    page.keyboard.press("0")
+    top = page.locator("[data-selected] [data-does=open]").inner_text()
+    page.keyboard.press("s")
+    page.get_by_role("button", name="Done").click()
+    go_on(top, then="A" + top)
+
+    page.goto("/?view=list")
+    page.locator(".pick").first.click()
+    page.locator("#pick-all").click()
+    page.locator("#batch-status summary").click()
+    page.locator("#batch").get_by_role("button", name="Done").click()
+    go_on([each["title"] for each in app.get("/tasks?status=open")], then="ABCD")
+
+
 def test_a_card_is_dragged_and_a_refused_one_goes_back(app, visit):
     app.post(f"/tasks/{app.ids['A']}/dependencies", related_id=app.ids["B"])
     page = visit(app, "/?view=board")

@@ -13,6 +13,7 @@ from agentic_site import tray
 from agentic_site.cli.client import Api, Failure
 from agentic_site.tray.companion import Companion
 from agentic_site.tray.keys import parse_hotkey
+from tests.support.projects import Project
 from tests.support.server import AGENTIC, eventually, is_running
 
 STACK = str(Path(AGENTIC).with_name("agentic-stack"))
@@ -79,6 +80,30 @@ def test_mark_done_spares_a_task_that_came_on_top_unseen(server):
     assert "done" not in (status(server, shown), status(server, unseen))
     assert notices == [f"#{shown} was not marked done. It is no longer the current task."]
     assert views[-1].headline == f"#{unseen} Unseen"
+
+
+def test_mark_done_asks_first_after_a_failed_verify(server):
+    views, notices = [], []
+
+    class Display:
+        show, notify = views.append, notices.append
+
+    def choose(label):
+        next(row for row in views[-1].rows if row.label == label).action()
+
+    project = Project(server, checks=["false"])
+    task = project.task()
+    assert project.verify(task)["status"] == "failed"
+    server.post("/stack", task_id=task["id"])
+    Companion(Api(server.url, server.token, "human"), Display).refresh()
+    assert "Mark Done Anyway" not in [row.label for row in views[-1].rows]
+
+    choose("Mark Done")
+    assert status(server, task["id"]) != "done"
+    assert notices[0].startswith(f"#{task['id']} was not marked done. Checks not met: false.")
+
+    choose("Mark Done Anyway")
+    assert server.get(f"/tasks/{task['id']}")["timeline"][0]["message"].endswith("Done, with 1 of 1 checks unmet")
 
 
 def test_the_hotkey_opens_the_stack_logged_in_and_belongs_to_the_first_tray(desktop, server):

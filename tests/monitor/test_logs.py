@@ -29,6 +29,19 @@ def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def test_a_secret_in_an_agent_s_own_log_is_neither_stored_nor_shown(home, look, said, settings):
+    settings.ENVIRONMENT["PAY_TOKEN"] = secret = "tok_live_51Hx8a0Zq"
+    log = Claude(home)
+    log.prompt(f"Use {secret}")
+    log.result(log.call(log.shell, command=f"pay {secret}"), f"Paid with {secret}")
+    log.answer(f"I used {secret}.")
+
+    [session] = look()
+
+    assert said(session) == ["Use [secret]", "pay [secret]", "I used [secret]."]
+    assert secret not in str([list(each.objects.values()) for each in (SessionLog, MonitoredSession, SearchDocument)])
+
+
 @pytest.mark.parametrize("agent", ALL)
 def test_a_session_is_followed_step_by_step_and_counted_once(api, home, look, said, agent):
     log = agent(home)

@@ -188,6 +188,10 @@ def play(steps):
         globals()[name](*arguments)
 
 
+def play_file(path):
+    play(json.loads(Path(path).read_text()))
+
+
 def save():
     draft = STORE / f"{session['id']}.draft"
     draft.write_text(json.dumps(session))

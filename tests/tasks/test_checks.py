@@ -84,7 +84,7 @@ def test_an_agent_may_take_back_its_own_check(agent_api, make):
 
 
 def test_closing_over_unmet_checks_is_on_the_record(api, owner, checked):
-    api.patch(f"/tasks/{checked[0]}", status="done")
+    api.patch(f"/tasks/{checked[0]}", status="done", force=True)
 
     assert "with 2 of 2 checks unmet" in api.task(checked[0])["timeline"][0]["message"]
     assert "checks unmet" in owner.get(f"/task/{checked[0]}").text

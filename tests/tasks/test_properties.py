@@ -55,8 +55,13 @@ class Model:
     def has_cycle(self):
         return any(before in self.reached_from(after) for before, after in self.live_links())
 
-    def set_status(self, pk, status):
+    def needs_force(self, pk, status):
+        return status == "done" != self.tasks[pk].closed and not all(self.tasks[pk].checks.values())
+
+    def set_status(self, pk, status, force):
         """False if the facts cannot give it and nothing came of trying."""
+        if self.needs_force(pk, status) and not force:
+            return False
         task, before = self.tasks[pk], (self.status(pk), self.tasks[pk].held)
         task.closed = status if status in ("done", "cancelled") else ""
         if not task.closed:
@@ -118,19 +123,20 @@ class Session:
         return True, response
 
     def do_status(self, pk, *_):
-        status = self.draw.choice(STATUSES)
-        return self.model.set_status(pk, status), self.api.patch(f"/tasks/{pk}", status=status)
+        status, force = self.draw.choice(STATUSES), self.draw.random() < 0.5
+        return self.model.set_status(pk, status, force), self.api.patch(f"/tasks/{pk}", status=status, force=force)
 
     def do_batch(self, *ids):
-        status = self.draw.choice(STATUSES)
-        should_pass = all(self.model.set_status(pk, status) for pk in ids)
-        return self.undoable(should_pass, self.api.post("/tasks/batch", ids=ids, status=status))
+        status, force = self.draw.choice(STATUSES), self.draw.random() < 0.5
+        should_pass = all(self.model.set_status(pk, status, force) for pk in ids)
+        return self.undoable(should_pass, self.api.post("/tasks/batch", ids=ids, status=status, force=force))
 
     def do_admin_edit(self, pk, *_):
         task = self.model.tasks[pk]
-        task.closed, task.held = self.draw.choice(["", "", "done"]), self.draw.random() < 0.3
+        should_pass = not self.model.needs_force(pk, closed := self.draw.choice(["", "", "done"]))
+        task.closed, task.held = closed, self.draw.random() < 0.3
         form = ShownForm(self.owner, f"/admin/tasks/task/{pk}/change/")
-        return True, form.save(resolution=task.closed, held="on" if task.held else None)
+        return should_pass, form.save(resolution=task.closed, held="on" if task.held else None)
 
     def do_admin_link(self, before, after, _):
         self.model.links.add((before, after))
@@ -238,9 +244,9 @@ class Session:
         return True, self.api.delete(f"/stack/{self.entries[pk]}")
 
     def do_pop(self, *_):
-        for pk in self.stack[:1]:
-            self.model.tasks[pk].closed = "done"
-        return True, self.api.post("/stack/pop")
+        force = self.draw.random() < 0.5
+        should_pass = all(self.model.set_status(pk, "done", force) for pk in self.stack[:1])
+        return should_pass, self.api.post("/stack/pop", force=force)
 
 
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(each, marks=pytest.mark.slow) for each in range(2, 8))])

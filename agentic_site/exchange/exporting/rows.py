@@ -10,15 +10,13 @@ from django.apps import apps
 from django.conf import settings
 
 from agentic_site.exchange.tables import Row, all_rows, exported_fields, put_to_rest, without_pass
-from agentic_site.masking import LOGIN_IN_URL, Mask, passwords_in, secrets_in
 from agents.models import Harness, Process
 from items.errors import ServiceFailed
 from items.net import credentials
 from tasks.git import ask_git
+from tasks.masking import Mask
 from tasks.models import Repository, Task
-
-# Longer than a user's name, which is no secret and is also in paths.
-SHORTEST_TOKEN_AS_LOGIN = 40
+from tasks.secrets import logins_in, secrets_in
 
 
 class Rows:
@@ -60,9 +58,7 @@ def _known_secrets() -> set[str]:
     secrets = secrets_in(variable for each in named for variable in each.items())
     secrets |= {str(settings.OWNER_TOKEN), settings.SECRET_KEY}
     for path in all_rows(Repository).values_list("path", flat=True):
-        remotes = ask_git(path, "remote", "-v")  # Agents print these.
-        names = (login.partition(":")[0] for login in LOGIN_IN_URL.findall(remotes))
-        secrets |= passwords_in(remotes) | {name for name in names if len(name) >= SHORTEST_TOKEN_AS_LOGIN}
+        secrets |= logins_in(ask_git(path, "remote", "-v"))  # Agents print these.
     with suppress(ServiceFailed):
         secrets.add(credentials.github_token())
     return secrets

@@ -11,7 +11,9 @@ from django.utils.translation import gettext as _
 
 from agents.extensions import hosting
 from agents.extensions.door import Call, Tool, perform
+from agents.known_secrets import mask_for_process
 from agents.models import Visit
+from agents.runs.masking import masked
 from agents.workflows import moves
 from agents.workflows.catalog import Catalog, built_in
 from agents.workflows.steps.base import StepKind
@@ -80,6 +82,7 @@ class ExtensionStep(ToolStep):
             return None
         answer = hosting.read_answer(Path(self.visit.state["exchange"]))
         if "wait" not in answer:
+            answer = masked(mask_for_process(process, {}), answer)
             return self.ending(answer, self._catalog().tools[self.step.text], process.log)
         self.require_time_left(self.visit.state["since"], self.time_limit)
         later = {"kept": answer["state"], "not_before": time.time() + min(answer["wait"], self.time_limit)}
