@@ -111,7 +111,7 @@ def test_ignored_env_files_are_found_but_not_examples_or_those_of_packages(check
 
 def test_a_channel_s_url_and_a_remote_s_password_are_known(api, mask_of, checkout):
     url = "json://127.0.0.1:9/hook-8f3a1c"
-    assert api.post("/notifications/channels", url=url).status_code == 201
+    assert api.post("/channels", url=url).status_code == 201
     with Path(checkout, ".git/config").open("a") as config:
         config.write(f'[remote "origin"]\n\turl = https://zoe:{SECRET}@example.com/shop.git\n')
 
@@ -170,7 +170,7 @@ def test_a_tool_s_output_is_masked_through_colours_and_while_it_grows(transcript
 
 
 def test_a_log_never_holds_a_secret_or_its_start_whatever_the_reads(db):
-    process = Process.objects.create(kind="terminal", command="env", status="running", env={"A_TOKEN": SECRET})
+    process = Process.objects.create(kind="terminal", status="running", time_limit=0, env={"A_TOKEN": SECRET})
     log = Log(process)
 
     for byte in f"é \x1b[1msk-4f\x1b[0m{SECRET[5:]}\r\n{SECRET}".encode():

@@ -26,7 +26,7 @@ from tests.support.server import Server
 OF_RUNS = (basics.cli, basics.idle, basics.latency, runs.load, runs.crowd, runs.huge, runs.recovery, runs.chaos)
 OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races, basics.weight, lazy.lazy)
 OF_WORKFLOWS = (workflows.steps, workflows.gates, workflows.overnight)
-OF_SESSIONS = (processes.flood, monitor.monitor, monitor.outside)
+OF_SESSIONS = (processes.flood, processes.masking, monitor.monitor, monitor.outside)
 OF_HOSTS = (hosts.fleet, hosts.throughput, hosts.outages)
 OTHERS = (
     *OF_SESSIONS,

@@ -1,8 +1,10 @@
+import secrets
 import statistics
 import time
 
 from tests.bench.measuring import Figure, app_processes, browser_tab, memory_mib, seconds_of
 from tests.support.projects import Project
+from tests.support.repositories import write
 
 PAGES = ("/", "/inbox", "/processes", "/api/tasks")
 
@@ -32,3 +34,20 @@ def flood(server):
         yield Figure(
             "from Ctrl-C to the next command's output", seconds_of(shown.get_by_text("over2").wait_for) * 1000, "ms"
         )
+
+
+def masking(server):
+    """An agent's 50,000 chunks and a check's 50 MB, without a `.env` file and with one of 50 secrets."""
+    server.start().add_scripted_agent(is_default=True)
+    project = Project(server, {".gitignore": ".env\n"}, checks=["seq -f 'test_%g passed in the module' 1500000"])
+
+    def seconds(action):
+        return statistics.median(seconds_of(action, project.task()) for _ in range(3))
+
+    def talk(task):
+        server.ended(server.prompt(task, ["stamp", 50_000, 0]))
+
+    for count in (0, 50):
+        write(project.checkout, {".env": "".join(f"KEY_{n}={secrets.token_urlsafe(30)}\n" for n in range(count))})
+        yield Figure(f"the turn, with {count} secrets", seconds(talk), "s")
+        yield Figure(f"the check, with {count} secrets", seconds(project.verify), "s")

@@ -70,7 +70,7 @@ def test_a_person_is_asked_and_a_forced_close_is_on_the_timeline(api, owner, mak
 
     WAYS[way](owner, api, pk, force=True)
     after = api.task(pk)
-    assert (after["status"], after["timeline"][0]["data"]["unmet_checks"]) == ("done", ["make test"])
+    assert (after["status"], after["timeline"][0]["data_json"]["unmet_checks"]) == ("done", ["make test"])
     assert after["timeline"][0]["message"] == "Set the status to Done, with 1 of 1 checks unmet"
 
 
@@ -164,7 +164,7 @@ def test_a_task_that_needs_no_code_is_freed_by_a_person_and_undo_brings_the_chec
 
     snapshot = api.post("/tasks/batch", ids=[unlinked], repository_ids=[]).json()
     assert commands(unlinked) == []
-    api.post(f"/snapshots/{snapshot['id']}/restore")
+    api.post(f"/history/{snapshot['id']}/restore")
     assert [(each["command"], each["is_default"]) for each in api.task(unlinked)["checks"]] == [("make test", True)]
 
     api.delete(f"/checks/{api.task(relieved)['checks'][0]['id']}")
