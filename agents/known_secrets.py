@@ -1,5 +1,6 @@
 """The secrets that are masked in what agents and commands print."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -70,6 +71,8 @@ def _files_to_copy(repository: Repository) -> str:
 
 def _in_a_copy(folder: str, names: set[str], known: Variables) -> Variables:
     """A copy may be older than the user's file, or have been filled in by the setup."""
-    found = {each for name in names for each in read_env_file(Path(folder, name))} - known
+    paths = (Path(os.path.realpath(folder), name) for name in names)
+    # A link could lead to a file that the agent may not read.
+    found = {each for path in paths if os.path.realpath(path) == str(path) for each in read_env_file(path)} - known
     words = [(name, line) for name, value in sorted(found) for line in value.splitlines() if ONE_WORD.fullmatch(line)]
     return set(words[:MOST_FROM_A_COPY])

@@ -14,9 +14,12 @@ SHORTEST_MIXED = 7
 MIXED = re.compile(r"(?=.*[A-Za-z])(?=.*[^A-Za-z_./ -])", re.DOTALL)
 # Also as JSON writes it.
 LINE_BREAK = re.compile(r"[\r\n]+|\\n")
+SPACE = re.compile(r"\s")
 KEY_LINE = re.compile(r"[\w+/=-]+")
 # So much of a secret's start gives nothing away.
 HARMLESS_START = 3
+# Only so many of a secret's characters decide what is held back. An agent sees what is, and could else guess them all.
+COMPARED = 4
 
 
 def is_distinctive(secret: str) -> bool:
@@ -40,9 +43,10 @@ class Mask:
                 shown_as |= {f"{before}{word}{after}": f"{before}{MASK}{after}" for before, after in frames}
         shown_as |= {form: MASK for each in known if is_distinctive(each) for form in _forms_of(each)}
         self._shown_as = dict(sorted(shown_as.items(), key=lambda each: (-len(each[0]), each)))
-        self._by_initial: dict[str, list[str]] = {}
-        for form in self._shown_as:
-            self._by_initial.setdefault(form[0], []).append(form)
+        # By their first character. A key of several lines is awaited line by line.
+        self._awaited: dict[str, list[str]] = {}
+        for form in [each for each in self._shown_as if not (SPACE.search(each) and _key_lines(each) - {each})]:
+            self._awaited.setdefault(form[0], []).append(form)
 
     def text(self, text: str) -> str:
         for form, masked in self._shown_as.items():
@@ -55,18 +59,19 @@ class Mask:
 
     def ending(self, tail: str) -> str:
         """Mask the tail that a text was cut off with, which may be much of a secret."""
-        forms = self._by_initial.get(tail[0], []) if len(tail) >= SHORTEST_SECRET else []
-        is_start = any(form.startswith(tail) and self._shown_as[form] == MASK for form in forms)
-        return MASK if is_start else self.text(tail)
+        tail = self.text(tail)
+        starts = (form[:SHORTEST_SECRET] for forms in self._awaited.values() for form in forms if self._is_long(form))
+        places = [tail.index(each) for each in starts if each in tail] if len(tail) >= SHORTEST_SECRET else []
+        return tail[: min(places)] + MASK if places else tail
 
     def safe_length(self, text: str) -> int:
         """Return how much of `text` can be masked now. The rest may be the start of a secret."""
         cut = len(text)
-        for initial, forms in self._by_initial.items():
+        for initial, forms in self._awaited.items():
             place = text.find(initial, max(len(text) - len(forms[0]) + 1, 0), cut)
             while place != -1:
                 tail = text[place:]
-                if any(len(form) > len(tail) and form.startswith(tail) for form in forms):
+                if any(_may_start(form, tail) for form in forms):
                     cut = place
                 place = text.find(initial, place + 1, cut)
         # The end of a whole secret may look like the start of another.
@@ -74,6 +79,9 @@ class Mask:
             if (start := text.find(form, max(cut - len(form) + 1, 0), cut + len(form) - 1)) != -1:
                 cut = start + len(form)
         return cut
+
+    def _is_long(self, form: str) -> bool:
+        return len(form) > SHORTEST_SECRET and self._shown_as[form] == MASK
 
 
 class MaskedPieces:
@@ -107,8 +115,17 @@ class MaskedPieces:
         return tail
 
 
+def _may_start(form: str, tail: str) -> bool:
+    if len(tail) >= len(form) or not form.startswith(tail[:COMPARED]):
+        return False
+    return all(space in form for space in SPACE.findall(tail))
+
+
 def _forms_of(secret: str) -> set[str]:
-    """The ways in which programs print it. A key of several lines is also masked line by line."""
+    """The ways in which programs print it."""
+    return {secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"), *_key_lines(secret)}
+
+
+def _key_lines(secret: str) -> set[str]:
     lines = {each.strip() for each in LINE_BREAK.split(secret)}
-    lines = {each for each in lines if len(each) >= SHORTEST_SECRET and KEY_LINE.fullmatch(each)}
-    return {secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"), *lines}
+    return {each for each in lines if len(each) >= SHORTEST_SECRET and KEY_LINE.fullmatch(each)}

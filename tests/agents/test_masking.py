@@ -123,10 +123,23 @@ def test_any_cutting_gives_the_same_text_as_the_whole(seed):
     draw, secrets = random.Random(seed), [SECRET, f"{SECRET}-and-more", "tsk-4f9a-tsk-4f9a-t", "9" * 12 + "x"]
     mask = Mask(secrets)
     for _ in range(200):
-        text = " ".join(draw.choice([each, each[: draw.randrange(12)]]) for each in draw.choices(secrets, k=6)) + "."
+        text = " ".join(draw.choice([each, each[: draw.randrange(12)]]) for each in draw.choices(secrets, k=6)) + " ."
         cuts, pieces = sorted(draw.choices(range(len(text)), k=draw.randrange(40))), MaskedPieces(mask)
         given = [pieces.add(text[start:end]) for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
         assert "".join(given) == mask.text(text)
+
+
+def test_what_is_held_back_does_not_tell_a_right_guess_from_a_wrong_one():
+    def shown(guess):
+        pieces = MaskedPieces(Mask([SECRET]))
+        return len(pieces.add(guess)), pieces.end() == guess
+
+    for length in (*range(4, 11), *range(12, len(SECRET) - 1)):
+        assert shown(SECRET[: length + 1]) == shown(f"{SECRET[:length]}X")
+
+
+def test_a_key_does_not_hold_up_what_follows_a_rule():
+    assert MaskedPieces(Mask([KEY])).add("-----\nNext.") == "-----\nNext."
 
 
 @pytest.fixture

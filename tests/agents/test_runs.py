@@ -138,13 +138,14 @@ def test_a_model_is_selected_or_the_run_says_that_it_could_not_be(server):
 def test_an_agent_gets_a_token_of_its_own_and_none_of_the_app_s_secrets(server):
     task = server.new_task()
 
-    run = server.ended(server.prompt(task, ["shell", "env"]))
+    run = server.ended(server.prompt(task, ["shell", "env > seen"]))
 
-    env = dict(line.split("=", 1) for line in server.said(run).splitlines())
+    seen = Path(run["cwd"], "seen").read_text()  # The transcript would mask them.
+    env = dict(line.split("=", 1) for line in seen.splitlines())
     expected = {"AGENTIC_API_URL": server.url, "AGENTIC_TASK_ID": str(task["id"]), "AGENTIC_RUN_ID": str(run["id"])}
     assert env.items() >= {**expected, "AGENTIC_ACTOR": "agent", "PROVIDER_KEY": "the-agent-needs-this"}.items()
     for secret in (server.token, "slack-secret", "github-secret", "DJANGO_SETTINGS_MODULE", "AGENTIC_DATA_DIR"):
-        assert secret not in server.said(run)
+        assert secret not in seen
     ended = server.http.get("/api/tasks", headers={"Authorization": f"Bearer {env['AGENTIC_TOKEN']}"})
     assert ended.status_code == 401
 
