@@ -14,6 +14,7 @@ from agents.monitor.listener import Call, Listener
 from agents.monitor.rows import mask_at
 from agents.monitor.sources import UNREADABLE, Source, opened
 from agents.runs.masking import masked
+from tasks.masking import Mask
 
 # An entry's `first_seq` is its record's position times this, plus its place in the record.
 PER_RECORD = 1000
@@ -51,7 +52,7 @@ def _last_entries(
     span = source.page
     while True:
         start = max(end - span, 0)
-        page = _Page(monitored, source.end * PER_RECORD if before is None else before)
+        page = _Page(monitored, source.end * PER_RECORD if before is None else before, mask_at(monitored.folder))
         for position, _after, record in source.records(start):
             # A call's result may lie past the page's end.
             if position >= end and (position > end + 4 * source.page or not page.has_open_call):
@@ -70,9 +71,9 @@ def _last_entries(
 
 
 class _Page(Listener):
-    def __init__(self, monitored: MonitoredSession, before: int) -> None:
+    def __init__(self, monitored: MonitoredSession, before: int, mask: Mask | None = None) -> None:
         self.monitored, self.before, self.seq = monitored, before, 0
-        self.mask = mask_at(monitored.folder)
+        self.mask = mask or Mask()
         self.entries: dict[object, Entry] = {}
         # By their entry's seq. They are merged only if it is shown, since that works out diffs.
         self._calls: dict[int, Call] = {}

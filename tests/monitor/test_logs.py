@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from agents.models import MonitoredSession, SessionLog
-from agents.monitor import digest, indexing, sources, watching
+from agents.monitor import digest, indexing, rows, sources, watching
 from agents.monitor.formats import FORMATS
 from agents.monitor.transcript import _Page
 from tasks.models import SearchDocument
@@ -31,6 +31,7 @@ def files_in(folder):
 
 def test_a_secret_in_an_agent_s_own_log_is_neither_stored_nor_shown(home, look, said, settings):
     settings.ENVIRONMENT["PAY_TOKEN"] = secret = "tok_live_51Hx8a0Zq"
+    rows._mask_at.cache_clear()  # An earlier test had another environment.
     log = Claude(home)
     log.prompt(f"Use {secret}")
     log.result(log.call(log.shell, command=f"pay {secret}"), f"Paid with {secret}")
