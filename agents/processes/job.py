@@ -128,7 +128,7 @@ def _run(process: Process, lease: Lease) -> int | None:
     ports = PortWatch(process, command) if process.kind == Process.Kind.DEV else None
     if process.kind != Process.Kind.DEV:  # Many of those end when their input does.
         command.close_input()
-    log, is_stopped = Log(process), False
+    log, is_stopped = Log(process, env), False
     try:
         process.this_attempt().update(sandbox=str(sandbox.choice))
         for piece in command.output():

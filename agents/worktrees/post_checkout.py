@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from django.utils.translation import gettext as _
 
+from agents.known_secrets import mask_for
 from agents.models import Worktree
 from agents.worktrees.hooks import hooks_folder, may_run_the_work
 from tasks import provenance
@@ -35,6 +36,7 @@ def run_post_checkout(worktree: Worktree, is_restored: bool = False) -> str:
         return ""
     if code is None:
         said = _("it did not finish in ten minutes")
+    said = mask_for(worktree.path, [repository], {}).text(said)
     said = re.sub(rf"^{re.escape(hook)}: (line )?\d+: ", "", said)[-SAID_LENGTH:]  # The shell's prefix.
     warning = _(
         "The repository’s post-checkout hook failed in this worktree (%(cause)s); "
