@@ -16,7 +16,7 @@ from tasks.errors import Refused
 from tasks.git_dirs import common_dir_of, git_dir_of, read_line
 from tasks.masking import Mask
 from tasks.models import Repository
-from tasks.provenance import sign_run_token
+from tasks.provenance import sign_job_token
 from tasks.secrets import logins_in, looks_random
 
 Variables = set[tuple[str, str]]
@@ -33,7 +33,7 @@ def mask_for_run(run: Run, env: Mapping[str, str]) -> Mask:
     repositories = [session.worktree.repository] if session.worktree else []
     repositories += Repository.objects.filter(task_links__task=run.task_id or 0)
     folder = session.checkout or session.cwd
-    return mask_for(folder, repositories, env, [sign_run_token(run.pk, run.attempt)])
+    return mask_for(folder, repositories, env, [sign_job_token(run.pk, run.attempt)])
 
 
 def mask_for_process(process: Process, env: Mapping[str, str]) -> Mask:
