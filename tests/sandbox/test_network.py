@@ -150,7 +150,7 @@ def test_a_program_that_ignores_the_proxy_is_asked_about_by_name(box, behind_a_p
 
 def test_a_bare_address_or_an_unusual_port_is_found_in_the_output_and_works_once_allowed(box, behind_a_proxy, settings):
     commands = [
-        "(exec 3<>/dev/tcp/192.0.2.7/5000 && printf 'GET / HTTP/1.0\\n\\n' >&3 && grep hi <&3)",
+        "true && (exec 3<>/dev/tcp/192.0.2.7/5000 && printf 'GET / HTTP/1.0\\n\\n' >&3 && grep hi <&3)",
         f"{CURL} --noproxy '*' http://db.example.org:4321",
     ]
 
