@@ -24,7 +24,7 @@ from tasks.secrets import LOGIN_IN_URL, is_secret
 PATIENCE = timedelta(seconds=60)
 MOST_REFUSED = 10
 PORTS_OF_A_WORKTREE = 10
-# Nothing fails without these, so nobody is asked about them.
+# Nobody is asked about these, unless an error names one.
 TELEMETRY = re.compile(
     r"(^|\.)(telemetry|statsig|ab)\.|(^|\.)(sentry\.io|datadoghq\.com|scarf\.sh|segment\.io|posthog\.com|statsigapi\.net"
     r"|growthbook\.io|google-analytics\.com|play\.googleapis\.com)$"
@@ -61,6 +61,7 @@ class Access:
         self.refused: list[Allowance] = []
         self.withheld: list[str] = []
         self.looked_up: set[str] = set()
+        self.silenced: set[str] = set()
         self._questions: dict[Allowance, Gate] = {}
 
     def variables(self) -> dict[str, str]:
@@ -100,10 +101,11 @@ class Access:
         if self.allows(host, port):
             return ""
         wanted = Allowance.to_reach(host, port)
-        if TELEMETRY.search(host) or not port:
-            return wanted.as_refused if TELEMETRY.search(host) or UNREAL_NAME.search(host) else ""
-        if any(each.covers(host, port) for each in self._in_lockfiles):
-            return ""
+        if TELEMETRY.search(host):
+            self.silenced.add(host)
+            return wanted.as_refused
+        if not port:
+            return wanted.as_refused if UNREAL_NAME.search(host) else ""
         if wanted not in self.refused and len(self.refused) >= MOST_REFUSED:
             return wanted.as_refused
         is_allowed = self._ask(wanted)
@@ -139,12 +141,8 @@ class Access:
 
     @cached_property
     def _registries(self) -> list[Allowance]:
-        return _as_allowances([*registries.PUBLIC_HOSTS, *registries.configured_urls(self.env)])
-
-    @cached_property
-    def _in_lockfiles(self) -> list[Allowance]:
-        checkout = self.env.get("AGENTIC_REPOSITORY")
-        return _as_allowances(registries.locked_urls(checkout) if checkout else [])
+        own = registries.project_urls(checkout) if (checkout := self.env.get("AGENTIC_REPOSITORY")) else []
+        return _as_allowances([*registries.PUBLIC_HOSTS, *registries.configured_urls(self.env), *own])
 
 
 def _as_allowances(places: list[str]) -> list[Allowance]:

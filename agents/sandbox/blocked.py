@@ -15,7 +15,7 @@ READ_ONLY = re.compile("(?i)read-only file system|EROFS|operation not permitted|
 NO_CONNECTION = re.compile("unreachable|ENETUNREACH|refused|failed to connect", re.IGNORECASE)
 TROUBLE = re.compile(
     rf"{READ_ONLY.pattern}|{NO_CONNECTION.pattern}|"
-    "no such file|not found|cannot|can't|could not|unable to|does not exist|ENOENT|EACCES|denied"
+    "no such file|not found|cannot|can't|could not|unable to|does not exist|ENOENT|ENOTFOUND|EACCES|denied"
     "|not set|unset|unbound|undefined|missing|required|KeyError"
 )
 OF_A_REGISTRY = re.compile("(?i)npm|yarn|pip|uv_|poetry|cargo|index|registry|goproxy")
@@ -41,6 +41,7 @@ def needs_in(output: str, view: View, access: Access, has_failed: bool) -> list[
 
 def _hosts_in(line: str, access: Access) -> Iterator[Allowance]:
     """A connection to a bare address, or to a port that was not expected, never reaches the proxy."""
+    yield from (Allowance.to_reach(host, 443) for host in sorted(access.silenced) if host in line)
     for host, port in HOST_AND_PORT.findall(line) if NO_CONNECTION.search(line) else ():
         is_host = host in access.looked_up or (IPV4.fullmatch(host) and not is_local(host))
         if is_host and 0 < int(port) < 1 << 16 and not access.allows(host, int(port)):
@@ -53,10 +54,10 @@ def _paths_in(line: str, view: View, env: dict[str, str]) -> Iterator[Allowance]
         texts = [line[start:end] for end in reversed(ends) if end > start + 1]
         text = next(filter(os.path.exists, texts), "")
         if text and view.hides(path := real(text)) and machine.can_be_shown(path, env):
-            yield Allowance(READ, str(path))
+            yield Allowance(READ, _as_typed(path))
         elif READ_ONLY.search(line) and (folder := _folder_to_write(text, texts)):
             is_closed = view.mode_at(folder) == Mode.READ and ".git" not in folder.parts
-            yield from [Allowance(WRITE, str(folder))] * (is_closed and machine.can_be_shown(folder, env))
+            yield from [Allowance(WRITE, _as_typed(folder))] * (is_closed and machine.can_be_shown(folder, env))
 
 
 def _folder_to_write(existing: str, texts: list[str]) -> Path | None:
@@ -64,3 +65,7 @@ def _folder_to_write(existing: str, texts: list[str]) -> Path | None:
     folders = (os.path.dirname(each) for each in texts if os.path.isdir(os.path.dirname(each)))
     found = max(existing, max(folders, key=len, default=""), key=len)
     return real(found) if len(Path(found).parts) > 2 else None
+
+
+def _as_typed(path: Path) -> str:
+    return f"~/{path.relative_to(home)}" if path.is_relative_to(home := real("~")) else str(path)

@@ -52,7 +52,7 @@ def homes(env: dict[str, str]) -> list[Path]:
 
 def hide_what_is_private(view: View, env: dict[str, str]) -> None:
     runtime = filter(None, [os.environ.get("XDG_RUNTIME_DIR"), tempfile.gettempdir()])
-    tops = (each for each in Path(os.sep).iterdir() if not OF_THE_SYSTEM.fullmatch(each.name) and not each.is_symlink())
+    tops = (each for each in Path(os.sep).iterdir() if not OF_THE_SYSTEM.fullmatch(each.name))
     others = (*filter(os.path.isdir, tops), *homes(env), settings.DATA_DIR, WORKTREE_ROOT.get())
     for path in (*SHARED, *runtime, *map(str, others)):
         view.hide(path)

@@ -1,15 +1,20 @@
 """The hosts that a project's packages come from. Only the user's settings and checkout say so, never the work."""
 
 import contextlib
+import hashlib
 import os
 import re
 from pathlib import Path
 from string import Template
+from uuid import uuid4
 
-from agents.sandbox.registry_settings import sources_in
+from django.conf import settings
+
+from agents.sandbox.registry_settings import SOURCE, project_settings
 from agents.sandbox.state import places_in
 from agents.toolchains.table import TOOLCHAINS
 from tasks.git import ask_git
+from tasks.secrets import LOGIN_IN_URL
 
 PUBLIC_HOSTS = tuple(dict.fromkeys(host for row in TOOLCHAINS for host in row.hosts))
 URL = re.compile(r"https?://[^\s\"',|]+")
@@ -34,13 +39,33 @@ def user_settings(env: dict[str, str]) -> dict[Path, str]:
 
 
 def configured_urls(env: dict[str, str]) -> list[str]:
-    """The registries that settings and variables name."""
+    """The registries that the user's settings and variables name."""
     system = (path.read_text(errors="replace") for path in map(Path, ("/etc/pip.conf", "/etc/npmrc")) if path.is_file())
-    sources = sources_in([*user_settings(env).values(), *system], env)
-    return [url for each in sources for url in URL.findall(each["value"])]
+    return _urls_in([*user_settings(env).values(), *system, *(f"{name}={value}" for name, value in env.items())])
 
 
-def locked_urls(checkout: str) -> list[str]:
-    """Where the lockfiles of the user's HEAD fetch from."""
-    specs = [f":(glob)**/{name}" for name in LOCKFILES]
-    return [*{*URL.findall(ask_git(checkout, "grep", "-hoIE", FETCHED_FROM, "HEAD", "--", *specs))}]
+def project_urls(checkout: str) -> list[str]:
+    """Those that its settings and lockfiles named when it was first used or last prepared.
+
+    Work can land with no person, and must not allow a host by that.
+    """
+    if not (note := _note_of(checkout)).exists():
+        specs = [f":(glob)**/{name}" for name in LOCKFILES]
+        locked = URL.findall(ask_git(checkout, "grep", "-hoIE", FETCHED_FROM, "HEAD", "--", *specs))
+        urls = {LOGIN_IN_URL.sub("", each) for each in (*locked, *_urls_in(project_settings(checkout)))}
+        note.parent.mkdir(parents=True, exist_ok=True)
+        (draft := note.with_name(uuid4().hex)).write_text("\n".join(urls), errors="replace")
+        draft.replace(note)
+    return note.read_text().split()
+
+
+def forget_project_urls(checkout: str) -> None:
+    _note_of(checkout).unlink(missing_ok=True)
+
+
+def _note_of(checkout: str) -> Path:
+    return settings.DATA_DIR / "registries" / hashlib.sha256(os.fsencode(checkout)).hexdigest()[:16]
+
+
+def _urls_in(texts: list[str]) -> list[str]:
+    return [url for text in texts for each in SOURCE.finditer(text) for url in URL.findall(each["value"])]

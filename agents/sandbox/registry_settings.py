@@ -30,17 +30,18 @@ PUBLIC = re.compile(r"(^|\.)(npmjs|yarnpkg|pypi|crates|github)\.\w+$")
 PUBLISHING = (("registry", "token"), ("pypi-token",), ("http-basic", "pypi"), ("http-basic", "testpypi"))
 
 
-def sources_in(texts: list[str], env: dict[str, str]) -> list[re.Match[str]]:
-    """The settings that name a source of packages, in `texts`, the variables and the project's own files."""
-    texts = [*texts, *(f"{name}={value}" for name, value in env.items())]
-    for name in PROJECT_SETTINGS if "AGENTIC_REPOSITORY" in env else ():
+def project_settings(checkout: str) -> list[str]:
+    texts = []
+    for name in PROJECT_SETTINGS if checkout else ():
         with contextlib.suppress(OSError):
-            texts.append(Path(env["AGENTIC_REPOSITORY"], name).read_text(errors="replace"))
-    return [match for text in texts for match in SOURCE.finditer(text)]
+            texts.append(Path(checkout, name).read_text(errors="replace"))
+    return texts
 
 
 def without_unused_logins(files: dict[Path, str], env: dict[str, str]) -> dict[Path, str]:
-    sources = sources_in([*files.values()], env)
+    variables = (f"{name}={value}" for name, value in env.items())
+    texts = [*files.values(), *variables, *project_settings(env.get("AGENTIC_REPOSITORY", ""))]
+    sources = [match for text in texts for match in SOURCE.finditer(text)]
     hosts = {host for each in sources for host in HOST.findall(each["value"]) if each["scope"] or _is_private(host)}
     return {path: _filtered(path, text, hosts) for path, text in files.items()}
 

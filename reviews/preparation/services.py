@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from agents.models import Recipe
 from agents.runs import queue
 from agents.sandbox.choosing import for_preparing
+from agents.sandbox.registries import forget_project_urls
 from agents.toolchains.base import SETUP
 from agents.toolchains.dev_servers import DEV_SERVER
 from agents.toolchains.proposals import CHECK, COPY, Proposal, propose
@@ -80,6 +81,8 @@ def prepare(repository: Repository, without: Collection[str] = (), expected: str
     if unknown := set(without) - {each.value for each in offer.proposals}:
         raise Invalid(_("“%(value)s” is not among the proposals; give one as it is listed.") % {"value": min(unknown)})
     accepted = [each for each in offer.proposals if each.value not in without]
+    if provenance.is_person():
+        forget_project_urls(repository.path)
     with transaction.atomic():
         if under_way := repository.preparations.active().first():
             return under_way

@@ -179,16 +179,14 @@ def test_a_check_that_needs_more_is_one_click_from_passing(app):
 
     failed = flows.verify(task)
 
-    assert (failed["fault"], f"The sandbox hides {app.home}/data sets/one.csv." in failed["error"]) == (
+    assert (failed["fault"], "The sandbox hides ~/data sets/one.csv." in failed["error"]) == (
         "environment",
         True,
     )
     flows.answer(task, "approve", remember=True)
     eventually(lambda: flows.checks(task)[0]["met"])
-    assert app.json("repository", "recipe", flows.id)["allowances"] == f"read {app.home}/data sets/one.csv"
-    app.json(
-        "repository", "recipe", flows.id, "--revoke", f"read {app.home}/data sets/one.csv", "--allow", "host a.test"
-    )
+    assert app.json("repository", "recipe", flows.id)["allowances"] == "read ~/data sets/one.csv"
+    app.json("repository", "recipe", flows.id, "--revoke", "read ~/data sets/one.csv", "--allow", "host a.test")
     assert (flows.verify(task)["status"], app.get(f"/repositories/{flows.id}/recipe")["allowances"]) == (
         "failed",
         "host a.test",

@@ -190,6 +190,8 @@ def test_registries_come_from_the_user_s_settings_and_checkout_and_never_from_th
     allowed = [f"{CURL} http://{each}" for each in ("mine.test", "locked.test", "index.test", "pypi.org")]
 
     assert box.which_work(*allowed, f"{CURL} http://work.test", f"{CURL} http://money.test") == allowed
+    commit(box.checkout, {"package-lock.json": lock % "landed"})
+    assert box.which_work(f"{CURL} http://landed.test") == []
     assert box.run("echo $PIP_INDEX_URL") == "http://index.test/simple"
 
 

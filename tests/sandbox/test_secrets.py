@@ -92,9 +92,9 @@ def test_what_it_failed_on_is_named_and_works_once_allowed(box, in_plain_sight, 
     data, cache = box.home / "my data/set.csv", in_plain_sight / "cache"
     cache.mkdir()
     expected = {
-        f"cat {quoted(data)}": [f"read {data}"],
-        f"cp {quoted(box.checkout)}/.env .": [f"read {box.checkout}/.env"],
-        f"cat {quoted(box.checkout)}/many/.env": [f"read {box.checkout}/many/.env"],
+        f"cat {quoted(data)}": ["read ~/my data/set.csv"],
+        f"cp {quoted(box.checkout)}/.env .": ["read ~/my projects/café/.env"],
+        f"cat {quoted(box.checkout)}/many/.env": ["read ~/my projects/café/many/.env"],
         f"touch {cache}/new": [f"write {cache}"],
         "echo ${GITHUB_TOKEN:?}": ["variable GITHUB_TOKEN"],
         "cat ~/.ssh/id ~/.agentic/token ~/never-there /tmp/not-made ~": [],
