@@ -10,6 +10,8 @@ worktree_created = Signal()
 run_queued, run_ended = Signal(), Signal()
 # Sent with `task`, outside any transaction, before a workflow begins on top of other tasks. Raising Refused parks it.
 workflow_starting = Signal()
+# Sent with `task`, outside any transaction, before a gate whose approval lands it. Each answer adds to the detail.
+landing_gate_opening = Signal()
 # Sent with `visit`, inside the transaction: what a tool has started for it is to be stopped.
 visit_abandoned = Signal()
 # Sent with `session`, inside the transaction: it was attached, edited, removed, restored or moved.

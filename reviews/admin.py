@@ -114,6 +114,7 @@ for model, shown, narrowing in (
     (models.Undecided, ["name", "count"], "count"),
     (models.Leg, ["branch", "method", "result", "is_landed"], "is_landed"),
     (models.Step, ["label", "tree", "is_stale"], "is_stale"),
+    (models.Acceptance, ["path", "task_id", "created_at"], "created_at"),
     (models.Intervention, ["note", "kind", "created_at"], "kind"),
     (models.ViewedFile, ["path", "version"], "worktree__repository"),
     (models.Look, ["tree", "updated_at"], "updated_at"),

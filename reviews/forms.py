@@ -33,6 +33,7 @@ class LandingForm(Changes):
     message = Text()
     method = Text()
     expected = Text()
+    accept = Text()
 
 
 class CheckOptionsForm(forms.Form):

@@ -1,5 +1,6 @@
 """How this area reacts to the lower ones, and how its jobs join the queue."""
 
+import contextlib
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from django.utils.translation import gettext as _
 from agents.models import Visit, Worktree
 from agents.processes.kinds import JobKind
 from agents.runs import queue
-from agents.signals import visit_abandoned, workflow_starting, worktree_created
+from agents.signals import landing_gate_opening, visit_abandoned, workflow_starting, worktree_created
 from agents.workflows.catalog import BUILT_IN, SHIPPED
 from agents.workflows.definition import TOOL
 from items.models.item import PULL_REQUEST, Item
@@ -70,6 +71,20 @@ def start_or_drop_verification(gate: Gate, **kwargs: Any) -> None:
             queue.dispatch()
         else:
             steps.finish(verification, Verification.Status.CANCELLED, _("You did not allow the checks to be run."))
+
+
+@receiver(landing_gate_opening)
+def show_test_changes(task: Task, **kwargs: Any) -> dict[str, object]:
+    with contextlib.suppress(Refused):  # The landing will name what is wrong with the worktree.
+        integrity = import_module("reviews.integrity.services")
+        return integrity.for_a_gate(integrity.review_of(task))
+    return {}
+
+
+@receiver(signals.gate_answered)
+def accept_test_changes(gate: Gate, **kwargs: Any) -> None:
+    if gate.task and gate.state == Gate.State.APPROVED and "accepts" in gate.detail:
+        import_module("reviews.integrity.services").accept(gate.task, gate.detail["accepts"])
 
 
 @receiver(signals.task_deleting)

@@ -15,6 +15,7 @@ from agents.worktrees.commits import tree_of
 from agents.worktrees.recipes import copy_ignored_files, free_port
 from agents.worktrees.scratch_checkout import check_out_scratch
 from agents.worktrees.submodules.filling import check_out_links
+from reviews.integrity.counts import counting
 from reviews.models import Step, SteppedJob
 from reviews.steps import Steps
 from tasks.errors import Refused
@@ -67,7 +68,10 @@ class Scratch:
         self.reset(commit)
         # Not the commit's own tree: git may count a file as changed at once, by its line ends.
         step.tree, self._files = tree_of(self.path, commit), snapshots.working_tree(self.path)
-        self.run(step, Process.Kind.CHECK, command)
+        draft = Process(kind=Process.Kind.CHECK, command=command, cwd=self.path, sandbox=self.sandbox)
+        draft.worktree, draft.task_id = self.worktree, self.worktree.task_id if self.worktree else None
+        with counting(step, draft, self.repository.path) as env:
+            self.run(step, Process.Kind.CHECK, command, env)
         if not step.process.error and self.changed_by(after := snapshots.working_tree(self.path)):
             step.tree_after = after
             step.save()
@@ -79,7 +83,7 @@ class Scratch:
         return [path for path, status in changes.items() if status != "A"]
 
     def run(self, step: Step, kind: str, command: str, env: dict[str, str] | None = None, **fields: object) -> Step:
-        step.is_on_base = self.is_base
+        step.is_on_base |= self.is_base
         fields |= {"cwd": self.path, "env": self.env | (env or {}), "sandbox": self.sandbox}
         return self.steps.run_step(step, kind, command, self.worktree, **fields)
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from agentic_site.cli.client import Api, Failure
+import sys
+
+from agentic_site.cli.client import Api, Failure, Refusal
 from agentic_site.cli.following import point_to_gate
-from agentic_site.cli.output import say, section, table
+from agentic_site.cli.output import say, section, table, write
 from agentic_site.cli.tree import Options, arg
 
 TYPE_CHECKING = False
@@ -38,8 +40,37 @@ def wait_for(api: Api, path: str, job: dict[str, Any]) -> dict[str, Any]:
     return job
 
 
+def start_landing(api: Api, task: int, body: dict[str, Any]) -> dict[str, Any]:
+    """If changes to its tests wait for a person, show them. On a terminal, ask whether to accept them."""
+    try:
+        return api.post(f"/tasks/{task}/land", body)
+    except Refusal as refusal:
+        if f"task test-changes {task}" not in str(refusal):
+            raise
+    review = api.get(f"/tasks/{task}/test-changes", worktree_id=body.get("worktree_id"))
+    say(f"{_waiting_lines(review)}\n")
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        write("Accept these changes to its tests and checks, and land it? [y/N] ")
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            return api.post(f"/tasks/{task}/land", body | {"accept": review["fingerprint"]})
+    raise Failure(f"{review['notice']} To accept the lines above, land it with --accept {review['fingerprint']}")
+
+
+def show_test_changes(review: dict[str, Any], markdown: bool) -> str:
+    if not review["fingerprint"]:
+        return review["notice"] or "It changes no test or check in a way that needs a person."
+    advice = f"A person accepts them by landing it with --accept {review['fingerprint']}"
+    return f"{_waiting_lines(review)}\n\n{review['notice']}\n{advice}"
+
+
+def _waiting_lines(review: dict[str, Any]) -> str:
+    waiting = (each for each in review["changes"] if not each["is_accepted"])
+    return "\n\n".join(f"{each['path']}: {each['reason']}\n{each['patch']}" for each in waiting)
+
+
 def show_procedure(job: dict[str, Any], markdown: bool) -> str:
     text = f"{job.get('kind', 'verification').replace('_', ' ').capitalize()} {job['id']}: {job['status']}"
+    text += f"\n{job['notice']}" if job["notice"] else ""
     for part in job.get("parts", []):
         text += f"\n{part['repository']}: {part['branch']} is now at {part['result'][:10]}" if part["is_landed"] else ""
         text += f"\nThe pull request is item {part['pull_request_id']}" if part["pull_request_id"] else ""

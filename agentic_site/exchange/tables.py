@@ -36,6 +36,7 @@ LEFT_OUT = {
     "items.Hold": "a service’s rate limit",
     "items.SlackName": "a cache",
     "items.GitHubAccount": "a cache, by token",
+    "reviews.Acceptance": "given for a worktree of this home; the timeline tells of it",
     "reviews.Scan": "the state of a timer",
     "reviews.Undecided": "found again by the next scan",
     "reviews.PullRequest": "a cache of GitHub",
@@ -50,6 +51,7 @@ FIELDS_LEFT_OUT = {
     "agents.Run": ("is_indexed", "sandbox"),
     "agents.Session": ("allowed",),
     "reviews.Preparation": ("sandbox",),
+    "reviews.Step": ("counts", "acceptable"),
     "agents.Worktree": (
         "trash_path",
         "host",

@@ -19,7 +19,7 @@ class ProjectFiles:
     """The files in one folder of a repository and below it, named from that folder."""
 
     def __init__(self, names: Iterable[str], read: Callable[[str], bytes], folder: str = "") -> None:
-        self.names, self._read, self.folder = frozenset(names), read, folder
+        self.names, self.read, self.folder = frozenset(names), read, folder
 
     @classmethod
     def at_commit(cls, store: str, commit: str) -> "ProjectFiles":
@@ -39,7 +39,7 @@ class ProjectFiles:
 
     def under(self, folder: str) -> "ProjectFiles":
         start = f"{folder}/" if folder else ""
-        return ProjectFiles((each[len(start) :] for each in self.names if each.startswith(start)), self._read, folder)
+        return ProjectFiles((each[len(start) :] for each in self.names if each.startswith(start)), self.read, folder)
 
     def __contains__(self, name: str) -> bool:
         return name in self.names
@@ -52,7 +52,7 @@ class ProjectFiles:
         return os.path.join(self.folder, name)
 
     def text(self, name: str) -> str:
-        content = self._read(self.path(name)) if name in self else b""
+        content = self.read(self.path(name)) if name in self else b""
         if len(content) > MAX_FILE:
             raise Invalid(_("%(path)s is over 2 MB, so it was not read.") % {"path": self.path(name)})
         return content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n")

@@ -111,7 +111,9 @@ def ask(visit: Visit, question: str, detail: dict[str, Any]) -> None:
 def park(visit: Visit, reason: str) -> None:
     title = _("%(workflow)s is parked at “%(step)s”") % {"workflow": visit.enrollment.name, "step": visit}
     reason = clip(storable(reason), 4000)
-    detail = {"reason": reason} | ({"lands": True} if visit.state.get("asks_to_land") else {})
+    detail: dict[str, Any] = {"reason": reason}
+    if visit.state.get("asks_to_land"):
+        detail |= {"lands": True, **visit.state.get("shows", {})}
     change(visit, status=Status.PARKED, reason=reason, gate=_open(visit, Gate.Kind.PARKED, title, detail))
     show_status(visit.enrollment)
 

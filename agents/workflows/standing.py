@@ -9,7 +9,7 @@ from agents.worktrees.commits import some_of
 from tasks.models import Gate, Task
 
 
-def standing_of(task: Task) -> str:
+def standing_of(task: Task, notice: str = "") -> str:
     if not task.worktrees.active().filter(is_untrusted=False).exists():
         return ""
     checks = list(task.checks.all())
@@ -25,11 +25,11 @@ def standing_of(task: Task) -> str:
         parts.append(_("Not needed for these files, so not run: %(names)s.") % {"names": some_of(skipped)})
     if plan := task.plans.unpicked(task).first():
         parts.append(_("It is one of the prototypes of plan %(id)s; landing it cancels the others.") % {"id": plan.pk})
-    return " ".join(parts)
+    return " ".join(filter(None, [*parts, notice]))
 
 
 def restate(task_ids: Collection[int]) -> None:
     waiting = Visit.objects.live().filter(status=Visit.Status.WAITING, enrollment__task__in=task_ids)
     for gate in Gate.objects.open().filter(visit__in=waiting).select_related("task"):
-        if gate.task and (reason := standing_of(gate.task)) != gate.detail["reason"]:
+        if gate.task and (reason := standing_of(gate.task, gate.detail.get("notice", ""))) != gate.detail["reason"]:
             Gate.objects.filter(pk=gate.pk).update(detail=gate.detail | {"reason": reason})

@@ -9,11 +9,13 @@ from ninja import Field, Query, Router, Schema, Status
 from agents.api.schemas import RunOut
 from reviews import radar, steps
 from reviews.api.schemas import LandingDetailOut, LandingOut, VerificationDetailOut, VerificationOut
+from reviews.integrity.services import Review, Shown, review_of
 from reviews.landing import services
 from reviews.models import DefaultCheck, Landing, Rules, Verification
 from reviews.review.feedback import ask_to_fix
 from reviews.verifying.defaults import save_rules
 from reviews.verifying.services import verify
+from reviews.work import Work, worktrees_of
 from tasks import provenance
 from tasks.errors import find
 from tasks.models import Repository, Task
@@ -49,6 +51,15 @@ class PullRequestIn(Body):
 
 class LandingIn(PullRequestIn):
     method: str = ""
+    # The `fingerprint` of the task's test changes, to accept them. If they have changed since, the answer is 412.
+    accept: str = ""
+
+
+class TestChangesOut(Schema):
+    # Blank when none waits for a person.
+    fingerprint: str
+    notice: str
+    changes: list[Shown] = Field(alias="shown")
 
 
 class RevertIn(Body):
@@ -131,6 +142,13 @@ def list_conflicts(request: HttpRequest, task_id: int | None = None) -> Any:
         }
         for each in radar.conflicts(find(Task, task_id) if task_id else None)
     ]
+
+
+@router.get("/tasks/{task_id}/test-changes", response=TestChangesOut, auth=agents_too)
+def get_test_changes(request: HttpRequest, task_id: int, worktree_id: int | None = None) -> Review:
+    """The changes to its tests and checks that land only once a person has accepted them."""
+    task = find(Task, task_id)
+    return review_of(task, [Work.of(each) for each in worktrees_of(task, worktree_id)])
 
 
 @router.post("/tasks/{task_id}/land", response={201: LandingDetailOut})

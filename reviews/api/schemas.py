@@ -8,9 +8,10 @@ class StepOut(Schema):
     check_id: int | None = Field(alias="criterion_id")
     process_id: int
     command: str = Field(alias="process.command")
-    status: str = Field(alias="process.status")
+    status: str
     exit_code: int | None = Field(alias="process.exit_code")
-    error: str = Field(alias="process.error")
+    # With the exit code 0, it says why that is no pass.
+    error: str
     output: str = Field(alias="process.log")
     # The git tree that a check ran on.
     tree: str
@@ -27,6 +28,8 @@ class ProcedureOut(Schema):
     status: str
     progress: str
     error: str
+    # A sentence on the work's changes to its tests or checks: that they wait for a person, or were accepted.
+    notice: str
     fix_run_id: int | None = Field(alias="fix_id")
     created_at: datetime
     ended_at: datetime | None

@@ -1,4 +1,6 @@
+import io
 import re
+from collections.abc import Iterable
 
 from django.utils.translation import gettext as _
 
@@ -24,6 +26,16 @@ def read_blob(store: str, blob: str) -> bytes:
     if size_of(store, blob) > MAX_BYTES:
         raise Invalid(_("The file has over 5 MB, which is the limit; open it in your editor."))
     return run_git(store, "cat-file", "blob", blob).stdout if blob else b""
+
+
+def read_blobs(store: str, blobs: Iterable[str], most_bytes: int) -> dict[str, bytes]:
+    """The content of each that has up to `most_bytes`, with two calls of git."""
+    if not (asked := "".join(f"{each}\n" for each in set(blobs))):
+        return {}
+    listed = (line.split() for line in git(store, "cat-file", "--batch-check", stdin=asked).splitlines())
+    sizes = {row[0]: int(row[2]) for row in listed if row[1] == "blob" and int(row[2]) <= most_bytes}
+    output = io.BytesIO(run_git(store, "cat-file", "--batch", stdin="".join(f"{each}\n" for each in sizes)).stdout)
+    return {blob: output.read(size + 1)[:-1] for blob, size in sizes.items() if output.readline()}
 
 
 def lines_of(data: bytes) -> list[str]:

@@ -8,13 +8,15 @@ from functools import partial
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Recipe
 from agents.processes.lease import Interrupted
 from agents.workflows import moves
 from agents.worktrees.commits import plain_commit, some_of, tree_of
 from agents.worktrees.folders import checked_out_at
 from agents.worktrees.hooks import hooks_folder
 from reviews.changes import recording
+from reviews.integrity import services as integrity
+from reviews.integrity.audit import Audit
+from reviews.integrity.changes import Inspection
 from reviews.landing import advancing, obstacles, pull_requests
 from reviews.landing.scratch import LandingScratch, approved_work, combined_tree, git_with_hooks
 from reviews.models import Landing, Leg, Step
@@ -73,7 +75,8 @@ class Lander:
         if not trees and legs == self.legs:
             raise Refused(_("There is nothing to do: %(branch)s is like that already.") % {"branch": legs[0].branch})
         checks = self._checks()
-        results = {leg: self._try(leg, tree, checks) for leg, tree in trees.items()}
+        inspections = self._accepted_inspections(trees)
+        results = {leg: self._try(leg, tree, checks, inspections.get(leg)) for leg, tree in trees.items()}
         self._check_the_rest(checks, list(trees))
         if self._checks() != checks:
             raise Refused(_("The task’s checks were changed meanwhile; try again."))
@@ -107,7 +110,21 @@ class Lander:
         planned = plan(task, worktrees_of(task))
         return {(check.pk, check.command): (check, worktree.repository_id) for check, worktree in planned}
 
-    def _try(self, leg: Leg, tree: str, checks: dict[tuple[int, str], tuple[Check, int]]) -> str:
+    def _accepted_inspections(self, trees: dict[Leg, str]) -> dict[Leg, Inspection]:
+        """Refuses changes to the tests or checks that no person has accepted, as they are on the newest base."""
+        if self.landing.reverts:
+            return {}
+        inspections = {leg: integrity.inspect(leg.worktree, leg.base, tree) for leg, tree in trees.items()}
+        changes = [change for each in inspections.values() for change in each.changes]
+        changes += [each for leg in trees for each in integrity.objections_to(leg.worktree, approved_work(leg).tree)]
+        (review := integrity.Review(self.landing.task, changes)).require_accepted()
+        self.landing.notice = review.notice
+        self.landing.this_attempt().update(notice=review.notice)
+        return inspections
+
+    def _try(
+        self, leg: Leg, tree: str, checks: dict[tuple[int, str], tuple[Check, int]], inspection: Inspection | None
+    ) -> str:
         """Commit the combined tree in a scratch worktree and check it. Return the commit."""
         own = [check for check, repository_id in checks.values() if repository_id == leg.worktree.repository_id]
         with Judge.of(self.steps, leg.worktree, leg.base) as judge:
@@ -116,7 +133,12 @@ class Lander:
                 scratch.prepare(tree)
                 with self._noting_conflicts(leg):
                     result = scratch.commit(tree)
-                self._require_passes(own, scratch, result, judge, _("Combined with %(branch)s, it fails: %(names)s."))
+                if inspection:
+                    audit = Audit(
+                        judge, inspection, approved_work(leg).tree, lambda: scratch, tree_of(leg.store, result)
+                    )
+                    refusal = _("Combined with %(branch)s, it fails: %(names)s.")
+                    self._require_passes(own, scratch, result, judge, refusal, audit)
         return result
 
     def _check_the_rest(self, checks: dict[tuple[int, str], tuple[Check, int]], legs: list[Leg]) -> None:
@@ -124,16 +146,19 @@ class Lander:
         for worktree in worktrees_of(self.landing.task):
             own = [check for check, repository_id in checks.values() if repository_id == worktree.repository_id]
             if own and worktree.repository_id not in {leg.worktree.repository_id for leg in legs}:
-                scratch, work = Scratch(self.steps, Recipe.of(worktree.repository), worktree), Work.of(worktree)
-                with Judge.of(self.steps, worktree, work.fork_point()) as judge, scratch.torn_down():
-                    scratch.open(commit := work.as_commit())
-                    judge.require_setup(scratch)
+                work = Work.of(worktree)
+                with Judge.of(self.steps, worktree, work.fork_point()) as judge:
+                    scratch = judge.copy_of(commit := work.as_commit())
                     self._require_passes(own, scratch, commit, judge, _("It fails: %(names)s."))
 
-    def _require_passes(self, checks: list[Check], scratch: Scratch, commit: str, judge: Judge, refusal: str) -> None:
+    def _require_passes(
+        self, checks: list[Check], scratch: Scratch, commit: str, judge: Judge, refusal: str, audit: Audit | None = None
+    ) -> None:
         failed: dict[Check, Step] = {}
         for check in [each for each in checks if running.is_needed(each, scratch.path, judge.base, commit)]:
             step = running.run_with_retries(check, partial(scratch.check, command=check.command, commit=commit))
+            if audit:
+                audit.check(step, check)
             if step.has_failed:
                 failed[check] = step
         if failed:
@@ -172,11 +197,9 @@ class Lander:
         for leg in landed:
             advancing.follow(approved_work(leg), leg.result, f"Landed on {leg.branch}")
         with transaction.atomic():
-            message, flaky = (
-                _("Landed it on %(where)s") % {"where": where},
-                running.flaky_in_words(self.landing.latest_steps),
-            )
-            finish(self.landing, Landing.Status.SUCCEEDED, message=f"{message}.{flaky}" if flaky else message)
+            message = _("Landed it on %(where)s") % {"where": where}
+            more = f"{running.flaky_in_words(self.landing.latest_steps)} {self.landing.notice}".rstrip()
+            finish(self.landing, Landing.Status.SUCCEEDED, message=f"{message}.{more}" if more else message)
             moves.note_landed(self.landing.task_id, self.landing.where_landed)
             if task := Task.objects.filter(pk=self.landing.task_id).first():
                 self._meet_checks(task)
@@ -188,7 +211,7 @@ class Lander:
         steps = {each.criterion_id: each for each in passes}
         for check in task.checks.exclude(command=""):
             if (step := steps.get(check.pk)) and step.process.command == check.command:
-                running.store_pass(check, step)
+                running.store_pass(check, step, self.landing.notice)
             elif not step and check.paths:
                 running.store_skip(check)
 
@@ -225,4 +248,4 @@ def _named_with_cause(step: Step, scratch: Scratch) -> str:
             "check": step.label,
             "paths": paths,
         }
-    return step.label if step.process.exit_code else f"{step.label} ({step.process.error[:-1]})"
+    return step.label if step.process.exit_code else f"{step.label} ({step.error[:-1]})"

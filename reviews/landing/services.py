@@ -10,6 +10,7 @@ from agents.worktrees.commits import tree_of
 from items.services.issues import name_on_github
 from items.sources.github_client import GitHub
 from reviews import inner
+from reviews.integrity.services import review_of
 from reviews.landing import obstacles
 from reviews.models import Landing, Leg, Rules
 from reviews.options import LAND_METHOD, METHODS
@@ -37,8 +38,12 @@ def land(
     worktree_id: int | None = None,
     expected: str = "",
     kind: str = Landing.Kind.LAND,
+    accept: str = "",
 ) -> Landing:
-    """It is for the work as it is now. `expected` is the `fingerprint` of the work that was shown."""
+    """It is for the work as it is now. `expected` is the `fingerprint` of the work that was shown.
+
+    `accept` is the fingerprint of the changes to its tests that a person was shown, and accepts.
+    """
     provenance.require_person(_("Only a person can land a task, or open its pull request."))
     method = method and one_of(list(METHODS), method, _("Method"))
     with locked(f"landing-task-{task.pk}"):
@@ -58,6 +63,8 @@ def land(
         if not (works := [each for each in works if each.tree != tree_of(each.store, each.fork_point())]):
             raise NothingToLand(_("There is nothing to land: the work is the same as its base."))
         legs = [_leg(work, method, kind) for work in works]
+        if kind == Landing.Kind.LAND:
+            review_of(task, works).require_accepted(accept)
         return _enqueue(Landing(task=task, kind=kind, message=message.strip() or task.title), legs)
 
 

@@ -1,3 +1,4 @@
+from reviews.integrity.models import Acceptance
 from reviews.models.changes import Baseline, Change, Intervention
 from reviews.models.desk import PullRequest, Scan, Undecided
 from reviews.models.procedures import (
@@ -15,6 +16,7 @@ from reviews.models.review import Forwarded, LineComment, Look, ViewedFile
 from reviews.preparation.models import Preparation
 
 __all__ = [
+    "Acceptance",
     "Baseline",
     "Change",
     "DefaultCheck",

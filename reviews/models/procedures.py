@@ -79,6 +79,8 @@ class Procedure(SteppedJob):
     task = models.ForeignKey(Task, models.CASCADE, related_name="%(class)ss")
     # The run that was asked to mend its failure.
     fix = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="+")
+    # A sentence on the work's changes to its tests or checks, if it has any.
+    notice = models.TextField(blank=True)
 
     task_id: int
 
@@ -187,7 +189,8 @@ class Landing(Procedure):
     @property
     def where_landed(self) -> str:
         where = ", ".join(f"{leg.branch} {leg.result[:8]}" for leg in self.legs.filter(is_landed=True))
-        return str(_("Landed on %(where)s.") % {"where": where})
+        landed = _("Landed on %(where)s.") % {"where": where}
+        return f"{landed} {self.notice}".strip()
 
 
 class Leg(models.Model):
@@ -231,7 +234,7 @@ class Step(models.Model):
     process = models.OneToOneField(Process, models.CASCADE, related_name="step")
     # For a check's command: that check, and the git tree that it ran on.
     criterion = models.ForeignKey(Check, models.CASCADE, null=True, blank=True, related_name="steps")
-    tree = models.CharField(max_length=64, blank=True)
+    tree = models.CharField(max_length=64, blank=True, db_index=True)
     # What the files were afterwards, if it changed them.
     tree_after = models.CharField(max_length=64, blank=True)
     is_stale = models.BooleanField(default=False)
@@ -240,6 +243,11 @@ class Step(models.Model):
     # It ran on the base, to learn whose fault a failure is.
     is_on_base = models.BooleanField(default=False)
     fault = models.CharField(max_length=10, choices=Fault, blank=True)
+    # How many tests passed, failed and were skipped, by its reports and by its output.
+    counts = models.JSONField(default=dict, blank=True)
+    # Why it is no pass although it exited with 0, and what a person would accept to overrule that.
+    objection = models.TextField(blank=True)
+    acceptable = models.JSONField(default=dict, blank=True)
 
     class Meta:
         verbose_name = _("step")
@@ -249,10 +257,18 @@ class Step(models.Model):
         return self.label
 
     @property
+    def error(self) -> str:
+        return self.process.error or self.objection
+
+    @property
+    def status(self) -> str:
+        return Job.Status.FAILED if self.objection else self.process.status
+
+    @property
     def has_failed(self) -> bool:
         """A landing's check also fails by changing a file of its commit."""
-        return self.process.status == Job.Status.FAILED or bool(self.landing_id and self.tree_after)
+        return self.status == Job.Status.FAILED or bool(self.landing_id and self.tree_after)
 
     @property
     def is_flaky(self) -> bool:
-        return bool(self.retry) and self.process.status == Job.Status.SUCCEEDED
+        return bool(self.retry) and self.status == Job.Status.SUCCEEDED

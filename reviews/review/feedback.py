@@ -66,7 +66,7 @@ def failure_in_words(job: Procedure) -> str:
     for step in job.fixable_steps or job.failed_steps:
         process = step.process
         parts.append(
-            f"{step.label}: {process.error or 'It changed tracked files.'}\n"
+            f"{step.label}: {step.error or 'It changed tracked files.'}\n"
             + fenced(f"$ {process.command[:2000]}\n{process.log[-OUTPUT_SENT:]}")
         )
     return "\n\n".join([*parts, "Fix the cause. Do not weaken a test or a check to make it pass."])

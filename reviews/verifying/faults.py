@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from agents.models import Process, Recipe, Worktree
 from agents.toolchains.programs import why_missing
 from agents.toolchains.table import TOOLCHAINS
+from agents.worktrees.commits import tree_of
 from agents.worktrees.snapshots import changes_between
 from reviews.models import Fault, Step
 from reviews.scratch import Scratch
@@ -28,14 +30,43 @@ class Judge:
     """Judges the failures of the work in one repository. The base is checked out only if that is needed."""
 
     def __init__(self, steps: Steps, worktree: Worktree, base: str) -> None:
-        self.worktree, self.base = worktree, base
-        self.scratch = Scratch(steps, Recipe.of(worktree.repository), worktree, is_base=True)
+        self.steps, self.worktree, self.base = steps, worktree, base
+        self._teardowns = contextlib.ExitStack()
+        self._baselines: dict[tuple[str, str], Step] = {}
 
     @classmethod
     @contextlib.contextmanager
     def of(cls, steps: Steps, worktree: Worktree, base: str) -> Iterator["Judge"]:
-        with (judge := cls(steps, worktree, base)).scratch.torn_down():
+        with (judge := cls(steps, worktree, base))._teardowns:
             yield judge
+
+    @cached_property
+    def scratch(self) -> Scratch:
+        """The base's."""
+        return self._new_scratch(is_base=True)
+
+    def copy_of(self, commit: str) -> Scratch:
+        """A scratch worktree of the work, set up. It is torn down with the base's."""
+        (scratch := self._new_scratch(is_base=False)).open(commit)
+        self.require_setup(scratch)
+        return scratch
+
+    def baseline(self, command: str, commit: str, is_fresh: bool = False) -> Step | None:
+        """A check's run on the base, or on a `commit` made from it. None if the base cannot be set up."""
+        tree = tree_of(self.worktree.repository.path, commit)
+        if (command, tree) not in self._baselines:
+            if not is_fresh and (stored := self.stored_baseline(command, tree)):
+                return stored
+            if self._base_is_ready:
+                label = _("Count the base’s tests: %(check)s") % {"check": command}
+                self._baselines[command, tree] = self.scratch.check(Step(label=label), command, commit)
+        return self._baselines.get((command, tree))
+
+    def stored_baseline(self, command: str, tree: str) -> Step | None:
+        """An earlier job's run on these files, unless it was in an agent's worktree or never came to the tests."""
+        runs = Step.objects.filter(tree=tree, process__command=command, objection="").exclude(counts={})
+        runs = runs.filter(Q(verification=None) | Q(is_on_base=True)).select_related("process").reverse()
+        return next((each for each in runs[:5] if not each.error or any(each.counts.values())), None)
 
     def require_setup(self, scratch: Scratch) -> None:
         """Set up a copy of the work. A failure is the work's own only if the setup passes on the base."""
@@ -45,6 +76,8 @@ class Judge:
             raise Refused(f"{step.label}: {step.process.error}{explain([step])}")
 
     def check(self, step: Step, check: Check) -> None:
+        if step.objection:
+            return
         process, is_shared = step.process, check.is_default and not self._is_meant_to_mend(check, step)
         if process.error and process.exit_code is None and not process.has_timed_out:
             self._store(step, Fault.START)
@@ -76,6 +109,11 @@ class Judge:
             or task.checks.filter(command=check.command, is_default=False).exists()
             or not changes_between(store, self.base, step.tree).keys().isdisjoint(check.command.split())
         )
+
+    def _new_scratch(self, is_base: bool) -> Scratch:
+        scratch = Scratch(self.steps, Recipe.of(self.worktree.repository), self.worktree, is_base)
+        self._teardowns.enter_context(scratch.torn_down())
+        return scratch
 
     @cached_property
     def _base_is_ready(self) -> bool:

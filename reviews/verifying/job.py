@@ -2,13 +2,14 @@
 
 import contextlib
 import time
+from functools import cached_property
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from agents.hosts.placing import HOME, Places
-from agents.models import Process, Recipe, Worktree
+from agents.models import Process, Worktree
 from agents.worktrees import setup_state
 from agents.worktrees.checkout import is_sparse
 from agents.worktrees.commits import some_of, throwaway_commit, tree_of
@@ -16,6 +17,10 @@ from agents.worktrees.recipes import renew_setup
 from agents.worktrees.snapshots import changes_between
 from reviews import inner
 from reviews.changes.recording import note_verified
+from reviews.integrity import services as integrity
+from reviews.integrity.audit import Audit
+from reviews.integrity.changes import CheckChange
+from reviews.integrity.counts import counting
 from reviews.models import Step, Verification
 from reviews.scratch import Scratch, without_scratches
 from reviews.steps import Steps, attempt_at, finish
@@ -51,8 +56,10 @@ def execute(verification_id: int, attempt: int) -> None:
                     changed or any(each.must_repeat() for each in checkers)
                 ):
                     break
+            changes = [change for each in checkers for change in each.audit()] if not changed else []
             for each in checkers:
-                each.judge()
+                each.find_faults()
+        verification.notice = integrity.Review(task, changes).notice
         _conclude(verification, checkers, changed)
 
 
@@ -75,7 +82,7 @@ class Checker:
             if not each.paths or running.is_needed(each, work.store, work.fork_point(), work.tree)
         ]
         if needed and not self.scratch and self._needs_a_copy():
-            self._open_copy()
+            self._copy()
         run = self._run_in_copy if self.scratch else self._run_in_worktree
         self.runs = {check: running.run_with_retries(check, run) for check in needed}
         return list(self.runs.values())
@@ -85,11 +92,24 @@ class Checker:
         self.worktree.refresh_from_db(fields=["has_strays_elsewhere"])
         return self.worktree.has_strays_elsewhere and not self.scratch
 
-    def judge(self) -> None:
-        if failed := {check: step for check, step in self.runs.items() if step.process.error}:
-            with faults.Judge.of(self.steps, self.worktree, Work.of(self.worktree).fork_point()) as judge:
-                for check, step in failed.items():
-                    judge.check(step, check)
+    def audit(self) -> list[CheckChange]:
+        """Hold the passes to what a landing asks of them. Return the changes that a person must accept."""
+        tree = next((step.tree for step in self.runs.values()), "") or Work.of(self.worktree).tree
+        inspection = integrity.inspect(self.worktree, self.judge.base, tree)
+        audit = Audit(self.judge, inspection, tree, self._copy)
+        for check, step in self.runs.items():
+            audit.check(step, check)
+        return inspection.changes
+
+    def find_faults(self) -> None:
+        for check, step in self.runs.items():
+            if step.error:
+                self.judge.check(step, check)
+
+    @cached_property
+    def judge(self) -> faults.Judge:
+        base = Work.of(self.worktree).fork_point()
+        return self.teardowns.enter_context(faults.Judge.of(self.steps, self.worktree, base))
 
     def _needs_a_copy(self) -> bool:
         worktree = self.worktree
@@ -105,8 +125,12 @@ class Checker:
         if self.strays or is_sparse(worktree.path) or is_unready or worktree.has_strays_elsewhere:
             return True
         # Another host runs the setup again by itself.
-        check = Process(kind=Process.Kind.CHECK, worktree=worktree, cwd=worktree.path)
-        return worktree.needs_clean_copy and Places().for_process(check) == HOME
+        return worktree.needs_clean_copy and Places().for_process(self._draft()) == HOME
+
+    def _draft(self, command: str = "") -> Process:
+        """A check in the worktree, to ask where it would run."""
+        place = {"worktree": self.worktree, "cwd": self.worktree.path, "task_id": self.worktree.task_id}
+        return Process(kind=Process.Kind.CHECK, command=command, **place)
 
     def _wait_for_setup(self) -> None:
         while self.worktree.processes.active().filter(kind=Process.Kind.SETUP).exists():
@@ -115,17 +139,16 @@ class Checker:
             time.sleep(0.1)
         self.worktree.refresh_from_db()
 
-    def _open_copy(self) -> None:
-        self.scratch = Scratch(self.steps, Recipe.of(self.worktree.repository), self.worktree)
-        self.teardowns.enter_context(self.scratch.torn_down())
-        self.scratch.open(_commit_of(work := Work.of(self.worktree)))
-        with faults.Judge.of(self.steps, self.worktree, work.fork_point()) as judge:
-            judge.require_setup(self.scratch)
+    def _copy(self) -> Scratch:
+        self.scratch = self.scratch or self.judge.copy_of(_commit_of(Work.of(self.worktree)))
+        return self.scratch
 
     def _run_in_worktree(self, step: Step) -> Step:
         assert step.criterion
-        step.tree = Work.of(self.worktree).tree
-        self.steps.run_step(step, Process.Kind.CHECK, step.criterion.command, self.worktree)
+        work, command = Work.of(self.worktree), step.criterion.command
+        step.tree = work.tree
+        with counting(step, self._draft(command), work.store) as env:
+            self.steps.run_step(step, Process.Kind.CHECK, command, self.worktree, env=env)
         if (after := Work.of(self.worktree).tree) != step.tree:
             step.tree_after = after
             step.save()
@@ -174,25 +197,29 @@ def _conclude(verification: Verification, checkers: list[Checker], changed: list
         check = Check.objects.filter(pk=step.criterion_id or 0, command=step.process.command).first()
         if not check or verification.worktree_id:
             continue
-        if step.process.error or step.is_stale:
-            store_outcome(check, False, running.evidence_of(step) if step.process.error else staleness)
+        if step.error or step.is_stale:
+            store_outcome(check, False, running.evidence_of(step) if step.error else staleness)
         else:
-            running.store_pass(check, step)
+            running.store_pass(check, step, verification.notice)
     for check in [] if verification.worktree_id else skipped:
         running.store_skip(check)
-    if any(each.process.error for each in runs):
+    verification.this_attempt().update(notice=verification.notice)
+    if any(each.error for each in runs):
         finish(verification, Verification.Status.FAILED, _failure_in_words(checkers, runs))
     elif changed:
         finish(verification, Verification.Status.FAILED, staleness)
     else:
-        finish(verification, Verification.Status.SUCCEEDED, message=_success_in_words(runs, len(skipped)))
+        words = _success_in_words(runs, len(skipped))
+        words = f"{words.removesuffix('.')}. {verification.notice}" if verification.notice else words
+        finish(verification, Verification.Status.SUCCEEDED, message=words)
         if runs and not verification.worktree_id:
             note_verified(verification.task)
 
 
 def _failure_in_words(checkers: list[Checker], runs: list[Step]) -> str:
-    failed = [each for each in runs if each.process.error]
-    facts = {"failed": len(failed), "all": len(runs), "names": some_of([each.label for each in failed])}
+    failed = [each for each in runs if each.error]
+    names = [f"{each.label} ({each.objection[:-1]})" if each.objection else each.label for each in failed]
+    facts = {"failed": len(failed), "all": len(runs), "names": some_of(names)}
     words = _("%(failed)s of %(all)s checks failed: %(names)s.") % facts + faults.explain(failed)
     if strays := [name for each in checkers for name in each.strays if not all(step.fault for step in failed)]:
         words += " " + _(

@@ -46,6 +46,16 @@ FAILED_TEST = re.compile(
 )
 NO_TEST = re.compile(r"^(Ran 0 tests|[#ℹ] tests 0|\s*0 passing|No tests? (files )?found)\b", re.MULTILINE)
 SOME_TESTS = re.compile(r"Ran [1-9]|tests [1-9]|[1-9]\d* pass(ed|ing)")
+NOTHING_TO_RUN = re.compile(
+    r"no tests ran|ERROR: (file or directory )?not found|^=* ?\d+ deselected in |No tests? (files )?found|NO TESTS RAN"
+    r"|No rule to make target|Missing script|can't open file|[Cc]annot open|No such file or directory|Could not find '"
+    r"|Cannot find module|Failed to import test module|has no attribute '(test|Test)",
+    re.MULTILINE,
+)
+TOO_LITTLE_COVERAGE = re.compile(
+    r"Required test coverage of .* not reached|Coverage failure: total|coverage threshold for .* not met"
+    r"|Coverage for .* does not meet .*threshold|coverage does not meet threshold"
+)
 TEST_NAME = re.compile(r"\b(?:test_\w+|Test[A-Z]\w+|\w+_test)\b|[\w.-]+\.(?:test|spec)\.\w+")
 
 
@@ -60,6 +70,15 @@ def missing_program(process: Process) -> str:
 
 def ran_no_test(process: Process) -> bool:
     return bool(NO_TEST.search(process.log)) and not SOME_TESTS.search(process.log)
+
+
+def finds_nothing_to_run(process: Process) -> bool:
+    return bool(process.error and NOTHING_TO_RUN.search(process.log) and not SOME_TESTS.search(process.log))
+
+
+def only_misses_coverage(process: Process) -> bool:
+    has_failed_test = any(FAILED_TEST.match(line) for line in _lines(process))
+    return bool(TOO_LITTLE_COVERAGE.search(process.log)) and not has_failed_test
 
 
 def blames_the_machine(process: Process) -> bool:

@@ -38,16 +38,16 @@ def run_with_retries(check: Check, run: Callable[[Step], Step]) -> Step:
 
 
 def evidence_of(step: Step) -> str:
-    facts = {"tree": step.tree[:10], "cause": step.process.error, "number": step.retry + 1}
-    if step.process.error:
+    facts = {"tree": step.tree[:10], "cause": step.error, "number": step.retry + 1}
+    if step.error:
         return _("Failed on the tree %(tree)s. %(cause)s") % facts
     if step.is_flaky:
         return _("Passed on the tree %(tree)s, but only on try %(number)s: it is flaky.") % facts
     return _("Passed on the tree %(tree)s.") % facts
 
 
-def store_pass(check: Check, step: Step) -> None:
-    store_outcome(check, True, evidence_of(step), Check.How.FLAKY if step.is_flaky else "")
+def store_pass(check: Check, step: Step, notice: str = "") -> None:
+    store_outcome(check, True, f"{evidence_of(step)} {notice}".strip(), Check.How.FLAKY if step.is_flaky else "")
 
 
 def store_skip(check: Check) -> None:

@@ -7,6 +7,7 @@ from items.references import github_repository_of
 from reviews import radar, steps
 from reviews.changes.reverts import notice_reverts
 from reviews.forms import CheckOptionsForm, LandingForm, RulesForm
+from reviews.integrity.services import review_of
 from reviews.landing import services
 from reviews.models import DefaultCheck, Landing, Look, Procedure, Rules, Verification
 from reviews.options import LAND_METHOD, METHODS
@@ -48,6 +49,7 @@ def land(request: HttpRequest, task_id: int) -> HttpResponse:
         "task": task,
         "message": last.message if last and last.status != Landing.Status.SUCCEEDED else task.title,
         "fingerprint": services.fingerprint(works),
+        "review": review_of(task, works),
         "targets": [(each.worktree.repository.name, target_branch(each.worktree)) for each in works],
         "method": METHODS[services.method_for(works[0].worktree)],
         "methods": METHODS,

@@ -18,7 +18,7 @@ from tasks.models import Task
 def approval_of(visit: Visit) -> datetime | None:
     """A gate just before it, a person's sending it here, or their answer to its own question. No other resume."""
     if visit.state.get("asks_to_land") and visit.allowed_at:
-        _remember(visit, asks_to_land=False, approved_at=visit.allowed_at.isoformat())
+        _remember(visit, asks_to_land=False, shows={}, approved_at=visit.allowed_at.isoformat())
     if "approved_at" in visit.state:
         return datetime.fromisoformat(visit.state["approved_at"])
     for earlier in visit.line().filter(pk__lt=visit.pk).select_related("gate").reverse():
@@ -29,9 +29,10 @@ def approval_of(visit: Visit) -> datetime | None:
     return None
 
 
-def ask_for_approval(step: Call, visit: Visit, why: str) -> NoReturn:
+def ask_for_approval(step: Call, visit: Visit, why: str, shows: dict[str, object] | None = None) -> NoReturn:
+    """`shows` goes into its gate's detail."""
     visit.allowed_at = None
-    _remember(visit, asks_to_land=True)
+    _remember(visit, asks_to_land=True, shows=shows or {})
     step.park(why)
 
 

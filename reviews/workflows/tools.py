@@ -8,6 +8,7 @@ from agents.models import Visit
 from agents.plans.services import pick
 from agents.workflows.built_in import visit_of
 from agents.workflows.definition import FAILED, PASSED
+from reviews.integrity.services import for_a_gate, review_of
 from reviews.landing import services as landing_services
 from reviews.models import Fault, Landing, Preparation, Procedure, Step
 from reviews.review.feedback import failure_in_words
@@ -41,7 +42,7 @@ def verify(step: Call) -> tuple[str, str]:
         if not side and not commands.filter(met_at=None).exists():
             return PASSED, _("Its checks have passed on these files.")
         job = verifying.verify(task, side)
-    return _ending(step, job, _("Its checks passed."))
+    return _ending(step, job, " ".join(filter(None, [_("Its checks passed."), job.notice])))
 
 
 def land(step: Call) -> tuple[str, str]:
@@ -61,7 +62,11 @@ def land(step: Call) -> tuple[str, str]:
                 [_("These checks are not ticked. Meet each, then tick it with its evidence."), *lines]
             )
         approved_at = approval_of(visit)
-        if why := need_of_a_person(visit, task, approved_at):
+        why = need_of_a_person(visit, task, approved_at)
+        if (review := review_of(task)).waiting:
+            advice = _("Landing it from this gate accepts the lines that are shown.")
+            ask_for_approval(step, visit, f"{why} {review.notice} {advice}".strip(), for_a_gate(review))
+        if why:
             ask_for_approval(step, visit, f"{why} {_('Look at the diff; resuming lands it.')}")
         for plan in task.plans.unpicked(task):
             pick(plan, task.pk)

@@ -3,7 +3,15 @@ from __future__ import annotations
 from agentic_site.cli.client import Api, Failure
 from agentic_site.cli.lookups import group_id, here, repository_id, say_if_not_registered
 from agentic_site.cli.output import say, table
-from agentic_site.cli.procedures import NO_WAIT, REVERT_MESSAGE, outcome, show_diff, show_procedure
+from agentic_site.cli.procedures import (
+    NO_WAIT,
+    REVERT_MESSAGE,
+    outcome,
+    show_diff,
+    show_procedure,
+    show_test_changes,
+    start_landing,
+)
 from agentic_site.cli.task_text import show_tables, show_task, show_tasks, show_undoable
 from agentic_site.cli.tree import (
     PAGED,
@@ -244,11 +252,23 @@ def verify(api: Api, options: Options) -> object:
     return outcome(api, options, "/verifications", api.post(f"/tasks/{options.task}/verify"))
 
 
-@verb(TASK, *SHIPPING, field("--method", "squash, merge or rebase (default: the repository's)"), show=show_procedure)
+@verb(TASK, show=show_test_changes)
+def test_changes(api: Api, options: Options) -> object:
+    """Show the changes to the task's tests and checks that land only once a person has accepted them."""
+    return api.get(f"/tasks/{options.task}/test-changes")
+
+
+@verb(
+    TASK,
+    *SHIPPING,
+    field("--method", "squash, merge or rebase (default: the repository's)"),
+    field("--accept", "accept the changes to its tests that were shown with this fingerprint", metavar="FINGERPRINT"),
+    show=show_procedure,
+)
 def land(api: Api, options: Options) -> object:
     """Combine the work with its base, run the checks on that, advance the branch and close the task."""
-    body = given(options, "message", "method", "worktree_id")
-    return outcome(api, options, "/landings", api.post(f"/tasks/{options.task}/land", body))
+    body = given(options, "message", "method", "worktree_id", "accept")
+    return outcome(api, options, "/landings", start_landing(api, options.task, body))
 
 
 @verb(TASK, *SHIPPING, show=show_procedure)

@@ -1,7 +1,10 @@
 """Commands, gates and conditions."""
 
+from collections import ChainMap
+
+from agents import signals
 from agents.workflows import conditions, moves
-from agents.workflows.definition import APPROVE, FAILED, PASSED, REJECT
+from agents.workflows.definition import APPROVE, CONDITION, FAILED, PASSED, REJECT, TOOL
 from agents.workflows.standing import standing_of
 from agents.workflows.steps.base import StepKind
 from tasks.models import Gate
@@ -22,8 +25,20 @@ class GateStep(StepKind):
     """Its answer sets the visit running again."""
 
     def begin(self) -> None:
-        moves.ask(self.visit, self.teller.plain(self.step.text)[:2000], {"reason": standing_of(self.task)})
+        answers = signals.landing_gate_opening.send(Gate, task=self.task) if self._leads_to_landing() else []
+        detail = dict(ChainMap(*(answer for _receiver, answer in answers if isinstance(answer, dict))))
+        detail["reason"] = standing_of(self.task, detail.get("notice", ""))
+        moves.ask(self.visit, self.teller.plain(self.step.text)[:2000], detail)
         self.pause = None
+
+    def _leads_to_landing(self) -> bool:
+        """Whether `land` can follow its approval, with only conditions between them."""
+        steps, names = self.visit.enrollment.definition.steps, [self.step.next.get(APPROVE, "")]
+        for step in (steps[name] for name in names if name in steps):
+            if (step.kind, step.text) == (TOOL, "land"):
+                return True
+            names += [each for each in step.next.values() if step.kind == CONDITION and each not in names]
+        return False
 
     def look(self) -> moves.Ending:
         assert self.visit.gate

@@ -1,0 +1,1 @@
+"""Keeps work from weakening the checks that judge it."""
