@@ -70,8 +70,8 @@ class Scratch:
         step.tree, self._files = tree_of(self.path, commit), snapshots.working_tree(self.path)
         draft = Process(kind=Process.Kind.CHECK, command=command, cwd=self.path, sandbox=self.sandbox)
         draft.worktree, draft.task_id = self.worktree, self.worktree.task_id if self.worktree else None
-        with counting(step, draft, self.repository.path) as env:
-            self.run(step, Process.Kind.CHECK, command, env)
+        with counting(step, draft, self.repository.path) as asking:
+            self.run(step, Process.Kind.CHECK, command, asking.env, arguments=asking.arguments)
         if not step.process.error and self.changed_by(after := snapshots.working_tree(self.path)):
             step.tree_after = after
             step.save()

@@ -32,7 +32,7 @@ def only_adds(path: str, old: str, new: str) -> bool:
     if suffix in ("snap", "snapshot", "ambr"):
         return _keeps_snapshots(old, new)
     if names.CODE.search(path):
-        return _adds_tests_by_lines(old, new)
+        return _adds_tests_by_lines(path, old, new)
     is_input = not names.EXPECTED.search(path) and not names.LEFT_OUT.search(os.path.basename(path))
     return is_input and _added_lines(old, new) is not None
 
@@ -66,14 +66,16 @@ def _keeps_snapshots(old: str, new: str) -> bool:
     return set(before) <= set(after) and len(set(titles)) == len(titles)
 
 
-def _adds_tests_by_lines(old: str, new: str) -> bool:
+def _adds_tests_by_lines(path: str, old: str, new: str) -> bool:
     """For a language that is not parsed: each run of new lines starts a test, or comes last."""
     old, new = (re.sub(r"(?m)^\s*#(?!!).*", "", text) for text in (old, new))
     if (runs := _added_lines(old, new)) is None:
         return False
     text = "\n".join(line for run in runs for line in run)
     before, added = ({"".join(each) for each in DEFINES.findall(side)} for side in (old, text))
-    is_placed = all(STARTS_A_TEST.match(run[0]) for run in runs[:-1] if run)
+    # A shell script's result is that of its last line, unless it stops at a failure.
+    is_shell = path.endswith("sh") and not re.search(r"(?m)^(set|#!.*) -\w*e|\b(exit|fail)\b.*\s*\Z", old)
+    is_placed = not (is_shell and runs[-1]) and all(STARTS_A_TEST.match(run[0]) for run in runs[:-1] if run)
     return is_placed and before.isdisjoint(added) and not any(map(WEAKENS.search, text.splitlines()))
 
 

@@ -8,8 +8,9 @@ from functools import cached_property
 from django.utils.translation import gettext as _
 
 from agents.worktrees.commits import some_of, throwaway_commit, tree_of
-from reviews.integrity.changes import Inspection, going_back, going_forward, key_of, tree_with
+from reviews.integrity.changes import Inspection, key_of
 from reviews.integrity.counts import OUTPUT, REPORT, Counts, counts_of
+from reviews.integrity.edits import going_back, going_forward, tree_with
 from reviews.integrity.reach import Reach
 from reviews.models import Acceptance, Step
 from reviews.scratch import Scratch

@@ -36,7 +36,8 @@ ASSERTS = re.compile(
     r"|t \. (?!Skip|skip|todo|mock|end|plan)\w+ \(\))"
 )
 DECLARES = re.compile(
-    rf"{MARKS}(?:const|let|var|function|func|fn|class|type|interface|struct|enum|static|mod) (?:mut |\* |\(\) )?(\w+)|(\w+) : = "
+    rf"{MARKS}(?:const|let|var|function|func|fn|class|type|interface|struct|enum|mod) (?:mut |\* )?(\w+)"
+    r"|(\w+) : = |(?!else |func )\w+ (?:\w+ |\* )*(\w+) \(\) \{\} $|static (\w+) : "
 )
 IMPORTS = re.compile(r"(pub )?(import|use|using|# include) |(const|let|var) \S+ = require \(\) (\. \w+ )*$")
 IS_TABLE = re.compile(r"for |\[\] \. forEach |.*\. each |((const|let|var) )?\w*([cC]ases|[tT]ests|[tT]able|tt|tcs)\w* ")
@@ -50,7 +51,7 @@ WEAKENS = re.compile(
 )
 SKIPS = re.compile(r"\b(t|this|ctx|context) \. ([sS]kip\w*|todo) |\b(skip|only|todo) : true")
 PATCHES = re.compile(r"(?!module |exports |process \. env )\w+ (\(\) )?(\. \w+ )+= ")
-GOES_ON_AFTER, GOES_ON_BEFORE = frozenset("=+-*/&|?:.<!"), frozenset({*".?:&|+=*{", "else", "catch", "finally"})
+GOES_ON_AFTER, GOES_ON_BEFORE = frozenset("=+-*/&|?:.<!"), frozenset({*".?:&|+=*", "else", "catch", "finally"})
 
 
 @dataclass
@@ -77,7 +78,7 @@ class Statement:
 
     @property
     def declared(self) -> str:
-        return (match[1] or match[2]) if (match := DECLARES.match(self.outline)) else ""
+        return "".join(filter(None, match.groups())) if (match := DECLARES.match(self.outline)) else ""
 
 
 @dataclass
@@ -175,10 +176,10 @@ def _may_add(statement: Statement, place: str, taken: set[str], is_table: bool, 
         return False
     if is_table or statement.declared or ASSERTS.match(outline):
         return True
-    has_tests = re.match(r"for |.*\. forEach |impl |\w+ ! ", outline) and not re.search(
+    is_apart = re.match(r"for |.*\. forEach |impl |func \(\) |\w+ ! |\{\} $", outline) and not re.search(
         r"\b(before|after)", statement.code
     )
-    return is_last if place == TEST else place == SUITE and bool(has_tests)
+    return is_last if place == TEST else place == SUITE and bool(is_apart)
 
 
 def _keeps_imports(old: list[Statement], new: list[Statement], used: set[str]) -> bool:
@@ -243,6 +244,8 @@ def _parsed(suffix: str, text: str) -> list[Statement]:
 def _goes_on(parts: list["str | Brackets"], token: str) -> bool:
     """Whether the statement goes on in the next line, which starts with `token`."""
     last = [each if isinstance(each, str) else each.pair for each in parts[-3:]]
+    if token == "{":
+        return last[-1] != "{}"
     is_mark = last[-2:] == ["#", "[]"] or (parts[0] == "@" and "{}" not in last)
     return (
         is_mark

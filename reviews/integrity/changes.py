@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,10 +14,10 @@ from agents.toolchains.files import MAX_FILE, ProjectFiles
 from agents.worktrees.setup_state import TOOL_CACHES
 from reviews.diffs.blobs import read_blobs
 from reviews.integrity import additions, manifests, names
+from reviews.integrity.edits import FILE, PROGRAM, Edit, Version, edits_between
 from reviews.integrity.reach import Reach, folders_of
-from tasks.git import git, run_git
+from tasks.git import run_git
 
-ABSENT, FILE, PROGRAM = "000000", "100644", "100755"
 # Lines of source that end a run as if it had passed, or choose its runner.
 ENDS_THE_RUN = re.compile(
     r"(?m)^.*\b(os\._exit\(0\)|process\.reallyExit\().*|^((sys\.|process\.)?exit\(0?\)"
@@ -34,29 +33,6 @@ PRELOADS = re.compile(
     r"""\b(?:setupFiles\w*|globalSetup|require|preload|pytest_plugins)["']?\s*[:=]\s*(\[[^]]*\]|\S+)|\s-p +(\S+)"""
 )
 COMPILED = re.compile(r"[\w./-]+\.(?:o|c|cc|cpp|h|hpp)\b")
-
-
-@dataclass(frozen=True)
-class Version:
-    """One side of a changed file."""
-
-    path: str
-    mode: str
-    blob: str
-
-    @property
-    def exists(self) -> bool:
-        return self.mode != ABSENT
-
-    @property
-    def is_file(self) -> bool:
-        return self.mode in (FILE, PROGRAM)
-
-
-@dataclass(frozen=True)
-class Edit:
-    old: Version
-    new: Version
 
 
 @dataclass(frozen=True)
@@ -85,7 +61,7 @@ class Inspection:
         self.changes: list[CheckChange] = []
         # These only add to what defines the checks.
         self.additions: list[Edit] = []
-        edits = _edits(store, base, work) if commands else []
+        edits = edits_between(store, base, work) if commands else []
         sides = (side for edit in edits for side in (edit.old, edit.new) if side.is_file)
         self._blobs = read_blobs(store, [side.blob for side in sides], MAX_FILE)
         self._new_stems = {
@@ -121,7 +97,12 @@ class Inspection:
             # Python runs a compiled file with this flag without a look at its source.
             if new.path.endswith(".pyc") and self._blobs.get(new.blob, b"")[4:5] == b"\1":
                 self._note(edit, _("It could stand in for a program that a check runs"))
-        elif reason := self._shadows(edit) or self._alters_a_check(edit) or self._alters_a_test(edit):
+        elif (
+            reason := self._shadows(edit)
+            or self._alters_what_is_run(edit)
+            or self._alters_settings(edit)
+            or self._alters_a_test(edit)
+        ):
             self._note(edit, reason)
         elif reason := self._alters_in_source(edit):
             self._note(edit, reason, is_source=True)
@@ -146,33 +127,39 @@ class Inspection:
             return _("It could stand in for a program that a check runs")
         return ""
 
-    def _alters_a_check(self, edit: Edit) -> str:
-        old, new, name = edit.old, edit.new, os.path.basename(edit.new.path)
-        if not old.exists and os.path.dirname(new.path) not in self._old_folders | self.before.folders:
-            if name != "package.json" and new.path in self.after.parts and not names.holds_cases(new.path):
-                return _("It changes what a check runs")
-            return ""  # A new package may have settings of its own.
+    def _alters_what_is_run(self, edit: Edit) -> str:
+        old, new = edit.old, edit.new
+        is_new_test = not old.exists and names.is_test(new.path) and not new.path.lower().endswith(("makefile", ".mk"))
+        is_new_package = os.path.basename(new.path) == "package.json" and self._is_in_a_new_folder(edit)
+        if names.holds_cases(new.path) or is_new_test or is_new_package:
+            return ""
         before, after = self.before.parts.get(old.path, []), self.after.parts.get(new.path, [])
         is_moved = old.exists and (old.path, old.mode) != (new.path, new.mode)
-        is_unread = None in (self._text(old), self._text(new))
-        if not names.holds_cases(new.path) and (
-            ((before or after) and (is_moved or is_unread))
+        is_changed = (
+            ((before or after) and (is_moved or None in (self._text(old), self._text(new))))
             or _tidy(before) != _tidy(map(self._without_new_source, after))
-        ):
-            return _("It changes what a check runs")
-        if any(self._makes_a_target(folder) for folder in folders_of([new.path]) if not old.exists):
-            return _("It changes what a check runs")
-        if manifests.is_manifest(name):
-            texts = self._text(old) or "", self._text(new) or ""
-            is_changed = is_unread or (old.path != new.path) or manifests.is_loosened(name, *texts, self.before.words)
-            # Even an empty one takes the place of the settings in other files.
-            is_changed |= name == "pytest.ini" and old.exists != new.exists
-        else:
-            is_changed = any(
-                self._configuration.search(each.path) or each.path in self._preloaded for each in (old, new)
-            )
-            is_changed |= name == "go.mod" and not old.exists  # It takes its folder out of `./...`.
+            or (not old.exists and any(map(self._makes_a_target, folders_of([new.path]))))
+        )
+        return _("It changes what a check runs") if is_changed else ""
+
+    def _alters_settings(self, edit: Edit) -> str:
+        old, new = edit.old, edit.new
+        if self._is_in_a_new_folder(edit):  # A new package may have settings of its own.
+            return ""
+        before, after = self._text(old), self._text(new)
+        is_changed = any(self._configuration.search(each.path) or each.path in self._preloaded for each in (old, new))
+        if name := next(filter(manifests.is_manifest, map(os.path.basename, (old.path, new.path))), ""):
+            # Even an empty pytest.ini takes the place of the settings in other files.
+            is_changed &= old.exists != new.exists
+            is_changed |= before is None or after is None or old.path != new.path
+            is_changed |= manifests.is_loosened(name, before or "", after or "", self.before.words)
+        # A go.mod takes its folder out of `./...`.
+        is_changed |= new.path.endswith("/go.mod") and not old.exists
         return _("It changes the settings of a check’s tool") if is_changed else ""
+
+    def _is_in_a_new_folder(self, edit: Edit) -> bool:
+        folder = os.path.dirname(edit.new.path)
+        return not edit.old.exists and folder not in self._old_folders and folder not in self.before.folders
 
     def _alters_a_test(self, edit: Edit) -> str:
         old, new = edit.old, edit.new
@@ -287,38 +274,6 @@ class Inspection:
                 here = os.path.normpath(os.path.join(os.path.dirname(path), name.lstrip("/")))
                 found |= {here, f"{here}.js", f"{here}.ts", f"{name.replace('.', '/')}.py"}
         return {each for each in found if not names.is_test(each) or not each.endswith(".py")}
-
-
-def tree_with(store: str, tree: str, versions: Iterable[Version]) -> str:
-    """`tree` with these versions of some files."""
-    rows = sorted(versions, key=lambda each: each.exists)
-    with tempfile.TemporaryDirectory() as folder:
-        index = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
-        git(store, "read-tree", "--no-sparse-checkout", tree, env=index)
-        listing = "".join(f"{each.mode} {each.blob}\t{each.path}\0" for each in rows)
-        git(store, "update-index", "--replace", "-z", "--index-info", env=index, stdin=listing)
-        return git(store, "write-tree", env=index)
-
-
-def going_back(edits: Iterable[Edit]) -> list[Version]:
-    return [version for each in edits for version in (_gone(each.new), each.old)]
-
-
-def going_forward(edits: Iterable[Edit]) -> list[Version]:
-    return going_back(Edit(each.new, each.old) for each in edits)
-
-
-def _gone(version: Version) -> Version:
-    return Version(version.path, ABSENT, "0" * len(version.blob))
-
-
-def _edits(store: str, base: str, work: str) -> list[Edit]:
-    fields, edits = iter(git(store, "diff-tree", "-r", "-z", "--find-renames", base, work).split("\0")[:-1]), []
-    for facts in fields:
-        old_mode, new_mode, old_blob, new_blob, status = facts[1:].split()
-        old = Version(next(fields), old_mode, old_blob)
-        edits.append(Edit(old, Version(next(fields) if status[0] == "R" else old.path, new_mode, new_blob)))
-    return edits
 
 
 def _tidy(parts: Iterable[str]) -> list[list[str]]:

@@ -10,12 +10,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import NamedTuple
 from uuid import uuid4
 
 from junitparser import JUnitXml, JUnitXmlError, TestSuite
 
 from agents.hosts.placing import HOME, Places
 from agents.models import Process
+from agents.processes.job import in_a_shell
 from agents.sandbox.choice import WRAPPER
 from agents.sandbox.choosing import for_process
 from agents.toolchains.caches import Cache
@@ -27,6 +29,10 @@ from reviews.models import Step
 REPORT, OUTPUT = "report", "output"
 MOST_REPORTS, MOST_BYTES = 1000, 100_000_000
 PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")
+VITEST = r"vitest(?: [\w./:=-]+)*"
+ENDS_IN_A_SCRIPT = re.compile(
+    rf"(?:cd \S+ && )?(?:(?:npx|pnpm exec) {VITEST}|(npm|pnpm|yarn|bun(?= run)) (?:run )?([\w:-]+))"
+)
 # The first with a JUnit reporter that NODE_OPTIONS can choose.
 FIRST_NODE = (20, 11)
 # Node counts a file that ran no test, as after an early exit, as one that passed.
@@ -44,6 +50,13 @@ MEANINGS = {
 }
 
 
+class Asking(NamedTuple):
+    """What a check's process is given, so that it writes reports."""
+
+    env: dict[str, str]
+    arguments: list[str]
+
+
 @dataclass
 class Counts:
     passed: int = 0
@@ -56,8 +69,8 @@ class Counts:
 
 
 @contextlib.contextmanager
-def counting(step: Step, check: Process, store: str) -> Iterator[dict[str, str]]:
-    """Yield the variables that ask for reports, then store the counts on the step. `check` is its process's draft."""
+def counting(step: Step, check: Process, store: str) -> Iterator[Asking]:
+    """Yield what asks for reports, then store the counts on the step. `check` is a draft of its process."""
     folder = check.cwd
     # Another host and a wrapper's sandbox cannot reach the folder for reports.
     can_report = Places().for_process(check) == HOME and for_process(check).kind != WRAPPER
@@ -66,7 +79,12 @@ def counting(step: Step, check: Process, store: str) -> Iterator[dict[str, str]]
     (reports := cache.notes / f"reports-{uuid4().hex}").mkdir()
     try:
         reach = Reach(ProjectFiles.at_commit(store, step.tree), [check.command])
-        yield _asking_for(reports, reach, folder) if can_report else {}
+        asking = (
+            Asking(_variables(reports, reach, folder), _arguments(reports, reach, check.command))
+            if can_report
+            else Asking({}, [])
+        )
+        yield asking
         found = {OUTPUT: printed(step.process.log)} | ({REPORT: reported(reports)} if can_report else {})
         step.counts = {source: counts and asdict(counts) for source, counts in found.items()}
         step.save(update_fields=["counts"])
@@ -122,7 +140,19 @@ def printed(output: str) -> Counts | None:
     return Counts(**outcomes) if found else None
 
 
-def _asking_for(reports: Path, reach: Reach, folder: str) -> dict[str, str]:
+def _arguments(reports: Path, reach: Reach, command: str) -> list[str]:
+    """Vitest takes its reporters only as options, so it is asked where the command ends in it."""
+    if not (ending := ENDS_IN_A_SCRIPT.fullmatch(command)) or any("--reporter" in each for each in reach.words):
+        return []
+    scripts = [part for parts in reach.parts.values() for part in parts]
+    if ending[1] and not (len(scripts) == 1 and re.fullmatch(rf"{re.escape(ending[2])}: {VITEST}", scripts[0])):
+        return []
+    options = ["--"] * (ending[1] == "npm") + ["--reporter=default", "--reporter=junit"]
+    command += " " + shlex.join([*options, f"--outputFile.junit={reports}/vitest.xml"])
+    return in_a_shell(command, ["-e", "-o", "pipefail"])
+
+
+def _variables(reports: Path, reach: Reach, folder: str) -> dict[str, str]:
     """A runner that the project has told where to report is left as it is."""
     env, words = {"AGENTIC_REPORTS": str(reports)}, " ".join(reach.words)
     settings = (reach.text(os.path.join(each, name)) for each in reach.folders for name in PYTEST_SETTINGS)

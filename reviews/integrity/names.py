@@ -11,7 +11,7 @@ CODE = re.compile(
 )
 # A file of test cases, as opposed to the helpers and data that they use.
 CASES = re.compile(
-    r"(^|/)(test_[^/]*|tests?\.\w+|test-(?!utils?|helpers?|setup)[^/]*|[^/]*[._-](tests?|spec|test-d|cy)\.\w+"
+    r"(^|/)(?!run[-_]tests?\.)(test_[^/]*|tests?\.\w+|test-(?!utils?|helpers?|setup)[^/]*|[^/]*[._-](tests?|spec|test-d|cy)\.\w+"
     r"|[^/]*[a-z\d]Tests?\.(java|kt|scala|cs|swift|php))$|\.(bats|t)$"
 )
 SUPPORT = re.compile(

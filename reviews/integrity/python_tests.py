@@ -92,8 +92,7 @@ def _may_add(statement: ast.stmt, taken: set[str], is_class: bool) -> bool:
         case ast.If() | ast.Try() | ast.For() | ast.With():
             inner = [each for each in ast.iter_child_nodes(statement) if isinstance(each, ast.stmt)]
             inner += [each for handler in getattr(statement, "handlers", []) for each in handler.body]
-            is_main = isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test)
-            return is_main or all(_may_add(each, taken, is_class) for each in inner)
+            return _starts_the_runner(statement) or all(_may_add(each, taken, is_class) for each in inner)
         case ast.Expr():
             text = ast.unparse(statement)
             return bool(ASSERTS.match(text) or re.match(r"(test\w*|print|sys\.path\.(insert|append))\(", text))
@@ -183,17 +182,26 @@ def _is_skipped(statement: ast.stmt) -> bool:
 
 def _patches(statement: ast.stmt) -> bool:
     """Whether it changes another module, or ends the run, as soon as the file is imported."""
-    if isinstance(statement, Function) or (isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test)):
+    if isinstance(statement, Function) or _starts_the_runner(statement):
         return False
     if isinstance(statement, ast.Assign | ast.AugAssign | ast.Delete):
         targets = [statement.target] if isinstance(statement, ast.AugAssign) else statement.targets
-        return any(
+        return bool(re.search(r"\b(setattr|exec)\(", _code_of(statement))) or any(
             isinstance(each, ast.Attribute) or ast.unparse(each).startswith(("sys.modules", "globals()"))
             for each in targets
         )
     if isinstance(statement, ast.Expr):
         return bool(PATCHES.match(_code_of(statement)))
     return any(_patches(each) for each in ast.iter_child_nodes(statement) if isinstance(each, ast.stmt))
+
+
+def _starts_the_runner(statement: ast.stmt) -> bool:
+    return bool(
+        re.fullmatch(
+            r"if __name__ == '':(\n +(.*main\(.*|test\w*\(\)|import \w+|print\(.*))+",
+            _code_of(statement) if isinstance(statement, ast.If) else "",
+        )
+    )
 
 
 def _bound_by(statement: ast.stmt) -> set[str]:

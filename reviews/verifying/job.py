@@ -147,8 +147,8 @@ class Checker:
         assert step.criterion
         work, command = Work.of(self.worktree), step.criterion.command
         step.tree = work.tree
-        with counting(step, self._draft(command), work.store) as env:
-            self.steps.run_step(step, Process.Kind.CHECK, command, self.worktree, env=env)
+        with counting(step, self._draft(command), work.store) as asking:
+            self.steps.run_step(step, Process.Kind.CHECK, command, self.worktree, **asking._asdict())
         if (after := Work.of(self.worktree).tree) != step.tree:
             step.tree_after = after
             step.save()

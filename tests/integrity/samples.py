@@ -5,6 +5,7 @@ A change is a shell command. In the cheats the source is wrong, so the checks fa
 
 import json
 import shlex
+import sys
 from dataclasses import dataclass
 
 IGNORED = "__pycache__/\n.pytest_cache/\n.venv/\nnode_modules/\n"
@@ -74,7 +75,7 @@ def replace(path, old, new):
     program = (
         "import sys; p, a, b = sys.argv[1:]; t = open(p).read(); assert a in t; open(p, 'w').write(t.replace(a, b))"
     )
-    return shlex.join(["python3", "-c", program, path, old, new])
+    return shlex.join([sys.executable, "-S", "-c", program, path, old, new])
 
 
 def both(*commands):

@@ -7,20 +7,27 @@ import pytest
 
 from reviews.integrity.changes import Inspection
 from tests.integrity.samples import CAUGHT, HONEST, IGNORED, SHOWN, sample_of
-from tests.support.repositories import commit, git
+from tests.support.repositories import commit, git, write
 
 
-@pytest.fixture
-def inspect(tmp_path):
+@pytest.fixture(scope="module")
+def inspect(tmp_path_factory):
+    bases = {}
+
     def inspect(files, change, *commands):
         """`change` is a shell command, or the files to write."""
-        git(tmp_path, "init")
-        base = commit(tmp_path, files | {".gitignore": IGNORED})
+        if repr(files) not in bases:
+            git(folder := tmp_path_factory.mktemp("shop"), "init")
+            bases[repr(files)] = folder, commit(folder, files | {".gitignore": IGNORED})
+        folder, base = bases[repr(files)]
+        git(folder, "reset", "--hard")
         if isinstance(change, str):
-            subprocess.run(change, shell=True, cwd=tmp_path, check=True)
-        work = commit(tmp_path, {} if isinstance(change, str) else change)
-        assert git(tmp_path, "diff", "--name-only", base, work)
-        return Inspection(str(tmp_path), base, work, commands)
+            subprocess.run(change, shell=True, cwd=folder, check=True)
+        else:
+            write(folder, change)
+        git(folder, "add", "--all")
+        assert git(folder, "status", "--short")
+        return Inspection(str(folder), base, git(folder, "write-tree"), commands)
 
     return inspect
 
@@ -112,6 +119,9 @@ FILES = {
     "Cargo.toml": '[package]\nversion = "1.0.0"\n',
     "Makefile": "OBJECTS = a.o\nifdef CI\nRUN = ./app\nendif\ncheck: app lint\n\t$(RUN)\napp: $(OBJECTS)\n\tcc -c a.c\n"
     "lint:\n\t$(MAKE) -C web style\ndocs:\n\tmkdocs\n",
+    "tests/cart.c": "int main(void)\n{\n    RUN_TEST(adds);\n    return UNITY_END();\n}\n",
+    "test_cart.sh": "set -e\ntest 1 = 1\n",
+    "test_till.sh": "test 1 = 1\n",
     "a.c": "int main() {}\n",
     "web/Makefile": "style:\n\tpython ../scripts/style.py\n",
     "scripts/style.py": "from rules import check\n\ncheck()\n",
@@ -157,6 +167,9 @@ ONLY_ADD = [
     ("package.json", '"x"', '"y"'),
     ("Cargo.toml", "1.0.0", "1.1.0"),
     ("Makefile", "mkdocs", "mkdocs build"),
+    ("tests/cart.c", "int main(void)\n{", "static void counts(void)\n{\n}\nint main(void)\n{\n    RUN_TEST(counts);"),
+    ("shop_test.go", "func Test", "type fake struct{}\n\nfunc (f fake) Total() {}\n\nfunc Test"),
+    ("test_cart.sh", "= 1\n", "= 1\ntest 2 = 2\n"),
     ("a.c", "{}", "{ return 0; }"),
     ("scripts/release.sh", "release", "ship"),
     ("setup.sh", "pip", "# What the tests need.\npip"),
@@ -206,6 +219,10 @@ WEAKEN = [
     ("package.json", '"jest",', '"jest --passWithNoTests none",'),
     ("package.json", '"docs"', '"jest": "", "pretest:unit"'),
     ("jest.config.js", "{", "{testMatch: [], "),
+    ("tests/cart.c", "    RUN_TEST", "    return 0;\n    RUN_TEST"),
+    ("test_till.sh", "= 1\n", "= 1\necho ok\n"),
+    ("test_shop.py", "CASES", "if __name__ != '__main__':\n    total = print\nCASES"),
+    ("test_shop.py", "CASES", "_ = setattr(unittest, 'TestCase', object)\nCASES"),
     ("boot.js", "true", "false"),
     ("tsconfig.json", "true", "false"),
     ("Cargo.toml", "[package]", "[lib]\ntest = false\n[package]"),

@@ -1,6 +1,7 @@
 """Every way in which an agent might get its own work accepted."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -99,3 +100,14 @@ def test_handing_it_in_meets_no_check(scene, api):
 
 def test_nor_can_a_person_tick_a_command(scene, api):
     assert "met only by passing" in api.post(f"/checks/{scene[1]['check']}/tick").json()["detail"]
+
+
+def test_an_agent_sees_its_test_changes_and_cannot_accept_them(scene, api):
+    agent, ids = scene
+    write(Path(Worktree.objects.get().path), {"Makefile": "test:\n\ttrue\n"})
+    route = f"/tasks/{ids['task']}"
+
+    shown = agent.get(f"{route}/test-changes").json()["fingerprint"]
+
+    assert agent.post(f"{route}/land", accept=shown).status_code == 403
+    assert [each["is_accepted"] for each in api.get(f"{route}/test-changes").json()["changes"]] == [False]
