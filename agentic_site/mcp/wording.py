@@ -36,4 +36,6 @@ def verification(job: Json) -> str:
         return f"It {doing}. Call verify again with verification_id={job['id']}."
     lines = [f"{'passed' if not step['error'] else 'FAILED'}: {step['label']}" for step in job["steps"]]
     outputs = [f"\n{step['label']}:\n{step['output'][-OUTPUT_SHOWN:]}" for step in job["steps"] if step["error"]]
-    return "\n".join([job["error"] or f"Verification {job['status']}.", *lines, *outputs])
+    return "\n".join(
+        [job["error"] or f"Verification {job['status']}.", *filter(None, [job["notice"]]), *lines, *outputs]
+    )

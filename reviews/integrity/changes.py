@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from fnmatch import translate
 from functools import cached_property
 
 from django.utils.translation import gettext as _
@@ -31,6 +32,10 @@ SILENCES_A_FILE = re.compile(
 # In a runner's settings: the modules that it loads before the tests.
 PRELOADS = re.compile(
     r"""\b(?:setupFiles\w*|globalSetup|require|preload|pytest_plugins)["']?\s*[:=]\s*(\[[^]]*\]|\S+)|\s-p +(\S+)"""
+)
+WORD = re.compile(r"\w+(?:-\w+)*")
+DEFINITION = re.compile(
+    r"(?m)^(?:(?:export|async|pub) )*(?:(?:def|class|function|func|fn|type|const|let|var) |exports\.|(?=\w+ = ))(\w+)"
 )
 COMPILED = re.compile(r"[\w./-]+\.(?:o|c|cc|cpp|h|hpp)\b")
 
@@ -81,15 +86,25 @@ class Inspection:
     def undone(self, changes: Collection[CheckChange] = ()) -> list[Edit]:
         """What a run with the base's copies leaves out: the additions, and `changes`.
 
-        The other changes stay, and may need new helpers and data. So with any of those, only new test cases go.
+        The other changes stay, and so do the additions that they need: new data, and code that they name.
         """
         edits = [each.edit for each in changes if each.edit]
-        if len(changes) == len(self.changes):
+        if not (staying := [each.edit for each in self.changes if each.edit and each not in changes]):
             return edits + self.additions
-        named = self.after.words - self.before.words
-        return edits + [
-            each for each in self.additions if names.holds_cases(each.new.path) and each.new.path not in named
-        ]
+        undone = [each for each in self.additions if names.CODE.search(each.new.path) and self._text(each.new)]
+        while staying:
+            used = {word for each in staying for word in self._gained(each, WORD)}
+            staying = [each for each in undone if not used.isdisjoint(self._offered_by(each))]
+            undone = [each for each in undone if each not in staying]
+        return edits + undone
+
+    def _offered_by(self, edit: Edit) -> set[str]:
+        """The names by which other files can use what it adds."""
+        stem = os.path.basename(edit.new.path).partition(".")[0]
+        return self._gained(edit, DEFINITION) | (set() if edit.old.exists else {stem})
+
+    def _gained(self, edit: Edit, pattern: re.Pattern[str]) -> set[str]:
+        return set(pattern.findall(self._text(edit.new) or "")) - set(pattern.findall(self._text(edit.old) or ""))
 
     def _sort(self, edit: Edit) -> None:
         old, new = edit.old, edit.new
@@ -153,9 +168,20 @@ class Inspection:
             is_changed &= old.exists != new.exists
             is_changed |= before is None or after is None or old.path != new.path
             is_changed |= manifests.is_loosened(name, before or "", after or "", self.before.words)
+        is_changed |= os.path.basename(new.path) == ".gitignore" and self._hides_source(edit)
         # A go.mod takes its folder out of `./...`.
         is_changed |= new.path.endswith("/go.mod") and not old.exists
         return _("It changes the settings of a check’s tool") if is_changed else ""
+
+    def _hides_source(self, edit: Edit) -> bool:
+        """Some linters pass over what a .gitignore names, even if git tracks it."""
+        if self.before.words.isdisjoint({"ruff", "black", "biome", "prettier", "oxlint"}):
+            return False
+        patterns = [each.strip("/ ").removeprefix("**/") for each in self._gained(edit, re.compile(r"(?m)^[^#!\n].*"))]
+        hidden = re.compile(
+            "|".join(translate(f"*/{each}{rest}") for each in patterns for rest in ("", "/*")) or "(?!)"
+        )
+        return any(hidden.match(f"/{each}") for each in self.after.files.names if names.CODE.search(each))
 
     def _is_in_a_new_folder(self, edit: Edit) -> bool:
         folder = os.path.dirname(edit.new.path)

@@ -18,7 +18,7 @@ from junitparser import JUnitXml, JUnitXmlError, TestSuite
 from agents.hosts.placing import HOME, Places
 from agents.models import Process
 from agents.processes.job import in_a_shell
-from agents.sandbox.choice import WRAPPER
+from agents.sandbox.choice import DOCKER, PODMAN, WRAPPER
 from agents.sandbox.choosing import for_process
 from agents.toolchains.caches import Cache
 from agents.toolchains.files import ProjectFiles
@@ -73,18 +73,17 @@ def counting(step: Step, check: Process, store: str) -> Iterator[Asking]:
     """Yield what asks for reports, then store the counts on the step. `check` is a draft of its process."""
     folder = check.cwd
     # Another host and a wrapper's sandbox cannot reach the folder for reports.
-    can_report = Places().for_process(check) == HOME and for_process(check).kind != WRAPPER
+    sandbox = for_process(check).kind
+    can_report = Places().for_process(check) == HOME and sandbox != WRAPPER
     (cache := Cache.of(store, folder)).open(folder)
     # New and outside the worktree, so no report in it is the work's own or an earlier run's.
     (reports := cache.notes / f"reports-{uuid4().hex}").mkdir()
     try:
         reach = Reach(ProjectFiles.at_commit(store, step.tree), [check.command])
-        asking = (
-            Asking(_variables(reports, reach, folder), _arguments(reports, reach, check.command))
-            if can_report
-            else Asking({}, [])
-        )
-        yield asking
+        # A container has a Node of its own.
+        node = _node_version(folder) if "node --test" in reach.words and sandbox not in (DOCKER, PODMAN) else ()
+        asking = Asking(_variables(reports, reach, node), _arguments(reports, reach, check.command))
+        yield asking if can_report else Asking({}, [])
         found = {OUTPUT: printed(step.process.log)} | ({REPORT: reported(reports)} if can_report else {})
         step.counts = {source: counts and asdict(counts) for source, counts in found.items()}
         step.save(update_fields=["counts"])
@@ -152,21 +151,21 @@ def _arguments(reports: Path, reach: Reach, command: str) -> list[str]:
     return in_a_shell(command, ["-e", "-o", "pipefail"])
 
 
-def _variables(reports: Path, reach: Reach, folder: str) -> dict[str, str]:
+def _variables(reports: Path, reach: Reach, node: tuple[int, ...]) -> dict[str, str]:
     """A runner that the project has told where to report is left as it is."""
-    env, words = {"AGENTIC_REPORTS": str(reports)}, " ".join(reach.words)
+    env, words = {}, " ".join(reach.words)
     settings = (reach.text(os.path.join(each, name)) for each in reach.folders for name in PYTEST_SETTINGS)
     if "pytest" in reach.words and not any(re.search("junit-?xml", each) for each in (words, *settings)):
         # With the newer family, a test that records a property gets a warning.
         env["PYTEST_ADDOPTS"] = shlex.join([f"--junitxml={reports}/pytest.xml", "-ojunit_family=xunit1"])
-    if "node --test" in reach.words and "--test-reporter" not in words and _node_version(folder) >= FIRST_NODE:
-        reporters = {"spec": "stdout", "junit": f'"{reports}/node.xml"'}
+    if node >= FIRST_NODE and "--test-reporter" not in words:
+        # The first is the one that it would use anyway, which the command may read.
+        reporters = {"spec" if node >= (23,) else "tap": "stdout", "junit": f'"{reports}/node.xml"'}
         env["NODE_OPTIONS"] = " ".join(
             f"--test-reporter={name} --test-reporter-destination={place}" for name, place in reporters.items()
         )
-    return {
-        name: f"{os.environ.get(name, '') * (name != 'AGENTIC_REPORTS')} {value}".strip() for name, value in env.items()
-    }
+    after_the_users = {name: f"{os.environ.get(name, '')} {value}".strip() for name, value in env.items()}
+    return after_the_users | {"AGENTIC_REPORTS": str(reports)}
 
 
 def _node_version(folder: str) -> tuple[int, ...]:

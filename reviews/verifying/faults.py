@@ -65,6 +65,8 @@ class Judge:
     def stored_baseline(self, command: str, tree: str) -> Step | None:
         """An earlier job's run on these files, unless it was in an agent's worktree or never came to the tests."""
         runs = Step.objects.filter(tree=tree, process__command=command, objection="").exclude(counts={})
+        repository = self.worktree.repository
+        runs = runs.filter(Q(process__worktree__repository=repository) | Q(preparation__repository=repository))
         runs = runs.filter(Q(verification=None) | Q(is_on_base=True)).select_related("process").reverse()
         return next((each for each in runs[:5] if not each.error or any(each.counts.values())), None)
 

@@ -101,3 +101,20 @@ def test_the_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, width, 
         page.goto(path)
         expect(page.get_by_text(awaited).first).to_be_visible()
         require_accessible(page)
+
+
+@pytest.mark.slow
+def test_land_shows_the_changes_to_the_checks_first(server, visit):
+    project = Project(server, {"Makefile": "test:\n\ttest -e app.py\n"}, ["make test"])
+    task = project.task({"Makefile": "test:\n\ttrue\n"})
+    project.verify(task)
+    page = visit(server, f"/task/{task['id']}")
+
+    page.get_by_role("link", name="See those lines…").click()
+    expect(page.get_by_role("dialog").locator("code .removed")).to_contain_text("test -e app.py")
+    require_accessible(page)
+    page.get_by_role("button", name="Accept and land").click()
+
+    expect(page.locator(".state-line.success")).to_contain_text(
+        "You accepted changes to its tests or checks (Makefile)"
+    )

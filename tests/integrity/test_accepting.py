@@ -36,7 +36,7 @@ def review(project, task):
 
 
 def timeline(app, task):
-    return [each["message"] for each in app.get(f"/tasks/{task['id']}/events")]
+    return [each["message"] for each in app.get(f"/events?task_id={task['id']}")]
 
 
 def labels(app, job):

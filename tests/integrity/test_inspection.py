@@ -264,6 +264,25 @@ def test_a_new_file_waits_only_if_it_could_weaken_a_check(inspect, files, waits)
     assert bool(inspect(FILES, files, *COMMANDS).changes) == waits
 
 
+def test_source_that_is_hidden_from_a_linter_waits(inspect):
+    assert inspect(FILES, "git add . && echo /shop.py >> .gitignore", *COMMANDS).changes
+    assert not inspect(FILES, "echo dist/ >> .gitignore", *COMMANDS).changes
+
+
+def test_an_accepted_change_keeps_only_the_additions_that_it_needs(inspect):
+    work = {
+        "test_shop.py": PY.replace("[1]", "cart()"),
+        "tests/helpers.py": "from prices import ONE\n\n\ndef cart():\n    return [ONE]\n",
+        "tests/prices.py": "ONE = 1\n",
+        "tests/conftest.py": "def lax():\n    pass\n",
+        "tests/test_new.py": "def test_new():\n    assert 1\n",
+    }
+
+    undone = inspect(FILES, work, *COMMANDS).undone()
+
+    assert [each.new.path for each in undone] == ["tests/conftest.py", "tests/test_new.py"]
+
+
 def test_a_script_that_may_no_longer_be_run_waits(inspect):
     (change,) = inspect({"run.sh": "true\n"}, "chmod +x run.sh", "test ! -x run.sh || ./run.sh").changes
 
