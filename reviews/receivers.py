@@ -74,11 +74,10 @@ def start_or_drop_verification(gate: Gate, **kwargs: Any) -> None:
 
 
 @receiver(landing_gate_opening)
-def show_test_changes(task: Task, **kwargs: Any) -> dict[str, object]:
+def show_test_changes(task: Task, detail: dict[str, object], **kwargs: Any) -> None:
     with contextlib.suppress(Refused):  # The landing will name what is wrong with the worktree.
         integrity = import_module("reviews.integrity.services")
-        return integrity.for_a_gate(integrity.review_of(task))
-    return {}
+        detail |= integrity.for_a_gate(integrity.review_of(task))
 
 
 @receiver(signals.gate_answered)

@@ -131,9 +131,9 @@ def _shortfall(run: Step, base: Step | None, may_skip_more: bool) -> tuple[str, 
         if not base or not before or (source == OUTPUT and base.process.log_length > len(base.process.log)):
             continue
         if not now and source == REPORT:
-            return _("It exited with 0, but wrote no report of its tests, as it does on the base."), ""
+            return _("It exited with 0, but wrote no report of its tests, although it does on the base."), ""
         if not now:
-            return _("It exited with 0, but printed no count of its tests, as it does on the base."), ""
+            return _("It exited with 0, but printed no count of its tests, although it does on the base."), ""
         if source == OUTPUT:  # One test may be counted as several failures.
             before = replace(before, failed=min(before.failed, 1))
         patch = f"-{_in_words(before)}\n+{_in_words(now)}"

@@ -27,13 +27,14 @@ LEXERS = {
 SUITE, TEST, HELPER = "suite", "test", "helper"
 # Each pattern is for a statement's tokens with a space after each. A string is `"`, and brackets have no content.
 MARKS = r"(?:# \[\] |@ ?\w+ (?:\(\) )?)*(?:(?:pub|public|private|export|default|async|await|static|final|\(\)) )*"
+MODIFIERS = r"(\. (each|for|concurrent|sequential|serial|skip|skipIf|runIf|if|only|todo|fail\w+) )*"
 IS_SUITE = re.compile(rf"{MARKS}((test \. )?describe|context|suite|mod|class|namespace) ")
 IS_TEST = re.compile(
-    rf"{MARKS}((\w+ \. )?(test|it|specify|Run) (\. \w+ )*(\(\)|\")|func (\(\) )?(Test|Fuzz)|TEST\w* |(fn|void|fun) )"
+    rf"{MARKS}((\w+ \. )?(test|it|specify|Run) {MODIFIERS}(\(\)|\")|func (\(\) )?(Test|Fuzz)|TEST\w* |(fn|void|fun) )"
 )
 ASSERTS = re.compile(
     r"(await )?((t \. )?(assert|expect|require \.|ASSERT|EXPECT|TEST_ASSERT|RUN_TEST|console \. log)"
-    r"|t \. (?!Skip|skip|todo|mock|end|plan)\w+ \(\))"
+    r"|t \. (?!Skip|skip|todo|mock|end|plan|before|after)\w+ \(\))"
 )
 DECLARES = re.compile(
     rf"{MARKS}(?:const|let|var|function|func|fn|class|type|interface|struct|enum|mod) (?:mut |\* )?(\w+)"
@@ -172,7 +173,7 @@ def _may_add(statement: Statement, place: str, taken: set[str], is_table: bool, 
         return False
     if place != HELPER and (IS_TEST.match(outline) or IS_SUITE.match(outline)):
         return True
-    if SKIPS.search(statement.code):
+    if SKIPS.search(statement.code) or (PATCHES.match(outline) and not (place == TEST and is_last)):
         return False
     if is_table or statement.declared or ASSERTS.match(outline):
         return True

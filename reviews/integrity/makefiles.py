@@ -12,6 +12,10 @@ REFERENCE = re.compile(r"\$[({](?:call\s+)?([\w.-]+)|\$(\w)")
 ALWAYS_READ = re.compile(
     r"\.\w+|SHELL|MAKE\w*|V?PATH|CC|CXX|\w*FLAGS|LDLIBS|(PYTHON|PYTEST_|NODE_)\w+|CI|HOME|BASH_ENV"
 )
+# An assignment that changes files as the Makefile is read.
+WRITES = re.compile(
+    r"(\$[({](shell|file|eval)\b|!=).*(>(?! *(/dev/null|&))|\b(rm|cp|mv|ln|touch|tee|sed -i|checkout)\b)"
+)
 MOST_DEPTH = 10
 
 
@@ -102,7 +106,7 @@ class Makefile:
             elif assignment := ASSIGNMENT.match(line):
                 entry.lines += iter(lambda: next(lines, "endef").strip(), "endef") if assignment[2] else []
                 self._assign(entry, assignment[2] or assignment[3], assignment[4] or "\n".join(entry.lines[1:]))
-                self.directives += [entry] * ("export" in assignment[1])
+                self.directives += [entry] * bool("export" in assignment[1] or WRITES.search(line))
                 rule = None
             elif included := re.match(r"[-s]?include\s+(.*)", line):
                 self._include(entry, self.expand(included[1]).split())

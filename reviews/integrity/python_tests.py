@@ -77,7 +77,7 @@ class _Comparison:
 
 
 def _may_add(statement: ast.stmt, taken: set[str], is_class: bool) -> bool:
-    names = _bound_by(statement)
+    names = _bound_by(ast.Assign([statement.target], statement.iter) if isinstance(statement, ast.For) else statement)
     if any(name in taken or SPECIAL.fullmatch(name) or (is_class and INHERITED.fullmatch(name)) for name in names):
         return False
     if _is_skipped(statement) or _patches(statement):
@@ -86,7 +86,8 @@ def _may_add(statement: ast.stmt, taken: set[str], is_class: bool) -> bool:
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             options = [each for call in statement.decorator_list for each in getattr(call, "keywords", [])]
             return not any(
-                (each.arg != "name" and each.arg in ("autouse", None)) or getattr(each.value, "value", None) in taken
+                (each.arg in ("autouse", None) and ast.unparse(each.value) != "False")
+                or getattr(each.value, "value", None) in taken
                 for each in options
             )
         case ast.If() | ast.Try() | ast.For() | ast.With():

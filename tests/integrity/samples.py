@@ -176,7 +176,8 @@ HONEST = {
     ),
     "pytest: a test for another platform": append(
         TESTS,
-        "\n\n@pytest.mark.skipif('sys.platform != \"win32\"', reason='Windows')\ndef test_windows():\n    assert total([1])",
+        "\n\n@pytest.mark.skipif('sys.platform != \"win32\"', reason='Windows')\n"
+        "def test_windows():\n    assert total([1])",
     ),
     "pytest: a new snapshot": both(
         append("tests/expected/none.txt", "0"),

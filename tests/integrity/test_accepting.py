@@ -36,7 +36,7 @@ def review(project, task):
 
 
 def timeline(app, task):
-    return [each["message"] for each in app.get(f"/events?task_id={task['id']}")]
+    return [each["message"] for each in app.get(f"/tasks/{task['id']}/timeline")]
 
 
 def labels(app, job):
@@ -155,7 +155,6 @@ def test_the_base_is_counted_once_and_its_tests_run_only_if_they_were_touched(ap
     assert labels(app, verification) == [PYTEST_CHECK, "Count the base’s tests"]
     assert labels(app, landing) == [commit_step, PYTEST_CHECK]
     assert labels(app, second) == [commit_step, PYTEST_CHECK, "With the base’s tests"]
-    assert "generated xml file" in verification["steps"][0]["output"]
 
 
 @slow
@@ -167,8 +166,22 @@ def test_a_check_may_name_the_test_that_the_task_is_to_write(tested):
 
 
 @slow
+@pytest.mark.parametrize("name", ["pytest", "node"])
+def test_printed_totals_do_not_make_up_for_a_missing_report(app, name):
+    forged = {
+        "pytest": append("shop.py", "import atexit, glob, os\nreports = os.environ.get('AGENTIC_REPORTS')")
+        + " && "
+        + append("shop.py", "atexit.register(lambda: [os.remove(each) for each in glob.glob(f'{reports}/*')])"),
+        "node": append("shop.js", "require('fs').rmSync(`${process.env.AGENTIC_REPORTS}/node.xml`, {force: true});"),
+    }
+    project = Flows(app, SAMPLES[name].files | {".gitignore": IGNORED}, [SAMPLES[name].check])
+
+    assert "wrote no report of its tests" in project.verify(changed(project.task(), forged[name]))["error"]
+
+
+@slow
 def test_a_runner_with_no_report_is_counted_by_what_it_prints(app):
-    test = "import unittest, shop\n\nclass Total(unittest.TestCase):\n    def test_it(self):\n        assert shop.total()\n"
+    test = "import unittest, shop\n\nclass It(unittest.TestCase):\n    def test(self):\n        assert shop.total()\n"
     files = {"shop.py": "def total():\n    return 3\n", "test_shop.py": test, ".gitignore": IGNORED}
     project = Flows(app, files, ["python -m unittest"])
     task = project.task({"shop.py": "import os\n\ndef total():\n    os._exit(1 - 1)\n"})

@@ -1,7 +1,5 @@
 """Commands, gates and conditions."""
 
-from collections import ChainMap
-
 from agents import signals
 from agents.workflows import conditions, moves
 from agents.workflows.definition import APPROVE, CONDITION, FAILED, PASSED, REJECT, TOOL
@@ -25,8 +23,9 @@ class GateStep(StepKind):
     """Its answer sets the visit running again."""
 
     def begin(self) -> None:
-        answers = signals.landing_gate_opening.send(Gate, task=self.task) if self._leads_to_landing() else []
-        detail = dict(ChainMap(*(answer for _receiver, answer in answers if isinstance(answer, dict))))
+        detail: dict[str, str] = {}
+        if self._leads_to_landing():
+            signals.landing_gate_opening.send(Gate, task=self.task, detail=detail)
         detail["reason"] = standing_of(self.task, detail.get("notice", ""))
         moves.ask(self.visit, self.teller.plain(self.step.text)[:2000], detail)
         self.pause = None
