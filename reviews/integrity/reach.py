@@ -20,7 +20,7 @@ from tasks.errors import Invalid
 # A simple command, with what stands before and after it.
 COMMAND = re.compile(r"(\$\(|<\(|`)?((?:[^;&|()`\n$<]|[$<](?!\()|(?<=>)&)+)(?=(\|(?!\|)\s*[\w-]*)?)")
 WORD = re.compile(r"[\w./@+*:=${}\[\]-]+")
-INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|php|source")
+INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|php")
 TOOLS = names.RUNNERS | names.LINTERS | {"node", "coverage"}
 WRAPPER = re.compile(r"\w+=.*|-.*|[\d{]+s?|env|exec|time|timeout|nice|if|then|else|do|while|uv|poetry|pipenv|run|npx")
 LOADS = re.compile(r"-[cprf]|--(config(-file)?|rcfile|require|import|loader|project|env-file|preload|settings)")
@@ -118,7 +118,9 @@ class Reach:
             for path in (path for each in spellings for path in self._paths(each, folders)):
                 if (is_loaded and not is_run) or ((is_run or is_tried) and self._is_a_judge(path, is_run, is_tried)):
                     self._follow_script(path, folders)
-            is_interpreter = INTERPRETER.fullmatch(os.path.basename(word)) or word == program == "."
+            is_interpreter = INTERPRETER.fullmatch(os.path.basename(word)) or (
+                word == program and word in (".", "source")
+            )
             is_next_run = bool(
                 is_interpreter or (is_next_run and WRAPPER.fullmatch(word) and word not in ("-n", "--check"))
             )

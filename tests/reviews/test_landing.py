@@ -36,8 +36,9 @@ def test_of_two_tasks_that_pass_alone_and_fail_together_only_the_first_lands(ser
     calls = project.task({"tests/twice.sh": ". ./prices.sh; price\n"})
     assert [project.verify(each)["status"] for each in (renames, calls)] == ["succeeded"] * 2
     assert server.get(f"/conflicts?task_id={calls['id']}") == []
+    shown = server.get(f"/tasks/{renames['id']}/test-changes")["fingerprint"]
 
-    first, second = map(project.ended, [project.start("land", each) for each in (renames, calls)])
+    first, second = map(project.ended, [project.start("land", renames, accept=shown), project.start("land", calls)])
 
     assert (first["status"], second["status"]) == ("succeeded", "failed")
     assert "Combined with main, it fails" in second["error"]
