@@ -1,11 +1,13 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from agents.commands import dev_servers, launching, templates
 from agents.forms import LaunchForm, PlaceForm
 from agents.models import Process, Recipe, Session, Worker, Worktree
 from agents.processes.services import stop_process
+from agents.sandbox import services as sandbox_services
 from tasks.errors import find
 from tasks.models import Repository, Task
 from tasks.web.paging import page_of
@@ -49,6 +51,12 @@ def stop(request: HttpRequest, process_id: int) -> HttpResponse:
 @require_POST
 def rerun(request: HttpRequest, process_id: int) -> HttpResponse:
     return _show(request, launching.rerun(find(Process, process_id)))
+
+
+@require_POST
+def let_out(request: HttpRequest, process_id: int) -> HttpResponse:
+    sandbox_services.let_out(find(Process, process_id))
+    return done(request, _("That command now runs with all your rights. Worktree setup has the line that says so."))
 
 
 def launch(request: HttpRequest, intent: str) -> HttpResponse:

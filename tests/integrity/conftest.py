@@ -18,7 +18,7 @@ def app(request, tmp_path_factory):
     @contextmanager
     def start():
         with Server(tmp_path_factory.mktemp("app")) as server:
-            del server.env["AGENTIC_SANDBOX_BY_DEFAULT"]
+            server.with_defaults()
             server.env["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), server.env["PATH"]])
             server.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
             server.start().add_scripted_agent(id="scripted", is_default=True, state_paths="~/scripted-sessions")

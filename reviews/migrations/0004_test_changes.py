@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('reviews', '0002_preparations_and_faults'),
+        ('reviews', '0003_sandbox_access'),
         ('tasks', '0003_check_paths_and_retries'),
     ]
 
