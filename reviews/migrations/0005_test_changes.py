@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('reviews', '0003_sandbox_access'),
+        ('reviews', '0004_default_checks_of_open_tasks'),
         ('tasks', '0003_check_paths_and_retries'),
     ]
 
