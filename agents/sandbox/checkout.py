@@ -52,11 +52,10 @@ class Checkout:
         with contextlib.suppress(OSError):
             for line in os.fsdecode((self.common_dir / "objects/info/alternates").read_bytes()).splitlines():
                 view.show(self.common_dir / "objects" / line)
-        origins = ask_git(self.top, "config", "--list", "--show-origin", "--name-only", "-z").split("\0")[::2]
-        named = [each.removeprefix("file:") for each in origins if each.startswith("file:")]
-        named += [
-            ask_git(self.top, "config", "--path", key, hooks=True) for key in ("core.excludesFile", "core.hooksPath")
-        ]
+        listed = ask_git(self.top, "config", "--list", "--show-origin", "-z", hooks=True).split("\0")
+        named = [each.removeprefix("file:") for each in listed[::2] if each.startswith("file:")]
+        values = dict(each.partition("\n")[::2] for each in listed[1::2])
+        named += [os.path.expanduser(values.get(key, "")) for key in ("core.excludesfile", "core.hookspath")]
         for path in {self.top / each for each in named if each}:
             if not path.is_relative_to(self.top):  # In there it may be an agent's link to anything.
                 view.show(path)
@@ -109,7 +108,8 @@ class Checkout:
     def _pack_history(self) -> None:
         """New objects must be writable, so the present ones move to packs, which are not."""
         with locked(f"packing-{_digest(self.common_dir)}"):
-            ask_git(self.common_dir, "repack", "-d", "-l", "-n", "-q", "--geometric=2", "--no-write-bitmap-index")
+            if any((self.common_dir / "objects").glob("??/*")):
+                ask_git(self.common_dir, "repack", "-d", "-l", "-n", "-q", "--geometric=2", "--no-write-bitmap-index")
 
 
 def git_settings(env: dict[str, str]) -> dict[str, str]:

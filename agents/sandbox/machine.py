@@ -47,7 +47,7 @@ def homes(env: dict[str, str]) -> list[Path]:
     found = [env.get("HOME", "~"), "~"]
     with contextlib.suppress(KeyError):
         found.append(pwd.getpwuid(os.getuid()).pw_dir)
-    return [Path(os.path.expanduser(each)) for each in found if real(each) != Path(os.sep)]
+    return [Path(each) for each in dict.fromkeys(map(os.path.expanduser, found)) if real(each) != Path(os.sep)]
 
 
 def hide_what_is_private(view: View, env: dict[str, str]) -> None:
@@ -97,7 +97,7 @@ def show_tools(view: View, env: dict[str, str]) -> None:
     named = [env.get(name, "") for name in CERTIFICATES]
     for path in (*SYSTEM, *filter(os.path.isabs, named), *(f"{home}/{name}" for home in homes(env) for name in TOOLS)):
         view.show(path)
-    for folder in filter(os.path.isabs, env.get("PATH", "").split(os.pathsep)):
+    for folder in filter(os.path.isabs, dict.fromkeys(env.get("PATH", "").split(os.pathsep))):
         show_installation(view, Path(folder))
 
 

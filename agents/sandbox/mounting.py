@@ -18,6 +18,7 @@ from agents.sandbox.stand_in import show_named_environments, stand_in_for_checko
 from agents.sandbox.state import show_state
 from agents.sandbox.view import Mode, View, real
 from tasks.errors import Refused
+from tasks.git_dirs import common_dir_of, git_dir_of, has_repository
 from tasks.models import Repository
 
 
@@ -78,9 +79,9 @@ class Mounting:
         toolchains.show_caches(view, self.env)
         toolchains.show_registry_settings(view, self.env, self.scratch)
         for checkout in sorted({*map(real, places.checkouts)} - {real(places.stands_in_for or os.sep)}):
-            if not self._holds_a_home(checkout) and (found := Checkout.at(checkout)):
+            if not self._holds_a_home(checkout) and has_repository(str(checkout)):
                 view.show(checkout / ".git")
-                view.show(found.common_dir)
+                view.show(common_dir_of(git_dir_of(str(checkout))))
                 show_without_ignored(view, checkout, self._chosen)
         if places.stands_in_for and not self._holds_a_home(checkout := real(places.stands_in_for)):
             stand_in_for_checkout(view, checkout, real(next(iter(places.folders))))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import accumulate
 from pathlib import Path
 
 
@@ -46,7 +47,9 @@ class View:
 
     def show(self, path: str | Path, mode: Mode = Mode.READ) -> bool:
         """Declines a place that was hidden by name, and where a link leads that the sandbox could have made."""
-        if not os.path.exists(place := real(path)) or place in self._mounts or not self._keep_links_to(path):
+        if not os.path.exists(os.path.expanduser(path)):
+            return False
+        if (place := real(path)) in self._mounts or not self._keep_links_to(path):
             return False
         if self.mode_at(place) not in (mode, Mode.WRITE):
             self.put(place, mode)
@@ -80,8 +83,8 @@ class View:
 
     def _keep_links_to(self, path: str | Path) -> bool:
         """False if one of the links on the way to it is writable."""
-        path = Path(os.path.expanduser(path))
-        for step in filter(os.path.islink, (*reversed(path.parents), path)):
+        steps = accumulate(Path(os.path.expanduser(path)).parts, os.path.join)
+        for step in map(Path, filter(os.path.islink, steps)):
             link = real(step.parent) / step.name
             if self.mode_at(link.parent) == Mode.WRITE:
                 return False
