@@ -116,11 +116,11 @@ def follow_finished_pull_request(item: Item, **kwargs: Any) -> None:
 
 @receiver(sandbox_widened)
 def try_again(process: Process, **kwargs: object) -> None:
-    """A landing is not repeated unasked, so its checks are verified instead."""
+    """A landing is not repeated unasked. A verification that is under way looks for itself as it ends."""
     if not (step := Step.objects.filter(process=process).first()):
         return
     if step.preparation:
         if not step.preparation.is_active:
             async_task("reviews.preparation.services.prepare_again", step.preparation_id, cluster="jobs")
-    elif process.task and process.kind in (Process.Kind.CHECK, Process.Kind.SCRATCH_SETUP):
-        verify(process.task)
+    elif step.verification and not step.verification.is_active:
+        verify(step.verification.task)

@@ -17,7 +17,7 @@ from agents.processes.lease import Interrupted, Lease
 from agents.processes.services import start_process, stop_process
 from agents.runs import queue
 from agents.workflows.waking import wake_task
-from reviews.models import Step, SteppedJob
+from reviews.models import Fault, Step, SteppedJob, Verification
 from reviews.options import CHECK_TIMEOUT
 from tasks import provenance
 from tasks.errors import Refused
@@ -50,19 +50,15 @@ class Steps:
         self.require_wanted()
         with transaction.atomic():
             self.say(step.label)
-            usual = {"time_limit": CHECK_TIMEOUT.get(), "is_by_person": self.job.is_by_person}
+            usual: dict[str, object] = {"time_limit": CHECK_TIMEOUT.get(), "is_by_person": self.job.is_by_person}
+            usual |= {"part_of": f"{self.job._meta.model_name}-{self.job.pk}"}
             step.process = process = start_process(kind, command, worktree, **usual | fields)
             step.attempt, step.label = self.job.attempt, step.label[:2000]
             self.job.steps.add(step, bulk=False)
         asked = None
         while waiting := Process.objects.active().filter(pk=process.pk).values_list(OPEN_GATE):
             if asked != (asked := waiting[0][0]):
-                self.say(
-                    _("Waiting for your answer to gate %(id)s: %(title)s")
-                    % {"id": asked, "title": Gate.objects.get(pk=asked)}
-                    if asked
-                    else step.label
-                )
+                self.say(_waiting_for(asked) if asked else step.label)
             self.lease.require_held()
             if self.lease.interrupt:
                 raise Interrupted
@@ -70,6 +66,8 @@ class Steps:
         process.refresh_from_db()
         if process.crashes:
             raise CutOff
+        if process.status == Process.Status.CANCELLED and process.error:  # A person did not allow it.
+            raise Refused(f"{step.label}: {process.error}")
         if process.status == Process.Status.CANCELLED:
             raise Interrupted
         return step
@@ -99,6 +97,13 @@ class Steps:
         while active.exists():
             self.lease.require_held()
             time.sleep(LOOK_SECONDS)
+
+
+def _waiting_for(gate_id: int) -> str:
+    return _("Waiting for your answer to gate %(id)s: %(title)s") % {
+        "id": gate_id,
+        "title": Gate.objects.get(pk=gate_id),
+    }
 
 
 @contextlib.contextmanager
@@ -138,9 +143,17 @@ def finish(job: SteppedJob, status: str, error: str = "", message: str = "") -> 
     words = _("%(name)s was stopped") if status == Job.Status.CANCELLED else _("%(name)s failed. %(cause)s")
     name = job._meta.model_name
     record(f"{name}_{status}", message or words % {"name": job, "cause": error}, job.task_id, **{f"{name}_id": job.pk})
+    if status == Job.Status.FAILED and isinstance(job, Verification) and _was_allowed_meanwhile(job):
+        Verification.objects.create(task=job.task, worktree=job.worktree, is_by_person=job.is_by_person)
     if job.task_id:
         wake_task(job.task_id)
     queue.dispatch()
+
+
+def _was_allowed_meanwhile(job: SteppedJob) -> bool:
+    """A person has allowed what the sandbox refused a step, while the later ones ran."""
+    refused = Gate.objects.filter(kind=Gate.Kind.ACCESS, processes__step__in=job.steps.filter(fault=Fault.SANDBOX))
+    return set(refused.values_list("state", flat=True)) == {Gate.State.APPROVED}
 
 
 @transaction.atomic

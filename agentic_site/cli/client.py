@@ -43,7 +43,7 @@ class Refusal(Failure):
 class Api:
     def __init__(self, url: str | None = None, token: str = "", actor: str = "", autostart: bool = True) -> None:
         self._token = token or os.environ.get("AGENTIC_TOKEN", "").strip()
-        self._actor = actor or os.environ.get("AGENTIC_ACTOR", "human")
+        self._actor = actor or os.environ.get("AGENTIC_ACTOR", "")
         # Only until a server has been found, so that one that was stopped meanwhile stays stopped.
         self.may_start = autostart and os.environ.get("AGENTIC_AUTOSTART", "").lower() not in OFF
         self._chosen_url = (url or os.environ.get("AGENTIC_API_URL", "")).rstrip("/")
@@ -124,6 +124,7 @@ class Api:
         self, method: str, path: str, query: dict[str, Any] | None, body: Any = None, timeout: int = TIMEOUT_SECONDS
     ) -> Response:
         url, token = self._server()
+        self._actor = self._actor or ("agent" if _is_under_a_job_of(url) else "human")
         headers = {"X-Agentic-Client": "cli", "X-Agentic-Actor": self._actor}
         headers |= {"Content-Type": "application/json", **({"Authorization": f"Bearer {token}"} if token else {})}
         search = urlencode({name: value for name, value in (query or {}).items() if value is not None}, doseq=True)
@@ -173,3 +174,17 @@ class Api:
         if error and home.running_server():
             return Unreachable("The server broke off its answer; check whether the command took effect, then retry.")
         return Unreachable(f"No server is running for {home.data_dir()}; start one with “agentic serve”.")
+
+
+def _is_under_a_job_of(url: str) -> bool:
+    """Whether an agent or a check of that server started this. A tool such as tox clears the variables that say so."""
+    wanted, pid = {b"AGENTIC_ACTOR=agent", f"AGENTIC_API_URL={url}".encode()}, os.getppid()
+    try:
+        while pid > 1:
+            with open(f"/proc/{pid}/environ", "rb") as variables, open(f"/proc/{pid}/stat", "rb") as stat:
+                if wanted.issubset(variables.read().split(b"\0")):
+                    return True
+                pid = int(stat.read().rpartition(b")")[2].split()[1])
+    except OSError:  # Another user's process, or a system with no /proc.
+        pass
+    return False

@@ -47,7 +47,7 @@ FIELDS_LEFT_OUT = {
     "tasks.Event": ("id",),
     "items.Item": ("wanted_at", "not_before", "busy_until"),
     "agents.Harness": ("env", "offers", "asked_at", "held_until", "held_because"),
-    "agents.Process": ("env", "sandbox"),
+    "agents.Process": ("env", "sandbox", "part_of"),
     "agents.Run": ("is_indexed", "sandbox"),
     "agents.Session": ("allowed",),
     "reviews.Preparation": ("sandbox",),

@@ -89,7 +89,7 @@ def get_worktree(request: HttpRequest, task_id: int, worktree_id: int) -> Worktr
 @router.post("/tasks/{task_id}/worktrees/{worktree_id}/setup", response=WorktreeOut)
 def run_setup(request: HttpRequest, task_id: int, worktree_id: int) -> Worktree:
     """Runs the repository's setup command again."""
-    recipes.start_setup(worktree := find_worktree(task_id, worktree_id))
+    recipes.start_setup(worktree := find_worktree(task_id, worktree_id), is_by_person=True)
     return worktree
 
 

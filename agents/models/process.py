@@ -69,6 +69,8 @@ class Process(Job):
     env = models.JSONField(default=dict, blank=True)
     # The one that it was started in, or `none`. Blank until then, unless its job has chosen.
     sandbox = models.TextField(blank=True)
+    # The job that it is a step of, such as `landing-7`.
+    part_of = models.CharField(max_length=50, blank=True)
     # A person started it, or the job that it is a step of.
     is_by_person = models.BooleanField(default=provenance.is_person)
     gates = models.ManyToManyField(Gate, related_name="processes", blank=True)

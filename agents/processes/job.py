@@ -147,8 +147,10 @@ def _run(process: Process, lease: Lease) -> int | None:
         command.end()
         command.close_input()
         log.add(b"", is_last=True)
-        if isinstance(command, Confined) and sandbox.asker and not is_stopped:
-            needs = [] if has_passed else command.needs(f"{process.command}\n{log.text}", has_failed=True)
+        if isinstance(command, Confined) and sandbox.asker and (has_passed or is_stopped):
+            sandbox.asker.take_back(has_passed)
+        elif isinstance(command, Confined) and sandbox.asker:
+            needs = command.needs(f"{process.command}\n{log.text}", has_failed=True)
             log.add("".join(f"\n[{each.as_refused}]" for each in needs).encode(), is_last=True)
-            sandbox.asker.take_back() if has_passed else sandbox.asker.ask_for_all(needs)
+            sandbox.asker.ask_for_all(needs)
         log.save()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from agents.models import Process, Recipe, Run
@@ -16,36 +17,38 @@ from tasks.services import gates
 
 
 class Asker:
-    """“Once” holds for the job that asked. If that has ended, it is for the next of that command or session."""
+    """“Once” holds for the job that asked: a turn, a command, or a whole verification or landing.
+
+    If that has ended, it holds for the next like it.
+    """
 
     def __init__(self, job: Run | Process, repository_id: int | None) -> None:
         self.job, self.repository_id = job, repository_id
-        self._subject = job.subject if isinstance(job, Process) else f"session {job.session_id}"
+        part_of = job.part_of if isinstance(job, Process) else ""
+        self._name = part_of or f"{job._meta.model_name}-{job.pk}"
+        self._likes = "checks" if part_of else job.subject if isinstance(job, Process) else f"session {job.session_id}"
 
     def standing(self) -> list[Allowance]:
         return allowances_of(self.repository_id)
 
     def allowed(self) -> list[Allowance]:
-        once = list(self._gates.filter(state=Gate.State.APPROVED, detail__subject=self._subject, detail__is_used=False))
-        for gate in once:
+        is_left_over = Q(detail__used_by="", detail__likes=self._likes) & ~Q(detail__asked_by=self._name)
+        approved = self._gates.filter(state=Gate.State.APPROVED, remember=False)
+        for gate in (once := list(approved.filter(is_left_over | Q(detail__used_by=self._name)))):
             self.use(gate)
-        return [*self.standing(), *(Allowance.parse(gate.detail["allowance"]) for gate in once if not gate.remember)]
+        return [*self.standing(), *(Allowance.parse(gate.detail["allowance"]) for gate in once)]
 
     @transaction.atomic
     def use(self, gate: Gate) -> None:
-        Gate.objects.filter(pk=gate.pk).update(detail=gate.detail | {"is_used": True})
+        Gate.objects.filter(pk=gate.pk).update(detail=gate.detail | {"used_by": self._name})
 
     @transaction.atomic
     def ask(self, wanted: Allowance, is_waiting: bool = False) -> Gate:
-        """A task has one open question about each thing."""
-        if not (gate := self._gates.open().filter(detail__allowance=str(wanted)).first()):
-            detail = {
-                "allowance": str(wanted),
-                "subject": self._subject,
-                "is_used": False,
-                "reason": self._reason(wanted),
-            }
-            detail |= {"was_waited_for": is_waiting}
+        """A task has one open question about each thing, and a job asks about it once."""
+        is_ours = Q(detail__asked_by=self._name) & ~Q(state=Gate.State.WITHDRAWN)
+        if not (gate := self._gates.filter(is_ours | Q(state=Gate.State.OPEN), detail__allowance=str(wanted)).first()):
+            detail: dict[str, object] = {"allowance": str(wanted), "reason": self._reason(wanted)}
+            detail |= {"asked_by": self._name, "likes": self._likes, "used_by": "", "was_waited_for": is_waiting}
             detail |= {f"{self.job._meta.model_name}_id": self.job.pk, **for_repository(self.repository_id)}
             with provenance.acting(provenance.Provenance()):
                 gate = gates.open_gate(Gate.Kind.ACCESS, wanted.question, self.job.task_id, detail)
@@ -65,12 +68,16 @@ class Asker:
         return Gate.objects.filter(kind=Gate.Kind.ACCESS, detail__was_needless=True, **same).exists()
 
     @transaction.atomic
-    def take_back(self) -> None:
-        """The command has passed. Another job may still wait on the same question."""
+    def take_back(self, has_passed: bool) -> None:
+        """The command has passed or was stopped. Another may still wait on the same question."""
+        assert isinstance(self.job, Process)
         others = Process.objects.active().exclude(pk=self.job.pk)
-        for gate in self.job.gates.open().filter(kind=Gate.Kind.ACCESS, runs=None).exclude(processes__in=others):
-            Gate.objects.filter(pk=gate.pk).update(detail=gate.detail | {"was_needless": True})
-            gates.withdraw(Gate.objects.filter(pk=gate.pk), _("the command passed without it"))
+        asked = self._gates.open().filter(processes__command=self.job.command, runs=None).exclude(processes__in=others)
+        for gate in asked.distinct():
+            is_needless = has_passed and self.job.gates.filter(pk=gate.pk).exists()
+            Gate.objects.filter(pk=gate.pk).update(detail=gate.detail | {"was_needless": is_needless})
+            because = _("its command has passed") if has_passed else _("its command was stopped")
+            gates.withdraw(Gate.objects.filter(pk=gate.pk), because)
 
     @property
     def _gates(self) -> GateQuerySet:
@@ -78,10 +85,11 @@ class Asker:
         return own.filter(detail__repository_id=self.repository_id or 0)
 
     def _reason(self, wanted: Allowance) -> str:
-        who = _("The agent") if isinstance(self.job, Run) else f"{self.job.get_kind_display()} “{self._subject[:200]}”"
+        job = self.job
+        who = _("The agent") if isinstance(job, Run) else f"{job.get_kind_display()} “{job.subject[:200]}”"
         if wanted.kind == HOST:
             return _("%(who)s tried to connect. It could send there whatever it can read.") % {"who": who}
-        return _("%(who)s met an error that names it.") % {"who": who}
+        return _("%(who)s met an error, and this may be what it lacks.") % {"who": who}
 
 
 def allowances_of(repository_id: int | None) -> list[Allowance]:

@@ -10,6 +10,7 @@ from agents.sandbox import machine
 from agents.sandbox.access import Access
 from agents.sandbox.allowances import IPV4, READ, VARIABLE, WRITE, Allowance, is_local
 from agents.sandbox.view import Mode, View, real
+from tasks.git import ask_git
 
 READ_ONLY = re.compile("(?i)read-only file system|EROFS|operation not permitted|EPERM")
 NO_CONNECTION = re.compile("unreachable|ENETUNREACH|refused|failed to connect", re.IGNORECASE)
@@ -36,7 +37,23 @@ def needs_in(output: str, view: View, access: Access, has_failed: bool) -> list[
     is_login_refused = has_failed and REFUSED_LOGIN.search(output)
     names = [name for name in access.withheld if name in words or (is_login_refused and OF_A_REGISTRY.search(name))]
     places = (found for line in lines for found in (*_hosts_in(line, access), *_paths_in(line, view, access.env)))
-    return list(dict.fromkeys([*places, *(Allowance(VARIABLE, name) for name in names)]))[:MOST_FOUND]
+    files = _of_the_checkout(lines, view, access.env, has_failed)
+    return list(dict.fromkeys([*places, *files, *(Allowance(VARIABLE, name) for name in names)]))[:MOST_FOUND]
+
+
+def _of_the_checkout(lines: list[str], view: View, env: dict[str, str], has_failed: bool) -> Iterator[Allowance]:
+    """What a setup's script may have linked, or quietly failed to copy, from the top of the user's checkout."""
+    worktree, checkout = env.get("AGENTIC_WORKTREE", ""), env.get("AGENTIC_REPOSITORY", "")
+    if not os.path.isdir(worktree) or not os.path.isdir(checkout):
+        return
+    named = set(re.findall(r"[\w.@-]*\w", "\n".join(lines)))
+    links = [each for each in Path(worktree).iterdir() if each.is_symlink() and (has_failed or each.name in named)]
+    lacking = (name for name in sorted(named.intersection(os.listdir(checkout))) if not Path(worktree, name).exists())
+    files = [name for name in lacking if Path(checkout, name).is_file()]
+    ignored = ask_git(checkout, "check-ignore", "--", *files).splitlines() if files else []
+    for path in map(real, (*links, *(Path(checkout, name) for name in ignored))):
+        if path.exists() and view.hides(path) and machine.can_be_shown(path, env):
+            yield Allowance(READ, _as_typed(path))
 
 
 def _hosts_in(line: str, access: Access) -> Iterator[Allowance]:

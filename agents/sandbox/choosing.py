@@ -75,9 +75,9 @@ def is_let_out(process: Process) -> bool:
 
 def must_ask(process: Process) -> bool:
     """Whether it waits for a person, as it would run the work's code with their rights."""
+    if asked := Gate.objects.filter(processes=process.pk or 0, kind=Gate.Kind.UNSANDBOXED).first():
+        return asked.state != Gate.State.APPROVED
     if for_process(process).kind != NONE or not runs_work(process) or is_let_out(process):
-        return False
-    if Gate.objects.filter(processes=process.pk or 0, kind=Gate.Kind.UNSANDBOXED, state=Gate.State.APPROVED).exists():
         return False
     if process.kind == Process.Kind.POST_MERGE and for_work(process.worktree, process.task_id).kind != NONE:
         return True

@@ -4,6 +4,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.models import Process
+from agents.processes.services import finish
 from agents.sandbox.allowances import OUTSIDE, UNASKED, Allowance
 from agents.sandbox.asking import for_repository
 from tasks.models import Gate
@@ -13,8 +14,14 @@ from tasks.services import gates
 @transaction.atomic
 def wait_for_consent(process: Process) -> None:
     """Put a process that was just claimed back in the queue, behind a gate."""
-    if not process.this_attempt().update(**process.as_requeued, started_at=None):
-        return
+    asked = process.gates.filter(kind=Gate.Kind.UNSANDBOXED).first()
+    if asked and asked.state == Gate.State.WITHDRAWN:
+        finish(process, Process.Status.CANCELLED)
+    elif process.this_attempt().update(**process.as_requeued, started_at=None) and not asked:
+        ask_for_consent(process)
+
+
+def ask_for_consent(process: Process) -> None:
     if process.kind == Process.Kind.POST_MERGE:
         title, always = _("Run the post-merge hook in your checkout?"), Allowance(OUTSIDE, process.subject)
         reason = _("It runs with all your rights, and may run what has just landed.")

@@ -1,12 +1,13 @@
 """The sandbox of a run or a process, made from the paths that the job was handed."""
 
 import os
+import re
 from pathlib import Path
 
 from django.conf import settings
 
 from agents.execution.agent_environment import command_folder
-from agents.models import Harness, Process, Run, Worktree
+from agents.models import Harness, Process, Recipe, Run, Worktree
 from agents.runs.attachments import folder_of
 from agents.sandbox import choosing
 from agents.sandbox.asking import Asker
@@ -17,7 +18,10 @@ from agents.sandbox.mounting import Places
 from agents.worktrees.hooks import hook_files
 from agents.worktrees.layout import files_of, user_checkout
 from items.options import ARTIFACTS_DIR
+from tasks.git import ask_git
 from tasks.models import Task
+
+IN_THE_CHECKOUT = re.compile(r"""\$\{?AGENTIC_REPOSITORY\}?["']?/((?!\.\.)[\w.@/-]+)""")
 
 
 def sandbox_of_run(run: Run, harness: Harness) -> Sandbox:
@@ -29,6 +33,7 @@ def sandbox_of_run(run: Run, harness: Harness) -> Sandbox:
         places.readable = [attachments, command_folder(), ARTIFACTS_DIR.get()]
         places.folders |= {each.path: each.branch for each in _of_other_repositories(worktree)}
         _show_task(places, run.task_id)
+        places.readable += _named_by_setup(worktree.repository_id) if worktree else []
     return sandbox
 
 
@@ -40,7 +45,7 @@ def sandbox_of_process(process: Process, checkout: str) -> Sandbox:
     sandbox = Sandbox(choosing.for_process(process), places, Asker(process, process.repository_id), is_server, is_check)
     if sandbox.choice.kind == NONE:
         return sandbox
-    places.readable = [command_folder()]
+    places.readable = [command_folder(), *_named_by_setup(process.repository_id)]
     _show_task(places, process.task_id)
     if checkout and not settings.IS_AWAY and (theirs := user_checkout(checkout)):
         places.checkouts.append(files_of(theirs))
@@ -56,6 +61,15 @@ def show_hooks(places: Places, store: str) -> None:
     places.readable += {each.parent for each in hooks}
     places.readable += [Path(os.path.realpath(each)) for each in hooks if each.is_symlink()]
     places.scripts = "\n".join(each.read_text(errors="replace") for each in hooks if each.stat().st_size < 100_000)
+
+
+def _named_by_setup(repository_id: int | None) -> list[Path]:
+    """The checkout's ignored files that the setup command copies or links. A person wrote that, so it is on purpose."""
+    recipe = Recipe.objects.filter(repository=repository_id or 0).select_related("repository").first()
+    if not recipe or settings.IS_AWAY or not (names := IN_THE_CHECKOUT.findall(recipe.setup)):
+        return []
+    ignored = ask_git(recipe.repository.path, "check-ignore", "-z", "--stdin", stdin="\0".join(names))
+    return [Path(recipe.repository.path, name) for name in ignored.split("\0") if name]
 
 
 def _of_other_repositories(worktree: Worktree | None) -> list[Worktree]:

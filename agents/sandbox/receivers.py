@@ -2,13 +2,15 @@
 
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
+from django_q.tasks import async_task
 
-from agents.models import Process
+from agents.models import Process, Run, Session
 from agents.processes.services import finish
 from agents.runs import queue
 from agents.sandbox.allowances import Allowance
 from agents.sandbox.asking import allow_always
 from agents.sandbox.services import run_again
+from agents.signals import run_ended, session_changed
 from tasks import signals
 from tasks.models import Gate
 from tasks.services import gates
@@ -25,13 +27,31 @@ def act_on_answer(gate: Gate, **kwargs: object) -> None:
         for process in [] if is_approved else gate.processes.queued():
             finish(process, Process.Status.CANCELLED, error=_("You did not allow it to run with no sandbox."))
         queue.dispatch()
-    elif is_approved and (asker := gate.processes.first()) and not asker.gates.open().exists():
-        run_again(asker)
+    elif (asker := gate.processes.first()) and not asker.gates.open().exists():
+        if is_approved:
+            run_again(asker)
+        if asker.kind == Process.Kind.TEARDOWN:
+            async_task("agents.worktrees.services.put_away", asker.worktree_id, cluster="jobs")
+    same = {f"detail__{name}": gate.detail[name] for name in ("allowance", "repository_id")}
+    if gate.remember and (other := Gate.objects.open().filter(kind=gate.kind, **same).first()):
+        gates.answer_gate(other, approve=True, remember=True)  # That answer comes by here too, for the next.
+
+
+@receiver(run_ended)
+def withdraw_after_stop(run: Run, **kwargs: object) -> None:
+    asked = Gate.objects.filter(kind=Gate.Kind.ACCESS, runs=run, runs__status=Run.Status.CANCELLED)
+    gates.withdraw(asked, _("the agent that asked has stopped"))
+
+
+@receiver(session_changed)
+def withdraw_after_removal(session: Session, **kwargs: object) -> None:
+    if session.is_hidden:
+        gates.withdraw(Gate.objects.filter(kind=Gate.Kind.ACCESS, runs__session=session), _("its session was removed"))
 
 
 @receiver(signals.tasks_settled)
-def withdraw_questions(task_ids: list[int], **kwargs: object) -> None:
-    if (
-        asked := Gate.objects.open().filter(kind=Gate.Kind.ACCESS, task__in=task_ids).exclude(task__resolution="")
-    ).exists():
+def withdraw_after_closing(task_ids: list[int], **kwargs: object) -> None:
+    """A teardown comes after that."""
+    asked = Gate.objects.open().filter(kind=Gate.Kind.ACCESS, task__in=task_ids).exclude(task__resolution="")
+    if (asked := asked.exclude(processes__kind=Process.Kind.TEARDOWN)).exists():
         gates.withdraw(asked, _("its task was closed"))

@@ -1,11 +1,12 @@
 """Going on with a command that failed in its sandbox, once a person has widened that."""
 
 import contextlib
+import os
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Process, Visit
+from agents.models import Process, Visit, Worktree
 from agents.processes.services import start_process
 from agents.sandbox.allowances import OUTSIDE, Allowance
 from agents.sandbox.asking import allow_always
@@ -35,8 +36,10 @@ def run_again(process: Process) -> None:
     if process.status != Process.Status.FAILED:
         return
     with contextlib.suppress(Refused), transaction.atomic():
+        if process.kind == Process.Kind.CHECK:  # Its setup may have lacked the same, without failing.
+            Worktree.objects.filter(pk=process.worktree_id or 0).update(needs_clean_copy=True)
         parked = Visit.objects.live().filter(enrollment__task=process.task_id or 0, status=Visit.Status.PARKED)
-        if (
+        if process.kind != Process.Kind.TEARDOWN and (
             visit := parked.filter(gate__created_at__gte=process.created_at)
             .exclude(state__has_key="asks_to_land")
             .first()
@@ -45,6 +48,9 @@ def run_again(process: Process) -> None:
             wake_task(process.task_id)
         elif process.kind == Process.Kind.SETUP and process.worktree:
             start_setup(process.worktree)
+        elif process.kind == Process.Kind.TEARDOWN and process.worktree:
+            if process.worktree.removed_at and os.path.isdir(process.cwd):
+                start_process(process.kind, process.command, process.worktree)
         elif process.kind == Process.Kind.DEV and process.worktree and not process.worktree.removed_at:
             if not process.worktree.processes.active().filter(kind=process.kind).exists():
                 start_process(process.kind, process.command, process.worktree, env=process.env, time_limit=0)

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from agents.sandbox.view import Mode, View
+from agents.sandbox.view import Mode, View, real
 
 
 def stand_in_for_checkout(view: View, checkout: Path, worktree: Path) -> None:
@@ -12,7 +12,8 @@ def stand_in_for_checkout(view: View, checkout: Path, worktree: Path) -> None:
         return
     shown = {mount.path.relative_to(checkout).parts[:1] for mount in view if mount.path.is_relative_to(checkout)}
     for name in os.listdir(worktree):
-        if (name,) not in shown and name != ".git":
+        leads_back = (worktree / name).is_symlink() and real(worktree / name).is_relative_to(checkout)
+        if (name,) not in shown and name != ".git" and not leads_back:
             view.put(checkout / name, Mode.LINK, worktree / name)
 
 

@@ -49,7 +49,11 @@ def state(request: HttpRequest, worktree_id: int) -> HttpResponse:
 
 @require_POST
 def setup(request: HttpRequest, worktree_id: int) -> HttpResponse:
-    (recipes.skip_setup if "skip" in request.POST else recipes.start_setup)(find(Worktree, worktree_id))
+    worktree = find(Worktree, worktree_id)
+    if "skip" in request.POST:
+        recipes.skip_setup(worktree)
+    else:
+        recipes.start_setup(worktree, is_by_person=True)
     return done(request)
 
 

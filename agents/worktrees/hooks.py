@@ -21,7 +21,7 @@ def hooks_folder(store: str) -> str:
 
 def hook_files(store: str) -> list[Path]:
     found = (each for each in Path(hooks_folder(store)).glob("*") if each.suffix != ".sample" and each.is_file())
-    return [each for each in found if os.access(each, os.X_OK)]
+    return [each for each in found if os.access(each, os.X_OK) and not _is_idle_shim(each)]
 
 
 def may_run_the_work(hook: Path) -> bool:
@@ -31,3 +31,9 @@ def may_run_the_work(hook: Path) -> bool:
 def has_hooks_in_config(store: str) -> bool:
     """A newer git also finds them there."""
     return bool(ask_git(store, "config", "--get-regexp", r"^hook\..*\.command$", hooks=True))
+
+
+def _is_idle_shim(hook: Path) -> bool:
+    """Husky makes one for every hook, which calls the script of that name in the folder above, if there is one."""
+    is_of_husky = hook.parent.name == "_" and hook.with_name("h").exists()
+    return is_of_husky and not (hook.parents[1] / hook.name).exists()

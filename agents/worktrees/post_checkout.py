@@ -54,8 +54,7 @@ def _run(command: list[str], worktree: Worktree, is_on_work: bool) -> tuple[int 
 
     store, env = worktree.repository.path, git_environment()
     choice = choosing.for_work(worktree, worktree.task_id) if is_on_work else Choice(NONE)
-    is_unasked = is_on_work and choice.kind == NONE and not provenance.is_person()
-    if is_unasked and choosing.needs_consent(worktree.task_id, worktree.repository_id):
+    if is_on_work and choice.kind == NONE and choosing.needs_consent(worktree.task_id, worktree.repository_id):
         raise Refused(_("it was not run, as there is no sandbox for an agent’s files"))
     jobs.show_hooks(places := Places({worktree.path: worktree.branch}, checkouts=[store]), store)
     if is_on_work:

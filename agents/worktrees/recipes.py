@@ -99,11 +99,8 @@ def free_port() -> int:
 
 
 @transaction.atomic
-def start_setup(worktree: Worktree, is_by_person: bool | None = None) -> Process | None:
-    """Run the repository's setup command, unless it has none or it is running. Runs wait for it.
-
-    Unless `is_by_person` says otherwise, whoever is acting has started it.
-    """
+def start_setup(worktree: Worktree, is_by_person: bool = False) -> Process | None:
+    """Run the repository's setup command, unless it has none or it is running. Runs wait for it."""
     provenance.require_person(_("Only a person can start a command."))
     if Worktree.objects.get(pk=worktree.pk).removed_at:
         raise Refused(_("The worktree %(branch)s was removed; restore it first.") % {"branch": worktree})
@@ -111,15 +108,14 @@ def start_setup(worktree: Worktree, is_by_person: bool | None = None) -> Process
         return under_way
     command = Recipe.of(worktree.repository).setup
     set_needs_setup(worktree, bool(command))
-    is_by_person = provenance.is_person() if is_by_person is None else is_by_person
     return start_process(Process.Kind.SETUP, command, worktree, is_by_person=is_by_person) if command else None
 
 
-def renew_setup(worktree: Worktree, is_by_person: bool = False) -> Process | None:
+def renew_setup(worktree: Worktree) -> Process | None:
     """Run the setup if it has not passed or a lockfile has changed, but never under a working agent."""
     is_busy = Run.objects.running().writing().filter(session__worktree=worktree).exists
     if worktree.needs_setup or (is_outdated(worktree) and not is_busy()):
-        return start_setup(worktree, is_by_person)
+        return start_setup(worktree)
     return None
 
 

@@ -2,6 +2,7 @@ import os
 from uuid import uuid4
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
@@ -20,7 +21,8 @@ from tasks.branches import Branches, numbered
 from tasks.errors import Invalid, Refused, find
 from tasks.git import ask_git, git, resolve_commit
 from tasks.locks import locked
-from tasks.models import Repository, Task
+from tasks.models import Gate, Repository, Task
+from tasks.services import gates
 from tasks.services.repositories import require_in_place, require_on_disk
 from tasks.services.tasks import set_repository_link
 from tasks.services.timeline import record
@@ -103,9 +105,13 @@ def remove_worktree(worktree: Worktree, with_task: bool = False) -> None:
             if is_orphan:
                 kept = {"path": os.path.join(worktree.trash_path, "files")}
                 message += _("; git could save no checkpoint, so its files stay in %(path)s") % kept
+            asked = Gate.objects.filter(kind=Gate.Kind.ACCESS)
+            own = Q(processes__worktree=worktree) | Q(runs__session__worktree=worktree)
+            gates.withdraw(asked.filter(own).distinct(), _("its worktree was removed"))
             record("worktree_removed", message, worktree.task_id, worktree_id=worktree.pk)
             if is_there and not worktree.is_untrusted and (teardown := Recipe.of(worktree.repository).teardown):
-                start_process(Process.Kind.TEARDOWN, teardown, worktree)
+                # Whoever throws work away has not chosen to run it.
+                start_process(Process.Kind.TEARDOWN, teardown, worktree, is_by_person=False)
     put_away(worktree.pk)
 
 
@@ -116,6 +122,8 @@ def put_away(worktree_id: int) -> None:
         worktree.refresh_from_db()
         if not worktree.removed_at or worktree.processes.active().exists():
             return
+        if Gate.objects.open().filter(processes__worktree=worktree, processes__kind=Process.Kind.TEARDOWN).exists():
+            return  # It runs again if a person allows what it lacked.
         if orphans.is_marked(worktree):
             if os.path.isdir(worktree.path) and not os.path.lexists(os.path.join(worktree.trash_path, "files")):
                 folders.move_to_trash(worktree)

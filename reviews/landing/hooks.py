@@ -3,13 +3,14 @@
 import os
 import shlex
 import shutil
-from pathlib import Path
 
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.models import Process
 from agents.processes.services import start_process
 from agents.sandbox.choosing import must_ask
+from agents.sandbox.consent import ask_for_consent
 from agents.worktrees.folders import checked_out_at
 from agents.worktrees.hooks import has_hooks_in_config, hook_files, hooks_folder, may_run_the_work
 from reviews.models import Leg
@@ -85,16 +86,16 @@ class HookedGit:
     def after_merge(self) -> None:
         """As after a merge of the user's own. One that must ask first is left to wait, so that the landing can end."""
         folder, worktree = checked_out_at(self.store, self.leg.branch), self.leg.worktree
-        if not os.path.isdir(folder) or not os.access(Path(hooks_folder(self.store), "post-merge"), os.X_OK):
+        if not os.path.isdir(folder) or "post-merge" not in (each.name for each in hook_files(self.store)):
             return
         kind = Process.Kind.POST_MERGE if "post-merge" in self._files else Process.Kind.LANDING
-        command, place = (
-            f"{self.own_command} hook run post-merge -- 0",
-            {"cwd": folder, "env": {"AGENTIC_WORKTREE": folder}},
-        )
+        command, env = f"{self.own_command} hook run post-merge -- 0", {"AGENTIC_WORKTREE": folder}
         if must_ask(
             Process(kind=kind, worktree=worktree, task_id=worktree.task_id, is_by_person=self.steps.job.is_by_person)
         ):
-            start_process(kind, command, worktree, time_limit=CHECK_TIMEOUT.get(), **place)
+            # It is not the worktree's, which can then be removed while it waits.
+            own = {"cwd": folder, "env": env | {"AGENTIC_REPOSITORY": self.store}, "task_id": worktree.task_id}
+            with transaction.atomic():
+                ask_for_consent(start_process(kind, command, None, time_limit=CHECK_TIMEOUT.get(), **own))
         else:
-            self.steps.run(_("The post-merge hook"), command, worktree, kind, **place)
+            self.steps.run(_("The post-merge hook"), command, worktree, kind, cwd=folder, env=env)

@@ -75,7 +75,7 @@ class Judge:
         """Set up a copy of the work. A failure is the work's own only if the setup passes on the base."""
         if (step := scratch.set_up()) and step.process.error:
             could_be_the_work = step.process.exit_code and not outputs.blames_the_machine(step.process)
-            could_be_the_work = could_be_the_work and not _has_waited_in_vain(step)
+            could_be_the_work = could_be_the_work and not _was_held_back(step)
             self._store(step, "" if could_be_the_work and self._base_is_ready else Fault.SETUP)
             raise Refused(f"{step.label}: {step.process.error}{explain([step])}")
 
@@ -83,7 +83,7 @@ class Judge:
         if step.objection:
             return
         process, is_shared = step.process, check.is_default and not self._is_meant_to_mend(check, step)
-        if _has_waited_in_vain(step) or (not is_shared and refusals_of(step)):
+        if _was_held_back(step) or (not is_shared and refusals_of(step)):
             self._store(step, Fault.SANDBOX)
         elif process.error and process.exit_code is None and not process.has_timed_out:
             self._store(step, Fault.START)
@@ -96,7 +96,7 @@ class Judge:
 
     def commit(self, step: Step, empty_commit: str, env: dict[str, str]) -> None:
         """A hook that also refuses an empty commit on the base objects to the message or lacks something."""
-        if outputs.missing_program(step.process) or _has_waited_in_vain(step):
+        if outputs.missing_program(step.process) or _was_held_back(step):
             self._store(step, Fault.PROGRAM)
         elif self._base_is_ready:
             self.scratch.reset(self.base)
@@ -131,7 +131,7 @@ class Judge:
     @staticmethod
     def _store(step: Step, fault: str) -> None:
         """What is not the work's fault is the sandbox's, if that has refused it something."""
-        step.fault = Fault.SANDBOX if fault and refusals_of(step) else fault
+        step.fault = Fault.SANDBOX if (fault and refusals_of(step)) or _was_held_back(step) else fault
         step.save(update_fields=["fault"])
 
 
@@ -141,18 +141,35 @@ def explain(steps: list[Step]) -> str:
 
 
 def refusals_of(step: Step) -> list[Gate]:
-    return list(step.process.gates.filter(kind=Gate.Kind.ACCESS, state__in=[Gate.State.OPEN, Gate.State.REJECTED]))
+    """The gates for what its sandbox refused it, also those that were approved too late for it."""
+    asked = step.process.gates.filter(kind=Gate.Kind.ACCESS).exclude(state=Gate.State.WITHDRAWN)
+    return list(asked.exclude(state=Gate.State.APPROVED, detail__used_by=step.process.part_of))
 
 
-def _has_waited_in_vain(step: Step) -> bool:
-    """It asked for a connection and did not get it, so a run on the base would only ask again."""
-    return any(gate.detail["was_waited_for"] for gate in refusals_of(step))
+def _was_held_back(step: Step) -> bool:
+    """A run on the base would tell nothing: it would wait for the same connection, or get what was allowed since."""
+    return any(gate.detail["was_waited_for"] or gate.state == Gate.State.APPROVED for gate in refusals_of(step))
 
 
 def _explanation(step: Step) -> str:
     if step.fault == Fault.SANDBOX:
-        causes = " ".join(Allowance.parse(gate.detail["allowance"]).as_refused for gate in refusals_of(step))
-        return _("%(causes)s That is not the work’s fault. Allow it at its gate to go on.") % {"causes": causes}
+        return _held_back_in_words(step)
+    hint = _("It ran in the sandbox; if it needs more, run “agentic process let-out %(id)s”.") % {"id": step.process.pk}
+    could_be_the_sandbox = step.process.has_failed_in_sandbox and step.fault in (Fault.SETUP, Fault.BASE, Fault.HOOK)
+    return _cause_in_words(step) + f" {hint}" * could_be_the_sandbox
+
+
+def _held_back_in_words(step: Step) -> str:
+    refusals = refusals_of(step)
+    causes = " ".join(Allowance.parse(gate.detail["allowance"]).as_refused for gate in refusals)
+    if any(gate.state == Gate.State.REJECTED for gate in refusals):
+        return _("%(causes)s You did not allow that.") % {"causes": causes}
+    if step.landing_id:
+        return _("%(causes)s That is not the work’s fault. Once that is allowed, land again.") % {"causes": causes}
+    return _("%(causes)s That is not the work’s fault. Once that is allowed, it runs again.") % {"causes": causes}
+
+
+def _cause_in_words(step: Step) -> str:
     assert step.process.worktree
     repository = step.process.worktree.repository
     program = outputs.missing_program(step.process)

@@ -35,6 +35,8 @@ TROUBLE = re.compile(
 )
 # Totals, and the names of passing tests, differ between two runs that fail in the same way.
 SAYS_NOTHING = re.compile(r"[✓✔√]|\bPASS(ED)?\b|^\s*ok\b|\.\.\. ok$|\d+ (tests? )?pass(ed|ing)|\[ *\d+%\]$|\d+%? +\| ")
+# What Make and package managers say of any command that failed.
+OF_THE_WRAPPER = re.compile(r"g?make(\[\d+\])?: \*\*\* \[|.*\bELIFECYCLE\b|error Command failed with exit code")
 CHANGING = re.compile(
     r"(?<![\w.])/(?:tmp|var|private)/\S+|\S+\.log\b|0x[0-9a-f]+|\b[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4}|\b[0-9a-f]{7,}\b|\b\d[\d.,:]*\s?(?:[mµn]?s\b)?"
 )
@@ -99,7 +101,8 @@ def _failures(process: Process) -> Counter[str]:
     """The tests that failed. Else the lines that tell of trouble, or the last ones, less what changes in each run."""
     if named := [match for line in _lines(process) if (match := FAILED_TEST.match(line))]:
         return Counter({next(filter(None, match.groups())) for match in named})
-    lines = _troubled_lines(process) or _lines(process)[-LAST_LINES:]
+    own = [line for line in _troubled_lines(process) if not OF_THE_WRAPPER.match(line)]
+    lines = own or _lines(process)[-LAST_LINES:]
     return Counter(" ".join(re.sub(r"([^\w\s])\1+", r"\1", CHANGING.sub("", line)).split()) for line in lines)
 
 

@@ -1,11 +1,13 @@
 """Whatever runs an agent's code does so without the owner's rights, under the default settings."""
 
 import subprocess
+from unittest.mock import ANY
 
 import httpx
 import pytest
 
 from tests.sandbox.box import AWS_KEY, quoted
+from tests.support.programs import require_program
 from tests.support.repositories import commit, git, write
 from tests.support.server import eventually
 from tests.support.workflows import Flows, agent
@@ -263,3 +265,93 @@ def test_with_no_sandbox_a_yes_holds_until_an_agent_has_worked_again(app):
     asked = [flows.answer(task, "approve", remember=remember)["detail"]["command"] for remember in (False, True)]
 
     assert (asked, flows.rest(task)["status"]) == (["echo one", "echo three"], "waiting")
+
+
+def test_a_setup_gets_the_ignored_files_that_it_names_and_a_script_s_are_one_click_away(app):
+    files = {
+        ".gitignore": ".env*\n",
+        "setup.sh": 'test ! -f "$AGENTIC_REPOSITORY/.env.test" || cp "$AGENTIC_REPOSITORY/.env.test" .',
+    }
+    setup = 'ln -sfn "$AGENTIC_REPOSITORY/.env" .env; sh setup.sh'
+    flows = project(
+        app, files, ['grep A .env && grep B .env.test && ! cat "$AGENTIC_REPOSITORY/.env."prod 2>&-'], setup=setup
+    )
+    write(flows.checkout, {".env": "A=1", ".env.test": "B=2", ".env.prod": "C=3"})
+    task = flows.task({"new.txt": "x"})
+
+    assert flows.verify(task)["fault"] == "environment"
+
+    assert flows.answer(task, "approve")["title"].endswith("/.env.test?")
+    eventually(lambda: flows.checks(task)[0]["met"])
+
+
+def test_an_answer_while_later_checks_run_is_not_lost_and_once_lasts_for_a_landing(app):
+    write(app.home, {"words/list": "x"})
+    waiting = "until test -e .go || test ! -e .git-wait; do sleep 0.05; done"
+    flows = project(app, {".gitignore": ".go\n"}, ["cat ~/words/list", waiting])
+    task = flows.task({".git-wait": ""})
+    verification = flows.start("verify", task)
+
+    flows.answer(task, "approve")
+    (task["path"] / ".git-wait").unlink()
+
+    assert flows.ended(verification)["fault"] == "environment"
+    eventually(lambda: all(each["met"] for each in flows.checks(task)))
+    write(task["path"], {"new.txt": "x"})
+    assert "land again" in flows.land(task)["error"]
+    flows.answer(task, "approve")
+    flows.landed(task)
+
+
+def test_always_answers_every_task_s_gate_and_stop_takes_one_back(app, site):
+    flows = project(app, checks=[f"curl -sf {site.url}"])
+    tasks = [flows.task({"new.txt": "x"}) for _each in range(3)]
+    verifications = [flows.start("verify", each) for each in tasks]
+    gates = [app.gate(each) for each in tasks]
+
+    app.post(f"/verifications/{verifications[2]['id']}/stop")
+    eventually(lambda: app.get(f"/gates/{gates[2]['id']}")["state"] == "withdrawn")
+    flows.answer(tasks[0], "approve", remember=True)
+
+    assert [flows.ended(each)["status"] for each in verifications] == ["succeeded", "succeeded", "cancelled"]
+
+
+def test_a_teardown_runs_again_with_what_it_lacked_and_asks_where_there_is_no_sandbox(app):
+    write(app.home, {"tools/drop.sh": "echo Dropped"})
+    confined, free = (project(app, teardown="sh ~/tools/drop.sh", sandbox=each) for each in ("", "none"))
+    for flows, kind in ((confined, "access"), (free, "unsandboxed")):
+        app.ended(app.prompt(task := flows.task(), ["say", "Done"]))
+
+        app.call("DELETE", f"/tasks/{task['id']}/worktrees/{task['worktree']['id']}")
+
+        assert flows.answer(task, "approve")["kind"] == kind
+        eventually(lambda: not task["path"].exists())
+        assert logs(app, task)[-1] == ("teardown", "Dropped")
+
+
+def test_husky_s_shims_for_hooks_that_the_project_lacks_ask_nothing(app):
+    require_program("husky")
+    flows = project(app, {".husky/pre-commit": "echo Hooked"})
+    subprocess.run(["husky"], cwd=flows.checkout, env=app.env, check=True)
+
+    flows.landed(task := flows.task({"new.txt": "x"}))
+
+    assert (logs(app, task), app.get(f"/gates?task_id={task['id']}")) == ([("hook", ANY)], [])
+    assert "Hooked" in logs(app, task)[0][1]
+
+
+def test_with_no_sandbox_a_tool_that_clears_its_variables_is_still_no_person(app):
+    check = 'env -i HOME="$HOME" PATH="$PATH" agentic comment add $AGENTIC_TASK_ID Cleared'
+    flows = project(app, checks=[check], sandbox="none")
+
+    assert flows.verify(task := flows.task())["status"] == "succeeded"
+
+    assert [each["actor"] for each in app.get(f"/tasks/{task['id']}/comments")] == ["agent"]
+
+
+def test_make_s_own_last_line_does_not_make_two_failures_alike(app):
+    flows = project(app, {"Makefile": "test:\n\t@cat why; false\n", "why": "v is wrong\n"}, ["make test"])
+
+    faults = [flows.verify(flows.task(each))["fault"] for each in ({"why": "menu has no price\n"}, {"new.txt": "x"})]
+
+    assert faults == ["work", "environment"]

@@ -97,7 +97,7 @@ def test_a_late_yes_holds_for_the_next_run_of_that_command(box, site, asker, mon
 def test_a_command_that_passed_without_a_host_does_not_wait_for_it_again(box, site, asker):
     with box.started(f"{CURL} {site.url}", first := asker()):
         eventually(Gate.objects.exists)
-    first.take_back()
+    first.take_back(has_passed=True)
 
     assert box.which_work(f"{CURL} {site.url}", asker=asker()) == []
     assert [each.state for each in Gate.objects.all()] == ["withdrawn"]
