@@ -21,6 +21,7 @@ LONGEST_FIRST = [
     "browser",
     "preparing",
     "agents",
+    "sandbox",
     "reviews",
     "workflows",
     "site",
