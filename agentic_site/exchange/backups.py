@@ -39,7 +39,7 @@ STOP_OTHERS = (
     """UPDATE agents_visit SET status = 'cancelled', ended_at = datetime('now')
        WHERE ended_at IS NULL AND enrollment_id IN (SELECT id FROM agents_enrollment WHERE ended_at IS NOT NULL)""",
     """UPDATE tasks_gate SET state = 'withdrawn', closed_at = datetime('now')
-       WHERE state = 'open' AND kind IN ('permission', 'verify')""",
+       WHERE state = 'open' AND kind IN ('permission', 'verify', 'access', 'unsandboxed')""",
     "DELETE FROM agents_worker",
     "DELETE FROM notifications_delivery WHERE state IN ('waiting', 'sending')",
     "UPDATE django_session SET expire_date = '2000-01-01 00:00:00'",  # A device may have been signed out since.

@@ -109,7 +109,8 @@ def put_to_rest(model: Model, row: Row) -> Row:
     if issubclass(model, Job) and row.get("status", Job.Status.QUEUED) in (Job.Status.QUEUED, Job.Status.RUNNING):
         return row | {"status": Job.Status.CANCELLED.value, "ended_at": row["created_at"]}
     match model._meta.label:
-        case "tasks.Gate" if row.get("state", "open") == "open":
+        # A yes to more than the sandbox allows holds only in the home where it was given.
+        case "tasks.Gate" if row.get("state", "open") == "open" or row.get("kind") in ("access", "unsandboxed"):
             return row | {"state": "withdrawn", "closed_at": row["created_at"]}
         case "agents.Worktree" if not row.get("removed_at"):
             return row | {"removed_at": row["created_at"]}

@@ -9,6 +9,7 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
+from agentic_site.exchange.tables import put_to_rest
 from agentic_site.server.doctor import examine
 from agents.models import Harness, Process, Recipe, Run, Worktree
 from agents.sandbox import bubblewrap, choosing
@@ -16,6 +17,7 @@ from agents.sandbox.choice import Choice
 from agents.sandbox.launching import Sandbox
 from agents.sandbox.mounting import Places
 from tasks.errors import Refused
+from tasks.models import Gate
 from tests.exchange.conftest import content_of
 from tests.factories import RunFactory, SessionFactory
 from tests.support.repositories import make_repository, write
@@ -160,3 +162,10 @@ def test_a_run_s_wrapper_is_not_exported(api, worktree):
 
     assert Run.objects.get().sandbox_name == "wrapper jail"
     assert b"jail" not in content_of(api.get("/export?kind=json"))
+
+
+@pytest.mark.parametrize("kind", ["access", "unsandboxed"])
+def test_a_yes_from_another_home_allows_nothing(kind):
+    row = {"kind": kind, "state": "approved", "created_at": "then"}
+
+    assert put_to_rest(Gate, row)["state"] == "withdrawn"
