@@ -101,7 +101,8 @@ def main(lifeline: int, arguments: list[str]) -> int:
     while reap(statuses):
         if time.monotonic() > deadline:
             signal_all(command, signal.SIGKILL)
-        time.sleep(0.01)
+        if select.select([signalled], [], [], 0.01)[0]:
+            os.read(signalled, 512)
     signal_all(command, signal.SIGKILL)
     code = os.waitstatus_to_exitcode(statuses[command])
     return code if code >= 0 else 128 - code

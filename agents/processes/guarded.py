@@ -60,8 +60,10 @@ class Guarded:
         """What it prints, until it has exited. While it is silent, an empty piece comes ten times a second."""
         pipes = list(filter(None, [self.process.stdout, self.process.stderr]))
         while True:
+            if not pipes:  # It is about to exit.
+                self.wait(0.1)
             code = self.exit_code  # Before reading, so that its last words are not missed.
-            readable = select.select(pipes, [], [], 0.1 if code is None else 0)[0]
+            readable = select.select(pipes, [], [], 0.1 if code is None and pipes else 0)[0]
             for pipe in readable:
                 if piece := os.read(pipe.fileno(), 1 << 20):
                     yield piece

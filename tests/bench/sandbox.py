@@ -1,4 +1,5 @@
 import statistics
+import sys
 from datetime import datetime
 
 from tests.bench.measuring import Figure
@@ -7,7 +8,7 @@ from tests.support.registry import Registry
 from tests.support.toolchains import as_a_new_user
 
 ROUNDS = 5
-PACKAGES, FILES = 400, 40
+PACKAGES, FILES = 200, 10
 
 
 def sandbox(server):
@@ -22,7 +23,7 @@ def sandbox(server):
         )
         installs = {
             "uv": "uv venv -q --clear && uv pip install -q --no-cache",
-            "pip": "rm -rf lib && python3 -m pip install -q --no-cache-dir --no-compile --target lib",
+            "pip": f"rm -rf lib && {sys.executable} -m pip install -q --no-cache-dir --no-compile --target lib",
             "npm": "rm -rf node_modules fresh && npm install --silent --no-save --cache fresh",
         }
         for manager, command in installs.items():

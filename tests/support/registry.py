@@ -16,6 +16,8 @@ TOKEN = "registry-token"
 class Registry(ThreadingHTTPServer):
     """Its npm packages need `TOKEN`, as a company's do. `downloads` lists the archives that were fetched."""
 
+    request_queue_size = 128  # With fewer, a package manager's connections are dropped and wait a second.
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"

@@ -173,8 +173,9 @@ async def _open_through_socks(target: Address, proxy: SplitResult) -> Stream:
 
 
 async def _open(host: str, port: int, is_secure: bool = False) -> Stream:
+    delay = None if host.replace(".", "").isdigit() else 0.25  # Only a name has several addresses to try at once.
     async with asyncio.timeout(CONNECT_SECONDS):
-        return await asyncio.open_connection(host, port, ssl=is_secure or None, limit=CHUNK, happy_eyeballs_delay=0.25)
+        return await asyncio.open_connection(host, port, ssl=is_secure or None, limit=CHUNK, happy_eyeballs_delay=delay)
 
 
 def _refuse(client: Stream, status: str, words: str, *headers: str) -> None:
