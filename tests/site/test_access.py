@@ -24,7 +24,7 @@ OWN_CREDENTIALS = ("/login", "/between-hosts")
 OPEN_TO_AGENTS = {
     *("GET /health", "GET /doctor", "POST /questions", "GET /questions/1"),
     *("GET /tasks", "POST /tasks", "GET /tasks/1", "PATCH /tasks/1", "GET /tasks/1/context"),
-    *("GET /tasks/1/timeline", "GET /tasks/1/stream", "GET /operations"),
+    *("GET /tasks/1/timeline", "GET /tasks/1/stream", "GET /tasks/1/test-changes", "GET /operations"),
     *("GET /repositories", "GET /repositories/1", "GET /groups", "GET /groups/1", "GET /harnesses"),
     *("GET /tasks/1/worktrees", "GET /tasks/1/worktrees/1", "GET /tasks/1/checkpoints"),
     *("GET /tasks/1/runs", "GET /runs/1", "GET /runs/1/events", "GET /runs/1/stream", "GET /runs"),
