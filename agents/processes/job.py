@@ -96,14 +96,12 @@ def _set_up(process: Process, lease: Lease) -> int | None:
 
 def _environment_of(process: Process) -> dict[str, str]:
     env = inherited_environment() | worktree_environment(process.worktree) | process.env
-    if choosing.runs_work(process):
+    if runs_work := choosing.runs_work(process):
         env = as_an_agent(env, process)
     elif process.kind != Process.Kind.TERMINAL:
         env = {"AGENTIC_ACTOR": Actor.SYSTEM.value} | env  # So that the timeline credits no person.
     # These are the owner's own commands, and must not find a `git` or an `ssh` that the work has brought.
-    is_own_step = process.kind == Process.Kind.STEP and (
-        not choosing.runs_work(process) or choosing.is_let_out(process)
-    )
+    is_own_step = process.kind == Process.Kind.STEP and (not runs_work or choosing.is_let_out(process))
     if is_own_step or process.kind in (Process.Kind.UPDATE, Process.Kind.LANDING):
         return env
     # A post-merge hook runs in the user's own checkout, which keeps the user's own caches.

@@ -14,8 +14,9 @@ from agents.execution.agent_environment import api_url
 from agents.models import Harness
 from agents.options import SANDBOX_HOSTS, SANDBOX_READABLE, SANDBOX_WRITABLE
 from agents.sandbox import registries
-from agents.sandbox.allowances import HOST, IPV4, READ, VARIABLE, WEB_PORTS, WRITE, Allowance, is_host_name
+from agents.sandbox.allowances import HOST, IPV4, READ, VARIABLE, WRITE, Allowance, is_host_name
 from agents.sandbox.asking import Asker
+from agents.sandbox.network.plan import WEB_PORTS
 from agents.sandbox.providers import ModelAccess
 from tasks.models import Gate
 from tasks.secrets import LOGIN_IN_URL, is_secret

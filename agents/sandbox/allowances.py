@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
+from agents.sandbox.network.plan import WEB_PORTS
+
 HOST, READ, WRITE, VARIABLE, OUTSIDE, UNASKED = "host", "read", "write", "variable", "outside", "unasked"
 LOCAL = "localhost"
-WEB_PORTS = (80, 443)
 HOST_NAME = r"[a-z\d_]([a-z\d_.-]{0,252})|\[[a-f\d:.]{2,45}\]"
 IPV4 = re.compile(r"\d{1,3}(\.\d{1,3}){3}")
 FORMS = {

@@ -44,7 +44,7 @@ def needs_in(output: str, view: View, access: Access, has_failed: bool) -> list[
 def _of_the_checkout(lines: list[str], view: View, env: dict[str, str], has_failed: bool) -> Iterator[Allowance]:
     """What a setup's script may have linked, or quietly failed to copy, from the top of the user's checkout."""
     worktree, checkout = env.get("AGENTIC_WORKTREE", ""), env.get("AGENTIC_REPOSITORY", "")
-    if not os.path.isdir(worktree) or not os.path.isdir(checkout):
+    if not (lines or has_failed) or not os.path.isdir(worktree) or not os.path.isdir(checkout):
         return
     named = set(re.findall(r"[\w.@-]*\w", "\n".join(lines)))
     links = [each for each in Path(worktree).iterdir() if each.is_symlink() and (has_failed or each.name in named)]

@@ -33,7 +33,7 @@ def for_run(run: Run, harness: Harness) -> Choice:
     # What an agent wrote in a sandbox, such as a plugin, must not be loaded by the next one outside it.
     last = _last_of(Run.objects.filter(task=run.task_id) if run.task_id else Run.objects.filter(session=run.session))
     is_wanted = run.permissions == Policy.AUTO or last != NONE
-    return by_default() if is_wanted and by_default().kind != NONE else Choice.parse(last)
+    return usual if is_wanted and (usual := by_default()).kind != NONE else Choice.parse(last)
 
 
 def runs_work(process: Process) -> bool:

@@ -13,6 +13,7 @@ from pathlib import Path
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from agents.processes.environment import PROXIES
 from agents.processes.guarded import Guarded
 from agents.sandbox import bubblewrap, containers, inside, machine, srt
 from agents.sandbox.access import Access
@@ -23,7 +24,7 @@ from agents.sandbox.branch import BranchCopy
 from agents.sandbox.checkout import git_settings
 from agents.sandbox.choice import BUBBLEWRAP, DOCKER, NONE, PODMAN, SRT, WRAPPER, Choice
 from agents.sandbox.mounting import Mounting, Places
-from agents.sandbox.network.proxy import VARIABLES, Proxy
+from agents.sandbox.network.proxy import Proxy
 from agents.sandbox.view import Mode, View, real
 from tasks.errors import Refused
 
@@ -84,7 +85,7 @@ class Sandbox:
     ) -> "Confined":
         mounting.show_programs(arguments)
         view, scratch = mounting.finish(), mounting.scratch
-        env = {name: value for name, value in env.items() if name.upper() not in VARIABLES}
+        env = {name: value for name, value in env.items() if name.upper() not in PROXIES}
         has_name_server = self.choice.kind == BUBBLEWRAP and bubblewrap.is_unprivileged()
         if not self.is_check or proxy.is_behind_another or not has_name_server:
             env |= proxy.variables(has_name_server)

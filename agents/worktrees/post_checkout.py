@@ -10,10 +10,11 @@ from django.utils.translation import gettext as _
 
 from agents.known_secrets import mask_for
 from agents.models import Worktree
+from agents.worktrees.commits import is_ancestor
 from agents.worktrees.hooks import hooks_folder, may_run_the_work
 from tasks import provenance
 from tasks.errors import Refused
-from tasks.git import TIME_LIMIT, git, git_environment, run_git
+from tasks.git import TIME_LIMIT, git, git_environment
 
 SAID_LENGTH = 200
 
@@ -25,7 +26,7 @@ def run_post_checkout(worktree: Worktree, is_restored: bool = False) -> str:
     if not os.path.isfile(hook) or not os.access(hook, os.X_OK):
         return ""
     head = git(worktree.path, "rev-parse", "HEAD")
-    is_base = not run_git(repository.path, "merge-base", "--is-ancestor", head, repository.default_branch).returncode
+    is_base = is_ancestor(repository.path, head, repository.default_branch)
     # Through a shell, since git also runs a script that has no `#!` line.
     command = ["sh", "-c", 'exec 2>&1; "$0" "$@"', hook, "0" * len(head), head, "1"]
     try:

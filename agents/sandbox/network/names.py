@@ -11,10 +11,10 @@ import struct
 
 from agents.sandbox.network.connections import Blocked, Job, Stream, forward_to, serve
 from agents.sandbox.network.namespace import Address, Namespace, listen
+from agents.sandbox.network.plan import WEB_PORTS
 
 FIRST_ADDRESS = ipaddress.ip_address("127.77.0.2")
 MOST_NAMES = 1000
-WEB_PORTS = (80, 443)
 # A server in the sandbox may want any other port, so one that nobody connects to is soon given back.
 LENT_SECONDS = 2
 HEADER = struct.Struct("!2s5H")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 # In the sandbox's own namespace. The proxy's port is above those that the kernel hands out.
 PROXY, NAME_SERVER = ("127.0.0.1", 61777), ("127.77.0.1", 53)
+WEB_PORTS = (80, 443)
 
 
 @dataclass

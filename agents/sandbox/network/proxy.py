@@ -15,14 +15,13 @@ from pathlib import Path
 
 from django.db import connection
 
+from agents.processes.environment import LOOPBACK, PROXIES
 from agents.sandbox.access import Access
 from agents.sandbox.allowances import IPV4, is_local
 from agents.sandbox.network.plan import PROXY, Plan
 
 logger = logging.getLogger(__name__)
 
-VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 # ssh, mail, git and databases.
 USUAL_PORTS = (22, 465, 587, 1433, 3128, 3306, 5432, 5672, 6379, 8080, 8443, 9092, 9200, 9418, 27017)
 ANSWER_SECONDS = 0.1
@@ -59,13 +58,13 @@ class Proxy:
 
     @property
     def is_behind_another(self) -> bool:
-        return any(self._users_own.get(name.lower()) for name in VARIABLES)
+        return any(self._users_own.get(name.lower()) for name in PROXIES)
 
     def variables(self, has_name_server: bool) -> dict[str, str]:
         """Told of a proxy, some package managers connect anew for each package. So registries go by name."""
         direct = self.access.registry_names() if has_name_server else []
         url = f"http://{self._login}{'@' * bool(self._login)}127.0.0.1:{self.port}"
-        named = dict.fromkeys(VARIABLES, url) | {"NO_PROXY": ",".join(dict.fromkeys([*LOOPBACK, *direct]))}
+        named = dict.fromkeys(PROXIES, url) | {"NO_PROXY": ",".join(dict.fromkeys([*LOOPBACK, *direct]))}
         return named | {name.lower(): value for name, value in named.items()}
 
     def close(self) -> None:
