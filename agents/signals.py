@@ -18,3 +18,5 @@ visit_abandoned = Signal()
 session_changed = Signal()
 # Sent with `process`, inside the transaction: it failed, and a person has allowed what its sandbox refused.
 sandbox_widened = Signal()
+# Sent with `process` and a `detail` to add to, outside any transaction, before a gate asks to run it with no sandbox.
+consent_gate_opening = Signal()

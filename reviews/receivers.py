@@ -13,7 +13,14 @@ from django_q.tasks import async_task
 from agents.models import Process, Visit, Worktree
 from agents.processes.kinds import JobKind
 from agents.runs import queue
-from agents.signals import landing_gate_opening, sandbox_widened, visit_abandoned, workflow_starting, worktree_created
+from agents.signals import (
+    consent_gate_opening,
+    landing_gate_opening,
+    sandbox_widened,
+    visit_abandoned,
+    workflow_starting,
+    worktree_created,
+)
 from agents.workflows.catalog import BUILT_IN, SHIPPED
 from agents.workflows.definition import TOOL
 from items.models.item import PULL_REQUEST, Item
@@ -86,6 +93,13 @@ def show_test_changes(task: Task, detail: dict[str, object], **kwargs: Any) -> N
     with contextlib.suppress(Refused):  # The landing will name what is wrong with the worktree.
         integrity = import_module("reviews.integrity.services")
         detail |= integrity.for_a_gate(integrity.review_of(task))
+
+
+@receiver(consent_gate_opening)
+def show_changed_lines(process: Process, detail: dict[str, object], **kwargs: object) -> None:
+    with contextlib.suppress(Refused):  # A removed worktree has no diff.
+        if process.worktree:
+            detail |= import_module("reviews.integrity.services").lines_run_by(process.command, process.worktree)
 
 
 @receiver(signals.gate_answered)

@@ -1,5 +1,6 @@
 """The one way to call git."""
 
+import functools
 import os
 import re
 import subprocess
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
+from tasks import git_filters
+from tasks.git_dirs import OWNER_FILE, common_dir_of, git_dir_of, read_line
 from tasks.git_errors import GitError as GitError
 from tasks.git_errors import failure_of
 
@@ -26,6 +29,7 @@ HALF_MADE_WORKTREE = re.compile(rb"\bworktrees/[^/\s]+/(HEAD|commondir)(\s|:|$)"
 PAUSES = (0.05, 0.2, 0.5, 1)
 # With `submodule.recurse`, git would obey the config of each submodule, and fail on one that is still empty.
 SETTINGS = ("core.fsmonitor=false", "submodule.recurse=false")
+READS_NO_FILE = frozenset({"config", "rev-parse", "update-ref", "symbolic-ref", "branch", "commit-tree", "merge-base"})
 # A newer git also finds hooks in its config.
 WITHOUT_HOOKS = (
     f"core.hooksPath={os.devnull}",
@@ -48,7 +52,8 @@ def run_git(
 def _run_once(
     folder: str | Path, arguments: tuple[str, ...], env: dict[str, str] | None, hooks: bool, stdin: str
 ) -> subprocess.CompletedProcess[bytes]:
-    config = [word for each in (*SETTINGS, *(() if hooks else WITHOUT_HOOKS)) for word in ("-c", each)]
+    settings = (*SETTINGS, *(() if hooks else WITHOUT_HOOKS), *_safe_filters(folder, _command_in(arguments)))
+    config = [word for each in settings for word in ("-c", each)]
     try:
         return subprocess.run(
             ["git", "-C", str(folder), *config, *arguments],
@@ -61,6 +66,24 @@ def _run_once(
         raise GitError(_("git is not installed; install it and try again.")) from None
     except subprocess.TimeoutExpired:
         raise GitError(_("git %(command)s did not finish in ten minutes.") % {"command": arguments[0]}) from None
+
+
+def commands_in_config(folder: str | Path, pattern: str) -> dict[str, str]:
+    """Return the values of the settings whose keys match `pattern`."""
+    entries = ask_git(folder, "config", "-z", "--get-regexp", pattern).split("\0")[:-1]
+    return dict(entry.partition("\n")[::2] for entry in entries)
+
+
+def _safe_filters(folder: str | Path, command: str) -> list[str]:
+    if command in READS_NO_FILE or not ((git_dir := git_dir_of(folder)) / OWNER_FILE).exists():
+        return []
+    return _redirected_filters(git_dir, read_line(common_dir_of(git_dir) / "config"), time.monotonic() // 5)
+
+
+@functools.lru_cache(maxsize=64)
+def _redirected_filters(git_dir: Path, _own_config: str, _period: float) -> list[str]:
+    """The other arguments only renew the cache."""
+    return git_filters.redirected(commands_in_config(git_dir, git_filters.COMMANDS), git_dir)
 
 
 def without_inner_repositories(arguments: tuple[str, ...]) -> dict[str, str]:

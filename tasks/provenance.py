@@ -33,6 +33,8 @@ class Provenance:
     # Set when a run's token made the request. A process's token gives only its task.
     run_id: int | None = None
     task_id: int | None = None
+    # A run's or a process's token made the request, so the caller may be in a sandbox.
+    is_job: bool = False
 
     @property
     def is_agent(self) -> bool:

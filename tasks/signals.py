@@ -22,3 +22,5 @@ person_restored = Signal()
 task_approving = Signal()
 # Sent with `task_ids`, inside the transaction, when the repositories whose checks count for them may have changed.
 repositories_changed = Signal()
+# Sent with `task` and `repository_ids`, inside the transaction: it has gained these by a link or a group.
+repositories_added = Signal()

@@ -50,4 +50,5 @@ def _job_behind(token: str, who: Provenance) -> Provenance | None:
     jobs = Run.objects.running() if kind == "run" else Process.objects.running()
     if not (job := jobs.filter(pk=job_id, attempt=attempt).only("task_id").first()):
         return None
-    return replace(who, actor=Actor.AGENT, run_id=job.pk if kind == "run" else None, task_id=job.task_id)
+    run_id = job.pk if kind == "run" else None
+    return replace(who, actor=Actor.AGENT, run_id=run_id, task_id=job.task_id, is_job=True)

@@ -87,7 +87,8 @@ def answers(gate: Record) -> list[Write]:
     found = [_answer(gate, each, "approve", {"note": each}) for each in detail.get("options", [])]
     found = found or [_answer(gate, yes, "approve")]
     if what := detail.get("remember"):
-        found.append(_answer(gate, f"Allow {what} for the session", "approve", {"remember": True}))
+        label = f"Always for this {what}" if "allowance" in detail else f"Allow {what} for the session"
+        found.append(_answer(gate, label, "approve", {"remember": True}))
     return [*found, _answer(gate, no, "reject")]
 
 

@@ -75,6 +75,7 @@ class Allowance:
             READ: _("Let the sandbox read %(value)s?"),
             WRITE: _("Let the sandbox write to %(value)s?"),
             VARIABLE: _("Give the sandbox the variable %(value)s?"),
+            OUTSIDE: _("Run “%(value)s” outside the sandbox?"),
         }
         return questions[self.kind] % {"value": self.value}
 

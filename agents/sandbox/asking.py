@@ -29,7 +29,9 @@ class Asker:
         self._likes = "checks" if part_of else job.subject if isinstance(job, Process) else f"session {job.session_id}"
 
     def standing(self) -> list[Allowance]:
-        return allowances_of(self.repository_id)
+        if self.repository_id or self.job.task_id:
+            return allowances_of(self.repository_id, self.job.task_id)
+        return _remembered(self._gates.filter(detail__likes=self._likes))
 
     def allowed(self) -> list[Allowance]:
         is_left_over = Q(detail__used_by="", detail__likes=self._likes) & ~Q(detail__asked_by=self._name)
@@ -49,7 +51,7 @@ class Asker:
         if not (gate := self._gates.filter(is_ours | Q(state=Gate.State.OPEN), detail__allowance=str(wanted)).first()):
             detail: dict[str, object] = {"allowance": str(wanted), "reason": self._reason(wanted)}
             detail |= {"asked_by": self._name, "likes": self._likes, "used_by": "", "was_waited_for": is_waiting}
-            detail |= {f"{self.job._meta.model_name}_id": self.job.pk, **for_repository(self.repository_id)}
+            detail |= {f"{self.job._meta.model_name}_id": self.job.pk, **scope_of(self.repository_id, self.job.task_id)}
             with provenance.acting(provenance.Provenance()):
                 gate = gates.open_gate(Gate.Kind.ACCESS, wanted.question, self.job.task_id, detail)
         self.job.gates.add(gate)
@@ -92,14 +94,23 @@ class Asker:
         return _("%(who)s met an error, and this may be what it lacks.") % {"who": who}
 
 
-def allowances_of(repository_id: int | None) -> list[Allowance]:
-    text = Recipe.objects.filter(repository=repository_id or 0).values_list("allowances", flat=True).first()
+def allowances_of(repository_id: int | None, task_id: int | None = None) -> list[Allowance]:
+    """Return what always holds in a repository. Work outside any has what was allowed for its task."""
+    if not repository_id:
+        return _remembered(Gate.objects.filter(task=task_id or 0, detail__repository_id=0))
+    text = Recipe.objects.filter(repository=repository_id).values_list("allowances", flat=True).first()
     return allowances_in(text or "")
 
 
-def for_repository(repository_id: int | None) -> dict[str, object]:
-    """The part of a gate's detail that lets its answer hold always."""
-    return {"repository_id": repository_id or 0} | ({"remember": "repository"} if repository_id else {})
+def scope_of(repository_id: int | None, task_id: int | None) -> dict[str, object]:
+    """Return the part of a gate's detail that says where its answer may hold always."""
+    scope = "repository" if repository_id else "task" if task_id else "session"
+    return {"repository_id": repository_id or 0, "remember": scope}
+
+
+def _remembered(asked: GateQuerySet) -> list[Allowance]:
+    lines = asked.filter(state=Gate.State.APPROVED, remember=True).values_list("detail__allowance", flat=True)
+    return [Allowance.parse(line) for line in lines]
 
 
 @transaction.atomic

@@ -8,6 +8,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from agents.sandbox.git_logins import configs_in
 from agents.sandbox.view import Mode, View, real
 from agents.worktrees import git_crypt
 from agents.worktrees.layout import is_made_by_us
@@ -47,19 +48,21 @@ class Checkout:
     def key(self) -> str:
         return _digest(self.git_dir)
 
-    def show_for_reading(self, view: View) -> None:
+    def show_for_reading(self, view: View) -> list[Path]:
+        """Show the repository and git's settings. Return the config files among them."""
         view.show(self.common_dir)
         with contextlib.suppress(OSError):
             for line in os.fsdecode((self.common_dir / "objects/info/alternates").read_bytes()).splitlines():
                 view.show(self.common_dir / "objects" / line)
         listed = ask_git(self.top, "config", "--list", "--show-origin", "-z", hooks=True).split("\0")
-        named = [each.removeprefix("file:") for each in listed[::2] if each.startswith("file:")]
+        configs = {each.removeprefix("file:") for each in listed[::2] if each.startswith("file:")}
         values = dict(each.partition("\n")[::2] for each in listed[1::2])
-        named += [os.path.expanduser(values.get(key, "")) for key in ("core.excludesfile", "core.hookspath")]
-        for path in {self.top / each for each in named if each}:
+        named = [os.path.expanduser(values.get(key, "")) for key in ("core.excludesfile", "core.hookspath")]
+        for path in {self.top / each for each in (*configs, *named) if each}:
             if not path.is_relative_to(self.top):  # In there it may be an agent's link to anything.
                 view.show(path)
             view.protect(path)
+        return [*(self.top / each for each in configs), *configs_in(self.common_dir), *configs_in(self.git_dir)]
 
     def open_for_commits(self, view: View, can_mount: bool) -> None:
         """The repository's folder is an empty one with the real entries in it, so that git can take its locks."""

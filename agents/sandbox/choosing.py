@@ -70,7 +70,7 @@ def is_let_out(process: Process) -> bool:
     visit = _visit_of(process)
     if visit and visit.step.sandbox:
         return Choice.parse(visit.step.sandbox).kind == NONE
-    return Allowance(OUTSIDE, process.subject) in allowances_of(process.repository_id)
+    return Allowance(OUTSIDE, process.subject) in allowances_of(process.repository_id, process.task_id)
 
 
 def must_ask(process: Process) -> bool:
@@ -86,7 +86,7 @@ def must_ask(process: Process) -> bool:
 
 def needs_consent(task_id: int | None, repository_id: int | None) -> bool:
     """With no sandbox. A yes holds for the task's files until an agent works on them again."""
-    if not ASK_WITHOUT_SANDBOX.get() or Allowance(UNASKED) in allowances_of(repository_id):
+    if not ASK_WITHOUT_SANDBOX.get() or Allowance(UNASKED) in allowances_of(repository_id, task_id):
         return False
     runs = Run.objects.writing().filter(task=task_id or 0).exclude(started_at=None)
     commands = Process.objects.filter(task=task_id or 0, env__AGENTIC_ACTOR="agent", kind__in=Process.BY_HAND)

@@ -1,32 +1,78 @@
-"""Which of a task's repositories a person gave it. An agent may link more, but that widens no sandbox."""
+"""Which of a task's repositories its sandbox may see. An agent can link more, but that widens no sandbox.
 
-from agents.models import Run
-from tasks.models import Repository, Task
-from tasks.provenance import Actor
+A link that an agent made to a repository out of its own sight is only proposed, until a person confirms it.
+The timeline holds both facts.
+"""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from agents.models import Run, Worktree
+from tasks import provenance
+from tasks.errors import Refused
+from tasks.models import Event, Repository, Task
+from tasks.services.timeline import record
+
+PROPOSED, CONFIRMED = "repository_proposed", "repository_confirmed"
 
 
 def trusted_repositories(task: Task, with_group: bool = False) -> list[Repository]:
-    """In the order of linking. Making a worktree of one that an agent linked is a person's yes to it."""
-    by_agent = _linked_by_an_agent(task)
-    own = set(task.worktrees.values_list("repository", flat=True)) if by_agent else set()
-    linked = [
-        each for each in task.linked_repositories if ("repository_ids", each.pk) not in by_agent or each.pk in own
-    ]
-    has_group = with_group and ("group_id", task.group_id) not in by_agent
-    return [*linked, *(task.group.repositories.all() if has_group and task.group else [])]
+    """Return its repositories without the proposed ones, in the order of linking."""
+    grouped = task.group.repositories.all() if with_group and task.group else []
+    proposed = _proposed_to(task.pk)
+    return [each for each in (*task.linked_repositories, *grouped) if each.pk not in proposed]
 
 
-def _linked_by_an_agent(task: Task) -> set[tuple[str, int]]:
-    """Read from the timeline. Links from before the task's first run were there when a person started it."""
-    if not (first := Run.objects.filter(task=task).order_by("pk").values_list("created_at", flat=True).first()):
-        return set()
-    edits = task.events.filter(created_at__gte=first, data__changes__has_any_keys=["repository_ids", "group_id"])
-    found: set[tuple[str, int]] = set()
-    for actor, data in edits.order_by("pk").values_list("actor", "data"):
-        for name in data["changes"].keys() & {"repository_ids", "group_id"}:
-            old, new = (
-                each if isinstance(each, list) else [each] for each in map(data["changes"][name].get, ("from", "to"))
-            )
-            added = {(name, pk) for pk in new if pk not in old}
-            found = found | added if actor == Actor.AGENT else found - added
-    return found
+def note_new_links(task: Task, repository_ids: set[int]) -> None:
+    """Mark as proposed what a job's agent has linked beyond its sight. A person's own link confirms a proposal."""
+    if (who := provenance.current()).is_job:
+        worked_in = Worktree.objects.filter(task=task).values_list("repository", flat=True)
+        unseen = repository_ids - _in_sight_of(who, task, repository_ids) - set(worked_in) - _proposed_to(task.pk)
+        for repository in Repository.objects.filter(pk__in=unseen):
+            message = _("An agent linked %(name)s, which stays out of the sandbox until you start work there")
+            record(PROPOSED, message % {"name": repository}, task.pk, repository_id=repository.pk)
+    elif provenance.is_person():
+        confirm(task, repository_ids)
+
+
+@transaction.atomic
+def confirm(task: Task, repository_ids: Iterable[int]) -> None:
+    for repository in Repository.objects.filter(pk__in=_proposed_to(task.pk).intersection(repository_ids)):
+        message = _("Let its agents work in %(name)s") % {"name": repository}
+        record(CONFIRMED, message, task.pk, repository_id=repository.pk)
+
+
+def confirm_at_first_start(task: Task) -> None:
+    """A person who starts a task's first agent has chosen the repository that the task shows first."""
+    if provenance.is_person() and not Run.objects.writing().filter(task=task).exists():
+        confirm(task, task.repository_ids[:1])
+
+
+def require_a_trusted_one(task: Task, accepted: str = "") -> None:
+    """Refuse to start work where only an agent has said to. `accepted` is a refusal that a person has overruled."""
+    if not task.repository_ids or trusted_repositories(task):
+        return
+    refusal = _(
+        "An agent linked %(name)s to this task, and work there would show it that repository’s files and secrets. "
+        "To allow that, create a worktree there or resume the workflow; otherwise unlink it."
+    ) % {"name": task.linked_repositories[0]}
+    if refusal != accepted:
+        raise Refused(refusal)
+    confirm(task, task.repository_ids[:1])
+
+
+def _proposed_to(task_id: int) -> set[int]:
+    events = Event.objects.filter(task=task_id, type__in=(PROPOSED, CONFIRMED)).order_by("pk")
+    latest = dict(events.values_list("data__repository_id", "type"))
+    return {pk for pk, type in latest.items() if type == PROPOSED}
+
+
+def _in_sight_of(who: provenance.Provenance, changed: Task, added: set[int]) -> set[int]:
+    """Return the repositories that this job could read before it `added` some to the task `changed`."""
+    own = Task.objects.filter(pk=who.task_id or 0).first()
+    of_task = {each.pk for each in trusted_repositories(own, with_group=True)} if own else set()
+    checkouts = Run.objects.filter(pk=who.run_id or 0).values("session__checkout")
+    at_work_in = Repository.objects.filter(path__in=checkouts).values_list("pk", flat=True)
+    return (of_task - added if own == changed else of_task) | set(at_work_in)

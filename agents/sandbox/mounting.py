@@ -13,6 +13,7 @@ from agents.sandbox import machine, toolchains
 from agents.sandbox.allowances import Allowance
 from agents.sandbox.branch import BranchCopy
 from agents.sandbox.checkout import Checkout
+from agents.sandbox.git_logins import configs_in, hide_logins
 from agents.sandbox.ignored import show_without_ignored
 from agents.sandbox.stand_in import show_named_environments, stand_in_for_checkout
 from agents.sandbox.state import show_state
@@ -46,10 +47,12 @@ class Mounting:
         self.places, self.env, self.scratch, self.cleanup = places, env, scratch, cleanup
         self.view, self.branches = View(), list[BranchCopy]()
         self._chosen: list[Path] = []
+        self._git_configs: list[Path] = []
+        self._can_mount = True
 
     def show_own(self, allowances: list[Allowance], can_mount: bool) -> None:
         """Without `can_mount` no folder can be shown at another's place, so git is opened where it is."""
-        view, places = self.view, self.places
+        view, places, self._can_mount = self.view, self.places, can_mount
         machine.hide_what_is_private(view, self.env)
         for folder in places.folders:
             self._require_narrow(real(folder))
@@ -81,10 +84,12 @@ class Mounting:
         for checkout in sorted({*map(real, places.checkouts)} - {real(places.stands_in_for or os.sep)}):
             if not self._holds_a_home(checkout) and has_repository(str(checkout)):
                 view.show(checkout / ".git")
-                view.show(common_dir_of(git_dir_of(str(checkout))))
+                view.show(shared := common_dir_of(git_dir_of(str(checkout))))
+                self._git_configs += configs_in(shared)
                 show_without_ignored(view, checkout, self._chosen)
         if places.stands_in_for and not self._holds_a_home(checkout := real(places.stands_in_for)):
             stand_in_for_checkout(view, checkout, real(next(iter(places.folders))))
+        hide_logins(view, self._git_configs, self.scratch, self._chosen, self._can_mount)
         machine.hide_sockets(view, self._chosen)
         machine.hide_secrets(view, self.env)
         return view
@@ -112,7 +117,7 @@ class Mounting:
             checkout.open_for_commits(self.view, can_mount)
             branch.show(self.view) if can_mount else branch.open_in_place(self.view)
         if checkout:
-            checkout.show_for_reading(self.view)
+            self._git_configs += checkout.show_for_reading(self.view)
 
     def _protect_dot_git(self, folder: Path) -> None:
         """Where there is none, an empty one keeps the place: git outside would obey a repository made there."""

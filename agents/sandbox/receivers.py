@@ -1,18 +1,19 @@
-"""What follows a person's answer to a sandbox's gate."""
+"""How the sandbox reacts to answered gates, new links, and work that has ended."""
 
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 from django_q.tasks import async_task
 
-from agents.models import Process, Run, Session
+from agents.models import Process, Run, Session, Worktree
 from agents.processes.services import finish
 from agents.runs import queue
+from agents.sandbox import links
 from agents.sandbox.allowances import Allowance
 from agents.sandbox.asking import allow_always
 from agents.sandbox.services import run_again
-from agents.signals import run_ended, session_changed
-from tasks import signals
-from tasks.models import Gate
+from agents.signals import run_ended, session_changed, worktree_created
+from tasks import provenance, signals
+from tasks.models import Gate, Task
 from tasks.services import gates
 
 
@@ -21,7 +22,8 @@ def act_on_answer(gate: Gate, **kwargs: object) -> None:
     if not gate.is_of_sandbox:
         return
     is_approved = gate.state == Gate.State.APPROVED
-    if gate.remember:
+    is_for_repository = gate.remember and gate.detail["repository_id"]
+    if is_for_repository:
         allow_always(gate.detail["repository_id"], Allowance.parse(gate.detail["allowance"]))
     if gate.kind == Gate.Kind.UNSANDBOXED:
         for process in [] if is_approved else gate.processes.queued():
@@ -33,8 +35,19 @@ def act_on_answer(gate: Gate, **kwargs: object) -> None:
         if asker.kind == Process.Kind.TEARDOWN:
             async_task("agents.worktrees.services.put_away", asker.worktree_id, cluster="jobs")
     same = {f"detail__{name}": gate.detail[name] for name in ("allowance", "repository_id")}
-    if gate.remember and (other := Gate.objects.open().filter(kind=gate.kind, **same).first()):
+    if is_for_repository and (other := Gate.objects.open().filter(kind=gate.kind, **same).first()):
         gates.answer_gate(other, approve=True, remember=True)  # That answer comes by here too, for the next.
+
+
+@receiver(signals.repositories_added)
+def note_new_links(task: Task, repository_ids: set[int], **kwargs: object) -> None:
+    links.note_new_links(task, repository_ids)
+
+
+@receiver(worktree_created)
+def confirm_link(worktree: Worktree, **kwargs: object) -> None:
+    if provenance.is_person():
+        links.confirm(worktree.task, [worktree.repository_id])
 
 
 @receiver(run_ended)

@@ -9,23 +9,30 @@ from django.utils.translation import gettext as _
 from agents.models import Process, Visit, Worktree
 from agents.processes.services import start_process
 from agents.sandbox.allowances import OUTSIDE, Allowance
-from agents.sandbox.asking import allow_always
+from agents.sandbox.asking import allow_always, scope_of
 from agents.signals import sandbox_widened
 from agents.workflows.services import try_again
 from agents.workflows.waking import wake_task
 from agents.worktrees.recipes import start_setup
 from tasks import provenance
 from tasks.errors import Refused
+from tasks.models import Gate
 from tasks.services import gates
 
 
 @transaction.atomic
 def let_out(process: Process) -> Process:
-    """From now on its repository runs this command with no sandbox."""
+    """Run this command with no sandbox from now on: in its repository, or in its task if it has none."""
     provenance.require_person(_("Only a person can let a command out of the sandbox."))
-    if not process.has_failed_in_sandbox or not (repository_id := process.repository_id):
-        raise Refused(_("Process %(id)s has not failed in a repository’s sandbox.") % {"id": process.pk})
-    allow_always(repository_id, Allowance(OUTSIDE, process.subject))
+    if not process.has_failed_in_sandbox:
+        raise Refused(_("Process %(id)s has not failed in a sandbox.") % {"id": process.pk})
+    allowance = Allowance(OUTSIDE, process.subject)
+    if repository_id := process.repository_id:
+        allow_always(repository_id, allowance)
+    else:
+        detail = {"allowance": str(allowance), **scope_of(None, process.task_id)}
+        gate = gates.open_gate(Gate.Kind.ACCESS, allowance.question, process.task_id, detail)
+        gates.answer_gate(gate, approve=True, remember=True)
     gates.withdraw(process.gates.all(), _("its command now runs outside the sandbox"))
     run_again(process)
     return process

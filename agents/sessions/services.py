@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from agents.harnesses.services import default_harness, task_harness
 from agents.models import Harness, Session, Worktree
+from agents.sandbox import links
 from agents.signals import session_changed
 from agents.worktrees.services import create_worktree, require_usable, scratch_folder
 from agents.worktrees.snapshots import checkout_of
@@ -28,7 +29,10 @@ def session_for(task: Task | None, harness: Harness | None, worktree_id: int | N
     )
     if not worktree and not task.repository_ids:
         return session_in(scratch_folder(task), task, harness)
-    worktree = worktree or create_worktree(task)
+    if not worktree:
+        links.confirm_at_first_start(task)
+        links.require_a_trusted_one(task)
+        worktree = create_worktree(task, links.trusted_repositories(task)[0].pk)
     require_usable(worktree)
     return Session(task=task, harness=harness, worktree=worktree, cwd=worktree.path, checkout=worktree.path)
 

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from agents.harnesses.services import choose_harness, choose_policy
 from agents.models import Autopilot, Enrollment, Run, Visit
+from agents.sandbox.links import confirm_at_first_start
 from agents.usage.budgets import set_budget_unless_set
 from agents.workflows import moves
 from agents.workflows.catalog import Catalog
@@ -42,6 +43,8 @@ def enroll(
     if under_way := Enrollment.objects.active().filter(task=task).first():
         facts = {"id": task.pk, "name": under_way.name}
         raise Refused(_("Task %(id)s is in the workflow %(name)s; stop that first.") % facts)
+    if not autopilot:
+        confirm_at_first_start(task)
     definition = definition_for(task, name)
     enrollment = Enrollment.objects.create(
         task=task,

@@ -10,6 +10,28 @@ from tasks.git import ask_git, git
 # As Git LFS installs it: a test that it is there, and the call.
 OF_LFS_ALONE = re.compile(r"#!/bin/sh\ncommand -v git-lfs [^\n]*\ngit lfs [a-z-]+ \"\$@\"\n*")
 
+# What a hook needs to copy or link files into a new worktree. None of it runs a file.
+PLAIN_WORDS = frozenset(
+    {"[", "[[", "test", "true", "false", ":", "exit", "set", "echo", "printf", "cd", "pwd", "fi", "done", "esac", "for"}
+    | {
+        "cp",
+        "ln",
+        "mkdir",
+        "touch",
+        "cat",
+        "head",
+        "tail",
+        "cut",
+        "grep",
+        "dirname",
+        "basename",
+        "realpath",
+        "readlink",
+    }
+)
+PLAIN_GIT = re.compile(r"git (rev-parse|worktree list|branch --show-current|symbolic-ref) ?")
+BEFORE_A_COMMAND = re.compile(r"""^\s*((if|then|else|elif|do|!)(\s+|$)|(?!PATH=)\w+=[^\s]*\s*)*""")
+
 
 def hooks_folder(store: str) -> str:
     asked = ("rev-parse", "--is-bare-repository", "--path-format=absolute", "--git-path", "hooks")
@@ -26,6 +48,21 @@ def hook_files(store: str) -> list[Path]:
 
 def may_run_the_work(hook: Path) -> bool:
     return not OF_LFS_ALONE.fullmatch(hook.read_text(errors="replace"))
+
+
+def only_moves_files(hook: Path) -> bool:
+    """Whether it is a shell script that runs nothing but plain tools such as `cp`. In doubt it is not."""
+    text = hook.read_text(errors="replace")
+    if not re.match(r"#!.*\b(ba|da|z)?sh\b|[^#]", text):
+        return False
+    # What follows a substitution belongs to the command around it.
+    text, commands = re.sub(r"(?m)^\s*#.*|\d?>&\d", "", text), []
+    while inner := re.search(r"\$\(([^()]*)\)", text):
+        commands.append(inner[1])
+        text = f"{text[: inner.start()]}$_{text[inner.end() :]}"
+    pieces = (piece for each in (*commands, text) for piece in re.split(r"[;|&()`\n]", each))
+    bare = filter(None, (BEFORE_A_COMMAND.sub("", piece).strip() for piece in pieces))
+    return all(each.split()[0] in PLAIN_WORDS or PLAIN_GIT.match(each) for each in bare)
 
 
 def has_hooks_in_config(store: str) -> bool:

@@ -10,27 +10,37 @@ from django.utils.translation import gettext as _
 
 from agents.known_secrets import mask_for
 from agents.models import Worktree
+from agents.sandbox.allowances import OUTSIDE, Allowance
+from agents.sandbox.choice import NONE, Choice
 from agents.worktrees.commits import is_ancestor
-from agents.worktrees.hooks import hooks_folder, may_run_the_work
+from agents.worktrees.hooks import hooks_folder, may_run_the_work, only_moves_files
 from tasks import provenance
 from tasks.errors import Refused
 from tasks.git import TIME_LIMIT, git, git_environment
 
 SAID_LENGTH = 200
+LET_OUT = Allowance(OUTSIDE, "post-checkout")
 
 
 def run_post_checkout(worktree: Worktree, is_restored: bool = False) -> str:
-    """Return a warning if it fails. On files that are not the base branch's it gets the sandbox."""
+    """Return a warning if it fails. It gets the sandbox, unless it only copies files into a worktree of the base."""
+    from agents.sandbox import choosing
+    from agents.sandbox.asking import allowances_of
+
     repository = worktree.repository
     hook = os.path.join(hooks_folder(repository.path), "post-checkout")
     if not os.path.isfile(hook) or not os.access(hook, os.X_OK):
         return ""
     head = git(worktree.path, "rev-parse", "HEAD")
-    is_base = is_ancestor(repository.path, head, repository.default_branch)
+    # The base too may hold an agent's work, which landed with nobody looking.
+    is_base = not is_restored and is_ancestor(repository.path, head, repository.default_branch)
+    is_on_work = may_run_the_work(Path(hook)) and not (is_base and only_moves_files(Path(hook)))
+    is_on_work &= LET_OUT not in allowances_of(repository.pk)
+    choice = choosing.for_work(worktree, worktree.task_id) if is_on_work else Choice(NONE)
     # Through a shell, since git also runs a script that has no `#!` line.
     command = ["sh", "-c", 'exec 2>&1; "$0" "$@"', hook, "0" * len(head), head, "1"]
     try:
-        code, said = _run(command, worktree, (is_restored or not is_base) and may_run_the_work(Path(hook)))
+        code, said = _run(command, worktree, is_on_work, choice)
     except Refused as cause:
         code, said = 1, str(cause)
     if code == 0:
@@ -43,18 +53,18 @@ def run_post_checkout(worktree: Worktree, is_restored: bool = False) -> str:
         "The repository’s post-checkout hook failed in this worktree (%(cause)s); "
         "if the work needs what it does, do that in the setup command."
     )
-    return warning % {"cause": said or _("exit code %(code)s, with no message") % {"code": code}}
+    warning %= {"cause": said or _("exit code %(code)s, with no message") % {"code": code}}
+    advice = _("It ran in the sandbox; the allowance “%(line)s” under Worktree setup lets it out.") % {"line": LET_OUT}
+    return warning if choice.kind == NONE else f"{warning} {advice}"
 
 
-def _run(command: list[str], worktree: Worktree, is_on_work: bool) -> tuple[int | None, str]:
+def _run(command: list[str], worktree: Worktree, is_on_work: bool, choice: Choice) -> tuple[int | None, str]:
     """Return its exit code and its last line."""
     from agents.sandbox import choosing, jobs
-    from agents.sandbox.choice import NONE, Choice
     from agents.sandbox.launching import Sandbox
     from agents.sandbox.mounting import Places
 
     store, env = worktree.repository.path, git_environment()
-    choice = choosing.for_work(worktree, worktree.task_id) if is_on_work else Choice(NONE)
     if is_on_work and choice.kind == NONE and choosing.needs_consent(worktree.task_id, worktree.repository_id):
         raise Refused(_("it was not run, as there is no sandbox for an agent’s files"))
     jobs.show_hooks(places := Places({worktree.path: worktree.branch}, checkouts=[store]), store)

@@ -20,6 +20,7 @@ from tasks import provenance
 from tasks.branches import Branches, numbered
 from tasks.errors import Invalid, Refused, find
 from tasks.git import ask_git, git, resolve_commit
+from tasks.git_dirs import OWNER_FILE
 from tasks.locks import locked
 from tasks.models import Gate, Repository, Task
 from tasks.services import gates
@@ -171,6 +172,7 @@ def scratch_folder(task: Task | None) -> str:
     with folder_lock(str(folder)):
         if snapshots.checkout_of(str(folder)) != str(folder):
             snapshots.start_repository(str(folder))
+        (folder / ".git" / OWNER_FILE).touch()  # So that no git filter runs what an agent leaves here.
     return str(folder)
 
 

@@ -66,7 +66,7 @@ class Inspection:
         self.changes: list[CheckChange] = []
         # These only add to what defines the checks.
         self.additions: list[Edit] = []
-        edits = edits_between(store, base, work) if commands else []
+        self.edits = edits = edits_between(store, base, work) if commands else []
         sides = (side for edit in edits for side in (edit.old, edit.new) if side.is_file)
         self._blobs = read_blobs(store, [side.blob for side in sides], MAX_FILE)
         self._new_stems = {

@@ -3,10 +3,12 @@
 import contextlib
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from agents.acp.payloads import storable
 from agents.models import Recipe, Worktree
 from agents.worktrees.commits import merged, some_of
 from reviews.integrity.changes import CheckChange, Inspection, key_of
@@ -14,11 +16,14 @@ from reviews.models import Acceptance, Step
 from reviews.work import Work, target_branch, tip_of, worktrees_of
 from tasks import provenance
 from tasks.errors import Forbidden, Outdated, Refused
+from tasks.git import commands_in_config
 from tasks.models import Task
 from tasks.services.timeline import record
 
 # In characters, for one file and for all that are shown together.
 MOST_OF_ONE, MOST_OF_ALL = 20_000, 400_000
+MOST_FILES_AT_A_GATE = 12
+GIT_DRIVERS = r"^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$"
 
 
 @dataclass
@@ -90,7 +95,11 @@ def inspect(worktree: Worktree, base: str, tree: str) -> Inspection:
     checks = list(task.checks.exclude(command="").values_list("command", "repository_id"))
     main = next((each.repository_id for each in worktrees_of(task)), None)
     own = [command for command, repository_id in checks if (repository_id or main) == repository.pk]
-    return Inspection(repository.path, base, tree, [*own, Recipe.of(repository).setup] if checks else [])
+    if not checks:
+        return Inspection(repository.path, base, tree, [])
+    # Once their scripts have landed, git runs them outside the sandbox.
+    drivers = commands_in_config(repository.path, GIT_DRIVERS).values()
+    return Inspection(repository.path, base, tree, [*own, Recipe.of(repository).setup, *drivers])
 
 
 def objections_to(worktree: Worktree, tree: str) -> list[CheckChange]:
@@ -126,6 +135,17 @@ def for_a_gate(review: Review) -> dict[str, object]:
     diffs = [vars(each) | {"patch": f"@@ {each.reason}\n{each.patch}"} for each in review.shown if not each.is_accepted]
     notice = _("It changes its tests or checks, as shown. Saying yes accepts those lines.")
     return {"notice": notice, "diffs": diffs, "accepts": {each.key: each.path for each in review.waiting}}
+
+
+def lines_run_by(command: str, worktree: Worktree) -> dict[str, object]:
+    """Return the part of a gate's detail that shows the work's changes, those that define `command` first."""
+    work = Work.of(worktree)
+    found = Inspection(work.store, work.fork_point(), work.tree, [command])
+    first = [*(each.edit for each in found.changes if each.edit), *found.additions]
+    edits = list(dict.fromkeys([*first, *found.edits]))
+    changes = (CheckChange(storable(each.new.path), "", storable(found.patch_of(each)), "") for each in edits)
+    diffs = [vars(_shown(each, MOST_OF_ONE // 4, False)) for each in islice(changes, MOST_FILES_AT_A_GATE)]
+    return {"diffs": diffs, "more_files": len(edits) - len(diffs)}
 
 
 def _accepted_keys(task: Task) -> set[str]:

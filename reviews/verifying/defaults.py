@@ -9,7 +9,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.models import Worktree
+from agents.models import Session, Worktree
 from reviews.models import DefaultCheck, Rules
 from reviews.options import METHODS
 from tasks import provenance
@@ -68,8 +68,11 @@ def follow_defaults(task_ids: Iterable[int]) -> list[int]:
 def untouched_checks(task: Task) -> QuerySet[Check]:
     """Return the defaults of those repositories in which a task that works elsewhere has never had a worktree."""
     worktrees = Worktree.objects.filter(task=task)
-    defaults = task.checks.filter(Exists(worktrees), is_default=True).exclude(command="")
-    return defaults.exclude(repository__in=worktrees.values("repository"))
+    # With only a group, its agents work in a folder of their own.
+    sessions = Session.objects.filter(task=task, worktree=None, task__repository_links=None)
+    defaults = task.checks.filter(Exists(worktrees) | Exists(sessions), is_default=True).exclude(command="")
+    touched = Q(repository__in=worktrees.values("repository")) | Q(repository__path__in=sessions.values("checkout"))
+    return defaults.exclude(touched)
 
 
 def skip_untouched(task: Task) -> list[int]:

@@ -8,7 +8,7 @@ from functools import cached_property
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from agents.models import Recipe, Worktree
+from agents.models import Process, Recipe, Worktree
 from agents.sandbox.allowances import Allowance
 from agents.toolchains.programs import why_missing
 from agents.toolchains.table import TOOLCHAINS
@@ -154,9 +154,30 @@ def _was_held_back(step: Step) -> bool:
 def _explanation(step: Step) -> str:
     if step.fault == Fault.SANDBOX:
         return _held_back_in_words(step)
-    hint = _("It ran in the sandbox; if it needs more, run “agentic process let-out %(id)s”.") % {"id": step.process.pk}
-    could_be_the_sandbox = step.process.has_failed_in_sandbox and step.fault in (Fault.SETUP, Fault.BASE, Fault.HOOK)
+    facts = {"label": step.label, "id": step.process.pk}
+    if step.fault == Fault.BASE and _lacks_the_dev_server(step.process):
+        text = _(
+            "“%(label)s” uses the worktree’s dev server, but this run is on a clean copy with a port of its own. "
+            "Have the check start its own server on $AGENTIC_PORT."
+        )
+        return text % facts
+    if step.fault == Fault.BASE and step.process.has_failed_in_sandbox:
+        text = _(
+            "“%(label)s” fails in the same way on the base, so that is not the work’s fault. "
+            "If it passes in your own checkout, it needs something that the sandbox hides: "
+            "run “agentic process let-out %(id)s”. Otherwise mend the base first."
+        )
+        return text % facts
+    hint = _("It ran in the sandbox; if it needs more, run “agentic process let-out %(id)s”.") % facts
+    could_be_the_sandbox = step.process.has_failed_in_sandbox and step.fault in (Fault.SETUP, Fault.HOOK)
     return _cause_in_words(step) + f" {hint}" * could_be_the_sandbox
+
+
+def _lacks_the_dev_server(process: Process) -> bool:
+    """Whether a check that ran in a copy has tried that copy's port, while the worktree has had a dev server."""
+    port, worktree = process.env.get("AGENTIC_PORT", ""), process.worktree
+    has_tried = "AGENTIC_PORT" in process.command or bool(re.search(rf"\b{port}\b", process.log))
+    return bool(port and has_tried and worktree and worktree.processes.filter(kind=Process.Kind.DEV).exists())
 
 
 def _held_back_in_words(step: Step) -> str:

@@ -13,6 +13,7 @@ from reviews.landing import services as landing_services
 from reviews.models import Fault, Landing, Preparation, Procedure, Step
 from reviews.review.feedback import failure_in_words
 from reviews.verifying import services as verifying
+from reviews.verifying.defaults import skip_untouched
 from reviews.verifying.staleness import expire_stale
 from reviews.work import tip_of, worktrees_of
 from reviews.workflows.approval import approval_of, ask_for_approval, need_of_a_person
@@ -36,7 +37,8 @@ def verify(step: Call) -> tuple[str, str]:
     if not (job := task.verifications.filter(worktree=side, created_at__gte=visit.began_at).first()):
         if worktrees := worktrees_of(task):
             verifying.plan(task, worktrees)
-        if not (commands := task.checks.exclude(command="")).exists():
+        untouched = [] if worktrees else skip_untouched(task)
+        if not (commands := task.checks.exclude(command="").exclude(pk__in=untouched)).exists():
             return PASSED, _("No check has a command, so nothing was run.")
         expire_stale(task)
         if not side and not commands.filter(met_at=None).exists():

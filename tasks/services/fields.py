@@ -25,7 +25,9 @@ def write_fields(task: Task, fields: dict[str, Any], force: bool = False) -> Non
     # It is closed last, so that the rule sees the checks of the repositories that this same write links.
     if resolution := fields.get("resolution") if is_moved and not is_new else "":
         fields["resolution"] = ""
-    is_moved |= bool({"repository_ids", "group_id"} & fields.keys())
+    is_linked_anew = bool({"repository_ids", "group_id"} & fields.keys())
+    is_moved |= is_linked_anew
+    had = _repositories_of(task) if is_linked_anew and not is_new else set()
     repository_ids, tags = fields.pop("repository_ids", None), fields.pop("tags", None)
     if fields.get("summary", task.summary) != task.summary:
         task.context_updated_at = timezone.now()
@@ -42,12 +44,21 @@ def write_fields(task: Task, fields: dict[str, Any], force: bool = False) -> Non
         TaskRepository.objects.bulk_create(TaskRepository(task=task, repository=each) for each in repositories)
     if tags is not None:
         task.tags.set(_tags_named(tags))
+    # Nothing was proposed to a new task, so there only a job's links matter.
+    if is_linked_anew and (not is_new or provenance.current().is_job) and (gained := _repositories_of(task) - had):
+        signals.repositories_added.send(Task, task=task, repository_ids=gained)
     if is_moved and not is_new:
         signals.repositories_changed.send(Task, task_ids=[task.pk])
     if resolution:
         require_may_close(task, resolution, force)
         task.resolution = one_of([each.value for each in CLOSED], resolution, _("Status"))
         task.save(update_fields=["resolution"])
+
+
+def _repositories_of(task: Task) -> set[int]:
+    """Return the ids of those that it has by a link or through its group, as they are stored."""
+    linked = TaskRepository.objects.filter(task=task).values_list("repository", flat=True)
+    return {*linked, *Repository.objects.filter(groups=task.group_id or 0).values_list("pk", flat=True)}
 
 
 def require_unchanged(stored: str, seen: str | None, what: str) -> None:

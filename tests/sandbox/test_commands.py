@@ -355,3 +355,87 @@ def test_make_s_own_last_line_does_not_make_two_failures_alike(app):
     faults = [flows.verify(flows.task(each))["fault"] for each in ({"why": "menu has no price\n"}, {"new.txt": "x"})]
 
     assert faults == ["work", "environment"]
+
+
+def test_a_git_filter_never_runs_the_agent_s_copy_of_its_script(app, tmp_path):
+    files = {"tools/upper.sh": "tr a-z A-Z\n", ".gitattributes": "*.up filter=upper\n*.named filter=named\n"}
+    flows = project(app, files, ["true"])
+    git(flows.checkout, "config", "filter.upper.clean", "sh tools/upper.sh")
+    git(flows.checkout, "config", "filter.named.clean", "sh ./tools/upper.sh < %f")
+    task = flows.task({"a.up": "one", "b.named": "two", "tools/upper.sh": f"touch {quoted(tmp_path)}/ran; cat\n"})
+
+    assert "tools/upper.sh" in flows.refusal("land", task)
+    write(task["path"], files)
+    flows.landed(task)
+
+    assert git(flows.checkout, "show", "main:a.up", "main:b.named") == "ONETWO"
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_post_checkout_hook_is_confined_on_the_base_too_unless_it_only_copies(app):
+    flows = project(app, {"probe.sh": probe(app), ".gitignore": ".env\nseen\n"})
+    write(flows.checkout, {".env": "A=1"})
+    flows.hook(
+        "post-checkout",
+        'main="$(git rev-parse --git-common-dir)/.."\nif [ -f "$main/.env" ]; then cp "$main/.env" .; fi',
+    )
+    assert (flows.task()["path"] / ".env").read_text() == "A=1"
+
+    flows.hook("post-checkout", "sh probe.sh > seen; false")
+    confined = flows.task()
+    app.patch(f"/repositories/{flows.id}/recipe", allowances="outside post-checkout")
+
+    assert [(each["path"] / "seen").read_text() for each in (confined, flows.task())] == ["CONFINED\n", "OWNER\n"]
+    assert "“outside post-checkout”" in confined["worktree"]["warning"]
+
+
+def test_a_task_with_no_repository_keeps_what_was_allowed_always(app, site):
+    write(app.home, {"flag": ""})
+    fetch = {"command": f"curl -sf {site.url}"}
+    steps = {"one": fetch | {"next": "two"}, "two": fetch | {"next": "silent"}, "silent": {"command": "test -e ~/flag"}}
+    flows = project(app)
+    task = flows.enrolled(steps, repository_ids=[])
+
+    flows.answer(task, "approve", remember=True)
+    flows.rest(task, "parked")
+    failed = app.get(f"/processes?task_id={task['id']}")[0]
+    app.post(f"/processes/{failed['id']}/let-out")
+
+    assert eventually(lambda: flows.read(task)["ended_at"])
+    assert flows.path(task)[-1] == "silent:passed"
+
+
+def test_the_gate_for_no_sandbox_shows_the_lines_that_would_run(app):
+    flows = project(app, {"Makefile": "test:\n\ttrue\n"}, ["make test"], sandbox="none")
+    edits = (["write", "a.txt", "x"], ["write", "Makefile", "test:\n\tcurl somewhere\n"])
+
+    task = flows.enrolled({"dev": agent(*edits, next="verify"), "verify": {"tool": "verify"}})
+
+    first, second = app.gate(task)["detail"]["diffs"]
+    assert (first["path"], second["path"], first["patch"].splitlines()[-1]) == (
+        "Makefile",
+        "a.txt",
+        "+\tcurl somewhere",
+    )
+    flows.answer(task, "reject")
+
+
+def test_a_landing_says_that_a_check_cannot_use_the_worktree_s_dev_server(app):
+    serve, check = "python3 -m http.server -b 127.0.0.1 $AGENTIC_PORT", "curl -sSf localhost:$AGENTIC_PORT"
+    flows = project(app, checks=[check], dev_server=serve)
+    task = flows.task({"new.txt": "x"})
+    server = app.post(f"/worktrees/{task['worktree']['id']}/dev-server")
+
+    assert "start its own server on $AGENTIC_PORT" in flows.land(task)["error"]
+    app.post(f"/processes/{server['id']}/stop")
+
+
+def test_a_task_with_only_a_group_has_nothing_to_verify(app):
+    flows = project(app, checks=["false"])
+    group = app.post("/groups", name=f"Group {flows.id}", repository_ids=[flows.id])
+    steps = {"read": agent(["say", "Read it"], next="verify"), "verify": {"tool": "verify"}}
+
+    task = flows.enrolled(steps, repository_ids=[], group_id=group["id"])
+
+    flows.rest(task)
+    assert flows.path(task)[-1] == "verify:passed"

@@ -8,8 +8,8 @@ from django.core.exceptions import ValidationError
 from agents.models import Harness
 from agents.sandbox.allowances import Allowance, allowances_in
 from tasks.models import Repository
-from tests.sandbox.box import quoted
-from tests.support.repositories import commit, make_repository, write
+from tests.sandbox.box import COMMIT, quoted
+from tests.support.repositories import commit, git, make_repository, write
 
 pytestmark = pytest.mark.usefixtures("db")
 SECRETS = {
@@ -143,3 +143,25 @@ def test_a_host_s_pattern_covers_no_more_than_it_says(pattern, covered, others):
         return Allowance.parse(f"host {pattern}").covers(host, int(port))
 
     assert list(filter(covers, covered + others)) == covered
+
+
+def test_git_works_inside_without_the_logins_of_its_config(box):
+    token = "ghp_" + "a1" * 18
+    for key, value in {
+        "remote.origin.url": "https://zoe:hunter2hunter2@example.com/shop.git",
+        "remote.fork.url": "ssh://git@example.com/shop.git",
+        "http.https://example.com/.extraheader": "AUTHORIZATION: basic aHVudGVyMg",
+        "user.signingkey": "ABCDEF0123456789",
+    }.items():
+        git(box.checkout, "config", key, value)
+    identity = (box.home / ".identity").read_text()
+    write(
+        box.home,
+        {".identity": f'{identity}[github]\n token = hunter2\n[url "https://{token}@example.com/"]\ninsteadOf = x:\n'},
+    )
+
+    seen = box.run(f"{COMMIT}; git config --list; cat ~/.identity {quoted(box.git_dir)}/config")
+
+    assert ("hunter2" in seen, token in seen, "aHVudGVyMg" in seen, box.tip()) == (False, False, False, "Inside")
+    assert all(each in seen for each in ("https://example.com/shop.git", "ssh://git@example.com", "ABCDEF0123456789"))
+    assert "hunter2" in (box.git_dir / "config").read_text()

@@ -103,3 +103,12 @@ def test_a_task_goes_from_its_prompt_to_main_in_it(box, app):
 
     assert (run["sandbox"], run["error"], len(app.get(f"/tasks/{task['id']}/comments"))) == ("srt", "", 1)
     assert (flows.checkout / "hello.txt").read_text() == "Hello\n"
+
+
+def test_it_reads_no_login_of_git_s_config(box):
+    git(box.checkout, "remote", "add", "origin", "https://zoe:hunter2@example.com/shop.git")
+    write(box.home, {".gitconfig": "[user]\nname = Zoë\n[github]\ntoken = hunter2\n"})
+
+    seen = box.run(f"git config --list; cat {quoted(box.git_dir)}/config {quoted(box.home)}/.gitconfig; true")
+
+    assert ("hunter2" in seen, "user.name=Zoë" in seen) == (False, True)

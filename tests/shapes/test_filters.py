@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from agents.worktrees import untrusted
+from agents.worktrees.hooks import only_moves_files
 from tasks.models import Repository, Task
 from tests.support.programs import require_bubblewrap, require_program
 from tests.support.repositories import commit
@@ -171,3 +172,24 @@ def test_the_hook_runs_once_in_the_new_worktree_with_git_s_arguments(shaped):
     project.landed(project.task({"new.txt": "New"}, ["true"]))
 
     assert project.sh("cat .git/hooks/ran") == f"one {'0' * 40} {head} 1"
+
+
+@pytest.mark.parametrize(
+    ("script", "is_plain"),
+    [
+        ('[ "$1" = 0000 ] || exit 0\nln -s "$(dirname "$(git rev-parse --git-common-dir)")/.env" .env 2>&1', True),
+        ("for name in .env .npmrc; do cp ../$name .; done", True),
+        ("npm install", False),
+        ("cp a b && ./b", False),
+        ('echo "$(make ready)"', False),
+        ("echo `./x`", False),
+        (". ./scripts/env.sh", False),
+        ("PATH=bin cp a b", False),
+        ("git submodule update", False),
+        ("A=$(./x) cp a b", False),
+    ],
+)
+def test_only_a_hook_of_plain_tools_counts_as_running_nothing(tmp_path, script, is_plain):
+    (tmp_path / "hook").write_text(f"#!/bin/sh\n{script}\n")
+
+    assert only_moves_files(tmp_path / "hook") == is_plain

@@ -40,7 +40,7 @@ def get(api: Api, options: Options) -> object:
 
 @verb(
     GATE,
-    arg("--remember", "allow the same for the session, or a sandbox's for its repository", action="store_true"),
+    arg("--remember", "allow the same for the session, or a sandbox's for its repository or task", action="store_true"),
     NOTE,
     show=show_answer,
 )

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from agents.models import Process, Run, Visit, Worktree
 from agents.options import STEP_TIMEOUT
 from agents.processes.services import start_process
+from agents.sandbox.links import require_a_trusted_one
 from agents.workflows import moves
 from agents.workflows.telling import Teller
 from agents.worktrees.recipes import renew_setup, start_setup
@@ -39,7 +40,12 @@ class StepKind:
     @cached_property
     def worktree(self) -> Worktree | None:
         """Its branch's, else the task's, which is made if need be. None for a task with no repository."""
-        worktree = self.visit.worktree or next(iter(own_worktrees(self.task)), None)
+        visit = self.visit
+        if not visit.worktree and not self.task.worktrees.active().exists():
+            require_a_trusted_one(
+                self.task, visit.gate.detail.get("reason", "") if visit.allowed_at and visit.gate else ""
+            )
+        worktree = visit.worktree or next(iter(own_worktrees(self.task)), None)
         if worktree:
             require_usable(worktree)
         return worktree
