@@ -84,7 +84,7 @@ class WorktreeAdmin(RecordAdmin):
     list_select_related = ["task", "repository"]
     search_fields = ["branch", "path", "task__title"]
     actions = [
-        bulk_action("remove", _("Save a checkpoint and remove"), remove_worktree),
+        bulk_action("remove", _("Save a checkpoint and remove"), partial(remove_worktree, only_if_landed=True)),
         bulk_action("restore", _("Restore"), restore_worktree),
         bulk_action("set_up", _("Run the setup"), start_setup),
         download,

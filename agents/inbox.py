@@ -45,7 +45,8 @@ def _left_behind() -> QuerySet[Worktree]:
 
 def _removal(worktree: Worktree) -> Entry:
     url, ids = reverse("worktree_remove", args=[worktree.pk]), {"worktree_id": worktree.pk}
-    remove = Action(f"prune:{worktree.pk}", "remove_worktree", _("Remove the worktree"), url, ids=ids)
+    guard = {"only_if_landed": True}  # It may be pressed long after it was listed.
+    remove = Action(f"prune:{worktree.pk}", "remove_worktree", _("Remove the worktree"), url, guard, ids | guard)
     reason = _("The task is closed, and %(branch)s is still checked out.") % {"branch": worktree}
     return Entry(worktree.task, reason, [remove], worktree.task.get_absolute_url())
 
@@ -92,4 +93,4 @@ Kind("failed_schedule", gettext_lazy("Failed schedules"), 31, _failed_schedules,
 Kind("autopilot_stopped", gettext_lazy("Autopilot"), 23, _stopped_autopilots, _stop)
 Kind("plan", gettext_lazy("Plans"), 22, _undecided_plans, _proposal)
 Kind("failed_run", gettext_lazy("Failed runs"), 30, _failed_runs, _failure)
-Kind("remove_worktree_done_task", gettext_lazy("Worktrees left behind"), 120, _left_behind, _removal)
+LEFT_BEHIND = Kind("remove_worktree_done_task", gettext_lazy("Worktrees left behind"), 120, _left_behind, _removal)

@@ -18,3 +18,7 @@ visit_abandoned = Signal()
 session_changed = Signal()
 # Sent with `process`, inside the transaction: it failed, and a person has allowed what its sandbox refused.
 sandbox_widened = Signal()
+# Sent with `worktree`, outside any transaction and lock, once its files are in place: it is new, or was restored.
+worktree_checked_out = Signal()
+# Sent with `worktree`, outside any transaction, before a clean-up removes it. Raising Refused keeps it.
+worktree_cleaning_up = Signal()

@@ -118,6 +118,7 @@ for model, shown, narrowing in (
     (models.Intervention, ["note", "kind", "created_at"], "kind"),
     (models.ViewedFile, ["path", "version"], "worktree__repository"),
     (models.Look, ["tree", "updated_at"], "updated_at"),
+    (models.UnlandedWork, ["paths", "error", "created_at"], "is_reverted"),
     (models.Forwarded, ["key", "task_id"], "item__kind"),
 ):
     admin.site.register(model, RecordAdmin, list_display=shown, list_filter=[narrowing], search_fields=shown[:1])

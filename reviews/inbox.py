@@ -7,12 +7,13 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
-from agents.models import Enrollment, Run, Worktree
+from agents.inbox import LEFT_BEHIND
+from agents.models import Checkpoint, Enrollment, Run, Worktree
 from agents.models.workflow import is_enrolled
 from items.models import Association, GitHubAccount
 from reviews.changes.recording import unrecorded_merges
 from reviews.desk.scan import INBOX_KIND, Policy
-from reviews.models import Landing, Preparation, Procedure, PullRequest, Undecided, Verification
+from reviews.models import Landing, Preparation, Procedure, PullRequest, Undecided, UnlandedWork, Verification
 from tasks import inbox
 from tasks.inbox import Action, Entry, Kind
 from tasks.models import Status, Task
@@ -62,6 +63,24 @@ def _finished(run: Run) -> Entry:
     url = f"{reverse('task', args=[run.task_id])}?tab=diff"
     review = Action(f"review:{run.pk}", "review_task", _("Review and land"), url, None)
     return Entry(run.task, _("Its agent has finished, and the changes wait for you."), [review], url)
+
+
+def _unlanded_work() -> QuerySet[UnlandedWork]:
+    stranded = UnlandedWork.objects.stranded().filter(~is_enrolled("worktree__task"))
+    saved = Subquery(Checkpoint.objects.filter(worktree=OuterRef("worktree")).values("pk")[:1])
+    return stranded.annotate(checkpoint_id=saved).select_related("worktree__task").defer("worktree__task__description")
+
+
+def _unlanded(work: UnlandedWork) -> Entry:
+    worktree, url = work.worktree, f"{work.worktree.task.get_absolute_url()}?tab=diff&scope=base"
+    ids = {"worktree_id": worktree.pk}
+    if worktree.removed_at:
+        restore = reverse("worktree_restore", args=[worktree.pk])
+        ids["checkpoint_id"] = work.checkpoint_id  # type: ignore[attr-defined]
+        action = Action(f"restore:{worktree.pk}", "restore_checkpoint", _("Restore the worktree"), restore, ids=ids)
+    else:
+        action = Action(f"review:{worktree.pk}", "review_task", _("Review and land"), url, None, ids)
+    return Entry(worktree.task, work.reason, [action], url)
 
 
 def _failed_landings() -> QuerySet[Landing]:
@@ -175,6 +194,15 @@ Kind(
     refresh=lambda: import_module("reviews.desk.cards").mirror(),  # Late, since workers load this module too.
 )
 replace(APPROVAL, rows=_in_review, describe=_submission)
+replace(LEFT_BEHIND, rows=lambda: LEFT_BEHIND.rows().filter(unlanded_work=None))
+Kind(
+    "unlanded_work",
+    gettext_lazy("Work that has not landed"),
+    28,
+    _unlanded_work,
+    _unlanded,
+    refresh=lambda: import_module("reviews.landing.unlanded").look_at_some(),
+)
 Kind("finished_work", gettext_lazy("Finished work"), 21, _finished_work, _finished)
 Kind("failed_landing", gettext_lazy("Failed landings"), 25, _failed_landings, _failure)
 Kind("failed_verification", gettext_lazy("Failed checks"), 26, _failed_verifications, _failure)

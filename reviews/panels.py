@@ -6,7 +6,7 @@ from django.db.models import Max, Prefetch
 from django.http import HttpRequest
 
 from agents.models import Process
-from reviews.models import Landing, Step
+from reviews.models import Landing, Step, UnlandedWork
 from reviews.review.comments import drafts_of
 from reviews.review.feedback import pull_requests_of, remarks_of
 from reviews.views.queue import task_panel
@@ -48,13 +48,19 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: dict[str, An
         _add_last_steps(others["checks"])
     elif tab == "diff":
         panels |= {
-            "scope": request.GET.get("scope")
-            or (f"landing:{landing.pk}" if landing and task.resolution and _has_landed(landing) else "base"),
+            "scope": request.GET.get("scope") or _first_scope(task, landing),
             "turns": task.runs.chats().filter(changed_count__gt=0, before__worktree__isnull=False)[:20],
             "landed": task.landings.filter(legs__is_landed=True).distinct()[:10],
             "draft_count": drafts_of(task).count(),
         }
     return panels
+
+
+def _first_scope(task: Task, landing: Landing | None) -> str:
+    """A closed task shows what it landed, unless it has more."""
+    if not (landing and task.resolution and _has_landed(landing)):
+        return "base"
+    return "base" if UnlandedWork.objects.stranded().filter(worktree__task=task) else f"landing:{landing.pk}"
 
 
 def _has_landed(landing: Landing) -> bool:

@@ -10,10 +10,19 @@ from django.dispatch import receiver
 from django.utils.translation import gettext as _
 from django_q.tasks import async_task
 
-from agents.models import Process, Visit, Worktree
+from agents.models import Process, Run, Visit, Worktree
 from agents.processes.kinds import JobKind
 from agents.runs import queue
-from agents.signals import landing_gate_opening, sandbox_widened, visit_abandoned, workflow_starting, worktree_created
+from agents.signals import (
+    landing_gate_opening,
+    run_ended,
+    sandbox_widened,
+    visit_abandoned,
+    workflow_starting,
+    worktree_checked_out,
+    worktree_cleaning_up,
+    worktree_created,
+)
 from agents.workflows.catalog import BUILT_IN, SHIPPED
 from agents.workflows.definition import TOOL
 from items.models.item import PULL_REQUEST, Item
@@ -29,6 +38,8 @@ from reviews.workflows.bases import require_landed_blockers
 from tasks import signals
 from tasks.errors import Refused
 from tasks.models import Gate, Task
+from tasks.services.checks import store_outcome
+from tasks.services.tasks import reopen, was_closed_since
 
 BUILT_IN.extend(["reviews.workflows.tools", "reviews.workflows.pull_requests"])
 SHIPPED.append(Path(__file__).parent / "workflows" / "shipped")
@@ -55,6 +66,28 @@ def follow_repositories(task_ids: list[int], **kwargs: Any) -> None:
 @receiver(worktree_created)
 def add_default_checks(worktree: Worktree, **kwargs: Any) -> None:
     apply_defaults([worktree.task_id])
+
+
+@receiver(worktree_checked_out)
+def give_reverted_work_back(worktree: Worktree, **kwargs: object) -> None:
+    import_module("reviews.landing.unlanded").note_checked_out(worktree.pk)
+
+
+@receiver(worktree_cleaning_up)
+def keep_unlanded_work(worktree: Worktree, **kwargs: object) -> None:
+    import_module("reviews.landing.unlanded").require_landed(worktree)
+
+
+@receiver(run_ended)
+def reopen_for_more_work(run: Run, **kwargs: object) -> None:
+    """A question leaves a task closed, and so does a turn that was under way when a person closed it."""
+    if run.kind != Run.Kind.CHAT or not run.changed_count:
+        return
+    task = Task.objects.exclude(resolution="").filter(pk=run.task_id or 0).first()
+    if task and not was_closed_since(task, run.created_at):
+        reopen(task, _("Reopened it, since its agent has changed more files"))
+        for check in task.checks.exclude(command="").exclude(met_at=None):
+            store_outcome(check, False, _("Stale: the task was reopened for more work."))
 
 
 @receiver(workflow_starting)

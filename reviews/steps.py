@@ -14,12 +14,12 @@ from agents.models import Process, Worktree
 from agents.models.job import Job, Superseded
 from agents.options import JOB_RETRIES
 from agents.processes.lease import Interrupted, Lease
-from agents.processes.services import start_process, stop_process
+from agents.processes.services import full_disk_behind, start_process, stop_process
 from agents.runs import queue
 from agents.workflows.waking import wake_task
 from reviews.models import Fault, Step, SteppedJob, Verification
 from reviews.options import CHECK_TIMEOUT
-from tasks import provenance
+from tasks import disk, provenance
 from tasks.errors import Refused
 from tasks.models import Gate
 from tasks.services import gates
@@ -66,6 +66,9 @@ class Steps:
         process.refresh_from_db()
         if process.crashes:
             raise CutOff
+        if process.error and (full := full_disk_behind(process)):  # It says nothing of the work, nor would the next.
+            Step.objects.filter(pk=step.pk).update(fault=Fault.DISK)
+            raise disk.DiskFull(f"{step.label}: {full}")
         if process.status == Process.Status.CANCELLED and process.error:  # A person did not allow it.
             raise Refused(f"{step.label}: {process.error}")
         if process.status == Process.Status.CANCELLED:
@@ -86,7 +89,10 @@ class Steps:
 
     def require_retry_left(self) -> None:
         if self.job.crashes > JOB_RETRIES.get():
-            raise Refused(_("Its worker died and no retry is left; try again."))
+            cause = disk.was_full_since(self.job.started_at)
+            raise Refused(
+                f"{cause} {_('Try again.')}" if cause else _("Its worker died and no retry is left; try again.")
+            )
 
     def stop_processes(self) -> None:
         """Also those that an earlier attempt left."""
@@ -115,6 +121,7 @@ def attempt_at(job: SteppedJob) -> Iterator[Steps]:
             steps.stop_processes()
             yield steps
         except (Interrupted, CutOff, OperationalError) as cause:  # The last is a database that went away.
+            disk.behind(cause)  # So that it is remembered.
             steps.stop_processes()
             if (
                 not isinstance(cause, Interrupted)
@@ -129,10 +136,7 @@ def attempt_at(job: SteppedJob) -> Iterator[Steps]:
             raise
         except Exception as error:
             logger.exception("%s failed inside Agentic", job)
-            cause_in_words = _("Agentic itself failed (%(error)r); the server’s log has the details.") % {
-                "error": error
-            }
-            finish(job, Job.Status.FAILED, cause_in_words)
+            finish(job, Job.Status.FAILED, disk.explain(error))
 
 
 @transaction.atomic

@@ -2,20 +2,25 @@
 
 from datetime import timedelta
 
+from django.core.cache import cache
 from django.db import transaction
 from django.utils import timezone
 from django_q.tasks import async_task
 
+from agents.models import Worktree
 from items.models import Item
 from items.refresh.queue import want
-from reviews.models import Change
+from reviews.models import Change, Leg
 from reviews.verifying import staleness
+from tasks import disk
 from tasks.locks import locked_if_free
 
 PULL_REQUEST_INTERVAL = timedelta(minutes=2)
+CATCH_UP_SECONDS = 20
 
 
 def tick() -> None:
+    _bring_worktrees_along()
     with locked_if_free(staleness.LOCK) as is_unwatched:
         needs_watcher = is_unwatched and staleness.passed_checks().exists()
     # A pull request that we opened is followed whatever the refresh policy.
@@ -33,3 +38,13 @@ def tick() -> None:
                 want(item)
             if needs_watcher:
                 async_task("reviews.verifying.staleness.watch", cluster="jobs")
+
+
+def _bring_worktrees_along() -> None:
+    """Those that a full disk or a busy agent kept from following a landing or a revert."""
+    behind = Leg.objects.filter(is_worktree_behind=True, landing__ended_at__isnull=False).select_related("worktree")
+    for leg in behind:
+        if not disk.full(leg.worktree.path) and cache.add(f"behind-{leg.result}", True, CATCH_UP_SECONDS):
+            alike = {"task": leg.worktree.task_id, "repository": leg.worktree.repository_id}
+            worktree = Worktree.objects.filter(**alike, branch=leg.worktree.branch).first() or leg.worktree
+            async_task("reviews.landing.following.try_to_catch_up", worktree.pk, cluster="jobs")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from django.db.models import Case, When
 from django.utils.translation import gettext as _
 
 from agents.models import Worktree
@@ -66,9 +67,10 @@ class Work:
 
 
 def worktrees_of(task: Task, worktree_id: int | None = None) -> list[Worktree]:
-    """The newest of each repository, the main repository's first."""
+    """The newest of each repository, unless only an older one is known to have work. The main repository's is first."""
     active = task.worktrees.active().select_related("repository")
-    newest = {each.repository_id: each for each in reversed(active.filter(is_side=False)[:100])}
+    own = active.filter(is_side=False).order_by(Case(When(unlanded_work=None, then=1), default=0), "-id")
+    newest = {each.repository_id: each for each in reversed(own[:100])}
     if worktree_id:
         chosen = find(active, worktree_id)
         newest[chosen.repository_id] = chosen

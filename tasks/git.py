@@ -89,7 +89,7 @@ def git(
     """Run git in `folder` and return its output."""
     result = run_git(folder, *arguments, env=env, hooks=hooks, stdin=stdin)
     if result.returncode:
-        raise failure_of(_command_in(arguments), result.stderr)
+        raise failure_of(_command_in(arguments), result.stderr, folder)
     return os.fsdecode(result.stdout).removesuffix("\n")
 
 

@@ -2,10 +2,13 @@
 
 import re
 import shlex
+from pathlib import Path
 
 from django.utils.translation import gettext as _
 
+from tasks import disk
 from tasks.errors import Invalid
+from tasks.git_dirs import common_dir_of, git_dir_of
 
 
 class GitError(Invalid):
@@ -16,8 +19,13 @@ class LfsContentMissing(GitError):
     pass
 
 
-def failure_of(command: str, stderr: bytes) -> GitError:
-    return known_failure(stderr) or GitError(
+class GitDiskFull(disk.DiskFull, GitError):
+    pass
+
+
+def failure_of(command: str, stderr: bytes, folder: str | Path = "") -> GitError:
+    """`folder` is where git ran."""
+    return known_failure(stderr, folder) or GitError(
         _("git %(command)s failed: %(cause)s") % {"command": command, "cause": cause_in(stderr)}
     )
 
@@ -27,7 +35,11 @@ def cause_in(stderr: bytes) -> str:
     return next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1] if lines else "")
 
 
-def known_failure(stderr: bytes) -> GitError | None:
+def locked_by(path: str) -> GitError:
+    return GitError(_("Git is locked by %(path)s; if no git command is running, delete that file.") % {"path": path})
+
+
+def known_failure(stderr: bytes, folder: str | Path = "") -> GitError | None:
     """The error for a failure that comes of the repository's state, whichever command met it."""
     text = stderr.decode(errors="replace")
     if found := re.search(r"dubious ownership in repository at '(.+)'", text):
@@ -38,8 +50,10 @@ def known_failure(stderr: bytes) -> GitError | None:
         cause = _("Your safe.bareRepository setting keeps git out of %(path)s; add one of its worktrees instead.")
         return GitError(cause % {"path": found[1]})
     if found := re.search(r"Unable to create '(.+\.lock)': File exists", text):
-        cause = _("Git is locked by %(path)s; if no git command is running, delete that file.")
-        return GitError(cause % {"path": found[1]})
+        return locked_by(found[1])
+    written = [folder, common_dir_of(git_dir_of(folder))] if folder else []
+    if disk.FAILED_WRITE.search(text) and (full := disk.behind_output(text, *written)):
+        return GitDiskFull(str(full))
     if found := re.search(r"fatal: (.+): (?:smudge|clean) filter '?([^\s']+)'? failed", text):
         return _failure_of_filter(found[2], found[1], text)
     if re.search(r"could not fetch \w+ from promisor remote", text):

@@ -8,6 +8,7 @@ from django.test import Client
 from django.utils import translation
 
 from agentic_site.access.links import login_link
+from agents.models import Harness
 from tasks.provenance import sign_job_token
 from tests.factories import RunFactory
 from tests.support.items import Items
@@ -93,6 +94,20 @@ def english():
 @pytest.fixture
 def db(db):
     free_unused_ids()
+
+
+@pytest.fixture
+def preconfigured_harnesses(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock():
+        harnesses = list(Harness.objects.all())
+    yield
+    with django_db_blocker.unblock():
+        Harness.objects.bulk_create(harnesses)
+
+
+@pytest.fixture
+def committing_db(preconfigured_harnesses, transactional_db):
+    """Other threads see its writes. It is emptied afterwards, and then gets back the rows that migrations made."""
 
 
 @pytest.fixture

@@ -13,9 +13,12 @@ from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 from ninja.renderers import JSONRenderer
 
+from agentic_site.access.identity import identify
 from agentic_site.server.doctor import examine
 from agentic_site.server.health import describe_health
+from tasks import disk
 from tasks.errors import Invalid, Refused
+from tasks.provenance import Client
 from tasks.services.closing import ChecksUnmet
 from tasks.web.api import agents_too, as_json, people_only
 
@@ -96,8 +99,11 @@ for area in AREAS:
 
 @api.get("/health", auth=None, tags=["server"])
 def health(request: HttpRequest) -> dict[str, str]:
-    """The one route that needs no token."""
-    return {"status": "ok"}
+    """The one route that needs no token. It answers 200 also while its `status` is `failed`, for a full disk."""
+    if not (full := disk.full(*disk.own_folders())):
+        return {"status": "ok"}
+    is_known = identify(request.headers, None, Client.API)
+    return {"status": "failed", "detail": str(full) if is_known else _("A disk that Agentic writes to is full.")}
 
 
 @api.get("/health/details", response={200: dict[str, Any], 503: dict[str, Any]}, tags=["server"])

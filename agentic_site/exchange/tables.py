@@ -39,6 +39,7 @@ LEFT_OUT = {
     "reviews.Acceptance": "given for a worktree of this home; the timeline tells of it",
     "reviews.Scan": "the state of a timer",
     "reviews.Undecided": "found again by the next scan",
+    "reviews.UnlandedWork": "read from this machine’s worktrees",
     "reviews.PullRequest": "a cache of GitHub",
 }
 # Secrets, and what is derived or true only of this machine. An import gives them their defaults.
@@ -51,6 +52,7 @@ FIELDS_LEFT_OUT = {
     "agents.Run": ("is_indexed", "sandbox"),
     "agents.Session": ("allowed",),
     "reviews.Preparation": ("sandbox",),
+    "reviews.Leg": ("is_worktree_behind",),
     "reviews.Step": ("counts", "acceptable"),
     "agents.Worktree": (
         "trash_path",

@@ -1,6 +1,9 @@
+import sys
+
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.translation import gettext as _
 
+from tasks import disk
 from tasks.web.responses import refusal
 
 
@@ -11,10 +14,14 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if full := disk.behind(exception):  # A session that cannot be saved.
+        return _plain(request, str(full), full.status)
     return _plain(request, _("The request is malformed or over the limit of 10 MB."), 400)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if full := disk.behind(sys.exception()):
+        return _plain(request, str(full), full.status)
     return _plain(request, _("Agentic itself failed; the server’s log has the details."), 500)
 
 

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from agentic_site.pages import navigation
 from agentic_site.themes import library as themes
 from agents.panels import working_task_ids
-from tasks import inbox
+from tasks import disk, inbox
 from tasks.models import Event, Gate, Task
 
 SIDEBAR_TASKS = 30
@@ -32,6 +32,10 @@ class Shell:
     @cached_property
     def theme(self) -> themes.Theme:
         return themes.current()
+
+    @cached_property
+    def full_disk(self) -> disk.DiskFull | None:
+        return disk.full(*disk.own_folders())
 
     def themes_stamp(self) -> str:
         """Blank unless saving a file could change this page."""

@@ -1,5 +1,6 @@
 """What may be wrong with this installation, each with its remedy. It changes nothing, and asks no service."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -24,6 +25,7 @@ def examine_without_server() -> list[Finding]:
 
     from agentic_site.environment import StartupError
     from agentic_site.server.prepare import check_options
+    from tasks import disk
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
     django.setup()
@@ -34,6 +36,8 @@ def examine_without_server() -> list[Finding]:
     except StartupError as error:
         return [*found, _finding("Settings", FAILED, str(error), "Mend that in the environment or in .env.")]
     except DatabaseError as error:
+        if full := disk.behind(error):
+            return [*found, _finding("Disk", FAILED, str(full))]
         return [
             *found,
             _finding("Database", WARNING, f"It cannot be read yet ({error}).", "A start makes or upgrades it."),
@@ -60,14 +64,27 @@ def _git() -> Iterator[Finding]:
 
 
 def disks() -> Iterator[Finding]:
-    from agents.options import WORKTREE_ROOT
+    from django.db import DatabaseError
 
-    folders = {each.stat().st_dev: each for each in (WORKTREE_ROOT.get(), settings.DATA_DIR) if each.exists()}
-    for folder in folders.values():
-        free = shutil.disk_usage(folder).free / GB
-        detail = _("%(free).1f GB are free at %(path)s.") % {"free": free, "path": folder}
+    from agents.options import WORKTREE_ROOT
+    from tasks import disk
+    from tasks.models import Repository
+
+    own = {each.stat().st_dev: each for each in (WORKTREE_ROOT.get(), settings.DATA_DIR) if each.exists()}
+    for folder in own.values():
+        free = shutil.disk_usage(folder).free
+        detail = str(disk.full(folder) or "") or _("%(free).1f GB are free at %(path)s.") % {
+            "free": free / GB,
+            "path": folder,
+        }
         remedy = _("Free some space, such as by removing the worktrees of closed tasks.")
-        yield _finding(_("Disk"), OK if free > 5 else WARNING if free > 0.2 else FAILED, detail, remedy)
+        yield _finding(_("Disk"), OK if free > 5 * GB else WARNING if free > disk.LOW_BELOW else FAILED, detail, remedy)
+    others = disk.own_folders()
+    with contextlib.suppress(DatabaseError):  # A full disk may be why it cannot be read.
+        others += Repository.objects.values_list("path", flat=True)[:1000]
+    for device, other in {os.stat(each).st_dev: each for each in others if os.path.isdir(each)}.items():
+        if device not in own and (full := disk.full(other)):
+            yield _finding(_("Disk"), FAILED, str(full))
 
 
 def _workers() -> Iterator[Finding]:

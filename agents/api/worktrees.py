@@ -112,9 +112,9 @@ def update_recipe(request: HttpRequest, repository_id: int, body: RecipeChanges)
 
 
 @router.delete("/tasks/{task_id}/worktrees/{worktree_id}", response={204: None})
-def remove_worktree(request: HttpRequest, task_id: int, worktree_id: int) -> Any:
-    """Saves a checkpoint first, and keeps the branch."""
-    services.remove_worktree(find_worktree(task_id, worktree_id))
+def remove_worktree(request: HttpRequest, task_id: int, worktree_id: int, only_if_landed: bool = False) -> Any:
+    """Saves a checkpoint first, and keeps the branch. With `only_if_landed`, unlanded work in it gives a 409."""
+    services.remove_worktree(find_worktree(task_id, worktree_id), only_if_landed=only_if_landed)
     return Status(204, None)
 
 

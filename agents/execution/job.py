@@ -19,6 +19,7 @@ from agents.processes.lease import Interrupted, Lease
 from agents.runs import holds, lifecycle
 from agents.runs.transcript import Transcript
 from agents.worktrees import turns
+from tasks import disk
 from tasks.errors import Refused
 
 logger = logging.getLogger(__name__)
@@ -52,7 +53,8 @@ class Attempt:
             stop_reason = self._converse()
         except Superseded:
             raise
-        except (GuardKilled, OperationalError):  # The second is a database that went away in mid-write.
+        except (GuardKilled, OperationalError) as error:  # The second is a database that went away in mid-write.
+            disk.behind(error)  # So that it is remembered.
             lifecycle.recover(self.run)
         except Interrupted:
             self._stopped()
@@ -65,7 +67,7 @@ class Attempt:
             self._failed(str(cause), with_output=not isinstance(cause, NotLoggedIn))
         except Exception as error:
             logger.exception("Run %s failed inside Agentic", self.run.pk)
-            self._failed(_("Agentic itself failed (%(error)r); the server’s log has the details.") % {"error": error})
+            self._failed(disk.explain(error, self.run.session.cwd))
         else:
             self._ended(stop_reason)
 
@@ -108,11 +110,14 @@ class Attempt:
         ):  # Some agents answer a cancellation with an error.
             self._stopped()
         else:
+            output = self.turn.last_output if self.turn else ""
+            if (full := disk.behind_output(f"{cause}\n{output}", self.run.session.cwd)) and str(full) not in cause:
+                cause = f"{full} {cause}"
             lifecycle.finish(
                 self.run,
                 Run.Status.FAILED,
                 error=self.transcript.mask.text(cause),
-                stderr=self.transcript.mask.text(self.turn.last_output) if self.turn and with_output else "",
+                stderr=self.transcript.mask.text(output) if with_output else "",
             )
 
     def _stopped(self) -> None:

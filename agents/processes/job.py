@@ -26,6 +26,7 @@ from agents.toolchains import caches
 from agents.toolchains.environment import in_worktree, with_own_programs
 from agents.toolchains.redirecting import with_checkout_redirected
 from agents.worktrees import setup_state
+from tasks import disk
 from tasks.errors import Refused
 from tasks.provenance import Actor
 
@@ -58,14 +59,14 @@ def execute(process_id: int, attempt: int) -> None:
         except OSError as cause:
             facts = {"path": process.cwd, "cause": cause.strerror}
             error = _("It could not be started in %(path)s: %(cause)s.") % facts
-            services.finish(process, Process.Status.FAILED, error=error)
+            services.finish(process, Process.Status.FAILED, error=str(disk.behind(cause, process.cwd) or error))
         else:
             if code is None or code < 0:  # It was interrupted, or its guard was killed.
                 services.recover(process)
             elif code:
-                services.finish(
-                    process, Process.Status.FAILED, code, _("It exited with code %(code)s.") % {"code": code}
-                )
+                process.refresh_from_db(fields=["log"])
+                words = [_("It exited with code %(code)s.") % {"code": code}, services.full_disk_behind(process)]
+                services.finish(process, Process.Status.FAILED, code, " ".join(str(each) for each in words if each))
             else:
                 services.finish(process, Process.Status.SUCCEEDED, code)
     if process.kind in Process.SETUPS:

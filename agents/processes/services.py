@@ -4,6 +4,7 @@ import contextlib
 from datetime import timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
@@ -15,7 +16,7 @@ from agents.models.process import ProcessQuerySet
 from agents.options import JOB_RETRIES, LOG_DAYS, SETUP_TIMEOUT
 from agents.runs import queue
 from items.refresh.queue import wait_until
-from tasks import provenance
+from tasks import disk, provenance
 from tasks.errors import Refused
 from tasks.models import Gate
 from tasks.models.task import is_in_flight
@@ -81,11 +82,19 @@ def recover(process: Process) -> None:
         finish(current, status, error=_("It ended with Agentic."))
     elif not current.is_of_recipe or (has_crashed and current.crashes >= JOB_RETRIES.get()):
         current.this_attempt().update(crashes=current.crashes + 1)
-        finish(current, Process.Status.FAILED, error=_("Its worker died."))
+        finish(current, Process.Status.FAILED, error=disk.was_full_since(current.heartbeat_at) or _("Its worker died."))
     else:
         log = f"{current.log}\n[{_('Agentic was cut off here, and runs the command again.')}]\n"
         current.this_attempt().update(**current.as_requeued, crashes=current.crashes + has_crashed, log=log)
         queue.dispatch()
+
+
+def full_disk_behind(process: Process) -> disk.DiskFull | None:
+    """If one that has just failed on this machine did so for want of room."""
+    if process.host not in ("", settings.HOST_NAME):
+        return None
+    repository = process.worktree.repository.path if process.worktree else ""
+    return disk.behind_output(f"{process.log}\n{process.error}", process.cwd, repository)
 
 
 def stop_and_wait(processes: ProcessQuerySet) -> None:

@@ -7,6 +7,8 @@ from django.db import connection
 from django.utils.module_loading import import_string
 from django.utils.translation import activate, get_language
 
+from tasks import disk
+
 logger = logging.getLogger(__name__)
 
 
@@ -19,7 +21,7 @@ def _execute(language: str, executor: str, *arguments: int) -> None:
     activate(language)
     try:
         import_string(executor)(*arguments)
-    except Exception:  # Its lease now lapses, and it is recovered as after a crash.
-        logger.exception("%s%s failed", executor, arguments)
+    except Exception as error:  # Its lease now lapses, and it is recovered as after a crash.
+        logger.exception("%s%s failed. %s", executor, arguments, disk.behind(error) or "")
     finally:
         connection.close()

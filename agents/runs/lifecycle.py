@@ -14,6 +14,7 @@ from agents.runs import queue
 from agents.runs.questions import ask
 from agents.runs.transcript import Transcript
 from agents.usage.budgets import ask_for_more, tasks_over_budget
+from tasks import disk
 from tasks.models import Gate
 from tasks.services import gates
 from tasks.services.timeline import record
@@ -84,10 +85,13 @@ def recover(run: Run) -> None:
     if current.before_id:  # No worker is left to save what the agent did.
         async_task("agents.worktrees.turns.end_after_crash", run.pk, cluster="jobs")
     is_away = Host.objects.filter(name=current.host, is_home=False).exists()
+    full = "" if is_away else disk.was_full_since(current.heartbeat_at)
     if current.interrupt == Run.Interrupt.SHUTDOWN:
         pause_for_shutdown(run)
     elif current.interrupt or current.crashes < JOB_RETRIES.get():
         because = _("The worker died. The run goes on where it stopped.")
+        if full:
+            because = f"{full} {_('The run goes on where it stopped.')}"
         if is_away:
             because = _("The worker on %(host)s was lost. The run goes on from what it last sent.") % {
                 "host": current.host
@@ -95,15 +99,17 @@ def recover(run: Run) -> None:
         requeue(run, because, crashes=current.crashes + 1)
     else:
         cause = _("The worker died and no retry is left; retry it to go on where it stopped.")
+        if full:
+            cause = f"{full} {_('Retry the run to go on where it stopped.')}"
         if is_away:
             cause = _(
                 "The worker on %(host)s was lost, and no retry is left; retry it to go on from what it last sent."
             )
             cause %= {"host": current.host}
         finish(run, Run.Status.FAILED, error=cause)
-        title = _("Retry run %(id)s? Its worker died.") % {"id": run.pk}
+        title = _("Retry run %(id)s? The disk was full.") if full else _("Retry run %(id)s? Its worker died.")
         if not current.visit_id:  # A workflow parks at a gate of its own.
-            ask(current, Gate.Kind.RETRY, title, {"reason": current.prompt[:300]})
+            ask(current, Gate.Kind.RETRY, title % {"id": run.pk}, {"reason": current.prompt[:300]})
 
 
 def pause_for_shutdown(run: Run) -> None:

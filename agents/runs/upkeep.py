@@ -22,6 +22,7 @@ from agents.processes.guarded import is_alive, kill_marked
 from agents.processes.kinds import MORE_JOBS
 from agents.runs import lifecycle, queue
 from agents.workflows.waking import offer_due
+from tasks import disk
 from tasks.services.timeline import record
 from tasks.transactions import out_of_line
 
@@ -38,6 +39,7 @@ class Upkeep:
         self._autopilot = Ticker()
 
     def tick(self) -> None:
+        disk.full(settings.DATA_DIR)  # So that it is remembered.
         now = timezone.now()
         if now - self._ticked_at > HEARTBEAT:
             self._woke_at = now

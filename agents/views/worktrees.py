@@ -30,7 +30,7 @@ def create(request: HttpRequest, task_id: int) -> HttpResponse:
 
 @require_POST
 def remove(request: HttpRequest, worktree_id: int) -> HttpResponse:
-    services.remove_worktree(find(Worktree, worktree_id))
+    services.remove_worktree(find(Worktree, worktree_id), only_if_landed="only_if_landed" in request.POST)
     undo = reverse("worktree_restore", args=[worktree_id])
     return done(request, _("Removed the worktree. Its branch and a checkpoint are kept."), undo=undo)
 

@@ -11,7 +11,7 @@ from agents.extensions.door import Call, Door
 from agents.models import Process, Run, Visit
 from agents.workflows.definition import FAILED, PASSED
 from agents.worktrees import sides
-from agents.worktrees.services import remove_worktree
+from agents.worktrees.services import HasUnlandedWork, remove_worktree
 from items.models import Item
 from items.services.research import start_docs, start_research
 from tasks.errors import Invalid, find
@@ -41,7 +41,7 @@ def docs(step: Call, library: str, query: str = "", limit: str = "20") -> tuple[
 
 
 def cleanup(step: Call) -> tuple[str, str]:
-    """Removes the task's worktrees, each of which can be restored. After “pr-checkout” it removes only that one."""
+    """Removes the task's worktrees but those with unlanded work. After “pr-checkout” it removes only that one."""
     visit = visit_of(step)
     worktrees = visit.enrollment.task.worktrees.active().filter(
         **({"pk": visit.worktree_id} if visit.worktree_id else {})
@@ -52,9 +52,13 @@ def cleanup(step: Call) -> tuple[str, str]:
     ):
         step.wait(2)
     in_use = Process.objects.active().filter(kind=Process.Kind.TERMINAL, worktree__in=worktrees)
+    kept = []
     for worktree in worktrees.exclude(pk__in=in_use.values("worktree")):  # The inbox offers those later.
-        (sides.remove if worktree.is_side else remove_worktree)(worktree)
-    return PASSED, ""
+        try:
+            (sides.remove if worktree.is_side else remove_worktree)(worktree, only_if_landed=True)
+        except HasUnlandedWork as cause:
+            kept.append(str(cause))
+    return PASSED, "\n".join(kept)
 
 
 def once(visit: Visit, start: Callable[[], int]) -> int:

@@ -18,6 +18,7 @@ from agents.workflows.steps.base import StepKind
 from agents.workflows.steps.parallel import ParallelStep
 from agents.workflows.steps.plain import CommandStep, ConditionStep, GateStep
 from agents.workflows.steps.tool import BuiltInStep, ExtensionStep
+from tasks import disk
 from tasks.errors import Refused
 from tasks.locks import locked_if_free
 from tasks.models import Status, Task
@@ -81,7 +82,7 @@ def _work_on(kind: StepKind) -> bool:
     except Exception as error:
         if not isinstance(error, Refused):
             logger.exception("Visit %s failed inside Agentic", visit.pk)
-        cause = _("Agentic itself failed (%(error)r); the server’s log has the details.") % {"error": error}
+        cause = disk.explain(error)
         stored = Visit.objects.get(pk=visit.pk)  # Ours may hold a change that was rolled back.
         with contextlib.suppress(moves.Overtaken):
             if stored.version <= visit.version and stored.status in AT_WORK:

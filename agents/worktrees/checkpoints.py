@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from agents import signals
 from agents.models import Checkpoint, Process, Run, Worktree
 from agents.worktrees import folders, orphans, recipes, snapshots
 from agents.worktrees.post_checkout import run_post_checkout
@@ -66,6 +67,8 @@ def restore_checkpoint(checkpoint: Checkpoint) -> Checkpoint:
             follow(path, undo.commit, checkpoint.commit, folders.submodule_sources(worktree))
         message = _("Restored %(name)s to checkpoint %(id)s") % {"name": gone or worktree or path, "id": checkpoint.pk}
         record("checkpoint_restored", message, checkpoint.task_id, checkpoint_id=checkpoint.pk, undo_id=undo.pk)
+    if worktree:
+        signals.worktree_checked_out.send(Worktree, worktree=worktree)
     return undo
 
 

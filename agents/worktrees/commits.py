@@ -31,7 +31,7 @@ def merged(store: str, ours: str, theirs: str) -> tuple[str, list[str]]:
     if result.returncode == USAGE_ERROR:
         raise Refused(_("That needs git 2.38 or newer; upgrade git."))
     if result.returncode not in (0, 1) or not result.stdout:
-        raise failure_of("merge-tree", result.stderr)
+        raise failure_of("merge-tree", result.stderr, store)
     tree, *paths = os.fsdecode(result.stdout).removesuffix("\0").split("\0")
     # Git renames a file that is in a folder's way to `name~commit`.
     names = (storable(path.removesuffix(f"~{ours}").removesuffix(f"~{theirs}")) for path in paths)

@@ -31,6 +31,10 @@ SLUG_LENGTH = 48
 SCRATCH = "_scratch"
 
 
+class HasUnlandedWork(Refused):
+    pass
+
+
 def create_worktree(
     task: Task,
     repository_id: int | None = None,
@@ -69,6 +73,7 @@ def create_worktree(
         except Refused:
             _undo_check_out(worktree, new_branch_at)
             raise
+    signals.worktree_checked_out.send(Worktree, worktree=worktree)
     return worktree
 
 
@@ -79,14 +84,19 @@ def own_worktrees(task: Task) -> list[Worktree]:
     return [present.get(pk) or create_worktree(task, pk) for pk in trusted]
 
 
-def remove_worktree(worktree: Worktree, with_task: bool = False) -> None:
-    """Save a checkpoint, run the teardown command, then move the folder to the trash. The branch stays."""
+def remove_worktree(worktree: Worktree, with_task: bool = False, only_if_landed: bool = False) -> None:
+    """Save a checkpoint, run the teardown command, then move the folder to the trash. The branch stays.
+
+    Whatever cleans up without a person's look at this worktree passes `only_if_landed`.
+    """
     provenance.require_person(_("Only a person can remove a worktree."))
     with folder_lock(worktree.path):
         worktree.refresh_from_db()
         if worktree.removed_at:
             raise Refused(_("The worktree %(branch)s was already removed.") % {"branch": worktree})
         require_removable(worktree)
+        if only_if_landed:
+            signals.worktree_cleaning_up.send(Worktree, worktree=worktree)
         stop_and_wait(worktree.processes.filter(kind=Process.Kind.DEV))
         is_orphan = orphans.is_orphan(worktree)
         if is_there := os.path.lexists(worktree.path):

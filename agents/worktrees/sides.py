@@ -61,8 +61,8 @@ def bring_in(worktree: Worktree, commit: str) -> None:
         follow(worktree.path, present.commit, commit, folders.submodule_sources(worktree))
 
 
-def remove(side: Worktree) -> None:
+def remove(side: Worktree, only_if_landed: bool = False) -> None:
     """Its last checkpoint keeps its commits, so its branch would only be clutter."""
-    remove_worktree(side)
+    remove_worktree(side, only_if_landed=only_if_landed)
     if not side.is_untrusted:  # That has none.
         ask_git(side.repository.path, "branch", "--delete", "--force", side.branch)

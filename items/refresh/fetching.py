@@ -18,6 +18,7 @@ from items.refresh.queue import offer_fetch
 from items.services.importing import fill_imported_tasks
 from items.services.storing import store
 from items.signals import item_fetched
+from tasks import disk
 from tasks.errors import Refused
 from tasks.services.timeline import record
 
@@ -74,11 +75,10 @@ def fetch(item: Item) -> None:
         raise
     except Exception as error:
         logger.exception("Fetching item %s failed inside Agentic", item.pk)
-        _fail(
-            item,
-            why := _("Agentic itself failed (%(error)s); the server’s log has the details.")
-            % {"error": type(error).__name__},
-        )
+        why = _("Agentic itself failed (%(error)s); the server’s log has the details.") % {
+            "error": type(error).__name__
+        }
+        _fail(item, why := str(disk.behind(error) or why))
         raise Refused(why) from None
     _end(item, not_before=None)
 

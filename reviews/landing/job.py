@@ -9,24 +9,26 @@ from django.utils.translation import gettext as _
 
 from agents.processes.lease import Interrupted
 from agents.workflows import moves
-from agents.worktrees.commits import plain_commit, some_of, tree_of
+from agents.worktrees.commits import some_of, tree_of
 from reviews.changes import recording
 from reviews.integrity import services as integrity
 from reviews.integrity.audit import Audit
 from reviews.integrity.changes import Inspection
-from reviews.landing import advancing, obstacles, pull_requests
+from reviews.landing import advancing, following, obstacles, pull_requests, unlanded
 from reviews.landing.hooks import HookedGit
 from reviews.landing.scratch import LandingScratch, approved_work, combined_tree
-from reviews.models import Landing, Leg, Step
+from reviews.models import Landing, Leg, Step, UnlandedWork
 from reviews.scratch import Scratch, without_scratches
 from reviews.steps import CutOff, Steps, attempt_at, finish
 from reviews.verifying import running
 from reviews.verifying.faults import Judge, explain
 from reviews.verifying.services import plan
 from reviews.work import Work, target_branch, tip_of, worktrees_of
+from tasks import disk
 from tasks.errors import Refused, find
 from tasks.models import Check, Status, Task
 from tasks.services.tasks import require_approvable, update_task
+from tasks.services.timeline import record
 
 
 def execute(landing_id: int, attempt: int) -> None:
@@ -51,9 +53,9 @@ class Lander:
     def perform(self) -> None:
         for leg in self.legs:  # An earlier attempt may have been cut off anywhere.
             if not leg.is_landed and advancing.has_advanced(leg):
-                self._store(leg, is_landed=True)
+                self._store(leg, is_landed=True, is_worktree_behind=True)
         try:
-            with without_scratches(self.steps):
+            with disk.naming(*(leg.store for leg in self.legs)), without_scratches(self.steps):
                 if waiting := [leg for leg in self.legs if not leg.is_landed]:
                     self._land(waiting)
         except Refused as cause:
@@ -84,9 +86,9 @@ class Lander:
         for leg, result in results.items():
             self._store(leg, result=result)
             advancing.advance(leg)
-            self._store(leg, is_landed=True)
+            self._store(leg, is_landed=True, is_worktree_behind=True)
         for leg in results:
-            with contextlib.suppress(Interrupted, CutOff):  # Nothing that happens to the hook undoes the landing.
+            with contextlib.suppress(Interrupted, CutOff, disk.DiskFull):  # No fate of the hook undoes the landing.
                 HookedGit(leg, self.steps).after_merge()
 
     def _combine(self, leg: Leg) -> str:
@@ -174,7 +176,7 @@ class Lander:
         )
         if undone := self.landing.reverts:
             for leg in landed:
-                self._give_work_back(leg, undone)
+                self._bring_along(leg)
             with transaction.atomic():
                 finish(self.landing, Landing.Status.SUCCEEDED, message=_("Reverted it on %(where)s") % {"where": where})
                 recording.note_reverted(undone)
@@ -184,7 +186,7 @@ class Lander:
             return
         facts = recording.facts_of(landed)
         for leg in landed:
-            advancing.follow(approved_work(leg), leg.result, f"Landed on {leg.branch}")
+            self._bring_along(leg)
         with transaction.atomic():
             message = _("Landed it on %(where)s") % {"where": where}
             more = f"{running.flaky_in_words(self.landing.latest_steps)} {self.landing.notice}".rstrip()
@@ -194,6 +196,7 @@ class Lander:
                 self._meet_checks(task)
                 update_task(task, status=Status.DONE, force=True)  # It has landed, even if a check came meanwhile.
             recording.note_landed(self.landing, landed, facts)
+            UnlandedWork.objects.filter(worktree__in=[leg.worktree_id for leg in landed]).delete()
 
     def _meet_checks(self, task: Task) -> None:
         passes = self.landing.steps.filter(criterion__isnull=False, process__exit_code=0).select_related("process")
@@ -204,13 +207,18 @@ class Lander:
             elif not step and check.paths:
                 running.store_skip(check)
 
-    def _give_work_back(self, leg: Leg, undone: Landing) -> None:
-        """On top of the revert. Else git would take the work for merged, and a second landing would bring nothing."""
-        with contextlib.suppress(Refused):
-            work = Work.of(leg.worktree)
-            if work.tree == tree_of(leg.store, undone.legs.get(worktree=leg.worktree).result):
-                again = plain_commit(leg.store, tree_of(leg.store, leg.base), undone.message, leg.result)
-                advancing.follow(work, again, f"Reverted on {leg.branch}")
+    def _bring_along(self, leg: Leg) -> None:
+        """The task's worktree, or the one that has taken its place. Whatever it meets, the branch has moved."""
+        worktrees = self.landing.task.worktrees.filter(repository=leg.worktree.repository_id)
+        worktree = worktrees.active().filter(branch=leg.worktree.branch).first() or worktrees.get(pk=leg.worktree_id)
+        try:
+            following.catch_up(worktree)
+        except Refused as cause:
+            if not worktree.removed_at:
+                message = _("Left the worktree %(branch)s as it was. %(cause)s") % {"branch": worktree, "cause": cause}
+                record("worktree_warning", message, worktree.task_id, worktree_id=worktree.pk)
+        if self.landing.reverts:
+            unlanded.look_at(worktree)
 
     @contextlib.contextmanager
     def _noting_conflicts(self, leg: Leg) -> Iterator[None]:

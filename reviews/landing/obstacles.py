@@ -1,6 +1,9 @@
 """What stops a landing, found before anything is changed."""
 
+import contextlib
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 from django.utils.translation import gettext as _
@@ -14,6 +17,7 @@ from reviews import inner
 from reviews.work import Work
 from tasks.errors import Refused
 from tasks.git import ask_git, git, resolve_commit, run_git
+from tasks.git_dirs import git_dir_of
 from tasks.services.repositories import require_in_place
 
 
@@ -34,7 +38,7 @@ def require_finished_work(work: Work) -> None:
     require_in_place(worktree.repository)
     if Run.objects.active().chats().filter(session__checkout=worktree.path).exists():
         raise Refused(_("An agent is working in %(name)s; wait for it, or stop it.") % {"name": worktree})
-    _require_no_operation(worktree.path)
+    require_no_operation(worktree.path)
     if unmerged := git(worktree.path, "diff", "--name-only", "--diff-filter=U", "-z").split("\0")[:-1]:
         raise Refused(
             _("%(name)s has conflicts in %(paths)s; resolve them first.")
@@ -86,7 +90,7 @@ def require_no_other_work(works: list[Work]) -> None:
 
 def require_free_branch(store: str, branch: str) -> str:
     """Returns the folder in which it is checked out, if it is."""
-    _require_no_operation(store)
+    require_no_operation(store)
     # While it is being rebased, git lists it as checked out nowhere.
     common = Path(git(store, "rev-parse", "--path-format=absolute", "--git-common-dir"))
     if any(
@@ -96,7 +100,7 @@ def require_free_branch(store: str, branch: str) -> str:
         raise Refused(_("%(branch)s is being rebased; finish or abort that first.") % {"branch": branch})
     if not os.path.isdir(folder := checked_out_at(store, branch)):
         return ""
-    _require_no_operation(folder)
+    require_no_operation(folder)
     if not files_of(folder):
         cause = _("%(branch)s is checked out in %(path)s, where git finds no files; switch away from it there.")
     elif not resolve_commit(folder, "HEAD"):
@@ -110,7 +114,7 @@ def require_no_overlap(folder: str, old: str, new: str) -> None:
     """The user's own edits in `folder` must be in other files than those that change from `old` to `new`."""
     changes = snapshots.changes_between(folder, old, new)
     staged = git(folder, "diff-index", "--cached", "--name-only", "--no-renames", "-z", old).split("\0")
-    edited = {*snapshots.changes_between(folder, old, snapshots.working_tree(folder)), *staged}
+    edited = {*_edited_among(folder, changes), *staged}
     # An ignored file is in no diff, and git would write over it without a word.
     files = files_of(folder)
     in_the_way = {path for path in snapshots.in_the_way(files, changes) if not _goes_away(files, path, changes)}
@@ -120,6 +124,32 @@ def require_no_overlap(folder: str, old: str, new: str) -> None:
             _("Your own edits in %(path)s overlap it (%(paths)s); commit or stash those first.")
             % {"path": files, "paths": some_of(overlap)}
         )
+
+
+def require_no_operation(folder: str) -> None:
+    if operation := snapshots.operation_in(folder):
+        raise Refused(
+            _("%(path)s is in the middle of a %(operation)s; finish or abort that first.")
+            % {"path": folder, "operation": operation}
+        )
+
+
+def _edited_among(folder: str, changes: dict[str, str]) -> list[str]:
+    """Tracked files that differ from the index. It writes nothing to the repository, and reads no untracked file."""
+    files = files_of(folder)
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copy2(git_dir_of(folder) / "index", copy["GIT_INDEX_FILE"])
+        update = ("-c", "core.splitIndex=false", "update-index")
+        # Git overlooks edits to files that are marked assume-unchanged or skip-worktree.
+        listing = git(files, "ls-files", "-v", "-z", env=copy).split("\0")[:-1]
+        marked = [line[2:] for line in listing if line[0] in "hsS" and line[2:] in changes]
+        hidden = [path for path in marked if os.path.lexists(os.path.join(files, path))]
+        for flag in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
+            git(files, *update, flag, "-z", "--stdin", env=copy, stdin=snapshots.joined(hidden))
+        git(files, *update, "-q", "--unmerged", "--ignore-submodules", "--refresh", env=copy)
+        return git(files, "diff-files", "--ignore-submodules", "--name-only", "-z", env=copy).split("\0")
 
 
 def _require_encrypted_secrets(work: Work) -> None:
@@ -150,11 +180,3 @@ def _goes_away(folder: str, path: str, changes: dict[str, str]) -> bool:
         return True
     inside = [each for each in Path(folder, path).rglob("*") if each.is_symlink() or not each.is_dir()]
     return Path(folder, path).is_dir() and all(changes.get(str(each.relative_to(folder))) == "D" for each in inside)
-
-
-def _require_no_operation(folder: str) -> None:
-    if operation := snapshots.operation_in(folder):
-        raise Refused(
-            _("%(path)s is in the middle of a %(operation)s; finish or abort that first.")
-            % {"path": folder, "operation": operation}
-        )

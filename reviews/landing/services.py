@@ -11,18 +11,18 @@ from items.services.issues import name_on_github
 from items.sources.github_client import GitHub
 from reviews import inner
 from reviews.integrity.services import review_of
-from reviews.landing import obstacles
+from reviews.landing import following, obstacles, unlanded
 from reviews.models import Landing, Leg, Rules
 from reviews.options import LAND_METHOD, METHODS
 from reviews.verifying.services import plan
 from reviews.work import Work, require_worktrees, target_branch, tip_of
-from tasks import provenance
+from tasks import disk, provenance
 from tasks.branches import Branches, main_remote
 from tasks.errors import Outdated, Refused, find, validate
 from tasks.locks import locked
 from tasks.models import Task
 from tasks.services.repositories import require_in_place
-from tasks.services.tasks import require_approvable
+from tasks.services.tasks import reopen, require_approvable, require_checks_met
 from tasks.services.timeline import record
 from tasks.typed.choices import one_of
 
@@ -43,16 +43,23 @@ def land(
     """It is for the work as it is now. `expected` is the `fingerprint` of the work that was shown.
 
     `accept` is the fingerprint of the changes to its tests that a person was shown, and accepts.
+    A closed task with unlanded work is reopened for it.
     """
     provenance.require_person(_("Only a person can land a task, or open its pull request."))
     method = method and one_of(list(METHODS), method, _("Method"))
-    with locked(f"landing-task-{task.pk}"):
+    with locked(f"landing-task-{task.pk}"), disk.naming():
         if under_way := _under_way(task, kind):
             return under_way
+        task.refresh_from_db()
+        # No workflow may, since its task can have been cancelled a moment ago.
+        may_reopen = task.resolution and kind == Landing.Kind.LAND and provenance.is_person()
+        reopens = bool(may_reopen and unlanded.has_unlanded_work(task))
         worktrees = require_worktrees(task, worktree_id)
         if kind == Landing.Kind.LAND:
-            require_approvable(task, task.checks.filter(command=""))
+            (require_checks_met if reopens else require_approvable)(task, task.checks.filter(command=""))
             plan(task, worktrees)
+        for worktree in worktrees:
+            following.catch_up(worktree)
         works = [Work.of(each) for each in worktrees]
         if expected and expected != fingerprint(works):
             raise Outdated(_("The files have changed since that was shown. Look at the diff, then try again."))
@@ -65,7 +72,10 @@ def land(
         legs = [_leg(work, method, kind) for work in works]
         if kind == Landing.Kind.LAND:
             review_of(task, works).require_accepted(accept)
-        return _enqueue(Landing(task=task, kind=kind, message=message.strip() or task.title), legs)
+        with transaction.atomic():
+            if reopens:
+                reopen(task, _("Reopened it, to land its work"))
+            return _enqueue(Landing(task=task, kind=kind, message=message.strip() or task.title), legs)
 
 
 def revert(landed: Landing, message: str = "") -> Landing:

@@ -12,7 +12,7 @@ from reviews.models.procedures import (
     SteppedJob,
     Verification,
 )
-from reviews.models.review import Forwarded, LineComment, Look, ViewedFile
+from reviews.models.review import Forwarded, LineComment, Look, UnlandedWork, ViewedFile
 from reviews.preparation.models import Preparation
 
 __all__ = [
@@ -35,6 +35,7 @@ __all__ = [
     "Step",
     "SteppedJob",
     "Undecided",
+    "UnlandedWork",
     "Verification",
     "ViewedFile",
 ]

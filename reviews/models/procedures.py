@@ -60,6 +60,7 @@ class Fault(models.TextChoices):
     BASE = "base"
     HOOK = "hook"
     SANDBOX = "sandbox"
+    DISK = "disk"
 
 
 class SteppedJob(Job):
@@ -209,6 +210,8 @@ class Leg(models.Model):
     base = models.CharField(max_length=64, blank=True)
     result = models.CharField(max_length=64, blank=True)
     is_landed = models.BooleanField(default=False)
+    # The task's worktree has yet to follow the landing, or to get reverted work back.
+    is_worktree_behind = models.BooleanField(default=False, db_index=True)
     conflicts = models.JSONField(default=list, blank=True)
     pull_request = models.ForeignKey(Item, models.SET_NULL, null=True, blank=True, related_name="+")
 

@@ -1,5 +1,8 @@
+from typing import Self
+
 from django.core.validators import MaxLengthValidator
 from django.db import models
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from agents.models import Run, Worktree
@@ -77,3 +80,45 @@ class Forwarded(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class UnlandedWorkQuerySet(models.QuerySet["UnlandedWork"]):
+    def stranded(self) -> Self:
+        """Without those of a task that has been reopened, and of a worktree that a person has removed."""
+        of_closed_task = Q(worktree__removed_at=None) & ~Q(worktree__task__resolution="")
+        return self.filter(of_closed_task | Q(is_reverted=True), worktree__task__deleted_at=None)
+
+
+class UnlandedWork(models.Model):
+    """What git last said of a worktree whose work is neither on its base nor in an open task's diff."""
+
+    worktree = models.OneToOneField(Worktree, models.CASCADE, related_name="unlanded_work")
+    tree = models.CharField(max_length=64, blank=True)
+    # The first few, in words.
+    paths = models.TextField(blank=True)
+    # Its landing was reverted, and the worktree could not be given the work back.
+    is_reverted = models.BooleanField(default=False)
+    # Why git cannot tell.
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = UnlandedWorkQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("unlanded work")
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.paths or self.error or str(self.worktree_id)
+
+    @property
+    def reason(self) -> str:
+        if self.error:
+            words = _("%(branch)s may have work that has not landed. %(cause)s")
+        elif not self.is_reverted:
+            words = _("%(branch)s has work that has not landed: %(paths)s.")
+        elif self.worktree.removed_at:
+            words = _("Its landing was reverted, and the work is in the removed worktree %(branch)s.")
+        else:
+            words = _("Its landing was reverted, and the work is not back in %(branch)s yet. Land says why.")
+        return words % {"branch": self.worktree, "paths": self.paths, "cause": self.error}

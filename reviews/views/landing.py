@@ -8,8 +8,8 @@ from reviews import radar, steps
 from reviews.changes.reverts import notice_reverts
 from reviews.forms import CheckOptionsForm, LandingForm, RulesForm
 from reviews.integrity.services import review_of
-from reviews.landing import services
-from reviews.models import DefaultCheck, Landing, Look, Procedure, Rules, Verification
+from reviews.landing import services, unlanded
+from reviews.models import DefaultCheck, Landing, Look, Procedure, Rules, UnlandedWork, Verification
 from reviews.options import LAND_METHOD, METHODS
 from reviews.review.comments import drafts_of
 from reviews.review.feedback import ask_to_fix, pull_requests_of
@@ -27,7 +27,10 @@ KINDS: dict[str, type[Procedure]] = {"verification": Verification, "landing": La
 def conflicts(request: HttpRequest, task_id: int) -> HttpResponse:
     """Loaded after the page, which git must not hold up."""
     notice_reverts(task := find(Task, task_id))
-    return render(request, "reviews/_conflicts.html", {"conflicts": radar.conflicts(task)})
+    unlanded.look_at_task(task.pk)
+    stranded = UnlandedWork.objects.stranded().filter(worktree__task=task).select_related("worktree")
+    context = {"task": task, "conflicts": radar.conflicts(task), "unlanded": stranded[:5]}
+    return render(request, "reviews/_conflicts.html", context)
 
 
 @require_POST

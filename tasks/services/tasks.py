@@ -5,13 +5,14 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from tasks import provenance, signals
 from tasks.errors import NotFound, Refused
 from tasks.models import Check, Status, Tag, Task
+from tasks.models.task import CLOSED
 from tasks.provenance import Actor
 from tasks.services.closing import look_again, unmet_checks
 from tasks.services.fields import describe, require_unchanged, write_fields
@@ -94,6 +95,11 @@ def require_approvable(task: Task, checks: QuerySet[Check]) -> None:
     task.refresh_from_db()
     if task.resolution:
         raise Refused(_("Task %(id)s is already closed.") % {"id": task.pk})
+    require_checks_met(task, checks)
+
+
+def require_checks_met(task: Task, checks: QuerySet[Check]) -> None:
+    """And that it waits on no other task."""
     if unmet := list(checks.filter(met_at=None)[:5]):
         raise Refused(_("Some checks are not met: %(checks)s.") % {"checks": "; ".join(map(str, unmet))})
     if task.open_blockers:
@@ -109,6 +115,17 @@ def close_as_approved(task: Task) -> Task:
     record("approved", _("Approved the task"), task.pk)
     task.refresh_from_db()
     return task
+
+
+@transaction.atomic
+def reopen(task: Task, because: str) -> None:
+    record("reopened", because, task.pk)
+    update_task(task, resolution="", submitted_at=None)
+
+
+def was_closed_since(task: Task, moment: datetime) -> bool:
+    closings = Q(type="approved") | Q(data__changes__status__to__in=[each.value for each in CLOSED])
+    return task.events.filter(closings, created_at__gt=moment).exists()
 
 
 @transaction.atomic

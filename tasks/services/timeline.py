@@ -1,9 +1,10 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.utils import timezone
 
+from tasks import disk
 from tasks.models import Event, Operation, Task
 
 OPERATIONS_KEPT_FOR = timedelta(days=90)
@@ -19,7 +20,12 @@ def record(type: str, message: str, task_id: int | None = None, /, **data: Any) 
 
 @transaction.atomic  # So that it waits in line with the other writers.
 def log_operation(method: str, path: str, status_code: int) -> None:
-    Operation.objects.create(method=method, path=path[:500], status_code=status_code)
+    """A full disk must not change the answer to a request that has been carried out, or refused."""
+    try:
+        Operation.objects.create(method=method, path=path[:500], status_code=status_code)
+    except DatabaseError as error:
+        if not disk.behind(error):
+            raise
 
 
 def prune_operations() -> None:

@@ -108,12 +108,15 @@ def show_health(health: dict[str, Any], markdown: bool) -> str:
     show=show_health,
 )
 def health(api: Api, options: Options) -> object:
-    """Check that the server answers. It starts none."""
+    """Check that the server answers, and that its disk is not full. It starts none."""
     api.may_start = False
     try:
-        return api.get("/health/details" if options.details else "/health")
+        answer = api.get("/health/details" if options.details else "/health")
     except Refusal as refusal:
         raise Failure(str(refusal), refusal.answer if "checks" in refusal.answer else None) from None
+    if answer["status"] == "failed":
+        raise Failure(answer["detail"], answer)
+    return answer
 
 
 def show_findings(findings: list[dict[str, str]], markdown: bool) -> str:

@@ -45,8 +45,8 @@ def setup(api: Api, options: Options) -> Any:
     return api.post(f"/tasks/{options.task}/worktrees/{options.worktree}/{'skip-setup' if options.skip else 'setup'}")
 
 
-@verb(TASK, WORKTREE)
+@verb(TASK, WORKTREE, arg("--only-if-landed", "refuse if it has work that has not landed", action="store_true"))
 def remove(api: Api, options: Options) -> None:
     """Remove a worktree. A checkpoint is saved first, and the branch stays."""
-    api.delete(f"/tasks/{options.task}/worktrees/{options.worktree}")
+    api.delete(f"/tasks/{options.task}/worktrees/{options.worktree}", only_if_landed=options.only_if_landed)
     say(f"Removed worktree {options.worktree}. What was saved of it is in: agentic checkpoint list {options.task}")
