@@ -9,6 +9,7 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from datetime import datetime
+from operator import itemgetter
 from pathlib import Path
 
 from django.conf import settings
@@ -43,7 +44,7 @@ class DiskFull(Refused):
 def full(*folders: Folder, below: int = FULL_BELOW) -> DiskFull | None:
     """The error for the fullest of the disks that hold `folders`, if that is full."""
     known = [os.path.realpath(each) for each in folders if each and os.path.exists(each)]
-    free, folder = min(((shutil.disk_usage(each).free, each) for each in known), default=(below, ""), key=_room)
+    free, folder = min(((shutil.disk_usage(each).free, each) for each in known), default=(below, ""), key=itemgetter(0))
     if free >= below:
         return None
     if os.stat(folder).st_dev == settings.DATA_DIR.stat().st_dev:
@@ -56,7 +57,8 @@ def full(*folders: Folder, below: int = FULL_BELOW) -> DiskFull | None:
 
 def own_folders() -> list[Folder]:
     """Where the app itself writes."""
-    return [settings.DATA_DIR, settings.DATA_DIR / "worktrees", tempfile.gettempdir()]
+    worktrees = os.path.expanduser(settings.ENVIRONMENT.get("AGENTIC_WORKTREE_ROOT", "").strip())
+    return [settings.DATA_DIR, worktrees or settings.DATA_DIR / "worktrees", tempfile.gettempdir()]
 
 
 def behind_output(output: str, *folders: Folder) -> DiskFull | None:
@@ -106,10 +108,6 @@ def was_full_since(moment: datetime | None) -> str:
             facts = {"disk": _mount_point(settings.DATA_DIR), "path": settings.DATA_DIR}
             return _("The disk at %(disk)s was full, so %(path)s could not be written to.") % facts
     return ""
-
-
-def _room(disk: tuple[int, str]) -> int:
-    return disk[0]
 
 
 def _mount_point(folder: Folder) -> Path:

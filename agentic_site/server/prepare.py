@@ -28,7 +28,8 @@ def prepare() -> None:
     _require_own_apps()
     django.setup()
     from agentic_site.server import joining
-    from tasks.errors import Refused
+    from tasks import disk
+from tasks.errors import Refused
     from tasks.locks import locked
 
     check_options()
@@ -47,6 +48,8 @@ def prepare() -> None:
     except Refused as refusal:
         raise StartupError(str(refusal)) from None
     except DatabaseError as error:
+        if full := disk.behind(error):
+            raise StartupError(str(full)) from None
         cause = str(error).partition("\n")[0]
         if connection.vendor == "postgresql":
             raise StartupError(f"The database {name_of(connection.settings_dict)} cannot be used: {cause}") from None

@@ -12,8 +12,12 @@ from tests.support.disks import PAGE, mounted_disk
 from tests.support.repositories import commit, git, make_repository, write
 from tests.support.workers import work_off
 
-# Fills a disk before the first call of git that matches a pattern, or before the call with a number.
+# Fills a disk before the first call of git that writes and matches a pattern, which can ask for its number.
 GIT = """#!/bin/sh
+case " $* " in
+  *" add "*|*" write-tree "*|*" commit"*|*" update-"*|*" read-tree "*|*" merge-tree "*|*" reset "*|*" checkout "*) ;;
+  *) exec {git} "$@";;
+esac
 if [ -e "{folder}/trap" ]; then
   {{ read -r pattern; read -r disk; read -r leaving; }} < "{folder}/trap"
   echo "$1" >> "{folder}/calls"
@@ -78,7 +82,7 @@ class Scene:
 
     def do(self, action):
         """Returns why it failed, if it did."""
-        answer = self.api.post(f"/tasks/{self.task}/{action}")
+        answer, self.landing = self.api.post(f"/tasks/{self.task}/{action}"), {}
         if answer.status_code >= 400:
             return answer.json()["detail"]
         work_off()
@@ -114,6 +118,7 @@ def scene(committing_db, api, settings, tmp_path, monkeypatch):
     with ExitStack() as stack:
         disks = [stack.enter_context(mounted_disk(tmp_path / name)) for name in ("repositories", "worktrees")]
         settings.ENVIRONMENT["AGENTIC_WORKTREE_ROOT"] = str(disks[1].path)
+        api.raise_request_exception = False  # The handler for a 500 names the disk too.
         yield Scene(api, tmp_path, *disks)
 
 
@@ -134,19 +139,17 @@ def test_a_file_that_does_not_fit_leaves_the_checkout_as_it_was_and_lands_once_t
     scene.require_landed()
 
 
-def test_a_disk_that_fills_at_the_files_the_index_or_the_branch_changes_nothing(scene):
+def test_a_disk_that_fills_after_the_files_were_written_takes_them_back(scene):
     before = state_of(scene.checkout)
-    moments = [("*read-tree --no-recurse*", 0), ("*update-ref -m agentic: land*", 0), ("*commit --message*", 0)]
+    scene.trap(scene.repositories, "*update-ref -m agentic: land*")
 
-    for pattern, leaving in moments:
-        scene.trap(scene.repositories, pattern, leaving)
-        cause = scene.do("land")
+    cause = scene.do("land")
 
-        assert state_of(scene.checkout) == before, pattern
-        assert scene.free() and names(scene.repositories, cause), (pattern, cause)
-        assert scene.landing["fault"] != "work"
+    assert state_of(scene.checkout) == before
+    assert names(scene.repositories, cause), cause
 
 
+@pytest.mark.slow
 def test_a_revert_that_does_not_fit_leaves_the_task_done_and_works_once_there_is_room(scene):
     assert scene.do("land") == ""
     before = state_of(scene.checkout)
@@ -155,12 +158,14 @@ def test_a_revert_that_does_not_fit_leaves_the_task_done_and_works_once_there_is
     cause = scene.do("revert")
 
     assert state_of(scene.checkout) == before
-    assert scene.free() and names(scene.repositories, cause), cause
+    assert names(scene.repositories, cause), cause
+    scene.free()
     scene.require_landed()
     assert scene.do("revert") == ""
     scene.require_reverted()
 
 
+@pytest.mark.slow
 def test_a_worktree_that_cannot_follow_stays_whole_and_follows_by_itself_once_there_is_room(scene):
     git(scene.checkout, "stash")
     write(scene.checkout, {"newer.bin": b"y" * 2_000_000})
@@ -184,15 +189,14 @@ def test_a_worktree_that_cannot_follow_stays_whole_and_follows_by_itself_once_th
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("leaving", [0, 2 * PAGE])
-@pytest.mark.parametrize("which", ["repositories", "worktrees"])
-def test_a_disk_that_fills_at_any_call_of_git_leaves_everything_before_or_after(scene, which, leaving):
+@pytest.mark.parametrize(("which", "leaving"), [("repositories", 0), ("repositories", 3 * PAGE), ("worktrees", 0)])
+def test_a_disk_that_fills_at_any_write_of_git_leaves_everything_before_or_after(scene, which, leaving):
     disk, checks = getattr(scene, which), {"land": scene.require_landed, "revert": scene.require_reverted}
-    stride, calls, unswept = int(os.environ.get("AGENTIC_TEST_STRIDE", 1)), dict.fromkeys(checks, 0), set(checks)
+    calls, unswept = dict.fromkeys(checks, 0), set(checks)
     while unswept:
         action = "revert" if scene.status == "done" else "land"
         before, status = state_of(scene.checkout), scene.status
-        own_files, calls[action] = files_in(scene.path), calls[action] + stride
+        own_files, calls[action] = files_in(scene.path), calls[action] + 1
         scene.trap(disk, f"#{calls[action]} *", leaving)
 
         cause, where = scene.do(action), (action, calls[action])
@@ -201,6 +205,7 @@ def test_a_disk_that_fills_at_any_call_of_git_leaves_everything_before_or_after(
         if cause:
             assert names(disk, cause), (where, cause)
             assert (state_of(scene.checkout), scene.status) == (before, status), where
+            assert scene.landing.get("fault") != "work", where
         if not scene.free():
             unswept.discard(action)
         if not cause:

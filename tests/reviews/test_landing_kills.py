@@ -29,9 +29,10 @@ STEPS = [
     ("after", "*worktree add*", False),
     ("after", "*commit --message*", False),
     ("before", "version", False),  # The check's command.
+    ("before", "-c core.trustctime=false read-tree*", False),
+    ("after", "-c core.trustctime=false read-tree*", False),
     ("before", "update-ref -m agentic: land*", False),
     ("after", "update-ref -m agentic: land*", True),
-    ("after", "read-tree -m -u*", True),
     ("before", "*hook run post-merge*", True),
     ("after", "*worktree remove*", None),
     ("before", "*update-ref -m agentic: Landed*", True),

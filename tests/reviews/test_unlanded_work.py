@@ -11,7 +11,8 @@ MENU = {"menu.txt": "Tea\n"}
 
 
 def changed(project, task):
-    return [file["path"] for each in project.server.get(f"/tasks/{task['id']}/diff") for file in each["files"]]
+    (worktree,) = project.server.get(f"/tasks/{task['id']}/diff")["worktrees"]
+    return [file["path"] for file in worktree["files"]]
 
 
 def on_main(project):
@@ -34,14 +35,17 @@ def band(project, task):
     return project.server.http.get(f"/task/{task['id']}/conflicts").text
 
 
-@pytest.mark.parametrize("method", ["squash", "merge"])
+@pytest.mark.parametrize(
+    "method", ["squash", *(pytest.param(each, marks=pytest.mark.slow) for each in ("merge", "rebase"))]
+)
 def test_work_that_was_reverted_after_its_worktree_was_removed_lands_again(project, method):
     task = project.task(MENU)
     project.landed(task, method=method)
     remove(project, task)
     commit(project.checkout, {"later.txt": "Later\n"})
     revert(project, task)
-    assert "unlanded_work" in project.needs(task) and "Restore the worktree" in band(project, task)
+    assert "unlanded_work" in project.needs(task)
+    assert "Restore the worktree" in band(project, task)
 
     restore(project, task)
 
@@ -51,6 +55,7 @@ def test_work_that_was_reverted_after_its_worktree_was_removed_lands_again(proje
     assert project.needs(task) == ["remove_worktree_done_task"]
 
 
+@pytest.mark.slow
 def test_a_new_worktree_on_the_branch_of_reverted_work_has_that_work(server, project):
     task = project.task(MENU)
     project.landed(task)
@@ -77,6 +82,7 @@ def test_a_revert_gives_the_work_back_beside_later_edits_which_stay_uncommitted(
     )
 
 
+@pytest.mark.slow
 def test_reverted_work_that_cannot_be_given_back_stops_a_landing_of_only_the_rest(project):
     task = project.task(MENU)
     project.landed(task)
@@ -91,7 +97,9 @@ def test_reverted_work_that_cannot_be_given_back_stops_a_landing_of_only_the_res
     assert changed(project, task) == ["app.py", "menu.txt"]
 
 
-@pytest.mark.parametrize("way", ["approve", "done", "cancelled"])
+@pytest.mark.parametrize(
+    "way", ["approve", *(pytest.param(each, marks=pytest.mark.slow) for each in ("done", "cancelled"))]
+)
 def test_a_task_that_was_closed_with_uncommitted_work_shows_it_and_lands(server, project, way):
     task = project.task(MENU)
     if way == "approve":
@@ -141,7 +149,8 @@ def test_an_edit_by_hand_after_a_landing_is_shown_and_an_older_suggestion_no_lon
     by_command = server.cli("worktree", "remove", task["id"], task["worktree"]["id"], "--only-if-landed")
 
     assert (by_api.status_code, by_command.returncode, task["path"].exists()) == (409, 1, True)
-    assert "prices.txt" in by_api.json()["detail"] and "only_if_landed" in str(entry)
+    assert "prices.txt" in by_api.json()["detail"]
+    assert "only_if_landed" in str(entry)
     assert project.needs(task) == ["unlanded_work"]
     assert "scope=base" in server.http.get(f"/task/{task['id']}?tab=diff").text.partition('class="diff-view"')[2]
     (task["path"] / "prices.txt").unlink()
@@ -149,6 +158,7 @@ def test_an_edit_by_hand_after_a_landing_is_shown_and_an_older_suggestion_no_lon
     assert server.http.delete(path, params={"only_if_landed": True}).status_code == 204
 
 
+@pytest.mark.slow
 def test_the_other_worktree_of_a_landed_task_is_shown_and_lands(server, project):
     task = project.task(MENU)
     newer = server.post(f"/tasks/{task['id']}/worktrees", branch="second")

@@ -2,6 +2,7 @@
 
 import httpx
 import pytest
+from django.test import Client
 
 from tests.support.disks import mounted_disk
 from tests.support.projects import Project
@@ -34,16 +35,13 @@ def fill_to_the_last_page(server, disk):
     return eventually(lambda: (answer := server.http.post("/api/tasks", json={"title": "A"})).is_error and answer)
 
 
-def test_health_the_doctor_and_every_page_name_a_full_disk(api, owner, client, disk, settings):
-    (link := settings.DATA_DIR / "worktrees").symlink_to(disk.path)
-    try:
-        with disk.full():
-            health, doctor, page = api.get("/health").json(), api.get("/doctor").json(), owner.get("/inbox").text
-            to_strangers = type(client)().get("/api/health").json()
-        assert api.get("/health").json() == {"status": "ok"}
-    finally:
-        link.unlink()
+def test_health_the_doctor_and_every_page_name_a_full_disk(api, owner, disk, settings):
+    settings.ENVIRONMENT["AGENTIC_WORKTREE_ROOT"] = str(disk.path)
+    with disk.full():
+        health, doctor, page = api.get("/health").json(), api.get("/doctor").json(), owner.get("/inbox").text
+        to_strangers = Client().get("/api/health").json()
 
+    assert api.get("/health").json() == {"status": "ok"}
     words = f"The disk at {disk.path} is full"
     assert (health["status"], words in health["detail"], words in page) == ("failed", True, True)
     assert [each["status"] for each in doctor if words in each["detail"]] == ["failed"]
@@ -68,7 +66,8 @@ def test_every_write_names_the_disk_and_works_again_once_there_is_room(server, d
     for command in ("task create --title C", f"run create {task['id']} --prompt Go", "health", "health --details"):
         result = server.cli(*command.split())
         assert (result.returncode, words in result.stderr) == (1, True), (command, result.stderr)
-    assert (doctor := server.cli("doctor")).returncode == 1 and words in doctor.stdout
+    assert (doctor := server.cli("doctor")).returncode == 1
+    assert words in doctor.stdout
 
     disk.free()
 
@@ -92,10 +91,12 @@ def test_a_run_and_a_check_that_the_disk_cuts_off_name_it_and_go_on_by_themselve
 
     assert server.ended(run)["status"] == "succeeded"
     told = " ".join(each["text"] for each in server.events(run) if each["type"] in ("warning", "error"))
-    assert f"The disk at {disk.path} was full" in told and "died" not in told
+    assert f"The disk at {disk.path} was full" in told
+    assert "died" not in told
     assert project.ended(landing)["status"] == "succeeded"
     errors = [error for (error,) in server.sql("SELECT error FROM agents_process WHERE error <> ''")]
-    assert errors and all(f"The disk at {disk.path}" in each for each in errors)
+    assert errors
+    assert all(f"The disk at {disk.path}" in each for each in errors)
 
 
 @pytest.mark.slow
@@ -114,3 +115,16 @@ def test_a_check_and_an_agent_that_cannot_write_name_the_disk_and_blame_no_work(
         assert (words in verification["error"], verification["fault"]) == (True, "environment")
         assert (words in run["error"], run["status"]) == (True, "failed"), server.events(run)
         assert project.verify(task)["status"] == "succeeded"
+
+
+@pytest.mark.slow
+def test_a_start_on_a_full_disk_names_it_and_does_not_advise_a_restore(server, disk):
+    server.stop()
+
+    with disk.full():
+        start, doctor = server.cli("serve", "--port", "0"), server.cli("doctor")
+
+    words = f"The disk at {disk.path} is full"
+    assert (start.returncode, words in start.stderr, "Traceback" in start.stderr) == (1, True, False), start.stderr
+    assert (doctor.returncode, words in doctor.stdout) == (1, True), doctor.stdout + doctor.stderr
+    assert server.start().json("health") == {"status": "ok"}
