@@ -72,9 +72,10 @@ def behind(error: BaseException | None, *folders: Folder) -> DiskFull | None:
         if isinstance(error, DiskFull):
             return error
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-            named = [os.path.dirname(error.filename)] if isinstance(error.filename, str | Path) else []
+            has_name = isinstance(error.filename, str | Path)
+            places = [os.path.dirname(error.filename)] if has_name else [*folders, *own_folders()]
             cause = _("A disk is full (%(cause)s); free some space, then try again.") % {"cause": error}
-            return full(*named or [*folders, *own_folders()], below=LOW_BELOW) or DiskFull(cause)
+            return full(*places, below=LOW_BELOW) or DiskFull(cause)
         if getattr(error, "sqlstate", "") == POSTGRES_DISK_FULL:
             return DiskFull(_("The disk of the PostgreSQL server is full; free some space there, then try again."))
         is_of_database = isinstance(error, DatabaseError | sqlite3.Error) and FAILED_WRITE.search(str(error))

@@ -29,7 +29,7 @@ def prepare() -> None:
     django.setup()
     from agentic_site.server import joining
     from tasks import disk
-from tasks.errors import Refused
+    from tasks.errors import Refused
     from tasks.locks import locked
 
     check_options()
