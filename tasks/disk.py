@@ -24,10 +24,10 @@ Folder = str | Path
 FULL_BELOW = 5 * 10**6
 # A writer that fails deletes what it had written, so the disk that it filled has some room again.
 LOW_BELOW = 200 * 10**6
-# Git leaves out the cause for a file, a ref or the index.
+NO_ROOM = re.compile(r"No space left|ENOSPC|Out of diskspace|disk is full|unable to write new.index", re.IGNORECASE)
+# Git and SQLite often leave out the cause.
 FAILED_WRITE = re.compile(
-    r"No space left|ENOSPC|Out of diskspace|disk is full|disk I/O error|write error"
-    r"|(unable|failed) to (write|append|add|create)|could(n't| not) write",
+    rf"{NO_ROOM.pattern}|I/O error|write error|(unable to|failed to|couldn't|could not) (write|append|add|create|open)",
     re.IGNORECASE,
 )
 POSTGRES_DISK_FULL = "53100"
@@ -63,7 +63,7 @@ def own_folders() -> list[Folder]:
 
 def behind_output(output: str, *folders: Folder) -> DiskFull | None:
     """The error to give if a program that failed with `output`, at work in `folders`, did so for want of room."""
-    return full(*folders, *own_folders(), below=LOW_BELOW if FAILED_WRITE.search(output) else FULL_BELOW)
+    return full(*folders, *own_folders(), below=LOW_BELOW if NO_ROOM.search(output) else FULL_BELOW)
 
 
 def behind(error: BaseException | None, *folders: Folder) -> DiskFull | None:

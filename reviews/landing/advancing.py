@@ -11,13 +11,12 @@ from agents.worktrees.commits import is_ancestor
 from agents.worktrees.layout import checked_out_at, files_of
 from agents.worktrees.submodules import filling
 from reviews.landing import obstacles
-from reviews.landing.checkout_move import READ_TREE, CheckoutMove
+from reviews.landing.checkout_move import READ_TREE, CheckoutMove, move_lock
 from reviews.models import Leg
 from reviews.work import tip_of
 from tasks.errors import Refused
 from tasks.git import TIME_LIMIT, git_environment, resolve_commit
 from tasks.git_errors import cause_in, known_failure
-from tasks.locks import locked
 
 # One step, which holds only if the branch is where it was.
 MOVE_BRANCH = 'git update-ref -m "agentic: land" "$1" "$2" "$3"'
@@ -40,7 +39,7 @@ def require_unmoved(leg: Leg, result: str) -> str:
 
 def advance(leg: Leg) -> None:
     """Afterwards the branch and its checkout are wholly at the result, or this raises and they are as they were."""
-    with locked(_lock_of(leg)) as lock:
+    with move_lock(leg.worktree.repository_id) as lock:
         folder = require_unmoved(leg, leg.result)
         try:
             if folder:
@@ -60,7 +59,7 @@ def has_advanced(leg: Leg) -> bool:
     """After a crash. A checkout that was cut off midway is first taken to where its branch is."""
     if not leg.result:
         return False
-    with locked(_lock_of(leg)):
+    with move_lock(leg.worktree.repository_id):
         folder = checked_out_at(leg.store, leg.branch)
         if has_files := os.path.isdir(folder) and files_of(folder):
             with contextlib.suppress(Refused):
@@ -97,7 +96,3 @@ def _move_submodules(folder: str, leg: Leg) -> None:
     """Else the user's next `git commit -a` would move them back."""
     with contextlib.suppress(Refused):
         filling.follow(folder, leg.base, leg.result, [leg.worktree.path])
-
-
-def _lock_of(leg: Leg) -> str:
-    return f"advance-{leg.worktree.repository_id}"

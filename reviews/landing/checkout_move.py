@@ -20,14 +20,19 @@ from tasks import disk
 from tasks.git import git, resolve_commit, run_git
 from tasks.git_dirs import git_dir_of, read_line
 from tasks.git_errors import locked_by
+from tasks.locks import locked
 
 NAME = "agentic-move"
 # A new link changes a file's ctime, by which git would take it for edited.
 READ_TREE = ("-c", "core.trustctime=false", "read-tree", "--no-recurse-submodules", "-m", "-u")
 
 
+def move_lock(repository_id: int) -> contextlib.AbstractContextManager[int]:
+    return locked(f"advance-{repository_id}")
+
+
 class CheckoutMove:
-    """The caller holds a lock that keeps other moves of `folder` out."""
+    """The caller holds the repository's `move_lock`."""
 
     def __init__(self, folder: str) -> None:
         self.folder, self.files = folder, Path(os.path.realpath(files_of(folder)))

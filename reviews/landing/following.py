@@ -12,7 +12,7 @@ from agents.worktrees.commits import is_ancestor, merged, plain_commit, some_of,
 from agents.worktrees.services import require_usable
 from agents.worktrees.submodules import filling
 from reviews.landing import obstacles
-from reviews.landing.checkout_move import READ_TREE, CheckoutMove
+from reviews.landing.checkout_move import READ_TREE, CheckoutMove, move_lock
 from reviews.landing.scratch import approved_work
 from reviews.models import Landing, Leg
 from reviews.work import Work
@@ -30,7 +30,7 @@ def catch_up(worktree: Worktree) -> None:
     if not legs or Run.objects.active().filter(session__checkout=worktree.path).exists():
         return
     marked = Leg.objects.filter(pk__in=[each.pk for each in legs])
-    with folder_lock(worktree.path):
+    with folder_lock(worktree.path), move_lock(worktree.repository_id):
         try:
             with disk.naming(worktree.path):
                 worktree.refresh_from_db()
@@ -47,6 +47,13 @@ def catch_up(worktree: Worktree) -> None:
                 marked.update(is_worktree_behind=False)
             raise
         marked.update(is_worktree_behind=False)
+
+
+def require_caught_up(worktree: Worktree) -> None:
+    """Else a landing would leave out the work that was reverted."""
+    catch_up(worktree)
+    if lacks_reverted_work(worktree):
+        raise Refused(_("An agent is working in %(name)s; wait for it, or stop it.") % {"name": worktree})
 
 
 def try_to_catch_up(worktree_id: int) -> None:

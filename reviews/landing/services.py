@@ -59,7 +59,7 @@ def land(
             (require_checks_met if reopens else require_approvable)(task, task.checks.filter(command=""))
             plan(task, worktrees)
         for worktree in worktrees:
-            following.catch_up(worktree)
+            following.require_caught_up(worktree)
         works = [Work.of(each) for each in worktrees]
         if expected and expected != fingerprint(works):
             raise Outdated(_("The files have changed since that was shown. Look at the diff, then try again."))
