@@ -213,7 +213,7 @@ def test_approving_one_prototype_at_its_gate_picks_it(flows, server):
     flows.rest(one, "done")
     assert (flows.status(other), flows.needs(other)[:1], flows.log()) == (
         "cancelled",
-        ["remove_worktree_done_task"],
+        ["unlanded_work"],
         ["One", "Start"],
     )
 
