@@ -78,6 +78,9 @@ def _unlanded(work: UnlandedWork) -> Entry:
         restore = reverse("worktree_restore", args=[worktree.pk])
         ids["checkpoint_id"] = work.checkpoint_id  # type: ignore[attr-defined]
         action = Action(f"restore:{worktree.pk}", "restore_checkpoint", _("Restore the worktree"), restore, ids=ids)
+    elif work.error or worktree.is_side:  # No diff shows it.
+        url = worktree.task.get_absolute_url()
+        action = Action(f"open:{worktree.pk}", "open_task", _("See the worktree"), url, None, ids)
     else:
         action = Action(f"review:{worktree.pk}", "review_task", _("Review and land"), url, None, ids)
     return Entry(worktree.task, work.reason, [action], url)
