@@ -20,3 +20,7 @@ session_changed = Signal()
 sandbox_widened = Signal()
 # Sent with `process` and a `detail` to add to, outside any transaction, before a gate asks to run it with no sandbox.
 consent_gate_opening = Signal()
+# Sent with `worktree`, outside any transaction and lock, once its files are in place: it is new, or was restored.
+worktree_checked_out = Signal()
+# Sent with `worktree`, outside any transaction, before a clean-up removes it. Raising Refused keeps it.
+worktree_cleaning_up = Signal()
