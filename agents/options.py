@@ -130,6 +130,22 @@ WORKER_CONCURRENCY = Option(
 JOB_RETRIES = Option(
     "job_retries", whole_number(0, 1000), "1", _("Retries"), _("How often a run goes on after its worker died.")
 )
+JOB_HEARTBEAT = Option(
+    "job_heartbeat",
+    whole_number(3, WEEK),
+    "15",
+    _("Heartbeat limit"),
+    _("Seconds a job may go without a heartbeat before a sweep retries it."),
+    overridable=False,
+)
+WORKER_SWEEP = Option(
+    "worker_sweep",
+    whole_number(1, WEEK),
+    "1",
+    _("Time between sweeps"),
+    _("In seconds. A sweep retries the jobs whose worker has died or is stuck."),
+    overridable=False,
+)
 JOB_TIMEOUT = Option(
     "job_timeout",
     whole_number(0, WEEK),

@@ -3,6 +3,7 @@
 from typing import Any, TypeVar
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import OperationalError
 from django.db.models import Model, QuerySet
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
@@ -32,6 +33,12 @@ class Forbidden(Refused):
 
 class NotFound(Refused):
     status = 404
+
+
+class DatabaseLocked(Refused, OperationalError):
+    """Another writer has held SQLite for too long."""
+
+    status = 503
 
 
 def find(source: type[M] | QuerySet[M], pk: Any) -> M:

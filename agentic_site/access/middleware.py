@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
@@ -16,6 +16,7 @@ from agentic_site.access.login import locked_page
 from agentic_site.access.sockets import while_known
 from tasks import options, provenance
 from tasks.provenance import Client
+from tasks.errors import DatabaseLocked
 from tasks.services.timeline import log_operation
 
 # The last two check their own credentials.
@@ -91,10 +92,17 @@ class AccessMiddleware(Middleware):
             response = self.get_response(request)
             view = request.resolver_match and request.resolver_match.func
             if request.method not in SAFE_METHODS and not hasattr(view, "changes_nothing"):
-                log_operation(request.method or "", settings.LOG_MASK(request.path[:2000]), response.status_code)
+                _log(request, response.status_code)
         if isinstance(response, StreamingHttpResponse) and response.is_async:
             response.streaming_content = while_known(request, response.streaming_content)
         return response
+
+
+def _log(request: HttpRequest, status: int) -> None:
+    """A locked database must neither keep a request waiting twice, nor turn a write that it made into an error."""
+    if status != DatabaseLocked.status:
+        with suppress(DatabaseLocked):
+            log_operation(request.method or "", settings.LOG_MASK(request.path[:2000]), status)
 
 
 def _refuse(request: HttpRequest, status: int, detail: str) -> HttpResponse:

@@ -15,17 +15,20 @@ IMPATIENT = {
     "keepalives_interval": 2,
     "keepalives_count": 3,
 }
+REQUEST_LOCK_SECONDS, JOB_LOCK_SECONDS = 30, 24 * 3600
 POOL = {"min_size": 1, "max_size": 16, "max_idle": 60, "num_workers": 1}
 
 
 def sqlite(path: Path, cluster: str = "") -> dict[str, Any]:
     # What the API acknowledged must survive power loss; transcript batches need only survive a crash.
     synchronous = "NORMAL" if cluster == "runs" else "FULL"
+    # While the database is locked, a request gets an error in time. A job waits, since failing would restart its work.
+    timeout = JOB_LOCK_SECONDS if cluster else REQUEST_LOCK_SECONDS
     return {
         "ENGINE": "agentic_site.database.sqlite",
         "NAME": path,
         "CONN_MAX_AGE": None if cluster else 0,
-        "OPTIONS": {"timeout": 30, "init_command": f"PRAGMA journal_mode=WAL; PRAGMA synchronous={synchronous}"},
+        "OPTIONS": {"timeout": timeout, "init_command": f"PRAGMA journal_mode=WAL; PRAGMA synchronous={synchronous}"},
     }
 
 

@@ -13,6 +13,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from queue import SimpleQueue
 from typing import Any
 from uuid import uuid4
@@ -20,7 +21,7 @@ from uuid import uuid4
 from django import db
 from django.conf import settings
 from django.dispatch import receiver
-from django.utils import translation
+from django.utils import timezone, translation
 from django_q.brokers import Broker, get_broker
 from django_q.cluster import Sentinel  # Sets Django up.
 from django_q.monitor import monitor
@@ -40,7 +41,9 @@ from agents.schedules import ticking
 from items.refresh import passes
 from reviews import upkeep as review_upkeep
 from reviews.desk import ticking as desk
+from tasks.job_notes import Page, note_task
 from tasks.language import chosen_or_english
+from tasks.pauses import PauseDetector
 
 logger = logging.getLogger(__name__)
 
@@ -67,6 +70,10 @@ class Results:
         self._broker = broker
 
     def put(self, task: dict[str, Any]) -> None:
+        note_task(None)
+        self.file(task)
+
+    def file(self, task: dict[str, Any]) -> None:
         only: Any = SimpleQueue()
         only.put(task)
         only.put("STOP")
@@ -89,10 +96,14 @@ class Cluster(Sentinel):
         self.event_out = threading.Event()
         self._is_stopping = self._has_surplus = False
         self._hourly_at = 0.0
+        self._pages: dict[int, Page] = {}
+        self._clock = PauseDetector(timedelta(seconds=3 * self.tick_seconds))
         self._desk, self._schedules = desk.Ticker(), ticking.Ticker()
         self._watcher = Watcher() if settings.CLUSTER != "runs" else None
 
     def tick(self) -> None:
+        if pause := self._clock.look():
+            passes.prolong_leases(pause)
         if time.monotonic() >= self._hourly_at:
             self._hourly_at = time.monotonic() + 3600
             for job in HOURLY_JOBS:
@@ -129,6 +140,22 @@ class Cluster(Sentinel):
         db.connections.close_all()  # A forked SQLite connection corrupts the database.
         return super().spawn_process(target, *args)
 
+    def spawn_worker(self) -> None:
+        page = Page()
+        super().spawn_worker()
+        self._pages[self.pool[-1].pid] = page
+
+    def _record_death(self, page: Page, exit_code: int) -> None:
+        """File the job that a worker died in as a failure, which also logs it and deletes its message."""
+        cause = f"Its worker died (exit code {exit_code})."
+        try:
+            if (note := page.read()).task:
+                self.result_queue.file(note.task | {"success": False, "result": cause, "stopped": timezone.now()})
+            if note.on_death:
+                async_task(*note.on_death)
+        except Exception:  # Such as a note that it was killed in the middle of.
+            logger.exception("A job's failure could not be recorded. %s", cause)
+
     def _retire_a_spare(self) -> None:
         """A burst of jobs leaves more idle workers than the one that is kept ready."""
         had_surplus, self._has_surplus = self._has_surplus, self._spares() > 1
@@ -140,7 +167,9 @@ class Cluster(Sentinel):
         return sum(worker.timer.get_obj().value == IDLE for worker in self.pool)
 
     def _replenish(self) -> None:
-        self.pool: list[Any] = [worker for worker in self.pool if worker.is_alive()]
+        for worker in [worker for worker in self.pool if not worker.is_alive()]:
+            self.pool.remove(worker)
+            self._record_death(self._pages.pop(worker.pid), worker.exitcode)
         if not self._spares() and len(self.pool) < self.most_workers:
             self.spawn_worker()
         if not (self.pusher and self.pusher.is_alive()):
@@ -172,7 +201,8 @@ class RunCluster(Cluster):
 
 
 @receiver(pre_execute)
-def _before_each_job(**details: object) -> None:
+def _before_each_job(task: dict[str, object], **details: object) -> None:
+    note_task(task)
     with contextlib.suppress(db.DatabaseError):  # The job itself deals with that.
         translation.activate(chosen_or_english())
 

@@ -15,8 +15,8 @@ from agents.processes.guarded import is_alive
 
 J = TypeVar("J", bound=models.Model, covariant=True)
 
-# A worker or job that has not been heard from for this long counts as gone.
-LEASE = timedelta(seconds=15)
+# A worker that has not been heard from for this long counts as gone. A job's limit is `JOB_HEARTBEAT`.
+WORKER_LEASE = timedelta(seconds=15)
 
 
 class Superseded(Exception):
@@ -25,7 +25,7 @@ class Superseded(Exception):
 
 class WorkerQuerySet(models.QuerySet["Worker"]):
     def alive(self) -> Self:
-        return self.filter(heartbeat_at__gt=timezone.now() - LEASE)
+        return self.filter(heartbeat_at__gt=timezone.now() - WORKER_LEASE)
 
     def slots_by_host(self) -> Counter[str]:
         return Counter(dict(self.order_by().values_list("host").annotate(models.Sum("slots"))))
@@ -129,10 +129,6 @@ class Job(models.Model):
     def has_died(self) -> bool:
         """Its worker was on this machine, and is gone."""
         return self.host == settings.HOST_NAME and not is_alive(self.pid or 0)
-
-    @property
-    def has_lapsed(self) -> bool:
-        return bool(self.heartbeat_at and self.heartbeat_at < timezone.now() - LEASE)
 
     @property
     def as_requeued(self) -> dict[str, Any]:

@@ -9,15 +9,16 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
-from agents.models.job import LEASE, Job, Superseded
+from agents.models.job import Job, Superseded
+from agents.options import JOB_HEARTBEAT
 from agents.processes import guarded
 from tasks.prepared import prepared, prepared_update
 from tasks.transactions import out_of_line
 
 LOOK_SECONDS = 1 if settings.IS_AWAY else 0.5
-HEARTBEAT_SECONDS = 2
-# On another host a job ends this long after its last heartbeat, which is before the home gives it up.
-CUT_OFF_SECONDS = 11
+MOST_SECONDS_BETWEEN_HEARTBEATS = 2
+# On another host a job ends when this share of its lease has passed, which is before the home gives it up.
+CUT_OFF_SHARE = 11 / 15
 
 
 class Interrupted(Exception):
@@ -33,6 +34,7 @@ class Lease:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.interrupt = ""
+        self._seconds = JOB_HEARTBEAT.get()
         self._is_lost = False
         self._ends_at = math.inf
         self._released = threading.Event()
@@ -64,23 +66,23 @@ class Lease:
     def _extend(self, heartbeat_at: datetime) -> None:
         """The guard keeps this deadline too, as a worker that is cut off may hang in a query."""
         if settings.IS_AWAY:
-            self._ends_at = heartbeat_at.timestamp() + CUT_OFF_SECONDS
+            self._ends_at = heartbeat_at.timestamp() + self._seconds * CUT_OFF_SHARE
             guarded.set_deadline(self.job.process_mark, self._ends_at)
 
     def _keep(self) -> None:
-        renewed_at = time.monotonic()
+        renewed_at, interval = time.monotonic(), min(MOST_SECONDS_BETWEEN_HEARTBEATS, self._seconds / 5)
         look = prepared(self.job.this_attempt().order_by().values_list("interrupt"))
         renew = prepared_update(self.job.this_attempt(), "heartbeat_at")
         while not self._is_lost and not self._released.wait(LOOK_SECONDS):
             try:
                 (interrupt,) = next(iter(look()), [None])
                 self.interrupt, self._is_lost = interrupt or "", interrupt is None or time.time() > self._ends_at
-                if not self._is_lost and time.monotonic() - renewed_at > HEARTBEAT_SECONDS:
+                if not self._is_lost and time.monotonic() - renewed_at > interval:
                     with out_of_line():
                         is_held = renew(now := timezone.now())
                     if is_held and time.time() < self._ends_at:
                         self._extend(now)
                     renewed_at = time.monotonic()
             except DatabaseError:
-                self._is_lost = time.monotonic() - renewed_at > LEASE.total_seconds()
+                self._is_lost = time.monotonic() - renewed_at > self._seconds
         connection.close()

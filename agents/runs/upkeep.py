@@ -1,6 +1,8 @@
 """What a worker does every second besides running jobs."""
 
+import logging
 import os
+import time
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -16,14 +18,18 @@ from django_q.tasks import async_task
 from agents.autopilot.ticking import Ticker
 from agents.hosts import services as hosts
 from agents.models import Process, Run, Worker
-from agents.models.job import LEASE
+from agents.models.job import Job
+from agents.options import JOB_HEARTBEAT, WORKER_SWEEP
 from agents.processes import services as processes
 from agents.processes.guarded import is_alive, kill_marked
 from agents.processes.kinds import MORE_JOBS
 from agents.runs import lifecycle, queue
 from agents.workflows.waking import offer_due
+from tasks.pauses import PauseDetector
 from tasks.services.timeline import record
 from tasks.transactions import out_of_line
+
+logger = logging.getLogger(__name__)
 
 HEARTBEAT = timedelta(seconds=4)
 TIDY_EVERY = timedelta(minutes=1)
@@ -32,20 +38,19 @@ TIDY_EVERY = timedelta(minutes=1)
 class Upkeep:
     def __init__(self) -> None:
         self.worker = Worker(host=settings.HOST_NAME, pid=os.getpid(), slots=0)
-        self._ticked_at = timezone.now()
-        self._woke_at: datetime | None = None
+        self._lease = timedelta(seconds=JOB_HEARTBEAT.get())
+        self._clock = PauseDetector(min(HEARTBEAT, self._lease / 2))
+        self._sweep_at = 0.0
         self._tidied_at: datetime | None = None
         self._autopilot = Ticker()
 
     def tick(self) -> None:
-        now = timezone.now()
-        if now - self._ticked_at > HEARTBEAT:
-            self._woke_at = now
-        self._ticked_at = now
-        if not self.worker.pk or not timedelta(0) <= now - self.worker.heartbeat_at < HEARTBEAT:
+        self._clock.look()
+        if not self.worker.pk or not timedelta(0) <= self._clock.now - self.worker.heartbeat_at < HEARTBEAT:
             self._announce()
-        # After the machine slept every lease looks lapsed; its holders get time to speak up.
-        self._recover_jobs(trust_leases=not self._woke_at or now - self._woke_at > LEASE)
+        if time.monotonic() >= self._sweep_at:
+            self._sweep_at = time.monotonic() + WORKER_SWEEP.get() - 0.5  # Ticks are a second apart.
+            self._sweep()
         if settings.IS_AWAY:
             self._tidy_copies()
             return
@@ -80,10 +85,13 @@ class Upkeep:
                 record("worker_started", _("A worker started on %(host)s") % {"host": self.worker.host})
             self.worker.save()
 
-    def _recover_jobs(self, trust_leases: bool) -> None:
+    def _sweep(self) -> None:
+        """Recover the jobs whose worker has died or is stuck."""
         ours = {"host": self.worker.host} if settings.IS_AWAY else {}  # The home judges all hosts' leases.
         for job in [job for jobs in _running() for job in jobs.filter(**ours)]:
-            if job.has_died or (trust_leases and job.has_lapsed):
+            if (has_died := job.has_died) or self._has_lapsed(job):
+                cause = "its worker died" if has_died else "its heartbeat has stopped"
+                logger.warning("Recovering %s: %s", job.process_mark, cause)
                 self._kill_if_wedged(job)
                 kill_marked(job.process_mark)  # First, so that a run never has two live agents.
                 recover = {Run: lifecycle.recover, Process: processes.recover} | {
@@ -93,9 +101,17 @@ class Upkeep:
                 # The dead worker's message stays locked for good. The others in flight need theirs no more.
                 OrmQ.objects.filter(key=queue.own_queue(), lock__gt=timezone.now()).delete()
 
+    def _has_lapsed(self, job: Job) -> bool:
+        """Whether it was silent for a whole lease in which the machine was awake and the database took writes."""
+        if not job.heartbeat_at or self._clock.now - job.heartbeat_at <= self._lease:
+            return False
+        self._announce()  # A write, so that a locked database pauses us as it does the job.
+        self._clock.look()
+        return self._clock.has_run_for(self._lease) and job.this_attempt().filter(heartbeat_at=job.heartbeat_at).exists()
+
     def _tidy_copies(self) -> None:
-        if not self._tidied_at or self._ticked_at - self._tidied_at > TIDY_EVERY:
-            self._tidied_at = self._ticked_at
+        if not self._tidied_at or self._clock.now - self._tidied_at > TIDY_EVERY:
+            self._tidied_at = self._clock.now
             async_task("agents.processes.threads.start", "agents.hosts.preparing.tidy_up", cluster=queue.own_queue())
 
     def _kill_if_wedged(self, job: Run | Process) -> None:

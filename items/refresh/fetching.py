@@ -19,6 +19,7 @@ from items.services.importing import fill_imported_tasks
 from items.services.storing import store
 from items.signals import item_fetched
 from tasks.errors import Refused
+from tasks.job_notes import on_death
 from tasks.services.timeline import record
 
 logger = logging.getLogger(__name__)
@@ -63,7 +64,8 @@ def fetch(item: Item) -> None:
             item.row().update(progress=words[:200], busy_until=timezone.now() + lease())
 
     try:
-        stored, has_news = store(item, import_module(SOURCES[item.source]).fetch(item, progress))
+        with on_death(f"{__name__}.record_death", item.pk):
+            stored, has_news = store(item, import_module(SOURCES[item.source]).fetch(item, progress))
         item_fetched.send_robust(Item, item=stored, has_news=has_news)
     except Throttled as limit:
         is_patient = item.wanted_at and timezone.now() - item.wanted_at < PATIENCE and item.source not in ASKED_ONCE
@@ -83,9 +85,20 @@ def fetch(item: Item) -> None:
     _end(item, not_before=None)
 
 
+def worker_died() -> str:
+    return _("The worker died while it fetched this, perhaps for lack of memory.")
+
+
+def record_death(item_id: int) -> None:
+    """Count a fetch whose worker died as a failure. It is tried once more, since the cause may lie elsewhere."""
+    if item := Item.objects.filter(pk=item_id).first():
+        _fail(item, worker_died(), keeps_waiting=item.fetch_error != worker_died())
+
+
 @transaction.atomic
-def _fail(item: Item, cause: str) -> None:
-    _end(item, fetch_error=cause, failures=F("failures") + 1, failed_at=timezone.now(), sync=item.sync, not_before=None)
+def _fail(item: Item, cause: str, keeps_waiting: bool = False) -> None:
+    failure = {"fetch_error": cause, "failures": F("failures") + 1, "failed_at": timezone.now()}
+    _end(item, keeps_waiting, **failure, sync=item.sync, not_before=None)
     if item.fetched_at:  # The last good text is better than none.
         fill_imported_tasks(item)
     if cause != item.fetch_error:

@@ -6,14 +6,14 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from items.errors import ServiceFailed, Throttled
 from items.models import Item, RefreshPass, Source
 from items.options import ITEM_REFRESH_TICK, POLICIES
-from items.refresh.fetching import fetch, lease
+from items.refresh.fetching import fetch, lease, worker_died
 from items.refresh.policy import Policy
 from items.refresh.queue import offer_fetch, offer_pass
 from tasks.errors import Invalid, Refused
@@ -66,6 +66,12 @@ def tick() -> None:
                 offer()
 
 
+def prolong_leases(pause: timedelta) -> None:
+    """After the machine slept, the fetches that are under way keep the time that they had left."""
+    for model in (Item, RefreshPass):
+        model.objects.exclude(busy_until=None).update(busy_until=F("busy_until") + pause)
+
+
 def go_on() -> None:
     with transaction.atomic():
         if not (current := RefreshPass.takeable().first()) or not current.take(lease()):
@@ -105,8 +111,9 @@ def _work(current: RefreshPass) -> bool:
 def _refresh(current: RefreshPass, pk: int) -> None:
     with transaction.atomic():
         item = Item.objects.filter(pk=pk, wanted_at=None).first()
+        is_fatal = item and _has_killed(item, current)
         if not item or not item.row().exclude(busy_until__gt=timezone.now()).update(
-            busy_until=timezone.now() + lease()
+            busy_until=None if is_fatal else timezone.now() + lease()
         ):
             current.due -= 1  # It is gone, or being fetched anyway.
             return
@@ -118,6 +125,8 @@ def _refresh(current: RefreshPass, pk: int) -> None:
         "error": None,
     }
     try:
+        if is_fatal:
+            raise Refused(item.fetch_error)
         fetch(item)
     except Throttled:
         raise
@@ -129,6 +138,12 @@ def _refresh(current: RefreshPass, pk: int) -> None:
     else:
         current.refreshed, current.error = current.refreshed + 1, current.error if current.failed else ""
         current.results = [*current.results, result][:MAX_RESULTS]
+
+
+def _has_killed(item: Item, current: RefreshPass) -> bool:
+    """Whether this pass has lost a worker to the item. Fetching it again would keep the pass from ever ending."""
+    since = current.wanted_at
+    return bool(item.fetch_error == worker_died() and item.failed_at and since and item.failed_at > since)
 
 
 def _items(current: RefreshPass) -> QuerySet[Item]:

@@ -1,0 +1,55 @@
+"""What a worker is doing, kept in memory that it shares with its cluster, which reads it if the worker dies."""
+
+import mmap
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import ClassVar
+
+# A job's arguments are only ids.
+PAGE_BYTES = 16 * 1024
+
+
+@dataclass
+class Note:
+    # The django-q2 task, or None between two.
+    task: dict[str, object] | None = None
+    # The job that records this one's death: its function's path, and its arguments.
+    on_death: tuple[object, ...] = ()
+
+
+class Page:
+    """Make one just before a worker is forked."""
+
+    own: ClassVar["Page | None"] = None
+
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, PAGE_BYTES)
+        self.write(Note())
+        Page.own = self
+
+    def write(self, note: Note) -> None:
+        self._memory[: len(packed := pickle.dumps(note))] = packed
+
+    def read(self) -> Note:
+        return pickle.loads(self._memory)
+
+
+def note_task(task: dict[str, object] | None) -> None:
+    if Page.own:
+        Page.own.write(Note(task))
+
+
+@contextmanager
+def on_death(function: str, *arguments: object) -> Iterator[None]:
+    """If the worker dies within this block, its cluster runs that function as a job."""
+    if not (page := Page.own):
+        yield
+        return
+    before = page.read()
+    page.write(Note(before.task, (function, *arguments)))
+    try:
+        yield
+    finally:
+        page.write(before)

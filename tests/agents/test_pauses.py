@@ -1,0 +1,165 @@
+"""A machine that sleeps and a database that is locked are no crashes."""
+
+import glob
+import os
+import signal
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from agents.models import Run
+from agents.runs import upkeep
+from tasks.models import Tag
+from tests.factories import RunFactory
+from tests.support.postgres import IS_CHOSEN
+from tests.support.server import eventually
+
+NIGHT = 8 * 3600
+
+
+class Clock:
+    def __init__(self, monkeypatch):
+        self.seconds, start = 0.0, timezone.now()
+        monkeypatch.setattr(timezone, "now", lambda: start + timedelta(seconds=self.seconds))
+        monkeypatch.setattr(time, "monotonic", lambda: self.seconds)
+
+    def tick(self, worker, seconds):
+        for _second in range(seconds):
+            self.seconds += 1
+            worker.tick()
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    return Clock(monkeypatch)
+
+
+@pytest.fixture
+def run(db, clock):
+    """On another host, so that only its heartbeat tells whether it lives."""
+    return RunFactory(status="running", host="elsewhere", pid=1, heartbeat_at=timezone.now())
+
+
+def crashes(run):
+    return Run.objects.get(pk=run.pk).crashes
+
+
+def pause_once_in(monkeypatch, owner, name, clock, seconds):
+    real, pauses = getattr(owner, name), [seconds]
+
+    def pausing(*arguments):
+        clock.seconds += pauses.pop() if pauses else 0
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, name, pausing)
+
+
+@pytest.mark.parametrize("where", [(upkeep, "_running"), (upkeep.queue, "dispatch")], ids=["in a sweep", "after one"])
+def test_sleep_uses_up_no_retry_wherever_it_begins_and_a_dead_job_is_still_found(clock, run, monkeypatch, where):
+    clock.tick(worker := upkeep.Upkeep(), 2)
+    pause_once_in(monkeypatch, *where, clock, NIGHT)
+
+    clock.tick(worker, 15)
+    assert crashes(run) == 0
+
+    clock.tick(worker, 3)
+    assert crashes(run) == 1
+
+
+def test_a_job_that_is_silent_because_the_database_is_locked_is_left_alone(clock, run, monkeypatch, settings):
+    settings.ENVIRONMENT["AGENTIC_JOB_HEARTBEAT"] = "3"
+    clock.tick(worker := upkeep.Upkeep(), 3)
+    pause_once_in(monkeypatch, upkeep.hosts, "announce", clock, 40)
+
+    clock.tick(worker, 2)
+
+    assert crashes(run) == 0
+
+
+@pytest.mark.parametrize(("heartbeat", "sweep", "found_at"), [("", "", 16), ("120", "", 121), ("5", "60", 61)])
+def test_a_silent_job_is_retried_by_the_first_sweep_after_its_limit(clock, run, settings, heartbeat, sweep, found_at):
+    settings.ENVIRONMENT |= {"AGENTIC_JOB_HEARTBEAT": heartbeat, "AGENTIC_WORKER_SWEEP": sweep}
+
+    clock.tick(worker := upkeep.Upkeep(), found_at - 1)
+    assert crashes(run) == 0
+
+    clock.tick(worker, 1)
+    assert crashes(run) == 1
+
+
+@pytest.mark.skipif(IS_CHOSEN, reason="It locks the SQLite file.")
+def test_a_write_to_a_locked_database_ends_with_the_cause(api, tmp_path):
+    from tasks.errors import DatabaseLocked
+
+    other = connection.copy()
+    other.settings_dict["OPTIONS"]["timeout"] = 0.05
+    with closing(other):  # This test's own transaction holds the lock.
+        with pytest.raises(DatabaseLocked, match="database is locked, so this was not saved"):
+            other.set_autocommit(False, force_begin_transaction_with_broken_autocommit=True)
+        with pytest.raises(DatabaseLocked), other.cursor() as cursor:
+            cursor.execute(f"DELETE FROM {Tag._meta.db_table}")
+
+
+def start_a_turn(server, tmp_path):
+    """It talks all the time, until there is a file named `go`."""
+    server.start().add_scripted_agent(id="scripted", is_default=True)
+    chatter = [step for _second in range(20) for step in (["say", "."], ["sleep", 0.5])]
+    run = server.prompt(server.new_task(), *chatter, ["wait_for", str(tmp_path / "go")], ["say", "Done"])
+    eventually(lambda: server.said(run))
+    return run
+
+
+def assert_it_ends_undisturbed(server, run, tmp_path):
+    (tmp_path / "go").touch()
+    assert (server.ended(run)["status"], server.said(run)) == ("succeeded", "." * 20 + "Done")
+    assert (server.column("run", run, "attempt"), server.column("run", run, "crashes")) == (1, 0)
+    assert "Traceback" not in server.log.read_text()
+
+
+@pytest.mark.slow
+def test_a_database_locked_for_40_seconds_refuses_writes_in_words_and_restarts_no_turn(sqlite_server, tmp_path):
+    run = start_a_turn(server := sqlite_server, tmp_path)
+
+    with ThreadPoolExecutor() as pool, closing(sqlite3.connect(server.data / "agentic.sqlite3", timeout=30)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        writes = [pool.submit(server.http.post, "/api/tasks", json={"title": "Refused"}) for _each in range(3)]
+        time.sleep(40)
+        were_answered = [write.done() for write in writes]
+        other.rollback()
+
+    assert were_answered == [True] * 3
+    assert {(write.result().status_code, write.result().json()["detail"][:22]) for write in writes} == {
+        (503, "The database is locked")
+    }
+    assert server.sql("SELECT id FROM tasks_task WHERE title = 'Refused'") == []
+    assert_it_ends_undisturbed(server, run, tmp_path)
+
+
+@pytest.mark.slow
+def test_nights_of_sleep_restart_no_turn(sqlite_server, tmp_path):
+    if not (library := glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")):
+        pytest.skip("It needs libfaketime.")
+    (offset := tmp_path / "offset").write_text("+0")
+    faked = {"FAKETIME_TIMESTAMP_FILE": str(offset), "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
+    (server := sqlite_server).env |= {"LD_PRELOAD": library[0], **faked}
+    server.env |= {"AGENTIC_JOB_HEARTBEAT": "5", "AGENTIC_WORKER_SWEEP": "1"}
+    run = start_a_turn(server, tmp_path)
+
+    for night in range(1, 6):
+        asleep = server.descendants()
+        for number in (signal.SIGSTOP, signal.SIGCONT):
+            for process in asleep:
+                if process.is_running():
+                    os.kill(process.pid, number)
+            if number == signal.SIGSTOP:
+                offset.write_text(f"+{night * NIGHT}")
+                time.sleep(1)
+        time.sleep(1.3 * night)
+
+    assert_it_ends_undisturbed(server, run, tmp_path)
