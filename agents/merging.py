@@ -53,11 +53,16 @@ def _read_harness(ids: list[int]) -> Facts:
     return [(task_id, "harness", harness_id) for task_id, harness_id in rows]
 
 
+def _check_harness(task_id: int, key: str, harness_id: object) -> None:
+    if harness_id is not Absent and not Harness.objects.filter(pk=str(harness_id)).exists():
+        raise Refused(_("Its agent %(id)s has been deleted since.") % {"id": harness_id})
+
+
 def _write_harness(task: Task, key: str, harness_id: Any) -> None:
     harness = None if harness_id is Absent else Harness.objects.filter(pk=harness_id).first()
     Assignment.objects.update_or_create(task=task, defaults={"harness": harness})
 
 
-Part("worktree", lambda ids: _owned(Worktree, ids), _move_worktree)
-Part("session", lambda ids: _owned(Session, ids), move_session)
-Part("agent", _read_harness, _write_harness)
+Part("worktree", lambda ids: _owned(Worktree, ids), _move_worktree, keeps_new=True)
+Part("session", lambda ids: _owned(Session, ids), move_session, keeps_new=True)
+Part("agent", _read_harness, _write_harness, check=_check_harness)

@@ -47,6 +47,6 @@ def _write_link(task: Task, pk: str, note: Any) -> None:
         Association.objects.update_or_create(task=task, item_id=item_id, defaults={"note": note, "removed_at": None})
 
 
-Part("item", _read_links, _write_link)
+Part("item", _read_links, _write_link, keeps_new=True)
 _theirs = Participation.objects.filter(person=OuterRef("pk"), item__removed_at=None).order_by()
 MORE_COUNTS["item_count"] = Subquery(_theirs.values(count=Func("pk", function="COUNT")))

@@ -30,7 +30,8 @@ class Page:
         Page.own = self
 
     def write(self, note: Note) -> None:
-        self._memory[: len(packed := pickle.dumps(note))] = packed
+        self._memory.seek(0)
+        self._memory.write(pickle.dumps(note))
 
     def read(self) -> Note:
         return pickle.loads(self._memory)

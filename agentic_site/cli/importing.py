@@ -56,6 +56,15 @@ def show_import(record: dict[str, Any], markdown: bool) -> str:
     return text
 
 
+def show_undo(answer: dict[str, Any], markdown: bool) -> str:
+    if "state" in answer:
+        return show_import(answer, markdown)
+    text = f"Undoing it would delete {answer['deleted_count']} of its tasks, and keep {answer['kept_count']}."
+    for key, heading in (("deleted", "Deleted"), ("kept", "Kept, as they were changed since")):
+        text += section(heading, table("id", "title")(answer[key], markdown), markdown) if answer[key] else ""
+    return text
+
+
 def show_commands(commands: list[dict[str, Any]], markdown: bool) -> str:
     """Whole and with their line breaks, since a person judges them by this."""
     return "\n\n".join(

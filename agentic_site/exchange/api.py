@@ -43,6 +43,18 @@ class ImportOut(Schema):
     created_at: datetime
 
 
+class ImportedTaskOut(Schema):
+    id: int
+    title: str
+
+
+class UndoPreviewOut(Schema):
+    deleted_count: int
+    kept_count: int
+    deleted: list[ImportedTaskOut] = Field(description="The first 100.")
+    kept: list[ImportedTaskOut] = Field(description="The first 100.")
+
+
 class HeldCommandOut(Schema):
     id: int
     label: str
@@ -93,9 +105,17 @@ def get_import(request: HttpRequest, import_id: int) -> Import:
     return views.current(import_id)
 
 
+@router.get("/imports/{import_id}/undo", response=UndoPreviewOut)
+def preview_undo(request: HttpRequest, import_id: int) -> object:
+    """Which tasks undoing it would delete, and which it would keep."""
+    from agentic_site.exchange.importing import services
+
+    return services.preview_undo(find(Import, import_id), 100)
+
+
 @router.post("/imports/{import_id}/undo", response=ImportOut)
 def undo(request: HttpRequest, import_id: int) -> Import:
-    """Delete the tasks that it added."""
+    """Delete the tasks that it added, except those that were changed since. `counts.kept` says how many stay."""
     from agentic_site.exchange.importing.services import undo_import
 
     return find(Import.objects.with_waiting(), undo_import(find(Import, import_id)).pk)

@@ -15,9 +15,10 @@ from tasks.errors import Invalid, NotFound, find
 from tasks.models import Repository
 from tasks.typed.choices import one_of
 from tasks.web.paging import number_in, page_of
-from tasks.web.responses import done
+from tasks.web.responses import dialog, done
 
 CHUNK = 256 * 1024
+TASKS_SHOWN = 8
 
 
 def current(import_id: int) -> Import:
@@ -81,11 +82,13 @@ def confirm(request: HttpRequest, import_id: int) -> HttpResponse:
     )
 
 
-@require_POST
 def undo(request: HttpRequest, import_id: int) -> HttpResponse:
-    from agentic_site.exchange.importing.services import undo_import
+    from agentic_site.exchange.importing.services import preview_undo, undo_import
 
-    undo_import(find(Import, import_id))
+    record = find(Import, import_id)
+    if request.method != "POST":
+        return dialog(request, "exchange/undo.html", {"import": record, "preview": preview_undo(record, TASKS_SHOWN)})
+    undo_import(record)
     return done(request, go_to=reverse("import", args=[import_id]))
 
 

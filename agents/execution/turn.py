@@ -28,6 +28,7 @@ Type = RunEvent.Type
 
 FLUSH_SECONDS = 0.05
 # A hundred agents that think must not keep their workers busy.
+PAUSED_SECONDS = 10
 QUIET_TICK_SECONDS = 0.2
 ANSWER_SECONDS = 0.1
 CANCEL_SECONDS = 1.5
@@ -119,6 +120,8 @@ class Turn(Client):
     def tick(self) -> None:
         now = time.monotonic()
         self.lease.require_held()
+        if now - self._ticked_at > PAUSED_SECONDS:  # We stood still, as for a locked database, and could hear nothing.
+            self._heard_at = self._ticked_at = now
         if now - self._flushed_at >= FLUSH_SECONDS and self.transcript.flush():
             self._flushed_at = time.monotonic()
         self._ending = self._ending or self._reason_to_end(now)

@@ -32,6 +32,7 @@ from agents.sandbox.mounting import Places
 from agents.toolchains import caches
 from agents.toolchains.environment import in_worktree
 from agents.worktrees.setup_state import ignore_what_was_installed, stray_files
+from agents.worktrees.inner_work import only_copies
 from tasks.errors import Refused
 from tasks.git import GitError, ask_git, git
 from tasks.locks import locked, locked_if_free
@@ -116,7 +117,8 @@ def tidy_up() -> None:
                     _run(command, worktree, None, lambda: None)
                 except Refused as cause:
                     logger.warning("%s", cause)
-            if worktree.removed_at and worktree.removed_at < timezone.now() - timedelta(days=TRASH_DAYS.get()):
+            is_old = worktree.removed_at and worktree.removed_at < timezone.now() - timedelta(days=TRASH_DAYS.get())
+            if is_old and not only_copies(Path(copy_of(worktree)), str(clone_of(worktree))):
                 shutil.rmtree(mark.parent)
                 ask_git(clone_of(worktree), "worktree", "prune")
     caches.tidy_up()

@@ -107,7 +107,9 @@ class Upkeep:
             return False
         self._announce()  # A write, so that a locked database pauses us as it does the job.
         self._clock.look()
-        return self._clock.has_run_for(self._lease) and job.this_attempt().filter(heartbeat_at=job.heartbeat_at).exists()
+        return (
+            self._clock.has_run_for(self._lease) and job.this_attempt().filter(heartbeat_at=job.heartbeat_at).exists()
+        )
 
     def _tidy_copies(self) -> None:
         if not self._tidied_at or self._clock.now - self._tidied_at > TIDY_EVERY:

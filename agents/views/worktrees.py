@@ -38,7 +38,8 @@ def remove(request: HttpRequest, worktree_id: int) -> HttpResponse:
 @require_POST
 def restore(request: HttpRequest, worktree_id: int) -> HttpResponse:
     checkpoints.restore_worktree(worktree := find(Worktree, worktree_id))
-    return done(request, _("Restored the worktree, on the branch %(branch)s.") % {"branch": worktree})
+    message = _("Restored the worktree, on the branch %(branch)s.") % {"branch": worktree}
+    return done(request, f"{message} {worktree.warning}".strip())
 
 
 def state(request: HttpRequest, worktree_id: int) -> HttpResponse:

@@ -153,7 +153,8 @@ def _bring_back(worktree: Worktree, checkpoint: Checkpoint) -> str | None:
 def _reopen(worktree: Worktree, had_folder: bool, tree: str) -> None:
     has_its_files = folders.recover_from_trash(worktree) or had_folder
     repair_submodules(worktree.path)
-    warnings = [worktree.warning * (not had_folder), folders.fill_submodules(worktree, tree)]
+    lost = folders.not_recovered(worktree, has_its_files)
+    warnings = [worktree.warning * (not had_folder), lost, folders.fill_submodules(worktree, tree)]
     if not has_its_files:
         warnings.append(run_post_checkout(worktree, is_restored=True))
         recipes.copy_ignored_files(worktree)

@@ -11,19 +11,29 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents.acp.payloads import storable
 from agents.models import Worktree
 from agents.options import TRASH_DAYS
 from agents.worktrees import checkout, orphans
 from agents.worktrees.commits import some_of
+from agents.worktrees.dependencies import is_made_again
+from agents.worktrees.inner_work import inner_checkouts, only_copies
 from agents.worktrees.layout import checked_out_at as checked_out_at
 from agents.worktrees.submodules.filling import fill, with_user_checkouts
+from agents.worktrees.submodules.unseen import unseen_work
 from tasks.branches import recent_branches as recent_branches
 from tasks.errors import Refused
 from tasks.git import GITLINK, GitError, git
 from tasks.git_dirs import OWNER_FILE, git_dir_of
 from tasks.git_errors import LfsContentMissing
+from tasks.models import Event
+from tasks.services.timeline import record
 
 TRASH = ".trash"
+# Beside the files of a worktree that outlasts the trash, since it holds the only copy of some work.
+KEPT_MARK = "only-copy"
+IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+MOST_NAMES = 100
 
 
 def add(worktree: Worktree, *branch_arguments: str) -> str:
@@ -134,14 +144,44 @@ def recover_from_trash(worktree: Worktree) -> bool:
         _remove_if_empty(git_dir / "modules")
         shutil.move(submodules, git_dir / "modules")
     elsewhere = ("--git-dir", str(git_dir), "--work-tree", str(files))
-    ignored = git(files, *elsewhere, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    ignored = git(files, *elsewhere, *IGNORED)
     for name in filter(None, [*ignored.split("\0"), *inner_repositories(files, *elsewhere)]):
-        source, target = files / name, Path(worktree.path, name)
-        _remove_if_empty(target)
-        if os.path.lexists(source) and not os.path.lexists(target):
+        _move_back(files / name, Path(worktree.path, name))
+    for folder in list(inner_checkouts(files)):  # Git lists none that was started in a folder of tracked files.
+        _move_back(folder / ".git", Path(worktree.path, folder.relative_to(files), ".git"))
+    return True
+
+
+def _move_back(source: Path, target: Path) -> None:
+    _remove_if_empty(target)
+    if os.path.lexists(source) and not os.path.lexists(target):
+        with contextlib.suppress(FileExistsError, NotADirectoryError):  # A file has taken its folder's place.
             target.parent.mkdir(parents=True, exist_ok=True)
             source.rename(target)
-    return True
+
+
+def outside_checkpoints(path: str) -> list[str]:
+    """Name what of a worktree only the trash will hold, and no setup makes again."""
+    inner = [name for name in inner_repositories(path) if Path(path, name, ".git").is_dir()]
+    found = [*inner, *unseen_work(path, "HEAD"), *git(path, *IGNORED).split("\0")[:-1]]
+    names = dict.fromkeys(name.rstrip("/") for name in found)
+    return [storable(name) for name in names if not is_made_again(Path(path, name))][:MOST_NAMES]
+
+
+def not_recovered(worktree: Worktree, has_its_files: bool) -> str:
+    """Return a warning of what a restore could not bring back. Call it after `recover_from_trash`."""
+    if has_its_files:
+        if not (left := _only_copies_in_trash(worktree)):
+            return ""
+        warning = _("The repository %(names)s could not be put back, as its place is taken; it is in %(path)s.")
+        return warning % {"names": some_of(left), "path": Path(worktree.trash_path, "files")}
+    removal = Event.objects.filter(type="worktree_removed", data__worktree_id=worktree.pk).first()
+    if not worktree.removed_at or not removal or (names := removal.data.get("outside_checkpoints")) is None:
+        return _("Its folder was gone, so any ignored files and repositories inside it did not come back.")
+    paths = {name: Path(worktree.path, name) for name in names}
+    if gone := [name for name, path in paths.items() if not path.exists() or (path.is_dir() and not os.listdir(path))]:
+        return _("%(names)s did not come back, as the trash has been emptied since.") % {"names": some_of(gone)}
+    return ""
 
 
 def inner_repositories(folder: Path | str, *git_options: str) -> list[str]:
@@ -156,15 +196,28 @@ def inner_repositories(folder: Path | str, *git_options: str) -> list[str]:
 def empty_trash() -> None:
     expired = Worktree.objects.filter(removed_at__lt=timezone.now() - timedelta(days=TRASH_DAYS.get()))
     for worktree in expired.exclude(trash_path=""):
-        if orphans.is_marked(worktree):  # No checkpoint has its work.
-            continue
-        delete_trash(worktree)
-        Worktree.objects.filter(pk=worktree.pk).update(trash_path="")
+        # No checkpoint has the work of either.
+        is_kept = orphans.is_marked(worktree) or Path(worktree.trash_path, KEPT_MARK).exists()
+        if not is_kept and delete_trash(worktree):
+            Worktree.objects.filter(pk=worktree.pk).update(trash_path="")
 
 
-def delete_trash(worktree: Worktree) -> None:
-    if Path(worktree.trash_path).parent.name == TRASH:
+def delete_trash(worktree: Worktree) -> bool:
+    """Delete its folder in the trash, unless that holds the only copy of some work. Return whether it is gone."""
+    if names := _only_copies_in_trash(worktree):
+        message = _(
+            "The trash keeps %(path)s until you delete it, as the repository %(names)s in it has work that is nowhere else"
+        )
+        facts = {"path": Path(worktree.trash_path, "files"), "names": some_of(names)}
+        record("trash_kept", message % facts, worktree.task_id, worktree_id=worktree.pk)
+        Path(worktree.trash_path, KEPT_MARK).touch()
+    elif Path(worktree.trash_path).parent.name == TRASH:
         shutil.rmtree(worktree.trash_path, ignore_errors=True)
+    return not names
+
+
+def _only_copies_in_trash(worktree: Worktree) -> list[str]:
+    return only_copies(Path(worktree.trash_path, "files"), worktree.repository.path) if worktree.trash_path else []
 
 
 def _signature(worktree: Worktree) -> str:

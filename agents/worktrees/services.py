@@ -89,10 +89,12 @@ def remove_worktree(worktree: Worktree, with_task: bool = False) -> None:
         require_removable(worktree)
         stop_and_wait(worktree.processes.filter(kind=Process.Kind.DEV))
         is_orphan = orphans.is_orphan(worktree)
+        outside = None  # So that a restore can name what is missing.
         if is_there := os.path.lexists(worktree.path):
             # Restoring an untrusted one would check all of it out, and set it up.
             if not worktree.is_untrusted and not is_orphan:
                 take_checkpoint(worktree.path, Checkpoint.Reason.REMOVAL, worktree.task_id, worktree.pk)
+                outside = folders.outside_checkpoints(worktree.path)
             worktree.trash_path = folders.new_trash_path(worktree)
             if is_orphan:
                 orphans.mark(worktree.trash_path)
@@ -108,7 +110,7 @@ def remove_worktree(worktree: Worktree, with_task: bool = False) -> None:
             asked = Gate.objects.filter(kind=Gate.Kind.ACCESS)
             own = Q(processes__worktree=worktree) | Q(runs__session__worktree=worktree)
             gates.withdraw(asked.filter(own).distinct(), _("its worktree was removed"))
-            record("worktree_removed", message, worktree.task_id, worktree_id=worktree.pk)
+            record("worktree_removed", message, worktree.task_id, worktree_id=worktree.pk, outside_checkpoints=outside)
             if is_there and not worktree.is_untrusted and (teardown := Recipe.of(worktree.repository).teardown):
                 # Whoever throws work away has not chosen to run it.
                 start_process(Process.Kind.TEARDOWN, teardown, worktree, is_by_person=False)

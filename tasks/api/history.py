@@ -2,7 +2,7 @@ from itertools import islice
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from ninja import Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema, Status
 
 from tasks.api.schemas import SnapshotOut
 from tasks.errors import find
@@ -22,7 +22,9 @@ class DifferenceOut(Schema):
     task_id: int
     title: str
     changes: list[dict[str, Any]]
-    kept: list[str]
+    kept: list[str] = Field(description="Keys that were edited again after the operation, and stay.")
+    added: list[str] = Field(description="Keys that were made after a snapshot taken by hand, and stay.")
+    skipped: list[str] = Field(description="What cannot go back, in words.")
 
 
 class SnapshotDetailOut(SnapshotOut):

@@ -10,7 +10,9 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
+from tasks.errors import Refused
 from tasks.models import Check, Comment, Dependency, Involvement, RepositoryGroup, Task, TaskRepository
 from tasks.services import comments
 from tasks.services.dependencies import require_no_cycle
@@ -38,6 +40,10 @@ class Part:
     read: Callable[[list[int]], Facts]
     # Takes the task, the key without its prefix, and the value or `Absent`. It may raise Refused.
     write: Callable[[Task, str, Any], object]
+    # Whether its keys are things of their own, such as comments. One made since a snapshot outlives going back to it.
+    keeps_new: bool = False
+    # Takes the task's id, the key and the value. It raises Refused if it is already known that `write` cannot succeed.
+    check: Callable[[int, str, object], object] | None = None
 
     def __post_init__(self) -> None:
         PARTS[self.prefix] = self
@@ -63,11 +69,15 @@ def _read_fields(ids: list[int]) -> Iterator[tuple[int, str, Any]]:
         yield from ((pk, name, value) for name, value in zip(FIELDS, values, strict=True))
 
 
+def _check_field(task_id: int, name: str, value: object) -> None:
+    if name == "group_id" and value and not RepositoryGroup.objects.filter(pk=str(value)).exists():
+        raise Refused(_("Its group of repositories has been deleted since."))
+
+
 def _write_field(task: Task, name: str, value: Any) -> None:
     if name == "parent_id" and value:
         require_possible_parent(task, value)
-    if name != "group_id" or not value or RepositoryGroup.objects.filter(pk=value).exists():
-        Task.with_deleted.filter(pk=task.pk).update(**{name: value})
+    Task.with_deleted.filter(pk=task.pk).update(**{name: value})
 
 
 def _read_metadata(ids: list[int]) -> Facts:
@@ -122,7 +132,7 @@ def _rows(rows: QuerySet[Any], key: str, *values: str) -> Callable[[list[int]], 
     return read
 
 
-def _link_part(prefix: str, rows: QuerySet[Any], key: str, **fixed: str) -> Part:
+def _link_part(prefix: str, rows: QuerySet[Any], key: str, keeps_new: bool = False, **fixed: str) -> Part:
     def write(task: Task, pk: str, value: Any) -> None:
         link: dict[str, Any] = {"task": task, key: pk, **fixed}
         if value is Absent:
@@ -130,19 +140,20 @@ def _link_part(prefix: str, rows: QuerySet[Any], key: str, **fixed: str) -> Part
         else:
             rows.get_or_create(**link)
 
-    return Part(prefix, _rows(rows.filter(**fixed), key), write)
+    return Part(prefix, _rows(rows.filter(**fixed), key), write, keeps_new)
 
 
-Part("field", _read_fields, _write_field)
+Part("field", _read_fields, _write_field, check=_check_field)
 Part("metadata", _read_metadata, _write_metadata)
 Part("tag", _rows(Task.tags.through.objects.all(), "tag__name"), _write_tag)
-Part("check", _read_checks, _write_check)
-Part("comment", _rows(Comment.objects.all(), "pk", "text"), _write_comment)
+Part("check", _read_checks, _write_check, keeps_new=True)
+Part("comment", _rows(Comment.objects.all(), "pk", "text"), _write_comment, keeps_new=True)
 Part(
     "waits_on",
     lambda ids: Dependency.objects.filter(after__in=ids).values_list("after", "before", "reason"),
     _write_link,
+    keeps_new=True,
 )
-_link_part("repository", TaskRepository._base_manager.order_by("pk"), "repository_id")
+_link_part("repository", TaskRepository._base_manager.order_by("pk"), "repository_id", keeps_new=True)
 for role in Involvement.Role.values:
     _link_part(role, Involvement._base_manager.all(), "person_id", role=role)

@@ -1,4 +1,4 @@
-"""Going back to a snapshot. Nothing that was made since is destroyed, and the restore has a snapshot of its own."""
+"""Going back to a snapshot. The restore has a snapshot of its own, so nothing is destroyed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ from tasks.locks import locked
 from tasks.models import Snapshot, Status, Task
 from tasks.services.closing import unmet_checks
 from tasks.services.deletion import hide, unhide
+from tasks.services.dependencies import require_no_cycle
 from tasks.services.settling import one_change, settle
 from tasks.services.timeline import record
 from tasks.snapshots.parts import IS_DELETED, PARTS, Absent, State, read_states
@@ -31,6 +32,10 @@ class Difference:
     writes: dict[str, Any]
     # Keys that were edited again after the operation, and stay.
     kept: list[str]
+    # Keys that were made after a snapshot taken by hand, and stay.
+    added: list[str]
+    # What cannot go back, in words.
+    skipped: list[str]
 
     @property
     def changes(self) -> list[dict[str, Any]]:
@@ -53,12 +58,31 @@ def differences(snapshot: Snapshot) -> Iterator[Difference]:
         before, after = unpack(snapshot.chunks.get(pk=pk))
         for task_id, now in read_states(list(before)).items():
             then, left = before[task_id], after[task_id] if after else now
-            keys = [key for key in (then | left if after else then) if then.get(key, Absent) != left.get(key, Absent)]
+            keys = [key for key in then | left if then.get(key, Absent) != left.get(key, Absent)]
             keys = [key for key in keys if then.get(key, Absent) != now.get(key, Absent)]
             kept = [key for key in keys if now.get(key, Absent) != left.get(key, Absent)]
+            added = [key for key in keys if not after and key not in then and PARTS[key.partition(":")[0]].keeps_new]
             if keys:
-                writes = {key: then.get(key, Absent) for key in keys if key not in kept}
-                yield Difference(task_id, now["field:title"], now, writes, kept)
+                staying = {*kept, *added}
+                writes = {key: then.get(key, Absent) for key in keys if key not in staying}
+                skipped = _drop_impossible(task_id, writes, only_adds_links=not after)
+                yield Difference(task_id, now["field:title"], now, writes, kept, added, skipped)
+
+
+def _drop_impossible(task_id: int, writes: dict[str, Any], only_adds_links: bool) -> list[str]:
+    """Take out the writes that are bound to be refused, and return why."""
+    causes = []
+    for key, value in list(writes.items()):
+        prefix, _colon, name = key.partition(":")
+        try:
+            if check := PARTS[prefix].check:
+                check(task_id, name, value)
+            if prefix == "waits_on" and only_adds_links:  # Else a link that goes first may open the cycle.
+                require_no_cycle(int(name), task_id)
+        except Refused as refusal:
+            causes.append(f"#{task_id}: {refusal}")
+            del writes[key]
+    return causes
 
 
 def restore_snapshot(snapshot: Snapshot) -> Restored:
@@ -66,13 +90,14 @@ def restore_snapshot(snapshot: Snapshot) -> Restored:
     with locked("snapshots"):
         found = list(differences(snapshot))
         plan = [each for each in found if each.writes]
-        if not plan:
+        skipped = [cause for each in found for cause in each.skipped]
+        if not plan and not skipped:
             raise Refused(
                 _("Nothing is left to restore: the tasks are as in the snapshot, or were edited again since.")
             )
         label = _("Restored snapshot %(id)s") % {"id": snapshot.pk}
         outcome = Restored(Snapshot.objects.create(reason=Snapshot.Reason.RESTORE, label=label))
-        outcome.skipped = [
+        outcome.skipped = skipped + [
             _("#%(id)s keeps its newer %(keys)s.")
             % {"id": each.task_id, "keys": ", ".join(key.removeprefix("field:") for key in each.kept)}
             for each in found

@@ -1,5 +1,3 @@
-from itertools import islice
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -8,7 +6,7 @@ from django.views.decorators.http import require_POST
 
 from tasks.errors import find
 from tasks.models import Snapshot
-from tasks.snapshots.restoring import differences, restore_snapshot
+from tasks.snapshots.restoring import Difference, differences, restore_snapshot
 from tasks.snapshots.taking import take_snapshot
 from tasks.web.paging import number_in, page_of
 from tasks.web.responses import dialog, done
@@ -25,8 +23,14 @@ def index(request: HttpRequest) -> HttpResponse:
 
 def detail(request: HttpRequest, snapshot_id: int) -> HttpResponse:
     snapshot = find(Snapshot.objects.whole(), snapshot_id)
-    found = list(islice(differences(snapshot), TASKS_SHOWN + 1))
+    changed, unchanged = list[Difference](), list[Difference]()
+    for each in differences(snapshot):
+        (changed if each.writes else unchanged).append(each)
+        if len(changed) > TASKS_SHOWN:
+            break
+    found = changed + unchanged
     context = {"snapshot": snapshot, "differences": found[:TASKS_SHOWN], "has_more": len(found) > TASKS_SHOWN}
+    context["has_changes"] = bool(changed)
     return dialog(request, "tasks/snapshot.html", context)
 
 

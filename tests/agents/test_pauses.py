@@ -1,26 +1,34 @@
 """A machine that sleeps and a database that is locked are no crashes."""
 
-import glob
-import os
-import signal
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import timedelta
 
+import psutil
 import pytest
 from django.db import connection
 from django.utils import timezone
 
 from agents.models import Run
 from agents.runs import upkeep
+from tasks.errors import DatabaseLocked
 from tasks.models import Tag
 from tests.factories import RunFactory
 from tests.support.postgres import IS_CHOSEN
 from tests.support.server import eventually
 
 NIGHT = 8 * 3600
+# Moves the wall clock of the app's processes by the seconds in a file.
+SITECUSTOMIZE = """
+import datetime, pathlib, time
+from django.utils import timezone
+
+real, offset = time.time, pathlib.Path(__file__).with_name("offset")
+time.time = lambda: real() + int(offset.read_text())
+timezone.now = lambda: datetime.datetime.fromtimestamp(time.time(), datetime.UTC)
+"""
 
 
 class Clock:
@@ -94,9 +102,7 @@ def test_a_silent_job_is_retried_by_the_first_sweep_after_its_limit(clock, run, 
 
 
 @pytest.mark.skipif(IS_CHOSEN, reason="It locks the SQLite file.")
-def test_a_write_to_a_locked_database_ends_with_the_cause(api, tmp_path):
-    from tasks.errors import DatabaseLocked
-
+def test_a_write_to_a_locked_database_ends_with_the_cause(db):
     other = connection.copy()
     other.settings_dict["OPTIONS"]["timeout"] = 0.05
     with closing(other):  # This test's own transaction holds the lock.
@@ -143,23 +149,26 @@ def test_a_database_locked_for_40_seconds_refuses_writes_in_words_and_restarts_n
 
 @pytest.mark.slow
 def test_nights_of_sleep_restart_no_turn(sqlite_server, tmp_path):
-    if not (library := glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")):
-        pytest.skip("It needs libfaketime.")
-    (offset := tmp_path / "offset").write_text("+0")
-    faked = {"FAKETIME_TIMESTAMP_FILE": str(offset), "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
-    (server := sqlite_server).env |= {"LD_PRELOAD": library[0], **faked}
-    server.env |= {"AGENTIC_JOB_HEARTBEAT": "5", "AGENTIC_WORKER_SWEEP": "1"}
+    (clock := tmp_path / "clock").mkdir()
+    (clock / "sitecustomize.py").write_text(SITECUSTOMIZE)
+    (clock / "offset").write_text("0")
+    (server := sqlite_server).env["PYTHONPATH"] = str(clock)
+    server.data.mkdir()
+    (server.data / ".env").write_text("AGENTIC_JOB_HEARTBEAT=5\nAGENTIC_WORKER_SWEEP=1\n")
     run = start_a_turn(server, tmp_path)
 
     for night in range(1, 6):
         asleep = server.descendants()
-        for number in (signal.SIGSTOP, signal.SIGCONT):
-            for process in asleep:
-                if process.is_running():
-                    os.kill(process.pid, number)
-            if number == signal.SIGSTOP:
-                offset.write_text(f"+{night * NIGHT}")
-                time.sleep(1)
+        for process in asleep:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+        time.sleep(1)
+        (clock / "next").write_text(str(night * NIGHT))
+        (clock / "next").replace(clock / "offset")
+        for process in asleep:
+            with suppress(psutil.NoSuchProcess):
+                process.resume()
         time.sleep(1.3 * night)
 
     assert_it_ends_undisturbed(server, run, tmp_path)
+    assert server.sql("SELECT (julianday(ended_at) - julianday(started_at)) * 24 > 40 FROM agents_run") == [(1,)]

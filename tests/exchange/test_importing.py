@@ -89,7 +89,7 @@ def test_undo_deletes_its_tasks_and_people_and_frees_what_waited_on_them(exchang
     assert exchange.bring(BEADS)["counts"]["tasks"] == 5
 
 
-def test_undo_puts_away_a_worktree_as_deleting_its_task_would(exchange, api, repository, checkout):
+def test_undo_keeps_a_task_that_has_a_worktree(exchange, api, repository, checkout):
     record = exchange.bring(shutil.copytree(BEADS / ".beads", checkout / ".beads").parent)
     task = exchange.tasks()["Rate-limit failed logins"]
     assert task["repository_ids"] == [repository["id"]]
@@ -97,7 +97,26 @@ def test_undo_puts_away_a_worktree_as_deleting_its_task_would(exchange, api, rep
 
     api.post(f"/imports/{record['id']}/undo")
 
-    assert Task.with_deleted.get(pk=task["id"]).worktrees.get().removed_with_task
+    assert api.task(task["id"])["worktrees"][0]["status"] == "active"
+
+
+def test_undo_previews_and_keeps_the_tasks_that_were_changed_since(exchange, api, owner, make):
+    titles = ["Edited", "Merged into", "Commented", "Made to wait", "Untouched", "Waited on"]
+    record = exchange.bring(exchange.file("list.csv", "\n".join(["Title", *titles])))
+    edited, target, commented, waiting, untouched, blocker = ids = [exchange.tasks()[each]["id"] for each in titles]
+    api.patch(f"/tasks/{edited}", title="Edited by me")
+    api.post(f"/tasks/{target}/merge", source_id=make("Mine", description="My own words"))
+    api.post(f"/tasks/{commented}/comments", text="A thought")
+    mine = make("Between", before_ids=[blocker], after_ids=[waiting])
+
+    preview = api.get(url := f"/imports/{record['id']}/undo").json()
+    page = owner.get(f"/import/{record['id']}/undo").text
+
+    assert [[each["id"] for each in preview[key]] for key in ("kept", "deleted")] == [ids[:4], [untouched, blocker]]
+    assert "2 tasks will be deleted" in page and "4 tasks stay" in page
+    assert api.post(url).json()["counts"]["kept"] == 4
+    assert sorted(api.ids("/tasks")) == [*ids[:4], mine]
+    assert exchange.bring(exchange.folder / "list.csv")["counts"]["tasks"] == 2
 
 
 def test_a_task_that_was_deleted_here_does_not_come_back(exchange, api):

@@ -94,7 +94,7 @@ def test_going_back_to_a_snapshot_destroys_nothing_made_since_and_can_be_undone(
     task = api.task(full)
     assert (task["title"], task["tags"], task["status"], task["harness_id"]) == (
         "Source",
-        ["a", "new"],
+        ["a"],
         "blocked",
         "pi",
     )
@@ -105,6 +105,26 @@ def test_going_back_to_a_snapshot_destroys_nothing_made_since_and_can_be_undone(
     )
     restore(api, undo)
     assert state(api, *everything) == present
+
+
+def test_going_back_takes_off_what_was_put_on_since_and_the_preview_says_what_goes_and_stays(api, owner, make):
+    pk = make(tags=["old"], metadata={"old": 1})
+    before, snapshot = state(api, pk), api.post("/history").json()
+    api.patch(f"/tasks/{pk}", tags=["old", "new"], metadata={"old": 1, "new": 2}, harness_id="codex")
+    person = api.post("/people", name="Ada").json()["id"]
+    assert api.post(f"/tasks/{pk}/people", person_id=person).status_code < 300
+    comment = api.post(f"/tasks/{pk}/comments", text="Since").json()["id"]
+
+    [preview] = api.get(f"/history/{snapshot['id']}").json()["differences"]
+    page = owner.get(f"/snapshot/{snapshot['id']}").text
+    restore(api, snapshot)
+
+    going = {change["key"] for change in preview["changes"] if change["then"] is None}
+    assert going == {"tag:new", "metadata:new", "agent:harness", f"person:{person}"}
+    assert (preview["added"], f"Added since, and kept: comment:{comment}" in page) == ([f"comment:{comment}"], True)
+    assert api.ids(f"/tasks/{pk}/comments") == [comment]
+    api.delete(f"/comments/{comment}")
+    assert state(api, pk) == before
 
 
 def test_undoing_a_batch_keeps_what_was_edited_again(api, make):
@@ -129,6 +149,8 @@ def test_a_link_that_would_now_close_a_cycle_is_not_restored_and_is_named(api, m
     api.delete(f"/tasks/{first}/dependencies/{second}")
     api.post(f"/tasks/{second}/dependencies", related_id=first)
 
+    preview = {each["task_id"]: each for each in api.get(f"/history/{snapshot['id']}").json()["differences"]}
+    assert (preview[second]["changes"], "cycle" in preview[second]["skipped"][0]) == ([], True)
     assert "cycle" in restore(api, snapshot)["skipped"][0]
     assert api.get("/graph/validate").json()["valid"]
 

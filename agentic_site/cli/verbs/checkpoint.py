@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 def show_restored(result: dict[str, Any], markdown: bool) -> str:
     branch = f", on the branch {result['worktree']['branch']}" if result["worktree"] else ""
-    return f"Restored {result['path']}{branch}. Undo with: agentic checkpoint restore {result['undo_checkpoint_id']}"
+    undo = f"Undo with: agentic checkpoint restore {result['undo_checkpoint_id']}"
+    warning = result["worktree"]["warning"] if result["worktree"] else ""
+    return f"Restored {result['path']}{branch}. {undo}\n{warning}".strip()
 
 
 @verb(TASK, *PAGED, show=table("id", "worktree_id", "reason", "branch", "created_at"))

@@ -25,7 +25,15 @@ FACTS = ("id", "reason", "label", "task_count", "actor", "created_at")
 def show_snapshot(snapshot: dict[str, Any], markdown: bool) -> str:
     rows = [{**each, **change} for each in snapshot["differences"] for change in each["changes"]]
     changes = table("task_id", "key", "now", "then")(rows, markdown) if rows else "Nothing."
-    return fields(*FACTS)(snapshot, markdown) + section("A restore would change", changes, markdown)
+    found = snapshot["differences"]
+    stays = [f"- #{each['task_id']}: {', '.join(keys)}" for each in found if (keys := each["kept"] + each["added"])]
+    skipped = [f"- {cause}" for each in found for cause in each["skipped"]]
+    parts = {
+        "A restore would change": changes,
+        "It would keep": "\n".join(stays),
+        "It cannot restore": "\n".join(skipped),
+    }
+    return fields(*FACTS)(snapshot, markdown) + "".join(section(*part, markdown) for part in parts.items())
 
 
 def show_restored(result: dict[str, Any], markdown: bool) -> str:
@@ -52,5 +60,5 @@ def show(api: Api, options: Options) -> object:
 
 @verb(SNAPSHOT, show=show_restored)
 def restore(api: Api, options: Options) -> object:
-    """Go back to a snapshot. What was made since is kept."""
+    """Go back to a snapshot. Tasks, checks, comments and links made since are kept."""
     return api.post(f"/history/{options.snapshot}/restore")

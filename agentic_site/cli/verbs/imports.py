@@ -1,5 +1,5 @@
 from agentic_site.cli.client import Api
-from agentic_site.cli.importing import followed, show_commands, show_import
+from agentic_site.cli.importing import followed, show_commands, show_import, show_undo
 from agentic_site.cli.output import table
 from agentic_site.cli.tree import PAGED, Options, arg, listed, number, verb
 
@@ -18,9 +18,11 @@ def show(api: Api, options: Options) -> object:
     return api.get(f"/imports/{options.id}")
 
 
-@verb(IMPORT, show=show_import)
+@verb(IMPORT, arg("--dry-run", "list what it would delete and keep", action="store_true"), show=show_undo)
 def undo(api: Api, options: Options) -> object:
-    """Delete the tasks that an import added."""
+    """Delete the tasks that an import added, except those that were changed since."""
+    if options.dry_run:
+        return api.get(f"/imports/{options.id}/undo")
     return followed(api, api.post(f"/imports/{options.id}/undo"))
 
 

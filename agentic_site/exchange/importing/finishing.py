@@ -6,7 +6,9 @@ from typing import Any
 
 from django.apps import apps
 from django.db import OperationalError, connection, transaction
-from django.db.models import QuerySet
+from django.db.models import BigIntegerField, Q, QuerySet
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -21,7 +23,7 @@ from items.models import Item
 from items.search import index_item
 from reviews.verifying.defaults import follow_defaults
 from tasks.locks import locked_if_free
-from tasks.models import Check, Comment, Dependency, Gate, Person, Repository, SearchDocument, Tag, Task
+from tasks.models import Check, Comment, Dependency, Event, Gate, Person, Repository, SearchDocument, Tag, Task
 from tasks.models.hiding import Hideable
 from tasks.search import index
 from tasks.services import timeline
@@ -36,6 +38,12 @@ LOCK = "import"
 STAGED = datetime(1970, 1, 1, tzinfo=UTC)
 MAX_ID = 10**12
 SAMPLE = 10
+# What reaches a task's timeline although nobody has changed the task.
+NO_EDIT = (
+    Q(type__in=("item_fetched", "item_changed"))
+    | Q(type__startswith="stack_")
+    | Q(type__startswith="dependency_", task=Cast(KT("data__before_id"), BigIntegerField()))
+)
 TO_ITS_TASKS = {Tag: "tasks", Person: "involvements__task", Item: "associations__task", Repository: "tasks"}
 
 
@@ -106,13 +114,23 @@ def discard(record: Import, error: str) -> None:
         record.store(state=Import.State.FAILED, error=error, counts={}, sample=[], rows={})
 
 
-def withdraw(record: Import) -> None:
-    """Its tasks are deleted as any task is, so each can still be restored."""
+def split_tasks(record: Import) -> tuple[QuerySet[Task], QuerySet[Task]]:
+    """Return its tasks that an undo deletes, and those that it keeps: edited, merged into or worked on since."""
     tasks = rows_of(record, Task).filter(deleted_at=None)
+    if not (done := Event.objects.filter(type="import_done", data__import_id=record.pk).newest_id()):
+        return tasks, tasks.none()
+    changed = Event.objects.filter(~NO_EDIT, pk__gt=done, task__isnull=False).values("task")
+    return tasks.exclude(pk__in=changed), tasks.filter(pk__in=changed)
+
+
+def withdraw(record: Import) -> None:
+    """Delete its unchanged tasks as any task is deleted, so that each can still be restored."""
+    tasks, kept = split_tasks(record)
     ids = _blockers_first(tasks)[::-1]
     progress = Progress(record, 99, len(ids))
     for batch in batches(ids):
         with one_change():
+            batch = list(tasks.filter(pk__in=batch).values_list("pk", flat=True))  # One may have been edited meanwhile.
             for task in Task.objects.filter(pk__in=Gate.objects.open().filter(task__in=batch).values("task")):
                 hide(task)
             Task.objects.filter(pk__in=batch).update(deleted_at=timezone.now())
@@ -127,7 +145,7 @@ def withdraw(record: Import) -> None:
     _index_items(record)
     with transaction.atomic():
         record.commands.all().delete()
-        record.store(state=Import.State.UNDONE, percent=100)
+        record.store(state=Import.State.UNDONE, percent=100, counts=record.counts | {"kept": kept.count()})
         timeline.record("import_undone", _("Undid the import of %(name)s") % {"name": record}, import_id=record.pk)
 
 

@@ -5,14 +5,14 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agentic_site.exchange.importing.bulk import rows_of
-from agentic_site.exchange.importing.finishing import LOCK, finish, finish_interrupted
+from agentic_site.exchange.importing.finishing import LOCK, finish, finish_interrupted, split_tasks
 from agentic_site.exchange.importing.performing import perform
 from agentic_site.exchange.models import Import
 from agentic_site.exchange.paths import full_path, writing
@@ -22,8 +22,7 @@ from agentic_site.server.supervisor import python
 from tasks import provenance
 from tasks.errors import Invalid, Refused, find
 from tasks.locks import locked
-from tasks.models import Event, Repository, Task
-from tasks.services.surgery import put_work_away
+from tasks.models import Repository, Task
 from tasks.typed.choices import one_of
 
 # Up to these it takes about as long as starting a process would.
@@ -73,21 +72,36 @@ def confirm_import(preview: Import, dates: str = "") -> Import:
     )
 
 
+@dataclass
+class UndoPreview:
+    deleted_count: int
+    kept_count: int
+    # The first few of each.
+    deleted: list[Task]
+    kept: list[Task]
+
+
+def preview_undo(record: Import, most: int) -> UndoPreview:
+    _require_done(record)
+    deleted, kept = (tasks.only("title") for tasks in split_tasks(record))
+    return UndoPreview(deleted.count(), kept.count(), list(deleted[:most]), list(kept[:most]))
+
+
 def undo_import(record: Import) -> Import:
     provenance.require_person(_("Only a person can undo an import."))
     with _turn() as lock:
         record.refresh_from_db()
-        if record.state != Import.State.DONE:
-            raise Refused(_("Import %(id)s has added nothing, or is undone already.") % {"id": record.pk})
-        tasks = rows_of(record, Task).filter(deleted_at=None)
-        # Only a task that has been worked on here can have a run or a worktree.
-        last = Event.objects.filter(type="import_done", data__import_id=record.pk).newest_id()
-        worked_on = tasks.filter(pk__in=Event.objects.filter(pk__gt=last).values("task"))
-        put_work_away(list(worked_on))
+        _require_done(record)
+        tasks, _kept = split_tasks(record)
         with transaction.atomic():
             record.store(state=Import.State.UNDOING, percent=0)
         _carry_out(record, lock, is_small=tasks.count() <= TASKS_AT_ONCE)
     return record
+
+
+def _require_done(record: Import) -> None:
+    if record.state != Import.State.DONE:
+        raise Refused(_("Import %(id)s has added nothing, or is undone already.") % {"id": record.pk})
 
 
 @contextmanager
