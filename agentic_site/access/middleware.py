@@ -15,8 +15,8 @@ from agentic_site.access import identity, services
 from agentic_site.access.login import locked_page
 from agentic_site.access.sockets import while_known
 from tasks import options, provenance
-from tasks.provenance import Client
 from tasks.errors import DatabaseLocked
+from tasks.provenance import Client
 from tasks.services.timeline import log_operation
 
 # The last two check their own credentials.

@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from agentic_site.exchange.models import HeldCommand, Import, Origin
+from agentic_site.exchange.models import BackupFailure, HeldCommand, Import, Origin
 from tasks.web.admin import RecordAdmin, bulk_action, download
 
 
@@ -23,6 +23,13 @@ class ImportAdmin(RecordAdmin):
     list_filter = ["state", "tracker"]
     search_fields = ["name", "error"]
     actions = [bulk_action("undo", _("Undo"), _undo), download]
+
+
+@admin.register(BackupFailure)
+class BackupFailureAdmin(RecordAdmin):
+    list_display = ["error", "created_at"]
+    list_filter = ["created_at"]
+    search_fields = ["error"]
 
 
 @admin.register(Origin)

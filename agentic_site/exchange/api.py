@@ -78,8 +78,13 @@ class BackupIn(Body):
 class BackupOut(Schema):
     name: str
     path: str
+    kind: str = Field(description="manual, daily, before-migration, before-restore or before-move.")
     size: int
     created_at: datetime
+
+
+class NewBackupOut(BackupOut):
+    left_out: list[str] = Field(description="Files that could not be read, and ignored ones of over 10 MB.")
 
 
 @router.post("/imports", response={201: ImportOut})
@@ -158,8 +163,8 @@ def list_backups(request: HttpRequest, response: HttpResponse, paging: Query[Pag
     return [backups.describe(path) for path in paging.of(backups.kept(), request, response)]
 
 
-@router.post("/backups", response={201: BackupOut})
+@router.post("/backups", response={201: NewBackupOut})
 def create_backup(request: HttpRequest, body: BackupIn | None = None) -> Any:
-    from agentic_site.exchange.backups import back_up
+    from agentic_site.exchange.daily_backups import back_up_now
 
-    return Status(201, back_up(body.path if body else ""))
+    return Status(201, back_up_now(body.path if body else ""))

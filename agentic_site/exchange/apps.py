@@ -5,4 +5,4 @@ class ExchangeConfig(AppConfig):
     name = "agentic_site.exchange"
 
     def ready(self) -> None:
-        from agentic_site.exchange import inbox  # noqa: F401
+        from agentic_site.exchange import inbox, options  # noqa: F401

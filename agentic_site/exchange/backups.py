@@ -1,15 +1,18 @@
 """Copies of the data folder, made while the app runs, and going back to one."""
 
+import filecmp
 import os
+import shlex
 import shutil
 import sqlite3
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TypedDict
 
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection
@@ -18,18 +21,27 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from agentic_site.database import configuration, copying
-from agentic_site.exchange.paths import file_at, full_path, names_in_archive, replacing, require_not_ours, writing
+from agentic_site.exchange import backup_archive
+from agentic_site.exchange.backup_archive import Manifest
+from agentic_site.exchange.backup_contents import DRAFT, LEFT_OUT
+from agentic_site.exchange.backup_work import WorkRestorer
+from agentic_site.exchange.paths import (
+    file_at,
+    full_path,
+    is_folder,
+    names_in_archive,
+    replacing,
+    require_not_ours,
+    writing,
+)
+from agents.worktrees.commits import some_of
 from tasks.errors import Invalid, Refused
 
 DATABASE = configuration.FILE_NAME
 IN_USE = gettext_lazy("Another program, such as “agentic worker”, has the database open; stop it first.")
-# All else in the data folder is saved.
-LEFT_OUT = {
-    *(".env", "token", "secret-key"),
-    *("worktrees", "clones", "backups"),
-    *("server.json", "server.log", "server.log.1", "starting.lock", "api-url", "host-id", "updates.json"),
-    *("bin", "locks", "exchanges", "uploads", "sandboxes", "demo"),
-}
+DAILY = "daily"
+# By how their names start. Any other was made by a person.
+KINDS = (DAILY, "before-migration", "before-restore", "before-move")
 # Work that was under way when the backup was made is long over, and must not start again by itself.
 STOP_JOBS = "UPDATE {} SET status = 'cancelled', ended_at = datetime('now') WHERE status IN ('queued', 'running')"
 STOP_OTHERS = (
@@ -47,6 +59,22 @@ STOP_OTHERS = (
 )
 
 
+class Backup(TypedDict):
+    name: str
+    path: str
+    kind: str
+    size: int
+    created_at: datetime
+
+
+class NewBackup(Backup):
+    left_out: list[str]
+
+
+class Damaged(sqlite3.DatabaseError):
+    """A database has failed SQLite's check."""
+
+
 def folder() -> Path:
     return settings.DATA_DIR / "backups"
 
@@ -59,16 +87,51 @@ def stamped(name: str, suffix: str) -> Path:
     return path
 
 
-def describe(path: Path) -> dict[str, object]:
-    facts = path.stat()
-    made = datetime.fromtimestamp(facts.st_mtime, UTC)
-    return {"name": path.name, "path": str(path), "size": facts.st_size, "created_at": made}
+def made_at(path: Path) -> datetime:
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC)
 
 
-def kept() -> list[Path]:
+def kind_of(path: Path) -> str:
+    return next((kind for kind in KINDS if path.name.startswith(f"{kind}-")), "manual")
+
+
+def describe(path: Path) -> Backup:
+    return Backup(
+        name=path.name, path=str(path), kind=kind_of(path), size=path.stat().st_size, created_at=made_at(path)
+    )
+
+
+def kept(kind: str = "") -> list[Path]:
     """Newest first."""
-    found = [path for pattern in ("*.zip", "*.sqlite3") for path in folder().glob(pattern)]
-    return sorted(found, key=lambda path: path.stat().st_mtime, reverse=True)
+    found = [path for pattern in ("*.zip", "*.sqlite3") for path in folder().glob(pattern) if path.is_file()]
+    return sorted((path for path in found if kind in ("", kind_of(path))), key=made_at, reverse=True)
+
+
+def left_out_in_words(paths: list[str]) -> str:
+    sentence = _("Not in the backup, as they are unreadable, or ignored and over 10 MB: %(paths)s.")
+    return sentence % {"paths": some_of(paths)} if paths else ""
+
+
+def way_back() -> str:
+    """Say which backup is the newest, and how to restore it."""
+    for path in kept():
+        if path.suffix != ".zip" or DATABASE in (names_in_archive(path) or ()):
+            advice = _("The newest backup is of %(time)s. To go back to it, stop the app and run: %(command)s")
+            command = shlex.join(["agentic", "restore", str(path)])
+            return advice % {"time": f"{timezone.localtime(made_at(path)):%Y-%m-%d %H:%M}", "command": command}
+    return _("%(folder)s has no backup. If you have one elsewhere, run: agentic restore FILE") % {"folder": folder()}
+
+
+def is_damage(error: BaseException) -> bool:
+    """Whether SQLite says that its file is corrupt, and not that it is locked or its disk is full."""
+    name = getattr(error.__cause__ or error, "sqlite_errorname", "")
+    return isinstance(error, Damaged) or name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+
+
+def require_intact(database: Path, check: str = "integrity_check") -> None:
+    with closing(_open(database)) as opened:
+        if (verdict := opened.execute(f"PRAGMA {check}(1)").fetchone()[0]) != "ok":
+            raise Damaged(verdict.rpartition("\n")[2])
 
 
 def copy_database(to: Path) -> None:
@@ -83,7 +146,7 @@ def copy_database(to: Path) -> None:
         copy.execute("PRAGMA journal_mode=DELETE")
 
 
-def back_up(typed: str = "") -> dict[str, object]:
+def back_up(typed: str = "") -> NewBackup:
     if not (copying.is_in_use(DEFAULT_DB_ALIAS) if _is_postgres() else _live().exists()):
         raise Refused(
             _("%(folder)s has no database yet, so there is nothing to back up.") % {"folder": settings.DATA_DIR}
@@ -93,32 +156,41 @@ def back_up(typed: str = "") -> dict[str, object]:
     require_not_ours(path)
     if path.exists() and not (path.is_file() and DATABASE in (names_in_archive(path) or ())):
         raise Refused(_("%(path)s is there already, and is no backup; pick another name.") % {"path": path})
-    try:
-        return describe(_archive(path))
-    except (sqlite3.Error, DatabaseError) as error:
-        raise Refused(_("The database cannot be copied (%(cause)s).") % {"cause": error}) from None
+    with _refusing_bad_database():
+        left_out = _archive(path).left_out
+    return {**describe(path), "left_out": left_out}
+
+
+def back_up_daily(of: str, keep_free: int) -> Path:
+    backup_archive.require_room(settings.DATA_DIR, 0 if _is_postgres() else _live().stat().st_size, keep_free)
+    with _refusing_bad_database():
+        _archive(path := stamped(DAILY, ".zip"), of, keep_free)
+    return path
 
 
 def restore(typed: str) -> dict[str, object]:
     """The caller holds the data folder. It is checked whole before anything is replaced."""
     path = full_path(typed)
-    with writing(settings.DATA_DIR), tempfile.TemporaryDirectory(dir=settings.DATA_DIR, prefix=".draft-") as draft:
+    with writing(settings.DATA_DIR), tempfile.TemporaryDirectory(dir=settings.DATA_DIR, prefix=DRAFT) as draft:
         unpacked = Path(draft)
         with _refusing_damage(path):
-            _unpack(path, unpacked)
-            with closing(_open(unpacked / DATABASE)) as database:
-                if (verdict := database.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-                    raise sqlite3.DatabaseError(verdict)
+            manifest = _unpack(path, unpacked)
+            require_intact(restored := unpacked / DATABASE)
+            with closing(_open(restored)) as database:
                 require_known(database, path)
                 count = database.execute("SELECT COUNT(*) FROM tasks_task WHERE deleted_at IS NULL").fetchone()[0]
                 _stop_work(database)
-        earlier = (_load_into_postgres if _is_postgres() else _set_aside)(unpacked / DATABASE)
-        for file in [each for each in _files_in(unpacked) if each.name != DATABASE or each.parent != unpacked]:
-            (target := settings.DATA_DIR / file.relative_to(unpacked)).parent.mkdir(parents=True, exist_ok=True)
-            file.replace(target)
+        earlier = _set_postgres_aside() if _is_postgres() else _set_aside(restored)
+        with closing(_open(restored)) as database, database:
+            notes = WorkRestorer(manifest, database).restore(unpacked)
+        if _is_postgres():
+            with copying.opened(configuration.sqlite(restored)) as file:
+                copying.copy(file, DEFAULT_DB_ALIAS, replace=bool(earlier))
+        _replace_files(unpacked, aside=Path(f"{earlier}-files") if earlier and earlier.suffix != ".zip" else None)
         if not _is_postgres():
-            (unpacked / DATABASE).replace(_live())
-    return {"restored": str(path), "tasks": count, "before": earlier and str(earlier)}
+            restored.replace(_live())
+    notes += filter(None, [left_out_in_words(manifest.left_out)])
+    return {"restored": str(path), "tasks": count, "before": earlier and str(earlier), "notes": notes}
 
 
 def require_known(database: sqlite3.Connection, path: Path) -> None:
@@ -143,17 +215,17 @@ def _is_postgres() -> bool:
     return connection.vendor == "postgresql"
 
 
-def _load_into_postgres(restored: Path) -> Path | None:
-    """Returns the backup of what it replaces."""
+def _set_postgres_aside() -> Path | None:
+    """Save what is about to be replaced."""
     others = (
         "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'agentic' OFFSET 1"
     )
     with connection.cursor() as cursor:
         if cursor.execute(others).fetchone():
             raise Refused(IN_USE)
-    earlier = _archive(stamped("before-restore", ".zip")) if copying.is_in_use(DEFAULT_DB_ALIAS) else None
-    with copying.opened(configuration.sqlite(restored)) as file:
-        copying.copy(file, DEFAULT_DB_ALIAS, replace=bool(earlier))
+    if not copying.is_in_use(DEFAULT_DB_ALIAS):
+        return None
+    _archive(earlier := stamped("before-restore", ".zip"))
     return earlier
 
 
@@ -165,42 +237,55 @@ def _open(path: Path) -> sqlite3.Connection:
     return sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)
 
 
-def _archive(path: Path) -> Path:
-    with (
-        replacing(path) as draft,
-        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive,
-    ):
+def _archive(path: Path, daily_of: str = "", keep_free: int = 0) -> Manifest:
+    with replacing(path) as draft:
         copy_database(copy := draft.with_name(f"{draft.name}.database"))
-        archive.write(copy, DATABASE)
-        for file in _files_in(settings.DATA_DIR):
-            if (
-                file != path
-                and not file.is_relative_to(draft.parent)
-                and not file.name.startswith((DATABASE, _live().name))
-            ):
-                with suppress(FileNotFoundError):
-                    archive.write(file, file.relative_to(settings.DATA_DIR))
-    return path
+        require_intact(copy)
+        return backup_archive.write(draft, copy, path, daily_of, keep_free)
 
 
-def _files_in(root: Path) -> list[Path]:
-    tops = [each for each in root.iterdir() if each.name not in LEFT_OUT and not each.name.startswith(".draft-")]
-    found = [file for top in tops for file in ([top] if not top.is_dir() or top.is_symlink() else top.rglob("*"))]
-    return sorted(each for each in found if each.is_file() and not each.is_symlink())
+def _replace_files(unpacked: Path, aside: Path | None) -> None:
+    """Move them into the data folder. What they replace goes to `aside`, where no backup has it."""
+    tops = [each for each in unpacked.iterdir() if each.name not in LEFT_OUT and not each.name.startswith(DATABASE)]
+    for path in [each for top in tops for each in (top, *(top.rglob("*") if is_folder(top) else []))]:
+        target = settings.DATA_DIR / (name := path.relative_to(unpacked))
+        if is_folder(path):
+            target.mkdir(exist_ok=True)
+        elif path.is_symlink():
+            if not os.path.lexists(target):
+                shutil.move(path, target)
+        elif not target.is_file():
+            shutil.move(path, target)
+        elif not filecmp.cmp(path, target, shallow=False):
+            if aside:
+                (aside / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(target, aside / name)
+            shutil.move(path, target)
+
+
+@contextmanager
+def _refusing_bad_database() -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, DatabaseError) as error:
+        if is_damage(error):
+            damage = _("The database is damaged (%(cause)s).") % {"cause": error}
+            raise Refused(f"{damage} {way_back()}") from None
+        raise Refused(_("The database cannot be copied (%(cause)s).") % {"cause": error}) from None
 
 
 @contextmanager
 def _refusing_damage(path: Path) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.Error, zipfile.BadZipFile, zlib.error, KeyError, EOFError) as error:
+    except (sqlite3.Error, zipfile.BadZipFile, zlib.error, KeyError, EOFError, ValueError) as error:
         raise Invalid(
             _("%(path)s is no backup of Agentic, or is damaged (%(cause)s); nothing was changed.")
             % {"path": path, "cause": str(error).strip('"')}
         ) from None
 
 
-def _unpack(path: Path, to: Path) -> None:
+def _unpack(path: Path, to: Path) -> Manifest:
     """An archive, or a bare database such as those from before an upgrade."""
     if not os.path.isfile(path):
         raise Invalid(_("There is no file %(path)s.") % {"path": path})
@@ -213,15 +298,8 @@ def _unpack(path: Path, to: Path) -> None:
         ):
             bare.backup(copy)
             copy.execute("PRAGMA journal_mode=DELETE")
-        return
-    with zipfile.ZipFile(path) as archive:
-        archive.getinfo(DATABASE)
-        if sum(each.file_size for each in archive.infolist()) > shutil.disk_usage(to).free:
-            raise Refused(_("The disk has no room to unpack %(path)s; nothing was changed.") % {"path": path})
-        for member in archive.infolist():
-            os.chmod(
-                archive.extract(member, to), 0o700 if member.external_attr >> 16 & 0o100 or member.is_dir() else 0o600
-            )
+        return Manifest()
+    return backup_archive.unpack(path, to)
 
 
 def _stop_work(database: sqlite3.Connection) -> None:
@@ -246,7 +324,7 @@ def _set_aside(restored: Path) -> Path | None:
             with closing(_open(_live())) as live:
                 require_sole_user(live)
                 last_ids = live.execute("SELECT name, seq FROM sqlite_sequence").fetchall()
-            earlier = _archive(stamped("before-restore", ".zip"))
+            _archive(earlier := stamped("before-restore", ".zip"))
         except sqlite3.DatabaseError:
             folder().mkdir(exist_ok=True)
             earlier = Path(shutil.copy(_live(), stamped("before-restore", ".damaged")))

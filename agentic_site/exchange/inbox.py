@@ -1,8 +1,9 @@
 from django.db.models import QuerySet
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from agentic_site.exchange.models import HeldCommand, Import
+from agentic_site.exchange.models import BackupFailure, HeldCommand, Import
 from tasks.inbox import Action, Entry, Kind
 
 
@@ -16,4 +17,10 @@ def _reading_them(record: Import) -> Entry:
     return Entry(None, _("Its commands do nothing until you accept them."), [read], url, record.name)
 
 
+def _backup_failure(failure: BackupFailure) -> Entry:
+    again = Action(f"backup:{failure.pk}", "back_up", _("Back up now"), url := reverse("exports"))
+    return Entry(None, failure.error, [again], f"{url}#backups", _("The daily backup failed"))
+
+
+Kind("failed_backup", gettext_lazy("Backups"), 32, BackupFailure.objects.all, _backup_failure)
 Kind("imported_commands", gettext_lazy("Imported commands"), 90, _with_held_commands, _reading_them)

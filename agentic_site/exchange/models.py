@@ -77,6 +77,20 @@ class Import(Attributed):
         self.save(update_fields=list(fields))
 
 
+class BackupFailure(models.Model):
+    """Why the daily backup fails. The row is there until a backup succeeds."""
+
+    error = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name = _("backup failure")
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.error
+
+
 class Origin(models.Model):
     """What a task was called where it came from, by which a later import knows it."""
 

@@ -1,9 +1,12 @@
-"""`agentic backup`, `restore` and `database move`. They need no server, since they matter most when none starts."""
+"""`agentic backup`, `restore` and `database move`. They need no server, since they matter most when none starts.
+
+What they call is imported once Django is set up.
+"""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, Any
 
 import django
 from django.conf import settings
@@ -12,25 +15,38 @@ from django.db import DatabaseError
 from agentic_site import home
 from agentic_site.cli.client import Failure
 from agentic_site.database import configuration
-from agentic_site.database.moving import move_to_postgres
-from agentic_site.exchange import backups
 from agentic_site.server.serve import claim_folder
 from tasks.errors import Refused
 
 
-def make_backup(path: str) -> dict[str, object]:
+def make_backup(path: str) -> dict[str, Any]:
     with _as_the_owner():
+        from agentic_site.exchange import backups
+
         made = backups.back_up(path)
-    return {name: made[name] for name in ("path", "size")}
+    return {"path": made["path"], "size": made["size"], "left_out": made["left_out"]}
+
+
+def list_backups() -> list[dict[str, object]]:
+    with _as_the_owner():
+        from agentic_site.exchange import backups
+
+        return [
+            {**each, "created_at": each["created_at"].isoformat()} for each in map(backups.describe, backups.kept())
+        ]
 
 
 def restore_backup(path: str) -> dict[str, object]:
     with _as_the_owner(), _alone():
+        from agentic_site.exchange import backups
+
         return backups.restore(path)
 
 
 def move_database(url: str) -> dict[str, object]:
     with _as_the_owner(), _alone():
+        from agentic_site.database.moving import move_to_postgres
+
         return move_to_postgres(url or settings.ENVIRONMENT.get(configuration.VARIABLE, ""))
 
 

@@ -26,6 +26,11 @@ def file_at(typed: str, name: str) -> Path:
     return path / name if path.is_dir() or typed.strip().endswith("/") else path
 
 
+def is_folder(path: Path) -> bool:
+    """A link to one is none."""
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
 def names_in_archive(path: Path) -> list[str] | None:
     try:
         with zipfile.ZipFile(path) as archive:

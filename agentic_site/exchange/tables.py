@@ -20,7 +20,7 @@ LEFT_OUT = {
     "contenttypes": "Django’s bookkeeping",
     "sessions": "logins",
     "django_q": "queue messages, which are only hints",
-    "exchange": "the log of this home’s imports",
+    "exchange": "the log of this home’s imports and backups",
     "notifications": "channels’ secrets, and the log of what this home has told",
     "tasks.Operation": "the log of this home’s requests",
     "tasks.SearchDocument": "derived from the rest",

@@ -10,7 +10,8 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from agentic_site.exchange.models import Import
+from agentic_site.exchange.models import BackupFailure, Import
+from agentic_site.exchange.options import DAILY_BACKUPS
 from tasks.errors import Invalid, NotFound, find
 from tasks.models import Repository
 from tasks.typed.choices import one_of
@@ -102,13 +103,18 @@ def accept(request: HttpRequest, import_id: int) -> HttpResponse:
 
 
 def exports(request: HttpRequest) -> HttpResponse:
-    from agentic_site.exchange import backups
+    from agentic_site.exchange import backups, daily_backups
 
     if request.method == "POST":
-        return done(request, _("Saved %(name)s.") % backups.back_up())
+        made = daily_backups.back_up_now()
+        return done(
+            request, " ".join([_("Saved %(name)s.") % made, backups.left_out_in_words(made["left_out"])]).strip()
+        )
     page = page_of(request, backups.kept(), 20)
     context = {
         "page": page,
+        "daily_kept": DAILY_BACKUPS.get(),
+        "failure": BackupFailure.objects.first(),
         "backups": list(map(backups.describe, page.rows)),
         "repositories": Repository.objects.all(),
     }

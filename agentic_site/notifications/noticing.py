@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 TOLD = (
     *("gate", "approval", "finished_work", "plan", "autopilot_stopped", "review_ready"),
     *("failed_landing", "failed_verification", "failed_run", "failed_schedule", "failed_preparation"),
+    "failed_backup",
 )
 # More at once, as after an import, are told as one.
 MOST_AT_ONCE = 10

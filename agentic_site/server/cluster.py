@@ -30,6 +30,7 @@ from django_q.tasks import async_task
 
 import agents.execution.job
 import agents.workflows.engine  # noqa: F401
+from agentic_site.exchange import daily_backups
 from agentic_site.notifications import sending
 from agentic_site.server.lifeline import die_with_supervisor, lifeline
 from agentic_site.server.mailbox import Mailbox
@@ -99,6 +100,7 @@ class Cluster(Sentinel):
         self._pages: dict[int, Page] = {}
         self._clock = PauseDetector(timedelta(seconds=3 * self.tick_seconds))
         self._desk, self._schedules = desk.Ticker(), ticking.Ticker()
+        self._backups = daily_backups.Ticker()
         self._watcher = Watcher() if settings.CLUSTER != "runs" else None
 
     def tick(self) -> None:
@@ -109,6 +111,7 @@ class Cluster(Sentinel):
             for job in HOURLY_JOBS:
                 async_task(job)
         self._retire_a_spare()
+        self._backups.tick()
         self._schedules.tick()
         sending.tick()
         passes.tick()

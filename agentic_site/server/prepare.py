@@ -19,14 +19,18 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from agentic_site.database.configuration import FILE_NAME, VARIABLE, name_of
 from agentic_site.environment import StartupError
+from agentic_site.server.supervisor import say
 
 BACKUPS_KEPT = 10
+# Checking a larger database would slow each start. The daily backup checks it.
+MOST_BYTES_CHECKED = 100_000_000
 ACROSS_HOSTS = [f"AGENTIC_{name}" for name in ("DATABASE_URL", "QUEUE_URL", "SHARED_SECRET", "HOST_NAME", "HOME_URL")]
 
 
 def prepare() -> None:
     _require_own_apps()
     django.setup()
+    from agentic_site.exchange import backups
     from agentic_site.server import joining
     from tasks.errors import Refused
     from tasks.locks import locked
@@ -42,7 +46,7 @@ def prepare() -> None:
             joining.require_home()
             _migrate()
         joining.become_home()
-        _link_worktree_folder()
+        link_worktree_folder()
         _finish_imports()
     except Refused as refusal:
         raise StartupError(str(refusal)) from None
@@ -50,13 +54,32 @@ def prepare() -> None:
         cause = str(error).partition("\n")[0]
         if connection.vendor == "postgresql":
             raise StartupError(f"The database {name_of(connection.settings_dict)} cannot be used: {cause}") from None
-        raise StartupError(
-            f"The database in {settings.DATA_DIR} cannot be used ({cause}); "
-            "its backups folder has copies for “agentic restore”."
-        ) from None
+        advice = f" {backups.way_back()}" if _may_be_damage(error) else ""
+        raise StartupError(f"The database in {settings.DATA_DIR} cannot be used ({cause}).{advice}") from None
 
 
-def _link_worktree_folder() -> None:
+def _may_be_damage(error: DatabaseError) -> bool:
+    """Going back to a backup mends neither a lock nor a full disk."""
+    return not getattr(error.__cause__, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_FULL"))
+
+
+def _warn_of_lost_data() -> None:
+    """Name the way back if the database is gone, or damaged where starting does not read."""
+    from agentic_site.exchange import backups
+
+    file = settings.DATA_DIR / FILE_NAME
+    if not MigrationRecorder(connection).has_table():
+        if backups.kept():
+            say(f"The database is missing or empty, so Agentic starts with a new one. {backups.way_back()}")
+    elif file.exists() and file.stat().st_size <= MOST_BYTES_CHECKED:
+        try:
+            backups.require_intact(file, "quick_check")
+        except sqlite3.DatabaseError as error:
+            if backups.is_damage(error):
+                say(f"The database in {settings.DATA_DIR} is damaged ({error}). {backups.way_back()}")
+
+
+def link_worktree_folder() -> None:
     """Keep new worktrees out of the hidden ~/.agentic. Below a folder with a leading dot, Express serves no file."""
     from agents.options import WORKTREE_ROOT
     from tasks.branches import numbered
@@ -110,6 +133,7 @@ def _require_own_apps() -> None:
 def _require_usable_database() -> None:
     if connection.vendor == "sqlite":
         _require_full_text_search()
+        _warn_of_lost_data()
     elif (settings.DATA_DIR / FILE_NAME).exists() and not MigrationRecorder(connection).has_table():
         raise StartupError(
             f"{VARIABLE} names an empty database, and this home’s data is still in {FILE_NAME}; "

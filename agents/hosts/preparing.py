@@ -31,8 +31,8 @@ from agents.sandbox.launching import Sandbox
 from agents.sandbox.mounting import Places
 from agents.toolchains import caches
 from agents.toolchains.environment import in_worktree
-from agents.worktrees.setup_state import ignore_what_was_installed, stray_files
 from agents.worktrees.inner_work import only_copies
+from agents.worktrees.setup_state import ignore_what_was_installed, stray_files
 from tasks.errors import Refused
 from tasks.git import GitError, ask_git, git
 from tasks.locks import locked, locked_if_free

@@ -205,9 +205,7 @@ def empty_trash() -> None:
 def delete_trash(worktree: Worktree) -> bool:
     """Delete its folder in the trash, unless that holds the only copy of some work. Return whether it is gone."""
     if names := _only_copies_in_trash(worktree):
-        message = _(
-            "The trash keeps %(path)s until you delete it, as the repository %(names)s in it has work that is nowhere else"
-        )
+        message = _("The trash keeps %(path)s until you delete it, as %(names)s in it has work that is nowhere else")
         facts = {"path": Path(worktree.trash_path, "files"), "names": some_of(names)}
         record("trash_kept", message % facts, worktree.task_id, worktree_id=worktree.pk)
         Path(worktree.trash_path, KEPT_MARK).touch()

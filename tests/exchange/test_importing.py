@@ -113,7 +113,8 @@ def test_undo_previews_and_keeps_the_tasks_that_were_changed_since(exchange, api
     page = owner.get(f"/import/{record['id']}/undo").text
 
     assert [[each["id"] for each in preview[key]] for key in ("kept", "deleted")] == [ids[:4], [untouched, blocker]]
-    assert "2 tasks will be deleted" in page and "4 tasks stay" in page
+    assert "2 tasks will be deleted" in page
+    assert "4 tasks stay" in page
     assert api.post(url).json()["counts"]["kept"] == 4
     assert sorted(api.ids("/tasks")) == [*ids[:4], mine]
     assert exchange.bring(exchange.folder / "list.csv")["counts"]["tasks"] == 2

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def show_restored(result: dict[str, Any], markdown: bool) -> str:
     undo = f"\nWhat was there before is in {result['before']}" if result["before"] else ""
-    return f"Restored {result['restored']} (tasks: {result['tasks']}).{undo}"
+    return "\n".join([f"Restored {result['restored']} (tasks: {result['tasks']}).{undo}", *result["notes"]])
 
 
 @verb(arg("path", "the backup", metavar="PATH"), show=show_restored)

@@ -26,6 +26,7 @@ KEYS = (
     "silence_timeout",
     "setup_timeout",
     "trash_days",
+    "daily_backups",
     *("land_method", "check_timeout", "step_timeout"),
     *("batch_timeout", "scheduled_task_timeout", "scheduled_task_tick", "log_days", "run_mcp"),
     *("review_scan_interval", "review_scan_default", "review_scan_exclude_authors"),
