@@ -6,7 +6,8 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, QuerySet, Value
+from django.db.models.functions import Least
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -68,8 +69,9 @@ def tick() -> None:
 
 def prolong_leases(pause: timedelta) -> None:
     """After the machine slept, the fetches that are under way keep the time that they had left."""
+    until = Least(F("busy_until") + pause, Value(timezone.now() + lease()))  # One may have been taken since waking.
     for model in (Item, RefreshPass):
-        model.objects.exclude(busy_until=None).update(busy_until=F("busy_until") + pause)
+        model.objects.exclude(busy_until=None).update(busy_until=until)
 
 
 def go_on() -> None:

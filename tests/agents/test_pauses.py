@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 
 import psutil
@@ -17,6 +17,7 @@ from tasks.errors import DatabaseLocked
 from tasks.models import Tag
 from tests.factories import RunFactory
 from tests.support.postgres import IS_CHOSEN
+from tests.support.projects import Project
 from tests.support.server import eventually
 
 NIGHT = 8 * 3600
@@ -113,18 +114,35 @@ def test_a_write_to_a_locked_database_ends_with_the_cause(db):
 
 
 def start_a_turn(server, tmp_path):
-    """It talks all the time, until there is a file named `go`."""
+    """It talks for ten seconds. It and a landing beside it then wait until there is a file named `go`."""
     server.start().add_scripted_agent(id="scripted", is_default=True)
+    project, check = Project(server), f"until [ -e '{tmp_path}/go' ]; do echo waiting; sleep 0.5; done"
+    project.start("land", project.task({"new.txt": "New"}, [check]))
+    eventually(lambda: server.sql("SELECT id FROM agents_process WHERE status = 'running'"))
     chatter = [step for _second in range(20) for step in (["say", "."], ["sleep", 0.5])]
     run = server.prompt(server.new_task(), *chatter, ["wait_for", str(tmp_path / "go")], ["say", "Done"])
     eventually(lambda: server.said(run))
     return run
 
 
+@contextmanager
+def frozen(server):
+    asleep = server.descendants()
+    for process in asleep:
+        with suppress(psutil.NoSuchProcess):
+            process.suspend()
+    yield
+    for process in asleep:
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
+
+
 def assert_it_ends_undisturbed(server, run, tmp_path):
     (tmp_path / "go").touch()
     assert (server.ended(run)["status"], server.said(run)) == ("succeeded", "." * 20 + "Done")
-    assert (server.column("run", run, "attempt"), server.column("run", run, "crashes")) == (1, 0)
+    eventually(lambda: server.get("/landings/1")["ended_at"])
+    for table in ("agents_run", "agents_process", "reviews_landing"):
+        assert server.sql(f"SELECT status, attempt, crashes FROM {table}") == [("succeeded", 1, 0)]
     assert "Traceback" not in server.log.read_text()
 
 
@@ -148,7 +166,7 @@ def test_a_database_locked_for_40_seconds_refuses_writes_in_words_and_restarts_n
 
 
 @pytest.mark.slow
-def test_nights_of_sleep_restart_no_turn(sqlite_server, tmp_path):
+def test_nights_of_sleep_restart_no_turn_and_no_landing(sqlite_server, tmp_path):
     (clock := tmp_path / "clock").mkdir()
     (clock / "sitecustomize.py").write_text(SITECUSTOMIZE)
     (clock / "offset").write_text("0")
@@ -158,17 +176,26 @@ def test_nights_of_sleep_restart_no_turn(sqlite_server, tmp_path):
     run = start_a_turn(server, tmp_path)
 
     for night in range(1, 6):
-        asleep = server.descendants()
-        for process in asleep:
-            with suppress(psutil.NoSuchProcess):
-                process.suspend()
-        time.sleep(1)
-        (clock / "next").write_text(str(night * NIGHT))
-        (clock / "next").replace(clock / "offset")
-        for process in asleep:
-            with suppress(psutil.NoSuchProcess):
-                process.resume()
+        with frozen(server):
+            time.sleep(1)
+            (clock / "next").write_text(str(night * NIGHT))
+            (clock / "next").replace(clock / "offset")
         time.sleep(1.3 * night)
 
     assert_it_ends_undisturbed(server, run, tmp_path)
     assert server.sql("SELECT (julianday(ended_at) - julianday(started_at)) * 24 > 40 FROM agents_run") == [(1,)]
+
+
+@pytest.mark.slow
+def test_a_freeze_does_not_count_as_the_agent_s_silence(own_server, tmp_path):
+    own_server.env["AGENTIC_SILENCE_TIMEOUT"] = "15"
+    own_server.start().add_scripted_agent(id="scripted", is_default=True)
+    run = own_server.prompt(own_server.new_task(), ["say", "Thinking"], ["wait_for", str(tmp_path / "go")])
+    eventually(lambda: own_server.said(run))
+
+    with frozen(own_server):
+        time.sleep(16)
+    time.sleep(2)
+    (tmp_path / "go").touch()
+
+    assert (own_server.ended(run)["status"], own_server.column("run", run, "attempt")) == ("succeeded", 1)

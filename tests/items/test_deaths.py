@@ -31,6 +31,8 @@ def test_a_fetch_under_way_is_not_started_again_after_sleep(api, outside):
     passes.prolong_leases(timedelta(hours=8))
 
     assert not Item.takeable().exists()
+    passes.prolong_leases(timedelta(hours=8))
+    assert Item.objects.get().busy_until <= timezone.now() + fetching.lease()
 
 
 @pytest.mark.slow
