@@ -14,6 +14,7 @@ from agents.worktrees import checkout, snapshots
 from agents.worktrees.commits import tree_of
 from agents.worktrees.recipes import copy_ignored_files, free_port
 from agents.worktrees.scratch_checkout import check_out_scratch
+from agents.worktrees.store import hand_over
 from agents.worktrees.submodules.filling import check_out_links
 from reviews.integrity.counts import counting
 from reviews.models import Step, SteppedJob
@@ -42,6 +43,7 @@ class Scratch:
     def open(self, commit: str, tree: str = "") -> None:
         """Check out `commit`, or its HEAD with the files of `tree`, and copy in the ignored files that it needs."""
         Path(self.path).parent.mkdir(parents=True, exist_ok=True)
+        hand_over(self.repository.path, *filter(None, [commit, tree]))
         with locked(f"repository-{self.repository.pk}"):
             check_out_scratch(self.repository.path, self.path, commit)
         if tree:
@@ -59,6 +61,7 @@ class Scratch:
 
     def reset(self, commit: str) -> None:
         """Make its files those of `commit`, so that no check sees what a setup, a hook or another check changed."""
+        hand_over(self.path, commit)
         git(self.path, "checkout", "--quiet", "--force", "--detach", commit)
         git(self.path, "clean", "--quiet", "--force", "-d")
         self._fill_submodules(commit)

@@ -9,9 +9,11 @@ from agents.worktrees import snapshots
 from agents.worktrees.checkpoints import require_ours
 from agents.worktrees.commits import throwaway_commit
 from agents.worktrees.services import require_usable
+from agents.worktrees.store import saving_git
 from tasks.branches import Branches
 from tasks.errors import Refused, find
 from tasks.git import ask_git, git, resolve_commit
+from tasks.git_store import seeing_store
 from tasks.models import Status, Task
 from tasks.services.repositories import require_in_place
 
@@ -36,9 +38,8 @@ class Work:
 
     @classmethod
     def saved_in(cls, worktree: Worktree, checkpoint: str) -> "Work":
-        return cls(
-            worktree, *git(worktree.repository.path, "rev-parse", f"{checkpoint}^1", f"{checkpoint}^{{tree}}").split()
-        )
+        saved = snapshots.content_of(worktree.repository.path, checkpoint)
+        return cls(worktree, saved.head, saved.files)
 
     @property
     def store(self) -> str:
@@ -54,7 +55,7 @@ class Work:
         known = (branches.resolve(name), branches.local.get(branch), branches.remote.get(branches.on_remote(branch)))
         if not (tips := [tip for tip in known if tip]):
             raise Refused(_("The base %(name)s no longer exists; bring that branch back.") % {"name": name})
-        if fork := ask_git(self.store, "merge-base", self.head, *tips):
+        if fork := ask_git(self.store, "merge-base", self.head, *tips, env=seeing_store(self.store)):
             return fork
         if git(self.store, "rev-parse", "--is-shallow-repository") == "true":
             cause = _(
@@ -62,7 +63,7 @@ class Work:
                 "run “git fetch --unshallow” in your checkout."
             )
             raise Refused(cause % {"name": name})
-        return git(self.store, "mktree")
+        return saving_git(self.store, "mktree")
 
 
 def worktrees_of(task: Task, worktree_id: int | None = None) -> list[Worktree]:

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from tasks.git_errors import GitError as GitError
 from tasks.git_errors import failure_of
+from tasks.git_store import seeing_store
 
 TIME_LIMIT = 600
 # The mode of a submodule in a tree or an index.
@@ -21,6 +22,8 @@ SHIM = Path(__file__).with_name("git_shim")
 REPOSITORY_VARIABLES = frozenset(
     {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
 )
+# These only show content, so they also see the checkpoints and the uncommitted work in Agentic's own store.
+SHOWING_COMMANDS = frozenset({"cat-file", "diff", "diff-tree", "ls-tree"})
 # A command that reads every worktree fails while anyone is adding one, which takes a moment.
 HALF_MADE_WORKTREE = re.compile(rb"\bworktrees/[^/\s]+/(HEAD|commondir)(\s|:|$)")
 PAUSES = (0.05, 0.2, 0.5, 1)
@@ -48,11 +51,11 @@ def run_git(
 def _run_once(
     folder: str | Path, arguments: tuple[str, ...], env: dict[str, str] | None, hooks: bool, stdin: str
 ) -> subprocess.CompletedProcess[bytes]:
-    config = [word for each in (*SETTINGS, *(() if hooks else WITHOUT_HOOKS)) for word in ("-c", each)]
+    stored = seeing_store(folder) if _command_in(arguments) in SHOWING_COMMANDS else {}
     try:
         return subprocess.run(
-            ["git", "-C", str(folder), *config, *arguments],
-            env=git_environment() | without_inner_repositories(arguments) | (env or {}),
+            git_command(folder, *arguments, hooks=hooks),
+            env=git_environment() | without_inner_repositories(arguments) | stored | (env or {}),
             input=os.fsencode(stdin),
             capture_output=True,
             timeout=TIME_LIMIT,
@@ -61,6 +64,11 @@ def _run_once(
         raise GitError(_("git is not installed; install it and try again.")) from None
     except subprocess.TimeoutExpired:
         raise GitError(_("git %(command)s did not finish in ten minutes.") % {"command": arguments[0]}) from None
+
+
+def git_command(folder: str | Path, *arguments: str, hooks: bool = False) -> list[str]:
+    config = [word for each in (*SETTINGS, *(() if hooks else WITHOUT_HOOKS)) for word in ("-c", each)]
+    return ["git", "-C", str(folder), *config, *arguments]
 
 
 def without_inner_repositories(arguments: tuple[str, ...]) -> dict[str, str]:

@@ -7,10 +7,10 @@ from django.conf import settings
 
 
 @contextmanager
-def locked(name: str) -> Iterator[int]:
+def locked(name: str, shared: bool = False) -> Iterator[int]:
     """Keep other threads and processes out. The kernel lets go once all who have the descriptor are gone."""
     with _open(name) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
         yield file.fileno()
 
 

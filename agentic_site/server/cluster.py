@@ -50,6 +50,7 @@ IDLE, RECYCLED = -1, -2
 HOURLY_JOBS = (
     "tasks.services.timeline.prune_operations",
     "agents.worktrees.services.tidy_up",
+    "agents.worktrees.thinning.tidy_up",
     "agents.toolchains.caches.tidy_up",
     "agents.processes.services.prune",
     "agents.search.index_ended_runs",

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema, Status
@@ -7,6 +7,7 @@ from ninja import Query, Router, Schema, Status
 from agents.api.schemas import WorktreeOut
 from agents.models import Checkpoint, Recipe, Worktree
 from agents.worktrees import checkpoints, recipes, services
+from agents.worktrees.restore_plan import Preview, Scope
 from agents.worktrees.state import State, read_state
 from tasks.errors import find
 from tasks.models import Repository, Task
@@ -56,13 +57,33 @@ class CheckpointOut(Schema):
     branch: str
     commit: str
     ref: str
+    left_out: list[str]
     created_at: datetime
+
+
+class FileEditOut(Schema):
+    path: str
+    change: Literal["reverted", "recreated", "deleted"]
+
+
+class PreviewOut(Schema):
+    scope: Scope
+    summary: str
+    refusal: str
+    files: list[FileEditOut]
+    file_count: int
+    dropped_commits: list[str]
+    kept_commits: list[str]
+    kept_files: list[str]
+    unsaved_files: list[str]
+    fingerprint: str
 
 
 class RestoredOut(Schema):
     path: str
     worktree: WorktreeOut | None
     undo_checkpoint_id: int
+    changes: PreviewOut
 
 
 def find_worktree(task_id: int, worktree_id: int) -> Worktree:
@@ -125,8 +146,17 @@ def list_checkpoints(request: HttpRequest, response: HttpResponse, task_id: int,
     return paging.of(task.checkpoints.all(), request, response)
 
 
+@router.get("/checkpoints/{checkpoint_id}/restore", response=PreviewOut)
+def preview_restore(request: HttpRequest, checkpoint_id: int, all: bool = False) -> Preview:
+    """What restoring it would change, and what would stay. Each list has its first 200."""
+    return checkpoints.preview_restore(find(Checkpoint, checkpoint_id), all)
+
+
 @router.post("/checkpoints/{checkpoint_id}/restore", response=RestoredOut)
-def restore_checkpoint(request: HttpRequest, checkpoint_id: int) -> Any:
-    """Puts its folder back as it was, even a removed worktree. Restoring `undo_checkpoint_id` undoes that."""
-    undo = checkpoints.restore_checkpoint(find(Checkpoint, checkpoint_id))
-    return {"path": undo.path, "worktree": undo.worktree, "undo_checkpoint_id": undo.pk}
+def restore_checkpoint(request: HttpRequest, checkpoint_id: int, all: bool = False, expected: str = "") -> Any:
+    """Puts its folder back as it was, even a removed worktree. Restoring `undo_checkpoint_id` undoes that.
+
+    Other work since a turn stays, unless `all`. With `expected`, a preview's fingerprint, it does what that showed.
+    """
+    undo, changes = checkpoints.restore_checkpoint(find(Checkpoint, checkpoint_id), all, expected)
+    return {"path": undo.path, "worktree": undo.worktree, "undo_checkpoint_id": undo.pk, "changes": changes}

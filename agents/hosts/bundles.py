@@ -1,50 +1,45 @@
-"""Checkpoints on their way between two repositories that share no disk."""
+"""Checkpoints on their way between two repositories that share no disk. A bundle here is a git pack."""
 
+import shutil
+import tempfile
 from pathlib import Path
-from typing import NamedTuple
-from uuid import uuid4
 
-from agents.worktrees.commits import plain_commit
-from agents.worktrees.snapshots import IDENTITY
+from agents.worktrees import store
 from tasks.git import ask_git, git
+from tasks.git_store import objects_of
 
 MOST_TIPS = 50
 
 
-class Content(NamedTuple):
-    """Of a checkpoint."""
-
-    files: str
-    head: str
-    staged: str
+def agreed_ref(worktree_id: int) -> str:
+    """It keeps the last content that both sides had."""
+    return f"refs/agentic/agreed/{worktree_id}"
 
 
-def tips(store: str) -> list[str]:
-    """Recent commits that `store` has, so that their history need not be sent."""
+def tips(folder: str) -> list[str]:
+    """Recent commits that the repository has, so that their history need not be sent."""
     listing = ("for-each-ref", "--sort=-committerdate", f"--count={MOST_TIPS}", "--format=%(objectname)")
     return list(
-        dict.fromkeys(each for refs in ("refs/heads", "refs/agentic") for each in git(store, *listing, refs).split())
+        dict.fromkeys(each for refs in ("refs/heads", "refs/agentic") for each in git(folder, *listing, refs).split())
     )
 
 
-def write(store: str, file: str, ref: str, wanted: list[str], known: list[str]) -> None:
-    """All that leads to the `wanted` commits and not to the `known` ones. `ref` keeps them afterwards."""
-    found = git(store, "cat-file", "--batch-check", stdin="".join(f"{each}\n" for each in known)).splitlines()
-    shared = [line.split()[0] for line in found if line.split()[1] == "commit"]
-    # A new commit above them all, since git writes no empty bundle.
-    parents = dict.fromkeys(filter(None, wanted))
-    git(store, "update-ref", ref, plain_commit(store, f"{wanted[0]}^{{tree}}", uuid4().hex, *parents, env=IDENTITY))
-    git(store, "bundle", "create", "--quiet", file, ref, *(f"^{each}" for each in shared))
+def write(folder: str, file: str, wanted: list[str], known: list[str]) -> None:
+    """All that leads to the `wanted` commits and not to the `known` ones."""
+    found = git(folder, "cat-file", "--batch-check", stdin=store.lines(known)).splitlines()
+    shared = [f"^{line.split()[0]}" for line in found if line.split()[1] == "commit"]
+    with tempfile.TemporaryDirectory(dir=store.opened(folder)) as scratch:
+        shutil.copyfile(store.pack(folder, scratch, store.lines([*filter(None, wanted), *shared]), "--revs"), file)
 
 
-def read(store: str, file: str) -> None:
-    git(store, "bundle", "unbundle", file)
-
-
-def content_of(store: str, checkpoint: str) -> Content:
-    return Content(
-        *git(store, "rev-parse", *(f"{checkpoint}{part}" for part in ("^{tree}", "^1", "^2^{tree}"))).split()
-    )
+def read(folder: str, file: str, into_repository: bool = False) -> None:
+    """Into Agentic's store, unless the repository is a clone of Agentic's own."""
+    objects = objects_of(folder) if into_repository else store.opened(folder) / "objects"
+    with tempfile.TemporaryDirectory(dir=objects.parent) as scratch:
+        copy = Path(shutil.copyfile(file, Path(scratch, "new.pack")))
+        name = store.saving_git(folder, "index-pack", str(copy))
+        copy.with_suffix(".idx").rename(copy.with_name(f"pack-{name}.idx"))
+        store.add_pack(folder, copy.rename(copy.with_name(f"pack-{name}.pack")), objects)
 
 
 def has_parts_outside_git(folder: str) -> bool:

@@ -12,8 +12,9 @@ from agents.hosts.line import Line
 from agents.models import Run, Worktree
 from agents.models.job import Superseded
 from agents.processes.lease import Lease
-from agents.worktrees import folders, snapshots
+from agents.worktrees import applying, folders, snapshots
 from agents.worktrees.checkpoints import folder_lock
+from agents.worktrees.store import hand_over
 from tasks.errors import Refused
 from tasks.git import ask_git, git, resolve_commit
 from tasks.locks import locked
@@ -27,8 +28,7 @@ class Copy:
     def __init__(self, worktree: Worktree, lease: Lease) -> None:
         self.worktree, self.lease, self.home = worktree, lease, Line(lease)
         self.store, self.path = preparing.clone_of(worktree), preparing.copy_of(worktree)
-        # The last content that both sides had.
-        self._agreed = f"refs/agentic/agreed/{worktree.pk}"
+        self._agreed = bundles.agreed_ref(worktree.pk)
         self._agreed_position = Path(self.path).with_name(".position")
         self._seen: object = None
 
@@ -45,9 +45,9 @@ class Copy:
             agreed = resolve_commit(self.store, self._agreed)
             known = [*bundles.tips(self.store), *filter(None, [agreed])]
             facts = self.home.call("fetch", into=bundle, known=" ".join(known))
-            bundles.read(self.store, bundle.name)
+            bundles.read(self.store, bundle.name, into_repository=True)
             if agreed and self._has_another_writer():
-                return bundles.content_of(self.store, agreed) == bundles.content_of(self.store, facts["checkpoint"])
+                return snapshots.content_of(self.store, agreed) == snapshots.content_of(self.store, facts["checkpoint"])
             self._become(**facts)
         with locked(f"copy-{self.worktree.pk}"):
             preparing.set_up(self.stand_in(), self.home)
@@ -66,12 +66,12 @@ class Copy:
     def send(self, how: str = "merge", once: bool = False) -> None:
         with folder_lock(self.path), tempfile.NamedTemporaryFile() as bundle:
             agreed = resolve_commit(self.store, self._agreed)
-            present = snapshots.capture(self.path, agreed)
-            is_same = bundles.content_of(self.store, present) == bundles.content_of(self.store, agreed)
+            present = snapshots.capture(self.path, agreed, with_big_files=True).commit
+            is_same = snapshots.content_of(self.store, present) == snapshots.content_of(self.store, agreed)
             on, tip = position = self._position()
             if is_same and self._agreed_position.exists() and self._agreed_position.read_text() == repr(position):
                 return
-            bundles.write(self.store, bundle.name, f"refs/agentic/sent/{self.worktree.pk}", [present, tip], [agreed])
+            bundles.write(self.store, bundle.name, [present, tip], [agreed])
             self.home.call("receive", bundle.name, once=once, how=how, agreed=agreed, theirs=present, on=on, tip=tip)
             self._agree_on(present, position)
 
@@ -92,9 +92,9 @@ class Copy:
                 git(self.store, "config", "--", name, value)
             if not os.path.isdir(self.path):
                 git(self.store, "worktree", "add", "--quiet", "--force", "--force", "--detach", self.path, head)
-        present = snapshots.capture(self.path, checkpoint)
-        if bundles.content_of(self.store, present) != bundles.content_of(self.store, checkpoint):
-            snapshots.apply(self.path, checkpoint, present)
+        present = snapshots.capture(self.path, checkpoint, with_big_files=True).commit
+        if snapshots.content_of(self.store, present) != snapshots.content_of(self.store, checkpoint):
+            applying.apply(self.path, checkpoint, present)
         git(self.path, "update-ref", "--no-deref", "HEAD", head)
         for name, commit in branches.items():
             # A base may be the branch of another copy here, which is ahead of the home.
@@ -110,6 +110,7 @@ class Copy:
         return on, resolve_commit(self.store, f"refs/heads/{self.worktree.branch}")
 
     def _agree_on(self, checkpoint: str, position: tuple[str, str]) -> None:
+        hand_over(self.store, checkpoint)  # The clone is Agentic's own.
         git(self.store, "update-ref", self._agreed, checkpoint)
         self._agreed_position.write_text(repr(position))
 

@@ -1,7 +1,6 @@
 """The home's side: it hands out a worktree's content, and takes in what another host has made of it."""
 
 import os
-import tempfile
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from django.utils.translation import gettext as _
 from agents.hosts import bundles
 from agents.models import Checkpoint, Process, Run, Worktree
 from agents.models.job import Superseded
-from agents.worktrees import commits, recipes, snapshots
+from agents.worktrees import applying, commits, recipes, snapshots, store
 from agents.worktrees.checkpoints import folder_lock, keep_checkpoint, require_ours
 from agents.worktrees.services import require_usable
 from tasks.branches import resolve_branch
@@ -38,10 +37,12 @@ def hand_out(worktree: Worktree, known: list[str], bundle: str) -> dict[str, Any
     path = worktree.path
     require_usable(worktree)
     with folder_lock(path):
-        checkpoint, on = snapshots.capture(path), git(path, "branch", "--show-current")
+        checkpoint = snapshots.capture(path, with_big_files=True).commit
+        on = git(path, "branch", "--show-current")
         names = {name for name in (worktree.base, worktree.branch, on) if name}
         branches = {name: commit for name in names if (commit := resolve_branch(path, name)) and commit != name}
-        bundles.write(path, bundle, _agreed(worktree), [checkpoint, *branches.values()], known)
+        store.keep(path, checkpoint, bundles.agreed_ref(worktree.pk))
+        bundles.write(path, bundle, [checkpoint, *branches.values()], known)
     identity = {name: value for name in ("user.name", "user.email") if (value := ask_git(path, "config", name))}
     return {"checkpoint": checkpoint, "on": on, "branches": branches, "identity": identity}
 
@@ -69,8 +70,8 @@ def take_in(job: Run | Process, worktree: Worktree, bundle: str, delivery: Deliv
     with folder_lock(path):
         require_ours(worktree)
         bundles.read(path, bundle)
-        ours = snapshots.capture(path, theirs)
-        old, present, new = (bundles.content_of(path, each) for each in (delivery.agreed, ours, theirs))
+        ours = snapshots.capture(path, theirs, with_big_files=True).commit
+        old, present, new = (snapshots.content_of(path, each) for each in (delivery.agreed, ours, theirs))
         if not job.this_attempt().exists():
             raise Superseded
         is_wanted = delivery.how == "merge" or (delivery.how == "unless-changed" and present == old)
@@ -78,15 +79,16 @@ def take_in(job: Run | Process, worktree: Worktree, bundle: str, delivery: Deliv
             message = _("Changes that %(host)s could not send in time are kept as checkpoint %(id)s")
             _keep(job, worktree, theirs, Checkpoint.Reason.LEFT_ON_HOST, message)
         elif present != new:
-            snapshots.apply(path, theirs if present == old else _joined(job, worktree, ours, delivery), ours)
+            applying.apply(path, theirs if present == old else _joined(job, worktree, ours, delivery), ours)
         if is_wanted and (present.head == old.head or new.head != old.head):  # Else only the person has committed.
             _move_head(worktree, new.head, delivery)
-        git(path, "update-ref", _agreed(worktree), theirs)
+        store.keep(path, theirs, bundles.agreed_ref(worktree.pk))
 
 
 def _move_head(worktree: Worktree, head: str, delivery: Delivery) -> None:
     """Only the branch that both sides work on is moved. Anywhere else, as in a rebase, HEAD is detached."""
     path, own = worktree.path, f"refs/heads/{worktree.branch}"
+    store.hand_over(path, *filter(None, [head, delivery.tip]))
     if delivery.on and delivery.on in (worktree.branch, git(path, "branch", "--show-current")):
         git(path, "update-ref", "-m", "agentic: from another host", f"refs/heads/{delivery.on}", head)
         git(path, "symbolic-ref", "HEAD", f"refs/heads/{delivery.on}")
@@ -99,31 +101,18 @@ def _move_head(worktree: Worktree, head: str, delivery: Delivery) -> None:
 def _joined(job: Run | Process, worktree: Worktree, ours: str, delivery: Delivery) -> str:
     """A checkpoint with the changes of both sides. Of a file in which they conflict it has the other host's."""
     path = worktree.path
-    old, present, new = (bundles.content_of(path, each) for each in (delivery.agreed, ours, delivery.theirs))
-    base = commits.throwaway_commit(path, old.files)
-
-    def merged_with(tree: str) -> tuple[str, list[str]]:
-        return commits.merged(path, *(commits.throwaway_commit(path, each, base) for each in (tree, new.files)))
-
-    files, conflicts = merged_with(present.files)
+    old, present, new = (snapshots.content_of(path, each) for each in (delivery.agreed, ours, delivery.theirs))
+    files, conflicts = commits.merged_trees(path, old.files, present.files, new.files)
     if conflicts or len({old.head, present.head, new.head}) == 3:
         message = _("Work from %(host)s has replaced changes that were made here; checkpoint %(id)s has them")
         _keep(job, worktree, ours, Checkpoint.Reason.BEFORE_ARRIVAL, message)
     if conflicts:
-        files, conflicts = merged_with(_without_changes_to(conflicts, path, present.files, base))
+        without_ours = commits.with_files_of(path, present.files, old.files, conflicts)
+        files, conflicts = commits.merged_trees(path, old.files, without_ours, new.files)
     source = ours if new.head == old.head else delivery.theirs  # Of HEAD, the index, and any merge under way.
-    message = git(path, "log", "-1", "--no-show-signature", "--format=%B", source)
+    message = snapshots.message_of(path, source)
     parents = f"{source}^1", f"{source}^2"
-    return commits.plain_commit(path, new.files if conflicts else files, message, *parents, env=snapshots.IDENTITY)
-
-
-def _without_changes_to(names: list[str], path: str, tree: str, base: str) -> str:
-    with tempfile.TemporaryDirectory() as scratch:
-        index = {"GIT_INDEX_FILE": os.path.join(scratch, "index"), "GIT_LITERAL_PATHSPECS": "1"}
-        git(path, "read-tree", tree, env=index)
-        listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
-        git(path, "reset", "--quiet", base, *listed, env=index, stdin=snapshots.joined(names))
-        return git(path, "write-tree", env=index)
+    return snapshots.saved_commit(path, new.files if conflicts else files, message, *parents)
 
 
 def _keep(job: Run | Process, worktree: Worktree, commit: str, reason: str, message: str) -> None:
@@ -131,7 +120,3 @@ def _keep(job: Run | Process, worktree: Worktree, commit: str, reason: str, mess
     with transaction.atomic():
         told = message % {"host": job.host, "id": checkpoint.pk}
         record("checkpoint_kept", told, worktree.task_id, checkpoint_id=checkpoint.pk)
-
-
-def _agreed(worktree: Worktree) -> str:
-    return f"refs/agentic/agreed/{worktree.pk}"

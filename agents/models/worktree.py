@@ -96,7 +96,7 @@ class Worktree(models.Model):
 
 
 class Checkpoint(models.Model):
-    """A checkout's HEAD, index and untracked files, as a commit that `ref` keeps in the repository."""
+    """A checkout's HEAD, index and untracked files, as a commit that `ref` keeps in Agentic's own store."""
 
     class Reason(models.TextChoices):
         BEFORE_TURN = "before_turn", _("Before a turn")
@@ -118,6 +118,10 @@ class Checkpoint(models.Model):
     commit = models.CharField(max_length=64)
     # The branch that was checked out; blank for a detached HEAD.
     branch = models.CharField(max_length=255, blank=True)
+    # The digest of the list of its ignored and big files, which are not in the commit.
+    extras = models.CharField(max_length=64, blank=True, db_default="")
+    # The names of the files that were too big to save.
+    left_out = models.JSONField(default=list, blank=True, db_default=models.Value([], models.JSONField()))
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from agents.acp.payloads import clip, storable
 from agents.models import Worktree
 from agents.worktrees.snapshots import working_tree
+from agents.worktrees.store import saving_git
 from tasks.branches import resolve_branch
 from tasks.git import GitError, ask_git, git, resolve_commit
 
@@ -38,7 +39,7 @@ def changes_in(checkout: str, length: int = PATCH_LENGTH) -> Changes:
     worktree = Worktree.objects.active().filter(path=checkout).first()
     fork = ask_git(checkout, "merge-base", resolve_branch(checkout, worktree.base), "HEAD") if worktree else ""
     try:
-        base = fork or resolve_commit(checkout, "HEAD") or git(checkout, "mktree")
+        base = fork or resolve_commit(checkout, "HEAD") or saving_git(checkout, "mktree")
         diff = ["-c", "core.quotePath=false", "diff-tree", "-r", "-M", base, working_tree(checkout)]
         with tempfile.NamedTemporaryFile() as file:  # So that a huge diff is never in memory.
             git(checkout, *diff, "--patch", f"--output={file.name}")

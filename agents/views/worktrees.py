@@ -65,9 +65,14 @@ def recipe(request: HttpRequest, repository_id: int) -> HttpResponse:
     return done(request, _("Saved."))
 
 
-@require_POST
 def restore_checkpoint(request: HttpRequest, checkpoint_id: int) -> HttpResponse:
-    undo = checkpoints.restore_checkpoint(find(Checkpoint, checkpoint_id))
+    checkpoint, everything = find(Checkpoint, checkpoint_id), "all" in request.GET
+    if request.method != "POST":
+        facts = {"checkpoint": checkpoint, "everything": everything}
+        return dialog(
+            request, "agents/restore.html", facts | {"preview": checkpoints.preview_restore(checkpoint, everything)}
+        )
+    undo = checkpoints.restore_checkpoint(checkpoint, everything, request.POST.get("expected", "")).undo
     branch = ask_git(undo.path, "branch", "--show-current")
     message = (
         _("Restored the files, on the branch %(branch)s.") if branch else _("Restored the files. HEAD is detached.")

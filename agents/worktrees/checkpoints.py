@@ -1,23 +1,38 @@
+"""Saving a checkout as a checkpoint, and going back to one."""
+
 import hashlib
 import os
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from agents.acp.payloads import storable
 from agents.models import Checkpoint, Process, Run, Worktree
-from agents.worktrees import folders, orphans, recipes, snapshots
+from agents.worktrees import applying, extras, folders, orphans, recipes, snapshots, store
 from agents.worktrees.post_checkout import run_post_checkout
+from agents.worktrees.restore_plan import MOST_LISTED, Plan, Preview, Scope
 from agents.worktrees.submodules.filling import follow
 from tasks import provenance
 from tasks.branches import Branches
-from tasks.errors import Refused, find
-from tasks.git import ask_git, git, resolve_commit
+from tasks.errors import Outdated, Refused, find
+from tasks.git import GitError, ask_git, git, resolve_commit
 from tasks.git_repair import repair_submodules
 from tasks.locks import locked
 from tasks.models import Task
 from tasks.services.repositories import add_repository, require_in_place
 from tasks.services.timeline import record
+
+# The folder is about to go or to be written over, so no file is left out for its size.
+WITH_BIG_FILES = (Checkpoint.Reason.REMOVAL, Checkpoint.Reason.BEFORE_JOIN)
+
+
+class Restored(NamedTuple):
+    # Restoring this one undoes it.
+    undo: Checkpoint
+    preview: Preview
 
 
 def folder_lock(path: str) -> AbstractContextManager[int]:
@@ -27,46 +42,66 @@ def folder_lock(path: str) -> AbstractContextManager[int]:
 def take_checkpoint(
     path: str, reason: str, task_id: int | None, worktree_id: int | None, also_in: Checkpoint | None = None
 ) -> Checkpoint:
-    return keep_checkpoint(
-        path, snapshots.capture(path, also_in.commit if also_in else ""), reason, task_id, worktree_id
-    )
+    """The files of `also_in` are saved too, even if git has been told to ignore them since."""
+    with _naming_the_cause(path):
+        checkpoint = Checkpoint(task_id=task_id, worktree_id=worktree_id, path=path, reason=reason)
+        earlier = _latest_extras(path)
+        found = _look_at(checkpoint, also_in, earlier)
+        big = [name for name, extra in found.items() if extra.is_big]
+        return _save(checkpoint, found, big if reason in WITH_BIG_FILES else extras.first_versions(found, earlier))
 
 
 def keep_checkpoint(path: str, commit: str, reason: str, task_id: int | None, worktree_id: int | None) -> Checkpoint:
+    """Of a commit that `capture` made."""
     checkpoint = Checkpoint(task_id=task_id, worktree_id=worktree_id, path=path, reason=reason, commit=commit)
     checkpoint.branch = git(path, "branch", "--show-current")
-    git(path, "update-ref", checkpoint.ref, checkpoint.commit)
-    checkpoint.save()
-    return checkpoint
+    return _save(checkpoint, {})
 
 
-def restore_checkpoint(checkpoint: Checkpoint) -> Checkpoint:
-    """Put its folder back as it was, even a worktree that was removed. Returns the checkpoint that undoes this."""
+def preview_restore(checkpoint: Checkpoint, everything: bool = False) -> Preview:
+    """What `restore_checkpoint` would do now."""
+    with folder_lock(checkpoint.path), _naming_the_cause(checkpoint.path):
+        worktree = Worktree.objects.filter(checkpoints=checkpoint).first()
+        _require_restorable(checkpoint, worktree)
+        if worktree and _is_gone(worktree):
+            return Preview(Scope.WORKTREE, unsaved_files=checkpoint.left_out)
+        if worktree:
+            require_ours(worktree)
+        return _plan(checkpoint, everything, checkpoint.branch).preview
+
+
+def restore_checkpoint(checkpoint: Checkpoint, everything: bool = False, expected: str = "") -> Restored:
+    """Put its folder back as it was, even a worktree that was removed. Other work since stays, unless `everything`.
+
+    `expected` is the fingerprint of the preview that was shown.
+    """
     provenance.require_person(_("Only a person can restore a checkpoint."))
     path = checkpoint.path
-    with folder_lock(path):
+    with folder_lock(path), _naming_the_cause(path):
         worktree = Worktree.objects.filter(checkpoints=checkpoint).first()
         _require_restorable(checkpoint, worktree)
         if worktree and orphans.is_marked(worktree):
             orphans.put_back(worktree)
-        gone = worktree if worktree and (worktree.removed_at or not os.path.lexists(path)) else None
-        had_folder = os.path.lexists(path)
-        branch = _bring_back(gone, checkpoint) if gone else checkpoint.branch
-        if worktree:
-            require_ours(worktree)
-        undo = take_checkpoint(
-            path, Checkpoint.Reason.BEFORE_RESTORE, checkpoint.task_id, checkpoint.worktree_id, checkpoint
-        )
-        if branch is not None:
-            snapshots.apply(path, checkpoint.commit, undo.commit)
-            _move_head(path, branch, snapshots.head_of(path, checkpoint.commit))
-        if gone:
-            _reopen(gone, had_folder, "HEAD" if branch is None else checkpoint.commit)
-        elif worktree:
-            follow(path, undo.commit, checkpoint.commit, folders.submodule_sources(worktree))
-        message = _("Restored %(name)s to checkpoint %(id)s") % {"name": gone or worktree or path, "id": checkpoint.pk}
-        record("checkpoint_restored", message, checkpoint.task_id, checkpoint_id=checkpoint.pk, undo_id=undo.pk)
-    return undo
+        if worktree and _is_gone(worktree):
+            restored = _restore_removed(worktree, checkpoint)
+        else:
+            if worktree:
+                require_ours(worktree)
+            plan = _plan(checkpoint, everything, checkpoint.branch)
+            if expected and expected != plan.preview.fingerprint:
+                raise Outdated(_("The files have changed since that was shown. Look again, then restore."))
+            if plan.preview.refusal:
+                way_on = _("“agentic checkpoint restore %(id)s --all” puts every file back, over that work.")
+                raise Refused(f"{plan.preview.refusal} {way_on % {'id': checkpoint.pk}}")
+            restored = Restored(_carry_out(plan), plan.preview)
+            if worktree:
+                follow(path, restored.undo.commit, plan.edits.tree, folders.submodule_sources(worktree))
+        message = _("Restored %(name)s to checkpoint %(id)s") % {"name": worktree or path, "id": checkpoint.pk}
+        if restored.preview.scope == Scope.TURN:
+            message = _("Undid the turn after checkpoint %(id)s, and kept the work since") % {"id": checkpoint.pk}
+        facts = {"checkpoint_id": checkpoint.pk, "undo_id": restored.undo.pk}
+        record("checkpoint_restored", message, checkpoint.task_id, **facts)
+    return restored
 
 
 def restore_worktree(worktree: Worktree) -> None:
@@ -75,7 +110,10 @@ def restore_worktree(worktree: Worktree) -> None:
         raise Refused(_("The worktree %(branch)s has not been removed.") % {"branch": worktree})
     if orphans.is_marked(worktree):
         _save_orphan(worktree)
-    if not (latest := worktree.checkpoints.first()):
+    saved = worktree.checkpoints.all()
+    if worktree.removed_at:  # A restore that was cut off has saved only the new, empty folder.
+        saved = saved.exclude(reason=Checkpoint.Reason.BEFORE_RESTORE, created_at__gte=worktree.removed_at)
+    if not (latest := saved.first()):
         raise Refused(_("Nothing was saved of that worktree; create a new one on its branch."))
     restore_checkpoint(latest)
     worktree.refresh_from_db()
@@ -118,9 +156,96 @@ def _require_restorable(checkpoint: Checkpoint, worktree: Worktree | None) -> No
     require_idle(checkpoint.path, worktree)
     if worktree:
         require_in_place(worktree.repository)
-    store = worktree.repository.path if worktree else snapshots.checkout_of(checkpoint.path)
-    if not (worktree or store == checkpoint.path) or not resolve_commit(store, checkpoint.commit):
-        raise Refused(_("%(path)s no longer holds that checkpoint.") % {"path": store or checkpoint.path})
+    top = worktree.repository.path if worktree else snapshots.checkout_of(checkpoint.path)
+    if not (worktree or top == checkpoint.path) or not store.has(top, checkpoint.commit):
+        raise Refused(_("%(path)s no longer holds that checkpoint.") % {"path": top or checkpoint.path})
+
+
+@contextmanager
+def _naming_the_cause(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise GitError(f"{error.filename or path}: {error.strerror}") from error
+
+
+def _latest_extras(path: str) -> extras.Extras:
+    return extras.read_list(Checkpoint.objects.filter(path=path).values_list("extras", flat=True).first() or "")
+
+
+def _look_at(checkpoint: Checkpoint, also_in: Checkpoint | None, earlier: extras.Extras) -> extras.Extras:
+    """Fill in its commit and branch. Return the ignored and big files, of which none is stored yet."""
+    checkpoint.commit, status = snapshots.capture(checkpoint.path, also_in.commit if also_in else "")
+    checkpoint.branch = git(checkpoint.path, "branch", "--show-current")
+    also = extras.read_list(also_in.extras) if also_in else {}
+    return extras.look_at(checkpoint.path, status.ignored, status.big, earlier, also)
+
+
+def _save(checkpoint: Checkpoint, found: extras.Extras, in_any_case: Iterable[str] = ()) -> Checkpoint:
+    """The row comes last, so there is none unless all of it is stored."""
+    saved = extras.save(checkpoint.path, found, in_any_case)
+    checkpoint.extras = extras.save_list(saved)
+    checkpoint.left_out = sorted(storable(path) for path, extra in saved.items() if not extra.digest)[:MOST_LISTED]
+    store.keep(checkpoint.path, checkpoint.commit, checkpoint.ref)
+    checkpoint.save()
+    return checkpoint
+
+
+def _plan(checkpoint: Checkpoint, everything: bool, branch: str) -> Plan:
+    present = Checkpoint(task_id=checkpoint.task_id, worktree_id=checkpoint.worktree_id, path=checkpoint.path)
+    present.reason = Checkpoint.Reason.BEFORE_RESTORE
+    return Plan(checkpoint, present, _look_at(present, checkpoint, _latest_extras(checkpoint.path)), everything, branch)
+
+
+def _carry_out(plan: Plan) -> Checkpoint:
+    """Save all that it displaces, then do it. Return the checkpoint that undoes it."""
+    folder = plan.folder
+    applying.require_unlocked(folder)
+    displaced = applying.displaced_by(folder, plan.edits)
+    in_tree = set(git(folder, "ls-tree", "-r", "-z", "--name-only", plan.now.files).split("\0"))
+    outside = [path for path in displaced if path not in in_tree or path in plan.present_extras]
+    undo = _save(plan.present, plan.present_extras, outside)
+    try:
+        applying.carry_out(folder, plan.edits)
+    except applying.HalfDone as cause:
+        message = _("The restore stopped halfway: %(cause)s Checkpoint %(id)s has the files as they were.")
+        raise Refused(message % {"cause": cause, "id": undo.pk}) from cause
+    except Refused as cause:
+        undo.delete()
+        raise Refused(_("Nothing was restored: %(cause)s") % {"cause": cause}) from cause
+    return undo
+
+
+def _is_gone(worktree: Worktree) -> bool:
+    return bool(worktree.removed_at) or not os.path.lexists(worktree.path)
+
+
+def _restore_removed(worktree: Worktree, checkpoint: Checkpoint) -> Restored:
+    had_folder, old_branches = os.path.lexists(worktree.path), Branches(worktree.repository.path).local
+    has_trash = bool(worktree.trash_path) and os.path.isdir(os.path.join(worktree.trash_path, "files"))
+    branch = _bring_back(worktree, checkpoint)
+    require_ours(worktree)
+    try:
+        plan = _plan(checkpoint, everything=True, branch=branch or "")
+        if branch is None:
+            plan.edits = applying.Edits(plan.now.files, [], [], plan.edits.extras)
+        # The trash gives an ignored folder back whole, and only where there is none.
+        later = {path for path, extra in plan.edits.extras.items() if has_trash and not extra.is_big}
+        plan.edits.extras = {path: extra for path, extra in plan.edits.extras.items() if path not in later}
+        undo = _carry_out(plan)
+    except (Refused, OSError):
+        if not had_folder:
+            folders.discard(worktree)
+            if worktree.branch not in old_branches:
+                ask_git(worktree.repository.path, "branch", "--delete", "--force", worktree.branch)
+        raise
+    _reopen(worktree, had_folder, "HEAD" if branch is None else checkpoint.commit)
+    if later:
+        plan = _plan(checkpoint, everything=True, branch=branch or "")
+        if differing := {path: extra for path, extra in plan.edits.extras.items() if path in later}:
+            plan.edits = applying.Edits(plan.now.files, [], [], differing)
+            undo = _carry_out(plan)
+    return Restored(undo, Preview(Scope.WORKTREE, unsaved_files=checkpoint.left_out))
 
 
 def _bring_back(worktree: Worktree, checkpoint: Checkpoint) -> str | None:
@@ -130,22 +255,25 @@ def _bring_back(worktree: Worktree, checkpoint: Checkpoint) -> str | None:
     """
     if Worktree.objects.active().filter(path=worktree.path).exclude(pk=worktree.pk).exists():
         raise Refused(_("A newer worktree is at %(path)s; remove it first.") % {"path": worktree.path})
-    store, branch = worktree.repository.path, checkpoint.branch
+    top, branch = worktree.repository.path, checkpoint.branch
     if worktree.repository.removed_at:
-        add_repository(store)
+        add_repository(top)
     if folders.is_ours(worktree):
         return branch  # An earlier removal or restore was cut off midway.
     folders.forget(worktree)
-    head, tip = snapshots.head_of(store, checkpoint.commit), resolve_commit(store, f"refs/heads/{branch}")
+    head, tip = snapshots.head_of(top, checkpoint.commit), resolve_commit(top, f"refs/heads/{branch}")
+    if not store.has_history(top, head):  # The files then come back on top of what the repository has now.
+        head = tip or git(top, "rev-parse", "HEAD")
+    store.hand_over(top, head)
     if not branch:
         worktree.warning = folders.add(worktree, "--detach", head)
         return branch
-    is_free = tip and not folders.checked_out_at(store, branch)
-    had_no_work = checkpoint.reason == Checkpoint.Reason.REMOVAL and snapshots.is_clean(store, checkpoint.commit)
+    is_free = tip and not folders.checked_out_at(top, branch)
+    had_no_work = checkpoint.reason == Checkpoint.Reason.REMOVAL and snapshots.is_clean(top, checkpoint.commit)
     if is_free and (tip == head or had_no_work):
         worktree.warning = folders.add(worktree, branch)
         return branch if tip == head else None
-    worktree.branch = Branches(store).unused(f"{branch}-restored" if tip else branch)
+    worktree.branch = Branches(top).unused(f"{branch}-restored" if tip else branch)
     worktree.warning = folders.add(worktree, "-b", worktree.branch, head)
     return worktree.branch
 
@@ -173,14 +301,3 @@ def _reopen(worktree: Worktree, had_folder: bool, tree: str) -> None:
         if not has_its_files or (worktree.removed_at and teardowns.filter(created_at__gte=worktree.removed_at)):
             recipes.start_setup(worktree)
     folders.delete_trash(worktree)
-
-
-def _move_head(path: str, branch: str, head: str) -> None:
-    """Only the branch that is checked out here is ever moved, and its tip has just been saved."""
-    ref = f"refs/heads/{branch}"
-    if branch and ask_git(path, "symbolic-ref", "HEAD") == ref:
-        git(path, "update-ref", "-m", "agentic: restore a checkpoint", "HEAD", head)
-    elif branch and resolve_commit(path, ref) == head and not folders.checked_out_at(path, branch):
-        git(path, "symbolic-ref", "HEAD", ref)
-    else:
-        git(path, "update-ref", "--no-deref", "HEAD", head)

@@ -4,7 +4,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from agents.models import Checkpoint, Worktree
-from agents.worktrees import folders, snapshots
+from agents.worktrees import applying, folders, snapshots
 from agents.worktrees.checkpoints import folder_lock, take_checkpoint
 from agents.worktrees.commits import merged, plain_commit, some_of, throwaway_commit
 from agents.worktrees.services import create_worktree, remove_worktree, require_usable
@@ -34,7 +34,7 @@ def side_worktree(origin: Worktree, fork: str, label: str) -> Worktree:
 
 def combine(worktree: Worktree, branches: dict[str, Worktree]) -> str:
     """Its files with what each branch changed, as a commit that `bring_in` takes. Nothing is written yet."""
-    saved = snapshots.capture(worktree.path)
+    saved = snapshots.capture(worktree.path).commit
     tree = f"{saved}^{{tree}}"
     for name, side in branches.items():
         require_usable(side)
@@ -50,14 +50,14 @@ def combine(worktree: Worktree, branches: dict[str, Worktree]) -> str:
                 _("The branch “%(name)s” conflicts with the others in %(paths)s. Mend that in %(path)s, then resume.")
                 % facts
             )
-    return plain_commit(worktree.path, tree, "Checkpoint", f"{saved}^1", f"{saved}^2", env=snapshots.IDENTITY)
+    return snapshots.saved_commit(worktree.path, tree, "Checkpoint", f"{saved}^1", f"{saved}^2")
 
 
 def bring_in(worktree: Worktree, commit: str) -> None:
     with folder_lock(worktree.path):
         reason = Checkpoint.Reason.BEFORE_JOIN
         present = take_checkpoint(worktree.path, reason, worktree.task_id, worktree.pk, Checkpoint(commit=commit))
-        snapshots.apply(worktree.path, commit, present.commit)
+        applying.apply(worktree.path, commit, present.commit)
         follow(worktree.path, present.commit, commit, folders.submodule_sources(worktree))
 
 

@@ -1,28 +1,32 @@
-"""A checkout's whole content as one commit, and back. The user's index, branches and stash are not used.
+"""A checkout's content as one commit in Agentic's own store. Nothing is written to the user's repository.
 
 The commit's tree is the working files. Its first parent is HEAD; its second holds the index.
 """
 
 import contextlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agents.acp.payloads import storable
 from agents.worktrees import git_crypt
-from agents.worktrees.layout import is_made_by_us
-from tasks.git import GITLINK, GitError, ask_git, git, resolve_commit
+from agents.worktrees.extras import big_among
+from agents.worktrees.layout import files_of, is_made_by_us
+from agents.worktrees.store import saving_git
+from tasks.git import GITLINK, OFFLINE, ask_git, git, resolve_commit
+from tasks.git_dirs import git_dir_of
+from tasks.git_store import seeing_store
 
 IDENTITY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
     for field, value in {"NAME": "Agentic", "EMAIL": "agentic@localhost"}.items()
 }
-# Git reports a repository inside the worktree that has no commit, and adds everything else.
-EMPTY_INNER_REPOSITORY = "does not have a commit checked out"
 OPERATIONS = {
     "rebase-apply/applying": "am",
     "rebase-merge": "rebase",
@@ -33,61 +37,93 @@ OPERATIONS = {
     "BISECT_LOG": "bisect",
 }
 CHANGES = {"A": "added", "D": "deleted"}
+STATUS = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty")
+# In `git ls-files -v`, an entry that is marked assume-unchanged or skip-worktree.
+MARKED = re.compile(r"\0[hsS] ([^\0]*)")
+# The fields of `Content`, as git finds them from the commit.
+PARTS = ("^{tree}", "^1", "^2^{tree}")
+UNMERGED = frozenset({"DD", "AU", "UD", "UA", "DU", "AA", "UU"})
 
 
-def capture(folder: str, also_in: str = "") -> str:
+class Content(NamedTuple):
+    """Of a checkpoint's commit."""
+
+    files: str
+    head: str
+    staged: str
+
+
+@dataclass
+class Status:
+    """What differs from HEAD in a checkout."""
+
+    # Against the index.
+    changed: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    # Changed too, and left out of the tree for their size.
+    big: list[str] = field(default_factory=list)
+    # A folder that is ignored as a whole ends in a slash.
+    ignored: list[str] = field(default_factory=list)
+    has_staged: bool = False
+    has_conflicts: bool = False
+
+
+class Snapshot(NamedTuple):
+    commit: str
+    status: Status
+
+
+def capture(folder: str, also_in: str = "", with_big_files: bool = False) -> Snapshot:
     """`also_in` is a checkpoint whose files are saved too, even if git has been told to ignore them since."""
-    head = resolve_commit(folder, "HEAD") or _commit(folder, git(folder, "mktree"), "No commit yet")
-    with _copy_of_index(folder) as index:
+    head = resolve_commit(folder, "HEAD") or saved_commit(folder, saving_git(folder, "mktree"), "No commit yet")
+    with copy_of_index(folder) as index:
+        status = _read_status(folder, index, with_big_files, "--ignored=matching")
         # An index with conflicts has no tree. The working files still hold both sides.
-        staged = ask_git(folder, "write-tree", env=index) or f"{head}^{{tree}}"
-        _look_at_hidden_edits(folder, index)
-        files = _add_everything(folder, index)
+        is_own_tree = status.has_staged and not status.has_conflicts
+        staged = saving_git(folder, "write-tree", env=index) if is_own_tree else f"{head}^{{tree}}"
+        files = _add_changes(folder, index, status) if status.has_conflicts or _is_edited(status) else staged
         if also_in and (ignored := in_the_way(folder, changes_between(folder, files, also_in))):
-            literal = {**index, "GIT_LITERAL_PATHSPECS": "1"}
-            git(
-                folder,
-                "add",
-                "--force",
-                "--pathspec-from-file=-",
-                "--pathspec-file-nul",
-                env=literal,
-                stdin=joined(ignored),
-            )
-            files = git(folder, "write-tree", env=index)
-    message = "\n".join(filter(None, ["Checkpoint", operation_in(folder), resolve_commit(folder, "MERGE_HEAD")]))
-    return _commit(folder, files, message, head, _commit(folder, staged, "Index", head))
+            big = [] if with_big_files else big_among(folder, ignored)
+            status.big = list(dict.fromkeys([*status.big, *big]))
+            add = ("--literal-pathspecs", "add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+            if small := ignored.difference(big):
+                saving_git(folder, *add, env=index, stdin=joined(small))
+                files = saving_git(folder, "write-tree", env=index)
+    operation = operation_in(folder)
+    merging = resolve_commit(folder, "MERGE_HEAD") if operation else ""
+    message = "\n".join(filter(None, ["Checkpoint", operation, merging]))
+    return Snapshot(saved_commit(folder, files, message, head, saved_commit(folder, staged, "Index", head)), status)
 
 
 def working_tree(folder: str) -> str:
-    """The tree of its working files, which `capture` would save."""
-    with _copy_of_index(folder) as index:
-        _look_at_hidden_edits(folder, index)
-        return _add_everything(folder, index)
+    """The tree of its working files, which `capture` would save. A big file is in it as it is staged."""
+    with copy_of_index(folder) as index:
+        return _add_changes(folder, index, _read_status(folder, index))
 
 
-def apply(folder: str, commit: str, present: str) -> None:
-    """Make the files and the index those of `commit`. `present` is what `capture(folder, commit)` just saved.
+def differing(folder: str, commit: str, paths: Iterable[str]) -> set[str]:
+    """Those of `paths` that are not on disk as `commit` has them, whatever their size. No file is copied."""
+    wanted = set(paths)
+    with copy_of_index(folder) as index:
+        status = _read_status(folder, index, with_big_files=True)
+        if not status.has_conflicts:
+            status.changed = [path for path in status.changed if path in wanted]
+        return wanted & changes_between(folder, commit, _add_changes(folder, index, status, only_ids=True)).keys()
 
-    A file that `commit` lacks is deleted only if its rules do not ignore it, since it may have been there all along.
-    """
-    changes = changes_between(folder, present, commit)
-    rules = {path: status for path, status in changes.items() if os.path.basename(path) == ".gitignore"}
-    with _copy_of_index(folder) as index:
-        git(folder, "read-tree", f"{commit}^{{tree}}", env=index)
-        for part in (rules, {path: status for path, status in changes.items() if path not in rules}):
-            gone = [path for path, status in part.items() if status == "D"]
-            ignored = set(
-                ask_git(folder, "check-ignore", "--no-index", "-z", "--stdin", stdin=joined(gone)).split("\0")
-            )
-            for path in gone:
-                if path not in ignored:
-                    _delete(folder, path)
-            wanted = [path for path, status in part.items() if status != "D"]
-            git(folder, "checkout-index", "--force", "-z", "--stdin", env=index, stdin=joined(wanted))
-    _restore_operation(folder, commit)
-    git(folder, "read-tree", "--reset", f"{commit}^2^{{tree}}")
-    ask_git(folder, "update-index", "-q", "--refresh")
+
+def content_of(folder: str, commit: str) -> Content:
+    parts = (f"{commit}{part}" for part in PARTS)
+    return Content(*git(folder, "rev-parse", *parts, env=seeing_store(folder)).split())
+
+
+def message_of(folder: str, commit: str) -> str:
+    return git(folder, "cat-file", "commit", commit).partition("\n\n")[2]
+
+
+def saved_commit(folder: str, tree: str, message: str, *parents: str, env: dict[str, str] = IDENTITY) -> str:
+    """Make a commit in the store."""
+    links = [word for parent in parents for word in ("-p", parent)]
+    return saving_git(folder, "commit-tree", "--no-gpg-sign", *links, "-m", message, tree, env=env)
 
 
 def operation_in(folder: str) -> str:
@@ -100,12 +136,13 @@ def operation_in(folder: str) -> str:
 
 
 def head_of(folder: str, commit: str) -> str:
-    return git(folder, "rev-parse", f"{commit}^1")
+    return content_of(folder, commit).head
 
 
 def is_clean(folder: str, commit: str) -> bool:
     """It holds nothing that was not committed."""
-    return len(set(git(folder, "rev-parse", *(f"{commit}{part}^{{tree}}" for part in ("", "^1", "^2"))).split())) == 1
+    trees = (f"{commit}{part}^{{tree}}" for part in ("", "^1", "^2"))
+    return len(set(git(folder, "rev-parse", *trees, env=seeing_store(folder)).split())) == 1
 
 
 def changed_files(folder: str, old: str, new: str) -> list[dict[str, Any]]:
@@ -135,13 +172,14 @@ def checkout_of(folder: str) -> str:
 
 def start_repository(folder: str) -> None:
     git(folder, "init", "--quiet", "--initial-branch=main")
-    git(folder, "update-ref", "HEAD", _commit(folder, git(folder, "mktree"), "Start"))
+    start = git(folder, "commit-tree", "--no-gpg-sign", "-m", "Start", git(folder, "mktree"), env=IDENTITY)
+    git(folder, "update-ref", "HEAD", start)
 
 
 @contextlib.contextmanager
-def _copy_of_index(folder: str) -> Iterator[dict[str, str]]:
-    real = git(folder, "rev-parse", "--path-format=absolute", "--git-path", "index")
-    if is_made_by_us(git_dir := Path(real).parent):  # The user may have unlocked git-crypt since it was made.
+def copy_of_index(folder: str) -> Iterator[dict[str, str]]:
+    real = git_dir_of(folder) / "index"
+    if is_made_by_us(git_dir := real.parent):  # The user may have unlocked git-crypt since it was made.
         git_crypt.share_keys(git_dir)
     with tempfile.TemporaryDirectory() as scratch:
         copy = os.path.join(scratch, "index")
@@ -169,48 +207,54 @@ def in_the_way(folder: str, changes: dict[str, str]) -> set[str]:
     return found
 
 
-def _look_at_hidden_edits(folder: str, index: dict[str, str]) -> None:
-    """Git overlooks edits to files that are marked assume-unchanged or skip-worktree."""
-    listing = git(folder, "ls-files", "-v", "-z", env=index).split("\0")[:-1]
-    marked = [line[2:] for line in listing if line[0] in "hsS" and os.path.lexists(os.path.join(folder, line[2:]))]
-    for flag in ("--no-assume-unchanged", "--no-skip-worktree") if marked else ():
-        git(folder, "update-index", flag, "-z", "--stdin", env=index, stdin=joined(marked))
-
-
-def _delete(folder: str, path: str) -> None:
-    Path(folder, path).unlink(missing_ok=True)
-    with contextlib.suppress(OSError):
-        for parent in Path(path).parents[:-1]:
-            Path(folder, parent).rmdir()
-
-
-def _restore_operation(folder: str, commit: str) -> None:
-    """A merge left open would make the next commit claim the other side's changes, without having them."""
-    _subject, operation, merging, *_rest = [
-        *git(folder, "log", "-1", "--no-show-signature", "--format=%B", commit).split(),
-        "",
-        "",
-    ]
-    under_way = operation_in(folder)
-    if under_way not in ("", "bisect") and (under_way != operation or under_way == "merge"):
-        git(folder, under_way, "--quit")
-    if merging:
-        Path(git(folder, "rev-parse", "--absolute-git-dir"), "MERGE_HEAD").write_text(f"{merging}\n")
-
-
 def joined(paths: Iterable[str]) -> str:
     return "".join(f"{path}\0" for path in paths)
 
 
-def _add_everything(folder: str, index: dict[str, str]) -> str:
-    try:
-        git(folder, "-c", "core.safecrlf=false", "add", "--all", "--sparse", "--ignore-errors", env=index)
-    except GitError as error:
-        if EMPTY_INNER_REPOSITORY not in str(error):
-            raise
-    return git(folder, "write-tree", env=index)
+def _read_status(folder: str, index: dict[str, str], with_big_files: bool = False, *options: str) -> Status:
+    status, files = Status(), files_of(folder)
+    hidden = _look_at_hidden_edits(folder, files, index)
+    for line in saving_git(folder, *STATUS, *options, env=index).split("\0")[:-1]:
+        marks, path = line[:2], line[3:]
+        status.has_staged |= marks[0] not in " ?!"
+        status.has_conflicts |= marks in UNMERGED
+        if marks == "!!":
+            status.ignored.append(path)
+        elif marks in UNMERGED:
+            hidden.add(path)  # It has no staged version to stand in for it.
+            (status.changed if os.path.lexists(f"{files}/{path}") else status.deleted).append(path)
+        elif marks[1] == "D":
+            status.deleted.append(path)
+        elif path.endswith("/"):  # A repository inside it, which is in a tree only once it has a commit.
+            status.changed += (
+                [path[:-1]] if ask_git(f"{files}/{path}", "rev-parse", "--verify", "HEAD", env=OFFLINE) else []
+            )
+        elif marks[1] != " ":
+            status.changed.append(path)
+    if not with_big_files and (big := set(big_among(files, status.changed)) - hidden):
+        status.big, status.changed = sorted(big), [path for path in status.changed if path not in big]
+    return status
 
 
-def _commit(folder: str, tree: str, message: str, *parents: str) -> str:
-    links = [word for parent in parents for word in ("-p", parent)]
-    return git(folder, "commit-tree", "--no-gpg-sign", *links, "-m", message, tree, env=IDENTITY)
+def _look_at_hidden_edits(folder: str, files: str, index: dict[str, str]) -> set[str]:
+    """Git overlooks edits to files that are marked assume-unchanged or skip-worktree. Return those files."""
+    listing = "\0" + git(folder, "ls-files", "-v", "-z", env=index)
+    marked = {path for path in MARKED.findall(listing) if os.path.lexists(f"{files}/{path}")}
+    for flag in ("--no-assume-unchanged", "--no-skip-worktree") if marked else ():
+        saving_git(folder, "update-index", flag, "-z", "--stdin", env=index, stdin=joined(marked))
+    return marked
+
+
+def _is_edited(status: Status) -> bool:
+    return bool(status.changed or status.deleted)
+
+
+def _add_changes(folder: str, index: dict[str, str], status: Status, only_ids: bool = False) -> str:
+    """As `git add --all` would, without a second look at every file. Return the tree."""
+    update = ("-c", "core.safecrlf=false", "update-index")
+    if status.deleted:
+        saving_git(folder, *update, "--force-remove", "-z", "--stdin", env=index, stdin=joined(status.deleted))
+    if status.changed:
+        add = (*update, *["--info-only"] * only_ids, "--add", "--remove", "--replace", "-z", "--stdin")
+        saving_git(folder, *add, env=index, stdin=joined(status.changed))
+    return saving_git(folder, "write-tree", *["--missing-ok"] * only_ids, env=index)

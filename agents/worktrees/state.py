@@ -9,9 +9,10 @@ from django.core.cache import cache
 from agents.models import Worktree
 from agents.worktrees.orphans import require_no_orphan
 from agents.worktrees.snapshots import operation_in
+from agents.worktrees.store import saving_git
 from tasks.branches import Branches
 from tasks.errors import Refused
-from tasks.git import ask_git, git
+from tasks.git import ask_git
 
 MEASURE_SECONDS = 20
 SIZE_FRESH_SECONDS = 60
@@ -46,7 +47,7 @@ def read_state(worktree: Worktree) -> State:
     try:
         require_no_orphan(worktree)
         base = Branches(worktree.path).resolve(worktree.base)
-        lines = git(worktree.path, "status", "--porcelain=v2", "--branch", "--untracked-files=all").split("\n")
+        lines = saving_git(worktree.path, "status", "--porcelain=v2", "--branch", "--untracked-files=all").split("\n")
         operation = operation_in(worktree.path)
     except Refused as error:
         return State(error=str(error))

@@ -1,13 +1,16 @@
 """A checkpoint before and after each turn, and the files that differ between them."""
 
 import os
+from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
+from agents.acp.payloads import storable
 from agents.models import Checkpoint, Run, RunEvent
 from agents.runs.transcript import Transcript
-from agents.worktrees import snapshots
+from agents.worktrees import extras, snapshots, store
 from agents.worktrees.checkpoints import folder_lock, take_checkpoint
+from agents.worktrees.commits import some_of
 from tasks.errors import Refused
 from tasks.git import GitError
 
@@ -30,6 +33,9 @@ def begin(run: Run, transcript: Transcript) -> None:
             _("The agent was not started, as no checkpoint could be saved: %(cause)s") % {"cause": error}
         ) from None
     run.this_attempt().update(before=run.before)
+    if run.before.left_out:
+        warning = _("Too big to save again, so a restore cannot undo what this turn does to it: %(paths)s")
+        transcript.add(RunEvent.Type.WARNING, warning % {"paths": some_of(run.before.left_out)})
 
 
 def end(run: Run, transcript: Transcript) -> None:
@@ -62,5 +68,25 @@ def _checkpoint(run: Run, reason: str) -> Checkpoint:
 
 
 def _outcome(before: Checkpoint, after: Checkpoint) -> dict[str, object]:
-    files = snapshots.changed_files(after.path, before.commit, after.commit)
+    old, new = extras.read_list(before.extras), extras.read_list(after.extras)
+    outside = {storable(path) for path in old} | {storable(path) for path, extra in new.items() if extra.is_big}
+    in_git = snapshots.changed_files(after.path, before.commit, after.commit)
+    files = [*_changed_extras(before, old, new), *(each for each in in_git if each["path"] not in outside)]
     return {"after": after, "changed_files": files[:FILES_KEPT], "changed_count": len(files)}
+
+
+def _changed_extras(before: Checkpoint, old: extras.Extras, new: extras.Extras) -> Iterator[dict[str, object]]:
+    """Only their names are told, since an ignored file may be a secret. One that the turn made is no loss."""
+    for path in sorted(old.keys() | {path for path, extra in new.items() if extra.is_big}):
+        then, now = old.get(path), new.get(path)
+        if extras.is_same(then, now):
+            continue
+        is_new = not then and not store.has(before.path, f"{before.commit}:{path}")
+        yield {
+            "path": storable(path),
+            "change": "added" if is_new else "modified" if now else "deleted",
+            "added": None,
+            "removed": None,
+            "kind": "big" if any(each and each.is_big for each in (then, now)) else "ignored",
+            "can_come_back": not then or bool(then.digest),
+        }

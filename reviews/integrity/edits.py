@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from agents.worktrees.store import saving_git
 from tasks.git import git
 
 ABSENT, FILE, PROGRAM = "000000", "100644", "100755"
@@ -38,10 +39,10 @@ def tree_with(store: str, tree: str, versions: Iterable[Version]) -> str:
     rows = sorted(versions, key=lambda each: each.exists)
     with tempfile.TemporaryDirectory() as folder:
         index = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
-        git(store, "read-tree", "--no-sparse-checkout", tree, env=index)
+        saving_git(store, "read-tree", "--no-sparse-checkout", tree, env=index)
         listing = "".join(f"{each.mode} {each.blob}\t{each.path}\0" for each in rows)
-        git(store, "update-index", "--replace", "-z", "--index-info", env=index, stdin=listing)
-        return git(store, "write-tree", env=index)
+        saving_git(store, "update-index", "--replace", "-z", "--index-info", env=index, stdin=listing)
+        return saving_git(store, "write-tree", env=index)
 
 
 def going_back(edits: Iterable[Edit]) -> list[Version]:

@@ -9,6 +9,7 @@ from agents.models import Run
 from agents.worktrees import snapshots
 from agents.worktrees.checkpoints import folder_lock
 from agents.worktrees.commits import is_ancestor, plain_commit, tree_of
+from agents.worktrees.store import hand_over
 from agents.worktrees.submodules import filling
 from reviews.landing import obstacles
 from reviews.models import Leg
@@ -91,6 +92,7 @@ def follow(work: Work, commit: str, message: str) -> None:
             return
         if not is_ancestor(store, work.head, commit):
             commit = plain_commit(store, tree_of(store, commit), message, work.head, commit)
+        hand_over(store, work.tree)
         git(worktree.path, "read-tree", "--reset", work.tree)
         ask_git(worktree.path, "update-index", "-q", "--refresh")
         git(worktree.path, "read-tree", "-m", "-u", work.tree, commit)
@@ -101,7 +103,7 @@ def follow(work: Work, commit: str, message: str) -> None:
 def _catch_up(folder: str, leg: Leg) -> None:
     """Files that were written before the cut are taken as they are. One that the user has edited since stops it."""
     changed = snapshots.changes_between(folder, leg.base, leg.result)
-    behind = snapshots.changes_between(folder, snapshots.working_tree(folder), leg.result)
+    behind = snapshots.differing(folder, leg.result, changed)
     if written := [path for path in changed if path not in behind]:
         paths = ("--pathspec-from-file=-", "--pathspec-file-nul")
         git(folder, "--literal-pathspecs", "reset", "--quiet", leg.result, *paths, stdin=snapshots.joined(written))

@@ -110,7 +110,7 @@ def require_no_overlap(folder: str, old: str, new: str) -> None:
     """The user's own edits in `folder` must be in other files than those that change from `old` to `new`."""
     changes = snapshots.changes_between(folder, old, new)
     staged = git(folder, "diff-index", "--cached", "--name-only", "--no-renames", "-z", old).split("\0")
-    edited = {*snapshots.changes_between(folder, old, snapshots.working_tree(folder)), *staged}
+    edited = {*snapshots.differing(folder, old, changes), *staged}
     # An ignored file is in no diff, and git would write over it without a word.
     files = files_of(folder)
     in_the_way = {path for path in snapshots.in_the_way(files, changes) if not _goes_away(files, path, changes)}

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from agents.models import Recipe
 from agents.worktrees.commits import is_ancestor, merged, throwaway_commit, tree_of
+from agents.worktrees.store import hand_over
 from reviews.landing.hooks import GIT_ENVIRONMENT, HookedGit
 from reviews.landing.obstacles import Conflicted
 from reviews.models import Leg, Step
@@ -83,6 +84,7 @@ class LandingScratch(Scratch):
         if leg.method == "squash":
             return [f"{quiet} read-tree -u --reset {tree}", commit]
         work = approved_work(leg)
+        hand_over(leg.store, work.head, work.tree)
         commands = [f"{quiet} reset --quiet --hard {work.head}"]
         if work.tree != tree_of(leg.store, work.head):
             commands += [f"{quiet} read-tree -u --reset {work.tree}", commit, f"{quiet} reset --quiet --hard"]

@@ -13,9 +13,10 @@ from django.utils.translation import gettext as _
 
 from agents.acp.payloads import storable
 from agents.models import Checkpoint, Worktree
-from agents.worktrees import snapshots
+from agents.worktrees import lfs, snapshots
 from agents.worktrees.checkpoints import folder_lock, require_idle, require_ours, take_checkpoint
 from agents.worktrees.services import require_usable
+from agents.worktrees.store import hand_over
 from reviews.diffs.comparisons import against_base, path_of
 from reviews.verifying.staleness import expire_stale
 from tasks import provenance
@@ -116,6 +117,7 @@ def take_back(undo: Checkpoint) -> Checkpoint:
             if changed[path] == "D":
                 Path(worktree.path, path).unlink(missing_ok=True)
             else:
+                hand_over(worktree.path, undo.commit)
                 git(worktree.path, "--literal-pathspecs", "restore", "--source", undo.commit, "--worktree", "--", path)
     return present
 
@@ -128,14 +130,15 @@ def _require_saved(undo: Checkpoint, path: str) -> None:
     elif file.is_dir():
         is_saved = False
     else:
+        lfs.hand_over(undo.path, [f"{undo.commit}:{path}"] * ("\n" not in path))
         saved = run_git(undo.path, "cat-file", "--filters", f"{undo.commit}:{path}")
         is_saved = not saved.returncode and saved.stdout.replace(b"\r\n", b"\n") == file.read_bytes().replace(
             b"\r\n", b"\n"
         )
     if not is_saved:
         cause = _(
-            "What is at %(path)s could not be brought back, as git ignores or filters it, or it is a folder; "
-            "use your editor."
+            "What is at %(path)s could not be brought back, as git ignores or filters it, "
+            "or it is a folder or too big; use your editor."
         )
         raise Refused(cause % {"path": storable(path)})
 

@@ -16,6 +16,7 @@ from reviews.verifying.defaults import untouched_checks
 from reviews.verifying.running import is_needed
 from reviews.work import Work, worktrees_of
 from tasks.errors import Refused
+from tasks.git import GitError
 from tasks.locks import locked_if_free
 from tasks.models import Check, Task
 from tasks.models.task import is_in_flight
@@ -68,8 +69,15 @@ def expire_stale(task: Task | None = None) -> None:
         if not step or not (now := present[worktree]):
             _expire(check, step, _("Stale: the worktree that it passed in is gone."))
         elif now.tree != step.tree or unseen[worktree]:
-            paths = some_of([*changes_between(now.store, step.tree, now.tree), *unseen[worktree]] or ["a submodule"])
+            paths = some_of([*_changed_since(step.tree, now), *unseen[worktree]] or ["a submodule"])
             _expire(check, step, _("Stale: files have changed since it passed (%(paths)s).") % {"paths": paths})
+
+
+def _changed_since(tree: str, now: Work) -> list[str]:
+    try:
+        return list(changes_between(now.store, tree, now.tree))
+    except GitError:  # The housekeeping has deleted the files that it passed on.
+        return ["?"]
 
 
 def _expire_if_needed(check: Check) -> None:

@@ -8,7 +8,7 @@ SCAN_CHOICES = [("default", _("Default")), ("include", _("Include")), ("exclude"
 
 
 class Repository(Hideable):
-    """A git checkout on this machine. Removing it only hides the row, since checkpoints live in it."""
+    """A git checkout on this machine. Removing it only hides the row, since worktrees and checkpoints refer to it."""
 
     name = models.CharField(max_length=200)
     path = models.CharField(max_length=4096, unique=True)

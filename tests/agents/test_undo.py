@@ -95,7 +95,7 @@ def test_a_file_that_a_turn_began_to_ignore_survives_a_restore_and_its_undo(serv
     run = turn(server, task, "echo '*.db' >> .gitignore; echo made > local.db")
     (folder / "dev.db").write_text("v2")
 
-    undo = restore(server, run["before_checkpoint_id"])
+    undo = server.json("checkpoint", "restore", run["before_checkpoint_id"], "--all")["undo_checkpoint_id"]
     assert (folder / "dev.db").read_text() == "v1\n"
     restore(server, undo)
 

@@ -158,7 +158,8 @@ def test_a_checkpoint_touches_nothing_of_the_user_s(api, checkout, worktree, fol
     remove(api, worktree)
 
     assert state() == before
-    assert git(checkout, "for-each-ref", "refs/agentic")
+    assert not git(checkout, "for-each-ref", "refs/agentic")
+    assert api.get(f"/tasks/{worktree['task_id']}/checkpoints").json()
 
 
 def test_a_worktree_in_the_middle_of_a_conflict_is_saved(api, task, checkout, worktree, folder):

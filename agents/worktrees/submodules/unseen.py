@@ -1,4 +1,4 @@
-"""Finds work inside inner repositories that no diff, pass or landing would cover."""
+"""Finds work that no diff, pass or landing would cover: inside inner repositories, and in big files."""
 
 import os
 from itertools import islice
@@ -7,7 +7,9 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from agents.worktrees.commits import some_of
+from agents.worktrees.extras import BIG_FILE, MB, big_among
 from agents.worktrees.snapshots import joined
+from agents.worktrees.store import saving_git
 from agents.worktrees.submodules.links import commit_in, commits_in, is_filled
 from agents.worktrees.submodules.stand_in import stand_in
 from tasks.git import GitError, ask_git, git
@@ -17,15 +19,21 @@ BATCH = 5000
 
 
 def unseen_work(folder: str, tree: str) -> list[str]:
-    """The inner repositories that have uncommitted changes, and the empty submodules that were written into."""
+    """Inner repositories with uncommitted changes, empty submodules that were written into, and unstaged big files."""
     links = commits_in(folder, tree)
     # One that has no commit at all is not even in the tree. Git lists it as a folder.
-    others = git(folder, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
+    others = saving_git(folder, "ls-files", "-z", "--others", "--modified", "--exclude-standard").split("\0")
     unborn = [path[:-1] for path in others if path.endswith("/") and path[:-1] not in links]
-    return [each for path in links for each in _unseen_in(folder, path)] + unborn
+    return [each for path in links for each in _unseen_in(folder, path)] + unborn + big_among(folder, others)
 
 
 def unseen_in_words(folder: str, paths: list[str]) -> str:
+    if big := big_among(folder, paths):
+        cause = _(
+            "%(paths)s has over %(size)s MB and is not staged, so it is not shown, verified or landed; "
+            "“git add” it if it belongs to the work, or else have git ignore it."
+        )
+        return cause % {"paths": some_of(big), "size": BIG_FILE // MB}
     if empty := [path for path in paths if not is_filled(folder, path)]:
         cause = _(
             "%(paths)s is a submodule that is not checked out, so the files in its folder cannot be shown, verified "
