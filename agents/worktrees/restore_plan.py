@@ -80,8 +80,7 @@ class Plan:
         self.saved_extras, self.present_extras = extras.read_list(checkpoint.extras), present_extras
         self.preview = Preview(Scope.EVERYTHING)
         turns = [] if everything else self._unbroken_turns()
-        is_latest = bool(turns) and (turns[-1].new, turns[-1].after.branch) == (self.now, present.branch)
-        if turns and not (is_latest and self._may_go_back()):
+        if turns and not (self._is_as_left_by(turns[-1]) and self._may_go_back()):
             self.edits = self._undo(turns[0])
             turns = turns[:1]
         elif self._may_go_back(with_other_commits=everything):
@@ -117,6 +116,13 @@ class Plan:
                 break
             found.append(turn)
         return found
+
+    def _is_as_left_by(self, turn: Turn) -> bool:
+        """A commit's message says which merge or rebase was under way."""
+        then, now = (
+            (each.branch, snapshots.message_of(self.folder, each.commit)) for each in (turn.after, self.present)
+        )
+        return (turn.new, then) == (self.now, now)
 
     @cached_property
     def _has_history(self) -> bool:

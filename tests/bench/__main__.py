@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tests.bench import (
     basics,
+    checkpoints,
     desk,
     exchange,
     hosts,
@@ -38,6 +39,8 @@ OTHERS = (
     basics.mcp,
     exchange.imports,
     worktrees.worktree,
+    checkpoints.big_file,
+    checkpoints.checkpoint,
     sandbox.sandbox,
 )
 BENCHMARKS = {function.__name__: function for function in (*OF_RUNS, *OF_TRACKER, *OF_WORKFLOWS, *OF_HOSTS, *OTHERS)}

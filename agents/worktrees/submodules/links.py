@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tasks.git import GITLINK, OFFLINE, ask_git, git
 from tasks.git_dirs import common_dir_of, git_dir_of, has_repository
+from tasks.git_store import seeing_store
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ def links_in(folder: str, tree: str) -> list[Link]:
     if not (commits := commits_in(folder, tree, OFFLINE)):
         return []
     asked = ("config", "-z", "--blob", f"{tree}:.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
-    entries = (entry.partition("\n") for entry in ask_git(folder, *asked, env=OFFLINE).split("\0"))
+    entries = (
+        entry.partition("\n") for entry in ask_git(folder, *asked, env=OFFLINE | seeing_store(folder)).split("\0")
+    )
     names = {path: key.removeprefix("submodule.").removesuffix(".path") for key, _break, path in entries}
     return [
         Link(path, commit, name if _stays_inside(name := names.get(path, "")) else "")
