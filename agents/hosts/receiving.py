@@ -13,7 +13,7 @@ from agents.hosts import bundles
 from agents.models import Checkpoint, Process, Run, Worktree
 from agents.models.job import Superseded
 from agents.worktrees import applying, commits, recipes, snapshots, store
-from agents.worktrees.checkpoints import folder_lock, keep_checkpoint, require_ours
+from agents.worktrees.checkpoints import folder_lock, keep_checkpoint, require_ours, similar_ref
 from agents.worktrees.services import require_usable
 from tasks.branches import resolve_branch
 from tasks.git import ask_git, git
@@ -41,7 +41,7 @@ def hand_out(worktree: Worktree, known: list[str], bundle: str) -> dict[str, Any
         on = git(path, "branch", "--show-current")
         names = {name for name in (worktree.base, worktree.branch, on) if name}
         branches = {name: commit for name in names if (commit := resolve_branch(path, name)) and commit != name}
-        store.keep(path, checkpoint, bundles.agreed_ref(worktree.pk))
+        _agree_on(worktree, checkpoint)
         bundles.write(path, bundle, [checkpoint, *branches.values()], known)
     identity = {name: value for name in ("user.name", "user.email") if (value := ask_git(path, "config", name))}
     return {"checkpoint": checkpoint, "on": on, "branches": branches, "identity": identity}
@@ -82,7 +82,7 @@ def take_in(job: Run | Process, worktree: Worktree, bundle: str, delivery: Deliv
             applying.apply(path, theirs if present == old else _joined(job, worktree, ours, delivery), ours)
         if is_wanted and (present.head == old.head or new.head != old.head):  # Else only the person has committed.
             _move_head(worktree, new.head, delivery)
-        store.keep(path, theirs, bundles.agreed_ref(worktree.pk))
+        _agree_on(worktree, theirs)
 
 
 def _move_head(worktree: Worktree, head: str, delivery: Delivery) -> None:
@@ -120,3 +120,7 @@ def _keep(job: Run | Process, worktree: Worktree, commit: str, reason: str, mess
     with transaction.atomic():
         told = message % {"host": job.host, "id": checkpoint.pk}
         record("checkpoint_kept", told, worktree.task_id, checkpoint_id=checkpoint.pk)
+
+
+def _agree_on(worktree: Worktree, commit: str) -> None:
+    store.keep(worktree.path, commit, bundles.agreed_ref(worktree.pk), similar_ref(worktree.path, worktree.pk))

@@ -7,12 +7,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from django.utils.translation import gettext as _
 
+from agents.acp.payloads import storable
 from agents.worktrees import extras, lfs, snapshots, swap
 from agents.worktrees.extras import Extras
 from agents.worktrees.snapshots import changes_between, joined
@@ -41,6 +43,8 @@ class Edits:
     move_head: tuple[str, ...] = ()
     # The checkpoint whose merge, or lack of one, comes back.
     operation_of: str = ""
+    # A file that was edited after this moment is in no checkpoint, so it must not be written over.
+    planned_ns: int | None = None
 
 
 def apply(folder: str, commit: str, present: str) -> None:
@@ -87,6 +91,7 @@ def carry_out(folder: str, edits: Edits) -> None:
                 hand_over(folder, *wanted)
             _stage_files(folder, edits, staging / "new")
             _stage_index(folder, edits, Path(index))
+            _require_unedited(folder, edits)
             _swap(folder, edits, staging, index)
             if edits.operation_of:
                 _restore_operation(folder, edits.operation_of, Path(index))
@@ -142,6 +147,14 @@ def _stage_index(folder: str, edits: Edits, scratch: Path) -> None:
     if edits.operation_of and (merging := _operation_saved_in(folder, edits.operation_of)[1]):
         hand_over(folder, merging)
         (scratch / "MERGE_HEAD").write_text(f"{merging}\n")
+
+
+def _require_unedited(folder: str, edits: Edits) -> None:
+    for path in [*edits.delete, *edits.write, *edits.extras]:
+        with contextlib.suppress(OSError):
+            # A time in the future comes of another machine's clock.
+            if edits.planned_ns and edits.planned_ns < os.lstat(f"{folder}/{path}").st_ctime_ns <= time.time_ns():
+                raise Refused(_("%(path)s is still changing; try again.") % {"path": storable(path)})
 
 
 def _swap(folder: str, edits: Edits, staging: Path, index: str) -> None:

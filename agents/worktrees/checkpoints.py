@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
@@ -56,6 +57,13 @@ def keep_checkpoint(path: str, commit: str, reason: str, task_id: int | None, wo
     checkpoint = Checkpoint(task_id=task_id, worktree_id=worktree_id, path=path, reason=reason, commit=commit)
     checkpoint.branch = git(path, "branch", "--show-current")
     return _save(checkpoint, {})
+
+
+def similar_ref(path: str, worktree_id: int | None) -> str:
+    """That of the folder's last checkpoint, or else of its repository's."""
+    of_repository = Checkpoint.objects.filter(worktree__repository__worktrees=worktree_id or 0)
+    last = Checkpoint.objects.filter(path=path).first() or of_repository.first()
+    return last.ref if last else ""
 
 
 def preview_restore(checkpoint: Checkpoint, everything: bool = False) -> Preview:
@@ -186,7 +194,7 @@ def _save(checkpoint: Checkpoint, found: extras.Extras, in_any_case: Iterable[st
     saved = extras.save(checkpoint.path, found, in_any_case)
     checkpoint.extras = extras.save_list(saved)
     checkpoint.left_out = sorted(storable(path) for path, extra in saved.items() if not extra.digest)[:MOST_LISTED]
-    store.keep(checkpoint.path, checkpoint.commit, checkpoint.ref)
+    store.keep(checkpoint.path, checkpoint.commit, checkpoint.ref, similar_ref(checkpoint.path, checkpoint.worktree_id))
     checkpoint.save()
     return checkpoint
 
@@ -194,7 +202,10 @@ def _save(checkpoint: Checkpoint, found: extras.Extras, in_any_case: Iterable[st
 def _plan(checkpoint: Checkpoint, everything: bool, branch: str) -> Plan:
     present = Checkpoint(task_id=checkpoint.task_id, worktree_id=checkpoint.worktree_id, path=checkpoint.path)
     present.reason = Checkpoint.Reason.BEFORE_RESTORE
-    return Plan(checkpoint, present, _look_at(present, checkpoint, _latest_extras(checkpoint.path)), everything, branch)
+    began = time.time_ns()
+    plan = Plan(checkpoint, present, _look_at(present, checkpoint, _latest_extras(checkpoint.path)), everything, branch)
+    plan.edits.planned_ns = began
+    return plan
 
 
 def _carry_out(plan: Plan) -> Checkpoint:

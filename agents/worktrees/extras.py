@@ -12,6 +12,7 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -136,9 +137,16 @@ def files_under(folder: str, path: str) -> Iterator[str]:
 
 def _small_ones(folder: str, ignored: list[str]) -> list[str]:
     """Of the ignored files and folders, those nearest the top come first."""
+
+    @cache
+    def is_in_cache(path: str) -> bool:
+        return bool(path) and (
+            is_in_cache(os.path.dirname(path)) or any(os.path.exists(f"{folder}/{path}/{mark}") for mark in CACHE_MARKS)
+        )
+
     room, chosen = IGNORED_TOTAL, list[str]()
     for entry in sorted(ignored, key=lambda path: (path.rstrip("/").count("/"), path.endswith("/"), path)):
-        if _is_cache(name := entry.rstrip("/")) or any(os.path.exists(f"{folder}/{name}/{m}") for m in CACHE_MARKS):
+        if _is_cache(name := entry.rstrip("/")) or is_in_cache(name):
             continue
         paths = list(islice(files_under(folder, name), IGNORED_PER_FOLDER + 1))
         for path in paths if len(paths) <= IGNORED_PER_FOLDER else []:

@@ -4,7 +4,6 @@ A file in the store is never rewritten or repacked, only added, and deleted once
 made file by file has every checkpoint that was there when it began.
 """
 
-import hashlib
 import os
 import tempfile
 from collections.abc import Iterable
@@ -72,13 +71,14 @@ def has_history(folder: str, commit: str) -> bool:
     return not run_git(folder, *walk, env=seeing_store(folder)).returncode
 
 
-def keep(folder: str, commit: str, ref: str) -> None:
-    """Copy all that `commit` needs into the store, so that nothing done to the repository can harm it."""
+def keep(folder: str, commit: str, ref: str, like: str = "") -> None:
+    """Copy all that `commit` needs into the store, so that nothing done to the repository can harm it.
+
+    `like` is the ref of a similar one. If that is kept, only the difference from it is looked at.
+    """
     store = opened(folder)
-    latest = f"refs/agentic/latest/{hashlib.sha256(os.fsencode(objects_of(folder))).hexdigest()[:16]}"
     with locked(LOCK, shared=True):
-        # The repository's last checkpoint is whole already, so only the difference is looked at.
-        known = store_git(store, "for-each-ref", "--format=%(objectname) %(parent)", latest).split()
+        known = ask_git(store, "rev-list", "--no-walk", "--parents", like, "--", env={"GIT_DIR": str(store)}).split()
         walk = ("--no-replace-objects", "rev-list", "--boundary", "--no-commit-header", "--format=%H %T")
         found = git(folder, *walk, commit, "--not", *known, *PUBLISHED, env=seeing_store(folder)).split()
         trees = [*found[1::2], *(f"^{each}^{{tree}}" for each in known)]
@@ -87,8 +87,6 @@ def keep(folder: str, commit: str, ref: str) -> None:
             with tempfile.TemporaryDirectory(dir=store) as scratch:
                 add_pack(folder, pack(folder, scratch, lines(lacking)), store / "objects")
         store_git(store, "update-ref", ref, commit)
-    # Only a hint, for which two checkpoints may race.
-    run_git(store, "update-ref", latest, commit, env={"GIT_DIR": str(store)})
 
 
 def hand_over(folder: str, *names: str) -> None:

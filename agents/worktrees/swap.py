@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-UNCHANGED, HALF_DONE = 1, 3
+UNCHANGED, HALF_DONE = 2, 3
 
 
 class Swap:

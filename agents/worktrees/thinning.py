@@ -19,7 +19,7 @@ from agents.worktrees import extras, lfs
 from agents.worktrees.store import LIST_OBJECTS, LOCK, keep, lines, store_git
 from tasks.errors import Refused
 from tasks.git import git
-from tasks.git_dirs import has_repository
+from tasks.git_dirs import has_repository, read_line
 from tasks.git_store import store_root
 from tasks.locks import locked, locked_if_free
 from tasks.models import Repository
@@ -60,10 +60,12 @@ def move_out_of_repositories() -> None:
             listed = git(
                 folder, "for-each-ref", "--sort=committerdate", "--format=%(refname) %(objectname)", "refs/agentic"
             )
+            previous = ""
             for ref, commit in (line.split() for line in listed.splitlines()):
                 if ref in ours:
-                    keep(folder, commit, ref)
+                    keep(folder, commit, ref, like=previous)
                     git(folder, "update-ref", "-d", ref, commit)
+                    previous = ref
         except (Refused, OSError) as cause:
             logger.warning("The checkpoints in %s could not be moved out of it: %s", folder, cause)
 
@@ -109,7 +111,9 @@ def _wanted_refs() -> set[str]:
 
 
 def _roots(store: Path) -> set[str]:
-    return set(store_git(store, "for-each-ref", "--format=%(objectname)").split())
+    """Read from the files, since git gives up at a ref that a backup caught without its commit."""
+    saved = Checkpoint.objects.order_by().values_list("commit", flat=True)
+    return {*saved, *map(read_line, (store / "refs/agentic").glob("*/*"))}
 
 
 def _reachable(store: Path, roots: set[str]) -> set[str]:
@@ -122,7 +126,11 @@ def _reachable(store: Path, roots: set[str]) -> set[str]:
     ends = [row[0] for row in map(str.split, parents.splitlines()) if not commits.issuperset(row)]
     with tempfile.NamedTemporaryFile("w") as shallow:
         print(lines(ends), end="", file=shallow, flush=True)
-        return set(store_git(store, *LIST_OBJECTS, env={"GIT_SHALLOW_FILE": shallow.name}, stdin=lines(roots)).split())
+        return set(
+            store_git(
+                store, *LIST_OBJECTS, env={"GIT_SHALLOW_FILE": shallow.name}, stdin=lines(roots & commits)
+            ).split()
+        )
 
 
 def _delete_objects(store: Path, needed: set[str]) -> None:

@@ -71,8 +71,10 @@ def _outcome(before: Checkpoint, after: Checkpoint) -> dict[str, object]:
     old, new = extras.read_list(before.extras), extras.read_list(after.extras)
     outside = {storable(path) for path in old} | {storable(path) for path, extra in new.items() if extra.is_big}
     in_git = snapshots.changed_files(after.path, before.commit, after.commit)
-    files = [*_changed_extras(before, old, new), *(each for each in in_git if each["path"] not in outside)]
-    return {"after": after, "changed_files": files[:FILES_KEPT], "changed_count": len(files)}
+    files = [each for each in in_git if each["path"] not in outside]
+    others = list(_changed_extras(before, old, new))
+    listed = files[: FILES_KEPT - len(others[: FILES_KEPT // 2])] + others  # Neither kind crowds the other out.
+    return {"after": after, "changed_files": listed[:FILES_KEPT], "changed_count": len(files) + len(others)}
 
 
 def _changed_extras(before: Checkpoint, old: extras.Extras, new: extras.Extras) -> Iterator[dict[str, object]]:

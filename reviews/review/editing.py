@@ -16,7 +16,7 @@ from agents.models import Checkpoint, Worktree
 from agents.worktrees import lfs, snapshots
 from agents.worktrees.checkpoints import folder_lock, require_idle, require_ours, take_checkpoint
 from agents.worktrees.services import require_usable
-from agents.worktrees.store import hand_over
+from agents.worktrees.store import saving
 from reviews.diffs.comparisons import against_base, path_of
 from reviews.verifying.staleness import expire_stale
 from tasks import provenance
@@ -117,9 +117,15 @@ def take_back(undo: Checkpoint) -> Checkpoint:
             if changed[path] == "D":
                 Path(worktree.path, path).unlink(missing_ok=True)
             else:
-                hand_over(worktree.path, undo.commit)
-                git(worktree.path, "--literal-pathspecs", "restore", "--source", undo.commit, "--worktree", "--", path)
+                _hand_over_lfs_content(undo, path)
+                restore = ("--literal-pathspecs", "restore", "--source", undo.commit, "--worktree", "--", path)
+                git(worktree.path, *restore, env=saving(worktree.path))
     return present
+
+
+def _hand_over_lfs_content(undo: Checkpoint, path: str) -> None:
+    entry = git(undo.path, "--literal-pathspecs", "ls-tree", undo.commit, "--", path)
+    lfs.hand_over(undo.path, entry.split()[2:3])
 
 
 def _require_saved(undo: Checkpoint, path: str) -> None:
@@ -130,7 +136,7 @@ def _require_saved(undo: Checkpoint, path: str) -> None:
     elif file.is_dir():
         is_saved = False
     else:
-        lfs.hand_over(undo.path, [f"{undo.commit}:{path}"] * ("\n" not in path))
+        _hand_over_lfs_content(undo, path)
         saved = run_git(undo.path, "cat-file", "--filters", f"{undo.commit}:{path}")
         is_saved = not saved.returncode and saved.stdout.replace(b"\r\n", b"\n") == file.read_bytes().replace(
             b"\r\n", b"\n"

@@ -184,8 +184,9 @@ def test_an_ignored_file_that_a_turn_made_large_comes_back_and_so_does_the_large
 
 def test_caches_and_crowded_ignored_folders_are_not_saved(own):
     own.sh("echo __pycache__ >> .gitignore; mkdir build __pycache__; touch __pycache__/a; cd build; touch $(seq 101)")
+    own.sh("mkdir -p .tool/v; echo '*' > .tool/.gitignore; touch .tool/CACHEDIR.TAG .tool/v/a")
 
-    assert own.turn("rm -r build __pycache__").changed_files == []
+    assert own.turn("rm -r build __pycache__ .tool").changed_files == []
 
 
 def test_no_ignored_file_is_read_or_written_through_a_link(own, tmp_path, data):
@@ -227,6 +228,15 @@ def test_a_stale_lock_refuses_the_restore_and_changes_nothing(own, lock):
     (own.path / ".git" / lock).unlink()
     own.restore(run.before_id)
     assert own.read("a/b/c") == "c"
+
+
+def test_a_file_that_is_saved_in_the_editor_during_the_restore_is_not_written_over(own):
+    run = own.turn("echo broken > app.py; rm README.md")
+    (own.path / ".git/info/attributes").write_text("README.md filter=editor")
+    git(own.path, "config", "filter.editor.smudge", "sleep 0.05; echo typed > app.py; cat")
+
+    assert "app.py is still changing" in own.try_restore(run.before_id).json()["detail"]
+    assert own.sh("cat app.py; ls") == "typed\napp.py"
 
 
 def test_a_removed_worktree_that_cannot_be_written_stays_removed_and_restorable(tree, checkout):

@@ -220,7 +220,7 @@ def test_a_copy_of_the_store_s_files_restores_and_the_housekeeping_moves_none(ap
     git(checkout, "update-ref", "refs/remotes/origin/main", "HEAD")
     tree = Place.new_worktree(api, task)
     run = tree.turn("echo draft > draft; git add draft; git commit -qm Draft; echo secret > .env")
-    before, listed = tree.state(), [name for name in files_in(data / "checkpoints") if "latest" not in name]
+    before, listed = tree.state(), list(files_in(data / "checkpoints"))
     age(data, 15)
     thinning.tidy_up()
     files = files_in(data / "checkpoints")
@@ -230,6 +230,8 @@ def test_a_copy_of_the_store_s_files_restores_and_the_housekeeping_moves_none(ap
     for name in listed:
         (data / "checkpoints" / name).parent.mkdir(parents=True, exist_ok=True)
         (data / "checkpoints" / name).write_bytes(files[name])
+    (data / "checkpoints/sha1/refs/agentic/checkpoints/saved-while-it-was-copied").write_text(f"{'1' * 40}\n")
+    thinning.tidy_up()
     tree.sh("git reset -q --hard HEAD^; rm .env")
     prune(checkout)
     tree.restore(run.after_id)
