@@ -13,6 +13,7 @@ from tasks import git_filters
 from tasks.git_dirs import OWNER_FILE, common_dir_of, git_dir_of, read_line
 from tasks.git_errors import GitError as GitError
 from tasks.git_errors import failure_of
+from tasks.git_store import seeing_store
 
 TIME_LIMIT = 600
 # The mode of a submodule in a tree or an index.
@@ -24,6 +25,8 @@ SHIM = Path(__file__).with_name("git_shim")
 REPOSITORY_VARIABLES = frozenset(
     {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
 )
+# These only show content, so they also see the checkpoints and the uncommitted work in Agentic's own store.
+SHOWING_COMMANDS = frozenset({"cat-file", "diff", "diff-tree", "ls-tree"})
 # A command that reads every worktree fails while anyone is adding one, which takes a moment.
 HALF_MADE_WORKTREE = re.compile(rb"\bworktrees/[^/\s]+/(HEAD|commondir)(\s|:|$)")
 PAUSES = (0.05, 0.2, 0.5, 1)
@@ -52,12 +55,11 @@ def run_git(
 def _run_once(
     folder: str | Path, arguments: tuple[str, ...], env: dict[str, str] | None, hooks: bool, stdin: str
 ) -> subprocess.CompletedProcess[bytes]:
-    settings = (*SETTINGS, *(() if hooks else WITHOUT_HOOKS), *_safe_filters(folder, _command_in(arguments)))
-    config = [word for each in settings for word in ("-c", each)]
+    stored = seeing_store(folder) if _command_in(arguments) in SHOWING_COMMANDS else {}
     try:
         return subprocess.run(
-            ["git", "-C", str(folder), *config, *arguments],
-            env=git_environment() | without_inner_repositories(arguments) | (env or {}),
+            git_command(folder, *arguments, hooks=hooks),
+            env=git_environment() | without_inner_repositories(arguments) | stored | (env or {}),
             input=os.fsencode(stdin),
             capture_output=True,
             timeout=TIME_LIMIT,
@@ -84,6 +86,12 @@ def _safe_filters(folder: str | Path, command: str) -> list[str]:
 def _redirected_filters(git_dir: Path, _own_config: str, _period: float) -> list[str]:
     """The other arguments only renew the cache."""
     return git_filters.redirected(commands_in_config(git_dir, git_filters.COMMANDS), git_dir)
+
+
+def git_command(folder: str | Path, *arguments: str, hooks: bool = False) -> list[str]:
+    settings = (*SETTINGS, *(() if hooks else WITHOUT_HOOKS), *_safe_filters(folder, _command_in(arguments)))
+    config = [word for each in settings for word in ("-c", each)]
+    return ["git", "-C", str(folder), *config, *arguments]
 
 
 def without_inner_repositories(arguments: tuple[str, ...]) -> dict[str, str]:

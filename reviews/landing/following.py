@@ -10,6 +10,7 @@ from agents.worktrees import snapshots
 from agents.worktrees.checkpoints import folder_lock
 from agents.worktrees.commits import is_ancestor, merged, plain_commit, some_of, tree_of
 from agents.worktrees.services import require_usable
+from agents.worktrees.store import hand_over
 from agents.worktrees.submodules import filling
 from reviews.landing import obstacles
 from reviews.landing.checkout_move import READ_TREE, CheckoutMove, move_lock
@@ -95,6 +96,7 @@ def _follow_landing(worktree: Worktree, leg: Leg) -> None:
         return
     if not is_ancestor(leg.store, work.head, commit):
         commit = plain_commit(leg.store, tree_of(leg.store, commit), message, work.head, commit)
+    hand_over(leg.store, work.tree)
     _move(worktree, work.head, work.tree, commit, message, is_staged=False)
 
 

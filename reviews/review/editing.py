@@ -13,9 +13,10 @@ from django.utils.translation import gettext as _
 
 from agents.acp.payloads import storable
 from agents.models import Checkpoint, Worktree
-from agents.worktrees import snapshots
+from agents.worktrees import lfs, snapshots
 from agents.worktrees.checkpoints import folder_lock, require_idle, require_ours, take_checkpoint
 from agents.worktrees.services import require_usable
+from agents.worktrees.store import saving
 from reviews.diffs.comparisons import against_base, path_of
 from reviews.verifying.staleness import expire_stale
 from tasks import provenance
@@ -116,8 +117,15 @@ def take_back(undo: Checkpoint) -> Checkpoint:
             if changed[path] == "D":
                 Path(worktree.path, path).unlink(missing_ok=True)
             else:
-                git(worktree.path, "--literal-pathspecs", "restore", "--source", undo.commit, "--worktree", "--", path)
+                _hand_over_lfs_content(undo, path)
+                restore = ("--literal-pathspecs", "restore", "--source", undo.commit, "--worktree", "--", path)
+                git(worktree.path, *restore, env=saving(worktree.path))
     return present
+
+
+def _hand_over_lfs_content(undo: Checkpoint, path: str) -> None:
+    entry = git(undo.path, "--literal-pathspecs", "ls-tree", undo.commit, "--", path)
+    lfs.hand_over(undo.path, entry.split()[2:3])
 
 
 def _require_saved(undo: Checkpoint, path: str) -> None:
@@ -128,14 +136,15 @@ def _require_saved(undo: Checkpoint, path: str) -> None:
     elif file.is_dir():
         is_saved = False
     else:
+        _hand_over_lfs_content(undo, path)
         saved = run_git(undo.path, "cat-file", "--filters", f"{undo.commit}:{path}")
         is_saved = not saved.returncode and saved.stdout.replace(b"\r\n", b"\n") == file.read_bytes().replace(
             b"\r\n", b"\n"
         )
     if not is_saved:
         cause = _(
-            "What is at %(path)s could not be brought back, as git ignores or filters it, or it is a folder; "
-            "use your editor."
+            "What is at %(path)s could not be brought back, as git ignores or filters it, "
+            "or it is a folder or too big; use your editor."
         )
         raise Refused(cause % {"path": storable(path)})
 
