@@ -101,16 +101,6 @@ def working_tree(folder: str) -> str:
         return _add_changes(folder, index, _read_status(folder, index))
 
 
-def differing(folder: str, commit: str, paths: Iterable[str]) -> set[str]:
-    """Those of `paths` that are not on disk as `commit` has them, whatever their size. No file is copied."""
-    wanted = set(paths)
-    with copy_of_index(folder) as index:
-        status = _read_status(folder, index, with_big_files=True)
-        if not status.has_conflicts:
-            status.changed = [path for path in status.changed if path in wanted]
-        return wanted & changes_between(folder, commit, _add_changes(folder, index, status, only_ids=True)).keys()
-
-
 def content_of(folder: str, commit: str) -> Content:
     parts = (f"{commit}{part}" for part in PARTS)
     return Content(*git(folder, "rev-parse", *parts, env=seeing_store(folder)).split())
@@ -249,12 +239,12 @@ def _is_edited(status: Status) -> bool:
     return bool(status.changed or status.deleted)
 
 
-def _add_changes(folder: str, index: dict[str, str], status: Status, only_ids: bool = False) -> str:
+def _add_changes(folder: str, index: dict[str, str], status: Status) -> str:
     """As `git add --all` would, without a second look at every file. Return the tree."""
     update = ("-c", "core.safecrlf=false", "update-index")
     if status.deleted:
         saving_git(folder, *update, "--force-remove", "-z", "--stdin", env=index, stdin=joined(status.deleted))
     if status.changed:
-        add = (*update, *["--info-only"] * only_ids, "--add", "--remove", "--replace", "-z", "--stdin")
+        add = (*update, "--add", "--remove", "--replace", "-z", "--stdin")
         saving_git(folder, *add, env=index, stdin=joined(status.changed))
-    return saving_git(folder, "write-tree", *["--missing-ok"] * only_ids, env=index)
+    return saving_git(folder, "write-tree", env=index)

@@ -132,8 +132,8 @@ class BadDay:
             checkpoint, folder, undone = self.draw.choice(self.turns)
         else:
             return None
-        before = files_in(folder)
-        response = yield lambda: self._ask("POST", f"/checkpoints/{checkpoint}/restore?all=true")
+        before, everything = files_in(folder), self.draw.choice(["false", "false", "true"])
+        response = yield lambda: self._ask("POST", f"/checkpoints/{checkpoint}/restore?all={everything}")
         if response is not None and response.is_success:
             self._expect(folder.is_dir() and undone.isdisjoint(files_in(folder).values()), "the turn undone")
         elif response is not None:
