@@ -143,13 +143,13 @@ def _edited_among(folder: str, changes: dict[str, str]) -> list[str]:
             shutil.copy2(git_dir_of(folder) / "index", copy["GIT_INDEX_FILE"])
         update = ("-c", "core.splitIndex=false", "update-index")
         # Git overlooks edits to files that are marked assume-unchanged or skip-worktree.
-        listing = git(files, "ls-files", "-v", "-z", env=copy).split("\0")[:-1]
+        listing = git(folder, "ls-files", "-v", "-z", env=copy).split("\0")[:-1]
         marked = [line[2:] for line in listing if line[0] in "hsS" and line[2:] in changes]
         hidden = [path for path in marked if os.path.lexists(os.path.join(files, path))]
         for flag in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
-            git(files, *update, flag, "-z", "--stdin", env=copy, stdin=snapshots.joined(hidden))
-        git(files, *update, "-q", "--unmerged", "--ignore-submodules", "--refresh", env=copy)
-        return git(files, "diff-files", "--ignore-submodules", "--name-only", "-z", env=copy).split("\0")
+            git(folder, *update, flag, "-z", "--stdin", env=copy, stdin=snapshots.joined(hidden))
+        git(folder, *update, "-q", "--unmerged", "--ignore-submodules", "--refresh", env=copy)
+        return git(folder, "diff-files", "--ignore-submodules", "--name-only", "-z", env=copy).split("\0")
 
 
 def _require_encrypted_secrets(work: Work) -> None:
