@@ -11,10 +11,10 @@ from tests.support.projects import Project
 from tests.support.repositories import git, write
 from tests.support.server import eventually
 
-# Stands still before or after the first call of git whose arguments match the pattern in a file.
+# Stands still before or after a worker's first call of git whose arguments match the pattern in a file.
 GIT = """#!/bin/sh
 stall() {{
-  [ -e "{folder}/$1" ] || return 0
+  [ -e "{folder}/$1" ] && [ -z "${{AGENTIC_WEB_PROCESS+set}}" ] || return 0
   pattern=$(cat "{folder}/$1")
   case "$2" in $pattern) rm "{folder}/$1"; touch "{folder}/reached"; sleep 1000;; esac
 }}
