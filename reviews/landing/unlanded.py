@@ -55,7 +55,6 @@ def look_at(worktree: Worktree) -> None:
 
 
 def look_at_task(task_id: int) -> None:
-    """Also a short job."""
     for worktree in _watched().filter(task=task_id):
         look_at(worktree)
 
