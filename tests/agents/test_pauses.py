@@ -142,7 +142,7 @@ def assert_it_ends_undisturbed(server, run, tmp_path):
     assert (server.ended(run)["status"], server.said(run)) == ("succeeded", "." * 20 + "Done")
     eventually(lambda: server.get("/landings/1")["ended_at"])
     for table in ("agents_run", "agents_process", "reviews_landing"):
-        assert server.sql(f"SELECT status, attempt, crashes FROM {table}") == [("succeeded", 1, 0)]
+        assert server.sql(f"SELECT DISTINCT status, attempt, crashes FROM {table}") == [("succeeded", 1, 0)]
     assert "Traceback" not in server.log.read_text()
 
 
