@@ -13,11 +13,11 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name='checkpoint',
             name='extras',
-            field=models.CharField(blank=True, db_default='', max_length=64),
+            field=models.CharField(blank=True, max_length=64),
         ),
         migrations.AddField(
             model_name='checkpoint',
             name='left_out',
-            field=models.JSONField(blank=True, db_default=models.Value([], models.JSONField()), default=list),
+            field=models.JSONField(blank=True, default=list),
         ),
     ]

@@ -119,9 +119,9 @@ class Checkpoint(models.Model):
     # The branch that was checked out; blank for a detached HEAD.
     branch = models.CharField(max_length=255, blank=True)
     # The digest of the list of its ignored and big files, which are not in the commit.
-    extras = models.CharField(max_length=64, blank=True, db_default="")
+    extras = models.CharField(max_length=64, blank=True)
     # The names of the files that were too big to save.
-    left_out = models.JSONField(default=list, blank=True, db_default=models.Value([], models.JSONField()))
+    left_out = models.JSONField(default=list, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
