@@ -70,12 +70,6 @@ def _run_once(
         raise GitError(_("git %(command)s did not finish in ten minutes.") % {"command": arguments[0]}) from None
 
 
-def git_command(folder: str | Path, *arguments: str, hooks: bool = False) -> list[str]:
-    settings = (*SETTINGS, *(() if hooks else WITHOUT_HOOKS), *_safe_filters(folder, _command_in(arguments)))
-    config = [word for each in settings for word in ("-c", each)]
-    return ["git", "-C", str(folder), *config, *arguments]
-
-
 def commands_in_config(folder: str | Path, pattern: str) -> dict[str, str]:
     """Return the values of the settings whose keys match `pattern`."""
     entries = ask_git(folder, "config", "-z", "--get-regexp", pattern).split("\0")[:-1]
@@ -92,6 +86,12 @@ def _safe_filters(folder: str | Path, command: str) -> list[str]:
 def _redirected_filters(git_dir: Path, _own_config: str, _period: float) -> list[str]:
     """The other arguments only renew the cache."""
     return git_filters.redirected(commands_in_config(git_dir, git_filters.COMMANDS), git_dir)
+
+
+def git_command(folder: str | Path, *arguments: str, hooks: bool = False) -> list[str]:
+    settings = (*SETTINGS, *(() if hooks else WITHOUT_HOOKS), *_safe_filters(folder, _command_in(arguments)))
+    config = [word for each in settings for word in ("-c", each)]
+    return ["git", "-C", str(folder), *config, *arguments]
 
 
 def without_inner_repositories(arguments: tuple[str, ...]) -> dict[str, str]:
@@ -120,7 +120,7 @@ def git(
     """Run git in `folder` and return its output."""
     result = run_git(folder, *arguments, env=env, hooks=hooks, stdin=stdin)
     if result.returncode:
-        raise failure_of(_command_in(arguments), result.stderr)
+        raise failure_of(_command_in(arguments), result.stderr, folder)
     return os.fsdecode(result.stdout).removesuffix("\n")
 
 

@@ -43,6 +43,18 @@ class ImportOut(Schema):
     created_at: datetime
 
 
+class ImportedTaskOut(Schema):
+    id: int
+    title: str
+
+
+class UndoPreviewOut(Schema):
+    deleted_count: int
+    kept_count: int
+    deleted: list[ImportedTaskOut] = Field(description="The first 100.")
+    kept: list[ImportedTaskOut] = Field(description="The first 100.")
+
+
 class HeldCommandOut(Schema):
     id: int
     label: str
@@ -66,8 +78,13 @@ class BackupIn(Body):
 class BackupOut(Schema):
     name: str
     path: str
+    kind: str = Field(description="manual, daily, before-migration, before-restore or before-move.")
     size: int
     created_at: datetime
+
+
+class NewBackupOut(BackupOut):
+    left_out: list[str] = Field(description="Files that could not be read, and ignored ones of over 10 MB.")
 
 
 @router.post("/imports", response={201: ImportOut})
@@ -93,9 +110,17 @@ def get_import(request: HttpRequest, import_id: int) -> Import:
     return views.current(import_id)
 
 
+@router.get("/imports/{import_id}/undo", response=UndoPreviewOut)
+def preview_undo(request: HttpRequest, import_id: int) -> object:
+    """Which tasks undoing it would delete, and which it would keep."""
+    from agentic_site.exchange.importing import services
+
+    return services.preview_undo(find(Import, import_id), 100)
+
+
 @router.post("/imports/{import_id}/undo", response=ImportOut)
 def undo(request: HttpRequest, import_id: int) -> Import:
-    """Delete the tasks that it added."""
+    """Delete the tasks that it added, except those that were changed since. `counts.kept` says how many stay."""
     from agentic_site.exchange.importing.services import undo_import
 
     return find(Import.objects.with_waiting(), undo_import(find(Import, import_id)).pk)
@@ -138,8 +163,8 @@ def list_backups(request: HttpRequest, response: HttpResponse, paging: Query[Pag
     return [backups.describe(path) for path in paging.of(backups.kept(), request, response)]
 
 
-@router.post("/backups", response={201: BackupOut})
+@router.post("/backups", response={201: NewBackupOut})
 def create_backup(request: HttpRequest, body: BackupIn | None = None) -> Any:
-    from agentic_site.exchange.backups import back_up
+    from agentic_site.exchange.daily_backups import back_up_now
 
-    return Status(201, back_up(body.path if body else ""))
+    return Status(201, back_up_now(body.path if body else ""))

@@ -20,7 +20,7 @@ LEFT_OUT = {
     "contenttypes": "Django’s bookkeeping",
     "sessions": "logins",
     "django_q": "queue messages, which are only hints",
-    "exchange": "the log of this home’s imports",
+    "exchange": "the log of this home’s imports and backups",
     "notifications": "channels’ secrets, and the log of what this home has told",
     "tasks.Operation": "the log of this home’s requests",
     "tasks.SearchDocument": "derived from the rest",
@@ -39,6 +39,7 @@ LEFT_OUT = {
     "reviews.Acceptance": "given for a worktree of this home; the timeline tells of it",
     "reviews.Scan": "the state of a timer",
     "reviews.Undecided": "found again by the next scan",
+    "reviews.UnlandedWork": "read from this machine’s worktrees",
     "reviews.PullRequest": "a cache of GitHub",
 }
 # Secrets, and what is derived or true only of this machine. An import gives them their defaults.
@@ -51,6 +52,7 @@ FIELDS_LEFT_OUT = {
     "agents.Run": ("is_indexed", "sandbox"),
     "agents.Session": ("allowed",),
     "reviews.Preparation": ("sandbox",),
+    "reviews.Leg": ("is_worktree_behind",),
     "reviews.Step": ("counts", "acceptable"),
     "agents.Worktree": (
         "trash_path",

@@ -10,14 +10,16 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from agentic_site.exchange.models import Import
+from agentic_site.exchange.models import BackupFailure, Import
+from agentic_site.exchange.options import DAILY_BACKUPS
 from tasks.errors import Invalid, NotFound, find
 from tasks.models import Repository
 from tasks.typed.choices import one_of
 from tasks.web.paging import number_in, page_of
-from tasks.web.responses import done
+from tasks.web.responses import dialog, done
 
 CHUNK = 256 * 1024
+TASKS_SHOWN = 8
 
 
 def current(import_id: int) -> Import:
@@ -81,11 +83,13 @@ def confirm(request: HttpRequest, import_id: int) -> HttpResponse:
     )
 
 
-@require_POST
 def undo(request: HttpRequest, import_id: int) -> HttpResponse:
-    from agentic_site.exchange.importing.services import undo_import
+    from agentic_site.exchange.importing.services import preview_undo, undo_import
 
-    undo_import(find(Import, import_id))
+    record = find(Import, import_id)
+    if request.method != "POST":
+        return dialog(request, "exchange/undo.html", {"import": record, "preview": preview_undo(record, TASKS_SHOWN)})
+    undo_import(record)
     return done(request, go_to=reverse("import", args=[import_id]))
 
 
@@ -99,13 +103,18 @@ def accept(request: HttpRequest, import_id: int) -> HttpResponse:
 
 
 def exports(request: HttpRequest) -> HttpResponse:
-    from agentic_site.exchange import backups
+    from agentic_site.exchange import backups, daily_backups
 
     if request.method == "POST":
-        return done(request, _("Saved %(name)s.") % backups.back_up())
+        made = daily_backups.back_up_now()
+        return done(
+            request, " ".join([_("Saved %(name)s.") % made, backups.left_out_in_words(made["left_out"])]).strip()
+        )
     page = page_of(request, backups.kept(), 20)
     context = {
         "page": page,
+        "daily_kept": DAILY_BACKUPS.get(),
+        "failure": BackupFailure.objects.first(),
         "backups": list(map(backups.describe, page.rows)),
         "repositories": Repository.objects.all(),
     }

@@ -30,7 +30,7 @@ def create(request: HttpRequest, task_id: int) -> HttpResponse:
 
 @require_POST
 def remove(request: HttpRequest, worktree_id: int) -> HttpResponse:
-    services.remove_worktree(find(Worktree, worktree_id))
+    services.remove_worktree(find(Worktree, worktree_id), only_if_landed="only_if_landed" in request.POST)
     undo = reverse("worktree_restore", args=[worktree_id])
     return done(request, _("Removed the worktree. Its branch and a checkpoint are kept."), undo=undo)
 
@@ -38,7 +38,8 @@ def remove(request: HttpRequest, worktree_id: int) -> HttpResponse:
 @require_POST
 def restore(request: HttpRequest, worktree_id: int) -> HttpResponse:
     checkpoints.restore_worktree(worktree := find(Worktree, worktree_id))
-    return done(request, _("Restored the worktree, on the branch %(branch)s.") % {"branch": worktree})
+    message = _("Restored the worktree, on the branch %(branch)s.") % {"branch": worktree}
+    return done(request, f"{message} {worktree.warning}".strip())
 
 
 def state(request: HttpRequest, worktree_id: int) -> HttpResponse:

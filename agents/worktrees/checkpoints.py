@@ -10,6 +10,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from agents import signals
 from agents.acp.payloads import storable
 from agents.models import Checkpoint, Process, Run, Worktree
 from agents.worktrees import applying, extras, folders, orphans, recipes, snapshots, store
@@ -109,6 +110,8 @@ def restore_checkpoint(checkpoint: Checkpoint, everything: bool = False, expecte
             message = _("Undid the turn after checkpoint %(id)s, and kept the work since") % {"id": checkpoint.pk}
         facts = {"checkpoint_id": checkpoint.pk, "undo_id": restored.undo.pk}
         record("checkpoint_restored", message, checkpoint.task_id, **facts)
+    if worktree:
+        signals.worktree_checked_out.send(Worktree, worktree=worktree)
     return restored
 
 
@@ -292,7 +295,8 @@ def _bring_back(worktree: Worktree, checkpoint: Checkpoint) -> str | None:
 def _reopen(worktree: Worktree, had_folder: bool, tree: str) -> None:
     has_its_files = folders.recover_from_trash(worktree) or had_folder
     repair_submodules(worktree.path)
-    warnings = [worktree.warning * (not had_folder), folders.fill_submodules(worktree, tree)]
+    lost = folders.not_recovered(worktree, has_its_files)
+    warnings = [worktree.warning * (not had_folder), lost, folders.fill_submodules(worktree, tree)]
     if not has_its_files:
         warnings.append(run_post_checkout(worktree, is_restored=True))
         recipes.copy_ignored_files(worktree)

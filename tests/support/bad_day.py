@@ -132,8 +132,8 @@ class BadDay:
             checkpoint, folder, undone = self.draw.choice(self.turns)
         else:
             return None
-        before = files_in(folder)
-        response = yield lambda: self._ask("POST", f"/checkpoints/{checkpoint}/restore")
+        before, everything = files_in(folder), self.draw.choice(["false", "false", "true"])
+        response = yield lambda: self._ask("POST", f"/checkpoints/{checkpoint}/restore?all={everything}")
         if response is not None and response.is_success:
             self._expect(folder.is_dir() and undone.isdisjoint(files_in(folder).values()), "the turn undone")
         elif response is not None:
@@ -237,7 +237,7 @@ class BadDay:
         self.outcome.problems += [f"lost: {self.held[each]}" for each in lost]
 
     def _files_of(self, checkpoint):
-        self.server.http.post(f"/api/checkpoints/{checkpoint['id']}/restore")
+        self.server.http.post(f"/api/checkpoints/{checkpoint['id']}/restore?all=true")
         return files_in(checkpoint["path"])
 
     def _open_repository(self):

@@ -30,6 +30,7 @@ def show_restored(result: dict[str, Any], markdown: bool) -> str:
         return show_changes(result, markdown)
     branch = f", on the branch {result['worktree']['branch']}" if result["worktree"] else ""
     done = f"Restored {result['path']}{branch}. Undo with: agentic checkpoint restore {result['undo_checkpoint_id']}"
+    done = f"{done}\n{result['worktree']['warning'] if result['worktree'] else ''}".strip()
     return done if _is_at_a_terminal() else f"{show_changes(result['changes'], markdown)}\n\n{done}"
 
 
