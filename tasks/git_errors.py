@@ -30,6 +30,12 @@ def failure_of(command: str, stderr: bytes, folder: str | Path = "") -> GitError
     )
 
 
+def failure_behind(error: OSError, folder: str) -> GitError:
+    """For a file that Agentic itself could not read or write, as part of git's work in `folder`."""
+    full = disk.behind(error, folder)
+    return GitDiskFull(str(full)) if full else GitError(f"{error.filename or folder}: {error.strerror}")
+
+
 def cause_in(stderr: bytes) -> str:
     lines = [line for line in stderr.decode(errors="replace").strip().splitlines() if not line.startswith("hint:")]
     return next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[-1] if lines else "")

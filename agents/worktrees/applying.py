@@ -22,7 +22,7 @@ from agents.worktrees.store import hand_over, saving, saving_git
 from tasks.errors import Refused
 from tasks.git import GitError, ask_git, git, git_command, git_environment
 from tasks.git_dirs import git_dir_of
-from tasks.git_errors import cause_in, known_failure
+from tasks.git_errors import cause_in, failure_behind, known_failure, locked_by
 
 
 class HalfDone(Refused):
@@ -78,8 +78,7 @@ def displaced_by(folder: str, edits: Edits) -> set[str]:
 
 def require_unlocked(folder: str) -> None:
     if os.path.lexists(lock := git_dir_of(folder) / "index.lock"):
-        cause = _("Git is locked by %(path)s; if no git command is running, delete that file.")
-        raise Refused(cause % {"path": lock})
+        raise locked_by(str(lock))
 
 
 def carry_out(folder: str, edits: Edits) -> None:
@@ -96,7 +95,7 @@ def carry_out(folder: str, edits: Edits) -> None:
             if edits.operation_of:
                 _restore_operation(folder, edits.operation_of, Path(index))
     except OSError as error:
-        raise GitError(f"{error.filename or folder}: {error.strerror}") from error
+        raise failure_behind(error, folder) from error
     ask_git(folder, "update-index", "-q", "--refresh")
 
 
@@ -167,7 +166,7 @@ def _swap(folder: str, edits: Edits, staging: Path, index: str) -> None:
         capture_output=True,
         start_new_session=True,
     )
-    cause = known_failure(result.stderr) or GitError(cause_in(result.stderr).removeprefix("error: "))
+    cause = known_failure(result.stderr, folder) or GitError(cause_in(result.stderr).removeprefix("error: "))
     if result.returncode == swap.UNCHANGED:
         raise cause
     if result.returncode:

@@ -19,8 +19,10 @@ from agents.worktrees.restore_plan import MOST_LISTED, Plan, Preview, Scope
 from agents.worktrees.submodules.filling import follow
 from tasks import provenance
 from tasks.branches import Branches
+from tasks.disk import DiskFull
 from tasks.errors import Outdated, Refused, find
-from tasks.git import GitError, ask_git, git, resolve_commit
+from tasks.git import ask_git, git, resolve_commit
+from tasks.git_errors import failure_behind
 from tasks.git_repair import repair_submodules
 from tasks.locks import locked
 from tasks.models import Task
@@ -177,7 +179,7 @@ def _naming_the_cause(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise GitError(f"{error.filename or path}: {error.strerror}") from error
+        raise failure_behind(error, path) from error
 
 
 def _latest_extras(path: str) -> extras.Extras:
@@ -226,7 +228,8 @@ def _carry_out(plan: Plan) -> Checkpoint:
         raise Refused(message % {"cause": cause, "id": undo.pk}) from cause
     except Refused as cause:
         undo.delete()
-        raise Refused(_("Nothing was restored: %(cause)s") % {"cause": cause}) from cause
+        kind = DiskFull if isinstance(cause, DiskFull) else Refused
+        raise kind(_("Nothing was restored: %(cause)s") % {"cause": cause}) from cause
     return undo
 
 

@@ -1,8 +1,4 @@
-"""Run by `test_on_a_full_disk`. Each try has a little more room, so that every write is the one that fails."""
-
-import os
-import shutil
-import subprocess
+"""Each try has a little more room, so that every write is in turn the one that fails."""
 
 import pytest
 
@@ -10,33 +6,22 @@ from agents.models import Checkpoint
 from agents.worktrees.checkpoints import take_checkpoint
 from tasks.errors import Refused
 from tests.checkpoints.places import Place
+from tests.support.disks import PAGE, mounted_disk
 from tests.support.repositories import make_repository
 
-PAGE = os.sysconf("SC_PAGE_SIZE")
+pytestmark = pytest.mark.slow
 WORK = "head -c 9000 /dev/urandom > app.py; mkdir -p a; echo $$ > a/b; git add -A; git commit -qm Agent; echo $$ > .env"
 
 
 @pytest.fixture
 def disks(tmp_path, data):
-    places = {"repository": tmp_path / "disk", "data": data / "checkpoints"}
-    for place in places.values():
-        place.mkdir()
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", place], check=True)
-    return places
+    with mounted_disk(tmp_path / "disk") as repository, mounted_disk(data) as own:
+        yield {"repository": repository, "data": own}
 
 
 @pytest.fixture
 def own(api, make, disks):
-    return Place(api, {"id": make()}, make_repository(disks["repository"] / "shop"))
-
-
-def leave_free(disk, pages):
-    (disk / "ballast").unlink(missing_ok=True)
-    (disk / "ballast").write_bytes(b"x" * max(shutil.disk_usage(disk).free - pages * PAGE, 0))
-
-
-def names_the_cause(text):
-    return any(each in text for each in ("No space left", "is full", "diskspace", "unable to write", "couldn't write"))
+    return Place(api, {"id": make()}, make_repository(disks["repository"].path / "shop"))
 
 
 @pytest.mark.parametrize("disk", ["repository", "data"])
@@ -48,13 +33,13 @@ def test_a_restore_is_wholly_before_or_wholly_after(own, disks, disk):
     before = own.state()
 
     for pages in range(100):
-        leave_free(disks[disk], pages)
+        disks[disk].fill(pages * PAGE)
         if (response := own.try_restore(run.before_id, "all=true")).status_code == 200:
             break
         assert own.state() == before
-        assert names_the_cause(response.json()["detail"]), response.text
+        assert f"The disk at {disks[disk].path} is full" in response.json()["detail"], response.text
 
-    (disks[disk] / "ballast").unlink()
+    disks[disk].free()
     assert (pages > 2, own.state()) == (True, start)
     own.restore(response.json()["undo_checkpoint_id"])
     assert own.state() == before
@@ -65,15 +50,15 @@ def test_a_checkpoint_is_whole_or_not_there(own, disks):
     before = own.state()
 
     for pages in range(100):
-        leave_free(disks["data"], pages)
+        disks["data"].fill(pages * PAGE)
         try:
             saved = take_checkpoint(str(own.path), "before_turn", None, None)
             break
         except Refused as refusal:
             cause = str(refusal)
-        assert (names_the_cause(cause), Checkpoint.objects.exists(), own.state()) == (True, False, before), cause
+        assert ("is full" in cause, Checkpoint.objects.exists(), own.state()) == (True, False, before), cause
 
-    (disks["data"] / "ballast").unlink()
+    disks["data"].free()
     own.sh("rm -r a app.py .env")
     own.restore(saved.pk)
     assert (pages > 2, own.state()) == (True, before)
@@ -81,6 +66,6 @@ def test_a_checkpoint_is_whole_or_not_there(own, disks):
 
 def test_a_full_disk_under_the_repository_stops_no_checkpoint(own, disks):
     own.sh("echo draft > draft")
-    leave_free(disks["repository"], 0)
+    disks["repository"].fill()
 
     assert [each["path"] for each in own.turn("rm draft").changed_files] == ["draft"]
