@@ -34,7 +34,7 @@ def big_file(server):
     task = server.new_task()
     folder = Path(server.post(f"/tasks/{task['id']}/worktrees")["path"])
     (folder / "dump.bin").write_bytes(os.urandom(BIG_MIB * MIB))
-    places = (task["checkout"] / ".git", server.data, server.data / "checkpoints")
+    places = (task["checkout"] / ".git", server.data, server.data / "checkpoints", server.data / "backups")
     before = [_mib(each) for each in places]
     for number in range(TURNS):
         work = f"echo {number} > app.py; head -c 4096 /dev/urandom | dd of=dump.bin conv=notrunc"
@@ -42,10 +42,13 @@ def big_file(server):
         assert (run["status"], run["changed_count"]) == ("succeeded", 2), run
         server.get(f"/tasks/{task['id']}/diff")
         server.get("/conflicts")
-    repository, data, store = (_mib(each) - start for each, start in zip(places, before, strict=True))
+    repository, data, store, backups = (_mib(each) - start for each, start in zip(places, before, strict=True))
     yield Figure(f"{TURNS} turns: the repository grew by", repository, "MiB", at_most=0.1)
-    yield Figure("the data folder grew by", data, "MiB", at_most=BIG_MIB + 10 + TURNS / 10)
+    yield Figure(
+        "the data folder, without its backups, grew by", data - backups, "MiB", at_most=BIG_MIB + 10 + TURNS / 10
+    )
     yield Figure("of that, checkpoints", store, "MiB")
+    yield Figure("the daily backup, if it came meanwhile", backups, "MiB")
 
 
 def checkpoint(server):
