@@ -73,7 +73,8 @@ def behind(error: BaseException | None, *folders: Folder) -> DiskFull | None:
             return error
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             target = error.filename2 or error.filename  # A copy names its source first.
-            places = [os.path.dirname(target)] if isinstance(target, str | Path) else [*folders, *own_folders()]
+            place = os.path.dirname(target) if isinstance(target, str | Path) else ""
+            places: list[Folder] = [place] if os.path.exists(place) else [*folders, *own_folders()]
             cause = _("A disk is full (%(cause)s); free some space, then try again.") % {"cause": error}
             return full(*places, below=LOW_BELOW) or DiskFull(cause)
         if getattr(error, "sqlstate", "") == POSTGRES_DISK_FULL:
