@@ -103,6 +103,16 @@ def naming(*folders: Folder) -> Iterator[None]:
         raise
 
 
+@contextlib.contextmanager
+def tolerated() -> Iterator[None]:
+    """Go on if a full disk stops the block. It is for bookkeeping after a change that cannot be taken back."""
+    try:
+        yield
+    except (DiskFull, DatabaseError, OSError) as error:
+        if not behind(error):
+            raise
+
+
 def was_full_since(moment: datetime | None) -> str:
     """A sentence, if the data folder's disk has been. Nothing can be recorded until it has room again."""
     with contextlib.suppress(OSError):

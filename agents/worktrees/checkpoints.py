@@ -17,7 +17,7 @@ from agents.worktrees import applying, extras, folders, orphans, recipes, snapsh
 from agents.worktrees.post_checkout import run_post_checkout
 from agents.worktrees.restore_plan import MOST_LISTED, Plan, Preview, Scope
 from agents.worktrees.submodules.filling import follow
-from tasks import provenance
+from tasks import disk, provenance
 from tasks.branches import Branches
 from tasks.disk import DiskFull
 from tasks.errors import Outdated, Refused, find
@@ -111,9 +111,11 @@ def restore_checkpoint(checkpoint: Checkpoint, everything: bool = False, expecte
         if restored.preview.scope == Scope.TURN:
             message = _("Undid the turn after checkpoint %(id)s, and kept the work since") % {"id": checkpoint.pk}
         facts = {"checkpoint_id": checkpoint.pk, "undo_id": restored.undo.pk}
-        record("checkpoint_restored", message, checkpoint.task_id, **facts)
+        with disk.tolerated():  # The files are back, so an error now would be untrue.
+            record("checkpoint_restored", message, checkpoint.task_id, **facts)
     if worktree:
-        signals.worktree_checked_out.send(Worktree, worktree=worktree)
+        with disk.tolerated():
+            signals.worktree_checked_out.send(Worktree, worktree=worktree)
     return restored
 
 

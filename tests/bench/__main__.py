@@ -11,6 +11,7 @@ from tests.bench import (
     checkpoints,
     desk,
     exchange,
+    faults,
     hosts,
     items,
     lazy,
@@ -25,7 +26,7 @@ from tests.bench import (
 )
 from tests.support.server import Server
 
-OF_RUNS = (basics.cli, basics.idle, basics.latency, runs.load, runs.crowd, runs.huge, runs.recovery, runs.chaos)
+OF_RUNS = (basics.cli, basics.idle, basics.latency, runs.load, runs.crowd, runs.huge, runs.recovery)
 OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races, basics.weight, lazy.lazy)
 OF_WORKFLOWS = (workflows.steps, workflows.gates, workflows.overnight)
 OF_SESSIONS = (processes.flood, processes.masking, monitor.monitor, monitor.outside)
@@ -42,6 +43,8 @@ OTHERS = (
     checkpoints.big_file,
     checkpoints.checkpoint,
     sandbox.sandbox,
+    faults.chaos,
+    faults.faults,
 )
 BENCHMARKS = {function.__name__: function for function in (*OF_RUNS, *OF_TRACKER, *OF_WORKFLOWS, *OF_HOSTS, *OTHERS)}
 

@@ -1,12 +1,10 @@
 import contextlib
-import json
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
 from tests.bench.measuring import MIB, Figure, app_processes, browser_tab, memory_mib, percentile, stamps_received, tab
-from tests.support.chaos import wreak_havoc
 from tests.support.server import eventually
 
 
@@ -126,10 +124,3 @@ def recovery(server):
     server.post(f"/runs/{run['id']}/cancel")
     server.ended(run)
     yield Figure("Stop, for an agent that ignores it and SIGTERM", time.monotonic() - began, "s", at_most=5)
-
-
-def chaos(server):
-    outcome = wreak_havoc(server, kills=200, seed=1)
-    print(json.dumps(outcome.kills), *outcome.problems, sep="\n")
-    facts = f"{outcome.kills.total()} kills, {outcome.runs} runs, {outcome.retries} retries, {outcome.events} events"
-    yield Figure(f"problems after {facts}", len(outcome.problems), at_most=0)

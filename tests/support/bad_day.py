@@ -22,13 +22,13 @@ from tests.support.disks import PAGE, mounted_disk
 from tests.support.repositories import commit, git, make_repository, write
 from tests.support.server import Server, eventually, script
 
-STEPS_FOR_A_REPOSITORY = 25
+STEPS_FOR_A_REPOSITORY = 40
 # The last is ignored.
 NAMES = ("app.py", "menu.txt", "prices.txt", "notes.txt", "hours.txt", ".env")
 ACTIONS = {"turn": 6, "edit": 3, "land": 5, "revert": 2, "restore": 5, "remove": 2, "collect_garbage": 1}
 # The user's own git and editor are not on trial.
 BY_HAND = ("edit", "collect_garbage")
-FAULTS = {"repository disk": 6, "data disk": 6, "worker": 4, "web": 3, "supervisor": 1}
+FAULTS = {"repository disk": 6, "data disk": 6, "worker": 6, "web": 3, "supervisor": 1}
 IN_THE_WEB_PROCESS = ("restore", "remove")
 LONGEST_FULL = 1.5
 
@@ -104,6 +104,8 @@ class BadDay:
         return True
 
     def land(self, task):
+        if not self._has_worktree(task):
+            return None
         work, tip = files_in(task["path"]), self._tip()
         own = git(task["path"], "diff", "--name-only", "--merge-base", "main").split() if work else []
         own += git(task["path"], "ls-files", "--others", "--exclude-standard").split() if work else []
@@ -141,6 +143,8 @@ class BadDay:
         return response is not None and response.is_success
 
     def remove(self, task):
+        if not self._has_worktree(task):
+            return None
         response = yield lambda: self._ask("DELETE", f"/tasks/{task['id']}/worktrees/{task['worktree']}")
         if is_done := response is not None and response.is_success:
             self._expect(not self._has_worktree(task), "the worktree removed")
@@ -158,7 +162,7 @@ class BadDay:
         action, self._fault = getattr(self, name)(self.draw.choice(self.tasks)), ""
         try:
             request = next(action)
-            if name not in BY_HAND and self.draw.random() < 0.7:
+            if name not in BY_HAND and self.draw.random() < 0.85:
                 self._fault = self.draw.choices(list(FAULTS), list(FAULTS.values()))[0]
                 self._fault = "web" if self._fault == "worker" and name in IN_THE_WEB_PROCESS else self._fault
             action.send(self._despite_the_fault(request))
@@ -190,7 +194,7 @@ class BadDay:
                 wait([answer], LONGEST_FULL)
                 with contextlib.suppress(AssertionError):
                     eventually(self._is_quiet, LONGEST_FULL)
-            if disk or (self._fault and kill(self.server, self._fault, random.Random(delay))):
+            if disk or (self._fault and self._kill(answer, random.Random(delay))):
                 self.outcome.faults[self._fault] += 1
             else:
                 self._fault = ""  # Its worker had nothing left to do.
@@ -198,6 +202,14 @@ class BadDay:
             response = answer.result()
         eventually(self._is_quiet, 120)
         return response
+
+    def _kill(self, answer, draw):
+        """A worker is a victim only while it has a child, so that is waited for until the work is over."""
+        while not kill(self.server, self._fault, draw):
+            if answer.done() and self._is_quiet():
+                return False
+            time.sleep(0.02)
+        return True
 
     def _job(self, path, kind, **body):
         """Start a run or a landing, and return it as it ended. Its answer may have been lost with the web process."""
