@@ -84,7 +84,7 @@ more-toolchains: .venv/dev.installed
 	ln -sf ../bun/node_modules/.bin/bun .tools/bin/bun
 
 reference: .venv/base.installed
-	$(BIN)/python -m agentic_site.cli.reference > docs/cli-reference.md
+	$(BIN)/python -m agentic_site.client.cli.reference > docs/cli-reference.md
 
 # Needs gettext. It adds new strings to the catalogues, and compiles those. Run it again after translating them.
 messages: .venv/dev.installed

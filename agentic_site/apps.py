@@ -6,4 +6,4 @@ class SiteConfig(AppConfig):
 
     def ready(self) -> None:
         from agentic_site.themes import options  # noqa: F401
-        from tasks import language  # noqa: F401
+        from tasks.lib import language  # noqa: F401

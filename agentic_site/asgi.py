@@ -8,9 +8,9 @@ http_application = get_asgi_application()
 from channels.routing import ProtocolTypeRouter, URLRouter  # noqa: E402
 from channels.sessions import SessionMiddlewareStack  # noqa: E402
 
-from agentic_site.access.guessing import SlowRefusals  # noqa: E402
 from agentic_site.access.proxy import BehindProxy  # noqa: E402
 from agentic_site.access.sockets import OwnerOnly  # noqa: E402
+from agentic_site.access.throttle import SlowRefusals  # noqa: E402
 from agentic_site.urls import websocket_urlpatterns  # noqa: E402
 
 sockets = SessionMiddlewareStack(OwnerOnly(URLRouter(websocket_urlpatterns)))

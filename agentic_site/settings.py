@@ -6,17 +6,24 @@ from pathlib import Path
 import tzlocal
 from django.utils.functional import lazy
 
-from agentic_site.access.exposure import host_of, public_url, trusted_proxies
+from agentic_site.config.environment import (
+    is_away,
+    open_data_dir,
+    owner_token,
+    read_environment,
+    shared_secret,
+    stored_secret,
+)
+from agentic_site.config.exposure import host_of, public_url, trusted_proxies
+from agentic_site.config.log_masks import mask_stderr
 from agentic_site.database import configuration as databases
-from agentic_site.environment import is_away, open_data_dir, owner_token, read_environment, shared_secret, stored_secret
-from agentic_site.masking import mask_stderr
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates and static files inside the package; a checkout has them beside it.
 ROOT = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 DATA_DIR = open_data_dir()
-# Areas declare what they read from this as options: see tasks/options.py.
+# Areas declare what they read from this as options: see tasks/lib/options.py.
 ENVIRONMENT = read_environment(DATA_DIR)
 # A worker on another host is given the home's key.
 SECRET_KEY = shared_secret(ENVIRONMENT) or stored_secret(DATA_DIR / "secret-key")
@@ -61,7 +68,7 @@ WEB_APPS = [
 ]
 INSTALLED_APPS = [
     "agentic_site",
-    "agentic_site.exchange",
+    "agentic_site.import_export",
     "agentic_site.notifications",
     "reviews",
     "agents",
@@ -83,11 +90,11 @@ MIDDLEWARE = [
     "django_htmx.middleware.HtmxMiddleware",
     "agentic_site.access.middleware.AccessMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "tasks.language.chosen_language",
+    "tasks.lib.language.chosen_language",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "agentic_site.pages.shell.timeline_position",
-    "tasks.web.responses.RefusalMiddleware",
+    "tasks.lib.web.responses.RefusalMiddleware",
 ]
 
 ROOT_URLCONF = "agentic_site.urls"

@@ -2,10 +2,10 @@ from django.contrib import admin
 from django.urls import include, path
 
 from agentic_site.api import api
-from agentic_site.live import LiveConsumer
-from agentic_site.pages import errors, installing, new_task, search, settings, task_list, tasks
-from agentic_site.terminals import TerminalConsumer
+from agentic_site.pages import errors, manifest, new_task, search, settings, task_list, tasks
+from agentic_site.pages.consumers import LiveConsumer
 from agentic_site.themes import views as themes
+from agents.terminals.consumers import TerminalConsumer
 
 urlpatterns = [
     path("", task_list.home, name="home"),
@@ -18,17 +18,17 @@ urlpatterns = [
     path("settings/appearance", themes.appearance, name="appearance"),
     path("theme.css", themes.stylesheet, name="theme_css"),
     path("themes/stamp", themes.stamp, name="themes_stamp"),
-    path("manifest.webmanifest", installing.manifest, name="manifest"),
-    path("service-worker.js", installing.service_worker, name="service_worker"),
-    path("offline", installing.offline, name="offline"),
+    path("manifest.webmanifest", manifest.manifest, name="manifest"),
+    path("service-worker.js", manifest.service_worker, name="service_worker"),
+    path("offline", manifest.offline, name="offline"),
     path("settings/doctor", settings.doctor, name="doctor"),
     path("settings", settings.general, name="settings"),
     path("setting/<slug:key>", settings.override, name="setting_override"),
     path("setting/<slug:key>/reset", settings.reset, name="setting_reset"),
     path("", include("agentic_site.access.urls")),
-    path("", include("agentic_site.exchange.urls")),
+    path("", include("agentic_site.import_export.urls")),
     path("", include("agentic_site.notifications.urls")),
-    path("", include("agentic_site.updates.urls")),
+    path("", include("agentic_site.server.updates.urls")),
     path("", include("tasks.urls")),
     path("", include("stack.urls")),
     path("", include("items.urls")),

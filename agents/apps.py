@@ -1,13 +1,34 @@
-from django.apps import AppConfig
+from tasks.lib.features import FeaturesConfig
 
 
-class AgentsConfig(AppConfig):
+class AgentsConfig(FeaturesConfig):
+    default = True
     name = "agents"
+    features = (
+        "jobs",
+        "processes",
+        "harnesses",
+        "worktrees",
+        "runs",
+        "runs.sessions",
+        "runs.usage",
+        "confinement",
+        "hosts",
+        "monitor",
+        "context",
+        "workflows",
+        "workflows.extensions",
+        "plans",
+        "terminals",
+        "handoff",
+        "schedules",
+        "autopilot",
+    )
 
     def ready(self) -> None:
-        from agents import inbox, merging, options, receivers, search  # noqa: F401
+        from agents import options, receivers  # noqa: F401
+        from agents.runs import merge  # noqa: F401
+
+        super().ready()
         from agents.context import services  # noqa: F401
-        from agents.monitor import receivers as of_monitor  # noqa: F401
-        from agents.plans import running  # noqa: F401
-        from agents.sandbox import receivers as of_sandbox  # noqa: F401
-        from agents.workflows import receivers as of_workflows  # noqa: F401
+        from agents.plans import runner  # noqa: F401

@@ -1,13 +1,9 @@
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
 from django.utils.translation import gettext_lazy as _
 
-from agents.context.saved_prompts import SEEDED, as_setting, parse_prompts
-from agents.sandbox.allowances import HOST, Allowance
-from agents.sandbox.choice import paths_in, validate_paths
-from tasks.options import Option, folder, switch, whole_number
+from tasks.lib.options import Option, folder, switch, whole_number
 
 WEEK = 7 * 24 * 3600
 
@@ -22,21 +18,6 @@ def proxy_url(text: str) -> str:
     if text and not (urlsplit(text).hostname and urlsplit(text).scheme in {"http", "https", "socks5", "socks5h"}):
         raise ValueError(_("a URL such as http://proxy.example.com:3128"))
     return text
-
-
-def hosts(text: str) -> list[str]:
-    try:
-        return [Allowance.parse(f"{HOST} {each}").value for each in text.replace(",", " ").split()]
-    except ValidationError:
-        raise ValueError(_("hosts such as *.example.com or localhost:5432, with commas between them")) from None
-
-
-def paths(text: str) -> list[str]:
-    try:
-        validate_paths(text)
-    except ValidationError:
-        raise ValueError(_("full paths with “:” between them")) from None
-    return paths_in(text)
 
 
 EDITOR_URL_TEMPLATE = Option(
@@ -98,27 +79,6 @@ ASK_WITHOUT_SANDBOX = Option(
     "true",
     _("Ask before an agent’s code runs with no sandbox"),
     _("For commands that you did not start. Turn it off only on a machine that holds nothing of value."),
-)
-SANDBOX_HOSTS = Option(
-    "sandbox_hosts",
-    hosts,
-    "",
-    _("Hosts that a sandbox may reach"),
-    _("For every repository, such as: *.example.com, localhost:5432"),
-)
-SANDBOX_READABLE = Option(
-    "sandbox_readable",
-    paths,
-    "",
-    _("Readable in a sandbox"),
-    _("A sandbox hides your home. Name what it should show, such as ~/.npmrc:~/datasets."),
-)
-SANDBOX_WRITABLE = Option(
-    "sandbox_writable",
-    paths,
-    "",
-    _("Writable in a sandbox"),
-    _("Such as a build cache. What an agent puts there, you may later run outside the sandbox."),
 )
 WORKER_CONCURRENCY = Option(
     "worker_concurrency",
@@ -197,7 +157,6 @@ CONTEXT_BUDGET = Option(
     _("The characters of a task, its items, comments and runs that an agent is given."),
     page="refresh",
 )
-AGENT_PROMPTS = Option("agent_prompts", parse_prompts, as_setting(SEEDED), _("The prompts"), "", page="")
 DEFAULT_HARNESS = Option(
     "default_harness",
     str,

@@ -4,12 +4,16 @@ from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Prefetch, Q
 
+from agents.acp.policy import CHOOSABLE_POLICIES, Policy
 from agents.context.prompts import Variables
+from agents.harnesses.models import Assignment, Harness
 from agents.harnesses.services import default_harness, default_policy, task_harness
-from agents.models import Assignment, Checkpoint, Harness, Policy, Process, Run, Session
-from agents.models.harness import CHOOSABLE_POLICIES
-from agents.sessions.links import reopen_links
-from agents.usage.totals import total
+from agents.processes.models import Process
+from agents.runs.models import Run
+from agents.runs.sessions.models import Session
+from agents.runs.usage.totals import total
+from agents.terminals.session_links import reopen_links
+from agents.worktrees.models import Checkpoint
 from tasks.models import Task
 
 

@@ -1,32 +1,21 @@
 """How this area reacts to what happens in `tasks`, and to its own processes."""
 
-import contextlib
 import time
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
-from django_q.tasks import async_task
 
-from agents.models import Enrollment, Policy, Process, Run
+from agents.processes.models import Process
 from agents.processes.services import STOP_SECONDS, stop_process
-from agents.runs import lifecycle, queue, services
-from agents.runs.questions import answer_in_words, mark_heard
-from agents.signals import process_ended, run_ended
-from agents.usage.budgets import allow_more
+from agents.runs import services
 from agents.workflows import moves
-from agents.worktrees import orphans
-from agents.worktrees.checkpoints import restore_worktree
-from agents.worktrees.recipes import set_needs_setup
+from agents.workflows.models import Enrollment
 from agents.worktrees.services import remove_worktree, require_removable
-from agents.worktrees.setup_state import has_changed_inputs
 from tasks import signals
-from tasks.errors import Refused
-from tasks.models import Gate, Repository, Task
-
-LOG_SHOWN = 4000
+from tasks.lib.errors import Refused
+from tasks.models import Task
 
 
 @receiver(signals.task_deleting)
@@ -49,86 +38,3 @@ def put_work_away(task: Task, **kwargs: Any) -> None:
         require_removable(worktree)
     for worktree in worktrees:
         remove_worktree(worktree, with_task=True)
-
-
-@receiver(signals.task_restored)
-def bring_work_back(task: Task, **kwargs: Any) -> None:
-    for worktree in task.worktrees.filter(removed_with_task=True):
-        if not worktree.checkpoints.exists() and not orphans.is_marked(worktree):
-            continue
-        try:
-            restore_worktree(worktree)
-        except Refused as cause:
-            raise Refused(
-                _("The task is back, but its worktree %(branch)s is not: %(cause)s")
-                % {"branch": worktree, "cause": cause}
-            ) from None
-
-
-@receiver(signals.repository_removing)
-def keep_repository_in_use(repository: Repository, **kwargs: Any) -> None:
-    if worktree := repository.worktrees.active().first():
-        raise Refused(
-            _("Task %(id)s has a worktree of %(name)s; remove that first.")
-            % {"id": worktree.task_id, "name": repository}
-        )
-
-
-@receiver(signals.gate_answered)
-def act_on_answer(gate: Gate, **kwargs: Any) -> None:
-    if not (run := Run.objects.filter(gates=gate).first()):
-        return
-    is_approved = gate.state == Gate.State.APPROVED
-    if gate.kind == Gate.Kind.PERMISSION and run.has_died:  # No worker has noticed yet, or none is left.
-        raise Refused(_("The agent that asked has died. It asks again when its run goes on."))
-    if gate.kind == Gate.Kind.QUESTION:
-        pass_answers_on(run)
-    elif gate.kind == Gate.Kind.RETRY and is_approved:
-        services.retry_run(run)
-    elif gate.kind == Gate.Kind.BUDGET and is_approved:
-        allow_more(gate)
-        queue.dispatch()
-    elif gate.kind == Gate.Kind.BUDGET:
-        for parked in Run.objects.queued().filter(task__gates=gate):
-            services.cancel_run(parked)
-
-
-@receiver(run_ended)
-def pass_answers_on(run: Run, **kwargs: Any) -> None:
-    """An agent that has ended its turn without an answer gets that as its next prompt. A workflow reads the comment."""
-    if run.visit_id or not Run.objects.filter(pk=run.pk, status=Run.Status.SUCCEEDED).exists():
-        return
-    answered = run.gates.filter(kind=Gate.Kind.QUESTION, state__in=[Gate.State.APPROVED, Gate.State.REJECTED])
-    unheard = [gate for gate in answered if not gate.detail.get("is_heard")]
-    if unheard and settings.IS_AWAY:  # Only the home can see the worktree.
-        async_task("agents.receivers.pass_answers_on_at_home", run.pk, cluster="jobs")
-    elif unheard:
-        prompt = "\n\n".join(f"You asked: {gate.title}\nMy answer: {answer_in_words(gate)}" for gate in unheard)
-        policy = None if run.permissions == Policy.READ else run.permissions
-        with contextlib.suppress(Refused), transaction.atomic():  # Its worktree may be gone. The comment stays.
-            services.start_run(run.task, prompt, session=run.session_id, model=run.model, permissions=policy)
-            for gate in unheard:
-                mark_heard(gate)
-
-
-@transaction.atomic
-def pass_answers_on_at_home(run_id: int) -> None:
-    pass_answers_on(Run.objects.get(pk=run_id))
-
-
-@receiver(process_ended)
-def go_on_with_worktree(process: Process, **kwargs: Any) -> None:
-    if not process.is_of_recipe or not (worktree := process.worktree):
-        return
-    if process.kind == Process.Kind.TEARDOWN:
-        async_task("agents.worktrees.services.put_away", worktree.pk, cluster="jobs")
-    elif process.status == Process.Status.SUCCEEDED or has_changed_inputs(worktree):
-        # After a change of its lockfile, the agent may be the one to mend the setup.
-        set_needs_setup(worktree, False)
-    elif worktree.needs_setup:
-        cause = _("The worktree’s setup did not finish, so the agent was not started. %(cause)s")
-        error = cause % {"cause": process.error or _("It was stopped.")}
-        for run in Run.objects.queued().chats().filter(session__worktree=worktree):
-            lifecycle.finish(
-                run, Run.Status.FAILED, error=error, stderr=process.log[-LOG_SHOWN:], process_id=process.pk
-            )

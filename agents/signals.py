@@ -24,3 +24,7 @@ consent_gate_opening = Signal()
 worktree_checked_out = Signal()
 # Sent with `worktree`, outside any transaction, before a clean-up removes it. Raising Refused keeps it.
 worktree_cleaning_up = Signal()
+# Sent with `process` before `sandbox_widened`. A receiver that goes on with the work itself returns True.
+command_allowed = Signal()
+# Sent with `worktree` and `is_restored`, under its lock, once its files are written. A receiver may return a warning.
+worktree_filled = Signal()

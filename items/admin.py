@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from items.models import Association, Filing, GitHubAccount, Hold, Item, ItemKey, Participation, RefreshPass, SlackName
 from items.refresh.passes import start_pass
 from items.services import items, links, people
-from tasks.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
+from tasks.lib.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
 
 
 @admin.register(Item)

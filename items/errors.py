@@ -3,7 +3,7 @@ from datetime import datetime
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from tasks.errors import Refused
+from tasks.lib.errors import Refused
 
 
 class FetchFailed(Refused):

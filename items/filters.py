@@ -7,11 +7,11 @@ from django.utils.translation import gettext as _
 from items.models import Association, Item, Participation, Source
 from items.models.item import HEAVY, readable
 from items.search import ITEM
-from tasks.errors import find
+from tasks.lib.errors import find
 from tasks.models import Task
+from tasks.parsing.choices import one_of
 from tasks.search import index
 from tasks.services.people import require_person_named
-from tasks.typed.choices import one_of
 
 
 class ItemFilters(django_filters.FilterSet):

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
 from items.refresh.policy import parse_policy
-from tasks.options import Option, folder, whole_number
+from tasks.lib.options import Option, folder, whole_number
 
 SUGGESTED_POLICY = "1d=1h,7d=6h,30d=1d,*=7d"
 

@@ -12,9 +12,9 @@ from items.models.item import VIEWS, Item, Source
 from items.news import news_of
 from items.refresh.queue import want
 from items.services.issues import origin_issues, repositories_on_github
+from tasks.lib.web.pagination import page_of
+from tasks.lib.web.responses import is_refresh
 from tasks.models import Task
-from tasks.web.paging import page_of
-from tasks.web.responses import is_refresh
 
 MOST_VIEWED = 10
 FRESH = timedelta(seconds=20)

@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 
 from items.models.item import COMMIT, ISSUE, PULL_REQUEST, Source
 from items.options import GITHUB_API_URL
-from tasks import provenance
-from tasks.errors import Forbidden, Invalid, Refused
+from tasks.lib import provenance
+from tasks.lib.errors import Forbidden, Invalid, Refused
 
 MAX_URL = 4000
 MAX_LINKS_AT_ONCE = 50

@@ -1,8 +1,22 @@
-from django.apps import AppConfig
+from tasks.lib.features import FeaturesConfig
 
 
-class ReviewsConfig(AppConfig):
+class ReviewsConfig(FeaturesConfig):
+    default = True
     name = "reviews"
+    features = (
+        "diffs",
+        "verification",
+        "verification.integrity",
+        "preparation",
+        "landing",
+        "comments",
+        "changes",
+        "review_queue",
+        "workflow_tools",
+    )
 
     def ready(self) -> None:
-        from reviews import inbox, options, receivers  # noqa: F401
+        from reviews import inbox, options  # noqa: F401
+
+        super().ready()

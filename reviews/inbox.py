@@ -7,13 +7,17 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
-from agents.inbox import LEFT_BEHIND
-from agents.models import Checkpoint, Enrollment, Run, Worktree
-from agents.models.workflow import is_enrolled
+from agents.runs.models import Run
+from agents.workflows.models import Enrollment, is_enrolled
+from agents.worktrees.inbox import LEFT_BEHIND
+from agents.worktrees.models import Checkpoint, Worktree
 from items.models import Association, GitHubAccount
-from reviews.changes.recording import unrecorded_merges
-from reviews.desk.scan import INBOX_KIND, Policy
-from reviews.models import Landing, Preparation, Procedure, PullRequest, Undecided, UnlandedWork, Verification
+from reviews.changes.recorder import unrecorded_merges
+from reviews.landing.models import Landing, UnlandedWork
+from reviews.preparation.models import Preparation
+from reviews.review_queue.models import PullRequest, Undecided
+from reviews.review_queue.scan import INBOX_KIND, Policy
+from reviews.verification.models import Procedure, Verification
 from tasks import inbox
 from tasks.inbox import Action, Entry, Kind
 from tasks.models import Status, Task
@@ -194,7 +198,7 @@ Kind(
     41,
     Undecided.objects.all,
     _undecided,
-    refresh=lambda: import_module("reviews.desk.cards").mirror(),  # Late, since workers load this module too.
+    refresh=lambda: import_module("reviews.review_queue.cards").mirror(),  # Late, since workers load this module too.
 )
 replace(APPROVAL, rows=_in_review, describe=_submission)
 replace(LEFT_BEHIND, rows=lambda: LEFT_BEHIND.rows().filter(unlanded_work=None))

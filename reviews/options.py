@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.utils.translation import gettext_lazy as _
 
 from items.refresh.policy import NEVER, parse_duration
-from tasks.options import Option, folder, whole_number
+from tasks.lib.options import Option, folder, whole_number
 
 METHODS = {"squash": _("Squash"), "merge": _("Merge commit"), "rebase": _("Rebase")}
 

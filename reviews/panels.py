@@ -5,11 +5,12 @@ from typing import Any
 from django.db.models import Max, Prefetch
 from django.http import HttpRequest
 
-from agents.models import Process
-from reviews.models import Landing, Step, UnlandedWork
-from reviews.review.comments import drafts_of
-from reviews.review.feedback import pull_requests_of, remarks_of
-from reviews.views.queue import task_panel
+from agents.processes.models import Process
+from reviews.comments.follow_ups import pull_requests_of, remarks_of
+from reviews.comments.services import drafts_of
+from reviews.landing.models import Landing, UnlandedWork
+from reviews.review_queue.views import task_panel
+from reviews.verification.models import Step
 from tasks.models import Check, Task
 
 

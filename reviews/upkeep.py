@@ -7,13 +7,14 @@ from django.db import transaction
 from django.utils import timezone
 from django_q.tasks import async_task
 
-from agents.models import Worktree
+from agents.worktrees.models import Worktree
 from items.models import Item
 from items.refresh.queue import want
-from reviews.models import Change, Leg
-from reviews.verifying import staleness
-from tasks import disk
-from tasks.locks import locked_if_free
+from reviews.changes.models import Change
+from reviews.landing.models import Leg
+from reviews.verification import staleness
+from tasks.lib import disk
+from tasks.lib.locks import locked_if_free
 
 PULL_REQUEST_INTERVAL = timedelta(minutes=2)
 CATCH_UP_SECONDS = 20
@@ -37,7 +38,7 @@ def tick() -> None:
             for item in due:
                 want(item)
             if needs_watcher:
-                async_task("reviews.verifying.staleness.watch", cluster="jobs")
+                async_task("reviews.verification.staleness.watch", cluster="jobs")
 
 
 def _bring_worktrees_along() -> None:
@@ -47,4 +48,4 @@ def _bring_worktrees_along() -> None:
         if not disk.full(leg.worktree.path) and cache.add(f"behind-{leg.result}", True, CATCH_UP_SECONDS):
             alike = {"task": leg.worktree.task_id, "repository": leg.worktree.repository_id}
             worktree = Worktree.objects.filter(**alike, branch=leg.worktree.branch).first() or leg.worktree
-            async_task("reviews.landing.following.try_to_catch_up", worktree.pk, cluster="jobs")
+            async_task("reviews.landing.worktree_sync.try_to_catch_up", worktree.pk, cluster="jobs")

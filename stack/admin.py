@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from stack import services
 from stack.models import StackEntry
-from tasks.web.admin import RecordAdmin, bulk_action, download
+from tasks.lib.web.admin import RecordAdmin, bulk_action, download
 
 
 @admin.register(StackEntry)

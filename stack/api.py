@@ -10,10 +10,10 @@ from stack import services
 from stack.models import StackEntry
 from tasks.api.rows import task_rows
 from tasks.api.schemas import TaskOut
-from tasks.errors import Invalid, find
+from tasks.lib.errors import Invalid, find
+from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Task
 from tasks.services.tasks import update_task
-from tasks.web.api import Body, Paging, agents_too
 
 router = Router(tags=["stack"])
 

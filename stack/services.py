@@ -8,14 +8,14 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from stack.models import StackEntry
-from tasks import provenance
-from tasks.errors import Refused, find
+from tasks.lib import provenance
+from tasks.lib.errors import Refused, find
 from tasks.models import Status, Task
-from tasks.services.closing import look_again
+from tasks.parsing.choices import one_of
 from tasks.services.creation import create_task
+from tasks.services.done_rule import look_again
 from tasks.services.tasks import update_task
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
 
 GAP = 2**20
 LAST = 2**31

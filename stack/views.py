@@ -7,12 +7,12 @@ from django.views.decorators.http import require_POST
 
 from stack import services
 from stack.models import StackEntry
-from tasks.errors import find
 from tasks.forms import Changes, Text
+from tasks.lib.errors import find
+from tasks.lib.web.pagination import page_of
+from tasks.lib.web.responses import cleaned, done
 from tasks.models import Task
 from tasks.search import index
-from tasks.web.paging import page_of
-from tasks.web.responses import cleaned, done
 
 
 class PushForm(Changes):

@@ -8,12 +8,12 @@ from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from tasks.errors import Invalid, explain, find
+from tasks.lib.errors import Invalid, explain, find
 from tasks.models import Dependency, Involvement, Operation, Priority, Status, Tag, Task, TaskRepository
 from tasks.models.task import TaskQuerySet
+from tasks.parsing.choices import one_of
 from tasks.search import index
 from tasks.services.people import require_person_named
-from tasks.typed.choices import one_of
 
 
 class Filters(django_filters.FilterSet):

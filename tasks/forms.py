@@ -5,9 +5,9 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext as _
 
-from tasks.errors import Invalid, find
+from tasks.lib.errors import Invalid, find
+from tasks.lib.web.responses import cleaned
 from tasks.models import Priority, Task
-from tasks.web.responses import cleaned
 
 
 class Text(forms.CharField):

@@ -11,11 +11,11 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from tasks.errors import Invalid
+from tasks.lib.errors import Invalid
+from tasks.lib.translatable import StrOrPromise
 from tasks.models import Dismissal, Gate, Status, Task
+from tasks.parsing.choices import one_of
 from tasks.services.timeline import record
-from tasks.translatable import StrOrPromise
-from tasks.typed.choices import one_of
 
 KINDS: dict[str, "Kind"] = {}
 MOST_OF_A_KIND = 100

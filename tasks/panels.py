@@ -4,9 +4,9 @@ from typing import Any
 
 from django.http import HttpRequest
 
+from tasks.lib.web.pagination import page_of
 from tasks.models import Check, Involvement, Priority, Repository, RepositoryGroup, Status, Task
-from tasks.typed.advice import advice_for
-from tasks.web.paging import page_of
+from tasks.parsing.advice import advice_for
 
 LINKS_SHOWN = 50
 

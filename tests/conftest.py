@@ -8,8 +8,8 @@ from django.test import Client
 from django.utils import translation
 
 from agentic_site.access.links import login_link
-from agents.models import Harness
-from tasks.provenance import sign_job_token
+from agents.harnesses.models import Harness
+from tasks.lib.provenance import sign_job_token
 from tests.factories import RunFactory
 from tests.support.items import Items
 from tests.support.llm import ScriptedLLM
@@ -20,7 +20,7 @@ from tests.support.server import Server
 
 LONGEST_FIRST = [
     "browser",
-    "preparing",
+    "preparation",
     "agents",
     "sandbox",
     "reviews",
@@ -28,7 +28,7 @@ LONGEST_FIRST = [
     "site",
     "real_agents",
     "hosts",
-    "doors",
+    "client",
     "processes",
 ]
 

@@ -1,6 +1,7 @@
 import factory
 
-from agents.models import Run, Session
+from agents.runs.models import Run
+from agents.runs.sessions.models import Session
 from tasks.models import Gate, Task
 from tasks.services.creation import create_task
 

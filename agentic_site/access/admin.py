@@ -3,7 +3,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agentic_site.access.models import Device
 from agentic_site.access.services import sign_out
-from tasks.web.admin import RecordAdmin, bulk_action
+from tasks.lib.web.admin import RecordAdmin, bulk_action
 
 
 @admin.register(Device)

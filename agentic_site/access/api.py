@@ -6,8 +6,8 @@ from ninja import Query, Router, Schema, Status
 
 from agentic_site.access import services
 from agentic_site.access.models import Device
-from tasks.errors import find
-from tasks.web.api import Paging
+from tasks.lib.errors import find
+from tasks.lib.web.api import Paging
 
 router = Router(tags=["access"])
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from agentic_site.access import tokens
 from agentic_site.access.models import Device
-from agents.models import Process, Run
-from tasks.provenance import Actor, Client, Provenance, read_job_token
+from agents.processes.models import Process
+from agents.runs.models import Run
+from tasks.lib.provenance import Actor, Client, Provenance, read_job_token
 
 
 def bearer_token(headers: Mapping[str, str]) -> str | None:

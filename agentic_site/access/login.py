@@ -29,7 +29,7 @@ def _pair(request: HttpRequest, code: str, token: str) -> HttpResponse:
     if request.method == "POST" and services.pair(request, code, token):
         return redirect("inbox")
     if request.method != "POST" and services.is_unused_pairing(code, token):
-        return render(request, "site/pair.html", {"code": code})
+        return render(request, "agentic_site/access/pair.html", {"code": code})
     if services.device_of(request):
         return redirect("inbox")
     return locked_page(request, _("That code has been used, or has expired. Show a new one in Settings → Devices."))
@@ -37,4 +37,4 @@ def _pair(request: HttpRequest, code: str, token: str) -> HttpResponse:
 
 def locked_page(request: HttpRequest, problem: str = "") -> HttpResponse:
     wanted = request.POST.get("next", "") if request.path == "/login" else request.get_full_path()
-    return render(request, "site/locked.html", {"problem": problem, "next": wanted}, status=401)
+    return render(request, "agentic_site/access/locked.html", {"problem": problem, "next": wanted}, status=401)

@@ -14,9 +14,9 @@ from django.utils.translation import gettext as _
 from agentic_site.access import identity, services
 from agentic_site.access.login import locked_page
 from agentic_site.access.sockets import while_known
-from tasks import options, provenance
-from tasks.errors import DatabaseLocked
-from tasks.provenance import Client
+from tasks.lib import options, provenance
+from tasks.lib.errors import DatabaseLocked
+from tasks.lib.provenance import Client
 from tasks.services.timeline import log_operation
 
 # The last two check their own credentials.
@@ -107,7 +107,7 @@ def _log(request: HttpRequest, status: int) -> None:
 
 def _refuse(request: HttpRequest, status: int, detail: str) -> HttpResponse:
     if "text/html" in request.headers.get("Accept", "") and not request.path.startswith("/api/"):
-        return render(request, "site/refused.html", {"problem": detail}, status=status)
+        return render(request, "agentic_site/access/refused.html", {"problem": detail}, status=status)
     return JsonResponse(
         {"detail": detail}, status=status, headers={"WWW-Authenticate": "Bearer"} if status == 401 else {}
     )

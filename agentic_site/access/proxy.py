@@ -9,7 +9,7 @@ from typing import Any
 
 from django.conf import settings
 
-from agentic_site.access.exposure import host_of
+from agentic_site.config.exposure import host_of
 
 Scope = dict[str, Any]
 

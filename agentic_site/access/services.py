@@ -14,13 +14,13 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agentic_site import home
 from agentic_site.access import links, tokens
-from agentic_site.access.exposure import host_of
 from agentic_site.access.models import Device
-from agentic_site.environment import new_secret, replace_secret
-from tasks.errors import Refused
-from tasks.locks import locked
+from agentic_site.config import home
+from agentic_site.config.environment import new_secret, replace_secret
+from agentic_site.config.exposure import host_of
+from tasks.lib.errors import Refused
+from tasks.lib.locks import locked
 from tasks.services.timeline import record
 
 LOOPBACK = re.compile(r"localhost|127(\.\d+)+|\[::1\]")

@@ -15,9 +15,9 @@ from django.http import HttpRequest
 from django.http.request import split_domain_port, validate_host
 
 from agentic_site.access import identity
-from agentic_site.access.guessing import slow_if_guess
 from agentic_site.access.proxy import Scope, headers_of
-from tasks.web.streams import read
+from agentic_site.access.throttle import slow_if_guess
+from tasks.lib.web.streams import read
 
 # Any process may have signed it out, so it asks.
 RECHECK_SECONDS = 1

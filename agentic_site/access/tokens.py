@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from agentic_site.environment import StartupError, configured_token, new_secret
+from agentic_site.config.environment import StartupError, configured_token, new_secret
 
 
 def current() -> str:

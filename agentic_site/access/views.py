@@ -6,9 +6,9 @@ from django.views.decorators.http import require_POST
 
 from agentic_site.access import services, tokens
 from agentic_site.access.models import Device
-from tasks.errors import Refused, find
-from tasks.web.paging import page_of
-from tasks.web.responses import dialog, done
+from tasks.lib.errors import Refused, find
+from tasks.lib.web.pagination import page_of
+from tasks.lib.web.responses import dialog, done
 
 DEVICES_A_PAGE = 50
 
@@ -19,7 +19,7 @@ def devices(request: HttpRequest) -> HttpResponse:
         "this": services.device_of(request),
         "can_rotate": tokens.can_rotate(),
     }
-    return render(request, "site/devices.html", context)
+    return render(request, "agentic_site/access/devices.html", context)
 
 
 def add_device(request: HttpRequest) -> HttpResponse:
@@ -28,9 +28,13 @@ def add_device(request: HttpRequest) -> HttpResponse:
     try:
         link = services.new_pairing_link(request)
     except Refused as refusal:
-        return dialog(request, "site/add_device.html", {"problem": refusal})
+        return dialog(request, "agentic_site/access/add_device.html", {"problem": refusal})
     code = segno.make(link).svg_data_uri(scale=6, light="#fff")
-    return dialog(request, "site/add_device.html", {"link": link, "code": code, "is_plain": link.startswith("http:")})
+    return dialog(
+        request,
+        "agentic_site/access/add_device.html",
+        {"link": link, "code": code, "is_plain": link.startswith("http:")},
+    )
 
 
 @require_POST

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from agentic_site.environment import StartupError
+from agentic_site.config.environment import StartupError
 
 FILE_NAME = "agentic.sqlite3"
 VARIABLE = "AGENTIC_DATABASE_URL"

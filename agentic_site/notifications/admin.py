@@ -3,7 +3,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agentic_site.notifications import services
 from agentic_site.notifications.models import Channel, Delivery, Notification, Sighting
-from tasks.web.admin import RecordAdmin, bulk_action, download
+from tasks.lib.web.admin import RecordAdmin, bulk_action, download
 
 
 @admin.register(Channel)

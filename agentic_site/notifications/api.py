@@ -6,8 +6,8 @@ from ninja import Field, Query, Router, Schema, Status
 
 from agentic_site.notifications import services
 from agentic_site.notifications.models import Delivery
-from tasks.errors import find
-from tasks.web.api import Paging
+from tasks.lib.errors import find
+from tasks.lib.web.api import Paging
 
 router = Router(tags=["notifications"])
 

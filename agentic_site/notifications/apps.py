@@ -7,6 +7,6 @@ class NotificationsConfig(AppConfig):
     def ready(self) -> None:
         from agentic_site.notifications import inbox  # noqa: F401
         from agentic_site.notifications.models import Channel
-        from agents.known_secrets import STORED
+        from agents.runs.known_secrets import STORED
 
         STORED.append(lambda: Channel._base_manager.values_list("url", flat=True))

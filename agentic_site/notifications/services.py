@@ -7,9 +7,9 @@ from django.utils import timezone
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from agentic_site.notifications import sending
+from agentic_site.notifications import deliveries
 from agentic_site.notifications.models import Channel, Delivery, Notification
-from tasks.errors import Invalid, Refused, validate
+from tasks.lib.errors import Invalid, Refused, validate
 from tasks.services.timeline import record
 
 MOST_CHANNELS = 20
@@ -30,7 +30,7 @@ def add_channel(url: str, label: str = "") -> Channel:
         raise Invalid(_("Give one URL, with no space in it."))  # It is never repeated: it is a secret.
     if len(url) > 2000:
         raise Invalid(_("The URL is over the limit of 2,000 characters."))
-    name = sending.name_of(url)
+    name = deliveries.name_of(url)
     channel.label = label.strip() or name
     validate(channel)
     with transaction.atomic():
@@ -72,7 +72,7 @@ def send_test(only: Channel | None = None) -> Notification:
     body = _("This is how you will hear that something needs you.")
     notification = notify("test", _("A test from Agentic"), body, reverse("inbox"), only)
     for delivery in notification.deliveries.all():
-        sending.send(delivery.pk, may_try_again=False)
+        deliveries.send(delivery.pk, may_try_again=False)
     return history().get(pk=notification.pk)
 
 
@@ -81,7 +81,7 @@ def send_again(delivery: Delivery) -> Delivery:
     with transaction.atomic():
         if not failed.exclude(state=Delivery.State.SENDING).update(state=Delivery.State.WAITING, due_at=timezone.now()):
             raise Refused(_("Only a delivery that has failed, to a channel that is still there, can be sent again."))
-    sending.send(delivery.pk, may_try_again=False)
+    deliveries.send(delivery.pk, may_try_again=False)
     return Delivery.objects.select_related("channel").get(pk=delivery.pk)
 
 

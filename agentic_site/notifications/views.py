@@ -9,9 +9,9 @@ from django.views.decorators.http import require_POST
 from agentic_site.access.services import address_for_others
 from agentic_site.notifications import services
 from agentic_site.notifications.models import Channel, Delivery
-from tasks.errors import Refused, find
-from tasks.web.paging import page_of
-from tasks.web.responses import done
+from tasks.lib.errors import Refused, find
+from tasks.lib.web.pagination import page_of
+from tasks.lib.web.responses import done
 
 NOTIFICATIONS_A_PAGE = 20
 
@@ -23,7 +23,7 @@ def settings_page(request: HttpRequest) -> HttpResponse:
         "is_under_way": Delivery.objects.filter(state__in=[Delivery.State.WAITING, Delivery.State.SENDING]).exists(),
         "is_local": not address_for_others(request),
     }
-    return render(request, "site/notifications.html", context)
+    return render(request, "agentic_site/notifications/notifications.html", context)
 
 
 @require_POST

@@ -3,8 +3,8 @@ import sys
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.translation import gettext as _
 
-from tasks import disk
-from tasks.web.responses import refusal
+from tasks.lib import disk
+from tasks.lib.web.responses import refusal
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from agentic_site.pages import device
-from tasks.translatable import StrOrPromise
+from tasks.lib.translatable import StrOrPromise
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from items.services.importing import create_or_import, importable, task_of
-from tasks.errors import Invalid
+from items.services.imports import create_or_import, importable, task_of
 from tasks.forms import NewTaskForm
+from tasks.lib.errors import Invalid
+from tasks.lib.web.pagination import number_in
+from tasks.lib.web.responses import dialog, done
 from tasks.models import Priority, Repository, RepositoryGroup, Task
-from tasks.typed.capture import read_line
-from tasks.web.paging import number_in
-from tasks.web.responses import dialog, done
+from tasks.parsing.capture import read_line
 
 
 def create(request: HttpRequest) -> HttpResponse:
@@ -21,7 +21,7 @@ def create(request: HttpRequest) -> HttpResponse:
     repositories = list(Repository.objects.all())
     suggested = like.repository_ids[:1] if like and len(repositories) > 1 else [each.pk for each in repositories[:1]]
     context = {"repositories": repositories, "suggested": suggested, "priorities": Priority.choices, "parent": parent}
-    return dialog(request, "site/new_task.html", context | {"groups": RepositoryGroup.objects.all()})
+    return dialog(request, "agentic_site/pages/new_task.html", context | {"groups": RepositoryGroup.objects.all()})
 
 
 def preview(request: HttpRequest) -> HttpResponse:
@@ -29,6 +29,8 @@ def preview(request: HttpRequest) -> HttpResponse:
     try:
         read = read_line(request.GET.get("line", ""))
     except Invalid as problem:
-        return render(request, "site/_capture.html", {"problem": problem})
+        return render(request, "agentic_site/pages/_capture.html", {"problem": problem})
     link = importable(read["title"])
-    return render(request, "site/_capture.html", {"read": read, "link": link, "existing": link and task_of(link)})
+    return render(
+        request, "agentic_site/pages/_capture.html", {"read": read, "link": link, "existing": link and task_of(link)}
+    )

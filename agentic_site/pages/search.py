@@ -10,11 +10,11 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from agentic_site.pages import navigation
+from tasks.lib.web.pagination import Page, number_in, url_at
 from tasks.models import Tag, Task
 from tasks.search import index
-from tasks.search.folding import plain
+from tasks.search.normalization import plain
 from tasks.search.tasks import suggest_tasks
-from tasks.web.paging import Page, number_in, url_at
 
 HITS = 20
 TAGS_OFFERED = 8
@@ -36,7 +36,7 @@ def page(request: HttpRequest) -> HttpResponse:
     hits: list[Any] = index.search(request.GET.get("q", ""), kind if kind in index.KINDS else "", HITS + 1, offset)
     next_url = url_at(request, offset + HITS) if len(hits) > HITS else ""
     shown = Page(hits[:HITS], next_url, url_at(request, max(offset - HITS, 0)) if offset else "")
-    return render(request, "site/search.html", {"page": shown, "kinds": index.KINDS.values()})
+    return render(request, "agentic_site/pages/search.html", {"page": shown, "kinds": index.KINDS.values()})
 
 
 def palette(request: HttpRequest) -> HttpResponse:
@@ -62,7 +62,7 @@ def palette(request: HttpRequest) -> HttpResponse:
         "typed": typed,
         "tasks_first": typed.removeprefix("#").isdecimal(),
     }
-    return render(request, "site/_palette_results.html", context)
+    return render(request, "agentic_site/pages/_palette_results.html", context)
 
 
 def _tag_commands(typed: str) -> list[Command]:

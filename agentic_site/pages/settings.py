@@ -6,16 +6,16 @@ from django.views.decorators.http import require_POST
 from agentic_site.pages import device
 from agentic_site.pages.navigation import arrangement
 from agentic_site.server.doctor import examine
+from tasks.lib.web.responses import done
 from tasks.services.settings import override_settings, reset_setting, rows_on
-from tasks.web.responses import done
 
 
 def general(request: HttpRequest) -> HttpResponse:
-    return render(request, "site/settings.html", {"rows": rows_on("general")})
+    return render(request, "agentic_site/pages/settings.html", {"rows": rows_on("general")})
 
 
 def doctor(request: HttpRequest) -> HttpResponse:
-    return render(request, "site/doctor.html", {"findings": examine()})
+    return render(request, "agentic_site/pages/doctor.html", {"findings": examine()})
 
 
 @require_POST
@@ -32,7 +32,7 @@ def reset(request: HttpRequest, key: str) -> HttpResponse:
 
 def sidebar(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        return render(request, "site/sidebar_settings.html")
+        return render(request, "agentic_site/pages/sidebar_settings.html")
     response = done(request)
     device.remember(response, "icons", arrangement(request.POST.getlist("order"), request.POST.getlist("shown")))
     return response

@@ -10,7 +10,8 @@ from django.http import HttpRequest, HttpResponse
 from agentic_site.pages import navigation
 from agentic_site.themes import library as themes
 from agents.panels import working_task_ids
-from tasks import disk, inbox
+from tasks import inbox
+from tasks.lib import disk
 from tasks.models import Event, Gate, Task
 
 SIDEBAR_TASKS = 30

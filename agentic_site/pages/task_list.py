@@ -23,13 +23,13 @@ from django.utils.translation import gettext_lazy as _
 
 from agentic_site.pages import device
 from agents.panels import harness_choices
-from reviews.models import Preparation
+from reviews.preparation.models import Preparation
 from tasks.filters import TaskFilters
+from tasks.lib.web.pagination import page_of
+from tasks.lib.web.responses import is_refresh
 from tasks.models import Involvement, Person, Priority, Repository, Status, Tag, Task, TaskRepository
 from tasks.models.task import TaskQuerySet, is_in_flight
 from tasks.services.people import find_person
-from tasks.web.paging import page_of
-from tasks.web.responses import is_refresh
 
 ROWS = 50
 CARDS = 12
@@ -54,7 +54,7 @@ def home(request: HttpRequest) -> HttpResponse:
     if not Task.objects.exists():
         last = Prefetch("preparations", Preparation.objects.all()[:1], to_attr="last_preparation")
         repositories = list(Repository.objects.prefetch_related(last)[:20])
-        return render(request, "site/welcome.html", {"repositories": repositories, **harness_choices()})
+        return render(request, "agentic_site/pages/welcome.html", {"repositories": repositories, **harness_choices()})
     choices = {
         "view": device.choice(request, "view", ("list", "board"), "list"),
         "group": device.choice(request, "group", GROUPS, "none"),
@@ -72,7 +72,7 @@ def home(request: HttpRequest) -> HttpResponse:
         "deadlines": tasks.due_within(int(choices["window"])).only(*SHOWN)[: DEADLINES + 1],
         **(_board(request, tasks, counts) if choices["view"] == "board" else _list(request, tasks, choices["group"])),
     }
-    response = render(request, "site/tasks.html", context)
+    response = render(request, "agentic_site/pages/tasks.html", context)
     for name in choices.keys() & request.GET.keys() if not is_refresh(request) else ():
         device.remember(response, name, choices[name])
     return response

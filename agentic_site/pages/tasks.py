@@ -6,16 +6,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from agentic_site.pages import device
-from agents import conversation
 from agents import panels as agent_panels
+from agents.runs import conversation
 from agents.workflows import panels as workflow_panels
 from items import panels as item_panels
 from reviews import panels as review_panels
 from tasks import panels
-from tasks.errors import find
+from tasks.lib.errors import find
+from tasks.lib.web.pagination import page_of
+from tasks.lib.web.responses import is_refresh
 from tasks.models import Task
-from tasks.web.paging import page_of
-from tasks.web.responses import is_refresh
 
 TABS = ("details", "diff", "context", "checks", "comments", "workflow", "checkpoints", "timeline")
 
@@ -25,7 +25,9 @@ def detail(request: HttpRequest, task_id: int) -> HttpResponse:
     task = find(tasks.prefetch_related("repository_links", "tags"), task_id)
     if task.deleted_at:
         return render(
-            request, "site/deleted_task.html", {"task": task, "why": task.events.filter(type="deleted").first()}
+            request,
+            "agentic_site/pages/deleted_task.html",
+            {"task": task, "why": task.events.filter(type="deleted").first()},
         )
     tab = next((each for each in TABS if each == request.GET.get("tab")), TABS[0])
     context: dict[str, Any] = {
@@ -41,7 +43,7 @@ def detail(request: HttpRequest, task_id: int) -> HttpResponse:
     context["layout"] = device.choice(request, "layout", ("unified", "split"), "unified")
     if tab == "checkpoints":
         context["page"] = page_of(request, task.checkpoints.prefetch_related("runs_after", "runs_before"), 30)
-    response = render(request, "site/task.html", context)
+    response = render(request, "agentic_site/pages/task.html", context)
     if "layout" in request.GET and not is_refresh(request):
         device.remember(response, "layout", context["layout"])
     return response

@@ -1,6 +1,6 @@
 """Agentic from Python. It needs only the standard library, and finds the server as the `agentic` command does."""
 
-from agentic_site.cli.client import Failure, Unreachable
+from agentic_site.client.http import Failure, Unreachable
 from agentic_site.sdk.client import Agentic
 from agentic_site.sdk.records import (
     Check,

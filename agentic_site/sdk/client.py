@@ -2,8 +2,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from agentic_site.cli.client import Api, Failure
-from agentic_site.cli.lookups import repository_id
+from agentic_site.client.cli.lookups import repository_id
+from agentic_site.client.http import Api, Failure
 from agentic_site.sdk import records
 from agentic_site.sdk.records import Check, Enrollment, Gate, Json, Run, Task, Verification, file_named
 

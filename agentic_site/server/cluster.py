@@ -28,23 +28,23 @@ from django_q.monitor import monitor
 from django_q.signals import pre_execute
 from django_q.tasks import async_task
 
-import agents.execution.job
+import agents.execution.run_job
 import agents.workflows.engine  # noqa: F401
-from agentic_site.exchange import daily_backups
-from agentic_site.notifications import sending
-from agentic_site.server.lifeline import die_with_supervisor, lifeline
+from agentic_site.config.lifeline import die_with_supervisor, lifeline
+from agentic_site.import_export import daily_backups
+from agentic_site.notifications import deliveries
 from agentic_site.server.mailbox import Mailbox
 from agents.hosts.services import adopt_home_settings
-from agents.monitor.watching import Watcher
-from agents.runs.queue import own_queue
-from agents.runs.upkeep import Upkeep
+from agents.jobs.dispatcher import own_queue
+from agents.jobs.recovery import Upkeep
+from agents.monitor.watcher import Watcher
 from agents.schedules import ticking
 from items.refresh import passes
 from reviews import upkeep as review_upkeep
-from reviews.desk import ticking as desk
-from tasks.job_notes import Page, note_task
-from tasks.language import chosen_or_english
-from tasks.pauses import PauseDetector
+from reviews.review_queue import ticking as desk
+from tasks.lib.job_notes import Page, note_task
+from tasks.lib.language import chosen_or_english
+from tasks.lib.pauses import PauseDetector
 
 logger = logging.getLogger(__name__)
 
@@ -54,12 +54,13 @@ IDLE, RECYCLED = -1, -2
 HOURLY_JOBS = (
     "tasks.services.timeline.prune_operations",
     "agents.worktrees.services.tidy_up",
-    "agents.worktrees.thinning.tidy_up",
+    "agents.worktrees.checkpoints.retention.tidy_up",
     "agents.toolchains.caches.tidy_up",
+    "agents.schedules.services.prune_history",
     "agents.processes.services.prune",
-    "agents.search.index_ended_runs",
+    "agents.runs.search.index_ended_runs",
     "agents.plans.services.remove_old_copies",
-    "agents.extensions.hosting.remove_old_exchanges",
+    "agents.workflows.extensions.host_client.remove_old_exchanges",
     "agentic_site.notifications.services.prune",
     "reviews.changes.reverts.notice_reverts",
 )
@@ -114,7 +115,7 @@ class Cluster(Sentinel):
         self._retire_a_spare()
         self._backups.tick()
         self._schedules.tick()
-        sending.tick()
+        deliveries.tick()
         passes.tick()
         review_upkeep.tick()
         self._desk.tick()

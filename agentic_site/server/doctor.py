@@ -23,9 +23,9 @@ def examine_without_server() -> list[Finding]:
     import django
     from django.db import DatabaseError
 
-    from agentic_site.environment import StartupError
+    from agentic_site.config.environment import StartupError
     from agentic_site.server.prepare import check_options
-    from tasks import disk
+    from tasks.lib import disk
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
     django.setup()
@@ -53,7 +53,7 @@ def _finding(name: str, status: str, detail: str, remedy: str = "") -> Finding:
 
 
 def _git() -> Iterator[Finding]:
-    from tasks.git import ask_git
+    from tasks.lib.git import ask_git
 
     found = re.search(r"(\d+)\.(\d+)\S*", ask_git(settings.DATA_DIR, "--version") if shutil.which("git") else "")
     status = OK if found and (int(found[1]), int(found[2])) >= OLDEST_GIT else FAILED
@@ -67,7 +67,7 @@ def disks() -> Iterator[Finding]:
     from django.db import DatabaseError
 
     from agents.options import WORKTREE_ROOT
-    from tasks import disk
+    from tasks.lib import disk
     from tasks.models import Repository
 
     own = {each.stat().st_dev: each for each in (WORKTREE_ROOT.get(), settings.DATA_DIR) if each.exists()}
@@ -88,7 +88,7 @@ def disks() -> Iterator[Finding]:
 
 
 def _workers() -> Iterator[Finding]:
-    from agents.models import Worker
+    from agents.jobs.models import Worker
 
     slots = list(Worker.objects.alive().values_list("slots", flat=True))
     detail = (
@@ -100,7 +100,7 @@ def _workers() -> Iterator[Finding]:
 def _connections() -> Iterator[Finding]:
     from django.db import connection
 
-    from agents.models import Worker
+    from agents.jobs.models import Worker
 
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
@@ -114,7 +114,7 @@ def _connections() -> Iterator[Finding]:
 
 
 def _agents() -> Iterator[Finding]:
-    from agents.models import Harness
+    from agents.harnesses.models import Harness
 
     harnesses = list(Harness.objects.all())
     installed = [each for each in harnesses if each.is_available]
@@ -136,8 +136,8 @@ def _agents() -> Iterator[Finding]:
 
 
 def _sandboxes() -> Iterator[Finding]:
-    from agents.sandbox.choosing import own_sandbox
-    from agents.sandbox.health import default_trouble, missing_sandboxes
+    from agents.confinement.health import default_trouble, missing_sandboxes
+    from agents.confinement.policy import own_sandbox
 
     cause, remedy = default_trouble()
     detail = cause or _("Checks, setups and runs that allow everything work in %(name)s.") % {"name": own_sandbox()}
@@ -171,7 +171,7 @@ def _repositories() -> Iterator[Finding]:
 
 
 def _extensions() -> Iterator[Finding]:
-    from agents.models import Extension
+    from agents.workflows.extensions.models import Extension
 
     extensions = list(Extension.objects.all())
     for each in [each for each in extensions if each.error]:

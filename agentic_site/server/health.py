@@ -14,7 +14,8 @@ from django_q.brokers import get_broker
 from django_q.models import OrmQ
 
 from agentic_site.server.doctor import FAILED, OK, WARNING, disks
-from agents.models import Run, Worker
+from agents.jobs.models import Worker
+from agents.runs.models import Run
 from tasks.models import Event
 
 Check = dict[str, Any]

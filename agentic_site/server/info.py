@@ -8,7 +8,7 @@ import django
 from django.conf import settings
 from django.db import DatabaseError
 
-from agentic_site import home
+from agentic_site.config import home
 from agentic_site.database.configuration import name_of
 from agentic_site.server.prepare import check_options
 
@@ -16,8 +16,10 @@ from agentic_site.server.prepare import check_options
 def describe_installation() -> dict[str, Any]:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
     django.setup()
-    from agents.models import Harness, Run, Worker
+    from agents.harnesses.models import Harness
+    from agents.jobs.models import Worker
     from agents.options import WORKTREE_ROOT
+    from agents.runs.models import Run
 
     check_options()
     server = home.running_server()

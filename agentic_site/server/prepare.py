@@ -4,7 +4,6 @@ import contextlib
 import gc
 import os
 import sqlite3
-from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
@@ -14,12 +13,13 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
+from agentic_site.config.environment import StartupError
 from agentic_site.database.configuration import FILE_NAME, VARIABLE, name_of
-from agentic_site.environment import StartupError
+from agentic_site.database.migration_state import unknown_migration
 from agentic_site.server.supervisor import say
+from agents.worktrees.root_folder import link_worktree_folder
 
 BACKUPS_KEPT = 10
 # Checking a larger database would slow each start. The daily backup checks it.
@@ -30,23 +30,23 @@ ACROSS_HOSTS = [f"AGENTIC_{name}" for name in ("DATABASE_URL", "QUEUE_URL", "SHA
 def prepare() -> None:
     _require_own_apps()
     django.setup()
-    from agentic_site.exchange import backups
-    from agentic_site.server import joining
-    from tasks import disk
-    from tasks.errors import Refused
-    from tasks.locks import locked
+    from agentic_site.import_export import backups
+    from agentic_site.server import membership
+    from tasks.lib import disk
+    from tasks.lib.errors import Refused
+    from tasks.lib.locks import locked
 
     check_options()
-    joining.check_queue()
+    membership.check_queue()
     try:
         if settings.IS_AWAY:
-            joining.join()
+            membership.join()
             return
         _require_usable_database()
         with locked("migrate"):
-            joining.require_home()
+            membership.require_home()
             _migrate()
-        joining.become_home()
+        membership.become_home()
         link_worktree_folder()
         _finish_imports()
     except Refused as refusal:
@@ -68,7 +68,7 @@ def _may_be_damage(error: DatabaseError) -> bool:
 
 def _warn_of_lost_data() -> None:
     """Name the way back if the database is gone, or damaged where starting does not read."""
-    from agentic_site.exchange import backups
+    from agentic_site.import_export import backups
 
     file = settings.DATA_DIR / FILE_NAME
     if not MigrationRecorder(connection).has_table():
@@ -82,25 +82,10 @@ def _warn_of_lost_data() -> None:
                 say(f"The database in {settings.DATA_DIR} is damaged ({error}). {backups.way_back()}")
 
 
-def link_worktree_folder() -> None:
-    """Keep new worktrees out of the hidden ~/.agentic. Below a folder with a leading dot, Express serves no file."""
-    from agents.options import WORKTREE_ROOT
-    from tasks.branches import numbered
-
-    usual = Path.home().resolve() / ".agentic" / "worktrees"
-    if usual.parent == settings.DATA_DIR and WORKTREE_ROOT.get() == usual and not os.path.lexists(usual):
-        target = next(
-            each for each in numbered(str(usual.parents[1] / "agentic-worktrees")) if not os.path.lexists(each)
-        )
-        with contextlib.suppress(OSError):
-            os.mkdir(target, 0o700)
-            usual.symlink_to(target)
-
-
 def check_options() -> None:
     from items.net import credentials
-    from tasks.errors import Invalid
-    from tasks.options import OPTIONS
+    from tasks.lib.errors import Invalid
+    from tasks.lib.options import OPTIONS
 
     try:
         for option in OPTIONS.values():
@@ -156,11 +141,6 @@ def _require_full_text_search() -> None:
         ) from None
 
 
-def unknown_migration(applied: Iterable[tuple[str, str]]) -> str:
-    """The first that only a newer Agentic has, if there is one."""
-    return ".".join(min(set(applied) - set(MigrationLoader(None).disk_migrations), default=()))
-
-
 def _migrate() -> None:
     executor = MigrationExecutor(connection)
     applied = executor.loader.applied_migrations
@@ -178,9 +158,9 @@ def _migrate() -> None:
 
 
 def _back_up() -> None:
-    from agentic_site.exchange import backups
-    from agentic_site.exchange.paths import replacing
-    from tasks.errors import Refused
+    from agentic_site.import_export import backups
+    from tasks.lib.errors import Refused
+    from tasks.lib.files import replacing
 
     try:
         with replacing(backups.stamped("before-migration", ".sqlite3")) as draft:
@@ -192,7 +172,7 @@ def _back_up() -> None:
 
 
 def _finish_imports() -> None:
-    from agentic_site.exchange.importing.finishing import finish_interrupted
+    from agentic_site.import_export.imports.publish import finish_interrupted
 
     finish_interrupted()
 

@@ -13,10 +13,10 @@ import webbrowser
 from pathlib import Path
 from typing import IO
 
-from agentic_site import home
-from agentic_site.access.exposure import public_url, require_long_token
 from agentic_site.access.links import login_link
-from agentic_site.environment import (
+from agentic_site.client.tray import can_accompany_server
+from agentic_site.config import home
+from agentic_site.config.environment import (
     StartupError,
     configured_token,
     is_away,
@@ -24,9 +24,10 @@ from agentic_site.environment import (
     owner_token,
     read_environment,
 )
-from agentic_site.masking import mask_stderr
-from agentic_site.server.supervisor import Child, Supervisor, clusters, python, say, tray_icon
-from agentic_site.tray import can_accompany_server
+from agentic_site.config.exposure import public_url, require_long_token
+from agentic_site.config.lifeline import python
+from agentic_site.config.log_masks import mask_stderr
+from agentic_site.server.supervisor import Child, Supervisor, clusters, say, tray_icon
 
 FIRST_PORT = 8600
 PORTS_TRIED = 100

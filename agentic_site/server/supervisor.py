@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agentic_site import home
-from agentic_site.server import lifeline
+from agentic_site.config import home, lifeline
+from agentic_site.config.lifeline import python
 
 CYCLE_SECONDS = 0.2
 # A child that dies sooner than this is restarted ever more slowly.
@@ -23,11 +23,6 @@ LONGEST_PAUSE_SECONDS = 8
 def say(message: str) -> None:
     with contextlib.suppress(OSError):  # The terminal may be gone.
         print(message, file=sys.stderr, flush=True)
-
-
-def python(module: str, *arguments: str) -> list[str]:
-    # -P: a tasks.py in the current directory must not replace our app of that name.
-    return [sys.executable, "-P", "-m", f"agentic_site.{module}", *arguments]
 
 
 @dataclass
@@ -53,7 +48,7 @@ def clusters(only_runs: bool = False) -> list[Child]:
 def tray_icon() -> Child:
     # For this server and its owner, whichever the shell that started it talks to.
     env = {"AGENTIC_API_URL": "", "AGENTIC_TOKEN": "", "AGENTIC_ACTOR": "human"}
-    return Child("tray", python("tray"), env, is_restarted=False)
+    return Child("tray", python("client.tray"), env, is_restarted=False)
 
 
 class Supervisor:

@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from agentic_site.server.lifeline import die_with_supervisor
+from agentic_site.config.lifeline import die_with_supervisor
 
 # Libraries load these if they can: httpx for its command line, and Twisted for TLS, which we never serve.
 UNUSED = ("httpx._main", "OpenSSL")
@@ -17,13 +17,13 @@ def main(descriptor: str) -> None:
     from daphne.server import Server  # Before Django: it installs Twisted's reactor.
 
     from agentic_site.asgi import application
-    from agentic_site.notifications import noticing
+    from agentic_site.notifications import detector
     from agentic_site.urls import urlpatterns  # noqa: F401  (Loaded now, not during the first request.)
 
     gc.collect()  # What the imports left over would be frozen too.
     gc.freeze()  # Else a full collection walks all of Django, and stalls a request for a tenth of a second.
     gc.set_threshold(10_000)
-    noticing.start()
+    detector.start()
     Server(application, endpoints=[f"fd:fileno={descriptor}"], server_name="agentic", verbosity=0).run()
 
 

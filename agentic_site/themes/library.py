@@ -10,12 +10,12 @@ from django.conf import settings
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from agentic_site.exchange.paths import replacing
 from agentic_site.themes.options import DEFAULT, THEME
-from agentic_site.themes.reading import Palette, read
-from tasks.errors import Invalid, Refused
+from agentic_site.themes.parser import Palette, read
+from tasks.lib.errors import Invalid, Refused
+from tasks.lib.files import replacing
+from tasks.parsing.yaml_fields import MAX_SOURCE, Problem, Unusable
 from tasks.services.settings import override_settings
-from tasks.typed.yaml_fields import MAX_SOURCE, Problem, Unusable
 
 BUILT_IN = Path(__file__).with_name("built_in")
 MOST_FILES = 200

@@ -1,6 +1,6 @@
 from django.utils.translation import gettext_lazy as _
 
-from tasks.options import Option
+from tasks.lib.options import Option
 
 # Its colours are those of tokens.css.
 DEFAULT = "indigo"

@@ -2,8 +2,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from agentic_site.themes import library
+from tasks.lib.web.responses import done
 from tasks.services.settings import rows_on
-from tasks.web.responses import done
 
 
 def appearance(request: HttpRequest) -> HttpResponse:
@@ -12,7 +12,7 @@ def appearance(request: HttpRequest) -> HttpResponse:
         return done(request)
     library.folder().mkdir(exist_ok=True)  # The page names it.
     context = {"themes": library.themes(), "folder": library.folder(), "rows": rows_on("appearance")}
-    return render(request, "site/appearance.html", context)
+    return render(request, "agentic_site/themes/appearance.html", context)
 
 
 def stylesheet(request: HttpRequest) -> HttpResponse:

@@ -1,0 +1,1 @@
+"""The Agent Client Protocol: its connection and its payloads."""

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable
 from typing import IO, Any
 
-from agents.processes.guarded import Guarded
+from agents.guard.command import Guarded
 
 Message = dict[str, Any]
 

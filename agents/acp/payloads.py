@@ -1,13 +1,11 @@
 """Reading what an agent sent without trusting its shape or size."""
 
-import re
 from typing import Any
 
-MAX_TEXT = 32_000
+from tasks.lib.text import MAX_TEXT, clip, storable
+
 MAX_ITEMS = 200
 MAX_DEPTH = 12
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,4000}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M])")
 
 
 def dig(value: Any, *keys: str) -> Any:
@@ -29,27 +27,6 @@ def dicts_at(value: Any, *keys: str) -> list[dict[str, Any]]:
 def count_at(value: Any, *keys: str) -> int | None:
     found = dig(value, *keys)
     return int(found) if isinstance(found, int | float) and 0 <= found < 2**53 else None
-
-
-def storable(text: str) -> str:
-    """Databases refuse NUL and lone surrogates."""
-    return _UNSTORABLE.sub("\ufffd", text)
-
-
-def without_colours(text: str) -> str:
-    return _TERMINAL_CODES.sub("", text)
-
-
-def clip(text: str, limit: int = MAX_TEXT) -> str:
-    """Keep both ends, and say what was cut."""
-    if len(text) <= limit:
-        return text
-    half = limit // 2
-    return f"{text[:half]}{left_out(len(text) - 2 * half)}{text[-half:]}"
-
-
-def left_out(characters: int) -> str:
-    return f"\n[… {characters:,} characters left out …]\n"
 
 
 def bounded(value: Any) -> Any:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
+from django.db import models
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from agents.acp.own_commands import TRANSIT, own_verb
-from agents.models import Policy
 
 READS = frozenset({"read", "search"})
 EDITS = frozenset({"edit", "delete", "move"})
@@ -81,3 +82,14 @@ def judge(
         return Verdict.ALLOW if request.own_tool in ("ask", "transit") or policy == Policy.EDITS else Verdict.ASK
     verb = own_verb(request.command) if is_step and request.kind == "execute" else ()
     return Verdict.ALLOW if verb == TRANSIT or (verb and policy == Policy.EDITS) else Verdict.ASK
+
+
+class Policy(models.TextChoices):
+    EDITS = "edits", gettext_lazy("Allow edits")
+    ASK = "ask", gettext_lazy("Ask for everything")
+    AUTO = "auto", gettext_lazy("Allow everything")
+    READ = "read", gettext_lazy("Read only")
+
+
+# `read` is what summary runs get; it is not for choosing.
+CHOOSABLE_POLICIES = [(policy.value, policy.label) for policy in Policy if policy != Policy.READ]

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from agents.acp.own_commands import MCP_NAME
-from agents.acp.payloads import MAX_TEXT, block_text, bounded, clip, dicts_at, dig, text_at, without_colours
+from agents.acp.payloads import block_text, bounded, dicts_at, dig, text_at
+from tasks.lib.text import MAX_TEXT, clip, without_colours
 
 UNFINISHED = ("pending", "in_progress")
 MAX_DIFFS = 20

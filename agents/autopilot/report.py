@@ -6,11 +6,12 @@ from decimal import Decimal
 from django.db.models import Exists, OuterRef, Q, QuerySet, Sum
 from django.utils.translation import gettext as _
 
+from agents.autopilot.models import Autopilot
 from agents.autopilot.services import claimable, is_proposed, matching
-from agents.models import Autopilot, Enrollment, Run, Visit
-from agents.models.workflow import is_enrolled
-from agents.usage.totals import Usage, total
-from tasks.errors import Refused
+from agents.runs.models import Run
+from agents.runs.usage.totals import Usage, total
+from agents.workflows.models import Enrollment, Visit, is_enrolled
+from tasks.lib.errors import Refused
 from tasks.models import Dependency, Gate, Status, Task, TaskRepository
 
 MOST_ROWS = 500

@@ -9,17 +9,17 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django_q.tasks import async_task
 
+from agents.autopilot.models import Autopilot
 from agents.harnesses.services import choose_policy
-from agents.models import Autopilot, Enrollment
-from agents.models.workflow import is_enrolled
 from agents.workflows import moves
 from agents.workflows.catalog import Catalog, every_catalog
+from agents.workflows.models import Enrollment, is_enrolled
 from agents.workflows.services import definition_for, enroll, require_harnesses
-from tasks import provenance
-from tasks.errors import Refused, validate
 from tasks.filters import TaskFilters
+from tasks.lib import provenance
+from tasks.lib.errors import Refused, validate
+from tasks.lib.provenance import Actor
 from tasks.models import Event, Task, TaskRepository
-from tasks.provenance import Actor
 from tasks.services.tasks import claim_task
 from tasks.services.timeline import record
 

@@ -1,7 +1,7 @@
 from django.db import transaction
 from django_q.tasks import async_task
 
-from agents.models import Autopilot
+from agents.autopilot.models import Autopilot
 from tasks.models import Event
 
 # In ticks. A message can die with a worker, and a task can come due with no event.

@@ -5,43 +5,22 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from django_q.tasks import async_task
 
 from agents.acp.payloads import dig, text_at
-from agents.models import Run, RunEvent
-from agents.plans.services import keep_answer
+from agents.runs.models import Run
 from items.models import Association
 from items.research.findings import supported
 from items.research.reports import report
-from items.services.importing import retitle
+from items.services.imports import retitle
 from items.services.items import find_item
-from items.services.storing import store
-from tasks import provenance
-from tasks.errors import Invalid, Refused, find
+from items.services.storage import store
+from tasks.lib.errors import Invalid, find
 from tasks.models import Task
 from tasks.services.tasks import rewrite_context
 from tasks.services.timeline import record
-
-
-def store_answer(run: Run) -> str:
-    """If the answer cannot be used, change nothing and return why."""
-    keep, event, outcome = {
-        Run.Kind.REFRESH_CONTEXT: (_keep_summary, "context_refresh_failed", _("The summary was left as it was.")),
-        Run.Kind.SUMMARIZE_SLACK: (_keep_name, "summary_failed", _("The task was left as it was.")),
-        Run.Kind.RESEARCH: (_keep_findings, "research_failed", _("The report keeps its quoted passages.")),
-        Run.Kind.PLAN: (_keep_plan, "plan_failed", _("No plan came of it.")),
-    }[Run.Kind(run.kind)]
-    with provenance.acting(provenance.Provenance(actor=provenance.Actor.AGENT)):
-        try:
-            with transaction.atomic():
-                keep(run, run.said(RunEvent.Type.MESSAGE).strip() or run.said(RunEvent.Type.THOUGHT))
-        except Refused as problem:
-            record(event, f"{outcome} {problem}", run.task_id, run_id=run.pk)
-            return f"{outcome} {problem}"
-    return ""
 
 
 def parse_reply(reply: str) -> tuple[str, list[dict[str, Any]] | None]:
@@ -57,12 +36,12 @@ def parse_reply(reply: str) -> tuple[str, list[dict[str, Any]] | None]:
     ]
 
 
-def _keep_summary(run: Run, reply: str) -> None:
+def keep_summary(run: Run, reply: str) -> None:
     rewrite_context(find(Task, run.task_id), *parse_reply(reply), as_of=run.as_of)
     async_task("agents.context.services.refresh_if_behind", run.task_id, cluster="jobs")
 
 
-def _keep_name(run: Run, reply: str) -> None:
+def keep_name(run: Run, reply: str) -> None:
     answer, task = last_object(reply, "title", "summary"), find(Task, run.task_id)
     title, summary = (text_at(answer, key).strip() for key in ("title", "summary"))
     if not title and not summary:
@@ -74,7 +53,7 @@ def _keep_name(run: Run, reply: str) -> None:
     record("summary_updated", _("Named and summarised it from its Slack thread"), task.pk, run_id=run.pk)
 
 
-def _keep_findings(run: Run, reply: str) -> None:
+def keep_findings(run: Run, reply: str) -> None:
     item, claims = find_item(run.item_id), last_object(reply, "findings")["findings"]
     if not isinstance(claims, list) or not (findings := supported(claims, item.sync["sources"])):
         raise Invalid(_("None of the agent’s findings is supported by the words that it quotes."))
@@ -85,10 +64,6 @@ def _keep_findings(run: Run, reply: str) -> None:
         )
         method += " " + words % {"count": dropped}
     store(item, report(item, item.sync, findings, method))
-
-
-def _keep_plan(run: Run, reply: str) -> None:
-    keep_answer(run, last_object(reply, "tasks"))
 
 
 def last_object(reply: str, *keys: str) -> dict[str, Any]:

@@ -6,19 +6,19 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from agents.acp.payloads import clip
 from agents.context.budget import History, fit
 from agents.context.material import NOTICE, material
-from agents.models import RunEvent
 from agents.options import CONTEXT_BUDGET
+from agents.runs.models import RunEvent
 from items.models import Association, Item, Source
 from items.models.item import HANDOFF, VIEWS, written_out
 from items.models.links import AssociationQuerySet
 from items.news import news_of
-from tasks.branches import resolve_branch
-from tasks.git import ask_git
+from tasks.lib.branches import resolve_branch
+from tasks.lib.git import ask_git
+from tasks.lib.provenance import Actor
+from tasks.lib.text import clip
 from tasks.models import Check, Task
-from tasks.provenance import Actor
 from tasks.services.timeline import summary_versions
 
 MOST_LINKS = 50

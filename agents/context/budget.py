@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from agents.acp.payloads import clip
+from tasks.lib.text import clip
 
 SMALLEST_SHARE = 1500
 # For a source's heading, its tags, and its note of what was left out.

@@ -13,12 +13,12 @@ from django.utils.translation import gettext_lazy
 
 from agents.context.brief import description_of, has_imported_title
 from agents.context.material import material
+from agents.context.options import AGENT_PROMPTS
 from agents.context.saved_prompts import SavedPrompt, as_setting
 from agents.context.skills import stand_in_for
 from agents.harnesses.services import choose_harness
-from agents.options import AGENT_PROMPTS
 from items.models.item import ISSUE, PULL_REQUEST, Item, Source
-from tasks.errors import NotFound, Refused
+from tasks.lib.errors import NotFound, Refused
 from tasks.models import Involvement, Task
 from tasks.services.settings import override_settings
 

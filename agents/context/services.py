@@ -10,15 +10,15 @@ from django.utils.translation import gettext as _
 
 from agents.context import questions
 from agents.harnesses.services import choose_harness
-from agents.models import Run
 from agents.options import AUTO_REFRESH_SUMMARY
+from agents.runs.models import Run
 from agents.runs.services import ask_read_only
 from items.models import Item, Source
 from items.news import news_of
 from items.services.research import start_research
 from items.signals import item_fetched
-from tasks import provenance
-from tasks.errors import Refused
+from tasks.lib import provenance
+from tasks.lib.errors import Refused
 from tasks.models import Task
 from tasks.services.timeline import record
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from agents.models import Harness
+from agents.harnesses.models import Harness
 
 # Where the agents look for a user's own skills.
 FOLDERS = (".agents/skills", ".claude/skills", ".codex/skills", ".gemini/skills", ".pi/agent/skills")

@@ -1,0 +1,1 @@
+"""Carries out runs and processes on a worker."""

@@ -8,9 +8,10 @@ from django.db import transaction
 from agents.acp.payloads import count_at
 from agents.acp.spend import Spend
 from agents.harnesses.profiles import Profile
-from agents.models import Run, RunEvent, Session
+from agents.runs.models import Run, RunEvent
+from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
-from agents.usage.budgets import tasks_over_budget
+from agents.runs.usage.budgets import tasks_over_budget
 
 COUNTERS = ("input_tokens", "cached_tokens", "output_tokens", "cost")
 

@@ -9,16 +9,17 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext as _
 
 from agents.acp import tool_calls
-from agents.acp.client import Client
 from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.policy import EDITS, LEAVING_THE_PLAN, READS, Request, Verdict, judge
-from agents.models import Run, RunEvent, Session
-from agents.models.job import Superseded
+from agents.harnesses.client import Client
+from agents.jobs.models import Superseded
 from agents.runs.attachments import folder_of
 from agents.runs.masking import masked
+from agents.runs.models import Run, RunEvent
 from agents.runs.questions import ask
+from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
-from tasks import provenance
+from tasks.lib import provenance
 from tasks.models import Gate
 from tasks.services import gates
 

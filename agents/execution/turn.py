@@ -6,23 +6,26 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from agents.acp import offers
-from agents.acp.client import Client
 from agents.acp.connection import QUOTA_EXCEEDED, RemoteError
 from agents.acp.limits import Limit, limit_in, moment
-from agents.acp.payloads import block_text, clip, dicts_at, dig, text_at
+from agents.acp.payloads import block_text, dicts_at, dig, text_at
+from agents.confinement.launcher import Confined
+from agents.confinement.sandboxes import sandbox_of_run
 from agents.execution.agent_environment import own_mcp_server, run_environment
 from agents.execution.meter import Meter
 from agents.execution.permissions import CANCELLED, Permissions
-from agents.execution.prompting import COMMAND, is_command, prompt_text
+from agents.execution.prompts import COMMAND, is_command, prompt_text
+from agents.harnesses.client import Client
+from agents.harnesses.models import Harness
 from agents.harnesses.offers import remember_offers
-from agents.models import Harness, Run, RunEvent, Session
+from agents.jobs.lease import Interrupted, Lease
 from agents.options import JOB_TIMEOUT, RUN_MCP, SILENCE_TIMEOUT
-from agents.processes.lease import Interrupted, Lease
 from agents.runs.attachments import attachment_blocks
+from agents.runs.models import Run, RunEvent
+from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
 from agents.sandbox.allowances import Allowance
-from agents.sandbox.jobs import sandbox_of_run
-from agents.sandbox.launching import Confined
+from tasks.lib.text import clip
 
 Type = RunEvent.Type
 
@@ -63,7 +66,7 @@ class Turn(Client):
         # Why we are ending the turn early. It is raised once the agent has had a moment to stop.
         self._ending: Exception | None = None
         self._needs: list[Allowance] = []
-        sandbox = sandbox_of_run(run, harness)
+        self.sandbox = sandbox = sandbox_of_run(run, harness)
         env = run_environment(run, harness, sandbox.hides_home)
         super().__init__(harness, run.session.cwd, not run.writes, env, run.process_mark, sandbox)
         self.mcp_servers = [own_mcp_server(env)] if run.writes and RUN_MCP.get() else []

@@ -7,14 +7,15 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents.acp.payloads import clip, storable
 from agents.context.brief import description_of
 from agents.context.material import NOTICE, material
-from agents.models import Entry, MonitoredSession
-from agents.monitor import reading
+from agents.monitor import queries
 from agents.monitor.changes import Changes, changes_in
+from agents.monitor.models import MonitoredSession
 from agents.monitor.rows import Place
-from tasks.git import ask_git
+from agents.runs.models import Entry
+from tasks.lib.git import ask_git
+from tasks.lib.text import clip, storable
 from tasks.models import Task
 
 ENTRIES = 60
@@ -30,7 +31,7 @@ class Contents:
     target: str
     note: str
     branch: str
-    prompts: reading.Prompts
+    prompts: queries.Prompts
     turns: list[dict[str, str]]
     changes: Changes
     checks: list[dict[str, Any]]
@@ -41,7 +42,7 @@ class Contents:
             {"id": each.pk, "text": each.text, "command": each.command} for each in task.checks.all() if not each.met
         ]
         branch = ask_git(place.checkout, "branch", "--show-current") if place.checkout else ""
-        prompts, turns = reading.prompts_of(session), _latest(reading.transcript(session, ENTRIES).entries)
+        prompts, turns = queries.prompts_of(session), _latest(queries.transcript(session, ENTRIES).entries)
         changes = changes_in(place.checkout, DIFF_LENGTH)
         return cls(session, task, target, note, storable(branch), prompts, turns, changes, checks)
 

@@ -5,22 +5,24 @@ from pathlib import Path
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.commands import launching
 from agents.handoff.contents import Contents
 from agents.harnesses.services import choose_harness, choose_policy
-from agents.models import MonitoredSession, Process, Run, Session
-from agents.models.monitor import Provider, State
 from agents.monitor import rows
 from agents.monitor.digest import one_line
+from agents.monitor.models import MonitoredSession, Provider, State
 from agents.monitor.services import make_task
+from agents.processes.models import Process
+from agents.runs.models import Run
 from agents.runs.services import cancel_run, start_run
+from agents.runs.sessions.models import Session
+from agents.terminals import services
 from items.models import Item
 from items.models.item import HANDOFF, MAX_CONTENT
 from items.research.reports import write_artifacts
 from items.services.items import add_item
 from items.services.links import associate
-from tasks import provenance
-from tasks.errors import Invalid, Refused, find
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, Refused, find
 from tasks.models import Task
 
 MAX_NOTE = 20_000
@@ -92,11 +94,11 @@ def hand_off(
     if harness_id and relay:
         raise Invalid(_("Give a harness or a relay, not both."))
     if relay:
-        template = launching.relay_template(relay)
+        template = services.relay_template(relay)
         _take_over(session, force)
         handoff = write_handoff(session, template.provider, note)
-        place, files = launching.Place.of(handoff.task, cwd=handoff.folder), (handoff.jsonl_path, handoff.markdown_path)
-        handoff.process = launching.relay(place, template, str(files[0]), str(files[1]), session.external_id)
+        place, files = services.Place.of(handoff.task, cwd=handoff.folder), (handoff.jsonl_path, handoff.markdown_path)
+        handoff.process = services.relay(place, template, str(files[0]), str(files[1]), session.external_id)
         return handoff
     harness = choose_harness(harness_id)
     choose_policy(permissions)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from tasks.errors import Refused
+from tasks.lib.errors import Refused
 
 ASK_SECONDS = 45
 VERSION = re.compile(r"(\d+)\.(\d+)\.(\d+)(-)?[\w.+-]*")

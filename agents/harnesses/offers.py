@@ -10,12 +10,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.acp import offers
-from agents.acp.client import Client, GuardKilled
 from agents.acp.connection import RemoteError
-from agents.models import Harness
-from tasks import provenance
-from tasks.errors import Refused, find
-from tasks.locks import locked
+from agents.harnesses.client import Client, GuardKilled
+from agents.harnesses.models import Harness
+from tasks.lib import provenance
+from tasks.lib.errors import Refused, find
+from tasks.lib.locks import locked
 from tasks.services.timeline import record
 
 FRESH_FOR = timedelta(days=1)

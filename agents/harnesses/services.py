@@ -3,14 +3,15 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Assignment, Harness, Policy, Run
-from agents.models.harness import CHOOSABLE_POLICIES
+from agents.acp.policy import CHOOSABLE_POLICIES, Policy
+from agents.harnesses.models import Assignment, Harness
+from agents.jobs.lookups import all_runs
 from agents.options import AUTO_APPROVE_PERMISSIONS, DEFAULT_HARNESS
-from tasks import provenance
-from tasks.errors import Invalid, Refused, find, validate
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, Refused, find, validate
 from tasks.models import Task
+from tasks.parsing.choices import one_of
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
 
 
 def default_harness(harnesses: list[Harness] | None = None) -> Harness | None:
@@ -72,7 +73,7 @@ def save_harness(harness: Harness, **fields: Any) -> Harness:
 
 @transaction.atomic
 def delete_harness(harness: Harness) -> None:
-    if Run.objects.active().filter(session__harness=harness).exists():
+    if all_runs().active().filter(session__harness=harness).exists():
         raise Refused(_("%(name)s has runs under way; stop them first.") % {"name": harness})
     record("harness_deleted", _("Deleted the harness %(name)s") % {"name": harness}, id=harness.pk)
     harness.delete()

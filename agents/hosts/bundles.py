@@ -4,16 +4,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from agents.worktrees import store
-from tasks.git import ask_git, git
-from tasks.git_store import objects_of
+from agents.worktrees.checkpoints import store
+from tasks.lib.git import git
+from tasks.lib.git_store import objects_of
 
 MOST_TIPS = 50
-
-
-def agreed_ref(worktree_id: int) -> str:
-    """It keeps the last content that both sides had."""
-    return f"refs/agentic/agreed/{worktree_id}"
 
 
 def tips(folder: str) -> list[str]:
@@ -40,10 +35,3 @@ def read(folder: str, file: str, into_repository: bool = False) -> None:
         name = store.saving_git(folder, "index-pack", str(copy))
         copy.with_suffix(".idx").rename(copy.with_name(f"pack-{name}.idx"))
         store.add_pack(folder, copy.rename(copy.with_name(f"pack-{name}.pack")), objects)
-
-
-def has_parts_outside_git(folder: str) -> bool:
-    """Whether it has submodules, Git LFS files or git-crypt's secrets, which a bundle does not bring."""
-    if Path(folder, ".gitmodules").exists():
-        return True
-    return bool(ask_git(folder, "grep", "-l", "-E", "filter=(lfs|git-crypt)", "--", ":(glob)**/.gitattributes"))

@@ -7,17 +7,19 @@ from pathlib import Path
 
 from django.conf import settings
 
-from agents.hosts import bundles, preparing
-from agents.hosts.line import Line
-from agents.models import Run, Worktree
-from agents.models.job import Superseded
-from agents.processes.lease import Lease
-from agents.worktrees import applying, folders, snapshots
-from agents.worktrees.checkpoints import folder_lock
-from agents.worktrees.store import hand_over
-from tasks.errors import Refused
-from tasks.git import ask_git, git, resolve_commit
-from tasks.locks import locked
+from agents.hosts import bundles, clones
+from agents.hosts.home_client import Line
+from agents.jobs.lease import Lease
+from agents.jobs.models import Superseded
+from agents.runs.models import Run
+from agents.worktrees import folders
+from agents.worktrees.checkpoints import content, edits
+from agents.worktrees.checkpoints.services import folder_lock
+from agents.worktrees.checkpoints.store import agreed_ref, hand_over
+from agents.worktrees.models import Worktree
+from tasks.lib.errors import Refused
+from tasks.lib.git import ask_git, git, resolve_commit
+from tasks.lib.locks import locked
 
 SEND_SECONDS = 5
 # How many fields come before the path in a line of `git status --porcelain=v2`.
@@ -27,8 +29,8 @@ FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 class Copy:
     def __init__(self, worktree: Worktree, lease: Lease) -> None:
         self.worktree, self.lease, self.home = worktree, lease, Line(lease)
-        self.store, self.path = preparing.clone_of(worktree), preparing.copy_of(worktree)
-        self._agreed = bundles.agreed_ref(worktree.pk)
+        self.store, self.path = clones.clone_of(worktree), clones.copy_of(worktree)
+        self._agreed = agreed_ref(worktree.pk)
         self._agreed_position = Path(self.path).with_name(".position")
         self._seen: object = None
 
@@ -39,26 +41,26 @@ class Copy:
 
     def open(self) -> bool:
         """Make it the same as the worktree, and set it up. False if it must stay different, as an agent is at work."""
-        preparing.clone(self.worktree)
-        preparing.ignore_as_the_home_does(self.worktree, self.home)
+        clones.clone(self.worktree)
+        clones.ignore_as_the_home_does(self.worktree, self.home)
         with folder_lock(self.path), tempfile.NamedTemporaryFile() as bundle:
             agreed = resolve_commit(self.store, self._agreed)
             known = [*bundles.tips(self.store), *filter(None, [agreed])]
             facts = self.home.call("fetch", into=bundle, known=" ".join(known))
             bundles.read(self.store, bundle.name, into_repository=True)
             if agreed and self._has_another_writer():
-                return snapshots.content_of(self.store, agreed) == snapshots.content_of(self.store, facts["checkpoint"])
+                return content.content_of(self.store, agreed) == content.content_of(self.store, facts["checkpoint"])
             self._become(**facts)
         with locked(f"copy-{self.worktree.pk}"):
-            preparing.set_up(self.stand_in(), self.home)
+            clones.set_up(self.stand_in(), self.home)
         return True
 
     def make_ready_for_a_check(self) -> None:
         """Report its stray files, and have the setup build again what may be out of date."""
-        preparing.note_strays(self.worktree)
+        clones.note_strays(self.worktree)
         if self.worktree.needs_clean_copy and not self._has_another_writer():
             with locked(f"copy-{self.worktree.pk}"):
-                preparing.set_up(self.stand_in(), self.home, again=True)
+                clones.set_up(self.stand_in(), self.home, again=True)
 
     def keep_sending(self) -> None:
         self.lease.repeat(self._send_if_changed, SEND_SECONDS)
@@ -66,8 +68,8 @@ class Copy:
     def send(self, how: str = "merge", once: bool = False) -> None:
         with folder_lock(self.path), tempfile.NamedTemporaryFile() as bundle:
             agreed = resolve_commit(self.store, self._agreed)
-            present = snapshots.capture(self.path, agreed, with_big_files=True).commit
-            is_same = snapshots.content_of(self.store, present) == snapshots.content_of(self.store, agreed)
+            present = content.capture(self.path, agreed, with_big_files=True).commit
+            is_same = content.content_of(self.store, present) == content.content_of(self.store, agreed)
             on, tip = position = self._position()
             if is_same and self._agreed_position.exists() and self._agreed_position.read_text() == repr(position):
                 return
@@ -86,15 +88,15 @@ class Copy:
 
     def _become(self, checkpoint: str, on: str, branches: dict[str, str], identity: dict[str, str]) -> None:
         """`on` is the branch that the worktree has checked out, if it has one."""
-        head = snapshots.head_of(self.store, checkpoint)
+        head = content.head_of(self.store, checkpoint)
         with locked(f"repository-{self.worktree.repository_id}"):
             for name, value in identity.items():
                 git(self.store, "config", "--", name, value)
             if not os.path.isdir(self.path):
                 git(self.store, "worktree", "add", "--quiet", "--force", "--force", "--detach", self.path, head)
-        present = snapshots.capture(self.path, checkpoint, with_big_files=True).commit
-        if snapshots.content_of(self.store, present) != snapshots.content_of(self.store, checkpoint):
-            applying.apply(self.path, checkpoint, present)
+        present = content.capture(self.path, checkpoint, with_big_files=True).commit
+        if content.content_of(self.store, present) != content.content_of(self.store, checkpoint):
+            edits.apply(self.path, checkpoint, present)
         git(self.path, "update-ref", "--no-deref", "HEAD", head)
         for name, commit in branches.items():
             # A base may be the branch of another copy here, which is ahead of the home.

@@ -7,16 +7,18 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from agents.hosts.copies import Copy
-from agents.models import Process, Run, RunEvent, Worktree
-from agents.processes.lease import Lease
+from agents.jobs.lease import Lease
+from agents.processes.models import Process
+from agents.runs.models import Run, RunEvent
 from agents.runs.transcript import Transcript
 from agents.worktrees.commits import some_of
 from agents.worktrees.folders import inner_repositories
-from tasks.errors import Refused
+from agents.worktrees.models import Worktree
+from tasks.lib.errors import Refused
 
 
 class TurnAway:
-    """In place of `agents.worktrees.turns`. The home takes the two checkpoints, of the worktree itself."""
+    """In place of `agents.execution.turn_checkpoints`. The home takes the two checkpoints, of the worktree itself."""
 
     def __init__(self, run: Run, lease: Lease) -> None:
         self.copy = Copy(Worktree.objects.get(sessions=run.session), lease)

@@ -9,12 +9,15 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Harness, Host, Process, Run, Worker
+from agents.harnesses.models import Harness
+from agents.jobs import dispatcher
+from agents.jobs.models import Host, Worker
 from agents.options import PROXY_URL, WORKER_CONCURRENCY
-from agents.runs import queue
-from tasks import provenance
-from tasks.errors import Refused
-from tasks.options import OPTIONS
+from agents.processes.models import Process
+from agents.runs.models import Run
+from tasks.lib import provenance
+from tasks.lib.errors import Refused
+from tasks.lib.options import OPTIONS
 from tasks.services.timeline import record
 
 # Leases are compared across hosts.
@@ -127,7 +130,7 @@ def remove(host: Host) -> None:
         raise Refused(_("Only another host whose worker has stopped can be removed."))
     record("worker_removed", _("Removed the host %(host)s") % {"host": host})
     host.delete()
-    queue.dispatch()
+    dispatcher.dispatch()
 
 
 def _set_draining(host: Host, is_draining: bool, message: str) -> None:
@@ -135,7 +138,7 @@ def _set_draining(host: Host, is_draining: bool, message: str) -> None:
     host.is_draining = is_draining
     host.save(update_fields=["is_draining"])
     record("worker_drained" if is_draining else "worker_resumed", message % {"host": host})
-    queue.dispatch()
+    dispatcher.dispatch()
 
 
 def _name_taken() -> Refused:

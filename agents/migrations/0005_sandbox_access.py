@@ -2,7 +2,7 @@
 
 import agents.sandbox.allowances
 import django.core.validators
-import tasks.provenance
+import tasks.lib.provenance
 from django.db import migrations, models
 
 
@@ -22,7 +22,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name='process',
             name='is_by_person',
-            field=models.BooleanField(default=tasks.provenance.is_person),
+            field=models.BooleanField(default=tasks.lib.provenance.is_person),
         ),
         migrations.AddField(
             model_name='process',

@@ -1,9 +1,9 @@
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from agents.models import DayUsage, MonitoredSession, SessionLog
+from agents.monitor.models import DayUsage, MonitoredSession, SessionLog
 from agents.monitor.services import make_task, read_again
-from tasks.web.admin import RecordAdmin, bulk_action, download
+from tasks.lib.web.admin import RecordAdmin, bulk_action, download
 
 
 @admin.register(MonitoredSession)

@@ -8,12 +8,12 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from agents.acp.payloads import clip, storable
-from agents.models import Worktree
-from agents.worktrees.snapshots import working_tree
-from agents.worktrees.store import saving_git
-from tasks.branches import resolve_branch
-from tasks.git import GitError, ask_git, git, resolve_commit
+from agents.worktrees.checkpoints.content import working_tree
+from agents.worktrees.checkpoints.store import saving_git
+from agents.worktrees.models import Worktree
+from tasks.lib.branches import resolve_branch
+from tasks.lib.git import GitError, ask_git, git, resolve_commit
+from tasks.lib.text import clip, storable
 
 PATCH_LENGTH, FILES_LENGTH = 500_000, 6000
 

@@ -11,12 +11,13 @@ from typing import Any
 from django.utils import timezone
 
 from agents.acp.limits import moment
-from agents.acp.payloads import clip, text_at
+from agents.acp.payloads import text_at
 from agents.acp.spend import Spend
 from agents.acp.tool_calls import UNFINISHED
 from agents.monitor.listener import MOST_STEPS, Call, Listener
 from agents.runs.masking import T, masked
-from tasks.masking import Mask
+from tasks.lib.masking import Mask
+from tasks.lib.text import clip
 
 FEED_LENGTH = 6
 PROMPTS_KEPT = 20

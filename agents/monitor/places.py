@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from django.conf import settings
 
-from agents.acp.payloads import storable
 from agents.monitor.sources import database_at
 from agents.options import MONITOR
+from tasks.lib.text import storable
 
 # A session's own time moves only with a new message, so the newest message and its parts are asked too.
 SESSIONS = """

@@ -5,8 +5,10 @@ from typing import Any
 from django.db.models import Q
 from django.dispatch import receiver
 
-from agents.models import MonitoredSession, Run, Session
 from agents.monitor import rows, search
+from agents.monitor.models import MonitoredSession
+from agents.runs.models import Run
+from agents.runs.sessions.models import Session
 from agents.signals import run_ended, run_queued, session_changed
 
 

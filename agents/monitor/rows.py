@@ -11,16 +11,20 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from agents.known_secrets import mask_for
-from agents.models import DayUsage, Harness, MonitoredSession, Run, Session, Worktree
+from agents.harnesses.models import Harness
 from agents.monitor import search, states
 from agents.monitor.digest import FEED_LENGTH, MICRODOLLARS, Digest, one_line
-from agents.usage.totals import by_day
-from agents.worktrees.snapshots import checkout_of
-from tasks.git import ask_git
-from tasks.masking import Mask
+from agents.monitor.models import DayUsage, MonitoredSession
+from agents.runs.known_secrets import mask_for
+from agents.runs.models import Run
+from agents.runs.sessions.models import Session
+from agents.runs.usage.totals import by_day
+from agents.worktrees.checkpoints.content import checkout_of
+from agents.worktrees.models import Worktree
+from tasks.lib.git import ask_git
+from tasks.lib.masking import Mask
+from tasks.lib.provenance import Actor
 from tasks.models import Event, Repository, Task
-from tasks.provenance import Actor
 from tasks.services.timeline import record
 
 PLACE_FRESH_SECONDS = 30

@@ -3,7 +3,7 @@
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from agents.models import MonitoredSession
+from agents.monitor.models import MonitoredSession
 from tasks.models import SearchDocument
 from tasks.search import index as search_index
 

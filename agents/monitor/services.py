@@ -1,12 +1,13 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.merging import move_session
-from agents.models import MonitoredSession, SessionLog, Worktree
 from agents.monitor import rows
-from agents.monitor.reading import prompts_of
-from tasks import provenance
-from tasks.errors import Refused
+from agents.monitor.models import MonitoredSession, SessionLog
+from agents.monitor.queries import prompts_of
+from agents.runs.merge import move_session
+from agents.worktrees.models import Worktree
+from tasks.lib import provenance
+from tasks.lib.errors import Refused
 from tasks.models import Repository, Task
 from tasks.services.creation import create_task
 from tasks.services.repositories import add_repository

@@ -10,8 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents.acp.tool_calls import UNFINISHED
-from agents.models import MonitoredSession
-from agents.models.monitor import Provider, State
+from agents.monitor.models import MonitoredSession, Provider, State
 
 # A call that has no result after this long is either a slow command or a question.
 PATIENCE = timedelta(seconds=3)

@@ -7,14 +7,16 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from agents.acp import tool_calls
-from agents.acp.payloads import clip, dicts_at, text_at
-from agents.models import Entry, MonitoredSession, SessionLog
+from agents.acp.payloads import dicts_at, text_at
 from agents.monitor.formats import FORMATS
 from agents.monitor.listener import Call, Listener
+from agents.monitor.models import MonitoredSession, SessionLog
 from agents.monitor.rows import mask_at
 from agents.monitor.sources import UNREADABLE, Source, opened
 from agents.runs.masking import masked
-from tasks.masking import Mask
+from agents.runs.models import Entry
+from tasks.lib.masking import Mask
+from tasks.lib.text import clip
 
 # An entry's `first_seq` is its record's position times this, plus its place in the record.
 PER_RECORD = 1000

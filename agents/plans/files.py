@@ -10,13 +10,13 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Plan
+from agents.plans.models import Plan
 from agents.processes.environment import inherited_environment
 from items.research.reports import write_artifacts
-from tasks.errors import Refused
 from tasks.graph.analysis import mermaid_text
-from tasks.locks import locked
-from tasks.markdown_source import as_text, fenced
+from tasks.lib.errors import Refused
+from tasks.lib.locks import locked
+from tasks.lib.markdown_source import as_text, fenced
 
 DRAWING_SECONDS = 60
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from agents.acp.payloads import clip
 from agents.context.material import NOTICE, material
-from agents.models import Plan
+from agents.plans.models import Plan
 from items.models import Item
 from items.models.item import written_out
+from tasks.lib.text import clip
 
 ITEMS_LENGTH = 60_000
 

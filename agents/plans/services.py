@@ -15,29 +15,31 @@ from django_q.tasks import async_task
 
 from agents.acp.payloads import text_at
 from agents.harnesses.services import choose_harness, default_harness
-from agents.models import Enrollment, Plan, Run, Visit
 from agents.options import TRASH_DAYS, WORKTREE_ROOT
 from agents.plans.denylist import denial_of
 from agents.plans.files import require_file_unedited, write_files
+from agents.plans.models import Plan
 from agents.plans.question import plan_question
 from agents.plans.steps import LISTS, TEXTS, clean_steps, in_order, outline
+from agents.runs.models import Run
 from agents.runs.services import ask_read_only, cancel_run
 from agents.workflows import moves
+from agents.workflows.models import Enrollment, Visit
 from agents.workflows.services import enroll
-from agents.workflows.waking import wake_task
+from agents.workflows.wake_ups import wake_task
 from items.models import Item
 from items.services.items import find_item
 from items.services.links import associate
-from tasks import provenance
-from tasks.errors import Invalid, Refused, find, validate
-from tasks.git import git
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, Refused, find, validate
+from tasks.lib.git import git
 from tasks.models import Repository, Status, Task
+from tasks.parsing.choices import one_of
 from tasks.services.creation import create_task
 from tasks.services.repositories import require_in_place
-from tasks.services.settling import one_change
+from tasks.services.status import one_change
 from tasks.services.tasks import update_task
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
 
 COPIES = ".plans"
 MOST_ITEMS = 20

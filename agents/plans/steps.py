@@ -5,8 +5,8 @@ from typing import Any, TypedDict
 
 from django.utils.translation import gettext as _
 
-from agents.acp.payloads import storable
-from tasks.errors import Invalid
+from tasks.lib.errors import Invalid
+from tasks.lib.text import storable
 
 MAX_STEPS = 30
 # The most entries, and the most characters in each.

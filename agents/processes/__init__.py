@@ -1,0 +1,1 @@
+"""Supervised commands, each with a log, an exit code and Stop."""

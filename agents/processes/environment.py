@@ -2,14 +2,19 @@
 
 import os
 import re
+import shlex
+import shutil
+import sys
+import tempfile
+from pathlib import Path
 
 from django.conf import settings
 
-from agents.models import Harness, Worktree
 from agents.options import NO_PROXY, PROXY_URL
-from agents.toolchains.programs import active_environments, usual_path
+from agents.toolchains.programs import usual_path
 from items.net import credentials
-from tasks.git import REPOSITORY_VARIABLES
+from tasks.lib.git import REPOSITORY_VARIABLES
+from tasks.lib.provenance import Actor
 
 # An agent's shell commands see its environment, so the app's secrets and its own Python set-up stay out.
 WITHHELD_PREFIXES = ("AGENTIC_", "DJANGO_", "Q_CLUSTER_", "npm_package_", "npm_lifecycle_")
@@ -37,26 +42,6 @@ def inherited_environment() -> dict[str, str]:
     return kept | {"PATH": usual_path()} | _proxies()
 
 
-def harness_environment(harness: Harness) -> dict[str, str]:
-    """An agent that was found off the PATH gets its folder last, for the programs that were installed with it."""
-    env = inherited_environment() | harness.env
-    folders = [*env["PATH"].split(os.pathsep), os.path.dirname(harness.program or "")]
-    is_active = any(folders[-1].startswith(f"{each}/") for each in active_environments(os.environ))
-    is_named = os.sep in harness.command
-    return env if is_active or is_named else env | {"PATH": os.pathsep.join(dict.fromkeys(filter(None, folders)))}
-
-
-def worktree_environment(worktree: Worktree | None) -> dict[str, str]:
-    if not worktree:
-        return {}
-    return {
-        "AGENTIC_TASK_ID": str(worktree.task_id),
-        "AGENTIC_PORT": str(worktree.port),
-        "AGENTIC_WORKTREE": worktree.path,
-        "AGENTIC_REPOSITORY": worktree.repository.path,
-    }
-
-
 def _proxies() -> dict[str, str]:
     def configured(name: str) -> str:
         return settings.ENVIRONMENT.get(name) or settings.ENVIRONMENT.get(name.lower(), "")
@@ -67,3 +52,25 @@ def _proxies() -> dict[str, str]:
         hosts = f"{configured('NO_PROXY')} {NO_PROXY.get()}".replace(",", " ").split()
         found["NO_PROXY"] = "*" if "*" in hosts else ",".join(dict.fromkeys([*hosts, *LOOPBACK]))
     return found | {name.lower(): value for name, value in found.items()}  # Programs disagree on the case.
+
+
+def in_a_shell(command: str, options: list[str]) -> list[str]:
+    return [shutil.which("bash") or "/bin/sh", *options, "-c", f"exec 2>&1; {command}"]
+
+
+def own_environment(is_agent: bool = False) -> dict[str, str]:
+    """For a terminal, a batch run or a schedule. Its `agentic` finds the token in the data folder."""
+    env = {"AGENTIC_DATA_DIR": str(settings.DATA_DIR), "AGENTIC_AUTOSTART": "0"}
+    env |= {"AGENTIC_ACTOR": Actor.AGENT.value} if is_agent else {}
+    return env | {"PATH": f"{command_folder()}{os.pathsep}{usual_path()}"}
+
+
+def command_folder() -> Path:
+    """A folder with `agentic` alone. The virtualenv's own would also shadow the project's Python."""
+    folder = settings.DATA_DIR / "bin"
+    folder.mkdir(exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as script:
+        script.write(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -I -m agentic_site.cli "$@"\n')
+    os.chmod(script.name, 0o700)
+    os.replace(script.name, folder / "agentic")
+    return folder

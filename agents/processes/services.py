@@ -2,33 +2,35 @@
 
 import contextlib
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import signals
-from agents.models import Firing, Process, Worktree
-from agents.models.process import ProcessQuerySet
+from agents.jobs import dispatcher
 from agents.options import JOB_RETRIES, LOG_DAYS, SETUP_TIMEOUT
-from agents.runs import queue
+from agents.processes.models import Process, ProcessQuerySet
 from items.refresh.queue import wait_until
-from tasks import disk, provenance
-from tasks.errors import Refused
+from tasks.lib import disk, provenance
+from tasks.lib.errors import Refused
+from tasks.lib.transactions import delete_in_batches
 from tasks.models import Gate
 from tasks.models.task import is_in_flight
 from tasks.services import gates
 from tasks.services.timeline import record
+
+if TYPE_CHECKING:
+    from agents.worktrees.models import Worktree
 
 STOP_SECONDS = 8
 PRUNED_AT_ONCE = 100
 
 
 @transaction.atomic
-def start_process(kind: str, command: str, worktree: Worktree | None, **fields: Any) -> Process:
+def start_process(kind: str, command: str, worktree: "Worktree | None", **fields: Any) -> Process:
     """Without a worktree, give its `cwd`."""
     provenance.require_person(_("Only a person can start a command."))
     if worktree and worktree.is_untrusted:
@@ -37,7 +39,7 @@ def start_process(kind: str, command: str, worktree: Worktree | None, **fields: 
     fields = {**place, "time_limit": SETUP_TIMEOUT.get(), **fields}
     process = Process.objects.create(kind=kind, command=command, worktree=worktree, **fields)
     _record(process, "process_queued", _("%(kind)s started"))
-    queue.dispatch()
+    dispatcher.dispatch()
     return process
 
 
@@ -66,7 +68,7 @@ def finish(process: Process, status: str, exit_code: int | None = None, error: s
         _record(process, f"process_{status}", messages[status])
         gates.withdraw(process.gates.filter(kind=Gate.Kind.UNSANDBOXED), _("its command was stopped"))
         signals.process_ended.send(Process, process=process)
-        queue.dispatch()
+        dispatcher.dispatch()
 
 
 @transaction.atomic
@@ -86,7 +88,7 @@ def recover(process: Process) -> None:
     else:
         log = f"{current.log}\n[{_('Agentic was cut off here, and runs the command again.')}]\n"
         current.this_attempt().update(**current.as_requeued, crashes=current.crashes + has_crashed, log=log)
-        queue.dispatch()
+        dispatcher.dispatch()
 
 
 def full_disk_behind(process: Process) -> disk.DiskFull | None:
@@ -106,13 +108,8 @@ def stop_and_wait(processes: ProcessQuerySet) -> None:
 
 def prune() -> None:
     """The hourly job. A process that another row tells of stays, without its log."""
-    old = Process.objects.filter(ended_at__lt=(limit := timezone.now() - timedelta(days=LOG_DAYS.get())))
-    # A schedule's last run stays, however old.
-    later = Firing.objects.filter(schedule=OuterRef("schedule"), pk__gt=OuterRef("pk"))
-    firings = Firing.objects.ended(before=limit).filter(Exists(later))
-    for rows in (firings, old.filter(kind__in=Process.STANDING_ALONE, firing=None).light()):
-        while ids := list(rows.values_list("pk", flat=True)[:PRUNED_AT_ONCE]):
-            rows.model._default_manager.filter(pk__in=ids).only("pk").delete()
+    old = Process.objects.filter(ended_at__lt=timezone.now() - timedelta(days=LOG_DAYS.get()))
+    delete_in_batches(old.filter(kind__in=Process.STANDING_ALONE, firing=None).light())
     logged = old.filter(~is_in_flight("task"), firing=None, log_length__gt=0)
     while ids := list(logged.values_list("pk", flat=True)[:PRUNED_AT_ONCE]):
         note = _("The log was removed after %(days)s days.") % {"days": LOG_DAYS.get()}

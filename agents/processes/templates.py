@@ -6,7 +6,7 @@ from functools import partial
 
 from django.utils.translation import gettext as _
 
-from tasks.errors import Invalid
+from tasks.lib.errors import Invalid
 
 VARIABLE = r"(?<!\$)\{(?P<name>[\w.-]{1,80})\}"
 HERE = r"""(?<!<)<<-?[ \t]*(?P<quote>['"\\]?)(?P<word>[A-Za-z_][\w.-]{0,80})['"]?"""

@@ -1,0 +1,1 @@
+"""Runs, which are the turns of an agent, with their sessions, transcripts and usage."""

@@ -8,9 +8,10 @@ from typing import Any
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from agents.acp.payloads import storable
-from agents.models import Attachment, Run, Session
-from tasks.errors import Invalid
+from agents.runs.models import Attachment, Run
+from agents.runs.sessions.models import Session
+from tasks.lib.errors import Invalid
+from tasks.lib.text import storable
 
 MAX_FILES = 10
 MAX_BYTES = 20 * 1024 * 1024

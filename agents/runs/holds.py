@@ -7,10 +7,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.acp.limits import Limit
-from agents.acp.payloads import storable
-from agents.models import Harness, Run
-from agents.runs import lifecycle, queue
-from tasks import provenance
+from agents.harnesses.models import Harness
+from agents.jobs import dispatcher
+from agents.runs import lifecycle
+from agents.runs.models import Run
+from tasks.lib import provenance
+from tasks.lib.text import storable
 from tasks.services.timeline import record
 
 FIRST_WAIT = 30
@@ -46,4 +48,4 @@ def release(harness: Harness) -> None:
     provenance.require_person(_("Only a person can end a wait."))
     Harness.objects.filter(pk=harness.pk).update(held_until=None, held_because="")
     record("harness_released", _("Stopped waiting for the limit of %(name)s") % {"name": harness}, id=harness.pk)
-    queue.dispatch()
+    dispatcher.dispatch()

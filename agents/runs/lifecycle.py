@@ -8,13 +8,14 @@ from django.utils.translation import gettext as _
 from django_q.tasks import async_task
 
 from agents import signals
-from agents.models import Host, Run, RunEvent
+from agents.jobs import dispatcher
+from agents.jobs.models import Host
 from agents.options import JOB_RETRIES
-from agents.runs import queue
+from agents.runs.models import Run, RunEvent
 from agents.runs.questions import ask
 from agents.runs.transcript import Transcript
-from agents.usage.budgets import ask_for_more, tasks_over_budget
-from tasks import disk
+from agents.runs.usage.budgets import ask_for_more, tasks_over_budget
+from tasks.lib import disk
 from tasks.models import Gate
 from tasks.services import gates
 from tasks.services.timeline import record
@@ -53,11 +54,11 @@ def finish(run: Run, status: str, *, stop_reason: str = "", error: str = "", std
     record(f"run_{status}", message, run.task_id, run_id=run.pk)
     if status != Run.Status.SUCCEEDED and stop_reason != Run.STEERED and current.started_at:
         _drop_follow_ups(current)
-    async_task("agents.search.index_ended_runs", cluster="jobs")
+    async_task("agents.runs.search.index_ended_runs", cluster="jobs")
     if current.cost and status != Run.Status.CANCELLED and tasks_over_budget([run.task_id]):
         ask_for_more(current)
     signals.run_ended.send(Run, run=current)
-    queue.dispatch()
+    dispatcher.dispatch()
     return True
 
 
@@ -74,7 +75,7 @@ def requeue(run: Run, because: str, **fields: Any) -> None:
     elif current := _close_attempt(run, RunEvent.Type.WARNING, because, {}):
         _update(current, **run.as_requeued, **fields)
         record("run_requeued", because, run.task_id, run_id=run.pk)
-        queue.dispatch()
+        dispatcher.dispatch()
 
 
 @transaction.atomic
@@ -83,7 +84,7 @@ def recover(run: Run) -> None:
     if not (current := run.this_attempt().first()):
         return
     if current.before_id:  # No worker is left to save what the agent did.
-        async_task("agents.worktrees.turns.end_after_crash", run.pk, cluster="jobs")
+        async_task("agents.execution.turn_checkpoints.end_after_crash", run.pk, cluster="jobs")
     is_away = Host.objects.filter(name=current.host, is_home=False).exists()
     full = "" if is_away else disk.was_full_since(current.heartbeat_at)
     if current.interrupt == Run.Interrupt.SHUTDOWN:

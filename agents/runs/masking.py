@@ -4,9 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from agents.acp.payloads import MAX_DEPTH, dicts_at, text_at, without_colours
+from agents.acp.payloads import MAX_DEPTH, dicts_at, text_at
 from agents.acp.tool_calls import UNFINISHED
-from tasks.masking import HARMLESS_START, Mask, MaskedPieces
+from tasks.lib.masking import HARMLESS_START, Mask, MaskedPieces
+from tasks.lib.text import without_colours
 
 T = TypeVar("T")
 

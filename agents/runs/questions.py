@@ -4,10 +4,10 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Run
+from agents.runs.models import Run
 from items.refresh.queue import wait_until
-from tasks import provenance
-from tasks.errors import Invalid, Refused, find
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, Refused, find
 from tasks.models import Gate, Task
 from tasks.models.gate import GateQuerySet
 from tasks.services import gates

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.db import transaction
 from django.utils.text import Truncator
@@ -10,22 +10,29 @@ from django.utils.translation import gettext as _
 
 from agents import signals
 from agents.acp.payloads import text_at
+from agents.acp.policy import Policy
+from agents.harnesses.models import Harness
 from agents.harnesses.services import choose_harness, choose_policy, default_policy
-from agents.models import Attachment, Harness, Policy, Run, RunEvent, Session, Visit
-from agents.runs import lifecycle, queue
+from agents.jobs import dispatcher
+from agents.runs import lifecycle
 from agents.runs.attachments import check_attachments
+from agents.runs.models import Attachment, Run, RunEvent
+from agents.runs.sessions.models import Session
+from agents.runs.sessions.services import session_for, session_in
 from agents.runs.transcript import Transcript
-from agents.sessions.services import session_for, session_in
 from agents.worktrees.recipes import renew_setup
 from agents.worktrees.services import require_usable, scratch_folder
 from items.models.item import VIEWS
-from tasks import provenance
-from tasks.errors import Invalid, Refused, find, validate
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, Refused, find, validate
 from tasks.models import Task
+from tasks.parsing.choices import one_of
 from tasks.services import gates
 from tasks.services.tasks import mark_started
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
+
+if TYPE_CHECKING:
+    from agents.workflows.models import Visit
 
 
 def start_run(
@@ -43,7 +50,7 @@ def start_run(
     steer: bool = False,
     attachments: Sequence[Attachment] = (),
     view: str = "",
-    visit: Visit | None = None,
+    visit: "Visit | None" = None,
     time_limit: int = 0,
     also: Callable[[Run], None] | None = None,
 ) -> Run:
@@ -196,7 +203,7 @@ def _enqueue(
         renew_setup(worktree)
     if steer:
         _interrupt_for(run)
-    queue.dispatch()
+    dispatcher.dispatch()
     run.refresh_from_db(fields=["waiting_for"])
     return run
 

@@ -9,13 +9,14 @@ from django.db import OperationalError, connection, transaction
 from django.db.models import QuerySet
 
 from agents.acp import tool_calls
-from agents.acp.payloads import bounded, storable, text_at
-from agents.models import Entry, Run, RunEvent
-from agents.models.job import Superseded
+from agents.acp.payloads import bounded, text_at
+from agents.jobs.models import Superseded
 from agents.runs.masking import ToolMask, masked
-from tasks.masking import Mask, MaskedPieces
-from tasks.prepared import prepared_update
-from tasks.transactions import out_of_line, topic_of
+from agents.runs.models import Entry, Run, RunEvent
+from tasks.lib.masking import Mask, MaskedPieces
+from tasks.lib.prepared_queries import prepared_update
+from tasks.lib.text import storable
+from tasks.lib.transactions import out_of_line, topic_of
 
 Type = RunEvent.Type
 

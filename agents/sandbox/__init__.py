@@ -1,1 +1,1 @@
-"""A wrapper command around an agent or a check, which limits what it can read and write."""
+"""The parts that a sandbox is built from: back ends, mounts and the network proxy. None of it reads the database."""

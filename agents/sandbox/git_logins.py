@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from agents.sandbox.view import Mode, View, real
-from tasks.secrets import is_secret
+from tasks.lib.secrets import is_secret
 
 # In ssh's URLs the name before the @ is no secret.
 LOGIN = re.compile(r"(?i)(?<=://)[^/\s:@]*:[^/\s]+@|(?<=https://)[^/\s]+@|(?<=http://)[^/\s]+@")
@@ -29,7 +29,7 @@ def configs_in(git_dir: Path) -> Iterator[Path]:
 def hide_logins(view: View, configs: Iterable[Path], scratch: Path, chosen: list[Path], can_mount: bool) -> None:
     """Show a copy in place of each file that has a login, unless a person has `chosen` to show that very file.
 
-    Without `can_mount` a copy can stand in only in the home. A repository's config is then hidden, and can be asked for.
+    Without `can_mount` a copy can stand in only in the home. A repository's config is then hidden whole.
     """
     for path in {*map(real, configs)} - {*chosen}:
         if path.is_file() and view.mode_at(path) != Mode.EMPTY:

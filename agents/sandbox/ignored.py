@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from agents.sandbox.view import Mode, View
-from tasks.git import run_git
+from tasks.lib.git import run_git
 
 # A folder with no more entries than this is rebuilt from them. Each mount slows the start.
 MOST_ENTRIES, MOST_MOUNTS = 60, 400

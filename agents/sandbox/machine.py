@@ -139,3 +139,22 @@ def use_own_name_server(view: View, scratch: Path) -> None:
         (scratch / name).write_text("\n".join([*lines, ""]))
         if (place := real(f"/etc/{name}")).exists():
             view.put(place, Mode.READ, scratch / name)
+
+
+VARIABLES = {
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+    "XDG_CACHE_HOME": ".cache",
+    "CLAUDE_CONFIG_DIR": ".claude",
+    "CODEX_HOME": ".codex",
+    "PI_CODING_AGENT_DIR": ".pi/agent",
+    "GEMINI_CLI_HOME": "",
+    "CARGO_HOME": ".cargo",
+}
+
+
+def places_in(env: dict[str, str]) -> dict[str, str]:
+    """The folder that each of these variables stands for, whether or not `env` sets it."""
+    home = env.get("HOME") or os.path.expanduser("~")
+    return {name: env.get(name) or os.path.join(home, usual) for name, usual in VARIABLES.items()} | {"HOME": home}

@@ -10,11 +10,11 @@ from uuid import uuid4
 
 from django.conf import settings
 
+from agents.sandbox.machine import places_in
 from agents.sandbox.registry_settings import SOURCE, project_settings
-from agents.sandbox.state import places_in
 from agents.toolchains.table import TOOLCHAINS
-from tasks.git import ask_git
-from tasks.secrets import LOGIN_IN_URL
+from tasks.lib.git import ask_git
+from tasks.lib.secrets import LOGIN_IN_URL
 
 PUBLIC_HOSTS = tuple(dict.fromkeys(host for row in TOOLCHAINS for host in row.hosts))
 URL = re.compile(r"https?://[^\s\"',|]+")

@@ -13,9 +13,9 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from agents.sandbox.inside import RESTORED
-from agents.sandbox.state import VARIABLES
+from agents.sandbox.machine import VARIABLES
 from agents.sandbox.view import Mode, Mount, View, real
-from tasks.locks import locked_if_free
+from tasks.lib.locks import locked_if_free
 
 INSTALL = "npm install -g @anthropic-ai/sandbox-runtime"
 # What srt itself needs, each with its package.

@@ -7,10 +7,9 @@ from pathlib import Path
 from string import Template
 from uuid import uuid4
 
-from agents.sandbox.machine import show_installation
+from agents.sandbox.machine import places_in, show_installation
 from agents.sandbox.registries import user_settings
 from agents.sandbox.registry_settings import without_unused_logins
-from agents.sandbox.state import places_in
 from agents.sandbox.view import Mode, View, real
 from agents.toolchains.caches import Cache
 from agents.toolchains.table import TOOLCHAINS

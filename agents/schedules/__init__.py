@@ -1,0 +1,1 @@
+"""Commands, prompts and workflows that start at set times."""

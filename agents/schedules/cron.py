@@ -9,7 +9,7 @@ from cronsim import CronSim, CronSimError
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from tasks.errors import Invalid
+from tasks.lib.errors import Invalid
 
 
 def zone_named(typed: str) -> str:

@@ -1,18 +1,22 @@
 """Storing schedules."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.harnesses.services import choose_harness, choose_policy
-from agents.models import Schedule
+from agents.options import LOG_DAYS
+from agents.runs.sessions.services import session_in
 from agents.schedules.cron import next_times, zone_named
-from agents.sessions.services import session_in
+from agents.schedules.models import Firing, Schedule
 from agents.workflows.catalog import Catalog
-from tasks import provenance
-from tasks.errors import Invalid, find, validate
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, find, validate
+from tasks.lib.transactions import delete_in_batches
 from tasks.models import Repository, Task
 from tasks.services.timeline import record
 
@@ -65,3 +69,11 @@ def _check(schedule: Schedule) -> None:
     if schedule.harness_id:
         choose_harness(schedule.harness_id)
     validate(schedule)
+
+
+def prune_history() -> None:
+    """Delete the old runs of schedules. Each schedule's last one stays, however old."""
+    later = Firing.objects.filter(schedule=OuterRef("schedule"), pk__gt=OuterRef("pk"))
+    delete_in_batches(
+        Firing.objects.ended(before=timezone.now() - timedelta(days=LOG_DAYS.get())).filter(Exists(later))
+    )

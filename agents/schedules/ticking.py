@@ -4,8 +4,8 @@ from django.db import transaction
 from django.utils import timezone
 from django_q.tasks import async_task
 
-from agents.models import Firing, Schedule
 from agents.options import SCHEDULE_TICK
+from agents.schedules.models import Firing, Schedule
 
 
 class Ticker:
@@ -17,4 +17,4 @@ class Ticker:
             self._look_at = time.monotonic() + seconds - 0.5  # Our own ticks are not quite even.
             if Schedule.objects.filter(next_run_at__lte=timezone.now()).exists() or Firing.objects.unstarted().exists():
                 with transaction.atomic():
-                    async_task("agents.schedules.firing.fire_due", cluster="jobs")
+                    async_task("agents.schedules.jobs.fire_due", cluster="jobs")

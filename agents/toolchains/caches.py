@@ -16,7 +16,7 @@ from uuid import uuid4
 
 from agents.options import WORKTREE_ROOT
 from agents.toolchains.table import TOOLCHAINS
-from tasks.locks import locked, locked_if_free
+from tasks.lib.locks import locked, locked_if_free
 
 SHARED, SPARE, WASTE = "shared", "spare", "waste-"
 # Where the file system can share blocks between files, a copy takes no time and no room.

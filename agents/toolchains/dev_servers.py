@@ -6,7 +6,7 @@ import re
 from agents.toolchains import node
 from agents.toolchains.base import Command
 from agents.toolchains.files import ProjectFiles
-from tasks.errors import Invalid
+from tasks.lib.errors import Invalid
 
 DEV_SERVER = "dev_server"
 # These do not read $PORT.

@@ -12,7 +12,7 @@ from agents.toolchains import node
 from agents.toolchains.caches import Cache
 from agents.toolchains.files import ProjectFiles
 from agents.toolchains.programs import pinned_node
-from tasks.errors import Invalid
+from tasks.lib.errors import Invalid
 
 SHIMS, PYTHON_PATH = Path(__file__).with_name("shims"), Path(__file__).with_name("python_path")
 PROGRAM_FOLDERS = (".venv/bin", "node_modules/.bin")

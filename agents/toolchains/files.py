@@ -9,8 +9,8 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from tasks.errors import Invalid
-from tasks.git import git, run_git
+from tasks.lib.errors import Invalid
+from tasks.lib.git import git, run_git
 
 MAX_FILE = 2_000_000
 

@@ -15,7 +15,7 @@ from agents.toolchains.base import TESTS, Toolchain
 from agents.toolchains.files import ProjectFiles
 from agents.toolchains.programs import why_missing
 from agents.toolchains.table import MAKEFILES, TOOLCHAINS
-from tasks.errors import Invalid
+from tasks.lib.errors import Invalid
 
 MOST_DEPTH, MOST_CANDIDATES = 3, 200
 # A manifest in one of these belongs to no project that the repository is about.

@@ -14,8 +14,8 @@ from agents.toolchains.files import ProjectFiles
 from agents.toolchains.programs import pinned_node, usual_path, why_missing
 from agents.toolchains.projects import find_projects, unrelated_to
 from agents.toolchains.python import django_folders
-from tasks.errors import Invalid
-from tasks.git import ask_git
+from tasks.lib.errors import Invalid
+from tasks.lib.git import ask_git
 from tasks.models.contents import MAX_PATHS
 
 CHECK, COPY = "check", "copy"

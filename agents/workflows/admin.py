@@ -6,12 +6,9 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from agents.autopilot import services as autopilot
-from agents.extensions import services as extensions
-from agents.models import Autopilot, Enrollment, Extension, Plan, PlanRun, Visit, Workflow
-from agents.plans import services as plans
 from agents.workflows import library, services
-from tasks.web.admin import RecordAdmin, ServiceAdmin, bulk_action, download
+from agents.workflows.models import Enrollment, Visit, Workflow
+from tasks.lib.web.admin import RecordAdmin, ServiceAdmin, bulk_action, download
 
 
 @admin.register(Workflow)
@@ -53,44 +50,3 @@ class VisitAdmin(RecordAdmin):
     list_filter = ["status"]
     list_select_related = ["enrollment"]
     search_fields = ["name", "output", "reason"]
-
-
-@admin.register(Autopilot)
-class AutopilotAdmin(RecordAdmin):
-    list_display = ["id", "workflow", "query", "max", "budget", "started_at", "stopped_at"]
-    list_filter = [("stopped_at", admin.EmptyFieldListFilter)]
-    search_fields = ["workflow", "query"]
-    actions = [bulk_action("stop", _("Stop"), lambda row: row.stopped_at or autopilot.stop()), download]
-
-
-@admin.register(Plan)
-class PlanAdmin(RecordAdmin):
-    list_display = ["id", "__str__", "mode", "created_at", "accepted_at"]
-    list_filter = ["mode"]
-    search_fields = ["goal", "summary"]
-    actions = [
-        bulk_action("accept", _("Accept"), plans.accept_plan),
-        bulk_action("discard", _("Discard"), plans.discard_plan),
-        download,
-    ]
-
-
-@admin.register(PlanRun)
-class PlanRunAdmin(RecordAdmin):
-    list_display = ["id", "plan", "allow_run", "created_at", "ended_at"]
-    list_filter = ["allow_run"]
-    list_select_related = ["plan"]
-    search_fields = ["plan__goal"]
-
-
-@admin.register(Extension)
-class ExtensionAdmin(RecordAdmin):
-    list_display = ["name", "kind", "repository", "error"]
-    list_filter = ["kind"]
-    list_select_related = ["repository"]
-    search_fields = ["name", "origin", "error"]
-    actions = [
-        bulk_action("update", _("Update"), extensions.update_extension),
-        bulk_action("remove", _("Remove"), extensions.remove_extension),
-        download,
-    ]

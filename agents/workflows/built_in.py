@@ -5,22 +5,24 @@ from collections.abc import Callable
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.acp.payloads import clip
 from agents.context.material import NOTICE, material
-from agents.extensions.door import Call, Door
-from agents.models import Process, Run, Visit
+from agents.processes.models import Process
+from agents.runs.models import Run
 from agents.workflows.definition import FAILED, PASSED
+from agents.workflows.extensions.plugin_api import Call, PluginApi
+from agents.workflows.models import Visit
 from agents.worktrees import sides
 from agents.worktrees.services import HasUnlandedWork, remove_worktree
 from items.models import Item
 from items.services.research import start_docs, start_research
-from tasks.errors import Invalid, find
+from tasks.lib.errors import Invalid, find
+from tasks.lib.text import clip
 from tasks.models import Task
 
 FETCH_LOOK_SECONDS = 1
 
 
-def register(agentic: Door) -> None:
+def register(agentic: PluginApi) -> None:
     agentic.tool(writes=False)(research)
     agentic.tool(writes=False)(docs)
     agentic.tool(outcomes=[PASSED], writes=False, is_for_whole_task=True)(cleanup)

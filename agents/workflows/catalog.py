@@ -8,10 +8,12 @@ from pathlib import Path
 from django.db.models import F, Q
 from django.utils.translation import gettext as _
 
-from agents.extensions.door import Door, Tool
-from agents.models import Extension, Harness, Workflow
+from agents.harnesses.models import Harness
 from agents.workflows.definition import Definition
-from tasks.errors import Invalid, NotFound
+from agents.workflows.extensions.models import Extension
+from agents.workflows.extensions.plugin_api import PluginApi, Tool
+from agents.workflows.models import Workflow
+from tasks.lib.errors import Invalid, NotFound
 
 # Modules with a `register(agentic)`. A higher area adds its own.
 BUILT_IN = ["agents.workflows.built_in"]
@@ -20,11 +22,11 @@ SHIPPED = [Path(__file__).with_name("shipped")]
 
 
 @lru_cache(1)
-def built_in() -> Door:
-    door = Door()
+def built_in() -> PluginApi:
+    plugin_api = PluginApi()
     for module in BUILT_IN:
-        import_module(module).register(door)
-    return door
+        import_module(module).register(plugin_api)
+    return plugin_api
 
 
 @dataclass
@@ -70,7 +72,7 @@ class Catalog:
         return list(Harness.objects.values_list("pk", flat=True))
 
     def parse(self, source: str) -> Definition:
-        from agents.workflows.parsing import parse  # Late, since the engine needs only the tools.
+        from agents.workflows.parser import parse  # Late, since the engine needs only the tools.
 
         return parse(source, self.tools, self.harnesses)
 

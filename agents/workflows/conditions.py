@@ -7,7 +7,7 @@ from typing import Any
 import simpleeval
 from django.utils.translation import gettext as _
 
-from tasks.errors import Refused
+from tasks.lib.errors import Refused
 
 MAX_LENGTH = 2000
 CONSTANTS = {"true": True, "false": False, "null": None}

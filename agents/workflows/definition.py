@@ -40,6 +40,10 @@ class Step:
     # It may be run again, unasked, after it was cut off.
     repeatable: bool = False
 
+    @property
+    def is_command(self) -> bool:
+        return self.kind == COMMAND
+
 
 @dataclass
 class Definition:

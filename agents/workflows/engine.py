@@ -9,18 +9,18 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import signals
-from agents.models import Enrollment, Visit
 from agents.workflows import definition as kinds
 from agents.workflows import moves
 from agents.workflows.catalog import built_in
+from agents.workflows.models import Enrollment, Visit
 from agents.workflows.steps.agent import AgentStep
 from agents.workflows.steps.base import StepKind
 from agents.workflows.steps.parallel import ParallelStep
 from agents.workflows.steps.plain import CommandStep, ConditionStep, GateStep
 from agents.workflows.steps.tool import BuiltInStep, ExtensionStep
-from tasks import disk
-from tasks.errors import Refused
-from tasks.locks import locked_if_free
+from tasks.lib import disk
+from tasks.lib.errors import Refused
+from tasks.lib.locks import locked_if_free
 from tasks.models import Status, Task
 
 logger = logging.getLogger(__name__)

@@ -4,11 +4,11 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.extensions.discovery import scan
-from agents.models import Workflow
 from agents.workflows.catalog import Catalog
-from tasks import provenance
-from tasks.errors import Refused, find
+from agents.workflows.extensions.discovery import scan
+from agents.workflows.models import Workflow
+from tasks.lib import provenance
+from tasks.lib.errors import Refused, find
 from tasks.models import Repository
 from tasks.services.timeline import record
 

@@ -10,12 +10,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import signals
-from agents.acp.payloads import clip, storable
-from agents.models import Enrollment, Run, Visit
 from agents.processes.services import stop_process
+from agents.runs.models import Run
 from agents.runs.services import cancel_run
 from agents.workflows.definition import DONE, FAIL, FAILED, JOIN, REJECT
-from tasks.errors import Refused
+from agents.workflows.models import Enrollment, Visit
+from tasks.lib.errors import Refused
+from tasks.lib.text import clip, storable
 from tasks.models import Gate, Task
 from tasks.services import gates
 from tasks.services.tasks import update_task

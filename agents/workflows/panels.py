@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agents.models import Enrollment, Visit
+from agents.workflows.models import Enrollment, Visit
 from agents.workflows.rehearsal import usual_path
 from tasks.models import Task
 

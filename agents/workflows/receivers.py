@@ -8,12 +8,16 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import signals
-from agents.models import Enrollment, Process, Run, Visit
+from agents.processes.models import Process
+from agents.runs.models import Run
+from agents.signals import command_allowed
 from agents.workflows import moves, services
-from agents.workflows.standing import restate
-from agents.workflows.waking import wake, wake_task
+from agents.workflows.gate_summary import restate
+from agents.workflows.models import Enrollment, Visit
+from agents.workflows.services import try_again
+from agents.workflows.wake_ups import wake, wake_task
 from tasks import signals as task_signals
-from tasks.errors import Refused
+from tasks.lib.errors import Refused
 from tasks.models import Dependency, Gate, Task
 
 
@@ -76,3 +80,15 @@ def follow_tasks(task_ids: list[int], **kwargs: Any) -> None:
         near = Q(task__in=task_ids) | Q(task__in=Dependency.objects.filter(before__in=task_ids).values("after"))
         wake(active.filter(Q(task__in=ended) | Q(near, status=Enrollment.Status.BLOCKED)))
         restate(task_ids)
+
+
+@receiver(command_allowed)
+def resume_after_allowance(process: Process, **kwargs: object) -> bool:
+    """Resume the workflow that parked on this command's failure, and return whether there was one."""
+    parked = Visit.objects.live().filter(enrollment__task=process.task_id or 0, status=Visit.Status.PARKED)
+    visit = parked.filter(gate__created_at__gte=process.created_at).exclude(state__has_key="asks_to_land").first()
+    if not visit or process.kind == Process.Kind.TEARDOWN:
+        return False
+    try_again(visit)
+    wake_task(process.task_id)
+    return True

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from agents.harnesses.models import Harness
 from agents.harnesses.services import choose_policy, default_harness, task_harness
-from agents.models import Harness
 from agents.workflows.definition import AGENT, COMMAND, DONE, GATE, JOIN, Definition
+from agents.workflows.prompts import StepPrompts
 from agents.workflows.services import definition_for
-from agents.workflows.telling import Teller
-from tasks.errors import find
+from tasks.lib.errors import find
 from tasks.models import Task
 
 
@@ -18,21 +18,21 @@ def rehearse(task: Task, name: str, harness_id: str | None = None, permissions: 
     """`path` follows each step's usual outcome. The steps off that path come last."""
     definition = definition_for(task, name)
     usual = find(Harness, harness_id) if harness_id else task_harness(task) or default_harness()
-    teller, path, steps = Teller(task, definition), list(usual_path(definition, definition.start)), []
+    prompts, path, steps = StepPrompts(task, definition), list(usual_path(definition, definition.start)), []
     for step in (definition.steps[each] for each in dict.fromkeys([*path, *definition.steps])):
         text = step.text
         if step.kind == AGENT:
-            text = teller.prompt(step)
+            text = prompts.prompt(step)
         elif step.kind == COMMAND:
-            command, env = teller.command(step)
+            command, env = prompts.command(step)
             text = "\n".join([*(f"{key}={shlex.quote(value)}" for key, value in env.items()), command])
         elif step.kind == GATE:
-            text = teller.plain(text)
+            text = prompts.plain(text)
         agent = {
             "harness": step.harness or (usual.pk if usual else ""),
             "permissions": step.permissions or choose_policy(permissions),
         }
-        arguments = {key: teller.plain(value) for key, value in step.arguments.items()}
+        arguments = {key: prompts.plain(value) for key, value in step.arguments.items()}
         steps.append(asdict(step) | {"text": text, "arguments": arguments} | (agent if step.kind == AGENT else {}))
     return {"task_id": task.pk, "name": definition.name, "dry_run": True, "path": path, "steps": steps}
 

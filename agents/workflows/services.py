@@ -1,26 +1,31 @@
 """What people, and a step's agent, do with a task's workflow."""
 
 from decimal import Decimal
+from typing import TYPE_CHECKING
 
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents.harnesses.services import choose_harness, choose_policy
-from agents.models import Autopilot, Enrollment, Run, Visit
-from agents.sandbox.links import confirm_at_first_start
-from agents.usage.budgets import set_budget_unless_set
+from agents.runs.models import Run
+from agents.runs.trusted_repositories import confirm_at_first_start
+from agents.runs.usage.budgets import set_budget_unless_set
 from agents.workflows import moves
 from agents.workflows.catalog import Catalog
 from agents.workflows.definition import AGENT, Definition
-from agents.workflows.waking import wake
-from tasks import provenance
-from tasks.errors import Forbidden, Invalid, NotFound, Refused, find
+from agents.workflows.models import Enrollment, Visit
+from agents.workflows.wake_ups import wake
+from tasks.lib import provenance
+from tasks.lib.errors import Forbidden, Invalid, NotFound, Refused, find
 from tasks.models import Gate, Task
 from tasks.services import gates
 from tasks.services.comments import add_comment
 from tasks.services.tasks import mark_started
 from tasks.services.timeline import record
+
+if TYPE_CHECKING:
+    from agents.autopilot.models import Autopilot
 
 
 def definition_for(task: Task, name: str) -> Definition:
@@ -33,7 +38,7 @@ def enroll(
     name: str,
     harness_id: str | None = None,
     permissions: str = "",
-    autopilot: Autopilot | None = None,
+    autopilot: "Autopilot | None" = None,
     is_checked: bool = True,
     item_id: int | None = None,
 ) -> Enrollment:

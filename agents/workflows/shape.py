@@ -5,8 +5,8 @@ from graphlib import CycleError, TopologicalSorter
 
 from django.utils.translation import gettext as _
 
-from agents.extensions.door import Tool
 from agents.workflows.definition import DONE, JOIN, TOOL, Definition
+from agents.workflows.extensions.plugin_api import Tool
 
 # The step that it is told at, and the cause.
 Fault = tuple[str, str]

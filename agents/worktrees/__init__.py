@@ -1,0 +1,1 @@
+"""A task's git worktrees: making, preparing and removing them."""

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from agents.worktrees import git_crypt
-from tasks.git import ask_git, git
-from tasks.git_dirs import OWNER_FILE, common_dir_of, git_dir_of, read_line
+from tasks.lib.git import ask_git, git
+from tasks.lib.git_dirs import OWNER_FILE, common_dir_of, git_dir_of, read_line
 
 SPARSE_PATTERNS = "info/sparse-checkout"
 WITHOUT_LFS_CONTENT = {"GIT_LFS_SKIP_SMUDGE": "1"}

@@ -7,16 +7,16 @@ from pathlib import PurePath
 
 from django.utils.translation import gettext as _
 
-from agents.acp.payloads import storable
-from agents.worktrees import snapshots
-from agents.worktrees.store import DURABLE, hand_over, saving, saving_git
-from tasks.errors import Refused
-from tasks.git import git, run_git
-from tasks.git_errors import failure_of
-from tasks.git_store import seeing_store
+from agents.worktrees.checkpoints import content
+from agents.worktrees.checkpoints.store import DURABLE, hand_over, saving, saving_git
+from tasks.lib.errors import Refused
+from tasks.lib.git import git, run_git
+from tasks.lib.git_errors import failure_of
+from tasks.lib.git_store import seeing_store
+from tasks.lib.text import storable
 
 # With a fixed time, the same content is the same commit, and adds no object to the store.
-TIMELESS = snapshots.IDENTITY | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2000-01-01T00:00:00Z")
+TIMELESS = content.IDENTITY | dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2000-01-01T00:00:00Z")
 USAGE_ERROR = 129
 
 
@@ -29,7 +29,7 @@ def plain_commit(store: str, tree: str, message: str, *parents: str, env: dict[s
 
 def throwaway_commit(store: str, tree: str, *parents: str) -> str:
     """It is in Agentic's store. The repository's own git sees it only after `hand_over`."""
-    return snapshots.saved_commit(store, tree, "Work in progress", *parents, env=TIMELESS)
+    return content.saved_commit(store, tree, "Work in progress", *parents, env=TIMELESS)
 
 
 def merged(store: str, ours: str, theirs: str) -> tuple[str, list[str]]:
@@ -62,7 +62,7 @@ def with_files_of(store: str, tree: str, source: str, paths: Iterable[str]) -> s
     with tempfile.TemporaryDirectory() as scratch:
         index = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
         saving_git(store, "read-tree", "--no-sparse-checkout", tree, env=index)
-        saving_git(store, "update-index", "--replace", "-z", "--index-info", env=index, stdin=snapshots.joined(rows))
+        saving_git(store, "update-index", "--replace", "-z", "--index-info", env=index, stdin=content.joined(rows))
         return saving_git(store, "write-tree", env=index)
 
 

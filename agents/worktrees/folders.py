@@ -11,21 +11,21 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.acp.payloads import storable
-from agents.models import Worktree
 from agents.options import TRASH_DAYS
+from agents.signals import worktree_filled
 from agents.worktrees import checkout, orphans
 from agents.worktrees.commits import some_of
 from agents.worktrees.dependencies import is_made_again
 from agents.worktrees.inner_work import inner_checkouts, only_copies
 from agents.worktrees.layout import checked_out_at as checked_out_at
-from agents.worktrees.submodules.filling import fill, with_user_checkouts
+from agents.worktrees.models import Worktree
+from agents.worktrees.submodules.checkout import fill, with_user_checkouts
 from agents.worktrees.submodules.unseen import unseen_work
-from tasks.branches import recent_branches as recent_branches
-from tasks.errors import Refused
-from tasks.git import GITLINK, GitError, git
-from tasks.git_dirs import OWNER_FILE, git_dir_of
-from tasks.git_errors import LfsContentMissing
+from tasks.lib.errors import Refused
+from tasks.lib.git import GITLINK, GitError, git
+from tasks.lib.git_dirs import OWNER_FILE, git_dir_of
+from tasks.lib.git_errors import LfsContentMissing
+from tasks.lib.text import storable
 from tasks.models import Event
 from tasks.services.timeline import record
 
@@ -225,3 +225,9 @@ def _signature(worktree: Worktree) -> str:
 def _remove_if_empty(folder: Path) -> None:
     with contextlib.suppress(OSError):
         folder.rmdir()
+
+
+def announce_filled(worktree: Worktree, is_restored: bool = False) -> str:
+    """Let the post-checkout hook run, now that the files are there. Return any warning."""
+    answers = worktree_filled.send(Worktree, worktree=worktree, is_restored=is_restored)
+    return "\n".join(warning for _receiver, warning in answers if warning)

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from agents.worktrees.layout import users_git_dirs
-from tasks.git import git
+from tasks.lib.git import git
 
 NAME = "git-crypt"
 KEYS = f"{NAME}/keys"

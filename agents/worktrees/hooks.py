@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from agents.worktrees.layout import user_checkout
-from tasks.git import ask_git, git
+from tasks.lib.git import ask_git, git
 
 # As Git LFS installs it: a test that it is there, and the call.
 OF_LFS_ALONE = re.compile(r"#!/bin/sh\ncommand -v git-lfs [^\n]*\ngit lfs [a-z-]+ \"\$@\"\n*")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from agents.worktrees.submodules.links import commit_in
 from agents.worktrees.submodules.stand_in import stand_in
-from tasks.git import OFFLINE, GitError, git, run_git
-from tasks.git_dirs import common_dir_of, git_dir_of, has_repository, read_line
+from tasks.lib.git import OFFLINE, GitError, git, run_git
+from tasks.lib.git_dirs import common_dir_of, git_dir_of, has_repository, read_line
 
 # What the `.git` file of a worktree's submodule names.
 SUBMODULE_POINTER = re.compile(r".*?/worktrees/[^/]+/modules/(.+)")

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tasks.git import ask_git, git
-from tasks.git_dirs import OWNER_FILE, common_dir_of, git_dir_of, has_repository, read_line
+from tasks.lib.git import ask_git, git
+from tasks.lib.git_dirs import OWNER_FILE, common_dir_of, git_dir_of, has_repository, read_line
 
 MAY_MOVE_FILES = re.compile(r"\bbare\b(?! = false)|\bworktree", re.IGNORECASE)
 
@@ -73,3 +73,10 @@ def _checkout_of(listed: str, store: str) -> str:
     if git_dir_of(store) == git_dir_of(listed):
         return store
     return files if (files := files_of(listed)) and has_repository(files) else listed
+
+
+def has_parts_outside_git(folder: str) -> bool:
+    """Whether it has submodules, Git LFS files or git-crypt's secrets, which a bundle does not bring."""
+    if Path(folder, ".gitmodules").exists():
+        return True
+    return bool(ask_git(folder, "grep", "-l", "-E", "filter=(lfs|git-crypt)", "--", ":(glob)**/.gitattributes"))

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from agents.models import Worktree
-from tasks.errors import Refused
-from tasks.git import ask_git
-from tasks.git_dirs import git_dir_of, has_repository, read_line
+from agents.worktrees.models import Worktree
+from tasks.lib.errors import Refused
+from tasks.lib.git import ask_git
+from tasks.lib.git_dirs import git_dir_of, has_repository, read_line
 from tasks.services.repositories import require_in_place, require_on_disk
 
 # Beside its files in the trash, which is then never emptied of them.

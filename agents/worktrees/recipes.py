@@ -11,14 +11,16 @@ from pathlib import Path
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Process, Recipe, Run, Worktree
+from agents.jobs import dispatcher
+from agents.jobs.lookups import all_runs
+from agents.processes.models import Process
 from agents.processes.services import start_process, stop_process
-from agents.runs import queue
 from agents.worktrees.layout import files_of, user_checkout
+from agents.worktrees.models import Recipe, Worktree
 from agents.worktrees.setup_state import is_outdated
-from tasks import provenance
-from tasks.errors import Invalid, Refused, validate
-from tasks.git import ask_git, git
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, Refused, validate
+from tasks.lib.git import ask_git, git
 from tasks.models import Repository
 from tasks.services.timeline import record
 
@@ -113,7 +115,7 @@ def start_setup(worktree: Worktree, is_by_person: bool = False) -> Process | Non
 
 def renew_setup(worktree: Worktree) -> Process | None:
     """Run the setup if it has not passed or a lockfile has changed, but never under a working agent."""
-    is_busy = Run.objects.running().writing().filter(session__worktree=worktree).exists
+    is_busy = all_runs().running().writing().filter(session__worktree=worktree).exists
     if worktree.needs_setup or (is_outdated(worktree) and not is_busy()):
         return start_setup(worktree)
     return None
@@ -128,7 +130,7 @@ def skip_setup(worktree: Worktree) -> None:
     for process in worktree.processes.active().filter(kind=Process.Kind.SETUP):
         stop_process(process)
     record("setup_skipped", _("Skipped the setup of %(branch)s") % {"branch": worktree}, worktree.task_id)
-    queue.dispatch()
+    dispatcher.dispatch()
 
 
 def set_needs_setup(worktree: Worktree, needs_setup: bool) -> None:

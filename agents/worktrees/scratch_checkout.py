@@ -1,7 +1,7 @@
 """Checks out a throw-away worktree that has every file of a commit."""
 
 from agents.worktrees import checkout
-from tasks.git import GitError
+from tasks.lib.git import GitError
 
 OWNER = "scratch\n"
 

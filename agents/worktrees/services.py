@@ -8,20 +8,20 @@ from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from agents import signals
-from agents.hosts.bundles import has_parts_outside_git
-from agents.models import Checkpoint, Process, Recipe, Worktree
 from agents.options import WORKTREE_ROOT
+from agents.processes.models import Process
 from agents.processes.services import start_process, stop_and_wait
-from agents.sandbox.links import trusted_repositories
-from agents.worktrees import folders, orphans, recipes, snapshots
-from agents.worktrees.checkpoints import folder_lock, require_idle, require_ours, take_checkpoint
-from agents.worktrees.post_checkout import run_post_checkout
-from tasks import provenance
-from tasks.branches import Branches, numbered
-from tasks.errors import Invalid, Refused, find
-from tasks.git import ask_git, git, resolve_commit
-from tasks.git_dirs import OWNER_FILE
-from tasks.locks import locked
+from agents.worktrees import folders, orphans, recipes
+from agents.worktrees.checkpoints import content
+from agents.worktrees.checkpoints.services import folder_lock, require_idle, require_ours, take_checkpoint
+from agents.worktrees.layout import has_parts_outside_git
+from agents.worktrees.models import Checkpoint, Recipe, Worktree
+from tasks.lib import provenance
+from tasks.lib.branches import Branches, numbered
+from tasks.lib.errors import Invalid, Refused, find
+from tasks.lib.git import ask_git, git, resolve_commit
+from tasks.lib.git_dirs import OWNER_FILE
+from tasks.lib.locks import locked
 from tasks.models import Gate, Repository, Task
 from tasks.services import gates
 from tasks.services.repositories import require_in_place, require_on_disk
@@ -67,7 +67,7 @@ def create_worktree(
         worktree.base = _base(branches, base or (earlier.base if earlier else repository.default_branch))
         new_branch_at = _check_out(worktree, branches, is_base_chosen=bool(base))
         try:
-            warnings = [worktree.warning, folders.fill_submodules(worktree), run_post_checkout(worktree)]
+            warnings = [worktree.warning, folders.fill_submodules(worktree), folders.announce_filled(worktree)]
             worktree.warning = "\n".join(filter(None, warnings))
             worktree.stays_home = has_parts_outside_git(worktree.path)
             _open(worktree, not_copied=recipes.copy_ignored_files(worktree))
@@ -76,13 +76,6 @@ def create_worktree(
             raise
     signals.worktree_checked_out.send(Worktree, worktree=worktree)
     return worktree
-
-
-def own_worktrees(task: Task) -> list[Worktree]:
-    """One for each of its repositories, the main one's first. Those that it lacks are made."""
-    present = {each.repository_id: each for each in task.worktrees.active().filter(is_side=False).reverse()}
-    trusted = [each.pk for each in trusted_repositories(task)] or [*present][: len(task.repository_ids)]
-    return [present.get(pk) or create_worktree(task, pk) for pk in trusted]
 
 
 def remove_worktree(worktree: Worktree, with_task: bool = False, only_if_landed: bool = False) -> None:
@@ -182,8 +175,8 @@ def scratch_folder(task: Task | None) -> str:
     folder = WORKTREE_ROOT.get().joinpath(*((str(task.pk), SCRATCH) if task else ("chats", uuid4().hex[:8])))
     folder.mkdir(parents=True, exist_ok=True)
     with folder_lock(str(folder)):
-        if snapshots.checkout_of(str(folder)) != str(folder):
-            snapshots.start_repository(str(folder))
+        if content.checkout_of(str(folder)) != str(folder):
+            content.start_repository(str(folder))
         (folder / ".git" / OWNER_FILE).touch()  # So that no git filter runs what an agent leaves here.
     return str(folder)
 

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from django.utils import timezone
 
-from agents.models import Process, Recipe, Worktree
+from agents.processes.models import Process
 from agents.toolchains.caches import Cache
 from agents.toolchains.table import TOOLCHAINS
-from tasks.git import ask_git, git
-from tasks.git_dirs import read_line
+from agents.worktrees.models import Recipe, Worktree
+from tasks.lib.git import ask_git, git
+from tasks.lib.git_dirs import read_line
 
 INPUTS = tuple(dict.fromkeys(pattern for row in TOOLCHAINS for pattern in row.inputs))
 MOST_INPUTS = 500

@@ -3,23 +3,24 @@
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from agents.models import Checkpoint, Worktree
-from agents.worktrees import applying, folders, snapshots
-from agents.worktrees.checkpoints import folder_lock, take_checkpoint
+from agents.worktrees import folders
+from agents.worktrees.checkpoints import content, edits
+from agents.worktrees.checkpoints.services import folder_lock, take_checkpoint
 from agents.worktrees.commits import merged, plain_commit, some_of, throwaway_commit
+from agents.worktrees.models import Checkpoint, Worktree
 from agents.worktrees.services import create_worktree, remove_worktree, require_usable
-from agents.worktrees.submodules.filling import follow
+from agents.worktrees.submodules.checkout import follow
 from agents.worktrees.submodules.unseen import unseen_in_words, unseen_work
-from tasks.branches import Branches
-from tasks.errors import Refused
-from tasks.git import ask_git, git
+from tasks.lib.branches import Branches
+from tasks.lib.errors import Refused
+from tasks.lib.git import ask_git, git
 
 
 def fork_point(worktree: Worktree) -> str:
     """A commit of its files, with those that are not committed."""
     head = git(worktree.path, "rev-parse", "HEAD")
-    tree = snapshots.working_tree(worktree.path)
-    return plain_commit(worktree.path, tree, "Work in progress", head, env=snapshots.IDENTITY)
+    tree = content.working_tree(worktree.path)
+    return plain_commit(worktree.path, tree, "Work in progress", head, env=content.IDENTITY)
 
 
 def side_worktree(origin: Worktree, fork: str, label: str) -> Worktree:
@@ -34,11 +35,11 @@ def side_worktree(origin: Worktree, fork: str, label: str) -> Worktree:
 
 def combine(worktree: Worktree, branches: dict[str, Worktree]) -> str:
     """Its files with what each branch changed, as a commit that `bring_in` takes. Nothing is written yet."""
-    saved = snapshots.capture(worktree.path).commit
+    saved = content.capture(worktree.path).commit
     tree = f"{saved}^{{tree}}"
     for name, side in branches.items():
         require_usable(side)
-        files = snapshots.working_tree(side.path)
+        files = content.working_tree(side.path)
         if unseen := unseen_work(side.path, files):
             facts = {"path": side.path, "cause": unseen_in_words(side.path, unseen)}
             raise Refused(_("In %(path)s, %(cause)s") % facts)
@@ -50,14 +51,14 @@ def combine(worktree: Worktree, branches: dict[str, Worktree]) -> str:
                 _("The branch “%(name)s” conflicts with the others in %(paths)s. Mend that in %(path)s, then resume.")
                 % facts
             )
-    return snapshots.saved_commit(worktree.path, tree, "Checkpoint", f"{saved}^1", f"{saved}^2")
+    return content.saved_commit(worktree.path, tree, "Checkpoint", f"{saved}^1", f"{saved}^2")
 
 
 def bring_in(worktree: Worktree, commit: str) -> None:
     with folder_lock(worktree.path):
         reason = Checkpoint.Reason.BEFORE_JOIN
         present = take_checkpoint(worktree.path, reason, worktree.task_id, worktree.pk, Checkpoint(commit=commit))
-        applying.apply(worktree.path, commit, present.commit)
+        edits.apply(worktree.path, commit, present.commit)
         follow(worktree.path, present.commit, commit, folders.submodule_sources(worktree))
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from django.core.cache import cache
 
-from agents.models import Worktree
+from agents.worktrees.checkpoints.content import operation_in
+from agents.worktrees.checkpoints.store import saving_git
+from agents.worktrees.models import Worktree
 from agents.worktrees.orphans import require_no_orphan
-from agents.worktrees.snapshots import operation_in
-from agents.worktrees.store import saving_git
-from tasks.branches import Branches
-from tasks.errors import Refused
-from tasks.git import ask_git
+from tasks.lib.branches import Branches
+from tasks.lib.errors import Refused
+from tasks.lib.git import ask_git
 
 MEASURE_SECONDS = 20
 SIZE_FRESH_SECONDS = 60

@@ -7,13 +7,13 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.acp.policy import CONTROL_FILES
-from agents.models import Worktree
 from agents.worktrees import folders, git_crypt, recipes
 from agents.worktrees.checkout import WITHOUT_LFS_CONTENT
+from agents.worktrees.checkpoints.content import joined
+from agents.worktrees.models import Worktree
 from agents.worktrees.services import unused_path
-from agents.worktrees.snapshots import joined
-from tasks.git import git
-from tasks.locks import locked
+from tasks.lib.git import git
+from tasks.lib.locks import locked
 from tasks.models import Repository, Task
 from tasks.services.timeline import record
 

@@ -5,13 +5,13 @@ from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema, Status
 
 from items.api.schemas import ItemOut, Waiting
-from items.services import issues, poking
-from items.services.importing import importable, task_of
+from items.services import issues, reminders
+from items.services.imports import importable, task_of
 from items.services.items import find_item
 from items.sources.github import current_reviewers
-from tasks.errors import Invalid, find
+from tasks.lib.errors import Invalid, find
+from tasks.lib.web.api import Body
 from tasks.models import Repository, Task
-from tasks.web.api import Body
 
 router = Router(tags=["github"])
 
@@ -90,11 +90,11 @@ def file_issue(request: HttpRequest, body: IssueIn, waiting: Query[Waiting]) -> 
 @router.get("/items/{item_id}/reviewers", response=list[ReviewerOut])
 def list_reviewers(request: HttpRequest, item_id: int) -> Any:
     """Live from GitHub."""
-    poking.require_pull_request(item := find_item(item_id))
+    reminders.require_pull_request(item := find_item(item_id))
     return current_reviewers(item)
 
 
 @router.post("/items/{item_id}/poke", response=PokeOut)
 def poke(request: HttpRequest, item_id: int, body: PokeIn) -> Any:
     """Sends a reviewer a direct message on Slack."""
-    return poking.poke(find_item(item_id), **body.given())
+    return reminders.poke(find_item(item_id), **body.given())

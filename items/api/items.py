@@ -12,10 +12,10 @@ from items.services import items, links, people
 from items.services.research import start_docs
 from tasks.api.people import MORE_DETAILS, PersonLink
 from tasks.api.schemas import PersonOut
-from tasks.errors import Invalid, find
+from tasks.lib.errors import Invalid, find
+from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Person, Task
 from tasks.services.people import require_person_named
-from tasks.web.api import Body, Paging, agents_too
 
 router = Router(tags=["items"])
 

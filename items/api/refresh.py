@@ -10,7 +10,7 @@ from items.options import POLICIES
 from items.refresh import passes
 from items.refresh.policy import explain, parse_policy
 from items.refresh.queue import wait_until
-from tasks.web.api import Body
+from tasks.lib.web.api import Body
 
 router = Router(tags=["refresh"])
 

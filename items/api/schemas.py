@@ -7,7 +7,7 @@ from ninja import Field, Schema
 from items.models import Association, Item, Participation, Source
 from items.refresh.queue import wait_for
 from items.services.items import find_item
-from tasks.web.api import Body
+from tasks.lib.web.api import Body
 
 
 class Waiting(Schema):

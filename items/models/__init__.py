@@ -1,6 +1,6 @@
+from items.models.caches import GitHubAccount, Hold, RefreshPass, SlackName
 from items.models.item import Item, ItemKey, Source
 from items.models.links import Association, Filing, Participation
-from items.models.upkeep import GitHubAccount, Hold, RefreshPass, SlackName
 
 __all__ = [
     "Association",

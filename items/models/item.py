@@ -10,8 +10,8 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext_lazy as _
 
 from items.models.pending import Pending
-from tasks import provenance
-from tasks.models.hiding import Hideable
+from tasks.lib import provenance
+from tasks.models.hideable import Hideable
 from tasks.models.task import validate_metadata
 from tasks.models.timeline import Attributed
 

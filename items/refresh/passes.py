@@ -14,11 +14,11 @@ from django.utils.translation import gettext as _
 from items.errors import ServiceFailed, Throttled
 from items.models import Item, RefreshPass, Source
 from items.options import ITEM_REFRESH_TICK, POLICIES
-from items.refresh.fetching import fetch, lease, worker_died
+from items.refresh.jobs import fetch, lease, worker_died
 from items.refresh.policy import Policy
 from items.refresh.queue import offer_fetch, offer_pass
-from tasks.errors import Invalid, Refused
-from tasks.typed.choices import one_of
+from tasks.lib.errors import Invalid, Refused
+from tasks.parsing.choices import one_of
 
 REFRESHABLE = (Source.GITHUB, Source.SLACK, Source.DRIVE, Source.URL, Source.FILE)
 SLICE_SECONDS = 2

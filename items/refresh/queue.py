@@ -8,8 +8,8 @@ from django.utils import timezone
 from django_q.tasks import async_task
 
 from items.models import Item
-from tasks import provenance
-from tasks.transactions import give_back_connection
+from tasks.lib import provenance
+from tasks.lib.transactions import give_back_connection
 
 SHORT_HOLD = 10
 
@@ -23,7 +23,7 @@ def want(item: Item) -> Item:
 
 
 def offer_fetch() -> None:
-    async_task("items.refresh.fetching.fetch_next", cluster="jobs")
+    async_task("items.refresh.jobs.fetch_next", cluster="jobs")
 
 
 def offer_pass() -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, TypedDict
 
-from tasks.search.folding import fold
+from tasks.search.normalization import fold
 
 MAX_FINDINGS = 12
 PER_SOURCE = 3
@@ -42,7 +42,7 @@ class Finding:
 
 
 def material(title: str, url: str, text: str, is_plain: bool, is_named: bool = False) -> Material:
-    from tasks.markdown import plain_blocks  # Late, so that only a worker that reads sources pays for the parser.
+    from tasks.lib.markdown import plain_blocks  # Late, so that only a worker that reads sources pays for the parser.
 
     blocks = re.split(r"\n\s*\n", text) if is_plain else plain_blocks(text, DISOWNING)
     return Material(

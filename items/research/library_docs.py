@@ -13,7 +13,7 @@ from items.net.http import Reply, Service, bearer
 from items.options import CONTEXT7_URL
 from items.research.reports import link, write_artifacts
 from items.sources.base import Fetched, Progress, documented_shape
-from tasks.markdown_source import as_text, fenced
+from tasks.lib.markdown_source import as_text, fenced
 
 
 def fetch(item: Item, progress: Progress) -> Fetched:

@@ -10,8 +10,8 @@ from items.models import Item
 from items.options import ARTIFACTS_DIR
 from items.research.findings import Finding
 from items.sources.base import Fetched
-from tasks.errors import Refused
-from tasks.markdown_source import as_text
+from tasks.lib.errors import Refused
+from tasks.lib.markdown_source import as_text
 
 
 def report(item: Item, read: dict[str, Any], findings: list[Finding], method: str) -> Fetched:

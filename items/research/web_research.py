@@ -12,13 +12,13 @@ from items.models.item import MAX_CONTENT
 from items.references import REPOSITORY, github_host, web_reference
 from items.research.findings import Material, extract_findings, material
 from items.research.reports import report
-from items.research.searching import search_web
+from items.research.web_search import search_web
 from items.services.items import find_item
 from items.sources.base import Fetched, Progress
 from items.sources.files import text_in
 from items.sources.github_client import GitHub
 from items.sources.web import read_page
-from tasks.errors import Refused
+from tasks.lib.errors import Refused
 
 FILE = re.compile(rf"(?<!\S){REPOSITORY}:(?P<path>\S*[\w])[.,;]?(?!\S)", re.ASCII)
 MAX_FILES = 10

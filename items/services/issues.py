@@ -18,13 +18,13 @@ from items.services.links import associate
 from items.sources.base import documented_shape
 from items.sources.github import trim_issue
 from items.sources.github_client import GitHub
-from tasks import provenance
-from tasks.errors import Invalid, Refused
-from tasks.locks import locked
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, Refused
+from tasks.lib.locks import locked
 from tasks.models import Repository, Task
+from tasks.parsing.choices import one_of
 from tasks.services.repositories import present_remote
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
 
 # GitHub gives up on a request within seconds, but its lists may lag behind.
 DOUBT = timedelta(minutes=2)

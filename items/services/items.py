@@ -12,12 +12,12 @@ from items.models.item import readable
 from items.references import NOTE, Reference, links_in, read_reference
 from items.refresh.queue import want
 from items.search import index_item
-from tasks import provenance
-from tasks.errors import Invalid, Refused, find, validate
-from tasks.provenance import Actor
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, Refused, find, validate
+from tasks.lib.provenance import Actor
+from tasks.parsing.choices import one_of
 from tasks.services.fields import require_unchanged
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
 
 
 def find_item(pk: Any) -> Item:

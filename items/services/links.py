@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from items.models import Association, Item, Source
 from items.references import github_repository_of
 from items.services.people import follow_to_task
-from tasks.errors import NotFound, find, validate
+from tasks.lib.errors import NotFound, find, validate
 from tasks.models import Repository, Task
 from tasks.services.tasks import set_repository_link
 from tasks.services.timeline import record

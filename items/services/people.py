@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from items.models import Item, Participation, Source
 from items.sources.base import Participant
-from tasks.errors import Invalid, NotFound
+from tasks.lib.errors import Invalid, NotFound
 from tasks.models import Involvement, Person
 from tasks.services.people import known_as, store_person
 from tasks.services.timeline import record

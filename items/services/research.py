@@ -11,7 +11,7 @@ from items.refresh.queue import want
 from items.search import index_item
 from items.services.items import find_item
 from items.services.links import associate
-from tasks.errors import Invalid, Refused
+from tasks.lib.errors import Invalid, Refused
 from tasks.models import Task
 from tasks.services.timeline import record
 

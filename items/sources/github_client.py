@@ -13,7 +13,7 @@ from items.net.credentials import github_token
 from items.net.http import Reply, Service, bearer
 from items.options import GITHUB_API_URL
 from items.sources.base import Progress
-from tasks.locks import locked
+from tasks.lib.locks import locked
 
 PER_PAGE = 100
 MAX_PAGES = 50

@@ -4,12 +4,12 @@ from django.utils.translation import gettext as _
 
 from items.forms import PokeForm
 from items.references import github_repository_of
-from items.services import issues, poking
+from items.services import issues, reminders
 from items.services.items import find_item
 from items.services.people import person_with_login, slack_id_of
-from tasks.errors import Refused, find
+from tasks.lib.errors import Refused, find
+from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Task
-from tasks.web.responses import cleaned, dialog, done
 
 
 def _names(task: Task | None = None) -> list[str]:
@@ -41,7 +41,11 @@ def file(request: HttpRequest, task_id: int) -> HttpResponse:
 def poke(request: HttpRequest, item_id: int) -> HttpResponse:
     item = find_item(item_id)
     if request.method == "POST":
-        return done(request, _("Poked %(name)s.") % poking.poke(item, **cleaned(PokeForm(request.POST))))
+        return done(request, _("Poked %(name)s.") % reminders.poke(item, **cleaned(PokeForm(request.POST))))
     person = person_with_login(login := request.GET.get("login", ""))
-    context = {"login": login, "slack_id": slack_id_of(person) if person else "", "message": poking.usual_message(item)}
+    context = {
+        "login": login,
+        "slack_id": slack_id_of(person) if person else "",
+        "message": reminders.usual_message(item),
+    }
     return dialog(request, "items/poke.html", context)

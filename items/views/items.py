@@ -12,12 +12,12 @@ from items.forms import DocsForm, ItemForm, PasteForm
 from items.models import Association, Item, Source
 from items.services import items, people
 from items.services.research import start_docs
-from tasks.errors import find
 from tasks.forms import PersonForm
+from tasks.lib.errors import find
+from tasks.lib.web.pagination import number_in, page_of
+from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Person, Task
 from tasks.services.people import find_person, person_named
-from tasks.web.paging import number_in, page_of
-from tasks.web.responses import cleaned, dialog, done
 
 ROWS = 50
 MESSAGES = 50

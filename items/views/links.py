@@ -9,10 +9,10 @@ from django.views.decorators.http import require_POST
 from items.forms import PasteForm
 from items.refresh.passes import REFRESHABLE
 from items.services import items, links
-from tasks.errors import find
 from tasks.forms import PickedTaskForm
+from tasks.lib.errors import find
+from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Task
-from tasks.web.responses import cleaned, dialog, done
 
 
 @require_POST

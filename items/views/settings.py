@@ -10,8 +10,8 @@ from items.net import credentials
 from items.options import POLICIES, SUGGESTED_POLICY
 from items.refresh import passes
 from items.refresh.policy import explain, in_words, parse_policy
+from tasks.lib.web.responses import done
 from tasks.services.settings import describe_settings, rows_on
-from tasks.web.responses import done
 
 
 def sources(request: HttpRequest) -> HttpResponse:

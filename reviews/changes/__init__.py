@@ -1,0 +1,1 @@
+"""What became of each piece of work, and the metrics over that."""

@@ -7,11 +7,15 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
-from agents.models import Checkpoint, Process, Run
-from agents.usage.totals import total
+from agents.processes.models import Process
+from agents.runs.models import Run
+from agents.runs.usage.totals import total
 from agents.worktrees.commits import merged, tree_of
-from reviews.models import Change, Intervention, Leg, Step
-from reviews.work import Work
+from agents.worktrees.models import Checkpoint
+from reviews.changes.models import Change, Intervention
+from reviews.diffs.work import Work
+from reviews.landing.models import Leg
+from reviews.verification.models import Step
 from tasks.models import Gate
 
 Kind = Intervention.Kind

@@ -10,12 +10,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from reviews.models import Baseline, Change
-from reviews.models.changes import METRICS
-from tasks import provenance
-from tasks.errors import Invalid, NotFound, validate
+from reviews.changes.models import METRICS, Baseline, Change
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, NotFound, validate
+from tasks.parsing.choices import one_of
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
 
 Status = Change.Status
 PERIODS = 12

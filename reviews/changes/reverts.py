@@ -7,11 +7,11 @@ from functools import lru_cache
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from reviews.changes.models import Change
 from reviews.changes.services import move_change
-from reviews.models import Change
-from tasks import provenance
-from tasks.branches import main_remote
-from tasks.git import ask_git
+from tasks.lib import provenance
+from tasks.lib.branches import main_remote
+from tasks.lib.git import ask_git
 from tasks.models import Repository, Task
 
 LOOKS_BACK = timedelta(days=365)

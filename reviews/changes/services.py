@@ -9,12 +9,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from reviews.changes.effort import note_effort
-from reviews.models import Change, Intervention
-from tasks import provenance
-from tasks.errors import Invalid, Refused, find, validate
+from reviews.changes.models import Change, Intervention
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, Refused, find, validate
 from tasks.models import Repository, Task
+from tasks.parsing.choices import one_of
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
 
 Status = Change.Status
 CLOCKS_MAY_DIFFER = timedelta(days=1)

@@ -1,0 +1,1 @@
+"""Comparing a task's work with its base, and showing the difference."""

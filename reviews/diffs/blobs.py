@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from django.utils.translation import gettext as _
 
-from tasks.errors import Invalid
-from tasks.git import git, run_git
+from tasks.lib.errors import Invalid
+from tasks.lib.git import git, run_git
 
 MAX_BYTES = 5 * 1024 * 1024
 OBJECT = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")

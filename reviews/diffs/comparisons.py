@@ -8,13 +8,13 @@ from urllib.parse import quote, unquote_to_bytes
 
 from django.utils.translation import gettext as _
 
-from agents.acp.payloads import storable
-from agents.models import Worktree
+from agents.worktrees.models import Worktree
 from agents.worktrees.submodules.unseen import unseen_in_words, unseen_work
-from reviews.models import Look
-from reviews.work import Work, worktrees_of
-from tasks.errors import Invalid, NotFound, Refused, find
-from tasks.git import GITLINK, ask_git, git
+from reviews.diffs.models import Look
+from reviews.diffs.work import Work, worktrees_of
+from tasks.lib.errors import Invalid, NotFound, Refused, find
+from tasks.lib.git import GITLINK, ask_git, git
+from tasks.lib.text import storable
 from tasks.models import Task
 from tasks.services.repositories import require_on_disk
 

@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 
 from django.utils.translation import gettext as _
 
+from reviews.diffs import file_names
 from reviews.diffs.comparisons import Comparison
-from reviews.integrity import names
 
 # Each has settings or commands of these tools, among much else.
 MANIFESTS = {
@@ -25,7 +25,7 @@ def flag_guards(comparison: Comparison, commands: list[str]) -> None:
     read = [files for tool, files in MANIFESTS.items() if any(re.fullmatch(tool, each) for each in tools)]
     # A package's scripts may call any of these.
     called = {"jest", "vitest", "eslint", "tsc", "playwright"} if tools & {"npm", "yarn", "pnpm", "bun"} else set()
-    configuration = names.configuration_of(tools | called)
+    configuration = file_names.configuration_of(tools | called)
     for file in comparison.files if commands else []:
         paths = {file.path, file.old_path}
         if paths & named or any(" " in path and path in command for path in paths for command in commands):
@@ -34,5 +34,5 @@ def flag_guards(comparison: Comparison, commands: list[str]) -> None:
             re.fullmatch(pattern, PurePosixPath(path).name) for pattern in read for path in paths
         ):
             file.guards = _("It configures a check’s tool")
-        elif any(map(names.is_test, paths)):
+        elif any(map(file_names.is_test, paths)):
             file.guards = _("It is a test")

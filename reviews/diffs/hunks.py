@@ -3,13 +3,16 @@
 import re
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 from django.utils.safestring import SafeString
 
 from reviews.diffs.blobs import lines_of, read_blob, size_of
 from reviews.diffs.highlighting import Span, Tokens, as_html, changed_words, tokenise
-from reviews.models import LineComment
-from tasks.git import git
+from tasks.lib.git import git
+
+if TYPE_CHECKING:
+    from reviews.comments.models import LineComment
 
 CONTEXT = 3
 # More is shown only when asked for, and never more than the second.
@@ -28,7 +31,7 @@ class Line:
     old: int | None
     new: int | None
     html: SafeString
-    comments: list[LineComment] = field(default_factory=list)
+    comments: list["LineComment"] = field(default_factory=list)
 
 
 @dataclass

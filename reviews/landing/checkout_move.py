@@ -13,14 +13,14 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from agents.worktrees.checkpoints.content import joined
 from agents.worktrees.commits import is_ancestor
 from agents.worktrees.layout import files_of, is_made_by_us
-from agents.worktrees.snapshots import joined
-from tasks import disk
-from tasks.git import git, resolve_commit, run_git
-from tasks.git_dirs import git_dir_of, read_line
-from tasks.git_errors import locked_by
-from tasks.locks import locked
+from tasks.lib import disk
+from tasks.lib.git import git, resolve_commit, run_git
+from tasks.lib.git_dirs import git_dir_of, read_line
+from tasks.lib.git_errors import locked_by
+from tasks.lib.locks import locked
 
 NAME = "agentic-move"
 # A new link changes a file's ctime, by which git would take it for edited.

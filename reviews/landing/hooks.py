@@ -7,17 +7,17 @@ import shutil
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Process
+from agents.confinement.consent import ask_for_consent
+from agents.confinement.policy import must_ask
+from agents.processes.models import Process
 from agents.processes.services import start_process
-from agents.sandbox.choosing import must_ask
-from agents.sandbox.consent import ask_for_consent
 from agents.worktrees.folders import checked_out_at
 from agents.worktrees.hooks import has_hooks_in_config, hook_files, hooks_folder, may_run_the_work
-from reviews.models import Leg
+from reviews.landing.models import Leg
 from reviews.options import CHECK_TIMEOUT
-from reviews.steps import Steps
-from tasks.errors import Refused
-from tasks.git import ask_git, git, resolve_commit
+from reviews.verification.steps import Steps
+from tasks.lib.errors import Refused
+from tasks.lib.git import ask_git, git, resolve_commit
 
 GIT_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true"}
 AUTHOR = {"GIT_AUTHOR_NAME": "%an", "GIT_AUTHOR_EMAIL": "%ae", "GIT_AUTHOR_DATE": "%aI"}

@@ -8,16 +8,17 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
-from agents.models import Run
-from agents.worktrees import git_crypt, snapshots
+from agents.runs.models import Run
+from agents.worktrees import git_crypt
+from agents.worktrees.checkpoints import content
 from agents.worktrees.commits import is_ancestor, merged, some_of, tree_of
 from agents.worktrees.layout import checked_out_at, files_of
 from agents.worktrees.submodules.links import commits_in
-from reviews import inner
-from reviews.work import Work
-from tasks.errors import Refused
-from tasks.git import ask_git, git, resolve_commit, run_git
-from tasks.git_dirs import git_dir_of
+from reviews.diffs.work import Work
+from reviews.verification import submodules
+from tasks.lib.errors import Refused
+from tasks.lib.git import ask_git, git, resolve_commit, run_git
+from tasks.lib.git_dirs import git_dir_of
 from tasks.services.repositories import require_in_place
 
 
@@ -44,8 +45,8 @@ def require_finished_work(work: Work) -> None:
             _("%(name)s has conflicts in %(paths)s; resolve them first.")
             % {"name": worktree, "paths": some_of(unmerged)}
         )
-    inner.require_all_seen(work)
-    inner.require_obtainable(work)
+    submodules.require_all_seen(work)
+    submodules.require_obtainable(work)
     _require_encrypted_secrets(work)
 
 
@@ -112,12 +113,12 @@ def require_free_branch(store: str, branch: str) -> str:
 
 def require_no_overlap(folder: str, old: str, new: str) -> None:
     """The user's own edits in `folder` must be in other files than those that change from `old` to `new`."""
-    changes = snapshots.changes_between(folder, old, new)
+    changes = content.changes_between(folder, old, new)
     staged = git(folder, "diff-index", "--cached", "--name-only", "--no-renames", "-z", old).split("\0")
     edited = {*_edited_among(folder, changes), *staged}
     # An ignored file is in no diff, and git would write over it without a word.
     files = files_of(folder)
-    in_the_way = {path for path in snapshots.in_the_way(files, changes) if not _goes_away(files, path, changes)}
+    in_the_way = {path for path in content.in_the_way(files, changes) if not _goes_away(files, path, changes)}
     moved = {path for path, _commit in commits_in(folder, old).items() ^ commits_in(folder, new).items()}
     if overlap := sorted(edited & changes.keys() | in_the_way | moved.intersection(staged)):
         raise Refused(
@@ -127,7 +128,7 @@ def require_no_overlap(folder: str, old: str, new: str) -> None:
 
 
 def require_no_operation(folder: str) -> None:
-    if operation := snapshots.operation_in(folder):
+    if operation := content.operation_in(folder):
         raise Refused(
             _("%(path)s is in the middle of a %(operation)s; finish or abort that first.")
             % {"path": folder, "operation": operation}
@@ -147,14 +148,14 @@ def _edited_among(folder: str, changes: dict[str, str]) -> list[str]:
         marked = [line[2:] for line in listing if line[0] in "hsS" and line[2:] in changes]
         hidden = [path for path in marked if os.path.lexists(os.path.join(files, path))]
         for flag in ("--no-assume-unchanged", "--no-skip-worktree") if hidden else ():
-            git(folder, *update, flag, "-z", "--stdin", env=copy, stdin=snapshots.joined(hidden))
+            git(folder, *update, flag, "-z", "--stdin", env=copy, stdin=content.joined(hidden))
         git(folder, *update, "-q", "--unmerged", "--ignore-submodules", "--refresh", env=copy)
         return git(folder, "diff-files", "--ignore-submodules", "--name-only", "-z", env=copy).split("\0")
 
 
 def _require_encrypted_secrets(work: Work) -> None:
     """While git-crypt is locked, git stores a secret as it is. Unlocked, it encrypts an encrypted one again."""
-    folder, changes = work.worktree.path, snapshots.changes_between(work.store, work.fork_point(), work.tree)
+    folder, changes = work.worktree.path, content.changes_between(work.store, work.fork_point(), work.tree)
     for path in git_crypt.secrets_among(folder, [path for path, status in changes.items() if status != "D"]):
         if (file := Path(folder, path)).is_symlink():
             continue

@@ -4,18 +4,19 @@ import shlex
 
 from django.utils.translation import gettext as _
 
-from agents.models import Recipe
+from agents.worktrees.checkpoints.store import hand_over
 from agents.worktrees.commits import is_ancestor, merged, throwaway_commit, tree_of
-from agents.worktrees.store import hand_over
+from agents.worktrees.models import Recipe
+from reviews.diffs.work import Work
 from reviews.landing.hooks import GIT_ENVIRONMENT, HookedGit
+from reviews.landing.models import Leg
 from reviews.landing.obstacles import Conflicted
-from reviews.models import Leg, Step
-from reviews.scratch import Scratch
-from reviews.steps import Steps
-from reviews.verifying.faults import Judge, explain
-from reviews.work import Work
-from tasks.errors import Refused
-from tasks.git import ask_git, git
+from reviews.verification.faults import Judge, explain
+from reviews.verification.models import Step
+from reviews.verification.scratch import Scratch
+from reviews.verification.steps import Steps
+from tasks.lib.errors import Refused
+from tasks.lib.git import ask_git, git
 
 
 def combined_tree(leg: Leg) -> str:

@@ -3,28 +3,29 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Checkpoint, Worktree
-from agents.runs import queue
-from agents.worktrees.checkpoints import folder_lock, take_checkpoint
+from agents.jobs import dispatcher
+from agents.worktrees.checkpoints.services import folder_lock, take_checkpoint
 from agents.worktrees.commits import tree_of
+from agents.worktrees.models import Checkpoint, Worktree
 from items.services.issues import name_on_github
 from items.sources.github_client import GitHub
-from reviews import inner
-from reviews.integrity.services import review_of
-from reviews.landing import following, obstacles, unlanded
-from reviews.models import Landing, Leg, Rules
+from reviews.diffs.work import Work, require_worktrees, target_branch, tip_of
+from reviews.landing import obstacles, unlanded, worktree_sync
+from reviews.landing.models import Landing, Leg
 from reviews.options import LAND_METHOD, METHODS
-from reviews.verifying.services import plan
-from reviews.work import Work, require_worktrees, target_branch, tip_of
-from tasks import disk, provenance
-from tasks.branches import Branches, main_remote
-from tasks.errors import Outdated, Refused, find, validate
-from tasks.locks import locked
+from reviews.verification import submodules
+from reviews.verification.integrity.services import review_of
+from reviews.verification.models import Rules
+from reviews.verification.services import plan
+from tasks.lib import disk, provenance
+from tasks.lib.branches import Branches, main_remote
+from tasks.lib.errors import Outdated, Refused, find, validate
+from tasks.lib.locks import locked
 from tasks.models import Task
+from tasks.parsing.choices import one_of
 from tasks.services.repositories import require_in_place
 from tasks.services.tasks import reopen, require_approvable, require_checks_met
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
 
 
 class NothingToLand(Refused):
@@ -59,12 +60,12 @@ def land(
             (require_checks_met if reopens else require_approvable)(task, task.checks.filter(command=""))
             plan(task, worktrees)
         for worktree in worktrees:
-            following.require_caught_up(worktree)
+            worktree_sync.require_caught_up(worktree)
         works = [Work.of(each) for each in worktrees]
         if expected and expected != fingerprint(works):
             raise Outdated(_("The files have changed since that was shown. Look at the diff, then try again."))
         for work in works:  # Before “nothing to land”, which would hide it.
-            inner.require_all_seen(work)
+            submodules.require_all_seen(work)
         if kind == Landing.Kind.LAND and not worktree_id:
             obstacles.require_no_other_work(works)
         if not (works := [each for each in works if each.tree != tree_of(each.store, each.fork_point())]):
@@ -183,5 +184,5 @@ def _enqueue(landing: Landing, legs: list[Leg]) -> Landing:
     record(
         "landing_queued", messages[landing.kind] % {"branch": legs[0].branch}, landing.task_id, landing_id=landing.pk
     )
-    queue.dispatch()
+    dispatcher.dispatch()
     return landing

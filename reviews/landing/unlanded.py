@@ -9,20 +9,20 @@ from django.db import DatabaseError, transaction
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
-from agents.acp.payloads import storable
-from agents.models import Worktree
+from agents.worktrees.checkpoints.content import changes_between
 from agents.worktrees.commits import is_ancestor, merged, some_of, tree_of
+from agents.worktrees.models import Worktree
 from agents.worktrees.services import HasUnlandedWork
-from agents.worktrees.snapshots import changes_between
-from reviews.inner import unseen_work
-from reviews.landing.following import lacks_reverted_work, try_to_catch_up
+from reviews.diffs.work import Work, target_branch
+from reviews.landing.models import Landing, UnlandedWork
 from reviews.landing.scratch import approved_work
-from reviews.models import Landing, UnlandedWork
-from reviews.work import Work, target_branch
-from tasks import disk
-from tasks.branches import Branches
-from tasks.errors import Refused
-from tasks.git import ask_git
+from reviews.landing.worktree_sync import lacks_reverted_work, try_to_catch_up
+from reviews.verification.submodules import unseen_work
+from tasks.lib import disk
+from tasks.lib.branches import Branches
+from tasks.lib.errors import Refused
+from tasks.lib.git import ask_git
+from tasks.lib.text import storable
 from tasks.models import Task
 
 # What one listing of the inbox spends on git. The next goes on with those that it did not get to.

@@ -5,13 +5,12 @@ from ninja import Field, Query, Router, Schema, Status
 
 from agents.sandbox.choice import name_of
 from agents.toolchains.proposals import Proposal
-from reviews import steps
-from reviews.models import Preparation
 from reviews.preparation import services
-from reviews.preparation.models import Finding
-from tasks.errors import find
+from reviews.preparation.models import Finding, Preparation
+from reviews.verification import steps
+from tasks.lib.errors import find
+from tasks.lib.web.api import Body, Paging
 from tasks.models import Repository
-from tasks.web.api import Body, Paging
 
 router = Router(tags=["repositories"])
 

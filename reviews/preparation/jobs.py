@@ -6,21 +6,22 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from agents.models import Process, Recipe
+from agents.processes.models import Process
 from agents.toolchains import caches
 from agents.toolchains.base import SETUP
 from agents.toolchains.programs import why_missing
 from agents.toolchains.proposals import CHECK, COPY, Proposal
 from agents.worktrees import setup_state
 from agents.worktrees.commits import some_of
-from reviews.models import Preparation, Step
+from agents.worktrees.models import Recipe
 from reviews.preparation import services
-from reviews.preparation.breaking import break_source
-from reviews.preparation.models import Finding, Outcome
-from reviews.scratch import Scratch, without_scratches
-from reviews.steps import Steps, attempt_at, finish
-from reviews.verifying.outputs import missing_program, ran_no_test
-from tasks.git import git
+from reviews.preparation.models import Finding, Outcome, Preparation
+from reviews.preparation.sabotage import break_source
+from reviews.verification.models import Step
+from reviews.verification.outputs import missing_program, ran_no_test
+from reviews.verification.scratch import Scratch, without_scratches
+from reviews.verification.steps import Steps, attempt_at, finish
+from tasks.lib.git import git
 
 SPARE_SECONDS = 60
 

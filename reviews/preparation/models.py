@@ -4,9 +4,9 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from agents.models.job import JobQuerySet
+from agents.jobs.models import JobQuerySet
 from agents.sandbox.choice import name_of
-from reviews.models.procedures import SteppedJob
+from reviews.verification.models import SteppedJob
 from tasks.models import Gate, Repository
 
 

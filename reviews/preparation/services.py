@@ -7,21 +7,21 @@ from dataclasses import asdict, dataclass
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Recipe
-from agents.runs import queue
-from agents.sandbox.choosing import for_preparing
+from agents.confinement.policy import for_preparing
+from agents.jobs import dispatcher
 from agents.sandbox.registries import forget_project_urls
 from agents.toolchains.base import SETUP
 from agents.toolchains.dev_servers import DEV_SERVER
 from agents.toolchains.proposals import CHECK, COPY, Proposal, propose
 from agents.worktrees.layout import files_of, user_checkout
+from agents.worktrees.models import Recipe
 from agents.worktrees.recipes import save_recipe
-from reviews.models import DefaultCheck, Preparation, Rules
-from reviews.preparation.models import Finding, Outcome
-from reviews.verifying.defaults import MAX_DEFAULTS, save_rules
-from tasks import provenance
-from tasks.branches import Branches
-from tasks.errors import Invalid, Outdated, Refused, find
+from reviews.preparation.models import Finding, Outcome, Preparation
+from reviews.verification.defaults import MAX_DEFAULTS, save_rules
+from reviews.verification.models import DefaultCheck, Rules
+from tasks.lib import provenance
+from tasks.lib.branches import Branches
+from tasks.lib.errors import Invalid, Outdated, Refused, find
 from tasks.models import Repository
 from tasks.services.repositories import require_in_place
 from tasks.services.timeline import record
@@ -95,7 +95,7 @@ def prepare(repository: Repository, without: Collection[str] = (), expected: str
         )
         message = _("Accepted the proposed setup and checks of %(name)s") % {"name": repository}
         record("preparation_queued", message, preparation_id=preparation.pk)
-        queue.dispatch()
+        dispatcher.dispatch()
     return preparation
 
 

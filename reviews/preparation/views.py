@@ -4,12 +4,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from reviews import steps
-from reviews.models import Preparation
 from reviews.preparation import services
-from tasks.errors import Refused, find
+from reviews.preparation.models import Preparation
+from reviews.verification import steps
+from tasks.lib.errors import Refused, find
+from tasks.lib.web.responses import done
 from tasks.models import Repository
-from tasks.web.responses import done
 
 
 def detail(request: HttpRequest, repository_id: int) -> HttpResponse:

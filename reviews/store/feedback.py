@@ -7,10 +7,10 @@ from datetime import datetime
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.acp.payloads import storable
 from reviews.store.files import Unreadable, as_text, read_bytes, rewrite
 from reviews.store.layout import FEEDBACK, Folder
 from reviews.store.lines import Block, in_utc, lines_of, with_edits
+from tasks.lib.text import storable
 
 SECTIONS = ("Comment", "Analysis", "Recommended action", "Suggested reply", "Suggested change")
 DECISIONS = ("implement", "decline", "defer")

@@ -13,8 +13,8 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from reviews.store.layout import Folder, is_inside
-from tasks.errors import Refused
-from tasks.locks import locked
+from tasks.lib.errors import Refused
+from tasks.lib.locks import locked
 
 MAX_BYTES = 5_000_000
 # A file that was written more lately than this may still be open in its writer.

@@ -14,14 +14,14 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.acp.payloads import storable
 from reviews.store.files import Unreadable, as_text, read_bytes, rewrite
 from reviews.store.layout import FEEDBACK, Folder, files_in, find_folder
 from reviews.store.lines import KEY, NOTHING, Block, in_utc, indent_of, lines_of, with_edits
-from tasks import provenance
-from tasks.errors import NotFound
+from tasks.lib import provenance
+from tasks.lib.errors import NotFound
+from tasks.lib.text import storable
+from tasks.parsing.choices import one_of
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
 
 SEVERITIES = ("must", "should", "may")
 DECISIONS = ("include", "skip")

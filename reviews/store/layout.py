@@ -7,9 +7,9 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from agents.acp.payloads import storable
 from reviews.options import SDLC_DIR
-from tasks.errors import Invalid
+from tasks.lib.errors import Invalid
+from tasks.lib.text import storable
 
 PULLS, FEEDBACK = "pull-requests", "feedback"
 MAX_DEPTH, MAX_FILES = 6, 5000

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import yaml
 
-from agents.acp.payloads import storable
+from tasks.lib.text import storable
 
 KEY = re.compile(r"""(?P<lead>[ \t]*(?:-[ \t]+)?)["']?(?P<key>[\w-]+)["']?[ \t]*:(?:[ \t]+(?P<value>.*))?""")
 NOTHING = ("", "~", "null", "Null", "NULL")

@@ -11,11 +11,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from agents.acp.payloads import storable
 from reviews.store import findings
 from reviews.store.files import Unreadable, as_text, read_bytes
 from reviews.store.layout import FEEDBACK, MAX_FILES, File, Folder, Problem, find_folder
-from tasks.errors import NotFound
+from tasks.lib.errors import NotFound
+from tasks.lib.text import storable
 
 BEHAVIOR, RISK, COVERAGE = "summarize-behavior-changes", "assess-pr-risk", "analyze-test-coverage"
 VALIDATE, VERIFY, REVIEW = CHAIN = ("validate-pr", "verify-pr", "review-pr")
@@ -196,3 +196,7 @@ def _local(text: str) -> datetime | None:
         return timezone.make_aware(datetime.fromisoformat(text)).astimezone(UTC)
     except (ValueError, OverflowError):
         return None
+
+
+# What our own workflow writes when its agent would not give one.
+NO_VERDICT = "no-verdict"

@@ -7,9 +7,9 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from tasks.lib.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
 from tasks.models import Check, Comment, Dependency, Involvement, Person
 from tasks.services import checks, comments, dependencies, people
-from tasks.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
 
 
 class OnTaskAdmin(ServiceAdmin):

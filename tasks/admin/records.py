@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from tasks.inbox import dismiss
+from tasks.lib.web.admin import RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
 from tasks.models import (
     Dismissal,
     Event,
@@ -21,8 +22,7 @@ from tasks.models import (
     SnapshotChunk,
 )
 from tasks.services import gates, repositories, settings
-from tasks.snapshots.restoring import restore_snapshot
-from tasks.web.admin import RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
+from tasks.snapshots.restore import restore_snapshot
 
 
 @admin.register(Repository)

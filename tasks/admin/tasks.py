@@ -7,12 +7,12 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
+from tasks.lib.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
 from tasks.models import Repository, Status, Tag, Task, TaskRepository
 from tasks.services import tasks
-from tasks.services.closing import look_again
 from tasks.services.creation import create_task
-from tasks.services.surgery import delete_tasks, restore_task
-from tasks.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
+from tasks.services.done_rule import look_again
+from tasks.services.restructure import delete_tasks, restore_task
 
 
 class TaskAdminForm(EditsOnly):

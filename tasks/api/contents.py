@@ -6,11 +6,11 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Status
 
 from tasks.api.schemas import CheckIn, CheckOut, CommentOut
-from tasks.errors import find
+from tasks.lib.errors import find
+from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Check, Comment, Task
 from tasks.services import checks, comments
 from tasks.services.tasks import change_metadata
-from tasks.web.api import Body, Paging, agents_too
 
 router = Router(tags=["checks, comments and metadata"], auth=agents_too)
 

@@ -4,10 +4,10 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema
 
-from tasks.errors import find
+from tasks.lib.errors import find
+from tasks.lib.web.api import Body, Paging
 from tasks.models import Gate
 from tasks.services.gates import answer_gate
-from tasks.web.api import Body, Paging
 
 router = Router(tags=["gates"])
 

@@ -6,12 +6,12 @@ from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema, Status
 
 from tasks.api.schemas import SnapshotOut, TaskLinkOut
-from tasks.errors import find
 from tasks.graph.analysis import NODE_FIELDS, Graph, problems
+from tasks.lib.errors import find
+from tasks.lib.web.api import Body, agents_too
 from tasks.models import Dependency, Snapshot, Task
-from tasks.services import dependencies, surgery
-from tasks.typed.choices import one_of
-from tasks.web.api import Body, agents_too
+from tasks.parsing.choices import one_of
+from tasks.services import dependencies, restructure
 
 router = Router(tags=["dependencies"])
 
@@ -81,21 +81,21 @@ def add_dependency(request: HttpRequest, task_id: int, body: DependencyIn) -> An
 
 @router.delete("/tasks/{task_id}/dependencies/{related_id}", response={204: None}, auth=agents_too)
 def remove_dependency(request: HttpRequest, task_id: int, related_id: int) -> Any:
-    surgery.unlink_tasks(find(Task, task_id), find(Task, related_id))
+    restructure.unlink_tasks(find(Task, task_id), find(Task, related_id))
     return Status(204, None)
 
 
 @router.post("/tasks/{task_id}/merge", response=SnapshotOut)
 def merge(request: HttpRequest, task_id: int, body: MergeIn) -> Snapshot:
     """The task in the path survives. Restoring the snapshot in the answer undoes it."""
-    return surgery.merge_tasks(find(Task, body.source_id), find(Task, task_id))
+    return restructure.merge_tasks(find(Task, body.source_id), find(Task, task_id))
 
 
 @router.post("/tasks/{task_id}/wire", response=SnapshotOut, auth=agents_too)
 def wire(request: HttpRequest, task_id: int, body: WireIn) -> Snapshot:
     """Replaces the link from `after_id` to `before_id` with two, through this task."""
     task, after, before = (find(Task, pk) for pk in (task_id, body.after_id, body.before_id))
-    return surgery.wire_task(task, after, before, (body.after_reason, body.before_reason))
+    return restructure.wire_task(task, after, before, (body.after_reason, body.before_reason))
 
 
 @router.get("/graph", auth=agents_too)

@@ -5,11 +5,11 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
 from tasks.api.schemas import SnapshotOut
-from tasks.errors import find
+from tasks.lib.errors import find
+from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Snapshot
-from tasks.snapshots.restoring import Restored, differences, restore_snapshot
-from tasks.snapshots.taking import take_snapshot
-from tasks.web.api import Body, Paging, agents_too
+from tasks.snapshots.create import take_snapshot
+from tasks.snapshots.restore import Restored, differences, restore_snapshot
 
 router = Router(tags=["history"])
 

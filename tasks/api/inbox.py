@@ -6,7 +6,7 @@ from django.utils import timezone
 from ninja import Router, Schema, Status
 
 from tasks import inbox
-from tasks.web.api import Body
+from tasks.lib.web.api import Body
 
 router = Router(tags=["inbox"])
 

@@ -5,10 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Status
 
 from tasks.api.schemas import PersonOut
-from tasks.errors import find
+from tasks.lib.errors import find
+from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Involvement, Person, Task
 from tasks.services import people
-from tasks.web.api import Body, Paging, agents_too
 
 router = Router(tags=["people"])
 

@@ -4,11 +4,11 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
-from tasks.errors import find
-from tasks.folders import Listing, list_folders
+from tasks.lib.errors import find
+from tasks.lib.folders import Listing, list_folders
+from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Repository, RepositoryGroup
 from tasks.services import repositories
-from tasks.web.api import Body, Paging, agents_too
 
 router = Router(tags=["repositories"])
 

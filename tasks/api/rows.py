@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from ninja import Field
 
+from tasks.lib.web.api import Paging, as_json
 from tasks.models import Involvement, Task, TaskRepository
-from tasks.web.api import Paging, as_json
 
 COLUMNS = (
     *("id", "title", "description", "status", "priority", "deadline", "parent_id", "group_id", "metadata"),

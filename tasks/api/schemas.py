@@ -3,7 +3,7 @@ from typing import Any
 
 from ninja import Field, Schema
 
-from tasks.web.api import Body
+from tasks.lib.web.api import Body
 
 
 class Step(Body):

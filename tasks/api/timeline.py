@@ -5,11 +5,11 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from ninja import Query, Router, Schema
 
 from tasks.api.schemas import EventOut
-from tasks.errors import find
 from tasks.filters import OperationFilters
+from tasks.lib.errors import find
+from tasks.lib.web.api import Paging, agents_too
+from tasks.lib.web.streams import Frame, event_stream, resume_point
 from tasks.models import Event, Operation, Task
-from tasks.web.api import Paging, agents_too
-from tasks.web.streams import Frame, event_stream, resume_point
 
 router = Router(tags=["timeline"])
 

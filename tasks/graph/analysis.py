@@ -10,11 +10,11 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from tasks.errors import Refused
+from tasks.lib.errors import Refused
 from tasks.models import Dependency, Status, Task
 from tasks.models.task import is_in_flight
 from tasks.services.fields import path_in_words
-from tasks.services.settling import miscounted_task_ids
+from tasks.services.status import miscounted_task_ids
 
 NODE_FIELDS = ("id", "title", "status", "priority")
 MERMAID_COLOURS = {

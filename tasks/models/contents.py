@@ -7,11 +7,11 @@ from django.core.validators import MaxLengthValidator, MaxValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from tasks.models.hiding import Hideable
+from tasks.lib.provenance import Actor
+from tasks.models.hideable import Hideable
 from tasks.models.repository import Repository
 from tasks.models.task import Task
 from tasks.models.timeline import Attributed
-from tasks.provenance import Actor
 
 MAX_PATHS, MAX_RETRIES = 50, 5
 

@@ -7,7 +7,7 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from tasks.models.hiding import Hideable
+from tasks.models.hideable import Hideable
 from tasks.models.task import Task
 
 

@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
 
-from tasks.models.hiding import Hideable
+from tasks.models.hideable import Hideable
 
 SCAN_CHOICES = [("default", _("Default")), ("include", _("Include")), ("exclude", _("Exclude"))]
 

@@ -6,8 +6,8 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from tasks.lib.provenance import Actor, Client, current
 from tasks.models.task import Task
-from tasks.provenance import Actor, Client, current
 
 
 def current_client() -> str:

@@ -9,11 +9,11 @@ from django.db.models.expressions import RawSQL
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from tasks import provenance
+from tasks.lib import provenance
+from tasks.lib.translatable import StrOrPromise
 from tasks.models import SearchDocument
-from tasks.search.folding import fold, snippet, terms_of
+from tasks.search.normalization import fold, snippet, terms_of
 from tasks.search.tables import table_of
-from tasks.translatable import StrOrPromise
 
 KINDS: dict[str, "Kind"] = {}
 TASK_NUMBER = re.compile(r"#[0-9]{1,18}")

@@ -5,13 +5,13 @@ from django.utils import timezone
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from tasks import provenance
-from tasks.errors import Forbidden, Invalid, Refused, find, validate
+from tasks.lib import provenance
+from tasks.lib.errors import Forbidden, Invalid, Refused, find, validate
+from tasks.lib.provenance import Actor
 from tasks.models import Check, Repository, Task
-from tasks.provenance import Actor
-from tasks.services.settling import settle
+from tasks.parsing.choices import one_of
+from tasks.services.status import settle
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
 
 MAX_CHECKS = 200
 

@@ -2,10 +2,10 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from tasks import provenance
-from tasks.errors import Invalid, find, validate
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, find, validate
+from tasks.lib.provenance import Actor
 from tasks.models import Comment, SearchDocument, Task
-from tasks.provenance import Actor
 from tasks.search import index
 from tasks.services.fields import require_unchanged
 from tasks.services.timeline import record

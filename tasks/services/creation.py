@@ -4,18 +4,18 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from tasks import signals
-from tasks.errors import Invalid, find
+from tasks.lib.errors import Invalid, find
 from tasks.models import Involvement, Status, Task
+from tasks.parsing.advice import advice_for
+from tasks.parsing.capture import read_line
+from tasks.parsing.choices import one_of
 from tasks.services.checks import add_check
 from tasks.services.dependencies import link
 from tasks.services.fields import write_fields
 from tasks.services.people import involve, person_named
-from tasks.services.settling import one_change, settle
+from tasks.services.status import one_change, settle
 from tasks.services.tasks import update_task
 from tasks.services.timeline import record
-from tasks.typed.advice import advice_for
-from tasks.typed.capture import read_line
-from tasks.typed.choices import one_of
 
 
 def create_task(

@@ -4,11 +4,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from tasks import signals
-from tasks.errors import Refused
+from tasks.lib.errors import Refused
 from tasks.models import Task
 from tasks.services import gates
 from tasks.services.dependencies import drop_links_that_close_cycles
-from tasks.services.settling import one_change, settle
+from tasks.services.status import one_change, settle
 from tasks.services.timeline import record
 
 

@@ -4,11 +4,11 @@ from django.db import connection, transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from tasks import provenance
-from tasks.errors import Invalid, NotFound, find, validate
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, NotFound, find, validate
 from tasks.models import Dependency, Task
 from tasks.services.fields import path_in_words
-from tasks.services.settling import settle
+from tasks.services.status import settle
 from tasks.services.timeline import record
 
 LINKS_ONWARD = """

@@ -6,13 +6,14 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from tasks import provenance, signals
-from tasks.errors import Invalid, Outdated, find, validate
+from tasks import signals
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, Outdated, find, validate
 from tasks.models import Priority, Repository, RepositoryGroup, Status, Tag, Task, TaskRepository
 from tasks.models.task import CLOSED
-from tasks.services.closing import require_may_close
-from tasks.typed.choices import one_of
-from tasks.typed.dates import parse_deadline
+from tasks.parsing.choices import one_of
+from tasks.parsing.dates import parse_deadline
+from tasks.services.done_rule import require_may_close
 
 MAX_TAGS = 50
 MAX_DEPTH = 20

@@ -5,8 +5,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from tasks import provenance, signals
-from tasks.errors import Refused
+from tasks import signals
+from tasks.lib import provenance
+from tasks.lib.errors import Refused
 from tasks.models import Gate
 from tasks.services.comments import add_comment
 from tasks.services.timeline import record

@@ -6,10 +6,11 @@ from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from tasks import provenance, signals
-from tasks.errors import Invalid, NotFound, Refused, find, validate
+from tasks import signals
+from tasks.lib import provenance
+from tasks.lib.errors import Invalid, NotFound, Refused, find, validate
 from tasks.models import Involvement, Person, Task
-from tasks.search.folding import plain
+from tasks.search.normalization import plain
 from tasks.services.timeline import record
 
 EMAIL = re.compile(r"[\w.+-]+@[a-z0-9-]+(\.[a-z0-9-]+)*\.[a-z]{2,}", re.IGNORECASE | re.ASCII)

@@ -10,11 +10,11 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from tasks import signals
-from tasks.branches import Branches, main_remote
-from tasks.errors import Invalid, Refused, find, validate
-from tasks.git import GitError, ask_git, git, resolve_commit
-from tasks.git_dirs import OWNER_FILE, git_dir_of, has_repository
-from tasks.git_repair import repair_worktrees
+from tasks.lib.branches import Branches, main_remote
+from tasks.lib.errors import Invalid, Refused, find, validate
+from tasks.lib.git import GitError, ask_git, git, resolve_commit
+from tasks.lib.git_dirs import OWNER_FILE, git_dir_of, has_repository
+from tasks.lib.git_repair import repair_worktrees
 from tasks.models import Repository, RepositoryGroup, Task
 from tasks.services.timeline import record
 

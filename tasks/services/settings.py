@@ -3,9 +3,9 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from tasks.errors import Invalid
+from tasks.lib.errors import Invalid
+from tasks.lib.options import OPTIONS, Option
 from tasks.models import Override
-from tasks.options import OPTIONS, Option
 from tasks.services.timeline import record
 
 

@@ -9,16 +9,17 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from tasks import provenance, signals
-from tasks.errors import NotFound, Refused
+from tasks import signals
+from tasks.lib import provenance
+from tasks.lib.errors import NotFound, Refused
+from tasks.lib.provenance import Actor
 from tasks.models import Check, Status, Tag, Task
 from tasks.models.task import CLOSED
-from tasks.provenance import Actor
-from tasks.services.closing import look_again, unmet_checks
+from tasks.parsing.choices import one_of
+from tasks.services.done_rule import look_again, unmet_checks
 from tasks.services.fields import describe, require_unchanged, write_fields
-from tasks.services.settling import settle
+from tasks.services.status import settle
 from tasks.services.timeline import record
-from tasks.typed.choices import one_of
 
 DETAILS = ("title", "description", "status", "priority", "deadline", "parent_id", "group_id", "metadata")
 # These cost a query, so they are looked at only when they are written.

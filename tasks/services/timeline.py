@@ -4,7 +4,7 @@ from typing import Any
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
-from tasks import disk
+from tasks.lib import disk
 from tasks.models import Event, Operation, Task
 
 OPERATIONS_KEPT_FOR = timedelta(days=90)

@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from tasks.errors import Refused
+from tasks.lib.errors import Refused
 from tasks.models import Check, Comment, Dependency, Involvement, RepositoryGroup, Task, TaskRepository
 from tasks.services import comments
 from tasks.services.dependencies import require_no_cycle

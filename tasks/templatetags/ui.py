@@ -15,9 +15,9 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
-from tasks.markdown import render_document, render_markdown
+from tasks.lib.markdown import render_document, render_markdown
+from tasks.lib.translatable import StrOrPromise
 from tasks.models import Priority, Status, Task
-from tasks.translatable import StrOrPromise
 
 register = template.Library()
 register.filter("markdown", render_markdown)

@@ -2,8 +2,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from tasks.filters import OperationFilters
+from tasks.lib.web.pagination import page_of
 from tasks.models import Event, Operation
-from tasks.web.paging import page_of
 
 
 def timeline(request: HttpRequest) -> HttpResponse:

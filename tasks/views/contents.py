@@ -6,13 +6,13 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from tasks.errors import find
 from tasks.forms import CheckForm, CommentForm, MetadataForm
+from tasks.lib.errors import find
+from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Check, Comment, Task
 from tasks.services import checks, comments
 from tasks.services.fields import require_unchanged
 from tasks.services.tasks import change_metadata
-from tasks.web.responses import cleaned, dialog, done
 
 
 @require_POST

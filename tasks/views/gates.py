@@ -1,11 +1,11 @@
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
-from tasks.errors import find
+from tasks.lib.errors import find
+from tasks.lib.web.responses import done
 from tasks.models import Gate
+from tasks.parsing.choices import one_of
 from tasks.services.gates import answer_gate
-from tasks.typed.choices import one_of
-from tasks.web.responses import done
 
 
 @require_POST

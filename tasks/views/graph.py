@@ -6,16 +6,16 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from tasks.errors import find
 from tasks.forms import PickedTaskForm, WireForm
 from tasks.graph.analysis import Graph, problems
-from tasks.graph.drawing import draw
+from tasks.graph.layout import draw
+from tasks.lib.errors import find
+from tasks.lib.web.pagination import number_in
+from tasks.lib.web.responses import cleaned, dialog, done, undoable
 from tasks.models import Task
 from tasks.search.tasks import suggest_tasks
-from tasks.services import dependencies, surgery
+from tasks.services import dependencies, restructure
 from tasks.services.tasks import update_task
-from tasks.web.paging import number_in
-from tasks.web.responses import cleaned, dialog, done, undoable
 
 MOST_LINKS = 150
 MOST_NODES = 200
@@ -79,7 +79,7 @@ def link(request: HttpRequest, task_id: int) -> HttpResponse:
 @require_POST
 def unlink(request: HttpRequest, task_id: int, other_id: int) -> HttpResponse:
     task, other = find(Task, task_id), find(Task, other_id)
-    return undoable(request, surgery.unlink_tasks(task, other))
+    return undoable(request, restructure.unlink_tasks(task, other))
 
 
 def parent(request: HttpRequest, task_id: int) -> HttpResponse:
@@ -104,7 +104,9 @@ def merge(request: HttpRequest, task_id: int) -> HttpResponse:
             {"task": task, "heading": _("Merge this task into"), "action": _("Merge"), "hint": hint},
         )
     target = PickedTaskForm(request.POST).task()
-    return undoable(request, surgery.merge_tasks(task, target), go_to=target.get_absolute_url(), back_to_task=task.pk)
+    return undoable(
+        request, restructure.merge_tasks(task, target), go_to=target.get_absolute_url(), back_to_task=task.pk
+    )
 
 
 def wire(request: HttpRequest) -> HttpResponse:
@@ -113,4 +115,4 @@ def wire(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         heading = _("Put a task between #%(after)s and #%(before)s") % {"after": after.pk, "before": before.pk}
         return dialog(request, "tasks/pick.html", {"heading": heading, "action": _("Put it between")})
-    return undoable(request, surgery.wire_task(PickedTaskForm(request.POST).task(), after, before))
+    return undoable(request, restructure.wire_task(PickedTaskForm(request.POST).task(), after, before))

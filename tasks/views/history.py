@@ -4,12 +4,12 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from tasks.errors import find
+from tasks.lib.errors import find
+from tasks.lib.web.pagination import number_in, page_of
+from tasks.lib.web.responses import dialog, done
 from tasks.models import Snapshot
-from tasks.snapshots.restoring import Difference, differences, restore_snapshot
-from tasks.snapshots.taking import take_snapshot
-from tasks.web.paging import number_in, page_of
-from tasks.web.responses import dialog, done
+from tasks.snapshots.create import take_snapshot
+from tasks.snapshots.restore import Difference, differences, restore_snapshot
 
 TASKS_SHOWN = 50
 

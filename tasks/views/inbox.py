@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from tasks import inbox
-from tasks.web.responses import done
+from tasks.lib.web.responses import done
 
 
 def page(request: HttpRequest) -> HttpResponse:

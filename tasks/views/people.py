@@ -4,13 +4,13 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from tasks.errors import find
 from tasks.forms import PersonForm
+from tasks.lib.errors import find
+from tasks.lib.web.pagination import page_of
+from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Involvement, Person, Task
+from tasks.parsing.choices import one_of
 from tasks.services import people
-from tasks.typed.choices import one_of
-from tasks.web.paging import page_of
-from tasks.web.responses import cleaned, dialog, done
 
 NAMES_OFFERED = 500
 

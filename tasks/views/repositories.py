@@ -5,14 +5,14 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from tasks.errors import Invalid, find
-from tasks.folders import list_folders
 from tasks.forms import GroupForm, RepositoryForm
+from tasks.lib.errors import Invalid, find
+from tasks.lib.folders import list_folders
+from tasks.lib.web.pagination import page_of
+from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Repository, RepositoryGroup, Task
 from tasks.services import repositories
 from tasks.services.tasks import set_repository_link
-from tasks.web.paging import page_of
-from tasks.web.responses import cleaned, dialog, done
 
 
 def index(request: HttpRequest) -> HttpResponse:

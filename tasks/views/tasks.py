@@ -3,14 +3,14 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from tasks.errors import find
 from tasks.filters import TaskFilters
 from tasks.forms import LinkForm, SelectionForm, TaskForm
+from tasks.lib.errors import find
+from tasks.lib.web.responses import cleaned, dialog, done, undoable
 from tasks.models import Status, Task
-from tasks.services import surgery, tasks
-from tasks.services.surgery import restore_task
+from tasks.services import restructure, tasks
+from tasks.services.restructure import restore_task
 from tasks.services.timeline import summary_versions
-from tasks.web.responses import cleaned, dialog, done, undoable
 
 
 @require_POST
@@ -45,12 +45,12 @@ def claim(request: HttpRequest) -> HttpResponse:
 def batch(request: HttpRequest) -> HttpResponse:
     ids = cleaned(SelectionForm(request.POST))["ids"]
     if "delete" in request.POST:
-        return undoable(request, surgery.delete_tasks(ids))
+        return undoable(request, restructure.delete_tasks(ids))
     if "approve" in request.POST:
-        return undoable(request, surgery.approve_tasks(ids))
+        return undoable(request, restructure.approve_tasks(ids))
     fields = TaskForm(request.POST).given()
     tasks.look_before(fields, ids)
-    return undoable(request, surgery.edit_tasks(ids, lambda task: tasks.update_task(task, **fields)))
+    return undoable(request, restructure.edit_tasks(ids, lambda task: tasks.update_task(task, **fields)))
 
 
 @require_POST
@@ -71,9 +71,9 @@ def delete(request: HttpRequest, task_id: int) -> HttpResponse:
     task = find(Task, task_id)
     if request.method != "POST":
         return dialog(
-            request, "tasks/delete.html", {"task": task, "others": len(surgery.with_descendants([task.pk])) - 1}
+            request, "tasks/delete.html", {"task": task, "others": len(restructure.with_descendants([task.pk])) - 1}
         )
-    snapshot = surgery.delete_tasks([task.pk], cleaned(SelectionForm(request.POST))["dependents"] or "free")
+    snapshot = restructure.delete_tasks([task.pk], cleaned(SelectionForm(request.POST))["dependents"] or "free")
     return undoable(request, snapshot, go_to=reverse("home"), back_to_task=task.pk)
 
 

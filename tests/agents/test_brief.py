@@ -6,7 +6,7 @@ import pytest
 
 from agents.context.budget import History, fit
 from agents.context.prompts import Variables
-from tasks.errors import Refused
+from tasks.lib.errors import Refused
 from tasks.models import Task
 
 

@@ -6,10 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from agents.acp import client
 from agents.acp.limits import Limit, limit_in
-from agents.models import Harness, Run
+from agents.harnesses import client
+from agents.harnesses.models import Harness
 from agents.runs import holds
+from agents.runs.models import Run
 from tests.factories import RunFactory
 from tests.support.server import SCRIPTED_AGENT, Server, eventually
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agents.models import Harness
+from agents.harnesses.models import Harness
 
 
 @pytest.fixture

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import pytest
 
-from agents.env_files import env_files_in
-from agents.known_secrets import mask_for
-from agents.models import Process, Run
-from agents.processes.log import MAX_LINE, Log
+from agents.execution.process_log import MAX_LINE, Log
+from agents.processes.models import Process
 from agents.runs import transcript as transcripts
+from agents.runs.known_secrets import mask_for
+from agents.runs.models import Run
 from agents.runs.transcript import Transcript
-from tasks.masking import Mask, MaskedPieces
+from agents.toolchains.env_files import env_files_in
+from tasks.lib.masking import Mask, MaskedPieces
+from tasks.lib.secrets import is_secret
 from tasks.models import Repository
-from tasks.secrets import is_secret
 from tests.support.repositories import commit, write
 
 SECRET = "sk-4f9a-81c2-s3cret"

@@ -7,7 +7,7 @@ import pytest
 from agents.acp import tool_calls
 from agents.acp.policy import Request, Verdict, judge
 from agents.runs.questions import MOST_OPEN
-from tasks.provenance import sign_job_token
+from tasks.lib.provenance import sign_job_token
 from tests.conftest import ApiClient
 from tests.factories import RunFactory
 from tests.support.server import eventually

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from agents.models import Process, Run, Session, Worker
-from agents.runs.queue import dispatch
+from agents.jobs.dispatcher import dispatch
+from agents.jobs.models import Worker
+from agents.processes.models import Process
+from agents.runs.models import Run
+from agents.runs.sessions.models import Session
 from tests.factories import RunFactory
 from tests.support.server import eventually, is_running
 

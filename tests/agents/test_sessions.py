@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from agents.sessions.links import fill_command
+from agents.terminals.session_links import fill_command
 
 AWKWARD = "a b'\"$(touch gone)`x`;&{session}\\"
 

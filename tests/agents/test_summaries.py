@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from agents.context.answers import parse_reply
-from tasks.errors import Invalid
+from tasks.lib.errors import Invalid
 from tests.support.server import eventually, script
 
 ANSWER = '{"summary": "Half done.", "next_steps": [{"text": "Test it", "done": true}, "Ship it"]}'

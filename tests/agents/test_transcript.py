@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from agents import conversation
-from agents.models import Run
-from agents.models.job import Superseded
+from agents.jobs.models import Superseded
+from agents.runs import conversation
+from agents.runs.models import Run
 from agents.runs.transcript import MAX_PASSAGE_LENGTH, Transcript
 from tests.factories import RunFactory
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from django.utils import timezone
 
-from agents.models import Worktree
 from agents.worktrees.folders import empty_trash
+from agents.worktrees.models import Worktree
 from tasks.models import Event
 from tests.agents.test_worktrees import remove, restore_latest
 from tests.support.repositories import commit, git, make_repository

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from django.utils import timezone
 
-from agents.models import Worktree
 from agents.worktrees.folders import empty_trash
+from agents.worktrees.models import Worktree
 from tests.factories import RunFactory
 from tests.support.repositories import commit, git, make_repository
 

@@ -58,7 +58,7 @@ def store(count):
 
     prepare()
     from tasks.models import Check, Dependency, Task
-    from tasks.services.settling import one_change, settle
+    from tasks.services.status import one_change, settle
 
     rows = samples(count)
     with one_change():

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.exchange.stored_home import HOMES
-from tests.exchange.test_served import unpacked
+from tests.import_export.stored_home import HOMES
+from tests.import_export.test_served import unpacked
 from tests.site.test_access import paths
 from tests.support.accessibility import require_accessible
 

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from agentic_site.access import guessing, sockets
+from agentic_site.access import sockets, throttle
 from tests.support.accessibility import require_accessible
 from tests.support.nginx import nginx
 from tests.support.postgres import free_port
@@ -147,11 +147,11 @@ def test_a_header_cannot_lead_an_open_path_to_another_page(app):
 def test_guesses_are_slowed_by_the_real_address_and_the_right_token_still_opens(app):
     guesser = app.visitor("127.0.0.9")
 
-    for number in range(guessing.FREE_GUESSES + 2):
+    for number in range(throttle.FREE_GUESSES + 2):
         claimed = {"X-Forwarded-For": f"192.0.2.{number}"}
         answer = guesser.post("/login", data={"token": "wrong"}, headers=claimed)
 
-    assert (answer.status_code, answer.elapsed.total_seconds() >= 2 * guessing.STEP_SECONDS) == (401, True)
+    assert (answer.status_code, answer.elapsed.total_seconds() >= 2 * throttle.STEP_SECONDS) == (401, True)
     assert "127.0.0.9 keeps sending wrong tokens" in app.log.read_text()
     assert guesser.post("/login", data={"token": app.token}).status_code == 302
     assert app.get("/devices")[0]["address"] == "127.0.0.9"

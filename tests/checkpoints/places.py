@@ -5,11 +5,11 @@ import subprocess
 import time
 from pathlib import Path
 
-from agents.models import Run
+from agents.execution import turn_checkpoints
+from agents.runs.models import Run
 from agents.runs.transcript import Transcript
-from agents.worktrees import turns
-from agents.worktrees.extras import BIG_FILE
-from agents.worktrees.snapshots import IDENTITY
+from agents.worktrees.checkpoints.content import IDENTITY
+from agents.worktrees.checkpoints.extras import BIG_FILE
 from tests.factories import RunFactory
 from tests.support.repositories import git
 
@@ -63,9 +63,9 @@ class Place:
         run = RunFactory(task=None, **session)
         Run.objects.filter(pk=run.pk).update(task=self.task["id"])
         run = Run.objects.get(pk=run.pk)
-        turns.begin(run, transcript := Transcript(run))
+        turn_checkpoints.begin(run, transcript := Transcript(run))
         work() if callable(work) else self.sh(work)
-        turns.end(run, transcript)
+        turn_checkpoints.end(run, transcript)
         transcript.flush()
         run.this_attempt().update(status="succeeded")
         return Run.objects.get(pk=run.pk)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from agents.models import Checkpoint
-from agents.worktrees.checkpoints import take_checkpoint
-from tasks.errors import Refused
+from agents.worktrees.checkpoints.services import take_checkpoint
+from agents.worktrees.models import Checkpoint
+from tasks.lib.errors import Refused
 from tests.checkpoints.places import Place
 from tests.support.disks import PAGE, mounted_disk
 from tests.support.repositories import make_repository

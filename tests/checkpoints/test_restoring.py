@@ -2,9 +2,9 @@
 
 import pytest
 
-from agents.models import Checkpoint
-from agents.worktrees.extras import IGNORED_FILE
-from reviews.models import Landing, Leg
+from agents.worktrees.checkpoints.extras import IGNORED_FILE
+from agents.worktrees.models import Checkpoint
+from reviews.landing.models import Landing, Leg
 from tests.checkpoints.places import Place, files_in
 from tests.support.projects import Project
 from tests.support.repositories import commit, git

@@ -7,14 +7,14 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from agents.models import Checkpoint, Worktree
 from agents.monitor.changes import changes_in
-from agents.worktrees import thinning
-from agents.worktrees.extras import BIG_FILE
+from agents.worktrees.checkpoints import retention
+from agents.worktrees.checkpoints.extras import BIG_FILE
 from agents.worktrees.folders import empty_trash
+from agents.worktrees.models import Checkpoint, Worktree
 from reviews.landing.obstacles import require_no_overlap
-from reviews.verifying.staleness import _read
-from tasks.errors import Refused
+from reviews.verification.staleness import _read
+from tasks.lib.errors import Refused
 from tasks.models import Task
 from tests.checkpoints.places import Place, age, big, files_in, prune, size_of
 from tests.support.programs import require_program
@@ -183,7 +183,7 @@ def test_unstaged_lfs_content_stays_out_of_the_repository_and_comes_back(own, da
     assert not files_in(own.path / ".git/lfs/objects")
 
     age(data, 15)
-    thinning.tidy_up()
+    retention.tidy_up()
     own.restore(run.before_id)
 
     assert own.read("a.bin") == "first"
@@ -200,11 +200,11 @@ def test_a_task_that_was_closed_long_ago_keeps_only_its_last_checkpoints(api, re
     api.patch(f"/tasks/{tree.task['id']}", status="cancelled")
     Checkpoint.objects.update(created_at=LONG_AGO)
     age(data, 31)
-    thinning.tidy_up()
+    retention.tidy_up()
     assert Checkpoint.objects.filter(task=tree.task["id"]).count() == 5
 
     Task.objects.update(updated_at=LONG_AGO)
-    thinning.tidy_up()
+    retention.tidy_up()
 
     assert api.ids(f"/tasks/{tree.task['id']}/checkpoints") == [saved]
     assert (has(data / "checkpoints/sha1", "early"), b"early\n" in files_in(data).values()) == (False, False)
@@ -222,7 +222,7 @@ def test_a_copy_of_the_store_s_files_restores_and_the_housekeeping_moves_none(ap
     run = tree.turn("echo draft > draft; git add draft; git commit -qm Draft; echo secret > .env")
     before, listed = tree.state(), list(files_in(data / "checkpoints"))
     age(data, 15)
-    thinning.tidy_up()
+    retention.tidy_up()
     files = files_in(data / "checkpoints")
     assert any(name.endswith(".pack") for name in listed)
 
@@ -231,7 +231,7 @@ def test_a_copy_of_the_store_s_files_restores_and_the_housekeeping_moves_none(ap
         (data / "checkpoints" / name).parent.mkdir(parents=True, exist_ok=True)
         (data / "checkpoints" / name).write_bytes(files[name])
     (data / "checkpoints/sha1/refs/agentic/checkpoints/saved-while-it-was-copied").write_text(f"{'1' * 40}\n")
-    thinning.tidy_up()
+    retention.tidy_up()
     tree.sh("git reset -q --hard HEAD^; rm .env")
     prune(checkout)
     tree.restore(run.after_id)
@@ -253,7 +253,7 @@ def test_a_released_checkpoint_restores_and_is_moved_out_of_the_repository(tree,
     git(checkout, "update-ref", "refs/agentic/checkpoints/of-another-data-folder", "HEAD")
     tree.restore(tree.restore(checkpoint.pk))
 
-    thinning.tidy_up()
+    retention.tidy_up()
 
     assert git(checkout, "for-each-ref", "--format=%(refname:lstrip=3)", "refs/agentic") == "of-another-data-folder"
     assert not has(mirror_of(checkout), "password")
@@ -267,7 +267,7 @@ def test_repositories_with_either_hash_have_checkpoints_side_by_side(api, make, 
     other = Place(api, {"id": make()}, make_repository(tmp_path / "other"))
     runs = {place: place.turn("rm app.py") for place in (own, other)}
     age(data, 15)
-    thinning.tidy_up()
+    retention.tidy_up()
 
     for place, run in runs.items():
         place.restore(run.before_id)

@@ -8,10 +8,10 @@ from itertools import islice
 
 import pytest
 
+from agentic_site.config.environment import StartupError
 from agentic_site.database.configuration import name_of, postgres
-from agentic_site.environment import StartupError
-from tests.exchange.stored_home import HOMES
-from tests.exchange.test_served import unpacked
+from tests.import_export.stored_home import HOMES
+from tests.import_export.test_served import unpacked
 from tests.support.postgres import PASSWORD, shared_postgres
 from tests.support.server import Server, eventually
 

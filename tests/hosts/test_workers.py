@@ -326,7 +326,7 @@ def test_the_doctor_counts_the_connections_of_all_hosts(cluster):
 def test_a_job_s_token_ends_with_its_attempt(cluster, flows, settings):
     from django.core.signing import Signer
 
-    from agents.hosts.line import PATH, SALT, TOKEN_HEADER
+    from agents.hosts.home_client import PATH, SALT, TOKEN_HEADER
 
     run = cluster.prompt(flows.new(), WHERE, ["hang"])
     host_of(cluster, run)

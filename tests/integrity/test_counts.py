@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from reviews.integrity.counts import Counts, printed, reported
+from reviews.verification.integrity.counts import Counts, printed, reported
 
 NODE = "ok 1 - adds\nok 2 - /shop/early.test.js\n# tests 4\n# pass 2\n# fail 0\n# skipped 1\n# todo 1\n"
 CARGO = "test result: ok. 2 passed; 0 failed; 1 ignored; 0 measured; 0 filtered out; finished in 0.00s\n"

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from reviews.integrity.changes import Inspection
+from reviews.verification.integrity.changes import Inspection
 from tests.integrity.samples import CAUGHT, HONEST, IGNORED, SHOWN, sample_of
 from tests.support.repositories import commit, git, write
 

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from items.models import Item, RefreshPass
-from items.refresh import fetching, passes
+from items.refresh import jobs, passes
 from tests.support.outside.http import Answer
 from tests.support.server import eventually
 
@@ -16,7 +16,7 @@ def test_a_pass_counts_the_item_that_killed_its_worker_and_goes_on(api, outside)
     Item.objects.update(wanted_at=None)
     passes.start_pass("github", is_forced=True)
 
-    fetching.record_death(fatal["id"])
+    jobs.record_death(fatal["id"])
     passes.go_on()
 
     assert RefreshPass.objects.values_list("wanted_at", "failed", "refreshed").get() == (None, 1, 1)
@@ -25,14 +25,14 @@ def test_a_pass_counts_the_item_that_killed_its_worker_and_goes_on(api, outside)
 
 def test_a_fetch_under_way_is_not_started_again_after_sleep(api, outside):
     api.post("/items?wait=0", url=outside.github.issue()["html_url"])
-    Item.objects.update(busy_until=timezone.now() - timedelta(hours=8) + fetching.lease())
+    Item.objects.update(busy_until=timezone.now() - timedelta(hours=8) + jobs.lease())
     assert Item.takeable().exists()
 
     passes.prolong_leases(timedelta(hours=8))
 
     assert not Item.takeable().exists()
     passes.prolong_leases(timedelta(hours=8))
-    assert Item.objects.get().busy_until <= timezone.now() + fetching.lease()
+    assert Item.objects.get().busy_until <= timezone.now() + jobs.lease()
 
 
 @pytest.mark.slow

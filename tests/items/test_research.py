@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from items.research.findings import extract_findings, material, supported
-from tasks.markdown import plain_blocks
-from tasks.markdown_source import as_text
+from tasks.lib.markdown import plain_blocks
+from tasks.lib.markdown_source import as_text
 from tests.support.outside.http import Answer, article, redirect
 
 FILLER = "Our office has moved to a larger building, and the canteen now serves soup on every weekday. " * 6

@@ -1,7 +1,7 @@
 import pytest
 
 from items.sources.slack_text import as_markdown
-from tasks.markdown import render_markdown
+from tasks.lib.markdown import render_markdown
 from tests.support.outside.github import user
 from tests.support.outside.http import Answer
 from tests.support.outside.slack import refusal

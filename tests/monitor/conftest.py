@@ -1,6 +1,6 @@
 import pytest
 
-from agents.monitor.watching import Watcher
+from agents.monitor.watcher import Watcher
 from tests.browser.conftest import browser, visit  # noqa: F401
 
 

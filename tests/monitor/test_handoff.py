@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from agents.context.brief import task_brief
-from agents.models import Run
+from agents.runs.models import Run
 from agents.runs.transcript import Transcript
 from items.models import Item
 from tasks.models import Task

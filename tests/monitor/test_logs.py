@@ -6,9 +6,9 @@ from decimal import Decimal
 
 import pytest
 
-from agents.models import MonitoredSession, SessionLog
-from agents.monitor import digest, indexing, rows, sources, watching
+from agents.monitor import digest, indexer, rows, sources, watcher
 from agents.monitor.formats import FORMATS
+from agents.monitor.models import MonitoredSession, SessionLog
 from agents.monitor.transcript import _Page
 from tasks.models import SearchDocument
 from tests.support.agent_logs import ALL, CACHED, COST, INPUT, OF_LINES, OUTPUT, Claude, Codex, Gemini, OpenCode, Pi
@@ -71,8 +71,8 @@ def test_a_session_is_followed_step_by_step_and_counted_once(api, home, look, sa
 @pytest.mark.parametrize("agent", ALL)
 def test_reading_in_the_smallest_steps_gives_the_same(home, look, monkeypatch, agent):
     agent(home).turn().turn("Again").turn("And again")
-    read_newest = indexing.read_newest
-    monkeypatch.setattr(indexing, "read_newest", lambda deadline: read_newest(0))
+    read_newest = indexer.read_newest
+    monkeypatch.setattr(indexer, "read_newest", lambda deadline: read_newest(0))
 
     assert used(look()[0]) == of_requests(6)
 
@@ -81,9 +81,9 @@ def test_the_newest_log_is_read_first_and_progress_says_what_is_left(api, owner,
     logs = [Pi(home).turn(f"Prompt {age}") for age in (3, 1, 2, 4, 5)]
     for log, age in zip(logs, (3, 1, 2, 4, 5), strict=True):
         os.utime(log.path, (0, time.time() - age * DAY))
-    indexing.note("pi", watching.places()[2].logs(), SessionLog.objects.all())
+    indexer.note("pi", watcher.places()[2].logs(), SessionLog.objects.all())
 
-    indexing.read_newest(time.monotonic() + 60)
+    indexer.read_newest(time.monotonic() + 60)
 
     assert api.ids("/monitor/sessions", "title") == ["Prompt 1"]
     assert api.get("/monitor/progress").json() == {"logs": 5, "read": 1, "pending": 4, "unreadable": 0}

@@ -7,10 +7,11 @@ import psutil
 import pytest
 from django.utils import timezone
 
-from agents.merging import move_session
-from agents.models import MonitoredSession, Session
 from agents.monitor import states
+from agents.monitor.models import MonitoredSession
 from agents.runs import lifecycle
+from agents.runs.merge import move_session
+from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
 from agents.signals import run_queued
 from tests.factories import GateFactory, RunFactory

@@ -12,9 +12,9 @@ from django.utils import timezone
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from agents.commands.dev_servers import suggestions_for
-from agents.models import Process
+from agents.processes.models import Process
 from agents.processes.services import prune
+from agents.terminals.dev_servers import suggestions_for
 from tests.support.agent_logs import Claude
 from tests.support.projects import Project, waiting_for
 from tests.support.repositories import write

@@ -4,10 +4,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from agents.models import Firing, Process, Schedule
+from agents.processes.models import Process
 from agents.processes.services import finish, prune
 from agents.schedules.cron import next_times
-from agents.schedules.firing import fire_due
+from agents.schedules.jobs import fire_due
+from agents.schedules.models import Firing, Schedule
 from tests.support.projects import waiting_for
 from tests.support.server import eventually, script
 from tests.support.workflows import Flows

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from agents.commands.arguments import arguments_for, words_of
-from agents.models import CommandTemplate
 from agents.processes.scrollback import SIZE, Scrollback
+from agents.terminals.arguments import arguments_for, words_of
+from agents.terminals.models import CommandTemplate
 
 
 def test_a_value_is_one_argument_whatever_it_holds():

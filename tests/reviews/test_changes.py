@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 from django.utils import timezone
 
-from reviews.models import Change
+from reviews.changes.models import Change
 from tests.support.repositories import git, write
 from tests.support.server import eventually
 

@@ -4,8 +4,8 @@ import pytest
 
 from reviews.landing.checkout_move import READ_TREE, CheckoutMove
 from reviews.landing.obstacles import require_no_overlap
-from tasks import git as product
-from tasks.errors import Refused
+from tasks.lib import git as product
+from tasks.lib.errors import Refused
 from tests.support.repositories import commit, git, write
 
 LANDED = {"app.py": "New\n" * 100, "README.md": "New\n", "docs/new.md": "New\n"}

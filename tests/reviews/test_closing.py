@@ -8,10 +8,10 @@ from django.apps import apps
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from reviews.models import Rules
+from reviews.verification.models import Rules
 from tasks.models import Check, Task
 from tasks.services.checks import store_outcome
-from tasks.services.settling import miscounted_task_ids
+from tasks.services.status import miscounted_task_ids
 from tests.support.admin_forms import ShownForm
 from tests.support.projects import Project
 from tests.support.repositories import make_repository, write

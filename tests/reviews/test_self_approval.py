@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from agents.models import Worktree
-from reviews.models import Change, Landing, Verification
+from agents.worktrees.models import Worktree
+from reviews.changes.models import Change
+from reviews.landing.models import Landing
+from reviews.verification.models import Verification
+from tasks.lib.provenance import sign_job_token
 from tasks.models import Check, Task
-from tasks.provenance import sign_job_token
 from tasks.services.checks import store_outcome
 from tests.conftest import ApiClient
 from tests.factories import RunFactory

@@ -5,9 +5,9 @@ import shlex
 from contextlib import contextmanager
 from uuid import uuid4
 
+from agents.confinement.launcher import Sandbox
+from agents.confinement.mounts import Places
 from agents.sandbox.choice import Choice
-from agents.sandbox.launching import Sandbox
-from agents.sandbox.mounting import Places
 from tests.support.repositories import git, make_repository, write
 
 AWS_KEY = "aws-0123456789abcdef"

@@ -9,17 +9,21 @@ import pytest
 from django.urls import reverse
 from django.utils import timezone
 
-from agentic_site.exchange.tables import put_to_rest
+from agentic_site.import_export.tables import put_to_rest
 from agentic_site.server.doctor import examine
-from agents.models import Harness, Process, Recipe, Run, Worktree
-from agents.sandbox import bubblewrap, choosing
+from agents.confinement import policy
+from agents.confinement.launcher import Sandbox
+from agents.confinement.mounts import Places
+from agents.harnesses.models import Harness
+from agents.processes.models import Process
+from agents.runs.models import Run
+from agents.sandbox import bubblewrap
 from agents.sandbox.choice import Choice
-from agents.sandbox.launching import Sandbox
-from agents.sandbox.mounting import Places
-from tasks.errors import Refused
+from agents.worktrees.models import Recipe, Worktree
+from tasks.lib.errors import Refused
 from tasks.models import Gate
-from tests.exchange.conftest import content_of
 from tests.factories import RunFactory, SessionFactory
+from tests.import_export.conftest import content_of
 from tests.support.repositories import make_repository, write
 from tests.support.server import eventually
 
@@ -49,7 +53,7 @@ def run_in(worktree, permissions="auto", **fields):
 
 
 def chosen(run):
-    return str(choosing.for_run(run, Harness.objects.get(pk="opencode")))
+    return str(policy.for_run(run, Harness.objects.get(pk="opencode")))
 
 
 def test_the_nearest_choice_counts_and_auto_has_one_by_default(api, worktree, bwrap):
@@ -63,7 +67,7 @@ def test_the_nearest_choice_counts_and_auto_has_one_by_default(api, worktree, bw
 def test_later_runs_and_checks_follow_an_agent_into_its_sandbox(worktree, bwrap, settings):
     def of_processes():
         processes = (Process(kind=kind, worktree=worktree, task=worktree.task) for kind in ("check", "setup"))
-        return [str(choosing.for_process(each)) for each in processes]
+        return [str(policy.for_process(each)) for each in processes]
 
     assert of_processes() == ["bubblewrap", "bubblewrap"]
     run_in(worktree, sandbox="docker node:22")

@@ -11,13 +11,13 @@ from uuid import uuid4
 import psutil
 import pytest
 
-from agents.models import Harness
+from agents.harnesses.models import Harness
 from agents.monitor.places import folder_of_gemini_log
-from agents.worktrees import snapshots
-from agents.worktrees.submodules.filling import check_out_links
-from reviews import inner
-from tasks.errors import Refused
-from tasks.git import ask_git
+from agents.worktrees.checkpoints import content
+from agents.worktrees.submodules.checkout import check_out_links
+from reviews.verification import submodules
+from tasks.lib.errors import Refused
+from tasks.lib.git import ask_git
 from tests.sandbox.box import BRANCH, COMMIT, quoted
 from tests.support.repositories import commit, git, make_repository, write
 from tests.support.server import eventually, is_running
@@ -130,8 +130,8 @@ def test_a_commit_that_cannot_go_on_its_branch_is_kept(box):
 
 def test_what_a_killed_worker_left_is_carried_over_by_the_next(box, monkeypatch):
     with monkeypatch.context() as dead:
-        dead.setattr("agents.sandbox.branch.BranchCopy.carry_over", lambda copy: None)
-        dead.setattr("agents.sandbox.branch.BranchCopy.close", lambda copy: os.close(copy._claim))
+        dead.setattr("agents.confinement.branch.BranchCopy.carry_over", lambda copy: None)
+        dead.setattr("agents.confinement.branch.BranchCopy.close", lambda copy: os.close(copy._claim))
         box.run(f"{COMMIT}; git symbolic-ref HEAD refs/heads/main")
 
     box.run(COMMIT)
@@ -158,11 +158,11 @@ def test_agentic_s_git_runs_nothing_of_a_repository_that_it_made(box):
         git -C lib config filter.x.clean {shlex.quote(trap)}; sed -i 's/./x/g' lib/new.txt""")
     folder = str(box.folder)
 
-    snapshots.capture(folder)
+    content.capture(folder)
     for command in ("status", "diff"):
         ask_git(folder, command)
 
-    assert inner.unseen_work(folder, snapshots.working_tree(folder)) == ["lib"]
+    assert submodules.unseen_work(folder, content.working_tree(folder)) == ["lib"]
     assert not (box.home / "ran").exists()
     git(folder, "status")
     assert (box.home / "ran").exists()

@@ -2,8 +2,8 @@
 
 import pytest
 
-from agents.sandbox.links import trusted_repositories
-from tasks import provenance
+from agents.runs.trusted_repositories import trusted_repositories
+from tasks.lib import provenance
 from tasks.models import RepositoryGroup, Task
 from tasks.services.creation import create_task
 from tasks.services.tasks import set_repository_link, update_task

@@ -15,9 +15,11 @@ from django.core.management.color import no_style
 from django.db import connection
 from django_q.models import OrmQ
 
-from agents.models import Harness, Process, Recipe
-from agents.sandbox import access
-from agents.sandbox.asking import Asker
+from agents.confinement import access
+from agents.confinement.gates import Asker
+from agents.harnesses.models import Harness
+from agents.processes.models import Process
+from agents.worktrees.models import Recipe
 from agents.worktrees.recipes import free_port
 from tasks.models import Event, Gate, Repository
 from tasks.services.gates import answer_gate

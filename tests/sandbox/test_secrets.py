@@ -5,7 +5,7 @@ import tempfile
 import pytest
 from django.core.exceptions import ValidationError
 
-from agents.models import Harness
+from agents.harnesses.models import Harness
 from agents.sandbox.allowances import Allowance, allowances_in
 from tasks.models import Repository
 from tests.sandbox.box import COMMIT, quoted

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from agents.models import Harness
-from agents.sandbox import choosing, health
+from agents.confinement import health, policy
+from agents.harnesses.models import Harness
 from tests.sandbox.box import BRANCH, COMMIT, quoted
 from tests.support.programs import require_program
 from tests.support.repositories import commit, git, write
@@ -25,11 +25,11 @@ def box(box):
 
 def test_it_is_the_default_on_macos_and_the_doctor_offers_it(box, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
-    assert (choosing.by_default().kind, health.default_trouble()) == ("srt", ("", ""))
+    assert (policy.by_default().kind, health.default_trouble()) == ("srt", ("", ""))
 
     monkeypatch.setenv("PATH", "/nowhere")
 
-    assert choosing.by_default().kind == "none"
+    assert policy.by_default().kind == "none"
     assert "npm install -g @anthropic-ai/sandbox-runtime" in health.default_trouble()[1]
 
 

@@ -13,7 +13,7 @@ from websockets.sync.client import connect
 from agentic_site.access import links
 from agentic_site.api import api as ninja_api
 from agentic_site.urls import websocket_urlpatterns
-from agents.models import Run
+from agents.runs.models import Run
 from tests.conftest import ApiClient
 from tests.factories import GateFactory, RunFactory
 from tests.support.server import eventually

@@ -5,7 +5,7 @@ import pytest
 from django.apps import apps
 from django.contrib import admin
 
-from agents.models import Harness
+from agents.harnesses.models import Harness
 from agents.runs.transcript import Transcript
 from items.models import Item
 from tasks.models import Event, Task

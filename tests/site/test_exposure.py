@@ -8,10 +8,10 @@ from ipaddress import ip_network
 
 import pytest
 
-from agentic_site.access import guessing
-from agentic_site.access.exposure import public_url, require_long_token, trusted_proxies
+from agentic_site.access import throttle
 from agentic_site.access.proxy import as_sent, headers_of
-from agentic_site.environment import StartupError
+from agentic_site.config.environment import StartupError
+from agentic_site.config.exposure import public_url, require_long_token, trusted_proxies
 
 
 def scope(peer="127.0.0.1", path="/", query=b"", **headers):
@@ -83,13 +83,13 @@ def test_a_short_token_is_for_this_machine_only(address, env):
 def test_each_source_waits_ever_longer_up_to_a_limit_and_is_forgotten(settings, tmp_path, monkeypatch):
     settings.DATA_DIR = tmp_path
 
-    waits = [guessing.count_guess(f"2001:db8::{number}") for number in range(30)]
+    waits = [throttle.count_guess(f"2001:db8::{number}") for number in range(30)]
 
     assert (waits[9:12], waits[-1]) == ([0, 0.25, 0.5], 4)
-    assert guessing.count_guess("2001:db8:1::1") == guessing.count_guess("192.0.2.1") == 0
-    later = time.time() + guessing.FORGOTTEN_AFTER_SECONDS + 1
+    assert throttle.count_guess("2001:db8:1::1") == throttle.count_guess("192.0.2.1") == 0
+    later = time.time() + throttle.FORGOTTEN_AFTER_SECONDS + 1
     monkeypatch.setattr(time, "time", lambda: later)
-    assert guessing.count_guess("2001:db8::1") == 0
+    assert throttle.count_guess("2001:db8::1") == 0
 
 
 @pytest.mark.parametrize(
@@ -113,8 +113,8 @@ def test_only_a_refused_guess_waits_and_only_once_the_app_has_let_go(monkeypatch
     async def send(message):
         happened.append(message["type"])
 
-    monkeypatch.setattr(guessing, "count_guess", lambda address: happened.append("wait") or 0)
-    asyncio.run(guessing.SlowRefusals(application)(request_scope, None, send))
+    monkeypatch.setattr(throttle, "count_guess", lambda address: happened.append("wait") or 0)
+    asyncio.run(throttle.SlowRefusals(application)(request_scope, None, send))
 
     assert [each for each in happened if each != "let go"] == ["wait"] * is_guess + ["start", "body"]
     assert not is_guess or happened[0] == "let go"

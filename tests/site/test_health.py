@@ -7,7 +7,7 @@ from django.utils import timezone
 from django_q.models import OrmQ
 from django_q.tasks import async_task
 
-from agents.models import Worker
+from agents.jobs.models import Worker
 from tests.factories import RunFactory
 
 
@@ -33,7 +33,7 @@ def unwell(api, free_space):
 
 def test_runs_that_wait_their_turn_are_no_failure_but_a_job_that_nobody_takes_is(api, unwell):
     RunFactory(status="queued")
-    async_task("agents.search.index_ended_runs", cluster="jobs")
+    async_task("agents.runs.search.index_ended_runs", cluster="jobs")
     queue = api.get("/health/details").json()["checks"]["queue"]
     assert (unwell(), queue["queued"], queue["running"], queue["messages"]) == ((200, {}), 1, 0, 1)
 

@@ -2,7 +2,7 @@ import re
 
 from django.utils import timezone
 
-from reviews.models import Verification
+from reviews.verification.models import Verification
 from tasks.models import Task
 from tests.factories import GateFactory, RunFactory
 

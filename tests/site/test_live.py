@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from autobahn.exception import Disconnected
 
-from agentic_site.live import LiveConsumer
+from agentic_site.pages.consumers import LiveConsumer
 
 
 @pytest.mark.parametrize(("error", "logged"), [(Disconnected(), []), (ValueError(), ["A live connection failed"])])
@@ -27,4 +27,4 @@ def test_a_tab_that_closes_just_before_a_frame_is_no_failure(db, caplog, error, 
     with ThreadPoolExecutor(1) as thread:  # Playwright may hold this thread's loop.
         thread.submit(asyncio.run, visit()).result()
 
-    assert [each.message for each in caplog.records if each.name == "agentic_site.live"] == logged
+    assert [each.message for each in caplog.records if each.name == "agentic_site.pages.consumers"] == logged

@@ -4,9 +4,9 @@ import sys
 import pytest
 
 from agentic_site.access.links import login_link
-from agentic_site.masking import LogMask
+from agentic_site.config.log_masks import LogMask
+from tasks.lib.provenance import sign_job_token
 from tasks.models import Operation
-from tasks.provenance import sign_job_token
 
 FAILING = """
 import logging, multiprocessing, sys, threading, warnings

@@ -4,9 +4,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from agentic_site.notifications import noticing, sending, services
+from agentic_site.notifications import deliveries, detector, services
 from agentic_site.notifications.models import Channel, Delivery, Notification
-from agents.models import Host, Process, Schedule
+from agents.jobs.models import Host
+from agents.processes.models import Process
+from agents.schedules.models import Schedule
 from tests.factories import GateFactory, RunFactory, TaskFactory
 from tests.support.outside.http import Answer, Site
 from tests.support.server import eventually
@@ -30,8 +32,8 @@ def channel(api, receiver):
 
 
 def deliver():
-    noticing.notice()
-    sending.send_due()
+    detector.notice()
+    deliveries.send_due()
 
 
 def inbox_kinds(api):
@@ -79,7 +81,7 @@ def test_work_that_comes_back_for_review_is_told_again(api, make):
 
     for status in ("in_review", "in_review", "in_progress", "in_review"):
         api.patch(f"/tasks/{pk}", status=status)
-        noticing.notice()
+        detector.notice()
 
     assert api.ids("/notifications", "kind") == ["approval", "approval"]
 
@@ -88,7 +90,7 @@ def test_a_flood_is_told_as_one(api):
     GateFactory.create_batch(120, task=TaskFactory())
 
     for _look in range(2):
-        noticing.notice()
+        detector.notice()
 
     assert api.ids("/notifications", "title") == ["120 new things need you"]
 
@@ -114,7 +116,7 @@ def test_a_failed_delivery_is_in_the_inbox_is_tried_thrice_and_can_be_sent_again
 
 def test_one_that_was_cut_off_says_so_and_is_not_sent_twice(api, channel, receiver):
     GateFactory()
-    noticing.notice()
+    detector.notice()
     Delivery.objects.update(state="sending", tries=1)
 
     deliver()
@@ -156,7 +158,7 @@ def test_ntfy_opens_the_link_and_slack_takes_no_mention_from_a_title(api, channe
 
 def test_a_removed_channel_gets_nothing_comes_back_by_undo_and_is_forgotten_later(api, owner, channel, receiver):
     GateFactory()
-    noticing.notice()
+    detector.notice()
 
     owner.post(f"/channel/{channel['id']}/remove")
     deliver()

@@ -10,38 +10,36 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from agentic_site.exchange.models import Import
+from agentic_site.import_export.models import Import
 from agentic_site.notifications.models import Channel
 from agentic_site.notifications.services import notify
-from agents.models import (
-    Autopilot,
-    Checkpoint,
-    CommandTemplate,
-    Enrollment,
-    Harness,
-    Host,
-    Plan,
-    Process,
-    Schedule,
-    Session,
-    Worktree,
-)
+from agents.autopilot.models import Autopilot
+from agents.harnesses.models import Harness
+from agents.jobs.models import Host
 from agents.monitor.rows import note_runs
+from agents.plans.models import Plan
+from agents.processes.models import Process
+from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
+from agents.schedules.models import Schedule
+from agents.terminals.models import CommandTemplate
 from agents.workflows.definition import Definition, Step
+from agents.workflows.models import Enrollment
+from agents.worktrees.models import Checkpoint, Worktree
 from items.services.items import add_item
 from items.services.links import associate
 from items.services.people import add_participant
-from items.services.storing import store
+from items.services.storage import store
 from items.sources.base import Fetched, Participant
 from reviews.changes.services import create_change, intervene
-from reviews.models import Landing, Verification
+from reviews.landing.models import Landing
+from reviews.verification.models import Verification
 from tasks.models import Person, Task
 from tasks.services.checks import add_check, tick_check
 from tasks.services.comments import add_comment
 from tasks.services.dependencies import link
 from tasks.services.people import involve
-from tasks.services.surgery import edit_tasks
+from tasks.services.restructure import edit_tasks
 from tasks.services.tasks import update_task
 from tests.factories import GateFactory, RunFactory, TaskFactory
 

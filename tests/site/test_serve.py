@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from agentic_site.environment import StartupError, read_environment
+from agentic_site.config.environment import StartupError, read_environment
 from tests.support.server import AGENTIC, eventually, is_running
 
 

@@ -10,7 +10,7 @@ from unittest import mock
 
 import pytest
 
-from agentic_site.cli import main
+from agentic_site.client.cli import main
 from agentic_site.server.serve import claim_folder
 from tests.support.programs import require_program
 

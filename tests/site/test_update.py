@@ -19,13 +19,14 @@ import pip
 import pytest
 from django.conf import settings
 
-from agentic_site.cli import main
-from agentic_site.updates import installers, services
-from agentic_site.updates.installation import Installation
-from agentic_site.updates.sources import source_of
+from agentic_site.client.cli import main
+from agentic_site.server.updates import installers, services
+from agentic_site.server.updates.installation import Installation
+from agentic_site.server.updates.sources import source_of
+from agents.harnesses.models import Harness
 from agents.harnesses.npm import Package
-from agents.models import Harness, Process
-from tasks.errors import Refused
+from agents.processes.models import Process
+from tasks.lib.errors import Refused
 from tests.factories import RunFactory
 from tests.support.programs import require_program
 from tests.support.repositories import commit, git, make_repository, write

@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from items.models import Hold, Item, RefreshPass
-from items.refresh import fetching, passes
+from items.refresh import jobs, passes
 
 
 class Items:
@@ -14,7 +14,7 @@ class Items:
 
     def work(self):
         while Item.takeable().exists() or RefreshPass.takeable().exists():
-            fetching.fetch_next()
+            jobs.fetch_next()
             passes.go_on()
 
     def post(self, path, /, **body):

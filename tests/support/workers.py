@@ -9,12 +9,14 @@ from django.utils.module_loading import import_string
 from django_q.models import OrmQ
 from django_q.signing import SignedPackage
 
-from agents.models import Process, Worker
-from agents.runs import queue
-from reviews.models import Landing, Verification
+from agents.jobs import dispatcher
+from agents.jobs.models import Worker
+from agents.processes.models import Process
+from reviews.landing.models import Landing
+from reviews.verification.models import Verification
 
 # It lasts for as long as any check has a pass.
-ENDLESS = "reviews.verifying.staleness.watch"
+ENDLESS = "reviews.verification.staleness.watch"
 
 
 def work_off(seconds=60):
@@ -23,7 +25,7 @@ def work_off(seconds=60):
     Worker.objects.update_or_create(
         host=settings.HOST_NAME, pid=os.getpid(), defaults={"slots": 4, "heartbeat_at": timezone.now()}
     )
-    queue.dispatch()
+    dispatcher.dispatch()
     while any(each.objects.active().exists() for each in (Landing, Verification, Process)) or OrmQ.objects.exists():
         assert time.monotonic() < deadline, "the jobs never ended"
         Worker.objects.update(heartbeat_at=timezone.now())

@@ -15,7 +15,7 @@ def half_made(checkout, tmp_path, monkeypatch):
     def leave(name, content):
         whole = (file := checkout / ".git/worktrees/sibling" / name).read_text()
         file.write_text(content)
-        monkeypatch.setattr("tasks.git.time", SimpleNamespace(sleep=lambda _seconds: file.write_text(whole)))
+        monkeypatch.setattr("tasks.lib.git.time", SimpleNamespace(sleep=lambda _seconds: file.write_text(whole)))
 
     return leave
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tasks.graph.analysis import Graph
-from tasks.graph.drawing import draw
+from tasks.graph.layout import draw
 from tasks.models import Dependency, Task
 
 

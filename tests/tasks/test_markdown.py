@@ -1,7 +1,7 @@
 import nh3
 import pytest
 
-from tasks.markdown import render_document, render_markdown
+from tasks.lib.markdown import render_document, render_markdown
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
-from agentic_site.cli.verbs.settings import KEYS
+from agentic_site.client.cli.verbs.settings import KEYS
 from agents.options import WORKER_CONCURRENCY
-from tasks.options import OPTIONS
+from tasks.lib.options import OPTIONS
 
 
 def test_an_override_wins_over_the_environment_until_it_is_reset(api, settings):

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import pytest
 from django.utils import timezone
 
-from tasks.errors import Invalid
-from tasks.typed.capture import read_line
-from tasks.typed.dates import parse_deadline
+from tasks.lib.errors import Invalid
+from tasks.parsing.capture import read_line
+from tasks.parsing.dates import parse_deadline
 
 
 @pytest.fixture(autouse=True)

@@ -10,9 +10,9 @@ from agents.processes.templates import shell_command
 from agents.workflows.catalog import Catalog
 from agents.workflows.conditions import holds
 from agents.workflows.definition import Definition
-from agents.workflows.drawing import HEIGHT, WIDTH, draw
-from tasks.errors import Invalid
-from tasks.typed.yaml_fields import Unusable
+from agents.workflows.layout import HEIGHT, WIDTH, draw
+from tasks.lib.errors import Invalid
+from tasks.parsing.yaml_fields import Unusable
 
 DOCUMENTED = """\
 name: feature-dev            # a workflow; `done` ends it

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from agents.extensions import hosting
+from agents.workflows.extensions import host_client
 from tests.support.repositories import commit
 from tests.support.workflows import Flows
 
@@ -106,7 +106,7 @@ def test_a_tool_that_fails_or_asks_parks_its_task(flows, server, tmp_path):
 def test_a_broken_extension_is_reported_and_breaks_nothing_else(api, owner, folder, monkeypatch, body, cause):
     (folder / "greeter.py").write_text(GREETER)
     api.get("/extensions")
-    monkeypatch.setattr(hosting, "LOAD_SECONDS", 2 if "while" in body else 60)
+    monkeypatch.setattr(host_client, "LOAD_SECONDS", 2 if "while" in body else 60)
     (folder / "bad.py").write_text(body.replace("(print)", "(lambda step: 0)"))
 
     found = {each["name"]: each["problems"] for each in api.get("/extensions").json()}

@@ -15,7 +15,7 @@ from django.db.backends.postgresql import base, operations
 from psycopg.pq import TransactionStatus
 from psycopg.types.string import StrDumperUnknown
 
-from tasks.transactions import CHANNEL, current_manner
+from tasks.lib.transactions import CHANNEL, current_manner
 
 TAKE_A_TURN = "SET LOCAL lock_timeout = '30s'; SELECT pg_advisory_xact_lock(1)"
 # A host that is cut off during its turn must not keep it.

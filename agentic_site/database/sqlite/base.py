@@ -11,8 +11,8 @@ from django.db import DEFAULT_DB_ALIAS, OperationalError
 from django.db.backends.sqlite3 import base
 from django.utils.translation import gettext as _
 
-from tasks.errors import DatabaseLocked
-from tasks.locks import locked
+from tasks.lib.errors import DatabaseLocked
+from tasks.lib.locks import locked
 
 # One try sleeps for this long at most.
 TRY_MILLISECONDS = 1

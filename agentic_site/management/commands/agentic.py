@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from agentic_site import cli
+from agentic_site.client import cli
 
 
 class Command(BaseCommand):

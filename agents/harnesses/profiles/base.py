@@ -9,8 +9,8 @@ from django.utils.translation import gettext_lazy as _
 from agents.acp.limits import Limit
 from agents.acp.payloads import count_at, dig
 from agents.acp.spend import Spend, dollars_at, total_at
-from tasks.errors import Invalid
-from tasks.translatable import StrOrPromise
+from tasks.lib.errors import Invalid
+from tasks.lib.translatable import StrOrPromise
 
 ASSETS = Path(__file__).with_name("assets")
 

@@ -2,12 +2,13 @@ from collections.abc import Callable
 
 from django.utils.translation import gettext as _
 
-from agents.models import Run, RunEvent, Session
+from agents.runs.models import Run, RunEvent
 from agents.runs.services import start_run
+from agents.runs.sessions.models import Session
 from agents.workflows import moves
+from agents.workflows.prompts import reminder
 from agents.workflows.steps.base import StepKind
-from agents.workflows.telling import reminder
-from tasks.errors import Refused
+from tasks.lib.errors import Refused
 
 REMINDERS = 2
 
@@ -26,7 +27,7 @@ class AgentStep(StepKind):
         worktree = self.worktree  # First, since the prompt may name it.
         sessions = Session.objects.listed().filter(runs__visit__in=self.visit.line().filter(name=self.step.name))
         earlier = sessions.filter(worktree=worktree, harness__isnull=False).first()
-        self._prompt(self.teller.prompt(self.step), earlier, lambda: moves.begin(self.visit, state={}))
+        self._prompt(self.prompts.prompt(self.step), earlier, lambda: moves.begin(self.visit, state={}))
 
     def look(self) -> moves.Ending | None:
         runs = Run.objects.filter(visit=self.visit).defer("prompt")

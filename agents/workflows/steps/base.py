@@ -4,15 +4,18 @@ from typing import Any
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.models import Process, Run, Visit, Worktree
 from agents.options import STEP_TIMEOUT
+from agents.processes.models import Process
 from agents.processes.services import start_process
-from agents.sandbox.links import require_a_trusted_one
+from agents.runs.models import Run
+from agents.runs.trusted_repositories import own_worktrees, require_a_trusted_one
 from agents.workflows import moves
-from agents.workflows.telling import Teller
+from agents.workflows.models import Visit
+from agents.workflows.prompts import StepPrompts
+from agents.worktrees.models import Worktree
 from agents.worktrees.recipes import renew_setup, start_setup
-from agents.worktrees.services import own_worktrees, require_usable, scratch_folder
-from tasks.errors import Refused
+from agents.worktrees.services import require_usable, scratch_folder
+from tasks.lib.errors import Refused
 from tasks.models import Task
 from tasks.services.timeline import record
 
@@ -26,7 +29,7 @@ class StepKind:
 
     def __init__(self, visit: Visit, task: Task) -> None:
         self.visit, self.task, self.step = visit, task, visit.step
-        self.teller = Teller(task, visit.enrollment.definition, visit.enrollment, visit.worktree)
+        self.prompts = StepPrompts(task, visit.enrollment.definition, visit.enrollment, visit.worktree)
         # Seconds until it wants another look.
         self.pause: float | None = BACKSTOP_SECONDS
 

@@ -5,12 +5,15 @@ from django.utils import timezone
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from agents.models import Process, Run, Visit, Worktree
+from agents.processes.models import Process
+from agents.runs.models import Run
 from agents.workflows import moves
 from agents.workflows.definition import FAIL, FAILED, JOIN, PASSED
+from agents.workflows.models import Visit
 from agents.workflows.steps.base import StepKind
 from agents.worktrees import sides
-from tasks.errors import Refused
+from agents.worktrees.models import Worktree
+from tasks.lib.errors import Refused
 
 
 class ParallelStep(StepKind):

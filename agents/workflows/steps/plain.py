@@ -3,7 +3,7 @@
 from agents import signals
 from agents.workflows import conditions, moves
 from agents.workflows.definition import APPROVE, CONDITION, FAILED, PASSED, REJECT, TOOL
-from agents.workflows.standing import standing_of
+from agents.workflows.gate_summary import standing_of
 from agents.workflows.steps.base import StepKind
 from tasks.models import Gate
 
@@ -11,7 +11,7 @@ from tasks.models import Gate
 class CommandStep(StepKind):
     def begin(self) -> None:
         if self.is_folder_ready():
-            self.start_command(*self.teller.command(self.step))
+            self.start_command(*self.prompts.command(self.step))
 
     def look(self) -> moves.Ending | None:
         if not (process := self.ended_command()):
@@ -27,7 +27,7 @@ class GateStep(StepKind):
         if self._leads_to_landing():
             signals.landing_gate_opening.send(Gate, task=self.task, detail=detail)
         detail["reason"] = standing_of(self.task, detail.get("notice", ""))
-        moves.ask(self.visit, self.teller.plain(self.step.text)[:2000], detail)
+        moves.ask(self.visit, self.prompts.plain(self.step.text)[:2000], detail)
         self.pause = None
 
     def _leads_to_landing(self) -> bool:
@@ -47,8 +47,8 @@ class GateStep(StepKind):
 class ConditionStep(StepKind):
     def look(self) -> moves.Ending:
         facts = {
-            "task": self.teller.task_facts,
-            "steps": self.teller.results,
+            "task": self.prompts.task_facts,
+            "steps": self.prompts.results,
             "cost": moves.cost_of(self.visit.enrollment),
         }
         return moves.Ending("true" if conditions.holds(self.step.text, facts) else "false")

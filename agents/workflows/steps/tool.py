@@ -9,25 +9,25 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.extensions import hosting
-from agents.extensions.door import Call, Tool, perform
-from agents.known_secrets import mask_for_process
-from agents.models import Visit
+from agents.runs.known_secrets import mask_for_process
 from agents.runs.masking import masked
 from agents.workflows import moves
 from agents.workflows.catalog import Catalog, built_in
+from agents.workflows.extensions import host_client
+from agents.workflows.extensions.plugin_api import Call, Tool, perform
+from agents.workflows.models import Visit
 from agents.workflows.steps.base import StepKind
-from tasks.errors import Refused
+from tasks.lib.errors import Refused
 
 
 class ToolStep(StepKind):
     def call(self, folder: str) -> Call:
         kept = self.visit.state.get("kept", {})
-        return Call(self.step.name, self.teller.task_facts, self.teller.results, folder, self.visit.pk, dict(kept))
+        return Call(self.step.name, self.prompts.task_facts, self.prompts.results, folder, self.visit.pk, dict(kept))
 
     @property
     def arguments(self) -> dict[str, str]:
-        return {name: self.teller.plain(value) for name, value in self.step.arguments.items()}
+        return {name: self.prompts.plain(value) for name, value in self.step.arguments.items()}
 
     def ending(self, answer: dict[str, Any], tool: Tool, log: str = "") -> moves.Ending:
         if "park" in answer:
@@ -52,11 +52,13 @@ class BuiltInStep(ToolStep):
             moves.begin(self.visit)
 
     def look(self) -> moves.Ending | None:
-        door, worktree = built_in(), self.visit.worktree or self.task.worktrees.active().first()
-        answer = perform(door.functions[self.step.text], self.call(worktree.path if worktree else ""), self.arguments)
+        plugin_api, worktree = built_in(), self.visit.worktree or self.task.worktrees.active().first()
+        answer = perform(
+            plugin_api.functions[self.step.text], self.call(worktree.path if worktree else ""), self.arguments
+        )
         if "wait" not in answer:
             self.visit.refresh_from_db(fields=["worktree"])  # It may have given the steps after it another.
-            return self.ending(answer, door.tools[self.step.text])
+            return self.ending(answer, plugin_api.tools[self.step.text])
         self.require_time_left((self.visit.began_at or timezone.now()).timestamp(), self.step.timeout)
         self.pause = min(answer["wait"], self.step.timeout or answer["wait"])
         return None
@@ -73,14 +75,14 @@ class ExtensionStep(ToolStep):
         elif self.is_folder_ready():
             catalog = self._catalog()
             request = {"tool": self.step.text, "call": asdict(self.call(self.folder)), "arguments": self.arguments}
-            exchange = hosting.write_request(catalog.owners[self.step.text], **request)
+            exchange = host_client.write_request(catalog.owners[self.step.text], **request)
             facts = {"exchange": str(exchange), "since": state.get("since", time.time())}
-            self.start_command(hosting.command_for(exchange), {}, **facts)
+            self.start_command(host_client.command_for(exchange), {}, **facts)
 
     def look(self) -> moves.Ending | None:
         if not (process := self.ended_command()):
             return None
-        answer = hosting.read_answer(Path(self.visit.state["exchange"]))
+        answer = host_client.read_answer(Path(self.visit.state["exchange"]))
         if "wait" not in answer:
             answer = masked(mask_for_process(process, {}), answer)
             return self.ending(answer, self._catalog().tools[self.step.text], process.log)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tasks.git import GITLINK, OFFLINE, ask_git, git
-from tasks.git_dirs import common_dir_of, git_dir_of, has_repository
-from tasks.git_store import seeing_store
+from tasks.lib.git import GITLINK, OFFLINE, ask_git, git
+from tasks.lib.git_dirs import common_dir_of, git_dir_of, has_repository
+from tasks.lib.git_store import seeing_store
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from agents.worktrees import git_crypt
 from agents.worktrees.checkout import SPARSE_PATTERNS
-from tasks.git import OFFLINE, ask_git
-from tasks.git_dirs import common_dir_of, git_dir_of
+from tasks.lib.git import OFFLINE, ask_git
+from tasks.lib.git_dirs import common_dir_of, git_dir_of
 
 SHA1_LENGTH = 40
 # It has no refs, so it must prune nothing, and it is gone afterwards, so it must keep no part of the index.

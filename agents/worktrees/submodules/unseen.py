@@ -6,14 +6,14 @@ from pathlib import Path
 
 from django.utils.translation import gettext as _
 
+from agents.worktrees.checkpoints.content import joined
+from agents.worktrees.checkpoints.extras import BIG_FILE, MB, big_among
+from agents.worktrees.checkpoints.store import saving_git
 from agents.worktrees.commits import some_of
-from agents.worktrees.extras import BIG_FILE, MB, big_among
-from agents.worktrees.snapshots import joined
-from agents.worktrees.store import saving_git
 from agents.worktrees.submodules.links import commit_in, commits_in, is_filled
 from agents.worktrees.submodules.stand_in import stand_in
-from tasks.git import GitError, ask_git, git
-from tasks.git_dirs import git_dir_of
+from tasks.lib.git import GitError, ask_git, git
+from tasks.lib.git_dirs import git_dir_of
 
 BATCH = 5000
 

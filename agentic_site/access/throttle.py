@@ -1,0 +1,74 @@
+"""An address that keeps sending wrong tokens or links waits ever longer for each refusal.
+
+Only refusals wait, so nobody can lock the owner out. They wait out here, where they hold no thread and no connection to
+the database.
+"""
+
+import asyncio
+import logging
+from ipaddress import ip_address, ip_network
+from typing import Any
+
+from django.conf import settings
+
+from agentic_site.access.proxy import Scope, headers_of
+from tasks.lib.locks import locked
+
+logger = logging.getLogger(__name__)
+
+FREE_GUESSES = 10
+STEP_SECONDS = 0.25
+# Daphne drops a websocket whose handshake takes five.
+LONGEST_SECONDS = 4
+FORGOTTEN_AFTER_SECONDS = 600
+MOST_ADDRESSES = 1000
+
+
+class SlowRefusals:
+    def __init__(self, application: Any) -> None:
+        self.application = application
+
+    async def __call__(self, scope: Scope, receive: Any, send: Any) -> None:
+        refusal: list[dict[str, Any]] = []
+
+        async def hold_refusal(message: dict[str, Any]) -> None:
+            if refusal or message.get("status") == 401:
+                refusal.append(message)
+            else:
+                await send(message)
+
+        await self.application(scope, receive, hold_refusal)
+        if refusal:
+            await slow_if_guess(scope)
+        for message in refusal:
+            await send(message)
+
+
+async def slow_if_guess(refused: Scope) -> None:
+    """A visitor who has shown nothing, or a tab that was signed out, is not guessing."""
+    is_login = refused["path"] == "/login" and (refused.get("method") == "POST" or refused["query_string"])
+    if is_login or "authorization" in headers_of(refused):
+        await asyncio.sleep(await asyncio.to_thread(count_guess, refused["client"][0]))
+
+
+def count_guess(address: str) -> float:
+    """The seconds that it waits. The count is in files, which all web processes share and no writer waits for."""
+    from django.core.cache.backends.filebased import FileBasedCache
+
+    source = _source(address)
+    try:
+        with locked("guessing"):
+            limits = {"TIMEOUT": FORGOTTEN_AFTER_SECONDS, "OPTIONS": {"MAX_ENTRIES": MOST_ADDRESSES}}
+            counts = FileBasedCache(str(settings.DATA_DIR / "locks/guesses"), limits)
+            counts.set(source, count := counts.get(source, 0) + 1)
+    except OSError:  # A full disk.
+        return LONGEST_SECONDS
+    if count == FREE_GUESSES + 1:
+        logger.warning("%s keeps sending wrong tokens or links, so its refusals are slowed.", source)
+    return min(max(count - FREE_GUESSES, 0) * STEP_SECONDS, LONGEST_SECONDS)
+
+
+def _source(address: str) -> str:
+    """With IPv6, one machine has a whole network of addresses."""
+    found = ip_address(address)
+    return str(found if found.version == 4 else found.ipv4_mapped or ip_network((found, 64), strict=False))

@@ -1,5 +1,0 @@
-import sys
-
-from agentic_site.cli import main
-
-sys.exit(main())

@@ -1,0 +1,1 @@
+"""The programs that talk to the server: the CLI, the MCP server, the terminal UI and the tray."""

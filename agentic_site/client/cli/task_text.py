@@ -1,0 +1,68 @@
+"""Tasks, checks and snapshots as text."""
+
+from __future__ import annotations
+
+from agentic_site.client.cli.output import fields, section, table
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+LINKED = ("id", "status", "title", "reason")
+TABLES = {
+    "before": ("Comes after", LINKED),
+    "after": ("Comes before", LINKED),
+    "subtasks": ("Subtasks", LINKED[:3]),
+    "items": ("Items", ("id", "source", "state", "title", "url")),
+    "worktrees": ("Worktrees", ("id", "status", "branch", "path")),
+    "changes": ("Changes", ("id", "status", "change_class", "title")),
+    "sessions": ("Sessions", ("id", "harness_id", "session_id", "label")),
+    "runs": ("Runs", ("id", "kind", "status", "prompt")),
+}
+show_tasks = table("id", "status", "priority", "deadline", "title", "tags")
+
+
+def show_context(task: dict[str, Any], markdown: bool) -> str:
+    steps = "\n".join(f"- [{'x' if step['done'] else ' '}] {step['text']}" for step in task["next_steps"])
+    return section("Summary", task["summary"], markdown) + section("Next steps", steps, markdown)
+
+
+def show_checks(checks: list[dict[str, Any]], markdown: bool) -> str:
+    def line(check: dict[str, Any]) -> str:
+        command = check["command"] and f"$ {check['command']}"
+        evidence = "".join(f"\n      {each}" for each in f"{command}\n{check['evidence']}".strip().splitlines())
+        return f"- [{'x' if check['met'] else ' '}] {check['id']}, {check['kind']}: {check['text']}{evidence}"
+
+    return "\n".join(map(line, checks))
+
+
+def show_comments(comments: list[dict[str, Any]], markdown: bool) -> str:
+    return "\n\n".join(
+        f"{each['id']}, {each['actor']}, {each['created_at'][:10]}:\n{each['text']}" for each in comments
+    )
+
+
+def show_tables(task: dict[str, Any], markdown: bool) -> str:
+    task = task | {"items": [link["item"] for link in task.get("associations", [])]}
+    filled = [
+        (title, table(*columns)(task[name], markdown)) for name, (title, columns) in TABLES.items() if task.get(name)
+    ]
+    return "".join(section(title, text, markdown) for title, text in filled)
+
+
+def show_task(task: dict[str, Any], markdown: bool) -> str:
+    names = {role: [person["name"] for person in task.get(role, [])] for role in ("people", "requesters")}
+    shown = "status priority deadline tags parent_id claimed_by people requesters group_id harness_id budget metadata"
+    repositories = "repositories" if "repositories" in task else "repository_ids"
+    text = f"{'# Task ' if markdown else '#'}{task['id']} {task['title']}\n"
+    text += fields(*shown.split(), repositories, "updated_at")(task | names, markdown)
+    text += section("Description", task["description"], markdown)
+    text += section("Checks", show_checks(task.get("checks", []), markdown), markdown) + show_context(task, markdown)
+    text += section("Comments", show_comments(task.get("comments", []), markdown), markdown) + show_tables(
+        task, markdown
+    )
+    return text + section("Advice", "\n".join(f"- {each}" for each in task.get("advice", [])), markdown)
+
+
+def show_undoable(snapshot: dict[str, Any], markdown: bool) -> str:
+    return f"{snapshot['label']}. Undo with: agentic history restore {snapshot['id']}"

@@ -1,0 +1,150 @@
+"""Declaring verbs: a function's name is the verb, its docstring the help, and what it returns is printed."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+
+from agentic_site.client.cli import output
+from agentic_site.client.cli.lookups import THIS_TASK, file_text, resolve_this_task
+from agentic_site.client.http import Api, Failure
+
+TYPE_CHECKING = False  # Importing `typing` for the real one would add a tenth to the start-up time.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import ModuleType
+    from typing import Any
+
+Options = argparse.Namespace
+
+
+class Parser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        from agentic_site.client.cli.reference import examples_of
+
+        examples = "".join(f"  {each}\n" for each in examples_of(self))
+        return f"{super().format_help()}\nexamples:\n{examples}"
+
+
+class Argument:
+    def __init__(self, *names: str, **settings: Any) -> None:
+        self.names, self.settings = names, settings
+
+
+def arg(name: str, help: str = "", **settings: Any) -> Argument:
+    return Argument(*name.split(), help=help, **settings)
+
+
+def field(name: str, help: str = "", **settings: Any) -> Argument:
+    """An option that is left out of `Options` unless given, for use with `given`."""
+    return arg(name, help, default=argparse.SUPPRESS, **settings)
+
+
+def given(options: Options, *names: str) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in names if hasattr(options, name)}
+
+
+def number(text: str) -> int:
+    """An id, with or without the # that pages show."""
+    return int(text.removeprefix("#"))
+
+
+def task_id(text: str) -> int | str:
+    return THIS_TASK if text == "." else number(text)
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("give a whole number, 1 or more")
+    return int(text)
+
+
+def patterns(text: str) -> list[str]:
+    return [each.strip() for each in text.split(",") if each.strip()]
+
+
+def text_or_stdin(text: str) -> str:
+    return text_of_file(text) if text == "-" else text
+
+
+def text_of_file(path: str) -> str:
+    try:
+        return file_text(path).replace("\r\n", "\n")
+    except Failure as failure:
+        raise argparse.ArgumentTypeError(str(failure)) from None
+
+
+TASK = arg("task", "the task's id; in its worktree or run, a dot", type=task_id)
+FORCE = field("--force", "set it to done although checks are unmet", action="store_true")
+PAGED = (
+    arg("--limit", "how many to list (default: 100)", type=count, default=100, metavar="N"),
+    arg("--all", "list every one", action="store_true"),
+)
+
+
+class Verb:
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Argument, ...], show: output.Show | None) -> None:
+        self.function, self.arguments, self.show = function, arguments, show
+        self.name = function.__name__.rstrip("_").replace("_", "-")
+
+    @staticmethod
+    def in_module(module: ModuleType) -> list[Verb]:
+        return [each for each in vars(module).values() if isinstance(each, Verb)]
+
+    @staticmethod
+    def add_common_options(parser: argparse.ArgumentParser) -> None:
+        common = parser.add_argument_group("output and connection")
+        unset = argparse.SUPPRESS
+        common.add_argument("--format", choices=("json", "text", "md"), default=unset, help="default: json when piped")
+        common.add_argument("--api-url", metavar="URL", default=unset, help="default: this machine's server")
+
+    def add_to(self, siblings: Any) -> None:
+        summary = self.function.__doc__ or ""
+        parser = siblings.add_parser(self.name, help=summary.partition("\n")[0].rstrip("."), description=summary)
+        for argument in self.arguments:
+            action = parser.add_argument(*argument.names, **argument.settings)
+            if action.type is text_or_stdin and action.option_strings and not action.required:
+                about = {"help": f"read {action.option_strings[0]} from a file", "default": argparse.SUPPRESS}
+                parser.add_argument(
+                    f"{action.option_strings[0]}-file", dest=action.dest, type=text_of_file, metavar="PATH", **about
+                )
+        self.add_common_options(parser)
+        parser.set_defaults(verb=self)
+
+    def perform(self, api: Api, options: Options) -> None:
+        options.format = getattr(options, "format", None) or ("text" if sys.stdout.isatty() else "json")
+        try:
+            resolve_this_task(api, options)
+            result = self.function(api, options)
+        except Failure as failure:
+            if failure.result is not None:
+                output.emit(failure.result, options.format, self.show)
+            raise
+        if result is not None:
+            output.emit(result, options.format, self.show)
+
+
+def verb(*arguments: Argument, show: output.Show | None = None) -> Callable[[Callable[..., Any]], Verb]:
+    return lambda function: Verb(function, arguments, show)
+
+
+def listed(api: Api, options: Options, path: str, **query: Any) -> list[Any]:
+    rows, has_more = api.rows(path, None if options.all else options.limit, query)
+    say_if_cut(options, has_more)
+    return rows
+
+
+def listed_at_once(api: Api, options: Options, path: str, **query: Any) -> list[Any] | None:
+    """For a route that gives any number of rows in one answer. A pipe gets that answer as it is."""
+    body, has_more = api.unparsed_rows(path, query | {"limit": min(10**6 if options.all else options.limit, 10**6)})
+    say_if_cut(options, has_more)
+    if options.format != "json" or sys.stdout.isatty():
+        return json.loads(body)
+    sys.stdout.buffer.write(body + b"\n")
+    return None
+
+
+def say_if_cut(options: Options, has_more: bool) -> None:
+    if has_more:
+        output.say(f"Showing the first {options.limit}; use --limit N or --all for more.")

@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+from agentic_site.client.cli.output import fields, section, table
+from agentic_site.client.cli.tree import PAGED, Options, arg, listed, number, task_id, text_or_stdin, verb
+from agentic_site.client.http import Api
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+GATE = arg("gate", "the gate's id", type=number)
+NOTE = arg(
+    "--note",
+    "why, or the answer to a question; it becomes a comment, which the agent reads",
+    default="",
+    type=text_or_stdin,
+)
+show_answer = fields("id", "title", "state")
+
+
+def show_gate(gate: dict[str, Any], markdown: bool) -> str:
+    detail = gate["detail"]
+    text = fields("id", "task_id", "kind", "title", "state")(gate, markdown)
+    text += "".join(section(name.title(), detail.get(name, ""), markdown) for name in ("reason", "command", "input"))
+    text += section("Options", "\n".join(detail.get("options", [])), markdown)
+    return text + "".join(f"\n\n{diff['path']}\n{diff['patch']}" for diff in detail.get("diffs", []))
+
+
+@verb(arg("--task", "only this task's", type=task_id), *PAGED, show=table("id", "task_id", "kind", "title"))
+def list_(api: Api, options: Options) -> object:
+    """List the open gates."""
+    return listed(api, options, "/gates", task_id=options.task)
+
+
+@verb(GATE, show=show_gate)
+def get(api: Api, options: Options) -> object:
+    """Show a gate with its whole command or diff."""
+    return api.get(f"/gates/{options.gate}")
+
+
+@verb(
+    GATE,
+    arg("--remember", "allow the same for the session, or a sandbox's for its repository or task", action="store_true"),
+    NOTE,
+    show=show_answer,
+)
+def approve(api: Api, options: Options) -> object:
+    """Say yes."""
+    return api.post(f"/gates/{options.gate}/approve", {"remember": options.remember, "note": options.note})
+
+
+@verb(GATE, NOTE, show=show_answer)
+def reject(api: Api, options: Options) -> object:
+    """Say no."""
+    return api.post(f"/gates/{options.gate}/reject", {"note": options.note})

@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+from agentic_site.client.cli.lookups import full_path
+from agentic_site.client.cli.output import fields, say, table
+from agentic_site.client.cli.tree import PAGED, TASK, Options, arg, field, given, listed, verb
+from agentic_site.client.http import Api
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+SESSION = arg("session", "the agent's id for it, or the one in the list")
+
+
+def with_links(session: dict[str, Any]) -> dict[str, Any]:
+    links = {link["id"]: link.get("url") or link["command"] for link in session["links"]}
+    return {**session, "command": "", **links, "links": None}
+
+
+def show_session(session: dict[str, Any], markdown: bool) -> str:
+    return fields()(with_links(session), markdown)
+
+
+def show_sessions(sessions: list[dict[str, Any]], markdown: bool) -> str:
+    show = table("id", "harness_id", "session_id", "label", "command", whole=("session_id", "command"))
+    return show([with_links(each) for each in sessions], markdown)
+
+
+@verb(
+    TASK,
+    arg("session_id", "the agent's id for it"),
+    field("--harness-id", "default: the task's"),
+    field("--cwd", "the folder that it works in (default: the task's worktree, else its repository)", type=full_path),
+    field("--label"),
+    show=show_session,
+)
+def add(api: Api, options: Options) -> object:
+    """Attach a session that was started elsewhere."""
+    return api.post(f"/tasks/{options.task}/sessions", given(options, "session_id", "harness_id", "cwd", "label"))
+
+
+@verb(TASK, *PAGED, show=show_sessions)
+def list_(api: Api, options: Options) -> object:
+    """List a task's sessions, newest first."""
+    return listed(api, options, f"/tasks/{options.task}/sessions")
+
+
+@verb(TASK, SESSION, show=show_session)
+def get(api: Api, options: Options) -> object:
+    """Show a session, and how to reopen it."""
+    return api.get(f"/tasks/{options.task}/sessions/{options.session}")
+
+
+@verb(TASK, SESSION)
+def remove(api: Api, options: Options) -> None:
+    """Stop listing and continuing a session. Its runs are kept."""
+    api.delete(f"/tasks/{options.task}/sessions/{options.session}")
+    say(f"Removed the session {options.session}.")

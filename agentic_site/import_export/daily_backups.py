@@ -1,0 +1,120 @@
+"""The backup that is made by itself once a day, and telling the person when it fails."""
+
+import logging
+import shutil
+import time
+import zipfile
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.db.migrations.recorder import MigrationRecorder
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django_q.tasks import async_task
+
+from agentic_site.import_export import backups
+from agentic_site.import_export.backup_archive import manifest_of
+from agentic_site.import_export.backup_contents import DRAFT
+from agentic_site.import_export.models import BackupFailure
+from agentic_site.import_export.options import DAILY_BACKUPS
+from agents.runs.sessions.models import Session
+from items.models import Item
+from tasks.lib.errors import Refused
+from tasks.lib.job_notes import on_death
+from tasks.lib.locks import locked_if_free
+from tasks.models import Repository, Task
+from tasks.services.timeline import record
+
+logger = logging.getLogger(__name__)
+
+LOOK_SECONDS = 30
+RETRY_AFTER = timedelta(hours=1)
+# A backup must not be what fills the disk.
+KEEP_FREE_BYTES = 200_000_000
+ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+class Ticker:
+    """It goes by the date and not by an hour, at which a laptop may never be on."""
+
+    def __init__(self) -> None:
+        self._look_at = time.monotonic() + LOOK_SECONDS
+        self._offered_at: datetime | None = None
+
+    def tick(self) -> None:
+        if time.monotonic() >= self._look_at:
+            self._look_at = time.monotonic() + LOOK_SECONDS
+            if not (self._offered_at and abs(timezone.now() - self._offered_at) < RETRY_AFTER) and is_due():
+                self._offered_at = timezone.now()
+                async_task(f"{__name__}.back_up_if_due", cluster="jobs")
+
+
+def is_due() -> bool:
+    if not DAILY_BACKUPS.get() or settings.IS_DEMO:
+        return False
+    days = {timezone.localdate(backups.made_at(path)) for path in backups.kept(backups.DAILY)}
+    return timezone.localdate() not in days and any(
+        rows.exists() for rows in (Task.with_deleted, Session.objects, Repository.objects, Item.objects)
+    )
+
+
+def back_up_if_due() -> None:
+    """The job. Older ones go only once a new one is whole, and its database has passed SQLite's check."""
+    with locked_if_free("daily-backup") as is_ours, on_death(f"{__name__}.record_failure", _("Its worker died.")):
+        if not is_ours or not is_due():
+            return
+        try:
+            _remove_abandoned_drafts()
+            newest = backups.back_up_daily(identity := _identity(), KEEP_FREE_BYTES)
+            older = [path for path in backups.kept(backups.DAILY) if path != newest and _daily_of(path) == identity]
+            for path in older[DAILY_BACKUPS.get() - 1 :]:
+                path.unlink()
+        except Refused as cause:
+            record_failure(str(cause))
+        except Exception as error:
+            logger.exception("The daily backup failed inside Agentic")
+            record_failure(_("Agentic itself failed (%(error)r); the server’s log has the details.") % {"error": error})
+        else:
+            _record_success(newest.name)
+
+
+def back_up_now(typed: str = "") -> backups.NewBackup:
+    """Make one for a person, through the running app."""
+    made = backups.back_up(typed)
+    _record_success(made["name"])
+    return made
+
+
+def record_failure(cause: str) -> None:
+    logger.error("The daily backup failed. %s", cause)  # First, since the database may be what is broken.
+    with transaction.atomic():
+        if not BackupFailure.objects.update(error=cause):
+            BackupFailure.objects.create(error=cause)
+            record("backup_failed", _("The daily backup failed. %(cause)s") % {"cause": cause})
+
+
+@transaction.atomic
+def _record_success(name: str) -> None:
+    BackupFailure.objects.all().delete()
+    record("backup_made", _("Saved the backup %(name)s") % {"name": name})
+
+
+def _identity() -> str:
+    """When the database was made. The backups of one that was lost must not make way for those of its successor."""
+    return str(MigrationRecorder(connection).migration_qs.earliest("applied").applied)
+
+
+def _daily_of(path: Path) -> str:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return manifest_of(archive).daily_of
+    except (zipfile.BadZipFile, OSError, ValueError, TypeError):
+        return ""
+
+
+def _remove_abandoned_drafts() -> None:
+    for draft in backups.folder().glob(f"{DRAFT}*"):
+        if time.time() - draft.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+            shutil.rmtree(draft, ignore_errors=True)

@@ -1,0 +1,25 @@
+"""Carrying out an import. A large one is a process of its own, which gives its memory back and slows no page."""
+
+import gc
+import sys
+
+import django
+
+
+def main(import_id: str) -> None:
+    from agentic_site.config.lifeline import die_with_supervisor
+
+    die_with_supervisor()
+    django.setup()
+    gc.disable()  # It would walk millions of rows again and again, and find nothing.
+    from agentic_site.import_export.imports.runner import perform
+    from agentic_site.import_export.models import Import
+    from tasks.lib.provenance import Provenance, acting
+
+    record = Import.objects.get(pk=import_id)
+    with acting(Provenance(record.client, record.actor)):
+        perform(record)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,47 @@
+from pathlib import Path
+
+from django.db import IntegrityError, transaction
+from django.utils.translation import gettext as _
+
+from agentic_site.import_export import readers
+from agentic_site.import_export.imports.home import HomeImport, as_drafts, is_empty_home, read_tables
+from agentic_site.import_export.imports.publish import discard, finish
+from agentic_site.import_export.imports.tasks import TaskImport
+from agentic_site.import_export.models import Import
+from agentic_site.import_export.sources import locate
+from tasks.lib.errors import Refused
+
+
+def perform(record: Import) -> None:
+    """The caller holds the lock."""
+    if record.state != Import.State.STAGING:
+        return finish(record)
+    try:
+        _stage(record)
+    except Refused as refusal:
+        discard(record, str(refusal))
+    except IntegrityError as error:
+        discard(record, _("Its rows contradict each other (%(cause)s).") % {"cause": error})
+    except Exception:
+        discard(record, _("Agentic failed to read it, and nothing was imported; the server’s log has the cause."))
+        raise
+    return finish(record) if record.state == Import.State.PUBLISHING else None
+
+
+def _stage(record: Import) -> None:
+    path = Path(record.path)
+    reading = readers.read(locate(path))
+    plan: HomeImport | TaskImport | None = None
+    if reading.tables is not None:
+        tables, reading.tables = read_tables(reading, path.name), None
+        if is_empty_home():
+            plan = HomeImport(record, tables)
+        else:
+            as_drafts(reading, tables, path.name)
+    plan = plan or TaskImport(record, reading)
+    with transaction.atomic():
+        record.store(tracker=reading.tracker, notes=reading.all_notes, **plan.report())
+    if not record.dry_run:
+        plan.stage()
+    with transaction.atomic():
+        record.store(state=Import.State.PREVIEWED if record.dry_run else Import.State.PUBLISHING)

@@ -1,0 +1,110 @@
+import re
+from pathlib import Path
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from agentic_site.import_export.drafts import Draft, Reading, Record, checks_in, records_in, with_sections
+from agentic_site.import_export.readers.files import FRONT_MATTER, at, front_matter, read_text
+
+MARKER = re.compile(r"(?m)^<!-- [A-Z_:]+:(BEGIN|END) -->[ \t]*$")
+COMMENT = re.compile(r"(?ms)^((?:\w+: [^\n]*\n){1,5})---[ \t]*\n(.*?)\n---[ \t]*$(?=\s*(?:\Z|\w+: ))")
+KINDS = {"acceptance criteria": "criterion", "definition of done": "deliverable"}
+
+
+def read_files(reading: Reading, files: list[Path]) -> None:
+    reading.tracker = "Backlog.md"
+    milestones, tasks = {}, []
+    for path in files:
+        if not FRONT_MATTER.match(text := read_text(path)):
+            reading.note(path.name, _("Left out a file with no fields, which is no task."))
+            continue
+        with at(path.name):
+            fields, body = front_matter(text)
+            if path.parent.name == "milestones":
+                milestones[fields.text("id")] = fields.text("title")
+            else:
+                tasks.append((path, fields, body))
+    keys = set()
+    for path, fields, body in tasks:
+        with at(path.name):
+            if milestone := fields.text("milestone"):
+                fields["milestone"] = milestones.get(milestone, milestone)
+            draft = _draft(fields, path.name)
+            _read_body(draft, body)
+        if path.parent.parent.name == "archive":
+            draft.status = draft.status if draft.status.lower() == "done" else "archived"
+            # It gives an archived task's id out again.
+            draft.key += " (archived)" if draft.key in keys else ""
+        keys.add(draft.key)
+        reading.add(draft)
+
+
+def read_list(reading: Reading, document: dict[str, Any], name: str) -> None:
+    reading.tracker = "Backlog.md"
+    reading.note(name, _("This list has no descriptions, criteria or dependencies; the project’s folder has."))
+    with at(name):
+        for task in records_in(document.get("tasks"), "tasks"):
+            reading.add(_draft(task, f"{name}, {task.get('id')}"))
+
+
+def _draft(task: Record, where: str) -> Draft:
+    key = task.text("id").upper()
+
+    def key_of(written: str) -> str:
+        return f"{key.partition('-')[0]}-{written}" if written[:1].isdecimal() and "-" in key else written.upper()
+
+    return Draft(
+        key,
+        where,
+        task.text("title"),
+        status=task.text("status"),
+        priority=task.text("priority"),
+        parent=key_of(task.text("parent_task_id", "parentTaskId")),
+        waits_on=dict.fromkeys(map(key_of, task.texts("dependencies")), ""),
+        tags=task.texts("labels"),
+        people=task.texts("assignee", "assignees"),
+        requesters=task.texts("reporter"),
+        deadline=_in_utc(task.text("due_date", "dueDate")),
+        created=_in_utc(task.text("created_date", "createdAt")),
+        updated=_in_utc(task.text("updated_date", "updatedAt")),
+        metadata=task.rest("ordinal", "isReady", "acceptanceCriteriaCompleted", "acceptanceCriteriaCount"),
+    )
+
+
+def _in_utc(time: str) -> str:
+    """It writes UTC without saying so."""
+    return f"{time}Z" if re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d", time) else time
+
+
+def _read_body(draft: Draft, body: str) -> None:
+    description, others = [], {}
+    for heading, text in _sections(body).items():
+        if heading.lower() in KINDS:
+            draft.checks += checks_in(re.sub(r"(?m)^([ \t]*[-*]\s\[.\])\s#\d+\s", r"\1 ", text), KINDS[heading.lower()])
+        elif heading.lower() == "comments" and (comments := COMMENT.findall(text)):
+            for head, said in comments:
+                facts = dict(line.split(": ", 1) for line in head.split("\n") if line)
+                created = _in_utc(facts.get("created", "").strip())
+                draft.comments.append({"text": said, "author": facts.get("author", "").strip(), "created": created})
+            others[heading] = COMMENT.sub("", text)
+        elif heading.lower() in ("", "description"):
+            description.append(text.strip())
+        else:
+            others[heading] = text
+    draft.description = with_sections("\n\n".join(description), others)
+
+
+def _sections(body: str) -> dict[str, str]:
+    """By heading. One between two markers or in a code block is part of the text."""
+    sections: dict[str, list[str]] = {"": []}
+    lines, is_marked, is_code = sections[""], False, False
+    for line in body.split("\n"):
+        if marker := MARKER.match(line):
+            is_marked, is_code = marker[1] == "BEGIN", False
+        elif re.match(r"##\s", line) and not is_marked and not is_code:
+            lines = sections.setdefault(" ".join(line[3:].split()), [])
+        else:
+            is_code ^= line.startswith("```")
+            lines.append(line)
+    return {heading: "\n".join(lines) for heading, lines in sections.items()}

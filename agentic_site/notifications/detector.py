@@ -1,0 +1,96 @@
+"""Finds what is new in the inbox. It is a thread of the web process, since only that knows the pages' URLs."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from functools import cache
+
+from django.db import DatabaseError, connection, transaction
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from agentic_site.notifications.models import Sighting
+from agentic_site.notifications.services import notify
+from tasks.inbox import KINDS
+from tasks.lib.language import in_chosen_language
+from tasks.lib.prepared_queries import Rows, prepared
+from tasks.lib.transactions import give_back_connection
+from tasks.models import Event
+
+logger = logging.getLogger(__name__)
+
+TOLD = (
+    *("gate", "approval", "finished_work", "plan", "autopilot_stopped", "review_ready"),
+    *("failed_landing", "failed_verification", "failed_run", "failed_schedule", "failed_preparation"),
+    "failed_backup",
+)
+# More at once, as after an import, are told as one.
+MOST_AT_ONCE = 10
+BATCH = 500
+LOOK_SECONDS = 1
+
+Key = tuple[str, int]
+
+
+def start() -> None:
+    threading.Thread(target=_watch, name="notifier", daemon=True).start()
+
+
+def notice() -> None:
+    if _waiting() == _told():  # Asked first, so that most looks take no write lock.
+        return
+    with transaction.atomic(), in_chosen_language():
+        waiting, told = _waiting(), _told()
+        gone, new = sorted(told - waiting), sorted(waiting - told)
+        for kind in TOLD:
+            ids = [pk for name, pk in gone if name == kind]
+            for start in range(0, len(ids), BATCH):
+                Sighting.objects.filter(kind=kind, object_id__in=ids[start : start + BATCH]).delete()
+        Sighting.objects.bulk_create((Sighting(kind=kind, object_id=pk) for kind, pk in new), BATCH)
+        if len(new) > MOST_AT_ONCE:
+            labels = ", ".join(dict.fromkeys(str(KINDS[kind].label) for kind, _pk in new))
+            notify("several", _("%(count)s new things need you") % {"count": len(new)}, labels, reverse("inbox"))
+        else:
+            for kind, pk in new:
+                _tell(kind, pk)
+
+
+def _tell(name: str, pk: int) -> None:
+    kind = KINDS[name]
+    entry = kind.describe(kind.rows().get(pk=pk))
+    about = f"#{entry.task.pk} {entry.task.title}" if entry.task else entry.title or _("Chat")
+    if name == "gate":  # The inbox has its buttons on the first screen, also on a phone.
+        label, path = _("Needs you"), f"{reverse('inbox')}#inbox-gate-{pk}"
+    else:
+        label, path = str(kind.label), entry.url
+    notify(name, f"{label}: {about}", entry.reason, path)
+
+
+def _waiting() -> set[Key]:
+    return {(kind, pk) for kind in TOLD for (pk,) in _ids(kind)()}
+
+
+@cache
+def _ids(kind: str) -> Callable[[], Rows]:
+    return prepared(KINDS[kind].undismissed().order_by().values_list("pk"))
+
+
+def _told() -> set[Key]:
+    return set(Sighting.objects.order_by().values_list("kind", "object_id"))
+
+
+def _watch() -> None:
+    seen, newest = None, prepared(Event.objects.values_list("pk")[:1])
+    while True:
+        time.sleep(LOOK_SECONDS)
+        try:
+            if (position := newest()) != seen:
+                notice()
+                seen = position
+            give_back_connection()
+        except DatabaseError:  # It is busy, full or being restarted, which others report.
+            connection.close()
+        except Exception:
+            logger.exception("Looking for what needs you failed")
+            time.sleep(60)

@@ -1,0 +1,57 @@
+from decimal import Decimal
+from typing import Self
+from urllib.parse import parse_qsl
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from agents.acp.policy import CHOOSABLE_POLICIES
+from agents.harnesses.models import Harness
+from agents.runs.models import Run
+
+
+class AutopilotQuerySet(models.QuerySet["Autopilot"]):
+    def on(self) -> Self:
+        return self.filter(stopped_at=None)
+
+
+class Autopilot(models.Model):
+    """From one start to its stop, it enrols the ready tasks that match its filter."""
+
+    workflow = models.CharField(max_length=50)
+    # The task list's query string.
+    query = models.TextField(blank=True)
+    max = models.PositiveIntegerField(default=2, validators=[MinValueValidator(1), MaxValueValidator(256)])
+    # In US dollars, for the runs of all its tasks together.
+    budget = models.DecimalField(
+        max_digits=10, decimal_places=2, null=True, blank=True, validators=[MinValueValidator(Decimal("0.01"))]
+    )
+    harness = models.ForeignKey(Harness, models.SET_NULL, null=True, blank=True)
+    permissions = models.CharField(max_length=10, choices=CHOOSABLE_POLICIES, blank=True)
+    started_at = models.DateTimeField(auto_now_add=True)
+    stopped_at = models.DateTimeField(null=True, blank=True)
+    stopped_because = models.TextField(blank=True)
+    stopped_itself = models.BooleanField(default=False)
+
+    objects = AutopilotQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("autopilot")
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return _("Autopilot %(id)s") % {"id": self.pk}
+
+    @property
+    def filter_in_words(self) -> str:
+        return ", ".join(f"{name.removesuffix('_id')}: {value}" for name, value in parse_qsl(self.query))
+
+    @property
+    def runs(self) -> models.QuerySet[Run]:
+        return Run.objects.filter(visit__enrollment__autopilot=self)
+
+    @property
+    def is_spent(self) -> bool:
+        spent = self.budget and self.runs.aggregate(spent=models.Sum("cost", default=0))["spent"]
+        return bool(self.budget and spent and round(spent, 6) >= self.budget)

@@ -1,0 +1,187 @@
+"""Lets a sandbox move its own branch and no other.
+
+Git replaces a branch's file by renaming, which needs the whole folder that its neighbours are in. So the sandbox gets
+a copy of `refs/heads`, and its one branch is carried over to the real repository, and back, as it moves.
+"""
+
+import contextlib
+import fcntl
+import os
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from django.conf import settings
+
+from agents.confinement.checkout import Checkout
+from agents.sandbox.view import Mode, View
+from tasks.lib.git import ask_git, resolve_commit, run_git
+from tasks.lib.locks import locked
+
+HEADS = "refs/heads/"
+# Where a commit is kept that could not go on its branch.
+KEPT = "refs/agentic/sandbox/"
+OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+
+
+class BranchCopy:
+    """Its folder outlasts a crash, after which the next sandbox of that worktree carries the last commit over."""
+
+    def __init__(self, checkout: Checkout, folder: Path) -> None:
+        self.checkout, self.folder = checkout, folder
+        self._claim = os.open(folder, os.O_RDONLY)
+        self._seen: object = None
+
+    @classmethod
+    def open(cls, checkout: Checkout, when_detached: str) -> "BranchCopy":
+        with locked(f"sandbox-{checkout.key}"):
+            (parent := settings.DATA_DIR / "sandboxes" / checkout.key).mkdir(parents=True, exist_ok=True)
+            live = [each for each in (cls(checkout, folder) for folder in parent.iterdir()) if not each._recover()]
+            # While another sandbox is open, HEAD says whatever that one likes.
+            ref = live[0].ref if live else cls._head_of(checkout) or (when_detached and HEADS + when_detached)
+            copy = cls(checkout, Path(tempfile.mkdtemp(dir=parent)))
+            copy._take_claim()
+            copy._fill(ref)
+        return copy
+
+    @property
+    def ref(self) -> str:
+        return self._note("ref")
+
+    def show(self, view: View) -> None:
+        if (self.folder / HEADS).is_dir():
+            view.put(self.checkout.common_dir / HEADS, Mode.READ, self.folder / HEADS)
+        if self.ref:
+            view.put((self.checkout.common_dir / self.ref).parent, Mode.WRITE, (self.folder / self.ref).parent)
+
+    def open_in_place(self, view: View) -> None:
+        """For a sandbox with rules in place of mounts. On macOS a rule can name a file that is yet to be made."""
+        store = self.checkout.common_dir
+        view.put(store / "packed-refs.lock", Mode.WRITE)
+        if not (ref := self.ref):
+            return
+        (log := store / "logs" / ref).parent.mkdir(parents=True, exist_ok=True)
+        (folder := (store / ref).parent).mkdir(parents=True, exist_ok=True)
+        if sys.platform != "linux":
+            for file in (log, store / ref, store / f"{ref}.lock"):
+                view.put(file, Mode.WRITE)
+        elif folder != store / HEADS:  # On Linux it needs the whole folder, which must not be the base branch's.
+            view.put(log.parent, Mode.WRITE)
+            view.put(folder, Mode.WRITE)
+            for other in {*folder.iterdir()} - {store / ref}:
+                view.protect(other)
+
+    def carry_over(self) -> None:
+        """Costs a few small reads unless the branch has moved. When both sides have moved it, the real one wins."""
+        if not (ref := self.ref):
+            return
+        store = self.checkout.common_dir
+        inside = _commit_in(self.folder / ref)
+        if (seen := (inside, _commit_in(store / ref))) == self._seen:
+            return
+        agreed = self._note("agreed")
+        if inside and inside != agreed:
+            run_git(store, "update-ref", "--no-deref", "-m", "Committed in a sandbox", ref, inside, agreed)
+        if not (outside := resolve_commit(store, ref)) or (inside not in ("", agreed) and outside == agreed):
+            return  # The branch is locked, or the commit is no good.
+        if inside not in ("", agreed, outside):
+            run_git(store, "update-ref", KEPT + inside, inside)
+        if inside == outside or self._move_inside(inside, outside):
+            self._write_note("agreed", outside)
+            self._seen = seen
+
+    def close(self) -> None:
+        with locked(f"sandbox-{self.checkout.key}"):
+            self._finish()
+            with contextlib.suppress(OSError):
+                self.folder.parent.rmdir()
+
+    def _recover(self) -> bool:
+        """False if its sandbox is still open."""
+        if is_left := self._take_claim():
+            self._finish()
+        else:
+            os.close(self._claim)
+        return is_left
+
+    def _take_claim(self) -> bool:
+        try:
+            fcntl.flock(self._claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def _fill(self, ref: str) -> None:
+        store = self.checkout.common_dir
+        if not (store / HEADS).is_dir():  # A reftable, which stays read-only.
+            return
+        with contextlib.suppress(shutil.Error):  # A lock or a branch went meanwhile.
+            shutil.copytree(store / HEADS, self.folder / HEADS, ignore=shutil.ignore_patterns("*.lock"))
+        if ref.startswith(HEADS) and (commit := resolve_commit(store, ref)):
+            (self.folder / ref).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / ref).write_text(f"{commit}\n")
+            self._write_note("agreed", commit)
+            self._write_note("ref", ref)
+
+    def _finish(self) -> None:
+        try:
+            self.checkout.remove_links()
+            self.carry_over()
+            if (ref := self.ref) and (inside := _commit_in(self.folder / ref)) not in ("", self._note("agreed")):
+                run_git(self.checkout.common_dir, "update-ref", KEPT + inside, inside)
+            self._return_to(ref)
+            shutil.rmtree(self.folder, ignore_errors=True)
+        finally:
+            os.close(self._claim)
+
+    def _return_to(self, ref: str) -> None:
+        """Else Agentic, and the next sandbox, would take the branch that HEAD was pointed at for this one's."""
+        if (head := self._head_of(self.checkout)) in ("", ref):
+            return
+        if ref:
+            ask_git(self.checkout.top, "symbolic-ref", "HEAD", ref)
+        else:
+            commit = resolve_commit(self.checkout.top, head) or resolve_commit(self.checkout.common_dir, "HEAD")
+            ask_git(self.checkout.top, "update-ref", "--no-deref", "HEAD", commit)
+
+    def _move_inside(self, old: str, new: str) -> bool:
+        """Under git's own lock, and through no link."""
+        file = self.folder / self.ref
+        with contextlib.suppress(OSError), (lock := file.with_name(f"{file.name}.lock")).open("x") as draft:
+            try:
+                if _commit_in(file) == old:
+                    draft.write(f"{new}\n")
+                    draft.flush()
+                    lock.replace(file)
+                    return True
+            except OSError:
+                pass
+            lock.unlink()
+        return False
+
+    def _note(self, name: str) -> str:
+        with contextlib.suppress(FileNotFoundError):
+            return os.fsdecode((self.folder / name).read_bytes())
+        return ""
+
+    def _write_note(self, name: str, text: str) -> None:
+        (draft := self.folder / "draft").write_bytes(os.fsencode(text))
+        draft.replace(self.folder / name)
+
+    @staticmethod
+    def _head_of(checkout: Checkout) -> str:
+        return ask_git(checkout.top, "symbolic-ref", "--quiet", "HEAD")
+
+
+def _commit_in(file: Path) -> str:
+    """The sandbox may have put anything there, such as a link or a pipe."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            text = os.read(descriptor, 100).decode(errors="replace").strip()
+        finally:
+            os.close(descriptor)
+        return text if OBJECT_ID.fullmatch(text) else ""
+    return ""

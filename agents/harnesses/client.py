@@ -1,0 +1,225 @@
+"""The client's side of ACP v1: start an agent, open a session, and call it."""
+
+import time
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from django.utils.translation import gettext as _
+
+from agents.acp import offers
+from agents.acp.connection import AUTH_REQUIRED, AgentGone, Connection, Garbage, Message, Oversized, RemoteError
+from agents.acp.payloads import dig, text_at
+from agents.guard.command import Guarded
+from agents.harnesses.environment import harness_environment
+from agents.harnesses.models import Harness
+from agents.toolchains.programs import with_interpreter
+from tasks.lib.errors import Refused
+from tasks.lib.text import clip, storable, without_colours
+
+if TYPE_CHECKING:
+    from agents.confinement.launcher import Sandbox
+
+PROTOCOL_VERSION = 1
+STARTUP_SECONDS = 60
+TICK_SECONDS = 0.025
+# A banner before the first message is common. This many stray lines in a row is not ACP.
+MAX_GARBAGE_LINES = 100
+
+
+class AgentFailed(Refused):
+    pass
+
+
+class NotLoggedIn(AgentFailed):
+    """The cause is plain, so the agent's own output would only hide it."""
+
+
+class GuardKilled(Exception):
+    """Something killed our own process around the agent, so this is a crash of ours and not the agent's."""
+
+
+class Client:
+    """Subclass it to hear what the agent sends during a call."""
+
+    def __init__(
+        self,
+        harness: Harness,
+        cwd: str,
+        read_only: bool,
+        env: dict[str, str],
+        mark: str,
+        sandbox: "Sandbox | None" = None,
+    ) -> None:
+        if not harness.program:
+            raise AgentFailed(harness.why_missing)
+        self.harness, self.cwd, self.profile = harness, cwd, harness.profile
+        self._is_home_hidden = bool(sandbox and sandbox.hides_home)
+        usual = harness_environment(harness)
+        env = env or usual
+        self.launch = self.profile.launch(read_only, env, cwd)
+        try:
+            is_container, start = sandbox and sandbox.is_container, sandbox.start if sandbox else Guarded
+            program = [harness.program] if is_container else with_interpreter(harness.program, usual["PATH"])
+            agent = start([*program, *harness.args, *self.launch.args], cwd, env | self.launch.env, mark)
+        except OSError as error:
+            raise AgentFailed(
+                _("%(name)s could not be started in %(path)s: %(cause)s.")
+                % {"name": harness, "path": cwd, "cause": error.strerror}
+            ) from None
+        self.agent, self.connection = agent, Connection(agent)
+        self.capabilities: Any = {}
+        self.mcp_servers: list[Message] = []
+        self.session_id = ""
+        # The answer that opened the session, which lists its models and modes.
+        self.session: Any = {}
+        self.commands: list[dict[str, str]] | None = None
+        self._garbage: list[str] = []
+
+    def on_notification(self, method: str, params: Any) -> None:
+        pass
+
+    def on_request(self, request_id: Any, method: str, params: Any) -> None:
+        self.connection.decline(request_id)
+
+    @property
+    def tick_seconds(self) -> float:
+        """How long a silent agent is listened to between two ticks."""
+        return TICK_SECONDS
+
+    def tick(self) -> None:
+        """Called after each message, and often in between. Raising ends the call."""
+
+    def call(self, method: str, params: Message, seconds: float | None = STARTUP_SECONDS) -> Any:
+        request_id = self.connection.request(method, params)
+        deadline = time.monotonic() + seconds if seconds else None
+        while True:
+            message = self._hear()
+            if "method" not in message and message.get("id") == request_id:
+                if message.get("error"):
+                    raise RemoteError(message["error"])
+                return message.get("result")
+            self.tick()
+            if deadline and time.monotonic() > deadline:
+                raise self.failure(
+                    _("%(name)s did not answer within %(seconds)s seconds; check that “%(command)s” speaks ACP."),
+                    seconds=seconds,
+                )
+
+    def settle(self, quiet_seconds: float) -> None:
+        """Listen until the agent has said nothing for a moment."""
+        heard_at = began_at = time.monotonic()
+        while (now := time.monotonic()) - heard_at < quiet_seconds and now - began_at < STARTUP_SECONDS:
+            if self._hear():
+                heard_at = time.monotonic()
+            self.tick()
+
+    def initialize(self) -> None:
+        answer = self.call(
+            "initialize",
+            {
+                "protocolVersion": PROTOCOL_VERSION,
+                # No `fs` or `terminal`: every agent does its own. With `notices`, warnings do not pose as replies.
+                "clientCapabilities": {"session": {"notices": {}}},
+                "clientInfo": {"name": "agentic", "version": version("agentic")},
+            },
+        )
+        if (spoken := dig(answer, "protocolVersion")) != PROTOCOL_VERSION:
+            raise self.failure(_("%(name)s speaks ACP version %(spoken)s; Agentic needs version 1."), spoken=spoken)
+        self.capabilities = dig(answer, "agentCapabilities")
+
+    def new_session(self) -> None:
+        self.session = self.call("session/new", self._session_params())
+        self.session_id = text_at(self.session, "sessionId")
+        if not 0 < len(self.session_id) <= 255:
+            raise self.failure(_("%(name)s opened no session; check that “%(command)s” speaks ACP."))
+
+    def reopen_session(self, session_id: str) -> bool:
+        """False if the agent cannot, or no longer has it."""
+        can_resume = dig(self.capabilities, "sessionCapabilities", "resume") is not None
+        if not can_resume and not dig(self.capabilities, "loadSession"):
+            return False
+        try:
+            method = "session/resume" if can_resume else "session/load"
+            self.session = self.call(method, {**self._session_params(), "sessionId": session_id})
+        except RemoteError as error:
+            if error.code == AUTH_REQUIRED:
+                raise
+            return False
+        self.session_id = session_id
+        if self.profile.replays_late:
+            self.settle(0.3)
+        return True
+
+    def select(self, kind: str, value: str) -> None:
+        """Set the session's `model` or `mode`."""
+        option = offers.config_option(self.session, kind)
+        try:
+            if option and not (kind == "mode" and dig(self.session, "modes")):
+                choice = {"configId": option.get("id"), "value": value}
+                self.call("session/set_config_option", {"sessionId": self.session_id, **choice})
+            else:
+                self.call(f"session/set_{kind}", {"sessionId": self.session_id, f"{kind}Id": value})
+        except RemoteError as error:
+            if kind == "model":
+                sentence = _("%(name)s did not take the model “%(value)s” (%(cause)s); pick another.")
+            else:
+                sentence = _("%(name)s did not take the mode “%(value)s” (%(cause)s); pick another.")
+            raise self.failure(sentence, value=value, cause=error) from None
+
+    def explain(self, error: RemoteError) -> AgentFailed:
+        cause = clip(" ".join(f"{error} {text_at(error.data, 'details') or text_at(error.data)}".split()), 1000)
+        if error.code not in (AUTH_REQUIRED, 401):
+            return self.failure(_("%(name)s reported an error: %(cause)s"), cause=cause)
+        if self.profile.login:
+            sentence = _("%(name)s is not logged in (%(cause)s); run “%(login)s” in a terminal, then retry.")
+        else:
+            sentence = _("%(name)s is not logged in (%(cause)s); log in with its own command, then retry.")
+        return NotLoggedIn(*self.failure(sentence, cause=cause.rstrip("."), login=self.profile.login).args)
+
+    def failure(self, sentence: str, **values: object) -> AgentFailed:
+        cause = sentence % {"name": self.harness, "command": self.harness.command_line, **values}
+        if self._is_home_hidden and not (self.profile.files.state or self.harness.state_paths):
+            cause += " " + _("Its sandbox hides your home; if it keeps files there, name them in its settings.")
+        return AgentFailed(storable(cause))
+
+    @property
+    def last_output(self) -> str:
+        """What the agent printed outside the protocol, for explaining a failure."""
+        return storable(without_colours("\n".join([*self._garbage[-5:], self.connection.stderr]))).strip()
+
+    def _session_params(self) -> Message:
+        meta = {"_meta": self.launch.session_meta} if self.launch.session_meta else {}
+        return {"cwd": self.cwd, "mcpServers": self.mcp_servers, **meta}
+
+    def _hear(self) -> Message:
+        message = self._receive() or {}
+        params = message.get("params")
+        if "method" in message and "id" in message:
+            self.on_request(message["id"], message["method"], params)
+        elif dig(params, "update", "sessionUpdate") == "available_commands_update":
+            self.commands = offers.commands(dig(params, "update"))
+        elif "method" in message:
+            self.on_notification(message["method"], params)
+        return message
+
+    def _receive(self) -> Message | None:
+        try:
+            message = self.connection.receive(self.tick_seconds)
+        except Garbage as line:
+            self._garbage.append(str(line))
+            if len(self._garbage) < MAX_GARBAGE_LINES:
+                return None
+            raise self.failure(_("%(name)s prints text that is not ACP; check the command “%(command)s”.")) from None
+        except Oversized:
+            raise self.failure(_("%(name)s sent a message of more than 64 MB.")) from None
+        except AgentGone:
+            self.connection.agent.wait(1.5)
+            code = self.connection.agent.exit_code
+            if code is None:
+                raise self.failure(_("%(name)s closed its output before it had finished; retry the run.")) from None
+            if code < 0:
+                raise GuardKilled from None
+            raise self.failure(_("%(name)s exited with code %(code)s before it had finished."), code=code) from None
+        if message:
+            self._garbage.clear()
+        return message

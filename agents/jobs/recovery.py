@@ -1,0 +1,135 @@
+"""What a worker does every second besides running jobs."""
+
+import logging
+import os
+import time
+from datetime import datetime, timedelta
+from typing import Any
+
+import psutil
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django_q.models import OrmQ
+from django_q.tasks import async_task
+
+from agents.autopilot.ticking import Ticker
+from agents.guard.command import is_alive, kill_marked
+from agents.hosts import services as hosts
+from agents.jobs import dispatcher
+from agents.jobs.kinds import MORE_JOBS
+from agents.jobs.models import Job, Worker
+from agents.options import JOB_HEARTBEAT, WORKER_SWEEP
+from agents.processes import services as processes
+from agents.processes.models import Process
+from agents.runs import lifecycle
+from agents.runs.models import Run
+from agents.workflows.wake_ups import offer_due
+from tasks.lib import disk
+from tasks.lib.pauses import PauseDetector
+from tasks.lib.transactions import out_of_line
+from tasks.services.timeline import record
+
+logger = logging.getLogger(__name__)
+
+HEARTBEAT = timedelta(seconds=4)
+TIDY_EVERY = timedelta(minutes=1)
+
+
+class Upkeep:
+    def __init__(self) -> None:
+        self.worker = Worker(host=settings.HOST_NAME, pid=os.getpid(), slots=0)
+        self._lease = timedelta(seconds=JOB_HEARTBEAT.get())
+        self._clock = PauseDetector(min(HEARTBEAT, self._lease / 2))
+        self._sweep_at = 0.0
+        self._tidied_at: datetime | None = None
+        self._autopilot = Ticker()
+
+    def tick(self) -> None:
+        disk.full(settings.DATA_DIR)  # So that it is remembered.
+        self._clock.look()
+        if not self.worker.pk or not timedelta(0) <= self._clock.now - self.worker.heartbeat_at < HEARTBEAT:
+            self._announce()
+        if time.monotonic() >= self._sweep_at:
+            self._sweep_at = time.monotonic() + WORKER_SWEEP.get() - 0.5  # Ticks are a second apart.
+            self._sweep()
+        if settings.IS_AWAY:
+            self._tidy_copies()
+            return
+        dispatcher.dispatch()
+        offer_due()
+        self._autopilot.tick()
+
+    def begin_shutdown(self) -> None:
+        with transaction.atomic():
+            Worker.objects.filter(pk=self.worker.pk).delete()
+            for jobs in self.own_jobs():
+                jobs.filter(interrupt="").update(interrupt=Run.Interrupt.SHUTDOWN)
+            record("worker_stopped", _("A worker stopped on %(host)s") % {"host": self.worker.host})
+
+    def own_jobs(self) -> list[QuerySet[Any]]:
+        pids = [child.pid for child in psutil.Process().children()]
+        return [jobs.filter(host=self.worker.host, pid__in=pids) for jobs in _running()]
+
+    def _announce(self) -> None:
+        others = Worker.objects.filter(host=self.worker.host).exclude(pk=self.worker.pk)
+        gone = [other.pk for other in others if other.pid == self.worker.pid or not is_alive(other.pid)]
+        self.worker.heartbeat_at = timezone.now()  # First: it also dates what is announced.
+        hosts.announce()
+        self.worker.slots = hosts.own_slots()
+        unchanged = Worker.objects.alive().filter(pk=self.worker.pk, slots=self.worker.slots)
+        with out_of_line():
+            if not gone and unchanged.update(heartbeat_at=self.worker.heartbeat_at):
+                return
+        with transaction.atomic():
+            Worker.objects.filter(pk__in=gone).delete()
+            if not self.worker.pk:
+                record("worker_started", _("A worker started on %(host)s") % {"host": self.worker.host})
+            self.worker.save()
+
+    def _sweep(self) -> None:
+        """Recover the jobs whose worker has died or is stuck."""
+        ours = {"host": self.worker.host} if settings.IS_AWAY else {}  # The home judges all hosts' leases.
+        for job in [job for jobs in _running() for job in jobs.filter(**ours)]:
+            if (has_died := job.has_died) or self._has_lapsed(job):
+                cause = "its worker died" if has_died else "its heartbeat has stopped"
+                logger.warning("Recovering %s: %s", job.process_mark, cause)
+                self._kill_if_wedged(job)
+                kill_marked(job.process_mark)  # First, so that a run never has two live agents.
+                recover = {Run: lifecycle.recover, Process: processes.recover} | {
+                    kind.model: kind.recover for kind in MORE_JOBS
+                }
+                recover[type(job)](job)
+                # The dead worker's message stays locked for good. The others in flight need theirs no more.
+                OrmQ.objects.filter(key=dispatcher.own_queue(), lock__gt=timezone.now()).delete()
+
+    def _has_lapsed(self, job: Job) -> bool:
+        """Whether it was silent for a whole lease in which the machine was awake and the database took writes."""
+        if not job.heartbeat_at or self._clock.now - job.heartbeat_at <= self._lease:
+            return False
+        self._announce()  # A write, so that a locked database pauses us as it does the job.
+        self._clock.look()
+        return (
+            self._clock.has_run_for(self._lease) and job.this_attempt().filter(heartbeat_at=job.heartbeat_at).exists()
+        )
+
+    def _tidy_copies(self) -> None:
+        if not self._tidied_at or self._clock.now - self._tidied_at > TIDY_EVERY:
+            self._tidied_at = self._clock.now
+            async_task("agents.jobs.threads.start", "agents.hosts.clones.tidy_up", cluster=dispatcher.own_queue())
+
+    def _kill_if_wedged(self, job: Run | Process) -> None:
+        """A frozen worker may count as the spare one, so that no other is started."""
+        for child in psutil.Process().children() if job.host == self.worker.host else []:
+            if child.pid == job.pid:
+                child.kill()
+
+
+def _running() -> list[QuerySet[Any]]:
+    return [
+        Run.objects.running().defer("prompt"),
+        Process.objects.running().defer("log"),
+        *(kind.model.objects.running() for kind in MORE_JOBS),
+    ]

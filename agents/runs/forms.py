@@ -1,0 +1,44 @@
+from django import forms
+
+from agents.runs.attachments import MAX_BYTES, MAX_FILES
+from agents.runs.models import Attachment
+from tasks.forms import Changes, Text
+
+
+class RunForm(Changes):
+    prompt = Text()
+    harness_id = Text()
+    permissions = Text()
+    model = Text()
+    mode = Text()
+    view = Text()
+    cwd = Text()
+    worktree_id = forms.IntegerField(required=False)
+    # An id, “new”, or blank for the latest.
+    session = forms.RegexField(r"^(new|\d{1,18})$", required=False)
+    steer = forms.BooleanField(required=False)
+
+    def clean(self) -> None:
+        session = self.cleaned_data.get("session", "")
+        self.cleaned_data |= {"new_session": session == "new", "session": int(session) if session.isdecimal() else None}
+        # One byte past the limit is enough to be refused.
+        uploads = self.files.getlist("attachments")[: MAX_FILES + 1]
+        self.cleaned_data["attachments"] = [
+            Attachment(name=each.name or "", content=each.read(MAX_BYTES + 1)) for each in uploads
+        ]
+
+
+class SessionForm(Changes):
+    session_id = Text()
+    harness_id = Text()
+    cwd = Text()
+    label = Text()
+
+
+class BudgetForm(Changes):
+    budget = forms.DecimalField(required=False)
+
+
+class PositionForm(Changes):
+    run = forms.IntegerField()
+    seq = forms.IntegerField()

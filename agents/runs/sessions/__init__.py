@@ -1,0 +1,1 @@
+"""Conversations with one agent in one folder."""

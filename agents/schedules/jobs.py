@@ -1,0 +1,126 @@
+"""Starting a schedule. Its time moves on in the transaction that notes the run, so no two workers both start it."""
+
+import os
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from agents.options import SCHEDULE_TIMEOUT
+from agents.processes.environment import own_environment
+from agents.processes.models import Process
+from agents.processes.services import start_process
+from agents.runs.services import start_run
+from agents.schedules.cron import next_times
+from agents.schedules.models import Firing, Schedule
+from agents.workflows.services import enroll
+from tasks.lib import provenance
+from tasks.lib.errors import Refused, find
+from tasks.lib.locks import locked
+from tasks.models import Repository, Task
+from tasks.services.creation import create_task
+from tasks.services.timeline import record
+
+MOST_AT_ONCE = 100
+
+
+def fire_due() -> None:
+    """A short job. After any downtime a schedule runs once, and its next time counts from now."""
+    for schedule in Schedule.objects.filter(next_run_at__lte=timezone.now())[:MOST_AT_ONCE]:
+        now, row = timezone.now(), Schedule.objects.filter(pk=schedule.pk)
+        try:
+            next_at, error = next_times(schedule.schedule, schedule.timezone, now)[0], ""
+        except (Refused, LookupError) as cause:  # Its time zone is gone from this machine.
+            next_at, error = None, str(cause)
+        with transaction.atomic():
+            if not row.filter(next_run_at=schedule.next_run_at).update(next_run_at=next_at):
+                continue
+            if _is_running(schedule):
+                row.update(skipped_at=now)
+            else:
+                _note(schedule, error=error)
+    for firing in Firing.objects.unstarted()[:MOST_AT_ONCE]:  # Also one that a crash cut off before it began.
+        _begin(firing)
+
+
+def run_now(schedule: Schedule) -> Firing:
+    """Its next time stays as it is."""
+    provenance.require_person(_("Only a person can run a schedule."))
+    with transaction.atomic():
+        if _is_running(schedule):
+            raise Refused(_("“%(name)s” is still running; wait for it, or stop it.") % {"name": schedule})
+        firing = _note(schedule, is_by_hand=True)
+    _begin(firing)
+    firing.refresh_from_db()
+    return firing
+
+
+def _is_running(schedule: Schedule) -> bool:
+    last = schedule.firings.values_list("pk", flat=True).first()
+    return bool(last) and not Firing.objects.filter(pk=last or 0).ended().exists()
+
+
+def _note(schedule: Schedule, **fields: Any) -> Firing:
+    Schedule.objects.filter(pk=schedule.pk).update(last_run_at=timezone.now())
+    record("schedule_fired", _("Started the schedule %(name)s") % {"name": schedule}, schedule_id=schedule.pk)
+    return Firing.objects.create(schedule=schedule, **fields)
+
+
+def _begin(firing: Firing) -> None:
+    with locked(f"schedule-{firing.schedule_id}"):
+        if not (unstarted := Firing.objects.unstarted().filter(pk=firing.pk).select_related("schedule").first()):
+            return
+        try:
+            (_start_command if unstarted.schedule.command else _start_agent)(unstarted)
+        except Refused as cause:
+            with transaction.atomic():
+                Firing.objects.filter(pk=firing.pk).update(error=str(cause))
+                facts = {"name": unstarted.schedule, "cause": cause}
+                record(
+                    "schedule_failed", _("%(name)s could not start. %(cause)s") % facts, schedule_id=firing.schedule_id
+                )
+
+
+def _start_command(firing: Firing) -> None:
+    schedule, env = firing.schedule, own_environment() | {"GIT_TERMINAL_PROMPT": "0"}
+    cwd = find(Repository, schedule.repository_id).path if schedule.repository_id else schedule.cwd
+    fields = {"cwd": cwd or os.path.expanduser("~"), "label": schedule.name, "time_limit": _time_limit(schedule)}
+    with transaction.atomic():
+        firing.process = start_process(Process.Kind.SCHEDULE, schedule.command, None, env=env, **fields)
+        firing.save()
+
+
+def _start_agent(firing: Firing) -> None:
+    schedule, row = firing.schedule, Firing.objects.filter(pk=firing.pk)
+    agent: dict[str, Any] = {"harness_id": schedule.harness_id, "permissions": schedule.permissions}
+    with transaction.atomic():
+        task = _task_for(firing)
+        row.update(task=task)
+        if task and schedule.workflow:
+            row.update(enrollment=enroll(task, schedule.workflow, **agent))
+            return
+    agent |= {"cwd": schedule.cwd or None, "time_limit": _time_limit(schedule)}
+    start_run(task, schedule.prompt, also=lambda run: _link(firing, run=run), **agent)
+
+
+def _link(firing: Firing, **started: Any) -> None:
+    Firing.objects.filter(pk=firing.pk).update(**started)
+
+
+def _task_for(firing: Firing) -> Task | None:
+    schedule = firing.schedule
+    if task_id := firing.task_id or schedule.task_id:
+        if (task := find(Task, task_id)).resolution:
+            raise Refused(_("Task %(id)s is closed; reopen it first.") % {"id": task.pk})
+        return task
+    if not schedule.repository_id:
+        return None
+    title = f"{schedule.name}, {timezone.localtime(firing.started_at):%Y-%m-%d %H:%M}"
+    description = schedule.prompt if schedule.workflow else ""
+    # In progress from the start, so that the autopilot does not take it too.
+    return create_task(title, description=description, repository_ids=[schedule.repository_id], status="in_progress")
+
+
+def _time_limit(schedule: Schedule) -> int:
+    return schedule.time_limit or SCHEDULE_TIMEOUT.get()

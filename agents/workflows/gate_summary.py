@@ -1,0 +1,35 @@
+"""What a workflow's gate says of the work. It follows the task for as long as the gate is open."""
+
+from collections.abc import Collection
+
+from django.utils.translation import gettext as _
+
+from agents.workflows.models import Visit
+from agents.worktrees.commits import some_of
+from tasks.models import Gate, Task
+
+
+def standing_of(task: Task, notice: str = "") -> str:
+    if not task.worktrees.active().filter(is_untrusted=False).exists():
+        return ""
+    checks = list(task.checks.all())
+    facts = {"met": sum(bool(each.met_at) for each in checks), "all": len(checks)}
+    parts = [_("%(met)s of %(all)s checks are met.") % facts] if checks else []
+    if unticked := [str(each) for each in checks if not each.command and not each.met_at]:
+        parts.append(_("It cannot land until you or the agent tick: %(checks)s.") % {"checks": some_of(unticked)})
+    if not any(each.command for each in checks):
+        parts.append(_("No check has a command, so nothing has been verified."))
+    if flaky := [str(each) for each in checks if each.is_flaky]:
+        parts.append(_("Flaky, passed on a retry: %(names)s.") % {"names": some_of(flaky)})
+    if skipped := [str(each) for each in checks if each.is_skipped]:
+        parts.append(_("Not needed for these files, so not run: %(names)s.") % {"names": some_of(skipped)})
+    if plan := task.plans.unpicked(task).first():
+        parts.append(_("It is one of the prototypes of plan %(id)s; landing it cancels the others.") % {"id": plan.pk})
+    return " ".join(filter(None, [*parts, notice]))
+
+
+def restate(task_ids: Collection[int]) -> None:
+    waiting = Visit.objects.live().filter(status=Visit.Status.WAITING, enrollment__task__in=task_ids)
+    for gate in Gate.objects.open().filter(visit__in=waiting).select_related("task"):
+        if gate.task and (reason := standing_of(gate.task, gate.detail.get("notice", ""))) != gate.detail["reason"]:
+            Gate.objects.filter(pk=gate.pk).update(detail=gate.detail | {"reason": reason})

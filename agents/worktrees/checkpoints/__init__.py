@@ -1,0 +1,1 @@
+"""A folder's content at one moment: saving, keeping and restoring it."""

@@ -1,0 +1,151 @@
+"""Changes that are recorded without being asked for: by a landing, or by one's own pull request."""
+
+import contextlib
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils.translation import gettext as _
+
+from agents.worktrees.models import Worktree
+from items.models import Association, GitHubAccount, Item
+from items.models.links import AssociationQuerySet
+from items.services.links import repositories_of
+from reviews.changes.effort import was_edited_outside
+from reviews.changes.models import Change, Intervention
+from reviews.changes.services import create_change, intervene, move_change, update_change
+from reviews.diffs.work import Work
+from reviews.landing.models import Landing, Leg
+from tasks.lib.errors import Refused
+from tasks.lib.git import git
+from tasks.models import Task
+
+
+@dataclass
+class Facts:
+    """What git says, read before the transaction."""
+
+    commits: list[dict[str, Any]]
+    is_hand_made: bool
+
+
+def facts_of(legs: list[Leg]) -> Facts:
+    commits = [
+        {"repository_id": leg.worktree.repository_id, "branch": leg.branch, "sha": sha}
+        for leg in legs
+        for sha in git(leg.store, "rev-list", "--max-count=500", f"{leg.base}..{leg.result}").split()
+    ]
+    works = [Work.saved_in(leg.worktree, leg.checkpoint.commit) for leg in legs if leg.checkpoint]
+    return Facts(commits, any(map(_is_hand_made, works)))
+
+
+def note_landed(landing: Landing, legs: list[Leg], facts: Facts) -> None:
+    """A change that is open on the task is this one."""
+    task, worktree = landing.task, legs[0].worktree
+    change = task.changes.filter(status__in=Change.OPEN).first() or create_change(task, opened_at=worktree.created_at)
+    places = {"repository_id": worktree.repository_id, "worktree_id": worktree.pk}
+    update_change(
+        change, landing=landing, commits=facts.commits, external_ref=change.external_ref or legs[0].result, **places
+    )
+    if landing.steps.filter(criterion__isnull=False).exists():
+        move_change(change, Change.Status.VERIFIED)
+    _accept(change, facts.is_hand_made)
+
+
+def note_reverted(landing: Landing) -> None:
+    for change in Change.objects.filter(landing=landing, status=Change.Status.ACCEPTED):
+        move_change(change, Change.Status.REVERTED)
+
+
+def note_verified(task: Task) -> None:
+    for change in task.changes.filter(status=Change.Status.PROPOSED):
+        move_change(change, Change.Status.VERIFIED)
+
+
+def note_proposed(task: Task, item: Item, worktree: Worktree) -> None:
+    if not changes_for(item).exists():
+        create_change(
+            task,
+            pull_request=item,
+            external_ref=item.url,
+            repository_id=worktree.repository_id,
+            worktree_id=worktree.pk,
+        )
+    if (checks := task.checks.exclude(command="")).exists() and not checks.filter(met_at=None).exists():
+        note_verified(task)
+    else:  # What was verified is not what has been pushed now.
+        changes_for(item).filter(status=Change.Status.VERIFIED).update(status=Change.Status.PROPOSED, verified_at=None)
+
+
+def changes_for(item: Item) -> QuerySet[Change]:
+    """Removed ones too, so that a fetch does not bring one back."""
+    return Change.with_removed.filter(Q(pull_request=item) | Q(external_ref__in=[item.url, item.external_id]))
+
+
+def follow_pull_request(item: Item) -> None:
+    """After a fetch that found it merged or closed."""
+    if item.state == "MERGED":  # It was closed, and then reopened.
+        reopened = changes_for(item).filter(status=Change.Status.REJECTED, pull_request=item, removed_at=None)
+        with transaction.atomic():
+            reopened.update(status=Change.Status.PROPOSED, closed_at=None)
+    known = changes_for(item).first()
+    if known and (known.removed_at or known.status not in Change.OPEN):
+        return
+    if item.state == "CLOSED":
+        if known:
+            move_change(known, Change.Status.REJECTED, because=_("its pull request was closed"))
+        return
+    link = item.associations.live().order_by("-is_origin", "id").first()
+    if known:
+        record_merge(known.task, item)
+    elif link and item.metadata["author"].lower() == GitHubAccount.own_login().lower():
+        record_merge(link.task, item)
+
+
+def record_merge(task: Task, item: Item) -> Change:
+    if item.state != "MERGED":
+        raise Refused(_("%(name)s is no merged pull request.") % {"name": item})
+    worktree = task.worktrees.filter(branch=item.metadata["branch"] or "").first()
+    pushed = Leg.objects.filter(pull_request=item).exclude(checkpoint=None).last()
+    if pushed and pushed.checkpoint:
+        is_hand_made = _is_hand_made(Work.saved_in(pushed.worktree, pushed.checkpoint.commit))
+    else:
+        is_hand_made = not task.runs.chats().filter(changed_count__gt=0).exists()
+    places = repositories_of(item, task.repository_ids)[:1]
+    commits = [
+        {"repository_id": pk, "branch": item.metadata["base"], "sha": item.metadata["merge_sha"] or ""} for pk in places
+    ]
+    with transaction.atomic():
+        change = changes_for(item).filter(removed_at=None).first() or create_change(
+            task, title=item.title, external_ref=item.url, opened_at=item.began_at, worktree_id=worktree and worktree.pk
+        )
+        if change.status in Change.OPEN:
+            update_change(change, pull_request=item, commits=commits, repository_id=next(iter(places), None))
+            _accept(change, is_hand_made, datetime.fromisoformat(item.metadata["merged_at"]))
+    return change
+
+
+def unrecorded_merges() -> AssociationQuerySet:
+    """With no login known, anybody's."""
+    links = Association.objects.live().filter(item__in=Item.objects.filter(source="github", state="MERGED"))
+    own = Q(item__metadata__author__iexact=login) if (login := GitHubAccount.own_login()) else Q()
+    named = (
+        Q(pull_request=OuterRef("item"))
+        | Q(external_ref=OuterRef("item__url"))
+        | Q(external_ref=OuterRef("item__external_id"))
+    )
+    return links.filter(own, ~Exists(Change.objects.filter(named))).exclude(task__resolution="cancelled")
+
+
+def _accept(change: Change, is_hand_made: bool, at: datetime | None = None) -> None:
+    move_change(change, Change.Status.ACCEPTED, at)
+    if is_hand_made and not change.interventions.filter(kind=Intervention.Kind.MANUAL_FIX).exists():
+        intervene(change, Intervention.Kind.MANUAL_FIX, _("Files were changed outside an agent’s turns"))
+
+
+def _is_hand_made(work: Work) -> bool:
+    with contextlib.suppress(Refused):
+        return was_edited_outside(work)
+    return False

@@ -1,0 +1,21 @@
+"""What the reviewer has seen."""
+
+from django.db import transaction
+
+from agents.worktrees.models import Worktree
+from reviews.diffs.models import Look, ViewedFile
+
+
+@transaction.atomic
+def mark_viewed(worktree: Worktree, path: str, version: str) -> None:
+    """A blank `version` takes the mark off."""
+    ViewedFile.objects.update_or_create(worktree=worktree, path=path[:4096], defaults={"version": version[:80]})
+
+
+def note_look(worktree: Worktree, tree: str) -> None:
+    """Looking again at the same content keeps what “since I last looked” shows."""
+    look = Look.objects.filter(worktree=worktree).first() or Look(worktree=worktree)
+    if look.tree != tree:
+        look.tree, look.earlier_tree = tree, look.tree
+        with transaction.atomic():
+            look.save()

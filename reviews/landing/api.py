@@ -1,0 +1,118 @@
+"""Verification, the conflict radar and landing."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from ninja import Query, Router, Schema, Status
+
+from agents.runs.schemas import RunOut
+from reviews.comments.follow_ups import ask_to_fix
+from reviews.landing import radar, services
+from reviews.landing.models import Landing
+from reviews.landing.schemas import LandingDetailOut, LandingOut
+from reviews.verification import steps
+from tasks.lib.errors import find
+from tasks.lib.web.api import Body, Paging, agents_too
+from tasks.models import Task
+
+router = Router(tags=["verification and landing"])
+
+
+class PullRequestIn(Body):
+    # The commit's. Its first line is a pull request's title.
+    message: str = ""
+    # Where a repository has several; else its newest is taken.
+    worktree_id: int | None = None
+    # The diff's `fingerprint` as last read. If the files have changed since, the answer is 412.
+    expected: str = ""
+
+
+class LandingIn(PullRequestIn):
+    method: str = ""
+    # The `fingerprint` of the task's test changes, to accept them. If they have changed since, the answer is 412.
+    accept: str = ""
+
+
+class RevertIn(Body):
+    # The start of the commit's message.
+    message: str = ""
+
+
+class ConflictOut(Schema):
+    task_id: int
+    worktree_id: int
+    branch: str
+    # Both are null for a conflict with the base.
+    other_task_id: int | None
+    other_worktree_id: int | None
+    files: list[str]
+
+
+def find_landing(landing_id: int) -> Landing:
+    return find(Landing.objects.prefetch_related("legs__worktree__repository", "steps__process"), landing_id)
+
+
+@router.get("/conflicts", response=list[ConflictOut], auth=agents_too)
+def list_conflicts(request: HttpRequest, task_id: int | None = None) -> Any:
+    """What would conflict with a base, or with another open task's worktree."""
+    return [
+        {
+            "task_id": each.worktree.task_id,
+            "worktree_id": each.worktree.pk,
+            "branch": each.branch,
+            "other_task_id": each.other and each.other.task_id,
+            "other_worktree_id": each.other and each.other.pk,
+            "files": each.files,
+        }
+        for each in radar.conflicts(find(Task, task_id) if task_id else None)
+    ]
+
+
+@router.post("/tasks/{task_id}/land", response={201: LandingDetailOut})
+def land(request: HttpRequest, task_id: int, body: LandingIn | None = None) -> Any:
+    """Queues a landing of the work as it is now. If it passes, the branch advances and the task is done."""
+    return Status(201, services.land(find(Task, task_id), **(body.given() if body else {})))
+
+
+@router.post("/tasks/{task_id}/pull-request", response={201: LandingDetailOut})
+def open_pull_request(request: HttpRequest, task_id: int, body: PullRequestIn | None = None) -> Any:
+    """Queues a commit and a push, and opens the branch's pull request unless it has one."""
+    fields = body.given() if body else {}
+    return Status(201, services.land(find(Task, task_id), kind=Landing.Kind.PULL_REQUEST, **fields))
+
+
+@router.post("/tasks/{task_id}/revert", response={201: LandingDetailOut})
+def revert_task(request: HttpRequest, task_id: int, body: RevertIn | None = None) -> Any:
+    """Queues the revert of its latest landing."""
+    return Status(201, services.revert(services.last_landed(find(Task, task_id)), body.message if body else ""))
+
+
+@router.get("/landings", response=list[LandingOut])
+def list_landings(
+    request: HttpRequest, response: HttpResponse, paging: Query[Paging], task_id: int | None = None
+) -> Any:
+    """With reverts and pull requests, newest first."""
+    landings = find(Task, task_id).landings if task_id else Landing.objects
+    return paging.of(landings.prefetch_related("legs__worktree__repository"), request, response)
+
+
+@router.get("/landings/{landing_id}", response=LandingDetailOut)
+def get_landing(request: HttpRequest, landing_id: int) -> Landing:
+    return find_landing(landing_id)
+
+
+@router.post("/landings/{landing_id}/stop", response=LandingDetailOut)
+def stop_landing(request: HttpRequest, landing_id: int) -> Landing:
+    steps.stop(find(Landing, landing_id))
+    return find_landing(landing_id)
+
+
+@router.post("/landings/{landing_id}/fix", response={201: RunOut})
+def fix_landing(request: HttpRequest, landing_id: int) -> Any:
+    """Sends the conflict or the failure to the agent."""
+    return Status(201, ask_to_fix(find(Landing, landing_id)))
+
+
+@router.post("/landings/{landing_id}/revert", response={201: LandingDetailOut})
+def revert_landing(request: HttpRequest, landing_id: int, body: RevertIn | None = None) -> Any:
+    return Status(201, services.revert(find(Landing, landing_id), body.message if body else ""))

@@ -1,0 +1,98 @@
+"""Moving the base branch to a checked result, and its checkout with it."""
+
+import contextlib
+import os
+import shlex
+import subprocess
+
+from django.utils.translation import gettext as _
+
+from agents.worktrees.commits import is_ancestor
+from agents.worktrees.layout import checked_out_at, files_of
+from agents.worktrees.submodules import checkout
+from reviews.diffs.work import tip_of
+from reviews.landing import obstacles
+from reviews.landing.checkout_move import READ_TREE, CheckoutMove, move_lock
+from reviews.landing.models import Leg
+from tasks.lib.errors import Refused
+from tasks.lib.git import TIME_LIMIT, git_environment, resolve_commit
+from tasks.lib.git_errors import cause_in, known_failure
+
+# One step, which holds only if the branch is where it was.
+MOVE_BRANCH = 'git update-ref -m "agentic: land" "$1" "$2" "$3"'
+MOVE_CHECKOUT = (
+    f'GIT_INDEX_FILE=$5 git {shlex.join(READ_TREE)} "$4" "$2" && {MOVE_BRANCH} && mv -f "$5" "$6" && rm "$6.lock"'
+)
+
+
+def require_unmoved(leg: Leg, result: str) -> str:
+    """Returns the folder that has the branch checked out, if one has."""
+    folder = obstacles.require_free_branch(leg.store, leg.branch)
+    if tip_of(leg.store, leg.branch) != leg.base:
+        raise Refused(
+            _("%(branch)s moved while the checks ran, so they no longer count; try again.") % {"branch": leg.branch}
+        )
+    if folder:
+        obstacles.require_no_overlap(folder, leg.base, result)
+    return folder
+
+
+def advance(leg: Leg) -> None:
+    """Afterwards the branch and its checkout are wholly at the result, or this raises and they are as they were."""
+    with move_lock(leg.worktree.repository_id) as lock:
+        folder = require_unmoved(leg, leg.result)
+        try:
+            if folder:
+                with (move := CheckoutMove(folder)).to(leg.result, leg.base):
+                    _run(MOVE_CHECKOUT, leg, folder, lock, leg.base, str(move.next_index), str(move.index))
+            else:
+                _run(MOVE_BRANCH, leg, leg.store, lock)
+        except Refused as cause:
+            if not _is_on_branch(leg):
+                facts = {"branch": leg.branch, "cause": cause}
+                raise Refused(_("%(branch)s could not be moved, and is as it was: %(cause)s") % facts) from None
+        if folder:
+            _move_submodules(folder, leg)
+
+
+def has_advanced(leg: Leg) -> bool:
+    """After a crash. A checkout that was cut off midway is first taken to where its branch is."""
+    if not leg.result:
+        return False
+    with move_lock(leg.worktree.repository_id):
+        folder = checked_out_at(leg.store, leg.branch)
+        if has_files := os.path.isdir(folder) and files_of(folder):
+            with contextlib.suppress(Refused):
+                CheckoutMove(folder).settle()
+        if has_files and resolve_commit(folder, "HEAD") == leg.result:
+            _move_submodules(folder, leg)
+        return _is_on_branch(leg)
+
+
+def _run(script: str, leg: Leg, folder: str, lock: int, *arguments: str) -> None:
+    """In a session of its own, so that it goes on to its end if the app is killed. It holds the lock until then."""
+    ref = f"refs/heads/{leg.branch}"
+    expected = leg.base if resolve_commit(leg.store, ref) else ""  # Else only a remote has it so far.
+    moved = subprocess.run(
+        ["sh", "-c", script, "advance", ref, leg.result, expected, *arguments],
+        cwd=folder,
+        env=git_environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        pass_fds=[lock],
+        start_new_session=True,
+        timeout=TIME_LIMIT,
+    )
+    if moved.returncode:
+        raise known_failure(moved.stderr, folder) or Refused(cause_in(moved.stderr))
+
+
+def _is_on_branch(leg: Leg) -> bool:
+    return is_ancestor(leg.store, leg.result, f"refs/heads/{leg.branch}")
+
+
+def _move_submodules(folder: str, leg: Leg) -> None:
+    """Else the user's next `git commit -a` would move them back."""
+    with contextlib.suppress(Refused):
+        checkout.follow(folder, leg.base, leg.result, [leg.worktree.path])

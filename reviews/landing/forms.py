@@ -1,0 +1,8 @@
+from tasks.forms import Changes, Text
+
+
+class LandingForm(Changes):
+    message = Text()
+    method = Text()
+    expected = Text()
+    accept = Text()

@@ -1,0 +1,250 @@
+"""Takes a landing from queued to ended. Until the branch moves, nothing outside the scratch worktree has changed."""
+
+import contextlib
+from collections.abc import Iterator
+from functools import partial
+
+from django.db import connection, transaction
+from django.utils.translation import gettext as _
+
+from agents.jobs.lease import Interrupted
+from agents.workflows import moves
+from agents.worktrees.commits import some_of, tree_of
+from reviews.diffs.work import Work, target_branch, tip_of, worktrees_of
+from reviews.landing import base_branch, obstacles, pull_request, unlanded, worktree_sync
+from reviews.landing.hooks import HookedGit
+from reviews.landing.models import Landing, Leg, UnlandedWork
+from reviews.landing.scratch import LandingScratch, approved_work, combined_tree
+from reviews.signals import landing_reverted, work_landed
+from reviews.verification import runner
+from reviews.verification.faults import Judge, explain
+from reviews.verification.integrity import services as integrity
+from reviews.verification.integrity.audit import Audit
+from reviews.verification.integrity.changes import Inspection
+from reviews.verification.models import Step
+from reviews.verification.scratch import Scratch, without_scratches
+from reviews.verification.services import plan
+from reviews.verification.steps import CutOff, Steps, attempt_at, finish
+from tasks.lib import disk
+from tasks.lib.errors import Refused, find
+from tasks.models import Check, Status, Task
+from tasks.services.tasks import require_approvable, update_task
+from tasks.services.timeline import record
+
+
+def execute(landing_id: int, attempt: int) -> None:
+    if not Landing.objects.claim(landing_id, attempt):
+        return
+    # A transcript need not survive a power cut. The note that a branch is about to move must.
+    if connection.vendor == "sqlite":
+        connection.cursor().execute("PRAGMA synchronous=FULL")
+    landing = Landing.objects.get(pk=landing_id)
+    with attempt_at(landing) as steps:
+        if landing.kind == Landing.Kind.PULL_REQUEST:
+            pull_request.open_all(landing, steps)
+        else:
+            Lander(landing, steps).perform()
+
+
+class Lander:
+    def __init__(self, landing: Landing, steps: Steps) -> None:
+        self.landing, self.steps = landing, steps
+        self.legs = list(landing.legs.select_related("worktree__repository", "checkpoint"))
+
+    def perform(self) -> None:
+        for leg in self.legs:  # An earlier attempt may have been cut off anywhere.
+            if not leg.is_landed and base_branch.has_advanced(leg):
+                self._store(leg, is_landed=True, is_worktree_behind=True)
+        try:
+            with disk.naming(*(leg.store for leg in self.legs)), without_scratches(self.steps):
+                if waiting := [leg for leg in self.legs if not leg.is_landed]:
+                    self._land(waiting)
+        except Refused as cause:
+            if landed := [leg.worktree.repository.name for leg in self.legs if leg.is_landed]:
+                raise Refused(
+                    _("%(cause)s It has landed in %(names)s, though.") % {"cause": cause, "names": some_of(landed)}
+                ) from None
+            raise
+        self._conclude()
+
+    def _land(self, legs: list[Leg]) -> None:
+        """Every repository is checked before any moves."""
+        self.steps.require_wanted()
+        self.steps.require_retry_left()
+        trees = {leg: self._combine(leg) for leg in legs}
+        trees = {leg: tree for leg, tree in trees.items() if tree != tree_of(leg.store, leg.base)}
+        if not trees and legs == self.legs:
+            raise Refused(_("There is nothing to do: %(branch)s is like that already.") % {"branch": legs[0].branch})
+        checks = self._checks()
+        inspections = self._accepted_inspections(trees)
+        results = {leg: self._try(leg, tree, checks, inspections.get(leg)) for leg, tree in trees.items()}
+        self._check_the_rest(checks, list(trees))
+        if self._checks() != checks:
+            raise Refused(_("The task’s checks were changed meanwhile; try again."))
+        for leg, result in results.items():
+            base_branch.require_unmoved(leg, result)
+        self.steps.require_wanted()
+        for leg, result in results.items():
+            self._store(leg, result=result)
+            base_branch.advance(leg)
+            self._store(leg, is_landed=True, is_worktree_behind=True)
+        for leg in results:
+            with contextlib.suppress(Interrupted, CutOff, disk.DiskFull):  # No fate of the hook undoes the landing.
+                HookedGit(leg, self.steps).after_merge()
+
+    def _combine(self, leg: Leg) -> str:
+        self._store(leg, base=tip_of(leg.store, leg.branch), result="", conflicts=[])
+        with self._noting_conflicts(leg):
+            tree = combined_tree(leg)
+        base_branch.require_unmoved(leg, tree)  # Early too, so that nobody waits for checks that cannot count.
+        return tree
+
+    def _checks(self) -> dict[tuple[int, str], tuple[Check, int]]:
+        """Refuses what is no longer as it was approved. Returns each command check with its repository's id."""
+        if self.landing.reverts:
+            return {}
+        task = find(Task, self.landing.task_id)
+        require_approvable(task, task.checks.filter(command=""))
+        for leg in self.legs:
+            obstacles.require_finished_work(now := Work.of(leg.worktree))
+            if now.tree != approved_work(leg).tree:
+                raise Refused(_("The work has changed since you approved it; look at the diff, then land again."))
+        planned = plan(task, worktrees_of(task))
+        return {(check.pk, check.command): (check, worktree.repository_id) for check, worktree in planned}
+
+    def _accepted_inspections(self, trees: dict[Leg, str]) -> dict[Leg, Inspection]:
+        """Refuses changes to the tests or checks that no person has accepted, as they are on the newest base."""
+        if self.landing.reverts:
+            return {}
+        inspections = {leg: integrity.inspect(leg.worktree, leg.base, tree) for leg, tree in trees.items()}
+        changes = [change for each in inspections.values() for change in each.changes]
+        changes += [each for leg in trees for each in integrity.objections_to(leg.worktree, approved_work(leg).tree)]
+        (review := integrity.Review(self.landing.task, changes)).require_accepted()
+        self.landing.notice = review.notice
+        self.landing.this_attempt().update(notice=review.notice)
+        return inspections
+
+    def _try(
+        self, leg: Leg, tree: str, checks: dict[tuple[int, str], tuple[Check, int]], inspection: Inspection | None
+    ) -> str:
+        """Commit the combined tree in a scratch worktree and check it. Return the commit."""
+        own = [check for check, repository_id in checks.values() if repository_id == leg.worktree.repository_id]
+        with Judge.of(self.steps, leg.worktree, leg.base) as judge:
+            scratch = LandingScratch(leg, self.steps, judge)
+            with scratch.torn_down():
+                scratch.prepare(tree)
+                with self._noting_conflicts(leg):
+                    result = scratch.commit(tree)
+                if inspection:
+                    audit = Audit(
+                        judge, inspection, approved_work(leg).tree, lambda: scratch, tree_of(leg.store, result)
+                    )
+                    refusal = _("Combined with %(branch)s, it fails: %(names)s.")
+                    self._require_passes(own, scratch, result, judge, refusal, audit)
+        return result
+
+    def _check_the_rest(self, checks: dict[tuple[int, str], tuple[Check, int]], legs: list[Leg]) -> None:
+        """A repository with nothing to land has no combined result, so its checks run on its work as that is."""
+        for worktree in worktrees_of(self.landing.task):
+            own = [check for check, repository_id in checks.values() if repository_id == worktree.repository_id]
+            if own and worktree.repository_id not in {leg.worktree.repository_id for leg in legs}:
+                work = Work.of(worktree)
+                with Judge.of(self.steps, worktree, work.fork_point()) as judge:
+                    scratch = judge.copy_of(commit := work.as_commit())
+                    self._require_passes(own, scratch, commit, judge, _("It fails: %(names)s."))
+
+    def _require_passes(
+        self, checks: list[Check], scratch: Scratch, commit: str, judge: Judge, refusal: str, audit: Audit | None = None
+    ) -> None:
+        failed: dict[Check, Step] = {}
+        for check in [each for each in checks if runner.is_needed(each, scratch.path, judge.base, commit)]:
+            step = runner.run_with_retries(check, partial(scratch.check, command=check.command, commit=commit))
+            if audit:
+                audit.check(step, check)
+            if step.has_failed:
+                failed[check] = step
+        if failed:
+            names = some_of([_named_with_cause(step, scratch) for step in failed.values()])
+            for check, step in failed.items():
+                judge.check(step, check)
+            branch = target_branch(judge.worktree)
+            raise Refused(refusal % {"branch": branch, "names": names} + explain(list(failed.values())))
+
+    def _conclude(self) -> None:
+        landed = [leg for leg in self.legs if leg.is_landed]
+        where = ", ".join(
+            _("%(branch)s as %(commit)s") % {"branch": leg.branch, "commit": leg.result[:8]} for leg in landed
+        )
+        if undone := self.landing.reverts:
+            for leg in landed:
+                self._bring_along(leg)
+            with transaction.atomic():
+                finish(self.landing, Landing.Status.SUCCEEDED, message=_("Reverted it on %(where)s") % {"where": where})
+                landing_reverted.send(Landing, landing=undone)
+                moves.note_reverted(undone.task_id)
+                if task := Task.objects.filter(pk=undone.task_id, resolution=Status.DONE).first():
+                    update_task(task, resolution="", submitted_at=None)
+            return
+        answers = work_landed.send(Landing, landing=self.landing, parts=landed)
+        for leg in landed:
+            self._bring_along(leg)
+        with transaction.atomic():
+            message = _("Landed it on %(where)s") % {"where": where}
+            more = f"{runner.flaky_in_words(self.landing.latest_steps)} {self.landing.notice}".rstrip()
+            finish(self.landing, Landing.Status.SUCCEEDED, message=f"{message}.{more}" if more else message)
+            moves.note_landed(self.landing.task_id, self.landing.where_landed)
+            if task := Task.objects.filter(pk=self.landing.task_id).first():
+                self._meet_checks(task)
+                update_task(task, status=Status.DONE, force=True)  # It has landed, even if a check came meanwhile.
+            for take_note in filter(None, (answer for _receiver, answer in answers)):
+                take_note()
+            UnlandedWork.objects.filter(worktree__in=[leg.worktree_id for leg in landed]).delete()
+
+    def _meet_checks(self, task: Task) -> None:
+        passes = self.landing.steps.filter(criterion__isnull=False, process__exit_code=0).select_related("process")
+        steps = {each.criterion_id: each for each in passes}
+        for check in task.checks.exclude(command=""):
+            if (step := steps.get(check.pk)) and step.process.command == check.command:
+                runner.store_pass(check, step, self.landing.notice)
+            elif not step and check.paths:
+                runner.store_skip(check)
+
+    def _bring_along(self, leg: Leg) -> None:
+        """The task's worktree, or the one that has taken its place. Whatever it meets, the branch has moved."""
+        worktrees = self.landing.task.worktrees.filter(repository=leg.worktree.repository_id)
+        worktree = worktrees.active().filter(branch=leg.worktree.branch).first() or worktrees.get(pk=leg.worktree_id)
+        try:
+            worktree_sync.catch_up(worktree)
+        except Refused as cause:
+            if not worktree.removed_at:
+                message = _("Left the worktree %(branch)s as it was. %(cause)s") % {"branch": worktree, "cause": cause}
+                record("worktree_warning", message, worktree.task_id, worktree_id=worktree.pk)
+        if self.landing.reverts:
+            unlanded.look_at(worktree)
+
+    @contextlib.contextmanager
+    def _noting_conflicts(self, leg: Leg) -> Iterator[None]:
+        try:
+            yield
+        except obstacles.Conflicted as conflict:
+            self._store(leg, conflicts=conflict.files)
+            raise
+
+    def _store(self, leg: Leg, **fields: object) -> None:
+        with transaction.atomic():
+            self.steps.say(_("Combining it with %(branch)s") % {"branch": leg.branch})
+            Leg.objects.filter(pk=leg.pk).update(**fields)
+        vars(leg).update(fields)
+
+
+def _named_with_cause(step: Step, scratch: Scratch) -> str:
+    """An exit code says nothing new. A time limit or a changed file does."""
+    if step.tree_after:
+        paths = some_of(scratch.changed_by(step.tree_after))
+        return _(
+            "%(check)s (it changes %(paths)s, so it did not test the commit; make that change part of the work)"
+        ) % {
+            "check": step.label,
+            "paths": paths,
+        }
+    return step.label if step.process.exit_code else f"{step.label} ({step.error[:-1]})"

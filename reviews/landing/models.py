@@ -1,0 +1,121 @@
+from typing import Self
+
+from django.core.validators import MaxLengthValidator
+from django.db import models
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from agents.jobs.models import JobQuerySet
+from agents.worktrees.models import Checkpoint, Worktree
+from items.models import Item
+from reviews.options import METHODS
+from reviews.verification.models import Procedure
+
+
+class LandingQuerySet(JobQuerySet["Landing"]):
+    pass
+
+
+class Landing(Procedure):
+    class Kind(models.TextChoices):
+        LAND = "land", _("Landing")
+        REVERT = "revert", _("Revert")
+        PULL_REQUEST = "pull_request", _("Pull request")
+
+    kind = models.CharField(max_length=20, choices=Kind, default=Kind.LAND)
+    message = models.TextField(validators=[MaxLengthValidator(10_000)])
+    reverts = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="reversals")
+
+    objects = LandingQuerySet.as_manager()
+
+    executor = "reviews.landing.jobs.execute"
+
+    class Meta(Procedure.Meta):
+        verbose_name = _("landing")
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} {self.pk}"
+
+    @property
+    def is_fixable(self) -> bool:
+        return self.kind != self.Kind.REVERT and (super().is_fixable or any(leg.conflicts for leg in self.legs.all()))
+
+    @property
+    def where_landed(self) -> str:
+        where = ", ".join(f"{leg.branch} {leg.result[:8]}" for leg in self.legs.filter(is_landed=True))
+        landed = _("Landed on %(where)s.") % {"where": where}
+        return f"{landed} {self.notice}".strip()
+
+
+class Leg(models.Model):
+    """A landing's part in one repository."""
+
+    landing = models.ForeignKey(Landing, models.CASCADE, related_name="legs")
+    worktree = models.ForeignKey(Worktree, models.CASCADE, related_name="legs")
+    # The work as it was approved.
+    checkpoint = models.ForeignKey(Checkpoint, models.PROTECT, null=True, blank=True, related_name="+")
+    branch = models.CharField(max_length=255)
+    method = models.CharField(max_length=10, choices=METHODS)
+    # The branch's tip before and after. `result` is stored once the checks have passed, before the branch is moved.
+    base = models.CharField(max_length=64, blank=True)
+    result = models.CharField(max_length=64, blank=True)
+    is_landed = models.BooleanField(default=False)
+    # The task's worktree has yet to follow the landing, or to get reverted work back.
+    is_worktree_behind = models.BooleanField(default=False, db_index=True)
+    conflicts = models.JSONField(default=list, blank=True)
+    pull_request = models.ForeignKey(Item, models.SET_NULL, null=True, blank=True, related_name="+")
+
+    class Meta:
+        verbose_name = _("part of a landing")
+        verbose_name_plural = _("parts of landings")
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.landing_id} → {self.branch}"
+
+    @property
+    def store(self) -> str:
+        """The user's own checkout."""
+        return self.worktree.repository.path
+
+
+class UnlandedWorkQuerySet(models.QuerySet["UnlandedWork"]):
+    def stranded(self) -> Self:
+        """Without those of a task that has been reopened, and of a worktree that a person has removed."""
+        of_closed_task = Q(worktree__removed_at=None) & ~Q(worktree__task__resolution="")
+        return self.filter(of_closed_task | Q(is_reverted=True), worktree__task__deleted_at=None)
+
+
+class UnlandedWork(models.Model):
+    """What git last said of a worktree whose work is neither on its base nor in an open task's diff."""
+
+    worktree = models.OneToOneField(Worktree, models.CASCADE, related_name="unlanded_work")
+    tree = models.CharField(max_length=64, blank=True)
+    # The first few, in words.
+    paths = models.TextField(blank=True)
+    # Its landing was reverted, and the worktree could not be given the work back.
+    is_reverted = models.BooleanField(default=False)
+    # Why git cannot tell.
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = UnlandedWorkQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = verbose_name_plural = _("unlanded work")
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.paths or self.error or str(self.worktree_id)
+
+    @property
+    def reason(self) -> str:
+        if self.error:
+            words = _("%(branch)s may have work that has not landed. %(cause)s")
+        elif not self.is_reverted:
+            words = _("%(branch)s has work that has not landed: %(paths)s.")
+        elif self.worktree.removed_at:
+            words = _("Its landing was reverted, and the work is in the removed worktree %(branch)s.")
+        else:
+            words = _("Its landing was reverted, and the work is not back in %(branch)s yet. Land says why.")
+        return words % {"branch": self.worktree, "paths": self.paths, "cause": self.error}

@@ -1,0 +1,11 @@
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from reviews.landing.models import Landing, Leg
+
+
+def startable() -> QuerySet[Landing]:
+    """Each repository takes one at a time, in the order of asking. A pull request moves no branch here."""
+    in_line = Landing.objects.active().exclude(kind=Landing.Kind.PULL_REQUEST)
+    same_repository = Leg.objects.filter(landing=OuterRef(OuterRef("pk"))).values("worktree__repository")
+    ahead = in_line.filter(pk__lt=OuterRef("pk"), legs__worktree__repository__in=same_repository)
+    return Landing.objects.queued().filter(~Exists(ahead) | Q(kind=Landing.Kind.PULL_REQUEST))

@@ -1,0 +1,89 @@
+"""Where a task's work would conflict with its base or with another task's, before anyone merges."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import combinations
+
+from django.db import connection
+
+from agents.worktrees.checkpoints.content import changes_between
+from agents.worktrees.commits import merged
+from agents.worktrees.models import Worktree
+from reviews.diffs.work import Work, target_branch, tip_of
+from tasks.lib.errors import Refused
+from tasks.lib.text import storable
+from tasks.models import Task
+from tasks.models.task import is_in_flight
+
+MOST_WORKTREES = 100
+THREADS = 4
+
+
+@dataclass
+class Conflict:
+    worktree: Worktree
+    # The base branch, or the other worktree's.
+    branch: str
+    files: list[str]
+    other: Worktree | None = None
+
+
+@dataclass
+class Blip:
+    worktree: Worktree
+    branch: str
+    tip: str
+    commit: str
+    paths: set[str]
+
+    def touches(self, path: str) -> bool:
+        return path in self.paths or path in self.folders
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return {path[:place] for path in self.paths for place, letter in enumerate(path) if letter == "/"}
+
+
+def conflicts(task: Task | None = None) -> list[Conflict]:
+    """Of one task's worktrees, or of all that open tasks have. A pair is listed under each of its two."""
+    live = Worktree.objects.active().filter(is_in_flight("task"), is_side=False).select_related("repository", "task")
+    own = list(live.filter(task=task)) if task else []
+    others = live.filter(repository__in=[each.repository_id for each in own]).exclude(task=task) if task else live
+    with ThreadPoolExecutor(THREADS) as pool:
+        blips = [each for each in pool.map(_blip, [*own, *others[:MOST_WORKTREES]]) if each and each.paths]
+        asked = [each for each in blips if not task or each.worktree in own]
+        pairs = [(one, other) for one, other in combinations(blips, 2) if one in asked and _may_meet(one, other)]
+        with_base = pool.map(lambda each: _files(each.worktree.repository.path, each.tip, each.commit), asked)
+        between = pool.map(lambda pair: _files(pair[0].worktree.repository.path, pair[0].commit, pair[1].commit), pairs)
+        found = [Conflict(each.worktree, each.branch, files) for each, files in zip(asked, with_base, strict=True)]
+        for (one, other), files in zip(pairs, between, strict=True):
+            # One of them may carry newer commits of the base, and a conflict with those is not this pair's.
+            files = [path for path in files if one.touches(path) and other.touches(path)]
+            sides = [(one, other)] if task else [(one, other), (other, one)]
+            found += [Conflict(left.worktree, right.worktree.branch, files, right.worktree) for left, right in sides]
+    return [each for each in found if each.files]
+
+
+def _blip(worktree: Worktree) -> Blip | None:
+    try:
+        work, branch = Work.of(worktree), target_branch(worktree)
+        paths = set(map(storable, changes_between(work.store, work.fork_point(), work.tree)))
+        return Blip(worktree, branch, tip_of(work.store, branch), work.as_commit(), paths)
+    except Refused:  # Its own page says what is wrong with it.
+        return None
+    finally:
+        connection.close()  # This thread's own.
+
+
+def _may_meet(one: Blip, other: Blip) -> bool:
+    if (one.worktree.repository_id, one.branch) != (other.worktree.repository_id, other.branch):
+        return False
+    return one.worktree.task_id != other.worktree.task_id and bool(
+        one.paths & (other.paths | other.folders) or other.paths & one.folders
+    )
+
+
+@lru_cache(4096)
+def _files(store: str, ours: str, theirs: str) -> list[str]:
+    return merged(store, ours, theirs)[1]

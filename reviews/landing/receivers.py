@@ -1,0 +1,61 @@
+"""How landings follow tasks, runs and worktrees."""
+
+from typing import Any
+
+from django.dispatch import receiver
+from django.utils.translation import gettext as _
+
+from agents.jobs.kinds import JobKind
+from agents.runs.models import Run
+from agents.signals import (
+    run_ended,
+    worktree_checked_out,
+    worktree_cleaning_up,
+)
+from agents.worktrees.models import Worktree
+from reviews.landing import unlanded
+from reviews.landing.models import Landing
+from reviews.landing.queue import startable
+from reviews.verification import steps
+from tasks import signals
+from tasks.lib.errors import Refused
+from tasks.models import Task
+from tasks.services.checks import store_outcome
+from tasks.services.tasks import reopen, was_closed_since
+
+JobKind(Landing, startable, steps.recover)
+
+
+@receiver(worktree_checked_out)
+def give_reverted_work_back(worktree: Worktree, **kwargs: object) -> None:
+    unlanded.note_checked_out(worktree.pk)
+
+
+@receiver(worktree_cleaning_up)
+def keep_unlanded_work(worktree: Worktree, **kwargs: object) -> None:
+    unlanded.require_landed(worktree)
+
+
+@receiver(run_ended)
+def reopen_for_more_work(run: Run, **kwargs: object) -> None:
+    """A question leaves a task closed, and so does a turn that was under way when a person closed it."""
+    if run.kind != Run.Kind.CHAT or not run.changed_count:
+        return
+    task = Task.objects.exclude(resolution="").filter(pk=run.task_id or 0).first()
+    if task and not was_closed_since(task, run.created_at):
+        reopen(task, _("Reopened it, since its agent has changed more files"))
+        for check in task.checks.exclude(command="").exclude(met_at=None):
+            store_outcome(check, False, _("Stale: the task was reopened for more work."))
+
+
+@receiver(signals.task_deleting)
+def keep_task_in_use(task: Task, **kwargs: Any) -> None:
+    if job := task.landings.active().first() or task.verifications.running().first():
+        raise Refused(_("%(name)s is under way; wait for it, or stop it.") % {"name": job})
+    for waiting in task.verifications.queued():
+        steps.stop(waiting)
+
+
+@receiver(signals.tasks_merging)
+def keep_merged_task_in_use(source: Task, **kwargs: Any) -> None:
+    keep_task_in_use(source)

@@ -1,0 +1,28 @@
+from ninja import Field, Schema
+
+from reviews.verification.schemas import ProcedureOut, StepOut
+
+
+class LegOut(Schema):
+    worktree_id: int
+    repository: str = Field(alias="worktree.repository.name")
+    branch: str
+    method: str
+    base: str
+    result: str
+    is_landed: bool
+    conflicts: list[str]
+    pull_request_id: int | None
+
+
+class LandingOut(ProcedureOut):
+    kind: str
+    message: str
+    reverts_id: int | None
+    # One for each repository.
+    parts: list[LegOut] = Field(alias="legs")
+
+
+class LandingDetailOut(LandingOut):
+    fault: str
+    steps: list[StepOut] = Field(alias="latest_steps")

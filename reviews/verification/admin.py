@@ -1,0 +1,40 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
+
+from reviews.comments.follow_ups import ask_to_fix
+from reviews.verification import steps
+from reviews.verification.defaults import save_rules
+from reviews.verification.integrity.models import Acceptance
+from reviews.verification.models import Rules, Step, Verification
+from tasks.lib.web.admin import RecordAdmin, ServiceAdmin, bulk_action, download, register_records
+
+STOP, FIX = bulk_action("stop", _("Stop"), steps.stop), bulk_action("fix", _("Ask the agent to fix it"), ask_to_fix)
+
+
+@admin.register(Rules)
+class RulesAdmin(ServiceAdmin):
+    fields = ["repository", "checks", "method"]
+    list_display = ["repository", "checks", "method"]
+    list_filter = ["method"]
+    list_select_related = ["repository"]
+    search_fields = ["checks", "repository__name"]
+    actions = [bulk_action("clear", _("Clear"), lambda rules: save_rules(rules.repository, "", "")), download]
+
+    def save_model(self, request: HttpRequest, obj: Rules, form: Any, change: bool) -> None:
+        save_rules(obj.repository, obj.checks, obj.method)
+
+
+@admin.register(Verification)
+class VerificationAdmin(RecordAdmin):
+    list_display = ["id", "task", "status", "error", "created_at"]
+    list_filter = ["status"]
+    list_select_related = ["task"]
+    search_fields = ["error", "task__title"]
+    actions = [STOP, FIX, download]
+
+
+register_records(Step, ["label", "tree", "is_stale"], "is_stale")
+register_records(Acceptance, ["path", "task_id", "created_at"], "created_at")

@@ -1,0 +1,36 @@
+"""Adds this app's tools and workflows, and lets them follow a workflow's moves."""
+
+from pathlib import Path
+from typing import Any
+
+from django.dispatch import receiver
+
+from agents.signals import (
+    visit_abandoned,
+    workflow_starting,
+)
+from agents.workflows.catalog import BUILT_IN, SHIPPED
+from agents.workflows.definition import TOOL
+from agents.workflows.models import Visit
+from reviews.landing.models import Landing
+from reviews.verification import steps
+from reviews.verification.models import Verification
+from reviews.workflow_tools.bases import require_landed_blockers
+from tasks.models import Task
+
+BUILT_IN.extend(["reviews.workflow_tools.tools", "reviews.workflow_tools.pull_requests"])
+SHIPPED.append(Path(__file__).with_name("shipped"))
+
+
+@receiver(workflow_starting)
+def check_base(task: Task, **kwargs: Any) -> None:
+    require_landed_blockers(task)
+
+
+@receiver(visit_abandoned)
+def stop_jobs_of(visit: Visit, **kwargs: Any) -> None:
+    if visit.began_at and visit.step.kind == TOOL:
+        own = {"task": visit.enrollment.task_id, "created_at__gte": visit.began_at}
+        jobs = {"verify": Verification.objects.filter(worktree=visit.worktree_id), "land": Landing.objects.all()}
+        for job in jobs[visit.step.text].active().filter(**own) if visit.step.text in jobs else []:
+            steps.stop(job)

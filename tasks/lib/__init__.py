@@ -1,0 +1,1 @@
+"""What every app shares: errors, git, locks, text, options, provenance and web helpers."""

@@ -1,0 +1,84 @@
+"""Ways to use the database that keep nobody else waiting. An ordinary transaction takes its turn among all writers."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Model, QuerySet
+
+# PostgreSQL announces each commit here.
+CHANNEL = "agentic"
+
+# The topic of a commit that may concern any reader.
+ANYTHING = "*"
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How writes are made on PostgreSQL."""
+
+    waits_its_turn: bool = True
+    topic: str = ANYTHING
+
+
+_manner: ContextVar[Manner | None] = ContextVar("manner", default=None)
+
+
+def current_manner() -> Manner:
+    return _manner.get() or Manner()
+
+
+def out_of_line(topic: str = "") -> AbstractContextManager[None]:
+    """For a job's frequent writes to its own rows. They wait for nobody, and announce only `topic`.
+
+    With no topic they are heartbeats, which do not wait for the disk either.
+    """
+    return _writing(Manner(waits_its_turn=False, topic=topic))
+
+
+def unannounced() -> AbstractContextManager[None]:
+    """For frequent writes that no socket or stream follows."""
+    return _writing(Manner(topic=""))
+
+
+@contextmanager
+def _writing(manner: Manner) -> Iterator[None]:
+    reset = _manner.set(manner)
+    try:
+        yield
+    finally:
+        _manner.reset(reset)
+
+
+def topic_of(kind: str, pk: int) -> str:
+    return f"{kind} {int(pk)}"
+
+
+@contextmanager
+def one_moment(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
+    """Reads that see no later write. Unlike `atomic`, it keeps no writer waiting."""
+    database = connections[using]
+    begin, end = "SAVEPOINT moment", "RELEASE moment"
+    if database.vendor == "postgresql" and not database.in_atomic_block:
+        begin, end = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", "ROLLBACK"
+    with database.cursor() as cursor:
+        cursor.execute(begin)
+        try:
+            yield
+        finally:
+            cursor.execute(end)
+
+
+def give_back_connection() -> None:
+    """Before a request waits. Else a few that wait would empty the web process's pool."""
+    database = connections[DEFAULT_DB_ALIAS]
+    if getattr(database, "pool", None) and not database.in_atomic_block:
+        database.close()
+
+
+def delete_in_batches(rows: QuerySet[Model], size: int = 500) -> None:
+    """Delete the rows in short transactions."""
+    while ids := list(rows.values_list("pk", flat=True)[:size]):
+        rows.model._default_manager.filter(pk__in=ids).only("pk").delete()

@@ -1,0 +1,86 @@
+"""Wakes the web process's sockets and streams when any process commits."""
+
+import asyncio
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from django.db import connection
+
+from tasks.lib.transactions import ANYTHING, CHANNEL
+
+POLL_SECONDS = 0.02
+RECONNECT_SECONDS = 0.3
+
+_listeners: set[Callable[[set[str]], Any]] = set()
+_anyone_listens = threading.Condition()
+_tailer: threading.Thread | None = None
+
+
+@contextlib.contextmanager
+def wakeups(cares: Callable[[set[str]], bool] = bool) -> Iterator[asyncio.Event]:
+    """An event that is set after each commit. `cares` is asked in another thread, and may pass over some topics."""
+    global _tailer
+    loop, changed = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake(topics: set[str]) -> None:
+        if cares(topics):
+            loop.call_soon_threadsafe(changed.set)
+
+    with _anyone_listens:
+        _listeners.add(wake)
+        _anyone_listens.notify()
+        if not (_tailer and _tailer.is_alive()):
+            _tailer = threading.Thread(target=_tail, name="tailer", daemon=True)
+            _tailer.start()
+    try:
+        yield changed
+    finally:
+        with _anyone_listens:
+            _listeners.discard(wake)
+
+
+async def until(changed: asyncio.Event, at_most: float) -> None:
+    """Wait for the next commit, or for `at_most` seconds."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(at_most):
+            await changed.wait()
+    changed.clear()
+
+
+def _tail() -> None:
+    for topics in _sqlite_commits() if connection.vendor == "sqlite" else _postgres_commits():
+        with _anyone_listens:
+            for wake in _listeners:
+                wake(topics)
+
+
+def _sqlite_commits() -> Iterator[set[str]]:
+    # data_version moves when another connection commits, and this thread's connection never writes.
+    connection.ensure_connection()
+    seen = None
+    while True:
+        version = connection.connection.execute("PRAGMA data_version").fetchone()
+        if version != seen:
+            yield {ANYTHING}
+        seen = version
+        with _anyone_listens:
+            _anyone_listens.wait_for(lambda: _listeners)
+        time.sleep(POLL_SECONDS)
+
+
+def _postgres_commits() -> Iterator[set[str]]:
+    """A notification only wakes the readers, who have their cursors. So they also look after each connecting."""
+    import psycopg
+
+    while True:
+        with contextlib.suppress(psycopg.Error), psycopg.connect(**connection.get_connection_params()) as listener:
+            listener.autocommit = True
+            listener.execute(f"LISTEN {CHANNEL}")
+            yield {ANYTHING}
+            while True:
+                yield {each.payload for each in listener.notifies(stop_after=1)}  # All that have come meanwhile.
+                time.sleep(POLL_SECONDS)
+        time.sleep(RECONNECT_SECONDS)
