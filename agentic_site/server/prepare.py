@@ -19,7 +19,6 @@ from agentic_site.config.environment import StartupError
 from agentic_site.database.configuration import FILE_NAME, VARIABLE, name_of
 from agentic_site.database.migration_state import unknown_migration
 from agentic_site.server.supervisor import say
-from agents.worktrees.root_folder import link_worktree_folder
 
 BACKUPS_KEPT = 10
 # Checking a larger database would slow each start. The daily backup checks it.
@@ -47,6 +46,8 @@ def prepare() -> None:
             membership.require_home()
             _migrate()
         membership.become_home()
+        from agents.worktrees.root_folder import link_worktree_folder  # It needs the apps.
+
         link_worktree_folder()
         _finish_imports()
     except Refused as refusal:

@@ -236,5 +236,5 @@ def test_it_needs_a_terminal_and_no_other_command_loads_textual(own_server):
     result = own_server.cli("lazy")
     assert (result.returncode, "needs a terminal" in result.stderr) == (1, True)
 
-    code = "import sys, agentic_site.cli as cli; cli.whole_parser(); sys.exit('textual' in sys.modules)"
+    code = "import sys, agentic_site.client.cli as cli; cli.whole_parser(); sys.exit('textual' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -152,7 +152,7 @@ def test_manage_py_has_the_same_commands(server):
 
 def test_client_verbs_import_only_the_standard_library():
     code = (
-        "import argparse, sys; before = set(sys.modules); from agentic_site import cli;"
+        "import argparse, sys; before = set(sys.modules); from agentic_site.client import cli;"
         "cli.configure(argparse.ArgumentParser());"
         "print({name.partition('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
     )
