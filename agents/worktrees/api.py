@@ -67,7 +67,7 @@ class FileEditOut(Schema):
     change: Literal["reverted", "recreated", "deleted"]
 
 
-class PreviewOut(Schema):
+class RestorePreviewOut(Schema):
     scope: Scope
     summary: str
     refusal: str
@@ -84,7 +84,7 @@ class RestoredOut(Schema):
     path: str
     worktree: WorktreeOut | None
     undo_checkpoint_id: int
-    changes: PreviewOut
+    changes: RestorePreviewOut
 
 
 def find_worktree(task_id: int, worktree_id: int) -> Worktree:
@@ -147,7 +147,7 @@ def list_checkpoints(request: HttpRequest, response: HttpResponse, task_id: int,
     return paging.of(task.checkpoints.all(), request, response)
 
 
-@router.get("/checkpoints/{checkpoint_id}/restore", response=PreviewOut)
+@router.get("/checkpoints/{checkpoint_id}/restore", response=RestorePreviewOut)
 def preview_restore(request: HttpRequest, checkpoint_id: int, all: bool = False) -> Preview:
     """What restoring it would change, and what would stay. Each list has its first 200."""
     return checkpoints.preview_restore(find(Checkpoint, checkpoint_id), all)
