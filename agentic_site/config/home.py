@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 
-CHECKOUT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+CHECKOUT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 SERVER_FILE = "server.json"
 TOKEN_FILE = "token"
 

@@ -12,7 +12,7 @@ from agents.options import WORKTREE_ROOT
 from agents.processes.models import Process
 from agents.processes.services import start_process, stop_and_wait
 from agents.worktrees import folders, orphans, recipes
-from agents.worktrees.checkpoints import content
+from agents.worktrees.checkpoints import content, edits
 from agents.worktrees.checkpoints.services import folder_lock, require_idle, require_ours, take_checkpoint
 from agents.worktrees.layout import has_parts_outside_git
 from agents.worktrees.models import Checkpoint, Recipe, Worktree
@@ -42,8 +42,12 @@ def create_worktree(
     branch: str | None = None,
     base: str | None = None,
     is_side: bool = False,
+    with_files: str = "",
 ) -> Worktree:
-    """Check out a new branch from `base`, or an existing one as it is. Asking again returns the same worktree."""
+    """Check out a new branch from `base`, or an existing one as it is. Asking again returns the same worktree.
+
+    `with_files` is a checkpoint's commit, whose files it gets before its hook and its setup run.
+    """
     provenance.require_person(_("Only a person can create a worktree."))
     if not repository_id and not task.repository_ids:
         raise Invalid(_("This task has no repository; link one, or name one for the worktree."))
@@ -67,7 +71,10 @@ def create_worktree(
         worktree.base = _base(branches, base or (earlier.base if earlier else repository.default_branch))
         new_branch_at = _check_out(worktree, branches, is_base_chosen=bool(base))
         try:
-            warnings = [worktree.warning, folders.fill_submodules(worktree), folders.announce_filled(worktree)]
+            if with_files:
+                edits.apply(worktree.path, with_files, content.capture(worktree.path, with_files).commit)
+            warnings = [worktree.warning, folders.fill_submodules(worktree, with_files or "HEAD")]
+            warnings.append(folders.announce_filled(worktree, is_restored=bool(with_files)))
             worktree.warning = "\n".join(filter(None, warnings))
             worktree.stays_home = has_parts_outside_git(worktree.path)
             _open(worktree, not_copied=recipes.copy_ignored_files(worktree))

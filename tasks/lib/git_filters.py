@@ -34,7 +34,7 @@ def _from_checkout(key: str, command: str, checkout: Path) -> str:
         return quoted(checkout / word[2]) if is_script and (checkout / word[2]).is_file() else word[0]
 
     if "%f" not in command:
-        return f"cd {quoted(checkout)} && unset {OF_THE_WORKTREE} && {{ {command}\n}}"
+        return f"cd {quoted(checkout)} || exit; unset {OF_THE_WORKTREE}; {command}"
     # It may read the file by that name, so it stays in the worktree.
     command = TOP.sub("${AGENTIC_CHECKOUT}", RELATIVE_PATH.sub(as_absolute, command))
     return f"export PYTHONSAFEPATH=1 AGENTIC_CHECKOUT={quoted(checkout)}; {command}"

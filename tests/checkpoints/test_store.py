@@ -3,11 +3,13 @@
 import hashlib
 import shutil
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.utils import timezone
 
 from agents.monitor.changes import changes_in
+from agents.worktrees import sides
 from agents.worktrees.checkpoints import retention
 from agents.worktrees.checkpoints.extras import BIG_FILE
 from agents.worktrees.folders import empty_trash
@@ -273,3 +275,13 @@ def test_repositories_with_either_hash_have_checkpoints_side_by_side(api, make, 
         place.restore(run.before_id)
         assert place.sh("git status --short") == ""
     assert len(runs[other].before.commit) == 64
+
+
+def test_a_parallel_branch_has_the_uncommitted_files_and_no_push_sends_them(api, task, checkout):
+    own = Worktree.objects.get(pk=api.post(f"/tasks/{task['id']}/worktrees").json()["id"])
+    Path(own.path, "creds.json").write_text("secret")
+
+    side = sides.side_worktree(own, sides.fork_point(own), "docs")
+
+    assert Path(side.path, "creds.json").read_text() == "secret"
+    assert "creds.json" not in git(checkout, "rev-list", "--all", "--objects")

@@ -175,15 +175,15 @@ def test_a_parallel_branch_s_work_in_a_submodule_is_joined_or_named(api, task, c
     commit(checkout, {})
     git(checkout, "branch", "agentic")
     own = Worktree.objects.get(pk=api.post(f"/tasks/{task['id']}/worktrees").json()["id"])
-    side = sides.side_worktree(own, sides.fork_point(own), "docs")
-    assert sides.side_worktree(own, side.base, "docs") == side
+    side = sides.side_worktree(own, fork := sides.fork_point(own), "docs")
+    assert sides.side_worktree(own, fork, "docs") == side
     write(Path(side.path), {"lib/app.py": "Changed"})
 
     with pytest.raises(Refused, match="lib is a repository of its own"):
-        sides.combine(own, {"docs": side})
+        sides.combine(own, {"docs": side}, fork)
 
     commit(Path(side.path, "lib"), {})
-    sides.bring_in(own, sides.combine(own, {"docs": side}))
+    sides.bring_in(own, sides.combine(own, {"docs": side}, fork))
     later = sides.side_worktree(own, sides.fork_point(own), "later")
     assert [Path(each.path, "lib/app.py").read_text() for each in (own, later)] == ["Changed", "Changed"]
 

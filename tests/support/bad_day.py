@@ -68,6 +68,7 @@ class BadDay:
                 if self.outcome.faults.total() < faults:
                     self._step()
             self._get_everything_back()
+            print(f"{self.outcome.faults.total()} of {faults} faults", *self.outcome.problems, sep="\n  ", flush=True)
         return self.outcome
 
     def turn(self, task):

@@ -78,7 +78,7 @@ class ParallelStep(StepKind):
         if not branches or not self.worktree or self.visit.state.get("is_joined"):
             return
         if "joined" not in self.visit.state:  # Kept, so that a join that was cut off writes the same files again.
-            joined = sides.combine(self.worktree, branches)
+            joined = sides.combine(self.worktree, branches, self.visit.state["fork"])
             moves.change(self.visit, state=self.visit.state | {"joined": joined})
         sides.bring_in(self.worktree, self.visit.state["joined"])
         moves.change(self.visit, state=self.visit.state | {"is_joined": True})
