@@ -133,7 +133,7 @@ Q_CLUSTER = {
     "name": "agentic",
     "cluster_name": "jobs",
     "orm": "default",
-    "broker_class": "agents.runs.brokers.broker_for",
+    "broker_class": "agentic_site.server.brokers.broker_for",
     "workers": 1,
     "poll": 0.25,
     "queue_limit": 0,

@@ -5,7 +5,7 @@ class AgentsConfig(FeaturesConfig):
     default = True
     name = "agents"
     features = (
-        "jobs",
+        "job_queue",
         "processes",
         "harnesses",
         "worktrees",
@@ -23,6 +23,7 @@ class AgentsConfig(FeaturesConfig):
         "handoff",
         "schedules",
         "autopilot",
+        "execution",
     )
 
     def ready(self) -> None:

@@ -4,15 +4,15 @@ import logging
 import shutil
 import time
 import zipfile
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
+from django.core.cache import cache
 from django.db import connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django_q.tasks import async_task
 
 from agentic_site.import_export import backups
 from agentic_site.import_export.backup_archive import manifest_of
@@ -21,6 +21,8 @@ from agentic_site.import_export.models import BackupFailure
 from agentic_site.import_export.options import DAILY_BACKUPS
 from agents.runs.sessions.models import Session
 from items.models import Item
+from tasks.lib import disk
+from tasks.lib.background import enqueue, every
 from tasks.lib.errors import Refused
 from tasks.lib.job_notes import on_death
 from tasks.lib.locks import locked_if_free
@@ -36,19 +38,13 @@ KEEP_FREE_BYTES = 200_000_000
 ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
-class Ticker:
-    """It goes by the date and not by an hour, at which a laptop may never be on."""
-
-    def __init__(self) -> None:
-        self._look_at = time.monotonic() + LOOK_SECONDS
-        self._offered_at: datetime | None = None
-
-    def tick(self) -> None:
-        if time.monotonic() >= self._look_at:
-            self._look_at = time.monotonic() + LOOK_SECONDS
-            if not (self._offered_at and abs(timezone.now() - self._offered_at) < RETRY_AFTER) and is_due():
-                self._offered_at = timezone.now()
-                async_task(f"{__name__}.back_up_if_due", cluster="jobs")
+@every(LOOK_SECONDS, first_after=LOOK_SECONDS)
+def offer_if_due() -> None:
+    """Enqueue today's backup. It goes by the date and not by an hour, at which a laptop may never be on."""
+    offered_at = cache.get("daily-backup-offered")
+    if not (offered_at and abs(timezone.now() - offered_at) < RETRY_AFTER) and is_due():
+        cache.set("daily-backup-offered", timezone.now(), None)
+        enqueue(back_up_if_due)
 
 
 def is_due() -> bool:
@@ -62,7 +58,7 @@ def is_due() -> bool:
 
 def back_up_if_due() -> None:
     """The job. Older ones go only once a new one is whole, and its database has passed SQLite's check."""
-    with locked_if_free("daily-backup") as is_ours, on_death(f"{__name__}.record_failure", _("Its worker died.")):
+    with locked_if_free("daily-backup") as is_ours, on_death(record_failure, _("Its worker died.")):
         if not is_ours or not is_due():
             return
         try:
@@ -75,7 +71,7 @@ def back_up_if_due() -> None:
             record_failure(str(cause))
         except Exception as error:
             logger.exception("The daily backup failed inside Agentic")
-            record_failure(_("Agentic itself failed (%(error)r); the server’s log has the details.") % {"error": error})
+            record_failure(disk.explain(error))
         else:
             _record_success(newest.name)
 

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 from django.apps import apps
 from django.db import models
 
-from agents.jobs.models import Job
+from agents.job_queue.models import Job
 
 VERSION = 1
 Model = type[models.Model]

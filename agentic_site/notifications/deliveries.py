@@ -10,10 +10,10 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django_q.tasks import async_task
 
 from agentic_site.notifications.models import Delivery, Notification
-from agents.jobs.models import Host
+from agents.job_queue.models import Host
+from tasks.lib.background import EACH_TURN, enqueue, every
 from tasks.lib.errors import Invalid
 from tasks.lib.locks import locked_if_free
 from tasks.lib.masking import Mask
@@ -33,12 +33,13 @@ def name_of(url: str) -> str:
     return str(_service(url).service_name or url.partition(":")[0])
 
 
-def tick() -> None:
+@every(EACH_TURN)
+def offer_due() -> None:
     if Delivery.objects.due().exists() or Delivery.objects.overdue().exists():
         with locked_if_free("deliveries") as is_idle:
             pass
         if is_idle:
-            async_task(f"{__name__}.send_due", cluster="jobs")
+            enqueue(send_due)
 
 
 def send_due() -> None:

@@ -15,7 +15,7 @@ from django.conf import settings
 from django.utils import translation
 
 from agentic_site.notifications.models import Notification
-from agents.jobs.models import Worker
+from agents.job_queue.models import Worker
 from agents.runs.conversation import Follower, concerns_footers
 from tasks.lib.transactions import ANYTHING, topic_of
 from tasks.lib.web.changes import until, wakeups

@@ -26,22 +26,19 @@ from django_q.brokers import Broker, get_broker
 from django_q.cluster import Sentinel  # Sets Django up.
 from django_q.monitor import monitor
 from django_q.signals import pre_execute
-from django_q.tasks import async_task
 
 import agents.execution.run_job
 import agents.workflows.engine  # noqa: F401
 from agentic_site.config.lifeline import die_with_supervisor, lifeline
-from agentic_site.import_export import daily_backups
-from agentic_site.notifications import deliveries
+from agentic_site.server import housekeeping  # noqa: F401
 from agentic_site.server.mailbox import Mailbox
+from agents.execution.worker_loop import WorkerLoop
 from agents.hosts.services import adopt_home_settings
-from agents.jobs.dispatcher import own_queue
-from agents.jobs.recovery import Upkeep
+from agents.job_queue.dispatcher import own_queue
 from agents.monitor.watcher import Watcher
-from agents.schedules import ticking
 from items.refresh import passes
-from reviews import upkeep as review_upkeep
-from reviews.review_queue import ticking as desk
+from tasks.lib import background
+from tasks.lib.features import feature_modules
 from tasks.lib.job_notes import Page, note_task
 from tasks.lib.language import chosen_or_english
 from tasks.lib.pauses import PauseDetector
@@ -51,19 +48,6 @@ logger = logging.getLogger(__name__)
 CYCLE_SECONDS = 0.1
 SHUTDOWN_SECONDS = 5
 IDLE, RECYCLED = -1, -2
-HOURLY_JOBS = (
-    "tasks.services.timeline.prune_operations",
-    "agents.worktrees.services.tidy_up",
-    "agents.worktrees.checkpoints.retention.tidy_up",
-    "agents.toolchains.caches.tidy_up",
-    "agents.schedules.services.prune_history",
-    "agents.processes.services.prune",
-    "agents.runs.search.index_ended_runs",
-    "agents.plans.services.remove_old_copies",
-    "agents.workflows.extensions.host_client.remove_old_exchanges",
-    "agentic_site.notifications.services.prune",
-    "reviews.changes.reverts.notice_reverts",
-)
 
 
 class Results:
@@ -98,27 +82,15 @@ class Cluster(Sentinel):
         self.task_queue, self.result_queue = Mailbox(), Results(self.broker)
         self.event_out = threading.Event()
         self._is_stopping = self._has_surplus = False
-        self._hourly_at = 0.0
         self._pages: dict[int, Page] = {}
         self._clock = PauseDetector(timedelta(seconds=3 * self.tick_seconds))
-        self._desk, self._schedules = desk.Ticker(), ticking.Ticker()
-        self._backups = daily_backups.Ticker()
         self._watcher = Watcher() if settings.CLUSTER != "runs" else None
 
     def tick(self) -> None:
         if pause := self._clock.look():
             passes.prolong_leases(pause)
-        if time.monotonic() >= self._hourly_at:
-            self._hourly_at = time.monotonic() + 3600
-            for job in HOURLY_JOBS:
-                async_task(job)
         self._retire_a_spare()
-        self._backups.tick()
-        self._schedules.tick()
-        deliveries.tick()
-        passes.tick()
-        review_upkeep.tick()
-        self._desk.tick()
+        background.call_due(background.SHORT)
 
     def wind_down(self) -> None:
         pass
@@ -126,6 +98,8 @@ class Cluster(Sentinel):
     def serve(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_is_stopping", True))
         adopt_home_settings()  # Before the first worker is forked.
+        for app in ("agents", "reviews"):
+            feature_modules(app, "periodic")
         gc.freeze()
         tick_at = 0.0
         while not self._is_stopping:
@@ -157,7 +131,7 @@ class Cluster(Sentinel):
             if (note := page.read()).task:
                 self.result_queue.file(note.task | {"success": False, "result": cause, "stopped": timezone.now()})
             if note.on_death:
-                async_task(*note.on_death)
+                background.enqueue(note.on_death, *note.arguments)
         except Exception:  # Such as a note that it was killed in the middle of.
             logger.exception("A job's failure could not be recorded. %s", cause)
 
@@ -187,10 +161,11 @@ class RunCluster(Cluster):
 
     def __init__(self) -> None:
         super().__init__(own_queue())
-        self.upkeep = Upkeep()
+        self.loop = WorkerLoop()
 
     def tick(self) -> None:
-        self.upkeep.tick()
+        self.loop.tick()
+        background.call_due(background.LONG)
 
     def _spares(self) -> int:
         """Each job here only starts a thread, so a busy worker is free again sooner than another could be forked."""
@@ -199,9 +174,9 @@ class RunCluster(Cluster):
     def wind_down(self) -> None:
         if self.pusher:
             self.pusher.kill()
-        self.upkeep.begin_shutdown()
+        self.loop.begin_shutdown()
         deadline = time.monotonic() + SHUTDOWN_SECONDS
-        while any(jobs.exists() for jobs in self.upkeep.own_jobs()) and time.monotonic() < deadline:
+        while any(jobs.exists() for jobs in self.loop.own_jobs()) and time.monotonic() < deadline:
             time.sleep(CYCLE_SECONDS)
 
 

@@ -88,7 +88,7 @@ def disks() -> Iterator[Finding]:
 
 
 def _workers() -> Iterator[Finding]:
-    from agents.jobs.models import Worker
+    from agents.job_queue.models import Worker
 
     slots = list(Worker.objects.alive().values_list("slots", flat=True))
     detail = (
@@ -100,7 +100,7 @@ def _workers() -> Iterator[Finding]:
 def _connections() -> Iterator[Finding]:
     from django.db import connection
 
-    from agents.jobs.models import Worker
+    from agents.job_queue.models import Worker
 
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:

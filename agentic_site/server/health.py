@@ -14,7 +14,7 @@ from django_q.brokers import get_broker
 from django_q.models import OrmQ
 
 from agentic_site.server.doctor import FAILED, OK, WARNING, disks
-from agents.jobs.models import Worker
+from agents.job_queue.models import Worker
 from agents.runs.models import Run
 from tasks.models import Event
 

@@ -17,7 +17,7 @@ def describe_installation() -> dict[str, Any]:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
     django.setup()
     from agents.harnesses.models import Harness
-    from agents.jobs.models import Worker
+    from agents.job_queue.models import Worker
     from agents.options import WORKTREE_ROOT
     from agents.runs.models import Run
 

@@ -10,9 +10,9 @@ from django.utils.crypto import salted_hmac
 from agentic_site.config.environment import StartupError, stored_secret
 from agentic_site.config.exposure import public_url
 from agentic_site.database.configuration import VARIABLE
+from agentic_site.server.brokers import redis_client
 from agents.hosts import home_client, services
-from agents.jobs.models import Host, Worker
-from agents.runs.brokers import redis_client
+from agents.job_queue.models import Host, Worker
 
 HOW_TO_JOIN = "to work for it from here, set AGENTIC_SHARED_SECRET to what “agentic host secret” prints there"
 

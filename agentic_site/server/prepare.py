@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 import django
+from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
 from django.db import DatabaseError, connection, transaction
@@ -156,6 +157,8 @@ def _migrate() -> None:
         # One transaction for all. Django notes some migrations only after their own, and a kill may come between.
         with connection.constraint_checks_disabled(), transaction.atomic():
             call_command("migrate", verbosity=0)
+            # They name the old version's functions. Whatever waits is offered again from its row.
+            apps.get_model("django_q", "OrmQ").objects.all().delete()
 
 
 def _back_up() -> None:

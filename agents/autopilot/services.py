@@ -7,7 +7,6 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django_q.tasks import async_task
 
 from agents.autopilot.models import Autopilot
 from agents.harnesses.services import choose_policy
@@ -17,6 +16,7 @@ from agents.workflows.models import Enrollment, is_enrolled
 from agents.workflows.services import definition_for, enroll, require_harnesses
 from tasks.filters import TaskFilters
 from tasks.lib import provenance
+from tasks.lib.background import enqueue
 from tasks.lib.errors import Refused, validate
 from tasks.lib.provenance import Actor
 from tasks.models import Event, Task, TaskRepository
@@ -49,7 +49,7 @@ def start(
         require_harnesses(catalog.definition(workflow), harness_id)
     validate(autopilot)
     autopilot.save()
-    async_task("agents.autopilot.services.fill", cluster="jobs")
+    enqueue(fill)
     record(
         "autopilot_started", _("Started the autopilot with %(name)s") % {"name": workflow}, autopilot_id=autopilot.pk
     )

@@ -14,7 +14,7 @@ from agents.confinement.gates import Asker
 from agents.confinement.options import SANDBOX_HOSTS, SANDBOX_READABLE, SANDBOX_WRITABLE
 from agents.confinement.providers import ModelAccess
 from agents.harnesses.models import Harness
-from agents.jobs.api_url import api_url
+from agents.job_queue.api_url import api_url
 from agents.sandbox import registries
 from agents.sandbox.allowances import HOST, IPV4, READ, VARIABLE, WRITE, Allowance, is_host_name
 from agents.sandbox.network.plan import WEB_PORTS

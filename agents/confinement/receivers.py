@@ -2,12 +2,11 @@
 
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
-from django_q.tasks import async_task
 
 from agents.confinement import post_checkout  # noqa: F401  (It has a receiver.)
 from agents.confinement.gates import allow_always
 from agents.confinement.services import run_again
-from agents.jobs import dispatcher
+from agents.job_queue import dispatcher
 from agents.processes.models import Process
 from agents.processes.services import finish
 from agents.runs import trusted_repositories
@@ -16,8 +15,10 @@ from agents.runs.sessions.models import Session
 from agents.sandbox.allowances import Allowance
 from agents.signals import run_ended, session_changed, worktree_created
 from agents.worktrees.models import Worktree
+from agents.worktrees.services import put_away
 from tasks import signals
 from tasks.lib import provenance
+from tasks.lib.background import enqueue
 from tasks.models import Gate, Task
 from tasks.services import gates
 
@@ -38,7 +39,7 @@ def act_on_answer(gate: Gate, **kwargs: object) -> None:
         if is_approved:
             run_again(asker)
         if asker.kind == Process.Kind.TEARDOWN:
-            async_task("agents.worktrees.services.put_away", asker.worktree_id, cluster="jobs")
+            enqueue(put_away, asker.worktree_id)
     same = {f"detail__{name}": gate.detail[name] for name in ("allowance", "repository_id")}
     if is_for_repository and (other := Gate.objects.open().filter(kind=gate.kind, **same).first()):
         gates.answer_gate(other, approve=True, remember=True)  # That answer comes by here too, for the next.

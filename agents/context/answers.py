@@ -7,7 +7,6 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
-from django_q.tasks import async_task
 
 from agents.acp.payloads import dig, text_at
 from agents.runs.models import Run
@@ -17,6 +16,7 @@ from items.research.reports import report
 from items.services.imports import retitle
 from items.services.items import find_item
 from items.services.storage import store
+from tasks.lib.background import enqueue
 from tasks.lib.errors import Invalid, find
 from tasks.models import Task
 from tasks.services.tasks import rewrite_context
@@ -38,7 +38,9 @@ def parse_reply(reply: str) -> tuple[str, list[dict[str, Any]] | None]:
 
 def keep_summary(run: Run, reply: str) -> None:
     rewrite_context(find(Task, run.task_id), *parse_reply(reply), as_of=run.as_of)
-    async_task("agents.context.services.refresh_if_behind", run.task_id, cluster="jobs")
+    from agents.context.services import refresh_if_behind  # It imports this module.
+
+    enqueue(refresh_if_behind, run.task_id)
 
 
 def keep_name(run: Run, reply: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from agents.acp.own_commands import MCP_NAME
 from agents.harnesses.environment import harness_environment
 from agents.harnesses.models import Harness
-from agents.jobs.api_url import api_url
+from agents.job_queue.api_url import api_url
 from agents.processes.environment import command_folder
 from agents.processes.models import Process
 from agents.runs.models import Run

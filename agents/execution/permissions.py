@@ -12,7 +12,7 @@ from agents.acp import tool_calls
 from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.policy import EDITS, LEAVING_THE_PLAN, READS, Request, Verdict, judge
 from agents.harnesses.client import Client
-from agents.jobs.models import Superseded
+from agents.job_queue.models import Superseded
 from agents.runs.attachments import folder_of
 from agents.runs.masking import masked
 from agents.runs.models import Run, RunEvent

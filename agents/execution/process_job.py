@@ -16,8 +16,8 @@ from agents.execution.agent_environment import as_an_agent
 from agents.execution.ports import PortWatch
 from agents.execution.process_log import Log
 from agents.execution.terminal import Terminal
-from agents.jobs.lease import Interrupted, Lease
-from agents.jobs.models import Superseded
+from agents.job_queue.lease import Interrupted, Lease
+from agents.job_queue.models import Superseded
 from agents.processes import services
 from agents.processes.environment import in_a_shell, inherited_environment
 from agents.processes.models import Process

@@ -11,10 +11,11 @@ from django.utils.translation import gettext as _
 
 from agents.execution import turn_checkpoints
 from agents.execution.answers import store_answer
+from agents.execution.job_kinds import recover_run
 from agents.execution.turn import Limited, OverBudget, Turn
 from agents.harnesses.client import GuardKilled, NotLoggedIn
-from agents.jobs.lease import Interrupted, Lease
-from agents.jobs.models import Superseded
+from agents.job_queue.lease import Interrupted, Lease
+from agents.job_queue.models import Superseded
 from agents.runs import holds, lifecycle
 from agents.runs.known_secrets import mask_for_run
 from agents.runs.models import Run
@@ -55,7 +56,7 @@ class Attempt:
             raise
         except (GuardKilled, OperationalError) as error:  # The second is a database that went away in mid-write.
             disk.behind(error)  # So that it is remembered.
-            lifecycle.recover(self.run)
+            recover_run(self.run)
         except Interrupted:
             self._stopped()
         except Limited as limited:

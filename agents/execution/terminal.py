@@ -20,7 +20,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 from agents.execution.process_log import Log
 from agents.guard.command import Guarded
-from agents.jobs.lease import Lease
+from agents.job_queue.lease import Lease
 from agents.processes.models import Process
 from agents.processes.scrollback import Scrollback
 

@@ -18,7 +18,7 @@ from agents.execution.prompts import COMMAND, is_command, prompt_text
 from agents.harnesses.client import Client
 from agents.harnesses.models import Harness
 from agents.harnesses.offers import remember_offers
-from agents.jobs.lease import Interrupted, Lease
+from agents.job_queue.lease import Interrupted, Lease
 from agents.options import JOB_TIMEOUT, RUN_MCP, SILENCE_TIMEOUT
 from agents.runs.attachments import attachment_blocks
 from agents.runs.models import Run, RunEvent

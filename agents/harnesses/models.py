@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.acp.policy import CHOOSABLE_POLICIES
 from agents.harnesses.default_models import read_default_model
 from agents.harnesses.profiles import Profile, profile_for
-from agents.jobs.models import harnesses_elsewhere
+from agents.job_queue.models import harnesses_elsewhere
 from agents.models.harness import validate_arguments, validate_variables
 from agents.sandbox.choice import validate_paths, validate_sandbox
 from agents.toolchains.programs import find_program

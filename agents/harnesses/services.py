@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 
 from agents.acp.policy import CHOOSABLE_POLICIES, Policy
 from agents.harnesses.models import Assignment, Harness
-from agents.jobs.lookups import all_runs
+from agents.job_queue.lookups import all_runs
 from agents.options import AUTO_APPROVE_PERMISSIONS, DEFAULT_HARNESS
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Refused, find, validate

@@ -12,7 +12,7 @@ from agents.harnesses.environment import harness_environment
 from agents.harnesses.models import Harness
 from agents.harnesses.npm import Package
 from agents.harnesses.profiles import RUNNERS
-from agents.jobs.lookups import all_runs
+from agents.job_queue.lookups import all_runs
 from agents.processes.environment import in_a_shell, inherited_environment
 from agents.processes.models import Process, ProcessQuerySet
 from agents.processes.services import start_process

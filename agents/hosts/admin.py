@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from agents.jobs.models import Host
+from agents.job_queue.models import Host
 from tasks.lib.web.admin import RecordAdmin
 
 

@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
 from agents.hosts import services
-from agents.jobs.models import Host
+from agents.job_queue.models import Host
 from tasks.lib.errors import find
 from tasks.lib.web.api import Body, Paging
 

@@ -20,8 +20,8 @@ from agents.confinement.launcher import Sandbox
 from agents.confinement.mounts import Places
 from agents.hosts.home_client import Line
 from agents.hosts.services import clones_folder
-from agents.jobs.lease import Interrupted
-from agents.jobs.models import Job
+from agents.job_queue.lease import Interrupted
+from agents.job_queue.models import Job
 from agents.options import SETUP_TIMEOUT, TRASH_DAYS
 from agents.processes.environment import in_a_shell, inherited_environment
 from agents.processes.models import Process

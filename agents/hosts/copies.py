@@ -9,8 +9,8 @@ from django.conf import settings
 
 from agents.hosts import bundles, clones
 from agents.hosts.home_client import Line
-from agents.jobs.lease import Lease
-from agents.jobs.models import Superseded
+from agents.job_queue.lease import Lease
+from agents.job_queue.models import Superseded
 from agents.runs.models import Run
 from agents.worktrees import folders
 from agents.worktrees.checkpoints import content, edits

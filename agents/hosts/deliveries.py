@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.hosts import bundles
-from agents.jobs.models import Superseded
+from agents.job_queue.models import Superseded
 from agents.processes.models import Process
 from agents.runs.models import Run
 from agents.worktrees import commits, recipes

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from agents.hosts.copies import Copy
-from agents.jobs.lease import Lease
+from agents.job_queue.lease import Lease
 from agents.processes.models import Process
 from agents.runs.models import Run, RunEvent
 from agents.runs.transcript import Transcript

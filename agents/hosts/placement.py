@@ -1,38 +1,22 @@
 """Which host a job goes to: the one that has its worktree, else the one with the most room."""
 
-from collections import Counter
-
 from django.db.models import Exists, OuterRef
 
-from agents.jobs.models import Host, Worker
+from agents.job_queue.models import Host, Worker
+from agents.job_queue.places import HOME, Places
 from agents.processes.models import Process
 from agents.runs.models import Run
 from agents.worktrees.models import Worktree
 from tasks.models import TaskRepository
 
-HOME = ""
 # Annotate runs with it as `has_siblings`.
 HAS_SIBLINGS = Exists(
     TaskRepository.objects.filter(task=OuterRef("task")).exclude(repository=OuterRef("session__worktree__repository"))
 )
 
 
-class Places:
-    """For one round of the dispatcher. A place is the name of another host, or `HOME`."""
-
-    def __init__(self) -> None:
-        hosts = list(Host.objects.defer("configuration"))
-        self._away = {each.name: each for each in hosts if not each.is_home}
-        self._home = next((each for each in hosts if each.is_home), Host())
-        self.free: Counter[str] = Counter()
-        for name, slots in Worker.objects.alive().slots_by_host().items():
-            self.free[self.named(name)] += slots
-
-    def named(self, host: str) -> str:
-        return host if host in self._away else HOME
-
-    def is_up(self, place: str) -> bool:
-        return place in self.free
+class Placement(Places):
+    """Chooses the place of a run or a process."""
 
     def for_run(self, run: Run) -> str | None:
         """It may have no room yet. None if no host can take it."""

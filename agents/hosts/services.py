@@ -10,8 +10,8 @@ from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
 from agents.harnesses.models import Harness
-from agents.jobs import dispatcher
-from agents.jobs.models import Host, Worker
+from agents.job_queue import dispatcher
+from agents.job_queue.models import Host, Worker
 from agents.options import PROXY_URL, WORKER_CONCURRENCY
 from agents.processes.models import Process
 from agents.runs.models import Run

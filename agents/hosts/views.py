@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST
 from agents.execution import turn_checkpoints
 from agents.hosts import deliveries, home_client
 from agents.hosts import services as hosts
-from agents.jobs.models import Host, Superseded
+from agents.job_queue.models import Host, Superseded
 from agents.processes.models import Process
 from agents.runs.models import Run
 from agents.runs.transcript import Transcript

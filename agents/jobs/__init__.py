@@ -1,1 +1,1 @@
-"""Long background work: the rows that workers claim, their leases, the dispatcher and recovery."""
+"""Housekeeping, as jobs for django-extensions. The server runs them, and so does `manage.py runjobs`."""

@@ -11,7 +11,6 @@ from uuid import uuid4
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django_q.tasks import async_task
 
 from agents.acp.payloads import text_at
 from agents.harnesses.services import choose_harness, default_harness
@@ -31,6 +30,7 @@ from items.models import Item
 from items.services.items import find_item
 from items.services.links import associate
 from tasks.lib import provenance
+from tasks.lib.background import enqueue
 from tasks.lib.errors import Invalid, Refused, find, validate
 from tasks.lib.git import git
 from tasks.models import Repository, Status, Task
@@ -120,7 +120,7 @@ def keep_answer(run: Run, answer: dict[str, Any]) -> None:
     if plan.mode == Plan.Mode.PROTOTYPE:
         plan.steps = [step | {"after": []} for step in plan.steps]
     _save(plan, "plan_proposed", _("Proposed a plan: %(goal)s"))
-    async_task("agents.plans.services.finish_answer", plan.pk, cluster="jobs")
+    enqueue(finish_answer, plan.pk)
 
 
 def finish_answer(plan_id: int) -> None:

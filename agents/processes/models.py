@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from agents.jobs.models import Job, JobQuerySet
+from agents.job_queue.models import Job, JobQuerySet
 from agents.sandbox.choice import NONE, name_of
 from tasks.lib import provenance
 from tasks.models import Gate, Repository, Task

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import signals
-from agents.jobs import dispatcher
+from agents.job_queue import dispatcher
 from agents.options import JOB_RETRIES, LOG_DAYS, SETUP_TIMEOUT
 from agents.processes.models import Process, ProcessQuerySet
 from items.refresh.queue import wait_until

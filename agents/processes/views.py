@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from agents.confinement import services as sandbox_services
-from agents.jobs.models import Worker
+from agents.job_queue.models import Worker
 from agents.processes.models import Process
 from agents.processes.services import stop_process
 from agents.terminals import services

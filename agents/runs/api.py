@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema, Status
 
 from agents.context.prompts import final_prompt
-from agents.jobs.models import Worker
+from agents.job_queue.models import Worker
 from agents.runs import services
 from agents.runs.models import Attachment, Run, RunEvent, RunQuerySet
 from agents.runs.schemas import RunOut

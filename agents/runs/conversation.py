@@ -11,7 +11,7 @@ from django.db.models import Prefetch, Q, QuerySet
 from django.template.loader import render_to_string
 from django.urls import reverse
 
-from agents.jobs.models import Worker
+from agents.job_queue.models import Worker
 from agents.runs.models import Entry, Run, RunQuerySet
 from tasks.lib.errors import NotFound
 from tasks.lib.prepared_queries import Rows, prepared

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from agents.acp.limits import Limit
 from agents.harnesses.models import Harness
-from agents.jobs import dispatcher
+from agents.job_queue import dispatcher
 from agents.runs import lifecycle
 from agents.runs.models import Run
 from tasks.lib import provenance

@@ -5,17 +5,18 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django_q.tasks import async_task
 
 from agents import signals
-from agents.jobs import dispatcher
-from agents.jobs.models import Host
+from agents.job_queue import dispatcher
+from agents.job_queue.models import Host
 from agents.options import JOB_RETRIES
 from agents.runs.models import Run, RunEvent
 from agents.runs.questions import ask
+from agents.runs.search import index_ended_runs
 from agents.runs.transcript import Transcript
 from agents.runs.usage.budgets import ask_for_more, tasks_over_budget
 from tasks.lib import disk
+from tasks.lib.background import enqueue
 from tasks.models import Gate
 from tasks.services import gates
 from tasks.services.timeline import record
@@ -54,7 +55,7 @@ def finish(run: Run, status: str, *, stop_reason: str = "", error: str = "", std
     record(f"run_{status}", message, run.task_id, run_id=run.pk)
     if status != Run.Status.SUCCEEDED and stop_reason != Run.STEERED and current.started_at:
         _drop_follow_ups(current)
-    async_task("agents.runs.search.index_ended_runs", cluster="jobs")
+    enqueue(index_ended_runs)
     if current.cost and status != Run.Status.CANCELLED and tasks_over_budget([run.task_id]):
         ask_for_more(current)
     signals.run_ended.send(Run, run=current)
@@ -83,8 +84,6 @@ def recover(run: Run) -> None:
     """The process behind this attempt died: try again, or give up and ask the person."""
     if not (current := run.this_attempt().first()):
         return
-    if current.before_id:  # No worker is left to save what the agent did.
-        async_task("agents.execution.turn_checkpoints.end_after_crash", run.pk, cluster="jobs")
     is_away = Host.objects.filter(name=current.host, is_home=False).exists()
     full = "" if is_away else disk.was_full_since(current.heartbeat_at)
     if current.interrupt == Run.Interrupt.SHUTDOWN:

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from agents.acp.policy import Policy
-from agents.jobs.models import Job, JobQuerySet
+from agents.job_queue.models import Job, JobQuerySet
 from agents.runs.sessions.models import Session
 from agents.sandbox.choice import name_of
 from items.models import Item

@@ -7,10 +7,9 @@ from django.conf import settings
 from django.db import transaction
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
-from django_q.tasks import async_task
 
 from agents.acp.policy import Policy
-from agents.jobs import dispatcher
+from agents.job_queue import dispatcher
 from agents.processes.models import Process
 from agents.runs import lifecycle, services
 from agents.runs.models import Run
@@ -18,8 +17,10 @@ from agents.runs.questions import answer_in_words, mark_heard
 from agents.runs.usage.budgets import allow_more
 from agents.signals import process_ended, run_ended
 from agents.worktrees.recipes import set_needs_setup
+from agents.worktrees.services import put_away
 from agents.worktrees.setup_state import has_changed_inputs
 from tasks import signals
+from tasks.lib.background import enqueue
 from tasks.lib.errors import Refused
 from tasks.models import Gate
 
@@ -53,7 +54,7 @@ def pass_answers_on(run: Run, **kwargs: Any) -> None:
     answered = run.gates.filter(kind=Gate.Kind.QUESTION, state__in=[Gate.State.APPROVED, Gate.State.REJECTED])
     unheard = [gate for gate in answered if not gate.detail.get("is_heard")]
     if unheard and settings.IS_AWAY:  # Only the home can see the worktree.
-        async_task("agents.runs.receivers.pass_answers_on_at_home", run.pk, cluster="jobs")
+        enqueue(pass_answers_on_at_home, run.pk)
     elif unheard:
         prompt = "\n\n".join(f"You asked: {gate.title}\nMy answer: {answer_in_words(gate)}" for gate in unheard)
         policy = None if run.permissions == Policy.READ else run.permissions
@@ -73,7 +74,7 @@ def go_on_with_worktree(process: Process, **kwargs: Any) -> None:
     if not process.is_of_recipe or not (worktree := process.worktree):
         return
     if process.kind == Process.Kind.TEARDOWN:
-        async_task("agents.worktrees.services.put_away", worktree.pk, cluster="jobs")
+        enqueue(put_away, worktree.pk)
     elif process.status == Process.Status.SUCCEEDED or has_changed_inputs(worktree):
         # After a change of its lockfile, the agent may be the one to mend the setup.
         set_needs_setup(worktree, False)

@@ -13,7 +13,7 @@ from agents.acp.payloads import text_at
 from agents.acp.policy import Policy
 from agents.harnesses.models import Harness
 from agents.harnesses.services import choose_harness, choose_policy, default_policy
-from agents.jobs import dispatcher
+from agents.job_queue import dispatcher
 from agents.runs import lifecycle
 from agents.runs.attachments import check_attachments
 from agents.runs.models import Attachment, Run, RunEvent

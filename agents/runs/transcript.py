@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from agents.acp import tool_calls
 from agents.acp.payloads import bounded, text_at
-from agents.jobs.models import Superseded
+from agents.job_queue.models import Superseded
 from agents.runs.masking import ToolMask, masked
 from agents.runs.models import Entry, Run, RunEvent
 from tasks.lib.masking import Mask, MaskedPieces

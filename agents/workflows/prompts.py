@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from agents.context.prompts import Variables
-from agents.jobs.api_url import api_url
+from agents.job_queue.api_url import api_url
 from agents.processes.templates import shell_command
 from agents.workflows.definition import CONDITION, Definition, Step
 from agents.workflows.models import Enrollment, Visit

@@ -3,10 +3,10 @@
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
-from django_q.tasks import async_task
 
-from agents.jobs.dispatcher import CLUSTER, OFFER_AGAIN_AFTER
+from agents.job_queue.dispatcher import OFFER_AGAIN_AFTER
 from agents.workflows.models import Enrollment, EnrollmentQuerySet
+from tasks.lib.background import enqueue_long
 
 MOST_AT_ONCE = 20
 
@@ -32,6 +32,8 @@ def offer_due() -> None:
 
 
 def _offer(ids: list[int]) -> None:
+    from agents.workflows.engine import advance  # It imports this module.
+
     Enrollment.objects.filter(pk__in=ids).update(due_at=timezone.now() + OFFER_AGAIN_AFTER)
     for pk in ids:
-        async_task("agents.jobs.threads.start", "agents.workflows.engine.advance", pk, cluster=CLUSTER)
+        enqueue_long(advance, pk)

@@ -11,8 +11,8 @@ from pathlib import Path
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.jobs import dispatcher
-from agents.jobs.lookups import all_runs
+from agents.job_queue import dispatcher
+from agents.job_queue.lookups import all_runs
 from agents.processes.models import Process
 from agents.processes.services import start_process, stop_process
 from agents.worktrees.layout import files_of, user_checkout

@@ -65,7 +65,7 @@ def fetch(item: Item) -> None:
             item.row().update(progress=words[:200], busy_until=timezone.now() + lease())
 
     try:
-        with on_death(f"{__name__}.record_death", item.pk):
+        with on_death(record_death, item.pk):
             stored, has_news = store(item, import_module(SOURCES[item.source]).fetch(item, progress))
         item_fetched.send_robust(Item, item=stored, has_news=has_news)
     except Throttled as limit:

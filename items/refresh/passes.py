@@ -17,6 +17,7 @@ from items.options import ITEM_REFRESH_TICK, POLICIES
 from items.refresh.jobs import fetch, lease, worker_died
 from items.refresh.policy import Policy
 from items.refresh.queue import offer_fetch, offer_pass
+from tasks.lib.background import EACH_TURN, every
 from tasks.lib.errors import Invalid, Refused
 from tasks.parsing.choices import one_of
 
@@ -54,8 +55,9 @@ def policy_of(source: str) -> Policy:
         return Policy()
 
 
-def tick() -> None:
-    """Starts the passes that are due, and takes up work that a limit held back or a crash cut off."""
+@every(EACH_TURN)
+def offer_due() -> None:
+    """Start the passes that are due, and take up work that a limit held back or a crash cut off."""
     if seconds := ITEM_REFRESH_TICK.get():
         recent = RefreshPass.objects.filter(ended_at__gt=timezone.now() - timedelta(seconds=seconds))
         for source in [source for source in POLICIES if policy_of(source).is_enabled]:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from django.utils import timezone
-from django_q.tasks import async_task
 
 from items.models import Item
 from tasks.lib import provenance
+from tasks.lib.background import enqueue
 from tasks.lib.transactions import give_back_connection
 
 SHORT_HOLD = 10
@@ -23,11 +23,15 @@ def want(item: Item) -> Item:
 
 
 def offer_fetch() -> None:
-    async_task("items.refresh.jobs.fetch_next", cluster="jobs")
+    from items.refresh.jobs import fetch_next  # It imports this module.
+
+    enqueue(fetch_next)
 
 
 def offer_pass() -> None:
-    async_task("items.refresh.passes.go_on", cluster="jobs")
+    from items.refresh.passes import go_on  # It imports this module.
+
+    enqueue(go_on)
 
 
 def wait_until(has_ended: Callable[[], bool], seconds: float) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
-from agents.jobs.lease import Interrupted
+from agents.job_queue.lease import Interrupted
 from agents.workflows import moves
 from agents.worktrees.commits import some_of, tree_of
 from reviews.diffs.work import Work, target_branch, tip_of, worktrees_of
@@ -196,7 +196,7 @@ class Lander:
             if task := Task.objects.filter(pk=self.landing.task_id).first():
                 self._meet_checks(task)
                 update_task(task, status=Status.DONE, force=True)  # It has landed, even if a check came meanwhile.
-            for take_note in filter(None, (answer for _receiver, answer in answers)):
+            for take_note in [answer for _receiver, answer in answers if callable(answer)]:
                 take_note()
             UnlandedWork.objects.filter(worktree__in=[leg.worktree_id for leg in landed]).delete()
 

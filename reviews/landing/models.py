@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
-from agents.jobs.models import JobQuerySet
+from agents.job_queue.models import JobQuerySet
 from agents.worktrees.models import Checkpoint, Worktree
 from items.models import Item
 from reviews.options import METHODS

@@ -5,7 +5,6 @@ from typing import Any
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from agents.jobs.kinds import JobKind
 from agents.runs.models import Run
 from agents.signals import (
     run_ended,
@@ -14,16 +13,12 @@ from agents.signals import (
 )
 from agents.worktrees.models import Worktree
 from reviews.landing import unlanded
-from reviews.landing.models import Landing
-from reviews.landing.queue import startable
 from reviews.verification import steps
 from tasks import signals
 from tasks.lib.errors import Refused
 from tasks.models import Task
 from tasks.services.checks import store_outcome
 from tasks.services.tasks import reopen, was_closed_since
-
-JobKind(Landing, startable, steps.recover)
 
 
 @receiver(worktree_checked_out)

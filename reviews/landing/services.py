@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.jobs import dispatcher
+from agents.job_queue import dispatcher
 from agents.worktrees.checkpoints.services import folder_lock, take_checkpoint
 from agents.worktrees.commits import tree_of
 from agents.worktrees.models import Checkpoint, Worktree

@@ -4,7 +4,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
-from agents.jobs.models import JobQuerySet
+from agents.job_queue.models import JobQuerySet
 from agents.sandbox.choice import name_of
 from reviews.verification.models import SteppedJob
 from tasks.models import Gate, Repository

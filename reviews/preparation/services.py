@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.confinement.policy import for_preparing
-from agents.jobs import dispatcher
+from agents.job_queue import dispatcher
 from agents.sandbox.registries import forget_project_urls
 from agents.toolchains.base import SETUP
 from agents.toolchains.dev_servers import DEV_SERVER

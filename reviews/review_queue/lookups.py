@@ -8,12 +8,12 @@ from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
-from django_q.tasks import async_task
 
 from items.errors import FetchFailed, ServiceFailed, Throttled, Unanswered
 from items.refresh.queue import wait_until
 from reviews.review_queue.models import PullRequest
 from reviews.store.layout import key_of
+from tasks.lib.background import enqueue
 from tasks.lib.locks import locked_if_free
 from tasks.lib.text import storable
 
@@ -47,7 +47,7 @@ def want(pulls: Iterable[tuple[str, int]]) -> list[str]:
 
 
 def offer() -> None:
-    async_task("reviews.review_queue.lookups.look_up", cluster="jobs")
+    enqueue(look_up)
 
 
 def wait_for(keys: list[str], seconds: float) -> None:

@@ -8,7 +8,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from agents.hosts.placement import HOME, Places
+from agents.hosts.placement import Placement
+from agents.job_queue.places import HOME
 from agents.processes.models import Process
 from agents.worktrees import setup_state
 from agents.worktrees.checkout import is_sparse
@@ -125,7 +126,7 @@ class Checker:
         if self.strays or is_sparse(worktree.path) or is_unready or worktree.has_strays_elsewhere:
             return True
         # Another host runs the setup again by itself.
-        return worktree.needs_clean_copy and Places().for_process(self._draft()) == HOME
+        return worktree.needs_clean_copy and Placement().for_process(self._draft()) == HOME
 
     def _draft(self, command: str = "") -> Process:
         """A check in the worktree, to ask where it would run."""

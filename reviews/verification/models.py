@@ -5,7 +5,7 @@ from django.core.validators import MaxLengthValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from agents.jobs.models import Job, JobQuerySet
+from agents.job_queue.models import Job, JobQuerySet
 from agents.processes.models import Process
 from agents.runs.models import Run
 from agents.worktrees.models import Worktree

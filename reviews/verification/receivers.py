@@ -3,12 +3,10 @@
 import contextlib
 from typing import Any
 
-from django.db.models import Q
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
-from agents.jobs import dispatcher
-from agents.jobs.kinds import JobKind
+from agents.job_queue import dispatcher
 from agents.processes.models import Process
 from agents.signals import (
     consent_gate_opening,
@@ -26,12 +24,6 @@ from reviews.verification.staleness import expire_stale
 from tasks import signals
 from tasks.lib.errors import Refused
 from tasks.models import Gate, Task
-
-JobKind(
-    Verification,
-    lambda: Verification.objects.queued().filter(Q(gate=None) | Q(gate__state=Gate.State.APPROVED)),
-    steps.recover,
-)
 
 
 @receiver(signals.task_approving)

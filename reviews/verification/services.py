@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.acp.policy import Policy
-from agents.jobs import dispatcher
+from agents.job_queue import dispatcher
 from agents.runs.models import Run
 from agents.worktrees.models import Worktree
 from agents.worktrees.services import require_usable

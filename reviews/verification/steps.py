@@ -10,9 +10,9 @@ from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.jobs import dispatcher
-from agents.jobs.lease import Interrupted, Lease
-from agents.jobs.models import Job, Superseded
+from agents.job_queue import dispatcher
+from agents.job_queue.lease import Interrupted, Lease
+from agents.job_queue.models import Job, Superseded
 from agents.options import JOB_RETRIES
 from agents.processes.models import Process
 from agents.processes.services import full_disk_behind, start_process, stop_process

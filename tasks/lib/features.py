@@ -15,7 +15,7 @@ class FeaturesConfig(AppConfig):
     features: tuple[str, ...] = ()
 
     def ready(self) -> None:
-        for name in ("options", "receivers", "inbox", "search"):
+        for name in ("options", "job_kinds", "receivers", "inbox", "search"):
             feature_modules(self.label, name)
 
 

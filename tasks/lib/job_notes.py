@@ -2,7 +2,7 @@
 
 import mmap
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar
@@ -15,8 +15,9 @@ PAGE_BYTES = 16 * 1024
 class Note:
     # The django-q2 task, or None between two.
     task: dict[str, object] | None = None
-    # The job that records this one's death: its function's path, and its arguments.
-    on_death: tuple[object, ...] = ()
+    # The job that records this one's death, and its arguments.
+    on_death: Callable[..., None] | None = None
+    arguments: tuple[int | str, ...] = ()
 
 
 class Page:
@@ -43,13 +44,13 @@ def note_task(task: dict[str, object] | None) -> None:
 
 
 @contextmanager
-def on_death(function: str, *arguments: object) -> Iterator[None]:
+def on_death(function: Callable[..., None], *arguments: int | str) -> Iterator[None]:
     """If the worker dies within this block, its cluster runs that function as a job."""
     if not (page := Page.own):
         yield
         return
     before = page.read()
-    page.write(Note(before.task, (function, *arguments)))
+    page.write(Note(before.task, function, arguments))
     try:
         yield
     finally:

@@ -11,7 +11,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from agents.jobs import recovery
+from agents.execution import worker_loop
 from agents.runs.models import Run
 from tasks.lib.errors import DatabaseLocked
 from tasks.models import Tag
@@ -70,10 +70,10 @@ def pause_once_in(monkeypatch, owner, name, clock, seconds):
 
 
 @pytest.mark.parametrize(
-    "where", [(recovery, "_running"), (recovery.queue, "dispatch")], ids=["in a sweep", "after one"]
+    "where", [(worker_loop, "_running"), (worker_loop.dispatcher, "dispatch")], ids=["in a sweep", "after one"]
 )
 def test_sleep_uses_up_no_retry_wherever_it_begins_and_a_dead_job_is_still_found(clock, run, monkeypatch, where):
-    clock.tick(worker := recovery.Upkeep(), 2)
+    clock.tick(worker := worker_loop.WorkerLoop(), 2)
     pause_once_in(monkeypatch, *where, clock, NIGHT)
 
     clock.tick(worker, 15)
@@ -85,8 +85,8 @@ def test_sleep_uses_up_no_retry_wherever_it_begins_and_a_dead_job_is_still_found
 
 def test_a_job_that_is_silent_because_the_database_is_locked_is_left_alone(clock, run, monkeypatch, settings):
     settings.ENVIRONMENT["AGENTIC_JOB_HEARTBEAT"] = "3"
-    clock.tick(worker := recovery.Upkeep(), 3)
-    pause_once_in(monkeypatch, recovery.hosts, "announce", clock, 40)
+    clock.tick(worker := worker_loop.WorkerLoop(), 3)
+    pause_once_in(monkeypatch, worker_loop.hosts, "announce", clock, 40)
 
     clock.tick(worker, 2)
 
@@ -97,7 +97,7 @@ def test_a_job_that_is_silent_because_the_database_is_locked_is_left_alone(clock
 def test_a_silent_job_is_retried_by_the_first_sweep_after_its_limit(clock, run, settings, heartbeat, sweep, found_at):
     settings.ENVIRONMENT |= {"AGENTIC_JOB_HEARTBEAT": heartbeat, "AGENTIC_WORKER_SWEEP": sweep}
 
-    clock.tick(worker := recovery.Upkeep(), found_at - 1)
+    clock.tick(worker := worker_loop.WorkerLoop(), found_at - 1)
     assert crashes(run) == 0
 
     clock.tick(worker, 1)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from agents.jobs.dispatcher import dispatch
-from agents.jobs.models import Worker
+from agents.job_queue.dispatcher import dispatch
+from agents.job_queue.models import Worker
 from agents.processes.models import Process
 from agents.runs.models import Run
 from agents.runs.sessions.models import Session

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from agents.jobs.models import Superseded
+from agents.job_queue.models import Superseded
 from agents.runs import conversation
 from agents.runs.models import Run
 from agents.runs.transcript import MAX_PASSAGE_LENGTH, Transcript

@@ -14,7 +14,7 @@ from ninja import Schema
 
 from agentic_site.api import api as ninja_api
 from agentic_site.notifications.models import Channel
-from agents.jobs.models import Host
+from agents.job_queue.models import Host
 from tasks.models import Task
 from tests.site.test_pages import fill
 from tests.support.postgres import IS_CHOSEN

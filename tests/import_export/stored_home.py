@@ -35,7 +35,7 @@ def build():
     from agentic_site.import_export.backups import copy_database
     from agentic_site.import_export.imports.services import start_import
     from agentic_site.import_export.models import Import
-    from agents.jobs.models import Host
+    from agents.job_queue.models import Host
     from tasks.models import Repository
     from tasks.services.creation import create_task
     from tests.site.test_pages import fill, lists

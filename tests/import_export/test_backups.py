@@ -12,6 +12,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from django.core.cache import cache
 from django.utils import timezone
 from django_q.models import OrmQ
 
@@ -221,12 +222,12 @@ def test_one_is_made_each_day_from_when_there_is_something_to_lose(data, make, m
     now = [timezone.now()]
     monkeypatch.setattr(time, "monotonic", lambda: now[0].timestamp())
     monkeypatch.setattr(timezone, "now", lambda: now[0])
-    ticker = daily_backups.Ticker()
+    cache.clear()
 
     def is_offered(**later):
         OrmQ.objects.all().delete()
         now[0] += timedelta(**later)
-        ticker.tick()
+        daily_backups.offer_if_due()
         return [each.func() for each in OrmQ.objects.all()] == [
             "agentic_site.import_export.daily_backups.back_up_if_due"
         ]

@@ -47,12 +47,12 @@ def test_a_pass_takes_only_what_is_due_and_writes_no_event_for_it(items, api, ou
     api.patch("/settings", github_refresh_policy="1d=1h")
     events = Event.objects.count()
 
-    passes.tick()
+    passes.offer_due()
     items.work()
 
     assert [each["title"] for each in RefreshPass.objects.get().results] == ["due"]
     assert status(api).items() >= {"refreshed": 1, "origin": "background", "is_running": False}.items()
-    passes.tick()
+    passes.offer_due()
     assert not status(api)["is_running"]
     items.post("/items/refresh-source/GitHub")
     assert (status(api)["refreshed"], status(api)["origin"], Event.objects.count()) == (3, "manual", events)

@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
+from agents.jobs.hourly import prune_logs
 from agents.processes.models import Process
-from agents.processes.services import finish, prune
+from agents.processes.services import finish
 from agents.schedules.cron import next_times
 from agents.schedules.jobs import fire_due
 from agents.schedules.models import Firing, Schedule
@@ -130,7 +131,7 @@ def test_one_that_was_noted_before_a_crash_is_started_and_old_runs_are_pruned(ap
         finish(Process.objects.first(), "succeeded", 0)
     Process.objects.update(ended_at=timezone.now() - timedelta(days=31))
 
-    prune()
+    prune_logs.Job().execute()
 
     assert (Firing.objects.get().process, api.get("/schedules").json()[0]["last_status"]) == (
         Process.objects.get(),

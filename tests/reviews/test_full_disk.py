@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from reviews import upkeep
+from reviews.landing.periodic import bring_worktrees_along
 from tests.support.disks import PAGE, mounted_disk
 from tests.support.repositories import commit, git, make_repository, write
 from tests.support.workers import work_off
@@ -182,7 +182,7 @@ def test_a_worktree_that_cannot_follow_stays_whole_and_follows_by_itself_once_th
     assert (state_of(scene.path), scene.status) == (before, "done")
     assert any(names(scene.worktrees, each["message"]) for each in scene.api.task(scene.task)["timeline"])
     assert scene.free()
-    upkeep.tick()
+    bring_worktrees_along()
     work_off()
     scene.require_landed()
     assert (scene.path / "newer.bin").stat().st_size == 2_000_000
@@ -209,6 +209,6 @@ def test_a_disk_that_fills_at_any_write_of_git_leaves_everything_before_or_after
         if not scene.free():
             unswept.discard(action)
         if not cause:
-            upkeep.tick()
+            bring_worktrees_along()
             work_off()
             checks[action]()

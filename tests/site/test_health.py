@@ -7,7 +7,7 @@ from django.utils import timezone
 from django_q.models import OrmQ
 from django_q.tasks import async_task
 
-from agents.jobs.models import Worker
+from agents.job_queue.models import Worker
 from tests.factories import RunFactory
 
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from agentic_site.notifications import deliveries, detector, services
 from agentic_site.notifications.models import Channel, Delivery, Notification
-from agents.jobs.models import Host
+from agents.job_queue.models import Host
 from agents.processes.models import Process
 from agents.schedules.models import Schedule
 from tests.factories import GateFactory, RunFactory, TaskFactory

@@ -15,7 +15,7 @@ from agentic_site.notifications.models import Channel
 from agentic_site.notifications.services import notify
 from agents.autopilot.models import Autopilot
 from agents.harnesses.models import Harness
-from agents.jobs.models import Host
+from agents.job_queue.models import Host
 from agents.monitor.rows import note_runs
 from agents.plans.models import Plan
 from agents.processes.models import Process

@@ -9,8 +9,8 @@ from django.utils.module_loading import import_string
 from django_q.models import OrmQ
 from django_q.signing import SignedPackage
 
-from agents.jobs import dispatcher
-from agents.jobs.models import Worker
+from agents.job_queue import dispatcher
+from agents.job_queue.models import Worker
 from agents.processes.models import Process
 from reviews.landing.models import Landing
 from reviews.verification.models import Verification

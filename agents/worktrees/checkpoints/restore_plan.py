@@ -9,7 +9,7 @@ from django.db.models import TextChoices
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from agents.jobs.lookups import all_runs
+from agents.job_queue.lookups import all_runs
 from agents.worktrees.checkpoints import content, extras
 from agents.worktrees.checkpoints import edits as applying
 from agents.worktrees.checkpoints.content import Content, changes_between, content_of

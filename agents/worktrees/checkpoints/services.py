@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents import signals
-from agents.jobs.lookups import all_runs
+from agents.job_queue.lookups import all_runs
 from agents.processes.models import Process
 from agents.worktrees import folders, orphans, recipes
 from agents.worktrees.checkpoints import content, edits, extras, store

@@ -16,7 +16,8 @@ from uuid import uuid4
 from junitparser import JUnitXml, JUnitXmlError, TestSuite
 
 from agents.confinement.policy import for_process
-from agents.hosts.placement import HOME, Places
+from agents.hosts.placement import Placement
+from agents.job_queue.places import HOME
 from agents.processes.environment import in_a_shell
 from agents.processes.models import Process
 from agents.sandbox.choice import DOCKER, PODMAN, WRAPPER
@@ -74,7 +75,7 @@ def counting(step: Step, check: Process, store: str) -> Iterator[Asking]:
     folder = check.cwd
     # Another host and a wrapper's sandbox cannot reach the folder for reports.
     sandbox = for_process(check).kind
-    can_report = Places().for_process(check) == HOME and sandbox != WRAPPER
+    can_report = Placement().for_process(check) == HOME and sandbox != WRAPPER
     (cache := Cache.of(store, folder)).open(folder)
     # New and outside the worktree, so no report in it is the work's own or an earlier run's.
     (reports := cache.notes / f"reports-{uuid4().hex}").mkdir()

@@ -10,7 +10,7 @@ from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from agents.guard import command
-from agents.jobs.models import Job, Superseded
+from agents.job_queue.models import Job, Superseded
 from agents.options import JOB_HEARTBEAT
 from tasks.lib.prepared_queries import prepared, prepared_update
 from tasks.lib.transactions import out_of_line

@@ -1,6 +1,10 @@
+"""Registers landings with the job queue."""
+
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from agents.job_queue.kinds import JobKind, at_home
 from reviews.landing.models import Landing, Leg
+from reviews.verification import steps
 
 
 def startable() -> QuerySet[Landing]:
@@ -9,3 +13,6 @@ def startable() -> QuerySet[Landing]:
     same_repository = Leg.objects.filter(landing=OuterRef(OuterRef("pk"))).values("worktree__repository")
     ahead = in_line.filter(pk__lt=OuterRef("pk"), legs__worktree__repository__in=same_repository)
     return Landing.objects.queued().filter(~Exists(ahead) | Q(kind=Landing.Kind.PULL_REQUEST))
+
+
+JobKind(Landing, at_home(startable), steps.recover)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from agents.jobs import views
+from agents.job_queue import views
 
 urlpatterns = [
     path("queue", views.index, name="queue"),

@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from agents.jobs.models import Worker
+from agents.job_queue.models import Worker
 from tasks.lib.web.admin import RecordAdmin
 
 

@@ -1,9 +1,9 @@
-"""What a worker does every second besides running jobs."""
+"""What a worker does every second: it says that it lives, recovers jobs that were cut off, and dispatches."""
 
 import logging
 import os
 import time
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 import psutil
@@ -12,22 +12,15 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django_q.models import OrmQ
-from django_q.tasks import async_task
 
-from agents.autopilot.ticking import Ticker
 from agents.guard.command import is_alive, kill_marked
 from agents.hosts import services as hosts
-from agents.jobs import dispatcher
-from agents.jobs.kinds import MORE_JOBS
-from agents.jobs.models import Job, Worker
+from agents.job_queue import dispatcher
+from agents.job_queue.kinds import KINDS
+from agents.job_queue.models import Job, Worker
 from agents.options import JOB_HEARTBEAT, WORKER_SWEEP
-from agents.processes import services as processes
-from agents.processes.models import Process
-from agents.runs import lifecycle
-from agents.runs.models import Run
-from agents.workflows.wake_ups import offer_due
 from tasks.lib import disk
+from tasks.lib.background import drop_taken_messages
 from tasks.lib.pauses import PauseDetector
 from tasks.lib.transactions import out_of_line
 from tasks.services.timeline import record
@@ -35,17 +28,14 @@ from tasks.services.timeline import record
 logger = logging.getLogger(__name__)
 
 HEARTBEAT = timedelta(seconds=4)
-TIDY_EVERY = timedelta(minutes=1)
 
 
-class Upkeep:
+class WorkerLoop:
     def __init__(self) -> None:
         self.worker = Worker(host=settings.HOST_NAME, pid=os.getpid(), slots=0)
         self._lease = timedelta(seconds=JOB_HEARTBEAT.get())
         self._clock = PauseDetector(min(HEARTBEAT, self._lease / 2))
         self._sweep_at = 0.0
-        self._tidied_at: datetime | None = None
-        self._autopilot = Ticker()
 
     def tick(self) -> None:
         disk.full(settings.DATA_DIR)  # So that it is remembered.
@@ -55,18 +45,14 @@ class Upkeep:
         if time.monotonic() >= self._sweep_at:
             self._sweep_at = time.monotonic() + WORKER_SWEEP.get() - 0.5  # Ticks are a second apart.
             self._sweep()
-        if settings.IS_AWAY:
-            self._tidy_copies()
-            return
-        dispatcher.dispatch()
-        offer_due()
-        self._autopilot.tick()
+        if not settings.IS_AWAY:
+            dispatcher.dispatch()
 
     def begin_shutdown(self) -> None:
         with transaction.atomic():
             Worker.objects.filter(pk=self.worker.pk).delete()
             for jobs in self.own_jobs():
-                jobs.filter(interrupt="").update(interrupt=Run.Interrupt.SHUTDOWN)
+                jobs.filter(interrupt="").update(interrupt=Job.Interrupt.SHUTDOWN)
             record("worker_stopped", _("A worker stopped on %(host)s") % {"host": self.worker.host})
 
     def own_jobs(self) -> list[QuerySet[Any]]:
@@ -98,12 +84,8 @@ class Upkeep:
                 logger.warning("Recovering %s: %s", job.process_mark, cause)
                 self._kill_if_wedged(job)
                 kill_marked(job.process_mark)  # First, so that a run never has two live agents.
-                recover = {Run: lifecycle.recover, Process: processes.recover} | {
-                    kind.model: kind.recover for kind in MORE_JOBS
-                }
-                recover[type(job)](job)
-                # The dead worker's message stays locked for good. The others in flight need theirs no more.
-                OrmQ.objects.filter(key=dispatcher.own_queue(), lock__gt=timezone.now()).delete()
+                KINDS[job._meta.label].recover(job)
+                drop_taken_messages(dispatcher.own_queue())
 
     def _has_lapsed(self, job: Job) -> bool:
         """Whether it was silent for a whole lease in which the machine was awake and the database took writes."""
@@ -115,12 +97,7 @@ class Upkeep:
             self._clock.has_run_for(self._lease) and job.this_attempt().filter(heartbeat_at=job.heartbeat_at).exists()
         )
 
-    def _tidy_copies(self) -> None:
-        if not self._tidied_at or self._clock.now - self._tidied_at > TIDY_EVERY:
-            self._tidied_at = self._clock.now
-            async_task("agents.jobs.threads.start", "agents.hosts.clones.tidy_up", cluster=dispatcher.own_queue())
-
-    def _kill_if_wedged(self, job: Run | Process) -> None:
+    def _kill_if_wedged(self, job: Job) -> None:
         """A frozen worker may count as the spare one, so that no other is started."""
         for child in psutil.Process().children() if job.host == self.worker.host else []:
             if child.pid == job.pid:
@@ -128,8 +105,4 @@ class Upkeep:
 
 
 def _running() -> list[QuerySet[Any]]:
-    return [
-        Run.objects.running().defer("prompt"),
-        Process.objects.running().defer("log"),
-        *(kind.model.objects.running() for kind in MORE_JOBS),
-    ]
+    return [kind.model.objects.running().defer(*kind.large_fields) for kind in KINDS.values()]

@@ -2,7 +2,7 @@
 
 from django.conf import settings
 
-from agents.jobs.models import Host
+from agents.job_queue.models import Host
 
 # Written by the server. It outlasts a restart of the web process, as a run does.
 API_URL_FILE = "api-url"

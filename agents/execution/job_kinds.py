@@ -1,49 +1,34 @@
-"""Which queued jobs may start now. Only those get a message, so order and limits stay in our tables."""
+"""Registers runs and processes with the job queue, and says which of them may start."""
 
-from datetime import timedelta
-from itertools import chain
+from collections.abc import Iterator
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
-from django.utils import timezone
-from django_q.tasks import async_task
 
+from agents.execution.turn_checkpoints import end_after_crash
 from agents.harnesses.models import Harness
-from agents.hosts.placement import HAS_SIBLINGS, HOME, Places
-from agents.jobs.kinds import MORE_JOBS
-from agents.jobs.models import Job
+from agents.hosts.placement import HAS_SIBLINGS, Placement
+from agents.job_queue.kinds import JobKind
+from agents.job_queue.places import HOME
+from agents.processes import services as processes
 from agents.processes.models import Process
+from agents.runs import lifecycle
 from agents.runs.models import Run
 from agents.runs.sessions.models import Session
 from agents.runs.usage.budgets import ask_for_more, tasks_over_budget
-
-CLUSTER = "runs"
-# A message can die with the process that fetched it.
-OFFER_AGAIN_AFTER = timedelta(seconds=5)
+from tasks.lib.background import enqueue
 
 
-def dispatch() -> None:
-    # Asked first, so that an idle tick takes no write lock.
-    if any(model.objects.queued().exists() for model in (Run, Process, *(kind.model for kind in MORE_JOBS))):
-        with transaction.atomic():
-            places = Places()
-            for process in Process.objects.startable().light().select_related("worktree"):
-                _offer(process, places.for_process(process), places)
-            for job in chain.from_iterable(kind.startable() for kind in MORE_JOBS) if places.is_up(HOME) else []:
-                _offer(job, HOME, places)
-            _offer_runs(places)
+def place_processes() -> Iterator[tuple[Process, str]]:
+    places = Placement()
+    for process in Process.objects.startable().light().select_related("worktree"):
+        if places.is_up(place := places.for_process(process)):
+            yield process, place
 
 
-def own_queue() -> str:
-    return _queue_of(settings.HOST_NAME if settings.IS_AWAY else HOME)
-
-
-def _queue_of(place: str) -> str:
-    return f"{CLUSTER}@{place}" if place else CLUSTER
-
-
-def _offer_runs(places: Places) -> None:
+def place_runs() -> Iterator[tuple[Run, str]]:
+    """Yield the queued runs that may start, and note on each other one what it waits for."""
+    places = Placement()
     active = Run.objects.active().select_related("session__harness", "session__worktree").with_waiting()
     active = active.defer("prompt", "changed_files", "session__harness__offers")
     offered = active.queued().exclude(offered_at=None)
@@ -56,8 +41,8 @@ def _offer_runs(places: Places) -> None:
     new = {each.pk for each in Harness.objects.filter(~Exists(opened)) if each.profile.first_starts_collide}
     taken = {claim for run in holding for claim in _claims(run, new)}
     for run in holding:
-        if run.status == Run.Status.QUEUED:
-            _offer(run, run.host, places)
+        if run.status == Run.Status.QUEUED and places.is_up(run.host):
+            yield run, run.host
     waiting = list(
         active.queued().filter(offered_at=None).annotate(has_siblings=HAS_SIBLINGS).order_by("-goes_first", "id")
     )
@@ -82,7 +67,7 @@ def _offer_runs(places: Places) -> None:
         if reason == Run.Wait.BUDGET:
             ask_for_more(run)
         elif not reason:
-            _offer(run, place or HOME, places)
+            yield run, place or HOME
             places.settle(run, place or HOME)
         taken |= _claims(run, new)
 
@@ -93,7 +78,13 @@ def _claims(run: Run, new_harnesses: set[str]) -> set[object]:
     return first_start | ({run.session_id, run.session.folder} if run.writes else {run.session_id})
 
 
-def _offer(job: Job, place: str, places: Places) -> None:
-    if places.is_up(place) and (not job.offered_at or job.offered_at < timezone.now() - OFFER_AGAIN_AFTER):
-        type(job)._default_manager.filter(pk=job.pk).update(offered_at=timezone.now(), host=place)
-        async_task("agents.jobs.threads.start", job.executor, job.pk, job.attempt, cluster=_queue_of(place))
+@transaction.atomic
+def recover_run(run: Run) -> None:
+    """Recover a run that was cut off, and have what its agent did saved, since no worker is left for that."""
+    if run.this_attempt().exclude(before=None).exists():
+        enqueue(end_after_crash, run.pk)
+    lifecycle.recover(run)
+
+
+JobKind(Process, place_processes, processes.recover, large_fields=("log",))
+JobKind(Run, place_runs, recover_run, large_fields=("prompt",))

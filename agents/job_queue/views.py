@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from agents.harnesses.models import Harness
 from agents.hosts import services as hosts
-from agents.jobs.models import Host, Worker
+from agents.job_queue.models import Host, Worker
 from agents.processes.models import Process
 from agents.runs.models import Run
 from tasks.lib.web.pagination import page_of
@@ -24,4 +24,4 @@ def index(request: HttpRequest) -> HttpResponse:
         "processes": Process.objects.active().finite().light().select_related("task")[:SHOWN],
         "page": page_of(request, runs.exclude(ended_at=None), 30),
     }
-    return render(request, "agents/jobs/queue.html", context)
+    return render(request, "agents/job_queue/queue.html", context)

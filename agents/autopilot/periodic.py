@@ -1,0 +1,20 @@
+"""Has the autopilot look for work."""
+
+from django.conf import settings
+from django.core.cache import cache
+
+from agents.autopilot.models import Autopilot
+from agents.autopilot.services import fill
+from tasks.lib.background import EACH_TURN, LONG, enqueue, every
+from tasks.models import Event
+
+# A message can die with a worker, and a task can come due with no event.
+LOOK_ANYWAY_SECONDS = 10
+
+
+@every(0 if settings.IS_AWAY else EACH_TURN, LONG)
+def look_for_work() -> None:
+    """Enqueue a round of the autopilot whenever the timeline has moved."""
+    if Autopilot.objects.on().exists() and (newest := Event.objects.newest_id()) != cache.get("autopilot-seen"):
+        cache.set("autopilot-seen", newest, LOOK_ANYWAY_SECONDS)
+        enqueue(fill)

@@ -1,0 +1,44 @@
+"""Offers queued jobs to the workers. Only those that may start get a message, so order and limits stay here."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from agents.job_queue.kinds import KINDS
+from agents.job_queue.models import Job
+from agents.job_queue.places import HOME
+from tasks.lib.background import LONG, enqueue_long
+
+# A message can die with the process that fetched it.
+OFFER_AGAIN_AFTER = timedelta(seconds=5)
+
+
+def dispatch() -> None:
+    # Asked first, so that an idle turn takes no write lock.
+    if waiting := [kind for kind in KINDS.values() if kind.model.objects.queued().exists()]:
+        with transaction.atomic():
+            for kind in waiting:
+                for job, place in kind.place_queued():
+                    _offer(job, place)
+
+
+def execute(label: str, job_id: int, attempt: int) -> None:
+    """Carry out a job on a worker. Its executor is imported only there."""
+    import_string(KINDS[label].model.executor)(job_id, attempt)
+
+
+def own_queue() -> str:
+    return _queue_of(settings.HOST_NAME if settings.IS_AWAY else HOME)
+
+
+def _queue_of(place: str) -> str:
+    return f"{LONG}@{place}" if place else LONG
+
+
+def _offer(job: Job, place: str) -> None:
+    if not job.offered_at or job.offered_at < timezone.now() - OFFER_AGAIN_AFTER:
+        type(job)._default_manager.filter(pk=job.pk).update(offered_at=timezone.now(), host=place)
+        enqueue_long(execute, job._meta.label, job.pk, job.attempt, queue=_queue_of(place))
