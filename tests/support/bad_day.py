@@ -77,6 +77,8 @@ class BadDay:
         folder = self.checkout if is_in_checkout else task["path"]
         *names, deleted = self.draw.sample(NAMES, 3)
         files = {name: self._content() for name in names}
+        # No restore deletes an ignored file, such as one that this turn makes.
+        undoable = {text.encode() for name, text in files.items() if name != ".env" or (folder / name).exists()}
         ending = self.draw.choice(["true", f"rm -f {deleted}", "git add --all && git commit -qm Turn"])
         prompt = script(*(["write", *each] for each in files.items()), ["shell", ending])
         place = {"cwd": str(folder)} if is_in_checkout else {}
@@ -84,11 +86,13 @@ class BadDay:
             f"/tasks/{task['id']}/runs", "runs", prompt=prompt, permissions="auto", new_session=True, **place
         )
         if run and run["before_checkpoint_id"]:
-            self.turns.append((run["before_checkpoint_id"], folder, {each.encode() for each in files.values()}))
+            self.turns.append((run["before_checkpoint_id"], folder, undoable))
         if is_done := bool(run) and run["status"] == "succeeded":
             self._expect(
                 files_in(folder).items() >= {(name, text.encode()) for name, text in files.items()}, "its files"
             )
+            with contextlib.suppress(AssertionError):  # A full disk puts it off.
+                run = eventually(lambda: (found := self.server.run(run))["after_checkpoint_id"] and found, 20)
             self._expect(run["before_checkpoint_id"] and run["after_checkpoint_id"], "its checkpoints")
         return is_done
 
@@ -138,7 +142,8 @@ class BadDay:
         before, everything = files_in(folder), self.draw.choice(["false", "false", "true"])
         response = yield lambda: self._ask("POST", f"/checkpoints/{checkpoint}/restore?all={everything}")
         if response is not None and response.is_success:
-            self._expect(folder.is_dir() and undone.isdisjoint(files_in(folder).values()), "the turn undone")
+            left = [name for name, content in files_in(folder).items() if content in undone]
+            self._expect(folder.is_dir() and not left, f"{left} undone by {response.json()['changes']}")
         elif response is not None:
             self._expect(files_in(folder) == before, f"no change after “{response.text[:200]}”")
         return response is not None and response.is_success
