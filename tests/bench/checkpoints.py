@@ -15,7 +15,7 @@ import subprocess, sys, time
 from pathlib import Path
 import django
 django.setup()
-from agents.worktrees.checkpoints import take_checkpoint
+from agents.worktrees.checkpoints.services import take_checkpoint
 folder = sys.argv[1]
 for number in range(int(sys.argv[2]) + 1):
     for name in (f"{number}/0/0.txt", f"new-{number}.txt"):

@@ -61,7 +61,7 @@ def test_the_doctor_needs_no_server(own_server):
 
 
 def test_the_doctor_gives_each_way_to_install_an_agent_on_its_own_line(api, monkeypatch):
-    monkeypatch.setattr("agents.models.Harness.program", None)
+    monkeypatch.setattr("agents.harnesses.models.Harness.program", None)
 
     [remedy] = [each["remedy"] for each in api.get("/doctor").json() if each["name"] == "Agents"]
 

@@ -12,7 +12,7 @@ FAILING = """
 import logging, multiprocessing, sys, threading, warnings
 from django.conf import settings
 from django.utils.log import configure_logging
-from agentic_site.environment import replace_secret
+from agentic_site.config.environment import replace_secret
 
 configure_logging(settings.LOGGING_CONFIG, settings.LOGGING)
 replace_secret(settings.DATA_DIR / "token", sys.argv[1])
