@@ -134,8 +134,8 @@ def move_to_trash(worktree: Worktree) -> None:
     _remove_if_empty(Path(worktree.path).parent)
 
 
-def recover_from_trash(worktree: Worktree) -> bool:
-    """Move back what no checkpoint holds. False if the trash no longer has it."""
+def recover_from_trash(worktree: Worktree, undo: contextlib.ExitStack) -> bool:
+    """Move back what no checkpoint holds. False if the trash no longer has it. `undo` returns it to the trash."""
     files, submodules = Path(worktree.trash_path, "files"), Path(worktree.trash_path, "modules")
     if not worktree.trash_path or not files.is_dir():
         return False
@@ -143,21 +143,23 @@ def recover_from_trash(worktree: Worktree) -> bool:
     if submodules.is_dir():
         _remove_if_empty(git_dir / "modules")
         shutil.move(submodules, git_dir / "modules")
+        undo.callback(shutil.move, git_dir / "modules", submodules)
     elsewhere = ("--git-dir", str(git_dir), "--work-tree", str(files))
     ignored = git(files, *elsewhere, *IGNORED)
     for name in filter(None, [*ignored.split("\0"), *inner_repositories(files, *elsewhere)]):
-        _move_back(files / name, Path(worktree.path, name))
+        _move_back(files / name, Path(worktree.path, name), undo)
     for folder in list(inner_checkouts(files)):  # Git lists none that was started in a folder of tracked files.
-        _move_back(folder / ".git", Path(worktree.path, folder.relative_to(files), ".git"))
+        _move_back(folder / ".git", Path(worktree.path, folder.relative_to(files), ".git"), undo)
     return True
 
 
-def _move_back(source: Path, target: Path) -> None:
+def _move_back(source: Path, target: Path, undo: contextlib.ExitStack) -> None:
     _remove_if_empty(target)
     if os.path.lexists(source) and not os.path.lexists(target):
         with contextlib.suppress(FileExistsError, NotADirectoryError):  # A file has taken its folder's place.
             target.parent.mkdir(parents=True, exist_ok=True)
             source.rename(target)
+            undo.callback(target.rename, source)
 
 
 def outside_checkpoints(path: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Saving a checkout as a checkpoint, and going back to one."""
 
+import contextlib
 import hashlib
 import os
 import time
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.utils.translation import gettext as _
 
 from agents import signals
@@ -246,6 +247,7 @@ def _restore_removed(worktree: Worktree, checkpoint: Checkpoint) -> Restored:
     has_trash = bool(worktree.trash_path) and os.path.isdir(os.path.join(worktree.trash_path, "files"))
     branch = _bring_back(worktree, checkpoint)
     require_ours(worktree)
+    recovered = contextlib.ExitStack()
     try:
         plan = _plan(checkpoint, everything=True, branch=branch or "")
         if branch is None:
@@ -254,13 +256,15 @@ def _restore_removed(worktree: Worktree, checkpoint: Checkpoint) -> Restored:
         later = {path for path, extra in plan.edits.extras.items() if has_trash and not extra.is_big}
         plan.edits.extras = {path: extra for path, extra in plan.edits.extras.items() if path not in later}
         undo = _carry_out(plan)
-    except (Refused, OSError):
+        _reopen(worktree, had_folder, "HEAD" if branch is None else checkpoint.commit, recovered)
+    except (Refused, OSError, DatabaseError):
         if not had_folder:
+            recovered.close()  # If that fails, the folder stays, since it has what the trash had.
             folders.discard(worktree)
             if worktree.branch not in old_branches:
                 ask_git(worktree.repository.path, "branch", "--delete", "--force", worktree.branch)
         raise
-    _reopen(worktree, had_folder, "HEAD" if branch is None else checkpoint.commit)
+    folders.delete_trash(worktree)
     if later:
         plan = _plan(checkpoint, everything=True, branch=branch or "")
         if differing := {path: extra for path, extra in plan.edits.extras.items() if path in later}:
@@ -299,8 +303,8 @@ def _bring_back(worktree: Worktree, checkpoint: Checkpoint) -> str | None:
     return worktree.branch
 
 
-def _reopen(worktree: Worktree, had_folder: bool, tree: str) -> None:
-    has_its_files = folders.recover_from_trash(worktree) or had_folder
+def _reopen(worktree: Worktree, had_folder: bool, tree: str, recovered: contextlib.ExitStack) -> None:
+    has_its_files = folders.recover_from_trash(worktree, recovered) or had_folder
     repair_submodules(worktree.path)
     lost = folders.not_recovered(worktree, has_its_files)
     warnings = [worktree.warning * (not had_folder), lost, folders.fill_submodules(worktree, tree)]
@@ -322,4 +326,3 @@ def _reopen(worktree: Worktree, had_folder: bool, tree: str) -> None:
         teardowns = worktree.processes.filter(kind=Process.Kind.TEARDOWN)
         if not has_its_files or (worktree.removed_at and teardowns.filter(created_at__gte=worktree.removed_at)):
             recipes.start_setup(worktree)
-    folders.delete_trash(worktree)
