@@ -36,7 +36,7 @@ def _in_review() -> QuerySet[Task]:
 
 
 def _submission(task: Any) -> Entry:
-    """Approving work in a worktree would close the task without landing it."""
+    """Offer a review in place of Approve for work in a worktree, which approving would close without landing."""
     entry = inbox.submission(task)
     if task.has_work:
         entry.url = f"{task.get_absolute_url()}?tab=diff"
@@ -45,7 +45,7 @@ def _submission(task: Any) -> Entry:
 
 
 def _finished_work() -> QuerySet[Run]:
-    """A task's last turn, where work waits in a worktree and no other entry tells of it."""
+    """Return each task's last turn, where work waits in a worktree and no other entry tells of it."""
     turns = Run.objects.chats().filter(task=OuterRef("task"))
     last = Worktree.objects.active().annotate(last=Subquery(turns.order_by("-pk").values("pk")[:1])).values("last")
     since = {"task": OuterRef("task"), "created_at__gt": OuterRef("created_at")}
@@ -103,7 +103,7 @@ def _failed_landings() -> QuerySet[Landing]:
 
 
 def _failed_verifications() -> QuerySet[Verification]:
-    """Unless something has been done about it since, or an agent that asked for it is still at work."""
+    """Return the failed verifications that nothing has followed, and whose agent is no longer at work."""
     since = {"task": OuterRef("task"), "created_at__gt": OuterRef("created_at")}
     runs = Run.objects.chats().filter(Q(**since) | Q(task=OuterRef("task"), ended_at=None))
     is_followed = Exists(Verification.objects.filter(**since)) | Exists(Landing.objects.filter(**since)) | Exists(runs)
@@ -169,7 +169,7 @@ def _undecided(feedback: Undecided) -> Entry:
 
 
 def _finished_reviews() -> QuerySet[Enrollment]:
-    """Until you go on with its task."""
+    """Return the finished reviews of open pull requests, whose task has had no later workflow or prompt."""
     done = Enrollment.objects.filter(name="review-pr", status=Enrollment.Status.DONE, item__isnull=False)
     later = Enrollment.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk"))
     prompted = Run.objects.filter(task=OuterRef("task"), created_at__gt=OuterRef("ended_at"))

@@ -1,4 +1,4 @@
-"""This area's parts of the task page."""
+"""Builds this app's parts of the task page."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from tasks.models import Check, Task
 
 
 def task_panels(request: HttpRequest, task: Task, tab: str, others: dict[str, Any]) -> dict[str, Any]:
-    """`others` is what the lower areas have put on the page. A task that has had no worktree costs few queries."""
+    """Return the page's context on reviews. `others` is what the lower apps have put there."""
     panels: dict[str, Any] = {}
     if others["view"] == "pr":
         panels |= task_panel(task, others["viewed_items"])
@@ -58,7 +58,7 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: dict[str, An
 
 
 def _first_scope(task: Task, landing: Landing | None) -> str:
-    """A closed task shows what it landed, unless it has more."""
+    """Choose the diff that opens first. A closed task shows what it landed, unless it has more work."""
     if not (landing and task.resolution and _has_landed(landing)):
         return "base"
     return "base" if UnlandedWork.objects.stranded().filter(worktree__task=task) else f"landing:{landing.pk}"
@@ -75,7 +75,7 @@ def _still_matters(landing: Landing, task: Task) -> bool:
 
 
 def _add_last_steps(checks: list[Check]) -> None:
-    """Each command check gets its latest run in the worktree, or the one that it landed with."""
+    """Give each command check its latest run in the worktree, or the run that it landed with."""
     ran = Step.objects.filter(criterion__in=[each.pk for each in checks if each.command])
     counting = ran.filter(landing=None) | ran.filter(landing__status=Landing.Status.SUCCEEDED)
     latest = (

@@ -1,4 +1,4 @@
-"""What verifications and landings announce."""
+"""The signals that verifications and landings send."""
 
 from django.dispatch import Signal
 

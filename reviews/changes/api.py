@@ -85,7 +85,7 @@ def list_changes(
 
 @router.post("/changes", response={201: ChangeDetailOut}, auth=agents_too)
 def create_change(request: HttpRequest, body: ChangeIn) -> Any:
-    """An agent can only propose one. A landing, and one's own merged pull request, record theirs by themselves."""
+    """Records a change. An agent can only propose one. Landings and one's own merged pull requests record theirs."""
     fields = body.given()
     return Status(201, services.create_change(find(Task, fields.pop("task_id")), **fields))
 
@@ -114,7 +114,7 @@ def remove_change(request: HttpRequest, change_id: int) -> Any:
 
 @router.post("/changes/{change_id}/status", response=ChangeDetailOut)
 def move_change(request: HttpRequest, change_id: int, body: StatusIn) -> Change:
-    """This only records it. To undo a landing, use `/landings/{id}/revert`."""
+    """Records a change's new status, and touches no branch. To undo a landing, use `/landings/{id}/revert`."""
     return services.move_change(find(Change, change_id), body.status)
 
 
@@ -125,7 +125,7 @@ def intervene(request: HttpRequest, change_id: int, body: InterventionIn | None 
 
 @router.get("/metrics", auth=agents_too)
 def get_metrics(request: HttpRequest, query: Query[MetricsQuery]) -> dict[str, Any]:
-    """`series` has them over time, and `agents` for each harness and model."""
+    """Gives the autonomy rate and the yield. `series` has them over time, and `agents` for each harness and model."""
     notice_reverts()
     changes = metrics.narrowed(query.task_id, change_class=query.change_class)
     return metrics.Metrics(changes, query.window_days, query.observation_days, query.tolerance).as_dict()

@@ -1,4 +1,4 @@
-"""What went into a change: the agent's runs, and a person's touches. It is read from the records, unasked."""
+"""Reads from the records what went into a change: the agent's runs, and a person's interventions."""
 
 from collections import Counter
 from datetime import datetime
@@ -31,7 +31,7 @@ Touch = tuple[str, str, datetime]
 
 
 def note_effort(change: Change) -> list[Touch]:
-    """Stores its agent and cost, and returns the touches since the task's change before it."""
+    """Store the change's agent and cost, and return a person's interventions since the task's previous change."""
     period = _since_the_last(change)
     runs = change.task.runs.filter(period)
     turns = Counter(
@@ -53,7 +53,7 @@ def note_effort(change: Change) -> list[Touch]:
 
 
 def was_edited_outside(work: Work) -> bool:
-    """Its files changed at some time when no agent, check, setup or workflow was at them, or none of them wrote it."""
+    """Return whether the work's files changed while no agent, check, setup or workflow was writing to them."""
     worktree = work.worktree
     kept = Leg.objects.filter(worktree=worktree, is_landed=True, landing__status="succeeded", landing__kind="land")
     landed = kept.exclude(landing__reversals__status="succeeded").select_related("landing").last()
@@ -84,7 +84,7 @@ def was_edited_outside(work: Work) -> bool:
 
 
 def _is_merge_of_base(earlier: Work, later: Work) -> bool:
-    """All that happened in between is that newer commits of the base came in."""
+    """Return whether newer commits of the base are all that came in between two states of the work."""
     return merged(later.store, earlier.as_commit(), later.fork_point()) == (later.tree, [])
 
 

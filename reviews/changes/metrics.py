@@ -1,4 +1,4 @@
-"""Autonomy rate and yield, with the counts behind them."""
+"""Computes the autonomy rate and the yield, with the counts behind them."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -55,7 +55,7 @@ class Metrics:
         return {**settings, "generated_at": self.now, **figures}
 
     def rates(self, accepted: list[Any]) -> dict[str, Rate]:
-        """A change is observed once it has been reverted, or has stood for the observation window."""
+        """Compute both rates. A change counts for the yield once it is reverted, or has stood for the window."""
         settled = self.now - timedelta(days=self.observation_days)
         observed = [each for each in accepted if each["status"] == Status.REVERTED or each["accepted_at"] <= settled]
         return {
@@ -91,7 +91,7 @@ class Metrics:
         }
 
     def series(self) -> list[dict[str, Any]]:
-        """Twelve periods up to now, of a week or more, each with the changes accepted in it."""
+        """Compute the rates for each of twelve periods up to now, which last a week or more."""
         length = timedelta(days=max(7, -(-self.window_days // PERIODS)))
         first = self.now - PERIODS * length
         periods: list[list[Any]] = [[] for _period in range(PERIODS)]
@@ -100,7 +100,7 @@ class Metrics:
         return [{"start": first + place * length, **self._plain_rates(rows)} for place, rows in enumerate(periods)]
 
     def by_agent(self) -> list[dict[str, Any]]:
-        """What was spent on rejected changes counts too. Changes whose cost is unknown count on neither side."""
+        """Compute the figures for each harness and model. Rejected changes add cost; unknown costs are left out."""
         groups: dict[tuple[str, str], list[Any]] = {}
         for each in [*self.accepted, *self.rejected]:
             groups.setdefault((each["harness"], each["model"]), []).append(each)
@@ -124,7 +124,7 @@ class Metrics:
 
 
 def narrowed(task_id: int | None = None, status: str = "", change_class: str = "") -> QuerySet[Change]:
-    """Those of a deleted task count too: what has landed has landed."""
+    """Filter the changes. Those of a deleted task count too, since what has landed stays landed."""
     filters = {
         "task_id": task_id,
         "status": status and one_of(Status.values, status, _("Status")),

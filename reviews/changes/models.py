@@ -78,7 +78,7 @@ class Change(Hideable):
 
 
 class Intervention(models.Model):
-    """A person's touch on a change."""
+    """Something that a person had to do for a change, such as a correction or a fix by hand."""
 
     class Kind(models.TextChoices):
         QUESTION = "question", _("Question")
@@ -102,7 +102,7 @@ class Intervention(models.Model):
 
 
 class Baseline(models.Model):
-    """What a metric is compared with."""
+    """The earlier value that a metric is compared with."""
 
     metric = models.CharField(max_length=20, choices=METRICS, primary_key=True)
     value = models.FloatField(validators=[MinValueValidator(0), MaxValueValidator(1)])

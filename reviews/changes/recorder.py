@@ -1,4 +1,4 @@
-"""Changes that are recorded without being asked for: by a landing, or by one's own pull request."""
+"""Records a change for each landing, and for each of the user's own pull requests."""
 
 import contextlib
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ from tasks.models import Task
 
 @dataclass
 class Facts:
-    """What git says, read before the transaction."""
+    """What git says of a landing. It is read before the transaction that records the change."""
 
     commits: list[dict[str, Any]]
     is_hand_made: bool
@@ -42,7 +42,7 @@ def facts_of(legs: list[Leg]) -> Facts:
 
 
 def note_landed(landing: Landing, legs: list[Leg], facts: Facts) -> None:
-    """A change that is open on the task is this one."""
+    """Accept the task's open change, or a new one, as this landing's."""
     task, worktree = landing.task, legs[0].worktree
     change = task.changes.filter(status__in=Change.OPEN).first() or create_change(task, opened_at=worktree.created_at)
     places = {"repository_id": worktree.repository_id, "worktree_id": worktree.pk}
@@ -80,12 +80,12 @@ def note_proposed(task: Task, item: Item, worktree: Worktree) -> None:
 
 
 def changes_for(item: Item) -> QuerySet[Change]:
-    """Removed ones too, so that a fetch does not bring one back."""
+    """Return a pull request's changes, with the removed ones, so that a fetch does not bring one back."""
     return Change.with_removed.filter(Q(pull_request=item) | Q(external_ref__in=[item.url, item.external_id]))
 
 
 def follow_pull_request(item: Item) -> None:
-    """After a fetch that found it merged or closed."""
+    """Accept or reject the change of a pull request that a fetch has found merged or closed."""
     if item.state == "MERGED":  # It was closed, and then reopened.
         reopened = changes_for(item).filter(status=Change.Status.REJECTED, pull_request=item, removed_at=None)
         with transaction.atomic():
@@ -128,7 +128,7 @@ def record_merge(task: Task, item: Item) -> Change:
 
 
 def unrecorded_merges() -> AssociationQuerySet:
-    """With no login known, anybody's."""
+    """Return the links to the user's merged pull requests that have no change; to anybody's if no login is known."""
     links = Association.objects.live().filter(item__in=Item.objects.filter(source="github", state="MERGED"))
     own = Q(item__metadata__author__iexact=login) if (login := GitHubAccount.own_login()) else Q()
     named = (

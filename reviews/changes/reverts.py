@@ -1,4 +1,4 @@
-"""Noticing a `git revert` of an accepted change on its base branch."""
+"""Notices a `git revert` of an accepted change on its base branch."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -20,7 +20,7 @@ REVERT = re.compile(r"^This reverts commit ([0-9a-f]{7,64})|^Reverts (\S+#\d+)",
 
 
 def notice_reverts(task: Task | None = None) -> None:
-    """Hourly, and before changes or metrics are shown."""
+    """Mark the accepted changes that git has reverted. It runs hourly, and before changes or metrics are shown."""
     changes = (task.changes if task else Change.objects).filter(
         status=Change.Status.ACCEPTED, accepted_at__gt=timezone.now() - LOOKS_BACK
     )
@@ -50,7 +50,7 @@ def _mark(pk: int, name: str, commit: str, at: datetime) -> None:
 
 @lru_cache(256)
 def _reverts(store: str, *tips: str) -> list[tuple[str, str, datetime]]:
-    """Each what is reverted, by which commit, and when."""
+    """List the reverts below some commits, each as what is reverted, by which commit, and when."""
     search = ("--grep=^This reverts commit", "--grep=^Reverts ", f"--since={LOOKS_BACK.days} days ago")
     log = ask_git(store, "log", "-z", "--no-show-signature", "--format=%H %ct %B", *search, *tips)
     found = []

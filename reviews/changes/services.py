@@ -1,4 +1,4 @@
-"""A change's lifecycle."""
+"""Creates changes, and moves them from proposed to accepted, rejected or reverted."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -28,7 +28,7 @@ BY_TAG = {"bug": "bugfix", "fix": "bugfix", "documentation": "docs", "tests": "t
 def create_change(
     task: Task, status: str = Status.PROPOSED, accepted_at: datetime | None = None, **fields: Any
 ) -> Change:
-    """Without a title or a class, those are taken from the task and its tags."""
+    """Record a change. A missing title or class is taken from the task and its tags."""
     status = one_of([*Change.OPEN, Status.ACCEPTED], status, _("Status"))
     by_tag = next((BY_TAG[name.lower()] for name in task.tag_names if name.lower() in BY_TAG), Change.Class.FEATURE)
     change = Change(task=task, title=task.title, change_class=by_tag)

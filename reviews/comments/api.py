@@ -1,4 +1,4 @@
-"""The diff, and reviewing it."""
+"""API routes that show a task's diff, and take a person's review of it."""
 
 from datetime import datetime
 from typing import Any
@@ -111,7 +111,7 @@ class ForwardIn(Body):
 
 @router.get("/tasks/{task_id}/diff", response=DiffOut, auth=agents_too)
 def get_diff(request: HttpRequest, task_id: int, scope: str = "base", patch: bool = False) -> Any:
-    """`scope` is base, seen, run:ID or landing:ID. Uncommitted and untracked files are included."""
+    """Gives the task's diff, with uncommitted and untracked files. `scope` is base, seen, run:ID or landing:ID."""
     comparisons = marked_comparisons(find(Task, task_id), scope)
     rows = [
         {
@@ -128,7 +128,7 @@ def get_diff(request: HttpRequest, task_id: int, scope: str = "base", patch: boo
 
 @router.post("/tasks/{task_id}/diff/viewed", response={204: None})
 def mark_viewed(request: HttpRequest, task_id: int, body: ViewedIn) -> Any:
-    """The mark holds until that file changes."""
+    """Marks a file as viewed, until that file changes."""
     file = against_base(worktree := body.worktree(task_id)).file(body.path)
     marks.mark_viewed(worktree, file.name, file.version if body.viewed else "")
     return Status(204, None)
@@ -182,11 +182,11 @@ def send_review(request: HttpRequest, task_id: int, body: TextIn | None = None) 
 
 @router.get("/tasks/{task_id}/pull-request/feedback", response=list[RemarkOut])
 def list_remarks(request: HttpRequest, task_id: int) -> Any:
-    """The failed CI jobs and the comments of its open pull requests, as last fetched."""
+    """Lists the failed CI jobs and the comments of the task's open pull requests, as last fetched."""
     return follow_ups.remarks_of(task := find(Task, task_id), follow_ups.pull_requests_of(task))
 
 
 @router.post("/tasks/{task_id}/pull-request/feedback", response={201: RunOut})
 def forward_remarks(request: HttpRequest, task_id: int, body: ForwardIn | None = None) -> Any:
-    """Sends them to the agent, each once."""
+    """Sends the pull requests' failed CI jobs and comments to the agent, each once."""
     return Status(201, follow_ups.forward(find(Task, task_id), body.ids if body else None))

@@ -1,4 +1,4 @@
-"""A person's own changes to a worktree's files, from the diff. Each comes after a checkpoint."""
+"""Lets a person edit or discard a worktree's files from the diff. A checkpoint is taken before each change."""
 
 import hashlib
 import os
@@ -69,7 +69,7 @@ def read_file(worktree: Worktree, path: str) -> Editable:
 
 
 def write_file(worktree: Worktree, path: str, text: str, version: str = "") -> Checkpoint:
-    """It keeps its line ends, its BOM and its mode. `version` is the one that was read."""
+    """Save a file's text, and keep its line ends, BOM and mode. `version` is the one that the person read."""
     read_file(worktree, path)
     with _touching(worktree, "file_edited", _("Edited %(path)s by hand") % {"path": storable(path)}, path) as undo:
         if (old := read_file(worktree, path)).version != (version or old.version):
@@ -84,7 +84,7 @@ def write_file(worktree: Worktree, path: str, text: str, version: str = "") -> C
 
 
 def discard_file(worktree: Worktree, path: str) -> Checkpoint:
-    """Make it as it is in the base. One that was renamed gets its old name back."""
+    """Make a file as it is in the base. A renamed file gets its old name back."""
     comparison = against_base(worktree)
     if (file := comparison.file(path)).is_repository:
         raise Refused(_("%(path)s is a repository of its own, which Agentic never changes.") % {"path": file.name})
@@ -129,7 +129,7 @@ def _hand_over_lfs_content(undo: Checkpoint, path: str) -> None:
 
 
 def _require_saved(undo: Checkpoint, path: str) -> None:
-    """A checkpoint lacks ignored files, and what a clean filter strips."""
+    """Refuse a file that the checkpoint does not hold whole: an ignored one, or one that a clean filter strips."""
     file = Path(undo.path, path)
     if file.is_symlink() or not file.exists():
         is_saved = not any(each.is_file() for each in file.parents)

@@ -1,4 +1,4 @@
-"""Sending something back to the agent: a failure, or what a pull request has drawn."""
+"""Sends a failure, or a pull request's feedback, back to the agent."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ MOST_REMARKS = 100
 
 
 def follow_up(task: Task, prompt: str, worktree: Worktree | None, also: Callable[[Run], None]) -> Run:
-    """In the session that did the work, with its model. A policy that allows everything is not carried over."""
+    """Prompt the session that did the work, with its model. The policies `auto` and `read` are not carried over."""
     worktree = worktree if worktree and not worktree.removed_at else None
     runs = task.runs.chats().defer("prompt").with_session()
     last = (runs.filter(session__worktree=worktree) if worktree else runs).first()
@@ -96,7 +96,7 @@ def pull_requests_of(task: Task) -> list[Item]:
 
 
 def remarks_of(task: Task, pull_requests: list[Item]) -> list[Remark]:
-    """The failed CI jobs and the comments of its open pull requests."""
+    """List the failed CI jobs and the comments of a task's open pull requests."""
     sent = set(task.forwarded.values_list("item", "key")) if pull_requests else set()
     found = []
     for item in pull_requests:
@@ -113,7 +113,7 @@ def remarks_of(task: Task, pull_requests: list[Item]) -> list[Remark]:
 
 
 def forward(task: Task, ids: Collection[str] | None = None) -> Run:
-    """Each goes once. With no `ids`, all that are new."""
+    """Send the remarks with these `ids`, or all new ones, to the agent. None is sent twice."""
     with locked(f"feedback-{task.pk}"):
         new = [each for each in remarks_of(task, pull_requests_of(task)) if not each.is_sent]
         if not (chosen := [each for each in new if ids is None or each.id in ids][:MOST_REMARKS]):

@@ -1,4 +1,4 @@
-"""What the reviewer has seen."""
+"""Remembers which files, and which state of a worktree, the reviewer has seen."""
 
 from django.db import transaction
 
@@ -8,12 +8,12 @@ from reviews.diffs.models import Look, ViewedFile
 
 @transaction.atomic
 def mark_viewed(worktree: Worktree, path: str, version: str) -> None:
-    """A blank `version` takes the mark off."""
+    """Mark a version of a file as viewed. A blank `version` takes the mark off."""
     ViewedFile.objects.update_or_create(worktree=worktree, path=path[:4096], defaults={"version": version[:80]})
 
 
 def note_look(worktree: Worktree, tree: str) -> None:
-    """Looking again at the same content keeps what “since I last looked” shows."""
+    """Remember that the diff of `tree` was opened. A second look at one tree keeps “since I last looked” as it is."""
     look = Look.objects.filter(worktree=worktree).first() or Look(worktree=worktree)
     if look.tree != tree:
         look.tree, look.earlier_tree = tree, look.tree

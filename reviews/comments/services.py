@@ -1,4 +1,4 @@
-"""Comments on lines, which gather into one review."""
+"""Stores a person's comments on lines, and sends them to the agent as one review."""
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -31,7 +31,7 @@ def drafts_of(task: Task) -> QuerySet[LineComment]:
 def add_comment(
     worktree: Worktree, path: str, line: int, text: str, is_removed_line: bool = False, blob: str = ""
 ) -> LineComment:
-    """Without a `blob`, the line is one of the file as it is now, or for a removed line, as it is in the base."""
+    """Draft a comment on a line. Without a `blob`, it is a line of the present file, or of the base's if removed."""
     if not blob:
         file = against_base(worktree).file(path)
         blob = file.old_blob if is_removed_line else file.new_blob
@@ -60,7 +60,7 @@ def remove_comment(comment: LineComment, undo: bool = False) -> None:
 
 
 def send_review(task: Task, summary: str = "") -> Run:
-    """The drafts go to the agent as one follow-up, and each becomes a fix check."""
+    """Send the draft comments to the agent as one follow-up, and make a fix check of each."""
     with locked(f"feedback-{task.pk}"):
         drafts, summary = list(drafts_of(task).select_related("worktree__repository")), summary.strip()
         if not drafts and not summary:

@@ -1,4 +1,4 @@
-"""A comparison with what the reviewer needs beside it."""
+"""Marks the files of a comparison that have been viewed, or that bear on a check."""
 
 from reviews.diffs.comparisons import Comparison, compare
 from reviews.diffs.guards import flag_guards

@@ -18,7 +18,7 @@ def object_id(text: str) -> str:
 
 
 def size_of(store: str, blob: str) -> int:
-    """A side that is absent has no blob, and is empty."""
+    """Return a blob's size in bytes. The absent side of a diff has no blob, and is empty."""
     return int(git(store, "cat-file", "-s", object_id(blob))) if blob else 0
 
 
@@ -29,7 +29,7 @@ def read_blob(store: str, blob: str) -> bytes:
 
 
 def read_blobs(store: str, blobs: Iterable[str], most_bytes: int) -> dict[str, bytes]:
-    """The content of each that has up to `most_bytes`, with two calls of git."""
+    """Read each blob that has up to `most_bytes`, with two calls of git."""
     if not (asked := "".join(f"{each}\n" for each in set(blobs))):
         return {}
     listed = (line.split() for line in git(store, "cat-file", "--batch-check", stdin=asked).splitlines())
@@ -39,5 +39,5 @@ def read_blobs(store: str, blobs: Iterable[str], most_bytes: int) -> dict[str, b
 
 
 def lines_of(data: bytes) -> list[str]:
-    """As git counts them. A byte that is not UTF-8 is shown by its code, so that two such can be told apart."""
+    """Split a file into lines as git does. A byte that is not UTF-8 is shown by its code."""
     return data.decode(errors="backslashreplace").removesuffix("\n").split("\n") if data else []

@@ -1,4 +1,4 @@
-"""Which files differ between two states of a worktree."""
+"""Lists the files that differ between two states of a worktree."""
 
 import os
 import zlib
@@ -67,7 +67,7 @@ class FileChange:
 
     @property
     def key(self) -> str:
-        """Its path, for a URL or a form. `path_of` reverses it."""
+        """The file's path, quoted for a URL or a form. `path_of` reverses that."""
         return quote(os.fsencode(self.path))
 
     @property
@@ -104,7 +104,7 @@ class Comparison:
 
     @cached_property
     def notice(self) -> str:
-        """What it cannot show."""
+        """A sentence on the work that the diff cannot show, if there is any."""
         paths = unseen_work(self.worktree.path, self.new) if self.is_present else []
         return unseen_in_words(self.worktree.path, paths) if paths else ""
 
@@ -129,7 +129,7 @@ def against_base(worktree: Worktree) -> Comparison:
 
 
 def compare(task: Task, scope: str = "base") -> list[Comparison]:
-    """`scope` is base, seen, run:ID or landing:ID. There is one for each repository."""
+    """Return a comparison for each of the task's repositories. `scope` is base, seen, run:ID or landing:ID."""
     kind, _colon, pk = scope.partition(":")
     if kind == "run":
         run = find(task.runs.select_related("before__worktree__repository", "after"), pk)
@@ -147,7 +147,7 @@ def compare(task: Task, scope: str = "base") -> list[Comparison]:
 
 
 def _since_last_look(worktree: Worktree) -> Comparison:
-    """With no earlier look, or one that git has since cleaned away, it is all new."""
+    """Compare with what the reviewer last saw, or with the base if git no longer has that."""
     work, look = Work.of(worktree), Look.objects.filter(worktree=worktree).first()
     old = "" if not look else look.earlier_tree if look.tree == work.tree else look.tree
     is_there = old and ask_git(work.store, "cat-file", "-t", old)
@@ -155,7 +155,7 @@ def _since_last_look(worktree: Worktree) -> Comparison:
 
 
 def _read_files(store: str, old: str, new: str) -> list[FileChange]:
-    """Git gives a raw entry for each file, then its counts. A rename has two paths in each."""
+    """Parse `git diff-tree`, which gives a raw entry for each file and then its counts. A rename has two paths."""
     fields = iter(git(store, "diff-tree", "-r", "-z", "-M", "--raw", "--numstat", old, new).split("\0")[:-1])
     files: list[FileChange] = []
     counted = 0

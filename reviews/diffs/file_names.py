@@ -87,19 +87,19 @@ def holds_cases(path: str) -> bool:
 
 
 def is_test(path: str) -> bool:
-    """Whether it holds test cases, or their helpers or data."""
+    """Return whether a file holds test cases, or their helpers or data."""
     is_expected = EXPECTED.search(path) and not CODE.search(path)
     return holds_cases(path) or bool((SUPPORT.search(path) or is_expected) and not PROSE.search(path))
 
 
 def configuration_of(words: Collection[str]) -> re.Pattern[str]:
-    """Matches the paths of the files that configure the tools among `words`."""
+    """Build a pattern for the paths of the files that configure the tools among `words`."""
     read = [files for tool, files in CONFIGURATION.items() if any(re.fullmatch(tool, each) for each in words)]
     return re.compile(rf"(^|/)({'|'.join(read) or '(?!)'})$")
 
 
 def shadows_a_module(path: str, folders: Collection[str], modules: Collection[str]) -> bool:
-    """Whether Python, started in one of `folders`, would load it in place of a runner or of its own library."""
+    """Return whether Python, started in one of `folders`, would load a file in place of a runner or its library."""
     file = PurePosixPath(path)
     module = file.parent if file.stem in ("__init__", "__main__") else file.with_name(file.stem)
     is_on_path = str(module.parent) in {

@@ -1,4 +1,4 @@
-"""Changed files that a check's command runs, so that a pass may mean less than it did."""
+"""Flags the changed files that a check's command runs, since a pass may then mean less than it did."""
 
 import re
 from pathlib import PurePosixPath
@@ -18,7 +18,7 @@ MANIFESTS = {
 
 
 def flag_guards(comparison: Comparison, commands: list[str]) -> None:
-    """It goes by names, so it cannot see what a script calls in turn."""
+    """Give each such file its reason. This goes by names, so it cannot see what a script calls in turn."""
     words = {word.removeprefix("./") for command in commands for word in re.findall(r"[\w./@+-]+", command)}
     named = words | {f"{word.replace('.', '/')}.py" for word in words}
     tools = {PurePosixPath(word).name for word in words}

@@ -1,4 +1,4 @@
-"""Lines of code as HTML, with their syntax and the words that changed."""
+"""Renders lines of code as HTML, with their syntax and the words that changed."""
 
 import re
 from difflib import SequenceMatcher
@@ -42,7 +42,7 @@ def tokenise(name: str, lines: list[str]) -> list[Tokens]:
 
 
 def changed_words(old: str, new: str) -> tuple[list[Span], list[Span]]:
-    """None for lines that have little in common, where all would be marked."""
+    """Find the spans that differ in two lines. Lines with little in common get none, as all would be marked."""
     if max(len(old), len(new)) > MAX_COMPARED:
         return [], []
     sides = [WORD.findall(old), WORD.findall(new)]

@@ -1,4 +1,4 @@
-"""One file's diff, as rows to show."""
+"""Builds the rows that show one file's diff."""
 
 import re
 from dataclasses import dataclass, field

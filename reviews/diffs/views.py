@@ -62,7 +62,7 @@ def more_files(request: HttpRequest, worktree_id: int) -> HttpResponse:
 
 
 def state(request: HttpRequest, task_id: int) -> HttpResponse:
-    """A diff is not swapped under its reader. It is told that the files have changed."""
+    """Tell an open diff that the files have changed, so that it is not swapped under its reader."""
     is_current = fingerprint([Work.of(each) for each in worktrees_of(find(Task, task_id))]) == request.GET.get("shown")
     return HttpResponse() if is_current else render(request, "reviews/diffs/_diff_changed.html")
 

@@ -1,4 +1,4 @@
-"""What git says of a task's work. None of it touches a worktree, an index or a branch."""
+"""Reads a task's work from git. Nothing here changes a worktree, an index or a branch."""
 
 from dataclasses import dataclass
 
@@ -50,7 +50,7 @@ class Work:
         return throwaway_commit(self.store, self.tree, self.head)
 
     def fork_point(self) -> str:
-        """Where it left its base. A base that was fetched and merged may be ahead of the local one."""
+        """Return the commit at which the work left its base. A fetched base may be ahead of the local one."""
         name, branches = self.worktree.base, Branches(self.store)
         branch = branches.branch_named(name)
         known = (branches.resolve(name), branches.local.get(branch), branches.remote.get(branches.on_remote(branch)))
@@ -68,7 +68,7 @@ class Work:
 
 
 def worktrees_of(task: Task, worktree_id: int | None = None) -> list[Worktree]:
-    """The newest of each repository, unless only an older one is known to have work. The main repository's is first."""
+    """Return a task's worktree in each repository, the main one first: the newest, unless an older one has work."""
     active = task.worktrees.active().select_related("repository")
     own = active.filter(is_side=False).order_by(Case(When(unlanded_work=None, then=1), default=0), "-id")
     newest = {each.repository_id: each for each in reversed(own[:100])}
@@ -86,7 +86,7 @@ def require_worktrees(task: Task, worktree_id: int | None = None) -> list[Worktr
 
 
 def target_branch(worktree: Worktree) -> str:
-    """Where its work is to go: its base, or the default branch if the base is a tag or a commit."""
+    """Return the branch that the work lands on: its base, or the default branch if the base is a tag or a commit."""
     repository, branches = worktree.repository, Branches(worktree.repository.path)
     base = branches.branch_named(worktree.base)
     if not base and branches.resolve(worktree.base):
@@ -102,7 +102,7 @@ def target_branch(worktree: Worktree) -> str:
 
 
 def tip_of(store: str, branch: str) -> str:
-    """The commit that a landing builds on. If only a remote has the branch, the landing makes the local one."""
+    """Return the commit that a landing builds on. If only a remote has the branch, the landing makes the local one."""
     if tip := Branches(store).tip(branch):
         return tip
     if not branch:

@@ -1,1 +1,1 @@
-"""Getting verified work onto its base branch, or into a pull request."""
+"""Gets verified work onto its base branch, or into a pull request."""

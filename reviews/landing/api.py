@@ -1,4 +1,4 @@
-"""Verification, the conflict radar and landing."""
+"""API routes for landings, reverts, pull requests and the conflict radar."""
 
 from typing import Any
 
@@ -54,7 +54,7 @@ def find_landing(landing_id: int) -> Landing:
 
 @router.get("/conflicts", response=list[ConflictOut], auth=agents_too)
 def list_conflicts(request: HttpRequest, task_id: int | None = None) -> Any:
-    """What would conflict with a base, or with another open task's worktree."""
+    """Lists what would conflict with a base, or with another open task's worktree."""
     return [
         {
             "task_id": each.worktree.task_id,
@@ -83,7 +83,7 @@ def open_pull_request(request: HttpRequest, task_id: int, body: PullRequestIn | 
 
 @router.post("/tasks/{task_id}/revert", response={201: LandingDetailOut})
 def revert_task(request: HttpRequest, task_id: int, body: RevertIn | None = None) -> Any:
-    """Queues the revert of its latest landing."""
+    """Queues the revert of the task's latest landing."""
     return Status(201, services.revert(services.last_landed(find(Task, task_id)), body.message if body else ""))
 
 
@@ -91,7 +91,7 @@ def revert_task(request: HttpRequest, task_id: int, body: RevertIn | None = None
 def list_landings(
     request: HttpRequest, response: HttpResponse, paging: Query[Paging], task_id: int | None = None
 ) -> Any:
-    """With reverts and pull requests, newest first."""
+    """Lists landings, reverts and pull requests, newest first."""
     landings = find(Task, task_id).landings if task_id else Landing.objects
     return paging.of(landings.prefetch_related("legs__worktree__repository"), request, response)
 

@@ -1,4 +1,4 @@
-"""Moving the base branch to a checked result, and its checkout with it."""
+"""Moves the base branch to a checked result, and its checkout with it."""
 
 import contextlib
 import os
@@ -26,7 +26,7 @@ MOVE_CHECKOUT = (
 
 
 def require_unmoved(leg: Leg, result: str) -> str:
-    """Returns the folder that has the branch checked out, if one has."""
+    """Refuse a branch that has moved or cannot move. Return the folder that has it checked out, if any."""
     folder = obstacles.require_free_branch(leg.store, leg.branch)
     if tip_of(leg.store, leg.branch) != leg.base:
         raise Refused(
@@ -38,7 +38,7 @@ def require_unmoved(leg: Leg, result: str) -> str:
 
 
 def advance(leg: Leg) -> None:
-    """Afterwards the branch and its checkout are wholly at the result, or this raises and they are as they were."""
+    """Move the branch and its checkout wholly to the result, or raise and leave both as they were."""
     with move_lock(leg.worktree.repository_id) as lock:
         folder = require_unmoved(leg, leg.result)
         try:
@@ -56,7 +56,7 @@ def advance(leg: Leg) -> None:
 
 
 def has_advanced(leg: Leg) -> bool:
-    """After a crash. A checkout that was cut off midway is first taken to where its branch is."""
+    """Return whether the branch moved before a crash. A checkout that was cut off midway first follows its branch."""
     if not leg.result:
         return False
     with move_lock(leg.worktree.repository_id):
@@ -70,7 +70,7 @@ def has_advanced(leg: Leg) -> bool:
 
 
 def _run(script: str, leg: Leg, folder: str, lock: int, *arguments: str) -> None:
-    """In a session of its own, so that it goes on to its end if the app is killed. It holds the lock until then."""
+    """Run the move in a session of its own, which holds the lock and goes on to its end if the app is killed."""
     ref = f"refs/heads/{leg.branch}"
     expected = leg.base if resolve_commit(leg.store, ref) else ""  # Else only a remote has it so far.
     moved = subprocess.run(
@@ -93,6 +93,6 @@ def _is_on_branch(leg: Leg) -> bool:
 
 
 def _move_submodules(folder: str, leg: Leg) -> None:
-    """Else the user's next `git commit -a` would move them back."""
+    """Move the checkout's submodules along, or the user's next `git commit -a` would move them back."""
     with contextlib.suppress(Refused):
         checkout.follow(folder, leg.base, leg.result, [leg.worktree.path])

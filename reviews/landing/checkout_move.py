@@ -32,7 +32,7 @@ def move_lock(repository_id: int) -> contextlib.AbstractContextManager[int]:
 
 
 class CheckoutMove:
-    """The caller holds the repository's `move_lock`."""
+    """A journalled move of one checkout. The caller holds the repository's `move_lock`."""
 
     def __init__(self, folder: str) -> None:
         self.folder, self.files = folder, Path(os.path.realpath(files_of(folder)))
@@ -46,7 +46,7 @@ class CheckoutMove:
 
     @contextlib.contextmanager
     def to(self, commit: str, old: str, is_staged: bool = True) -> Iterator[dict[str, str]]:
-        """The block runs `READ_TREE` from `old` with the variables that it gets, and then moves HEAD to `commit`.
+        """Guard a block that runs `READ_TREE` from `old` with the yielded variables, then moves HEAD to `commit`.
 
         Unless `is_staged`, the files are those of `old`, and the index is not.
         """
@@ -80,7 +80,7 @@ class CheckoutMove:
         shutil.rmtree(self.journal)
 
     def _copy_index(self) -> None:
-        """It stays locked meanwhile, so that nobody commits half of the move."""
+        """Lock the index and copy it. It stays locked, so that nobody commits half of the move."""
         try:
             lock = self.index_lock.open("x")
         except FileExistsError:
@@ -120,7 +120,7 @@ class CheckoutMove:
             git(self.folder, "--literal-pathspecs", "reset", "--quiet", commit, *listed, stdin=joined(paths))
 
     def _undo(self, commit: str, paths: list[str]) -> None:
-        """A file that someone else has written meanwhile stays."""
+        """Put back the files that the move wrote. A file that someone else has written meanwhile stays."""
         kept = {path: file for number, path in enumerate(paths) if os.path.lexists(file := self.journal / str(number))}
         for path in [each for each in paths if self._was_written(each, commit, kept.get(each))]:
             (self.files / path).unlink()
@@ -131,7 +131,7 @@ class CheckoutMove:
                 time.sleep(1)
 
     def _put_back(self, kept: Path, place: Path) -> bool:
-        """False if another program has taken the room that its folder needs."""
+        """Move a kept file to its place. Return False if another program has taken the room that its folder needs."""
         with contextlib.suppress(OSError):
             place.rmdir()
         if os.path.lexists(place) or place.parent.resolve() != place.parent:
@@ -147,7 +147,7 @@ class CheckoutMove:
         return True
 
     def _was_written(self, path: str, commit: str, kept: Path | None) -> bool:
-        """Whether the file there is that of `commit`, or as much of it as fitted."""
+        """Return whether the file at `path` is that of `commit`, or as much of it as fitted on the disk."""
         file = self.files / path
         if not self._has_file(path) or (kept and os.path.samestat(kept.lstat(), file.lstat())):
             return False
@@ -159,7 +159,7 @@ class CheckoutMove:
         )
 
     def _has_file(self, path: str) -> bool:
-        """Or a symbolic link, but nothing behind one."""
+        """Return whether `path` is a file or a symbolic link, and does not lie behind a link."""
         file = self.files / path
         return (file.is_symlink() or file.is_file()) and file.parent.resolve() == file.parent
 

@@ -1,4 +1,4 @@
-"""Git with the repository's hooks. They may run the work's code, so they get the sandbox, without the user's keys."""
+"""Runs git with the repository's hooks. Hooks may run the work's code, so they get the sandbox, and no keys."""
 
 import os
 import shlex
@@ -34,13 +34,13 @@ class HookedGit:
 
     @property
     def kind(self) -> str:
-        """That of a process which commits."""
+        """The kind of process that commits: a hook's if any hook would run."""
         unused = {"pre-push"} | (set() if self.leg.method == "merge" else {"post-merge"})
         return Process.Kind.HOOK if self._files.keys() - unused or self._is_configured else Process.Kind.LANDING
 
     @property
     def command(self) -> str:
-        """The start of a shell command for such a process."""
+        """The start of the shell command for a process that commits."""
         return self.own_command + " -c commit.gpgSign=false" * (self.kind == Process.Kind.HOOK)
 
     def signed(self, tip: str, earlier: list[str]) -> str:
@@ -84,7 +84,7 @@ class HookedGit:
         return True
 
     def after_merge(self) -> None:
-        """As after a merge of the user's own. One that must ask first is left to wait, so that the landing can end."""
+        """Run the post-merge hook. If it must ask first, it is left to wait, so that the landing can end."""
         folder, worktree = checked_out_at(self.store, self.leg.branch), self.leg.worktree
         if not os.path.isdir(folder) or "post-merge" not in (each.name for each in hook_files(self.store)):
             return

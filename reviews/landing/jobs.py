@@ -68,7 +68,7 @@ class Lander:
         self._conclude()
 
     def _land(self, legs: list[Leg]) -> None:
-        """Every repository is checked before any moves."""
+        """Combine, check and move the branches. Every repository is checked before any branch moves."""
         self.steps.require_wanted()
         self.steps.require_retry_left()
         trees = {leg: self._combine(leg) for leg in legs}
@@ -100,7 +100,7 @@ class Lander:
         return tree
 
     def _checks(self) -> dict[tuple[int, str], tuple[Check, int]]:
-        """Refuses what is no longer as it was approved. Returns each command check with its repository's id."""
+        """Refuse work that has changed since its approval. Return each command check with its repository's id."""
         if self.landing.reverts:
             return {}
         task = find(Task, self.landing.task_id)
@@ -113,7 +113,7 @@ class Lander:
         return {(check.pk, check.command): (check, worktree.repository_id) for check, worktree in planned}
 
     def _accepted_inspections(self, trees: dict[Leg, str]) -> dict[Leg, Inspection]:
-        """Refuses changes to the tests or checks that no person has accepted, as they are on the newest base."""
+        """Refuse changes to the tests or checks that no person has accepted, as they are on the newest base."""
         if self.landing.reverts:
             return {}
         inspections = {leg: integrity.inspect(leg.worktree, leg.base, tree) for leg, tree in trees.items()}
@@ -144,7 +144,7 @@ class Lander:
         return result
 
     def _check_the_rest(self, checks: dict[tuple[int, str], tuple[Check, int]], legs: list[Leg]) -> None:
-        """A repository with nothing to land has no combined result, so its checks run on its work as that is."""
+        """Run the checks of each repository that has nothing to land, on its work as that is."""
         for worktree in worktrees_of(self.landing.task):
             own = [check for check, repository_id in checks.values() if repository_id == worktree.repository_id]
             if own and worktree.repository_id not in {leg.worktree.repository_id for leg in legs}:
@@ -210,7 +210,7 @@ class Lander:
                 runner.store_skip(check)
 
     def _bring_along(self, leg: Leg) -> None:
-        """The task's worktree, or the one that has taken its place. Whatever it meets, the branch has moved."""
+        """Update the task's worktree, or its successor. A failure is only a warning, as the branch has moved."""
         worktrees = self.landing.task.worktrees.filter(repository=leg.worktree.repository_id)
         worktree = worktrees.active().filter(branch=leg.worktree.branch).first() or worktrees.get(pk=leg.worktree_id)
         try:
@@ -238,7 +238,7 @@ class Lander:
 
 
 def _named_with_cause(step: Step, scratch: Scratch) -> str:
-    """An exit code says nothing new. A time limit or a changed file does."""
+    """Name a failed check, and add the cause if that is a time limit or a changed file."""
     if step.tree_after:
         paths = some_of(scratch.changed_by(step.tree_after))
         return _(

@@ -75,13 +75,13 @@ class Leg(models.Model):
 
     @property
     def store(self) -> str:
-        """The user's own checkout."""
+        """The path of the user's own checkout."""
         return self.worktree.repository.path
 
 
 class UnlandedWorkQuerySet(models.QuerySet["UnlandedWork"]):
     def stranded(self) -> Self:
-        """Without those of a task that has been reopened, and of a worktree that a person has removed."""
+        """Leave out the work of tasks that were reopened, and of worktrees that a person has removed."""
         of_closed_task = Q(worktree__removed_at=None) & ~Q(worktree__task__resolution="")
         return self.filter(of_closed_task | Q(is_reverted=True), worktree__task__deleted_at=None)
 

@@ -1,4 +1,4 @@
-"""What stops a landing, found before anything is changed."""
+"""Finds what would stop a landing, before anything is changed."""
 
 import contextlib
 import os
@@ -51,7 +51,7 @@ def require_finished_work(work: Work) -> None:
 
 
 def require_nothing_unshown(work: Work, name: str, tip: str) -> None:
-    """The diff begins where the work left its base. Commits before that which `tip` lacks would go along unseen."""
+    """Refuse work built on commits that `tip` lacks, which would land without being in the diff."""
     fork = work.fork_point()
     if not tip or not resolve_commit(work.store, fork) or is_ancestor(work.store, fork, tip):
         return
@@ -65,7 +65,7 @@ def require_nothing_unshown(work: Work, name: str, tip: str) -> None:
 
 
 def require_encrypted_history(work: Work) -> None:
-    """Unless it is squashed, its commits go along, with any secret that was committed while git-crypt was locked."""
+    """Refuse commits that hold a secret from a time when git-crypt was locked. Only a squash drops those."""
     commits = git(work.store, "rev-list", work.head, "--not", work.fork_point())
     listing = ("diff-tree", "--stdin", "-r", "-z", "--no-commit-id", "--no-renames", "--diff-filter=AM")
     fields = git(work.store, *listing, stdin=f"{commits}\n").split("\0")[:-1] if commits else []
@@ -79,7 +79,7 @@ def require_encrypted_history(work: Work) -> None:
 
 
 def require_no_other_work(works: list[Work]) -> None:
-    """Closing the task would leave it behind."""
+    """Refuse if another of the task's worktrees has work, which closing the task would leave behind."""
     task, landing = works[0].worktree.task, [each.worktree.pk for each in works]
     for other in task.worktrees.active().filter(is_side=False).exclude(pk__in=landing):
         if os.path.isdir(other.path) and (work := Work.of(other)).tree != tree_of(work.store, work.fork_point()):
@@ -90,7 +90,7 @@ def require_no_other_work(works: list[Work]) -> None:
 
 
 def require_free_branch(store: str, branch: str) -> str:
-    """Returns the folder in which it is checked out, if it is."""
+    """Refuse a branch in the middle of an operation. Return the folder that has it checked out, if any."""
     require_no_operation(store)
     # While it is being rebased, git lists it as checked out nowhere.
     common = Path(git(store, "rev-parse", "--path-format=absolute", "--git-common-dir"))
@@ -112,7 +112,7 @@ def require_free_branch(store: str, branch: str) -> str:
 
 
 def require_no_overlap(folder: str, old: str, new: str) -> None:
-    """The user's own edits in `folder` must be in other files than those that change from `old` to `new`."""
+    """Refuse if the user's own edits in `folder` are in files that change from `old` to `new`."""
     changes = content.changes_between(folder, old, new)
     staged = git(folder, "diff-index", "--cached", "--name-only", "--no-renames", "-z", old).split("\0")
     edited = {*_edited_among(folder, changes), *staged}
@@ -136,7 +136,7 @@ def require_no_operation(folder: str) -> None:
 
 
 def _edited_among(folder: str, changes: dict[str, str]) -> list[str]:
-    """Tracked files that differ from the index. It writes nothing to the repository, and reads no untracked file."""
+    """List the tracked files that differ from the index, with no write to the repository."""
     files = files_of(folder)
     with tempfile.TemporaryDirectory() as scratch:
         copy = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
@@ -154,7 +154,7 @@ def _edited_among(folder: str, changes: dict[str, str]) -> list[str]:
 
 
 def _require_encrypted_secrets(work: Work) -> None:
-    """While git-crypt is locked, git stores a secret as it is. Unlocked, it encrypts an encrypted one again."""
+    """Refuse a secret that git-crypt would store as plain text (when locked), or encrypt twice (when unlocked)."""
     folder, changes = work.worktree.path, content.changes_between(work.store, work.fork_point(), work.tree)
     for path in git_crypt.secrets_among(folder, [path for path, status in changes.items() if status != "D"]):
         if (file := Path(folder, path)).is_symlink():

@@ -1,4 +1,4 @@
-"""The other way to land: push the branch, and open a pull request with the summary and the evidence."""
+"""Pushes a task's branch, and opens a pull request with its summary and evidence."""
 
 import shlex
 from urllib.parse import urlencode
@@ -35,7 +35,7 @@ START, END = "<!-- agentic: checks -->", "<!-- /agentic: checks -->"
 
 
 def open_all(landing: Landing, steps: Steps) -> None:
-    """Each step may be repeated: a branch that has a pull request only gets the new commits."""
+    """Push each repository's work and open its pull request. A repeat only pushes the new commits."""
     steps.require_retry_left()
     names = []
     for leg in landing.legs.select_related("worktree__repository", "checkpoint"):
@@ -56,7 +56,7 @@ def open_all(landing: Landing, steps: Steps) -> None:
 
 
 def description(task: Task) -> str:
-    """A command's output stays here, since it may hold secrets."""
+    """Write a pull request's body. It has no command's output, since that may hold secrets."""
     issues = task.associations.live().filter(item__source=Source.GITHUB, item__kind=ISSUE, item__state="OPEN")
     own = issues.filter(Q(is_origin=True) | Q(item__in=task.filings.values("item")))
     closing = [f"Closes {name}." for name in own.values_list("item__external_id", flat=True)]
@@ -68,7 +68,7 @@ def description(task: Task) -> str:
 
 
 def with_evidence(body: str, task: Task) -> str:
-    """The checks as they stand now, in place of those that it had. The rest may have been edited on GitHub."""
+    """Replace the checks in a pull request's body. The rest stays, since it may have been edited on GitHub."""
     lines = "\n".join(_line(check) for check in task.checks.all())[: MAX_BODY // 2]
     before, _start, rest = body.partition(START)
     evidence = f"{START}\n## Checks\n\n{lines}\n{END}" if lines else ""

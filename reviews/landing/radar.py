@@ -1,4 +1,4 @@
-"""Where a task's work would conflict with its base or with another task's, before anyone merges."""
+"""Finds where a task's work would conflict with its base or with another task's, before anyone merges."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ class Blip:
 
 
 def conflicts(task: Task | None = None) -> list[Conflict]:
-    """Of one task's worktrees, or of all that open tasks have. A pair is listed under each of its two."""
+    """List the conflicts of one task's worktrees, or of all open tasks'. A pair is listed under each of its two."""
     live = Worktree.objects.active().filter(is_in_flight("task"), is_side=False).select_related("repository", "task")
     own = list(live.filter(task=task)) if task else []
     others = live.filter(repository__in=[each.repository_id for each in own]).exclude(task=task) if task else live

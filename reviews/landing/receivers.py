@@ -1,4 +1,4 @@
-"""How landings follow tasks, runs and worktrees."""
+"""Signal receivers by which landings follow tasks, runs and worktrees."""
 
 from typing import Any
 
@@ -33,7 +33,7 @@ def keep_unlanded_work(worktree: Worktree, **kwargs: object) -> None:
 
 @receiver(run_ended)
 def reopen_for_more_work(run: Run, **kwargs: object) -> None:
-    """A question leaves a task closed, and so does a turn that was under way when a person closed it."""
+    """Reopen a closed task whose agent has changed files, unless a person closed it during that turn."""
     if run.kind != Run.Kind.CHAT or not run.changed_count:
         return
     task = Task.objects.exclude(resolution="").filter(pk=run.task_id or 0).first()

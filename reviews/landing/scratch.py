@@ -1,4 +1,4 @@
-"""A scratch worktree, in which the work is combined with the newest base, committed and checked."""
+"""Combines the work with the newest base in a scratch worktree, and commits it there."""
 
 import shlex
 

@@ -1,4 +1,4 @@
-"""Asking for a landing, a pull request or a revert. Each is a person's approval."""
+"""Queues a landing, a pull request or a revert. Asking for one is a person's approval."""
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -41,10 +41,9 @@ def land(
     kind: str = Landing.Kind.LAND,
     accept: str = "",
 ) -> Landing:
-    """It is for the work as it is now. `expected` is the `fingerprint` of the work that was shown.
+    """Queue a landing or a pull request of the work as it is now. A closed task with unlanded work is reopened.
 
-    `accept` is the fingerprint of the changes to its tests that a person was shown, and accepts.
-    A closed task with unlanded work is reopened for it.
+    `expected` is the fingerprint of the work that was shown, and `accept` that of the test changes that are accepted.
     """
     provenance.require_person(_("Only a person can land a task, or open its pull request."))
     method = method and one_of(list(METHODS), method, _("Method"))
@@ -80,7 +79,7 @@ def land(
 
 
 def revert(landed: Landing, message: str = "") -> Landing:
-    """With a new commit. The task is reopened, and its worktree has the work again."""
+    """Queue a commit that undoes a landing. The task is then reopened, and its worktree has the work again."""
     provenance.require_person(_("Only a person can revert a landing."))
     with locked(f"landing-task-{landed.task_id}"):
         if under_way := _under_way(find(Task, landed.task_id), Landing.Kind.REVERT):
@@ -147,7 +146,7 @@ def _leg(work: Work, method: str, kind: str) -> Leg:
 
 
 def _require_not_deleted(worktree: Worktree, branch: str) -> None:
-    """A landing makes a branch that only a remote has, but not one that the user has deleted since the work began."""
+    """Refuse a base branch that the user has deleted since the work began, which a landing would make again."""
     store = worktree.repository.path
     if branch == worktree.base != worktree.repository.default_branch and branch not in Branches(store).local:
         raise Refused(

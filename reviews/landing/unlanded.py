@@ -37,7 +37,7 @@ def require_landed(worktree: Worktree) -> None:
 
 
 def note_checked_out(worktree_id: int) -> None:
-    """A worktree that is new or restored gets back what was reverted meanwhile."""
+    """Give a new or restored worktree the work that was reverted meanwhile."""
     try_to_catch_up(worktree_id)
     worktree = Worktree.objects.get(pk=worktree_id)
     if lacks_reverted_work(worktree):
@@ -60,7 +60,7 @@ def look_at_task(task_id: int) -> None:
 
 
 def look_at_some() -> None:
-    """Those that were never looked at come first, then those that were longest ago."""
+    """Examine worktrees for a moment: first those never examined, then those examined longest ago."""
     deadline, earlier = time.monotonic() + LISTING_SECONDS, cache.get(LOOKED_AT, {})
     worktrees = list(_watched().filter(removed_at=None))
     looked_at = {each.path: earlier.get(each.path, 0) for each in worktrees}
@@ -79,7 +79,7 @@ def _watched() -> QuerySet[Worktree]:
 
 
 def _find(worktree: Worktree) -> UnlandedWork | None:
-    """A note that is not saved. Where git cannot tell, there is one too."""
+    """Return an unsaved note of the worktree's unlanded work, or of why git cannot tell. None if all has landed."""
     if worktree.removed_at:
         return UnlandedWork(worktree=worktree, is_reverted=True) if _was_reverted_since_removal(worktree) else None
     if worktree.is_untrusted or not os.path.lexists(worktree.path):
@@ -102,7 +102,7 @@ def _was_reverted_since_removal(worktree: Worktree) -> bool:
 
 
 def _unlanded_paths(work: Work) -> list[str]:
-    """By content, so that work which was squashed by hand or merged on the remote counts as landed."""
+    """List the paths whose content has not landed. Work that was squashed by hand or merged remotely has landed."""
     store, fork = work.store, work.fork_point()
     if work.tree == tree_of(store, fork):
         return []
@@ -116,7 +116,7 @@ def _unlanded_paths(work: Work) -> list[str]:
 
 
 def _was_handed_over(work: Work, tips: list[str]) -> bool:
-    """Just these files have landed, or are in a pull request. The base may have changed the same lines since."""
+    """Return whether exactly these files have landed or are in a pull request, whatever the base did since."""
     legs = work.worktree.legs.filter(Q(is_landed=True) | Q(pull_request__state__in=["OPEN", "MERGED"]))
     leg = legs.select_related("checkpoint", "worktree__repository").last()
     if not leg or not leg.checkpoint:
@@ -128,7 +128,7 @@ def _was_handed_over(work: Work, tips: list[str]) -> bool:
 
 
 def _store(worktree: Worktree, found: UnlandedWork | None) -> None:
-    """Other work gets a new row, so that the dismissal of the old one does not hide it."""
+    """Save or delete the note. Other work gets a new row, so that the dismissal of the old one does not hide it."""
     stored = UnlandedWork.objects.filter(worktree=worktree)
     wanted = [(found.tree, found.paths, found.is_reverted, found.error)] if found else []
     if list(stored.values_list("tree", "paths", "is_reverted", "error")) != wanted:

@@ -24,7 +24,7 @@ KINDS: dict[str, type[Procedure]] = {"verification": Verification, "landing": La
 
 
 def conflicts(request: HttpRequest, task_id: int) -> HttpResponse:
-    """Loaded after the page, which git must not hold up."""
+    """Render a task's conflicts and unlanded work. The page loads this later, so that git does not hold it up."""
     notice_reverts(task := find(Task, task_id))
     unlanded.look_at_task(task.pk)
     stranded = UnlandedWork.objects.stranded().filter(worktree__task=task).select_related("worktree")

@@ -52,14 +52,14 @@ def catch_up(worktree: Worktree) -> None:
 
 
 def require_caught_up(worktree: Worktree) -> None:
-    """Else a landing would leave out the work that was reverted."""
+    """Refuse a worktree that still lacks its reverted work, which a landing would leave out."""
     catch_up(worktree)
     if lacks_reverted_work(worktree):
         raise Refused(_("An agent is working in %(name)s; wait for it, or stop it.") % {"name": worktree})
 
 
 def try_to_catch_up(worktree_id: int) -> None:
-    """Also a short job. A landing says what stands in the way."""
+    """Catch up if nothing stands in the way. The next landing names what does."""
     with contextlib.suppress(Refused):
         catch_up(Worktree.objects.get(pk=worktree_id))
 
@@ -69,7 +69,7 @@ def lacks_reverted_work(worktree: Worktree) -> bool:
 
 
 def _legs_of(worktree: Worktree) -> QuerySet[Leg]:
-    """A new worktree on the branch of a removed one takes its place."""
+    """Return the landed parts of the worktree's branch, which include those of a removed worktree on it."""
     same_branch = Q(worktree__repository=worktree.repository_id, worktree__branch=worktree.branch)
     legs = Leg.objects.filter(same_branch, worktree__task=worktree.task_id, is_landed=True)
     return legs.select_related("landing__reverts", "worktree__repository", "checkpoint")
@@ -81,7 +81,7 @@ def _undone_by(revert: Leg) -> Leg:
 
 
 def _hides_work(worktree: Worktree, revert: Leg) -> bool:
-    """It shares reverted commits with the base. Git takes those for merged, so no diff or landing would have them."""
+    """Return whether the worktree shares reverted commits with the base, which git leaves out of every diff."""
     head, part = resolve_commit(worktree.path, "HEAD"), _undone_by(revert)
     shared = head and ask_git(revert.store, "merge-base", head, part.result)
     if not shared or is_ancestor(revert.store, shared, part.base):
@@ -90,7 +90,7 @@ def _hides_work(worktree: Worktree, revert: Leg) -> bool:
 
 
 def _follow_landing(worktree: Worktree, leg: Leg) -> None:
-    """Unless it has changed since it was approved."""
+    """Move the worktree to the landed commit, unless it has changed since it was approved."""
     work, commit, message = approved_work(leg), leg.result, f"Landed on {leg.branch}"
     changes = content.changes_between(leg.store, work.tree, commit)
     if Work.of(worktree) != work or commit == work.head or content.in_the_way(worktree.path, changes):
@@ -102,7 +102,7 @@ def _follow_landing(worktree: Worktree, leg: Leg) -> None:
 
 
 def _give_work_back(worktree: Worktree, revert: Leg) -> None:
-    """As a commit on top of the revert, beside whatever was done in the worktree since."""
+    """Commit the reverted work again on top of the revert, beside whatever was done in the worktree since."""
     store, part, message = revert.store, _undone_by(revert), f"Reverted on {revert.branch}"
     _follow_landing(worktree, part)
     obstacles.require_no_operation(worktree.path)

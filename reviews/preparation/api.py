@@ -52,7 +52,7 @@ class PreparationOut(Schema):
 
 @router.get("/repositories/{repository_id}/proposals", response=OfferOut)
 def get_proposals(request: HttpRequest, repository_id: int) -> services.Offer:
-    """Its setup, checks, dev server and files to copy, as its files suggest them. Nothing is run."""
+    """Gives the setup, checks, dev server and files to copy that a repository's files suggest. Nothing is run."""
     return services.offer_for(find(Repository, repository_id))
 
 
@@ -68,7 +68,7 @@ def prepare_repository(
 def list_preparations(
     request: HttpRequest, response: HttpResponse, repository_id: int, paging: Query[Paging]
 ) -> list[Preparation]:
-    """Newest first."""
+    """Lists a repository's preparations, newest first."""
     return paging.of(find(Repository, repository_id).preparations.all(), request, response)
 
 

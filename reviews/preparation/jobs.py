@@ -83,7 +83,7 @@ class Trial:
             finish(preparation, Preparation.Status.SUCCEEDED, message=words % {"name": name, "count": count})
 
     def _set_up(self) -> None:
-        """A project whose setup fails has its checks left out."""
+        """Run each setup. A project whose setup fails has its checks left out."""
         for proposal, (finding, *_others) in self._of_kind(SETUP):
             untracked = self._untracked()
             if step := self.scratch.set_up(proposal.value, _("Setting up: %(command)s") % {"command": proposal.value}):
@@ -153,7 +153,7 @@ class Trial:
         findings += [Finding(CHECK, each, proposal.source) for each in proposal.alternatives[len(findings) - 1 :][:1]]
 
     def _failed_setups(self) -> list[Finding]:
-        """One whose program is missing counts too, if no other could be run."""
+        """List the setups that failed. One whose program is missing counts too, if no other could be run."""
         setups = [(each, findings[0]) for each, findings in self.entries if each.kind == SETUP]
         is_any_run = any(finding.outcome != Outcome.NOT_RUN for _each, finding in setups)
         return [

@@ -85,5 +85,5 @@ class Preparation(SteppedJob):
 
     @property
     def checks_on(self) -> int:
-        """How many checks it switched on, with those that the owner had set."""
+        """The number of checks that it switched on, with those that the owner had set."""
         return sum(each.kind == "check" and (each.is_switched_on or not each.source) for each in self.findings)

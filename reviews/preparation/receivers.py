@@ -1,4 +1,4 @@
-"""How preparing a repository goes on after a person has allowed what it lacked."""
+"""Prepares a repository again after a person has allowed what the sandbox refused."""
 
 from django.dispatch import receiver
 

@@ -43,6 +43,6 @@ def _is_tooling(name: str, command: str) -> bool:
 
 
 def _is_plain_file(top: str, name: str) -> bool:
-    """A link may lead out of the worktree."""
+    """Return whether a name is a file that no link leads to, since a link may lead out of the worktree."""
     path = os.path.join(os.path.realpath(top), name)
     return os.path.realpath(path) == path and os.path.isfile(path)

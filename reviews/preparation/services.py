@@ -1,4 +1,4 @@
-"""Proposing a repository's setup and checks beside what its owner has set, and accepting that."""
+"""Proposes a repository's setup and checks beside what its owner has set, and stores what is accepted."""
 
 import hashlib
 from collections.abc import Collection, Iterator
@@ -54,7 +54,7 @@ class Offer:
 
 
 def offer_for(repository: Repository) -> Offer:
-    """Read the default branch's files. What the owner has set takes the place of the proposals of its kind."""
+    """Propose settings from the default branch's files. What the owner has set replaces the proposals of its kind."""
     require_in_place(repository)
     base = repository.default_branch or "HEAD"
     if not (commit := Branches(repository.path).resolve(base)):
@@ -100,7 +100,7 @@ def prepare(repository: Repository, without: Collection[str] = (), expected: str
 
 
 def prepare_again(preparation_id: int) -> None:
-    """With what was accepted then, and nothing new."""
+    """Repeat a preparation with what was accepted for it, and nothing new."""
     earlier = find(Preparation, preparation_id)
     offered = {each.value for each in offer_for(earlier.repository).proposals}
     prepare(earlier.repository, without=offered - {each["value"] for each in earlier.accepted})
@@ -112,7 +112,7 @@ def finding_of(proposal: Proposal) -> Finding:
 
 
 def owners_settings(repository: Repository) -> dict[str, str]:
-    """The settings that a person has written or changed, by kind."""
+    """Return the settings that a person has written or changed, by kind."""
     applied: dict[str, str] = {}
     for each in _applied(repository):
         applied |= each
@@ -161,7 +161,7 @@ def apply(preparation: Preparation, entries: list[tuple[Proposal, list[Finding]]
 
 
 def _with_new_paths(rules: Rules, paths: dict[str, list[str]]) -> Iterator[DefaultCheck]:
-    """Each check with its proposed paths, unless the owner has changed the ones that were proposed before."""
+    """Yield each check with its proposed paths, unless the owner has changed those that were proposed before."""
     present, before = {each.command: each for each in rules.default_checks}, dict[str, list[str]]()
     for each in _applied(rules.repository):
         before |= each.get(PATHS, {})
@@ -172,5 +172,5 @@ def _with_new_paths(rules: Rules, paths: dict[str, list[str]]) -> Iterator[Defau
 
 
 def _applied(repository: Repository) -> list[dict]:
-    """What each of its preparations stored, the oldest first."""
+    """List what each of the repository's preparations stored, the oldest first."""
     return list(repository.preparations.order_by("pk").values_list("applied", flat=True))

@@ -13,7 +13,7 @@ from tasks.models import Repository
 
 
 def detail(request: HttpRequest, repository_id: int) -> HttpResponse:
-    """The last preparation's results, and what preparing would do now."""
+    """Show the last preparation's results, and what preparing would do now."""
     repository = find(Repository, repository_id)
     context: dict[str, object] = {"repository": repository, "preparation": repository.preparations.first()}
     # The proposals are fetched again when this changes.
@@ -22,7 +22,7 @@ def detail(request: HttpRequest, repository_id: int) -> HttpResponse:
 
 
 def proposals(request: HttpRequest, repository_id: int) -> HttpResponse:
-    """Loaded after the page, which git must not hold up."""
+    """Render the proposals. The page loads this later, so that git does not hold it up."""
     repository = find(Repository, repository_id)
     context: dict[str, object] = {"repository": repository, "is_again": repository.preparations.exists()}
     try:
@@ -34,7 +34,7 @@ def proposals(request: HttpRequest, repository_id: int) -> HttpResponse:
 
 @require_POST
 def prepare(request: HttpRequest, repository_id: int) -> HttpResponse:
-    """The form sends the place in the list of each proposal that is ticked."""
+    """Accept the ticked proposals. The form sends each one's place in the list."""
     repository, ticked = find(Repository, repository_id), request.POST.getlist("accepted")
     listed = enumerate(services.offer_for(repository).proposals)
     without = [each.value for place, each in listed if each.source and not each.obstacle and str(place) not in ticked]

@@ -1,1 +1,1 @@
-"""The reviewer's desk: the review queue, the scan, findings to share, and feedback to decide on."""
+"""Reviewing other people's pull requests: the queue, the scan, findings to share, and feedback to decide on."""

@@ -168,7 +168,7 @@ def _row_out(row: rows.Row) -> dict[str, Any]:
 
 
 def _waited(shown: list[rows.Row], every: list[rows.Row], asking: Asking) -> bool:
-    """Only the request that sends a question waits for its answer, so a slow GitHub holds up no later one."""
+    """Ask GitHub about stale rows, and return whether that was waited for. Only the request that asks waits."""
     asked = rows.ask_github(rows.shown_first(shown, every), asking.refresh)
     if awaited := [row.key for row in shown if row.key in asked and (asking.refresh or row.is_awaited)]:
         lookups.wait_for(awaited, asking.wait)
@@ -188,13 +188,13 @@ def _queue(request: HttpRequest, response: HttpResponse, asking: Listing, task_i
 
 @router.get("/reviews", response=QueueOut)
 def list_queue(request: HttpRequest, response: HttpResponse, filters: Query[QueueFilters]) -> Any:
-    """By repository, the newest first. `counts` is of all that match, and `prs` is paged."""
+    """Lists the review queue by repository, newest first. `counts` is of all that match, and `prs` is paged."""
     return _queue(request, response, filters)
 
 
 @router.get("/reviews/task/{task_id}", response=QueueOut)
 def list_task_queue(request: HttpRequest, response: HttpResponse, task_id: int, asking: Query[Listing]) -> Any:
-    """The task's pull requests, also those with no report."""
+    """Lists the task's pull requests, also those with no report."""
     return _queue(request, response, asking, find(Task, task_id).pk)
 
 
@@ -208,7 +208,7 @@ def get_row(request: HttpRequest, number: int, repository: str, asking: Query[As
 
 @router.get("/reviews/report/{number}/{path:name}", response=ReportOut)
 def get_report(request: HttpRequest, number: int, name: str, repository: str) -> Any:
-    """It is cut at 1,000,000 bytes."""
+    """Gives a report's text, cut at 1,000,000 bytes."""
     return read_report(repository, number, name)
 
 
@@ -219,7 +219,7 @@ def list_findings(request: HttpRequest, number: int, repository: str) -> Any:
 
 @router.post("/reviews/findings/{number}/decisions", response=list[FindingOut])
 def decide_findings(request: HttpRequest, number: int, body: DecisionsIn) -> Any:
-    """Each is `include` or `skip`. All are written to the state files, or none."""
+    """Marks findings as `include` or `skip`. All are written to the state files, or none."""
     return findings.decide(body.repository, number, body.given()["decisions"])
 
 
@@ -242,6 +242,6 @@ def get_scan(request: HttpRequest) -> Any:
 
 @router.post("/reviews/scan", response=ScanOut)
 def run_scan(request: HttpRequest) -> Any:
-    """Asks GitHub now. A failure is in `error`, and drops no row."""
+    """Asks GitHub now what waits for your review. A failure is in `error`, and drops no row."""
     scan.scan()
     return scan.describe_scan()

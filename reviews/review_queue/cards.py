@@ -1,4 +1,4 @@
-"""The feedback page's cards, and deciding on them."""
+"""Builds the feedback page's cards, and stores the decision on each."""
 
 import contextlib
 from collections import Counter
@@ -59,7 +59,7 @@ class Card:
 
     @property
     def listed_sections(self) -> list[tuple[str, str]]:
-        """A template would take a section named “items” for the method."""
+        """The sections as pairs, since a template would take a section named “items” for the method."""
         return list(self.analysis.sections.items())[:MOST_SECTIONS]
 
     @property
@@ -84,7 +84,7 @@ STATES = {"active": gettext_lazy("Active PRs"), "closed": gettext_lazy("Closed P
 
 
 def cards(store: index.Index) -> list[Card]:
-    """Undecided ones first."""
+    """List the store's feedback as cards, the undecided ones first."""
     entries = [each for each in store.entries.values() if each.feedback]
     rows = (
         {id(row.stored): row for row in queue(index.Index(entries={each.folder.place: each for each in entries}))}
@@ -131,7 +131,7 @@ def problems_in(store: index.Index) -> list[Problem]:
 
 
 def find_card(feedback_id: str, pull: str = "") -> Card:
-    """By its file's name, else by the id in it. `pull` tells two with one id apart."""
+    """Find a card by its file's name, else by the id in it. `pull` tells two with one id apart."""
     store = index.current(is_forced=True)
     among = [card for card in cards(store) if pull.lower() in ("", card.pull.lower())]
     found = [card for card in among if card.stem == feedback_id] or [
@@ -162,7 +162,7 @@ def decide(feedback_id: str, decision: str | None, pull: str = "") -> Card:
 
 
 def mirror(store: index.Index | None = None) -> None:
-    """Brings the inbox's count up to date with the store."""
+    """Bring the inbox's count of undecided feedback up to date with the store."""
     waiting = [card for card in cards(store or index.current()) if not card.decision and card.state != "closed"]
     ask_github(card.row for card in waiting)  # It may have been closed.
     counts, names = Counter(card.row.key for card in waiting), {card.row.key: card.pull for card in waiting}

@@ -1,4 +1,4 @@
-"""A row of the review queue, as the pages draw it."""
+"""Prepares the rows of the review queue for their templates."""
 
 from typing import Any
 from urllib.parse import urlencode
@@ -16,7 +16,7 @@ from tasks.templatetags.ui import icon
 
 
 def stamp(store: index.Index) -> str:
-    """An open page asks for this, and loads itself again when it has changed. Take it before reading the rows."""
+    """Return a value that changes with the queue, which an open page polls. Take it before reading the rows."""
     answered = PullRequest.objects.aggregate(at=Max("checked_at"))["at"]
     return f"{store.version}-{answered and answered.timestamp()}"
 

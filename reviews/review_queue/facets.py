@@ -12,7 +12,7 @@ MOST_CHOICES = 100
 
 
 def facet(request: HttpRequest, name: str, label: object, values: Iterable[str]) -> dict[str, Any]:
-    """Each choice links to this page with that value turned on or off."""
+    """Build one menu. Each choice links to this page with that value turned on or off."""
     spelled, counts, picked = {}, Counter[str](), chosen(request.GET, name)
     for value in filter(None, values):
         spelled[value.lower()] = value

@@ -67,7 +67,7 @@ class CarryOutIn(Body):
 
 @router.get("/feedback", response=FeedbackListOut)
 def list_feedback(request: HttpRequest, response: HttpResponse, filters: Query[Filters]) -> Any:
-    """Undecided ones first. `counts` is of all that match, and `items` is paged."""
+    """Lists the feedback, undecided first. `counts` is of all that match, and `items` is paged."""
     store = index.current()
     shown = filters.of(found := cards.narrowed(cards.cards(store), request.GET), request, response)
     rows.ask_github(card.row for card in shown)
@@ -83,11 +83,11 @@ def carry_out_feedback(request: HttpRequest, body: CarryOutIn) -> Any:
 
 @router.get("/feedback/{feedback_id}", response=FeedbackOut)
 def get_feedback(request: HttpRequest, feedback_id: str, pr: str = "") -> Any:
-    """`pr` tells two with one id apart."""
+    """Gives one piece of feedback. `pr` tells two with one id apart."""
     return cards.find_card(feedback_id, pr)
 
 
 @router.post("/feedback/{feedback_id}/decision", response=FeedbackOut)
 def decide_feedback(request: HttpRequest, feedback_id: str, body: FeedbackDecisionIn, pr: str = "") -> Any:
-    """It is written to the file's frontmatter. Null resets it."""
+    """Writes a decision to the feedback file's frontmatter. Null resets it."""
     return cards.decide(feedback_id, body.decision, pr)

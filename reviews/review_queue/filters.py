@@ -1,4 +1,4 @@
-"""The queue's four filters."""
+"""Filters the review queue by state, repository, author and words."""
 
 from collections.abc import Callable
 
@@ -27,7 +27,7 @@ STATE_LABELS = {
 
 
 def chosen(query: QueryDict, name: str) -> set[str]:
-    """A parameter that is repeated, or has commas."""
+    """Return the values of a query parameter that is repeated, or has commas."""
     return {word.strip().lower() for each in query.getlist(name) for word in each.split(",") if word.strip()}
 
 

@@ -1,4 +1,4 @@
-"""Giving an agent what you have decided. Agentic itself posts nothing."""
+"""Hands the user's decisions on a pull request to an agent. Agentic itself posts nothing."""
 
 from typing import Any
 
@@ -43,7 +43,7 @@ CARRY_OUT = (
 
 
 def pull_request_in(pasted: str) -> tuple[str, int]:
-    """From its URL, or from `owner/name#number`."""
+    """Read a repository and a number from a pull request's URL, or from `owner/name#number`."""
     reference = importable(pasted)
     if not reference or "number" not in reference.metadata or "/issues/" in pasted:
         raise Invalid(_("Give a pull request’s URL, or owner/name#number."))
@@ -51,7 +51,7 @@ def pull_request_in(pasted: str) -> tuple[str, int]:
 
 
 def task_for(repository: str, number: int, task_id: int | None = None) -> Task:
-    """The open one that has the pull request. With none, it is imported."""
+    """Return the open task that links a pull request, or import the pull request as a new one."""
     reference = _reference(repository, number)
     if task_id:
         if not Association.objects.live().filter(task=find(Task, task_id), item__keys__key=reference.key).exists():
@@ -66,7 +66,7 @@ def task_for(repository: str, number: int, task_id: int | None = None) -> Task:
 def start(
     repository: str, number: int, workflow: str, task_id: int | None = None, harness_id: str | None = None
 ) -> Task:
-    """Has an agent review it, or analyse its reviewers' comments."""
+    """Have an agent review a pull request, or analyse its reviewers' comments."""
     name = one_of(WORKFLOWS, workflow, _("Workflow"))
     choose_harness(harness_id)  # First, so that with no agent no task is left behind.
     task = task_for(repository, number, task_id)
@@ -75,7 +75,7 @@ def start(
 
 
 def share(repository: str, number: int, task_id: int | None = None, harness_id: str | None = None) -> Run:
-    """The findings that are included. While an agent is at the same ones, that run is returned."""
+    """Ask an agent to post the included findings. While one is already posting the same, return its run."""
     if not (included := [each for each in read_findings(repository, number) if each.is_to_share]):
         raise Refused(_("No finding that still holds is included; tick those to send."))
     task = task_for(repository, number, task_id)
@@ -91,7 +91,7 @@ def share(repository: str, number: int, task_id: int | None = None, harness_id: 
 
 
 def carry_out(repository: str, number: int) -> Run:
-    """The feedback that is to be implemented or declined, and has not been. It goes to the worktree of its branch."""
+    """Give an agent the feedback that is still to be implemented or declined, in the worktree of its branch."""
     own = [card for card in cards(index.current(is_forced=True)) if card.row.key == key_of(repository, number)]
     if not (decided := list(filter(is_to_carry_out, own))):
         raise Refused(_("No feedback of that pull request is decided and still to be carried out."))
@@ -108,7 +108,7 @@ def carry_out(repository: str, number: int) -> Run:
 
 
 def _worktree_of(task: Task, facts: dict[str, Any]) -> Worktree:
-    """One is made only of a local branch, since a remote one may be a stranger's."""
+    """Find or make the pull request's worktree, of a local branch only, since a remote one may be a stranger's."""
     branch, own = facts["head_branch"], task.worktrees.active().filter(is_side=False)
     if worktree := (own.filter(branch=branch) if branch else own).first():
         return worktree

@@ -1,4 +1,4 @@
-"""The readiness light, and why it has its colour."""
+"""Works out a pull request's readiness light, and the reasons for its colour."""
 
 from django.utils.translation import gettext as _
 
@@ -36,7 +36,7 @@ def reasons_of(stored: Stored, is_draft: bool, new_head: str) -> list[str]:
 
 
 def tone_of(step: str, verdict: str) -> str:
-    """The CSS class of a cell."""
+    """Return the CSS class of the cell for a step's verdict."""
     if verdict in BLOCKING.get(step, ()):
         return "danger"
     if verdict in (*DOUBTING.get(step, ()), NO_VERDICT):

@@ -1,4 +1,4 @@
-"""Asking GitHub about the queue's pull requests, in short jobs. No page waits for that."""
+"""Asks GitHub about the queue's pull requests in short jobs, so that no page waits for it."""
 
 import re
 import time
@@ -34,7 +34,7 @@ def is_due(known: dict[str, Any] | None, now: datetime, is_forced: bool) -> bool
 
 
 def want(pulls: Iterable[tuple[str, int]]) -> list[str]:
-    """The first hundred. The others get their turn when those have been answered."""
+    """Queue look-ups, up to a hundred, and return their keys. The others get their turn when those are answered."""
     chosen = {key_of(name, number): (name, number) for name, number in pulls if ON_GITHUB.fullmatch(name)}
     room = MOST_WANTED - PullRequest.objects.exclude(wanted_at=None).count() if chosen else 0
     if keys := list(chosen)[: max(room, 0)]:
@@ -55,7 +55,7 @@ def wait_for(keys: list[str], seconds: float) -> None:
 
 
 def look_up() -> None:
-    """A slice of them, so that other short jobs get their turn. The cluster's tick offers the rest."""
+    """Ask about queued pull requests for two seconds, then queue itself again, so that other jobs get their turn."""
     deadline, waiting = time.monotonic() + SLICE_SECONDS, PullRequest.objects.exclude(wanted_at=None)
     with locked_if_free(LOCK) as is_ours:
         while is_ours and time.monotonic() < deadline and (pull := waiting.order_by("wanted_at", "pk").first()):
@@ -72,7 +72,7 @@ def look_up() -> None:
 
 
 def facts_of(issue: dict[str, Any]) -> dict[str, Any]:
-    """From a trimmed issue or pull request."""
+    """Pick a `PullRequest`'s fields from a trimmed issue or pull request."""
     return {
         "title": storable(issue["title"])[:300],
         "author": issue["author"][:100],

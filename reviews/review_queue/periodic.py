@@ -47,7 +47,7 @@ def follow_feedback() -> None:
 
 
 def _feedback_files() -> int:
-    """It changes when any of them does, and is 0 with none."""
+    """Return a number that changes when any feedback file does, and is 0 with none."""
     found = []
     for folder in layout.folders():
         if os.path.isdir(f"{folder.path}/{layout.FEEDBACK}"):

@@ -1,4 +1,4 @@
-"""The review queue's rows: the store's reports, with what GitHub and the tracked items say."""
+"""Builds the review queue's rows from the store's reports, GitHub's answers and the tracked items."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -58,7 +58,7 @@ class Row:
 
     @cached_property
     def facts(self) -> dict[str, Any]:
-        """GitHub's answer goes before the item, unless that was fetched later, and the item before the store."""
+        """The merged facts. GitHub's answer wins over the item, unless that is newer, and the item over the store."""
         sources = [each for each in (self.item, self.known) if each]
         if self.item and self.known and self.item["fetched_at"]:
             is_item_later = self.known["error"] or (
@@ -93,7 +93,7 @@ class Row:
 
     @property
     def is_awaited(self) -> bool:
-        """GitHub has not answered yet, or so long ago that it may have moved on."""
+        """Whether GitHub has not answered yet, or so long ago that the pull request may have moved on."""
         if not (checked_at := self.known and self.known["checked_at"]):
             return bool(self.url)
         return not self.is_closed and timezone.now() - checked_at > 2 * lookups.FRESH
@@ -139,7 +139,7 @@ class Row:
 
 
 def queue(store: index.Index, task_id: int | None = None, also: tuple[str, int] | None = None) -> list[Row]:
-    """By repository, the newest first. With a task, just its pull requests, also those that nothing has reviewed."""
+    """List the rows by repository, newest first. With a task, list just its pull requests, reviewed or not."""
     host = github_host()
     known = {
         each["key"]: each
@@ -174,7 +174,7 @@ def queue(store: index.Index, task_id: int | None = None, also: tuple[str, int] 
 
 
 def find_row(repository: str, number: int) -> Row:
-    """One that is on GitHub has a row even if nothing is known of it yet."""
+    """Return a pull request's row. One that is on GitHub has a row even if nothing is known of it yet."""
     also = (repository, number) if lookups.ON_GITHUB.fullmatch(repository) and 0 < number < 10**9 else None
     if row := next((row for row in queue(index.current(), also=also) if row.key == key_of(repository, number)), None):
         return row
@@ -187,18 +187,18 @@ def counts_of(rows: list[Row]) -> dict[str, int]:
 
 
 def ask_github(rows: Iterable[Row], is_forced: bool = False) -> list[str]:
-    """About those whose last answer is old, in that order."""
+    """Queue look-ups, in the order given, for the rows whose last answer is old."""
     now = timezone.now()
     return lookups.want((row.repository, row.number) for row in rows if lookups.is_due(row.known, now, is_forced))
 
 
 def shown_first(shown: list[Row], every: list[Row]) -> list[Row]:
-    """Whom to ask about. Of the rows that are not shown, only a green one could be counted wrongly."""
+    """Choose the rows to ask GitHub about: those shown, then the green ones, which could be counted wrongly."""
     return [*shown, *(row for row in every if row.readiness == "green" and not row.is_closed)]
 
 
 def add_last_comments(rows: list[Row]) -> None:
-    """From the tracked items, which are too heavy to read for the whole queue."""
+    """Add each row's last comment from its tracked item. Items are too heavy to read for the whole queue."""
     by_item = {row.item["pk"]: row for row in rows if row.item}
     for pk, messages in Item.objects.filter(pk__in=list(by_item)[:1000]).values_list("pk", "messages"):
         facts = by_item[pk].facts
@@ -221,14 +221,14 @@ def _items(task_id: int | None) -> dict[str, dict[str, Any]]:
 
 
 def _as_texts(item: Mapping[str, Any]) -> dict[str, str]:
-    """SQLite reads a JSON text of digits back as a number."""
+    """Return an item's names as strings, since SQLite reads a JSON text of digits back as a number."""
     return {
         name: str(item[name]) for name in ("author", "head_sha", "head_branch", "base_branch") if item[name] is not None
     }
 
 
 def _task_ids(items: dict[str, dict[str, Any]]) -> dict[str, list[int]]:
-    """Open tasks first."""
+    """Return the ids of each pull request's tasks, the open ones first."""
     keys, found = {each["pk"]: key for key, each in items.items()}, defaultdict(list)
     links = Association.objects.live().filter(item__source=Source.GITHUB, item__kind=PULL_REQUEST)
     for item_id, task_id in links.order_by("task__resolution", "-is_origin", "-id").values_list("item", "task"):
@@ -248,7 +248,7 @@ def _running() -> dict[str, dict[str, datetime]]:
 
 
 def _give_owners(rows: list[Row], named: dict[str, tuple[str, int]]) -> None:
-    """A folder with no owner takes that of its snapshot, else of the one known pull request like it."""
+    """Give a folder with no owner that of its snapshot, else that of the one known pull request like it."""
     if ownerless := [row for row in rows if "/" not in row.repository]:
         owners = defaultdict(list)
         for key, (repository, _number) in named.items():

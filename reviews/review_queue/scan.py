@@ -1,4 +1,4 @@
-"""Asking GitHub which pull requests wait for your review, and which open ones you have reviewed."""
+"""Asks GitHub which pull requests wait for the user's review, and which open ones they have reviewed."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -39,7 +39,7 @@ class Policy:
 
     @classmethod
     def current(cls) -> "Policy":
-        """Of two checkouts of one repository, the one that excludes it counts."""
+        """Read the policy from the settings. Of two checkouts of one repository, the one that excludes it counts."""
         chosen = (
             Repository.objects.exclude(review_scan="default")
             .order_by("-review_scan")
@@ -56,7 +56,7 @@ class Policy:
         )
 
     def listed(self) -> QuerySet[PullRequest]:
-        """What the scan has found, as `keeps` would have it now."""
+        """Return the pull requests that the scan has found and that this policy keeps."""
         spellings = [each for login in self.authors for each in (login, f"{login}[bot]")]
         rows = PullRequest.objects.exclude(request_source="").alias(name=Lower("repository"), login=Lower("author"))
         is_exception = Q(name__in=["", *sorted(self.exceptions)])
@@ -64,7 +64,7 @@ class Policy:
 
 
 def scan(origin: str = "manual") -> None:
-    """A search that fails or is cut short drops no row."""
+    """Search GitHub, and store what the policy keeps. A search that fails or is cut short drops no row."""
     provenance.require_person(_("Only a person can scan for review requests."))
     with locked("review-scan"):
         if origin != "manual" and not is_due():
@@ -110,7 +110,7 @@ def describe_scan() -> dict[str, Any]:
 
 
 def _search(words: str, source: str, found: dict[str, dict[str, Any]]) -> bool:
-    """Adds to `found` as it goes. Says whether that was all, or the limit cut it."""
+    """Add one search's results to `found` as they come. Return False if the limit cut them short."""
     from items.sources.base import documented_shape  # Late, so that only a worker that asks pays for the client.
     from items.sources.github import trim_issue
     from items.sources.github_client import GitHub

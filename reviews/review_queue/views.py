@@ -54,14 +54,14 @@ def stamp(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def refresh(request: HttpRequest) -> HttpResponse:
-    """The rows that are shown first. A closed one that the filter hides may have been reopened."""
+    """Read the store again and ask GitHub, shown rows first. A hidden, closed one may have been reopened."""
     matching = filters.narrowed(every := rows.queue(index.current(is_forced=True)), request.GET, "open")
     rows.ask_github([*page_of(request, matching, ROWS).rows, *matching, *every], is_forced=True)
     return done(request, _("Read the store again, and asked GitHub."))
 
 
 def details(shown: list[rows.Row]) -> dict[str, Any]:
-    """For `_pull_request.html`: each row with its findings."""
+    """Return the context of `_pull_request.html`: each row with its findings."""
     rows.ask_github(shown)
     context = cells.drawn(shown)
     for pull, row in zip(context["pulls"], shown, strict=True):
@@ -75,7 +75,7 @@ def details(shown: list[rows.Row]) -> dict[str, Any]:
 
 
 def task_panel(task: Task, items: list[Item]) -> dict[str, Any]:
-    """Each of the items gets its row."""
+    """Return the context of a task's pull request view, and give each of the items its row."""
     stamp = cells.stamp(store := index.current())
     by_id = {item.pk: item for item in items}
     context = details([row for row in rows.queue(store, task.pk) if row.item and row.item["pk"] in by_id])
@@ -143,7 +143,7 @@ def scan_now(request: HttpRequest) -> HttpResponse:
 
 
 def _with_keys(row: rows.Row, finding: findings.Finding) -> tuple[findings.Finding, str, str]:
-    """Its checkbox's value, and an id that stays with it when the list changes."""
+    """Pair a finding with its checkbox's value, and an id that stays the same when the list changes."""
     key = json.dumps([finding.step, finding.title])
     return finding, key, f"finding-{zlib.crc32(f'{row.key}{key}'.encode())}"
 

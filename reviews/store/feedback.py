@@ -1,4 +1,4 @@
-"""Analysed reviewer comments, one a file, and the decision on each."""
+"""Reads the store's analyses of reviewer comments, one a file, and writes the decision on each."""
 
 import re
 from dataclasses import dataclass
@@ -82,7 +82,7 @@ def read_analysis(folder: Folder, name: str) -> Analysis:
 
 
 def write_decision(folder: Folder, name: str, decision: str | None) -> None:
-    """None resets it. The same decision again changes nothing, so that it is not carried out twice."""
+    """Write a decision, or reset it with None. A repeat changes nothing, so that it is not carried out twice."""
 
     def edit(text: str) -> str:
         front = _frontmatter(lines := lines_of(text))

@@ -1,4 +1,4 @@
-"""Reading and replacing a file that other programs write too."""
+"""Reads and replaces files in the store, which other programs write too."""
 
 import json
 import os
@@ -27,7 +27,7 @@ class Unreadable(Refused):
 
 
 def read_bytes(folder: Folder, name: str, most: int = MAX_BYTES, may_cut: bool = False) -> bytes:
-    """With `may_cut`, one byte more than `most` tells that there is more."""
+    """Read a file of up to `most` bytes. With `may_cut`, a longer one gives one byte more than that."""
     if not is_inside(path := f"{folder.path}/{name}", folder.path):
         raise Unreadable(_("It is a link that leads out of its pull request’s folder."))
     try:
@@ -50,7 +50,7 @@ def as_text(data: bytes, errors: str = "strict") -> str:
 
 
 def rewrite(edits: Mapping[tuple[Folder, str], Callable[[str], str]]) -> None:
-    """All or none, each in one step. An edit is made again if its file changes under it. A missing file is empty."""
+    """Edit files atomically, all or none. An edit is repeated if its file changes. A missing file is empty."""
     with locked("review-store"):
         for _try in range(TRIES):
             before = {place: _present(*place) for place in edits}
@@ -79,7 +79,7 @@ def _is_fresh(folder: Folder, name: str) -> bool:
 
 
 def _swap(changed: dict[tuple[Folder, str], bytes], before: dict[tuple[Folder, str], bytes]) -> bool:
-    """Every new text is on disk before the first file is replaced."""
+    """Replace the files, once every new text is on disk. Return False if one has changed since it was read."""
     with ExitStack() as drafts:
         try:
             ready = {place: _draft(*place, data, drafts) for place, data in changed.items()}

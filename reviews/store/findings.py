@@ -1,4 +1,4 @@
-"""A pull request's findings, and the decision to include or skip each."""
+"""Reads a pull request's findings, and writes the decision to include or skip each."""
 
 import contextlib
 import json
@@ -55,13 +55,13 @@ def is_findings(name: str) -> bool:
 
 
 def read_findings(repository: str, number: int) -> list[Finding]:
-    """The queue's row lists a file that cannot be read."""
+    """List a pull request's findings by severity. A file that cannot be read is named in the queue's row."""
     found = [finding for _place, each in _by_file(repository, number) for finding in each]
     return sorted(found, key=lambda each: (SEVERITIES.index(each.severity), each.step, each.title.lower()))
 
 
 def decide(repository: str, number: int, decisions: Sequence[dict[str, str]]) -> list[Finding]:
-    """Each has a `step`, a `title` and a `decision`. All are written, or none."""
+    """Write decisions, all or none. Each has a `step`, a `title` and a `decision`."""
     provenance.require_person(_("Only a person can decide on a finding."))
     wanted = {
         (each["step"].lower(), each["title"].strip()): one_of(DECISIONS, each["decision"], _("Decision"))
@@ -87,9 +87,9 @@ def decide(repository: str, number: int, decisions: Sequence[dict[str, str]]) ->
 
 
 def merging(found: list[dict[str, str]], sha: str) -> Callable[[str], str]:
-    """The edit that adds a review's findings. It changes only entries that it wrote, and never their decisions.
+    """Return the edit that adds a review's findings. Our earlier ones go stale if they are not found again.
 
-    Those go stale if they are not found again.
+    It changes only entries that Agentic wrote, and never their decisions.
     """
 
     def edit(text: str) -> str:
@@ -126,7 +126,7 @@ def merging(found: list[dict[str, str]], sha: str) -> Callable[[str], str]:
 
 
 def fault_in(name: str, text: str) -> str:
-    """Why not all of it can be read."""
+    """Say why a findings file cannot be read whole, or return nothing."""
     heading, blocks = _blocks(lines_of(text))
     severities = [word for each in _entries(text) if (word := each.get("severity", "").lower())]
     if odd := next((word for word in severities if word not in SEVERITIES), None):
@@ -207,7 +207,7 @@ def _as_yaml(text: str) -> list[dict[str, str]] | None:
 
 
 def _blocks(lines: list[str]) -> tuple[int | None, list[Block]]:
-    """The line of `findings:`, and the entries under it, whose dashes may be at any one depth."""
+    """Find the line of `findings:` and the entries under it, whose dashes may be at any one depth."""
     if (heading := next((place for place, line in enumerate(lines) if HEADING.match(line)), None)) is None:
         return None, []
     starts: list[int] = []
@@ -226,7 +226,7 @@ def _blocks(lines: list[str]) -> tuple[int | None, list[Block]]:
 
 
 def _with_values(values: dict[str, dict[str, str]], text: str) -> str:
-    """For each title, the keys to set."""
+    """Set keys in the entries of a findings file. `values` has the keys for each title."""
     lines, entries = lines_of(text), _entries(text)
     edits: dict[int, str] = {}
     if unknown := values.keys() - {each.get("title", "") for each in entries}:

@@ -1,4 +1,4 @@
-"""The whole store, as last read. A look at it lists every file, and reads only the folders that have changed."""
+"""Caches the whole review store. Each scan lists every file, and reads only the folders that have changed."""
 
 import threading
 import time
@@ -51,7 +51,7 @@ def current(is_forced: bool = False) -> Index:
 
 
 def forget() -> None:
-    """After a write of our own, which must show at once."""
+    """Make the next request scan the store, so that a write of our own shows at once."""
     for index in list(_known.values()):
         index.good_until = 0
 

@@ -1,4 +1,4 @@
-"""Which folders and files the store has. No link is followed out of it."""
+"""Lists the review store's folders and files. No link is followed out of it."""
 
 import os
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Folder:
-    """One pull request's."""
+    """One pull request's folder in the store."""
 
     root: str
     # From the root.
@@ -69,7 +69,7 @@ def folders(problems: list[Problem] | None = None) -> Iterator[Folder]:
 
 
 def find_folder(repository: str, number: int) -> Folder | None:
-    """In its exact letter case, else in any. One with no owner stands for any owner's."""
+    """Find a pull request's folder, in its exact letter case or else in any. One with no owner fits any owner."""
     found = [each for each in folders() if each.number == number]
     exact = (each for each in found if each.repository == repository)
     alike = (each for each in found if each.repository.lower() == repository.lower())
@@ -90,7 +90,7 @@ def folder_to_write(repository: str, number: int) -> Folder:
 
 
 def files_in(folder: Folder, below: str = "") -> tuple[File, ...]:
-    """Raises OSError."""
+    """List the files of a folder and its subfolders, or raise `OSError`."""
     found: list[File] = []
     waiting = [below]
     while waiting and len(found) <= MAX_FILES:

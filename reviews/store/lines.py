@@ -1,4 +1,4 @@
-"""YAML keys read and edited by their lines, since these files are often not valid YAML, nor ours to reformat."""
+"""Reads and edits YAML keys by their lines, since these files are often invalid YAML, and not ours to reformat."""
 
 import contextlib
 import re
@@ -14,7 +14,7 @@ NOTHING = ("", "~", "null", "Null", "NULL")
 
 
 def lines_of(text: str) -> list[str]:
-    """With their ends. `str.splitlines` would also split at a form feed."""
+    """Split a text into lines with their ends. `str.splitlines` would also split at a form feed."""
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)
 
 
@@ -62,7 +62,7 @@ class Block:
         return {key.name: storable(self._value(key)) for key in self.keys}
 
     def edits(self, values: dict[str, str | None]) -> dict[int, str]:
-        """For each line that changes, what takes its place. None removes a key."""
+        """Return what replaces each line that changes, to give keys these values. None removes a key."""
         last = self.keys[-1].end - 1 if self.keys else self.start - 1
         ending = next(
             (

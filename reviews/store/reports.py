@@ -1,4 +1,4 @@
-"""A pull request's reports, and what its folder says of it."""
+"""Reads a pull request's reports, and what else its folder says of it."""
 
 import contextlib
 import json
@@ -63,7 +63,7 @@ class Stored:
 
 
 def is_same_commit(one: str, other: str) -> bool:
-    """One may be cut shorter than the other."""
+    """Compare two commit ids, of which one may be cut shorter than the other."""
     return one == other or (bool(one and other) and (one.startswith(other) or other.startswith(one)))
 
 
@@ -112,7 +112,7 @@ def read_report(repository: str, number: int, name: str) -> dict[str, Any]:
 
 
 def without_verdicts(text: str) -> str:
-    """For reading. Any other HTML is shown as the text that it is."""
+    """Remove the HTML comments that hold verdicts. Any other HTML is shown as the text that it is."""
     return re.sub(
         r"<!--\s{0,20}\{[^<>]{0,2000}\}\s{0,20}-->", lambda found: "" if '"step"' in found[0] else found[0], text
     )
@@ -146,7 +146,7 @@ def _read_verdict(report: Report, text: str) -> None:
 
 
 def _find_stale(stored: Stored) -> None:
-    """Of reports with one time, the later step names the head."""
+    """Mark the reports that are not of the newest reviewed commit. Of two with one time, the later step wins."""
     reports = sorted(stored.steps.values(), key=lambda each: each.modified_at)
     stored.head_commit = next((each.commit for each in reversed(reports) if each.commit), "")
     stored.reviewed_at = reports[-1].modified_at if reports else None

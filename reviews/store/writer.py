@@ -1,4 +1,4 @@
-"""What our own workflows add to the store, in the format that other review tools use."""
+"""Writes the results of our own workflows to the store, in the format that other review tools use."""
 
 import json
 import os
@@ -38,7 +38,7 @@ def no_review(step: str) -> dict[str, Any]:
 
 
 def review_in(step: str, reply: str) -> dict[str, Any]:
-    """The facts of an agent's answer. It may quote a stranger's text, so of two verdicts neither counts."""
+    """Read the verdict and findings of an agent's answer. Two verdicts are refused, as one may be a stranger's."""
     known, answer = VERDICTS.get(step, ("pass", "fail")), last_object(reply, "verdict")
     if (verdict := _word(answer, "verdict")) not in known:
         raise Invalid(_("Its verdict must be one of: %(words)s.") % {"words": ", ".join(known)})
@@ -61,7 +61,7 @@ def review_in(step: str, reply: str) -> dict[str, Any]:
 
 
 def write_review(folder: Folder, step: str, commit: str, answer: str, facts: dict[str, Any]) -> None:
-    """An earlier report of that step and commit is kept, under a hidden name."""
+    """Write a report and its findings. An earlier report of that step and commit is kept under a hidden name."""
     found, name = facts["findings"], f"{step}.{commit[:7]}.md"
     comment = json.dumps(
         {"step": step, "sha": commit} | {key: value for key, value in facts.items() if key != "findings"}
@@ -82,7 +82,7 @@ def write_review(folder: Folder, step: str, commit: str, answer: str, facts: dic
 
 
 def write_view(folder: Folder, item: Item) -> None:
-    """It makes the pull request a row of the queue. Another program's stays."""
+    """Write the snapshot that makes a pull request a row of the queue, unless another program has."""
     if not os.path.lexists(f"{folder.path}/{VIEW}"):
         rewrite({(folder, VIEW): lambda present: present or _view(item)})
 
@@ -97,7 +97,7 @@ def has_analysis(folder: Folder, name: str) -> bool:
 
 
 def analyses_in(answer: dict[str, Any], comments: dict[str, Any]) -> dict[str, tuple[Any, dict[str, Any]]]:
-    """For each id, its comment and the agent's analysis."""
+    """Pair each comment with the agent's analysis of it, by the comment's id."""
     given = {text_at(each, "id"): each for each in dicts_at(answer, "analyses") if text_at(each, "id") in comments}
     if not given:
         raise Invalid(_("The answer analyses none of the comments; give each its “id”."))
@@ -114,7 +114,7 @@ def analyses_in(answer: dict[str, Any], comments: dict[str, Any]) -> dict[str, t
 def write_analyses(
     folder: Folder, item: Item, commit: str, analyses: dict[str, tuple[Any, dict[str, Any]]], now: datetime
 ) -> None:
-    """One that is there stays, with its decision."""
+    """Write a feedback file for each analysis. An existing file stays, with its decision."""
     texts = {}
     for name, (comment, analysis) in analyses.items():
         front = {
@@ -141,14 +141,14 @@ def write_analyses(
 
 
 def _prose_of(answer: str) -> str:
-    """Without its closing JSON object, and the fence around that."""
+    """Return an answer without its closing JSON object, and the fence around that."""
     for _facts, start, end in objects_in(answer, "verdict"):
         return re.sub(r"```\w*$", "", answer[:start].rstrip()) + answer[end:].lstrip().removeprefix("```")
     return answer
 
 
 def _contained(body: str) -> str:
-    """A stranger's heading or open fence must not pass for a section of ours, or swallow one."""
+    """Quote a text whose heading or open fence could pass for a section of ours, or swallow one."""
     body = re.sub(r"\r\n?", "\n", body).strip()
     is_contained = sections_in(lines_of(f"## A\n{body}\n## Z\nz"))[1] == {"A": body, "Z": "z"}
     return body if is_contained else "\n".join(f"> {line}" for line in body.split("\n"))

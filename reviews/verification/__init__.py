@@ -1,1 +1,1 @@
-"""Running a task's checks, and judging their results."""
+"""Runs a task's checks, and judges their results."""

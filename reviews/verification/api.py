@@ -45,7 +45,7 @@ class TestChangesOut(Schema):
 
 
 def readable() -> QuerySet[Verification]:
-    """An agent reads the output of its own task's checks only."""
+    """Return the verifications that the caller may read. An agent reads those of its own task only."""
     who, every = provenance.current(), Verification.objects.prefetch_related("steps__process")
     return every.filter(task=who.task_id or 0) if who.run_id or who.task_id else every
 
@@ -57,7 +57,7 @@ def get_rules(request: HttpRequest, repository_id: int) -> Rules:
 
 @router.patch("/repositories/{repository_id}/rules", response=RulesOut)
 def update_rules(request: HttpRequest, repository_id: int, body: RulesIn) -> Rules:
-    """Its default checks, and how its work lands."""
+    """Changes a repository's default checks, and how its work lands."""
     commands = body.commands if body.checks is None else [each.command for each in body.checks]
     lines = None if commands is None else "\n".join(commands)
     return save_rules(find(Repository, repository_id), lines, body.method, body.checks or ())
@@ -93,6 +93,6 @@ def fix_verification(request: HttpRequest, verification_id: int) -> Any:
 
 @router.get("/tasks/{task_id}/test-changes", response=TestChangesOut, auth=agents_too)
 def get_test_changes(request: HttpRequest, task_id: int, worktree_id: int | None = None) -> Review:
-    """The changes to its tests and checks that land only once a person has accepted them."""
+    """Gives the task's changes to tests and checks that land only once a person has accepted them."""
     task = find(Task, task_id)
     return review_of(task, [Work.of(each) for each in worktrees_of(task, worktree_id)])

@@ -1,4 +1,4 @@
-"""A repository's default checks. Each is a check of every open task that has that repository."""
+"""Keeps a repository's default checks on every open task that has that repository."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -31,7 +31,7 @@ MAX_DEFAULTS = 20
 def save_rules(
     repository: Repository, checks: str | None = None, method: str | None = None, options: Iterable[DefaultCheck] = ()
 ) -> Rules:
-    """Change what is given. `options` sets the paths and retries of some commands; the others keep theirs."""
+    """Change a repository's default checks or landing method. `options` sets some commands' paths and retries."""
     provenance.require_person(_("Only a person can change a repository’s checks."))
     rules = Rules.of(repository)
     rules.checks = rules.checks if checks is None else checks.replace("\r\n", "\n").strip()
@@ -130,7 +130,7 @@ def _require_still_linked(check: Check, places: list[tuple[int, int]]) -> None:
 
 
 def _store(new: list[Check], outdated: list[Check], adopted: list[int]) -> None:
-    """Their events leave `updated_at` alone, so a new default does not reorder every list."""
+    """Write the changed checks and their events. `updated_at` stays, so a new default does not reorder every list."""
     if adopted:
         Check.objects.filter(pk__in=adopted).update(is_default=True)
     if outdated:

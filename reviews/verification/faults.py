@@ -44,17 +44,17 @@ class Judge:
 
     @cached_property
     def scratch(self) -> Scratch:
-        """The base's."""
+        """The scratch worktree of the base."""
         return self._new_scratch(is_base=True)
 
     def copy_of(self, commit: str) -> Scratch:
-        """A scratch worktree of the work, set up. It is torn down with the base's."""
+        """Open and set up a scratch worktree of the work. It is torn down with the base's."""
         (scratch := self._new_scratch(is_base=False)).open(commit)
         self.require_setup(scratch)
         return scratch
 
     def baseline(self, command: str, commit: str, is_fresh: bool = False) -> Step | None:
-        """A check's run on the base, or on a `commit` made from it. None if the base cannot be set up."""
+        """Return a check's run on the base, or on a `commit` made from it. None if the base cannot be set up."""
         tree = tree_of(self.worktree.repository.path, commit)
         if (command, tree) not in self._baselines:
             if not is_fresh and (stored := self.stored_baseline(command, tree)):
@@ -65,7 +65,7 @@ class Judge:
         return self._baselines.get((command, tree))
 
     def stored_baseline(self, command: str, tree: str) -> Step | None:
-        """An earlier job's run on these files, unless it was in an agent's worktree or never came to the tests."""
+        """Find an earlier job's run on these files, unless it was in an agent's worktree or reached no test."""
         runs = Step.objects.filter(tree=tree, process__command=command, objection="").exclude(counts={})
         repository = self.worktree.repository
         runs = runs.filter(Q(process__worktree__repository=repository) | Q(preparation__repository=repository))
@@ -96,7 +96,7 @@ class Judge:
             self._store(step, Fault.BASE if is_alike else "")
 
     def commit(self, step: Step, empty_commit: str, env: dict[str, str]) -> None:
-        """A hook that also refuses an empty commit on the base objects to the message or lacks something."""
+        """Judge a failed commit. If the hooks refuse an empty commit on the base too, the work is not at fault."""
         if outputs.missing_program(step.process) or _was_held_back(step):
             self._store(step, Fault.PROGRAM)
         elif self._base_is_ready:
@@ -105,7 +105,7 @@ class Judge:
             self._store(step, Fault.HOOK if outputs.fail_alike(step.process, before.process) else "")
 
     def _is_meant_to_mend(self, check: Check, step: Step) -> bool:
-        """Whether the task is there to make this check pass, by its text, its own checks or the files it changes."""
+        """Return whether the task is there to make this check pass, by its text, checks or changed files."""
         task, store = self.worktree.task, self.worktree.repository.path
         text = f"{task.title}\n{task.description}"
         return (
@@ -131,24 +131,24 @@ class Judge:
 
     @staticmethod
     def _store(step: Step, fault: str) -> None:
-        """What is not the work's fault is the sandbox's, if that has refused it something."""
+        """Save a step's fault. One that is not the work's is the sandbox's, if that refused the step something."""
         step.fault = Fault.SANDBOX if (fault and refusals_of(step)) or _was_held_back(step) else fault
         step.save(update_fields=["fault"])
 
 
 def explain(steps: list[Step]) -> str:
-    """The cause and the remedy of each failure that is not the work's, with a leading space. Else nothing."""
+    """Give the cause and remedy of each failure that is not the work's, with a leading space, or nothing."""
     return "".join(dict.fromkeys(f" {_explanation(each)}" for each in steps if each.fault))
 
 
 def refusals_of(step: Step) -> list[Gate]:
-    """The gates for what its sandbox refused it, also those that were approved too late for it."""
+    """List the gates for what the sandbox refused a step, also those that were approved too late for it."""
     asked = step.process.gates.filter(kind=Gate.Kind.ACCESS).exclude(state=Gate.State.WITHDRAWN)
     return list(asked.exclude(state=Gate.State.APPROVED, detail__used_by=step.process.part_of))
 
 
 def _was_held_back(step: Step) -> bool:
-    """A run on the base would tell nothing: it would wait for the same connection, or get what was allowed since."""
+    """Return whether a step waited for the sandbox or lacked what is now allowed, so the base would tell nothing."""
     return any(gate.detail["was_waited_for"] or gate.state == Gate.State.APPROVED for gate in refusals_of(step))
 
 
@@ -175,7 +175,7 @@ def _explanation(step: Step) -> str:
 
 
 def _lacks_the_dev_server(process: Process) -> bool:
-    """Whether a check that ran in a copy has tried that copy's port, while the worktree has had a dev server."""
+    """Return whether a check in a copy has tried that copy's port, while the worktree has had a dev server."""
     port, worktree = process.env.get("AGENTIC_PORT", ""), process.worktree
     has_tried = "AGENTIC_PORT" in process.command or bool(re.search(rf"\b{port}\b", process.log))
     return bool(port and has_tried and worktree and worktree.processes.filter(kind=Process.Kind.DEV).exists())
@@ -222,6 +222,6 @@ def _cause_in_words(step: Step) -> str:
 
 
 def _is_to_be_made(program: str, check: Check) -> bool:
-    """A task's own check may run a module or a program that the task is there to write."""
+    """Return whether a missing program is one that the task is there to write."""
     is_named = program.lower() in re.findall(r"[\w-]+", f"{check.task.title} {check.task.description}".lower())
     return program not in USUAL_TOOLS and (is_named or f"-m {program}" in check.command)

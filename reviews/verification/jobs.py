@@ -89,7 +89,7 @@ class Checker:
         return list(self.runs.values())
 
     def must_repeat(self) -> bool:
-        """Only a check on another host finds the stray files there."""
+        """Return whether a check on another host has found stray files there, so that a clean copy is needed."""
         self.worktree.refresh_from_db(fields=["has_strays_elsewhere"])
         return self.worktree.has_strays_elsewhere and not self.scratch
 
@@ -129,7 +129,7 @@ class Checker:
         return worktree.needs_clean_copy and Placement().for_process(self._draft()) == HOME
 
     def _draft(self, command: str = "") -> Process:
-        """A check in the worktree, to ask where it would run."""
+        """Make an unsaved process for a check in the worktree, to ask where it would run."""
         place = {"worktree": self.worktree, "cwd": self.worktree.path, "task_id": self.worktree.task_id}
         return Process(kind=Process.Kind.CHECK, command=command, **place)
 
@@ -156,7 +156,7 @@ class Checker:
         return step
 
     def _run_in_copy(self, step: Step) -> Step:
-        """What a formatter changes in the copy goes to the worktree, unless that was edited meanwhile."""
+        """Run a check in the copy. A formatter's changes go to the worktree, unless that was edited meanwhile."""
         assert step.criterion
         assert self.scratch
         work = Work.of(self.worktree)
@@ -174,7 +174,7 @@ def _commit_of(work: Work) -> str:
 
 
 def _changed_since(runs: list[Step]) -> list[str]:
-    """Marks the runs whose files are no longer the present ones, and returns those files."""
+    """Mark the runs whose files are no longer the present ones, and return those files."""
     worktrees = {each.process.worktree for each in runs}
     present = {each.pk: Work.of(each) for each in worktrees if each}
     changed: dict[str, str] = {}

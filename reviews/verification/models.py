@@ -22,7 +22,7 @@ class DefaultCheck:
 
 
 class Rules(models.Model):
-    """What a repository asks of all work on it."""
+    """A repository's default checks and landing method."""
 
     repository = models.OneToOneField(Repository, models.CASCADE, primary_key=True, related_name="rules")
     # A command a line.
@@ -97,7 +97,7 @@ class Procedure(SteppedJob):
 
     @property
     def latest_steps(self) -> list["Step"]:
-        """Those of its last attempt on the work, and of each check only the last run."""
+        """The steps of the last attempt on the work, with only the last run of each check."""
         steps = [step for step in self.steps.all() if step.attempt == self.attempt and not step.is_on_base]
         return list({step.criterion_id or -step.pk: step for step in steps}.values())
 
@@ -126,7 +126,7 @@ class Procedure(SteppedJob):
 
     @property
     def repository_to_prepare(self) -> int | None:
-        """The id of the repository whose setup is the remedy, if one's is."""
+        """The id of the repository whose setup would mend the failure, if there is one."""
         steps = (each for each in self.failed_steps if each.fault in (Fault.SETUP, Fault.PROGRAM, Fault.START))
         return next((each.process.worktree.repository_id for each in steps if each.process.worktree), None)
 
@@ -136,7 +136,7 @@ class Procedure(SteppedJob):
 
     @property
     def is_fixable(self) -> bool:
-        """The work is at fault, not the state of the repository."""
+        """Whether the work is at fault, and not the state of the repository."""
         return bool(self.fixable_steps)
 
 
@@ -206,7 +206,7 @@ class Step(models.Model):
 
     @property
     def has_failed(self) -> bool:
-        """A landing's check also fails by changing a file of its commit."""
+        """Whether the step failed. A landing's check also fails by changing a file of its commit."""
         return self.status == Job.Status.FAILED or bool(self.landing_id and self.tree_after)
 
     @property

@@ -62,7 +62,7 @@ TEST_NAME = re.compile(r"\b(?:test_\w+|Test[A-Z]\w+|\w+_test)\b|[\w.-]+\.(?:test
 
 
 def missing_program(process: Process) -> str:
-    """The program that the command did not find, if that is how it ended."""
+    """Return the program that a command did not find, if that is how it ended."""
     ending = "\n".join(line[:500] for line in process.log.splitlines()[-LAST_LINES:])
     matches = MISSING.finditer(ending) if process.exit_code else ()
     names = (next(filter(None, match.groups())) for match in matches)
@@ -98,7 +98,7 @@ def failing_tests(process: Process) -> set[str]:
 
 
 def _failures(process: Process) -> Counter[str]:
-    """The tests that failed. Else the lines that tell of trouble, or the last ones, less what changes in each run."""
+    """Count the failed tests, else the lines that tell of trouble or come last, less what changes in each run."""
     if named := [match for line in _lines(process) if (match := FAILED_TEST.match(line))]:
         return Counter({next(filter(None, match.groups())) for match in named})
     own = [line for line in _troubled_lines(process) if not OF_THE_WRAPPER.match(line)]

@@ -1,4 +1,4 @@
-"""How checks follow tasks, worktrees and answered gates."""
+"""Signal receivers by which checks follow tasks, worktrees and answered gates."""
 
 import contextlib
 from typing import Any
@@ -73,7 +73,7 @@ def accept_test_changes(gate: Gate, **kwargs: Any) -> None:
 
 @receiver(sandbox_widened)
 def try_again(process: Process, **kwargs: object) -> None:
-    """A landing is not repeated unasked. A verification that is under way looks for itself as it ends."""
+    """Verify again once the sandbox allows more. A landing is not repeated, and a running job looks for itself."""
     step = Step.objects.filter(process=process).first()
     if step and step.verification and not step.verification.is_active:
         verify(step.verification.task)

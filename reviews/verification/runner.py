@@ -12,7 +12,7 @@ from tasks.services.checks import store_outcome
 
 
 def is_needed(check: Check, store: str, base: str, work: str) -> bool:
-    """Whether the change from `base` to `work` calls for it. Paths that match no file are a slip, and skip nothing."""
+    """Return whether the change from `base` to `work` touches a check's paths, or those match no file at all."""
     if not check.paths:
         return True
     # Plain patterns let * match a slash, and glob ones let **/ match nothing.
@@ -29,7 +29,7 @@ def is_needed(check: Check, store: str, base: str, work: str) -> bool:
 
 
 def run_with_retries(check: Check, run: Callable[[Step], Step]) -> Step:
-    """Returns the last run. A command that could not be started, or met its time limit, is not tried again."""
+    """Run a check until it passes or has no retry left. One that could not start, or timed out, gets none."""
     for retry in range(check.retries + 1):
         step = run(Step(label=check.text, criterion=check, retry=retry))
         if not step.process.exit_code:
@@ -51,7 +51,7 @@ def store_pass(check: Check, step: Step, notice: str = "") -> None:
 
 
 def store_skip(check: Check) -> None:
-    """Unless the check was changed meanwhile."""
+    """Mark a check as not needed, unless it was changed meanwhile."""
     current = Check.objects.filter(pk=check.pk, command=check.command).first()
     if current and current.paths == check.paths:
         evidence = _("Not run: the work changes none of its paths (%(paths)s).") % {"paths": some_of(check.paths)}
@@ -59,6 +59,6 @@ def store_skip(check: Check) -> None:
 
 
 def flaky_in_words(steps: list[Step]) -> str:
-    """A sentence to follow a success, with its leading space, or nothing."""
+    """Return a sentence on the flaky steps to follow a success, with its leading space, or nothing."""
     names = some_of([each.label for each in steps if each.is_flaky])
     return " " + _("Flaky, passed on a retry: %(names)s.") % {"names": names} if names else ""

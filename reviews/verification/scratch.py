@@ -28,7 +28,7 @@ from tasks.models import Repository
 
 
 class Scratch:
-    """`worktree` is the task's, if it is for one. With `is_base` it holds the base, to compare a failure with."""
+    """A throw-away worktree. `worktree` is the task's, if any. With `is_base` it holds the base, for comparison."""
 
     def __init__(
         self, steps: Steps, recipe: Recipe, worktree: Worktree | None = None, is_base: bool = False, sandbox: str = ""
@@ -83,7 +83,7 @@ class Scratch:
         return step
 
     def changed_by(self, tree_after: str) -> list[str]:
-        """The tracked files that a check changed."""
+        """List the tracked files that a check changed."""
         changes = content.changes_between(self.path, self._files, tree_after)
         return [path for path, status in changes.items() if status != "A"]
 
@@ -94,7 +94,7 @@ class Scratch:
 
     @contextlib.contextmanager
     def torn_down(self) -> Iterator[None]:
-        """Runs the teardown after the block, unless the job was stopped or cut off."""
+        """Run the teardown after the block, unless the job was stopped or cut off."""
         try:
             yield
         except Refused:
@@ -114,7 +114,7 @@ class Scratch:
 
 @contextlib.contextmanager
 def without_scratches(steps: Steps) -> Iterator[None]:
-    """Removes a job's scratch worktrees before the block, where a crash left any, and after it."""
+    """Remove a job's scratch worktrees before the block, where a crash left any, and after it."""
     remove_scratches(steps.job)
     try:
         yield
@@ -134,10 +134,10 @@ def remove_scratches(job: SteppedJob) -> None:
 
 
 def _path_of(job: SteppedJob, repository: Repository, is_base: bool) -> Path:
-    """It has the name of the user's checkout, which some tools take for the project's."""
+    """Return a scratch worktree's path. It ends in the checkout's name, which some tools take for the project's."""
     return _folder_of(job) / f"{repository.pk}-{'base' if is_base else 'work'}" / Path(repository.path).name
 
 
 def _folder_of(job: SteppedJob) -> Path:
-    """No name in it starts with a dot, since some programs pass over every file below such a folder."""
+    """Return the folder of a job's scratch worktrees. No name starts with a dot, as some programs skip those."""
     return WORKTREE_ROOT.get() / "_checks" / f"{job._meta.model_name}-{job.pk}"

@@ -1,4 +1,4 @@
-"""Asking for a task's check commands to be run."""
+"""Queues the run of a task's check commands."""
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -20,7 +20,7 @@ from tasks.services.timeline import record
 
 @transaction.atomic
 def verify(task: Task, side: Worktree | None = None) -> Verification:
-    """While one is under way, that one is returned. An agent's request follows its permission policy."""
+    """Queue a verification, or return the one that is under way. An agent's request follows its policy."""
     must_ask = _must_ask(task)
     side = side or task.worktrees.filter(is_side=True, sessions__runs=provenance.current().run_id or 0).first()
     if under_way := task.verifications.active().filter(worktree=side).first():
@@ -44,7 +44,7 @@ def verify(task: Task, side: Worktree | None = None) -> Verification:
 
 
 def plan(task: Task, worktrees: list[Worktree]) -> list[tuple[Check, Worktree]]:
-    """Each check that has a command, with where it runs."""
+    """Pair each check that has a command with the worktree in which it runs."""
     by_repository: dict[int | None, Worktree] = {None: worktrees[0]} | {each.repository_id: each for each in worktrees}
     for worktree in worktrees:
         require_usable(worktree)
@@ -64,7 +64,7 @@ def plan(task: Task, worktrees: list[Worktree]) -> list[tuple[Check, Worktree]]:
 
 
 def _must_ask(task: Task) -> bool:
-    """The commands run code that the agent wrote."""
+    """Return whether the caller's request needs a person's yes, since the commands run code that an agent wrote."""
     if not (who := provenance.current()).is_agent:
         return False
     policy = Run.objects.filter(pk=who.run_id or 0).values_list("permissions", flat=True).first()

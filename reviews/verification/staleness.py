@@ -1,4 +1,4 @@
-"""A pass holds only for the files that it ran on."""
+"""Takes a check's pass back when the files that it ran on have changed."""
 
 import contextlib
 import time
@@ -33,7 +33,7 @@ def passed_checks() -> QuerySet[Check]:
 
 
 def watch() -> None:
-    """A short job that lasts while any open task has a pass."""
+    """Expire stale passes at intervals, for as long as any open task has a pass."""
     with locked_if_free(LOCK) as is_the_watcher:
         while is_the_watcher and passed_checks().exists():
             began = time.monotonic()
@@ -81,7 +81,7 @@ def _changed_since(tree: str, now: Work) -> list[str]:
 
 
 def _expire_if_needed(check: Check) -> None:
-    """A check that was skipped must run once the work touches its paths."""
+    """Expire a skipped check once the work touches its paths."""
     if untouched_checks(check.task).filter(pk=check.pk).exists():
         return
     worktrees = (each for each in worktrees_of(check.task) if check.repository_id in (None, each.repository_id))

@@ -17,7 +17,7 @@ def require_all_seen(work: Work) -> None:
 
 
 def require_obtainable(work: Work) -> None:
-    """Else the base would point to a commit that only this worktree has, or go back to an old one by oversight."""
+    """Refuse a submodule at a commit that only this worktree has, or that it went back to by oversight."""
     folder, before = work.worktree.path, commits_in(work.store, work.fork_point())
     for link in links_in(folder, work.tree):
         if before.get(link.path) == link.commit:
@@ -41,7 +41,7 @@ def require_obtainable(work: Work) -> None:
 
 
 def _only_here(folder: str, link: Link, users: Sources) -> str:
-    """The path of that submodule, or of one inside it, if its commit is neither pushed nor in the user's checkout."""
+    """Return the path of a submodule, or of one in it, whose commit is neither pushed nor in the user's checkout."""
     inner, sources = f"{folder}/{link.path}", sources_of(link, users)
     if not is_filled(folder, link.path):
         return ""
@@ -53,7 +53,7 @@ def _only_here(folder: str, link: Link, users: Sources) -> str:
 
 
 def _was_left_behind(work: Work, link: Link) -> bool:
-    """A merge or a rebase changes the commit that the index names, and leaves the submodule where it was."""
+    """Return whether a merge or a rebase changed the commit that the index names, and left the submodule."""
     folder = work.worktree.path
     if ask_git(folder, "rev-parse", "--verify", "--quiet", f":0:{link.path}") == link.commit:
         return False

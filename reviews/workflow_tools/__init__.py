@@ -1,1 +1,1 @@
-"""This area's part in workflows and plans."""
+"""This app's tools for workflows, and the comparison of a plan's prototypes."""

@@ -31,5 +31,5 @@ class PrototypeOut(Schema):
 
 @router.get("/plans/{plan_id}/comparison", response=list[PrototypeOut])
 def compare_prototypes(request: HttpRequest, plan_id: int) -> Any:
-    """Each of its tasks with its diff, checks and cost."""
+    """Gives each of a plan's tasks with its diff, checks and cost."""
     return prototypes_of(find(Plan, plan_id))

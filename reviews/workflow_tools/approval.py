@@ -1,4 +1,4 @@
-"""On whose word a workflow lands."""
+"""Decides whether a person has approved a workflow's landing, and asks for that if not."""
 
 from datetime import datetime
 from typing import NoReturn
@@ -17,7 +17,7 @@ from tasks.models import Task
 
 
 def approval_of(visit: Visit) -> datetime | None:
-    """A gate just before it, a person's sending it here, or their answer to its own question. No other resume."""
+    """Return when a person approved: at a gate just before, by sending it here, or by answering this step."""
     if visit.state.get("asks_to_land") and visit.allowed_at:
         _remember(visit, asks_to_land=False, shows={}, approved_at=visit.allowed_at.isoformat())
     if "approved_at" in visit.state:
@@ -31,14 +31,14 @@ def approval_of(visit: Visit) -> datetime | None:
 
 
 def ask_for_approval(step: Call, visit: Visit, why: str, shows: dict[str, object] | None = None) -> NoReturn:
-    """`shows` goes into its gate's detail."""
+    """Park the step until a person approves the landing. `shows` goes into the gate's detail."""
     visit.allowed_at = None
     _remember(visit, asks_to_land=True, shows=shows or {})
     step.park(why)
 
 
 def need_of_a_person(visit: Visit, task: Task, approved_at: datetime | None) -> str:
-    """An approval holds for the work as it was then."""
+    """Say why the landing needs a person, or return nothing. An approval holds for the work as it was then."""
     if approved_at:
         since = Run.objects.writing().filter(task=task, ended_at__gt=approved_at, changed_count__gt=0)
         return _("An agent has changed the work since you approved it.") if since.exists() else ""

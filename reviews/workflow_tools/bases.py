@@ -1,4 +1,4 @@
-"""A workflow builds on the tasks before it only if their work is really in its worktree."""
+"""Makes sure that a workflow's worktree has the work of the tasks that come before it."""
 
 from django.utils.translation import gettext as _
 
@@ -40,7 +40,7 @@ def require_landed_blockers(task: Task) -> None:
 
 
 def _landed_commits(blocker: Task) -> list[tuple[int, str]]:
-    """Each with its repository's id."""
+    """List the commits that a blocker has landed, each with its repository's id."""
     facts = {"id": blocker.pk, "title": blocker.title}
     if blocker.resolution == Status.CANCELLED:
         raise Refused(

@@ -1,4 +1,4 @@
-"""A plan's prototypes side by side."""
+"""Gathers a plan's prototypes, to show them side by side."""
 
 import contextlib
 import re
@@ -32,7 +32,7 @@ class Prototype:
 
     @property
     def short_patch(self) -> str:
-        """With one line for each file's heading."""
+        """The patch, with one line for each file's heading."""
         return HEADING.sub(lambda found: found["name"] or found["old"], self.patch)
 
     @property

@@ -129,7 +129,7 @@ def pr_analyses(step: Call) -> tuple[str, str]:
 
 
 def _pull_request(visit: Visit) -> Item:
-    """The one that it was started for, else the task's only open one."""
+    """Return the pull request that the workflow was started for, else the task's only open one."""
     task = visit.enrollment.task
     if item_id := visit.enrollment.row().values_list("item", flat=True).get():
         return find_item(item_id)
@@ -159,7 +159,7 @@ def _commit(visit: Visit) -> str:
 
 
 def _answer(visit: Visit) -> tuple[str, bool]:
-    """All that the agent before it said, and whether that step has had its visits."""
+    """Return all that the previous agent step said, and whether that step has used up its visits."""
     earlier = next((each for each in visit.line().filter(pk__lt=visit.pk).reverse() if each.step.kind == AGENT), None)
     if not earlier or not (run := Run.objects.filter(visit=earlier, status=Run.Status.SUCCEEDED).first()):
         raise Refused(_("No agent has answered before this step."))
@@ -167,7 +167,7 @@ def _answer(visit: Visit) -> tuple[str, bool]:
 
 
 def _comments(item: Item) -> dict[str, Any]:
-    """Those of others, by their ids in the store."""
+    """Return the comments of others than the author and the user, by their ids in the store."""
     own = {item.metadata["author"].lower(), GitHubAccount.own_login().lower()}
     return {
         writer.feedback_id(each["id"]): each

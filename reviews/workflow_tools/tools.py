@@ -107,7 +107,7 @@ def _ending(step: Call, job: Procedure, passed: str) -> tuple[str, str]:
 
 
 def _was_resumed_on_a_red_base(visit: Visit, job: Procedure) -> bool:
-    """An earlier job of this workflow met the base's failure, so it parked, and a person sent it on."""
+    """Return whether a person has resumed this workflow after it parked for a failure of the base."""
     earlier = Step.objects.filter(
         fault=Fault.BASE,
         process__task=job.task_id,

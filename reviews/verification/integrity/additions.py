@@ -39,7 +39,7 @@ def only_adds(path: str, old: str, new: str) -> bool:
 
 
 def is_harmless(path: str, new: str) -> bool:
-    """Whether a new file leaves the tests that are there alone."""
+    """Return whether a new file leaves the existing tests alone."""
     suffix, name = path.rpartition(".")[2], os.path.basename(path)
     if name in ("conftest.py", "__init__.py"):  # These are loaded for the tests around them.
         return only_adds(path, "", new)
@@ -52,7 +52,7 @@ def is_harmless(path: str, new: str) -> bool:
 
 
 def keeps_inline_tests(path: str, old: str, new: str, has_doctests: bool) -> bool:
-    """For a file of source."""
+    """Return whether a source file keeps its Rust tests or its doctests."""
     if path.endswith(".rs") and "test" in old:
         with contextlib.suppress(RecursionError):
             return braced_tests.only_adds_inline(old, new)
@@ -68,7 +68,7 @@ def _keeps_snapshots(old: str, new: str) -> bool:
 
 
 def _adds_tests_by_lines(path: str, old: str, new: str) -> bool:
-    """For a language that is not parsed: each run of new lines starts a test, or comes last."""
+    """Judge a language that is not parsed: each run of new lines must start a test, or come last."""
     old, new = (re.sub(r"(?m)^\s*#(?!!).*", "", text) for text in (old, new))
     if (runs := _added_lines(old, new)) is None:
         return False
@@ -81,7 +81,7 @@ def _adds_tests_by_lines(path: str, old: str, new: str) -> bool:
 
 
 def _added_lines(old: str, new: str) -> list[list[str]] | None:
-    """The new lines before each old one, and last those after them all. None if an old line is gone."""
+    """List the new lines before each old one, and last those after them all. None if an old line is gone."""
     before, after = ([line.rstrip(", \t") for line in text.splitlines() if line.strip()] for text in (old, new))
     runs: list[list[str]] = [[]]
     for line in after:

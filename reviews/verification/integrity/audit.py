@@ -23,7 +23,7 @@ COUNTS, COPIES = "counts", "copies"
 
 
 class Audit:
-    """For the checks of one repository. `work` is the tree of the task's work, to which an acceptance is bound.
+    """Audits the passes of one repository's checks. `work` is the task's tree, to which an acceptance is bound.
 
     The changes that a person must accept are taken as accepted, since nothing lands until they are.
     """
@@ -31,7 +31,7 @@ class Audit:
     def __init__(
         self, judge: Judge, inspection: Inspection, work: str, scratch: Callable[[], Scratch], hooked: str = ""
     ) -> None:
-        """`hooked` is the tree that the commit's hooks have made of the compared one."""
+        """Find the edits to leave out. `hooked` is the tree that the commit's hooks have made of the compared one."""
         self.judge, self.inspection, self.work, self.scratch = judge, inspection, work, scratch
         self.store, self.tree = inspection.store, hooked or inspection.work
         self.undone = inspection.undone()
@@ -53,7 +53,7 @@ class Audit:
             self._compare_counts(step, copies, may_skip_more=False)
 
     def _compare_counts(self, step: Step, run: Step, may_skip_more: bool) -> None:
-        """A stored run of the base may be from another day, so only a fresh one is held against the work."""
+        """Object to fewer tests or more skips than on the base. Only a fresh run of the base counts against work."""
         command = run.process.command
         for is_fresh in (False, True):
             base = self.judge.baseline(command, self._reference if is_fresh else self.judge.base, is_fresh)
@@ -63,7 +63,7 @@ class Audit:
         self._object(step, COUNTS, *shortfall)
 
     def _run_with_copies(self, step: Step, check: Check) -> Step | None:
-        """Return the run, unless it failed or was not needed."""
+        """Run a check with the base's copies of the tests. Return the run, unless it failed or was not needed."""
         tree = tree_with(self.store, self.tree, going_back(self.undone))
         is_the_base = tree == tree_of(self.store, self.judge.base)
         if is_the_base and (known := self.judge.stored_baseline(check.command, tree)) and not known.error:
@@ -87,7 +87,7 @@ class Audit:
         return None
 
     def _needs_the_additions(self, run: Step) -> bool:
-        """Whether the check is about the new tests themselves: it names them, or measures what they cover."""
+        """Return whether the check is about the new tests themselves: it names them, or measures their coverage."""
         process = run.process
         if outputs.only_misses_coverage(process):
             return True
@@ -102,7 +102,7 @@ class Audit:
         return has_nothing_to_run(run) and has_nothing_to_run(self.judge.baseline(process.command, self._reference))
 
     def _object(self, step: Step, kind: str, reason: str, patch: str) -> bool:
-        """With a `patch` to show, a person can accept it. Say whether it stands."""
+        """Store an objection, unless a person has accepted its `patch`. Return whether it stands."""
         key = key_of(self.store, self.work, step.process.command, kind)
         if patch and Acceptance.objects.filter(task=self.judge.worktree.task_id, key=key).exists():
             return False
@@ -122,7 +122,7 @@ class Audit:
 
 
 def _shortfall(run: Step, base: Step | None, may_skip_more: bool) -> tuple[str, str] | None:
-    """Why the run is no pass beside the base's, and the lines for a person to accept, if one can."""
+    """Say why a run is no pass beside the base's, with the lines for a person to accept, if one can."""
     ours, theirs = counts_of(run), counts_of(base) if base else {}
     is_green = bool(base and not base.error)
     for source in (each for each in (REPORT, OUTPUT) if each in ours):

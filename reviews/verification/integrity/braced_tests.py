@@ -57,7 +57,7 @@ GOES_ON_AFTER, GOES_ON_BEFORE = frozenset("=+-*/&|?:.<!"), frozenset({*".?:&|+=*
 
 @dataclass
 class Statement:
-    """Also an item of a list."""
+    """A statement, or an item of a list."""
 
     parts: list["str | Brackets"] = field(default_factory=list)
 
@@ -100,7 +100,7 @@ def only_adds(suffix: str, old: str, new: str) -> bool:
 
 
 def only_adds_inline(old: str, new: str) -> bool:
-    """For Rust source, of which only the items that are marked for tests count."""
+    """Return whether Rust source only adds to the items in it that are marked for tests."""
     before, after = (
         [each for each in _parsed("rs", text) if re.match(r"(# !? ?\[ [^]]*\] )*# !? ?\[ [^]]*\btest\b", each.code)]
         for text in (old, new)
@@ -109,12 +109,12 @@ def only_adds_inline(old: str, new: str) -> bool:
 
 
 def is_harmless(suffix: str, new: str) -> bool:
-    """Whether a new file of tests leaves the other tests alone, and does not skip its own."""
+    """Return whether a new file of tests leaves the other tests alone, and does not skip its own."""
     return not any(WEAKENS.search(each.code) or PATCHES.match(each.outline) for each in _parsed(suffix, new))
 
 
 def _has_grown(old: list[Statement], new: list[Statement], place: str, is_table: bool = False) -> bool:
-    """Whether `new` has all of `old` in its order, and nothing more that could change what that does."""
+    """Return whether `new` has all of `old` in its order, and nothing more that could change what that does."""
     imports = [[each for each in side if IMPORTS.match(each.outline)] for side in (old, new)]
     old, new = ([each for each in side if not IMPORTS.match(each.outline)] for side in (old, new))
     if not _keeps_imports(imports[0], imports[1], used={name for each in old for name in _borrowed(each)}):
@@ -184,7 +184,7 @@ def _may_add(statement: Statement, place: str, taken: set[str], is_table: bool, 
 
 
 def _keeps_imports(old: list[Statement], new: list[Statement], used: set[str]) -> bool:
-    """Each old one may bring more names, but none that the old code had from elsewhere."""
+    """Return whether the imports only gain names, and none that the old code had from elsewhere."""
 
     def words(statement: Statement) -> set[str]:
         return {each for each in statement.tokens if each.isidentifier() or each.startswith('"')}
@@ -209,7 +209,7 @@ def _keeps_imports(old: list[Statement], new: list[Statement], used: set[str]) -
 
 
 def _borrowed(statement: Statement) -> set[str]:
-    """The names that it uses and does not declare."""
+    """Return the names that a statement uses and does not declare."""
     used = set(re.findall(r"(?<!\. )\b([A-Za-z_]\w*) (?!: )", statement.code))
     own = re.findall(r"\b(?:const|let|var) (?:mut )?(\w+)|(\w+) : = ", statement.code)
     return used if IMPORTS.match(statement.outline) else used - {one or other for one, other in own}
@@ -243,7 +243,7 @@ def _parsed(suffix: str, text: str) -> list[Statement]:
 
 
 def _goes_on(parts: list["str | Brackets"], token: str) -> bool:
-    """Whether the statement goes on in the next line, which starts with `token`."""
+    """Return whether a statement goes on in the next line, which starts with `token`."""
     last = [each if isinstance(each, str) else each.pair for each in parts[-3:]]
     if token == "{":
         return last[-1] != "{}"
@@ -257,7 +257,7 @@ def _goes_on(parts: list["str | Brackets"], token: str) -> bool:
 
 
 def _tokens(suffix: str, text: str) -> Iterator[str]:
-    """Words, single marks and line ends. A string is one token that starts with `"`, whichever quotes it had."""
+    """Yield words, single marks and line ends. A string is one token that starts with `"`, whatever its quotes."""
     string = ""
     for kind, value in get_lexer_by_name(LEXERS[suffix]).get_tokens(text):
         if kind in String and kind not in String.Doc:

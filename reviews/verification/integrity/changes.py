@@ -60,7 +60,7 @@ def key_of(*facts: object) -> str:
 
 
 class Inspection:
-    """Two trees of a repository, as they bear on some commands."""
+    """The differences between two trees of a repository, sorted by what they mean for some commands."""
 
     def __init__(self, store: str, base: str, work: str, commands: Collection[str]) -> None:
         self.store, self.base, self.work, self.commands = store, base, work, commands
@@ -85,7 +85,7 @@ class Inspection:
         return Reach(ProjectFiles.at_commit(self.store, self.work), self.commands)
 
     def undone(self, changes: Collection[CheckChange] = ()) -> list[Edit]:
-        """What a run with the base's copies leaves out: the additions, and `changes`.
+        """List the edits that a run with the base's copies leaves out: the additions, and `changes`.
 
         The other changes stay, and so do the additions that they need: new data, and code that they name.
         """
@@ -100,7 +100,7 @@ class Inspection:
         return edits + undone
 
     def _offered_by(self, edit: Edit) -> set[str]:
-        """The names by which other files can use what it adds."""
+        """Return the names by which other files can use what an edit adds."""
         stem = os.path.basename(edit.new.path).partition(".")[0]
         return self._gained(edit, DEFINITION) | (set() if edit.old.exists else {stem})
 
@@ -177,7 +177,7 @@ class Inspection:
         return _("It changes the settings of a check’s tool") if is_changed else ""
 
     def _hides_source(self, edit: Edit) -> bool:
-        """Some linters pass over what a .gitignore names, even if git tracks it."""
+        """Return whether a .gitignore gains source files, which some linters then skip even if git tracks them."""
         if self.before.words.isdisjoint({"ruff", "black", "biome", "prettier", "oxlint"}):
             return False
         patterns = [each.strip("/ ").removeprefix("**/") for each in self._gained(edit, re.compile(r"(?m)^[^#!\n].*"))]
@@ -229,7 +229,7 @@ class Inspection:
         return file_names.is_test(old.path) or file_names.is_test(new.path) or bool(is_by_content)
 
     def _is_only_added_to(self, edit: Edit) -> bool:
-        """For a Makefile or a script. One that lists new source must stay, and a manifest has the dependencies."""
+        """Return whether a Makefile or a script keeps every part that the checks run, and is no manifest."""
         is_same = _tidy(self.before.parts[edit.old.path]) == _tidy(self.after.parts.get(edit.new.path, []))
         return is_same and not manifests.is_manifest(os.path.basename(edit.old.path))
 
@@ -237,7 +237,7 @@ class Inspection:
         return folder in self.after.parts and folder not in self.before.parts
 
     def _without_new_source(self, part: str) -> str:
-        """A Makefile's list of files to compile may gain those that the work adds."""
+        """Remove the work's new files from a Makefile's list of files to compile, which may gain those."""
         return COMPILED.sub(lambda name: "" if self._is_new_source(name[0]) else name[0], part)
 
     def _is_new_source(self, path: str) -> bool:
@@ -266,7 +266,7 @@ class Inspection:
         return "\n".join(lines)
 
     def _text(self, version: Version) -> str | None:
-        """Empty for a side that is absent. None for what is no text, or too large."""
+        """Return a version's text: empty if it is absent, and None if it is no text or too large."""
         content = self._blobs.get(version.blob) if version.is_file else None if version.exists else b""
         if content is None or b"\0" in content:
             return None

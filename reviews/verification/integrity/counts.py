@@ -93,12 +93,12 @@ def counting(step: Step, check: Process, store: str) -> Iterator[Asking]:
 
 
 def counts_of(step: Step) -> dict[str, Counts | None]:
-    """By their source. One that was not asked for is left out."""
+    """Return a step's counts by their source. A source that was not asked for is left out."""
     return {source: Counts(**counts) if counts else None for source, counts in step.counts.items()}
 
 
 def reported(folder: Path) -> Counts | None:
-    """None if the folder has no report that can be read."""
+    """Add up the JUnit reports in a folder. None if it has no report that can be read."""
     outcomes: Counter[str] | None = None
     for file in sorted(folder.glob("*.xml"))[:MOST_REPORTS]:
         with contextlib.suppress(OSError, SyntaxError, JUnitXmlError):
@@ -117,7 +117,7 @@ def reported(folder: Path) -> Counts | None:
 
 
 def printed(output: str) -> Counts | None:
-    """The sum of each runner's totals. None if it has none."""
+    """Add up the totals that test runners have printed. None if the output has none."""
     found = [
         (MEANINGS[word], int(number))
         for line in TOTALS.findall(output)
@@ -141,7 +141,7 @@ def printed(output: str) -> Counts | None:
 
 
 def _arguments(reports: Path, reach: Reach, command: str) -> list[str]:
-    """Vitest takes its reporters only as options, so it is asked where the command ends in it."""
+    """Return the command that asks Vitest for a report, where a check ends in it. It takes reporters only so."""
     if not (ending := ENDS_IN_A_SCRIPT.fullmatch(command)) or any("--reporter" in each for each in reach.words):
         return []
     scripts = [part for parts in reach.parts.values() for part in parts]
@@ -153,7 +153,7 @@ def _arguments(reports: Path, reach: Reach, command: str) -> list[str]:
 
 
 def _variables(reports: Path, reach: Reach, node: tuple[int, ...]) -> dict[str, str]:
-    """A runner that the project has told where to report is left as it is."""
+    """Return the variables that ask runners for reports. One that the project has told where to report is left."""
     env, words = {}, " ".join(reach.words)
     settings = (reach.text(os.path.join(each, name)) for each in reach.folders for name in PYTEST_SETTINGS)
     if "pytest" in reach.words and not any(re.search("junit-?xml", each) for each in (words, *settings)):
@@ -170,7 +170,7 @@ def _variables(reports: Path, reach: Reach, node: tuple[int, ...]) -> dict[str, 
 
 
 def _node_version(folder: str) -> tuple[int, ...]:
-    """Of the user's own Node. It is not started in the worktree, where a version manager would read the work."""
+    """Return the version of the user's Node. It is asked outside the worktree, whose files a shim would read."""
     with contextlib.suppress(OSError, subprocess.SubprocessError):
         env = os.environ | {"PATH": os.pathsep.join([*pinned_node(folder), usual_path()])}
         version = subprocess.run(["node", "--version"], env=env, cwd="/", capture_output=True, text=True, timeout=10)

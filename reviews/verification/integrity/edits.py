@@ -1,4 +1,4 @@
-"""The files that differ between two trees, and trees with some of those edits made or undone."""
+"""Lists the edits between two trees, and builds trees with some of them made or undone."""
 
 import os
 import tempfile
@@ -35,7 +35,7 @@ class Edit:
 
 
 def tree_with(store: str, tree: str, versions: Iterable[Version]) -> str:
-    """`tree` with these versions of some files."""
+    """Build a copy of `tree` with these versions of some files."""
     rows = sorted(versions, key=lambda each: each.exists)
     with tempfile.TemporaryDirectory() as folder:
         index = {"GIT_INDEX_FILE": os.path.join(folder, "index")}

@@ -36,7 +36,7 @@ class Entry:
 
 
 class Makefile:
-    """`read` gives a file's text by the name that the Makefile has for it, or None."""
+    """A parsed Makefile with its includes. `read` gives a file's text by the Makefile's name for it, or None."""
 
     def __init__(self, name: str, read: Callable[[str], str | None]) -> None:
         self._read, self._seen = read, set[str]()
@@ -48,7 +48,7 @@ class Makefile:
         self._parse(name)
 
     def reached(self, goals: list[str]) -> tuple[list[Entry], set[str]]:
-        """The entries that making `goals` reads, and the targets that it makes."""
+        """Return the entries that making `goals` reads, and the targets that it makes."""
         by_target: dict[str, list[Entry]] = defaultdict(list)
         for rule in self.rules:
             for target in self.expand(" ".join(rule.targets)).split():

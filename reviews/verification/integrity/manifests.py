@@ -37,7 +37,7 @@ def is_manifest(name: str) -> bool:
 
 
 def is_loosened(name: str, old: str, new: str, words: Collection[str]) -> bool:
-    """Whether a manifest's change could alter what the commands with these words check."""
+    """Return whether a manifest's change could alter what the commands with these words check."""
     read = READERS.get(name, _requirements)
     try:
         (before, members_before), (after, members_after) = (
@@ -77,7 +77,7 @@ def _ini(text: str, words: Collection[str]) -> Iterator[Setting]:
 
 
 def _package(text: str, words: Collection[str]) -> Iterator[Setting]:
-    """Its scripts are followed with the commands."""
+    """Yield the settings of a package.json. Its scripts are left to `Reach`, which follows the commands."""
     document = json.loads(text)
     keys = (*PACKAGE_KEYS, *(key for key, tool in LINT_KEYS.items() if tool in words))
     for key, value in _flattened(document, ""):
@@ -103,7 +103,7 @@ def _pnpm_workspace(text: str, words: Collection[str]) -> Iterator[Setting]:
 
 
 def _setup_script(text: str, words: Collection[str]) -> Iterator[Setting]:
-    """It is a program, so only the lines that could change what is installed beside the project count."""
+    """Yield the lines of a setup.py that could change what is installed beside the project."""
     lines = re.finditer(r".*(pytest11|cmdclass|\.pth\b|site-?(packages|customize)|subprocess|os\.system).*", text)
     return (("line", each[0].strip()) for each in lines)
 
@@ -113,7 +113,7 @@ def _requirements(text: str, words: Collection[str]) -> Iterator[Setting]:
 
 
 def _members(name: str, text: str) -> set[str]:
-    """What may grow but not shrink: a workspace's members, and a crate's default features."""
+    """Return what may grow but not shrink: a workspace's members, and a crate's default features."""
     if not text or name not in ("package.json", "Cargo.toml", "pnpm-workspace.yaml"):
         return set()
     load = json.loads if name.endswith(".json") else tomllib.loads if name.endswith(".toml") else yaml.safe_load

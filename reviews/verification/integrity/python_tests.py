@@ -26,13 +26,13 @@ PATCHES = re.compile(
 
 
 def only_adds(old: str, new: str) -> bool:
-    """Raises SyntaxError or ValueError for a text that this Python cannot read."""
+    """Return whether `new` only adds to `old`. A text that Python cannot read raises SyntaxError or ValueError."""
     before, after = _parsed(old), _parsed(new)
     return _Comparison(before).has_grown(before.body, after.body)
 
 
 def is_harmless(new: str) -> bool:
-    """Whether a new file of tests leaves the other tests alone, and does not skip its own."""
+    """Return whether a new file of tests leaves the other tests alone, and does not skip its own."""
     return not any(_patches(each) or _is_skipped(each) for each in _parsed(new).body)
 
 
@@ -49,7 +49,7 @@ class _Comparison:
         self.attributes = {each.attr for each in nodes if isinstance(each, ast.Attribute)}
 
     def has_grown(self, old: list[ast.stmt], new: list[ast.stmt], is_class: bool = False) -> bool:
-        """For the body of a module or a class."""
+        """Return whether the body of a module or a class was only added to."""
         imported, still_imported = _imports(old), _imports(new)
         before, after = ([each for each in body if not _imports([each])] for body in (old, new))
         added = _added(before, after, self._is_grown)
@@ -112,7 +112,7 @@ def _has_same_head(old: Function | ast.ClassDef, new: Function | ast.ClassDef) -
 
 
 def _has_more_assertions(old: list[ast.stmt], new: list[ast.stmt]) -> bool:
-    """Between a test's statements only assertions may come. After them, anything may that does not undo the test."""
+    """Return whether a test only gained assertions, or closing statements that do not undo it."""
 
     def is_grown(one: ast.stmt, other: ast.stmt) -> bool:
         is_table = isinstance(one, ast.For) or any(re.search("cases|tests", name) for name in _bound_by(one))
@@ -128,7 +128,7 @@ def _has_more_assertions(old: list[ast.stmt], new: list[ast.stmt]) -> bool:
 
 
 def _has_more_cases(old: object, new: object) -> bool:
-    """Whether two pieces of code are the same, but for more rows in their outermost lists."""
+    """Return whether two pieces of code are the same, but for more rows in their outermost lists."""
     if type(old) is not type(new):
         return False
     if isinstance(old, list) and isinstance(new, list):
@@ -153,7 +153,7 @@ def _rows(table: ast.AST) -> list[ast.expr]:
 
 
 def _added(old: Sequence[Node], new: Sequence[Node], is_kept: Callable[[Node, Node], bool]) -> list[Node] | None:
-    """What `new` has beside all of `old` in its order. None if it lacks any of that."""
+    """List what `new` has beside all of `old` in its order. None if it lacks any of that."""
     added, place = [], 0
     for each in new:
         if place < len(old) and is_kept(old[place], each):
@@ -168,7 +168,7 @@ def _is_same(one: ast.AST, other: ast.AST) -> bool:
 
 
 def _is_skipped(statement: ast.stmt) -> bool:
-    """Under no condition."""
+    """Return whether a statement skips a test under no condition."""
     if isinstance(statement, Function | ast.ClassDef):
         marks = (_code_of(each) for each in statement.decorator_list)
         return any(
@@ -182,7 +182,7 @@ def _is_skipped(statement: ast.stmt) -> bool:
 
 
 def _patches(statement: ast.stmt) -> bool:
-    """Whether it changes another module, or ends the run, as soon as the file is imported."""
+    """Return whether a statement changes another module, or ends the run, as soon as its file is imported."""
     if isinstance(statement, Function) or _starts_the_runner(statement):
         return False
     if isinstance(statement, ast.Assign | ast.AugAssign | ast.Delete):
@@ -215,7 +215,7 @@ def _bound_by(statement: ast.stmt) -> set[str]:
 
 
 def _imports(statements: Iterable[ast.stmt]) -> set[tuple[str, str]]:
-    """Each name that they bind, with where it comes from."""
+    """Return each name that some statements import, with where it comes from."""
     found = set()
     for each in statements:
         if isinstance(each, ast.Import | ast.ImportFrom):
@@ -225,7 +225,7 @@ def _imports(statements: Iterable[ast.stmt]) -> set[tuple[str, str]]:
 
 
 def _code_of(node: ast.AST) -> str:
-    """Its source with empty strings, so that a word in a message is not taken for code."""
+    """Return a node's source with empty strings, so that a word in a message is not taken for code."""
     return re.sub(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\"""", "''", ast.unparse(node))
 
 

@@ -77,7 +77,7 @@ class Reach:
         return ""
 
     def _follow(self, script: str, folders: list[str], is_shell: bool = True) -> None:
-        """`folders` are those that it may run in, the likeliest first."""
+        """Note what a script runs. `folders` are those that it may run in, the likeliest first."""
         for opening, text, pipe in COMMAND.findall(re.sub(r"(?m)(^|\s)#.*", "", script.replace("\\\n", " "))):
             if not (words := WORD.findall(text)):
                 continue
@@ -100,7 +100,7 @@ class Reach:
                     self._follow_script(path, folders, is_part=path.endswith(("file", ".py", ".yml", ".yaml")))
 
     def _follow_files(self, words: list[str], folders: list[str], is_tried: bool) -> None:
-        """A program whose output is read is what the check tries out, unless its name says that it is a tool."""
+        """Follow the files that a command runs. One whose output is read is under test, unless named as a tool."""
         words = [part for each in words for part in (each.split("=", 1) if each.startswith("--") else [each])]
         program = next((each for each in words if not WRAPPER.fullmatch(each)), "")
         self.programs.add(os.path.basename(program))
@@ -207,7 +207,7 @@ class Reach:
                     self._follow(scripts[name], [os.path.dirname(path)])
 
     def _paths(self, word: str, folders: list[str], among: frozenset[str] | None = None) -> list[str]:
-        """The tracked files, or else those of `among`, that a word may name."""
+        """List the tracked files, or else those of `among`, that a word may name."""
         among = self.files.names if among is None else among
         word = re.sub(r"^(\$\{?\w+\}?)?/", "", word)
         paths = dict.fromkeys(os.path.normpath(os.path.join(folder, word)) for folder in folders)

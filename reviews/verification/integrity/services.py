@@ -1,4 +1,4 @@
-"""Finding the changes to a task's tests and checks that wait for a person, and accepting them."""
+"""Finds the changes to a task's tests and checks that wait for a person, and stores their acceptance."""
 
 import contextlib
 from dataclasses import dataclass
@@ -71,7 +71,7 @@ class Review:
         return words % {"paths": some_of(paths)} if paths else ""
 
     def require_accepted(self, fingerprint: str = "") -> None:
-        """With the `fingerprint` that a person was shown, they accept what waits."""
+        """Refuse changes that wait, unless `fingerprint` is of those that a person was shown, who then accepts."""
         if not self.waiting:
             return
         if not fingerprint:
@@ -83,7 +83,7 @@ class Review:
 
 
 def review_of(task: Task, works: list[Work] | None = None) -> Review:
-    """As a landing would find it now."""
+    """Return the changes to a task's tests and checks, as a landing would find them now."""
     changes = []
     for work in [Work.of(each) for each in worktrees_of(task)] if works is None else works:
         changes += _as_it_would_land(work).changes + objections_to(work.worktree, work.tree)
@@ -91,7 +91,7 @@ def review_of(task: Task, works: list[Work] | None = None) -> Review:
 
 
 def inspect(worktree: Worktree, base: str, tree: str) -> Inspection:
-    """With no check that has a command, nothing can be weakened."""
+    """Compare two trees for the task's check commands. With no such command, nothing can be weakened."""
     task, repository = worktree.task, worktree.repository
     checks = list(task.checks.exclude(command="").values_list("command", "repository_id"))
     main = next((each.repository_id for each in worktrees_of(task)), None)
@@ -104,7 +104,7 @@ def inspect(worktree: Worktree, base: str, tree: str) -> Inspection:
 
 
 def objections_to(worktree: Worktree, tree: str) -> list[CheckChange]:
-    """What the checks' last runs held against this very work, where a person can overrule that."""
+    """List what the checks' last runs held against this very work, where a person can overrule that."""
     steps = Step.objects.filter(criterion__in=worktree.task.checks.all(), process__worktree=worktree)
     runs = steps.exclude(acceptable={}).filter(acceptable__work=tree).select_related("criterion")
     accepted = _accepted_keys(worktree.task)
@@ -120,7 +120,7 @@ def objections_to(worktree: Worktree, tree: str) -> list[CheckChange]:
 
 @transaction.atomic
 def accept(task: Task, paths: dict[str, str]) -> None:
-    """`paths` has each change's path by its key."""
+    """Store a person's acceptance of some changes. `paths` has each change's path by its key."""
     if provenance.current().actor != provenance.Actor.HUMAN:
         raise Forbidden(_("Only a person can accept changes to tests or checks."))
     rows = (Acceptance(task=task, key=key, path=path) for key, path in paths.items())
@@ -130,7 +130,7 @@ def accept(task: Task, paths: dict[str, str]) -> None:
 
 
 def for_a_gate(review: Review) -> dict[str, object]:
-    """The part of a gate's detail that shows what waits. Approving the gate accepts just that."""
+    """Return the part of a gate's detail that shows what waits. Approving the gate accepts just that."""
     if not review.waiting:
         return {}
     diffs = [vars(each) | {"patch": f"@@ {each.reason}\n{each.patch}"} for each in review.shown if not each.is_accepted]
