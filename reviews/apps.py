@@ -17,6 +17,6 @@ class ReviewsConfig(FeaturesConfig):
     )
 
     def ready(self) -> None:
-        from reviews import inbox, options  # noqa: F401
+        from reviews import inbox, options  # noqa: F401, PLC0415 - they need the models
 
         super().ready()

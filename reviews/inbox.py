@@ -1,6 +1,4 @@
 from dataclasses import replace
-from importlib import import_module
-from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.urls import reverse
@@ -13,8 +11,10 @@ from agents.worktrees.inbox import LEFT_BEHIND
 from agents.worktrees.models import Checkpoint, Worktree
 from items.models import Association, GitHubAccount
 from reviews.changes.recorder import unrecorded_merges
+from reviews.landing import unlanded
 from reviews.landing.models import Landing, UnlandedWork
 from reviews.preparation.models import Preparation
+from reviews.review_queue import cards
 from reviews.review_queue.models import PullRequest, Undecided
 from reviews.review_queue.scan import INBOX_KIND, Policy
 from reviews.verification.models import Procedure, Verification
@@ -35,10 +35,10 @@ def _in_review() -> QuerySet[Task]:
     )
 
 
-def _submission(task: Any) -> Entry:
+def _submission(task: Task) -> Entry:
     """Offer a review in place of Approve for work in a worktree, which approving would close without landing."""
     entry = inbox.submission(task)
-    if task.has_work:
+    if task.has_work:  # type: ignore[attr-defined]
         entry.url = f"{task.get_absolute_url()}?tab=diff"
         entry.actions = [Action("review", "review_task", _("Review and land"), entry.url, None)]
     return entry
@@ -174,13 +174,15 @@ def _finished_reviews() -> QuerySet[Enrollment]:
     later = Enrollment.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk"))
     prompted = Run.objects.filter(task=OuterRef("task"), created_at__gt=OuterRef("ended_at"))
     waiting = done.filter(is_in_flight("task"), ~Exists(later), ~Exists(prompted), item__state="OPEN")
-    return waiting.select_related("task").defer("frozen", "task__description").annotate(about=F("item__external_id"))
+    heavy = ("frozen", "task__description", "item__content", "item__messages", "item__sync")
+    return waiting.select_related("task", "item").defer(*heavy)
 
 
-def _finished_review(enrollment: Any) -> Entry:
+def _finished_review(enrollment: Enrollment) -> Entry:
     url = f"{enrollment.task.get_absolute_url()}?view=pr"
     read = Action(f"read:{enrollment.pk}", "read_review", _("Read the review"), url, None)
-    return Entry(enrollment.task, _("An agent has reviewed %(name)s.") % {"name": enrollment.about}, [read], url)
+    name = enrollment.item.external_id if enrollment.item else ""
+    return Entry(enrollment.task, _("An agent has reviewed %(name)s.") % {"name": name}, [read], url)
 
 
 Kind("review_ready", gettext_lazy("Reviews to read"), 39, _finished_reviews, _finished_review)
@@ -198,7 +200,7 @@ Kind(
     41,
     Undecided.objects.all,
     _undecided,
-    refresh=lambda: import_module("reviews.review_queue.cards").mirror(),  # Late, since workers load this module too.
+    refresh=cards.mirror,
 )
 replace(APPROVAL, rows=_in_review, describe=_submission)
 replace(LEFT_BEHIND, rows=lambda: LEFT_BEHIND.rows().filter(unlanded_work=None))
@@ -208,7 +210,7 @@ Kind(
     28,
     _unlanded_work,
     _unlanded,
-    refresh=lambda: import_module("reviews.landing.unlanded").look_at_some(),
+    refresh=unlanded.look_at_some,
 )
 Kind("finished_work", gettext_lazy("Finished work"), 21, _finished_work, _finished)
 Kind("failed_landing", gettext_lazy("Failed landings"), 25, _failed_landings, _failure)

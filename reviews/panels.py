@@ -1,5 +1,6 @@
 """Builds this app's parts of the task page."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import Max, Prefetch
@@ -14,9 +15,9 @@ from reviews.verification.models import Step
 from tasks.models import Check, Task
 
 
-def task_panels(request: HttpRequest, task: Task, tab: str, others: dict[str, Any]) -> dict[str, Any]:
+def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str, Any]) -> dict[str, object]:
     """Return the page's context on reviews. `others` is what the lower apps have put there."""
-    panels: dict[str, Any] = {}
+    panels: dict[str, object] = {}
     if others["view"] == "pr":
         panels |= task_panel(task, others["viewed_items"])
     if tab == "details":

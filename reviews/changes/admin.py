@@ -1,7 +1,7 @@
 from functools import partial
-from typing import Any
 
 from django.contrib import admin
+from django.forms import ModelForm
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -34,10 +34,10 @@ class ChangeAdmin(ServiceAdmin):
         download,
     ]
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+    def get_readonly_fields(self, request: HttpRequest, obj: Change | None = None) -> list[str]:
         return ["task"] if obj else []
 
-    def save_model(self, request: HttpRequest, obj: Change, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Change, form: ModelForm, change: bool) -> None:
         fields = changed_fields(form)
         obj.pk = (services.update_change(obj, **fields) if change else services.create_change(**fields)).pk
 
@@ -50,7 +50,7 @@ class BaselineAdmin(ServiceAdmin):
     search_fields = ["note"]
     actions = [bulk_action("remove", _("Remove"), lambda row: metrics.remove_baseline(row.metric)), download]
 
-    def save_model(self, request: HttpRequest, obj: Baseline, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Baseline, form: ModelForm, change: bool) -> None:
         metrics.set_baseline(obj.metric, obj.value, note=obj.note)
 
 

@@ -1,6 +1,6 @@
 from datetime import datetime
-from typing import Any
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
@@ -10,6 +10,7 @@ from reviews.changes.models import Baseline, Change
 from reviews.changes.reverts import notice_reverts
 from reviews.changes.schemas import ChangeDetailOut, ChangeOut
 from tasks.lib.errors import find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Task
 
@@ -78,20 +79,20 @@ def list_changes(
     task_id: int | None = None,
     status: str = "",
     change_class: str = "",
-) -> Any:
+) -> list[Change]:
     notice_reverts(find(Task, task_id) if task_id else None)
     return paging.of(metrics.narrowed(task_id, status, change_class), request, response)
 
 
 @router.post("/changes", response={201: ChangeDetailOut}, auth=agents_too)
-def create_change(request: HttpRequest, body: ChangeIn) -> Any:
+def create_change(request: HttpRequest, body: ChangeIn) -> Status[Change]:
     """Records a change. An agent can only propose one. Landings and one's own merged pull requests record theirs."""
     fields = body.given()
     return Status(201, services.create_change(find(Task, fields.pop("task_id")), **fields))
 
 
 @router.post("/changes/from-pull-request", response={201: ChangeDetailOut})
-def record_merge(request: HttpRequest, body: ChangeMergeIn) -> Any:
+def record_merge(request: HttpRequest, body: ChangeMergeIn) -> Status[Change]:
     return Status(201, recorder.record_merge(find(Task, body.task_id), find_item(body.item_id)))
 
 
@@ -107,7 +108,7 @@ def update_change(request: HttpRequest, change_id: int, body: ChangeFields) -> C
 
 
 @router.delete("/changes/{change_id}", response={204: None})
-def remove_change(request: HttpRequest, change_id: int) -> Any:
+def remove_change(request: HttpRequest, change_id: int) -> Status[None]:
     services.remove_change(find(Change, change_id))
     return Status(204, None)
 
@@ -119,12 +120,12 @@ def move_change(request: HttpRequest, change_id: int, body: StatusIn) -> Change:
 
 
 @router.post("/changes/{change_id}/interventions", response={201: ChangeDetailOut})
-def intervene(request: HttpRequest, change_id: int, body: InterventionIn | None = None) -> Any:
+def intervene(request: HttpRequest, change_id: int, body: InterventionIn | None = None) -> Status[Change]:
     return Status(201, services.intervene(find(Change, change_id), **(body.given() if body else {})))
 
 
 @router.get("/metrics", auth=agents_too)
-def get_metrics(request: HttpRequest, query: Query[MetricsQuery]) -> dict[str, Any]:
+def get_metrics(request: HttpRequest, query: Query[MetricsQuery]) -> JsonObject:
     """Gives the autonomy rate and the yield. `series` has them over time, and `agents` for each harness and model."""
     notice_reverts()
     changes = metrics.narrowed(query.task_id, change_class=query.change_class)
@@ -132,7 +133,7 @@ def get_metrics(request: HttpRequest, query: Query[MetricsQuery]) -> dict[str, A
 
 
 @router.get("/metrics/baselines", response=list[BaselineOut])
-def list_baselines(request: HttpRequest) -> Any:
+def list_baselines(request: HttpRequest) -> QuerySet[Baseline]:
     return Baseline.objects.all()
 
 
@@ -147,6 +148,6 @@ def set_baseline(request: HttpRequest, metric: str, body: BaselineIn) -> Baselin
 
 
 @router.delete("/metrics/baselines/{metric}", response={204: None})
-def remove_baseline(request: HttpRequest, metric: str) -> Any:
+def remove_baseline(request: HttpRequest, metric: str) -> Status[None]:
     metrics.remove_baseline(metric)
     return Status(204, None)

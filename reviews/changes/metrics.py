@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import NamedTuple
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -13,12 +13,23 @@ from django.utils.translation import gettext as _
 from reviews.changes.models import METRICS, Baseline, Change
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, NotFound, validate
+from tasks.lib.json_types import JsonObject
 from tasks.parsing.choices import one_of
 from tasks.services.timeline import record
 
 Status = Change.Status
 PERIODS = 12
-FACTS = ("status", "accepted_at", "human_intervened", "harness", "model", "cost")
+
+
+class Outcome(NamedTuple):
+    """The fields of a change that the metrics read."""
+
+    status: str
+    accepted_at: datetime
+    human_intervened: bool
+    harness: str
+    model: str
+    cost: Decimal | None
 
 
 @dataclass
@@ -42,9 +53,9 @@ class Metrics:
         self.now = timezone.now()
         self.start = self.now - timedelta(days=self.window_days)
         self.accepted = self._accepted_since(self.start)
-        self.rejected = list(self.changes.filter(status=Status.REJECTED, closed_at__gte=self.start).values(*FACTS))
+        self.rejected = self._outcomes(status=Status.REJECTED, closed_at__gte=self.start)
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> JsonObject:
         settings = {name: getattr(self, name) for name in ("window_days", "observation_days", "tolerance")}
         figures = {
             "metrics": self.against_baselines(),
@@ -54,16 +65,16 @@ class Metrics:
         }
         return {**settings, "generated_at": self.now, **figures}
 
-    def rates(self, accepted: list[Any]) -> dict[str, Rate]:
+    def rates(self, accepted: list[Outcome]) -> dict[str, Rate]:
         """Compute both rates. A change counts for the yield once it is reverted, or has stood for the window."""
         settled = self.now - timedelta(days=self.observation_days)
-        observed = [each for each in accepted if each["status"] == Status.REVERTED or each["accepted_at"] <= settled]
+        observed = [each for each in accepted if each.status == Status.REVERTED or each.accepted_at <= settled]
         return {
-            "autonomy_rate": Rate(sum(not each["human_intervened"] for each in accepted), len(accepted)),
-            "yield": Rate(sum(each["status"] == Status.ACCEPTED for each in observed), len(observed)),
+            "autonomy_rate": Rate(sum(not each.human_intervened for each in accepted), len(accepted)),
+            "yield": Rate(sum(each.status == Status.ACCEPTED for each in observed), len(observed)),
         }
 
-    def against_baselines(self) -> list[dict[str, Any]]:
+    def against_baselines(self) -> list[dict[str, object]]:
         baselines, rows = dict(Baseline.objects.values_list("metric", "value")), []
         for metric, rate in self.rates(self.accepted).items():
             baseline = baselines.get(metric)
@@ -90,37 +101,38 @@ class Metrics:
             "open": self.changes.filter(status__in=Change.OPEN).count(),
         }
 
-    def series(self) -> list[dict[str, Any]]:
+    def series(self) -> list[dict[str, object]]:
         """Compute the rates for each of twelve periods up to now, which last a week or more."""
         length = timedelta(days=max(7, -(-self.window_days // PERIODS)))
         first = self.now - PERIODS * length
-        periods: list[list[Any]] = [[] for _period in range(PERIODS)]
+        periods: list[list[Outcome]] = [[] for _period in range(PERIODS)]
         for each in self._accepted_since(first):
-            periods[min((each["accepted_at"] - first) // length, PERIODS - 1)].append(each)
+            periods[min((each.accepted_at - first) // length, PERIODS - 1)].append(each)
         return [{"start": first + place * length, **self._plain_rates(rows)} for place, rows in enumerate(periods)]
 
-    def by_agent(self) -> list[dict[str, Any]]:
+    def by_agent(self) -> list[dict[str, object]]:
         """Compute the figures for each harness and model. Rejected changes add cost; unknown costs are left out."""
-        groups: dict[tuple[str, str], list[Any]] = {}
+        groups: dict[tuple[str, str], list[Outcome]] = {}
         for each in [*self.accepted, *self.rejected]:
-            groups.setdefault((each["harness"], each["model"]), []).append(each)
+            groups.setdefault((each.harness, each.model), []).append(each)
         rows = []
         for (harness, model), changes in sorted(groups.items(), key=lambda group: -len(group[1])):
-            accepted = [each for each in changes if each["status"] != Status.REJECTED]
-            priced = sum(each["cost"] is not None for each in accepted)
-            spent = sum((each["cost"] or Decimal() for each in changes), Decimal())
+            accepted = [each for each in changes if each.status != Status.REJECTED]
+            priced = sum(each.cost is not None for each in accepted)
+            spent = sum((each.cost or Decimal() for each in changes), Decimal())
             counts = {"accepted": len(accepted), "rejected": len(changes) - len(accepted), "with_cost": priced}
             cost = {"cost_per_accepted": float(spent / priced) if priced else None}
             rows.append({"harness": harness, "model": model, **counts, **cost, **self._plain_rates(accepted)})
         return rows
 
-    def _plain_rates(self, accepted: list[Any]) -> dict[str, Any]:
+    def _plain_rates(self, accepted: list[Outcome]) -> dict[str, object]:
         return {metric: _plain(rate) for metric, rate in self.rates(accepted).items()}
 
-    def _accepted_since(self, start: datetime) -> list[Any]:
-        return list(
-            self.changes.filter(status__in=[Status.ACCEPTED, Status.REVERTED], accepted_at__gte=start).values(*FACTS)
-        )
+    def _accepted_since(self, start: datetime) -> list[Outcome]:
+        return self._outcomes(status__in=[Status.ACCEPTED, Status.REVERTED], accepted_at__gte=start)
+
+    def _outcomes(self, **lookups: object) -> list[Outcome]:
+        return [Outcome(*row) for row in self.changes.filter(**lookups).values_list(*Outcome._fields)]
 
 
 def narrowed(task_id: int | None = None, status: str = "", change_class: str = "") -> QuerySet[Change]:
@@ -134,7 +146,7 @@ def narrowed(task_id: int | None = None, status: str = "", change_class: str = "
 
 
 @transaction.atomic
-def set_baseline(metric: str, value: float, **fields: Any) -> Baseline:
+def set_baseline(metric: str, value: float, **fields: object) -> Baseline:
     if not 0 <= value <= 1:
         raise Invalid(_("A baseline is a share from 0 to 1."))
     baseline = Baseline.objects.filter(pk=_known(metric)).first() or Baseline(metric=metric)
@@ -158,5 +170,5 @@ def _known(metric: str) -> str:
     return metric
 
 
-def _plain(rate: Rate) -> dict[str, Any]:
+def _plain(rate: Rate) -> dict[str, object]:
     return {"value": rate.value, "numerator": rate.numerator, "denominator": rate.denominator}

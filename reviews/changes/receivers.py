@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
-from typing import Any
 
 from django.dispatch import receiver
 
 from agents.worktrees.models import Worktree
 from items.models.item import PULL_REQUEST, Item
 from items.signals import item_fetched
+from items.sources.github import learn_own_login
 from reviews.changes import recorder
 from reviews.changes.recorder import follow_pull_request
 from reviews.landing.models import Landing, Leg
@@ -18,9 +17,9 @@ from tasks.models import Task
 
 
 @receiver(item_fetched)
-def follow_finished_pull_request(item: Item, **kwargs: Any) -> None:
+def follow_finished_pull_request(item: Item, **kwargs: object) -> None:
     if item.kind == PULL_REQUEST and item.state in ("MERGED", "CLOSED"):
-        import_module("items.sources.github").learn_own_login()  # Only a worker that fetches has that loaded.
+        learn_own_login()
         follow_pull_request(item)
 
 

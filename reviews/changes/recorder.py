@@ -3,7 +3,6 @@
 import contextlib
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -27,7 +26,7 @@ from tasks.models import Task
 class Facts:
     """What git says of a landing. It is read before the transaction that records the change."""
 
-    commits: list[dict[str, Any]]
+    commits: list[dict[str, object]]
     is_hand_made: bool
 
 

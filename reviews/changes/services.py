@@ -1,7 +1,6 @@
 """Creates changes, and moves them from proposed to accepted, rejected or reverted."""
 
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db import transaction
 from django.db.models import F
@@ -26,19 +25,24 @@ BY_TAG = {"bug": "bugfix", "fix": "bugfix", "documentation": "docs", "tests": "t
 
 @transaction.atomic
 def create_change(
-    task: Task, status: str = Status.PROPOSED, accepted_at: datetime | None = None, **fields: Any
+    task: Task,
+    status: str = Status.PROPOSED,
+    accepted_at: datetime | None = None,
+    opened_at: datetime | None = None,
+    **fields: object,
 ) -> Change:
     """Record a change. A missing title or class is taken from the task and its tags."""
     status = one_of([*Change.OPEN, Status.ACCEPTED], status, _("Status"))
     by_tag = next((BY_TAG[name.lower()] for name in task.tag_names if name.lower() in BY_TAG), Change.Class.FEATURE)
     change = Change(task=task, title=task.title, change_class=by_tag)
-    _save(change, {name: value for name, value in fields.items() if value not in (None, "")})
+    given = fields | {"opened_at": opened_at}
+    _save(change, {name: value for name, value in given.items() if value not in (None, "")})
     record("change_opened", _("Recorded the change “%(title)s”") % {"title": change}, task.pk, change_id=change.pk)
-    return move_change(change, status, accepted_at or fields.get("opened_at"))
+    return move_change(change, status, accepted_at or opened_at)
 
 
 @transaction.atomic
-def update_change(change: Change, **fields: Any) -> Change:
+def update_change(change: Change, **fields: object) -> Change:
     change.refresh_from_db()
     _save(change, fields)
     record("change_edited", _("Edited the change “%(title)s”") % {"title": change}, change.task_id, change_id=change.pk)
@@ -88,16 +92,17 @@ def _intervene(change: Change, kind: str, note: str, at: datetime) -> None:
     change.refresh_from_db()
 
 
-def _save(change: Change, fields: dict[str, Any]) -> None:
+def _save(change: Change, fields: dict[str, object]) -> None:
     if "change_class" in fields:
-        fields["change_class"] = one_of(Change.Class.values, fields["change_class"], _("Class"))
+        fields["change_class"] = one_of(Change.Class.values, str(fields["change_class"]), _("Class"))
     if fields.get("repository_id"):
         find(Repository, fields["repository_id"])
     if fields.get("worktree_id"):
         find(change.task.worktrees.all(), fields["worktree_id"])
     for name, value in fields.items():
-        is_naive = isinstance(value, datetime) and timezone.is_naive(value)
-        setattr(change, name, timezone.make_aware(value) if is_naive else value)
+        if isinstance(value, datetime) and timezone.is_naive(value):
+            value = timezone.make_aware(value)
+        setattr(change, name, value)
     change.title = " ".join(change.title.split())
     if change.accepted_at and change.accepted_at > timezone.now() + CLOCKS_MAY_DIFFER:
         raise Invalid(_("A change cannot have been accepted in the future."))

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -11,6 +9,7 @@ from reviews.changes.forms import BaselineForm, ChangeForm, InterventionForm
 from reviews.changes.models import Change, Intervention
 from reviews.changes.reverts import notice_reverts
 from tasks.lib.errors import find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.pagination import number_in, page_of
 from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Task
@@ -91,7 +90,7 @@ def baseline(request: HttpRequest, metric: str) -> HttpResponse:
     return done(request)
 
 
-def _bar(place: int, period: dict[str, Any], metric: str) -> dict[str, Any]:
+def _bar(place: int, period: JsonObject, metric: str) -> dict[str, object]:
     height = max(round(CHART_HEIGHT * (period[metric]["value"] or 0)), 2)
     return {
         **period[metric],

@@ -1,11 +1,11 @@
 """API routes that show a task's diff, and take a person's review of it."""
 
 from datetime import datetime
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
+from agents.runs.models import Run
 from agents.runs.schemas import RunOut
 from agents.worktrees.models import Worktree
 from reviews.comments import file_edits, follow_ups, marks, services
@@ -110,7 +110,7 @@ class ForwardIn(Body):
 
 
 @router.get("/tasks/{task_id}/diff", response=DiffOut, auth=agents_too)
-def get_diff(request: HttpRequest, task_id: int, scope: str = "base", patch: bool = False) -> Any:
+def get_diff(request: HttpRequest, task_id: int, scope: str = "base", patch: bool = False) -> dict[str, object]:
     """Gives the task's diff, with uncommitted and untracked files. `scope` is base, seen, run:ID or landing:ID."""
     comparisons = marked_comparisons(find(Task, task_id), scope)
     rows = [
@@ -127,7 +127,7 @@ def get_diff(request: HttpRequest, task_id: int, scope: str = "base", patch: boo
 
 
 @router.post("/tasks/{task_id}/diff/viewed", response={204: None})
-def mark_viewed(request: HttpRequest, task_id: int, body: ViewedIn) -> Any:
+def mark_viewed(request: HttpRequest, task_id: int, body: ViewedIn) -> Status[None]:
     """Marks a file as viewed, until that file changes."""
     file = against_base(worktree := body.worktree(task_id)).file(body.path)
     marks.mark_viewed(worktree, file.name, file.version if body.viewed else "")
@@ -152,12 +152,14 @@ def write_file(request: HttpRequest, task_id: int, body: EditIn) -> dict[str, in
 
 
 @router.get("/tasks/{task_id}/line-comments", response=list[LineCommentOut])
-def list_line_comments(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
+def list_line_comments(
+    request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]
+) -> list[LineComment]:
     return paging.of(LineComment.objects.filter(worktree__task=find(Task, task_id)), request, response)
 
 
 @router.post("/tasks/{task_id}/line-comments", response={201: LineCommentOut})
-def add_line_comment(request: HttpRequest, task_id: int, body: LineCommentIn) -> Any:
+def add_line_comment(request: HttpRequest, task_id: int, body: LineCommentIn) -> Status[LineComment]:
     return Status(
         201, services.add_comment(body.worktree(task_id), body.path, body.line, body.text, body.is_removed_line)
     )
@@ -169,24 +171,24 @@ def edit_line_comment(request: HttpRequest, comment_id: int, body: TextIn) -> Li
 
 
 @router.delete("/line-comments/{comment_id}", response={204: None})
-def remove_line_comment(request: HttpRequest, comment_id: int) -> Any:
+def remove_line_comment(request: HttpRequest, comment_id: int) -> Status[None]:
     services.remove_comment(find(LineComment, comment_id))
     return Status(204, None)
 
 
 @router.post("/tasks/{task_id}/review", response={201: RunOut})
-def send_review(request: HttpRequest, task_id: int, body: TextIn | None = None) -> Any:
+def send_review(request: HttpRequest, task_id: int, body: TextIn | None = None) -> Status[Run]:
     """Sends the draft comments to the agent as one follow-up. Each becomes a fix check."""
     return Status(201, services.send_review(find(Task, task_id), body.text if body else ""))
 
 
 @router.get("/tasks/{task_id}/pull-request/feedback", response=list[RemarkOut])
-def list_remarks(request: HttpRequest, task_id: int) -> Any:
+def list_remarks(request: HttpRequest, task_id: int) -> list[follow_ups.Remark]:
     """Lists the failed CI jobs and the comments of the task's open pull requests, as last fetched."""
     return follow_ups.remarks_of(task := find(Task, task_id), follow_ups.pull_requests_of(task))
 
 
 @router.post("/tasks/{task_id}/pull-request/feedback", response={201: RunOut})
-def forward_remarks(request: HttpRequest, task_id: int, body: ForwardIn | None = None) -> Any:
+def forward_remarks(request: HttpRequest, task_id: int, body: ForwardIn | None = None) -> Status[Run]:
     """Sends the pull requests' failed CI jobs and comments to the agent, each once."""
     return Status(201, follow_ups.forward(find(Task, task_id), body.ids if body else None))

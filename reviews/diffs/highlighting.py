@@ -5,12 +5,12 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from html import escape
 from itertools import accumulate, pairwise
-from typing import Any
 
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext as _
+from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
-from pygments.token import STANDARD_TYPES
+from pygments.token import STANDARD_TYPES, _TokenType
 
 MAX_LINE = 2000
 MAX_COMPARED = 400
@@ -77,16 +77,16 @@ def _visible(found: re.Match[str]) -> str:
 
 
 @lru_cache(1024)
-def _css(type: Any) -> str:
+def _css(type: _TokenType) -> str:
     short = next(STANDARD_TYPES[each] for each in reversed(type.split()) if each in STANDARD_TYPES)
     return f"tok-{short}" if short not in ("", "w", "n", "p", "o", "err") else ""
 
 
-def _lexer(name: str) -> Any:
+def _lexer(name: str) -> Lexer | None:
     return _lexer_for(f"x.{name.rpartition('.')[2]}" if "." in name[1:] else name)
 
 
 @lru_cache(256)
-def _lexer_for(name: str) -> Any:
+def _lexer_for(name: str) -> Lexer | None:
     found = find_lexer_class_for_filename(name)
-    return found and found()
+    return found() if found else None

@@ -1,7 +1,5 @@
 """The Diff tab. It is loaded after its page, and each file when it comes into sight."""
 
-from typing import Any
-
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -88,7 +86,7 @@ def image(request: HttpRequest, worktree_id: int, blob: str, suffix: str) -> Htt
 
 def _body(
     worktree: Worktree, path: str, old: str, new: str, is_asked_for: bool = False, is_whole: bool = False
-) -> dict[str, Any]:
+) -> dict[str, object]:
     try:
         diff = read_diff(worktree.repository.path, path, old, new, is_asked_for, is_whole)
     except Refused as problem:

@@ -1,10 +1,9 @@
 """API routes for landings, reverts, pull requests and the conflict radar."""
 
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema, Status
 
+from agents.runs.models import Run
 from agents.runs.schemas import RunOut
 from reviews.comments.follow_ups import ask_to_fix
 from reviews.landing import radar, services
@@ -53,7 +52,7 @@ def find_landing(landing_id: int) -> Landing:
 
 
 @router.get("/conflicts", response=list[ConflictOut], auth=agents_too)
-def list_conflicts(request: HttpRequest, task_id: int | None = None) -> Any:
+def list_conflicts(request: HttpRequest, task_id: int | None = None) -> list[dict[str, object]]:
     """Lists what would conflict with a base, or with another open task's worktree."""
     return [
         {
@@ -69,20 +68,20 @@ def list_conflicts(request: HttpRequest, task_id: int | None = None) -> Any:
 
 
 @router.post("/tasks/{task_id}/land", response={201: LandingDetailOut})
-def land(request: HttpRequest, task_id: int, body: LandingIn | None = None) -> Any:
+def land(request: HttpRequest, task_id: int, body: LandingIn | None = None) -> Status[Landing]:
     """Queues a landing of the work as it is now. If it passes, the branch advances and the task is done."""
     return Status(201, services.land(find(Task, task_id), **(body.given() if body else {})))
 
 
 @router.post("/tasks/{task_id}/pull-request", response={201: LandingDetailOut})
-def open_pull_request(request: HttpRequest, task_id: int, body: PullRequestIn | None = None) -> Any:
+def open_pull_request(request: HttpRequest, task_id: int, body: PullRequestIn | None = None) -> Status[Landing]:
     """Queues a commit and a push, and opens the branch's pull request unless it has one."""
     fields = body.given() if body else {}
     return Status(201, services.land(find(Task, task_id), kind=Landing.Kind.PULL_REQUEST, **fields))
 
 
 @router.post("/tasks/{task_id}/revert", response={201: LandingDetailOut})
-def revert_task(request: HttpRequest, task_id: int, body: RevertIn | None = None) -> Any:
+def revert_task(request: HttpRequest, task_id: int, body: RevertIn | None = None) -> Status[Landing]:
     """Queues the revert of the task's latest landing."""
     return Status(201, services.revert(services.last_landed(find(Task, task_id)), body.message if body else ""))
 
@@ -90,7 +89,7 @@ def revert_task(request: HttpRequest, task_id: int, body: RevertIn | None = None
 @router.get("/landings", response=list[LandingOut])
 def list_landings(
     request: HttpRequest, response: HttpResponse, paging: Query[Paging], task_id: int | None = None
-) -> Any:
+) -> list[Landing]:
     """Lists landings, reverts and pull requests, newest first."""
     landings = find(Task, task_id).landings if task_id else Landing.objects
     return paging.of(landings.prefetch_related("legs__worktree__repository"), request, response)
@@ -108,11 +107,11 @@ def stop_landing(request: HttpRequest, landing_id: int) -> Landing:
 
 
 @router.post("/landings/{landing_id}/fix", response={201: RunOut})
-def fix_landing(request: HttpRequest, landing_id: int) -> Any:
+def fix_landing(request: HttpRequest, landing_id: int) -> Status[Run]:
     """Sends the conflict or the failure to the agent."""
     return Status(201, ask_to_fix(find(Landing, landing_id)))
 
 
 @router.post("/landings/{landing_id}/revert", response={201: LandingDetailOut})
-def revert_landing(request: HttpRequest, landing_id: int, body: RevertIn | None = None) -> Any:
+def revert_landing(request: HttpRequest, landing_id: int, body: RevertIn | None = None) -> Status[Landing]:
     return Status(201, services.revert(find(Landing, landing_id), body.message if body else ""))

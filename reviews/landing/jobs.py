@@ -196,8 +196,9 @@ class Lander:
             if task := Task.objects.filter(pk=self.landing.task_id).first():
                 self._meet_checks(task)
                 update_task(task, status=Status.DONE, force=True)  # It has landed, even if a check came meanwhile.
-            for take_note in [answer for _receiver, answer in answers if callable(answer)]:
-                take_note()
+            for _receiver, take_note in answers:
+                if callable(take_note):
+                    take_note()
             UnlandedWork.objects.filter(worktree__in=[leg.worktree_id for leg in landed]).delete()
 
     def _meet_checks(self, task: Task) -> None:

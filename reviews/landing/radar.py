@@ -30,7 +30,9 @@ class Conflict:
 
 
 @dataclass
-class Blip:
+class ChangedWork:
+    """A worktree's work as a commit, with the paths that it changes and the branch that it is for."""
+
     worktree: Worktree
     branch: str
     tip: str
@@ -51,9 +53,9 @@ def conflicts(task: Task | None = None) -> list[Conflict]:
     own = list(live.filter(task=task)) if task else []
     others = live.filter(repository__in=[each.repository_id for each in own]).exclude(task=task) if task else live
     with ThreadPoolExecutor(THREADS) as pool:
-        blips = [each for each in pool.map(_blip, [*own, *others[:MOST_WORKTREES]]) if each and each.paths]
-        asked = [each for each in blips if not task or each.worktree in own]
-        pairs = [(one, other) for one, other in combinations(blips, 2) if one in asked and _may_meet(one, other)]
+        works = [each for each in pool.map(_changed_work, [*own, *others[:MOST_WORKTREES]]) if each and each.paths]
+        asked = [each for each in works if not task or each.worktree in own]
+        pairs = [(one, other) for one, other in combinations(works, 2) if one in asked and _may_meet(one, other)]
         with_base = pool.map(lambda each: _files(each.worktree.repository.path, each.tip, each.commit), asked)
         between = pool.map(lambda pair: _files(pair[0].worktree.repository.path, pair[0].commit, pair[1].commit), pairs)
         found = [Conflict(each.worktree, each.branch, files) for each, files in zip(asked, with_base, strict=True)]
@@ -65,18 +67,18 @@ def conflicts(task: Task | None = None) -> list[Conflict]:
     return [each for each in found if each.files]
 
 
-def _blip(worktree: Worktree) -> Blip | None:
+def _changed_work(worktree: Worktree) -> ChangedWork | None:
     try:
         work, branch = Work.of(worktree), target_branch(worktree)
         paths = set(map(storable, changes_between(work.store, work.fork_point(), work.tree)))
-        return Blip(worktree, branch, tip_of(work.store, branch), work.as_commit(), paths)
+        return ChangedWork(worktree, branch, tip_of(work.store, branch), work.as_commit(), paths)
     except Refused:  # Its own page says what is wrong with it.
         return None
     finally:
         connection.close()  # This thread's own.
 
 
-def _may_meet(one: Blip, other: Blip) -> bool:
+def _may_meet(one: ChangedWork, other: ChangedWork) -> bool:
     if (one.worktree.repository_id, one.branch) != (other.worktree.repository_id, other.branch):
         return False
     return one.worktree.task_id != other.worktree.task_id and bool(

@@ -1,7 +1,5 @@
 """Signal receivers by which landings follow tasks, runs and worktrees."""
 
-from typing import Any
-
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
@@ -44,7 +42,7 @@ def reopen_for_more_work(run: Run, **kwargs: object) -> None:
 
 
 @receiver(signals.task_deleting)
-def keep_task_in_use(task: Task, **kwargs: Any) -> None:
+def keep_task_in_use(task: Task, **kwargs: object) -> None:
     if job := task.landings.active().first() or task.verifications.running().first():
         raise Refused(_("%(name)s is under way; wait for it, or stop it.") % {"name": job})
     for waiting in task.verifications.queued():
@@ -52,5 +50,5 @@ def keep_task_in_use(task: Task, **kwargs: Any) -> None:
 
 
 @receiver(signals.tasks_merging)
-def keep_merged_task_in_use(source: Task, **kwargs: Any) -> None:
+def keep_merged_task_in_use(source: Task, **kwargs: object) -> None:
     keep_task_in_use(source)

@@ -1,10 +1,10 @@
 from datetime import datetime
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from ninja import Field, Query, Router, Schema, Status
 
+from agents.runs.models import Run
 from agents.runs.schemas import RunOut
 from agents.workflows.api import EnrollmentDetailOut, detail_of
 from reviews.review_queue import handover, lookups, rows, scan
@@ -151,7 +151,7 @@ class ScanOut(Schema):
     origin: str | None
 
 
-def _row_out(row: rows.Row) -> dict[str, Any]:
+def _row_out(row: rows.Row) -> dict[str, object]:
     own = ("owner", "repository", "number", "url", "in_progress", "readiness", "reasons", "status", "request_source")
     return {
         **row.facts,
@@ -175,7 +175,9 @@ def _waited(shown: list[rows.Row], every: list[rows.Row], asking: Asking) -> boo
     return bool(awaited)
 
 
-def _queue(request: HttpRequest, response: HttpResponse, asking: Listing, task_id: int | None = None) -> dict[str, Any]:
+def _queue(
+    request: HttpRequest, response: HttpResponse, asking: Listing, task_id: int | None = None
+) -> dict[str, object]:
     store = index.current(asking.refresh)
     shown = asking.of(every := narrowed(rows.queue(store, task_id), request.GET), request, response)
     if _waited(shown, every, asking):
@@ -187,19 +189,21 @@ def _queue(request: HttpRequest, response: HttpResponse, asking: Listing, task_i
 
 
 @router.get("/reviews", response=QueueOut)
-def list_queue(request: HttpRequest, response: HttpResponse, filters: Query[QueueFilters]) -> Any:
+def list_queue(request: HttpRequest, response: HttpResponse, filters: Query[QueueFilters]) -> dict[str, object]:
     """Lists the review queue by repository, newest first. `counts` is of all that match, and `prs` is paged."""
     return _queue(request, response, filters)
 
 
 @router.get("/reviews/task/{task_id}", response=QueueOut)
-def list_task_queue(request: HttpRequest, response: HttpResponse, task_id: int, asking: Query[Listing]) -> Any:
+def list_task_queue(
+    request: HttpRequest, response: HttpResponse, task_id: int, asking: Query[Listing]
+) -> dict[str, object]:
     """Lists the task's pull requests, also those with no report."""
     return _queue(request, response, asking, find(Task, task_id).pk)
 
 
 @router.get("/reviews/pull/{number}", response=RowOut)
-def get_row(request: HttpRequest, number: int, repository: str, asking: Query[Asking]) -> Any:
+def get_row(request: HttpRequest, number: int, repository: str, asking: Query[Asking]) -> dict[str, object]:
     if _waited([row := rows.find_row(repository, number)], [], asking):
         row = rows.find_row(repository, number)
     rows.add_last_comments([row])
@@ -207,41 +211,41 @@ def get_row(request: HttpRequest, number: int, repository: str, asking: Query[As
 
 
 @router.get("/reviews/report/{number}/{path:name}", response=ReportOut)
-def get_report(request: HttpRequest, number: int, name: str, repository: str) -> Any:
+def get_report(request: HttpRequest, number: int, name: str, repository: str) -> dict[str, object]:
     """Gives a report's text, cut at 1,000,000 bytes."""
     return read_report(repository, number, name)
 
 
 @router.get("/reviews/findings/{number}", response=list[FindingOut])
-def list_findings(request: HttpRequest, number: int, repository: str) -> Any:
+def list_findings(request: HttpRequest, number: int, repository: str) -> list[findings.Finding]:
     return findings.read_findings(repository, number)
 
 
 @router.post("/reviews/findings/{number}/decisions", response=list[FindingOut])
-def decide_findings(request: HttpRequest, number: int, body: DecisionsIn) -> Any:
+def decide_findings(request: HttpRequest, number: int, body: DecisionsIn) -> list[findings.Finding]:
     """Marks findings as `include` or `skip`. All are written to the state files, or none."""
     return findings.decide(body.repository, number, body.given()["decisions"])
 
 
 @router.post("/reviews/findings/{number}/share", response={201: RunOut})
-def share_findings(request: HttpRequest, number: int, body: ShareIn) -> Any:
+def share_findings(request: HttpRequest, number: int, body: ShareIn) -> Status[Run]:
     """Asks an agent to post the included ones. A pull request with no task is imported."""
     return Status(201, handover.share(number=number, **body.given()))
 
 
 @router.post("/reviews/start/{number}", response={201: EnrollmentDetailOut})
-def start_review(request: HttpRequest, number: int, body: StartIn) -> Any:
+def start_review(request: HttpRequest, number: int, body: StartIn) -> Status[dict[str, object]]:
     """Starts `review-pr` or `triage-feedback` on the pull request's task, which is imported if there is none."""
     return Status(201, detail_of(handover.start(number=number, **body.model_dump())))
 
 
 @router.get("/reviews/scan", response=ScanOut)
-def get_scan(request: HttpRequest) -> Any:
+def get_scan(request: HttpRequest) -> dict[str, object]:
     return scan.describe_scan()
 
 
 @router.post("/reviews/scan", response=ScanOut)
-def run_scan(request: HttpRequest) -> Any:
+def run_scan(request: HttpRequest) -> dict[str, object]:
     """Asks GitHub now what waits for your review. A failure is in `error`, and drops no row."""
     scan.scan()
     return scan.describe_scan()

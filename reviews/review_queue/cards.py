@@ -21,6 +21,7 @@ from reviews.store.files import Unreadable
 from reviews.store.layout import Problem
 from tasks.lib import provenance
 from tasks.lib.errors import NotFound, Refused
+from tasks.lib.translatable import StrOrPromise
 from tasks.parsing.choices import one_of
 from tasks.services.timeline import record
 
@@ -33,7 +34,7 @@ class Card:
     analysis: Analysis
     row: Row
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Any:  # noqa: ANN401 - it stands in for each field of its analysis
         return getattr(self.analysis, name)
 
     @property
@@ -72,7 +73,7 @@ class Card:
 
 
 # What cards are filtered and grouped by.
-FACETS: dict[str, tuple[Any, Callable[[Card], str]]] = {
+FACETS: dict[str, tuple[StrOrPromise, Callable[[Card], str]]] = {
     "pr": (gettext_lazy("Pull request"), lambda card: card.pull),
     "repository": (gettext_lazy("Repository"), lambda card: card.row.repository),
     "author": (gettext_lazy("Author"), lambda card: card.author),

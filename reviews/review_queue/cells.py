@@ -8,8 +8,8 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from reviews.review_queue import rows
-from reviews.review_queue.light import tone_of
 from reviews.review_queue.models import PullRequest
+from reviews.review_queue.readiness import tone_of
 from reviews.store import index
 from reviews.store.reports import STEPS
 from tasks.templatetags.ui import icon
@@ -34,7 +34,7 @@ def drawn(shown: list[rows.Row]) -> dict[str, Any]:
     }
 
 
-def _drawn(row: rows.Row) -> dict[str, Any]:
+def _drawn(row: rows.Row) -> dict[str, object]:
     path, place, running = reverse("pull_request", args=[row.number]), {"repository": row.repository}, row.in_progress
     cells = [
         {"label": label, "report": (report := row.stored.steps.get(step)), "running": running.get(step)}

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 from django.http import HttpRequest
 
@@ -11,14 +10,14 @@ from reviews.review_queue.filters import chosen
 MOST_CHOICES = 100
 
 
-def facet(request: HttpRequest, name: str, label: object, values: Iterable[str]) -> dict[str, Any]:
+def facet(request: HttpRequest, name: str, label: object, values: Iterable[str]) -> dict[str, object]:
     """Build one menu. Each choice links to this page with that value turned on or off."""
     spelled, counts, picked = {}, Counter[str](), chosen(request.GET, name)
     for value in filter(None, values):
         spelled[value.lower()] = value
         counts[value.lower()] += 1
 
-    def choice(value: str) -> dict[str, Any]:
+    def choice(value: str) -> dict[str, object]:
         query = request.GET.copy()
         query.setlist(name, sorted(picked ^ {value}))
         query.pop("offset", None)

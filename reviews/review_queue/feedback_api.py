@@ -1,10 +1,11 @@
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from ninja import Field, Query, Router, Schema, Status
 
+from agents.runs.models import Run
 from agents.runs.schemas import RunOut
 from reviews.review_queue import cards, handover, rows
 from reviews.review_queue.api import ProblemOut
@@ -66,7 +67,7 @@ class CarryOutIn(Body):
 
 
 @router.get("/feedback", response=FeedbackListOut)
-def list_feedback(request: HttpRequest, response: HttpResponse, filters: Query[Filters]) -> Any:
+def list_feedback(request: HttpRequest, response: HttpResponse, filters: Query[Filters]) -> dict[str, object]:
     """Lists the feedback, undecided first. `counts` is of all that match, and `items` is paged."""
     store = index.current()
     shown = filters.of(found := cards.narrowed(cards.cards(store), request.GET), request, response)
@@ -76,18 +77,18 @@ def list_feedback(request: HttpRequest, response: HttpResponse, filters: Query[F
 
 
 @router.post("/feedback/carry-out", response={201: RunOut})
-def carry_out_feedback(request: HttpRequest, body: CarryOutIn) -> Any:
+def carry_out_feedback(request: HttpRequest, body: CarryOutIn) -> Status[Run]:
     """Gives the agent what is to be implemented or declined, in the worktree of the pull request's branch."""
     return Status(201, handover.carry_out(**body.given()))
 
 
 @router.get("/feedback/{feedback_id}", response=FeedbackOut)
-def get_feedback(request: HttpRequest, feedback_id: str, pr: str = "") -> Any:
+def get_feedback(request: HttpRequest, feedback_id: str, pr: str = "") -> cards.Card:
     """Gives one piece of feedback. `pr` tells two with one id apart."""
     return cards.find_card(feedback_id, pr)
 
 
 @router.post("/feedback/{feedback_id}/decision", response=FeedbackOut)
-def decide_feedback(request: HttpRequest, feedback_id: str, body: FeedbackDecisionIn, pr: str = "") -> Any:
+def decide_feedback(request: HttpRequest, feedback_id: str, body: FeedbackDecisionIn, pr: str = "") -> cards.Card:
     """Writes a decision to the feedback file's frontmatter. Null resets it."""
     return cards.decide(feedback_id, body.decision, pr)

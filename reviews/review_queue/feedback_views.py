@@ -1,5 +1,5 @@
 from collections import defaultdict
-from typing import Any
+from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -9,11 +9,23 @@ from django.views.decorators.http import require_POST
 from reviews.review_queue import cards, cells, handover, rows
 from reviews.review_queue.facets import facet
 from reviews.store import index
-from tasks.lib.web.pagination import Page, page_of
+from tasks.lib.web.pagination import page_of
 from tasks.lib.web.responses import done
 from tasks.parsing.choices import one_of
 
 CARDS = 25
+
+
+class Group(NamedTuple):
+    name: str
+    size: int
+    to_carry_out: int
+    first: cards.Card
+
+
+class Listed(NamedTuple):
+    card: cards.Card
+    group: Group
 
 
 def index_page(request: HttpRequest) -> HttpResponse:
@@ -23,23 +35,16 @@ def index_page(request: HttpRequest) -> HttpResponse:
     groups: dict[str, list[cards.Card]] = defaultdict(list)
     for card in matching:
         groups[cards.FACETS[grouping][1](card) if grouping in cards.FACETS else ""].append(card)
-    grouped: list[dict[str, Any]] = [
-        {
-            "name": name,
-            "size": len(members),
-            "to_carry_out": sum(map(cards.is_to_carry_out, members)),
-            "first": members[0],
-        }
+    grouped = [
+        Group(name, len(members), sum(map(cards.is_to_carry_out, members)), members[0])
         for name, members in groups.items()
     ]
-    page: Page[dict[str, Any]] = page_of(
-        request, [{"card": card, "group": each} for each in grouped for card in groups[each["name"]]], CARDS
-    )
-    rows.ask_github(each["card"].row for each in page.rows)
+    page = page_of(request, [Listed(card, each) for each in grouped for card in groups[each.name]], CARDS)
+    rows.ask_github(each.card.row for each in page.rows)
     context = {
         "page": page,
         "counts": cards.counts_of(matching),
-        "to_carry_out": sum(each["to_carry_out"] for each in grouped),
+        "to_carry_out": sum(each.to_carry_out for each in grouped),
         "is_empty": not every,
         "states": cards.STATES,
         "state": request.GET.get("state") or "active",

@@ -1,7 +1,5 @@
 """Hands the user's decisions on a pull request to an agent. Agentic itself posts nothing."""
 
-from typing import Any
-
 from django.utils.translation import gettext as _
 
 from agents.context.material import NOTICE, material
@@ -24,6 +22,7 @@ from reviews.store.findings import read_findings
 from reviews.store.layout import key_of
 from tasks.lib.errors import Invalid, Refused, find
 from tasks.lib.git import resolve_commit
+from tasks.lib.json_types import JsonObject
 from tasks.lib.locks import locked
 from tasks.models import Task
 from tasks.parsing.choices import one_of
@@ -107,7 +106,7 @@ def carry_out(repository: str, number: int) -> Run:
         return task.runs.active().filter(prompt=prompt).first() or follow_up(task, prompt, worktree, lambda run: None)
 
 
-def _worktree_of(task: Task, facts: dict[str, Any]) -> Worktree:
+def _worktree_of(task: Task, facts: JsonObject) -> Worktree:
     """Find or make the pull request's worktree, of a local branch only, since a remote one may be a stranger's."""
     branch, own = facts["head_branch"], task.worktrees.active().filter(is_side=False)
     if worktree := (own.filter(branch=branch) if branch else own).first():

@@ -4,16 +4,19 @@ import re
 import time
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from items.errors import FetchFailed, ServiceFailed, Throttled, Unanswered
 from items.refresh.queue import wait_until
+from items.sources.base import documented_shape
+from items.sources.github import trim_issue
+from items.sources.github_client import GitHub
 from reviews.review_queue.models import PullRequest
 from reviews.store.layout import key_of
 from tasks.lib.background import enqueue
+from tasks.lib.json_types import JsonObject
 from tasks.lib.locks import locked_if_free
 from tasks.lib.text import storable
 
@@ -24,7 +27,7 @@ MOST_WANTED = 100
 SLICE_SECONDS = 2
 
 
-def is_due(known: dict[str, Any] | None, now: datetime, is_forced: bool) -> bool:
+def is_due(known: JsonObject | None, now: datetime, is_forced: bool) -> bool:
     if not known or not known["checked_at"]:
         return not (known and known["wanted_at"])
     if known["wanted_at"] or (known["state"] == "MERGED" and not known["error"]):
@@ -71,7 +74,7 @@ def look_up() -> None:
             offer()
 
 
-def facts_of(issue: dict[str, Any]) -> dict[str, Any]:
+def facts_of(issue: JsonObject) -> JsonObject:
     """Pick a `PullRequest`'s fields from a trimmed issue or pull request."""
     return {
         "title": storable(issue["title"])[:300],
@@ -83,11 +86,7 @@ def facts_of(issue: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _ask(pull: PullRequest) -> dict[str, Any]:
-    from items.sources.base import documented_shape  # Late, so that only a worker that asks pays for the client.
-    from items.sources.github import trim_issue
-    from items.sources.github_client import GitHub
-
+def _ask(pull: PullRequest) -> JsonObject:
     github = GitHub(pull.sync)
     with documented_shape("GitHub"):
         found = github.one(

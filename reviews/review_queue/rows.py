@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 
 from django.db.models import F
 from django.utils import timezone
@@ -16,16 +15,17 @@ from items.models import Association, Item, Source
 from items.models.item import PULL_REQUEST
 from items.references import github_host
 from reviews.review_queue import lookups
-from reviews.review_queue.light import light_of, reasons_of
 from reviews.review_queue.models import PullRequest
+from reviews.review_queue.readiness import light_of, reasons_of
 from reviews.review_queue.scan import Policy
 from reviews.store import index
 from reviews.store.layout import key_of
 from reviews.store.reports import Stored, is_same_commit
 from tasks.lib.errors import NotFound
+from tasks.lib.json_types import JsonObject
 
 FACTS = ("title", "author", "state", "draft", "head_sha", "head_branch", "base_branch", "labels", "created_at")
-NO_FACTS: dict[str, Any] = {
+NO_FACTS: JsonObject = {
     **dict.fromkeys((*FACTS, "review_decision", "last_comment_by"), ""),
     "draft": False,
     "labels": [],
@@ -48,8 +48,8 @@ class Row:
     host: str
     stored: Stored = field(default_factory=lambda: UNREVIEWED)
     # What GitHub last said, and the tracked item.
-    known: dict[str, Any] | None = None
-    item: dict[str, Any] | None = None
+    known: JsonObject | None = None
+    item: JsonObject | None = None
     request_source: str = ""
     has_feedback: bool = False
     # The steps that our own workflow is at, and since when.
@@ -57,7 +57,7 @@ class Row:
     task_ids: list[int] = field(default_factory=list)
 
     @cached_property
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> JsonObject:
         """The merged facts. GitHub's answer wins over the item, unless that is newer, and the item over the store."""
         sources = [each for each in (self.item, self.known) if each]
         if self.item and self.known and self.item["fetched_at"]:
@@ -130,7 +130,7 @@ class Row:
         )
 
     @property
-    def in_progress(self) -> dict[str, dict[str, Any]]:
+    def in_progress(self) -> dict[str, dict[str, object]]:
         head = self.facts["head_sha"].lower() or self.stored.head_commit
         markers = [*self.stored.markers, *((step, head, at) for step, at in self.running.items())]
         return {
@@ -211,7 +211,7 @@ def add_last_comments(rows: list[Row]) -> None:
             }
 
 
-def _items(task_id: int | None) -> dict[str, dict[str, Any]]:
+def _items(task_id: int | None) -> dict[str, JsonObject]:
     items = Item.objects.filter(source=Source.GITHUB, kind=PULL_REQUEST).order_by()
     if task_id:
         items = items.filter(pk__in=Association.objects.live().filter(task=task_id).values("item"))
@@ -220,14 +220,14 @@ def _items(task_id: int | None) -> dict[str, dict[str, Any]]:
     return {each["external_id"].lower(): each | {"created_at": each["began_at"]} | _as_texts(each) for each in rows}
 
 
-def _as_texts(item: Mapping[str, Any]) -> dict[str, str]:
+def _as_texts(item: Mapping[str, object]) -> dict[str, str]:
     """Return an item's names as strings, since SQLite reads a JSON text of digits back as a number."""
     return {
         name: str(item[name]) for name in ("author", "head_sha", "head_branch", "base_branch") if item[name] is not None
     }
 
 
-def _task_ids(items: dict[str, dict[str, Any]]) -> dict[str, list[int]]:
+def _task_ids(items: dict[str, JsonObject]) -> dict[str, list[int]]:
     """Return the ids of each pull request's tasks, the open ones first."""
     keys, found = {each["pk"]: key for key, each in items.items()}, defaultdict(list)
     links = Association.objects.live().filter(item__source=Source.GITHUB, item__kind=PULL_REQUEST)
@@ -239,11 +239,11 @@ def _task_ids(items: dict[str, dict[str, Any]]) -> dict[str, list[int]]:
 def _running() -> dict[str, dict[str, datetime]]:
     visits = Visit.objects.live().filter(enrollment__item__isnull=False, status=Visit.Status.RUNNING)
     found: dict[str, dict[str, datetime]] = defaultdict(dict)
-    visit: Any
-    for visit in visits.select_related("enrollment").annotate(about=F("enrollment__item__external_id"))[:500]:
+    names = dict(visits.values_list("pk", "enrollment__item__external_id")[:500])
+    for visit in visits.select_related("enrollment").filter(pk__in=names):
         following = [visit.enrollment.definition.steps.get(name) for name in visit.step.next.values()]
         for step in [each.arguments["report"] for each in following if each and each.text == "pr-report"]:
-            found[visit.about.lower()][step] = visit.began_at or visit.created_at
+            found[names[visit.pk].lower()][step] = visit.began_at or visit.created_at
     return found
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 from urllib.parse import urlencode
 
 from django.db import transaction
@@ -13,12 +12,16 @@ from django.utils.translation import gettext as _
 
 from items.errors import FetchFailed
 from items.references import github_repository_of
+from items.sources.base import documented_shape
+from items.sources.github import trim_issue
+from items.sources.github_client import GitHub
 from reviews import options
 from reviews.options import plain_login
 from reviews.review_queue.lookups import facts_of
 from reviews.review_queue.models import PullRequest, Scan
 from reviews.store.layout import key_of
 from tasks.lib import provenance
+from tasks.lib.json_types import JsonObject
 from tasks.lib.locks import locked
 from tasks.models import Dismissal, Repository
 from tasks.services.timeline import record
@@ -69,7 +72,7 @@ def scan(origin: str = "manual") -> None:
     with locked("review-scan"):
         if origin != "manual" and not is_due():
             return
-        found: dict[str, dict[str, Any]] = {}
+        found: dict[str, JsonObject] = {}
         errors, whole = [], []
         for source, words in SEARCHES.items():
             try:
@@ -92,7 +95,7 @@ def is_due() -> bool:
     return bool(every) and (not last or timezone.now() - last.last_run_at >= (every or timedelta()))
 
 
-def describe_scan() -> dict[str, Any]:
+def describe_scan() -> dict[str, object]:
     every, last = options.SCAN_INTERVAL.get(), Scan.objects.first()
     return {
         "interval": options.SCAN_INTERVAL.text(),
@@ -109,12 +112,8 @@ def describe_scan() -> dict[str, Any]:
     }
 
 
-def _search(words: str, source: str, found: dict[str, dict[str, Any]]) -> bool:
+def _search(words: str, source: str, found: dict[str, JsonObject]) -> bool:
     """Add one search's results to `found` as they come. Return False if the limit cut them short."""
-    from items.sources.base import documented_shape  # Late, so that only a worker that asks pays for the client.
-    from items.sources.github import trim_issue
-    from items.sources.github_client import GitHub
-
     github, limit, seen = GitHub(), options.SCAN_LIMIT.get(), 0
     github.require_token()
     url = "/search/issues?" + urlencode(
@@ -134,7 +133,7 @@ def _search(words: str, source: str, found: dict[str, dict[str, Any]]) -> bool:
                 return seen >= answer.get("total_count", seen)
 
 
-def _store(kept: dict[str, dict[str, Any]], whole: list[Request]) -> None:
+def _store(kept: dict[str, JsonObject], whole: list[Request]) -> None:
     rows = list(kept.items())
     for start in range(0, len(rows), PER_PAGE):
         with transaction.atomic():

@@ -74,7 +74,7 @@ def details(shown: list[rows.Row]) -> dict[str, Any]:
     return context
 
 
-def task_panel(task: Task, items: list[Item]) -> dict[str, Any]:
+def task_panel(task: Task, items: list[Item]) -> dict[str, object]:
     """Return the context of a task's pull request view, and give each of the items its row."""
     stamp = cells.stamp(store := index.current())
     by_id = {item.pk: item for item in items}
@@ -139,7 +139,7 @@ def scan_settings(request: HttpRequest) -> HttpResponse:
 @require_POST
 def scan_now(request: HttpRequest) -> HttpResponse:
     scan.scan()
-    return done(request, scan.describe_scan()["error"] or _("Scanned GitHub."))
+    return done(request, str(scan.describe_scan()["error"] or _("Scanned GitHub.")))
 
 
 def _with_keys(row: rows.Row, finding: findings.Finding) -> tuple[findings.Finding, str, str]:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import yaml
 from django.db import transaction
@@ -19,6 +18,7 @@ from reviews.store.layout import FEEDBACK, Folder, files_in, find_folder
 from reviews.store.lines import KEY, NOTHING, Block, in_utc, indent_of, lines_of, with_edits
 from tasks.lib import provenance
 from tasks.lib.errors import NotFound
+from tasks.lib.json_types import JsonObject
 from tasks.lib.text import storable
 from tasks.parsing.choices import one_of
 from tasks.services.timeline import record
@@ -187,7 +187,7 @@ def _entries(text: str) -> list[dict[str, str]]:
 
 
 def _as_yaml(text: str) -> list[dict[str, str]] | None:
-    def plain(mapping: Any) -> dict[str, Any]:
+    def plain(mapping: object) -> JsonObject:
         return {key.lower(): value for key, value in mapping.items()} if isinstance(mapping, dict) else {}
 
     try:

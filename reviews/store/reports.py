@@ -5,7 +5,6 @@ import json
 import re
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -15,6 +14,7 @@ from reviews.store import findings
 from reviews.store.files import Unreadable, as_text, read_bytes
 from reviews.store.layout import FEEDBACK, MAX_FILES, File, Folder, Problem, find_folder
 from tasks.lib.errors import NotFound
+from tasks.lib.json_types import JsonObject
 from tasks.lib.text import storable
 
 BEHAVIOR, RISK, COVERAGE = "summarize-behavior-changes", "assess-pr-risk", "analyze-test-coverage"
@@ -55,7 +55,7 @@ class Stored:
     steps: dict[str, Report] = field(default_factory=dict)
     # Each a step, a commit and a start.
     markers: list[tuple[str, str, datetime]] = field(default_factory=list)
-    view: dict[str, Any] = field(default_factory=dict)
+    view: JsonObject = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     head_commit: str = ""
     reviewed_at: datetime | None = None
@@ -96,7 +96,7 @@ def read_folder(folder: Folder, files: tuple[File, ...]) -> Stored:
     return stored
 
 
-def read_report(repository: str, number: int, name: str) -> dict[str, Any]:
+def read_report(repository: str, number: int, name: str) -> JsonObject:
     folder, is_hidden = find_folder(repository, number), any(part.startswith(".") for part in name.split("/"))
     if folder and name.lower().endswith(".md") and "\0" not in name and not is_hidden:
         with contextlib.suppress(Unreadable):
@@ -129,7 +129,7 @@ def _read_other(folder: Folder, name: str, stored: Stored) -> None:
 
 
 def _read_verdict(report: Report, text: str) -> None:
-    facts: dict[str, Any] = {}
+    facts: dict[str, str] = {}
     comments = [piece.partition("-->") for piece in text.split("<!--")[1:] if piece.lstrip().startswith("{")]
     for body, end, _rest in comments:
         with contextlib.suppress(ValueError, RecursionError):
@@ -157,7 +157,7 @@ def _find_stale(stored: Stored) -> None:
     stored.stale_steps = [*(step for step in wanting if step not in CHAIN), *CHAIN[first:]]
 
 
-def _read_view(text: str) -> dict[str, Any]:
+def _read_view(text: str) -> JsonObject:
     text = re.sub(r"\r\n?", "\n", text)
 
     def line(pattern: str) -> list[str]:

@@ -5,7 +5,6 @@ import os
 import re
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -20,6 +19,7 @@ from reviews.store.layout import FEEDBACK, Folder
 from reviews.store.lines import in_utc, lines_of
 from reviews.store.reports import BEHAVIOR, LEVELS, NO_VERDICT, RISK, STEPS, VIEW
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import JsonObject
 
 VERDICTS = {BEHAVIOR: ("informational",), RISK: ("fast-track", "confirm", "decide", "investigate", "block", "hold")}
 FILE_OF = {step: f"{stem}.yaml" for stem, step in findings.STEP_OF.items()}
@@ -33,11 +33,11 @@ PARTS = ("analysis", "action", "reply", "change")
 MOST_FINDINGS = 100
 
 
-def no_review(step: str) -> dict[str, Any]:
+def no_review(step: str) -> JsonObject:
     return {"verdict": VERDICTS[step][0] if step == BEHAVIOR else NO_VERDICT, "findings": None}
 
 
-def review_in(step: str, reply: str) -> dict[str, Any]:
+def review_in(step: str, reply: str) -> JsonObject:
     """Read the verdict and findings of an agent's answer. Two verdicts are refused, as one may be a stranger's."""
     known, answer = VERDICTS.get(step, ("pass", "fail")), last_object(reply, "verdict")
     if (verdict := _word(answer, "verdict")) not in known:
@@ -60,7 +60,7 @@ def review_in(step: str, reply: str) -> dict[str, Any]:
     return {"verdict": verdict, **levels, "findings": found}
 
 
-def write_review(folder: Folder, step: str, commit: str, answer: str, facts: dict[str, Any]) -> None:
+def write_review(folder: Folder, step: str, commit: str, answer: str, facts: JsonObject) -> None:
     """Write a report and its findings. An earlier report of that step and commit is kept under a hidden name."""
     found, name = facts["findings"], f"{step}.{commit[:7]}.md"
     comment = json.dumps(
@@ -96,7 +96,7 @@ def has_analysis(folder: Folder, name: str) -> bool:
     return os.path.lexists(f"{folder.path}/{FEEDBACK}/{name}.md")
 
 
-def analyses_in(answer: dict[str, Any], comments: dict[str, Any]) -> dict[str, tuple[Any, dict[str, Any]]]:
+def analyses_in(answer: JsonObject, comments: dict[str, JsonObject]) -> dict[str, tuple[JsonObject, JsonObject]]:
     """Pair each comment with the agent's analysis of it, by the comment's id."""
     given = {text_at(each, "id"): each for each in dicts_at(answer, "analyses") if text_at(each, "id") in comments}
     if not given:
@@ -112,7 +112,7 @@ def analyses_in(answer: dict[str, Any], comments: dict[str, Any]) -> dict[str, t
 
 
 def write_analyses(
-    folder: Folder, item: Item, commit: str, analyses: dict[str, tuple[Any, dict[str, Any]]], now: datetime
+    folder: Folder, item: Item, commit: str, analyses: dict[str, tuple[JsonObject, JsonObject]], now: datetime
 ) -> None:
     """Write a feedback file for each analysis. An existing file stays, with its decision."""
     texts = {}
@@ -170,5 +170,5 @@ def _line(text: str) -> str:
     return " ".join("".join(each if each.isprintable() else " " for each in text).split())
 
 
-def _word(facts: dict[str, Any], name: str) -> str:
+def _word(facts: JsonObject, name: str) -> str:
     return text_at(facts, name).strip().lower().replace("_", "-").replace(" ", "-")

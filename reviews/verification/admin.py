@@ -1,6 +1,5 @@
-from typing import Any
-
 from django.contrib import admin
+from django.forms import ModelForm
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -23,7 +22,7 @@ class RulesAdmin(ServiceAdmin):
     search_fields = ["checks", "repository__name"]
     actions = [bulk_action("clear", _("Clear"), lambda rules: save_rules(rules.repository, "", "")), download]
 
-    def save_model(self, request: HttpRequest, obj: Rules, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Rules, form: ModelForm, change: bool) -> None:
         save_rules(obj.repository, obj.checks, obj.method)
 
 

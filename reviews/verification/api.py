@@ -1,9 +1,8 @@
-from typing import Any
-
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
+from agents.runs.models import Run
 from agents.runs.schemas import RunOut
 from reviews.comments.follow_ups import ask_to_fix
 from reviews.diffs.work import Work, worktrees_of
@@ -64,13 +63,15 @@ def update_rules(request: HttpRequest, repository_id: int, body: RulesIn) -> Rul
 
 
 @router.post("/tasks/{task_id}/verify", response={201: VerificationDetailOut}, auth=agents_too)
-def start_verification(request: HttpRequest, task_id: int) -> Any:
+def start_verification(request: HttpRequest, task_id: int) -> Status[Verification]:
     """Queues the task's check commands. An agent's request waits at a gate, unless its policy is auto."""
     return Status(201, verify(find(Task, task_id)))
 
 
 @router.get("/tasks/{task_id}/verifications", response=list[VerificationOut], auth=agents_too)
-def list_verifications(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
+def list_verifications(
+    request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]
+) -> list[Verification]:
     return paging.of(readable().prefetch_related(None).filter(task=find(Task, task_id)), request, response)
 
 
@@ -86,7 +87,7 @@ def stop_verification(request: HttpRequest, verification_id: int) -> Verificatio
 
 
 @router.post("/verifications/{verification_id}/fix", response={201: RunOut})
-def fix_verification(request: HttpRequest, verification_id: int) -> Any:
+def fix_verification(request: HttpRequest, verification_id: int) -> Status[Run]:
     """Sends the failure, with its output, to the agent."""
     return Status(201, ask_to_fix(find(Verification, verification_id)))
 

@@ -1,5 +1,5 @@
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
 
 from django.core.validators import MaxLengthValidator
 from django.db import models
@@ -12,6 +12,9 @@ from agents.worktrees.models import Worktree
 from reviews.options import METHODS
 from tasks.lib import provenance
 from tasks.models import Check, Gate, Repository, Task
+
+if TYPE_CHECKING:
+    from django.db.models.fields.related_descriptors import RelatedManager
 
 
 @dataclass
@@ -70,7 +73,7 @@ class SteppedJob(Job):
     progress = models.CharField(max_length=300, blank=True)
     is_by_person = models.BooleanField(default=provenance.is_person)
 
-    steps: Any
+    steps: "RelatedManager[Step]"
     task_id: int | None
 
     class Meta:

@@ -1,7 +1,6 @@
 """Signal receivers by which checks follow tasks, worktrees and answered gates."""
 
 import contextlib
-from typing import Any
 
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
@@ -27,23 +26,23 @@ from tasks.models import Gate, Task
 
 
 @receiver(signals.task_approving)
-def hash_again(task: Task, **kwargs: Any) -> None:
+def hash_again(task: Task, **kwargs: object) -> None:
     skip_untouched(task)
     expire_stale(task)
 
 
 @receiver(signals.repositories_changed)
-def follow_repositories(task_ids: list[int], **kwargs: Any) -> None:
+def follow_repositories(task_ids: list[int], **kwargs: object) -> None:
     follow_defaults(task_ids)
 
 
 @receiver(worktree_created)
-def add_default_checks(worktree: Worktree, **kwargs: Any) -> None:
+def add_default_checks(worktree: Worktree, **kwargs: object) -> None:
     apply_defaults([worktree.task_id])
 
 
 @receiver(signals.gate_answered)
-def start_or_drop_verification(gate: Gate, **kwargs: Any) -> None:
+def start_or_drop_verification(gate: Gate, **kwargs: object) -> None:
     for verification in Verification.objects.queued().filter(gate=gate):
         if gate.state == Gate.State.APPROVED:
             Verification.objects.filter(pk=verification.pk).update(is_by_person=True)
@@ -53,7 +52,7 @@ def start_or_drop_verification(gate: Gate, **kwargs: Any) -> None:
 
 
 @receiver(landing_gate_opening)
-def show_test_changes(task: Task, detail: dict[str, object], **kwargs: Any) -> None:
+def show_test_changes(task: Task, detail: dict[str, object], **kwargs: object) -> None:
     with contextlib.suppress(Refused):  # The landing will name what is wrong with the worktree.
         detail |= integrity.for_a_gate(integrity.review_of(task))
 
@@ -66,7 +65,7 @@ def show_changed_lines(process: Process, detail: dict[str, object], **kwargs: ob
 
 
 @receiver(signals.gate_answered)
-def accept_test_changes(gate: Gate, **kwargs: Any) -> None:
+def accept_test_changes(gate: Gate, **kwargs: object) -> None:
     if gate.task and gate.state == Gate.State.APPROVED and "accepts" in gate.detail:
         integrity.accept(gate.task, gate.detail["accepts"])
 

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 
@@ -30,6 +28,6 @@ class PrototypeOut(Schema):
 
 
 @router.get("/plans/{plan_id}/comparison", response=list[PrototypeOut])
-def compare_prototypes(request: HttpRequest, plan_id: int) -> Any:
+def compare_prototypes(request: HttpRequest, plan_id: int) -> list[Prototype]:
     """Gives each of a plan's tasks with its diff, checks and cost."""
     return prototypes_of(find(Plan, plan_id))

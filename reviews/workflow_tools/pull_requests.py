@@ -1,7 +1,5 @@
 """The tools of `review-pr` and `triage-feedback`. Their agents only read; these write what they said to the store."""
 
-from typing import Any
-
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -24,6 +22,7 @@ from reviews.store.reports import STEPS
 from tasks.lib.branches import main_remote
 from tasks.lib.errors import Invalid, Refused, find
 from tasks.lib.git import git
+from tasks.lib.json_types import JsonObject
 from tasks.lib.text import clip, storable
 from tasks.models import Repository
 from tasks.parsing.choices import one_of
@@ -166,7 +165,7 @@ def _answer(visit: Visit) -> tuple[str, bool]:
     return run.said(RunEvent.Type.MESSAGE), visit.enrollment.counts.get(earlier.name, 0) >= earlier.step.max_visits
 
 
-def _comments(item: Item) -> dict[str, Any]:
+def _comments(item: Item) -> dict[str, JsonObject]:
     """Return the comments of others than the author and the user, by their ids in the store."""
     own = {item.metadata["author"].lower(), GitHubAccount.own_login().lower()}
     return {
@@ -176,6 +175,6 @@ def _comments(item: Item) -> dict[str, Any]:
     }
 
 
-def _unanalysed(item: Item) -> dict[str, Any]:
+def _unanalysed(item: Item) -> dict[str, JsonObject]:
     folder = _folder(item)
     return {name: each for name, each in _comments(item).items() if not writer.has_analysis(folder, name)}

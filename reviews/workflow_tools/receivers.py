@@ -1,7 +1,6 @@
 """Adds this app's tools and workflows, and lets them follow a workflow's moves."""
 
 from pathlib import Path
-from typing import Any
 
 from django.dispatch import receiver
 
@@ -23,12 +22,12 @@ SHIPPED.append(Path(__file__).with_name("shipped"))
 
 
 @receiver(workflow_starting)
-def check_base(task: Task, **kwargs: Any) -> None:
+def check_base(task: Task, **kwargs: object) -> None:
     require_landed_blockers(task)
 
 
 @receiver(visit_abandoned)
-def stop_jobs_of(visit: Visit, **kwargs: Any) -> None:
+def stop_jobs_of(visit: Visit, **kwargs: object) -> None:
     if visit.began_at and visit.step.kind == TOOL:
         own = {"task": visit.enrollment.task_id, "created_at__gte": visit.began_at}
         jobs = {"verify": Verification.objects.filter(worktree=visit.worktree_id), "land": Landing.objects.all()}

@@ -11,10 +11,10 @@ from agents.worktrees.commits import some_of, throwaway_commit, tree_of
 from reviews.verification import outputs, runner
 from reviews.verification.faults import Judge
 from reviews.verification.integrity.changes import Inspection, key_of
+from reviews.verification.integrity.command_tracer import CommandTrace
 from reviews.verification.integrity.counts import OUTPUT, REPORT, Counts, counts_of
 from reviews.verification.integrity.edits import going_back, going_forward, tree_with
 from reviews.verification.integrity.models import Acceptance
-from reviews.verification.integrity.reach import Reach
 from reviews.verification.models import Step
 from reviews.verification.scratch import Scratch
 from tasks.models import Check
@@ -44,9 +44,9 @@ class Audit:
         """Give a step that seems to have passed an `objection`, if there is one."""
         if step.error or step.tree_after:
             return
-        reach = Reach(self.inspection.before.files, [check.command])
-        is_counted = any(step.counts.values()) or reach.counts_tests
-        needs_copies = bool(self.undone) and not reach.only_lints
+        trace = CommandTrace(self.inspection.before.files, [check.command])
+        is_counted = any(step.counts.values()) or trace.counts_tests
+        needs_copies = bool(self.undone) and not trace.only_lints
         if is_counted:  # A new test may be skipped here. The run without it must skip no more than the base.
             self._compare_counts(step, step, may_skip_more=needs_copies)
         if needs_copies and not step.objection and (copies := self._run_with_copies(step, check)) and is_counted:

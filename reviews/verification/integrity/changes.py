@@ -15,8 +15,8 @@ from agents.worktrees.setup_state import TOOL_CACHES
 from reviews.diffs import file_names
 from reviews.diffs.blobs import read_blobs
 from reviews.verification.integrity import additions, manifests
+from reviews.verification.integrity.command_tracer import CommandTrace, folders_of
 from reviews.verification.integrity.edits import FILE, PROGRAM, Edit, Version, edits_between
-from reviews.verification.integrity.reach import Reach, folders_of
 from tasks.lib.git import run_git
 from tasks.lib.text import storable
 
@@ -77,12 +77,12 @@ class Inspection:
             self._sort(edit)
 
     @cached_property
-    def before(self) -> Reach:
-        return Reach(ProjectFiles.at_commit(self.store, self.base), self.commands)
+    def before(self) -> CommandTrace:
+        return CommandTrace(ProjectFiles.at_commit(self.store, self.base), self.commands)
 
     @cached_property
-    def after(self) -> Reach:
-        return Reach(ProjectFiles.at_commit(self.store, self.work), self.commands)
+    def after(self) -> CommandTrace:
+        return CommandTrace(ProjectFiles.at_commit(self.store, self.work), self.commands)
 
     def undone(self, changes: Collection[CheckChange] = ()) -> list[Edit]:
         """List the edits that a run with the base's copies leaves out: the additions, and `changes`.

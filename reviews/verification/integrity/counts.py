@@ -24,7 +24,7 @@ from agents.sandbox.choice import DOCKER, PODMAN, WRAPPER
 from agents.toolchains.caches import Cache
 from agents.toolchains.files import ProjectFiles
 from agents.toolchains.programs import pinned_node, usual_path
-from reviews.verification.integrity.reach import Reach
+from reviews.verification.integrity.command_tracer import CommandTrace
 from reviews.verification.models import Step
 
 REPORT, OUTPUT = "report", "output"
@@ -51,7 +51,7 @@ MEANINGS = {
 }
 
 
-class Asking(NamedTuple):
+class ReportRequest(NamedTuple):
     """What a check's process is given, so that it writes reports."""
 
     env: dict[str, str]
@@ -70,7 +70,7 @@ class Counts:
 
 
 @contextlib.contextmanager
-def counting(step: Step, check: Process, store: str) -> Iterator[Asking]:
+def counting(step: Step, check: Process, store: str) -> Iterator[ReportRequest]:
     """Yield what asks for reports, then store the counts on the step. `check` is a draft of its process."""
     folder = check.cwd
     # Another host and a wrapper's sandbox cannot reach the folder for reports.
@@ -80,11 +80,11 @@ def counting(step: Step, check: Process, store: str) -> Iterator[Asking]:
     # New and outside the worktree, so no report in it is the work's own or an earlier run's.
     (reports := cache.notes / f"reports-{uuid4().hex}").mkdir()
     try:
-        reach = Reach(ProjectFiles.at_commit(store, step.tree), [check.command])
+        trace = CommandTrace(ProjectFiles.at_commit(store, step.tree), [check.command])
         # A container has a Node of its own.
-        node = _node_version(folder) if "node --test" in reach.words and sandbox not in (DOCKER, PODMAN) else ()
-        asking = Asking(_variables(reports, reach, node), _arguments(reports, reach, check.command))
-        yield asking if can_report else Asking({}, [])
+        node = _node_version(folder) if "node --test" in trace.words and sandbox not in (DOCKER, PODMAN) else ()
+        asking = ReportRequest(_variables(reports, trace, node), _arguments(reports, trace, check.command))
+        yield asking if can_report else ReportRequest({}, [])
         found = {OUTPUT: printed(step.process.log)} | ({REPORT: reported(reports)} if can_report else {})
         step.counts = {source: counts and asdict(counts) for source, counts in found.items()}
         step.save(update_fields=["counts"])
@@ -140,11 +140,11 @@ def printed(output: str) -> Counts | None:
     return Counts(**outcomes) if found else None
 
 
-def _arguments(reports: Path, reach: Reach, command: str) -> list[str]:
+def _arguments(reports: Path, trace: CommandTrace, command: str) -> list[str]:
     """Return the command that asks Vitest for a report, where a check ends in it. It takes reporters only so."""
-    if not (ending := ENDS_IN_A_SCRIPT.fullmatch(command)) or any("--reporter" in each for each in reach.words):
+    if not (ending := ENDS_IN_A_SCRIPT.fullmatch(command)) or any("--reporter" in each for each in trace.words):
         return []
-    scripts = [part for parts in reach.parts.values() for part in parts]
+    scripts = [part for parts in trace.parts.values() for part in parts]
     if ending[1] and not (len(scripts) == 1 and re.fullmatch(rf"{re.escape(ending[2])}: {VITEST}", scripts[0])):
         return []
     options = ["--"] * (ending[1] == "npm") + ["--reporter=default", "--reporter=junit"]
@@ -152,11 +152,11 @@ def _arguments(reports: Path, reach: Reach, command: str) -> list[str]:
     return in_a_shell(command, ["-e", "-o", "pipefail"])
 
 
-def _variables(reports: Path, reach: Reach, node: tuple[int, ...]) -> dict[str, str]:
+def _variables(reports: Path, trace: CommandTrace, node: tuple[int, ...]) -> dict[str, str]:
     """Return the variables that ask runners for reports. One that the project has told where to report is left."""
-    env, words = {}, " ".join(reach.words)
-    settings = (reach.text(os.path.join(each, name)) for each in reach.folders for name in PYTEST_SETTINGS)
-    if "pytest" in reach.words and not any(re.search("junit-?xml", each) for each in (words, *settings)):
+    env, words = {}, " ".join(trace.words)
+    settings = (trace.text(os.path.join(each, name)) for each in trace.folders for name in PYTEST_SETTINGS)
+    if "pytest" in trace.words and not any(re.search("junit-?xml", each) for each in (words, *settings)):
         # With the newer family, a test that records a property gets a warning.
         env["PYTEST_ADDOPTS"] = shlex.join([f"--junitxml={reports}/pytest.xml", "-ojunit_family=xunit1"])
     if node >= FIRST_NODE and "--test-reporter" not in words:

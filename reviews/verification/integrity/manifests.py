@@ -77,7 +77,7 @@ def _ini(text: str, words: Collection[str]) -> Iterator[Setting]:
 
 
 def _package(text: str, words: Collection[str]) -> Iterator[Setting]:
-    """Yield the settings of a package.json. Its scripts are left to `Reach`, which follows the commands."""
+    """Yield the settings of a package.json. Its scripts are left to `CommandTrace`, which follows the commands."""
     document = json.loads(text)
     keys = (*PACKAGE_KEYS, *(key for key, tool in LINT_KEYS.items() if tool in words))
     for key, value in _flattened(document, ""):

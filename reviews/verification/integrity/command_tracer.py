@@ -42,7 +42,7 @@ TASK_FILES = {
 MOST_FOLLOWED = 2000
 
 
-class Reach:
+class CommandTrace:
     """What some commands run, in one version of a repository's files."""
 
     def __init__(self, files: ProjectFiles, commands: Iterable[str]) -> None:
