@@ -7,9 +7,9 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
+from agents.job_queue.services import stop_job
 from agents.processes.models import Process
-from agents.processes.services import STOP_SECONDS, stop_process
-from agents.runs import services
+from agents.processes.services import STOP_SECONDS
 from agents.workflows import moves
 from agents.workflows.models import Enrollment
 from agents.worktrees.services import remove_worktree, require_removable
@@ -24,9 +24,9 @@ def put_work_away(task: Task, **kwargs: Any) -> None:
         for enrollment in Enrollment.objects.active().filter(task=task):
             moves.stop(enrollment, _("Its task was deleted."))
         for run in task.runs.active():
-            services.cancel_run(run)
+            stop_job(run)
         for process in task.processes.active().filter(kind__in=[Process.Kind.SETUP, *Process.BY_HAND]):
-            stop_process(process)
+            stop_job(process)
     deadline = time.monotonic() + STOP_SECONDS
     stopping = task.processes.active().filter(kind__in=[Process.Kind.SETUP, Process.Kind.STEP, *Process.BY_HAND])
     while task.runs.active().exists() or stopping.exists():

@@ -84,12 +84,18 @@ HELD_FIELDS: dict[str, Row] = {
 }
 # Nothing refers to these, so their whole rows wait.
 HELD_ROWS = ("tasks.Override", "agents.Recipe", "agents.CommandTemplate", "agents.Workflow", "reviews.Rules")
+# A model that was renamed keeps the name that it had in exports.
+EXPORT_NAMES = {"agents.ScheduleRun": "agents.Firing"}
+
+
+def export_name(model: Model) -> str:
+    return EXPORT_NAMES.get(model._meta.label, model._meta.label)
 
 
 def exported_models() -> list[Model]:
     found = apps.get_models(include_auto_created=True)
     kept = [each for each in found if not {each._meta.app_label, each._meta.label} & LEFT_OUT.keys()]
-    return sorted(kept, key=lambda model: model._meta.label)
+    return sorted(kept, key=export_name)
 
 
 def stored_fields(model: Model) -> list[Field]:

@@ -32,9 +32,9 @@ import agents.workflows.engine  # noqa: F401
 from agentic_site.config.lifeline import die_with_supervisor, lifeline
 from agentic_site.server import housekeeping  # noqa: F401
 from agentic_site.server.mailbox import Mailbox
-from agents.execution.worker_loop import WorkerLoop
-from agents.hosts.services import adopt_home_settings
+from agents.execution.worker import ThisWorker
 from agents.job_queue.dispatcher import own_queue
+from agents.job_queue.this_host import this_host
 from agents.monitor.watcher import Watcher
 from items.refresh import passes
 from tasks.lib import background
@@ -97,7 +97,7 @@ class Cluster(Sentinel):
 
     def serve(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_is_stopping", True))
-        adopt_home_settings()  # Before the first worker is forked.
+        this_host.adopt_home_settings()  # Before the first worker is forked.
         for app in ("agents", "reviews"):
             feature_modules(app, "periodic")
         gc.freeze()
@@ -161,10 +161,9 @@ class RunCluster(Cluster):
 
     def __init__(self) -> None:
         super().__init__(own_queue())
-        self.loop = WorkerLoop()
+        self.worker = ThisWorker()
 
     def tick(self) -> None:
-        self.loop.tick()
         background.call_due(background.LONG)
 
     def _spares(self) -> int:
@@ -174,9 +173,9 @@ class RunCluster(Cluster):
     def wind_down(self) -> None:
         if self.pusher:
             self.pusher.kill()
-        self.loop.begin_shutdown()
+        self.worker.begin_shutdown()
         deadline = time.monotonic() + SHUTDOWN_SECONDS
-        while any(jobs.exists() for jobs in self.loop.own_jobs()) and time.monotonic() < deadline:
+        while any(jobs.exists() for jobs in self.worker.own_jobs()) and time.monotonic() < deadline:
             time.sleep(CYCLE_SECONDS)
 
 

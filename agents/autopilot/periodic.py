@@ -1,10 +1,10 @@
 """Has the autopilot look for work."""
 
-from django.conf import settings
 from django.core.cache import cache
 
 from agents.autopilot.models import Autopilot
 from agents.autopilot.services import fill
+from agents.job_queue.this_host import this_host
 from tasks.lib.background import EACH_TURN, LONG, enqueue, every
 from tasks.models import Event
 
@@ -12,7 +12,7 @@ from tasks.models import Event
 LOOK_ANYWAY_SECONDS = 10
 
 
-@every(0 if settings.IS_AWAY else EACH_TURN, LONG)
+@every(EACH_TURN if this_host.is_home else 0, LONG)
 def look_for_work() -> None:
     """Enqueue a round of the autopilot whenever the timeline has moved."""
     if Autopilot.objects.on().exists() and (newest := Event.objects.newest_id()) != cache.get("autopilot-seen"):

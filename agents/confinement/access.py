@@ -14,7 +14,7 @@ from agents.confinement.gates import Asker
 from agents.confinement.options import SANDBOX_HOSTS, SANDBOX_READABLE, SANDBOX_WRITABLE
 from agents.confinement.providers import ModelAccess
 from agents.harnesses.models import Harness
-from agents.job_queue.api_url import api_url
+from agents.job_queue.this_host import this_host
 from agents.sandbox import registries
 from agents.sandbox.allowances import HOST, IPV4, READ, VARIABLE, WRITE, Allowance, is_host_name
 from agents.sandbox.network.plan import WEB_PORTS
@@ -137,7 +137,7 @@ class Access:
 
     @cached_property
     def _by_default(self) -> list[Allowance]:
-        own = [api_url(), *(f"localhost:{port}" for port in self.own_ports)]
+        own = [this_host.api_url(), *(f"localhost:{port}" for port in self.own_ports)]
         return [*_as_allowances([*own, *(self._model.hosts() if self._model else [])]), *self._registries]
 
     @cached_property

@@ -4,8 +4,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.confinement.gates import scope_of
+from agents.job_queue.services import finish_job
 from agents.processes.models import Process
-from agents.processes.services import finish
 from agents.sandbox.allowances import OUTSIDE, UNASKED, Allowance
 from agents.signals import consent_gate_opening
 from tasks.models import Gate
@@ -19,7 +19,7 @@ def wait_for_consent(process: Process) -> None:
     with transaction.atomic():
         asked = process.gates.filter(kind=Gate.Kind.UNSANDBOXED).first()
         if asked and asked.state == Gate.State.WITHDRAWN:
-            finish(process, Process.Status.CANCELLED)
+            finish_job(process, Process.Status.CANCELLED)
         elif process.this_attempt().update(**process.as_requeued, started_at=None) and not asked:
             ask_for_consent(process, **shown)
 

@@ -7,8 +7,8 @@ from agents.confinement import post_checkout  # noqa: F401  (It has a receiver.)
 from agents.confinement.gates import allow_always
 from agents.confinement.services import run_again
 from agents.job_queue import dispatcher
+from agents.job_queue.services import finish_job
 from agents.processes.models import Process
-from agents.processes.services import finish
 from agents.runs import trusted_repositories
 from agents.runs.models import Run
 from agents.runs.sessions.models import Session
@@ -33,7 +33,7 @@ def act_on_answer(gate: Gate, **kwargs: object) -> None:
         allow_always(gate.detail["repository_id"], Allowance.parse(gate.detail["allowance"]))
     if gate.kind == Gate.Kind.UNSANDBOXED:
         for process in [] if is_approved else gate.processes.queued():
-            finish(process, Process.Status.CANCELLED, error=_("You did not allow it to run with no sandbox."))
+            finish_job(process, Process.Status.CANCELLED, error=_("You did not allow it to run with no sandbox."))
         dispatcher.dispatch()
     elif (asker := gate.processes.first()) and not asker.gates.open().exists():
         if is_approved:

@@ -4,13 +4,12 @@ import os
 import re
 from pathlib import Path
 
-from django.conf import settings
-
 from agents.confinement import policy
 from agents.confinement.gates import Asker
 from agents.confinement.launcher import Sandbox
 from agents.confinement.mounts import Places
 from agents.harnesses.models import Harness
+from agents.job_queue.this_host import this_host
 from agents.processes.environment import command_folder
 from agents.processes.models import Process
 from agents.runs.attachments import folder_of
@@ -50,7 +49,7 @@ def sandbox_of_process(process: Process, checkout: str) -> Sandbox:
         return sandbox
     places.readable = [command_folder(), *_named_by_setup(process.repository_id)]
     _show_task(places, process.task_id)
-    if checkout and not settings.IS_AWAY and (theirs := user_checkout(checkout)):
+    if checkout and this_host.is_home and (theirs := user_checkout(checkout)):
         places.checkouts.append(files_of(theirs))
         places.stands_in_for = files_of(theirs) if is_check else ""
     if process.kind == Process.Kind.HOOK:
@@ -69,7 +68,7 @@ def show_hooks(places: Places, store: str) -> None:
 def _named_by_setup(repository_id: int | None) -> list[Path]:
     """The checkout's ignored files that the setup command copies or links. A person wrote that, so it is on purpose."""
     recipe = Recipe.objects.filter(repository=repository_id or 0).select_related("repository").first()
-    if not recipe or settings.IS_AWAY or not (names := IN_THE_CHECKOUT.findall(recipe.setup)):
+    if not recipe or not this_host.is_home or not (names := IN_THE_CHECKOUT.findall(recipe.setup)):
         return []
     ignored = ask_git(recipe.repository.path, "check-ignore", "-z", "--stdin", stdin="\0".join(names))
     return [Path(recipe.repository.path, name) for name in ignored.split("\0") if name]

@@ -7,7 +7,7 @@ from typing import Any
 from agents.acp.own_commands import MCP_NAME
 from agents.harnesses.environment import harness_environment
 from agents.harnesses.models import Harness
-from agents.job_queue.api_url import api_url
+from agents.job_queue.this_host import this_host
 from agents.processes.environment import command_folder
 from agents.processes.models import Process
 from agents.runs.models import Run
@@ -31,7 +31,7 @@ def run_environment(run: Run, harness: Harness, is_sandboxed: bool) -> dict[str,
 def as_an_agent(env: dict[str, str], job: Run | Process) -> dict[str, str]:
     """With these, `agentic` has an agent's rights, for as long as the job runs."""
     return env | {
-        "AGENTIC_API_URL": api_url(),
+        "AGENTIC_API_URL": this_host.api_url(),
         "AGENTIC_ACTOR": Actor.AGENT,
         "AGENTIC_TOKEN": sign_job_token(job.pk, job.attempt, "run" if isinstance(job, Run) else "process"),
         "PATH": f"{command_folder()}{os.pathsep}{env['PATH']}",

@@ -2,31 +2,53 @@
 
 from collections.abc import Iterator
 
-from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from agents.execution.turn_checkpoints import end_after_crash
 from agents.harnesses.models import Harness
 from agents.hosts.placement import HAS_SIBLINGS, Placement
-from agents.job_queue.kinds import JobKind
+from agents.job_queue.kinds import register
 from agents.job_queue.places import HOME
-from agents.processes import services as processes
+from agents.processes.lifecycle import ProcessLifecycle
 from agents.processes.models import Process
-from agents.runs import lifecycle
+from agents.runs.lifecycle import RunLifecycle
 from agents.runs.models import Run
 from agents.runs.sessions.models import Session
 from agents.runs.usage.budgets import ask_for_more, tasks_over_budget
 from tasks.lib.background import enqueue
 
 
-def place_processes() -> Iterator[tuple[Process, str]]:
-    places = Placement()
-    for process in Process.objects.startable().light().select_related("worktree"):
-        if places.is_up(place := places.for_process(process)):
-            yield process, place
+@register
+class ProcessKind(ProcessLifecycle):
+    def place_queued(self) -> Iterator[tuple[Process, str]]:
+        places = Placement()
+        for process in Process.objects.startable().light().select_related("worktree"):
+            if places.is_up(place := places.for_process(process)):
+                yield process, place
+
+    def execute(self, job_id: int, attempt: int) -> None:
+        from agents.execution import process_job  # noqa: PLC0415 - only a worker loads it
+
+        process_job.execute(job_id, attempt)
 
 
-def place_runs() -> Iterator[tuple[Run, str]]:
+@register
+class RunKind(RunLifecycle):
+    def place_queued(self) -> Iterator[tuple[Run, str]]:
+        return _place_runs()
+
+    def execute(self, job_id: int, attempt: int) -> None:
+        from agents.execution import run_job  # noqa: PLC0415 - only a worker loads it
+
+        run_job.execute(job_id, attempt)
+
+    def after_cut_off(self, job: Run) -> None:
+        if job.before_id:  # No worker is left to save what its agent did.
+            enqueue(end_after_crash, job.pk)
+        super().after_cut_off(job)
+
+
+def _place_runs() -> Iterator[tuple[Run, str]]:
     """Yield the queued runs that may start, and note on each other one what it waits for."""
     places = Placement()
     active = Run.objects.active().select_related("session__harness", "session__worktree").with_waiting()
@@ -76,15 +98,3 @@ def _claims(run: Run, new_harnesses: set[str]) -> set[object]:
     """A session takes one turn at a time, a folder one writer, and a new harness one start."""
     first_start: set[object] = {("harness", each) for each in new_harnesses if each == run.session.harness_id}
     return first_start | ({run.session_id, run.session.folder} if run.writes else {run.session_id})
-
-
-@transaction.atomic
-def recover_run(run: Run) -> None:
-    """Recover a run that was cut off, and have what its agent did saved, since no worker is left for that."""
-    if run.this_attempt().exclude(before=None).exists():
-        enqueue(end_after_crash, run.pk)
-    lifecycle.recover(run)
-
-
-JobKind(Process, place_processes, processes.recover, large_fields=("log",))
-JobKind(Run, place_runs, recover_run, large_fields=("prompt",))

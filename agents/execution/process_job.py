@@ -5,7 +5,6 @@ import math
 import os
 import time
 
-from django.conf import settings
 from django.utils.translation import gettext as _
 
 from agents.confinement import policy
@@ -16,8 +15,10 @@ from agents.execution.agent_environment import as_an_agent
 from agents.execution.ports import PortWatch
 from agents.execution.process_log import Log
 from agents.execution.terminal import Terminal
+from agents.execution.workplaces import workplace_of_process
 from agents.job_queue.lease import Interrupted, Lease
 from agents.job_queue.models import Superseded
+from agents.job_queue.services import claim_job, finish_job, recover_job
 from agents.processes import services
 from agents.processes.environment import in_a_shell, inherited_environment
 from agents.processes.models import Process
@@ -35,50 +36,43 @@ LENIENT = {*Process.ON_WORK, Process.Kind.LANDING} - {Process.Kind.CHECK, Proces
 
 
 def execute(process_id: int, attempt: int) -> None:
-    if not Process.objects.claim(process_id, attempt):
+    if not (process := claim_job(Process, process_id, attempt)):
         return
-    process = Process.objects.get(pk=process_id)
     if policy.must_ask(process):
         wait_for_consent(process)
         return
     with contextlib.suppress(Superseded), Lease(process) as lease:
         try:
-            with _place_of(process, lease):
+            with workplace_of_process(process, lease):
                 code = _set_up(process, lease) if process.kind in Process.SETUPS else _run(process, lease)
         except Interrupted:
-            services.recover(process)
+            recover_job(process)
         except TimeoutError:
             error = _("It reached its time limit of %(seconds)s s, which is in Settings.")
             if process.kind in (Process.Kind.STEP, Process.Kind.SCHEDULE):
                 error = _("It reached its time limit of %(seconds)s s.")
-            services.finish(process, Process.Status.FAILED, error=error % {"seconds": process.time_limit})
+            finish_job(process, Process.Status.FAILED, error % {"seconds": process.time_limit})
         except Refused as cause:
             (log := Log(process)).add(f"{cause}\n".encode())  # Whoever reads why it failed reads its log.
             log.save()
-            services.finish(process, Process.Status.FAILED, error=str(cause))
+            finish_job(process, Process.Status.FAILED, str(cause))
         except OSError as cause:
             facts = {"path": process.cwd, "cause": cause.strerror}
             error = _("It could not be started in %(path)s: %(cause)s.") % facts
-            services.finish(process, Process.Status.FAILED, error=str(disk.behind(cause, process.cwd) or error))
+            finish_job(process, Process.Status.FAILED, str(disk.behind(cause, process.cwd) or error))
         else:
             if code is None or code < 0:  # It was interrupted, or its guard was killed.
-                services.recover(process)
+                recover_job(process)
             elif code:
                 process.refresh_from_db(fields=["log"])
                 words = [_("It exited with code %(code)s.") % {"code": code}, services.full_disk_behind(process)]
-                services.finish(process, Process.Status.FAILED, code, " ".join(str(each) for each in words if each))
+                finish_job(
+                    process, Process.Status.FAILED, " ".join(str(each) for each in words if each), exit_code=code
+                )
             else:
-                services.finish(process, Process.Status.SUCCEEDED, code)
+                finish_job(process, Process.Status.SUCCEEDED, exit_code=code)
     if process.kind in Process.SETUPS:
         caches.tidy_up()  # Its worktree has taken the spare copy.
-
-
-def _place_of(process: Process, lease: Lease) -> contextlib.AbstractContextManager[None]:
-    if not settings.IS_AWAY:
-        return contextlib.nullcontext()
-    from agents.hosts.jobs import in_a_copy
-
-    return in_a_copy(process, lease)
 
 
 def _set_up(process: Process, lease: Lease) -> int | None:

@@ -3,19 +3,17 @@
 import contextlib
 import logging
 from dataclasses import replace
-from typing import Any
 
-from django.conf import settings
 from django.db import OperationalError, transaction
 from django.utils.translation import gettext as _
 
-from agents.execution import turn_checkpoints
 from agents.execution.answers import store_answer
-from agents.execution.job_kinds import recover_run
 from agents.execution.turn import Limited, OverBudget, Turn
+from agents.execution.workplaces import workplace_of_turn
 from agents.harnesses.client import GuardKilled, NotLoggedIn
 from agents.job_queue.lease import Interrupted, Lease
 from agents.job_queue.models import Superseded
+from agents.job_queue.services import finish_job, recover_job
 from agents.runs import holds, lifecycle
 from agents.runs.known_secrets import mask_for_run
 from agents.runs.models import Run
@@ -34,15 +32,6 @@ def execute(run_id: int, attempt: int) -> None:
             Attempt(run, lease).perform()
 
 
-def _place_of(run: Run, lease: Lease) -> Any:
-    """What begins and ends a turn in its folder."""
-    if not settings.IS_AWAY:
-        return turn_checkpoints
-    from agents.hosts.jobs import TurnAway
-
-    return TurnAway(run, lease)
-
-
 class Attempt:
     def __init__(self, run: Run, lease: Lease) -> None:
         self.run, self.lease = run, lease
@@ -56,7 +45,7 @@ class Attempt:
             raise
         except (GuardKilled, OperationalError) as error:  # The second is a database that went away in mid-write.
             disk.behind(error)  # So that it is remembered.
-            recover_run(self.run)
+            recover_job(self.run)
         except Interrupted:
             self._stopped()
         except Limited as limited:
@@ -75,7 +64,7 @@ class Attempt:
     def _converse(self) -> str:
         if not (harness := self.run.session.harness):
             raise Refused(_("The harness of this session was deleted; start a new session."))
-        place = _place_of(self.run, self.lease)
+        place = workplace_of_turn(self.run, self.lease)
         place.begin(self.run, self.transcript)
         self.turn = Turn(self.run, harness, self.lease, self.transcript)
         try:
@@ -101,25 +90,18 @@ class Attempt:
         with transaction.atomic():  # Whoever waits for the run then finds its answer in place.
             is_question = self.run.kind != Run.Kind.CHAT and self.run.this_attempt().exists()
             problem = store_answer(self.run) if is_question else ""
-            lifecycle.finish(self.run, Run.Status.SUCCEEDED, stop_reason=stop_reason, error=problem)
+            finish_job(self.run, Run.Status.SUCCEEDED, problem, stop_reason=stop_reason[:100])
 
     def _failed(self, cause: str, with_output: bool = True) -> None:
         self.lease.require_held()  # Else the cause is that the guard has ended the agent.
-        if self.lease.interrupt in (
-            Run.Interrupt.CANCEL,
-            Run.Interrupt.SHUTDOWN,
-        ):  # Some agents answer a cancellation with an error.
-            self._stopped()
+        if self.lease.interrupt in (Run.Interrupt.CANCEL, Run.Interrupt.SHUTDOWN):
+            self._stopped()  # Some agents answer a cancellation with an error.
         else:
             output = self.turn.last_output if self.turn else ""
             if (full := disk.behind_output(f"{cause}\n{output}", self.run.session.cwd)) and str(full) not in cause:
                 cause = f"{full} {cause}"
-            lifecycle.finish(
-                self.run,
-                Run.Status.FAILED,
-                error=self.transcript.mask.text(cause),
-                stderr=self.transcript.mask.text(output) if with_output else "",
-            )
+            stderr = self.transcript.mask.text(output) if with_output else ""
+            finish_job(self.run, Run.Status.FAILED, self.transcript.mask.text(cause), evidence={"stderr": stderr})
 
     def _stopped(self) -> None:
         if self.lease.interrupt == Run.Interrupt.SHUTDOWN:

@@ -7,13 +7,14 @@ from django.utils.translation import gettext as _
 
 from agents.handoff.contents import Contents
 from agents.harnesses.services import choose_harness, choose_policy
+from agents.job_queue.services import stop_job
 from agents.monitor import rows
 from agents.monitor.digest import one_line
 from agents.monitor.models import MonitoredSession, Provider, State
 from agents.monitor.services import make_task
 from agents.processes.models import Process
 from agents.runs.models import Run
-from agents.runs.services import cancel_run, start_run
+from agents.runs.services import start_run
 from agents.runs.sessions.models import Session
 from agents.terminals import services
 from items.models import Item
@@ -123,7 +124,7 @@ def _take_over(session: MonitoredSession, force: bool) -> None:
         )
     # Such as one that waits out a usage limit. It would later do the same work again; its prompt is handed over.
     for queued in runs.queued():
-        cancel_run(queued)
+        stop_job(queued)
 
 
 def _check(note: str) -> None:

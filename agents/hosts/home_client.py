@@ -10,9 +10,9 @@ from django.conf import settings
 from django.core import signing
 from django.utils.translation import gettext as _
 
-from agents.job_queue.api_url import home_url
 from agents.job_queue.lease import Lease
 from agents.job_queue.models import Superseded
+from agents.job_queue.this_host import home_url
 from agents.processes.models import Process
 from agents.runs.models import Run
 from tasks.lib.errors import Refused

@@ -1,12 +1,11 @@
 """Has another host remove the copies that it no longer needs."""
 
-from django.conf import settings
-
 from agents.hosts.clones import tidy_up
 from agents.job_queue.dispatcher import own_queue
+from agents.job_queue.this_host import this_host
 from tasks.lib.background import LONG, enqueue_long, every
 
 
-@every(60 if settings.IS_AWAY else 0, LONG)
+@every(0 if this_host.is_home else 60, LONG)
 def offer_tidying() -> None:
     enqueue_long(tidy_up, queue=own_queue())

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from agents.harnesses.models import Harness
 from agents.job_queue import dispatcher
 from agents.job_queue.models import Host, Worker
+from agents.job_queue.this_host import this_host
 from agents.options import PROXY_URL, WORKER_CONCURRENCY
 from agents.processes.models import Process
 from agents.runs.models import Run
@@ -22,7 +23,6 @@ from tasks.services.timeline import record
 
 # Leases are compared across hosts.
 MOST_SECONDS_APART = 2
-_OWN_ENVIRONMENT = dict(settings.ENVIRONMENT)
 
 
 @dataclass
@@ -81,26 +81,14 @@ def require_same_time() -> None:
         raise Refused(sentence % {"seconds": abs(theirs - ours)})
 
 
-def adopt_home_settings() -> None:
-    """So that a limit or a sandbox that the home asks for holds everywhere. This host's own variables win."""
-    if settings.IS_AWAY:
-        settings.ENVIRONMENT = Host.objects.get(is_home=True).configuration | _OWN_ENVIRONMENT
-
-
-def own_slots() -> int:
-    """Hosts differ in size, so on another one its own variable wins even over Settings."""
-    if settings.IS_AWAY and WORKER_CONCURRENCY.variable in _OWN_ENVIRONMENT:
-        return WORKER_CONCURRENCY.parse(WORKER_CONCURRENCY.configured)
-    return WORKER_CONCURRENCY.get()
-
-
 def announce() -> None:
-    own = Host.objects.filter(name=settings.HOST_NAME) if settings.IS_AWAY else Host.objects.filter(is_home=True)
+    """Store which agents and repositories this host has, and take over the home's settings."""
+    own = Host.objects.filter(this_host.own_row)
     if not (host := own.defer("configuration").first()):
-        if settings.IS_AWAY:  # It was removed while it was cut off.
+        if not this_host.is_home:  # It was removed while it was cut off.
             register_away("")
         return
-    adopt_home_settings()
+    this_host.adopt_home_settings()
     harnesses = [each.pk for each in Harness.objects.defer("offers") if each.program]
     repositories = sorted(int(each.stem) for each in clones_folder().glob("[0-9]*.git"))
     if (harnesses, repositories) != (host.harnesses, host.repositories):

@@ -2,14 +2,12 @@
 
 from datetime import timedelta
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
 from agents.job_queue.kinds import KINDS
 from agents.job_queue.models import Job
-from agents.job_queue.places import HOME
+from agents.job_queue.this_host import this_host
 from tasks.lib.background import LONG, enqueue_long
 
 # A message can die with the process that fetched it.
@@ -26,12 +24,12 @@ def dispatch() -> None:
 
 
 def execute(label: str, job_id: int, attempt: int) -> None:
-    """Carry out a job on a worker. Its executor is imported only there."""
-    import_string(KINDS[label].model.executor)(job_id, attempt)
+    """Carry out a job on a worker."""
+    KINDS[label].execute(job_id, attempt)
 
 
 def own_queue() -> str:
-    return _queue_of(settings.HOST_NAME if settings.IS_AWAY else HOME)
+    return _queue_of(this_host.place)
 
 
 def _queue_of(place: str) -> str:

@@ -1,33 +1,68 @@
-"""The kinds of long job. Each is offered, leased and recovered in the same way."""
+"""The kinds of long job. All are offered, claimed, ended and recovered in one way, and differ only in these hooks."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Generic, TypeVar
 
 from agents.job_queue.models import Job
 from agents.job_queue.places import HOME, Places
 
-# By the label of its model.
+J = TypeVar("J", bound=Job)
+# What backs up an error, such as a program's standard error or the id of a process.
+Evidence = Mapping[str, str | int]
+
+# By the label of the kind's model.
 KINDS: dict[str, "JobKind"] = {}
 
 
-@dataclass(frozen=True)
-class JobKind:
-    """Making one registers it. A feature does so in its `job_kinds.py`."""
+class JobKind(ABC, Generic[J]):
+    """What is particular to one model of job. Every method but `execute` is called in a transaction."""
 
-    # A subclass of `Job`.
-    model: Any
-    # Yields the queued ones that may start now, each with a place that is up. It is called in a transaction.
-    place_queued: Callable[[], Iterable[tuple[Job, str]]]
-    # Takes one whose worker has died.
-    recover: Callable[[Any], None]
+    model: type[J]
     # The fields that a sweep need not load.
     large_fields: tuple[str, ...] = ()
 
-    def __post_init__(self) -> None:
-        KINDS[self.model._meta.label] = self
+    def place_queued(self) -> Iterable[tuple[J, str]]:
+        """Return the queued jobs that may start now, each with a place that is up."""
+        return [(job, HOME) for job in self.startable()] if Places().is_up(HOME) else []
+
+    def startable(self) -> Iterable[J]:
+        return self.model._default_manager.filter(status=Job.Status.QUEUED)
+
+    @abstractmethod
+    def execute(self, job_id: int, attempt: int) -> None:
+        """Claim the job and carry it out, in a thread of a worker."""
+
+    def before_finish(self, job: J, error: str, evidence: Evidence) -> dict[str, object]:
+        """Close what the attempt has left open, and return any more fields to store with its end."""
+        return {}
+
+    @abstractmethod
+    def describe_end(self, job: J) -> str:
+        """Return the timeline's sentence for a job that has ended, or "" to record none."""
+
+    @abstractmethod
+    def after_finish(self, job: J) -> None:
+        """Start what follows from the job's end."""
+
+    @abstractmethod
+    def after_cut_off(self, job: J) -> None:
+        """Requeue or finish a running job whose worker has died or is shutting down."""
+
+    @abstractmethod
+    def require_stoppable(self, job: J) -> None:
+        """Refuse to stop a job that has ended, or for anyone but a person."""
+
+    def ask_to_stop(self, job: J) -> bool:
+        """Leave the stop to a worker, if one has begun the job. Return whether one has."""
+        return bool(job.this_attempt().update(interrupt=Job.Interrupt.CANCEL))
 
 
-def at_home(startable: Callable[[], Iterable[Job]]) -> Callable[[], list[tuple[Job, str]]]:
-    """Return a `place_queued` for a kind that never runs on another host."""
-    return lambda: [(job, HOME) for job in startable()] if Places().is_up(HOME) else []
+def register(kind: type[JobKind[J]]) -> type[JobKind[J]]:
+    """Add a kind to the job queue. A feature does so in its `job_kinds.py`."""
+    KINDS[kind.model._meta.label] = kind()
+    return kind
+
+
+def kind_of(job: J) -> JobKind[J]:
+    return KINDS[job._meta.label]

@@ -5,20 +5,17 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Self
 
-from django.conf import settings
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from agents.guard import command
 from agents.job_queue.models import Job, Superseded
+from agents.job_queue.this_host import this_host
 from agents.options import JOB_HEARTBEAT
 from tasks.lib.prepared_queries import prepared, prepared_update
 from tasks.lib.transactions import out_of_line
 
-LOOK_SECONDS = 1 if settings.IS_AWAY else 0.5
 MOST_SECONDS_BETWEEN_HEARTBEATS = 2
-# On another host a job ends when this share of its lease has passed, which is before the home gives it up.
-CUT_OFF_SHARE = 11 / 15
 
 
 class Interrupted(Exception):
@@ -64,16 +61,13 @@ class Lease:
         threading.Thread(target=loop, daemon=True).start()
 
     def _extend(self, heartbeat_at: datetime) -> None:
-        """The guard keeps this deadline too, as a worker that is cut off may hang in a query."""
-        if settings.IS_AWAY:
-            self._ends_at = heartbeat_at.timestamp() + self._seconds * CUT_OFF_SHARE
-            command.set_deadline(self.job.process_mark, self._ends_at)
+        self._ends_at = this_host.extend_deadline(self.job, heartbeat_at, self._seconds)
 
     def _keep(self) -> None:
         renewed_at, interval = time.monotonic(), min(MOST_SECONDS_BETWEEN_HEARTBEATS, self._seconds / 5)
         look = prepared(self.job.this_attempt().order_by().values_list("interrupt"))
         renew = prepared_update(self.job.this_attempt(), "heartbeat_at")
-        while not self._is_lost and not self._released.wait(LOOK_SECONDS):
+        while not self._is_lost and not self._released.wait(this_host.seconds_between_lease_checks):
             try:
                 (interrupt,) = next(iter(look()), [None])
                 self.interrupt, self._is_lost = interrupt or "", interrupt is None or time.time() > self._ends_at

@@ -1,14 +1,12 @@
-"""What runs and processes have in common: a row that a worker claims, holds by a lease, and ends."""
+"""The base of every long job, and the workers and hosts that carry jobs out."""
 
-import os
 from collections import Counter
 from datetime import timedelta
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Self, TypeVar
 
 from django.conf import settings
 from django.db import models
 from django.db.models import Exists, OuterRef
-from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -61,20 +59,6 @@ class JobQuerySet(models.QuerySet[J]):
     def running(self) -> Self:
         return self.filter(status=Job.Status.RUNNING)
 
-    def claim(self, pk: int, attempt: int) -> bool:
-        """Take the job for this process, unless another has, or it was stopped meanwhile."""
-        now = timezone.now()
-        offered = self.queued().filter(pk=pk, attempt=attempt, host=settings.HOST_NAME if settings.IS_AWAY else "")
-        return bool(
-            offered.exclude(offered_at=None).update(
-                status=Job.Status.RUNNING,
-                heartbeat_at=now,
-                host=settings.HOST_NAME,
-                pid=os.getpid(),
-                started_at=Coalesce("started_at", models.Value(now)),
-            )
-        )
-
 
 class Job(models.Model):
     """The row is the truth; its queue message is only a hint."""
@@ -108,8 +92,7 @@ class Job(models.Model):
     started_at = models.DateTimeField(null=True, blank=True)
     ended_at = models.DateTimeField(null=True, blank=True)
 
-    # The function that takes its id and attempt.
-    executor: ClassVar[str]
+    task_id: int | None
 
     class Meta:
         abstract = True
@@ -132,13 +115,22 @@ class Job(models.Model):
         return self.host == settings.HOST_NAME and not is_alive(self.pid or 0)
 
     @property
-    def as_requeued(self) -> dict[str, Any]:
+    def as_requeued(self) -> dict[str, object]:
         """The fields that put it back as a new attempt."""
         return {"status": self.Status.QUEUED, "attempt": self.attempt + 1, "offered_at": None, "interrupt": ""}
 
     def this_attempt(self) -> models.QuerySet[Self]:
         """This row, for as long as the attempt that we hold is the running one."""
         return type(self)._default_manager.filter(pk=self.pk, attempt=self.attempt, status=self.Status.RUNNING)
+
+    def unless_over(self) -> models.QuerySet[Self]:
+        """Select this row for as long as the attempt that we hold is queued or running."""
+        active = [self.Status.QUEUED, self.Status.RUNNING]
+        return type(self)._default_manager.filter(pk=self.pk, attempt=self.attempt, status__in=active)
+
+    def lock_attempt(self) -> Self | None:
+        """Lock the row and read it afresh, unless this attempt is over. The lock waits for any out-of-line write."""
+        return self.unless_over().select_for_update().first()
 
 
 class HostQuerySet(models.QuerySet["Host"]):

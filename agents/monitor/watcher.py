@@ -3,17 +3,18 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import suppress
 from typing import Any
 
 from django.db import transaction
 
-from agents.monitor import indexer, rows, states
+from agents.monitor import indexer, rows
 from agents.monitor.models import SessionLog
 from agents.monitor.places import SESSIONS_THAT_MAY_BE_LIVE, Database, Folder, places
 from agents.monitor.sources import UNREADABLE
 from agents.runs.models import Run
+from tasks.lib.background import every
 from tasks.lib.locks import locked_if_free
 from tasks.lib.transactions import unannounced
 
@@ -32,16 +33,17 @@ class Watcher:
         self._events: Generator[set[tuple[Any, str]], None, None] | None = None
         self._stamps: dict[Database, object] = {}
         self._seqs: dict[int, int] = {}
-        self._due: dict[object, float] = {}
+        self._scan_at = self._follow_at = 0.0
         self._has_more = False
+        every(2)(self._read_settings)
 
     def step(self) -> bool:
         """Says whether there is more to read at once."""
         try:
-            self._every(2, self._read_settings)
             self._look()
-            self._every(1, self._follow_runs)
-            self._every(3, states.review)
+            if time.monotonic() >= self._follow_at:  # More often than the cluster calls periodic work.
+                self._follow_at = time.monotonic() + 1
+                self._follow_runs()
             self._read()
         except Exception:  # The cluster must go on.
             logger.exception("The session monitor missed a step")
@@ -53,11 +55,6 @@ class Watcher:
             self._events.close()
         self._events = None
 
-    def _every(self, seconds: float, action: Callable[[], None]) -> None:
-        if time.monotonic() >= self._due.get(action, 0):
-            self._due[action] = time.monotonic() + seconds
-            action()
-
     def _read_settings(self) -> None:
         self._places = places()
 
@@ -66,10 +63,12 @@ class Watcher:
         if present != self._present:
             self._present = present
             self._watch([place.path for place in present if isinstance(place, Folder)])
-            self._due.pop(self._scan, None)
+            self._scan_at = 0
         changed = self._changed_paths()  # Before the scan, since the first call starts the watch.
         has_events = self._events or not any(isinstance(place, Folder) for place in present)
-        self._every(SCAN_SECONDS if has_events else SCAN_SECONDS_WITHOUT_EVENTS, self._scan)
+        if time.monotonic() >= self._scan_at:
+            self._scan_at = time.monotonic() + (SCAN_SECONDS if has_events else SCAN_SECONDS_WITHOUT_EVENTS)
+            self._scan()
         for place in present:
             if isinstance(place, Folder):
                 for path in [path for path in changed if path.startswith(f"{place.path}/")]:
@@ -112,7 +111,7 @@ class Watcher:
         elif os.path.isdir(path):  # Its first files may be older than the watch on it.
             indexer.note(place.provider, place.logs(path), SessionLog.objects.filter(path__startswith=f"{path}/"))
         elif not os.path.exists(path):
-            self._due[self._scan] = min(self._due[self._scan], time.monotonic() + 1)
+            self._scan_at = min(self._scan_at, time.monotonic() + 1)
         self._has_more = True
 
     def _note_database(self, place: Database) -> None:

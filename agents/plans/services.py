@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from agents.acp.payloads import text_at
 from agents.harnesses.services import choose_harness, default_harness
+from agents.job_queue.services import stop_job
 from agents.options import TRASH_DAYS, WORKTREE_ROOT
 from agents.plans.denylist import denial_of
 from agents.plans.files import require_file_unedited, write_files
@@ -21,7 +22,7 @@ from agents.plans.models import Plan
 from agents.plans.question import plan_question
 from agents.plans.steps import LISTS, TEXTS, clean_steps, in_order, outline
 from agents.runs.models import Run
-from agents.runs.services import ask_read_only, cancel_run
+from agents.runs.services import ask_read_only
 from agents.workflows import moves
 from agents.workflows.models import Enrollment, Visit
 from agents.workflows.services import enroll
@@ -182,7 +183,7 @@ def discard_plan(plan: Plan, undo: bool = False) -> Plan:
     if plan.accepted_at:
         raise Refused(_("Plan %(id)s is accepted; delete or cancel its tasks.") % {"id": plan.pk})
     if plan.run and plan.run.is_active:
-        cancel_run(plan.run)
+        stop_job(plan.run)
     plan.discarded_at = None if undo else timezone.now()
     return _save(
         plan, "plan_discarded", _("Brought back the plan: %(goal)s") if undo else _("Discarded the plan: %(goal)s")

@@ -6,8 +6,8 @@ from django.utils.translation import gettext as _
 from ninja import Field, Query, Router, Schema, Status
 
 from agents.confinement import services as sandbox_services
+from agents.job_queue.services import stop_job
 from agents.processes.models import Process
-from agents.processes.services import stop_process
 from agents.terminals import services
 from tasks.lib.errors import find
 from tasks.lib.web.api import Paging
@@ -62,7 +62,7 @@ def get_process(request: HttpRequest, process_id: int) -> Process:
 
 @router.post("/processes/{process_id}/stop", response=ProcessOut)
 def stop(request: HttpRequest, process_id: int) -> Process:
-    return stop_process(find(Process, process_id))
+    return stop_job(find(Process, process_id))
 
 
 @router.post("/processes/{process_id}/rerun", response={201: ProcessOut})

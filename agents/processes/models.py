@@ -84,8 +84,6 @@ class Process(Job):
 
     objects = ProcessQuerySet.as_manager()
 
-    executor = "agents.execution.process_job.execute"
-
     class Meta:
         verbose_name = _("process")
         verbose_name_plural = _("processes")
@@ -98,6 +96,11 @@ class Process(Job):
     def is_of_recipe(self) -> bool:
         """These are meant to be run again. Any other is a step of a job, which decides what follows a crash."""
         return self.kind in (self.Kind.SETUP, self.Kind.TEARDOWN)
+
+    @property
+    def is_in_timeline(self) -> bool:
+        """Whether its start and end are events. For a step of a job, that job tells the timeline itself."""
+        return self.is_of_recipe or self.kind in self.STANDING_ALONE
 
     @property
     def subject(self) -> str:

@@ -5,8 +5,8 @@ from django.views.decorators.http import require_POST
 
 from agents.confinement import services as sandbox_services
 from agents.job_queue.models import Worker
+from agents.job_queue.services import stop_job
 from agents.processes.models import Process
-from agents.processes.services import stop_process
 from agents.terminals import services
 from tasks.lib.errors import find
 from tasks.lib.web.pagination import page_of
@@ -34,7 +34,7 @@ def detail(request: HttpRequest, process_id: int) -> HttpResponse:
 
 @require_POST
 def stop(request: HttpRequest, process_id: int) -> HttpResponse:
-    stop_process(find(Process, process_id))
+    stop_job(find(Process, process_id))
     return done(request)
 
 

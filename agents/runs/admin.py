@@ -4,6 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from agents.job_queue.services import stop_job
 from agents.runs import services as runs
 from agents.runs.models import Attachment, Entry, Run, RunEvent
 from agents.runs.sessions.models import Session
@@ -31,7 +32,7 @@ class RunAdmin(RecordAdmin):
     list_select_related = ["task"]
     search_fields = ["prompt", "error", "task__title"]
     actions = [
-        bulk_action("stop", _("Stop"), runs.cancel_run),
+        bulk_action("stop", _("Stop"), stop_job),
         bulk_action("retry", _("Retry"), runs.retry_run),
         download,
     ]

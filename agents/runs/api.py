@@ -8,6 +8,7 @@ from ninja import Query, Router, Schema, Status
 
 from agents.context.prompts import final_prompt
 from agents.job_queue.models import Worker
+from agents.job_queue.services import stop_job
 from agents.runs import services
 from agents.runs.models import Attachment, Run, RunEvent, RunQuerySet
 from agents.runs.schemas import RunOut
@@ -136,7 +137,7 @@ def get_run(request: HttpRequest, run_id: int) -> Run:
 
 @router.post("/runs/{run_id}/cancel", response=RunOut)
 def cancel_run(request: HttpRequest, run_id: int) -> Run:
-    return services.cancel_run(find_run(run_id))
+    return stop_job(find_run(run_id))
 
 
 @router.post("/runs/{run_id}/steer", response=RunOut)

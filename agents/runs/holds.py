@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from agents.acp.limits import Limit
 from agents.harnesses.models import Harness
 from agents.job_queue import dispatcher
+from agents.job_queue.services import finish_job
 from agents.runs import lifecycle
 from agents.runs.models import Run
 from tasks.lib import provenance
@@ -28,7 +29,7 @@ def wait_out(run: Run, limit: Limit, has_worked: bool) -> None:
     waits = 0 if has_worked else run.limit_waits
     if waits >= MOST_WAITS:
         cause = _("%(name)s was still limited after %(count)s waits (%(reason)s); check your plan, then retry.")
-        lifecycle.finish(run, Run.Status.FAILED, error=cause % {"name": harness, "count": waits, "reason": reason})
+        finish_job(run, Run.Status.FAILED, cause % {"name": harness, "count": waits, "reason": reason})
         return
     now = timezone.now()
     named = (limit.resets_at or 0) - now.timestamp()

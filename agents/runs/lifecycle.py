@@ -1,115 +1,104 @@
-"""A run's moves between queued, running and ended. Each is one conditional write with its events."""
-
-from typing import Any
+"""What happens when a run is claimed, requeued, stopped or ended."""
 
 from django.db import transaction
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import signals
 from agents.job_queue import dispatcher
+from agents.job_queue.kinds import Evidence, JobKind
 from agents.job_queue.models import Host
+from agents.job_queue.services import claim_job, finish_job
 from agents.options import JOB_RETRIES
 from agents.runs.models import Run, RunEvent
 from agents.runs.questions import ask
 from agents.runs.search import index_ended_runs
 from agents.runs.transcript import Transcript
 from agents.runs.usage.budgets import ask_for_more, tasks_over_budget
-from tasks.lib import disk
+from tasks.lib import disk, provenance
 from tasks.lib.background import enqueue
+from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 from tasks.models import Gate
 from tasks.services import gates
 from tasks.services.timeline import record
 
 
+class RunLifecycle(JobKind[Run]):
+    """The hooks by which the job queue ends, recovers and stops a run."""
+
+    model = Run
+    large_fields = ("prompt",)
+
+    def before_finish(self, job: Run, error: str, evidence: Evidence) -> dict[str, object]:
+        _close_attempt(job, RunEvent.Type.ERROR, error, {"stderr": "", **evidence})
+        return {"error": f"{error}\n\n{evidence.get('stderr', '')}".strip() if error else "", "waiting_for": ""}
+
+    def describe_end(self, job: Run) -> str:
+        messages: dict[str, str] = {
+            Run.Status.SUCCEEDED: _("%(name)s finished"),
+            Run.Status.FAILED: _("%(name)s failed: %(cause)s"),
+            Run.Status.CANCELLED: _("%(name)s was stopped"),
+        }
+        return messages[job.status] % {"name": _agent_name(job), "cause": job.error.partition("\n")[0]}
+
+    def after_finish(self, job: Run) -> None:
+        if job.status != Run.Status.SUCCEEDED and job.stop_reason != Run.STEERED and job.started_at:
+            _drop_follow_ups(job)
+        enqueue(index_ended_runs)
+        if job.cost and job.status != Run.Status.CANCELLED and tasks_over_budget([job.task_id]):
+            ask_for_more(job)
+        signals.run_ended.send(Run, run=job)
+
+    def after_cut_off(self, job: Run) -> None:
+        is_away = Host.objects.filter(name=job.host, is_home=False).exists()
+        full = "" if is_away else disk.was_full_since(job.heartbeat_at)
+        if job.interrupt == Run.Interrupt.SHUTDOWN:
+            pause_for_shutdown(job)
+        elif job.interrupt or job.crashes < JOB_RETRIES.get():
+            because = _("The worker died. The run goes on where it stopped.")
+            if full:
+                because = f"{full} {_('The run goes on where it stopped.')}"
+            if is_away:
+                because = _("The worker on %(host)s was lost. The run goes on from what it last sent.")
+                because %= {"host": job.host}
+            requeue(job, because, crashes=job.crashes + 1)
+        else:
+            _give_up(job, is_away, full)
+
+    def require_stoppable(self, job: Run) -> None:
+        provenance.require_person(_("Only a person can stop a run."))
+        if not job.is_active:
+            raise Refused(_("Run %(id)s has already ended.") % {"id": job.pk})
+
+    def ask_to_stop(self, job: Run) -> bool:
+        if (has_begun := super().ask_to_stop(job)) and job.interrupt != Run.Interrupt.CANCEL:
+            record("run_stopping", _("Asked the agent to stop"), job.task_id, run_id=job.pk)
+        return has_begun
+
+
 @transaction.atomic
 def claim(run_id: int, attempt: int) -> Run | None:
-    if not Run.objects.claim(run_id, attempt):
-        return None
-    run = Run.objects.with_session().get(pk=run_id)
-    record("run_started", _("%(name)s started work") % {"name": _agent_name(run)}, run.task_id, run_id=run.pk)
+    """Take an offered run for this worker, and tell the timeline."""
+    if run := claim_job(Run, run_id, attempt):
+        record("run_started", _("%(name)s started work") % {"name": _agent_name(run)}, run.task_id, run_id=run.pk)
     return run
 
 
-@transaction.atomic
-def finish(run: Run, status: str, *, stop_reason: str = "", error: str = "", stderr: str = "", **links: int) -> bool:
-    """End the run, if the attempt that `run` names is still its current one."""
-    if not (current := _close_attempt(run, RunEvent.Type.ERROR, error, {"stderr": stderr, **links})):
-        return False
-    error = f"{error}\n\n{stderr}".strip() if error else ""
-    _update(
-        current,
-        status=status,
-        stop_reason=stop_reason[:100],
-        error=error,
-        ended_at=timezone.now(),
-        interrupt="",
-        waiting_for="",
-    )
-    messages: dict[str, str] = {
-        Run.Status.SUCCEEDED: _("%(name)s finished"),
-        Run.Status.FAILED: _("%(name)s failed: %(cause)s"),
-        Run.Status.CANCELLED: _("%(name)s was stopped"),
-    }
-    message = messages[status] % {"name": _agent_name(current), "cause": error.partition("\n")[0]}
-    record(f"run_{status}", message, run.task_id, run_id=run.pk)
-    if status != Run.Status.SUCCEEDED and stop_reason != Run.STEERED and current.started_at:
-        _drop_follow_ups(current)
-    enqueue(index_ended_runs)
-    if current.cost and status != Run.Status.CANCELLED and tasks_over_budget([run.task_id]):
-        ask_for_more(current)
-    signals.run_ended.send(Run, run=current)
-    dispatcher.dispatch()
-    return True
-
-
 def finish_interrupted(run: Run, interrupt: str) -> None:
-    finish(run, Run.Status.CANCELLED, stop_reason=Run.STEERED if interrupt == Run.Interrupt.STEER else "cancelled")
+    finish_job(run, Run.Status.CANCELLED, stop_reason=Run.STEERED if interrupt == Run.Interrupt.STEER else "cancelled")
 
 
 @transaction.atomic
-def requeue(run: Run, because: str, **fields: Any) -> None:
-    """Put the run back, to go on in its session as a new attempt."""
+def requeue(run: Run, because: str, **fields: int) -> None:
+    """Put the run back, to go on in its session as a new attempt. A run that was told to stop ends instead."""
     interrupt = Run.objects.values_list("interrupt", flat=True).get(pk=run.pk)
     if interrupt in (Run.Interrupt.CANCEL, Run.Interrupt.STEER):
         finish_interrupted(run, interrupt)
-    elif current := _close_attempt(run, RunEvent.Type.WARNING, because, {}):
-        _update(current, **run.as_requeued, **fields)
+    elif current := run.lock_attempt():
+        _close_attempt(current, RunEvent.Type.WARNING, because, {})
+        run.unless_over().update(**run.as_requeued, **fields)
         record("run_requeued", because, run.task_id, run_id=run.pk)
         dispatcher.dispatch()
-
-
-@transaction.atomic
-def recover(run: Run) -> None:
-    """The process behind this attempt died: try again, or give up and ask the person."""
-    if not (current := run.this_attempt().first()):
-        return
-    is_away = Host.objects.filter(name=current.host, is_home=False).exists()
-    full = "" if is_away else disk.was_full_since(current.heartbeat_at)
-    if current.interrupt == Run.Interrupt.SHUTDOWN:
-        pause_for_shutdown(run)
-    elif current.interrupt or current.crashes < JOB_RETRIES.get():
-        because = _("The worker died. The run goes on where it stopped.")
-        if full:
-            because = f"{full} {_('The run goes on where it stopped.')}"
-        if is_away:
-            because = _("The worker on %(host)s was lost. The run goes on from what it last sent.") % {
-                "host": current.host
-            }
-        requeue(run, because, crashes=current.crashes + 1)
-    else:
-        cause = _("The worker died and no retry is left; retry it to go on where it stopped.")
-        if full:
-            cause = f"{full} {_('Retry the run to go on where it stopped.')}"
-        if is_away:
-            cause = _(
-                "The worker on %(host)s was lost, and no retry is left; retry it to go on from what it last sent."
-            )
-            cause %= {"host": current.host}
-        finish(run, Run.Status.FAILED, error=cause)
-        title = _("Retry run %(id)s? The disk was full.") if full else _("Retry run %(id)s? Its worker died.")
-        if not current.visit_id:  # A workflow parks at a gate of its own.
-            ask(current, Gate.Kind.RETRY, title % {"id": run.pk}, {"reason": current.prompt[:300]})
 
 
 def pause_for_shutdown(run: Run) -> None:
@@ -121,39 +110,38 @@ def pause_for_shutdown(run: Run) -> None:
         requeue(run, _("Agentic was stopped. The run goes on when it is started again."))
 
 
+def _give_up(run: Run, is_away: bool, full_disk: str) -> None:
+    """Fail a run that has crashed too often, and ask the person whether to retry it."""
+    cause = _("The worker died and no retry is left; retry it to go on where it stopped.")
+    if full_disk:
+        cause = f"{full_disk} {_('Retry the run to go on where it stopped.')}"
+    if is_away:
+        cause = _("The worker on %(host)s was lost, and no retry is left; retry it to go on from what it last sent.")
+        cause %= {"host": run.host}
+    finish_job(run, Run.Status.FAILED, cause)
+    title = _("Retry run %(id)s? The disk was full.") if full_disk else _("Retry run %(id)s? Its worker died.")
+    if not run.visit_id:  # A workflow parks at a gate of its own.
+        ask(run, Gate.Kind.RETRY, title % {"id": run.pk}, {"reason": run.prompt[:300]})
+
+
 def _drop_follow_ups(run: Run) -> None:
-    """They were written for after this turn's work, such as “and then push”. Each keeps its Retry."""
+    """Cancel the prompts that were queued for after this turn, such as “and then push”. Each can be retried."""
     for follow_up in Run.objects.queued().filter(session_id=run.session_id, started_at=None, goes_first=False):
         transcript = Transcript(follow_up)
         transcript.add(RunEvent.Type.INFO, _("Not sent, because the turn before it did not finish."))
         transcript.flush()
-        finish(follow_up, Run.Status.CANCELLED)
+        finish_job(follow_up, Run.Status.CANCELLED)
 
 
-def _close_attempt(run: Run, type: str, last_words: str, data: dict[str, Any]) -> Run | None:
-    # The lock waits for a batch of its transcript, which is written out of line.
-    current = (
-        Run.objects.active()
-        .with_session()
-        .select_for_update(of=["self"])
-        .filter(pk=run.pk, attempt=run.attempt)
-        .first()
-    )
-    if current:
-        transcript = Transcript(current)
-        transcript.interrupt_tools()
-        if last_words:
-            transcript.add(type, last_words, data)
-        transcript.flush()
-        gates.withdraw(
-            current.gates.exclude(kind__in=[Gate.Kind.QUESTION, Gate.Kind.ACCESS]),
-            _("the agent that asked has stopped"),
-        )
-    return current
-
-
-def _update(run: Run, **fields: Any) -> None:
-    Run.objects.filter(pk=run.pk).update(**fields)
+def _close_attempt(run: Run, type: str, last_words: str, data: JsonObject) -> None:
+    """End the transcript of a locked attempt, and withdraw the questions that only its agent waited for."""
+    transcript = Transcript(run)
+    transcript.interrupt_tools()
+    if last_words:
+        transcript.add(type, last_words, data)
+    transcript.flush()
+    asked = run.gates.exclude(kind__in=[Gate.Kind.QUESTION, Gate.Kind.ACCESS])
+    gates.withdraw(asked, _("the agent that asked has stopped"))
 
 
 def _agent_name(run: Run) -> str:

@@ -113,8 +113,6 @@ class Run(Job):
     # On another host: the worktree's path at the home, with that of its copy.
     moved_paths: dict[str, str] = {}
 
-    executor = "agents.execution.run_job.execute"
-
     # Set by the queries that ask for them.
     is_waiting: bool
     open_gates: list[Gate]

@@ -3,15 +3,16 @@
 import contextlib
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
 from agents.acp.policy import Policy
 from agents.job_queue import dispatcher
+from agents.job_queue.services import finish_job, stop_job
+from agents.job_queue.this_host import this_host
 from agents.processes.models import Process
-from agents.runs import lifecycle, services
+from agents.runs import services
 from agents.runs.models import Run
 from agents.runs.questions import answer_in_words, mark_heard
 from agents.runs.usage.budgets import allow_more
@@ -43,7 +44,7 @@ def act_on_answer(gate: Gate, **kwargs: Any) -> None:
         dispatcher.dispatch()
     elif gate.kind == Gate.Kind.BUDGET:
         for parked in Run.objects.queued().filter(task__gates=gate):
-            services.cancel_run(parked)
+            stop_job(parked)
 
 
 @receiver(run_ended)
@@ -53,7 +54,7 @@ def pass_answers_on(run: Run, **kwargs: Any) -> None:
         return
     answered = run.gates.filter(kind=Gate.Kind.QUESTION, state__in=[Gate.State.APPROVED, Gate.State.REJECTED])
     unheard = [gate for gate in answered if not gate.detail.get("is_heard")]
-    if unheard and settings.IS_AWAY:  # Only the home can see the worktree.
+    if unheard and not this_host.is_home:  # Only the home can see the worktree.
         enqueue(pass_answers_on_at_home, run.pk)
     elif unheard:
         prompt = "\n\n".join(f"You asked: {gate.title}\nMy answer: {answer_in_words(gate)}" for gate in unheard)
@@ -82,6 +83,6 @@ def go_on_with_worktree(process: Process, **kwargs: Any) -> None:
         cause = _("The worktree’s setup did not finish, so the agent was not started. %(cause)s")
         error = cause % {"cause": process.error or _("It was stopped.")}
         for run in Run.objects.queued().chats().filter(session__worktree=worktree):
-            lifecycle.finish(
-                run, Run.Status.FAILED, error=error, stderr=process.log[-LOG_SHOWN:], process_id=process.pk
+            finish_job(
+                run, Run.Status.FAILED, error, evidence={"stderr": process.log[-LOG_SHOWN:], "process_id": process.pk}
             )

@@ -113,21 +113,6 @@ def ask_read_only(
 
 
 @transaction.atomic
-def cancel_run(run: Run) -> Run:
-    provenance.require_person(_("Only a person can stop a run."))
-    run.refresh_from_db()
-    if run.status == Run.Status.QUEUED:
-        lifecycle.finish(run, Run.Status.CANCELLED)
-    elif not run.is_active:
-        raise Refused(_("Run %(id)s has already ended.") % {"id": run.pk})
-    elif run.interrupt != Run.Interrupt.CANCEL:
-        run.this_attempt().update(interrupt=Run.Interrupt.CANCEL)
-        record("run_stopping", _("Asked the agent to stop"), run.task_id, run_id=run.pk)
-    run.refresh_from_db()
-    return run
-
-
-@transaction.atomic
 def steer_with(run: Run) -> Run:
     """Interrupt the turn that this queued prompt waits behind, and go on with it."""
     provenance.require_person(_("Only a person can steer a run."))

@@ -5,6 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from agents.context.prompts import WorkflowInstead, final_prompt
+from agents.job_queue.services import stop_job
 from agents.runs import conversation, services
 from agents.runs.forms import PositionForm, RunForm
 from agents.runs.models import Attachment, Run
@@ -39,7 +40,7 @@ def start(request: HttpRequest, task_id: int) -> HttpResponse:
 
 @require_POST
 def cancel(request: HttpRequest, run_id: int) -> HttpResponse:
-    services.cancel_run(find(Run, run_id))
+    stop_job(find(Run, run_id))
     return done(request)
 
 

@@ -5,7 +5,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from agents.schedules.jobs import run_now
-from agents.schedules.models import Firing, Schedule
+from agents.schedules.models import Schedule, ScheduleRun
 from agents.schedules.services import remove_schedule, save_schedule
 from tasks.lib.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
 
@@ -24,7 +24,7 @@ class ScheduleAdmin(ServiceAdmin):
 
 
 admin.site.register(
-    Firing,
+    ScheduleRun,
     RecordAdmin,
     list_display=["__str__", "schedule", "started_at", "error"],
     list_filter=["is_by_hand"],

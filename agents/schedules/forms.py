@@ -1,33 +1,33 @@
-from typing import Any
-
 from django import forms
+from django.db import models
+from django.http import QueryDict
 
+from agents.schedules.models import EDITABLE_FIELDS
 from tasks.forms import Changes, Text
+
+# For each of the page's actions, the fields that it clears.
+UNUSED: dict[str, dict[str, object]] = {
+    "command": {"prompt": "", "workflow": "", "task_id": None, "harness_id": None, "permissions": ""},
+    "prompt": {"command": "", "workflow": ""},
+    "workflow": {"command": "", "cwd": ""},
+}
 
 
 class ScheduleForm(Changes):
-    """The page's `action` says which of its fields count."""
+    """Reads each editable field of a schedule from a POST. The service applies the rules."""
 
-    name = Text()
-    schedule = Text()
-    timezone = Text()
-    enabled = forms.BooleanField(required=False)
-    command = Text()
-    cwd = Text()
-    prompt = Text()
-    workflow = Text()
-    task_id = forms.IntegerField(required=False)
-    repository_id = forms.IntegerField(required=False)
-    harness_id = Text()
-    permissions = Text()
-    time_limit = forms.IntegerField(required=False)
+    def __init__(self, data: QueryDict) -> None:
+        super().__init__(data)
+        for name, field in EDITABLE_FIELDS.items():
+            match getattr(field, "target_field", field):
+                case models.BooleanField():
+                    self.fields[name] = forms.BooleanField(required=False)
+                case models.IntegerField():
+                    self.fields[name] = forms.IntegerField(required=False)
+                case _:
+                    self.fields[name] = Text()
 
-    def given(self) -> dict[str, Any]:
-        unused: dict[str, dict[str, Any]] = {
-            "command": {"prompt": "", "workflow": "", "task_id": None, "harness_id": None, "permissions": ""},
-            "prompt": {"command": "", "workflow": ""},
-            "workflow": {"command": "", "cwd": ""},
-        }
+    def given(self) -> dict[str, object]:
         fields = super().given()
         fields |= {"harness_id": None} if fields.get("harness_id") == "" else {}
-        return fields | unused.get(self.data.get("action", ""), {})
+        return fields | UNUSED.get(self.data.get("action", ""), {})

@@ -13,7 +13,7 @@ from agents.processes.models import Process
 from agents.processes.services import start_process
 from agents.runs.services import start_run
 from agents.schedules.cron import next_times
-from agents.schedules.models import Firing, Schedule
+from agents.schedules.models import Schedule, ScheduleRun
 from agents.workflows.services import enroll
 from tasks.lib import provenance
 from tasks.lib.errors import Refused, find
@@ -40,83 +40,89 @@ def fire_due() -> None:
                 row.update(skipped_at=now)
             else:
                 _note(schedule, error=error)
-    for firing in Firing.objects.unstarted()[:MOST_AT_ONCE]:  # Also one that a crash cut off before it began.
-        _begin(firing)
+    for schedule_run in ScheduleRun.objects.unstarted()[
+        :MOST_AT_ONCE
+    ]:  # Also one that a crash cut off before it began.
+        _begin(schedule_run)
 
 
-def run_now(schedule: Schedule) -> Firing:
+def run_now(schedule: Schedule) -> ScheduleRun:
     """Its next time stays as it is."""
     provenance.require_person(_("Only a person can run a schedule."))
     with transaction.atomic():
         if _is_running(schedule):
             raise Refused(_("“%(name)s” is still running; wait for it, or stop it.") % {"name": schedule})
-        firing = _note(schedule, is_by_hand=True)
-    _begin(firing)
-    firing.refresh_from_db()
-    return firing
+        schedule_run = _note(schedule, is_by_hand=True)
+    _begin(schedule_run)
+    schedule_run.refresh_from_db()
+    return schedule_run
 
 
 def _is_running(schedule: Schedule) -> bool:
-    last = schedule.firings.values_list("pk", flat=True).first()
-    return bool(last) and not Firing.objects.filter(pk=last or 0).ended().exists()
+    last = schedule.runs.values_list("pk", flat=True).first()
+    return bool(last) and not ScheduleRun.objects.filter(pk=last or 0).ended().exists()
 
 
-def _note(schedule: Schedule, **fields: Any) -> Firing:
+def _note(schedule: Schedule, **fields: Any) -> ScheduleRun:
     Schedule.objects.filter(pk=schedule.pk).update(last_run_at=timezone.now())
     record("schedule_fired", _("Started the schedule %(name)s") % {"name": schedule}, schedule_id=schedule.pk)
-    return Firing.objects.create(schedule=schedule, **fields)
+    return ScheduleRun.objects.create(schedule=schedule, **fields)
 
 
-def _begin(firing: Firing) -> None:
-    with locked(f"schedule-{firing.schedule_id}"):
-        if not (unstarted := Firing.objects.unstarted().filter(pk=firing.pk).select_related("schedule").first()):
+def _begin(schedule_run: ScheduleRun) -> None:
+    with locked(f"schedule-{schedule_run.schedule_id}"):
+        if not (
+            unstarted := ScheduleRun.objects.unstarted().filter(pk=schedule_run.pk).select_related("schedule").first()
+        ):
             return
         try:
             (_start_command if unstarted.schedule.command else _start_agent)(unstarted)
         except Refused as cause:
             with transaction.atomic():
-                Firing.objects.filter(pk=firing.pk).update(error=str(cause))
+                ScheduleRun.objects.filter(pk=schedule_run.pk).update(error=str(cause))
                 facts = {"name": unstarted.schedule, "cause": cause}
                 record(
-                    "schedule_failed", _("%(name)s could not start. %(cause)s") % facts, schedule_id=firing.schedule_id
+                    "schedule_failed",
+                    _("%(name)s could not start. %(cause)s") % facts,
+                    schedule_id=schedule_run.schedule_id,
                 )
 
 
-def _start_command(firing: Firing) -> None:
-    schedule, env = firing.schedule, own_environment() | {"GIT_TERMINAL_PROMPT": "0"}
+def _start_command(schedule_run: ScheduleRun) -> None:
+    schedule, env = schedule_run.schedule, own_environment() | {"GIT_TERMINAL_PROMPT": "0"}
     cwd = find(Repository, schedule.repository_id).path if schedule.repository_id else schedule.cwd
     fields = {"cwd": cwd or os.path.expanduser("~"), "label": schedule.name, "time_limit": _time_limit(schedule)}
     with transaction.atomic():
-        firing.process = start_process(Process.Kind.SCHEDULE, schedule.command, None, env=env, **fields)
-        firing.save()
+        schedule_run.process = start_process(Process.Kind.SCHEDULE, schedule.command, None, env=env, **fields)
+        schedule_run.save()
 
 
-def _start_agent(firing: Firing) -> None:
-    schedule, row = firing.schedule, Firing.objects.filter(pk=firing.pk)
+def _start_agent(schedule_run: ScheduleRun) -> None:
+    schedule, row = schedule_run.schedule, ScheduleRun.objects.filter(pk=schedule_run.pk)
     agent: dict[str, Any] = {"harness_id": schedule.harness_id, "permissions": schedule.permissions}
     with transaction.atomic():
-        task = _task_for(firing)
+        task = _task_for(schedule_run)
         row.update(task=task)
         if task and schedule.workflow:
             row.update(enrollment=enroll(task, schedule.workflow, **agent))
             return
     agent |= {"cwd": schedule.cwd or None, "time_limit": _time_limit(schedule)}
-    start_run(task, schedule.prompt, also=lambda run: _link(firing, run=run), **agent)
+    start_run(task, schedule.prompt, also=lambda run: _link(schedule_run, run=run), **agent)
 
 
-def _link(firing: Firing, **started: Any) -> None:
-    Firing.objects.filter(pk=firing.pk).update(**started)
+def _link(schedule_run: ScheduleRun, **started: Any) -> None:
+    ScheduleRun.objects.filter(pk=schedule_run.pk).update(**started)
 
 
-def _task_for(firing: Firing) -> Task | None:
-    schedule = firing.schedule
-    if task_id := firing.task_id or schedule.task_id:
+def _task_for(schedule_run: ScheduleRun) -> Task | None:
+    schedule = schedule_run.schedule
+    if task_id := schedule_run.task_id or schedule.task_id:
         if (task := find(Task, task_id)).resolution:
             raise Refused(_("Task %(id)s is closed; reopen it first.") % {"id": task.pk})
         return task
     if not schedule.repository_id:
         return None
-    title = f"{schedule.name}, {timezone.localtime(firing.started_at):%Y-%m-%d %H:%M}"
+    title = f"{schedule.name}, {timezone.localtime(schedule_run.started_at):%Y-%m-%d %H:%M}"
     description = schedule.prompt if schedule.workflow else ""
     # In progress from the start, so that the autopilot does not take it too.
     return create_task(title, description=description, repository_ids=[schedule.repository_id], status="in_progress")

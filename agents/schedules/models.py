@@ -1,5 +1,5 @@
 from datetime import datetime, timedelta
-from typing import Any, Self
+from typing import Self
 
 from django.core.validators import MaxLengthValidator, MaxValueValidator
 from django.db import models
@@ -62,12 +62,16 @@ class Schedule(Hideable):
 
     @classmethod
     def with_last_run(cls) -> models.QuerySet[Self]:
-        last = Firing.objects.with_status().filter(schedule=OuterRef("pk"))
+        last = ScheduleRun.objects.with_status().filter(schedule=OuterRef("pk"))
         facts = {"last_status": "status", "last_exit_code": "process__exit_code"}
         return cls.objects.annotate(**{name: Subquery(last.values(field)[:1]) for name, field in facts.items()})
 
 
-class FiringQuerySet(models.QuerySet["Firing"]):
+# What a person can set, by the names that the API and the form use. Both are made from this.
+EDITABLE_FIELDS = {each.attname: each for each in Schedule._meta.fields if each.editable and not each.primary_key}
+
+
+class ScheduleRunQuerySet(models.QuerySet["ScheduleRun"]):
     def with_status(self) -> Self:
         """Adds `status` and `ended_at`, from whatever it started."""
 
@@ -85,8 +89,7 @@ class FiringQuerySet(models.QuerySet["Firing"]):
         return self.annotate(status=status, ended_at=ended_at)
 
     def ended(self, before: datetime | None = None) -> Self:
-        rows: Any = self.with_status()
-        return rows.filter(ended_at__lt=before) if before else rows.filter(ended_at__isnull=False)
+        return self.with_status().filter(Q(ended_at__lt=before) if before else Q(ended_at__isnull=False))
 
     def unstarted(self) -> Self:
         return self.filter(process=None, run=None, enrollment=None, error="")
@@ -98,22 +101,23 @@ class FiringQuerySet(models.QuerySet["Firing"]):
         )
 
 
-class Firing(models.Model):
+class ScheduleRun(models.Model):
     """One run of a schedule."""
 
-    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="firings")
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="runs")
     is_by_hand = models.BooleanField(default=False)
     task = models.ForeignKey(Task, models.SET_NULL, null=True, blank=True, related_name="+")
-    process = models.OneToOneField(Process, models.CASCADE, null=True, blank=True, related_name="firing")
-    run = models.OneToOneField(Run, models.CASCADE, null=True, blank=True, related_name="firing")
-    enrollment = models.OneToOneField(Enrollment, models.CASCADE, null=True, blank=True, related_name="firing")
+    process = models.OneToOneField(Process, models.CASCADE, null=True, blank=True, related_name="schedule_run")
+    run = models.OneToOneField(Run, models.CASCADE, null=True, blank=True, related_name="schedule_run")
+    enrollment = models.OneToOneField(Enrollment, models.CASCADE, null=True, blank=True, related_name="schedule_run")
     # Why nothing could be started.
     error = models.TextField(blank=True)
     started_at = models.DateTimeField(auto_now_add=True)
 
-    objects = FiringQuerySet.as_manager()
+    objects = ScheduleRunQuerySet.as_manager()
 
     class Meta:
+        db_table = "agents_firing"
         verbose_name = _("run of a schedule")
         verbose_name_plural = _("runs of schedules")
         ordering = ["-id"]

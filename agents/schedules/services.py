@@ -1,10 +1,9 @@
 """Storing schedules."""
 
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import CharField, Exists, OuterRef, TextField
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,7 +11,7 @@ from agents.harnesses.services import choose_harness, choose_policy
 from agents.options import LOG_DAYS
 from agents.runs.sessions.services import session_in
 from agents.schedules.cron import next_times, zone_named
-from agents.schedules.models import Firing, Schedule
+from agents.schedules.models import EDITABLE_FIELDS, Schedule, ScheduleRun
 from agents.workflows.catalog import Catalog
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, find, validate
@@ -21,20 +20,20 @@ from tasks.models import Repository, Task
 from tasks.services.timeline import record
 
 TIMING = ("schedule", "timezone", "enabled", "removed_at")
-REQUIRED = ("name", "schedule", "timezone", "command", "cwd", "prompt", "workflow", "permissions")
+TEXTS = [name for name, field in EDITABLE_FIELDS.items() if isinstance(field, CharField | TextField)]
 
 
-def save_schedule(schedule: Schedule, /, **fields: Any) -> Schedule:
+def save_schedule(schedule: Schedule, /, **fields: object) -> Schedule:
     """Only what is given is written, so an edit never sets back a time that has come meanwhile."""
     provenance.require_person(_("Only a person can change a schedule."))
     if fields.get("cwd"):
-        fields["cwd"] = session_in(fields["cwd"].strip(), None, None).cwd
+        fields["cwd"] = session_in(str(fields["cwd"]).strip(), None, None).cwd
     with transaction.atomic():
         if schedule.pk:
             schedule.refresh_from_db(from_queryset=Schedule.with_removed.all())
         timing = [getattr(schedule, name) for name in TIMING]
         for name, value in fields.items():
-            setattr(schedule, name, (value or "").replace("\r\n", "\n").strip() if name in REQUIRED else value)
+            setattr(schedule, name, str(value or "").replace("\r\n", "\n").strip() if name in TEXTS else value)
         schedule.schedule, schedule.timezone = " ".join(schedule.schedule.split()), zone_named(schedule.timezone)
         next_at = next_times(schedule.schedule, schedule.timezone, timezone.now())[0]
         if fields.keys() - set(TIMING):  # One that has become unusable can still be turned off.
@@ -73,7 +72,7 @@ def _check(schedule: Schedule) -> None:
 
 def prune_history() -> None:
     """Delete the old runs of schedules. Each schedule's last one stays, however old."""
-    later = Firing.objects.filter(schedule=OuterRef("schedule"), pk__gt=OuterRef("pk"))
+    later = ScheduleRun.objects.filter(schedule=OuterRef("schedule"), pk__gt=OuterRef("pk"))
     delete_in_batches(
-        Firing.objects.ended(before=timezone.now() - timedelta(days=LOG_DAYS.get())).filter(Exists(later))
+        ScheduleRun.objects.ended(before=timezone.now() - timedelta(days=LOG_DAYS.get())).filter(Exists(later))
     )

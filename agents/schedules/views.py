@@ -14,7 +14,7 @@ from agents.panels import harness_choices
 from agents.schedules import cron, services
 from agents.schedules.forms import ScheduleForm
 from agents.schedules.jobs import run_now
-from agents.schedules.models import Firing, Schedule
+from agents.schedules.models import Schedule, ScheduleRun
 from agents.workflows.catalog import every_workflow
 from tasks.lib.errors import Invalid, find
 from tasks.lib.web.pagination import page_of
@@ -28,19 +28,26 @@ PREVIEWED = 4
 def index(request: HttpRequest) -> HttpResponse:
     page = page_of(request, Schedule.with_last_run().defer("prompt"), ROWS)
     rows = [(each, cron.in_words(each.schedule)) for each in page.rows]
-    context = {"page": page, "rows": rows, "firings": Firing.objects.listed()[:10], "is_off": not SCHEDULE_TICK.get()}
+    context = {
+        "page": page,
+        "rows": rows,
+        "schedule_runs": ScheduleRun.objects.listed()[:10],
+        "is_off": not SCHEDULE_TICK.get(),
+    }
     return render(request, "agents/schedules/schedules.html", context)
 
 
 def history(request: HttpRequest) -> HttpResponse:
     return render(
-        request, "agents/schedules/schedule_history.html", {"page": page_of(request, Firing.objects.listed(), ROWS)}
+        request,
+        "agents/schedules/schedule_history.html",
+        {"page": page_of(request, ScheduleRun.objects.listed(), ROWS)},
     )
 
 
 def detail(request: HttpRequest, schedule_id: int) -> HttpResponse:
     schedule = find(Schedule.with_removed.select_related("task", "repository"), schedule_id)
-    context = {"schedule": schedule, "page": page_of(request, schedule.firings.listed(), ROWS)}
+    context = {"schedule": schedule, "page": page_of(request, schedule.runs.listed(), ROWS)}
     return render(request, "agents/schedules/schedule.html", context | _reading(schedule.schedule, schedule.timezone))
 
 

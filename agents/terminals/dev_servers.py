@@ -3,8 +3,9 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from agents.job_queue.services import stop_job
 from agents.processes.models import Process
-from agents.processes.services import start_process, stop_process
+from agents.processes.services import start_process
 from agents.toolchains.dev_servers import dev_servers
 from agents.toolchains.files import ProjectFiles
 from agents.worktrees.models import Recipe, Worktree
@@ -36,5 +37,5 @@ def start_dev_server(worktree: Worktree, command: str = "") -> Process:
 
 def stop_dev_server(worktree: Worktree) -> Process:
     if running := worktree.processes.active().filter(kind=Process.Kind.DEV).first():
-        return stop_process(running)
+        return stop_job(running)
     raise Refused(_("No dev server is running in %(name)s.") % {"name": worktree})

@@ -10,9 +10,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agents import signals
-from agents.processes.services import stop_process
+from agents.job_queue.services import stop_job
 from agents.runs.models import Run
-from agents.runs.services import cancel_run
 from agents.workflows.definition import DONE, FAIL, FAILED, JOIN, REJECT
 from agents.workflows.models import Enrollment, Visit
 from tasks.lib.errors import Refused
@@ -139,10 +138,10 @@ def cancel(visit: Visit, because: str) -> None:
 def stop_work(visit: Visit) -> None:
     for run in Run.objects.active().filter(visit=visit):
         with contextlib.suppress(Refused):  # Stopping one may end those behind it.
-            cancel_run(run)
+            stop_job(run)
     if visit.process:
         with contextlib.suppress(Refused):
-            stop_process(visit.process)
+            stop_job(visit.process)
     signals.visit_abandoned.send(Visit, visit=visit)
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from agents.context.prompts import Variables
-from agents.job_queue.api_url import api_url
+from agents.job_queue.this_host import this_host
 from agents.processes.templates import shell_command
 from agents.workflows.definition import CONDITION, Definition, Step
 from agents.workflows.models import Enrollment, Visit
@@ -29,7 +29,7 @@ class StepPrompts:
 
     def prompt(self, step: Step) -> str:
         """The task's brief, with its comments, follows this."""
-        parts = [self._variables().fill(step.text, api_url(), in_code=True), "---"]
+        parts = [self._variables().fill(step.text, this_host.api_url(), in_code=True), "---"]
         parts.append(f"This is the step “{step.name}” of the workflow “{self.definition.name}”. Nobody is watching it.")
         quoted = {name for name in self.definition.steps if f"{{steps.{name}.output}}" in step.text}
         if told := [
@@ -44,10 +44,10 @@ class StepPrompts:
         return "\n\n".join([*parts, *([_how_to_transit(step)] if len(step.next) > 1 else [])])
 
     def plain(self, text: str) -> str:
-        return self._variables().fill(text, api_url(), in_code=True, is_for_agent=False)
+        return self._variables().fill(text, this_host.api_url(), in_code=True, is_for_agent=False)
 
     def command(self, step: Step) -> tuple[str, dict[str, str]]:
-        return shell_command(step.text, self._variables().values(api_url()) if "{" in step.text else {})
+        return shell_command(step.text, self._variables().values(this_host.api_url()) if "{" in step.text else {})
 
     @cached_property
     def task_facts(self) -> dict[str, Any]:

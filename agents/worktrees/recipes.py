@@ -13,8 +13,9 @@ from django.utils.translation import gettext as _
 
 from agents.job_queue import dispatcher
 from agents.job_queue.lookups import all_runs
+from agents.job_queue.services import stop_job
 from agents.processes.models import Process
-from agents.processes.services import start_process, stop_process
+from agents.processes.services import start_process
 from agents.worktrees.layout import files_of, user_checkout
 from agents.worktrees.models import Recipe, Worktree
 from agents.worktrees.setup_state import is_outdated
@@ -128,7 +129,7 @@ def skip_setup(worktree: Worktree) -> None:
     set_needs_setup(worktree, False)
     Worktree.objects.filter(pk=worktree.pk).update(setup_inputs=None)
     for process in worktree.processes.active().filter(kind=Process.Kind.SETUP):
-        stop_process(process)
+        stop_job(process)
     record("setup_skipped", _("Skipped the setup of %(branch)s") % {"branch": worktree}, worktree.task_id)
     dispatcher.dispatch()
 

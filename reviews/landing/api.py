@@ -5,12 +5,12 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema, Status
 
+from agents.job_queue.services import stop_job
 from agents.runs.schemas import RunOut
 from reviews.comments.follow_ups import ask_to_fix
 from reviews.landing import radar, services
 from reviews.landing.models import Landing
 from reviews.landing.schemas import LandingDetailOut, LandingOut
-from reviews.verification import steps
 from tasks.lib.errors import find
 from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Task
@@ -103,7 +103,7 @@ def get_landing(request: HttpRequest, landing_id: int) -> Landing:
 
 @router.post("/landings/{landing_id}/stop", response=LandingDetailOut)
 def stop_landing(request: HttpRequest, landing_id: int) -> Landing:
-    steps.stop(find(Landing, landing_id))
+    stop_job(find(Landing, landing_id))
     return find_landing(landing_id)
 
 

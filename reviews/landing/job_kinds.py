@@ -2,17 +2,23 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from agents.job_queue.kinds import JobKind, at_home
+from agents.job_queue.kinds import register
 from reviews.landing.models import Landing, Leg
-from reviews.verification import steps
+from reviews.verification.steps import SteppedKind
 
 
-def startable() -> QuerySet[Landing]:
-    """Each repository takes one at a time, in the order of asking. A pull request moves no branch here."""
-    in_line = Landing.objects.active().exclude(kind=Landing.Kind.PULL_REQUEST)
-    same_repository = Leg.objects.filter(landing=OuterRef(OuterRef("pk"))).values("worktree__repository")
-    ahead = in_line.filter(pk__lt=OuterRef("pk"), legs__worktree__repository__in=same_repository)
-    return Landing.objects.queued().filter(~Exists(ahead) | Q(kind=Landing.Kind.PULL_REQUEST))
+@register
+class LandingKind(SteppedKind[Landing]):
+    model = Landing
 
+    def startable(self) -> QuerySet[Landing]:
+        """Each repository takes one at a time, in the order of asking. A pull request moves no branch here."""
+        in_line = Landing.objects.active().exclude(kind=Landing.Kind.PULL_REQUEST)
+        same_repository = Leg.objects.filter(landing=OuterRef(OuterRef("pk"))).values("worktree__repository")
+        ahead = in_line.filter(pk__lt=OuterRef("pk"), legs__worktree__repository__in=same_repository)
+        return Landing.objects.queued().filter(~Exists(ahead) | Q(kind=Landing.Kind.PULL_REQUEST))
 
-JobKind(Landing, at_home(startable), steps.recover)
+    def execute(self, job_id: int, attempt: int) -> None:
+        from reviews.landing import jobs  # noqa: PLC0415 - only a worker loads it
+
+        jobs.execute(job_id, attempt)

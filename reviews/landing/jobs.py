@@ -8,6 +8,7 @@ from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
 from agents.job_queue.lease import Interrupted
+from agents.job_queue.services import claim_job
 from agents.workflows import moves
 from agents.worktrees.commits import some_of, tree_of
 from reviews.diffs.work import Work, target_branch, tip_of, worktrees_of
@@ -33,12 +34,11 @@ from tasks.services.timeline import record
 
 
 def execute(landing_id: int, attempt: int) -> None:
-    if not Landing.objects.claim(landing_id, attempt):
+    if not (landing := claim_job(Landing, landing_id, attempt)):
         return
     # A transcript need not survive a power cut. The note that a branch is about to move must.
     if connection.vendor == "sqlite":
         connection.cursor().execute("PRAGMA synchronous=FULL")
-    landing = Landing.objects.get(pk=landing_id)
     with attempt_at(landing) as steps:
         if landing.kind == Landing.Kind.PULL_REQUEST:
             pull_request.open_all(landing, steps)

@@ -28,8 +28,6 @@ class Landing(Procedure):
 
     objects = LandingQuerySet.as_manager()
 
-    executor = "reviews.landing.jobs.execute"
-
     class Meta(Procedure.Meta):
         verbose_name = _("landing")
 

@@ -5,6 +5,7 @@ from typing import Any
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
+from agents.job_queue.services import stop_job
 from agents.runs.models import Run
 from agents.signals import (
     run_ended,
@@ -13,7 +14,6 @@ from agents.signals import (
 )
 from agents.worktrees.models import Worktree
 from reviews.landing import unlanded
-from reviews.verification import steps
 from tasks import signals
 from tasks.lib.errors import Refused
 from tasks.models import Task
@@ -48,7 +48,7 @@ def keep_task_in_use(task: Task, **kwargs: Any) -> None:
     if job := task.landings.active().first() or task.verifications.running().first():
         raise Refused(_("%(name)s is under way; wait for it, or stop it.") % {"name": job})
     for waiting in task.verifications.queued():
-        steps.stop(waiting)
+        stop_job(waiting)
 
 
 @receiver(signals.tasks_merging)

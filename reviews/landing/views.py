@@ -2,6 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
+from agents.job_queue.services import stop_job
 from items.references import github_repository_of
 from reviews.changes.reverts import notice_reverts
 from reviews.comments.follow_ups import ask_to_fix, pull_requests_of
@@ -12,7 +13,6 @@ from reviews.landing import radar, services, unlanded
 from reviews.landing.forms import LandingForm
 from reviews.landing.models import Landing, UnlandedWork
 from reviews.options import METHODS
-from reviews.verification import steps
 from reviews.verification.integrity.services import review_of
 from reviews.verification.models import Procedure, Verification
 from tasks.lib.errors import find
@@ -62,7 +62,7 @@ def land(request: HttpRequest, task_id: int) -> HttpResponse:
 
 @require_POST
 def stop(request: HttpRequest, kind: str, pk: int) -> HttpResponse:
-    steps.stop(find(KINDS[kind], pk))
+    stop_job(find(KINDS[kind], pk))
     return done(request)
 
 

@@ -3,11 +3,11 @@ from datetime import datetime
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
+from agents.job_queue.services import stop_job
 from agents.sandbox.choice import name_of
 from agents.toolchains.proposals import Proposal
 from reviews.preparation import services
 from reviews.preparation.models import Finding, Preparation
-from reviews.verification import steps
 from tasks.lib.errors import find
 from tasks.lib.web.api import Body, Paging
 from tasks.models import Repository
@@ -79,5 +79,5 @@ def get_preparation(request: HttpRequest, preparation_id: int) -> Preparation:
 
 @router.post("/preparations/{preparation_id}/stop", response=PreparationOut)
 def stop_preparation(request: HttpRequest, preparation_id: int) -> Preparation:
-    steps.stop(find(Preparation, preparation_id))
+    stop_job(find(Preparation, preparation_id))
     return find(Preparation, preparation_id)

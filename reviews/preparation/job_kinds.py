@@ -1,7 +1,15 @@
 """Registers preparations with the job queue."""
 
-from agents.job_queue.kinds import JobKind, at_home
+from agents.job_queue.kinds import register
 from reviews.preparation.models import Preparation
-from reviews.verification import steps
+from reviews.verification.steps import SteppedKind
 
-JobKind(Preparation, at_home(Preparation.objects.queued), steps.recover)
+
+@register
+class PreparationKind(SteppedKind[Preparation]):
+    model = Preparation
+
+    def execute(self, job_id: int, attempt: int) -> None:
+        from reviews.preparation import jobs  # noqa: PLC0415 - only a worker loads it
+
+        jobs.execute(job_id, attempt)

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from agents.job_queue.services import claim_job
 from agents.processes.models import Process
 from agents.toolchains import caches
 from agents.toolchains.base import SETUP
@@ -27,9 +28,8 @@ SPARE_SECONDS = 60
 
 
 def execute(preparation_id: int, attempt: int) -> None:
-    if not Preparation.objects.claim(preparation_id, attempt):
+    if not (preparation := claim_job(Preparation, preparation_id, attempt)):
         return
-    preparation = Preparation.objects.get(pk=preparation_id)
     with attempt_at(preparation) as steps:
         steps.require_retry_left()
         with without_scratches(steps):

@@ -59,7 +59,6 @@ class Preparation(SteppedJob):
 
     objects = PreparationQuerySet.as_manager()
 
-    executor = "reviews.preparation.jobs.execute"
     task_id = None
 
     class Meta(SteppedJob.Meta):

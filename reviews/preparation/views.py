@@ -4,9 +4,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
+from agents.job_queue.services import stop_job
 from reviews.preparation import services
 from reviews.preparation.models import Preparation
-from reviews.verification import steps
 from tasks.lib.errors import Refused, find
 from tasks.lib.web.responses import done
 from tasks.models import Repository
@@ -44,5 +44,5 @@ def prepare(request: HttpRequest, repository_id: int) -> HttpResponse:
 
 @require_POST
 def stop(request: HttpRequest, preparation_id: int) -> HttpResponse:
-    steps.stop(find(Preparation, preparation_id))
+    stop_job(find(Preparation, preparation_id))
     return done(request)

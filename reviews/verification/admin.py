@@ -4,14 +4,14 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from agents.job_queue.services import stop_job
 from reviews.comments.follow_ups import ask_to_fix
-from reviews.verification import steps
 from reviews.verification.defaults import save_rules
 from reviews.verification.integrity.models import Acceptance
 from reviews.verification.models import Rules, Step, Verification
 from tasks.lib.web.admin import RecordAdmin, ServiceAdmin, bulk_action, download, register_records
 
-STOP, FIX = bulk_action("stop", _("Stop"), steps.stop), bulk_action("fix", _("Ask the agent to fix it"), ask_to_fix)
+STOP, FIX = bulk_action("stop", _("Stop"), stop_job), bulk_action("fix", _("Ask the agent to fix it"), ask_to_fix)
 
 
 @admin.register(Rules)

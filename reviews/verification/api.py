@@ -4,10 +4,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
+from agents.job_queue.services import stop_job
 from agents.runs.schemas import RunOut
 from reviews.comments.follow_ups import ask_to_fix
 from reviews.diffs.work import Work, worktrees_of
-from reviews.verification import steps
 from reviews.verification.defaults import save_rules
 from reviews.verification.integrity.services import Review, Shown, review_of
 from reviews.verification.models import DefaultCheck, Rules, Verification
@@ -81,7 +81,7 @@ def get_verification(request: HttpRequest, verification_id: int) -> Verification
 
 @router.post("/verifications/{verification_id}/stop", response=VerificationDetailOut)
 def stop_verification(request: HttpRequest, verification_id: int) -> Verification:
-    steps.stop(find(Verification, verification_id))
+    stop_job(find(Verification, verification_id))
     return find(readable(), verification_id)
 
 

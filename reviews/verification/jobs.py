@@ -10,6 +10,7 @@ from django.utils.translation import ngettext
 
 from agents.hosts.placement import Placement
 from agents.job_queue.places import HOME
+from agents.job_queue.services import claim_job
 from agents.processes.models import Process
 from agents.worktrees import setup_state
 from agents.worktrees.checkout import is_sparse
@@ -38,9 +39,8 @@ ROUNDS = 2
 
 
 def execute(verification_id: int, attempt: int) -> None:
-    if not Verification.objects.claim(verification_id, attempt):
+    if not (verification := claim_job(Verification, verification_id, attempt)):
         return
-    verification = Verification.objects.get(pk=verification_id)
     with attempt_at(verification) as steps:
         steps.require_retry_left()
         task = find(Task, verification.task_id)

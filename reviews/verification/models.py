@@ -154,8 +154,6 @@ class Verification(Procedure):
 
     objects = VerificationQuerySet.as_manager()
 
-    executor = "reviews.verification.jobs.execute"
-
     class Meta(Procedure.Meta):
         verbose_name = _("verification")
 

@@ -4,18 +4,19 @@ import contextlib
 import logging
 import time
 from collections.abc import Iterator
+from typing import TypeVar
 
 from django.db import OperationalError, transaction
 from django.db.models import OuterRef, Subquery
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agents.job_queue import dispatcher
+from agents.job_queue.kinds import Evidence, JobKind
 from agents.job_queue.lease import Interrupted, Lease
 from agents.job_queue.models import Job, Superseded
+from agents.job_queue.services import finish_job, recover_job, stop_job
 from agents.options import JOB_RETRIES
 from agents.processes.models import Process
-from agents.processes.services import full_disk_behind, start_process, stop_process
+from agents.processes.services import full_disk_behind, start_process
 from agents.workflows.wake_ups import wake_task
 from agents.worktrees.models import Worktree
 from reviews.options import CHECK_TIMEOUT
@@ -24,9 +25,10 @@ from tasks.lib import disk, provenance
 from tasks.lib.errors import Refused
 from tasks.models import Gate
 from tasks.services import gates
-from tasks.services.timeline import record
 
 logger = logging.getLogger(__name__)
+
+S = TypeVar("S", bound=SteppedJob)
 
 LOOK_SECONDS = 0.05
 OPEN_GATE = Subquery(Gate.objects.open().filter(processes=OuterRef("pk")).values("pk")[:1])
@@ -100,7 +102,7 @@ class Steps:
         active = Process.objects.active().filter(pk__in=self.job.steps.values("process"))
         for process in active.all():
             with contextlib.suppress(Refused):
-                stop_process(process)
+                stop_job(process)
         while active.exists():
             self.lease.require_held()
             time.sleep(LOOK_SECONDS)
@@ -128,7 +130,7 @@ def attempt_at(job: SteppedJob) -> Iterator[Steps]:
                 not isinstance(cause, Interrupted)
                 or job.this_attempt().filter(interrupt=Job.Interrupt.SHUTDOWN).exists()
             ):
-                recover(job)
+                recover_job(job)
             else:
                 finish(job, Job.Status.CANCELLED)
         except Refused as cause:
@@ -140,45 +142,46 @@ def attempt_at(job: SteppedJob) -> Iterator[Steps]:
             finish(job, Job.Status.FAILED, disk.explain(error))
 
 
-@transaction.atomic
 def finish(job: SteppedJob, status: str, error: str = "", message: str = "") -> None:
-    current = type(job)._default_manager.active().filter(pk=job.pk, attempt=job.attempt)  # type: ignore[attr-defined]
-    if not current.update(status=status, error=error, ended_at=timezone.now(), interrupt="", progress=""):
+    """End the job. Raise `Superseded` if this attempt is over, so that the caller's transaction is rolled back."""
+    if not finish_job(job, status, error, message=message):
         raise Superseded
-    words = _("%(name)s was stopped") if status == Job.Status.CANCELLED else _("%(name)s failed. %(cause)s")
-    name = job._meta.model_name
-    record(f"{name}_{status}", message or words % {"name": job, "cause": error}, job.task_id, **{f"{name}_id": job.pk})
-    if status == Job.Status.FAILED and isinstance(job, Verification) and _was_allowed_meanwhile(job):
-        Verification.objects.create(task=job.task, worktree=job.worktree, is_by_person=job.is_by_person)
-    if job.task_id:
+
+
+class SteppedKind(JobKind[S]):
+    """The hooks by which the job queue ends, recovers and stops a verification, a landing or a preparation."""
+
+    def before_finish(self, job: S, error: str, evidence: Evidence) -> dict[str, object]:
+        if gate_id := getattr(job, "gate_id", None):
+            gates.withdraw(Gate.objects.filter(pk=gate_id), _("it was stopped"))
+        return {"progress": ""}
+
+    def describe_end(self, job: S) -> str:
+        words = _("%(name)s was stopped") if job.status == Job.Status.CANCELLED else _("%(name)s failed. %(cause)s")
+        return words % {"name": job, "cause": job.error}
+
+    def after_finish(self, job: S) -> None:
+        if job.status == Job.Status.FAILED and isinstance(job, Verification) and _was_allowed_meanwhile(job):
+            Verification.objects.create(task=job.task, worktree=job.worktree, is_by_person=job.is_by_person)
         wake_task(job.task_id)
-    dispatcher.dispatch()
+
+    def after_cut_off(self, job: S) -> None:
+        """Always requeue. The new attempt first finds out what the last one did, and only then whether to go on."""
+        is_shutdown = job.interrupt == Job.Interrupt.SHUTDOWN
+        kept = {"interrupt": "" if is_shutdown else job.interrupt, "crashes": job.crashes + (not is_shutdown)}
+        job.this_attempt().update(**job.as_requeued | kept)
+
+    def require_stoppable(self, job: S) -> None:
+        provenance.require_person(_("Only a person can stop that."))
+        if not job.is_active:
+            raise Refused(_("%(name)s has already ended.") % {"name": job})
+
+    def ask_to_stop(self, job: S) -> bool:
+        """Leave the stop to a worker even while the job is requeued, since a branch may have moved already."""
+        return bool(job.unless_over().exclude(started_at=None).update(interrupt=Job.Interrupt.CANCEL))
 
 
 def _was_allowed_meanwhile(job: SteppedJob) -> bool:
     """A person has allowed what the sandbox refused a step, while the later ones ran."""
     refused = Gate.objects.filter(kind=Gate.Kind.ACCESS, processes__step__in=job.steps.filter(fault=Fault.SANDBOX))
     return set(refused.values_list("state", flat=True)) == {Gate.State.APPROVED}
-
-
-@transaction.atomic
-def recover(job: SteppedJob) -> None:
-    """Always as a new attempt, which first finds out what the last one did, and only then whether to go on."""
-    if current := job.this_attempt().first():
-        is_shutdown = current.interrupt == Job.Interrupt.SHUTDOWN
-        kept = {"interrupt": "" if is_shutdown else current.interrupt, "crashes": current.crashes + (not is_shutdown)}
-        current.this_attempt().update(**current.as_requeued | kept)
-        dispatcher.dispatch()
-
-
-@transaction.atomic
-def stop(job: SteppedJob) -> None:
-    provenance.require_person(_("Only a person can stop that."))
-    job.refresh_from_db()
-    if not job.is_active:
-        raise Refused(_("%(name)s has already ended.") % {"name": job})
-    if job.started_at:
-        type(job)._default_manager.filter(pk=job.pk).update(interrupt=Job.Interrupt.CANCEL)
-    else:
-        gates.withdraw(Gate.objects.filter(pk=getattr(job, "gate_id", None) or 0), _("it was stopped"))
-        finish(job, Job.Status.CANCELLED)

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
+from agents.job_queue.services import stop_job
 from agents.signals import (
     visit_abandoned,
     workflow_starting,
@@ -13,7 +14,6 @@ from agents.workflows.catalog import BUILT_IN, SHIPPED
 from agents.workflows.definition import TOOL
 from agents.workflows.models import Visit
 from reviews.landing.models import Landing
-from reviews.verification import steps
 from reviews.verification.models import Verification
 from reviews.workflow_tools.bases import require_landed_blockers
 from tasks.models import Task
@@ -33,4 +33,4 @@ def stop_jobs_of(visit: Visit, **kwargs: Any) -> None:
         own = {"task": visit.enrollment.task_id, "created_at__gte": visit.began_at}
         jobs = {"verify": Verification.objects.filter(worktree=visit.worktree_id), "land": Landing.objects.all()}
         for job in jobs[visit.step.text].active().filter(**own) if visit.step.text in jobs else []:
-            steps.stop(job)
+            stop_job(job)

@@ -11,8 +11,9 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from agents.execution import worker_loop
+from agents.execution import worker
 from agents.runs.models import Run
+from tasks.lib import background
 from tasks.lib.errors import DatabaseLocked
 from tasks.models import Tag
 from tests.factories import RunFactory
@@ -38,14 +39,15 @@ class Clock:
         monkeypatch.setattr(timezone, "now", lambda: start + timedelta(seconds=self.seconds))
         monkeypatch.setattr(time, "monotonic", lambda: self.seconds)
 
-    def tick(self, worker, seconds):
+    def tick(self, seconds):
         for _second in range(seconds):
             self.seconds += 1
-            worker.tick()
+            background.call_due(background.LONG)
 
 
 @pytest.fixture
 def clock(monkeypatch):
+    monkeypatch.setattr(background, "PERIODIC", [])
     return Clock(monkeypatch)
 
 
@@ -69,26 +71,26 @@ def pause_once_in(monkeypatch, owner, name, clock, seconds):
     monkeypatch.setattr(owner, name, pausing)
 
 
-@pytest.mark.parametrize(
-    "where", [(worker_loop, "_running"), (worker_loop.dispatcher, "dispatch")], ids=["in a sweep", "after one"]
-)
+@pytest.mark.parametrize("where", [(worker, "_running"), (Run.objects, "queued")], ids=["in a sweep", "after one"])
 def test_sleep_uses_up_no_retry_wherever_it_begins_and_a_dead_job_is_still_found(clock, run, monkeypatch, where):
-    clock.tick(worker := worker_loop.WorkerLoop(), 2)
+    worker.ThisWorker()
+    clock.tick(2)
     pause_once_in(monkeypatch, *where, clock, NIGHT)
 
-    clock.tick(worker, 15)
+    clock.tick(15)
     assert crashes(run) == 0
 
-    clock.tick(worker, 3)
+    clock.tick(3)
     assert crashes(run) == 1
 
 
 def test_a_job_that_is_silent_because_the_database_is_locked_is_left_alone(clock, run, monkeypatch, settings):
     settings.ENVIRONMENT["AGENTIC_JOB_HEARTBEAT"] = "3"
-    clock.tick(worker := worker_loop.WorkerLoop(), 3)
-    pause_once_in(monkeypatch, worker_loop.hosts, "announce", clock, 40)
+    worker.ThisWorker()
+    clock.tick(3)
+    pause_once_in(monkeypatch, worker.hosts, "announce", clock, 40)
 
-    clock.tick(worker, 2)
+    clock.tick(2)
 
     assert crashes(run) == 0
 
@@ -97,10 +99,11 @@ def test_a_job_that_is_silent_because_the_database_is_locked_is_left_alone(clock
 def test_a_silent_job_is_retried_by_the_first_sweep_after_its_limit(clock, run, settings, heartbeat, sweep, found_at):
     settings.ENVIRONMENT |= {"AGENTIC_JOB_HEARTBEAT": heartbeat, "AGENTIC_WORKER_SWEEP": sweep}
 
-    clock.tick(worker := worker_loop.WorkerLoop(), found_at - 1)
+    worker.ThisWorker()
+    clock.tick(found_at - 1)
     assert crashes(run) == 0
 
-    clock.tick(worker, 1)
+    clock.tick(1)
     assert crashes(run) == 1
 
 

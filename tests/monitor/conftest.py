@@ -1,6 +1,8 @@
 import pytest
 
+from agents.monitor import states
 from agents.monitor.watcher import Watcher
+from tasks.lib import background
 from tests.browser.conftest import browser, visit  # noqa: F401
 
 
@@ -14,15 +16,18 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def look(api, home, caplog):
+def look(api, home, caplog, monkeypatch):
     """Does what the app does when it starts, and returns the sessions."""
 
     def look():
+        monkeypatch.setattr(background, "PERIODIC", [])
         watcher = Watcher()
+        background.call_due(background.SHORT)
+        states.review()
         while watcher.step():
             pass
         watcher.close()
-        assert "missed a step" not in caplog.text
+        assert "missed a" not in caplog.text
         return api.get("/monitor/sessions").json()
 
     return look

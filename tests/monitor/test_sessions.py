@@ -7,9 +7,9 @@ import psutil
 import pytest
 from django.utils import timezone
 
+from agents.job_queue.services import finish_job
 from agents.monitor import states
 from agents.monitor.models import MonitoredSession
-from agents.runs import lifecycle
 from agents.runs.merge import move_session
 from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
@@ -41,7 +41,7 @@ def test_a_run_of_ours_is_listed_once_with_or_without_its_agent_s_log(api, home,
     run.gates.add(GateFactory(task=run.task))
     assert [(each["id"], each["state"]) for each in look()] == [(alone["id"], "waiting")]
 
-    lifecycle.finish(run, "cancelled")
+    finish_job(run, "cancelled")
     [both] = look()
     assert (both["state"], both["task_id"], both["input_tokens"], both["cost"]) == ("idle", run.task_id, 2 * INPUT, 2)
     assert api.get("/monitor/totals").json()["total"]["input_tokens"] == 2 * INPUT

@@ -4,12 +4,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
+from agents.job_queue.services import finish_job
 from agents.jobs.hourly import prune_logs
 from agents.processes.models import Process
-from agents.processes.services import finish
 from agents.schedules.cron import next_times
 from agents.schedules.jobs import fire_due
-from agents.schedules.models import Firing, Schedule
+from agents.schedules.models import Schedule, ScheduleRun
 from tests.support.projects import waiting_for
 from tests.support.server import eventually, script
 from tests.support.workflows import Flows
@@ -98,7 +98,7 @@ def test_after_downtime_it_runs_once_and_never_beside_itself(api):
     assert (Process.objects.count(), bool(Schedule.objects.get().skipped_at)) == (1, True)
     assert "still running" in api.post(f"/schedules/{schedule['id']}/run").json()["detail"]
 
-    finish(Process.objects.get(), "succeeded", 0)
+    finish_job(Process.objects.get(), "succeeded", exit_code=0)
     make_due()
     fire_due()
     assert api.ids("/schedules/runs", "status") == ["running", "succeeded"]
@@ -126,14 +126,14 @@ def test_two_workers_start_each_once_also_after_a_restart(own_server):
 def test_one_that_was_noted_before_a_crash_is_started_and_old_runs_are_pruned(api):
     schedule = Schedule.objects.get(pk=api.post("/schedules", **BACKUP).json()["id"])
     for _twice in range(2):
-        Firing.objects.create(schedule=schedule)
+        ScheduleRun.objects.create(schedule=schedule)
         fire_due()
-        finish(Process.objects.first(), "succeeded", 0)
+        finish_job(Process.objects.first(), "succeeded", exit_code=0)
     Process.objects.update(ended_at=timezone.now() - timedelta(days=31))
 
     prune_logs.Job().execute()
 
-    assert (Firing.objects.get().process, api.get("/schedules").json()[0]["last_status"]) == (
+    assert (ScheduleRun.objects.get().process, api.get("/schedules").json()[0]["last_status"]) == (
         Process.objects.get(),
         "succeeded",
     )

@@ -60,7 +60,7 @@ def test_each_event_is_told_once_with_the_place_to_act(channel, receiver):
     task, run = TaskFactory(title="Menu", status="in_review"), RunFactory(status="failed", error="No key\nmore")
     schedule = Schedule.objects.create(name="Nightly", schedule="0 3 * * *", timezone="UTC", command="false")
     process = Process.objects.create(kind="schedule", status="failed", error="Code 1", time_limit=1)
-    firing = schedule.firings.create(process=process)
+    schedule_run = schedule.runs.create(process=process)
 
     for _look in range(2):
         deliver()
@@ -72,7 +72,7 @@ def test_each_event_is_told_once_with_the_place_to_act(channel, receiver):
             f"https://agentic.example/task/{task.pk}?tab=checks",
         ),
         (f"Failed runs: #{run.task_id} {run.task.title}", "No key", f"https://agentic.example{run.get_absolute_url()}"),
-        ("Failed schedules: Nightly", "Code 1", f"https://agentic.example{firing.get_absolute_url()}"),
+        ("Failed schedules: Nightly", "Code 1", f"https://agentic.example{schedule_run.get_absolute_url()}"),
     ]
 
 

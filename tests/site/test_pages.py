@@ -91,7 +91,7 @@ def fill(task, repository_id, count, text="text"):
         Process.objects.create(kind="terminal", label=text, **facts)
         schedule = Schedule.objects.create(name=text, schedule="0 3 * * *", timezone="UTC", command=text)
         for each in (schedule, Schedule.objects.get(pk=1)):
-            each.firings.create(process=Process.objects.create(kind="schedule", status="failed", error=text, **facts))
+            each.runs.create(process=Process.objects.create(kind="schedule", status="failed", error=text, **facts))
         CommandTemplate.objects.create(provider="own", intent="batch", name=text, command=shlex.quote(text))
         Channel.objects.create(url=f"json://127.0.0.1:1/{other.pk}", label=text)
         notify("gate", text, text, "/inbox").deliveries.update(state="failed", error=text)

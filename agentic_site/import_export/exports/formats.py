@@ -17,7 +17,7 @@ from agentic_site.import_export.drafts import escaped
 from agentic_site.import_export.exports.rows import Rows
 from agentic_site.import_export.readers.checklist import FOR_READING
 from agentic_site.import_export.readers.sheet import COMMENT_RULE, FORMULA
-from agentic_site.import_export.tables import VERSION, Row, exported_models
+from agentic_site.import_export.tables import VERSION, Row, export_name, exported_models
 from tasks.models import Priority, Status
 
 CSV_COLUMNS = (
@@ -33,7 +33,7 @@ def as_json(rows: Rows) -> Iterator[str]:
     """A row a line, so that two exports can be compared with diff."""
     yield f'{JSON_BEGINNING}"version": {VERSION}, "tables": {{'
     for place, model in enumerate(exported_models()):
-        yield f'{"," if place else ""}\n"{model._meta.label}": ['
+        yield f'{"," if place else ""}\n"{export_name(model)}": ['
         for number, row in enumerate(rows(model._meta.label)):
             yield f"{',' if number else ''}\n  {json.dumps(row, ensure_ascii=False)}"
         yield "]"

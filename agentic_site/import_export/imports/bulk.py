@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from agentic_site.database import sequences
 from agentic_site.import_export.models import Import
-from agentic_site.import_export.tables import Field, Model, Row, all_rows, stored_fields
+from agentic_site.import_export.tables import Field, Model, Row, all_rows, export_name, stored_fields
 
 T = TypeVar("T")
 BATCH = 500
@@ -44,7 +44,7 @@ def last_id(model: Model) -> int:
 def reserve(record: Import, model: Model, first: int, last: int) -> None:
     """In a transaction. From now on those ids are the import's, so that it can find its rows after a crash."""
     sequences.skip_to(connection, model._meta.db_table, last)
-    record.store(rows=record.rows | {model._meta.label: {"from": first, "to": last}})
+    record.store(rows=record.rows | {export_name(model): {"from": first, "to": last}})
 
 
 @transaction.atomic
@@ -55,7 +55,7 @@ def reserve_next(record: Import, model: Model, count: int) -> range:
 
 
 def rows_of(record: Import, model: Model) -> models.QuerySet[Any]:
-    own = record.rows.get(model._meta.label, {"keys": []})
+    own = record.rows.get(export_name(model), {"keys": []})
     return all_rows(model).filter(
         **{"pk__in": own["keys"]} if "keys" in own else {"pk__range": (own["from"], own["to"])}
     )

@@ -26,6 +26,7 @@ from agentic_site.import_export.tables import (
     Model,
     Row,
     all_rows,
+    export_name,
     exported_fields,
     exported_models,
     put_to_rest,
@@ -55,7 +56,7 @@ def read_tables(reading: Reading, name: str) -> dict[Model, list[Row]]:
     tables: dict[Model, list[Row]] = {}
     for model in exported_models():
         fields, tables[model] = {field.attname: field for field in exported_fields(model)}, []
-        for number, row in enumerate(written.pop(model._meta.label, []), 1):
+        for number, row in enumerate(written.pop(export_name(model), []), 1):
             with at(_place(name, model, number)):
                 tables[model].append(put_to_rest(model, _typed(model, fields, row)))
     for label in [label for label, rows in written.items() if rows]:
@@ -136,7 +137,7 @@ class HomeImport:
                 reserve(self.record, model, min(keys), max(keys))
             else:
                 own = {"from": min(keys), "to": max(keys)} if isinstance(keys[0], int) else {"keys": keys}
-                self.record.store(rows=self.record.rows | {model._meta.label: own})
+                self.record.store(rows=self.record.rows | {export_name(model): own})
 
     def _without_commands(self, model: Model, row: Row) -> Row | None:
         """What may be stored now. The rest is held."""
@@ -168,7 +169,7 @@ class HomeImport:
 
 
 def _place(name: str, model: Model, number: int) -> str:
-    return _("%(name)s, row %(number)s of %(table)s") % {"name": name, "number": number, "table": model._meta.label}
+    return _("%(name)s, row %(number)s of %(table)s") % {"name": name, "number": number, "table": export_name(model)}
 
 
 def _typed(model: Model, fields: dict[str, Field], written: Row) -> Row:

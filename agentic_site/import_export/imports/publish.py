@@ -16,7 +16,7 @@ from django.utils.translation import ngettext
 from agentic_site.import_export.imports.bulk import Progress, batches, rows_of
 from agentic_site.import_export.imports.links import in_order
 from agentic_site.import_export.models import Import
-from agentic_site.import_export.tables import Model, all_rows
+from agentic_site.import_export.tables import Model, all_rows, export_name
 from agents.runs.models import Run
 from agents.runs.search import index_ended_runs
 from items.models import Item
@@ -152,7 +152,8 @@ def withdraw(record: Import) -> None:
 def _models_of(record: Import) -> list[Model]:
     """Tasks first, as they take most other rows with them."""
     labels = sorted(record.rows, key=lambda label: label != "tasks.Task")
-    return [apps.get_registered_model(*label.split(".")) for label in labels]
+    by_name = {export_name(model): model for model in apps.get_models(include_auto_created=True)}
+    return [by_name[label] for label in labels]
 
 
 def _unneeded(rows: QuerySet[Any]) -> QuerySet[Any]:

@@ -1,10 +1,8 @@
-"""What a worker does every second: it says that it lives, recovers jobs that were cut off, and dispatches."""
+"""The run cluster's own work: it says that it lives, recovers jobs that were cut off, and dispatches."""
 
 import logging
 import os
-import time
 from datetime import timedelta
-from typing import Any
 
 import psutil
 from django.conf import settings
@@ -18,9 +16,11 @@ from agents.hosts import services as hosts
 from agents.job_queue import dispatcher
 from agents.job_queue.kinds import KINDS
 from agents.job_queue.models import Job, Worker
+from agents.job_queue.services import recover_job
+from agents.job_queue.this_host import this_host
 from agents.options import JOB_HEARTBEAT, WORKER_SWEEP
 from tasks.lib import disk
-from tasks.lib.background import drop_taken_messages
+from tasks.lib.background import EACH_TURN, LONG, drop_taken_messages, every
 from tasks.lib.pauses import PauseDetector
 from tasks.lib.transactions import out_of_line
 from tasks.services.timeline import record
@@ -30,23 +30,16 @@ logger = logging.getLogger(__name__)
 HEARTBEAT = timedelta(seconds=4)
 
 
-class WorkerLoop:
+class ThisWorker:
+    """The run cluster's row of `Worker`. Making one declares its periodic work, in the order in which that is done."""
+
     def __init__(self) -> None:
         self.worker = Worker(host=settings.HOST_NAME, pid=os.getpid(), slots=0)
         self._lease = timedelta(seconds=JOB_HEARTBEAT.get())
         self._clock = PauseDetector(min(HEARTBEAT, self._lease / 2))
-        self._sweep_at = 0.0
-
-    def tick(self) -> None:
-        disk.full(settings.DATA_DIR)  # So that it is remembered.
-        self._clock.look()
-        if not self.worker.pk or not timedelta(0) <= self._clock.now - self.worker.heartbeat_at < HEARTBEAT:
-            self._announce()
-        if time.monotonic() >= self._sweep_at:
-            self._sweep_at = time.monotonic() + WORKER_SWEEP.get() - 0.5  # Ticks are a second apart.
-            self._sweep()
-        if not settings.IS_AWAY:
-            dispatcher.dispatch()
+        every(EACH_TURN, LONG)(self._keep_alive)
+        every(WORKER_SWEEP.get, LONG)(self._sweep)
+        every(EACH_TURN if this_host.is_home else 0, LONG)(dispatcher.dispatch)
 
     def begin_shutdown(self) -> None:
         with transaction.atomic():
@@ -55,16 +48,22 @@ class WorkerLoop:
                 jobs.filter(interrupt="").update(interrupt=Job.Interrupt.SHUTDOWN)
             record("worker_stopped", _("A worker stopped on %(host)s") % {"host": self.worker.host})
 
-    def own_jobs(self) -> list[QuerySet[Any]]:
+    def own_jobs(self) -> list[QuerySet[Job]]:
         pids = [child.pid for child in psutil.Process().children()]
         return [jobs.filter(host=self.worker.host, pid__in=pids) for jobs in _running()]
+
+    def _keep_alive(self) -> None:
+        disk.full(settings.DATA_DIR)  # So that it is remembered.
+        self._clock.look()
+        if not self.worker.pk or not timedelta(0) <= self._clock.now - self.worker.heartbeat_at < HEARTBEAT:
+            self._announce()
 
     def _announce(self) -> None:
         others = Worker.objects.filter(host=self.worker.host).exclude(pk=self.worker.pk)
         gone = [other.pk for other in others if other.pid == self.worker.pid or not is_alive(other.pid)]
         self.worker.heartbeat_at = timezone.now()  # First: it also dates what is announced.
         hosts.announce()
-        self.worker.slots = hosts.own_slots()
+        self.worker.slots = this_host.slots()
         unchanged = Worker.objects.alive().filter(pk=self.worker.pk, slots=self.worker.slots)
         with out_of_line():
             if not gone and unchanged.update(heartbeat_at=self.worker.heartbeat_at):
@@ -77,14 +76,13 @@ class WorkerLoop:
 
     def _sweep(self) -> None:
         """Recover the jobs whose worker has died or is stuck."""
-        ours = {"host": self.worker.host} if settings.IS_AWAY else {}  # The home judges all hosts' leases.
-        for job in [job for jobs in _running() for job in jobs.filter(**ours)]:
+        for job in [job for jobs in _running() for job in jobs.filter(this_host.judged_jobs)]:
             if (has_died := job.has_died) or self._has_lapsed(job):
                 cause = "its worker died" if has_died else "its heartbeat has stopped"
                 logger.warning("Recovering %s: %s", job.process_mark, cause)
                 self._kill_if_wedged(job)
                 kill_marked(job.process_mark)  # First, so that a run never has two live agents.
-                KINDS[job._meta.label].recover(job)
+                recover_job(job)
                 drop_taken_messages(dispatcher.own_queue())
 
     def _has_lapsed(self, job: Job) -> bool:
@@ -104,5 +102,5 @@ class WorkerLoop:
                 child.kill()
 
 
-def _running() -> list[QuerySet[Any]]:
+def _running() -> list[QuerySet[Job]]:
     return [kind.model.objects.running().defer(*kind.large_fields) for kind in KINDS.values()]
