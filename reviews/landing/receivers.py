@@ -3,6 +3,7 @@
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
+from agents.job_queue.services import stop_job
 from agents.runs.models import Run
 from agents.signals import (
     run_ended,
@@ -11,7 +12,6 @@ from agents.signals import (
 )
 from agents.worktrees.models import Worktree
 from reviews.landing import unlanded
-from reviews.verification import steps
 from tasks import signals
 from tasks.lib.errors import Refused
 from tasks.models import Task
@@ -46,7 +46,7 @@ def keep_task_in_use(task: Task, **kwargs: object) -> None:
     if job := task.landings.active().first() or task.verifications.running().first():
         raise Refused(_("%(name)s is under way; wait for it, or stop it.") % {"name": job})
     for waiting in task.verifications.queued():
-        steps.stop(waiting)
+        stop_job(waiting)
 
 
 @receiver(signals.tasks_merging)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from django.dispatch import receiver
 
+from agents.job_queue.services import stop_job
 from agents.signals import (
     visit_abandoned,
     workflow_starting,
@@ -12,7 +13,6 @@ from agents.workflows.catalog import BUILT_IN, SHIPPED
 from agents.workflows.definition import TOOL
 from agents.workflows.models import Visit
 from reviews.landing.models import Landing
-from reviews.verification import steps
 from reviews.verification.models import Verification
 from reviews.workflow_tools.bases import require_landed_blockers
 from tasks.models import Task
@@ -32,4 +32,4 @@ def stop_jobs_of(visit: Visit, **kwargs: object) -> None:
         own = {"task": visit.enrollment.task_id, "created_at__gte": visit.began_at}
         jobs = {"verify": Verification.objects.filter(worktree=visit.worktree_id), "land": Landing.objects.all()}
         for job in jobs[visit.step.text].active().filter(**own) if visit.step.text in jobs else []:
-            steps.stop(job)
+            stop_job(job)
