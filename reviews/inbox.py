@@ -98,7 +98,7 @@ def _failed_landings() -> QuerySet[Landing]:
     return (
         (failed.filter(task__resolution="") | failed.filter(kind=Landing.Kind.REVERT))
         .select_related("task")
-        .prefetch_related("legs", "steps__process")
+        .prefetch_related("parts", "steps__process")
     )
 
 

@@ -34,7 +34,7 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str,
     if not others["worktrees"]:
         return panels
     light: Any = Prefetch("steps__process", Process.objects.defer("log"))
-    landing = task.landings.prefetch_related("legs", light).first()
+    landing = task.landings.prefetch_related("parts", light).first()
     verification = task.verifications.select_related("gate").prefetch_related(light).first()
     if (enrollment := others.get("enrollment")) and not enrollment.ended_at:  # It deals with their failures.
         landing = None if landing and landing.status == Landing.Status.FAILED else landing
@@ -52,7 +52,7 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str,
         panels |= {
             "scope": request.GET.get("scope") or _first_scope(task, landing),
             "turns": task.runs.chats().filter(changed_count__gt=0, before__worktree__isnull=False)[:20],
-            "landed": task.landings.filter(legs__is_landed=True).distinct()[:10],
+            "landed": task.landings.filter(parts__is_landed=True).distinct()[:10],
             "draft_count": drafts_of(task).count(),
         }
     return panels
@@ -66,7 +66,7 @@ def _first_scope(task: Task, landing: Landing | None) -> str:
 
 
 def _has_landed(landing: Landing) -> bool:
-    return landing.kind == Landing.Kind.LAND and any(leg.is_landed for leg in landing.legs.all())
+    return landing.kind == Landing.Kind.LAND and any(part.is_landed for part in landing.parts.all())
 
 
 def _still_matters(landing: Landing, task: Task) -> bool:

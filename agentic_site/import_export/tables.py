@@ -52,7 +52,7 @@ FIELDS_LEFT_OUT = {
     "agents.Run": ("is_indexed", "sandbox"),
     "agents.Session": ("allowed",),
     "reviews.Preparation": ("sandbox",),
-    "reviews.Leg": ("is_worktree_behind",),
+    "reviews.LandingPart": ("is_worktree_behind",),
     "reviews.Step": ("counts", "acceptable"),
     "agents.Worktree": (
         "trash_path",
@@ -85,7 +85,11 @@ HELD_FIELDS: dict[str, Row] = {
 # Nothing refers to these, so their whole rows wait.
 HELD_ROWS = ("tasks.Override", "agents.Recipe", "agents.CommandTemplate", "agents.Workflow", "reviews.Rules")
 # A model that was renamed keeps the name that it had in exports.
-EXPORT_NAMES = {"agents.ScheduleRun": "agents.Firing"}
+EXPORT_NAMES = {
+    "agents.ScheduleRun": "agents.Firing",
+    "reviews.LandingPart": "reviews.Leg",
+    "reviews.DiffView": "reviews.Look",
+}
 
 
 def export_name(model: Model) -> str:

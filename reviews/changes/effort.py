@@ -14,7 +14,7 @@ from agents.worktrees.commits import merged, tree_of
 from agents.worktrees.models import Checkpoint
 from reviews.changes.models import Change, Intervention
 from reviews.diffs.work import Work
-from reviews.landing.models import Leg
+from reviews.landing.models import LandingPart
 from reviews.verification.models import Step
 from tasks.models import Gate
 
@@ -55,7 +55,9 @@ def note_effort(change: Change) -> list[Touch]:
 def was_edited_outside(work: Work) -> bool:
     """Return whether the work's files changed while no agent, check, setup or workflow was writing to them."""
     worktree = work.worktree
-    kept = Leg.objects.filter(worktree=worktree, is_landed=True, landing__status="succeeded", landing__kind="land")
+    kept = LandingPart.objects.filter(
+        worktree=worktree, is_landed=True, landing__status="succeeded", landing__kind="land"
+    )
     landed = kept.exclude(landing__reversals__status="succeeded").select_related("landing").last()
     since = Q(created_at__gt=landed.landing.created_at) if landed else Q()
     turns = list(

@@ -11,7 +11,7 @@ from items.signals import item_fetched
 from items.sources.github import learn_own_login
 from reviews.changes import recorder
 from reviews.changes.recorder import follow_pull_request
-from reviews.landing.models import Landing, Leg
+from reviews.landing.models import Landing, LandingPart
 from reviews.signals import landing_reverted, pull_request_opened, task_verified, work_landed
 from tasks.models import Task
 
@@ -34,7 +34,7 @@ def note_proposed(task: Task, item: Item, worktree: Worktree, **kwargs: object) 
 
 
 @receiver(work_landed)
-def note_landed(landing: Landing, parts: list[Leg], **kwargs: object) -> Callable[[], None]:
+def note_landed(landing: Landing, parts: list[LandingPart], **kwargs: object) -> Callable[[], None]:
     return partial(recorder.note_landed, landing, parts, recorder.facts_of(parts))
 
 

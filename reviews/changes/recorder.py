@@ -16,7 +16,7 @@ from reviews.changes.effort import was_edited_outside
 from reviews.changes.models import Change, Intervention
 from reviews.changes.services import create_change, intervene, move_change, update_change
 from reviews.diffs.work import Work
-from reviews.landing.models import Landing, Leg
+from reviews.landing.models import Landing, LandingPart
 from tasks.lib.errors import Refused
 from tasks.lib.git import git
 from tasks.models import Task
@@ -30,23 +30,23 @@ class Facts:
     is_hand_made: bool
 
 
-def facts_of(legs: list[Leg]) -> Facts:
+def facts_of(parts: list[LandingPart]) -> Facts:
     commits = [
-        {"repository_id": leg.worktree.repository_id, "branch": leg.branch, "sha": sha}
-        for leg in legs
-        for sha in git(leg.store, "rev-list", "--max-count=500", f"{leg.base}..{leg.result}").split()
+        {"repository_id": part.worktree.repository_id, "branch": part.branch, "sha": sha}
+        for part in parts
+        for sha in git(part.store, "rev-list", "--max-count=500", f"{part.base}..{part.result}").split()
     ]
-    works = [Work.saved_in(leg.worktree, leg.checkpoint.commit) for leg in legs if leg.checkpoint]
+    works = [Work.saved_in(part.worktree, part.checkpoint.commit) for part in parts if part.checkpoint]
     return Facts(commits, any(map(_is_hand_made, works)))
 
 
-def note_landed(landing: Landing, legs: list[Leg], facts: Facts) -> None:
+def note_landed(landing: Landing, parts: list[LandingPart], facts: Facts) -> None:
     """Accept the task's open change, or a new one, as this landing's."""
-    task, worktree = landing.task, legs[0].worktree
+    task, worktree = landing.task, parts[0].worktree
     change = task.changes.filter(status__in=Change.OPEN).first() or create_change(task, opened_at=worktree.created_at)
     places = {"repository_id": worktree.repository_id, "worktree_id": worktree.pk}
     update_change(
-        change, landing=landing, commits=facts.commits, external_ref=change.external_ref or legs[0].result, **places
+        change, landing=landing, commits=facts.commits, external_ref=change.external_ref or parts[0].result, **places
     )
     if landing.steps.filter(criterion__isnull=False).exists():
         move_change(change, Change.Status.VERIFIED)
@@ -107,7 +107,7 @@ def record_merge(task: Task, item: Item) -> Change:
     if item.state != "MERGED":
         raise Refused(_("%(name)s is no merged pull request.") % {"name": item})
     worktree = task.worktrees.filter(branch=item.metadata["branch"] or "").first()
-    pushed = Leg.objects.filter(pull_request=item).exclude(checkpoint=None).last()
+    pushed = LandingPart.objects.filter(pull_request=item).exclude(checkpoint=None).last()
     if pushed and pushed.checkpoint:
         is_hand_made = _is_hand_made(Work.saved_in(pushed.worktree, pushed.checkpoint.commit))
     else:

@@ -3,7 +3,7 @@ from django.utils.translation import gettext_lazy as _
 
 from reviews.comments.models import Forwarded, LineComment
 from reviews.comments.services import remove_comment
-from reviews.diffs.models import Look, ViewedFile
+from reviews.diffs.models import DiffView, ViewedFile
 from tasks.lib.web.admin import RecordAdmin, bulk_action, download, register_records
 
 
@@ -16,7 +16,7 @@ class LineCommentAdmin(RecordAdmin):
 
 
 register_records(ViewedFile, ["path", "version"], "worktree__repository")
-register_records(Look, ["tree", "updated_at"], "updated_at")
+register_records(DiffView, ["tree", "updated_at"], "updated_at")
 
 
 register_records(Forwarded, ["key", "task_id"], "item__kind")

@@ -49,7 +49,7 @@ def ask_to_fix(job: Procedure) -> Run:
         job.refresh_from_db()
         if job.fix:
             return job.fix
-        conflicted = [leg for leg in job.legs.all() if leg.conflicts] if isinstance(job, Landing) else []
+        conflicted = [part for part in job.parts.all() if part.conflicts] if isinstance(job, Landing) else []
         if job.status != job.Status.FAILED or not (job.is_fixable or job.fails_on_base):
             raise Refused(_("%(name)s has no failure that an agent could fix.") % {"name": job})
         worktree = conflicted[0].worktree if conflicted else job.failed_steps[0].process.worktree
@@ -61,19 +61,22 @@ def ask_to_fix(job: Procedure) -> Run:
 
 
 def failure_in_words(job: Procedure) -> str:
-    parts = [f"{job} failed. {job.error}"]
-    for leg in job.legs.all() if isinstance(job, Landing) and job.kind == Landing.Kind.LAND else []:
-        how = f"git {'rebase' if leg.method == 'rebase' else 'merge'} {leg.branch}"
-        parts.append(f"In {leg.worktree.path}, commit your work, then bring in the newest base with `{how}`.")
-        if leg.conflicts:
-            parts += ["Resolve the conflicts there, keeping what both sides meant:", fenced("\n".join(leg.conflicts))]
+    paragraphs = [f"{job} failed. {job.error}"]
+    for part in job.parts.all() if isinstance(job, Landing) and job.kind == Landing.Kind.LAND else []:
+        how = f"git {'rebase' if part.method == 'rebase' else 'merge'} {part.branch}"
+        paragraphs.append(f"In {part.worktree.path}, commit your work, then bring in the newest base with `{how}`.")
+        if part.conflicts:
+            paragraphs += [
+                "Resolve the conflicts there, keeping what both sides meant:",
+                fenced("\n".join(part.conflicts)),
+            ]
     for step in job.fixable_steps or job.failed_steps:
         process = step.process
-        parts.append(
+        paragraphs.append(
             f"{step.label}: {step.error or 'It changed tracked files.'}\n"
             + fenced(f"$ {process.command[:2000]}\n{process.log[-OUTPUT_SENT:]}")
         )
-    return "\n\n".join([*parts, "Fix the cause. Do not weaken a test or a check to make it pass."])
+    return "\n\n".join([*paragraphs, "Fix the cause. Do not weaken a test or a check to make it pass."])
 
 
 @dataclass

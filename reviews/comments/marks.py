@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from agents.worktrees.models import Worktree
-from reviews.diffs.models import Look, ViewedFile
+from reviews.diffs.models import DiffView, ViewedFile
 
 
 @transaction.atomic
@@ -12,10 +12,10 @@ def mark_viewed(worktree: Worktree, path: str, version: str) -> None:
     ViewedFile.objects.update_or_create(worktree=worktree, path=path[:4096], defaults={"version": version[:80]})
 
 
-def note_look(worktree: Worktree, tree: str) -> None:
+def note_view(worktree: Worktree, tree: str) -> None:
     """Remember that the diff of `tree` was opened. A second look at one tree keeps “since I last looked” as it is."""
-    look = Look.objects.filter(worktree=worktree).first() or Look(worktree=worktree)
-    if look.tree != tree:
-        look.tree, look.earlier_tree = tree, look.tree
+    view = DiffView.objects.filter(worktree=worktree).first() or DiffView(worktree=worktree)
+    if view.tree != tree:
+        view.tree, view.earlier_tree = tree, view.tree
         with transaction.atomic():
-            look.save()
+            view.save()

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from agents.worktrees.models import Worktree
 from agents.worktrees.submodules.unseen import unseen_in_words, unseen_work
-from reviews.diffs.models import Look
+from reviews.diffs.models import DiffView
 from reviews.diffs.work import Work, worktrees_of
 from tasks.lib.errors import Invalid, NotFound, Refused, find
 from tasks.lib.git import GITLINK, ask_git, git
@@ -138,8 +138,8 @@ def compare(task: Task, scope: str = "base") -> list[Comparison]:
         return [Comparison(run.before.worktree, run.before.commit, run.after.commit)]
     if kind == "landing":
         return [
-            Comparison(leg.worktree, leg.base, leg.result)
-            for leg in find(task.landings.all(), pk).legs.filter(is_landed=True)
+            Comparison(part.worktree, part.base, part.result)
+            for part in find(task.landings.all(), pk).parts.filter(is_landed=True)
         ]
     if scope not in ("base", "seen"):
         raise Invalid(_("The scope must be base, seen, run:ID or landing:ID."))
@@ -148,7 +148,7 @@ def compare(task: Task, scope: str = "base") -> list[Comparison]:
 
 def _since_last_look(worktree: Worktree) -> Comparison:
     """Compare with what the reviewer last saw, or with the base if git no longer has that."""
-    work, look = Work.of(worktree), Look.objects.filter(worktree=worktree).first()
+    work, look = Work.of(worktree), DiffView.objects.filter(worktree=worktree).first()
     old = "" if not look else look.earlier_tree if look.tree == work.tree else look.tree
     is_there = old and ask_git(work.store, "cat-file", "-t", old)
     return Comparison(worktree, old if is_there else work.fork_point(), work.tree, is_present=True)

@@ -19,15 +19,16 @@ class ViewedFile(models.Model):
         return self.path
 
 
-class Look(models.Model):
+class DiffView(models.Model):
     """A worktree's content when its diff was last opened, and the different one before that."""
 
-    worktree = models.OneToOneField(Worktree, models.CASCADE, primary_key=True, related_name="look")
+    worktree = models.OneToOneField(Worktree, models.CASCADE, primary_key=True, related_name="diff_view")
     tree = models.CharField(max_length=64)
     earlier_tree = models.CharField(max_length=64, blank=True)
     updated_at = models.DateTimeField(auto_now=True)
 
     class Meta:
+        db_table = "reviews_look"
         verbose_name = _("look at a diff")
         verbose_name_plural = _("looks at diffs")
 

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from agents.runs.models import IMAGE_TYPES
 from agents.worktrees.models import Worktree
-from reviews.comments.marks import note_look
+from reviews.comments.marks import note_view
 from reviews.comments.models import LineComment
 from reviews.diffs.annotations import marked, marked_comparisons
 from reviews.diffs.blobs import object_id, read_blob
@@ -38,7 +38,7 @@ def whole(request: HttpRequest, task_id: int) -> HttpResponse:
         room -= file.lines + 2 * CONTEXT
     for comparison in comparisons:
         if comparison.is_present:
-            note_look(comparison.worktree, comparison.new)
+            note_view(comparison.worktree, comparison.new)
     context = {
         "task": task,
         "comparisons": comparisons,

@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from reviews.landing.models import Landing, Leg, UnlandedWork
+from reviews.landing.models import Landing, LandingPart, UnlandedWork
 from reviews.landing.services import revert
 from reviews.verification.admin import FIX, STOP, VerificationAdmin
 from tasks.lib.web.admin import bulk_action, download, register_records
@@ -14,7 +14,7 @@ class LandingAdmin(VerificationAdmin):
     actions = [STOP, FIX, bulk_action("revert", _("Revert"), revert), download]
 
 
-register_records(Leg, ["branch", "method", "result", "is_landed"], "is_landed")
+register_records(LandingPart, ["branch", "method", "result", "is_landed"], "is_landed")
 
 
 register_records(UnlandedWork, ["paths", "error", "created_at"], "is_reverted")

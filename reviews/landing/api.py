@@ -48,7 +48,7 @@ class ConflictOut(Schema):
 
 
 def find_landing(landing_id: int) -> Landing:
-    return find(Landing.objects.prefetch_related("legs__worktree__repository", "steps__process"), landing_id)
+    return find(Landing.objects.prefetch_related("parts__worktree__repository", "steps__process"), landing_id)
 
 
 @router.get("/conflicts", response=list[ConflictOut], auth=agents_too)
@@ -92,7 +92,7 @@ def list_landings(
 ) -> list[Landing]:
     """Lists landings, reverts and pull requests, newest first."""
     landings = find(Task, task_id).landings if task_id else Landing.objects
-    return paging.of(landings.prefetch_related("legs__worktree__repository"), request, response)
+    return paging.of(landings.prefetch_related("parts__worktree__repository"), request, response)
 
 
 @router.get("/landings/{landing_id}", response=LandingDetailOut)

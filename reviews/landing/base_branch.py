@@ -13,7 +13,7 @@ from agents.worktrees.submodules import checkout
 from reviews.diffs.work import tip_of
 from reviews.landing import obstacles
 from reviews.landing.checkout_move import READ_TREE, CheckoutMove, move_lock
-from reviews.landing.models import Leg
+from reviews.landing.models import LandingPart
 from tasks.lib.errors import Refused
 from tasks.lib.git import TIME_LIMIT, git_environment, resolve_commit
 from tasks.lib.git_errors import cause_in, known_failure
@@ -25,56 +25,56 @@ MOVE_CHECKOUT = (
 )
 
 
-def require_unmoved(leg: Leg, result: str) -> str:
+def require_unmoved(part: LandingPart, result: str) -> str:
     """Refuse a branch that has moved or cannot move. Return the folder that has it checked out, if any."""
-    folder = obstacles.require_free_branch(leg.store, leg.branch)
-    if tip_of(leg.store, leg.branch) != leg.base:
+    folder = obstacles.require_free_branch(part.store, part.branch)
+    if tip_of(part.store, part.branch) != part.base:
         raise Refused(
-            _("%(branch)s moved while the checks ran, so they no longer count; try again.") % {"branch": leg.branch}
+            _("%(branch)s moved while the checks ran, so they no longer count; try again.") % {"branch": part.branch}
         )
     if folder:
-        obstacles.require_no_overlap(folder, leg.base, result)
+        obstacles.require_no_overlap(folder, part.base, result)
     return folder
 
 
-def advance(leg: Leg) -> None:
+def advance(part: LandingPart) -> None:
     """Move the branch and its checkout wholly to the result, or raise and leave both as they were."""
-    with move_lock(leg.worktree.repository_id) as lock:
-        folder = require_unmoved(leg, leg.result)
+    with move_lock(part.worktree.repository_id) as lock:
+        folder = require_unmoved(part, part.result)
         try:
             if folder:
-                with (move := CheckoutMove(folder)).to(leg.result, leg.base):
-                    _run(MOVE_CHECKOUT, leg, folder, lock, leg.base, str(move.next_index), str(move.index))
+                with (move := CheckoutMove(folder)).to(part.result, part.base):
+                    _run(MOVE_CHECKOUT, part, folder, lock, part.base, str(move.next_index), str(move.index))
             else:
-                _run(MOVE_BRANCH, leg, leg.store, lock)
+                _run(MOVE_BRANCH, part, part.store, lock)
         except Refused as cause:
-            if not _is_on_branch(leg):
-                facts = {"branch": leg.branch, "cause": cause}
+            if not _is_on_branch(part):
+                facts = {"branch": part.branch, "cause": cause}
                 raise Refused(_("%(branch)s could not be moved, and is as it was: %(cause)s") % facts) from None
         if folder:
-            _move_submodules(folder, leg)
+            _move_submodules(folder, part)
 
 
-def has_advanced(leg: Leg) -> bool:
+def has_advanced(part: LandingPart) -> bool:
     """Return whether the branch moved before a crash. A checkout that was cut off midway first follows its branch."""
-    if not leg.result:
+    if not part.result:
         return False
-    with move_lock(leg.worktree.repository_id):
-        folder = checked_out_at(leg.store, leg.branch)
+    with move_lock(part.worktree.repository_id):
+        folder = checked_out_at(part.store, part.branch)
         if has_files := os.path.isdir(folder) and files_of(folder):
             with contextlib.suppress(Refused):
                 CheckoutMove(folder).settle()
-        if has_files and resolve_commit(folder, "HEAD") == leg.result:
-            _move_submodules(folder, leg)
-        return _is_on_branch(leg)
+        if has_files and resolve_commit(folder, "HEAD") == part.result:
+            _move_submodules(folder, part)
+        return _is_on_branch(part)
 
 
-def _run(script: str, leg: Leg, folder: str, lock: int, *arguments: str) -> None:
+def _run(script: str, part: LandingPart, folder: str, lock: int, *arguments: str) -> None:
     """Run the move in a session of its own, which holds the lock and goes on to its end if the app is killed."""
-    ref = f"refs/heads/{leg.branch}"
-    expected = leg.base if resolve_commit(leg.store, ref) else ""  # Else only a remote has it so far.
+    ref = f"refs/heads/{part.branch}"
+    expected = part.base if resolve_commit(part.store, ref) else ""  # Else only a remote has it so far.
     moved = subprocess.run(
-        ["sh", "-c", script, "advance", ref, leg.result, expected, *arguments],
+        ["sh", "-c", script, "advance", ref, part.result, expected, *arguments],
         cwd=folder,
         env=git_environment(),
         stdin=subprocess.DEVNULL,
@@ -88,11 +88,11 @@ def _run(script: str, leg: Leg, folder: str, lock: int, *arguments: str) -> None
         raise known_failure(moved.stderr, folder) or Refused(cause_in(moved.stderr))
 
 
-def _is_on_branch(leg: Leg) -> bool:
-    return is_ancestor(leg.store, leg.result, f"refs/heads/{leg.branch}")
+def _is_on_branch(part: LandingPart) -> bool:
+    return is_ancestor(part.store, part.result, f"refs/heads/{part.branch}")
 
 
-def _move_submodules(folder: str, leg: Leg) -> None:
+def _move_submodules(folder: str, part: LandingPart) -> None:
     """Move the checkout's submodules along, or the user's next `git commit -a` would move them back."""
     with contextlib.suppress(Refused):
-        checkout.follow(folder, leg.base, leg.result, [leg.worktree.path])
+        checkout.follow(folder, part.base, part.result, [part.worktree.path])

@@ -13,7 +13,7 @@ from agents.processes.models import Process
 from agents.processes.services import start_process
 from agents.worktrees.folders import checked_out_at
 from agents.worktrees.hooks import has_hooks_in_config, hook_files, hooks_folder, may_run_the_work
-from reviews.landing.models import Leg
+from reviews.landing.models import LandingPart
 from reviews.options import CHECK_TIMEOUT
 from reviews.verification.steps import Steps
 from tasks.lib.errors import Refused
@@ -24,8 +24,8 @@ AUTHOR = {"GIT_AUTHOR_NAME": "%an", "GIT_AUTHOR_EMAIL": "%ae", "GIT_AUTHOR_DATE"
 
 
 class HookedGit:
-    def __init__(self, leg: Leg, steps: Steps) -> None:
-        self.leg, self.steps, self.store = leg, steps, leg.store
+    def __init__(self, part: LandingPart, steps: Steps) -> None:
+        self.part, self.steps, self.store = part, steps, part.store
         self._files = {each.name: each for each in hook_files(self.store) if may_run_the_work(each)}
         self._is_configured = has_hooks_in_config(self.store)
         # The hooks are those of the user's own checkout, which the work cannot alter. Nor can it bring its own git.
@@ -35,7 +35,7 @@ class HookedGit:
     @property
     def kind(self) -> str:
         """The kind of process that commits: a hook's if any hook would run."""
-        unused = {"pre-push"} | (set() if self.leg.method == "merge" else {"post-merge"})
+        unused = {"pre-push"} | (set() if self.part.method == "merge" else {"post-merge"})
         return Process.Kind.HOOK if self._files.keys() - unused or self._is_configured else Process.Kind.LANDING
 
     @property
@@ -60,7 +60,7 @@ class HookedGit:
         if tip not in names:
             return tip
         label, script = _("Sign the commit"), [*script, f"echo; echo {names[tip]}"]
-        process = self.steps.run(label, "\n".join(script), self.leg.worktree, cwd=self.store, env=GIT_ENVIRONMENT)
+        process = self.steps.run(label, "\n".join(script), self.part.worktree, cwd=self.store, env=GIT_ENVIRONMENT)
         if process.error:
             raise Refused(f"{label}: {process.error}")
         return resolve_commit(self.store, process.log.split()[-1])
@@ -79,13 +79,13 @@ class HookedGit:
             f'{hook} {name} "$(git remote get-url --push {name})" <<< {shlex.quote(f"{ref} {tip} {ref} {theirs}")}'
         )
         label = _("The pre-push hook")
-        if error := self.steps.run(label, command, self.leg.worktree, Process.Kind.HOOK, env=GIT_ENVIRONMENT).error:
+        if error := self.steps.run(label, command, self.part.worktree, Process.Kind.HOOK, env=GIT_ENVIRONMENT).error:
             raise Refused(f"{label}: {error}")
         return True
 
     def after_merge(self) -> None:
         """Run the post-merge hook. If it must ask first, it is left to wait, so that the landing can end."""
-        folder, worktree = checked_out_at(self.store, self.leg.branch), self.leg.worktree
+        folder, worktree = checked_out_at(self.store, self.part.branch), self.part.worktree
         if not os.path.isdir(folder) or "post-merge" not in (each.name for each in hook_files(self.store)):
             return
         kind = Process.Kind.POST_MERGE if "post-merge" in self._files else Process.Kind.LANDING

@@ -3,7 +3,7 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents.job_queue.kinds import register
-from reviews.landing.models import Landing, Leg
+from reviews.landing.models import Landing, LandingPart
 from reviews.verification.steps import SteppedKind
 
 
@@ -14,8 +14,8 @@ class LandingKind(SteppedKind[Landing]):
     def startable(self) -> QuerySet[Landing]:
         """Each repository takes one at a time, in the order of asking. A pull request moves no branch here."""
         in_line = Landing.objects.active().exclude(kind=Landing.Kind.PULL_REQUEST)
-        same_repository = Leg.objects.filter(landing=OuterRef(OuterRef("pk"))).values("worktree__repository")
-        ahead = in_line.filter(pk__lt=OuterRef("pk"), legs__worktree__repository__in=same_repository)
+        same_repository = LandingPart.objects.filter(landing=OuterRef(OuterRef("pk"))).values("worktree__repository")
+        ahead = in_line.filter(pk__lt=OuterRef("pk"), parts__worktree__repository__in=same_repository)
         return Landing.objects.queued().filter(~Exists(ahead) | Q(kind=Landing.Kind.PULL_REQUEST))
 
     def execute(self, job_id: int, attempt: int) -> None:

@@ -14,7 +14,7 @@ from agents.worktrees.commits import some_of, tree_of
 from reviews.diffs.work import Work, target_branch, tip_of, worktrees_of
 from reviews.landing import base_branch, obstacles, pull_request, unlanded, worktree_sync
 from reviews.landing.hooks import HookedGit
-from reviews.landing.models import Landing, Leg, UnlandedWork
+from reviews.landing.models import Landing, LandingPart, UnlandedWork
 from reviews.landing.scratch import LandingScratch, approved_work, combined_tree
 from reviews.signals import landing_reverted, work_landed
 from reviews.verification import runner
@@ -49,54 +49,54 @@ def execute(landing_id: int, attempt: int) -> None:
 class Lander:
     def __init__(self, landing: Landing, steps: Steps) -> None:
         self.landing, self.steps = landing, steps
-        self.legs = list(landing.legs.select_related("worktree__repository", "checkpoint"))
+        self.parts = list(landing.parts.select_related("worktree__repository", "checkpoint"))
 
     def perform(self) -> None:
-        for leg in self.legs:  # An earlier attempt may have been cut off anywhere.
-            if not leg.is_landed and base_branch.has_advanced(leg):
-                self._store(leg, is_landed=True, is_worktree_behind=True)
+        for part in self.parts:  # An earlier attempt may have been cut off anywhere.
+            if not part.is_landed and base_branch.has_advanced(part):
+                self._store(part, is_landed=True, is_worktree_behind=True)
         try:
-            with disk.naming(*(leg.store for leg in self.legs)), without_scratches(self.steps):
-                if waiting := [leg for leg in self.legs if not leg.is_landed]:
+            with disk.naming(*(part.store for part in self.parts)), without_scratches(self.steps):
+                if waiting := [part for part in self.parts if not part.is_landed]:
                     self._land(waiting)
         except Refused as cause:
-            if landed := [leg.worktree.repository.name for leg in self.legs if leg.is_landed]:
+            if landed := [part.worktree.repository.name for part in self.parts if part.is_landed]:
                 raise Refused(
                     _("%(cause)s It has landed in %(names)s, though.") % {"cause": cause, "names": some_of(landed)}
                 ) from None
             raise
         self._conclude()
 
-    def _land(self, legs: list[Leg]) -> None:
+    def _land(self, parts: list[LandingPart]) -> None:
         """Combine, check and move the branches. Every repository is checked before any branch moves."""
         self.steps.require_wanted()
         self.steps.require_retry_left()
-        trees = {leg: self._combine(leg) for leg in legs}
-        trees = {leg: tree for leg, tree in trees.items() if tree != tree_of(leg.store, leg.base)}
-        if not trees and legs == self.legs:
-            raise Refused(_("There is nothing to do: %(branch)s is like that already.") % {"branch": legs[0].branch})
+        trees = {part: self._combine(part) for part in parts}
+        trees = {part: tree for part, tree in trees.items() if tree != tree_of(part.store, part.base)}
+        if not trees and parts == self.parts:
+            raise Refused(_("There is nothing to do: %(branch)s is like that already.") % {"branch": parts[0].branch})
         checks = self._checks()
         inspections = self._accepted_inspections(trees)
-        results = {leg: self._try(leg, tree, checks, inspections.get(leg)) for leg, tree in trees.items()}
+        results = {part: self._try(part, tree, checks, inspections.get(part)) for part, tree in trees.items()}
         self._check_the_rest(checks, list(trees))
         if self._checks() != checks:
             raise Refused(_("The task’s checks were changed meanwhile; try again."))
-        for leg, result in results.items():
-            base_branch.require_unmoved(leg, result)
+        for part, result in results.items():
+            base_branch.require_unmoved(part, result)
         self.steps.require_wanted()
-        for leg, result in results.items():
-            self._store(leg, result=result)
-            base_branch.advance(leg)
-            self._store(leg, is_landed=True, is_worktree_behind=True)
-        for leg in results:
+        for part, result in results.items():
+            self._store(part, result=result)
+            base_branch.advance(part)
+            self._store(part, is_landed=True, is_worktree_behind=True)
+        for part in results:
             with contextlib.suppress(Interrupted, CutOff, disk.DiskFull):  # No fate of the hook undoes the landing.
-                HookedGit(leg, self.steps).after_merge()
+                HookedGit(part, self.steps).after_merge()
 
-    def _combine(self, leg: Leg) -> str:
-        self._store(leg, base=tip_of(leg.store, leg.branch), result="", conflicts=[])
-        with self._noting_conflicts(leg):
-            tree = combined_tree(leg)
-        base_branch.require_unmoved(leg, tree)  # Early too, so that nobody waits for checks that cannot count.
+    def _combine(self, part: LandingPart) -> str:
+        self._store(part, base=tip_of(part.store, part.branch), result="", conflicts=[])
+        with self._noting_conflicts(part):
+            tree = combined_tree(part)
+        base_branch.require_unmoved(part, tree)  # Early too, so that nobody waits for checks that cannot count.
         return tree
 
     def _checks(self) -> dict[tuple[int, str], tuple[Check, int]]:
@@ -105,49 +105,53 @@ class Lander:
             return {}
         task = find(Task, self.landing.task_id)
         require_approvable(task, task.checks.filter(command=""))
-        for leg in self.legs:
-            obstacles.require_finished_work(now := Work.of(leg.worktree))
-            if now.tree != approved_work(leg).tree:
+        for part in self.parts:
+            obstacles.require_finished_work(now := Work.of(part.worktree))
+            if now.tree != approved_work(part).tree:
                 raise Refused(_("The work has changed since you approved it; look at the diff, then land again."))
         planned = plan(task, worktrees_of(task))
         return {(check.pk, check.command): (check, worktree.repository_id) for check, worktree in planned}
 
-    def _accepted_inspections(self, trees: dict[Leg, str]) -> dict[Leg, Inspection]:
+    def _accepted_inspections(self, trees: dict[LandingPart, str]) -> dict[LandingPart, Inspection]:
         """Refuse changes to the tests or checks that no person has accepted, as they are on the newest base."""
         if self.landing.reverts:
             return {}
-        inspections = {leg: integrity.inspect(leg.worktree, leg.base, tree) for leg, tree in trees.items()}
+        inspections = {part: integrity.inspect(part.worktree, part.base, tree) for part, tree in trees.items()}
         changes = [change for each in inspections.values() for change in each.changes]
-        changes += [each for leg in trees for each in integrity.objections_to(leg.worktree, approved_work(leg).tree)]
+        changes += [each for part in trees for each in integrity.objections_to(part.worktree, approved_work(part).tree)]
         (review := integrity.Review(self.landing.task, changes)).require_accepted()
         self.landing.notice = review.notice
         self.landing.this_attempt().update(notice=review.notice)
         return inspections
 
     def _try(
-        self, leg: Leg, tree: str, checks: dict[tuple[int, str], tuple[Check, int]], inspection: Inspection | None
+        self,
+        part: LandingPart,
+        tree: str,
+        checks: dict[tuple[int, str], tuple[Check, int]],
+        inspection: Inspection | None,
     ) -> str:
         """Commit the combined tree in a scratch worktree and check it. Return the commit."""
-        own = [check for check, repository_id in checks.values() if repository_id == leg.worktree.repository_id]
-        with Judge.of(self.steps, leg.worktree, leg.base) as judge:
-            scratch = LandingScratch(leg, self.steps, judge)
+        own = [check for check, repository_id in checks.values() if repository_id == part.worktree.repository_id]
+        with Judge.of(self.steps, part.worktree, part.base) as judge:
+            scratch = LandingScratch(part, self.steps, judge)
             with scratch.torn_down():
                 scratch.prepare(tree)
-                with self._noting_conflicts(leg):
+                with self._noting_conflicts(part):
                     result = scratch.commit(tree)
                 if inspection:
                     audit = Audit(
-                        judge, inspection, approved_work(leg).tree, lambda: scratch, tree_of(leg.store, result)
+                        judge, inspection, approved_work(part).tree, lambda: scratch, tree_of(part.store, result)
                     )
                     refusal = _("Combined with %(branch)s, it fails: %(names)s.")
                     self._require_passes(own, scratch, result, judge, refusal, audit)
         return result
 
-    def _check_the_rest(self, checks: dict[tuple[int, str], tuple[Check, int]], legs: list[Leg]) -> None:
+    def _check_the_rest(self, checks: dict[tuple[int, str], tuple[Check, int]], parts: list[LandingPart]) -> None:
         """Run the checks of each repository that has nothing to land, on its work as that is."""
         for worktree in worktrees_of(self.landing.task):
             own = [check for check, repository_id in checks.values() if repository_id == worktree.repository_id]
-            if own and worktree.repository_id not in {leg.worktree.repository_id for leg in legs}:
+            if own and worktree.repository_id not in {part.worktree.repository_id for part in parts}:
                 work = Work.of(worktree)
                 with Judge.of(self.steps, worktree, work.fork_point()) as judge:
                     scratch = judge.copy_of(commit := work.as_commit())
@@ -171,13 +175,13 @@ class Lander:
             raise Refused(refusal % {"branch": branch, "names": names} + explain(list(failed.values())))
 
     def _conclude(self) -> None:
-        landed = [leg for leg in self.legs if leg.is_landed]
+        landed = [part for part in self.parts if part.is_landed]
         where = ", ".join(
-            _("%(branch)s as %(commit)s") % {"branch": leg.branch, "commit": leg.result[:8]} for leg in landed
+            _("%(branch)s as %(commit)s") % {"branch": part.branch, "commit": part.result[:8]} for part in landed
         )
         if undone := self.landing.reverts:
-            for leg in landed:
-                self._bring_along(leg)
+            for part in landed:
+                self._bring_along(part)
             with transaction.atomic():
                 finish(self.landing, Landing.Status.SUCCEEDED, message=_("Reverted it on %(where)s") % {"where": where})
                 landing_reverted.send(Landing, landing=undone)
@@ -186,8 +190,8 @@ class Lander:
                     update_task(task, resolution="", submitted_at=None)
             return
         answers = work_landed.send(Landing, landing=self.landing, parts=landed)
-        for leg in landed:
-            self._bring_along(leg)
+        for part in landed:
+            self._bring_along(part)
         with transaction.atomic():
             message = _("Landed it on %(where)s") % {"where": where}
             more = f"{runner.flaky_in_words(self.landing.latest_steps)} {self.landing.notice}".rstrip()
@@ -199,7 +203,7 @@ class Lander:
             for _receiver, take_note in answers:
                 if callable(take_note):
                     take_note()
-            UnlandedWork.objects.filter(worktree__in=[leg.worktree_id for leg in landed]).delete()
+            UnlandedWork.objects.filter(worktree__in=[part.worktree_id for part in landed]).delete()
 
     def _meet_checks(self, task: Task) -> None:
         passes = self.landing.steps.filter(criterion__isnull=False, process__exit_code=0).select_related("process")
@@ -210,10 +214,10 @@ class Lander:
             elif not step and check.paths:
                 runner.store_skip(check)
 
-    def _bring_along(self, leg: Leg) -> None:
+    def _bring_along(self, part: LandingPart) -> None:
         """Update the task's worktree, or its successor. A failure is only a warning, as the branch has moved."""
-        worktrees = self.landing.task.worktrees.filter(repository=leg.worktree.repository_id)
-        worktree = worktrees.active().filter(branch=leg.worktree.branch).first() or worktrees.get(pk=leg.worktree_id)
+        worktrees = self.landing.task.worktrees.filter(repository=part.worktree.repository_id)
+        worktree = worktrees.active().filter(branch=part.worktree.branch).first() or worktrees.get(pk=part.worktree_id)
         try:
             worktree_sync.catch_up(worktree)
         except Refused as cause:
@@ -224,18 +228,18 @@ class Lander:
             unlanded.look_at(worktree)
 
     @contextlib.contextmanager
-    def _noting_conflicts(self, leg: Leg) -> Iterator[None]:
+    def _noting_conflicts(self, part: LandingPart) -> Iterator[None]:
         try:
             yield
         except obstacles.Conflicted as conflict:
-            self._store(leg, conflicts=conflict.files)
+            self._store(part, conflicts=conflict.files)
             raise
 
-    def _store(self, leg: Leg, **fields: object) -> None:
+    def _store(self, part: LandingPart, **fields: object) -> None:
         with transaction.atomic():
-            self.steps.say(_("Combining it with %(branch)s") % {"branch": leg.branch})
-            Leg.objects.filter(pk=leg.pk).update(**fields)
-        vars(leg).update(fields)
+            self.steps.say(_("Combining it with %(branch)s") % {"branch": part.branch})
+            LandingPart.objects.filter(pk=part.pk).update(**fields)
+        vars(part).update(fields)
 
 
 def _named_with_cause(step: Step, scratch: Scratch) -> str:

@@ -36,20 +36,22 @@ class Landing(Procedure):
 
     @property
     def is_fixable(self) -> bool:
-        return self.kind != self.Kind.REVERT and (super().is_fixable or any(leg.conflicts for leg in self.legs.all()))
+        return self.kind != self.Kind.REVERT and (
+            super().is_fixable or any(part.conflicts for part in self.parts.all())
+        )
 
     @property
     def where_landed(self) -> str:
-        where = ", ".join(f"{leg.branch} {leg.result[:8]}" for leg in self.legs.filter(is_landed=True))
+        where = ", ".join(f"{part.branch} {part.result[:8]}" for part in self.parts.filter(is_landed=True))
         landed = _("Landed on %(where)s.") % {"where": where}
         return f"{landed} {self.notice}".strip()
 
 
-class Leg(models.Model):
+class LandingPart(models.Model):
     """A landing's part in one repository."""
 
-    landing = models.ForeignKey(Landing, models.CASCADE, related_name="legs")
-    worktree = models.ForeignKey(Worktree, models.CASCADE, related_name="legs")
+    landing = models.ForeignKey(Landing, models.CASCADE, related_name="parts")
+    worktree = models.ForeignKey(Worktree, models.CASCADE, related_name="landing_parts")
     # The work as it was approved.
     checkpoint = models.ForeignKey(Checkpoint, models.PROTECT, null=True, blank=True, related_name="+")
     branch = models.CharField(max_length=255)
@@ -64,6 +66,7 @@ class Leg(models.Model):
     pull_request = models.ForeignKey(Item, models.SET_NULL, null=True, blank=True, related_name="+")
 
     class Meta:
+        db_table = "reviews_leg"
         verbose_name = _("part of a landing")
         verbose_name_plural = _("parts of landings")
         ordering = ["id"]

@@ -20,7 +20,7 @@ from items.sources.github_client import GitHub
 from reviews.diffs.work import Work
 from reviews.landing import obstacles
 from reviews.landing.hooks import GIT_ENVIRONMENT, HookedGit
-from reviews.landing.models import Landing, Leg
+from reviews.landing.models import Landing, LandingPart
 from reviews.landing.scratch import approved_work
 from reviews.signals import pull_request_opened
 from reviews.verification.staleness import expire_stale
@@ -38,16 +38,16 @@ def open_all(landing: Landing, steps: Steps) -> None:
     """Push each repository's work and open its pull request. A repeat only pushes the new commits."""
     steps.require_retry_left()
     names = []
-    for leg in landing.legs.select_related("worktree__repository", "checkpoint"):
-        head = _push(leg, steps)
+    for part in landing.parts.select_related("worktree__repository", "checkpoint"):
+        head = _push(part, steps)
         steps.say(_("Opening the pull request"))
         expire_stale(task := find(Task, landing.task_id))
-        url = _open(name_on_github(leg.worktree.repository), head, leg, task)
+        url = _open(name_on_github(part.worktree.repository), head, part, task)
         with transaction.atomic():
-            leg.pull_request = associate(task, add_item(url)).item
-            leg.save()
-            pull_request_opened.send(Landing, task=task, item=leg.pull_request, worktree=leg.worktree)
-        names.append(leg.pull_request.external_id)
+            part.pull_request = associate(task, add_item(url)).item
+            part.save()
+            pull_request_opened.send(Landing, task=task, item=part.pull_request, worktree=part.worktree)
+        names.append(part.pull_request.external_id)
     finish(
         landing,
         Landing.Status.SUCCEEDED,
@@ -92,41 +92,41 @@ def _line(check: Check) -> str:
     return f"- [{'x' if check.met else ' '}] {as_text(check.text)}" + (f"  \n  {how.strip()}" if how else "")
 
 
-def _push(leg: Leg, steps: Steps) -> str:
-    obstacles.require_finished_work(work := Work.of(leg.worktree))
-    if work.tree != approved_work(leg).tree:
+def _push(part: LandingPart, steps: Steps) -> str:
+    obstacles.require_finished_work(work := Work.of(part.worktree))
+    if work.tree != approved_work(part).tree:
         raise Refused(_("The work has changed since you approved it; look at the diff, then try again."))
-    if not (head := git(leg.worktree.path, "branch", "--show-current")):
+    if not (head := git(part.worktree.path, "branch", "--show-current")):
         raise Refused(_("The worktree is on no branch; check one out there."))
-    hooked, remote = HookedGit(leg, steps), main_remote(leg.store)
-    if work.tree != tree_of(leg.store, work.head):
+    hooked, remote = HookedGit(part, steps), main_remote(part.store)
+    if work.tree != tree_of(part.store, work.head):
         add = shlex.join(["env", *map("=".join, without_inner_repositories(("add",)).items()), "git", "add", "--all"])
-        commit = f"{add}\n{hooked.command} commit --message={shlex.quote(leg.landing.message)}"
-        _run(_("Commit, with the repository’s hooks"), commit, hooked.kind, leg, steps)
-        made = resolve_commit(leg.store, ref := f"refs/heads/{head}")
-        git(leg.store, "update-ref", ref, hooked.signed(made, [work.head]), made)
+        commit = f"{add}\n{hooked.command} commit --message={shlex.quote(part.landing.message)}"
+        _run(_("Commit, with the repository’s hooks"), commit, hooked.kind, part, steps)
+        made = resolve_commit(part.store, ref := f"refs/heads/{head}")
+        git(part.store, "update-ref", ref, hooked.signed(made, [work.head]), made)
     options = "--no-follow-tags" + " --no-verify" * hooked.before_push(remote, head)
     pushed = shlex.join([remote, f"refs/heads/{head}:refs/heads/{head}"])
-    _run(_("Push"), f"{hooked.own_command} push {options} -- {pushed}", Process.Kind.LANDING, leg, steps)
+    _run(_("Push"), f"{hooked.own_command} push {options} -- {pushed}", Process.Kind.LANDING, part, steps)
     return head
 
 
-def _run(label: str, command: str, kind: str, leg: Leg, steps: Steps) -> None:
-    if error := steps.run(label, command, leg.worktree, kind, env=GIT_ENVIRONMENT).error:
+def _run(label: str, command: str, kind: str, part: LandingPart, steps: Steps) -> None:
+    if error := steps.run(label, command, part.worktree, kind, env=GIT_ENVIRONMENT).error:
         raise Refused(f"{label}: {error}")
 
 
-def _open(repository: str, head: str, leg: Leg, task: Task) -> str:
+def _open(repository: str, head: str, part: LandingPart, task: Task) -> str:
     github, route = GitHub(), f"/repos/{repository}/pulls"
 
     def existing() -> str | None:
-        query = urlencode({"head": f"{repository.partition('/')[0]}:{head}", "base": leg.branch})
+        query = urlencode({"head": f"{repository.partition('/')[0]}:{head}", "base": part.branch})
         return next(github.each(f"{route}?{query}", lambda pull: pull["number"]), None)
 
-    title = leg.landing.message.partition("\n")[0][:256]
+    title = part.landing.message.partition("\n")[0][:256]
     with documented_shape("GitHub"):
         try:
-            fields = {"title": title, "head": head, "base": leg.branch, "body": description(task)}
+            fields = {"title": title, "head": head, "base": part.branch, "body": description(task)}
             number = (earlier := existing()) or github.request("POST", route, json=fields).json()["number"]
         except FetchFailed:
             if not (number := existing()):  # Else only its answer was lost.

@@ -3,7 +3,7 @@ from ninja import Field, Schema
 from reviews.verification.schemas import ProcedureOut, StepOut
 
 
-class LegOut(Schema):
+class LandingPartOut(Schema):
     worktree_id: int
     repository: str = Field(alias="worktree.repository.name")
     branch: str
@@ -20,7 +20,7 @@ class LandingOut(ProcedureOut):
     message: str
     reverts_id: int | None
     # One for each repository.
-    parts: list[LegOut] = Field(alias="legs")
+    parts: list[LandingPartOut]
 
 
 class LandingDetailOut(LandingOut):

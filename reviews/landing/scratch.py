@@ -9,7 +9,7 @@ from agents.worktrees.commits import is_ancestor, merged, throwaway_commit, tree
 from agents.worktrees.models import Recipe
 from reviews.diffs.work import Work
 from reviews.landing.hooks import GIT_ENVIRONMENT, HookedGit
-from reviews.landing.models import Leg
+from reviews.landing.models import LandingPart
 from reviews.landing.obstacles import Conflicted
 from reviews.verification.faults import Judge, explain
 from reviews.verification.models import Step
@@ -19,78 +19,78 @@ from tasks.lib.errors import Refused
 from tasks.lib.git import ask_git, git
 
 
-def combined_tree(leg: Leg) -> str:
-    if undone := leg.landing.reverts:
+def combined_tree(part: LandingPart) -> str:
+    if undone := part.landing.reverts:
         # Merging from the landing's result to what was before it takes out just that change.
-        part = undone.legs.get(worktree=leg.worktree)
-        if not is_ancestor(leg.store, part.result, leg.base):
-            raise Refused(_("%(branch)s no longer has that landing’s commit.") % {"branch": leg.branch})
-        theirs = throwaway_commit(leg.store, tree_of(leg.store, part.base), part.result)
+        landed = undone.parts.get(worktree=part.worktree)
+        if not is_ancestor(part.store, landed.result, part.base):
+            raise Refused(_("%(branch)s no longer has that landing’s commit.") % {"branch": part.branch})
+        theirs = throwaway_commit(part.store, tree_of(part.store, landed.base), landed.result)
     else:
-        theirs = approved_work(leg).as_commit()
-    tree, files = merged(leg.store, leg.base, theirs)
+        theirs = approved_work(part).as_commit()
+    tree, files = merged(part.store, part.base, theirs)
     if files:
-        raise Conflicted(leg.branch, files)
+        raise Conflicted(part.branch, files)
     return tree
 
 
-def approved_work(leg: Leg) -> Work:
-    assert leg.checkpoint
-    return Work.saved_in(leg.worktree, leg.checkpoint.commit)
+def approved_work(part: LandingPart) -> Work:
+    assert part.checkpoint
+    return Work.saved_in(part.worktree, part.checkpoint.commit)
 
 
 class LandingScratch(Scratch):
-    def __init__(self, leg: Leg, steps: Steps, judge: Judge) -> None:
-        super().__init__(steps, Recipe.of(leg.worktree.repository), leg.worktree)
-        self.leg, self.judge, self.git = leg, judge, HookedGit(leg, steps)
+    def __init__(self, part: LandingPart, steps: Steps, judge: Judge) -> None:
+        super().__init__(steps, Recipe.of(part.worktree.repository), part.worktree)
+        self.part, self.judge, self.git = part, judge, HookedGit(part, steps)
 
     def prepare(self, tree: str) -> None:
         """Set up on the combined files, since hooks need what the setup installs too."""
-        self.open(self.leg.base, tree)
+        self.open(self.part.base, tree)
         self.judge.require_setup(self)
 
     def commit(self, tree: str) -> str:
         """Commit the combined files with git's own commands, so that the repository's hooks and signing apply."""
         # Cleaned first: the base may not ignore what the setup has installed.
         git(self.path, "clean", "--quiet", "--force", "-d")
-        git(self.path, "checkout", "--quiet", "--force", "--detach", self.leg.base)
+        git(self.path, "checkout", "--quiet", "--force", "--detach", self.part.base)
         step = Step(label=_("Commit, with the repository’s hooks"))
         if self.run(step, self.git.kind, "\n".join(self._commands(tree)), GIT_ENVIRONMENT).process.error:
             if files := ask_git(self.path, "diff", "--name-only", "--diff-filter=U", "-z").split("\0")[:-1]:
-                raise Conflicted(self.leg.branch, files)
+                raise Conflicted(self.part.branch, files)
             self.judge.commit(step, f"{self._commit_command} --allow-empty", GIT_ENVIRONMENT)
             raise Refused(f"{step.label}: {step.process.error}{explain([step])}")
         result = git(self.path, "rev-parse", "HEAD")
-        if result == self.leg.base or not is_ancestor(self.path, self.leg.base, result):
+        if result == self.part.base or not is_ancestor(self.path, self.part.base, result):
             raise Refused(
-                _("Combining it with %(branch)s gave no new commit on top of that.") % {"branch": self.leg.branch}
+                _("Combining it with %(branch)s gave no new commit on top of that.") % {"branch": self.part.branch}
             )
-        if self.leg.method == "rebase" and tree_of(self.path, result) != tree:
-            merges = git(self.path, "rev-list", "--merges", f"{self.leg.base}..{approved_work(self.leg).head}")
+        if self.part.method == "rebase" and tree_of(self.path, result) != tree:
+            merges = git(self.path, "rev-list", "--merges", f"{self.part.base}..{approved_work(self.part).head}")
             if merges:
                 raise Refused(
                     _("A rebase would drop what was changed in its merge commits; land it by squash or merge.")
                 )
         return self.git.signed(
-            result, [self.leg.base, *([] if self.leg.method == "squash" else [approved_work(self.leg).head])]
+            result, [self.part.base, *([] if self.part.method == "squash" else [approved_work(self.part).head])]
         )
 
     @property
     def _commit_command(self) -> str:
-        return f"{self.git.command} commit --message={shlex.quote(self.leg.landing.message)}"
+        return f"{self.git.command} commit --message={shlex.quote(self.part.landing.message)}"
 
     def _commands(self, tree: str) -> list[str]:
-        leg, hooked = self.leg, self.git.command
+        part, hooked = self.part, self.git.command
         quiet, commit = f"{hooked} -c core.hooksPath=/dev/null", self._commit_command
-        if leg.method == "squash":
+        if part.method == "squash":
             return [f"{quiet} read-tree -u --reset {tree}", commit]
-        work = approved_work(leg)
-        hand_over(leg.store, work.head, work.tree)
+        work = approved_work(part)
+        hand_over(part.store, work.head, work.tree)
         commands = [f"{quiet} reset --quiet --hard {work.head}"]
-        if work.tree != tree_of(leg.store, work.head):
+        if work.tree != tree_of(part.store, work.head):
             commands += [f"{quiet} read-tree -u --reset {work.tree}", commit, f"{quiet} reset --quiet --hard"]
-        if leg.method == "rebase":
-            return [*commands, f"{hooked} rebase --no-autosquash --no-autostash --no-update-refs {leg.base}"]
-        subject = shlex.quote(f"Merge branch '{leg.worktree.branch}'\n\n{leg.landing.message}")
+        if part.method == "rebase":
+            return [*commands, f"{hooked} rebase --no-autosquash --no-autostash --no-update-refs {part.base}"]
+        subject = shlex.quote(f"Merge branch '{part.worktree.branch}'\n\n{part.landing.message}")
         merge = f'{hooked} merge --no-ff --no-edit --no-squash --commit --message={subject} "$work"'
-        return [*commands, f"work=$({quiet} rev-parse HEAD)", f"{quiet} reset --quiet --hard {leg.base}", merge]
+        return [*commands, f"work=$({quiet} rev-parse HEAD)", f"{quiet} reset --quiet --hard {part.base}", merge]

@@ -11,7 +11,7 @@ from items.services.issues import name_on_github
 from items.sources.github_client import GitHub
 from reviews.diffs.work import Work, require_worktrees, target_branch, tip_of
 from reviews.landing import obstacles, unlanded, worktree_sync
-from reviews.landing.models import Landing, Leg
+from reviews.landing.models import Landing, LandingPart
 from reviews.options import LAND_METHOD, METHODS
 from reviews.verification import submodules
 from reviews.verification.integrity.services import review_of
@@ -69,13 +69,13 @@ def land(
             obstacles.require_no_other_work(works)
         if not (works := [each for each in works if each.tree != tree_of(each.store, each.fork_point())]):
             raise NothingToLand(_("There is nothing to land: the work is the same as its base."))
-        legs = [_leg(work, method, kind) for work in works]
+        parts = [_part(work, method, kind) for work in works]
         if kind == Landing.Kind.LAND:
             review_of(task, works).require_accepted(accept)
         with transaction.atomic():
             if reopens:
                 reopen(task, _("Reopened it, to land its work"))
-            return _enqueue(Landing(task=task, kind=kind, message=message.strip() or task.title), legs)
+            return _enqueue(Landing(task=task, kind=kind, message=message.strip() or task.title), parts)
 
 
 def revert(landed: Landing, message: str = "") -> Landing:
@@ -84,8 +84,8 @@ def revert(landed: Landing, message: str = "") -> Landing:
     with locked(f"landing-task-{landed.task_id}"):
         if under_way := _under_way(find(Task, landed.task_id), Landing.Kind.REVERT):
             return under_way
-        undone = Leg.objects.filter(landing__reverts=landed, is_landed=True).values("worktree")
-        parts = list(landed.legs.filter(is_landed=True).exclude(worktree__in=undone))
+        undone = LandingPart.objects.filter(landing__reverts=landed, is_landed=True).values("worktree")
+        parts = list(landed.parts.filter(is_landed=True).exclude(worktree__in=undone))
         if landed.kind != Landing.Kind.LAND or not parts:
             raise Refused(_("%(name)s has not landed, or has been reverted.") % {"name": landed})
         for part in parts:
@@ -95,11 +95,13 @@ def revert(landed: Landing, message: str = "") -> Landing:
         opening = message.strip() or f'Revert "{subject[:500]}"'
         lines = "\n".join(f"This reverts commit {part.result}." for part in parts)
         landing = Landing(task=landed.task, kind=Landing.Kind.REVERT, reverts=landed, message=f"{opening}\n\n{lines}")
-        return _enqueue(landing, [Leg(worktree=part.worktree, branch=part.branch, method="squash") for part in parts])
+        return _enqueue(
+            landing, [LandingPart(worktree=part.worktree, branch=part.branch, method="squash") for part in parts]
+        )
 
 
 def last_landed(task: Task) -> Landing:
-    if landing := task.landings.filter(kind=Landing.Kind.LAND, legs__is_landed=True).first():
+    if landing := task.landings.filter(kind=Landing.Kind.LAND, parts__is_landed=True).first():
         return landing
     raise Refused(_("Task %(id)s has not been landed.") % {"id": task.pk})
 
@@ -119,7 +121,7 @@ def _under_way(task: Task, kind: str) -> Landing | None:
     return landing
 
 
-def _leg(work: Work, method: str, kind: str) -> Leg:
+def _part(work: Work, method: str, kind: str) -> LandingPart:
     worktree, branch = work.worktree, target_branch(work.worktree)
     method = method or method_for(worktree)
     obstacles.require_finished_work(work)
@@ -142,7 +144,7 @@ def _leg(work: Work, method: str, kind: str) -> Leg:
         raise Refused(_("The worktree is on %(branch)s itself, so there is nothing to combine.") % {"branch": branch})
     if Work.saved_in(worktree, checkpoint.commit) != work:
         raise Outdated(_("The files are still changing; try again."))
-    return Leg(worktree=worktree, checkpoint=checkpoint, branch=branch, method=method)
+    return LandingPart(worktree=worktree, checkpoint=checkpoint, branch=branch, method=method)
 
 
 def _require_not_deleted(worktree: Worktree, branch: str) -> None:
@@ -155,7 +157,11 @@ def _require_not_deleted(worktree: Worktree, branch: str) -> None:
 
 
 def _require_not_merged(work: Work) -> None:
-    pushed = work.worktree.legs.filter(pull_request__state="MERGED").select_related("checkpoint", "pull_request").last()
+    pushed = (
+        work.worktree.landing_parts.filter(pull_request__state="MERGED")
+        .select_related("checkpoint", "pull_request")
+        .last()
+    )
     if pushed and pushed.checkpoint and Work.saved_in(work.worktree, pushed.checkpoint.commit).tree == work.tree:
         raise Refused(_("This work is merged already, by its pull request. Pull it, and close the task."))
 
@@ -167,12 +173,12 @@ def _require_landable(store: str, branch: str) -> None:
 
 
 @transaction.atomic
-def _enqueue(landing: Landing, legs: list[Leg]) -> Landing:
+def _enqueue(landing: Landing, parts: list[LandingPart]) -> Landing:
     validate(landing)
     landing.save()
-    for leg in legs:
-        leg.landing = landing
-        leg.save()
+    for part in parts:
+        part.landing = landing
+        part.save()
     messages: dict[str, str] = {
         Landing.Kind.LAND: _("Approved it for landing on %(branch)s")
         if provenance.current().actor == provenance.Actor.HUMAN
@@ -181,7 +187,7 @@ def _enqueue(landing: Landing, legs: list[Leg]) -> Landing:
         Landing.Kind.PULL_REQUEST: _("Asked for a pull request against %(branch)s"),
     }
     record(
-        "landing_queued", messages[landing.kind] % {"branch": legs[0].branch}, landing.task_id, landing_id=landing.pk
+        "landing_queued", messages[landing.kind] % {"branch": parts[0].branch}, landing.task_id, landing_id=landing.pk
     )
     dispatcher.dispatch()
     return landing

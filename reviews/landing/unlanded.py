@@ -96,7 +96,7 @@ def _find(worktree: Worktree) -> UnlandedWork | None:
 
 
 def _was_reverted_since_removal(worktree: Worktree) -> bool:
-    last = worktree.legs.filter(is_landed=True).select_related("landing").last()
+    last = worktree.landing_parts.filter(is_landed=True).select_related("landing").last()
     successors = worktree.task.worktrees.filter(repository=worktree.repository_id, branch=worktree.branch)
     return bool(last and last.landing.kind == Landing.Kind.REVERT) and not successors.filter(pk__gt=worktree.pk)
 
@@ -117,14 +117,14 @@ def _unlanded_paths(work: Work) -> list[str]:
 
 def _was_handed_over(work: Work, tips: list[str]) -> bool:
     """Return whether exactly these files have landed or are in a pull request, whatever the base did since."""
-    legs = work.worktree.legs.filter(Q(is_landed=True) | Q(pull_request__state__in=["OPEN", "MERGED"]))
-    leg = legs.select_related("checkpoint", "worktree__repository").last()
-    if not leg or not leg.checkpoint:
+    parts = work.worktree.landing_parts.filter(Q(is_landed=True) | Q(pull_request__state__in=["OPEN", "MERGED"]))
+    part = parts.select_related("checkpoint", "worktree__repository").last()
+    if not part or not part.checkpoint:
         return False
-    if leg.is_landed and not any(is_ancestor(work.store, leg.result, tip) for tip in tips):
+    if part.is_landed and not any(is_ancestor(work.store, part.result, tip) for tip in tips):
         return False
-    result = leg.result and ask_git(work.store, "rev-parse", "--verify", f"{leg.result}^{{tree}}")
-    return work.tree in (result, approved_work(leg).tree)
+    result = part.result and ask_git(work.store, "rev-parse", "--verify", f"{part.result}^{{tree}}")
+    return work.tree in (result, approved_work(part).tree)
 
 
 def _store(worktree: Worktree, found: UnlandedWork | None) -> None:

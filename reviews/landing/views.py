@@ -7,7 +7,7 @@ from items.references import github_repository_of
 from reviews.changes.reverts import notice_reverts
 from reviews.comments.follow_ups import ask_to_fix, pull_requests_of
 from reviews.comments.services import drafts_of
-from reviews.diffs.models import Look
+from reviews.diffs.models import DiffView
 from reviews.diffs.work import Work, require_worktrees, target_branch
 from reviews.landing import radar, services, unlanded
 from reviews.landing.forms import LandingForm
@@ -39,7 +39,7 @@ def land(request: HttpRequest, task_id: int) -> HttpResponse:
         services.land(task, kind=kind, **cleaned(LandingForm(request.POST)))
         return done(request)
     works = [Work.of(each) for each in require_worktrees(task)]
-    seen = set(Look.objects.filter(worktree__task=task).values_list("tree", flat=True))
+    seen = set(DiffView.objects.filter(worktree__task=task).values_list("tree", flat=True))
     last = task.landings.exclude(kind=Landing.Kind.REVERT).first()
     context = {
         "task": task,

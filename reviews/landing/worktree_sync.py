@@ -16,7 +16,7 @@ from agents.worktrees.submodules import checkout
 from reviews.diffs.work import Work
 from reviews.landing import obstacles
 from reviews.landing.checkout_move import READ_TREE, CheckoutMove, move_lock
-from reviews.landing.models import Landing, Leg
+from reviews.landing.models import Landing, LandingPart
 from reviews.landing.scratch import approved_work
 from tasks.lib import disk
 from tasks.lib.errors import Refused
@@ -28,22 +28,22 @@ def catch_up(worktree: Worktree) -> None:
 
     While an agent works there or the disk is full, it stays due, and the upkeep tries again.
     """
-    legs = list(_legs_of(worktree).filter(Q(is_worktree_behind=True) | Q(landing__kind=Landing.Kind.REVERT)))
-    if not legs or Run.objects.active().filter(session__checkout=worktree.path).exists():
+    parts = list(_parts_of(worktree).filter(Q(is_worktree_behind=True) | Q(landing__kind=Landing.Kind.REVERT)))
+    if not parts or Run.objects.active().filter(session__checkout=worktree.path).exists():
         return
-    marked = Leg.objects.filter(pk__in=[each.pk for each in legs])
+    marked = LandingPart.objects.filter(pk__in=[each.pk for each in parts])
     with folder_lock(worktree.path), move_lock(worktree.repository_id):
         try:
             with disk.naming(worktree.path):
                 worktree.refresh_from_db()
                 require_usable(worktree)
                 CheckoutMove(worktree.path).settle()
-                for leg in legs:
-                    if leg.landing.kind == Landing.Kind.LAND:
-                        _follow_landing(worktree, leg)
-                    elif _hides_work(worktree, leg):
-                        marked.filter(pk=leg.pk).update(is_worktree_behind=True)  # In case of a crash.
-                        _give_work_back(worktree, leg)
+                for part in parts:
+                    if part.landing.kind == Landing.Kind.LAND:
+                        _follow_landing(worktree, part)
+                    elif _hides_work(worktree, part):
+                        marked.filter(pk=part.pk).update(is_worktree_behind=True)  # In case of a crash.
+                        _give_work_back(worktree, part)
         except Refused as cause:
             if not isinstance(cause, disk.DiskFull):
                 marked.update(is_worktree_behind=False)
@@ -65,22 +65,22 @@ def try_to_catch_up(worktree_id: int) -> None:
 
 
 def lacks_reverted_work(worktree: Worktree) -> bool:
-    return any(_hides_work(worktree, leg) for leg in _legs_of(worktree).filter(landing__kind=Landing.Kind.REVERT))
+    return any(_hides_work(worktree, part) for part in _parts_of(worktree).filter(landing__kind=Landing.Kind.REVERT))
 
 
-def _legs_of(worktree: Worktree) -> QuerySet[Leg]:
+def _parts_of(worktree: Worktree) -> QuerySet[LandingPart]:
     """Return the landed parts of the worktree's branch, which include those of a removed worktree on it."""
     same_branch = Q(worktree__repository=worktree.repository_id, worktree__branch=worktree.branch)
-    legs = Leg.objects.filter(same_branch, worktree__task=worktree.task_id, is_landed=True)
-    return legs.select_related("landing__reverts", "worktree__repository", "checkpoint")
+    parts = LandingPart.objects.filter(same_branch, worktree__task=worktree.task_id, is_landed=True)
+    return parts.select_related("landing__reverts", "worktree__repository", "checkpoint")
 
 
-def _undone_by(revert: Leg) -> Leg:
+def _undone_by(revert: LandingPart) -> LandingPart:
     assert revert.landing.reverts
-    return revert.landing.reverts.legs.get(worktree=revert.worktree)
+    return revert.landing.reverts.parts.get(worktree=revert.worktree)
 
 
-def _hides_work(worktree: Worktree, revert: Leg) -> bool:
+def _hides_work(worktree: Worktree, revert: LandingPart) -> bool:
     """Return whether the worktree shares reverted commits with the base, which git leaves out of every diff."""
     head, part = resolve_commit(worktree.path, "HEAD"), _undone_by(revert)
     shared = head and ask_git(revert.store, "merge-base", head, part.result)
@@ -89,19 +89,19 @@ def _hides_work(worktree: Worktree, revert: Leg) -> bool:
     return not is_ancestor(revert.store, revert.result, head)
 
 
-def _follow_landing(worktree: Worktree, leg: Leg) -> None:
+def _follow_landing(worktree: Worktree, part: LandingPart) -> None:
     """Move the worktree to the landed commit, unless it has changed since it was approved."""
-    work, commit, message = approved_work(leg), leg.result, f"Landed on {leg.branch}"
-    changes = content.changes_between(leg.store, work.tree, commit)
+    work, commit, message = approved_work(part), part.result, f"Landed on {part.branch}"
+    changes = content.changes_between(part.store, work.tree, commit)
     if Work.of(worktree) != work or commit == work.head or content.in_the_way(worktree.path, changes):
         return
-    if not is_ancestor(leg.store, work.head, commit):
-        commit = plain_commit(leg.store, tree_of(leg.store, commit), message, work.head, commit)
-    hand_over(leg.store, work.tree)
+    if not is_ancestor(part.store, work.head, commit):
+        commit = plain_commit(part.store, tree_of(part.store, commit), message, work.head, commit)
+    hand_over(part.store, work.tree)
     _move(worktree, work.head, work.tree, commit, message, is_staged=False)
 
 
-def _give_work_back(worktree: Worktree, revert: Leg) -> None:
+def _give_work_back(worktree: Worktree, revert: LandingPart) -> None:
     """Commit the reverted work again on top of the revert, beside whatever was done in the worktree since."""
     store, part, message = revert.store, _undone_by(revert), f"Reverted on {revert.branch}"
     _follow_landing(worktree, part)

@@ -7,7 +7,7 @@ from agents.worktrees.checkpoints.services import folder_lock
 from agents.worktrees.commits import is_ancestor
 from reviews.changes.models import Change
 from reviews.diffs.work import target_branch
-from reviews.landing.models import Leg
+from reviews.landing.models import LandingPart
 from tasks.lib.errors import Refused
 from tasks.lib.git import ask_git
 from tasks.models import Status, Task
@@ -47,12 +47,12 @@ def _landed_commits(blocker: Task) -> list[tuple[int, str]]:
             _("Task %(id)s (%(title)s), which comes before it, was cancelled. Resuming starts it anyway.") % facts
         )
     changes = list(blocker.changes.filter(status=Change.Status.ACCEPTED).exclude(pull_request=None, landing=None))
-    legs = Leg.objects.filter(landing__task=blocker, landing__kind="land", is_landed=True)
-    legs = legs.exclude(landing__reversals__legs__is_landed=True).exclude(
+    parts = LandingPart.objects.filter(landing__task=blocker, landing__kind="land", is_landed=True)
+    parts = parts.exclude(landing__reversals__parts__is_landed=True).exclude(
         landing__in=blocker.changes.filter(status=Change.Status.REVERTED, landing__isnull=False).values("landing")
     )
-    found = list(legs.values_list("worktree__repository", "result"))
-    changed_nothing = not blocker.landings.filter(legs__is_landed=True) and blocker.enrollments.exclude(landed="")
+    found = list(parts.values_list("worktree__repository", "result"))
+    changed_nothing = not blocker.landings.filter(parts__is_landed=True) and blocker.enrollments.exclude(landed="")
     if not found and not changes and not changed_nothing:
         raise Refused(
             _("Task %(id)s (%(title)s), which comes before it, was closed without landing. Resuming starts it anyway.")

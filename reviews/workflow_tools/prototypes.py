@@ -55,7 +55,7 @@ def prototypes_of(plan: Plan) -> list[Prototype]:
                 task, plan.picked_id == task.pk, list(task.checks.all()), total(task.runs.all()), enrollment
             )
         )
-        landing = task.landings.filter(kind="land", legs__is_landed=True).first() if task.resolution else None
+        landing = task.landings.filter(kind="land", parts__is_landed=True).first() if task.resolution else None
         with contextlib.suppress(Refused):  # Its own page says what is wrong with its worktree.
             comparisons = compare(task, f"landing:{landing.pk}" if landing else "base")
             one.files = [file for each in comparisons for file in each.files]

@@ -128,5 +128,6 @@ def _has_base_moved(landing: Landing) -> bool:
     if landing.status != Landing.Status.FAILED or landing.is_fixable:
         return False
     return any(
-        leg.base and not leg.is_landed and tip_of(leg.store, leg.branch) != leg.base for leg in landing.legs.all()
+        part.base and not part.is_landed and tip_of(part.store, part.branch) != part.base
+        for part in landing.parts.all()
     )

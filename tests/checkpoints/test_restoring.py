@@ -4,7 +4,7 @@ import pytest
 
 from agents.worktrees.checkpoints.extras import IGNORED_FILE
 from agents.worktrees.models import Checkpoint
-from reviews.landing.models import Landing, Leg
+from reviews.landing.models import Landing, LandingPart
 from tests.checkpoints.places import Place, files_in
 from tests.support.projects import Project
 from tests.support.repositories import commit, git
@@ -22,7 +22,7 @@ def land(api, repository, checkout, files):
     git(checkout, "commit", "-m", "Landed")
     facts = {"base": base, "result": git(checkout, "rev-parse", "HEAD"), "is_landed": True, "branch": "main"}
     landing = Landing.objects.create(task_id=other["id"], status="succeeded")
-    Leg.objects.create(landing=landing, worktree_id=worktree["id"], **facts)
+    LandingPart.objects.create(landing=landing, worktree_id=worktree["id"], **facts)
 
 
 def changes(preview):

@@ -98,7 +98,7 @@ def fill(task, repository_id, count, text="text"):
         Import.objects.create(name=text, state="done", notes=[text], counts={"tasks": 1})
         Import.objects.get(pk=1).commands.create(label=text, model="tasks.check", key=1, values={"command": text})
         landing = Landing.objects.create(task=task, message=text, status="failed", error=text)
-        landing.legs.create(worktree=worktree, branch=text, conflicts=[text])
+        landing.parts.create(worktree=worktree, branch=text, conflicts=[text])
         for job in (landing, Verification.objects.create(task=task, status="failed", error=text)):
             process = Process.objects.create(kind="check", status="failed", error=text, **facts)
             job.steps.create(

@@ -149,7 +149,8 @@ class Plan:
 
     def _landings_among(self, commits: dict[str, str]) -> list[tuple[str, str]]:
         """The branch's tip before and after each, oldest first."""
-        landed = Worktree.objects.filter(legs__branch=self.present.branch).values_list("legs__base", "legs__result")
+        worktrees = Worktree.objects.filter(landing_parts__branch=self.present.branch)
+        landed = worktrees.values_list("landing_parts__base", "landing_parts__result")
         bases = {result: base for base, result in landed} if commits else {}
         return [(bases[commit], commit) for commit in reversed(commits) if commit in bases]
 
