@@ -27,9 +27,9 @@ class AgentsConfig(FeaturesConfig):
     )
 
     def ready(self) -> None:
-        from agents import options, receivers  # noqa: F401
-        from agents.runs import merge  # noqa: F401
+        from agents import options, receivers  # noqa: F401, PLC0415 - needs the apps
+        from agents.runs import merge  # noqa: F401, PLC0415 - needs the apps
 
         super().ready()
-        from agents.context import services  # noqa: F401
-        from agents.plans import runner  # noqa: F401
+        from agents.context import services  # noqa: F401, PLC0415 - needs the apps
+        from agents.plans import runner  # noqa: F401, PLC0415 - needs the apps

@@ -1,7 +1,5 @@
 """This area's parts of pages that span areas."""
 
-from typing import Any
-
 from django.db.models import Exists, F, OuterRef, Prefetch, Q
 
 from agents.acp.policy import CHOOSABLE_POLICIES, Policy
@@ -17,7 +15,7 @@ from agents.worktrees.models import Checkpoint
 from tasks.models import Task
 
 
-def harness_choices(task: Task | None = None, chosen: Harness | None = None) -> dict[str, Any]:
+def harness_choices(task: Task | None = None, chosen: Harness | None = None) -> dict[str, object]:
     harnesses = list(Harness.objects.all())
     default = default_harness(harnesses)
     chosen = chosen or (task and task_harness(task)) or default
@@ -31,7 +29,7 @@ def harness_choices(task: Task | None = None, chosen: Harness | None = None) -> 
     }
 
 
-def task_panels(task: Task) -> dict[str, Any]:
+def task_panels(task: Task) -> dict[str, object]:
     saved = Exists(Checkpoint.objects.filter(worktree=OuterRef("pk")))
     last_process = Prefetch(
         "processes",
@@ -66,7 +64,7 @@ def task_panels(task: Task) -> dict[str, Any]:
     }
 
 
-def chat_panels(session: Session) -> dict[str, Any]:
+def chat_panels(session: Session) -> dict[str, object]:
     last_run = session.runs.defer("prompt").first()
     return {
         **_continuing(last_run, harness_choices(chosen=session.harness)),
@@ -80,7 +78,7 @@ def working_task_ids() -> set[int | None]:
     return set(Run.objects.active().values_list("task_id", flat=True))
 
 
-def _continuing(last_run: Run | None, choices: dict[str, Any]) -> dict[str, Any]:
+def _continuing(last_run: Run | None, choices: dict[str, object]) -> dict[str, object]:
     """The composer starts as the last prompt left it, but never with a policy that allows everything."""
     if not last_run or last_run.session.harness != choices["chosen_harness"]:
         return choices

@@ -1,7 +1,6 @@
 """How this area reacts to what happens in `tasks`, and to its own processes."""
 
 import time
-from typing import Any
 
 from django.db import transaction
 from django.dispatch import receiver
@@ -19,7 +18,7 @@ from tasks.models import Task
 
 
 @receiver(signals.task_deleting)
-def put_work_away(task: Task, **kwargs: Any) -> None:
+def put_work_away(task: Task, **kwargs: object) -> None:
     with transaction.atomic():
         for enrollment in Enrollment.objects.active().filter(task=task):
             moves.stop(enrollment, _("Its task was deleted."))

@@ -10,11 +10,12 @@ import json
 import queue
 import threading
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO
 
 from agents.guard.command import Guarded
+from tasks.lib.json_types import JsonObject
 
-Message = dict[str, Any]
+Message = JsonObject
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 STDERR_KEPT_BYTES = 4000
@@ -36,7 +37,7 @@ class Oversized(Exception):
 
 
 class RemoteError(Exception):
-    def __init__(self, error: Any) -> None:
+    def __init__(self, error: object) -> None:
         fields = error if isinstance(error, dict) else {"message": error}
         self.code = fields.get("code")
         self.data = fields.get("data")
@@ -64,10 +65,10 @@ class Connection:
     def notify(self, method: str, params: Message) -> None:
         self._send(method=method, params=params)
 
-    def respond(self, request_id: Any, result: Message) -> None:
+    def respond(self, request_id: object, result: Message) -> None:
         self._send(id=request_id, result=result)
 
-    def decline(self, request_id: Any) -> None:
+    def decline(self, request_id: object) -> None:
         self._send(id=request_id, error={"code": METHOD_NOT_FOUND, "message": "Method not found"})
 
     def receive(self, timeout: float) -> Message | None:
@@ -103,7 +104,7 @@ class Connection:
     def stderr(self) -> str:
         return self._stderr.decode(errors="replace").strip()
 
-    def _send(self, **message: Any) -> None:
+    def _send(self, **message: object) -> None:
         self._outbox.put(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
 
     def _start(self, pump: Callable[[IO[bytes]], None], pipe: IO[bytes] | None) -> threading.Thread:

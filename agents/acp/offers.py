@@ -1,8 +1,7 @@
 """The models, modes and commands that an agent offers, whichever way it lists them."""
 
-from typing import Any
-
 from agents.acp.payloads import dicts_at, text_at
+from tasks.lib.json_types import JsonObject
 
 MOST_CHOICES = 1000
 # The older way to list each: where, the list, an entry's id, and the current one.
@@ -12,17 +11,17 @@ LISTS = {
 }
 
 
-def config_option(session: Any, kind: str) -> dict[str, Any] | None:
+def config_option(session: object, kind: str) -> JsonObject | None:
     options = dicts_at(session, "configOptions")
     return next((each for key in ("id", "category") for each in options if each.get(key) == kind), None)
 
 
-def current(session: Any, kind: str) -> str:
+def current(session: object, kind: str) -> str:
     where, _entries, _key, chosen = LISTS[kind]
     return (text_at(config_option(session, kind), "currentValue") or text_at(session, where, chosen))[:200]
 
 
-def choices(session: Any, kind: str) -> list[dict[str, str]]:
+def choices(session: object, kind: str) -> list[dict[str, str]]:
     where, entries, key, _chosen = LISTS[kind]
     if option := config_option(session, kind):
         key = "value"
@@ -36,7 +35,7 @@ def choices(session: Any, kind: str) -> list[dict[str, str]]:
     ]
 
 
-def commands(update: Any) -> list[dict[str, str]]:
+def commands(update: object) -> list[dict[str, str]]:
     return [
         {"name": name, "description": text_at(each, "description")[:200]}
         for each in dicts_at(update, "availableCommands")[:MOST_CHOICES]

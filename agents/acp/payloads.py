@@ -1,39 +1,38 @@
 """Reading what an agent sent without trusting its shape or size."""
 
-from typing import Any
-
+from tasks.lib.json_types import Json, JsonObject
 from tasks.lib.text import MAX_TEXT, clip, storable
 
 MAX_ITEMS = 200
 MAX_DEPTH = 12
 
 
-def dig(value: Any, *keys: str) -> Any:
+def dig(value: object, *keys: str) -> Json:
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
-def text_at(value: Any, *keys: str) -> str:
+def text_at(value: object, *keys: str) -> str:
     found = dig(value, *keys)
     return storable(found) if isinstance(found, str) else ""
 
 
-def dicts_at(value: Any, *keys: str) -> list[dict[str, Any]]:
+def dicts_at(value: object, *keys: str) -> list[JsonObject]:
     found = dig(value, *keys)
     return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
 
 
-def count_at(value: Any, *keys: str) -> int | None:
+def count_at(value: object, *keys: str) -> int | None:
     found = dig(value, *keys)
     return int(found) if isinstance(found, int | float) and 0 <= found < 2**53 else None
 
 
-def bounded(value: Any) -> Any:
+def bounded(value: Json) -> Json:
     """A copy of a JSON value that is safe and small enough to store."""
     room = 4 * MAX_TEXT
 
-    def copy(part: Any, depth: int) -> Any:
+    def copy(part: Json, depth: int) -> Json:
         nonlocal room
         room -= 8
         if isinstance(part, str):
@@ -51,7 +50,7 @@ def bounded(value: Any) -> Any:
     return copy(value, 0)
 
 
-def block_text(block: Any) -> str:
+def block_text(block: object) -> str:
     """The text of an ACP content block, or a word for one that has none."""
     if dig(block, "type") == "text":
         return text_at(block, "text")

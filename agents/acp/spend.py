@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
 
 from agents.acp.payloads import count_at, dig
 
@@ -19,12 +18,12 @@ class Spend:
     cost: Decimal | None = None
 
 
-def dollars_at(value: Any, *keys: str) -> Decimal | None:
+def dollars_at(value: object, *keys: str) -> Decimal | None:
     """Agents report 0 for a model whose price they do not know, so 0 is unknown too."""
     found = dig(value, *keys)
     return round(Decimal(found), 6) if isinstance(found, int | float) and 0 < found < MAX_DOLLARS else None
 
 
-def total_at(value: Any, *paths: str) -> int:
+def total_at(value: object, *paths: str) -> int:
     """The sum of the counts at several dotted paths."""
     return sum(count_at(value, *path.split(".")) or 0 for path in paths)

@@ -5,10 +5,11 @@ import json
 import re
 import shlex
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from agents.acp.own_commands import MCP_NAME
 from agents.acp.payloads import block_text, bounded, dicts_at, dig, text_at
+from tasks.lib.json_types import Json, JsonObject
 from tasks.lib.text import MAX_TEXT, clip, without_colours
 
 UNFINISHED = ("pending", "in_progress")
@@ -40,9 +41,9 @@ class ToolCall(TypedDict, total=False):
     diffs: list[Diff]
 
 
-def merge(call: ToolCall, update: dict[str, Any], cwd: str) -> ToolCall:
+def merge(call: ToolCall, update: JsonObject, cwd: str) -> ToolCall:
     """`call` with what `update` adds. An update leaves out what did not change."""
-    merged: Any = {"id": text_at(update, "toolCallId"), "title": "", "kind": "other", "status": "pending", **call}
+    merged: Json = {"id": text_at(update, "toolCallId"), "title": "", "kind": "other", "status": "pending", **call}
     content = dicts_at(update, "content")
     news = {
         "title": text_at(update, "title").replace(f"{cwd}/", "")[:1000],
@@ -72,7 +73,7 @@ def merge(call: ToolCall, update: dict[str, Any], cwd: str) -> ToolCall:
     return merged
 
 
-def paths_in(update: dict[str, Any]) -> list[str]:
+def paths_in(update: JsonObject) -> list[str]:
     """Every path that the update names, wherever the agent put it."""
     places = [*dicts_at(update, "locations"), *dicts_at(update, "content"), *dicts_at(update, "rawInput", "files")]
     keys = ("path", "file_path", "filePath", "filepath", "notebook_path", "movePath", "move_path", "parentDir")
@@ -80,14 +81,14 @@ def paths_in(update: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys(path for path in found if path))
 
 
-def command_in(update: dict[str, Any]) -> str:
+def command_in(update: JsonObject) -> str:
     command = dig(update, "rawInput", "command")
     if isinstance(command, list):
         return text_at(shlex.join(map(str, command)))
     return text_at(command)
 
 
-def own_tool_in(update: dict[str, Any]) -> str:
+def own_tool_in(update: JsonObject) -> str:
     """Which of our MCP tools it calls, by what each agent adds to a call. A title may be the model's words."""
     by_gemini = dig(update, "_meta", "gemini-cli", "mcp")
     by_codex = dig(update, "_meta", "is_mcp_tool_call") and update.get("rawInput")
@@ -101,7 +102,7 @@ def shown_path(path: str, cwd: str) -> str:
     return str(Path(path).relative_to(cwd)) if Path(path).is_relative_to(cwd) else path[:4096]
 
 
-def _diff(item: dict[str, Any], cwd: str) -> Diff:
+def _diff(item: JsonObject, cwd: str) -> Diff:
     old, new = text_at(item, "oldText").splitlines(), text_at(item, "newText").splitlines()
     start = max(_common_lines(old, new) - CONTEXT_LINES, 0)
     end = max(_common_lines(old[start:][::-1], new[start:][::-1]) - CONTEXT_LINES, 0)

@@ -1,6 +1,5 @@
 from datetime import datetime
 from decimal import Decimal
-from typing import Any
 from urllib.parse import urlencode
 
 from django.http import HttpRequest
@@ -69,20 +68,20 @@ class AutopilotOut(Schema):
     left: list[AutopilotRowOut] = []
 
 
-def report_out(autopilot: Autopilot | None) -> dict[str, Any]:
+def report_out(autopilot: Autopilot | None) -> dict[str, object]:
     if not autopilot:
         return {"running": False}
     return {**vars(autopilot), **vars(report_of(autopilot)), "running": not autopilot.stopped_at}
 
 
 @router.get("/autopilot", response=AutopilotOut)
-def get_report(request: HttpRequest, id: int | None = None) -> Any:
+def get_report(request: HttpRequest, id: int | None = None) -> dict[str, object]:
     """Of the latest start, or of an earlier one."""
     return report_out(find(Autopilot, id) if id else Autopilot.objects.first())
 
 
 @router.post("/autopilot/start", response={201: AutopilotOut})
-def start(request: HttpRequest, body: AutopilotIn) -> Any:
+def start(request: HttpRequest, body: AutopilotIn) -> Status[dict[str, object]]:
     fields = body.given()
     filters = {name: value for name in services.FILTERS if (value := fields.pop(name, None))}
     scan()
@@ -90,5 +89,5 @@ def start(request: HttpRequest, body: AutopilotIn) -> Any:
 
 
 @router.post("/autopilot/stop", response=AutopilotOut)
-def stop(request: HttpRequest, body: StopIn | None = None) -> Any:
+def stop(request: HttpRequest, body: StopIn | None = None) -> dict[str, object]:
     return report_out(services.stop(bool(body and body.now)))

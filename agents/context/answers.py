@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from agents.acp.payloads import dig, text_at
+from agents.context.services import refresh_if_behind
 from agents.runs.models import Run
 from items.models import Association
 from items.research.findings import supported
@@ -18,12 +18,13 @@ from items.services.items import find_item
 from items.services.storage import store
 from tasks.lib.background import enqueue
 from tasks.lib.errors import Invalid, find
+from tasks.lib.json_types import JsonObject
 from tasks.models import Task
 from tasks.services.tasks import rewrite_context
 from tasks.services.timeline import record
 
 
-def parse_reply(reply: str) -> tuple[str, list[dict[str, Any]] | None]:
+def parse_reply(reply: str) -> tuple[str, list[JsonObject] | None]:
     answer = last_object(reply, "summary")
     if not (summary := text_at(answer, "summary").strip()):
         raise Invalid(_("The summary in the agent’s answer is empty or not text."))
@@ -38,8 +39,6 @@ def parse_reply(reply: str) -> tuple[str, list[dict[str, Any]] | None]:
 
 def keep_summary(run: Run, reply: str) -> None:
     rewrite_context(find(Task, run.task_id), *parse_reply(reply), as_of=run.as_of)
-    from agents.context.services import refresh_if_behind  # It imports this module.
-
     enqueue(refresh_if_behind, run.task_id)
 
 
@@ -68,7 +67,7 @@ def keep_findings(run: Run, reply: str) -> None:
     store(item, report(item, item.sync, findings, method))
 
 
-def last_object(reply: str, *keys: str) -> dict[str, Any]:
+def last_object(reply: str, *keys: str) -> JsonObject:
     """The last JSON object with one of the keys, however much prose or fencing surrounds it."""
     if not reply.strip():
         raise Invalid(_("The agent gave no answer."))
@@ -77,7 +76,7 @@ def last_object(reply: str, *keys: str) -> dict[str, Any]:
     raise Invalid(_("The agent’s answer holds no complete JSON object with “%(key)s”.") % {"key": keys[-1]})
 
 
-def objects_in(reply: str, *keys: str) -> Iterator[tuple[dict[str, Any], int, int]]:
+def objects_in(reply: str, *keys: str) -> Iterator[tuple[JsonObject, int, int]]:
     """The last first, each with where it starts and ends."""
     decoder = json.JSONDecoder(strict=False)  # Models put real line breaks in strings.
     for start in reversed(list(re.finditer(r'\{\s*"', reply))[-500:]):

@@ -1,6 +1,6 @@
 from datetime import datetime
-from typing import Any
 
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema, Status
 
@@ -8,8 +8,10 @@ from agents.context import prompts, services
 from agents.context.brief import task_brief
 from agents.context.options import AGENT_PROMPTS
 from agents.context.saved_prompts import SavedPrompt
+from agents.runs.models import Run
 from agents.runs.schemas import RunOut
 from items.api.schemas import ItemOut, Waiting
+from items.models import Item
 from items.news import news_of
 from items.services.items import find_item
 from tasks.api.schemas import ContextOut
@@ -53,9 +55,9 @@ class ResearchIn(Body):
 
 
 @router.get("/tasks/{task_id}/context", response=StandingOut, auth=agents_too)
-def get_context(request: HttpRequest, task_id: int) -> Any:
-    task: Any = find(Task, task_id)
-    task.news = news_of(task)
+def get_context(request: HttpRequest, task_id: int) -> Task:
+    task = find(Task, task_id)
+    vars(task)["news"] = news_of(task)
     return task
 
 
@@ -66,25 +68,25 @@ def get_brief(request: HttpRequest, task_id: int) -> dict[str, str]:
 
 
 @router.get("/tasks/{task_id}/context/versions", response=list[VersionOut], auth=agents_too)
-def list_versions(request: HttpRequest, task_id: int) -> Any:
+def list_versions(request: HttpRequest, task_id: int) -> list[dict[str, object]]:
     """The summary's latest 200 versions, newest first."""
     return summary_versions(find(Task, task_id))
 
 
 @router.post("/tasks/{task_id}/context/refresh", response={201: RunOut})
-def refresh_context(request: HttpRequest, task_id: int, body: HarnessChoice | None = None) -> Any:
+def refresh_context(request: HttpRequest, task_id: int, body: HarnessChoice | None = None) -> Status[Run]:
     """Queues a read-only run that rewrites the summary and next steps. If its answer is unusable, `error` says why."""
     return Status(201, services.refresh_context(find(Task, task_id), body.harness_id if body else None))
 
 
 @router.post("/tasks/{task_id}/summary/refresh", response={201: RunOut})
-def name_from_slack(request: HttpRequest, task_id: int, body: HarnessChoice | None = None) -> Any:
+def name_from_slack(request: HttpRequest, task_id: int, body: HarnessChoice | None = None) -> Status[Run]:
     """Queues a read-only run that names and summarises the task from its Slack thread."""
     return Status(201, services.name_from_slack(find(Task, task_id), body.harness_id if body else None))
 
 
 @router.post("/research", response={201: ItemOut}, auth=agents_too)
-def research(request: HttpRequest, body: ResearchIn, waiting: Query[Waiting]) -> Any:
+def research(request: HttpRequest, body: ResearchIn, waiting: Query[Waiting]) -> Status[Item]:
     """The report is the item's content. With a harness, a run then rewrites it: see `/items/{id}/runs`."""
     task = find(Task, body.task_id) if body.task_id else None
     item = services.research(body.topic, body.harness_id, task=task, item_ids=body.item_ids, limit=body.limit)
@@ -92,27 +94,25 @@ def research(request: HttpRequest, body: ResearchIn, waiting: Query[Waiting]) ->
 
 
 @router.get("/items/{item_id}/runs", response=list[RunOut])
-def list_item_runs(request: HttpRequest, item_id: int) -> Any:
+def list_item_runs(request: HttpRequest, item_id: int) -> QuerySet[Run]:
     """The latest 20 that were asked about it, newest first."""
     return find_item(item_id).runs.with_session()[:20]
 
 
 @router.get("/prompts", response=list[PromptIn])
-def list_prompts(request: HttpRequest, task_id: int | None = None) -> Any:
+def list_prompts(request: HttpRequest, task_id: int | None = None) -> list[SavedPrompt]:
     """The one-click prompts; with `task_id`, those that the task offers."""
-    return [
-        vars(each) for each in (prompts.Variables.of(find(Task, task_id)).offered() if task_id else AGENT_PROMPTS.get())
-    ]
+    return prompts.Variables.of(find(Task, task_id)).offered() if task_id else AGENT_PROMPTS.get()
 
 
 @router.post("/prompts", response={201: PromptIn})
-def save_prompt(request: HttpRequest, body: PromptIn) -> Any:
+def save_prompt(request: HttpRequest, body: PromptIn) -> Status[PromptIn]:
     """It replaces one with the same label."""
     prompts.save_prompt(SavedPrompt(**body.model_dump()))
     return Status(201, body)
 
 
 @router.delete("/prompts/{path:label}", response={204: None})
-def remove_prompt(request: HttpRequest, label: str) -> Any:
+def remove_prompt(request: HttpRequest, label: str) -> Status[None]:
     prompts.remove_prompt(label)
     return Status(204, None)

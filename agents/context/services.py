@@ -1,8 +1,7 @@
 """Having an agent write a summary, name a task, or word the findings of research."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from django.db import transaction
 from django.dispatch import receiver
@@ -41,12 +40,14 @@ def name_from_slack(task: Task, harness_id: str | None = None) -> Run:
     return ask_read_only(run, harness_id, "summary_requested", _("Asked %(name)s to name and summarise it"))
 
 
-def research(topic: str, harness_id: str = "", **more: Any) -> Item:
+def research(
+    topic: str, harness_id: str = "", task: Task | None = None, item_ids: Sequence[int] = (), limit: int = 5
+) -> Item:
     """With a harness, that agent words the findings once the sources have been read."""
     if harness_id:
         provenance.require_person(_("Only a person can start a run; research without a harness."))
         choose_harness(harness_id)
-    return start_research(topic, harness_id=harness_id, **more)
+    return start_research(topic, task, harness_id=harness_id, item_ids=item_ids, limit=limit)
 
 
 def refresh_if_behind(task_id: int) -> None:
@@ -57,7 +58,7 @@ def refresh_if_behind(task_id: int) -> None:
 
 
 @receiver(item_fetched)
-def go_on_from_fetch(item: Item, has_news: bool, **kwargs: Any) -> None:
+def go_on_from_fetch(item: Item, has_news: bool, **kwargs: object) -> None:
     links = list(item.associations.live().select_related("task").defer("imported_text"))
     for link in links:
         if link.awaits_naming:

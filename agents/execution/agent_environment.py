@@ -2,7 +2,6 @@
 
 import os
 import sys
-from typing import Any
 
 from agents.acp.own_commands import MCP_NAME
 from agents.harnesses.environment import harness_environment
@@ -38,7 +37,7 @@ def as_an_agent(env: dict[str, str], job: Run | Process) -> dict[str, str]:
     }
 
 
-def own_mcp_server(env: dict[str, str]) -> dict[str, Any]:
+def own_mcp_server(env: dict[str, str]) -> dict[str, object]:
     """For `session/new`. Some agents give a server none of their own environment."""
     variables = [{"name": name, "value": value} for name, value in env.items() if name.startswith("AGENTIC_")]
     return {

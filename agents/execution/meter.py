@@ -1,7 +1,6 @@
 """Adds what the agent reports of tokens, cost and context to its run, as it comes."""
 
 from dataclasses import asdict
-from typing import Any
 
 from django.db import transaction
 
@@ -12,6 +11,7 @@ from agents.runs.models import Run, RunEvent
 from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
 from agents.runs.usage.budgets import tasks_over_budget
+from tasks.lib.json_types import JsonObject
 
 COUNTERS = ("input_tokens", "cached_tokens", "output_tokens", "cost")
 
@@ -29,13 +29,13 @@ class Meter:
         self.profile.readings = [] if not has_history else None if is_unseen else list(session.readings)
         self.run.this_attempt().update(is_usage_partial=True)  # In case we are killed.
 
-    def read_update(self, update: dict[str, Any]) -> None:
+    def read_update(self, update: JsonObject) -> None:
         self.transcript.add(RunEvent.Type.USAGE, data=update, shown=False)
         if used := count_at(update, "used"):
             self.transcript.note(context_used=used, context_size=count_at(update, "size"))
         self.profile.count_update(update)
 
-    def end(self, answer: Any, has_worked: bool) -> None:
+    def end(self, answer: object, has_worked: bool) -> None:
         self.profile.count_answer(answer)
         self.collect()
         if self._has_counted or not has_worked:

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
 
 from django.db import transaction
 from django.utils.crypto import salted_hmac
@@ -20,6 +19,7 @@ from agents.runs.questions import ask
 from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
 from tasks.lib import provenance
+from tasks.lib.json_types import JsonObject
 from tasks.models import Gate
 from tasks.services import gates
 
@@ -28,9 +28,9 @@ CANCELLED = {"outcome": {"outcome": "cancelled"}}
 
 @dataclass
 class Question:
-    request_id: Any
+    request_id: object
     request: Request
-    options: list[dict[str, Any]]
+    options: list[JsonObject]
     summary: str
     # What is stored if the person allows it for the session.
     scope: list[str]
@@ -43,7 +43,7 @@ class Permissions:
         self.has_rejected = False
         self._is_planning = run.mode == "plan"
 
-    def consider(self, request_id: Any, params: Any) -> None:
+    def consider(self, request_id: object, params: object) -> None:
         asked = dig(params, "toolCall")
         update = self.client.profile.requested_call(asked if isinstance(asked, dict) else {})
         # A request may give only the id of a call that was announced before.
@@ -75,7 +75,7 @@ class Permissions:
                 Session.objects.filter(pk=self.run.session_id).update(allowed=self.run.session.allowed)
             self._answer(question, allow=gate.state == Gate.State.APPROVED, by="person")
 
-    def withdraw(self, because: str, request_id: Any = ...) -> None:
+    def withdraw(self, because: str, request_id: object = ...) -> None:
         """Withdraw every open question, or the one that `request_id` names."""
         ids = [pk for pk, question in self.waiting.items() if request_id in (..., question.request_id)]
         for pk in ids:
@@ -83,7 +83,7 @@ class Permissions:
         if ids:
             gates.withdraw(Gate.objects.filter(pk__in=ids), because)
 
-    def _read(self, update: dict[str, Any], announced: tool_calls.ToolCall) -> tuple[Request, tool_calls.ToolCall]:
+    def _read(self, update: JsonObject, announced: tool_calls.ToolCall) -> tuple[Request, tool_calls.ToolCall]:
         call = tool_calls.merge(announced, update, self.client.cwd)
         request = Request(
             kind=call["kind"],

@@ -1,7 +1,6 @@
 """One prompt turn with a live agent."""
 
 import time
-from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -25,6 +24,7 @@ from agents.runs.models import Run, RunEvent
 from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
 from agents.sandbox.allowances import Allowance
+from tasks.lib.json_types import JsonObject
 from tasks.lib.text import clip
 
 Type = RunEvent.Type
@@ -92,7 +92,7 @@ class Turn(Client):
             raise self.failure(_("%(name)s ended its turn without a word; check its login and model, then retry."))
         return stop_reason
 
-    def on_request(self, request_id: Any, method: str, params: Any) -> None:
+    def on_request(self, request_id: object, method: str, params: object) -> None:
         self._heard_at = time.monotonic()
         if method != "session/request_permission":
             super().on_request(request_id, method, params)
@@ -102,7 +102,7 @@ class Turn(Client):
             self.has_worked = True
             self.permissions.consider(request_id, params)
 
-    def on_notification(self, method: str, params: Any) -> None:
+    def on_notification(self, method: str, params: object) -> None:
         self._heard_at = time.monotonic()
         update = dig(params, "update")
         if not self._prompted_at:  # A replay of turns that are already stored.
@@ -223,7 +223,7 @@ class Turn(Client):
                 remember_offers(self, is_new_session=not has_history)
         return text_at(answer, "stopReason")
 
-    def _note_needs(self, update: dict[str, Any]) -> None:
+    def _note_needs(self, update: JsonObject) -> None:
         """Say what the sandbox kept from a tool, and offer to allow it."""
         if not isinstance(self.agent, Confined) or not self.sandbox.asker:
             return
@@ -234,7 +234,7 @@ class Turn(Client):
             self.transcript.add(Type.WARNING, each.as_refused)
             self.sandbox.asker.ask_for_all([each])
 
-    def _record(self, kind: str, update: dict[str, Any]) -> None:
+    def _record(self, kind: str, update: JsonObject) -> None:
         if kind in (*CHUNKS, "tool_call"):
             self.has_worked, self.profile.limit = True, None
             if self.meter.is_over_budget:  # Only now: the report that crossed it may have been the turn's last.

@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from django.utils import timezone
 
@@ -34,11 +33,11 @@ class Contents:
     prompts: queries.Prompts
     turns: list[dict[str, str]]
     changes: Changes
-    checks: list[dict[str, Any]]
+    checks: list[dict[str, object]]
 
     @classmethod
     def of(cls, session: MonitoredSession, task: Task, place: Place, target: str, note: str) -> "Contents":
-        checks = [
+        checks: list[dict[str, object]] = [
             {"id": each.pk, "text": each.text, "command": each.command} for each in task.checks.all() if not each.met
         ]
         branch = ask_git(place.checkout, "branch", "--show-current") if place.checkout else ""
@@ -137,7 +136,7 @@ def _latest(entries: list[Entry]) -> list[dict[str, str]]:
     return turns[::-1]
 
 
-def _check(check: dict[str, Any]) -> str:
+def _check(check: dict[str, object]) -> str:
     return f"- [ ] {check['id']}: {check['text']}" + (f" (`{check['command']}` must pass)" if check["command"] else "")
 
 

@@ -1,8 +1,8 @@
 from functools import partial
-from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.forms import ModelForm
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -14,10 +14,10 @@ from tasks.lib.web.admin import RecordAdmin, ServiceAdmin, bulk_action, download
 
 
 class HarnessAdminForm(forms.ModelForm):
-    def clean_args(self) -> Any:
+    def clean_args(self) -> list[str]:
         return self.cleaned_data["args"] or []
 
-    def clean_env(self) -> Any:
+    def clean_env(self) -> dict[str, str]:
         return self.cleaned_data["env"] or {}
 
 
@@ -36,7 +36,7 @@ class HarnessAdmin(ServiceAdmin):
     def get_readonly_fields(self, request: HttpRequest, obj: Harness | None = None) -> list[str]:
         return ["id", "is_default"] if obj else ["is_default"]
 
-    def save_model(self, request: HttpRequest, obj: Harness, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Harness, form: ModelForm, change: bool) -> None:
         harnesses.save_harness(obj)
 
 

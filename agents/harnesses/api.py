@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
@@ -9,6 +9,7 @@ from agents.harnesses import offers, services
 from agents.harnesses.models import Harness
 from agents.runs.holds import release
 from tasks.lib.errors import find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body, Paging, agents_too
 
 router = Router(tags=["harnesses"])
@@ -43,7 +44,7 @@ class OffersOut(Schema):
     harness_id: str
     models: list[dict[str, str]]
     # Each says whether the agent `asks` in it. One that does not needs the policy `auto`.
-    modes: list[dict[str, Any]]
+    modes: list[JsonObject]
     commands: list[dict[str, str]]
     # The model that a run gets if it picks none.
     current: str
@@ -72,7 +73,7 @@ class HarnessIn(HarnessChanges):
     command: str
 
 
-def describe(harnesses: list[Harness]) -> list[dict[str, Any]]:
+def describe(harnesses: list[Harness]) -> list[dict[str, object]]:
     default = services.default_harness()
     return [
         {
@@ -91,28 +92,32 @@ def describe(harnesses: list[Harness]) -> list[dict[str, Any]]:
 
 
 @router.get("/harnesses", response=list[HarnessOut], auth=agents_too)
-def list_harnesses(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_harnesses(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[dict[str, object]]:
     return describe(paging.of(Harness.objects.all(), request, response))
 
 
 @router.get("/harnesses/full", response=list[HarnessFullOut])
-def list_harnesses_in_full(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_harnesses_in_full(
+    request: HttpRequest, response: HttpResponse, paging: Query[Paging]
+) -> list[dict[str, object]]:
     """With each one's command and environment, which may hold keys."""
     return describe(paging.of(Harness.objects.all(), request, response))
 
 
 @router.post("/harnesses", response={201: HarnessFullOut})
-def create_harness(request: HttpRequest, body: HarnessIn) -> Any:
+def create_harness(request: HttpRequest, body: HarnessIn) -> Status[dict[str, object]]:
     return Status(201, describe([services.save_harness(Harness(), **body.given())])[0])
 
 
 @router.get("/harnesses/{harness_id}", response=HarnessFullOut)
-def get_harness(request: HttpRequest, harness_id: str) -> Any:
+def get_harness(request: HttpRequest, harness_id: str) -> dict[str, object]:
     return describe([find(Harness, harness_id)])[0]
 
 
 @router.get("/harnesses/{harness_id}/models", response=OffersOut)
-def get_offers(request: HttpRequest, harness_id: str, ask: Literal["never", "stale", "now"] = "stale") -> Any:
+def get_offers(
+    request: HttpRequest, harness_id: str, ask: Literal["never", "stale", "now"] = "stale"
+) -> dict[str, object]:
     """Its models, modes and slash commands. They are cached for a day; `ask` says when to start the agent for them."""
     harness = find(Harness, harness_id)
     live = ask != "never" and offers.ask_harness(harness, even_if_fresh=ask == "now")
@@ -121,18 +126,18 @@ def get_offers(request: HttpRequest, harness_id: str, ask: Literal["never", "sta
 
 
 @router.post("/harnesses/{harness_id}/release", response=HarnessOut)
-def release_harness(request: HttpRequest, harness_id: str) -> Any:
+def release_harness(request: HttpRequest, harness_id: str) -> dict[str, object]:
     """Stops waiting for a rate or usage limit, so that its runs try now."""
     release(find(Harness, harness_id))
     return describe([find(Harness, harness_id)])[0]
 
 
 @router.patch("/harnesses/{harness_id}", response=HarnessFullOut)
-def update_harness(request: HttpRequest, harness_id: str, body: HarnessChanges) -> Any:
+def update_harness(request: HttpRequest, harness_id: str, body: HarnessChanges) -> dict[str, object]:
     return describe([services.save_harness(find(Harness, harness_id), **body.given())])[0]
 
 
 @router.delete("/harnesses/{harness_id}", response={204: None})
-def delete_harness(request: HttpRequest, harness_id: str) -> Any:
+def delete_harness(request: HttpRequest, harness_id: str) -> Status[None]:
     services.delete_harness(find(Harness, harness_id))
     return Status(204, None)

@@ -2,7 +2,7 @@
 
 import time
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
@@ -14,6 +14,7 @@ from agents.harnesses.environment import harness_environment
 from agents.harnesses.models import Harness
 from agents.toolchains.programs import with_interpreter
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import Json
 from tasks.lib.text import clip, storable, without_colours
 
 if TYPE_CHECKING:
@@ -67,18 +68,18 @@ class Client:
                 % {"name": harness, "path": cwd, "cause": error.strerror}
             ) from None
         self.agent, self.connection = agent, Connection(agent)
-        self.capabilities: Any = {}
+        self.capabilities: Json = {}
         self.mcp_servers: list[Message] = []
         self.session_id = ""
         # The answer that opened the session, which lists its models and modes.
-        self.session: Any = {}
+        self.session: Json = {}
         self.commands: list[dict[str, str]] | None = None
         self._garbage: list[str] = []
 
-    def on_notification(self, method: str, params: Any) -> None:
+    def on_notification(self, method: str, params: object) -> None:
         pass
 
-    def on_request(self, request_id: Any, method: str, params: Any) -> None:
+    def on_request(self, request_id: object, method: str, params: object) -> None:
         self.connection.decline(request_id)
 
     @property
@@ -89,7 +90,7 @@ class Client:
     def tick(self) -> None:
         """Called after each message, and often in between. Raising ends the call."""
 
-    def call(self, method: str, params: Message, seconds: float | None = STARTUP_SECONDS) -> Any:
+    def call(self, method: str, params: Message, seconds: float | None = STARTUP_SECONDS) -> Json:
         request_id = self.connection.request(method, params)
         deadline = time.monotonic() + seconds if seconds else None
         while True:

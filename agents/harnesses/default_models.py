@@ -8,7 +8,6 @@ import tomllib
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from agents.acp.payloads import text_at
 
@@ -48,8 +47,8 @@ def _locate(name: str, env: dict[str, str]) -> Path:
 
 
 @lru_cache(maxsize=32)
-def _parse(path: Path, changed_at: int) -> Any:
-    import json5
+def _parse(path: Path, changed_at: int) -> object:
+    import json5  # noqa: PLC0415 - slow to load, and seldom needed
 
     try:
         return (tomllib.loads if path.suffix == ".toml" else json5.loads)(path.read_text(encoding="utf-8-sig"))

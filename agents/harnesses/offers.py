@@ -2,7 +2,6 @@
 
 import tempfile
 from datetime import timedelta
-from typing import Any
 from uuid import uuid4
 
 from django.db import transaction
@@ -27,7 +26,7 @@ def is_stale(harness: Harness) -> bool:
     return not harness.asked_at or harness.asked_at < timezone.now() - fresh_for
 
 
-def offered_modes(harness: Harness) -> list[dict[str, Any]]:
+def offered_modes(harness: Harness) -> list[dict[str, str | bool]]:
     return [{**mode, "asks": harness.profile.asks_in(mode["value"])} for mode in harness.offers.get("modes", [])]
 
 
@@ -47,7 +46,7 @@ def ask_harness(harness: Harness, even_if_fresh: bool = False) -> bool:
 
 
 def remember_offers(client: Client, is_new_session: bool) -> None:
-    found: dict[str, Any] = {} if client.commands is None else {"commands": client.commands}
+    found: dict[str, object] = {} if client.commands is None else {"commands": client.commands}
     if is_new_session:  # A reopened one may be on a model that a run picked.
         modes = [mode for mode in offers.choices(client.session, "mode") if mode["value"] != client.launch.mode]
         found |= {"models": offers.choices(client.session, "model"), "modes": modes, "error": ""}
@@ -73,7 +72,7 @@ def _ask(harness: Harness) -> None:
 
 
 @transaction.atomic
-def _store(harness: Harness, found: dict[str, Any]) -> None:
+def _store(harness: Harness, found: dict[str, object]) -> None:
     row = Harness.objects.filter(pk=harness.pk)
     harness.offers = (row.values_list("offers", flat=True).first() or {}) | found
     if "error" in found:

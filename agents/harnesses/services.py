@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -54,7 +52,7 @@ def choose_policy(typed: str | None) -> str:
 
 
 @transaction.atomic
-def save_harness(harness: Harness, **fields: Any) -> Harness:
+def save_harness(harness: Harness, **fields: object) -> Harness:
     provenance.require_person(_("Only a person can change a harness."))
     if any(fields[name] != getattr(harness, name) for name in ("command", "args", "env") if name in fields):
         harness.offers, harness.asked_at, harness.held_until = {}, None, None

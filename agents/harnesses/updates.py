@@ -3,7 +3,6 @@
 import os
 import shutil
 from pathlib import Path
-from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -67,7 +66,7 @@ def update_harness(harness: Harness) -> Process | None:
         if other := updates_under_way().first():  # Two installs in one prefix break each other.
             raise Refused(_("Process %(id)s is updating an agent; wait for it.") % {"id": other.pk})
         Harness.objects.filter(pk__in=[each.pk for each in users]).update(asked_at=None)  # It may offer new models.
-        fields: dict[str, Any] = {"cwd": str(Path.home()), "env": {MARK: harness.pk}, "time_limit": TIME_LIMIT}
+        fields: dict[str, object] = {"cwd": str(Path.home()), "env": {MARK: harness.pk}, "time_limit": TIME_LIMIT}
         fields |= {"label": _("Update %(name)s") % {"name": harness}, "arguments": in_a_shell(command, [])}
         return start_process(Process.Kind.UPDATE, command, None, **fields)
 

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
@@ -27,22 +25,22 @@ class DrainIn(Body):
 
 
 @router.get("/hosts", response=list[HostOut])
-def list_hosts(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
-    return services.standings(list(paging.of(Host.objects.all(), request, response)))
+def list_hosts(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[services.HostLoad]:
+    return services.loads_of(list(paging.of(Host.objects.all(), request, response)))
 
 
 @router.post("/hosts/{int:host_id}/drain", response=HostOut)
-def drain_host(request: HttpRequest, host_id: int, body: DrainIn | None = None) -> Any:
+def drain_host(request: HttpRequest, host_id: int, body: DrainIn | None = None) -> services.HostLoad:
     """It gets no more work that another host can do."""
-    return services.standings([services.drain(find(Host, host_id), bool(body and body.now))])[0]
+    return services.loads_of([services.drain(find(Host, host_id), bool(body and body.now))])[0]
 
 
 @router.post("/hosts/{int:host_id}/resume", response=HostOut)
-def resume_host(request: HttpRequest, host_id: int) -> Any:
-    return services.standings([services.resume(find(Host, host_id))])[0]
+def resume_host(request: HttpRequest, host_id: int) -> services.HostLoad:
+    return services.loads_of([services.resume(find(Host, host_id))])[0]
 
 
 @router.delete("/hosts/{int:host_id}", response={204: None})
-def remove_host(request: HttpRequest, host_id: int) -> Any:
+def remove_host(request: HttpRequest, host_id: int) -> Status[None]:
     services.remove(find(Host, host_id))
     return Status(204, None)

@@ -18,7 +18,7 @@ from agents.confinement import policy
 from agents.confinement.gates import Asker
 from agents.confinement.launcher import Sandbox
 from agents.confinement.mounts import Places
-from agents.hosts.home_client import Line
+from agents.hosts.home_client import HomeClient
 from agents.hosts.services import clones_folder
 from agents.job_queue.lease import Interrupted
 from agents.job_queue.models import Job
@@ -67,7 +67,7 @@ def clone(worktree: Worktree) -> None:
             os.rename(Path(draft, "clone"), clone_of(worktree))
 
 
-def ignore_as_the_home_does(worktree: Worktree, home: Line) -> None:
+def ignore_as_the_home_does(worktree: Worktree, home: HomeClient) -> None:
     """Else a secret that only the person's own rules keep out of git would be committed here."""
     with tempfile.TemporaryFile() as rules:
         home.call("ignored", into=rules)
@@ -79,7 +79,7 @@ def ignore_as_the_home_does(worktree: Worktree, home: Line) -> None:
             git(clone_of(worktree), "config", "core.excludesFile", os.devnull)
 
 
-def set_up(worktree: Worktree, home: Line, again: bool = False) -> None:
+def set_up(worktree: Worktree, home: HomeClient, again: bool = False) -> None:
     """As at the home: the ignored files that it needs, then the setup command if it has passed there."""
     latest = worktree.processes.filter(kind=Process.Kind.SETUP).light().first()
     passed = latest if latest and latest.status == Process.Status.SUCCEEDED else None

@@ -8,7 +8,7 @@ from pathlib import Path
 from django.conf import settings
 
 from agents.hosts import bundles, clones
-from agents.hosts.home_client import Line
+from agents.hosts.home_client import HomeClient
 from agents.job_queue.lease import Lease
 from agents.job_queue.models import Superseded
 from agents.runs.models import Run
@@ -28,7 +28,7 @@ FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 
 class Copy:
     def __init__(self, worktree: Worktree, lease: Lease) -> None:
-        self.worktree, self.lease, self.home = worktree, lease, Line(lease)
+        self.worktree, self.lease, self.home = worktree, lease, HomeClient(lease)
         self.store, self.path = clones.clone_of(worktree), clones.copy_of(worktree)
         self._agreed = agreed_ref(worktree.pk)
         self._agreed_position = Path(self.path).with_name(".position")

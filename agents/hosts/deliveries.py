@@ -4,7 +4,6 @@ import os
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -36,7 +35,7 @@ class Delivery:
     how: str
 
 
-def hand_out(worktree: Worktree, known: list[str], bundle: str) -> dict[str, Any]:
+def hand_out(worktree: Worktree, known: list[str], bundle: str) -> dict[str, object]:
     """Writes the bundle. Returns the checkpoint in it, the branches that it needs, and who commits here."""
     path = worktree.path
     require_usable(worktree)

@@ -4,7 +4,7 @@ import json
 import ssl
 import time
 from functools import cache
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 from django.conf import settings
 from django.core import signing
@@ -16,12 +16,16 @@ from agents.job_queue.this_host import home_url
 from agents.processes.models import Process
 from agents.runs.models import Run
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
+
+if TYPE_CHECKING:
+    import httpx
 
 PATH = "/between-hosts"
 TOKEN_HEADER = "X-Agentic-Job"
 FACTS_HEADER = "X-Agentic-Facts"
 SALT = "job-on-another-host"
-JOBS: dict[str, Any] = {"run": Run, "process": Process}
+JOBS: dict[str, type[Run | Process]] = {"run": Run, "process": Process}
 TIME_LIMIT = 600
 # A job that is told to end still tries for this long to send its work.
 LAST_TRIES_SECONDS = 3
@@ -37,7 +41,7 @@ def job_behind(token: str) -> Run | Process | None:
 
 
 def require_home_in_reach() -> None:
-    import httpx
+    import httpx  # noqa: PLC0415 - only another host needs it
 
     try:
         _client().get(f"{home_url()}/api/health", timeout=10).raise_for_status()
@@ -49,14 +53,16 @@ def require_home_in_reach() -> None:
         raise Refused(sentence % {"url": home_url(), "cause": str(error).partition("\n")[0]}) from None
 
 
-class Line:
+class HomeClient:
     def __init__(self, lease: Lease) -> None:
         self.lease, self.url = lease, home_url()
         self._headers = {TOKEN_HEADER: signing.Signer(salt=SALT).sign(lease.job.process_mark)}
 
-    def call(self, verb: str, send: str = "", into: IO[bytes] | None = None, once: bool = False, **query: Any) -> Any:
+    def call(
+        self, verb: str, send: str = "", into: IO[bytes] | None = None, once: bool = False, **query: str
+    ) -> JsonObject:
         """Sends the file `send`, writes the answer `into`, and returns its facts. It waits out a home's restart."""
-        import httpx
+        import httpx  # noqa: PLC0415 - only another host needs it
 
         give_up_at = None
         while True:
@@ -70,7 +76,7 @@ class Line:
                     raise Refused(sentence % {"host": settings.HOST_NAME, "cause": error}) from None
                 time.sleep(0.5)
 
-    def _call(self, query: dict[str, Any], send: str, into: IO[bytes] | None) -> Any:
+    def _call(self, query: dict[str, str], send: str, into: IO[bytes] | None) -> JsonObject:
         with (
             open(send or "/dev/null", "rb") as body,
             _client().stream("POST", f"{self.url}{PATH}", params=query, content=body, headers=self._headers) as answer,
@@ -92,8 +98,8 @@ class Line:
 
 
 @cache
-def _client() -> Any:
-    import httpx
+def _client() -> "httpx.Client":
+    import httpx  # noqa: PLC0415 - only another host needs it
 
     timeout = httpx.Timeout(TIME_LIMIT, connect=3)
     return httpx.Client(

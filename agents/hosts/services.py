@@ -26,7 +26,7 @@ MOST_SECONDS_APART = 2
 
 
 @dataclass
-class Standing:
+class HostLoad:
     host: Host
     slots: int
     # Runs and checks.
@@ -39,11 +39,11 @@ class Standing:
         return ("draining" if self.running else "drained") if self.host.is_draining else "working"
 
 
-def standings(hosts: list[Host]) -> list[Standing]:
+def loads_of(hosts: list[Host]) -> list[HostLoad]:
     slots = Worker.objects.alive().slots_by_host()
     jobs = (Run.objects.running(), Process.objects.running().filter(kind=Process.Kind.CHECK))
     running = Counter(name for rows in jobs for name in rows.values_list("host", flat=True))
-    return [Standing(each, slots[each.name], running[each.name]) for each in hosts]
+    return [HostLoad(each, slots[each.name], running[each.name]) for each in hosts]
 
 
 def clones_folder() -> Path:
@@ -113,8 +113,8 @@ def resume(host: Host) -> Host:
 @transaction.atomic
 def remove(host: Host) -> None:
     provenance.require_person(_("Only a person can change a host."))
-    (standing,) = standings([host])
-    if host.is_home or standing.slots or standing.running:
+    (load,) = loads_of([host])
+    if host.is_home or load.slots or load.running:
         raise Refused(_("Only another host whose worker has stopped can be removed."))
     record("worker_removed", _("Removed the host %(host)s") % {"host": host})
     host.delete()

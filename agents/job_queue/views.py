@@ -16,7 +16,7 @@ def index(request: HttpRequest) -> HttpResponse:
     runs = Run.objects.with_session().with_waiting().select_related("task").defer("task__description")
     context = {
         "workers": list(Worker.objects.alive()),
-        "hosts": hosts.standings(list(Host.objects.defer("configuration"))),
+        "hosts": hosts.loads_of(list(Host.objects.defer("configuration"))),
         "held": Harness.objects.filter(held_until__gt=timezone.now()),
         "running": runs.running().order_by("pk")[:SHOWN],
         "waiting": runs.queued().order_by("-goes_first", "pk")[:SHOWN],

@@ -1,18 +1,20 @@
 from datetime import date, datetime
-from typing import Any
 from urllib.parse import quote
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
-from agents.handoff.services import hand_off
+from agents.handoff.services import Handoff, hand_off
 from agents.monitor import queries, services
 from agents.monitor.changes import changes_in
 from agents.monitor.models import MonitoredSession
 from agents.monitor.rows import place_of
 from agents.processes.api import ProcessOut
+from agents.processes.models import Process
+from agents.runs.models import Entry
 from agents.terminals.services import resume_monitored
 from tasks.lib.errors import Refused, find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body, Paging, agents_too
 
 router = Router(tags=["monitor"])
@@ -57,7 +59,7 @@ class MonitoredOut(SpentOut):
 class LogEntryOut(Schema):
     type: str
     text: str
-    data: dict[str, Any]
+    data: JsonObject
 
 
 class SumOut(SpentOut):
@@ -101,11 +103,11 @@ class HandoffOut(Schema):
     markdown_path: str
 
     @staticmethod
-    def resolve_jsonl_path(handoff: Any) -> str:
+    def resolve_jsonl_path(handoff: Handoff) -> str:
         return str(handoff.jsonl_path)
 
     @staticmethod
-    def resolve_markdown_path(handoff: Any) -> str:
+    def resolve_markdown_path(handoff: Handoff) -> str:
         return str(handoff.markdown_path)
 
 
@@ -118,7 +120,7 @@ def find_monitored(key: str) -> MonitoredSession:
 @router.get("/monitor/sessions", response=list[MonitoredOut], auth=agents_too)
 def list_monitored(
     request: HttpRequest, response: HttpResponse, filters: Query[MonitorFilters], paging: Query[Paging]
-) -> Any:
+) -> list[MonitoredSession]:
     """Ours and outside ones, by last activity. An agent gets only those of its task."""
     return paging.of(queries.matching(**filters.model_dump()), request, response)
 
@@ -135,7 +137,7 @@ def get_monitored_transcript(
     session: str,
     limit: int = Query(100, ge=1, le=1000),
     before: int | None = Query(None, ge=0, lt=2**63),
-) -> Any:
+) -> list[Entry]:
     """Its latest entries, in order. The `Link` header leads to those before them."""
     passage = queries.transcript(find_monitored(session), limit, before)
     if passage.earlier is not None:
@@ -144,7 +146,7 @@ def get_monitored_transcript(
 
 
 @router.get("/monitor/sessions/{session}/diff", response=dict[str, str | bool])
-def get_monitored_diff(request: HttpRequest, session: str) -> Any:
+def get_monitored_diff(request: HttpRequest, session: str) -> dict[str, str | bool]:
     """What has changed in its folder: `base`, `files` and `patch`, which `is_cut` at 500 kB."""
     if (changes := changes_in(place_of(find_monitored(session).folder).checkout)).problem:
         raise Refused(changes.problem)
@@ -159,24 +161,24 @@ def make_task_of_monitored(request: HttpRequest, session: str) -> MonitoredSessi
 
 
 @router.post("/monitor/sessions/{session}/handoff", response={201: HandoffOut})
-def create_handoff(request: HttpRequest, session: str, body: HandoffIn) -> Any:
+def create_handoff(request: HttpRequest, session: str, body: HandoffIn) -> Status[Handoff]:
     """Write a handoff, and continue with that harness in the same folder."""
     return Status(201, hand_off(find_monitored(session), **body.given()))
 
 
 @router.post("/monitor/sessions/{session}/terminal", response={201: ProcessOut})
-def resume_monitored_in_terminal(request: HttpRequest, session: str) -> Any:
+def resume_monitored_in_terminal(request: HttpRequest, session: str) -> Status[Process]:
     """Resumes it in its agent's own interface."""
     return Status(201, resume_monitored(find_monitored(session)))
 
 
 @router.get("/monitor/totals", response=TotalsOut)
-def get_monitor_totals(request: HttpRequest, days: int = Query(30, ge=1, le=3660)) -> Any:
+def get_monitor_totals(request: HttpRequest, days: int = Query(30, ge=1, le=3660)) -> queries.Totals:
     """Tokens and US dollars of the last `days`: in all, by day, by provider, and for the 100 busiest projects."""
     return queries.totals(days)
 
 
 @router.get("/monitor/progress", response=dict[str, int])
-def get_monitor_progress(request: HttpRequest) -> Any:
+def get_monitor_progress(request: HttpRequest) -> dict[str, int]:
     """How many `logs` are known, and how many are `read`, `pending` and `unreadable`."""
     return queries.progress()

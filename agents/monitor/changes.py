@@ -4,7 +4,6 @@ import os
 import re
 import tempfile
 from dataclasses import dataclass
-from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -27,7 +26,7 @@ class Changes:
     # Why there is no diff to give.
     problem: str = ""
 
-    def by_file(self) -> list[dict[str, Any]]:
+    def by_file(self) -> list[dict[str, object]]:
         """For `ui/_diff.html`."""
         return [_file(part) for part in re.split(r"(?m)^diff --git ", self.patch)[1:]]
 
@@ -50,7 +49,7 @@ def changes_in(checkout: str, length: int = PATCH_LENGTH) -> Changes:
     return Changes(base[:12], storable(files), storable(patch.rstrip("\n")), is_cut)
 
 
-def _file(part: str) -> dict[str, Any]:
+def _file(part: str) -> dict[str, object]:
     head, mark, hunks = part.rstrip("\n").partition("\n@@")
     names, _newline, facts = head.partition("\n")
     signs = [line[:1] for line in hunks.split("\n")]

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from django.utils import timezone
 
@@ -68,15 +67,15 @@ class Digest(Listener):
         self.modified_at = time.time()
         self.mask_at: Callable[[str], Mask] = lambda folder: Mask()
 
-    def stored(self) -> dict[str, Any]:
+    def stored(self) -> dict[str, object]:
         self.plan = self.plan and self._masked(self.plan)
         self.told = list(self._told)[-KEYS_KEPT:]
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
-    def time(self, value: Any) -> None:
+    def time(self, value: object) -> None:
         self.at = _seconds(value) or self.at
 
-    def inherit(self, until: Any) -> None:
+    def inherit(self, until: object) -> None:
         self.inherited_until = _seconds(until) or self.inherited_until
 
     def identify(self, session_id: str, folder: str = "", is_side: bool = False) -> None:
@@ -185,7 +184,7 @@ def one_line(text: str, length: int = 200) -> str:
     return line if len(line) <= length else f"{line[: length - 1]}…"
 
 
-def _seconds(value: Any) -> float:
+def _seconds(value: object) -> float:
     with suppress(OverflowError):
         at = moment(value) if isinstance(value, str) else value / 1000 if isinstance(value, int | float) else None
         if at and 0 < at < 2**33:

@@ -4,10 +4,10 @@ import json
 import re
 import shlex
 from dataclasses import dataclass, field
-from typing import Any
 
 from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.spend import Spend
+from tasks.lib.json_types import Json, JsonObject
 
 KINDS = {
     "execute": "bash shell local_shell shell_command exec_command run_shell_command",
@@ -36,7 +36,7 @@ class Call:
     id: str
     status: str
     name: str = ""
-    input: Any = field(default_factory=dict)
+    input: Json = field(default_factory=dict)
     output: str = ""
     exit_code: int | None = None
 
@@ -71,7 +71,7 @@ class Call:
 class Listener:
     """A `key` names what a log may tell more than once."""
 
-    def time(self, value: Any) -> None:
+    def time(self, value: object) -> None:
         """Of what follows: ISO 8601, or milliseconds since the epoch."""
 
     def identify(self, session_id: str, folder: str = "", is_side: bool = False) -> None:
@@ -92,7 +92,7 @@ class Listener:
     def spent_so_far(self, spend: Spend, latest: Spend | None = None) -> None:
         """A running total, and the part of it that the latest request used."""
 
-    def inherit(self, until: Any) -> None:
+    def inherit(self, until: object) -> None:
         """It is a fork: what it used up to that time was used by another session."""
 
     def fill(self, tokens: int) -> None:
@@ -107,7 +107,7 @@ class Listener:
             self.turn(True)
 
 
-def texts_in(content: Any) -> list[str]:
+def texts_in(content: object) -> list[str]:
     """Of a string, or of a list of blocks."""
     if isinstance(content, str):
         return [text_at(content)]
@@ -117,11 +117,11 @@ def texts_in(content: Any) -> list[str]:
     ]
 
 
-def text_in(content: Any) -> str:
+def text_in(content: object) -> str:
     return "\n".join(texts_in(content))
 
 
-def object_in(text: str | bytes) -> dict[str, Any]:
+def object_in(text: str | bytes) -> JsonObject:
     """Empty for anything but a JSON object."""
     try:
         found = json.loads(text if isinstance(text, str) else text.decode("utf-8-sig", "replace"), strict=False)

@@ -1,8 +1,9 @@
 """What pages, routes and handoffs read of the monitor, whether a session's words are in a log or in our runs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypedDict
 
 from django.db.models import Count, F, Max, Q, QuerySet, Sum
 from django.utils import timezone
@@ -63,6 +64,13 @@ def transcript(row: MonitoredSession, count: int, before: int | None = None) -> 
     return Passage(newest[:count][::-1], newest[count - 1].pk if len(newest) > count else None)
 
 
+class Totals(TypedDict):
+    total: dict[str, object]
+    days: list[dict[str, object]]
+    projects: list[dict[str, object]]
+    providers: list[dict[str, object]]
+
+
 @dataclass
 class Prompts:
     first: str
@@ -86,15 +94,15 @@ def prompts_of(row: MonitoredSession) -> Prompts:
     return Prompts(first, [one_line(each) for each in asked[: min(max(count - 1, 0), PROMPTS_KEPT)]][::-1], count)
 
 
-def totals(days: int) -> dict[str, Any]:
+def totals(days: int) -> Totals:
     """Of our sessions and outside ones, each once. A sum is None where nothing was reported."""
 
-    def named(row: Any) -> dict[str, Any]:
+    def named(row: Mapping[str, Any]) -> dict[str, object]:
         sums = {name.removeprefix("total_"): value for name, value in row.items()}
         tokens = sums["input_tokens"] and sums["input_tokens"] + sums["output_tokens"]
         return sums | {"tokens": tokens}
 
-    def by(**key: str) -> list[dict[str, Any]]:
+    def by(**key: str) -> list[dict[str, object]]:
         groups = used.values(**{name: F(path) for name, path in key.items()}).annotate(**SUMS)
         return [named(each) for each in groups.order_by(F("total_input_tokens").desc(nulls_last=True))[:MOST_PROJECTS]]
 

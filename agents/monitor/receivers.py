@@ -1,7 +1,5 @@
 """Our own sessions join the monitor as they change."""
 
-from typing import Any
-
 from django.db.models import Q
 from django.dispatch import receiver
 
@@ -13,12 +11,12 @@ from agents.signals import run_ended, run_queued, session_changed
 
 
 @receiver([run_queued, run_ended])
-def note_run(run: Run, **kwargs: Any) -> None:
+def note_run(run: Run, **kwargs: object) -> None:
     rows.note_runs(run.session)
 
 
 @receiver(session_changed)
-def note_session(session: Session, **kwargs: Any) -> None:
+def note_session(session: Session, **kwargs: object) -> None:
     """It was attached, edited, removed, restored or moved to another task."""
     session = Session.objects.get(pk=session.pk)
     may_link = session.external_id and not session.is_hidden and rows.is_vouched_for(session)

@@ -2,15 +2,16 @@
 
 import os
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
+from agents.acp.tool_calls import ToolCall
 from agents.harnesses.models import Harness
 from agents.monitor import search, states
 from agents.monitor.digest import FEED_LENGTH, MICRODOLLARS, Digest, one_line
@@ -175,7 +176,7 @@ def _take_session(row: MonitoredSession, session: Session) -> QuerySet[Run]:
     return session.runs.all()
 
 
-def _in_feed(call: dict[str, Any]) -> dict[str, str]:
+def _in_feed(call: ToolCall) -> dict[str, str]:
     status = "failed" if call.get("exit_code") else call["status"]
     text = one_line(call.get("command") or call["title"])
     return {"id": call["id"], "name": "", "kind": call["kind"], "text": text, "status": status}
@@ -195,7 +196,7 @@ def _count(row: MonitoredSession, logged: list[dict[str, list[int]]], runs: Quer
     has_tokens, has_cost = (any(each[place] for days in logged for each in days.values()) for place in (0, 3))
     days: dict[date, DayUsage] = {}
 
-    def add(day: date, amounts: dict[str, Any]) -> None:
+    def add(day: date, amounts: Mapping[str, int | Decimal]) -> None:
         for name, amount in amounts.items():
             usage = days.setdefault(day, DayUsage(monitored=row, day=day))
             setattr(usage, name, (getattr(usage, name) or 0) + amount)

@@ -7,15 +7,16 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from agents.acp.payloads import dicts_at
 from agents.monitor.listener import object_in
+from tasks.lib.json_types import JsonObject
 
 MAX_RECORD = 16 * 1024 * 1024
 SAMPLE = 512
 CHUNK = 1024 * 1024
-Record = dict[str, Any]
+Record = JsonObject
 UNREADABLE = (OSError, sqlite3.Error)
 
 
@@ -118,7 +119,7 @@ class Messages(Source):
         return str(self.database.execute(f"SELECT id {self.FROM}", [self.key, position - 1]).fetchone())[:255]
 
 
-def _row(id: str, data: Any) -> Record:
+def _row(id: str, data: object) -> Record:
     found = object_in(data) if isinstance(data, str | bytes) else {}
     return found and found | {"id": id}
 

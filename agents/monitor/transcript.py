@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -132,12 +131,12 @@ class _Page(Listener):
         return entry
 
 
-def _diffs(call: Call) -> list[dict[str, Any]]:
+def _diffs(call: Call) -> list[dict[str, str]]:
     """What an edit changes, as ACP would send it."""
     if call.kind != "edit":
         return []
 
-    def first(edit: Any, *keys: str) -> str:
+    def first(edit: object, *keys: str) -> str:
         return next(filter(None, (text_at(edit, key) for key in keys)), "")
 
     def side(body: str, marks: str) -> str:

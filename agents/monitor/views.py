@@ -1,15 +1,14 @@
-from typing import Any
-
 from django import forms
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from agents import panels
+from agents.acp.policy import CHOOSABLE_POLICIES
 from agents.handoff.services import hand_off
+from agents.harnesses.models import Harness
 from agents.monitor import queries, services
 from agents.monitor.changes import changes_in
 from agents.monitor.models import MonitoredSession, Provider, State
@@ -65,11 +64,11 @@ def columns(request: HttpRequest) -> HttpResponse:
 
 
 def totals(request: HttpRequest) -> HttpResponse:
-    context = _watching() | {"period": period_in(request), "periods": PERIODS, "progress": queries.progress()}
-    report = queries.totals(context["period"])
+    context = _watching() | {"period": (days := period_in(request)), "periods": PERIODS, "progress": queries.progress()}
+    report = queries.totals(days)
     for each in report["providers"]:
-        each["label"] = dict(Provider.choices).get(each["provider"], _("Other agents"))
-    return render(request, "agents/monitor/totals.html", context | report)
+        each["label"] = dict(Provider.choices).get(str(each["provider"]), _("Other agents"))
+    return render(request, "agents/monitor/totals.html", {**context, **report})
 
 
 def detail(request: HttpRequest, session_id: int) -> HttpResponse:
@@ -117,11 +116,10 @@ def handoff(request: HttpRequest, session_id: int) -> HttpResponse:
         return done(
             request, go_to=(written.process or (written.task if written.run else written.item)).get_absolute_url()
         )
-    choices = panels.harness_choices()
-    installed = [each["harness"] for each in choices["harnesses"] if each["harness"].is_available]
+    installed = [each for each in Harness.objects.all() if each.is_available]
     own = row.session and row.session.harness
     installed.sort(key=lambda each: (each == own or provider_of(each) == (row.provider or None), not each.is_default))
-    context = {"session": row, "installed": installed, "policies": choices["policies"]}
+    context = {"session": row, "installed": installed, "policies": CHOOSABLE_POLICIES}
     context["is_told_by_runs"] = queries.is_told_by_runs(row)
     ways = [
         each
@@ -152,17 +150,17 @@ def _find(session_id: int) -> MonitoredSession:
     return find(MonitoredSession.objects.listed(), session_id)
 
 
-def _matching(request: HttpRequest) -> Any:
+def _matching(request: HttpRequest) -> QuerySet[MonitoredSession]:
     return queries.matching(**{name: request.GET.get(name, "") for name in ("provider", "state", "project", "q")})  # type: ignore[arg-type]
 
 
-def _watching(session_id: int = 0) -> dict[str, Any]:
+def _watching(session_id: int = 0) -> dict[str, object]:
     """Taken before the rest is read, so that a change meanwhile is fetched again and not missed."""
     url = reverse("monitor_stamp", query={"session": session_id} if session_id else None)
     return {"watch": {"url": url, "stamp": queries.stamp(session_id)}}
 
 
-def _window(row: MonitoredSession, before: int | None = None) -> dict[str, Any]:
+def _window(row: MonitoredSession, before: int | None = None) -> dict[str, object]:
     """In the shape of `conversation.window`."""
     passage = passage_of(row, conversation.ENTRIES_PER_PAGE, before)
     first = None if passage.earlier is None else {"run_id": -row.pk, "first_seq": passage.earlier}

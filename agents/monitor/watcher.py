@@ -3,9 +3,9 @@
 import logging
 import os
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Set
 from contextlib import suppress
-from typing import Any
+from functools import partial
 
 from django.db import transaction
 
@@ -30,7 +30,7 @@ class Watcher:
     def __init__(self) -> None:
         self._places: list[Folder | Database] = []
         self._present: list[Folder | Database] | None = None
-        self._events: Generator[set[tuple[Any, str]], None, None] | None = None
+        self._events: Generator[Set[tuple[int, str]], None, None] | None = None
         self._stamps: dict[Database, object] = {}
         self._seqs: dict[int, int] = {}
         self._scan_at = self._follow_at = 0.0
@@ -80,10 +80,10 @@ class Watcher:
     def _watch(self, folders: list[str]) -> None:
         self.close()
         if folders:
-            from watchfiles import watch  # Only a machine that has such agents pays for its memory.
+            from watchfiles import watch  # noqa: PLC0415 - only a machine with such agents pays for its memory
 
-            at_once: dict[str, Any] = {"debounce": 1, "step": 1, "rust_timeout": 1, "yield_on_timeout": True}
-            self._events = watch(*folders, watch_filter=None, ignore_permission_denied=True, **at_once)
+            at_once = partial(watch, debounce=1, step=1, rust_timeout=1, yield_on_timeout=True)
+            self._events = at_once(*folders, watch_filter=None, ignore_permission_denied=True)
             logging.getLogger("watchfiles").setLevel(logging.WARNING)
 
     def _changed_paths(self) -> set[str]:

@@ -1,5 +1,4 @@
 from datetime import datetime
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
@@ -10,6 +9,7 @@ from agents.plans.models import Plan, PlanRun
 from agents.plans.runner import run_plan
 from agents.workflows.extensions.discovery import scan
 from tasks.lib.errors import find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body, Paging
 
 router = Router(tags=["plans"])
@@ -26,7 +26,7 @@ class PlanOut(Schema):
     repository_id: int | None
     run_id: int | None
     summary: str
-    tasks: list[dict[str, Any]] = Field(alias="steps")
+    tasks: list[JsonObject] = Field(alias="steps")
     # Its tasks get this, once it is accepted.
     tag: str
     picked_id: int | None
@@ -46,7 +46,7 @@ class PlanIn(Body):
 
 class TasksIn(Body):
     # Each may have `key`, `title`, `description`, `criteria`, `commands` and `after`.
-    tasks: list[dict[str, Any]]
+    tasks: list[JsonObject]
 
 
 class AcceptIn(Body):
@@ -68,7 +68,7 @@ class PlanRunOut(Schema):
     plan_id: int
     allow_run: bool
     cwd: str
-    records: list[dict[str, Any]]
+    records: list[JsonObject]
     files: list[str]
     error: str
     created_at: datetime
@@ -76,12 +76,12 @@ class PlanRunOut(Schema):
 
 
 @router.get("/plans", response=list[PlanOut])
-def list_plans(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_plans(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Plan]:
     return paging.of(Plan.objects.select_related("run"), request, response)
 
 
 @router.post("/plans", response={201: PlanOut})
-def create_plan(request: HttpRequest, body: PlanIn) -> Any:
+def create_plan(request: HttpRequest, body: PlanIn) -> Status[Plan]:
     """An agent reads the repository and proposes tasks. With none installed, it is a plain outline."""
     return Status(201, services.propose(**body.given()))
 
@@ -115,7 +115,7 @@ def pick_prototype(request: HttpRequest, plan_id: int, body: PickIn) -> Plan:
 
 
 @router.post("/plans/{plan_id}/runs", response={201: PlanRunOut})
-def start_plan_run(request: HttpRequest, plan_id: int, body: PlanRunIn | None = None) -> Any:
+def start_plan_run(request: HttpRequest, plan_id: int, body: PlanRunIn | None = None) -> Status[PlanRun]:
     """Rehearses its commands. Only with `allow_run` are they executed."""
     return Status(201, run_plan(find(Plan, plan_id), **(body.given() if body else {})))
 

@@ -5,7 +5,7 @@ import json
 import shutil
 import subprocess
 from pathlib import Path
-from typing import Any
+from subprocess import DEVNULL
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -74,8 +74,6 @@ def _drawn(diagram: Path) -> list[str]:
     picture = diagram.with_suffix(".svg")
     if program := shutil.which("mmdc"):
         with contextlib.suppress(subprocess.TimeoutExpired, OSError):
-            quiet: Any = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-            subprocess.run(
-                [program, "-i", diagram, "-o", picture], env=inherited_environment(), timeout=DRAWING_SECONDS, **quiet
-            )
+            command, env = [program, "-i", str(diagram), "-o", str(picture)], inherited_environment()
+            subprocess.run(command, env=env, timeout=DRAWING_SECONDS, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
     return [str(picture)] if picture.exists() else []

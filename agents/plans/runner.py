@@ -1,7 +1,6 @@
 """Going through a plan's commands: as a rehearsal, unless a person allows them to be executed."""
 
 import os
-from typing import Any
 
 from django.db import transaction
 from django.dispatch import receiver
@@ -12,7 +11,7 @@ from agents.options import STEP_TIMEOUT
 from agents.plans.denylist import denial_of
 from agents.plans.models import Plan, PlanRun
 from agents.plans.services import copy_of
-from agents.plans.steps import in_order
+from agents.plans.steps import PlanStep, in_order
 from agents.processes.models import Process
 from agents.processes.services import start_process
 from agents.signals import process_ended
@@ -45,7 +44,7 @@ def run_plan(plan: Plan, allow_run: bool = False, cwd: str = "") -> PlanRun:
 
 
 @receiver(process_ended)
-def note_end(process: Process, **kwargs: Any) -> None:
+def note_end(process: Process, **kwargs: object) -> None:
     """A failure does not end it, as a check may well fail before its task is done. A stop or a crash does."""
     if process.kind != Process.Kind.PLAN or not (plan_run := PlanRun.objects.filter(process=process).first()):
         return
@@ -64,7 +63,7 @@ def note_end(process: Process, **kwargs: Any) -> None:
     _go_on(plan_run)
 
 
-def _planned(step: Any, command: str, allow_run: bool) -> dict[str, Any]:
+def _planned(step: PlanStep, command: str, allow_run: bool) -> dict[str, object]:
     note = denial_of(command) if command else _("It has no command.")
     status = (BLOCKED if command else SKIPPED) if note else WAITING if allow_run else REHEARSED
     return {

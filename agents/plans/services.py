@@ -2,10 +2,9 @@
 
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 from django.db import transaction
@@ -34,6 +33,7 @@ from tasks.lib import provenance
 from tasks.lib.background import enqueue
 from tasks.lib.errors import Invalid, Refused, find, validate
 from tasks.lib.git import git
+from tasks.lib.json_types import JsonObject
 from tasks.models import Repository, Status, Task
 from tasks.parsing.choices import one_of
 from tasks.services.creation import create_task
@@ -109,7 +109,7 @@ def remove_old_copies() -> None:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def keep_answer(run: Run, answer: dict[str, Any]) -> None:
+def keep_answer(run: Run, answer: JsonObject) -> None:
     """In the transaction that ends the run. A key that we did not ask for is no reason to lose the answer."""
     plan = Plan.objects.filter(run__session=run.session_id, steps=[], discarded_at=None).first()
     if not plan:
@@ -131,7 +131,7 @@ def finish_answer(plan_id: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def edit_plan(plan: Plan, steps: Sequence[dict[str, Any]]) -> Plan:
+def edit_plan(plan: Plan, steps: Sequence[Mapping[str, object]]) -> Plan:
     with transaction.atomic():
         _require_proposed(plan)
         if (cleaned := clean_steps(list(steps))) != plan.steps:
@@ -229,7 +229,7 @@ def _require_proposed(plan: Plan) -> None:
 
 
 @transaction.atomic
-def _save(plan: Plan, type: str, message: str, **data: Any) -> Plan:
+def _save(plan: Plan, type: str, message: str, **data: object) -> Plan:
     plan.save()
     record(type, message % {"goal": plan}, plan_id=plan.pk, **data)
     return plan

@@ -1,11 +1,12 @@
 """A plan's proposed tasks, as an agent or a person gives them."""
 
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from django.utils.translation import gettext as _
 
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import Json, JsonObject
 from tasks.lib.text import storable
 
 MAX_STEPS = 30
@@ -23,7 +24,7 @@ class PlanStep(TypedDict):
     after: list[str]
 
 
-def clean_steps(given: Any) -> list[PlanStep]:
+def clean_steps(given: object) -> list[PlanStep]:
     if (
         not isinstance(given, list)
         or not 0 < len(given) <= MAX_STEPS
@@ -82,11 +83,11 @@ def outline(goal: str) -> list[PlanStep]:
     )
 
 
-def _clean(given: dict[str, Any], place: int) -> PlanStep:
+def _clean(given: JsonObject, place: int) -> PlanStep:
     if unknown := given.keys() - {*TEXTS, *LISTS, "task_id"}:
         facts = {"place": place, "key": min(unknown)[:100], "known": ", ".join([*TEXTS, *LISTS])}
         raise Invalid(_("Task %(place)s of the plan has “%(key)s”, which is none of: %(known)s.") % facts)
-    step: Any = {name: _text(given.get(name), most, name, place) for name, most in TEXTS.items()}
+    step: Json = {name: _text(given.get(name), most, name, place) for name, most in TEXTS.items()}
     for name, (count, length) in LISTS.items():
         entries = each if isinstance(each := given.get(name), list) else [each]
         step[name] = list(dict.fromkeys(filter(None, (_text(entry, length, name, place) for entry in entries))))
@@ -100,7 +101,7 @@ def _clean(given: dict[str, Any], place: int) -> PlanStep:
     return step | {"key": step["key"] or str(place), "title": " ".join(step["title"].split())}
 
 
-def _text(value: Any, most: int, name: str, place: int) -> str:
+def _text(value: object, most: int, name: str, place: int) -> str:
     if isinstance(value, list | dict | bool) or len(text := "" if value is None else str(value).strip()) > most:
         facts = {"place": place, "name": name, "most": most}
         raise Invalid(

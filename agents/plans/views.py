@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
@@ -13,6 +11,7 @@ from agents.plans.denylist import denial_of
 from agents.plans.forms import PlanForm
 from agents.plans.models import Plan
 from agents.plans.runner import run_plan
+from agents.plans.steps import PlanStep
 from agents.workflows.library import catalog_of
 from items.models import Item
 from items.models.item import Source
@@ -116,7 +115,7 @@ def pick(request: HttpRequest, plan_id: int, task_id: int) -> HttpResponse:
     )
 
 
-def _typed_step(typed: QueryDict) -> dict[str, Any]:
+def _typed_step(typed: QueryDict) -> dict[str, object]:
     """A command has a field of its own, since it may have several lines."""
     texts = {name: typed.get(name, "") for name in ("title", "description")}
     return texts | {
@@ -126,8 +125,9 @@ def _typed_step(typed: QueryDict) -> dict[str, Any]:
     }
 
 
-def _without(step: dict[str, Any], gone: dict[str, Any]) -> dict[str, Any]:
+def _without(step: PlanStep, gone: PlanStep) -> dict[str, object]:
     """What came after the one that goes now comes after what that waited on."""
-    return step | {
-        "after": [key for each in step["after"] for key in (gone["after"] if each == gone["key"] else [each])]
+    return {
+        **step,
+        "after": [key for each in step["after"] for key in (gone["after"] if each == gone["key"] else [each])],
     }

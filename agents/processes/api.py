@@ -1,5 +1,4 @@
 from datetime import datetime
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
@@ -48,7 +47,7 @@ def list_processes(
     task_id: int | None = None,
     kind: str = "",
     active: bool = False,
-) -> Any:
+) -> list[Process]:
     """Newest first."""
     processes = Process.objects.light().active() if active else Process.objects.light()
     processes = processes.filter(kind=one_of(Process.Kind.values, kind, _("Kind"))) if kind else processes
@@ -66,7 +65,7 @@ def stop(request: HttpRequest, process_id: int) -> Process:
 
 
 @router.post("/processes/{process_id}/rerun", response={201: ProcessOut})
-def rerun(request: HttpRequest, process_id: int) -> Any:
+def rerun(request: HttpRequest, process_id: int) -> Status[Process]:
     """A terminal, a dev server or a batch run that has ended."""
     return Status(201, services.rerun(find(Process, process_id)))
 

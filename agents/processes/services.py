@@ -2,7 +2,7 @@
 
 import contextlib
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import transaction
@@ -28,7 +28,7 @@ PRUNED_AT_ONCE = 100
 
 
 @transaction.atomic
-def start_process(kind: str, command: str, worktree: "Worktree | None", **fields: Any) -> Process:
+def start_process(kind: str, command: str, worktree: "Worktree | None", **fields: object) -> Process:
     """Without a worktree, give its `cwd`."""
     provenance.require_person(_("Only a person can start a command."))
     if worktree and worktree.is_untrusted:

@@ -1,6 +1,5 @@
 from base64 import b64decode
 from datetime import datetime
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.utils.translation import gettext as _
@@ -13,6 +12,7 @@ from agents.runs import services
 from agents.runs.models import Attachment, Run, RunEvent, RunQuerySet
 from agents.runs.schemas import RunOut
 from tasks.lib.errors import Invalid, find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.lib.web.streams import Frame, event_stream, resume_point
 from tasks.models import Task
@@ -41,7 +41,7 @@ class ChatIn(Body):
     steer: bool = False
     attachments: list[AttachmentIn] = []
 
-    def given(self) -> dict[str, Any]:
+    def given(self) -> JsonObject:
         try:
             files = [
                 Attachment(name=each.name, content=b64decode(each.base64, validate=True)) for each in self.attachments
@@ -69,7 +69,7 @@ class RunEventOut(Schema):
     seq: int
     type: str
     text: str
-    data: dict[str, Any]
+    data: JsonObject
     created_at: datetime
 
 
@@ -95,13 +95,13 @@ def find_run(run_id: int) -> Run:
 @router.get("/tasks/{task_id}/runs", response=list[RunOut], auth=agents_too)
 def list_task_runs(
     request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging], status: str = ""
-) -> Any:
+) -> list[Run]:
     """Newest first."""
     return paging.of(listing(status).filter(task=find(Task, task_id)), request, response)
 
 
 @router.post("/tasks/{task_id}/runs", response={201: RunOut})
-def start_run(request: HttpRequest, task_id: int, body: RunIn) -> Any:
+def start_run(request: HttpRequest, task_id: int, body: RunIn) -> Status[Run]:
     """Queues a prompt. The task's first run makes its worktree; later ones continue the session."""
     task, fields = find(Task, task_id), body.given()
     typed = {name: fields.pop(name) for name in PROMPT_FIELDS if name in fields}
@@ -112,20 +112,20 @@ def start_run(request: HttpRequest, task_id: int, body: RunIn) -> Any:
 @router.get("/runs", response=list[RunOut], auth=agents_too)
 def list_runs(
     request: HttpRequest, response: HttpResponse, paging: Query[Paging], status: str = "", session: int | None = None
-) -> Any:
+) -> list[Run]:
     """Of every task and chat, newest first. `status=active` means queued or running."""
     runs = listing(status)
     return paging.of(runs.filter(session=session) if session else runs, request, response)
 
 
 @router.post("/runs", response={201: RunOut})
-def start_chat(request: HttpRequest, body: ChatIn) -> Any:
+def start_chat(request: HttpRequest, body: ChatIn) -> Status[Run]:
     """Queues a prompt that belongs to no task. Send the answer's `session` to go on with that chat."""
     return Status(201, services.start_run(None, **body.given()))
 
 
 @router.get("/workers", response=list[WorkerOut])
-def list_workers(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_workers(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Worker]:
     """The ones that are alive."""
     return paging.of(Worker.objects.alive(), request, response)
 
@@ -147,7 +147,7 @@ def steer(request: HttpRequest, run_id: int) -> Run:
 
 
 @router.post("/runs/{run_id}/retry", response={201: RunOut})
-def retry_run(request: HttpRequest, run_id: int) -> Any:
+def retry_run(request: HttpRequest, run_id: int) -> Status[Run]:
     """Sends the prompt again, as a new run in the same session."""
     return Status(201, services.retry_run(find_run(run_id)))
 
@@ -155,7 +155,7 @@ def retry_run(request: HttpRequest, run_id: int) -> Any:
 @router.get("/runs/{run_id}/events", response=list[RunEventOut], auth=agents_too)
 def list_run_events(
     request: HttpRequest, response: HttpResponse, run_id: int, paging: Query[Paging], after: int = 0
-) -> Any:
+) -> list[RunEvent]:
     return paging.of(find_run(run_id).events.filter(seq__gt=after), request, response)
 
 

@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 from django.conf import settings
 from django.utils.translation import gettext as _
@@ -36,8 +35,8 @@ def folder_of(session: Session) -> Path:
     return settings.DATA_DIR / "attachments" / str(session.pk)
 
 
-def attachment_blocks(run: Run, takes_images: bool) -> list[dict[str, Any]]:
-    blocks: list[dict[str, Any]] = []
+def attachment_blocks(run: Run, takes_images: bool) -> list[dict[str, str]]:
+    blocks: list[dict[str, str]] = []
     for attachment in run.attachments.all():
         content = bytes(attachment.content)
         path = folder_of(run.session) / str(attachment.pk) / attachment.name

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
 
 from django.db.models import Prefetch, Q, QuerySet
 from django.template.loader import render_to_string
@@ -14,6 +13,7 @@ from django.urls import reverse
 from agents.job_queue.models import Worker
 from agents.runs.models import Entry, Run, RunQuerySet
 from tasks.lib.errors import NotFound
+from tasks.lib.json_types import JsonObject
 from tasks.lib.prepared_queries import Rows, prepared
 from tasks.models import Event, Gate
 
@@ -54,7 +54,7 @@ def _with_footer_facts(runs: RunQuerySet) -> RunQuerySet:
     )
 
 
-def window(scope: str, pk: int, before: tuple[int, int] | None = None) -> dict[str, Any]:
+def window(scope: str, pk: int, before: tuple[int, int] | None = None) -> dict[str, object]:
     """The newest entries, or those just before the entry `before` (its run and first seq), grouped by run."""
     runs = runs_in(scope, pk)
     # Read before the entries, so that the socket repeats a change rather than misses it.
@@ -103,12 +103,12 @@ class Follower:
     _footers: dict[int, object] = field(default_factory=dict)
 
     @classmethod
-    def at(cls, position: dict[str, Any]) -> "Follower":
+    def at(cls, position: JsonObject) -> "Follower":
         cursors = {int(run_id): int(seq) for run_id, seq in position["cursors"].items()}
         return cls(position["scope"], int(position["id"]), int(position["after_run"]), cursors)
 
     @property
-    def position(self) -> dict[str, Any]:
+    def position(self) -> dict[str, object]:
         return {"scope": self.scope, "id": self.id, "after_run": self.after_run, "cursors": self.cursors}
 
     def news(self, recheck_footers: bool) -> list[str]:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from agents.acp.payloads import MAX_DEPTH, dicts_at, text_at
 from agents.acp.tool_calls import UNFINISHED
+from tasks.lib.json_types import JsonObject
 from tasks.lib.masking import HARMLESS_START, Mask, MaskedPieces
 from tasks.lib.text import without_colours
 
@@ -42,7 +43,7 @@ class ToolMask:
         # By the call's id: its output, and a colour code that was cut in two.
         self._outputs: dict[str, tuple[MaskedPieces, str]] = {}
 
-    def __call__(self, update: dict[str, Any]) -> dict[str, Any]:
+    def __call__(self, update: JsonObject) -> JsonObject:
         key, status = text_at(update, "toolCallId"), text_at(update, "status")
         if status == "in_progress":  # opencode sends all the output so far, again and again.
             update = self._without_tails(update)
@@ -68,7 +69,7 @@ class ToolMask:
         self._outputs[key] = (pieces, code)
         return output
 
-    def _without_tails(self, update: dict[str, Any]) -> dict[str, Any]:
+    def _without_tails(self, update: JsonObject) -> JsonObject:
         def so_far(part: T) -> T:
             return _with_texts(part, lambda text: masked_so_far(self._mask, text))
 

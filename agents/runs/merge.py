@@ -1,7 +1,5 @@
 """A merged task's worktrees and conversations go to the task that took it in, and back when that is undone."""
 
-from typing import Any
-
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
@@ -19,21 +17,21 @@ from tasks.snapshots.parts import Absent, Facts, Part
 
 
 @receiver(signals.tasks_merging)
-def hand_over_work(source: Task, target: Task, **kwargs: Any) -> None:
+def hand_over_work(source: Task, target: Task, **kwargs: object) -> None:
     for worktree_id in source.worktrees.values_list("pk", flat=True):
         _move_worktree(target, str(worktree_id), True)
     for session_id in source.sessions.values_list("pk", flat=True):
         move_session(target, str(session_id), True)
 
 
-def _move_worktree(task: Task, pk: str, value: Any) -> None:
+def _move_worktree(task: Task, pk: str, value: object) -> None:
     if value is not Absent:  # The task that has it in the snapshot takes it back.
         Worktree.objects.filter(pk=pk).update(task=task)
         for model in (Checkpoint, Process):
             model.objects.filter(worktree_id=pk).update(task=task)
 
 
-def move_session(task: Task, pk: str, value: Any) -> None:
+def move_session(task: Task, pk: str, value: object) -> None:
     if value is Absent:
         return
     runs = Run.objects.filter(session_id=pk)
@@ -62,8 +60,8 @@ def _check_harness(task_id: int, key: str, harness_id: object) -> None:
         raise Refused(_("Its agent %(id)s has been deleted since.") % {"id": harness_id})
 
 
-def _write_harness(task: Task, key: str, harness_id: Any) -> None:
-    harness = None if harness_id is Absent else Harness.objects.filter(pk=harness_id).first()
+def _write_harness(task: Task, key: str, harness_id: object) -> None:
+    harness = None if harness_id is Absent else Harness.objects.filter(pk=str(harness_id)).first()
     Assignment.objects.update_or_create(task=task, defaults={"harness": harness})
 
 

@@ -1,5 +1,4 @@
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -16,7 +15,7 @@ MOST_OPEN = 10
 
 
 @transaction.atomic
-def ask(run: Run, kind: str, title: str, detail: dict[str, Any]) -> Gate:
+def ask(run: Run, kind: str, title: str, detail: Mapping[str, object]) -> Gate:
     """Open a gate that shows in the run's transcript."""
     gate = gates.open_gate(kind, title, run.task_id, {**detail, "run_id": run.pk})
     run.gates.add(gate)

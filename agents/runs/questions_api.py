@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema, Status
@@ -30,7 +30,7 @@ class QuestionOut(Schema):
 
 
 @router.post("/questions", response={201: QuestionOut})
-def ask_the_person(request: HttpRequest, body: QuestionIn) -> Any:
+def ask_the_person(request: HttpRequest, body: QuestionIn) -> Status[Gate]:
     """Opens a gate. Its answer is the note with which it is approved or rejected."""
     return Status(201, questions.ask_the_person(**body.given()))
 

@@ -1,7 +1,6 @@
 """How runs react to answered gates, and to their worktree's setup."""
 
 import contextlib
-from typing import Any
 
 from django.db import transaction
 from django.dispatch import receiver
@@ -29,7 +28,7 @@ LOG_SHOWN = 4000
 
 
 @receiver(signals.gate_answered)
-def act_on_answer(gate: Gate, **kwargs: Any) -> None:
+def act_on_answer(gate: Gate, **kwargs: object) -> None:
     if not (run := Run.objects.filter(gates=gate).first()):
         return
     is_approved = gate.state == Gate.State.APPROVED
@@ -48,7 +47,7 @@ def act_on_answer(gate: Gate, **kwargs: Any) -> None:
 
 
 @receiver(run_ended)
-def pass_answers_on(run: Run, **kwargs: Any) -> None:
+def pass_answers_on(run: Run, **kwargs: object) -> None:
     """An agent that has ended its turn without an answer gets that as its next prompt. A workflow reads the comment."""
     if run.visit_id or not Run.objects.filter(pk=run.pk, status=Run.Status.SUCCEEDED).exists():
         return
@@ -71,7 +70,7 @@ def pass_answers_on_at_home(run_id: int) -> None:
 
 
 @receiver(process_ended)
-def go_on_with_worktree(process: Process, **kwargs: Any) -> None:
+def go_on_with_worktree(process: Process, **kwargs: object) -> None:
     if not process.is_of_recipe or not (worktree := process.worktree):
         return
     if process.kind == Process.Kind.TEARDOWN:

@@ -1,11 +1,11 @@
 from datetime import datetime
-from typing import Any
 
 from ninja import Field, Schema
 
 from agents.runs.models import Run
 from agents.runs.sessions.models import Session
 from agents.terminals.session_links import reopen_links
+from tasks.lib.json_types import JsonObject
 
 
 class RunOut(Schema):
@@ -34,7 +34,7 @@ class RunOut(Schema):
     error: str
     before_checkpoint_id: int | None = Field(alias="before_id")
     after_checkpoint_id: int | None = Field(alias="after_id")
-    changed_files: list[dict[str, Any]]
+    changed_files: list[JsonObject]
     changed_count: int
     input_tokens: int | None
     cached_tokens: int | None

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.db import transaction
 from django.utils.text import Truncator
@@ -52,7 +52,7 @@ def start_run(
     view: str = "",
     visit: "Visit | None" = None,
     time_limit: int = 0,
-    also: Callable[[Run], None] | None = None,
+    also: Callable[[Run], object] | None = None,
 ) -> Run:
     """Queue a prompt. Unless `session` names one, it continues the task's latest with that harness in that folder.
 
@@ -130,8 +130,7 @@ def retry_run(run: Run) -> Run:
         raise Refused(_("Only a run that failed or was stopped can be retried."))
     harness = _harness_of(run.session)
     names = ("task", "item", "as_of", "kind", "prompt", "permissions", "model", "mode", "time_limit", "view")
-    fields: dict[str, Any] = {name: getattr(run, name) for name in names}
-    again = Run(session=run.session, **fields)
+    again = Run(session=run.session, **{name: getattr(run, name) for name in names})
     _check(again, harness)
     gates.withdraw(run.gates.all(), _("the run was retried"))
     files = [Attachment(name=each.name, content=each.content) for each in run.attachments.all()]

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from typing import Any
 
 from django.db import OperationalError, connection, transaction
 from django.db.models import QuerySet
@@ -13,6 +12,7 @@ from agents.acp.payloads import bounded, text_at
 from agents.job_queue.models import Superseded
 from agents.runs.masking import ToolMask, masked
 from agents.runs.models import Entry, Run, RunEvent
+from tasks.lib.json_types import JsonObject
 from tasks.lib.masking import Mask, MaskedPieces
 from tasks.lib.prepared_queries import prepared_update
 from tasks.lib.text import storable
@@ -35,7 +35,7 @@ class Transcript:
         self.run = run
         self._events: list[RunEvent] = []
         self._changed: dict[int, Entry] = {}
-        self._run_fields: dict[str, Any] = {}
+        self._run_fields: dict[str, object] = {}
         self._passage: Entry | None = None
         self._is_in_code = False
         self._plan: Entry | None = None
@@ -57,7 +57,7 @@ class Transcript:
     def has_unstored(self) -> bool:
         return bool(self._events)
 
-    def add(self, type: str, text: str = "", data: dict[str, Any] | None = None, shown: bool = True) -> None:
+    def add(self, type: str, text: str = "", data: JsonObject | None = None, shown: bool = True) -> None:
         self._make_way(is_new_entry=shown)
         event = self._event(type, storable(masked(self.mask, text)), bounded(masked(self.mask, data or {})))
         if shown:
@@ -96,7 +96,7 @@ class Transcript:
             self._passage = passage if cut is None else None
             self._is_in_code = cut is not None and passage.text.count(FENCE) % 2 == 1
 
-    def add_tool_update(self, update: dict[str, Any]) -> tool_calls.ToolCall:
+    def add_tool_update(self, update: JsonObject) -> tool_calls.ToolCall:
         key = text_at(update, "toolCallId")
         self._make_way(is_new_entry=key not in self._tools)
         sent, update = update, self._tool_mask(update)
@@ -133,7 +133,7 @@ class Transcript:
             self._tools[entry.data["id"]] = entry
             self.add_tool_update({"toolCallId": entry.data["id"], "status": "interrupted"})
 
-    def note(self, **fields: Any) -> None:
+    def note(self, **fields: object) -> None:
         """Fields of the run to store with the next batch of events."""
         self._run_fields |= fields
 
@@ -176,14 +176,14 @@ class Transcript:
     def _held(self) -> QuerySet[Run]:
         return Run.objects.active().filter(pk=self.run.pk, attempt=self.run.attempt)
 
-    def _event(self, type: str, text: str, data: dict[str, Any]) -> RunEvent:
+    def _event(self, type: str, text: str, data: JsonObject) -> RunEvent:
         if len(self._events) >= BATCH_SIZE:
             self.flush()
         self.run.last_seq += 1
         self._events.append(RunEvent(run=self.run, seq=self.run.last_seq, type=type, text=text, data=data))
         return self._events[-1]
 
-    def _entry(self, type: str, text: str, data: dict[str, Any]) -> Entry:
+    def _entry(self, type: str, text: str, data: JsonObject) -> Entry:
         self._passage, self._is_in_code = None, False
         return Entry(run=self.run, first_seq=self.run.last_seq, type=type, text=text, data=data)
 

@@ -1,6 +1,5 @@
-from typing import Any
-
 from django.contrib import admin
+from django.forms import ModelForm
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -19,7 +18,7 @@ class ScheduleAdmin(ServiceAdmin):
     search_fields = ["name", "command", "prompt"]
     actions = [bulk_action("run", _("Run now"), run_now), bulk_action("remove", _("Remove"), remove_schedule), download]
 
-    def save_model(self, request: HttpRequest, obj: Schedule, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Schedule, form: ModelForm, change: bool) -> None:
         save_schedule(obj, **changed_fields(form) if change else form.cleaned_data)
 
 

@@ -1,7 +1,6 @@
 """Starting a schedule. Its time moves on in the transaction that notes the run, so no two workers both start it."""
 
 import os
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -63,10 +62,10 @@ def _is_running(schedule: Schedule) -> bool:
     return bool(last) and not ScheduleRun.objects.filter(pk=last or 0).ended().exists()
 
 
-def _note(schedule: Schedule, **fields: Any) -> ScheduleRun:
+def _note(schedule: Schedule, error: str = "", is_by_hand: bool = False) -> ScheduleRun:
     Schedule.objects.filter(pk=schedule.pk).update(last_run_at=timezone.now())
     record("schedule_fired", _("Started the schedule %(name)s") % {"name": schedule}, schedule_id=schedule.pk)
-    return ScheduleRun.objects.create(schedule=schedule, **fields)
+    return ScheduleRun.objects.create(schedule=schedule, error=error, is_by_hand=is_by_hand)
 
 
 def _begin(schedule_run: ScheduleRun) -> None:
@@ -99,19 +98,21 @@ def _start_command(schedule_run: ScheduleRun) -> None:
 
 def _start_agent(schedule_run: ScheduleRun) -> None:
     schedule, row = schedule_run.schedule, ScheduleRun.objects.filter(pk=schedule_run.pk)
-    agent: dict[str, Any] = {"harness_id": schedule.harness_id, "permissions": schedule.permissions}
     with transaction.atomic():
         task = _task_for(schedule_run)
         row.update(task=task)
         if task and schedule.workflow:
-            row.update(enrollment=enroll(task, schedule.workflow, **agent))
+            row.update(enrollment=enroll(task, schedule.workflow, schedule.harness_id, schedule.permissions))
             return
-    agent |= {"cwd": schedule.cwd or None, "time_limit": _time_limit(schedule)}
-    start_run(task, schedule.prompt, also=lambda run: _link(schedule_run, run=run), **agent)
-
-
-def _link(schedule_run: ScheduleRun, **started: Any) -> None:
-    ScheduleRun.objects.filter(pk=schedule_run.pk).update(**started)
+    start_run(
+        task,
+        schedule.prompt,
+        harness_id=schedule.harness_id,
+        permissions=schedule.permissions,
+        cwd=schedule.cwd or None,
+        time_limit=_time_limit(schedule),
+        also=lambda run: row.update(run=run),
+    )
 
 
 def _task_for(schedule_run: ScheduleRun) -> Task | None:

@@ -1,17 +1,17 @@
 """The API's schemas for schedules. Their fields come from the model, and only what differs is listed."""
 
 from datetime import datetime
+from typing import Any
 
 from ninja import Field, Schema
 from ninja.orm.fields import TYPES
 from pydantic import create_model
 
 from agents.schedules.models import EDITABLE_FIELDS, Schedule, ScheduleRun
-from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body
 
 
-def _editable_fields(are_required: bool) -> JsonObject:
+def _editable_fields(are_required: bool) -> dict[str, Any]:
     """Return each field's type and default. `ModelSchema` would add rules, which the service applies."""
     found = {}
     for name, field in EDITABLE_FIELDS.items():

@@ -1,7 +1,7 @@
 from functools import partial
-from typing import Any
 
 from django.contrib import admin
+from django.forms import ModelForm
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -22,5 +22,5 @@ class CommandTemplateAdmin(ServiceAdmin):
         download,
     ]
 
-    def save_model(self, request: HttpRequest, obj: CommandTemplate, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: CommandTemplate, form: ModelForm, change: bool) -> None:
         save_template(obj)

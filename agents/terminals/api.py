@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
@@ -45,35 +43,35 @@ class OrderIn(Body):
 
 
 @router.get("/command-templates", response=list[TemplateOut])
-def list_templates(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_templates(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[CommandTemplate]:
     return paging.of(CommandTemplate.objects.all(), request, response)
 
 
 @router.post("/command-templates", response={201: TemplateOut})
-def create_template(request: HttpRequest, body: TemplateIn) -> Any:
+def create_template(request: HttpRequest, body: TemplateIn) -> Status[CommandTemplate]:
     return Status(201, command_templates.save_template(CommandTemplate(), **body.given()))
 
 
 @router.post("/command-templates/order", response={204: None})
-def reorder_templates(request: HttpRequest, body: OrderIn) -> Any:
+def reorder_templates(request: HttpRequest, body: OrderIn) -> Status[None]:
     """These swap places among themselves, and the others stay."""
     command_templates.reorder(body.ids)
     return Status(204, None)
 
 
 @router.patch("/command-templates/{template_id}", response=TemplateOut)
-def update_template(request: HttpRequest, template_id: int, body: TemplateIn) -> Any:
+def update_template(request: HttpRequest, template_id: int, body: TemplateIn) -> CommandTemplate:
     return command_templates.save_template(find(CommandTemplate, template_id), **body.given())
 
 
 @router.delete("/command-templates/{template_id}", response={204: None})
-def remove_template(request: HttpRequest, template_id: int) -> Any:
+def remove_template(request: HttpRequest, template_id: int) -> Status[None]:
     command_templates.remove_template(find(CommandTemplate, template_id))
     return Status(204, None)
 
 
 @router.post("/command-templates/{template_id}/restore", response=TemplateOut)
-def restore_template(request: HttpRequest, template_id: int) -> Any:
+def restore_template(request: HttpRequest, template_id: int) -> CommandTemplate:
     return command_templates.remove_template(find(CommandTemplate.with_removed.all(), template_id), undo=True)
 
 
@@ -106,13 +104,13 @@ class DevServerOut(Schema):
 
 
 @router.post("/batches", response={201: ProcessOut})
-def start_batch(request: HttpRequest, body: LaunchIn) -> Any:
+def start_batch(request: HttpRequest, body: LaunchIn) -> Status[Process]:
     """Runs an agent's own program once, with no terminal and no questions."""
     return Status(201, services.start_batch(body.place(), body.prompt, body.provider, body.template_id))
 
 
 @router.post("/terminals", response={201: ProcessOut})
-def open_terminal(request: HttpRequest, body: LaunchIn) -> Any:
+def open_terminal(request: HttpRequest, body: LaunchIn) -> Status[Process]:
     """With a provider, a template or a prompt it has that agent, and else your shell. It is at /process/ID."""
     if body.provider or body.template_id or body.prompt:
         return Status(201, services.open_agent(body.place(), body.prompt, body.provider, body.template_id))
@@ -120,13 +118,13 @@ def open_terminal(request: HttpRequest, body: LaunchIn) -> Any:
 
 
 @router.post("/sessions/{session_id}/terminal", response={201: ProcessOut})
-def resume_in_terminal(request: HttpRequest, session_id: int) -> Any:
+def resume_in_terminal(request: HttpRequest, session_id: int) -> Status[Process]:
     """Resumes it in its agent's own interface."""
     return Status(201, services.resume_session(find(Session.objects.listed(), session_id)))
 
 
 @router.get("/worktrees/{worktree_id}/dev-server", response=DevServerOut)
-def get_dev_server(request: HttpRequest, worktree_id: int) -> Any:
+def get_dev_server(request: HttpRequest, worktree_id: int) -> dict[str, object]:
     """Its repository's command, what its files suggest, and its latest process."""
     worktree = find(Worktree, worktree_id)
     return {
@@ -137,10 +135,10 @@ def get_dev_server(request: HttpRequest, worktree_id: int) -> Any:
 
 
 @router.post("/worktrees/{worktree_id}/dev-server", response={201: ProcessOut})
-def start_dev_server(request: HttpRequest, worktree_id: int, body: DevServerIn | None = None) -> Any:
+def start_dev_server(request: HttpRequest, worktree_id: int, body: DevServerIn | None = None) -> Status[Process]:
     return Status(201, dev_servers.start_dev_server(find(Worktree, worktree_id), body.command if body else ""))
 
 
 @router.delete("/worktrees/{worktree_id}/dev-server", response=ProcessOut)
-def stop_dev_server(request: HttpRequest, worktree_id: int) -> Any:
+def stop_dev_server(request: HttpRequest, worktree_id: int) -> Process:
     return dev_servers.stop_dev_server(find(Worktree, worktree_id))

@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Sequence
-from typing import Any
 
 from django.db import transaction
 from django.db.models import Max, QuerySet
@@ -52,7 +51,7 @@ def choose(intent: str, provider: str = "", template_id: int | None = None) -> C
 
 
 @transaction.atomic
-def save_template(template: CommandTemplate, **fields: Any) -> CommandTemplate:
+def save_template(template: CommandTemplate, **fields: object) -> CommandTemplate:
     provenance.require_person(_("Only a person can change a command template."))
     for name, value in fields.items():
         setattr(template, name, value.strip() if isinstance(value, str) else value)

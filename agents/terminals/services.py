@@ -7,7 +7,6 @@ import shlex
 import shutil
 import sys
 from dataclasses import dataclass
-from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -168,7 +167,7 @@ def _start(kind: str, arguments: list[str], place: Place, label: str, is_agent: 
             worktree_id = place.worktree.pk if place.worktree else None
             take_checkpoint(place.checkout, Checkpoint.Reason.BEFORE_COMMAND, place.task_id, worktree_id)
     is_batch = kind == Process.Kind.BATCH
-    fields: dict[str, Any] = {"cwd": place.cwd, "task_id": place.task_id, "label": label, "arguments": arguments}
+    fields: dict[str, object] = {"cwd": place.cwd, "task_id": place.task_id, "label": label, "arguments": arguments}
     fields["env"] = own_environment(is_agent) | (UNATTENDED if is_batch else TERMINAL)
     limit = BATCH_TIMEOUT.get() if is_batch else 0
     return start_process(kind, shlex.join(arguments), place.worktree, time_limit=limit, **fields)

@@ -1,8 +1,8 @@
 """The admin of workflows, the autopilot, plans and extensions."""
 
-from typing import Any
-
 from django.contrib import admin
+from django.db.models import QuerySet
+from django.forms import ModelForm
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -23,10 +23,10 @@ class WorkflowAdmin(ServiceAdmin):
         download,
     ]
 
-    def get_queryset(self, request: HttpRequest) -> Any:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Workflow]:
         return Workflow.with_removed.all()
 
-    def save_model(self, request: HttpRequest, obj: Workflow, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Workflow, form: ModelForm, change: bool) -> None:
         obj.pk = library.save_workflow(obj.source, obj.repository_id).pk
 
 

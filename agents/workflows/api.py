@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from datetime import datetime
-from typing import Any
 
 from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponse
@@ -17,6 +16,7 @@ from agents.workflows.moves import cost_of
 from agents.workflows.rehearsal import rehearse
 from tasks.lib import provenance
 from tasks.lib.errors import Forbidden, find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Gate, Task
 from tasks.parsing.yaml_fields import Unusable
@@ -33,7 +33,7 @@ class WorkflowOut(Schema):
     repository_id: int | None
     problems: list[str]
     start: str
-    steps: list[dict[str, Any]]
+    steps: list[JsonObject]
     source: str
 
 
@@ -48,7 +48,7 @@ class ValidityOut(Schema):
     valid: bool
     name: str | None
     # Each has its `line` and its `cause`.
-    problems: list[dict[str, Any]]
+    problems: list[JsonObject]
 
 
 class EnrollIn(Body):
@@ -114,11 +114,11 @@ class EnrollmentOut(Schema):
 class EnrollmentDetailOut(EnrollmentOut):
     gate_ids: list[int]
     cost: float
-    definition: dict[str, Any]
+    definition: JsonObject
     visits: list[VisitOut]
 
 
-def workflow_out(entry: Entry) -> dict[str, Any]:
+def workflow_out(entry: Entry) -> dict[str, object]:
     found = entry.definition
     return {
         **{name: getattr(entry, name) for name in ("name", "origin", "repository_id", "problems", "source")},
@@ -129,7 +129,7 @@ def workflow_out(entry: Entry) -> dict[str, Any]:
     }
 
 
-def enrollment_out(enrollment: Enrollment, live: list[Visit]) -> dict[str, Any]:
+def enrollment_out(enrollment: Enrollment, live: list[Visit]) -> dict[str, object]:
     own = {
         name: getattr(enrollment, name)
         for name in ("id", "task_id", "name", "landed", "autopilot_id", "created_at", "ended_at")
@@ -138,7 +138,7 @@ def enrollment_out(enrollment: Enrollment, live: list[Visit]) -> dict[str, Any]:
     return own | {"status": enrollment.state, "reason": enrollment.why, "at": at, "visit_counts": enrollment.counts}
 
 
-def detail_of(task: Task) -> dict[str, Any]:
+def detail_of(task: Task) -> dict[str, object]:
     enrollment = services.latest_enrollment(task)
     visits = enrollment.latest_visits()
     return enrollment_out(enrollment, [each for each in visits if not each.ended_at]) | {
@@ -150,21 +150,21 @@ def detail_of(task: Task) -> dict[str, Any]:
 
 
 @router.get("/workflows", response=list[WorkflowOut], auth=agents_too)
-def list_workflows(request: HttpRequest, repository_id: int | None = None) -> Any:
+def list_workflows(request: HttpRequest, repository_id: int | None = None) -> list[dict[str, object]]:
     """All of them, or those that a task of one repository has."""
     catalog = library.catalog_of(repository_id)
     return [workflow_out(each) for each in (catalog.workflows.values() if repository_id else every_workflow())]
 
 
 @router.post("/workflows", response={201: WorkflowOut})
-def add_workflow(request: HttpRequest, body: WorkflowIn) -> Any:
+def add_workflow(request: HttpRequest, body: WorkflowIn) -> Status[dict[str, object]]:
     """It replaces the one of its name."""
     stored = library.save_workflow(body.source, body.repository_id)
     return Status(201, workflow_out(library.catalog_of(body.repository_id).entry(stored.name)))
 
 
 @router.post("/workflow-validations", response=ValidityOut, auth=agents_too)
-def validate_workflow(request: HttpRequest, body: WorkflowIn) -> Any:
+def validate_workflow(request: HttpRequest, body: WorkflowIn) -> dict[str, object]:
     """Nothing is stored."""
     try:
         return {"valid": True, "name": library.catalog_of(body.repository_id).parse(body.source).name, "problems": []}
@@ -173,18 +173,20 @@ def validate_workflow(request: HttpRequest, body: WorkflowIn) -> Any:
 
 
 @router.get("/workflows/{name}", response=WorkflowOut, auth=agents_too)
-def get_workflow(request: HttpRequest, name: str, repository_id: int | None = None) -> Any:
+def get_workflow(request: HttpRequest, name: str, repository_id: int | None = None) -> dict[str, object]:
     return workflow_out(library.catalog_of(repository_id).entry(name))
 
 
 @router.delete("/workflows/{name}", response={204: None})
-def remove_workflow(request: HttpRequest, name: str, repository_id: int | None = None) -> Any:
+def remove_workflow(request: HttpRequest, name: str, repository_id: int | None = None) -> Status[None]:
     library.remove_workflow(name, repository_id)
     return Status(204, None)
 
 
 @router.get("/enrollments", response=list[EnrollmentOut])
-def list_enrollments(request: HttpRequest, response: HttpResponse, paging: Query[Paging], active: bool = False) -> Any:
+def list_enrollments(
+    request: HttpRequest, response: HttpResponse, paging: Query[Paging], active: bool = False
+) -> list[dict[str, object]]:
     """Newest first."""
     rows = Enrollment.objects.with_spent_budget().filter(task__deleted_at=None).defer("frozen")
     rows = rows.prefetch_related(Prefetch("visits", Visit.objects.live().defer("output"), to_attr="live"))
@@ -192,21 +194,21 @@ def list_enrollments(request: HttpRequest, response: HttpResponse, paging: Query
 
 
 @router.post("/tasks/{task_id}/workflow", response={201: EnrollmentDetailOut})
-def enroll(request: HttpRequest, task_id: int, body: EnrollIn) -> Any:
+def enroll(request: HttpRequest, task_id: int, body: EnrollIn) -> Status[dict[str, object]]:
     scan()
     services.enroll(task := find(Task, task_id), **body.given())
     return Status(201, detail_of(task))
 
 
 @router.post("/tasks/{task_id}/workflow/dry-run")
-def rehearse_workflow(request: HttpRequest, task_id: int, body: EnrollIn) -> dict[str, Any]:
+def rehearse_workflow(request: HttpRequest, task_id: int, body: EnrollIn) -> dict[str, object]:
     """The usual path through it, and each step's prompt or command. Nothing is started."""
     scan()
     return rehearse(find(Task, task_id), **body.given())
 
 
 @router.get("/tasks/{task_id}/workflow", response=EnrollmentDetailOut, auth=agents_too)
-def get_enrollment(request: HttpRequest, task_id: int) -> Any:
+def get_enrollment(request: HttpRequest, task_id: int) -> dict[str, object]:
     """The task's latest. It quotes transcripts, so an agent reads only its own task's."""
     task, who = find(Task, task_id), provenance.current()
     if who.is_agent and who.task_id != task.pk:
@@ -221,18 +223,18 @@ def transit(request: HttpRequest, task_id: int, body: TransitIn) -> Visit:
 
 
 @router.post("/tasks/{task_id}/workflow/resume", response=EnrollmentDetailOut)
-def resume(request: HttpRequest, task_id: int, body: ResumeIn | None = None) -> Any:
+def resume(request: HttpRequest, task_id: int, body: ResumeIn | None = None) -> dict[str, object]:
     services.resume(task := find(Task, task_id), **(body.given() if body else {}))
     return detail_of(task)
 
 
 @router.post("/tasks/{task_id}/workflow/reset", response=EnrollmentDetailOut)
-def reset_visits(request: HttpRequest, task_id: int) -> Any:
+def reset_visits(request: HttpRequest, task_id: int) -> dict[str, object]:
     services.reset_counts(task := find(Task, task_id))
     return detail_of(task)
 
 
 @router.post("/tasks/{task_id}/workflow/stop", response=EnrollmentDetailOut)
-def stop(request: HttpRequest, task_id: int) -> Any:
+def stop(request: HttpRequest, task_id: int) -> dict[str, object]:
     services.stop_workflow(task := find(Task, task_id))
     return detail_of(task)

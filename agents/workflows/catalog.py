@@ -72,7 +72,7 @@ class Catalog:
         return list(Harness.objects.values_list("pk", flat=True))
 
     def parse(self, source: str) -> Definition:
-        from agents.workflows.parser import parse  # Late, since the engine needs only the tools.
+        from agents.workflows.parser import parse  # noqa: PLC0415 - the engine needs only the tools
 
         return parse(source, self.tools, self.harnesses)
 

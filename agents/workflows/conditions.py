@@ -1,8 +1,7 @@
 """A condition's expression. simpleeval computes it, over plain facts and nothing of the app."""
 
 import ast
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
 
 import simpleeval
 from django.utils.translation import gettext as _
@@ -21,10 +20,10 @@ REFUSED = (ast.Lambda, ast.NamedExpr, ast.Await, ast.Yield, ast.comprehension, a
 class Facts:
     """Read by dot or by index, and null where there is nothing. A dict's methods would hide a step named “update”."""
 
-    def __init__(self, values: dict[str, Any]) -> None:
+    def __init__(self, values: Mapping[str, object]) -> None:
         self._values = values
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> object:
         value = self._values.get(name)
         return Facts(value) if isinstance(value, dict) else value
 
@@ -37,7 +36,7 @@ class Facts:
         return len(self._values)
 
 
-def holds(expression: str, facts: dict[str, Any]) -> bool:
+def holds(expression: str, facts: Mapping[str, object]) -> bool:
     names = {name: Facts(facts)[name] for name in facts} | CONSTANTS
     try:
         return bool(simpleeval.EvalWithCompoundTypes(names=names, functions=dict(FUNCTIONS)).eval(f"({expression}\n)"))

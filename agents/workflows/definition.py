@@ -1,7 +1,8 @@
 """A workflow once it has been read and found valid."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
+
+from tasks.lib.json_types import JsonObject
 
 AGENT, COMMAND, TOOL, GATE, CONDITION, PARALLEL = KINDS = ("agent", "command", "tool", "gate", "condition", "parallel")
 # Where `next` may lead besides a step: the workflow's end, a branch's end, and a failure of either.
@@ -56,13 +57,13 @@ class Definition:
     # It comes with Agentic, so it is not one that the owner wrote.
     is_shipped: bool = False
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> JsonObject:
         """In lists, as a database may reorder the keys of an object."""
         steps = [asdict(step) | {"next": list(step.next.items())} for step in self.steps.values()]
         return asdict(self) | {"steps": steps}
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Definition":
+    def from_json(cls, data: JsonObject) -> "Definition":
         steps = {each["name"]: Step(**each | {"next": dict(each["next"])}) for each in data["steps"]}
         return cls(**data | {"steps": steps})
 

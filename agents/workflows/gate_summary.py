@@ -9,7 +9,7 @@ from agents.worktrees.commits import some_of
 from tasks.models import Gate, Task
 
 
-def standing_of(task: Task, notice: str = "") -> str:
+def gate_summary(task: Task, notice: str = "") -> str:
     if not task.worktrees.active().filter(is_untrusted=False).exists():
         return ""
     checks = list(task.checks.all())
@@ -31,5 +31,5 @@ def standing_of(task: Task, notice: str = "") -> str:
 def restate(task_ids: Collection[int]) -> None:
     waiting = Visit.objects.live().filter(status=Visit.Status.WAITING, enrollment__task__in=task_ids)
     for gate in Gate.objects.open().filter(visit__in=waiting).select_related("task"):
-        if gate.task and (reason := standing_of(gate.task, gate.detail.get("notice", ""))) != gate.detail["reason"]:
+        if gate.task and (reason := gate_summary(gate.task, gate.detail.get("notice", ""))) != gate.detail["reason"]:
             Gate.objects.filter(pk=gate.pk).update(detail=gate.detail | {"reason": reason})

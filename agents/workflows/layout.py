@@ -1,8 +1,8 @@
 """Where a workflow's steps are drawn: top to bottom, with the ways back and the short cuts at the sides."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from agents.workflows.definition import DONE, FAIL, JOIN, Definition
 
@@ -15,8 +15,8 @@ Edges = dict[tuple[str, str], list[str]]
 
 @dataclass
 class Drawing:
-    nodes: list[dict[str, Any]]
-    edges: list[dict[str, Any]]
+    nodes: Sequence[Mapping[str, object]]
+    edges: list[dict[str, object]]
     width: int
     height: int
 
@@ -99,14 +99,14 @@ def _rows(start: str, edges: Edges) -> dict[str, int]:
     return rows
 
 
-def _down(x: int, y: int, to_x: int, to_y: int) -> dict[str, Any]:
+def _down(x: int, y: int, to_x: int, to_y: int) -> dict[str, object]:
     start, top, end = x + WIDTH // 2, y + HEIGHT, to_x + WIDTH // 2
     path = f"M{start} {top}C{start} {top + 20} {end} {to_y - 24} {end} {to_y - 2}"
     side = -1 if end > start else 1  # Away from where it bends to.
     return {"path": path, "x": start + 6 * side, "y": top + 16, "anchor": "start" if side > 0 else "end"}
 
 
-def _around(x: int, y: int, to_x: int, to_y: int, side: int, lane: int, is_outer: bool) -> dict[str, Any]:
+def _around(x: int, y: int, to_x: int, to_y: int, side: int, lane: int, is_outer: bool) -> dict[str, object]:
     """One that has a neighbour on that side goes under it."""
     start, end, level = x + WIDTH * (side > 0), to_x + WIDTH * (side > 0), y + HEIGHT * 3 // 4
     path = f"M{start} {level}" if is_outer else f"M{start - side * 16} {y + HEIGHT}V{(level := y + HEIGHT + 12)}"

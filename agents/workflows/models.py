@@ -1,6 +1,6 @@
 import re
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
@@ -118,7 +118,7 @@ class Enrollment(models.Model):
 
     def latest_visits(self) -> list["Visit"]:
         """Oldest first, with their runs."""
-        runs: Any = models.Prefetch("runs", Run.objects.defer("prompt", "changed_files").reverse())
+        runs = models.Prefetch("runs", Run.objects.defer("prompt", "changed_files").reverse())
         return list(self.visits.select_related("gate").prefetch_related(runs).reverse()[:VISITS_SHOWN])[::-1]
 
     def row(self) -> EnrollmentQuerySet:

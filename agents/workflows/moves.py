@@ -1,8 +1,10 @@
 """A visit's moves. Each is one transaction, so after a kill a step has either been left for the next, or not at all."""
 
 import contextlib
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import TypedDict, Unpack
 
 from django.db import transaction
 from django.db.models import Sum
@@ -11,9 +13,11 @@ from django.utils.translation import gettext as _
 
 from agents import signals
 from agents.job_queue.services import stop_job
+from agents.processes.models import Process
 from agents.runs.models import Run
 from agents.workflows.definition import DONE, FAIL, FAILED, JOIN, REJECT
 from agents.workflows.models import Enrollment, Visit
+from agents.worktrees.models import Worktree
 from tasks.lib.errors import Refused
 from tasks.lib.text import clip, storable
 from tasks.models import Gate, Task
@@ -29,6 +33,25 @@ class Overtaken(Exception):
     """The visit has changed since it was read, so whoever changed it has woken the engine again."""
 
 
+class VisitFields(TypedDict, total=False):
+    """What a move may set on a visit."""
+
+    status: str
+    parent: Visit | None
+    branch: str
+    worktree: Worktree | None
+    outcome: str
+    output: str
+    target: str
+    reason: str
+    state: dict[str, object]
+    process: Process
+    gate: Gate
+    allowed_at: datetime | None
+    began_at: datetime
+    ended_at: datetime
+
+
 @dataclass
 class Ending:
     outcome: str
@@ -37,7 +60,7 @@ class Ending:
 
 
 @transaction.atomic
-def change(visit: Visit, **fields: Any) -> None:
+def change(visit: Visit, **fields: Unpack[VisitFields]) -> None:
     if not Visit.objects.live().filter(pk=visit.pk, version=visit.version).update(**fields, version=visit.version + 1):
         raise Overtaken
     visit.version += 1
@@ -45,13 +68,14 @@ def change(visit: Visit, **fields: Any) -> None:
         setattr(visit, name, value)
 
 
-def begin(visit: Visit, **fields: Any) -> None:
+def begin(visit: Visit, **fields: Unpack[VisitFields]) -> None:
     """In the transaction that starts its work."""
-    change(visit, **{"status": Status.RUNNING, "began_at": timezone.now(), "outcome": "", "output": "", **fields})
+    usual: VisitFields = {"status": Status.RUNNING, "began_at": timezone.now(), "outcome": "", "output": ""}
+    change(visit, **usual | fields)
 
 
 @transaction.atomic
-def enter(enrollment: Enrollment, name: str, **fields: Any) -> Visit:
+def enter(enrollment: Enrollment, name: str, **fields: Unpack[VisitFields]) -> Visit:
     """With `allowed_at`, a person has asked for it, and no cap holds."""
     counts = enrollment.counts = enrollment.row().values_list("counts", flat=True).get()
     counts[name] = counts.get(name, 0) + 1
@@ -65,27 +89,28 @@ def enter(enrollment: Enrollment, name: str, **fields: Any) -> Visit:
 
 
 @transaction.atomic
-def enter_again(visit: Visit, **fields: Any) -> None:
+def enter_again(visit: Visit, **fields: Unpack[VisitFields]) -> None:
     """A person resumes one that has ended. A fork that was stopped goes on with the branches that it has."""
     if visit.status == Status.CANCELLED and visit.children.exists():
         facts = {"status": Status.PENDING, "reason": "", "ended_at": None, "version": visit.version + 1}
         Visit.objects.filter(pk=visit.pk).update(**facts, allowed_at=timezone.now())
     else:
-        place = {"parent": visit.parent, "branch": visit.branch, "worktree": visit.worktree} | fields
-        enter(visit.enrollment, visit.name, allowed_at=timezone.now(), **place)
+        place: VisitFields = {"parent": visit.parent, "branch": visit.branch, "worktree": visit.worktree}
+        enter(visit.enrollment, visit.name, **place | fields | {"allowed_at": timezone.now()})
 
 
 @transaction.atomic
 def leave(visit: Visit, ending: Ending) -> None:
     output = clip(storable(ending.output.strip()), MAX_OUTPUT)
-    result = {"outcome": ending.outcome, "output": output, "state": visit.state | {"exit_code": ending.exit_code}}
+    state = visit.state | {"exit_code": ending.exit_code}
+    result: VisitFields = {"outcome": ending.outcome, "output": output, "state": state}
     target = target_of(visit, ending.outcome)
     if target == FAIL and not visit.parent_id and ending.outcome != REJECT:
         change(visit, **result)
         reason = _("It ended as “%(outcome)s”, and no step follows that.") % {"outcome": ending.outcome}
         park(visit, f"{reason}\n\n{output[-1500:]}".strip())
         return
-    change(visit, **result, status=Status.DONE, target=target, reason="", ended_at=timezone.now())
+    change(visit, **result | {"status": Status.DONE, "target": target, "reason": "", "ended_at": timezone.now()})
     facts = {"step": visit, "outcome": ending.outcome}
     _record(visit, "workflow_step_ended", _("The step “%(step)s” ended as “%(outcome)s”") % facts)
     if target == DONE:
@@ -102,7 +127,7 @@ def target_of(visit: Visit, outcome: str) -> str:
 
 
 @transaction.atomic
-def ask(visit: Visit, question: str, detail: dict[str, Any]) -> None:
+def ask(visit: Visit, question: str, detail: Mapping[str, object]) -> None:
     begin(visit, status=Status.WAITING, gate=_open(visit, Gate.Kind.WORKFLOW, question, detail))
     show_status(visit.enrollment)
 
@@ -111,7 +136,7 @@ def ask(visit: Visit, question: str, detail: dict[str, Any]) -> None:
 def park(visit: Visit, reason: str) -> None:
     title = _("%(workflow)s is parked at “%(step)s”") % {"workflow": visit.enrollment.name, "step": visit}
     reason = clip(storable(reason), 4000)
-    detail: dict[str, Any] = {"reason": reason}
+    detail: dict[str, object] = {"reason": reason}
     if visit.state.get("asks_to_land"):
         detail |= {"lands": True, **visit.state.get("shows", {})}
     change(visit, status=Status.PARKED, reason=reason, gate=_open(visit, Gate.Kind.PARKED, title, detail))
@@ -119,9 +144,10 @@ def park(visit: Visit, reason: str) -> None:
 
 
 @transaction.atomic
-def unpark(visit: Visit, **fields: Any) -> None:
+def unpark(visit: Visit, **fields: Unpack[VisitFields]) -> None:
     gates.withdraw(Gate.objects.filter(visit=visit), _("the workflow went on"))
-    change(visit, **{"status": Status.PENDING, "reason": "", "allowed_at": timezone.now(), **fields})
+    usual: VisitFields = {"status": Status.PENDING, "reason": "", "allowed_at": timezone.now()}
+    change(visit, **usual | fields)
     show_status(visit.enrollment)
 
 
@@ -197,7 +223,7 @@ def _end(enrollment: Enrollment, status: str, reason: str) -> bool:
     return bool(enrollment.row().active().update(status=status, reason=reason, ended_at=timezone.now(), due_at=None))
 
 
-def _open(visit: Visit, kind: str, title: str, detail: dict[str, Any]) -> Gate:
+def _open(visit: Visit, kind: str, title: str, detail: Mapping[str, object]) -> Gate:
     return gates.open_gate(kind, title, visit.enrollment.task_id, {**detail, "step": visit.name})
 
 

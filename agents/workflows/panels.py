@@ -1,13 +1,11 @@
 """A workflow's parts of the task page."""
 
-from typing import Any
-
 from agents.workflows.models import Enrollment, Visit
 from agents.workflows.rehearsal import usual_path
 from tasks.models import Task
 
 
-def task_panels(task: Task) -> dict[str, Any]:
+def task_panels(task: Task) -> dict[str, object]:
     if not (enrollment := Enrollment.objects.with_spent_budget().filter(task=task).first()):
         return {}
     definition, visits = enrollment.definition, enrollment.latest_visits()

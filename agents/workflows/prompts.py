@@ -1,7 +1,6 @@
 """What a step is told: its variables, the results of the steps before it, and how to name its outcome."""
 
 from functools import cached_property
-from typing import Any
 
 from agents.context.prompts import Variables
 from agents.job_queue.this_host import this_host
@@ -50,14 +49,14 @@ class StepPrompts:
         return shell_command(step.text, self._variables().values(this_host.api_url()) if "{" in step.text else {})
 
     @cached_property
-    def task_facts(self) -> dict[str, Any]:
+    def task_facts(self) -> dict[str, object]:
         task = self.task
         names = {"tags": "tag_names", "checks": "check_count", "met_checks": "met_count"}
         own = ("id", "title", "description", "status", "priority", "metadata")
         return {name: getattr(task, names.get(name, name)) for name in (*own, *names)}
 
     @cached_property
-    def results(self) -> dict[str, dict[str, Any]]:
+    def results(self) -> dict[str, dict[str, object]]:
         """Of each step's latest visit."""
         counts, latest = self.enrollment.counts if self.enrollment else {}, {each.name: each for each in self._ended}
         return {

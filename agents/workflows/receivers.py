@@ -1,7 +1,5 @@
 """What wakes a workflow."""
 
-from typing import Any
-
 from django.db.models import Exists, OuterRef, Q
 from django.dispatch import receiver
 from django.utils import timezone
@@ -22,18 +20,18 @@ from tasks.models import Dependency, Gate, Task
 
 
 @receiver(signals.run_ended)
-def look_after_run(run: Run, **kwargs: Any) -> None:
+def look_after_run(run: Run, **kwargs: object) -> None:
     wake(Enrollment.objects.filter(task=run.task_id or 0, status=Enrollment.Status.RUNNING))
 
 
 @receiver(signals.process_ended)
-def look_after_process(process: Process, **kwargs: Any) -> None:
+def look_after_process(process: Process, **kwargs: object) -> None:
     if process.is_of_recipe or process.kind == Process.Kind.STEP:
         wake_task(process.task_id)
 
 
 @receiver(signals.run_queued)
-def take_follow_up(run: Run, **kwargs: Any) -> None:
+def take_follow_up(run: Run, **kwargs: object) -> None:
     """A person's prompt or retry in a step's session is part of that step, and sets it going if it is parked."""
     if run.visit_id or run.kind != Run.Kind.CHAT:
         return
@@ -50,7 +48,7 @@ def take_follow_up(run: Run, **kwargs: Any) -> None:
 
 
 @receiver(task_signals.gate_answered)
-def act_on_answer(gate: Gate, **kwargs: Any) -> None:
+def act_on_answer(gate: Gate, **kwargs: object) -> None:
     if not (visit := Visit.objects.live().filter(gate=gate).first()):
         return
     if gate.kind == Gate.Kind.WORKFLOW:
@@ -64,7 +62,7 @@ def act_on_answer(gate: Gate, **kwargs: Any) -> None:
 
 
 @receiver(task_signals.task_approving)
-def point_to_gate(task: Task, **kwargs: Any) -> None:
+def point_to_gate(task: Task, **kwargs: object) -> None:
     """Whoever approves the task then means the gate, and would leave the work unlanded."""
     if gate := Gate.objects.open().filter(task=task, kind=Gate.Kind.WORKFLOW).first():
         cause = _("Its workflow asks “%(question)s”; answer gate %(id)s, or stop the workflow to approve without it.")
@@ -72,7 +70,7 @@ def point_to_gate(task: Task, **kwargs: Any) -> None:
 
 
 @receiver(task_signals.tasks_settled)
-def follow_tasks(task_ids: list[int], **kwargs: Any) -> None:
+def follow_tasks(task_ids: list[int], **kwargs: object) -> None:
     """One whose task was closed stops, and one whose task was freed begins."""
     active = Enrollment.objects.active()
     if active.exists():  # Every write comes by here.

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
 
 from agents.harnesses.models import Harness
 from agents.harnesses.services import choose_policy, default_harness, task_harness
@@ -14,7 +13,7 @@ from tasks.lib.errors import find
 from tasks.models import Task
 
 
-def rehearse(task: Task, name: str, harness_id: str | None = None, permissions: str = "") -> dict[str, Any]:
+def rehearse(task: Task, name: str, harness_id: str | None = None, permissions: str = "") -> dict[str, object]:
     """`path` follows each step's usual outcome. The steps off that path come last."""
     definition = definition_for(task, name)
     usual = find(Harness, harness_id) if harness_id else task_harness(task) or default_harness()

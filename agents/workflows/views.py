@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -73,7 +71,9 @@ def edit(request: HttpRequest, name: str = "") -> HttpResponse:
 def preview(request: HttpRequest) -> HttpResponse:
     typed = cleaned(WorkflowForm(request.POST))
     try:
-        context: dict[str, Any] = {"drawing": draw(library.catalog_of(typed["repository_id"]).parse(typed["source"]))}
+        context: dict[str, object] = {
+            "drawing": draw(library.catalog_of(typed["repository_id"]).parse(typed["source"]))
+        }
     except Unusable as error:
         context = {"problems": error.problems}
     return render(request, "agents/workflows/_workflow_preview.html", context)

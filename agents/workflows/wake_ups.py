@@ -32,7 +32,7 @@ def offer_due() -> None:
 
 
 def _offer(ids: list[int]) -> None:
-    from agents.workflows.engine import advance  # It imports this module.
+    from agents.workflows.engine import advance  # noqa: PLC0415 - it imports this module
 
     Enrollment.objects.filter(pk__in=ids).update(due_at=timezone.now() + OFFER_AGAIN_AFTER)
     for pk in ids:

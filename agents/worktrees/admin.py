@@ -1,7 +1,7 @@
 from functools import partial
-from typing import Any
 
 from django.contrib import admin
+from django.forms import ModelForm
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -45,6 +45,6 @@ class RecipeAdmin(ServiceAdmin):
     def get_readonly_fields(self, request: HttpRequest, obj: Recipe | None = None) -> list[str]:
         return ["repository"] if obj else []
 
-    def save_model(self, request: HttpRequest, obj: Recipe, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Recipe, form: ModelForm, change: bool) -> None:
         names = ("copy_files", "setup", "teardown", "dev_server", "sandbox", "allowances")
         save_recipe(obj.repository, **{name: getattr(obj, name) for name in names})

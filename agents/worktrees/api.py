@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema, Status
@@ -92,13 +92,13 @@ def find_worktree(task_id: int, worktree_id: int) -> Worktree:
 
 
 @router.get("/tasks/{task_id}/worktrees", response=list[WorktreeOut], auth=agents_too)
-def list_worktrees(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
+def list_worktrees(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> list[Worktree]:
     """Active ones first, then the newest."""
     return paging.of(find(Task, task_id).worktrees.all(), request, response)
 
 
 @router.post("/tasks/{task_id}/worktrees", response={201: WorktreeOut})
-def create_worktree(request: HttpRequest, task_id: int, body: WorktreeIn | None = None) -> Any:
+def create_worktree(request: HttpRequest, task_id: int, body: WorktreeIn | None = None) -> Status[Worktree]:
     return Status(201, services.create_worktree(find(Task, task_id), **(body.given() if body else {})))
 
 
@@ -134,14 +134,16 @@ def update_recipe(request: HttpRequest, repository_id: int, body: RecipeChanges)
 
 
 @router.delete("/tasks/{task_id}/worktrees/{worktree_id}", response={204: None})
-def remove_worktree(request: HttpRequest, task_id: int, worktree_id: int, only_if_landed: bool = False) -> Any:
+def remove_worktree(request: HttpRequest, task_id: int, worktree_id: int, only_if_landed: bool = False) -> Status[None]:
     """Saves a checkpoint first, and keeps the branch. With `only_if_landed`, unlanded work in it gives a 409."""
     services.remove_worktree(find_worktree(task_id, worktree_id), only_if_landed=only_if_landed)
     return Status(204, None)
 
 
 @router.get("/tasks/{task_id}/checkpoints", response=list[CheckpointOut], auth=agents_too)
-def list_checkpoints(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
+def list_checkpoints(
+    request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]
+) -> list[Checkpoint]:
     """Newest first. A deleted task's are listed too."""
     task = find(Task.with_deleted.all(), task_id)
     return paging.of(task.checkpoints.all(), request, response)
@@ -154,7 +156,9 @@ def preview_restore(request: HttpRequest, checkpoint_id: int, all: bool = False)
 
 
 @router.post("/checkpoints/{checkpoint_id}/restore", response=RestoredOut)
-def restore_checkpoint(request: HttpRequest, checkpoint_id: int, all: bool = False, expected: str = "") -> Any:
+def restore_checkpoint(
+    request: HttpRequest, checkpoint_id: int, all: bool = False, expected: str = ""
+) -> dict[str, object]:
     """Puts its folder back as it was, even a removed worktree. Restoring `undo_checkpoint_id` undoes that.
 
     Other work since a turn stays, unless `all`. With `expected`, a preview's fingerprint, it does what that showed.

@@ -1,4 +1,4 @@
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
 
 from django.core.validators import MaxLengthValidator
@@ -9,6 +9,9 @@ from agents.options import EDITOR_URL_TEMPLATE
 from agents.sandbox.allowances import validate_allowances
 from agents.sandbox.choice import validate_sandbox
 from tasks.models import Repository, Task
+
+if TYPE_CHECKING:
+    from agents.runs.models import Run
 
 
 class Recipe(models.Model):
@@ -136,6 +139,6 @@ class Checkpoint(models.Model):
         return f"refs/agentic/checkpoints/{self.commit}"
 
     @property
-    def turns(self) -> list[Any]:
+    def turns(self) -> list["Run"]:
         """The runs that it was taken for."""
         return [*self.runs_before.all(), *self.runs_after.all()]

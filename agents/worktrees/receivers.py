@@ -1,7 +1,5 @@
 """How worktrees follow their task and their repository."""
 
-from typing import Any
-
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
@@ -13,7 +11,7 @@ from tasks.models import Repository, Task
 
 
 @receiver(signals.task_restored)
-def bring_work_back(task: Task, **kwargs: Any) -> None:
+def bring_work_back(task: Task, **kwargs: object) -> None:
     for worktree in task.worktrees.filter(removed_with_task=True):
         if not worktree.checkpoints.exists() and not orphans.is_marked(worktree):
             continue
@@ -27,7 +25,7 @@ def bring_work_back(task: Task, **kwargs: Any) -> None:
 
 
 @receiver(signals.repository_removing)
-def keep_repository_in_use(repository: Repository, **kwargs: Any) -> None:
+def keep_repository_in_use(repository: Repository, **kwargs: object) -> None:
     if worktree := repository.worktrees.active().first():
         raise Refused(
             _("Task %(id)s has a worktree of %(name)s; remove that first.")

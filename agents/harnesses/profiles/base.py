@@ -2,7 +2,6 @@ import json
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
@@ -10,6 +9,7 @@ from agents.acp.limits import Limit
 from agents.acp.payloads import count_at, dig
 from agents.acp.spend import Spend, dollars_at, total_at
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import Json, JsonObject
 from tasks.lib.translatable import StrOrPromise
 
 ASSETS = Path(__file__).with_name("assets")
@@ -21,7 +21,7 @@ class Launch:
     env: dict[str, str] = field(default_factory=dict)
     # The session mode in which the agent asks. It is set again whenever a session is reopened.
     mode: str = ""
-    session_meta: dict[str, Any] = field(default_factory=dict)
+    session_meta: JsonObject = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Profile:
         # What it has used and the run has not yet counted.
         self.spent: list[Spend] = []
         # Its last running totals, dollars first, from the session and back to it. None: they were not seen.
-        self.readings: list[list[Any]] | None = []
+        self.readings: list[list[Json]] | None = []
 
     @property
     def install(self) -> str:
@@ -93,18 +93,18 @@ class Profile:
         """What to add so that the agent asks, or can only read. The user's own config is never edited."""
         return Launch()
 
-    def requested_call(self, call: dict[str, Any]) -> dict[str, Any]:
+    def requested_call(self, call: JsonObject) -> JsonObject:
         """The tool call of a permission request, in ACP's usual shape."""
         return call
 
-    def intercept(self, update: dict[str, Any]) -> bool:
+    def intercept(self, update: JsonObject) -> bool:
         """Note what a session update reports on the side. True keeps it out of the transcript."""
         return False
 
-    def overhear(self, method: str, params: Any) -> None:
+    def overhear(self, method: str, params: object) -> None:
         """Note what a notification outside the protocol reports."""
 
-    def count_update(self, update: dict[str, Any]) -> None:
+    def count_update(self, update: JsonObject) -> None:
         """In ACP a usage update carries the session's cost so far."""
         if dig(update, "cost", "currency") == "USD" and (total := dollars_at(update, "cost", "amount")):
             if self.readings is not None:
@@ -112,7 +112,7 @@ class Profile:
                 self.spent.append(Spend(cost=total - earlier if total >= earlier else total))
             self.readings = [[str(total)]]
 
-    def count_answer(self, answer: Any) -> None:
+    def count_answer(self, answer: object) -> None:
         """In ACP the answer to a prompt carries that turn's tokens."""
         usage = dig(answer, "usage")
         if (used := count_at(usage, "inputTokens")) is not None:
@@ -122,7 +122,7 @@ class Profile:
             self.spent.append(Spend(used, total_at(usage, "cachedReadTokens"), output))
 
 
-def inline_config(env: dict[str, str], variable: str) -> dict[str, Any]:
+def inline_config(env: dict[str, str], variable: str) -> JsonObject:
     """Config that the user passes in a variable which we need too."""
     try:
         return dict(json.loads(env.get(variable) or "{}"))

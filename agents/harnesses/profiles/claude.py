@@ -1,6 +1,5 @@
 import time
 from decimal import Decimal
-from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
@@ -9,6 +8,7 @@ from agents.acp.limits import Limit
 from agents.acp.payloads import dig
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.harnesses.profiles.base import Files, Launch, Profile
+from tasks.lib.json_types import Json, JsonObject
 
 # The mode alone loses to allow rules in the user's or the repository's settings; these win over them.
 ASKING = {
@@ -69,7 +69,7 @@ class Claude(Profile):
         meta = {"options": READING if read_only else ASKING, "emitRawSDKMessages": RAW_MESSAGES}
         return Launch(mode="default", session_meta={"claudeCode": meta})
 
-    def overhear(self, method: str, params: Any) -> None:
+    def overhear(self, method: str, params: object) -> None:
         message = dig(params, "message") if method == "_claude/sdkMessage" else None
         if dig(message, "type") == "result":
             self._count_totals(message)
@@ -79,15 +79,15 @@ class Claude(Profile):
         elif dig(message, "error_status") == 401 and total_at(message, "attempt") > 2:  # It would go on for minutes.
             raise RemoteError({"code": 401, "message": "401 Unauthorized"})
 
-    def count_update(self, update: dict[str, Any]) -> None:
+    def count_update(self, update: JsonObject) -> None:
         """`_count_totals` has the same cost, with the tokens that tell where it started from."""
 
-    def count_answer(self, answer: Any) -> None:
+    def count_answer(self, answer: object) -> None:
         """It lacks the calls that Claude makes for itself, as for a title or to compact, so it is the second choice."""
         if not self._has_share:
             super().count_answer(answer)
 
-    def _count_totals(self, result: Any) -> None:
+    def _count_totals(self, result: Json) -> None:
         """After a kill its running totals go back to what it last saved, or to nothing."""
         by_model = result["modelUsage"].values() if isinstance(result.get("modelUsage"), dict) else []
         used, cached, output = (sum(total_at(each, *kinds) for each in by_model) for kinds in TOTALS)

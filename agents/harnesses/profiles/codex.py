@@ -1,12 +1,12 @@
 import json
 import os
-from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
 from agents.acp.limits import limit_in
 from agents.acp.payloads import dig, text_at
 from agents.harnesses.profiles.base import Files, Launch, Profile, inline_config
+from tasks.lib.json_types import JsonObject
 
 FEATURES_OFF = ("shell_tool", "unified_exec", "multi_agent", "multi_agent_v2", "apps", "plugins", "goals", "hooks")
 READING = {"web_search": "disabled", "agents": {"enabled": False}, "features": dict.fromkeys(FEATURES_OFF, False)}
@@ -39,7 +39,7 @@ class Codex(Profile):
             config["projects"] = {cwd: {"trust_level": "untrusted"}}
         return Launch(env={"INITIAL_AGENT_MODE": "read-only", "CODEX_CONFIG": json.dumps(config)}, mode="read-only")
 
-    def intercept(self, update: dict[str, Any]) -> bool:
+    def intercept(self, update: JsonObject) -> bool:
         if retried := text_at(update, "_meta", "codex", "error", "additionalDetails"):
             self.limit = limit_in(retried)
         if dig(update, "_meta", "codex", "threadStatus", "type") == "systemError":

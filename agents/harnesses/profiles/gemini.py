@@ -1,10 +1,9 @@
-from typing import Any
-
 from django.utils.translation import gettext_lazy as _
 
 from agents.acp.limits import limit_in
 from agents.acp.payloads import text_at
 from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile
+from tasks.lib.json_types import JsonObject
 
 CONFIG = (
     *("settings.json", "trustedFolders.json", "google_accounts.json", "*credentials.json", "installation_id", ".env"),
@@ -41,10 +40,10 @@ class Gemini(Profile):
         extensions = ["-e", "none"] if read_only else []
         return Launch(args=["--approval-mode", "default", "--admin-policy", str(policy), *extensions], mode="default")
 
-    def requested_call(self, call: dict[str, Any]) -> dict[str, Any]:
+    def requested_call(self, call: JsonObject) -> JsonObject:
         return {"rawInput": {"command": call.get("title")}, **call} if call.get("kind") == "execute" else call
 
-    def intercept(self, update: dict[str, Any]) -> bool:
+    def intercept(self, update: JsonObject) -> bool:
         text = text_at(update, "content", "text")
         is_retry = update.get("sessionUpdate") == "agent_thought_chunk" and text.startswith("[Retry ")
         if is_retry:

@@ -1,6 +1,5 @@
 import json
 import secrets
-from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
@@ -8,6 +7,7 @@ from agents.acp.limits import limit_in
 from agents.acp.payloads import text_at
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile, inline_config
+from tasks.lib.json_types import JsonObject
 
 # A subagent's questions never reach an ACP client, so `task` would hang the turn.
 ASKING = {
@@ -51,7 +51,7 @@ class OpenCode(Profile):
             env={"OPENCODE_CONFIG_CONTENT": json.dumps(config), "OPENCODE_SERVER_PASSWORD": secret}, mode=name
         )
 
-    def overhear(self, method: str, params: Any) -> None:
+    def overhear(self, method: str, params: object) -> None:
         if method == "_agentic/retry":
             self.limit = limit_in(text_at(params, "message"), total_at(params, "next") / 1000)
         elif method == "_agentic/step":
@@ -59,10 +59,10 @@ class OpenCode(Profile):
             output = total_at(params, "tokens.output", "tokens.reasoning")
             self.spent.append(Spend(used, total_at(params, "tokens.cache.read"), output, dollars_at(params, "cost")))
 
-    def count_update(self, update: dict[str, Any]) -> None:
+    def count_update(self, update: JsonObject) -> None:
         """The steps have been counted already."""
 
-    def count_answer(self, answer: Any) -> None:
+    def count_answer(self, answer: object) -> None:
         """It holds only the turn's last model call."""
 
 
@@ -74,5 +74,5 @@ class OpenCode2(OpenCode):
     asking_modes = frozenset({"agentic"})
     caveat = _("It reads inside its folder without asking, and what your own config denies becomes a question.")
 
-    def count_update(self, update: dict[str, Any]) -> None:
+    def count_update(self, update: JsonObject) -> None:
         Profile.count_update(self, update)  # It does not load our plugin.

@@ -1,6 +1,5 @@
 import json
 import re
-from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
@@ -8,6 +7,7 @@ from agents.acp.limits import limit_in
 from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile
+from tasks.lib.json_types import JsonObject
 
 KINDS = {"read": "read", "ls": "read", "grep": "search", "find": "search", "write": "edit", "edit": "edit"}
 READ_ONLY_FLAGS = "--no-extensions --no-approve --no-mcp --tools read,grep,find,ls"
@@ -40,7 +40,7 @@ class Pi(Profile):
             }
         )
 
-    def requested_call(self, call: dict[str, Any]) -> dict[str, Any]:
+    def requested_call(self, call: JsonObject) -> JsonObject:
         if call.get("title") != "agentic:permission":
             return call
         request = json.loads(text_at(call, "rawInput", "message"))
@@ -59,7 +59,7 @@ class Pi(Profile):
             "content": [{**edit, "type": "diff", "path": path} for edit in edits] if kind == "edit" else [],
         }
 
-    def intercept(self, update: dict[str, Any]) -> bool:
+    def intercept(self, update: JsonObject) -> bool:
         text = text_at(update, "content", "text")
         if RETRY_CHATTER.fullmatch(text):
             return True

@@ -1,12 +1,12 @@
 """One module an agent. Each tells what it knows of a record, trusts no field's type, and passes over the rest."""
 
 from collections.abc import Callable
-from typing import Any
 
 from agents.monitor.formats import claude, codex, gemini, opencode, pi
 from agents.monitor.listener import Listener
+from tasks.lib.json_types import JsonObject
 
-FORMATS: dict[str, Callable[[dict[str, Any], Listener], None]] = {
+FORMATS: dict[str, Callable[[JsonObject, Listener], None]] = {
     "claude": claude.tell,
     "codex": codex.tell,
     "pi": pi.tell,

@@ -1,18 +1,18 @@
 """Claude Code writes a record for each block of a message, and repeats the message's usage on each."""
 
 import re
-from typing import Any
 
 from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.monitor.listener import Call, Listener, text_in, texts_in
+from tasks.lib.json_types import JsonObject
 
 INTERRUPTED = "[Request interrupted"
 # A command that is a prompt. One that only sets something, such as /model, begins with its name.
 COMMAND = re.compile(r"<command-message>[^<]*</command-message>\s*<command-name>([^<]+)</command-name>\s*")
 
 
-def tell(record: dict[str, Any], to: Listener) -> None:
+def tell(record: JsonObject, to: Listener) -> None:
     match record.get("type"):
         case "user" | "assistant" as role:
             to.time(record.get("timestamp"))
@@ -34,7 +34,7 @@ def tell(record: dict[str, Any], to: Listener) -> None:
             to.spent_so_far(Spend(cost=dollars_at(record, "totalCostUSD")))
 
 
-def _usage(record: dict[str, Any], to: Listener) -> None:
+def _usage(record: JsonObject, to: Listener) -> None:
     usage = dig(record, "message", "usage")
     if record.get("forkedFrom") or text_at(record, "requestSessionId") not in ("", text_at(record, "sessionId")):
         to.inherit(record.get("timestamp"))
@@ -45,7 +45,7 @@ def _usage(record: dict[str, Any], to: Listener) -> None:
             to.fill(tokens + output)
 
 
-def _user(record: dict[str, Any], to: Listener) -> None:
+def _user(record: JsonObject, to: Listener) -> None:
     content, key = dig(record, "message", "content"), text_at(record, "uuid")
     for block in dicts_at(content):
         if block.get("type") == "tool_result":
@@ -68,7 +68,7 @@ def _as_typed(text: str) -> str:
     return f"{found[1]} {arguments}".strip()
 
 
-def _assistant(record: dict[str, Any], to: Listener) -> None:
+def _assistant(record: JsonObject, to: Listener) -> None:
     message, key = record.get("message"), text_at(record, "uuid")
     if dig(message, "model") == "<synthetic>":
         if record.get("isApiErrorMessage"):

@@ -1,17 +1,17 @@
 """Codex has renamed its events between versions, so the conversation is read from what was sent to the model."""
 
 import re
-from typing import Any
 
 from agents.acp.payloads import count_at, dig, text_at
 from agents.acp.spend import Spend, total_at
 from agents.monitor.listener import Call, Listener, object_in, text_in, texts_in
+from tasks.lib.json_types import Json, JsonObject
 
 EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
 FOLDER = re.compile(r"<cwd>([^<]{1,4096})</cwd>")
 
 
-def tell(record: dict[str, Any], to: Listener) -> None:
+def tell(record: JsonObject, to: Listener) -> None:
     payload = record.get("payload")
     match record.get("type"):
         case "session_meta":
@@ -31,7 +31,7 @@ def tell(record: dict[str, Any], to: Listener) -> None:
             _item(record, to)
 
 
-def _header(header: Any, to: Listener) -> None:
+def _header(header: object, to: Listener) -> None:
     parent = text_at(header, "source", "subagent", "thread_spawn", "parent_thread_id")
     to.time(dig(header, "timestamp"))
     to.identify(parent or text_at(header, "id"), text_at(header, "cwd"), bool(parent))
@@ -40,7 +40,7 @@ def _header(header: Any, to: Listener) -> None:
         to.inherit(dig(header, "timestamp"))
 
 
-def _event(record: dict[str, Any], to: Listener) -> None:
+def _event(record: JsonObject, to: Listener) -> None:
     event = record.get("payload")
     match dig(event, "type"):
         case "task_started":
@@ -57,13 +57,13 @@ def _event(record: dict[str, Any], to: Listener) -> None:
             to.describe(context_size=count_at(event, "info", "model_context_window"))
 
 
-def _spend(usage: Any) -> Spend:
+def _spend(usage: object) -> Spend:
     return Spend(
         total_at(usage, "input_tokens"), total_at(usage, "cached_input_tokens"), total_at(usage, "output_tokens")
     )
 
 
-def _item(item: Any, to: Listener) -> None:
+def _item(item: Json, to: Listener) -> None:
     call_id = text_at(item, "call_id")
     match dig(item, "type"), dig(item, "role"):
         case "message", "user":

@@ -1,15 +1,14 @@
 """Gemini writes a message again, under the same id, whenever it changes."""
 
-from typing import Any
-
 from agents.acp.payloads import dicts_at, text_at
 from agents.acp.spend import Spend, total_at
 from agents.monitor.listener import Call, Listener, text_in, texts_in
+from tasks.lib.json_types import JsonObject
 
 STATUSES = {"success": "completed", "error": "failed", "cancelled": "interrupted"}
 
 
-def tell(record: dict[str, Any], to: Listener) -> None:
+def tell(record: JsonObject, to: Listener) -> None:
     key = text_at(record, "id")
     match record.get("type"):
         case None:
@@ -25,7 +24,7 @@ def tell(record: dict[str, Any], to: Listener) -> None:
             to.say(type, text_in(record.get("content")), key)
 
 
-def _answer(record: dict[str, Any], key: str, to: Listener) -> None:
+def _answer(record: JsonObject, key: str, to: Listener) -> None:
     if tokens := total_at(record, "tokens.input", "tokens.tool"):
         output = total_at(record, "tokens.output", "tokens.thoughts")
         to.spend(key, Spend(tokens, total_at(record, "tokens.cached"), output))
@@ -41,7 +40,7 @@ def _answer(record: dict[str, Any], key: str, to: Listener) -> None:
     to.turn(any(call.get("status") != "cancelled" for call in calls))
 
 
-def _output(call: dict[str, Any]) -> str:
+def _output(call: JsonObject) -> str:
     results = [(each, name) for each in dicts_at(call, "result") for name in ("output", "error")]
     text = "".join(text_at(each, "functionResponse", "response", name) for each, name in results)
     return text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")

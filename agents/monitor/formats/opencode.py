@@ -1,15 +1,14 @@
 """opencode's records have the shape of its export: the session, then each message with its parts."""
 
-from typing import Any
-
 from agents.acp.payloads import count_at, dicts_at, dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.monitor.listener import Call, Listener
+from tasks.lib.json_types import Json, JsonObject
 
 STATUSES = {"completed": "completed", "error": "failed"}
 
 
-def tell(record: dict[str, Any], to: Listener) -> None:
+def tell(record: JsonObject, to: Listener) -> None:
     info, parts = record.get("info"), dicts_at(record, "parts")
     match dig(info, "role"):
         case None:
@@ -27,7 +26,7 @@ def tell(record: dict[str, Any], to: Listener) -> None:
             _assistant(info, to)
 
 
-def _assistant(info: Any, to: Listener) -> None:
+def _assistant(info: Json, to: Listener) -> None:
     key, usage = text_at(info, "id"), info.get("tokens")
     if tokens := total_at(usage, "input", "cache.read", "cache.write"):
         output = total_at(usage, "output", "reasoning")
@@ -39,7 +38,7 @@ def _assistant(info: Any, to: Listener) -> None:
     to.turn(not info.get("error") and (not dig(info, "time", "completed") or info.get("finish") == "tool-calls"))
 
 
-def _part(part: dict[str, Any], to: Listener) -> None:
+def _part(part: JsonObject, to: Listener) -> None:
     match part.get("type"):
         case "text" | "reasoning" as type:
             to.say("message" if type == "text" else "thought", text_at(part, "text"), text_at(part, "id"))

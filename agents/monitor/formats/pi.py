@@ -1,16 +1,16 @@
 """pi writes a header, and then each message whole."""
 
 import re
-from typing import Any
 
 from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.monitor.listener import Call, Listener, text_in, texts_in
+from tasks.lib.json_types import Json, JsonObject
 
 SKILL = re.compile(r'\A<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>\s*', re.DOTALL)
 
 
-def tell(record: dict[str, Any], to: Listener) -> None:
+def tell(record: JsonObject, to: Listener) -> None:
     message, key = record.get("message"), text_at(record, "id")
     match record.get("type"), dig(message, "role"):
         case "session", _:
@@ -35,7 +35,7 @@ def tell(record: dict[str, Any], to: Listener) -> None:
             _spend(record.get("usage"), key, to)
 
 
-def _spend(usage: Any, key: str, to: Listener) -> int:
+def _spend(usage: object, key: str, to: Listener) -> int:
     """Returns its tokens."""
     if not (tokens := total_at(usage, "input", "cacheRead", "cacheWrite")):
         return 0
@@ -44,7 +44,7 @@ def _spend(usage: Any, key: str, to: Listener) -> int:
     return tokens + output
 
 
-def _assistant(message: Any, key: str, to: Listener) -> None:
+def _assistant(message: Json, key: str, to: Listener) -> None:
     blocks = dicts_at(message, "content")
     to.fill(_spend(message.get("usage"), key, to))
     to.describe(model=text_at(message, "model"))

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Status
 
@@ -34,13 +32,13 @@ def find_session(task_id: int, key: str) -> Session:
 
 
 @router.get("/tasks/{task_id}/sessions", response=list[SessionOut], auth=agents_too)
-def list_sessions(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
+def list_sessions(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> list[Session]:
     """Those of its runs and those attached by hand, newest first."""
     return paging.of(find(Task, task_id).sessions.reopenable(), request, response)
 
 
 @router.post("/tasks/{task_id}/sessions", response={201: SessionOut}, auth=agents_too)
-def attach_session(request: HttpRequest, task_id: int, body: SessionIn) -> Any:
+def attach_session(request: HttpRequest, task_id: int, body: SessionIn) -> Status[Session]:
     return Status(201, services.attach_session(find(Task, task_id), **body.given()))
 
 
@@ -55,20 +53,20 @@ def update_session(request: HttpRequest, task_id: int, session: str, body: Sessi
 
 
 @router.delete("/tasks/{task_id}/sessions/{session}", response={204: None})
-def remove_session(request: HttpRequest, task_id: int, session: str) -> Any:
+def remove_session(request: HttpRequest, task_id: int, session: str) -> Status[None]:
     """Its runs are kept."""
     services.remove_session(find_session(task_id, session))
     return Status(204, None)
 
 
 @router.get("/chats", response=list[SessionOut])
-def list_chats(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_chats(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Session]:
     """The sessions that belong to no task, newest first."""
     return paging.of(Session.objects.chats(), request, response)
 
 
 @router.delete("/chats/{chat_id}", response={204: None})
-def remove_chat(request: HttpRequest, chat_id: int) -> Any:
+def remove_chat(request: HttpRequest, chat_id: int) -> Status[None]:
     """Its runs and its folder are kept."""
     services.remove_session(find(Session.objects.chats(), chat_id))
     return Status(204, None)

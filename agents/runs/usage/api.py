@@ -1,5 +1,4 @@
 from datetime import date
-from typing import Any
 
 from django.http import HttpRequest
 from ninja import Query, Router, Schema
@@ -28,7 +27,9 @@ class UsageReportOut(Schema):
 
 
 @router.get("/usage", response=UsageReportOut)
-def get_usage(request: HttpRequest, days: int = Query(30, ge=1, le=3660), task_id: int | None = None) -> Any:
+def get_usage(
+    request: HttpRequest, days: int = Query(30, ge=1, le=3660), task_id: int | None = None
+) -> dict[str, object]:
     """Tokens and US dollars of the last `days`: in all, by day, and for the 100 costliest tasks."""
     runs = totals.runs_of_last(days)
     runs = runs.filter(task=find(Task, task_id)) if task_id else runs

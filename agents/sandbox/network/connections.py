@@ -5,6 +5,7 @@ import base64
 import contextlib
 import json
 import socket
+import ssl
 import sys
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -143,8 +144,6 @@ async def _open_for(job: Job, line: str, headers: list[str]) -> Stream:
         return await _ask_proxy(urlsplit(via), line, kept)
     reader, writer = await connect(target, via)
     if url.scheme == "https":  # As axios asks for it.
-        import ssl
-
         await writer.start_tls(ssl.create_default_context(), server_hostname=url.hostname)
     writer.write(_head(f"{method} {url._replace(scheme='', netloc='').geturl() or '/'} {version}", *kept))
     return reader, writer
@@ -161,8 +160,8 @@ async def _ask_proxy(proxy: SplitResult, line: str, headers: list[str]) -> Strea
 
 
 async def _open_through_socks(target: Address, proxy: SplitResult) -> Stream:
-    from python_socks import ProxyError
-    from python_socks.async_.asyncio import Proxy
+    from python_socks import ProxyError  # noqa: PLC0415 - each sandbox has this process, and few need SOCKS
+    from python_socks.async_.asyncio import Proxy  # noqa: PLC0415 - as above
 
     url = proxy._replace(scheme=proxy.scheme.rstrip("ah")).geturl() + ("" if proxy.port else ":1080")
     try:

@@ -46,7 +46,7 @@ class EditableRedirect:
         for hook in self.hooks:
             spec = hook.find_spec(name, path, target)
             if spec and spec.origin and in_this_worktree(spec.origin) != spec.origin:
-                from importlib.util import spec_from_file_location
+                from importlib.util import spec_from_file_location  # noqa: PLC0415 - slows every Python's start
 
                 if not os.path.exists(in_this_worktree(spec.origin)):
                     raise ModuleNotFoundError(f"No module named {name!r} in this worktree", name=name)
@@ -70,7 +70,7 @@ def run_the_usual_one() -> None:
     others = [each for each in sys.path if each != os.path.dirname(__file__)]
     spec = PathFinder.find_spec("sitecustomize", others)
     if spec and spec.loader:
-        from importlib.util import module_from_spec
+        from importlib.util import module_from_spec  # noqa: PLC0415 - slows every Python's start
 
         spec.loader.exec_module(module_from_spec(spec))
 

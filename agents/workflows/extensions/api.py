@@ -1,5 +1,4 @@
 from dataclasses import asdict
-from typing import Any
 
 from django.http import HttpRequest
 from ninja import Router, Schema, Status
@@ -36,7 +35,7 @@ class NewExtensionIn(Body):
     repository_id: int | None = None
 
 
-def described(only: Extension | None = None) -> list[dict[str, Any]]:
+def described(only: Extension | None = None) -> list[dict[str, object]]:
     return [
         {
             **vars(each),
@@ -51,25 +50,25 @@ def described(only: Extension | None = None) -> list[dict[str, Any]]:
 
 
 @router.get("/extensions", response=list[ExtensionOut])
-def list_extensions(request: HttpRequest) -> Any:
+def list_extensions(request: HttpRequest) -> list[dict[str, object]]:
     scan(is_thorough=True)
     return described()
 
 
 @router.post("/extensions", response={201: ExtensionOut})
-def add_extension(request: HttpRequest, body: ExtensionIn) -> Any:
+def add_extension(request: HttpRequest, body: ExtensionIn) -> Status[dict[str, object]]:
     """It is copied into the data folder, and runs with your rights."""
     return Status(201, described(services.add_extension(body.origin, body.repository_id))[0])
 
 
 @router.post("/extension-templates", response={201: ExtensionOut})
-def new_extension(request: HttpRequest, body: NewExtensionIn) -> Any:
+def new_extension(request: HttpRequest, body: NewExtensionIn) -> Status[dict[str, object]]:
     """Makes a working file to start from."""
     return Status(201, described(services.new_extension(body.name, body.repository_id))[0])
 
 
 @router.post("/extensions/{name}/update", response=ExtensionOut)
-def update_extension(request: HttpRequest, name: str, repository_id: int | None = None) -> Any:
+def update_extension(request: HttpRequest, name: str, repository_id: int | None = None) -> dict[str, object]:
     return described(services.update_extension(services.find_extension(name, repository_id)))[0]
 
 
@@ -80,7 +79,7 @@ def remove_extension(request: HttpRequest, name: str, repository_id: int | None 
 
 
 @router.get("/tools", auth=agents_too)
-def list_tools(request: HttpRequest, repository_id: int | None = None) -> list[dict[str, Any]]:
+def list_tools(request: HttpRequest, repository_id: int | None = None) -> list[dict[str, object]]:
     """What a workflow's `tool` can name."""
     catalog = catalog_of(repository_id)
     owners = {name: extension.name for name, extension in catalog.owners.items()}

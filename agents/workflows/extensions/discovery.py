@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import yaml
 from django.conf import settings
@@ -17,6 +16,7 @@ from agents.workflows.extensions import host_client
 from agents.workflows.extensions.host import GROUP
 from agents.workflows.extensions.models import Extension
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 from tasks.lib.locks import locked
 from tasks.lib.text import storable
 from tasks.models import Repository
@@ -99,7 +99,7 @@ def _installed() -> list[tuple[str, str, str]]:
     ]
 
 
-def _as_yaml(given: dict[str, Any]) -> str:
+def _as_yaml(given: JsonObject) -> str:
     if given["source"]:
         return textwrap.dedent(str(given["source"])).strip() + "\n"
     return yaml.safe_dump(given["fields"], sort_keys=False, allow_unicode=True, width=120)

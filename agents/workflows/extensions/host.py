@@ -11,9 +11,9 @@ from dataclasses import asdict
 from importlib import metadata, util
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
 
 from agents.workflows.extensions.plugin_api import Call, Function, PluginApi, perform
+from tasks.lib.json_types import JsonObject
 
 GROUP = "agentic.extensions"
 
@@ -39,7 +39,7 @@ def entrances(kind: str, location: str) -> list[Function]:
     return [each if callable(each) else each.register for each in found]
 
 
-def answer(request: dict[str, Any]) -> dict[str, Any]:
+def answer(request: JsonObject) -> JsonObject:
     plugin_api = PluginApi()
     for register in entrances(request["kind"], request["location"]):
         register(plugin_api)

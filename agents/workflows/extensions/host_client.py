@@ -6,7 +6,6 @@ import shlex
 import sys
 import time
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
@@ -17,12 +16,13 @@ from agents.processes.environment import inherited_environment
 from agents.workflows.extensions.models import Extension
 from agents.workflows.models import Visit
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 from tasks.lib.text import storable
 
 LOAD_SECONDS = 10
 
 
-def write_request(extension: Extension, **more: Any) -> Path:
+def write_request(extension: Extension, **more: object) -> Path:
     (folder := settings.DATA_DIR / "exchanges").mkdir(exist_ok=True)
     exchange = folder / f"{uuid4().hex}.json"
     exchange.write_text(json.dumps({"kind": extension.kind, "location": extension.location, **more}))
@@ -33,7 +33,7 @@ def command_for(exchange: Path) -> str:
     return shlex.join([sys.executable, "-I", "-B", "-u", "-m", "agents.workflows.extensions.host", str(exchange)])
 
 
-def read_answer(exchange: Path) -> dict[str, Any]:
+def read_answer(exchange: Path) -> JsonObject:
     try:
         reply = json.loads(exchange.read_text())
     except (OSError, ValueError):
@@ -43,7 +43,7 @@ def read_answer(exchange: Path) -> dict[str, Any]:
     return reply["answer"]
 
 
-def describe(extension: Extension) -> dict[str, Any]:
+def describe(extension: Extension) -> JsonObject:
     """The `tools` and `workflows` that it registers."""
     exchange = write_request(extension)
     command = ["sh", "-c", f"exec {command_for(exchange)} >/dev/null 2>&1 </dev/null"]

@@ -7,9 +7,11 @@ import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import NoReturn
 
-Function = Callable[..., Any]
+from tasks.lib.json_types import JsonObject
+
+Function = Callable[..., object]
 
 
 @dataclass
@@ -27,7 +29,7 @@ class Tool:
 
 
 class Interruption(Exception):
-    def __init__(self, answer: dict[str, Any]) -> None:
+    def __init__(self, answer: dict[str, object]) -> None:
         self.answer = answer
 
 
@@ -38,14 +40,14 @@ class Call:
     # The step's name.
     name: str
     # `id`, `title`, `description`, `status`, `priority`, `tags`, `metadata`, `checks` and `met_checks`.
-    task: dict[str, Any]
+    task: JsonObject
     # For each step: its latest `outcome`, `output` and `exit_code`, and its `visits`.
-    steps: dict[str, dict[str, Any]]
+    steps: dict[str, JsonObject]
     # The path of the folder to work in.
     worktree: str
     visit_id: int
     # Kept from one call to the next, after `wait`.
-    state: dict[str, Any] = field(default_factory=dict)
+    state: JsonObject = field(default_factory=dict)
 
     def wait(self, seconds: float = 30) -> NoReturn:
         """Be called again after that time, or sooner. Meanwhile no worker is held."""
@@ -56,7 +58,7 @@ class Call:
         raise Interruption({"park": str(reason)})
 
 
-def perform(function: Function, call: Call, arguments: dict[str, str]) -> dict[str, Any]:
+def perform(function: Function, call: Call, arguments: dict[str, str]) -> JsonObject:
     """A tool returns nothing, an outcome, or an outcome and its output."""
     try:
         result = function(call, **arguments)
@@ -71,7 +73,7 @@ class PluginApi:
         self.tools: dict[str, Tool] = {}
         self.functions: dict[str, Function] = {}
         # Each has its YAML as `source` or its `fields`, and the `place` in the extension that gave it.
-        self.workflows: list[dict[str, Any]] = []
+        self.workflows: list[JsonObject] = []
 
     def tool(
         self,
@@ -81,7 +83,7 @@ class PluginApi:
         writes: bool = True,
         repeatable: bool = False,
         is_for_whole_task: bool = False,
-    ) -> Any:
+    ) -> Function:
         """A decorator. The function's docstring describes the tool, and its later parameters are the step's `with`."""
 
         def register(function: Function) -> Function:
@@ -104,7 +106,7 @@ class PluginApi:
 
         return register(name) if callable(name) else register
 
-    def workflow(self, source: str = "", **fields: Any) -> None:
+    def workflow(self, source: str = "", **fields: object) -> None:
         """Its YAML, or the same keys as keywords."""
         caller = inspect.stack(0)[1]
         self.workflows.append({"source": source, "fields": fields, "place": f"{caller.filename}:{caller.lineno}"})

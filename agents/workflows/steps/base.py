@@ -1,5 +1,4 @@
 from functools import cached_property
-from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -77,7 +76,7 @@ class StepKind:
             return False
         return not Run.objects.active().writing().filter(session__checkout=self.folder).exists()
 
-    def start_command(self, command: str, env: dict[str, str], **state: Any) -> None:
+    def start_command(self, command: str, env: dict[str, str], **state: object) -> None:
         fields = {"cwd": self.folder, "task_id": self.task.pk, "time_limit": self.time_limit}
         env = {"AGENTIC_TASK_ID": str(self.task.pk), "AGENTIC_STEP": self.step.name, **env}
         with transaction.atomic():

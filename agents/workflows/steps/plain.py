@@ -3,7 +3,7 @@
 from agents import signals
 from agents.workflows import conditions, moves
 from agents.workflows.definition import APPROVE, CONDITION, FAILED, PASSED, REJECT, TOOL
-from agents.workflows.gate_summary import standing_of
+from agents.workflows.gate_summary import gate_summary
 from agents.workflows.steps.base import StepKind
 from tasks.models import Gate
 
@@ -26,7 +26,7 @@ class GateStep(StepKind):
         detail: dict[str, str] = {}
         if self._leads_to_landing():
             signals.landing_gate_opening.send(Gate, task=self.task, detail=detail)
-        detail["reason"] = standing_of(self.task, detail.get("notice", ""))
+        detail["reason"] = gate_summary(self.task, detail.get("notice", ""))
         moves.ask(self.visit, self.prompts.plain(self.step.text)[:2000], detail)
         self.pause = None
 

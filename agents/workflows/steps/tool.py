@@ -3,7 +3,6 @@
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -18,6 +17,7 @@ from agents.workflows.extensions.plugin_api import Call, Tool, perform
 from agents.workflows.models import Visit
 from agents.workflows.steps.base import StepKind
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 
 
 class ToolStep(StepKind):
@@ -29,7 +29,7 @@ class ToolStep(StepKind):
     def arguments(self) -> dict[str, str]:
         return {name: self.prompts.plain(value) for name, value in self.step.arguments.items()}
 
-    def ending(self, answer: dict[str, Any], tool: Tool, log: str = "") -> moves.Ending:
+    def ending(self, answer: JsonObject, tool: Tool, log: str = "") -> moves.Ending:
         if "park" in answer:
             raise Refused(answer["park"] or _("Its tool asked for you."))
         if (outcome := answer["outcome"] or tool.outcomes[0]) not in tool.outcomes:

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from agents.worktrees import git_crypt
 from agents.worktrees.checkpoints.extras import big_among
@@ -135,11 +135,11 @@ def is_clean(folder: str, commit: str) -> bool:
     return len(set(git(folder, "rev-parse", *trees, env=seeing_store(folder)).split())) == 1
 
 
-def changed_files(folder: str, old: str, new: str) -> list[dict[str, Any]]:
+def changed_files(folder: str, old: str, new: str) -> list[dict[str, object]]:
     """Each with its `path`, its `change`, and the lines `added` and `removed`, which are None for a binary file."""
     fields = git(folder, "diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", old, new).split("\0")[:-1]
     count = len(fields) // 3  # First a status and a path for each file, then a line of counts for each.
-    files = []
+    files: list[dict[str, object]] = []
     for status, counts in zip(fields[: 2 * count : 2], fields[2 * count :], strict=True):
         added, removed, path = counts.split("\t", 2)
         lines = {
