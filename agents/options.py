@@ -1,3 +1,5 @@
+"""The settings of agents, workers, sandboxes and worktrees."""
+
 from urllib.parse import urlsplit
 
 from django.conf import settings

@@ -1,4 +1,4 @@
-"""This area's parts of pages that span areas."""
+"""Template contexts for the parts of a page that show agents, worktrees and runs."""
 
 from django.db.models import Exists, F, OuterRef, Prefetch, Q
 
@@ -79,7 +79,7 @@ def working_task_ids() -> set[int | None]:
 
 
 def _continuing(last_run: Run | None, choices: dict[str, object]) -> dict[str, object]:
-    """The composer starts as the last prompt left it, but never with a policy that allows everything."""
+    """Preset the composer as the last prompt left it, but never with a policy that allows everything."""
     if not last_run or last_run.session.harness != choices["chosen_harness"]:
         return choices
     policy = choices["chosen_policy"] if last_run.permissions in (Policy.AUTO, Policy.READ) else last_run.permissions

@@ -1,4 +1,4 @@
-"""How this area reacts to what happens in `tasks`, and to its own processes."""
+"""Stops a task's agents and removes its worktrees when the task is deleted."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""What this area announces."""
+"""The signals by which a feature of `agents` tells higher features what has happened."""
 
 from django.dispatch import Signal
 

@@ -1,4 +1,4 @@
-"""The models, modes and commands that an agent offers, whichever way it lists them."""
+"""Reads the models, modes and commands that an agent offers, whichever way it lists them."""
 
 from agents.acp.payloads import dicts_at, text_at
 from tasks.lib.json_types import JsonObject

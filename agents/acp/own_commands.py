@@ -1,4 +1,4 @@
-"""Our MCP tools, and the `agentic` commands that a workflow's step needs. A run's token bounds what they can do."""
+"""Recognises the `agentic` commands that a workflow's step needs. A run's token bounds what they can do."""
 
 import re
 import shlex
@@ -22,7 +22,7 @@ SHELLS = {f"{folder}{name}" for folder in ("", "/bin/", "/usr/bin/") for name in
 
 
 def own_verb(command: str) -> tuple[str, ...]:
-    """Nothing, unless the command is one of those and no more."""
+    """Return the verb if the command is one of `VERBS` and nothing more, and else an empty tuple."""
     if not PLAIN.fullmatch(command := command.strip()):
         return ()
     words = shlex.split(command)

@@ -29,7 +29,7 @@ def count_at(value: object, *keys: str) -> int | None:
 
 
 def bounded(value: Json) -> Json:
-    """A copy of a JSON value that is safe and small enough to store."""
+    """Return a copy of a JSON value that is safe and small enough to store."""
     room = 4 * MAX_TEXT
 
     def copy(part: Json, depth: int) -> Json:
@@ -51,7 +51,7 @@ def bounded(value: Json) -> Json:
 
 
 def block_text(block: object) -> str:
-    """The text of an ACP content block, or a word for one that has none."""
+    """Return the text of an ACP content block, or a word for one that has none."""
     if dig(block, "type") == "text":
         return text_at(block, "text")
     name = text_at(block, "uri") or text_at(block, "resource", "uri") or text_at(block, "type")

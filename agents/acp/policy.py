@@ -53,7 +53,7 @@ class Request:
 
     @property
     def scope(self) -> list[str]:
-        """What “allow for the rest of this session” covers."""
+        """The requests that “allow for the rest of this session” covers."""
         if self.stays_inside:
             return ["inside", "read" if self.kind in READS else "edit"]
         if self.command:

@@ -10,7 +10,7 @@ MAX_DOLLARS = 1_000_000
 
 @dataclass(frozen=True)
 class Spend:
-    """None is unknown. Cached tokens are part of the input."""
+    """Tokens and dollars that were used. None is unknown, and cached tokens are part of the input."""
 
     input: int | None = None
     cached: int = 0
@@ -19,11 +19,11 @@ class Spend:
 
 
 def dollars_at(value: object, *keys: str) -> Decimal | None:
-    """Agents report 0 for a model whose price they do not know, so 0 is unknown too."""
+    """Return the cost at these keys, or None. Agents report 0 when they do not know the price, so 0 is None too."""
     found = dig(value, *keys)
     return round(Decimal(found), 6) if isinstance(found, int | float) and 0 < found < MAX_DOLLARS else None
 
 
 def total_at(value: object, *paths: str) -> int:
-    """The sum of the counts at several dotted paths."""
+    """Return the sum of the counts at several dotted paths."""
     return sum(count_at(value, *path.split(".")) or 0 for path in paths)

@@ -1,15 +1,15 @@
-"""One shape for a tool call, merged from the partial and differing updates that agents send."""
+"""Merges the partial and differing updates that agents send into one shape for a tool call."""
 
 import difflib
 import json
 import re
 import shlex
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from agents.acp.own_commands import MCP_NAME
 from agents.acp.payloads import block_text, bounded, dicts_at, dig, text_at
-from tasks.lib.json_types import Json, JsonObject
+from tasks.lib.json_types import JsonObject
 from tasks.lib.text import MAX_TEXT, clip, without_colours
 
 UNFINISHED = ("pending", "in_progress")
@@ -42,8 +42,8 @@ class ToolCall(TypedDict, total=False):
 
 
 def merge(call: ToolCall, update: JsonObject, cwd: str) -> ToolCall:
-    """`call` with what `update` adds. An update leaves out what did not change."""
-    merged: Json = {"id": text_at(update, "toolCallId"), "title": "", "kind": "other", "status": "pending", **call}
+    """Return `call` with what `update` adds. An update leaves out what did not change."""
+    merged: Any = {"id": text_at(update, "toolCallId"), "title": "", "kind": "other", "status": "pending", **call}
     content = dicts_at(update, "content")
     news = {
         "title": text_at(update, "title").replace(f"{cwd}/", "")[:1000],
@@ -74,7 +74,7 @@ def merge(call: ToolCall, update: JsonObject, cwd: str) -> ToolCall:
 
 
 def paths_in(update: JsonObject) -> list[str]:
-    """Every path that the update names, wherever the agent put it."""
+    """Return every path that the update names, wherever the agent put it."""
     places = [*dicts_at(update, "locations"), *dicts_at(update, "content"), *dicts_at(update, "rawInput", "files")]
     keys = ("path", "file_path", "filePath", "filepath", "notebook_path", "movePath", "move_path", "parentDir")
     found = (text_at(place, key) for place in [*places, update.get("rawInput")] for key in keys)
@@ -89,7 +89,7 @@ def command_in(update: JsonObject) -> str:
 
 
 def own_tool_in(update: JsonObject) -> str:
-    """Which of our MCP tools it calls, by what each agent adds to a call. A title may be the model's words."""
+    """Return which of our MCP tools the update calls. The title is not trusted, as the model may word it."""
     by_gemini = dig(update, "_meta", "gemini-cli", "mcp")
     by_codex = dig(update, "_meta", "is_mcp_tool_call") and update.get("rawInput")
     if found := re.fullmatch(rf"mcp__{MCP_NAME}__([a-z]+)", text_at(update, "name")):

@@ -47,7 +47,7 @@ class AutopilotRowOut(Schema):
 
 
 class AutopilotOut(Schema):
-    """Before the first start, only `running` is set."""
+    """The autopilot's report. Before the first start, only `running` is set."""
 
     running: bool
     id: int | None = None
@@ -76,7 +76,7 @@ def report_out(autopilot: Autopilot | None) -> dict[str, object]:
 
 @router.get("/autopilot", response=AutopilotOut)
 def get_report(request: HttpRequest, id: int | None = None) -> dict[str, object]:
-    """Of the latest start, or of an earlier one."""
+    """The report of the latest start, or of an earlier one."""
     return report_out(find(Autopilot, id) if id else Autopilot.objects.first())
 
 

@@ -17,7 +17,7 @@ class AutopilotQuerySet(models.QuerySet["Autopilot"]):
 
 
 class Autopilot(models.Model):
-    """From one start to its stop, it enrols the ready tasks that match its filter."""
+    """The autopilot, from one start to its stop. It enrolls the ready tasks that match its filter."""
 
     workflow = models.CharField(max_length=50)
     # The task list's query string.

@@ -37,7 +37,7 @@ class Report:
     working: list[Row] = field(default_factory=list)
     # Finished or stopped without landing.
     ended: list[Row] = field(default_factory=list)
-    # These three match its filter, and it has not taken them.
+    # The last three are tasks that match the filter, and were not taken.
     ready: list[Row] = field(default_factory=list)
     blocked: list[Row] = field(default_factory=list)
     left: list[Row] = field(default_factory=list)
@@ -83,7 +83,7 @@ def report_of(autopilot: Autopilot) -> Report:
 
 
 def _taken(autopilot: Autopilot) -> QuerySet[Enrollment]:
-    """The latest start also tells of what earlier ones have left unfinished."""
+    """Return the enrollments to report. The latest start also has those that earlier starts left unfinished."""
     own = Q(autopilot=autopilot)
     if autopilot == Autopilot.objects.first():
         is_latest = ~Exists(Enrollment.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk")))

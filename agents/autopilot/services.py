@@ -1,4 +1,4 @@
-"""Starting and stopping the autopilot, and its claims. It is only rows, so it goes on after a restart."""
+"""Starts and stops the autopilot, and claims its tasks. All its state is in rows, so it survives a restart."""
 
 from decimal import Decimal
 
@@ -37,7 +37,7 @@ def start(
     harness_id: str | None = None,
     permissions: str = "",
 ) -> Autopilot:
-    """`query` is a filter of the task list."""
+    """Switch the autopilot on for the tasks that match `query`, a filter of the task list."""
     provenance.require_person(_("Only a person can start the autopilot."))
     if Autopilot.objects.on().exists():
         raise Refused(_("The autopilot is on already; stop it first."))
@@ -58,7 +58,7 @@ def start(
 
 @transaction.atomic
 def stop(now: bool = False) -> Autopilot:
-    """It claims no more. The tasks under way go on to their ends, unless `now`."""
+    """Stop claiming tasks. Those under way go on to their ends, unless `now`."""
     provenance.require_person(_("Only a person can stop the autopilot."))
     autopilot = Autopilot.objects.first()
     at_work = list(Enrollment.objects.at_work().filter(autopilot=autopilot or 0)) if now else []
@@ -75,7 +75,7 @@ def matching(autopilot: Autopilot) -> QuerySet[Task]:
 
 
 def claimable(autopilot: Autopilot) -> QuerySet[Task]:
-    """Ready, and in a repository that has the workflow. An agent may propose work, but not set it going."""
+    """Return the ready tasks whose repository has the workflow. An agent may propose work, but not start it."""
     links = TaskRepository.objects.filter(task=OuterRef("pk"))
     having = [each.repository_id for each in every_catalog() if autopilot.workflow in each.workflows]
     tasks = matching(autopilot).filter(~is_enrolled("pk"), ~is_proposed(autopilot), Exists(links), status="open")
@@ -85,14 +85,14 @@ def claimable(autopilot: Autopilot) -> QuerySet[Task]:
 
 
 def is_proposed(autopilot: Autopilot) -> Exists:
-    """An agent has made or changed it since the start, and no person has touched it since."""
+    """Match tasks that an agent made or changed since the start, and that no person has touched since."""
     seen = Event.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk"), actor=Actor.HUMAN)
     edits = Q(type__in=("created", "updated"), created_at__gt=autopilot.started_at or timezone.now())
     return Exists(Event.objects.filter(edits, ~Exists(seen), task=OuterRef("pk"), actor=Actor.AGENT))
 
 
 def fill() -> None:
-    """A short job: claim ready tasks until its places are taken."""
+    """Claim ready tasks until the autopilot has as many as it may."""
     for _claim in range(MOST_CLAIMS_A_TICK):
         if not (autopilot := Autopilot.objects.on().first()):
             return
@@ -111,7 +111,7 @@ def fill() -> None:
 
 
 def _take(autopilot: Autopilot, task: Task) -> None:
-    """What is wrong for one task only, such as its own agent being missing, must not end the night."""
+    """Enroll the task. A fault of this one task, such as a missing agent, parks it and stops no other."""
     try:
         enroll(task, autopilot.workflow, autopilot.harness_id, autopilot.permissions, autopilot)
     except Refused as cause:
@@ -121,7 +121,7 @@ def _take(autopilot: Autopilot, task: Task) -> None:
 
 
 def _has_room(autopilot: Autopilot) -> bool:
-    """Work that waits at a workflow's gate takes no place."""
+    """Return whether another task may be claimed. Work that waits at a workflow's gate does not count."""
     return Enrollment.objects.at_work().exclude(autopilot=None).count() < autopilot.max
 
 

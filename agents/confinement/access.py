@@ -25,14 +25,14 @@ from tasks.models import Gate
 PATIENCE = timedelta(seconds=60)
 MOST_REFUSED = 10
 PORTS_OF_A_WORKTREE = 10
-# Nobody is asked about these, unless an error names one.
+# Hosts that nobody is asked about, unless an error names one.
 TELEMETRY = re.compile(
     r"(^|\.)(telemetry|statsig|ab)\.|(^|\.)(sentry\.io|datadoghq\.com|scarf\.sh|segment\.io|posthog\.com|statsigapi\.net"
     r"|growthbook\.io|google-analytics\.com|play\.googleapis\.com)$"
 )
 # No real name ends so. Tests use such names to see a lookup fail.
 UNREAL_NAME = re.compile(r"^[^.]*$|\.(invalid|example|test|arpa)$")
-# They lead to the user's session or proxy, or to a database.
+# Variables that lead to the user's session or proxy, or to a database.
 WITHHELD = frozenset(
     {"SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"}
     | {"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "TMUX", "PGPASSFILE"}
@@ -43,7 +43,7 @@ PACKAGE_SOURCE = re.compile("(?i)index|registry|goproxy")
 
 
 class Access:
-    """Without an `asker`, whatever is not allowed is refused at once."""
+    """Decides which hosts, paths and variables one sandbox gets. Without an `asker`, it never asks a person."""
 
     def __init__(
         self, env: dict[str, str], asker: Asker | None = None, harness: Harness | None = None, is_server: bool = False
@@ -66,7 +66,7 @@ class Access:
         self._questions: dict[Allowance, Gate] = {}
 
     def variables(self) -> dict[str, str]:
-        """The job's variables without the secret ones. A registry's keeps its address, lest a public one stand in."""
+        """Return the job's variables without secrets. A registry's keeps its address, lest a public one be used."""
         kept = {}
         for name, value in self.env.items():
             if self._is_passed_on(name, value):
@@ -78,7 +78,7 @@ class Access:
         return kept
 
     def expected(self) -> list[tuple[str, int]]:
-        """The hosts and ports that are allowed, or that a URL in the variables has."""
+        """Return the hosts and ports that are allowed, or that a URL in the variables has."""
         in_variables = _as_allowances(re.findall(r"\w+://[^/\s]+", " ".join(self.env.values())))
         hosts = (
             each.host_and_port for each in (*self.allowances, *self._by_default, *in_variables) if each.kind == HOST
@@ -94,7 +94,7 @@ class Access:
         return any(each.covers(host, port) for each in (*self.allowances, *self._by_default))
 
     def refusal_of(self, host: str, port: int) -> str | None:
-        """Why it may not connect; nothing if it may; None while a person is asked. Port 0 only looks a name up."""
+        """Return why it may not connect, "" if it may, or None while a person is asked. Port 0 is a name lookup."""
         if not is_host_name(host):
             return _("That is not a host’s name.")
         if not port:
@@ -147,7 +147,7 @@ class Access:
 
 
 def _as_allowances(places: list[str]) -> list[Allowance]:
-    """Each is a URL or a pattern of hosts. One that is neither allows nothing."""
+    """Turn URLs and patterns of hosts into allowances, passing over whatever is neither."""
     found = []
     for place in places:
         with contextlib.suppress(ValueError, ValidationError):

@@ -15,13 +15,13 @@ from agents.sandbox.view import Mode, View, real
 
 
 def config_files(harness: Harness, env: dict[str, str]) -> list[Path]:
-    """The user's settings for it, which no sandbox can change."""
+    """Return the user's settings files for the agent, which no sandbox can change."""
     files = harness.profile.files
     return _matching((*files.config, *files.copied), places_in(env))
 
 
 def show_state(view: View, harness: Harness, env: dict[str, str], scratch: Path) -> None:
-    """`scratch` is a folder that goes when the sandbox ends."""
+    """Mount the agent's sessions, login and settings. Copies go to `scratch`, which ends with the sandbox."""
     places, files = places_in(env), harness.profile.files
     home = places["HOME"]
 

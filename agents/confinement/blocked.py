@@ -31,7 +31,7 @@ START, END = re.compile(r"(?:(?<=://)|(?<![\w./~-]))/(?!/)"), re.compile(r"""[\s
 
 
 def needs_in(output: str, view: View, access: Access, has_failed: bool) -> list[Allowance]:
-    """After a failure any mention of a variable counts. Otherwise only one in a line about an error does."""
+    """Return what the output shows to be missing. Unless it failed, a variable counts only in an error's line."""
     lines = [line[:LONGEST_LINE] for line in islice(filter(TROUBLE.search, reversed(output.splitlines())), MOST_LINES)]
     words = set(re.findall(r"\w+", output if has_failed else "\n".join(lines)))
     is_login_refused = has_failed and REFUSED_LOGIN.search(output)
@@ -42,7 +42,7 @@ def needs_in(output: str, view: View, access: Access, has_failed: bool) -> list[
 
 
 def _of_the_checkout(lines: list[str], view: View, env: dict[str, str], has_failed: bool) -> Iterator[Allowance]:
-    """What a setup's script may have linked, or quietly failed to copy, from the top of the user's checkout."""
+    """Yield the files of the user's checkout that a setup may have linked, or quietly failed to copy."""
     worktree, checkout = env.get("AGENTIC_WORKTREE", ""), env.get("AGENTIC_REPOSITORY", "")
     if not (lines or has_failed) or not os.path.isdir(worktree) or not os.path.isdir(checkout):
         return
@@ -57,7 +57,7 @@ def _of_the_checkout(lines: list[str], view: View, env: dict[str, str], has_fail
 
 
 def _hosts_in(line: str, access: Access) -> Iterator[Allowance]:
-    """A connection to a bare address, or to a port that was not expected, never reaches the proxy."""
+    """Yield the blocked hosts that a line names. A bare address or unexpected port never reaches the proxy."""
     yield from (Allowance.to_reach(host, 443) for host in sorted(access.silenced) if host in line)
     for host, port in HOST_AND_PORT.findall(line) if NO_CONNECTION.search(line) else ():
         is_host = host in access.looked_up or (IPV4.fullmatch(host) and not is_local(host))
@@ -78,7 +78,7 @@ def _paths_in(line: str, view: View, env: dict[str, str]) -> Iterator[Allowance]
 
 
 def _folder_to_write(existing: str, texts: list[str]) -> Path | None:
-    """The file itself, or the folder that a new one was to be made in."""
+    """Return the file that could not be written, or the folder that a new one was to be made in."""
     folders = (os.path.dirname(each) for each in texts if os.path.isdir(os.path.dirname(each)))
     found = max(existing, max(folders, key=len, default=""), key=len)
     return real(found) if len(Path(found).parts) > 2 else None

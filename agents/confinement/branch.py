@@ -27,7 +27,7 @@ OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 class BranchCopy:
-    """Its folder outlasts a crash, after which the next sandbox of that worktree carries the last commit over."""
+    """A sandbox's copy of `refs/heads`. After a crash, the worktree's next sandbox carries its last commit over."""
 
     def __init__(self, checkout: Checkout, folder: Path) -> None:
         self.checkout, self.folder = checkout, folder
@@ -57,7 +57,7 @@ class BranchCopy:
             view.put((self.checkout.common_dir / self.ref).parent, Mode.WRITE, (self.folder / self.ref).parent)
 
     def open_in_place(self, view: View) -> None:
-        """For a sandbox with rules in place of mounts. On macOS a rule can name a file that is yet to be made."""
+        """Make the real branch writable, for a sandbox that has rules and no mounts. macOS can name unmade files."""
         store = self.checkout.common_dir
         view.put(store / "packed-refs.lock", Mode.WRITE)
         if not (ref := self.ref):
@@ -74,7 +74,7 @@ class BranchCopy:
                 view.protect(other)
 
     def carry_over(self) -> None:
-        """Costs a few small reads unless the branch has moved. When both sides have moved it, the real one wins."""
+        """Bring the two branches in step. When both sides have moved, the real one wins."""
         if not (ref := self.ref):
             return
         store = self.checkout.common_dir
@@ -99,7 +99,7 @@ class BranchCopy:
                 self.folder.parent.rmdir()
 
     def _recover(self) -> bool:
-        """False if its sandbox is still open."""
+        """Finish a copy that a crash has left. Return False if its sandbox is still open."""
         if is_left := self._take_claim():
             self._finish()
         else:
@@ -137,7 +137,7 @@ class BranchCopy:
             os.close(self._claim)
 
     def _return_to(self, ref: str) -> None:
-        """Else Agentic, and the next sandbox, would take the branch that HEAD was pointed at for this one's."""
+        """Point HEAD at `ref` again, or the branch that the sandbox chose would be taken for the worktree's."""
         if (head := self._head_of(self.checkout)) in ("", ref):
             return
         if ref:
@@ -147,7 +147,7 @@ class BranchCopy:
             ask_git(self.checkout.top, "update-ref", "--no-deref", "HEAD", commit)
 
     def _move_inside(self, old: str, new: str) -> bool:
-        """Under git's own lock, and through no link."""
+        """Move the sandbox's branch from `old` to `new`, under git's own lock and through no link."""
         file = self.folder / self.ref
         with contextlib.suppress(OSError), (lock := file.with_name(f"{file.name}.lock")).open("x") as draft:
             try:
@@ -176,7 +176,7 @@ class BranchCopy:
 
 
 def _commit_in(file: Path) -> str:
-    """The sandbox may have put anything there, such as a link or a pipe."""
+    """Read the commit id in a ref's file. The sandbox may have put anything there, such as a link or a pipe."""
     with contextlib.suppress(OSError):
         descriptor = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         try:

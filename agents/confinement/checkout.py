@@ -33,7 +33,7 @@ class Checkout:
 
     @classmethod
     def at(cls, folder: Path) -> "Checkout | None":
-        """None unless the folder is a checkout's top."""
+        """Return the checkout whose top is `folder`, or None."""
         asked = ("--show-toplevel", "--git-dir", "--git-common-dir")
         answers = ask_git(folder, "rev-parse", "--path-format=absolute", *asked).split("\n")
         if len(answers) > len(asked):  # A path has a line break.
@@ -65,7 +65,7 @@ class Checkout:
         return [*(self.top / each for each in configs), *configs_in(self.common_dir), *configs_in(self.git_dir)]
 
     def open_for_commits(self, view: View, can_mount: bool) -> None:
-        """The repository's folder is an empty one with the real entries in it, so that git can take its locks."""
+        """Mount what a commit writes. The git folder is an empty one with the real entries, so git can lock."""
         self._pack_history()
         view.put(self.common_dir, Mode.EMPTY if can_mount else Mode.READ)
         for entry in self.common_dir.iterdir():
@@ -86,7 +86,7 @@ class Checkout:
             view.protect(self.git_dir / name)
 
     def remove_links(self) -> None:
-        """Git outside would write through a link that was left in place of its index or a log."""
+        """Delete links left in the git folder, since git outside would write through one."""
         protected = [git_crypt.NAME] if is_made_by_us(self.git_dir) else [git_crypt.NAME, "modules"]
         for folder, folders, files in os.walk(self.git_dir):
             if folder == str(self.git_dir):
@@ -96,7 +96,7 @@ class Checkout:
                     path.unlink(missing_ok=True)
 
     def _open_submodules(self, view: View) -> None:
-        """They are this worktree's own copies, so a commit in one writes nothing of the user's."""
+        """Allow commits in submodules. They are this worktree's own copies, so nothing of the user's is written."""
         if (modules := self.git_dir / "modules").is_symlink():
             return
         for folder, folders, files in os.walk(modules):
@@ -109,14 +109,14 @@ class Checkout:
                     view.protect(Path(folder, name))
 
     def _pack_history(self) -> None:
-        """New objects must be writable, so the present ones move to packs, which are not."""
+        """Move the loose objects into packs, which stay read-only while new objects can be written."""
         with locked(f"packing-{_digest(self.common_dir)}"):
             if any((self.common_dir / "objects").glob("??/*")):
                 ask_git(self.common_dir, "repack", "-d", "-l", "-n", "-q", "--geometric=2", "--no-write-bitmap-index")
 
 
 def git_settings(env: dict[str, str]) -> dict[str, str]:
-    """As variables, after any that `env` has."""
+    """Return `GIT_SETTINGS` as variables, numbered after any that `env` has."""
     first = int(count) if (count := env.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
     added = {"GIT_CONFIG_COUNT": str(first + len(GIT_SETTINGS))}
     for number, (key, value) in enumerate(GIT_SETTINGS.items(), first):
@@ -125,7 +125,7 @@ def git_settings(env: dict[str, str]) -> dict[str, str]:
 
 
 def _replace_by_copy(file: Path) -> None:
-    """Writing to a hard link would change the user's file too."""
+    """Replace a hard link by a copy, since writing to it would change the user's file too."""
     with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
         os.replace(shutil.copy2(file, scratch), file)
 

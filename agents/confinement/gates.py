@@ -19,7 +19,7 @@ from tasks.services import gates
 
 
 class Asker:
-    """“Once” holds for the job that asked: a turn, a command, or a whole verification or landing.
+    """Asks a person to widen one job's sandbox. “Once” holds for a turn, a command, or a whole verification or landing.
 
     If that has ended, it holds for the next like it.
     """
@@ -48,7 +48,7 @@ class Asker:
 
     @transaction.atomic
     def ask(self, wanted: Allowance, is_waiting: bool = False) -> Gate:
-        """A task has one open question about each thing, and a job asks about it once."""
+        """Return the gate about `wanted`, opening it if need be. A task has one open gate about each thing."""
         is_ours = Q(detail__asked_by=self._name) & ~Q(state=Gate.State.WITHDRAWN)
         if not (gate := self._gates.filter(is_ours | Q(state=Gate.State.OPEN), detail__allowance=str(wanted)).first()):
             detail: dict[str, object] = {"allowance": str(wanted), "reason": self._reason(wanted)}
@@ -60,20 +60,20 @@ class Asker:
         return gate
 
     def ask_for_all(self, wanted: Iterable[Allowance]) -> None:
-        """After a failure. Nothing is asked twice."""
+        """Ask about each allowance that this job has not asked about yet."""
         asked = {gate.detail.get("allowance") for gate in self.job.gates.all()}
         for each in wanted:
             if str(each) not in asked:
                 self.ask(each)
 
     def has_done_without(self, wanted: Allowance) -> bool:
-        """This command has passed before although that was blocked, so it need not wait for an answer."""
+        """Return whether a command has passed before although this was blocked, so that it need not wait."""
         same = {"detail__allowance": str(wanted), "detail__repository_id": self.repository_id or 0}
         return Gate.objects.filter(kind=Gate.Kind.ACCESS, detail__was_needless=True, **same).exists()
 
     @transaction.atomic
     def take_back(self, has_passed: bool) -> None:
-        """The command has passed or was stopped. Another may still wait on the same question."""
+        """Withdraw the questions of a command that passed or was stopped, unless another still waits on them."""
         assert isinstance(self.job, Process)
         others = Process.objects.active().exclude(pk=self.job.pk)
         asked = self._gates.open().filter(processes__command=self.job.command, runs=None).exclude(processes__in=others)

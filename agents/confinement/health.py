@@ -1,4 +1,4 @@
-"""What the doctor says of sandboxes. It speaks of this machine."""
+"""The doctor's findings on this machine's sandboxes."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ from agents.worktrees.models import Recipe
 
 
 def default_trouble() -> tuple[str, str]:
-    """With its remedy. Both are blank if all is well."""
+    """Return what is wrong with the default sandbox, and its remedy. Both are blank if all is well."""
     unconfined = _("Checks, setups and runs that allow everything have no sandbox, unless you chose one.")
     if not SANDBOX_BY_DEFAULT.get():
         return unconfined, _("Run: agentic settings set sandbox_by_default true")
@@ -28,7 +28,7 @@ def default_trouble() -> tuple[str, str]:
 
 
 def missing_sandboxes() -> Iterator[tuple[str, str]]:
-    """Each harness and repository whose choice cannot be had, with why."""
+    """Yield each harness and repository whose chosen sandbox cannot be used, with the reason."""
     recipes = Recipe.objects.exclude(sandbox="").select_related("repository")[:1000]
     owners: list[Harness | Recipe] = [*Harness.objects.exclude(sandbox=""), *recipes]
     for each in owners:

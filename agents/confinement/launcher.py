@@ -54,7 +54,7 @@ class Sandbox:
         return self.choice.kind not in (NONE, WRAPPER)
 
     def start(self, arguments: list[str], cwd: str, env: dict[str, str], mark: str) -> Guarded:
-        """Raises `Refused` if the sandbox is missing."""
+        """Start the command in the sandbox. Raise `Refused` if that is missing."""
         if self.choice.kind == NONE:
             return Guarded(arguments, cwd, env, mark)
         if cause := trouble_with(self.choice):
@@ -113,14 +113,14 @@ class Sandbox:
 
 
 class Confined(Guarded):
-    """While it runs, its commits are carried over to the real branch."""
+    """A command in a sandbox. While it runs, its commits are carried over to the real branch."""
 
     view: View
     access: Access
     proxy: Proxy | None
 
     def needs(self, output: str, has_failed: bool) -> list[Allowance]:
-        """What it was refused, and what `output` shows that it missed."""
+        """Return what the sandbox refused the command, and what `output` shows that it missed."""
         return list(dict.fromkeys([*self.access.refused, *needs_in(output, self.view, self.access, has_failed)]))
 
     def watch(self, branches: list[BranchCopy], cleanup: contextlib.ExitStack) -> None:
@@ -144,7 +144,7 @@ class Confined(Guarded):
 
 
 def trouble_with(choice: Choice) -> str:
-    """Why it cannot be used on this machine, or nothing."""
+    """Return why the sandbox cannot be used on this machine, or ""."""
     if choice.kind in (BUBBLEWRAP, SRT):
         return (bubblewrap if choice.kind == BUBBLEWRAP else srt).trouble()
     is_there = choice.kind == NONE or _program_of(choice)

@@ -41,7 +41,7 @@ class Places:
 
 
 class Mounting:
-    """What is writable comes first, so that no link in there can have something else shown."""
+    """Builds a sandbox's view. What is writable comes first, so that no link there can have something else shown."""
 
     def __init__(self, places: Places, env: dict[str, str], scratch: Path, cleanup: contextlib.ExitStack) -> None:
         self.places, self.env, self.scratch, self.cleanup = places, env, scratch, cleanup
@@ -51,7 +51,7 @@ class Mounting:
         self._can_mount = True
 
     def show_own(self, allowances: list[Allowance], can_mount: bool) -> None:
-        """Without `can_mount` no folder can be shown at another's place, so git is opened where it is."""
+        """Mount the job's folders, git and agent files. Without `can_mount`, git is opened where it is."""
         view, places, self._can_mount = self.view, self.places, can_mount
         machine.hide_what_is_private(view, self.env)
         for folder in places.folders:
@@ -69,7 +69,7 @@ class Mounting:
         machine.show_agentic(view)
 
     def show_programs(self, arguments: list[str]) -> None:
-        """This machine's own."""
+        """Mount the programs that are installed on this machine."""
         machine.show_tools(self.view, self.env)
         toolchains.show_programs(self.view, self.env)
         machine.keep_path(self.view, self.env, self.scratch)
@@ -95,7 +95,7 @@ class Mounting:
         return view
 
     def _hide_checkouts(self) -> None:
-        """Those that are among the system's folders, such as in /opt."""
+        """Hide the user's checkouts that are among the system's folders, such as in /opt."""
         known = (*Repository.objects.values_list("path", flat=True), *self.places.checkouts, self.places.stands_in_for)
         for path in map(real, filter(None, known)):
             is_chosen = any(map(path.is_relative_to, self._chosen))
@@ -120,7 +120,7 @@ class Mounting:
             self._git_configs += checkout.show_for_reading(self.view)
 
     def _protect_dot_git(self, folder: Path) -> None:
-        """Where there is none, an empty one keeps the place: git outside would obey a repository made there."""
+        """Make `.git` read-only. If there is none, an empty one is made, as git outside would obey a new one."""
         if not os.path.lexists(dot_git := folder / ".git"):
             dot_git.mkdir()
             self.cleanup.callback(_remove_if_empty, dot_git)

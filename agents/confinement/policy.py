@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def own_sandbox() -> Choice:
-    """The one that suits this system, whether or not it works."""
+    """Return the sandbox that suits this system, whether or not it works."""
     return Choice(BUBBLEWRAP if sys.platform == "linux" else SRT)
 
 
@@ -43,14 +43,14 @@ def for_run(run: Run, harness: Harness) -> Choice:
 
 
 def runs_work(process: Process) -> bool:
-    """Whether it runs code that an agent may have written. An extension's step runs the owner's."""
+    """Return whether the process runs code that an agent may have written. An extension runs the owner's."""
     if process.kind == Process.Kind.STEP:
         return bool((visit := _visit_of(process)) and visit.step.is_command)
     return process.kind in Process.ON_WORK
 
 
 def for_process(process: Process) -> Choice:
-    """Whatever runs the work's code gets a sandbox, under every policy, unless a person has said otherwise."""
+    """Choose a process's sandbox. Whatever runs the work's code gets one, unless a person has said otherwise."""
     # A post-merge hook tends the user's own checkout, with their own caches. It asks instead.
     if not runs_work(process) or process.kind == Process.Kind.POST_MERGE or is_let_out(process):
         return Choice(NONE)
@@ -60,7 +60,7 @@ def for_process(process: Process) -> Choice:
 
 
 def for_work(worktree: Worktree | None, task_id: int | None, visit: "Visit | None" = None) -> Choice:
-    """After the step's and the repository's choice comes the last agent's, whose image may have the tools."""
+    """Choose the step's sandbox, else the repository's, else the last agent's, whose image may have the tools."""
     chosen = _of_step_or_repository(visit, worktree)
     last = chosen or _last_of(Run.objects.filter(task=task_id or 0))
     return Choice.parse(last) if chosen or last != NONE else by_default()
@@ -72,7 +72,7 @@ def for_preparing(repository: Repository) -> Choice:
 
 
 def is_let_out(process: Process) -> bool:
-    """A person has said that this very command runs outside the sandbox."""
+    """Return whether a person has said that this very command runs outside the sandbox."""
     visit = _visit_of(process)
     if visit and visit.step.sandbox:
         return Choice.parse(visit.step.sandbox).kind == NONE
@@ -80,7 +80,7 @@ def is_let_out(process: Process) -> bool:
 
 
 def must_ask(process: Process) -> bool:
-    """Whether it waits for a person, as it would run the work's code with their rights."""
+    """Return whether the process must wait for a person, as it would run the work's code with their rights."""
     if asked := Gate.objects.filter(processes=process.pk or 0, kind=Gate.Kind.UNSANDBOXED).first():
         return asked.state != Gate.State.APPROVED
     if for_process(process).kind != NONE or not runs_work(process) or is_let_out(process):
@@ -91,7 +91,7 @@ def must_ask(process: Process) -> bool:
 
 
 def needs_consent(task_id: int | None, repository_id: int | None) -> bool:
-    """With no sandbox. A yes holds for the task's files until an agent works on them again."""
+    """Return whether to ask before running the task's files unsandboxed. A yes holds until an agent's next work."""
     if not ASK_WITHOUT_SANDBOX.get() or Allowance(UNASKED) in allowances_of(repository_id, task_id):
         return False
     runs = Run.objects.writing().filter(task=task_id or 0).exclude(started_at=None)

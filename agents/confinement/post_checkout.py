@@ -30,7 +30,7 @@ LET_OUT = Allowance(OUTSIDE, "post-checkout")
 
 @receiver(worktree_filled)
 def run_post_checkout(worktree: Worktree, is_restored: bool, **kwargs: object) -> str:
-    """Return a warning if it fails. It gets the sandbox, unless it only copies files into a worktree of the base."""
+    """Run the hook, and return a warning if it fails. It is sandboxed, unless it only copies files on the base."""
     repository = worktree.repository
     hook = os.path.join(hooks_folder(repository.path), "post-checkout")
     if not os.path.isfile(hook) or not os.access(hook, os.X_OK):
@@ -63,7 +63,7 @@ def run_post_checkout(worktree: Worktree, is_restored: bool, **kwargs: object) -
 
 
 def _run(command: list[str], worktree: Worktree, is_on_work: bool, choice: Choice) -> tuple[int | None, str]:
-    """Return its exit code and its last line."""
+    """Run the hook, and return its exit code and its last line."""
     store, env = worktree.repository.path, git_environment()
     if is_on_work and choice.kind == NONE and policy.needs_consent(worktree.task_id, worktree.repository_id):
         raise Refused(_("it was not run, as there is no sandbox for an agent’s files"))

@@ -85,13 +85,13 @@ class ModelAccess:
         self.harness, self.env = harness, env
 
     def needs(self, name: str) -> bool:
-        """Whether the agent gets this secret variable. What a person has set for this harness is meant for it."""
+        """Return whether the agent gets this secret variable. What a person set for this harness is meant for it."""
         own = tuple(each for provider in self._providers(self._settings) for each in provider.variables)
         is_key = name in own or name.startswith(tuple(each for each in own if each.endswith("_")))
         return is_key or name in self.harness.env or name in KEY_SETTING.findall(self._settings)
 
     def hosts(self) -> list[str]:
-        """As patterns and URLs. A login can only pick among the known providers, since a sandbox may write it."""
+        """Return the model's hosts as patterns and URLs. A sandbox may write the login, so that names no new host."""
         known = (each for provider in self._providers(self._settings + self._login) for each in provider.hosts)
         named = [value for name, value in self.env.items() if URL_VARIABLE.fullmatch(name)]
         named += [value for value in self.harness.env.values() if re.match("https?://", value)]

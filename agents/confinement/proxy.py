@@ -28,7 +28,7 @@ ANSWER_SECONDS = 0.1
 
 
 class Proxy:
-    """With `is_on_machine` it listens on a port of this machine, for a sandbox that has no namespace of ours."""
+    """A sandbox's proxy process. With `is_on_machine` it listens on this machine, for a sandbox with no namespace."""
 
     def __init__(self, access: Access, env: dict[str, str], scratch: Path, is_on_machine: bool) -> None:
         self.access, self._users_own = access, {name.lower(): value for name, value in env.items()}
@@ -61,7 +61,7 @@ class Proxy:
         return any(self._users_own.get(name.lower()) for name in PROXIES)
 
     def variables(self, has_name_server: bool) -> dict[str, str]:
-        """Told of a proxy, some package managers connect anew for each package. So registries go by name."""
+        """Return the proxy variables. Registries bypass it, as some package managers reconnect for each package."""
         direct = self.access.registry_names() if has_name_server else []
         url = f"http://{self._login}{'@' * bool(self._login)}127.0.0.1:{self.port}"
         named = dict.fromkeys(PROXIES, url) | {"NO_PROXY": ",".join(dict.fromkeys([*LOOPBACK, *direct]))}
@@ -93,7 +93,7 @@ class Proxy:
             connection.close()
 
     def _answer(self, host: str, port: int) -> bool:
-        """False while a person is being asked."""
+        """Tell the proxy whether it may connect. Return False while a person is being asked."""
         assert self._relay.stdin
         try:
             is_itself = bool(self._login) and is_local(host) and port == self.port

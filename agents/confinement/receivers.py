@@ -70,7 +70,7 @@ def withdraw_after_removal(session: Session, **kwargs: object) -> None:
 
 @receiver(signals.tasks_settled)
 def withdraw_after_closing(task_ids: list[int], **kwargs: object) -> None:
-    """A teardown comes after that."""
+    """Withdraw a closed task's sandbox questions, but not a teardown's, which runs after the closing."""
     asked = Gate.objects.open().filter(kind=Gate.Kind.ACCESS, task__in=task_ids).exclude(task__resolution="")
     if (asked := asked.exclude(processes__kind=Process.Kind.TEARDOWN)).exists():
         gates.withdraw(asked, _("its task was closed"))

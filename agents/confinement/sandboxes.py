@@ -40,7 +40,7 @@ def sandbox_of_run(run: Run, harness: Harness) -> Sandbox:
 
 
 def sandbox_of_process(process: Process, checkout: str) -> Sandbox:
-    """`checkout` is the user's own, of the repository that it runs in."""
+    """Return the process's sandbox. `checkout` is the user's own, of the repository that it runs in."""
     worktree = process.worktree  # A landing's check has one too, but runs in a scratch worktree.
     places = Places({process.cwd: worktree.branch if worktree and worktree.path == process.cwd else ""})
     is_server, is_check = process.kind == Process.Kind.DEV, process.kind == Process.Kind.CHECK
@@ -58,7 +58,7 @@ def sandbox_of_process(process: Process, checkout: str) -> Sandbox:
 
 
 def show_hooks(places: Places, store: str) -> None:
-    """The user's own, which may be ignored files of their checkout, as husky's are."""
+    """Make the user's hooks readable. They may be ignored files of the checkout, as husky's are."""
     hooks = hook_files(store)
     places.readable += {each.parent for each in hooks}
     places.readable += [Path(os.path.realpath(each)) for each in hooks if each.is_symlink()]
@@ -66,7 +66,7 @@ def show_hooks(places: Places, store: str) -> None:
 
 
 def _named_by_setup(repository_id: int | None) -> list[Path]:
-    """The checkout's ignored files that the setup command copies or links. A person wrote that, so it is on purpose."""
+    """Return the checkout's ignored files that the setup command names. A person wrote that, so they are meant."""
     recipe = Recipe.objects.filter(repository=repository_id or 0).select_related("repository").first()
     if not recipe or not this_host.is_home or not (names := IN_THE_CHECKOUT.findall(recipe.setup)):
         return []
@@ -75,7 +75,7 @@ def _named_by_setup(repository_id: int | None) -> list[Path]:
 
 
 def _of_other_repositories(worktree: Worktree | None) -> list[Worktree]:
-    """A task with several repositories has one agent for them all."""
+    """Return the task's worktrees of its other repositories, since one agent works on them all."""
     if not worktree or worktree.is_side:
         return []
     own = Worktree.objects.active().filter(task=worktree.task_id, is_side=False)
@@ -83,7 +83,7 @@ def _of_other_repositories(worktree: Worktree | None) -> list[Worktree]:
 
 
 def _show_task(places: Places, task_id: int | None) -> None:
-    """What its brief names."""
+    """Make readable the checkouts and worktrees that the task's brief names."""
     if task := Task.objects.filter(pk=task_id or 0).first():
         places.checkouts += [each.path for each in trusted_repositories(task, with_group=True)]
         places.readable += [each.path for each in task.worktrees.active()]

@@ -1,4 +1,4 @@
-"""What is made of a read-only run's answer."""
+"""Stores the answer of a read-only run: a summary, a task's name, or the findings of research."""
 
 import json
 import re
@@ -68,7 +68,7 @@ def keep_findings(run: Run, reply: str) -> None:
 
 
 def last_object(reply: str, *keys: str) -> JsonObject:
-    """The last JSON object with one of the keys, however much prose or fencing surrounds it."""
+    """Return the last JSON object with one of the keys, however much prose or fencing surrounds it."""
     if not reply.strip():
         raise Invalid(_("The agent gave no answer."))
     for answer, _start, _end in objects_in(reply, *keys):
@@ -77,7 +77,7 @@ def last_object(reply: str, *keys: str) -> JsonObject:
 
 
 def objects_in(reply: str, *keys: str) -> Iterator[tuple[JsonObject, int, int]]:
-    """The last first, each with where it starts and ends."""
+    """Yield the JSON objects that have one of the keys, the last first, each with where it starts and ends."""
     decoder = json.JSONDecoder(strict=False)  # Models put real line breaks in strings.
     for start in reversed(list(re.finditer(r'\{\s*"', reply))[-500:]):
         try:

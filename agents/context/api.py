@@ -87,7 +87,7 @@ def name_from_slack(request: HttpRequest, task_id: int, body: HarnessChoice | No
 
 @router.post("/research", response={201: ItemOut}, auth=agents_too)
 def research(request: HttpRequest, body: ResearchIn, waiting: Query[Waiting]) -> Status[Item]:
-    """The report is the item's content. With a harness, a run then rewrites it: see `/items/{id}/runs`."""
+    """Researches a topic into an item. With a harness, a run then rewrites the report: see `/items/{id}/runs`."""
     task = find(Task, body.task_id) if body.task_id else None
     item = services.research(body.topic, body.harness_id, task=task, item_ids=body.item_ids, limit=body.limit)
     return Status(201, waiting.for_item(item))
@@ -95,7 +95,7 @@ def research(request: HttpRequest, body: ResearchIn, waiting: Query[Waiting]) ->
 
 @router.get("/items/{item_id}/runs", response=list[RunOut])
 def list_item_runs(request: HttpRequest, item_id: int) -> QuerySet[Run]:
-    """The latest 20 that were asked about it, newest first."""
+    """The latest 20 runs that were asked about the item, newest first."""
     return find_item(item_id).runs.with_session()[:20]
 
 
@@ -107,7 +107,7 @@ def list_prompts(request: HttpRequest, task_id: int | None = None) -> list[Saved
 
 @router.post("/prompts", response={201: PromptIn})
 def save_prompt(request: HttpRequest, body: PromptIn) -> Status[PromptIn]:
-    """It replaces one with the same label."""
+    """Saves a one-click prompt, in place of any with the same label."""
     prompts.save_prompt(SavedPrompt(**body.model_dump()))
     return Status(201, body)
 

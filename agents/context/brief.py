@@ -31,7 +31,7 @@ ADVICE_IN = {
 
 
 def task_brief(task: Task, with_work: bool = False, view: str = "") -> str:
-    """It stays within the context budget. `with_work` adds the latest runs and the state of the worktrees."""
+    """Describe the task within the context budget. `with_work` adds the latest runs and the worktrees' state."""
     budget = CONTEXT_BUDGET.get()
     links = list(
         _links(task, view).select_related("item").defer("item__sync").order_by("-item__updated_at")[:MOST_LINKS]
@@ -49,7 +49,7 @@ def task_brief(task: Task, with_work: bool = False, view: str = "") -> str:
 
 
 def with_brief(prompt: str, task: Task, view: str = "") -> str:
-    """The first prompt of a session."""
+    """Add the task's brief to the first prompt of a session."""
     advice = (
         "Work in the current directory. The `agentic` command reads and updates this task, "
         f"for example `agentic task get {task.pk} --format md`; `agentic ask` asks the person."
@@ -58,7 +58,7 @@ def with_brief(prompt: str, task: Task, view: str = "") -> str:
 
 
 def with_context_block(prompt: str, task: Task, view: str = "") -> str:
-    """A later prompt: the agent has had the brief, so this only names what the task has now."""
+    """Add the task's present items to a later prompt. The agent has had the brief already."""
     if not (links := list(_links(task, view).light()[:MOST_LINKS])):
         return prompt
     repositories = [f"Repository: {each.path}" for each in task.linked_repositories]
@@ -72,7 +72,7 @@ def _links(task: Task, view: str) -> AssociationQuerySet:
 
 
 def description_of(task: Task, length: int = 200_000) -> str:
-    """What an import put there is marked as a stranger's, from the first line that is left of it to the last."""
+    """Return the task's description, with the lines that came from an import marked as a stranger's."""
     imported = "\n".join(task.associations.exclude(imported_text="").values_list("imported_text", flat=True)[:20])
     theirs, lines = {run for line in imported.split("\n") for run in _runs_of_words(line)}, task.description.split("\n")
     if not (places := [place for place, line in enumerate(lines) if theirs and theirs & _runs_of_words(line)]):

@@ -13,7 +13,7 @@ OVERHEAD = 200
 
 @dataclass
 class History:
-    """One source of text: an item, the comments, or the runs."""
+    """A source of text for a brief: an item, the comments, or the runs."""
 
     heading: str
     # What the pieces are called, and where the rest is.
@@ -37,7 +37,7 @@ class History:
         return len(self.heading) + OVERHEAD + len(self.kept_opening) + sum(len(each) + 2 for each in self.kept)
 
     def fill(self, room: int) -> None:
-        """With its opening and its newest pieces."""
+        """Keep the opening and as many of the newest pieces as fit in `room`."""
         room -= len(self.heading) + OVERHEAD
         wanted = sum(len(text) + 2 for _at, text in self.pieces)
         self.kept_opening, self.kept = _within(self.opening, max(room - wanted, room // 2)), []
@@ -56,7 +56,7 @@ class History:
 
 
 def fit(histories: list[History], room: int) -> list[History]:
-    """Each gets an even share, so one long thread crowds out no other. What is left goes to the newest.
+    """Give each history an even share of `room`, so that none crowds out another. What is left goes to the newest.
 
     With too many for a useful share, the oldest are dropped.
     """

@@ -10,5 +10,5 @@ TAG = re.compile(r"<(?=[\s/]*material)", re.IGNORECASE)
 
 
 def material(text: str, gap: str = "\n") -> str:
-    """The text cannot close the tag itself."""
+    """Wrap a stranger's text in a tag that the text itself cannot close."""
     return f"<material>{gap}{TAG.sub('&lt;', text)}{gap}</material>"

@@ -55,7 +55,7 @@ class Variables:
     task: Task
     # The linked issues and pull requests that have been fetched, by letter, newest first.
     items: dict[str, Item]
-    # Those of a workflow's step.
+    # The variables of a workflow's step.
     more: dict[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -79,7 +79,7 @@ class Variables:
         raise NotFound(_("There is no prompt “%(label)s”; list them to find it.") % {"label": label})
 
     def fill(self, text: str, site: str, kind: str = "", in_code: bool = False, is_for_agent: bool = True) -> str:
-        """An unknown name stays as typed. So does pasted code, unless `in_code`."""
+        """Replace the variables in `text`. An unknown name stays as typed. So does pasted code, unless `in_code`."""
         values = self.values(site, kind) if "{" in text else {}
 
         def replace(found: re.Match[str]) -> str:
@@ -169,7 +169,7 @@ def find_prompt(label: str) -> SavedPrompt | None:
 
 @transaction.atomic
 def save_prompt(prompt: SavedPrompt, replacing: str = "") -> None:
-    """One with the same label is replaced."""
+    """Store a one-click prompt, in place of any with the same label."""
     old = find_prompt(replacing or prompt.label)
     prompts = [prompt if each == old else each for each in AGENT_PROMPTS.get()]
     override_settings({AGENT_PROMPTS.key: as_setting(prompts if old else [*prompts, prompt])})

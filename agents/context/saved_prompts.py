@@ -1,4 +1,4 @@
-"""The setting that holds the one-click prompts, as JSON."""
+"""Reads and writes the JSON in which the one-click prompts are stored."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -35,7 +35,7 @@ def as_setting(prompts: list[SavedPrompt]) -> str:
 
 
 def parse_prompts(text: str) -> list[SavedPrompt]:
-    """Raises ValueError with what it expected."""
+    """Parse the setting's text. Raise ValueError with what was expected."""
     try:
         prompts = [
             SavedPrompt(each["kind"], each["label"].strip(), each["template"].strip())

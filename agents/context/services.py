@@ -23,7 +23,7 @@ from tasks.services.timeline import record
 
 
 def refresh_context(task: Task, harness_id: str | None = None) -> Run:
-    """Rewrite the summary and next steps."""
+    """Ask an agent to rewrite the task's summary and next steps."""
     run = Run(task=task, kind=Run.Kind.REFRESH_CONTEXT)
     run.prompt = questions.summary_question(task)
     return ask_read_only(run, harness_id, "context_refresh", _("Asked %(name)s for a new summary"))
@@ -43,7 +43,7 @@ def name_from_slack(task: Task, harness_id: str | None = None) -> Run:
 def research(
     topic: str, harness_id: str = "", task: Task | None = None, item_ids: Sequence[int] = (), limit: int = 5
 ) -> Item:
-    """With a harness, that agent words the findings once the sources have been read."""
+    """Start research on a topic. With a harness, that agent words the findings once the sources are read."""
     if harness_id:
         provenance.require_person(_("Only a person can start a run; research without a harness."))
         choose_harness(harness_id)
@@ -77,7 +77,7 @@ def go_on_from_fetch(item: Item, has_news: bool, **kwargs: object) -> None:
 
 @contextmanager
 def _noting_refusal(event: str, task_id: int | None) -> Iterator[None]:
-    """Nobody is waiting for the answer, so the timeline gets it."""
+    """Record a refusal in the timeline, for work that nobody is waiting for."""
     try:
         yield
     except Refused as cause:

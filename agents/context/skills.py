@@ -1,4 +1,4 @@
-"""The two seeded prompts call skills. This is what they do for someone whose agent has not got those."""
+"""Stand-ins for the skills that the two seeded prompts call, for an agent that lacks them."""
 
 import os
 from dataclasses import dataclass

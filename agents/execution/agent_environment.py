@@ -16,7 +16,7 @@ from tasks.lib.provenance import Actor, sign_job_token
 
 
 def run_environment(run: Run, harness: Harness, is_sandboxed: bool) -> dict[str, str]:
-    """All of an agent's variables. Only one that may write gets the programs in its folder."""
+    """Return all of an agent's variables. Only an agent that may write gets the programs in its folder."""
     env = harness_environment(harness)
     env = as_an_agent(env | worktree_environment(run.session.worktree), run)
     env |= {"AGENTIC_TASK_ID": str(run.task_id or ""), "AGENTIC_RUN_ID": str(run.pk)}
@@ -28,7 +28,7 @@ def run_environment(run: Run, harness: Harness, is_sandboxed: bool) -> dict[str,
 
 
 def as_an_agent(env: dict[str, str], job: Run | Process) -> dict[str, str]:
-    """With these, `agentic` has an agent's rights, for as long as the job runs."""
+    """Add the variables with which `agentic` has an agent's rights, for as long as the job runs."""
     return env | {
         "AGENTIC_API_URL": this_host.api_url(),
         "AGENTIC_ACTOR": Actor.AGENT,
@@ -38,7 +38,7 @@ def as_an_agent(env: dict[str, str], job: Run | Process) -> dict[str, str]:
 
 
 def own_mcp_server(env: dict[str, str]) -> dict[str, object]:
-    """For `session/new`. Some agents give a server none of their own environment."""
+    """Describe our MCP server for `session/new`. Some agents give a server none of their own environment."""
     variables = [{"name": name, "value": value} for name, value in env.items() if name.startswith("AGENTIC_")]
     return {
         "name": MCP_NAME,

@@ -12,7 +12,7 @@ from tasks.services.timeline import record
 
 
 def store_answer(run: Run) -> str:
-    """If the answer cannot be used, change nothing and return why."""
+    """Store the run's answer. If it cannot be used, change nothing and return why."""
     keep, event, outcome = {
         Run.Kind.REFRESH_CONTEXT: (keep_summary, "context_refresh_failed", _("The summary was left as it was.")),
         Run.Kind.SUMMARIZE_SLACK: (keep_name, "summary_failed", _("The task was left as it was.")),

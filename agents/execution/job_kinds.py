@@ -95,6 +95,6 @@ def _place_runs() -> Iterator[tuple[Run, str]]:
 
 
 def _claims(run: Run, new_harnesses: set[str]) -> set[object]:
-    """A session takes one turn at a time, a folder one writer, and a new harness one start."""
+    """Return what the run needs to itself: its session, its folder if it writes, and a new harness's first start."""
     first_start: set[object] = {("harness", each) for each in new_harnesses if each == run.session.harness_id}
     return first_start | ({run.session_id, run.session.folder} if run.writes else {run.session_id})

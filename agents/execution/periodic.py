@@ -17,7 +17,7 @@ SECONDS_BETWEEN_TRIES = 60
 
 @every(4)
 def offer_missing_checkpoints() -> None:
-    """Until it is saved, nothing says which files the turn has changed."""
+    """Enqueue the checkpoint of each ended turn that lacks one, and so has no list of changed files."""
     ended = Run.objects.filter(after=None, before__created_at__gt=timezone.now() - GIVE_UP_AFTER).exclude(ended_at=None)
     for run_id, folder in ended.values_list("pk", "before__path"):
         is_possible = os.path.isdir(folder) and not disk.full(folder, *disk.own_folders())

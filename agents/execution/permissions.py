@@ -128,7 +128,7 @@ class Permissions:
 
 
 def _fingerprint(scope: list[str]) -> list[str]:
-    """Stands for a scope that holds a secret."""
+    """Return a digest to store in place of a scope that holds a secret."""
     return ["fingerprint", salted_hmac("permission", json.dumps(scope), algorithm="sha256").hexdigest()]
 
 

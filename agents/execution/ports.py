@@ -23,7 +23,7 @@ class PortWatch:
         self._began = self._look_at = time.monotonic()
 
     def look(self) -> None:
-        """Until it listens on its worktree's own port, the lowest other one counts."""
+        """Store the port that the server listens on: its worktree's own, or until then the lowest other."""
         if self.process.port == self._own_port or (now := time.monotonic()) < self._look_at:
             return
         self._look_at = now + min(FIRST_PAUSE + (now - self._began) / 10, LONGEST_PAUSE)

@@ -20,10 +20,10 @@ MAX_LINE = 64_000
 
 
 class Log:
-    """Whole lines never change, so a reader can follow them by `log_length`."""
+    """A process's stored output. Whole lines never change, so a reader can follow them by `log_length`."""
 
     def __init__(self, process: Process, env: Mapping[str, str] | None = None) -> None:
-        """`env` is what the command was started with, whose secrets are masked too."""
+        """Go on from the stored log. The secrets in `env`, which the command was started with, are masked too."""
         self.process, self._env, self._has_ended = process, env or {}, False
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._head = self._tail = self._line = ""

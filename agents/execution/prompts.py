@@ -22,7 +22,7 @@ RESTORED = "The user restored an earlier state of the files since your last turn
 
 
 def is_command(prompt: str, offered: list[dict[str, str]] | None) -> bool:
-    """A command carries its own arguments, so it goes alone. “/api/users returns 500” is none."""
+    """Return whether the prompt is a slash command, which is sent alone. “/api/users returns 500” is none."""
     if not (found := COMMAND.match(prompt)):
         return False
     return found[1] == "$" or not offered or found[2] in {"compact", *(each["name"] for each in offered)}

@@ -44,7 +44,7 @@ class Attempt:
         except Superseded:
             raise
         except (GuardKilled, OperationalError) as error:  # The second is a database that went away in mid-write.
-            disk.behind(error)  # So that it is remembered.
+            disk.behind(error)  # Notes a full disk, for the recovery to name.
             recover_job(self.run)
         except Interrupted:
             self._stopped()

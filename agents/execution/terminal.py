@@ -81,7 +81,7 @@ class Terminal:
             self._say_goodbye()
 
     def _exchange(self) -> bool:
-        """Says whether the program has printed something, or may have."""
+        """Move bytes between the program and its viewers once. Return whether it printed something, or may have."""
         pause = self._read_at - time.monotonic()
         viewers = {each.connection.fileno(): each for each in self._viewers}
         behind = [number for number, each in viewers.items() if each.is_behind(self._output.end)]

@@ -1,4 +1,4 @@
-"""One prompt turn with a live agent."""
+"""Plays one turn with a live agent: sends the prompt, and records what comes back."""
 
 import time
 
@@ -73,7 +73,7 @@ class Turn(Client):
         self.meter = Meter(run, self.profile, transcript)
 
     def play(self) -> str:
-        """Returns the agent's stop reason."""
+        """Send the prompt, record the agent's work until the turn ends, and return its stop reason."""
         self.run.sandbox = str(self.sandbox.choice)
         self.run.this_attempt().update(sandbox=self.run.sandbox)
         try:
@@ -178,7 +178,7 @@ class Turn(Client):
         return Limited(limit) if limit else None
 
     def _open_session(self) -> bool:
-        """Also sets the mode and the model. Says whether the agent has the earlier turns."""
+        """Reopen or create the ACP session, and select its mode and model. Return whether it has the earlier turns."""
         run, session = self.run, self.run.session
         has_history = bool(session.external_id) and self.reopen_session(session.external_id)
         if not has_history:

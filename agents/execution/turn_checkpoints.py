@@ -19,7 +19,7 @@ FILES_KEPT = 200
 
 
 def begin(run: Run, transcript: Transcript) -> None:
-    """An agent does not start where its work could not be undone, unless the folder has no git at all."""
+    """Save the checkpoint before a turn. If that fails the agent does not start, unless the folder has no git."""
     if not run.writes or run.before_id or not os.path.isdir(run.session.cwd):
         return
     if not run.session.checkout:
@@ -55,7 +55,7 @@ def save_after(run: Run) -> None:
 
 
 def end_after_crash(run_id: int) -> None:
-    """A short job. A run that goes on takes its own checkpoint later, which then replaces this one."""
+    """Save the last checkpoint of a turn that was cut off. A run that goes on replaces it with its own."""
     run = Run.objects.with_session().get(pk=run_id)
     if run.before:
         later = Checkpoint.objects.filter(path=run.before.path, pk__gt=run.after_id or run.before.pk).last()
@@ -79,7 +79,7 @@ def _outcome(before: Checkpoint, after: Checkpoint) -> dict[str, object]:
 
 
 def _changed_extras(before: Checkpoint, old: extras.Extras, new: extras.Extras) -> Iterator[dict[str, object]]:
-    """Only their names are told, since an ignored file may be a secret. One that the turn made is no loss."""
+    """Yield the changed ignored and big files. Only their names are told, since one may be a secret."""
     for path in sorted(old.keys() | {path for path, extra in new.items() if extra.is_big}):
         then, now = old.get(path), new.get(path)
         if extras.is_same(then, now):

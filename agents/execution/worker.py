@@ -53,7 +53,7 @@ class ThisWorker:
         return [jobs.filter(host=self.worker.host, pid__in=pids) for jobs in _running()]
 
     def _keep_alive(self) -> None:
-        disk.full(settings.DATA_DIR)  # So that it is remembered.
+        disk.full(settings.DATA_DIR)  # Notes a full disk, to explain a later crash.
         self._clock.look()
         if not self.worker.pk or not timedelta(0) <= self._clock.now - self.worker.heartbeat_at < HEARTBEAT:
             self._announce()
@@ -86,7 +86,7 @@ class ThisWorker:
                 drop_taken_messages(dispatcher.own_queue())
 
     def _has_lapsed(self, job: Job) -> bool:
-        """Whether it was silent for a whole lease in which the machine was awake and the database took writes."""
+        """Return whether the job was silent for a whole lease in which the machine and the database were awake."""
         if not job.heartbeat_at or self._clock.now - job.heartbeat_at <= self._lease:
             return False
         self._announce()  # A write, so that a locked database pauses us as it does the job.
@@ -96,7 +96,7 @@ class ThisWorker:
         )
 
     def _kill_if_wedged(self, job: Job) -> None:
-        """A frozen worker may count as the spare one, so that no other is started."""
+        """Kill the job's worker process. A frozen one may count as the spare, so that no other is started."""
         for child in psutil.Process().children() if job.host == self.worker.host else []:
             if child.pid == job.pid:
                 child.kill()

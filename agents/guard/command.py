@@ -19,17 +19,17 @@ MARK_VARIABLE = "AGENTIC_PROCESS_MARK"
 # After each read, so that a flood leaves time for the other jobs of this worker.
 BREATH_SECONDS = 0.001
 
-# By mark.
+# The guards' pipes and deadlines, by mark.
 _lifelines: dict[str, int] = {}
 _deadlines: dict[str, float] = {}
 _telling = threading.Lock()
 
 
 class Guarded:
-    """`exit_code` is the command's, 128 + n if signal n ended it, and negative only if the guard was killed."""
+    """A command under the guard. `exit_code` is 128 + n after signal n, and negative only if the guard was killed."""
 
     def __init__(self, arguments: list[str], cwd: str, env: dict[str, str], mark: str, terminal: int = 0) -> None:
-        """`terminal` is a pseudo-terminal's descriptor, in place of pipes."""
+        """Start the command. `terminal` is a pseudo-terminal's descriptor, to use in place of pipes."""
         self.mark = mark
         watched, self._lifeline = os.pipe()
         try:
@@ -57,7 +57,7 @@ class Guarded:
         return self.process.poll()
 
     def output(self) -> Iterator[bytes]:
-        """What it prints, until it has exited. While it is silent, an empty piece comes ten times a second."""
+        """Yield what the command prints until it exits. While it is silent, yield b"" ten times a second."""
         pipes = list(filter(None, [self.process.stdout, self.process.stderr]))
         while True:
             if not pipes:  # It is about to exit.
@@ -93,7 +93,7 @@ class Guarded:
 
 
 def set_deadline(mark: str, moment: float) -> None:
-    """The guard ends what runs under `mark` at that time, unless it is given a later one first."""
+    """Have the guard end what runs under `mark` at that time, unless it is given a later one first."""
     with _telling:
         _deadlines[mark] = moment
         _tell_deadline(mark)
@@ -119,7 +119,7 @@ def kill_marked(mark: str) -> None:
         ]
         if not marked:
             return
-        # One that wiped its environment is known only by its parent, so all are frozen before any dies.
+        # A process that wiped its environment is known only by its parent, so all are frozen before any dies.
         frozen: set[psutil.Process] = set()
         while found := set(marked) - frozen:
             for process in found:

@@ -42,7 +42,7 @@ def signal_all(command: int, number: int) -> None:
 
 
 def reap(statuses: dict[int, int]) -> bool:
-    """Collect the children that have exited; say whether any is left."""
+    """Collect the children that have exited. Return whether any is left."""
     try:
         while (exited := os.waitpid(-1, os.WNOHANG))[0]:
             statuses[exited[0]] = exited[1]
@@ -56,7 +56,7 @@ def start(arguments: list[str]) -> int:
 
 
 def start_on_terminal(arguments: list[str]) -> int:
-    """In a session of its own, whose controlling terminal that is. Ctrl-C and job control need it."""
+    """Start the command in its own session, with stdin as controlling terminal. Ctrl-C and job control need that."""
     if not (pid := os.fork()):
         os.login_tty(0)
         for number in IGNORED:

@@ -1,4 +1,4 @@
-"""What the next agent is told. It is put together from facts, with no model, so it also works when one is down."""
+"""Writes what the next agent is told. It uses only facts and no model, so it also works when one is down."""
 
 import json
 import re
@@ -70,7 +70,7 @@ class Contents:
 
     @property
     def jsonl(self) -> str:
-        """The first line has the keys that relay wrappers read."""
+        """The handoff as lines of JSON. The first has the keys that relay wrappers read."""
         header = {
             "type": "handoff",
             "sessionId": self.session.external_id,
@@ -145,7 +145,7 @@ def _shown(turn: dict[str, str]) -> str:
 
 
 def _quoted(text: str) -> str:
-    """So that its own headings and open code blocks end with it."""
+    """Quote the text as Markdown, so that its own headings and open code blocks end with it."""
     return "\n".join(f"> {line}" for line in text.strip().splitlines())
 
 

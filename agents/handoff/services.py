@@ -1,3 +1,5 @@
+"""Writes a handoff, and starts the agent that takes the session over."""
+
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,7 +63,7 @@ def write_handoff(session: MonitoredSession, target: str = "", note: str = "") -
 
 
 def start_handoff(handoff: Handoff, harness_id: str, permissions: str | None = None) -> Run:
-    """Prompt that agent with it, in a new session in the same folder."""
+    """Prompt an agent with the handoff, in a new session in the same folder."""
 
     def name_session(run: Run) -> None:
         run.session.label = one_line(f"{handoff.item}: {handoff.task.title}")
@@ -88,7 +90,7 @@ def hand_off(
     force: bool = False,
     relay: str = "",
 ) -> Handoff:
-    """Write a handoff, and start that harness, or the provider `relay` in a terminal. A refusal comes first."""
+    """Write a handoff, and start that harness, or the provider `relay` in a terminal. A refusal writes nothing."""
     if not harness_id and not relay:
         return write_handoff(session, note=note)
     _check(note)

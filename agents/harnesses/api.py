@@ -100,7 +100,7 @@ def list_harnesses(request: HttpRequest, response: HttpResponse, paging: Query[P
 def list_harnesses_in_full(
     request: HttpRequest, response: HttpResponse, paging: Query[Paging]
 ) -> list[dict[str, object]]:
-    """With each one's command and environment, which may hold keys."""
+    """The harnesses with their commands and environments, which may hold keys."""
     return describe(paging.of(Harness.objects.all(), request, response))
 
 
@@ -118,7 +118,7 @@ def get_harness(request: HttpRequest, harness_id: str) -> dict[str, object]:
 def get_offers(
     request: HttpRequest, harness_id: str, ask: Literal["never", "stale", "now"] = "stale"
 ) -> dict[str, object]:
-    """Its models, modes and slash commands. They are cached for a day; `ask` says when to start the agent for them."""
+    """The agent's models, modes and slash commands, cached for a day. `ask` says when to start the agent for them."""
     harness = find(Harness, harness_id)
     live = ask != "never" and offers.ask_harness(harness, even_if_fresh=ask == "now")
     known = {"models": [], "commands": [], "error": "", **harness.offers, "modes": offers.offered_modes(harness)}

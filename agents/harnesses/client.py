@@ -32,7 +32,7 @@ class AgentFailed(Refused):
 
 
 class NotLoggedIn(AgentFailed):
-    """The cause is plain, so the agent's own output would only hide it."""
+    """The agent has no login. Its own output is not shown, since that would only hide the cause."""
 
 
 class GuardKilled(Exception):
@@ -40,7 +40,7 @@ class GuardKilled(Exception):
 
 
 class Client:
-    """Subclass it to hear what the agent sends during a call."""
+    """A connection to one agent's process. Subclass it to hear what the agent sends during a call."""
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class Client:
         return TICK_SECONDS
 
     def tick(self) -> None:
-        """Called after each message, and often in between. Raising ends the call."""
+        """Do a subclass's own work after each message, and often in between. Raising ends the call."""
 
     def call(self, method: str, params: Message, seconds: float | None = STARTUP_SECONDS) -> Json:
         request_id = self.connection.request(method, params)
@@ -135,7 +135,7 @@ class Client:
             raise self.failure(_("%(name)s opened no session; check that “%(command)s” speaks ACP."))
 
     def reopen_session(self, session_id: str) -> bool:
-        """False if the agent cannot, or no longer has it."""
+        """Resume or load an earlier session. Return False if the agent cannot, or no longer has it."""
         can_resume = dig(self.capabilities, "sessionCapabilities", "resume") is not None
         if not can_resume and not dig(self.capabilities, "loadSession"):
             return False

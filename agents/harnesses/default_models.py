@@ -23,7 +23,7 @@ MOVED_BY = {
 
 
 def read_default_model(sources: Iterable[str], env: dict[str, str]) -> str:
-    """From the first source that names one. It is only a placeholder, so a file that cannot be read names none."""
+    """Return the model from the first source that names one, passing over files that cannot be read."""
     for source in sources:
         name, _hash, template = source.partition("#")
         path = _locate(name, env)

@@ -8,7 +8,7 @@ from agents.toolchains.programs import active_environments
 
 
 def harness_environment(harness: Harness) -> dict[str, str]:
-    """An agent that was found off the PATH gets its folder last, for the programs that were installed with it."""
+    """Return an agent's variables. One that was found off the PATH gets its folder added last."""
     env = inherited_environment() | harness.env
     folders = [*env["PATH"].split(os.pathsep), os.path.dirname(harness.program or "")]
     is_active = any(folders[-1].startswith(f"{each}/") for each in active_environments(os.environ))

@@ -37,7 +37,7 @@ class Harness(models.Model):
     default_model_source = models.CharField(max_length=4096, blank=True)
     resume_command = models.CharField(max_length=4096, blank=True)
     is_default = models.BooleanField(default=False)
-    # Also the order of preference while none is marked as the default.
+    # The order in lists, and of preference while none is marked as the default.
     position = models.PositiveIntegerField(default=100, editable=False)
 
     # The `models`, `modes` and `commands` that it offered when last asked, or the `error` that it gave.
@@ -65,7 +65,7 @@ class Harness(models.Model):
 
     @property
     def is_available(self) -> bool:
-        """It is installed here, or on another host."""
+        """Whether the agent is installed here or on another host."""
         return bool(self.program) or self.pk in remembered(harnesses_elsewhere)
 
     @property
@@ -97,7 +97,7 @@ class Harness(models.Model):
 
 
 class Assignment(models.Model):
-    """How agents work on one task."""
+    """A task's own harness and budget."""
 
     task = models.OneToOneField(Task, models.CASCADE, primary_key=True, related_name="assignment")
     harness = models.ForeignKey(Harness, models.SET_NULL, null=True, blank=True)

@@ -1,4 +1,4 @@
-"""An agent's npm package. Only `npm` talks to the registry, so that the user's settings for it hold."""
+"""Finds and updates an agent's npm package. Only `npm` talks to the registry, so the user's settings hold."""
 
 import json
 import os
@@ -47,7 +47,7 @@ class Package:
 
     @property
     def obstacle(self) -> str:
-        """Why we cannot update it."""
+        """Why Agentic cannot update the package, or ""."""
         if not self.prefix:
             cause = _("%(program)s was not installed by npm; update it the way that you installed it.")
             return cause % {"program": self.program}

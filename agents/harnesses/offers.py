@@ -1,4 +1,4 @@
-"""The cache behind the composer's pickers. Every new session refreshes it, so an agent is seldom started to ask."""
+"""Caches each agent's models, modes and commands. Every new session refreshes that, so one is seldom started to ask."""
 
 import tempfile
 from datetime import timedelta
@@ -31,7 +31,7 @@ def offered_modes(harness: Harness) -> list[dict[str, str | bool]]:
 
 
 def ask_harness(harness: Harness, even_if_fresh: bool = False) -> bool:
-    """Start the agent to see what it offers, and say whether that was needed. No prompt is sent."""
+    """Start the agent to see what it offers, and return whether that was needed. No prompt is sent."""
     provenance.require_person(_("Only a person can start an agent."))
     with locked(f"harness-{harness.pk}"):
         harness.asked_at, harness.offers = (stored := find(Harness, harness.pk)).asked_at, stored.offers

@@ -13,7 +13,7 @@ from tasks.services.timeline import record
 
 
 def default_harness(harnesses: list[Harness] | None = None) -> Harness | None:
-    """The one marked so, else the one that the environment names, else the first that is installed."""
+    """Return the harness marked as default, else the one that the environment names, else the first installed."""
     harnesses = list(Harness.objects.all()) if harnesses is None else harnesses
     named = DEFAULT_HARNESS.get().lower()
     return (
@@ -25,7 +25,7 @@ def default_harness(harnesses: list[Harness] | None = None) -> Harness | None:
 
 
 def task_harness(task: Task) -> Harness | None:
-    """The one that the task names, else the one that last worked on it."""
+    """Return the harness that the task names, else the one that last worked on it."""
     return (
         Harness.objects.filter(assignment__task=task).first()
         or Harness.objects.filter(pk__in=task.runs.chats().values("session__harness")[:1]).first()
@@ -33,7 +33,7 @@ def task_harness(task: Task) -> Harness | None:
 
 
 def choose_harness(harness_id: str | None, task: Task | None = None) -> Harness:
-    """The harness for a new run, which must be installed."""
+    """Return the harness for a new run. Refuse one that is not installed."""
     harness = find(Harness, harness_id) if harness_id else (task and task_harness(task)) or default_harness()
     if not harness:
         raise Refused(_("No coding agent is installed; Settings and “agentic harness list” say how to get one."))
@@ -47,7 +47,7 @@ def default_policy(harness: Harness) -> str:
 
 
 def choose_policy(typed: str | None) -> str:
-    """Blank leaves it to the harness."""
+    """Check a typed permission policy. Blank leaves it to the harness."""
     return one_of(list(dict(CHOOSABLE_POLICIES)), typed, _("Permissions")) if typed else ""
 
 

@@ -24,7 +24,7 @@ MARK = "AGENTIC_UPDATED_HARNESS"
 
 
 def packages_of(harness: Harness) -> list[Package]:
-    """Those that are installed on this machine."""
+    """Return the harness's npm packages that are installed on this machine."""
     if not harness.program or _runner_of(harness):
         return []
     env = harness_environment(harness)
@@ -33,7 +33,7 @@ def packages_of(harness: Harness) -> list[Package]:
 
 
 def obstacle_to(harness: Harness, packages: list[Package]) -> str:
-    """Why we can update no part of it."""
+    """Return why no part of the harness can be updated, or ""."""
     if not harness.program:
         return harness.why_missing
     if runner := _runner_of(harness):
@@ -48,7 +48,7 @@ def updates_under_way() -> ProcessQuerySet:
 
 
 def update_harness(harness: Harness) -> Process | None:
-    """None if it is the newest already."""
+    """Start the process that updates the harness. Return None if it is the newest already."""
     provenance.require_person(_("Only a person can update an agent."))
     packages = packages_of(harness)
     if obstacle := obstacle_to(harness, packages):

@@ -31,7 +31,7 @@ def list_hosts(request: HttpRequest, response: HttpResponse, paging: Query[Pagin
 
 @router.post("/hosts/{int:host_id}/drain", response=HostOut)
 def drain_host(request: HttpRequest, host_id: int, body: DrainIn | None = None) -> services.HostLoad:
-    """It gets no more work that another host can do."""
+    """Gives the host no more work that another host can do."""
     return services.loads_of([services.drain(find(Host, host_id), bool(body and body.now))])[0]
 
 

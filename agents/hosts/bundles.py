@@ -1,4 +1,4 @@
-"""Checkpoints on their way between two repositories that share no disk. A bundle here is a git pack."""
+"""Packs checkpoints for their way between two repositories that share no disk. A bundle here is a git pack."""
 
 import shutil
 import tempfile
@@ -12,7 +12,7 @@ MOST_TIPS = 50
 
 
 def tips(folder: str) -> list[str]:
-    """Recent commits that the repository has, so that their history need not be sent."""
+    """Return recent commits that the repository has, so that their history need not be sent."""
     listing = ("for-each-ref", "--sort=-committerdate", f"--count={MOST_TIPS}", "--format=%(objectname)")
     return list(
         dict.fromkeys(each for refs in ("refs/heads", "refs/agentic") for each in git(folder, *listing, refs).split())
@@ -20,7 +20,7 @@ def tips(folder: str) -> list[str]:
 
 
 def write(folder: str, file: str, wanted: list[str], known: list[str]) -> None:
-    """All that leads to the `wanted` commits and not to the `known` ones."""
+    """Write a bundle of all that leads to the `wanted` commits and not to the `known` ones."""
     found = git(folder, "cat-file", "--batch-check", stdin=store.lines(known)).splitlines()
     shared = [f"^{line.split()[0]}" for line in found if line.split()[1] == "commit"]
     with tempfile.TemporaryDirectory(dir=store.opened(folder)) as scratch:
@@ -28,7 +28,7 @@ def write(folder: str, file: str, wanted: list[str], known: list[str]) -> None:
 
 
 def read(folder: str, file: str, into_repository: bool = False) -> None:
-    """Into Agentic's store, unless the repository is a clone of Agentic's own."""
+    """Unpack a bundle into Agentic's store, or into the repository if that is a clone of Agentic's own."""
     objects = objects_of(folder) if into_repository else store.opened(folder) / "objects"
     with tempfile.TemporaryDirectory(dir=objects.parent) as scratch:
         copy = Path(shutil.copyfile(file, Path(scratch, "new.pack")))

@@ -54,7 +54,7 @@ def copy_of(worktree: Worktree) -> str:
 
 
 def clone(worktree: Worktree) -> None:
-    """From the remote. Without one that answers it starts empty, and the home sends the history."""
+    """Clone the repository from its remote. If none answers it starts empty, and the home sends the history."""
     with locked(f"repository-{worktree.repository_id}"):
         if os.path.isdir(clone_of(worktree)):
             return
@@ -68,7 +68,7 @@ def clone(worktree: Worktree) -> None:
 
 
 def ignore_as_the_home_does(worktree: Worktree, home: HomeClient) -> None:
-    """Else a secret that only the person's own rules keep out of git would be committed here."""
+    """Take over the home's own ignore rules, or a secret that only they cover would be committed here."""
     with tempfile.TemporaryFile() as rules:
         home.call("ignored", into=rules)
         rules.seek(0)
@@ -80,7 +80,7 @@ def ignore_as_the_home_does(worktree: Worktree, home: HomeClient) -> None:
 
 
 def set_up(worktree: Worktree, home: HomeClient, again: bool = False) -> None:
-    """As at the home: the ignored files that it needs, then the setup command if it has passed there."""
+    """Fetch the ignored files that the copy needs, then run the setup command if it has passed at the home."""
     latest = worktree.processes.filter(kind=Process.Kind.SETUP).light().first()
     passed = latest if latest and latest.status == Process.Status.SUCCEEDED else None
     if (mark := _ready_mark(worktree)).exists() and mark.read_text() == str(passed and passed.pk) and not again:

@@ -35,12 +35,12 @@ class Copy:
         self._seen: object = None
 
     def send_leftovers(self, is_wanted: bool) -> None:
-        """Changes that an earlier job could not send. Unless they are wanted, the home keeps them as a checkpoint."""
+        """Send changes that an earlier job could not. Unless they are wanted, the home keeps them as a checkpoint."""
         if os.path.isdir(self.path) and resolve_commit(self.store, self._agreed):
             self.send(how="merge" if self._has_another_writer() else "unless-changed" if is_wanted else "keep")
 
     def open(self) -> bool:
-        """Make it the same as the worktree, and set it up. False if it must stay different, as an agent is at work."""
+        """Make the copy equal to the worktree, and set it up. Return False if an agent at work keeps it different."""
         clones.clone(self.worktree)
         clones.ignore_as_the_home_does(self.worktree, self.home)
         with folder_lock(self.path), tempfile.NamedTemporaryFile() as bundle:
@@ -81,13 +81,13 @@ class Copy:
         return self.path + path.removeprefix(self.worktree.path)
 
     def stand_in(self) -> Worktree:
-        """The worktree as a job here should see it. It must never be saved."""
+        """Return the worktree as a job here should see it, with the copy's paths. It must never be saved."""
         worktree = Worktree.objects.select_related("repository").get(pk=self.worktree.pk)
         worktree.path, worktree.repository.path = self.path, self.store
         return worktree
 
     def _become(self, checkpoint: str, on: str, branches: dict[str, str], identity: dict[str, str]) -> None:
-        """`on` is the branch that the worktree has checked out, if it has one."""
+        """Give the copy the checkpoint's content. `on` is the branch that the worktree has checked out, if any."""
         head = content.head_of(self.store, checkpoint)
         with locked(f"repository-{self.worktree.repository_id}"):
             for name, value in identity.items():
@@ -107,7 +107,7 @@ class Copy:
         self._agree_on(checkpoint, self._position())
 
     def _position(self) -> tuple[str, str]:
-        """The branch that is checked out, and the commit of the worktree's own."""
+        """Return the branch that is checked out, and the commit of the worktree's own branch."""
         on = git(self.path, "branch", "--show-current")
         return on, resolve_commit(self.store, f"refs/heads/{self.worktree.branch}")
 
@@ -117,7 +117,7 @@ class Copy:
         self._agreed_position.write_text(repr(position))
 
     def _has_another_writer(self) -> bool:
-        """As when an agent has asked for verification."""
+        """Return whether another run writes in this copy, as when an agent has asked for verification."""
         runs = Run.objects.running().writing().filter(session__worktree=self.worktree, host=settings.HOST_NAME)
         return runs.exclude(pk=self.lease.job.pk if isinstance(self.lease.job, Run) else 0).exists()
 
@@ -129,7 +129,7 @@ class Copy:
 
 
 def _glance_at(folder: str) -> object:
-    """It differs when the content does, and takes one call of git."""
+    """Return a value that changes with the folder's content, for one call of git."""
     status = git(folder, "status", "--porcelain=v2", "--branch", "-z", "--no-renames", "--untracked-files=all")
     times = []
     for line in status.split("\0"):

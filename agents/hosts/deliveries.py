@@ -1,4 +1,4 @@
-"""The home's side: it hands out a worktree's content, and takes in what another host has made of it."""
+"""At the home, hands out a worktree's content and takes in what another host has made of it."""
 
 import os
 import zipfile
@@ -36,7 +36,7 @@ class Delivery:
 
 
 def hand_out(worktree: Worktree, known: list[str], bundle: str) -> dict[str, object]:
-    """Writes the bundle. Returns the checkpoint in it, the branches that it needs, and who commits here."""
+    """Write the worktree into the bundle. Return its checkpoint, the branches that it needs, and who commits here."""
     path = worktree.path
     require_usable(worktree)
     with folder_lock(path):
@@ -51,7 +51,7 @@ def hand_out(worktree: Worktree, known: list[str], bundle: str) -> dict[str, obj
 
 
 def own_ignore_rules(worktree: Worktree) -> bytes:
-    """Those that no commit has: the person's, then the repository's."""
+    """Return the ignore rules that no commit has: the person's, then the repository's."""
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
     personal = ask_git(worktree.path, "config", "--path", "core.excludesFile") or usual
     local = git(worktree.path, "rev-parse", "--git-path", "info/exclude")
@@ -67,7 +67,7 @@ def pack_ignored_files(worktree: Worktree, archive: str) -> None:
 
 
 def take_in(job: Run | Process, worktree: Worktree, bundle: str, delivery: Delivery) -> None:
-    """What was changed here meanwhile is kept."""
+    """Apply another host's work to the worktree. What was changed here meanwhile is kept."""
     path, theirs = worktree.path, delivery.theirs
     require_usable(worktree)
     with folder_lock(path):
@@ -89,7 +89,7 @@ def take_in(job: Run | Process, worktree: Worktree, bundle: str, delivery: Deliv
 
 
 def _move_head(worktree: Worktree, head: str, delivery: Delivery) -> None:
-    """Only the branch that both sides work on is moved. Anywhere else, as in a rebase, HEAD is detached."""
+    """Move HEAD as the copy's moved. Only a branch that both sides work on moves; elsewhere HEAD is detached."""
     path, own = worktree.path, f"refs/heads/{worktree.branch}"
     store.hand_over(path, *filter(None, [head, delivery.tip]))
     if delivery.on and delivery.on in (worktree.branch, git(path, "branch", "--show-current")):
@@ -102,7 +102,7 @@ def _move_head(worktree: Worktree, head: str, delivery: Delivery) -> None:
 
 
 def _joined(job: Run | Process, worktree: Worktree, ours: str, delivery: Delivery) -> str:
-    """A checkpoint with the changes of both sides. Of a file in which they conflict it has the other host's."""
+    """Return a checkpoint with the changes of both sides. Where they conflict, it has the other host's file."""
     path = worktree.path
     old, present, new = (content.content_of(path, each) for each in (delivery.agreed, ours, delivery.theirs))
     files, conflicts = commits.merged_trees(path, old.files, present.files, new.files)

@@ -32,7 +32,7 @@ LAST_TRIES_SECONDS = 3
 
 
 def job_behind(token: str) -> Run | Process | None:
-    """Only while that attempt runs, which fences off a host that was given up for dead."""
+    """Return the token's job while that attempt runs, which fences off a host that was given up for dead."""
     try:
         kind, pk, attempt = signing.Signer(salt=SALT).unsign(token).split("-")
     except signing.BadSignature:
@@ -61,7 +61,7 @@ class HomeClient:
     def call(
         self, verb: str, send: str = "", into: IO[bytes] | None = None, once: bool = False, **query: str
     ) -> JsonObject:
-        """Sends the file `send`, writes the answer `into`, and returns its facts. It waits out a home's restart."""
+        """Call the home, waiting out a restart. Send the file `send`, write the answer `into`, and return its facts."""
         import httpx  # noqa: PLC0415 - only another host needs it
 
         give_up_at = None

@@ -18,7 +18,7 @@ from tasks.lib.errors import Refused
 
 
 class TurnAway:
-    """In place of `agents.execution.turn_checkpoints`. The home takes the two checkpoints, of the worktree itself."""
+    """Begins and ends a turn in a copy of its worktree. The home takes the two checkpoints, of the worktree itself."""
 
     def __init__(self, run: Run, lease: Lease) -> None:
         self.copy = Copy(Worktree.objects.get(sessions=run.session), lease)
@@ -44,7 +44,7 @@ class TurnAway:
 
 @contextlib.contextmanager
 def in_a_copy(process: Process, lease: Lease) -> Iterator[None]:
-    """What the check changes goes home too, where it makes the result stale."""
+    """Run a check in the worktree's copy. What it changes goes home too, where it makes the result stale."""
     copy = Copy(Worktree.objects.get(processes=process), lease)
     copy.send_leftovers(is_wanted=False)
     facts = {"host": settings.HOST_NAME}

@@ -19,7 +19,7 @@ class Placement(Places):
     """Chooses the place of a run or a process."""
 
     def for_run(self, run: Run) -> str | None:
-        """It may have no room yet. None if no host can take it."""
+        """Return the run's place, which may have no room yet, or None if no host can take it."""
         worktree, harness = run.session.worktree, run.session.harness_id
         if not (self._away and worktree and self._can_leave(run, worktree)):
             return HOME if self.is_up(HOME) else None
@@ -36,7 +36,7 @@ class Placement(Places):
         return max(able, key=merit, default=None)
 
     def for_process(self, process: Process) -> str:
-        """A check follows the agent, whose copy has the dependencies that it installed."""
+        """Return the process's place. A check follows the agent, whose copy has the dependencies that it installed."""
         worktree = process.worktree if self._away and process.kind == Process.Kind.CHECK else None
         if not (worktree and process.cwd == worktree.path and self.is_up(place := self.named(worktree.host))):
             return HOME
@@ -57,7 +57,7 @@ class Placement(Places):
         return self.is_up(place) and not self._host(place).is_draining
 
     def _all_have_looked(self, run: Run) -> bool:
-        """A host lists its agents with each heartbeat, so an older list may lack a new one."""
+        """Return whether every host has listed its agents since the run was queued. An older list may lack one."""
         return not Worker.objects.alive().filter(host__in=self._away, heartbeat_at__lt=run.created_at).exists()
 
     def _can_leave(self, run: Run, worktree: Worktree) -> bool:

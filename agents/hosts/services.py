@@ -1,4 +1,4 @@
-"""A host's row: joining, saying what it has, and draining."""
+"""Registers hosts, stores what each has, and drains or removes them."""
 
 import time
 from collections import Counter
@@ -52,7 +52,7 @@ def clones_folder() -> Path:
 
 @transaction.atomic
 def register_home(mark: str, url: str) -> None:
-    """A worker beside the server has no `url`, and leaves the server's."""
+    """Store this machine as the home. A worker beside the server has no `url`, and leaves the server's."""
     others = Host.objects.filter(name=settings.HOST_NAME, is_home=False)
     if others.alive().exists():
         raise _name_taken()
@@ -97,7 +97,7 @@ def announce() -> None:
 
 @transaction.atomic
 def drain(host: Host, now: bool = False) -> Host:
-    """With `now` its runs stop, send their work home, and go on elsewhere."""
+    """Give the host no more work. With `now` its runs stop, send their work home, and go on elsewhere."""
     _set_draining(host, True, _("Draining the host %(host)s"))
     if now:
         Run.objects.running().filter(host=host.name, interrupt="").update(interrupt=Run.Interrupt.SHUTDOWN)

@@ -1,4 +1,4 @@
-"""What a job on another host asks of its home. Its token is its only credential."""
+"""Answers the jobs of other hosts, whose token is their only credential, and drains hosts from the Queue page."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Offers queued jobs to the workers. Only those that may start get a message, so order and limits stay here."""
+"""Offers queued jobs to the workers. Only a job that may start gets a message, so order and limits stay here."""
 
 from datetime import timedelta
 

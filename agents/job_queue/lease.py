@@ -1,3 +1,5 @@
+"""The heartbeat by which a running job keeps its claim."""
+
 import math
 import threading
 import time
@@ -52,7 +54,7 @@ class Lease:
             raise Superseded
 
     def repeat(self, chore: Callable[[], None], seconds: float) -> None:
-        """In a thread of its own, for as long as the job lasts."""
+        """Call `chore` at this interval in a thread of its own, for as long as the job lasts."""
 
         def loop() -> None:
             while not self._released.wait(seconds):

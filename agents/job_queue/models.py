@@ -61,7 +61,7 @@ class JobQuerySet(models.QuerySet[J]):
 
 
 class Job(models.Model):
-    """The row is the truth; its queue message is only a hint."""
+    """Long work that a worker claims, holds by a lease, and ends. The row is the truth; a queue message is a hint."""
 
     class Status(models.TextChoices):
         QUEUED = "queued", _("Queued")
@@ -111,16 +111,16 @@ class Job(models.Model):
 
     @property
     def has_died(self) -> bool:
-        """Its worker was on this machine, and is gone."""
+        """Whether the job's worker was on this machine, and is gone."""
         return self.host == settings.HOST_NAME and not is_alive(self.pid or 0)
 
     @property
     def as_requeued(self) -> dict[str, object]:
-        """The fields that put it back as a new attempt."""
+        """The fields that put the job back in the queue as a new attempt."""
         return {"status": self.Status.QUEUED, "attempt": self.attempt + 1, "offered_at": None, "interrupt": ""}
 
     def this_attempt(self) -> models.QuerySet[Self]:
-        """This row, for as long as the attempt that we hold is the running one."""
+        """Select this row for as long as the attempt that we hold is the running one."""
         return type(self)._default_manager.filter(pk=self.pk, attempt=self.attempt, status=self.Status.RUNNING)
 
     def unless_over(self) -> models.QuerySet[Self]:

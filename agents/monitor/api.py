@@ -29,7 +29,7 @@ class MonitorFilters(Schema):
 
 
 class SpentOut(Schema):
-    """Null is unknown. Cached tokens are part of the input."""
+    """Tokens and dollars that were used. Null is unknown, and cached tokens are part of the input."""
 
     input_tokens: int | None
     cached_tokens: int | None
@@ -112,7 +112,7 @@ class HandoffOut(Schema):
 
 
 def find_monitored(key: str) -> MonitoredSession:
-    """By the agent's id for it, or by ours."""
+    """Find a session by the agent's id for it, or by ours."""
     sessions = MonitoredSession.objects.listed()
     return sessions.filter(external_id=key).first() or find(sessions, key)
 
@@ -121,7 +121,7 @@ def find_monitored(key: str) -> MonitoredSession:
 def list_monitored(
     request: HttpRequest, response: HttpResponse, filters: Query[MonitorFilters], paging: Query[Paging]
 ) -> list[MonitoredSession]:
-    """Ours and outside ones, by last activity. An agent gets only those of its task."""
+    """Our sessions and outside ones, by last activity. An agent gets only those of its task."""
     return paging.of(queries.matching(**filters.model_dump()), request, response)
 
 
@@ -138,7 +138,7 @@ def get_monitored_transcript(
     limit: int = Query(100, ge=1, le=1000),
     before: int | None = Query(None, ge=0, lt=2**63),
 ) -> list[Entry]:
-    """Its latest entries, in order. The `Link` header leads to those before them."""
+    """The session's latest entries, in order. The `Link` header leads to those before them."""
     passage = queries.transcript(find_monitored(session), limit, before)
     if passage.earlier is not None:
         response["Link"] = f'<{quote(request.path)}?limit={limit}&before={passage.earlier}>; rel="next"'
@@ -147,7 +147,7 @@ def get_monitored_transcript(
 
 @router.get("/monitor/sessions/{session}/diff", response=dict[str, str | bool])
 def get_monitored_diff(request: HttpRequest, session: str) -> dict[str, str | bool]:
-    """What has changed in its folder: `base`, `files` and `patch`, which `is_cut` at 500 kB."""
+    """What has changed in the session's folder: `base`, `files` and `patch`, which `is_cut` at 500 kB."""
     if (changes := changes_in(place_of(find_monitored(session).folder).checkout)).problem:
         raise Refused(changes.problem)
     return {"base": changes.base, "files": changes.files, "patch": changes.patch, "is_cut": changes.is_cut}

@@ -27,12 +27,12 @@ class Changes:
     problem: str = ""
 
     def by_file(self) -> list[dict[str, object]]:
-        """For `ui/_diff.html`."""
+        """Split the patch by file, for `ui/_diff.html`."""
         return [_file(part) for part in re.split(r"(?m)^diff --git ", self.patch)[1:]]
 
 
 def changes_in(checkout: str, length: int = PATCH_LENGTH) -> Changes:
-    """Against where a task's worktree left its base; elsewhere against HEAD. New files are part of it."""
+    """Diff the checkout, new files too: a task's worktree against where it left its base, any other against HEAD."""
     if not checkout:
         return Changes(problem=_("The folder is not under git, so there is no diff."))
     worktree = Worktree.objects.active().filter(path=checkout).first()

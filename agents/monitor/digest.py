@@ -1,4 +1,4 @@
-"""All that is kept of a log. Its size has a bound, and reading can go on from it at any record."""
+"""The digest that is kept of a log. Its size has a bound, and reading can go on from it at any record."""
 
 import time
 import zlib
@@ -147,7 +147,7 @@ class Digest(Listener):
             each["status"] = "interrupted" if each["status"] in UNFINISHED else each["status"]
 
     def _change_steps(self, call: Call) -> None:
-        """Claude Code also builds its plan a step at a time, and numbers the steps from 1."""
+        """Apply a call by which Claude Code builds its plan a step at a time. It numbers the steps from 1."""
         if call.name == "TaskCreate" and len(self.plan) < MOST_STEPS:
             self.plan.append({"content": text_at(call.input, "subject")[:300], "status": "pending"})
         for number, step in enumerate(self.plan if call.name == "TaskUpdate" else [], 1):

@@ -18,7 +18,7 @@ BATCH = 200
 
 
 def note(provider: str, found: Iterable[Found], among: QuerySet[SessionLog]) -> None:
-    """`found` is all that is left of the logs `among`, and any new ones."""
+    """Mark changed and vanished logs as pending. `found` is all that is left of the logs `among`, and any new ones."""
     stored = among.order_by().values_list("path", "key", "pk", "stamp")
     known = {(path, key): (pk, stamp) for path, key, pk, stamp in stored}
     changed, rewritten = [], []
@@ -53,7 +53,7 @@ def retry_unreadable() -> None:
 
 
 def read_newest(deadline: float) -> bool:
-    """Read on in the newest log that has more, until about `deadline`. Says whether there was one."""
+    """Read on in the newest log that has more, until about `deadline`. Return whether there was one."""
     if not (log := SessionLog.objects.filter(is_pending=True).first()):
         return False
     if not log.stamp:
@@ -112,7 +112,7 @@ def _store(log: SessionLog, digest: Digest, is_afresh: bool) -> None:
 
 @transaction.atomic
 def _forget(log: SessionLog) -> None:
-    """Whoever deletes a log wants its words gone. What it used stays in the totals."""
+    """Drop the words of a log that was deleted. What it used stays in the totals."""
     if not (monitored := log.monitored):
         log.delete()
         return

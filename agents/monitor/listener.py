@@ -31,7 +31,7 @@ MOST_STEPS = 50
 
 @dataclass
 class Call:
-    """A tool call, or with no name, news of one."""
+    """A tool call. One with no name is an update to an earlier call."""
 
     id: str
     status: str
@@ -58,7 +58,7 @@ class Call:
 
     @property
     def steps(self) -> list[dict[str, str]]:
-        """Of a call that sets the plan."""
+        """The plan's steps, if this call sets the plan."""
         return [
             {
                 "content": (text_at(each, "content") or text_at(each, "step") or text_at(each, "description"))[:300],
@@ -69,13 +69,13 @@ class Call:
 
 
 class Listener:
-    """A `key` names what a log may tell more than once."""
+    """Receives what a log says. A `key` names something that the log may tell more than once."""
 
     def time(self, value: object) -> None:
-        """Of what follows: ISO 8601, or milliseconds since the epoch."""
+        """Note the time of what follows, in ISO 8601 or in milliseconds since the epoch."""
 
     def identify(self, session_id: str, folder: str = "", is_side: bool = False) -> None:
-        """The log of a subagent is a side of its parent's session, whose id it gives."""
+        """Note the session's id and folder. A subagent's log is a side of its parent's session, whose id it gives."""
 
     def describe(self, title: str = "", branch: str = "", model: str = "", context_size: int | None = None) -> None:
         pass
@@ -87,16 +87,16 @@ class Listener:
         pass
 
     def spend(self, key: str, spend: Spend) -> None:
-        """On one request."""
+        """Note what one request used."""
 
     def spent_so_far(self, spend: Spend, latest: Spend | None = None) -> None:
-        """A running total, and the part of it that the latest request used."""
+        """Note a running total, and the part of it that the latest request used."""
 
     def inherit(self, until: object) -> None:
-        """It is a fork: what it used up to that time was used by another session."""
+        """Note that the session is a fork: what it used up to that time was used by another session."""
 
     def fill(self, tokens: int) -> None:
-        """Of the context."""
+        """Note how many tokens are in the context."""
 
     def turn(self, is_under_way: bool) -> None:
         pass
@@ -108,7 +108,7 @@ class Listener:
 
 
 def texts_in(content: object) -> list[str]:
-    """Of a string, or of a list of blocks."""
+    """Return the texts of a string, or of a list of content blocks."""
     if isinstance(content, str):
         return [text_at(content)]
     blocks = [each for each in dicts_at(content) if not each.get("thought")]
@@ -122,7 +122,7 @@ def text_in(content: object) -> str:
 
 
 def object_in(text: str | bytes) -> JsonObject:
-    """Empty for anything but a JSON object."""
+    """Parse a JSON object. Anything else gives an empty one."""
     try:
         found = json.loads(text if isinstance(text, str) else text.decode("utf-8-sig", "replace"), strict=False)
     except (ValueError, RecursionError):

@@ -27,7 +27,7 @@ class State(models.TextChoices):
 
 
 class Spent(models.Model):
-    """Null is unknown. Cached tokens are part of the input."""
+    """Tokens and dollars that were used. Null is unknown, and cached tokens are part of the input."""
 
     input_tokens = models.PositiveBigIntegerField(null=True, blank=True)
     cached_tokens = models.PositiveBigIntegerField(null=True, blank=True)
@@ -44,7 +44,7 @@ class Spent(models.Model):
 
 class MonitoredSessionQuerySet(models.QuerySet["MonitoredSession"]):
     def listed(self) -> Self:
-        """What the caller may see, each with its `state`. An agent sees only the sessions of its task."""
+        """Keep what the caller may see, each with its `state`. An agent sees only the sessions of its task."""
         who = provenance.current()
         allowed = Q(session__task=who.task_id or 0, session__is_hidden=False) if who.is_agent else Q()
         # A question of the app's own, such as a summary, only counts in the totals.
@@ -52,7 +52,7 @@ class MonitoredSessionQuerySet(models.QuerySet["MonitoredSession"]):
         return rows.select_related("session__task", "session__harness").with_state()
 
     def with_state(self) -> Self:
-        """Our own runs know better than a log does."""
+        """Annotate `state`, from our own runs where there are any, and else from the log."""
         runs = Run.objects.filter(session=OuterRef("session"))
         asking = Gate.objects.open().filter(runs__session=OuterRef("session"), runs__ended_at=None)
         return self.annotate(
@@ -68,7 +68,7 @@ class MonitoredSessionQuerySet(models.QuerySet["MonitoredSession"]):
 
 
 class MonitoredSession(Spent):
-    """One conversation with an agent on this machine, whoever started it. It follows from logs and runs."""
+    """A conversation with an agent on this machine, whoever started it, as worked out from logs and runs."""
 
     # Blank for a harness that is none of the five.
     provider = models.CharField(max_length=10, choices=Provider, blank=True)
@@ -150,7 +150,7 @@ class SessionLog(models.Model):
     # Which session, where one file holds them all.
     key = models.CharField(max_length=255, blank=True)
     monitored = models.ForeignKey(MonitoredSession, models.SET_NULL, null=True, blank=True, related_name="logs")
-    # It differs once the log has changed. Blank when the log is gone.
+    # Changes whenever the log does. Blank when the log is gone.
     stamp = models.CharField(max_length=100, blank=True)
     modified_at = models.DateTimeField()
     is_pending = models.BooleanField(default=True)

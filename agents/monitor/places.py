@@ -70,7 +70,7 @@ class Database:
 
 
 def places() -> list[Folder | Database]:
-    """Whether they exist or not. The variables are the agents' own."""
+    """Return where each agent keeps its logs, whether or not that exists. The variables are the agents' own."""
     if settings.IS_DEMO or not MONITOR.get():
         return []
     return [
@@ -90,7 +90,7 @@ def id_in_name_of(path: str) -> str:
 
 
 def folder_of_gemini_log(path: str) -> str:
-    """Gemini names the folder beside its logs. From a sandbox it could make that file a link to a secret."""
+    """Read the folder that Gemini names beside its logs. No link is followed: it could lead to a secret."""
     marker = Path(path.rpartition("/chats/")[0], ".project_root")
     with (
         suppress(OSError),

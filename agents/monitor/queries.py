@@ -45,7 +45,7 @@ def matching(
 
 
 def is_told_by_runs(row: MonitoredSession) -> bool:
-    """Our runs have more than a log, such as gates, unless the session began or went on outside."""
+    """Return whether to show our runs, which have more than a log, unless the session went on outside."""
     if not row.session:
         return False
     runs = row.session.runs
@@ -80,7 +80,7 @@ class Prompts:
 
 
 def prompts_of(row: MonitoredSession) -> Prompts:
-    """A log has our prompts with the task's brief added, so those come from the runs."""
+    """Return the session's prompts. Ours come from the runs, since a log has them with the task's brief added."""
     digest = row.log.digest if row.log else {}
     logged = Prompts(digest.get("first_prompt", ""), digest.get("prompts", []), digest.get("prompt_count", 0))
     if not row.session or (row.log and not row.is_ours):
@@ -95,7 +95,7 @@ def prompts_of(row: MonitoredSession) -> Prompts:
 
 
 def totals(days: int) -> Totals:
-    """Of our sessions and outside ones, each once. A sum is None where nothing was reported."""
+    """Add up the usage of our sessions and outside ones, each once. A sum is None where nothing was reported."""
 
     def named(row: Mapping[str, Any]) -> dict[str, object]:
         sums = {name.removeprefix("total_"): value for name, value in row.items()}
@@ -122,7 +122,7 @@ def progress() -> dict[str, int]:
 
 
 def stamp(session_id: int = 0) -> str:
-    """It differs whenever the monitor, or that session of it, has something new to show."""
+    """Return a text that changes whenever the monitor, or that session of it, has something new to show."""
     shown = MonitoredSession.objects.filter(pk=session_id) if session_id else MonitoredSession.objects.all()
     newest = shown.aggregate(at=Max("updated_at"))["at"]
     is_reading = not session_id and SessionLog.objects.filter(is_pending=True).exists()

@@ -1,4 +1,4 @@
-"""Our own sessions join the monitor as they change."""
+"""Keeps the monitor's rows of our own sessions up to date."""
 
 from django.db.models import Q
 from django.dispatch import receiver
@@ -17,7 +17,7 @@ def note_run(run: Run, **kwargs: object) -> None:
 
 @receiver(session_changed)
 def note_session(session: Session, **kwargs: object) -> None:
-    """It was attached, edited, removed, restored or moved to another task."""
+    """Update the rows of a session that was attached, edited, removed, restored or moved to another task."""
     session = Session.objects.get(pk=session.pk)
     may_link = session.external_id and not session.is_hidden and rows.is_vouched_for(session)
     named = Q(external_id=session.external_id) if may_link else Q()

@@ -44,7 +44,7 @@ class Place:
 
 
 def place_of(folder: str) -> Place:
-    """It asks git, so it is called outside a transaction."""
+    """Return the folder's checkout, project and branch. It asks git, so call it outside a transaction."""
     return _place_of(folder, int(time.monotonic() / PLACE_FRESH_SECONDS))
 
 
@@ -59,7 +59,7 @@ def _place_of(folder: str, period: int) -> Place:
 
 
 def mask_at(folder: str) -> Mask:
-    """Return the mask for the log of a session in `folder`. It asks git too."""
+    """Return the mask for the log of a session in `folder`. It asks git, so call it outside a transaction."""
     return _mask_at(place_of(folder), int(time.monotonic() / PLACE_FRESH_SECONDS))
 
 
@@ -73,12 +73,12 @@ def provider_of(harness: Harness | None) -> str:
 
 
 def row_for(provider: str, external_id: str) -> MonitoredSession:
-    """The row of the session that a log names."""
+    """Return the row of the session that a log names, making it if there is none."""
     if known := MonitoredSession.objects.filter(external_id=external_id, provider__in=[provider, ""]).first():
         known.provider = provider
         return known
     session = next(filter(is_vouched_for, Session.objects.filter(external_id=external_id)), None)
-    # One of ours gets its row when it is queued, before its agent has given it an id.
+    # A session of ours gets its row when it is queued, before its agent has given it an id.
     row = session.monitored.filter(external_id="").first() if session else None
     row = row or MonitoredSession(session=session)
     row.provider, row.external_id = provider, external_id
@@ -87,7 +87,7 @@ def row_for(provider: str, external_id: str) -> MonitoredSession:
 
 
 def is_vouched_for(session: Session) -> bool:
-    """An agent may attach any id to its task, which must not let it read that session."""
+    """Return whether a run or a person linked the session. An agent may attach any id, but must not read it so."""
     if not session.is_attached or session.runs.exists():
         return True
     added = Event.objects.filter(task=session.task_id, type="session_added", data__session_id=session.pk)
@@ -95,7 +95,7 @@ def is_vouched_for(session: Session) -> bool:
 
 
 def note_runs(session: Session) -> None:
-    """A session of ours has a row whether or not its agent keeps a log that we can read."""
+    """Update the row of a session of ours, which has one whether or not we can read its agent's log."""
     session = Session.objects.select_related("harness", "worktree__repository").get(pk=session.pk)
     row = session.monitored.filter(external_id__in=[session.external_id, ""]).first()
     row = row or session.monitored.filter(logs=None).first()
@@ -105,7 +105,7 @@ def note_runs(session: Session) -> None:
 
 
 def attach(row: MonitoredSession, task: Task, place: Place, worktree: Worktree | None) -> None:
-    """The caller holds a transaction, and saves the row."""
+    """Attach an outside session to a task. The caller holds a transaction, and saves the row."""
     session = task.sessions.filter(external_id=row.external_id).first() or Session(is_attached=True)
     harnesses = (each for each in Harness.objects.all() if provider_of(each) == row.provider)
     session.harness = session.harness or max(harnesses, key=lambda each: bool(each.program), default=None)
@@ -119,7 +119,7 @@ def attach(row: MonitoredSession, task: Task, place: Place, worktree: Worktree |
 
 
 def settle(row: MonitoredSession, place: Place | None = None) -> None:
-    """The caller holds a transaction."""
+    """Work the row out again from its logs and runs, and save it. The caller holds a transaction."""
     logs = sorted(row.logs.all(), key=lambda log: (bool(log.stamp), log.digest["at"]), reverse=True)
     # Of two copies of a log only the newer counts. A subagent's adds what it used.
     main = next((log for log in logs if not log.digest["is_side"]), None)
@@ -151,12 +151,12 @@ def _take_log(row: MonitoredSession, digest: Digest, modified_at: datetime, plac
 
 
 def _worktree_at(place: Place, active_at: datetime) -> Worktree | None:
-    """Another task's worktree may have had that path before."""
+    """Return the worktree that was at this place then. Another task's may have had that path before."""
     return Worktree.objects.active().filter(path=place.checkout, created_at__lte=active_at).first()
 
 
 def _take_session(row: MonitoredSession, session: Session) -> QuerySet[Run]:
-    """Returns the runs that are this row's."""
+    """Fill in the row from our session, and return the runs that are this row's."""
     row.title = (session.label or str(session)) if row.is_ours or not row.title else row.title
     row.folder = row.folder or session.cwd
     if worktree := session.worktree:
@@ -183,7 +183,7 @@ def _in_feed(call: ToolCall) -> dict[str, str]:
 
 
 def _context_size(provider: str, model: str, used: int) -> int | None:
-    """Only Codex logs it. For the others it is what that agent told a run of ours, else the model's usual."""
+    """Guess the context's size, which only Codex logs: as the agent told a run of ours, else the model's usual."""
     of_agent = Run.objects.filter(session__monitored__provider=provider)
     of_runs = of_agent.values_list("model_used", "context_size")[:RUNS_ASKED]
     told = [size for name, size in of_runs if size and model and name.rpartition("/")[2] == model]
@@ -192,7 +192,7 @@ def _context_size(provider: str, model: str, used: int) -> int | None:
 
 
 def _count(row: MonitoredSession, logged: list[dict[str, list[int]]], runs: QuerySet[Run]) -> None:
-    """A log has all that our runs of it used, and more. Only where it is silent do the runs count."""
+    """Store the usage by day. A log has all that our runs of it used, so they count only where it is silent."""
     has_tokens, has_cost = (any(each[place] for days in logged for each in days.values()) for place in (0, 3))
     days: dict[date, DayUsage] = {}
 

@@ -29,5 +29,5 @@ def drop(monitored: MonitoredSession) -> None:
 
 
 def follow_task(monitored: MonitoredSession) -> None:
-    """The task of a document decides which agent may find it."""
+    """Give the session's documents its task, which decides which agent may find them."""
     SearchDocument.objects.filter(kind=SESSION.name, object_id=monitored.pk).update(task=monitored.task)

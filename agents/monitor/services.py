@@ -14,7 +14,7 @@ from tasks.services.repositories import add_repository
 
 
 def make_task(monitored: MonitoredSession) -> Task:
-    """A task named after the session, which is attached to it. For one that has a task, that is returned."""
+    """Make a task named after the session, and attach the session to it. If it has a task, return that."""
     provenance.require_person(_("Only a person can make a task of a session."))
     if monitored.task:
         return monitored.task
@@ -40,7 +40,7 @@ def make_task(monitored: MonitoredSession) -> Task:
 
 
 def _repository_at(place: rows.Place, monitored: MonitoredSession) -> Repository | None:
-    """A chat's scratch folder is a checkout too, but none of the user's."""
+    """Return the session's repository, adding it if need be. A chat's scratch folder is none of the user's."""
     if not place.checkout or monitored.is_ours:
         return Repository.objects.filter(path=place.project).first()
     try:
@@ -51,5 +51,5 @@ def _repository_at(place: rows.Place, monitored: MonitoredSession) -> Repository
 
 @transaction.atomic
 def read_again(log: SessionLog) -> None:
-    """From its start, at the monitor's next scan."""
+    """Have the log read from its start, at the monitor's next scan."""
     SessionLog.objects.filter(pk=log.pk).update(fingerprint="", is_pending=True)

@@ -1,4 +1,4 @@
-"""A log's records by position, from a file of lines, one JSON document, or opencode's database. All only read."""
+"""Reads a log's records by position, from a file of lines, one JSON document, or opencode's database."""
 
 import os
 import sqlite3
@@ -25,19 +25,19 @@ class Source:
     end: int
     # Positions that hold about a page of a transcript.
     page = 60
-    # Those just before the end, which may still change.
+    # How many records before the end may still change.
     unsettled = 0
 
     def header(self) -> Record:
-        """What is known of the session apart from its records."""
+        """Return what is known of the session apart from its records."""
         return {}
 
     def records(self, start: int) -> Iterator[tuple[int, int, Record]]:
-        """Each that begins at `start` or later, between its position and the next. One that is unreadable is empty."""
+        """Yield each record from `start` on, after its position and the next one's. An unreadable one is empty."""
         raise NotImplementedError
 
     def fingerprint(self, position: int) -> str:
-        """It stays the same while the log only grows past `position`."""
+        """Return a text that stays the same while the log only grows past `position`."""
         raise NotImplementedError
 
 
@@ -72,7 +72,7 @@ class Lines(Source):
 
 
 class Document(Source):
-    """Older versions of Gemini write the whole session again at each change."""
+    """A log that is one JSON document, which older versions of Gemini write again at each change."""
 
     def __init__(self, file: BinaryIO) -> None:
         content = file.read(MAX_RECORD + 1)
@@ -93,7 +93,7 @@ class Document(Source):
 
 
 class Messages(Source):
-    """One session in opencode's database."""
+    """A session's messages in opencode's database."""
 
     unsettled = 4
     FROM = "FROM message WHERE session_id = ? ORDER BY time_created, id LIMIT -1 OFFSET ?"

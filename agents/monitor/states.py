@@ -26,7 +26,7 @@ def is_recent(row: MonitoredSession) -> bool:
 
 
 def state_of(row: MonitoredSession, is_under_way: bool) -> str:
-    """By its log alone. `review` corrects it as time passes."""
+    """Return the state by the log alone. `review` corrects it as time passes."""
     limit = LONGEST_WAIT if _open_kinds(row) else LONGEST_THOUGHT
     if not is_under_way or timezone.now() - row.active_at > limit:
         return State.IDLE

@@ -31,7 +31,7 @@ class Passage:
 
 
 def passage_of(monitored: MonitoredSession, count: int, before: int | None = None) -> Passage:
-    """Its newest `count` entries, or those just before the seq `before`. A record's entries stay together."""
+    """Return the log's newest `count` entries, or those just before `before`. A record's entries stay together."""
     if not (log := monitored.log):
         return _notice(monitored, "info", _("Its agent’s log is gone."))
     try:
@@ -132,7 +132,7 @@ class _Page(Listener):
 
 
 def _diffs(call: Call) -> list[dict[str, str]]:
-    """What an edit changes, as ACP would send it."""
+    """Return what an edit changes, as ACP would send it."""
     if call.kind != "edit":
         return []
 

@@ -38,7 +38,7 @@ class HandoffForm(Changes):
 
 def index(request: HttpRequest) -> HttpResponse:
     context, page = _watching(), page_of(request, _matching(request), CARDS)
-    # Those at work come first and keep their places, or they would swap at every step.
+    # Sessions at work come first and keep their places, or they would swap at every step.
     page.rows.sort(key=lambda each: 0 if each.state == State.IDLE else -each.pk)
     context |= {"page": page, "progress": queries.progress()}
     context |= {"providers": Provider.choices, "states": State.choices, "is_on": MONITOR.get()}
@@ -46,7 +46,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 def columns(request: HttpRequest) -> HttpResponse:
-    """With none picked it picks the latest, in the URL, so that the columns stay where they are."""
+    """Show sessions side by side. With none picked, put the latest in the URL, so that the columns stay in place."""
     ids = [int(each[:18]) for each in request.GET.getlist("id") if each.isdecimal()][:MOST_COLUMNS]
     if not ids and (latest := [each.pk for each in _matching(request)[:USUAL_COLUMNS]]):
         return redirect(reverse("monitor_columns", query={"id": latest}))
@@ -132,7 +132,7 @@ def handoff(request: HttpRequest, session_id: int) -> HttpResponse:
 
 
 def handoff_of_session(request: HttpRequest, session_id: int) -> HttpResponse:
-    """From the menu of a task's session, or of a chat."""
+    """Open the handoff dialog from the menu of a task's session, or of a chat."""
     return handoff(request, _monitored(session_id).pk)
 
 
@@ -155,13 +155,13 @@ def _matching(request: HttpRequest) -> QuerySet[MonitoredSession]:
 
 
 def _watching(session_id: int = 0) -> dict[str, object]:
-    """Taken before the rest is read, so that a change meanwhile is fetched again and not missed."""
+    """Return the page's stamp. Take it before the rest is read, so that a change meanwhile is not missed."""
     url = reverse("monitor_stamp", query={"session": session_id} if session_id else None)
     return {"watch": {"url": url, "stamp": queries.stamp(session_id)}}
 
 
 def _window(row: MonitoredSession, before: int | None = None) -> dict[str, object]:
-    """In the shape of `conversation.window`."""
+    """Return a page of the log, in the shape of `conversation.window`."""
     passage = passage_of(row, conversation.ENTRIES_PER_PAGE, before)
     first = None if passage.earlier is None else {"run_id": -row.pk, "first_seq": passage.earlier}
     url = reverse("monitored_entries", args=[row.pk])

@@ -1,4 +1,4 @@
-"""Following the logs, a short step at a time, in the job cluster's own loop. It needs no process or thread."""
+"""Follows the agents' logs, a short step at a time, in the job cluster's loop. It needs no process or thread."""
 
 import logging
 import os
@@ -38,7 +38,7 @@ class Watcher:
         every(2)(self._read_settings)
 
     def step(self) -> bool:
-        """Says whether there is more to read at once."""
+        """Notice changed logs, and read them for a moment. Return whether there is more to read at once."""
         try:
             self._look()
             if time.monotonic() >= self._follow_at:  # More often than the cluster calls periodic work.
@@ -122,7 +122,7 @@ class Watcher:
             self._has_more = True
 
     def _follow_runs(self) -> None:
-        """Those whose agent keeps no log that we read. They take turns, so that many do not slow each other."""
+        """Update the rows of runs whose agent keeps no log that we read. They take turns, to bound a step's time."""
         unlogged = Run.objects.running().filter(session__monitored__isnull=False, session__monitored__log=None)
         seqs = dict(unlogged.order_by("session__monitored__updated_at").values_list("pk", "last_seq"))
         moved = [pk for pk, seq in seqs.items() if self._seqs.get(pk) != seq][:RUNS_PER_SECOND]

@@ -17,7 +17,7 @@ DENIED = {
 
 
 def denial_of(command: str) -> str:
-    """Why it is refused, if it is."""
+    """Return why a plan may not hold this command, or ""."""
     plain = re.sub(r"""\\\n|["'\\]""", "", command)
     found = (name for name, pattern in DENIED.items() if re.search(pattern, plain, re.IGNORECASE))
     return next((_("A plan may not run “%(name)s”.") % {"name": name} for name in found), "")

@@ -22,7 +22,7 @@ DRAWING_SECONDS = 60
 
 
 def write_files(plan: Plan) -> list[str]:
-    """Once for each version of its tasks."""
+    """Write the plan's files, once for each version of its tasks, and return their paths."""
     with locked(f"plan-{plan.pk}"):
         # With its run, in one query: a run that ended between two would make the plan look failed.
         plan.refresh_from_db(from_queryset=Plan.objects.select_related("run"))
@@ -41,7 +41,7 @@ def write_files(plan: Plan) -> list[str]:
 
 
 def require_file_unedited(plan: Plan) -> None:
-    """Else what was changed in it would be dropped without a word."""
+    """Refuse if `plan.json` was edited by hand, since that edit would be dropped without a word."""
     for path in [Path(each) for each in plan.files if each.endswith("plan.json") and plan.status == "proposed"]:
         try:
             is_edited = path.exists() and json.loads(path.read_bytes())["tasks"] != plan.steps

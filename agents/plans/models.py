@@ -13,7 +13,7 @@ from tasks.models import Repository, Task
 
 class PlanQuerySet(models.QuerySet["Plan"]):
     def unpicked(self, task: Task) -> Self:
-        """Those whose prototypes compete, and that have not picked this one."""
+        """Keep the plans whose prototypes compete, and that have not picked this task."""
         return self.filter(mode=Plan.Mode.PROTOTYPE).exclude(picked=task)
 
 
@@ -84,9 +84,9 @@ class PlanRun(models.Model):
     plan = models.ForeignKey(Plan, models.CASCADE, related_name="plan_runs")
     allow_run = models.BooleanField(default=False)
     cwd = models.CharField(max_length=4096, blank=True)
-    # One for each command, with `step`, `command`, `status`, `exit_code`, `output` and `process_id`.
+    # A record for each command, with `step`, `command`, `status`, `exit_code`, `output` and `process_id`.
     records = models.JSONField(default=list, blank=True)
-    # The one under way.
+    # The command under way.
     process = models.OneToOneField(Process, models.SET_NULL, null=True, blank=True, related_name="plan_run")
     files = models.JSONField(default=list, blank=True)
     error = models.TextField(blank=True)

@@ -26,7 +26,7 @@ OUTPUT_KEPT = 20_000
 
 
 def run_plan(plan: Plan, allow_run: bool = False, cwd: str = "") -> PlanRun:
-    """They run one after another in a fresh copy of the repository, unless `cwd` names a folder."""
+    """Go through the plan's commands in order, in a fresh copy of the repository unless `cwd` names a folder."""
     provenance.require_person(_("Only a person can run a plan."))
     if not plan.steps:
         raise Refused(_("Plan %(id)s is %(status)s, so that cannot be done.") % {"id": plan.pk, "status": plan.status})
@@ -45,7 +45,7 @@ def run_plan(plan: Plan, allow_run: bool = False, cwd: str = "") -> PlanRun:
 
 @receiver(process_ended)
 def note_end(process: Process, **kwargs: object) -> None:
-    """A failure does not end it, as a check may well fail before its task is done. A stop or a crash does."""
+    """Store a command's result and start the next. A check may well fail, so only a stop or a crash ends the run."""
     if process.kind != Process.Kind.PLAN or not (plan_run := PlanRun.objects.filter(process=process).first()):
         return
     is_cut_off = process.crashes or process.status == Process.Status.CANCELLED

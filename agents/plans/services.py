@@ -54,7 +54,7 @@ def propose(
     no_agent: bool = False,
     item_ids: Sequence[int] = (),
 ) -> Plan:
-    """With no agent installed, or `no_agent`, it is an outline."""
+    """Ask an agent for a plan. With none installed, or with `no_agent`, make a plain outline."""
     provenance.require_person(_("Only a person can ask for a plan."))
     if not goal.strip():
         raise Invalid(_("Say what the goal is."))
@@ -78,7 +78,7 @@ def propose(
 
 
 def ask_agent(plan: Plan, harness_id: str | None = None, items: Sequence[Item] = ()) -> Plan:
-    """It reads a copy, so that not even an agent that never asks can change the user's checkout."""
+    """Queue the planner's run. It reads a copy, so that not even an agent that never asks can change the checkout."""
     if plan.pk and plan.status != "failed":
         raise Refused(_("Only a plan that failed can be asked for again."))
     harness = choose_harness(harness_id or (plan.run.session.harness_id if plan.run else None))
@@ -91,7 +91,7 @@ def ask_agent(plan: Plan, harness_id: str | None = None, items: Sequence[Item] =
 
 
 def copy_of(repository: Repository | None) -> str:
-    """A clone of what is committed, which leaves no trace in the repository. With none, an empty folder."""
+    """Clone what is committed, leaving no trace in the repository. With no repository, make an empty folder."""
     folder = WORKTREE_ROOT.get() / COPIES / uuid4().hex[:12]
     folder.mkdir(parents=True)
     if repository:
@@ -102,7 +102,7 @@ def copy_of(repository: Repository | None) -> str:
 
 
 def remove_old_copies() -> None:
-    """The hourly job."""
+    """Delete the plans' working folders that are old and not in use."""
     for folder in (WORKTREE_ROOT.get() / COPIES).glob("*"):
         is_in_use = Run.objects.active().filter(session__cwd=str(folder)).exists()
         if not is_in_use and time.time() - folder.stat().st_mtime > TRASH_DAYS.get() * 24 * 3600:
@@ -110,7 +110,7 @@ def remove_old_copies() -> None:
 
 
 def keep_answer(run: Run, answer: JsonObject) -> None:
-    """In the transaction that ends the run. A key that we did not ask for is no reason to lose the answer."""
+    """Store the agent's plan, in the transaction that ends its run. Keys that we did not ask for are dropped."""
     plan = Plan.objects.filter(run__session=run.session_id, steps=[], discarded_at=None).first()
     if not plan:
         raise Refused(_("Its plan no longer waits for an answer."))
@@ -143,7 +143,7 @@ def edit_plan(plan: Plan, steps: Sequence[Mapping[str, object]]) -> Plan:
 
 
 def accept_plan(plan: Plan, workflow: str = "") -> Plan:
-    """Creates its tasks and their links, which approves their commands. With `workflow`, each is enrolled in that."""
+    """Create the plan's tasks and links, which approves their commands. With `workflow`, enroll each in that."""
     require_file_unedited(plan)
     with one_change():
         _require_proposed(plan)
@@ -191,7 +191,7 @@ def discard_plan(plan: Plan, undo: bool = False) -> Plan:
 
 
 def pick(plan: Plan, task_id: int) -> Plan:
-    """One of its prototypes. The others are cancelled, and keep their worktrees."""
+    """Pick one of the plan's prototypes. The others are cancelled, and keep their worktrees."""
     provenance.require_person(_("Only a person can pick a prototype."))
     with one_change():
         plan.refresh_from_db()

@@ -1,12 +1,12 @@
 """A plan's proposed tasks, as an agent or a person gives them."""
 
 from graphlib import CycleError, TopologicalSorter
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from django.utils.translation import gettext as _
 
 from tasks.lib.errors import Invalid
-from tasks.lib.json_types import Json, JsonObject
+from tasks.lib.json_types import JsonObject
 from tasks.lib.text import storable
 
 MAX_STEPS = 30
@@ -45,7 +45,7 @@ def clean_steps(given: object) -> list[PlanStep]:
 
 
 def in_order(steps: list[PlanStep]) -> list[PlanStep]:
-    """Each after those that it waits on."""
+    """Sort the steps so that each comes after those that it waits on."""
     by_key = {step["key"]: step for step in steps}
     try:
         return [by_key[key] for key in TopologicalSorter({step["key"]: step["after"] for step in steps}).static_order()]
@@ -56,7 +56,7 @@ def in_order(steps: list[PlanStep]) -> list[PlanStep]:
 
 
 def outline(goal: str) -> list[PlanStep]:
-    """The same four phases for any goal."""
+    """Return the same four phases for any goal."""
     phases = {
         _("Discovery"): (
             _("Read the code and the documents that the goal touches."),
@@ -87,7 +87,7 @@ def _clean(given: JsonObject, place: int) -> PlanStep:
     if unknown := given.keys() - {*TEXTS, *LISTS, "task_id"}:
         facts = {"place": place, "key": min(unknown)[:100], "known": ", ".join([*TEXTS, *LISTS])}
         raise Invalid(_("Task %(place)s of the plan has “%(key)s”, which is none of: %(known)s.") % facts)
-    step: Json = {name: _text(given.get(name), most, name, place) for name, most in TEXTS.items()}
+    step: Any = {name: _text(given.get(name), most, name, place) for name, most in TEXTS.items()}
     for name, (count, length) in LISTS.items():
         entries = each if isinstance(each := given.get(name), list) else [each]
         step[name] = list(dict.fromkeys(filter(None, (_text(entry, length, name, place) for entry in entries))))

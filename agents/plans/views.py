@@ -64,7 +64,7 @@ def detail(request: HttpRequest, plan_id: int) -> HttpResponse:
 
 
 def edit_step(request: HttpRequest, plan_id: int, place: int) -> HttpResponse:
-    """One past the last is a new task."""
+    """Edit or remove the plan's task at `place`. One past the last is a new task."""
     plan = find(Plan, plan_id)
     step = plan.steps[place] if place < len(plan.steps) else None
     if request.method != "POST":
@@ -116,7 +116,7 @@ def pick(request: HttpRequest, plan_id: int, task_id: int) -> HttpResponse:
 
 
 def _typed_step(typed: QueryDict) -> dict[str, object]:
-    """A command has a field of its own, since it may have several lines."""
+    """Read a task from the form. Each command has a field of its own, since it may have several lines."""
     texts = {name: typed.get(name, "") for name in ("title", "description")}
     return texts | {
         "criteria": typed.get("criteria", "").splitlines(),
@@ -126,7 +126,7 @@ def _typed_step(typed: QueryDict) -> dict[str, object]:
 
 
 def _without(step: PlanStep, gone: PlanStep) -> dict[str, object]:
-    """What came after the one that goes now comes after what that waited on."""
+    """Return the step with its wait on `gone` replaced by what `gone` waited on."""
     return {
         **step,
         "after": [key for each in step["after"] for key in (gone["after"] if each == gone["key"] else [each])],

@@ -48,7 +48,7 @@ def list_processes(
     kind: str = "",
     active: bool = False,
 ) -> list[Process]:
-    """Newest first."""
+    """The processes, newest first."""
     processes = Process.objects.light().active() if active else Process.objects.light()
     processes = processes.filter(kind=one_of(Process.Kind.values, kind, _("Kind"))) if kind else processes
     return paging.of(processes.filter(task_id=task_id) if task_id else processes, request, response)
@@ -66,11 +66,11 @@ def stop(request: HttpRequest, process_id: int) -> Process:
 
 @router.post("/processes/{process_id}/rerun", response={201: ProcessOut})
 def rerun(request: HttpRequest, process_id: int) -> Status[Process]:
-    """A terminal, a dev server or a batch run that has ended."""
+    """Starts a terminal, a dev server or a batch run again after it has ended."""
     return Status(201, services.rerun(find(Process, process_id)))
 
 
 @router.post("/processes/{process_id}/let-out", response=ProcessOut)
 def let_out(request: HttpRequest, process_id: int) -> Process:
-    """Its repository runs this command outside the sandbox from now on, and what failed is tried again."""
+    """Runs this command outside its repository's sandbox from now on, and tries again what failed."""
     return sandbox_services.let_out(find(Process, process_id))

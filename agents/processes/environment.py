@@ -32,7 +32,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def inherited_environment() -> dict[str, str]:
-    """The user's own environment, with the agents' keys and the proxy settings, and with no project's activated."""
+    """Return the user's environment, with the agents' keys and the proxy, and with no virtualenv active."""
     withheld = WITHHELD | ({"PYENV_VERSION"} if "PYENV_VIRTUAL_ENV" in os.environ else set())
     kept = {
         name: value
@@ -59,14 +59,14 @@ def in_a_shell(command: str, options: list[str]) -> list[str]:
 
 
 def own_environment(is_agent: bool = False) -> dict[str, str]:
-    """For a terminal, a batch run or a schedule. Its `agentic` finds the token in the data folder."""
+    """Return the variables of a terminal, batch run or schedule. Its `agentic` uses the data folder's token."""
     env = {"AGENTIC_DATA_DIR": str(settings.DATA_DIR), "AGENTIC_AUTOSTART": "0"}
     env |= {"AGENTIC_ACTOR": Actor.AGENT.value} if is_agent else {}
     return env | {"PATH": f"{command_folder()}{os.pathsep}{usual_path()}"}
 
 
 def command_folder() -> Path:
-    """A folder with `agentic` alone. The virtualenv's own would also shadow the project's Python."""
+    """Make and return a folder with `agentic` alone. The virtualenv's own would also shadow the project's Python."""
     folder = settings.DATA_DIR / "bin"
     folder.mkdir(exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as script:

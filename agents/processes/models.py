@@ -26,7 +26,7 @@ class ProcessQuerySet(JobQuerySet["Process"]):
 
 
 class Process(Job):
-    """One supervised command, with a log, an exit code and Stop."""
+    """A supervised command, with a log, an exit code and Stop."""
 
     class Kind(models.TextChoices):
         SETUP = "setup", _("Setup")
@@ -46,13 +46,13 @@ class Process(Job):
         UPDATE = "update", _("Agent update")
 
     SETUPS = (Kind.SETUP, Kind.SCRATCH_SETUP)
-    # These run code that an agent may have written. So does a workflow's command step.
+    # Kinds that run code that an agent may have written. So does a workflow's command step.
     ON_WORK = (*SETUPS, Kind.TEARDOWN, Kind.SCRATCH_TEARDOWN, Kind.CHECK, Kind.HOOK, Kind.POST_MERGE, Kind.DEV)
     # A person starts these for their own sake, and a rerun repeats them.
     BY_HAND = (Kind.TERMINAL, Kind.DEV, Kind.BATCH)
-    # No other job tells of these.
+    # Kinds that are no step of another job.
     STANDING_ALONE = (*BY_HAND, Kind.SCHEDULE, Kind.UPDATE)
-    # These go on until they are stopped, so nothing waits for them.
+    # Kinds that go on until they are stopped, so nothing waits for them.
     OPEN_ENDED = (Kind.TERMINAL, Kind.DEV)
 
     kind = models.CharField(max_length=20, choices=Kind)
@@ -94,7 +94,7 @@ class Process(Job):
 
     @property
     def is_of_recipe(self) -> bool:
-        """These are meant to be run again. Any other is a step of a job, which decides what follows a crash."""
+        """Whether it is a worktree's setup or teardown, which is meant to be run again after a crash."""
         return self.kind in (self.Kind.SETUP, self.Kind.TEARDOWN)
 
     @property
@@ -104,13 +104,13 @@ class Process(Job):
 
     @property
     def subject(self) -> str:
-        """What an allowance calls it: its command on one line. A hook's command differs from landing to landing."""
+        """The command on one line, as an allowance names it. A hook has a fixed name, as its command varies."""
         names: dict[str, str] = {self.Kind.HOOK: "hooks", self.Kind.POST_MERGE: "post-merge"}
         return names.get(self.kind) or " ".join(self.command.split())
 
     @property
     def repository_id(self) -> int | None:
-        """A preparation has no worktree, and names its repository by a variable."""
+        """The worktree's repository. A preparation has no worktree, and names its repository by a variable."""
         if self.worktree:
             return self.worktree.repository_id
         named = Repository.objects.filter(path=self.env.get("AGENTIC_REPOSITORY", ""))
@@ -138,14 +138,14 @@ class Process(Job):
 
     @property
     def is_silent(self) -> bool:
-        """Many agents print nothing before they have finished."""
+        """Whether it has printed nothing for a while. Many agents print nothing before they have finished."""
         since = self.output_at or self.started_at
         is_watched = self.status == self.Status.RUNNING and self.kind not in self.OPEN_ENDED
         return bool(is_watched and since and timezone.now() - since > SILENCE)
 
     @property
     def preview_url(self) -> str:
-        """Cookies go by host and not by port, so it gets a host of its own, to which none of ours is sent."""
+        """A running dev server's address. Cookies go by host and not by port, so it has a host of its own."""
         is_up = self.kind == self.Kind.DEV and self.is_active and self.port
         return f"http://worktree-{self.worktree_id}.localhost:{self.port}/" if is_up else ""
 

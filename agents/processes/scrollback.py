@@ -7,7 +7,7 @@ MODE = re.compile(rb"\x1b\[\?([\d;]{1,40})([hl])")
 
 
 class Scrollback:
-    """Places in it count from the very first byte."""
+    """A terminal's latest output. Places in it count from the very first byte."""
 
     def __init__(self) -> None:
         self.start, self._data = 0, bytearray()
@@ -29,7 +29,7 @@ class Scrollback:
             self.start += cut
 
     def between(self, start: int, end: int) -> bytes:
-        """From a place that has been dropped, it first resets the screen and its modes."""
+        """Return the output between two places. From a dropped place, reset the screen and its modes first."""
         modes = b"".join(b"\x1b[?%s%s" % each for each in self._modes.items())
         reset = b"\x1bc" + modes if start < self.start else b""
         return reset + self._data[max(start - self.start, 0) : max(end - self.start, 0)]

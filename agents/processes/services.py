@@ -29,7 +29,7 @@ PRUNED_AT_ONCE = 100
 
 @transaction.atomic
 def start_process(kind: str, command: str, worktree: "Worktree | None", **fields: object) -> Process:
-    """Without a worktree, give its `cwd`."""
+    """Queue a command. `fields` are the process's own; without a worktree they must give its `cwd`."""
     provenance.require_person(_("Only a person can start a command."))
     if worktree and worktree.is_untrusted:
         raise Refused(_("%(name)s is a stranger’s code, so no command is run in it.") % {"name": worktree})
@@ -44,7 +44,7 @@ def start_process(kind: str, command: str, worktree: "Worktree | None", **fields
 
 
 def full_disk_behind(process: Process) -> disk.DiskFull | None:
-    """If one that has just failed on this machine did so for want of room."""
+    """Return the full disk on which a process of this machine has just failed, if that was the cause."""
     if process.host not in ("", settings.HOST_NAME):
         return None
     repository = process.worktree.repository.path if process.worktree else ""
@@ -59,7 +59,7 @@ def stop_and_wait(processes: ProcessQuerySet) -> None:
 
 
 def prune() -> None:
-    """The hourly job. A process that another row tells of stays, without its log."""
+    """Delete old processes. One that another row tells of stays, without its log."""
     old = Process.objects.filter(ended_at__lt=timezone.now() - timedelta(days=LOG_DAYS.get()))
     delete_in_batches(old.filter(kind__in=Process.STANDING_ALONE, schedule_run=None).light())
     logged = old.filter(~is_in_flight("task"), schedule_run=None, log_length__gt=0)

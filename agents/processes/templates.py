@@ -18,7 +18,7 @@ SPELLINGS = {'"': "${{{}}}", "'": "'\"${{{}}}\"'"}
 
 
 def shell_command(template: str, values: Mapping[str, str]) -> tuple[str, dict[str, str]]:
-    """The command and its environment. `{title}` is one word, whether it stands bare or in either kind of quotes."""
+    """Return the command and its environment. `{title}` is one word, whether it stands bare or in quotes."""
     env: dict[str, str] = {}
     parts, inside, place = [], [""], 0
     documents: list[re.Match[str]] = []
@@ -52,6 +52,6 @@ def shell_command(template: str, values: Mapping[str, str]) -> tuple[str, dict[s
 
 
 def _body_of(document: re.Match[str], template: str, start: int) -> str:
-    """With its last line. One that never ends is a shift, as in `$((a << b))`."""
+    """Return a here-document with its last line. One that never ends is a shift, as in `$((a << b))`."""
     end = re.compile(rf"^\t*{re.escape(document['word'])}$\n?", re.MULTILINE).search(template, start)
     return template[start : end.end()] if end else ""

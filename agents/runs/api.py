@@ -1,5 +1,6 @@
 from base64 import b64decode
 from datetime import datetime
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.utils.translation import gettext as _
@@ -41,7 +42,7 @@ class ChatIn(Body):
     steer: bool = False
     attachments: list[AttachmentIn] = []
 
-    def given(self) -> JsonObject:
+    def given(self) -> dict[str, Any]:
         try:
             files = [
                 Attachment(name=each.name, content=b64decode(each.base64, validate=True)) for each in self.attachments
@@ -96,7 +97,7 @@ def find_run(run_id: int) -> Run:
 def list_task_runs(
     request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging], status: str = ""
 ) -> list[Run]:
-    """Newest first."""
+    """The task's runs, newest first."""
     return paging.of(listing(status).filter(task=find(Task, task_id)), request, response)
 
 
@@ -113,7 +114,7 @@ def start_run(request: HttpRequest, task_id: int, body: RunIn) -> Status[Run]:
 def list_runs(
     request: HttpRequest, response: HttpResponse, paging: Query[Paging], status: str = "", session: int | None = None
 ) -> list[Run]:
-    """Of every task and chat, newest first. `status=active` means queued or running."""
+    """The runs of every task and chat, newest first. `status=active` means queued or running."""
     runs = listing(status)
     return paging.of(runs.filter(session=session) if session else runs, request, response)
 
@@ -126,7 +127,7 @@ def start_chat(request: HttpRequest, body: ChatIn) -> Status[Run]:
 
 @router.get("/workers", response=list[WorkerOut])
 def list_workers(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Worker]:
-    """The ones that are alive."""
+    """The workers that are alive."""
     return paging.of(Worker.objects.alive(), request, response)
 
 

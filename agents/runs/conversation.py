@@ -55,7 +55,7 @@ def _with_footer_facts(runs: RunQuerySet) -> RunQuerySet:
 
 
 def window(scope: str, pk: int, before: tuple[int, int] | None = None) -> dict[str, object]:
-    """The newest entries, or those just before the entry `before` (its run and first seq), grouped by run."""
+    """Return the newest entries, or those just before the entry `before` (its run and first seq), grouped by run."""
     runs = runs_in(scope, pk)
     # Read before the entries, so that the socket repeats a change rather than misses it.
     after_run = runs.values_list("pk", flat=True).first() or 0
@@ -80,7 +80,7 @@ def window(scope: str, pk: int, before: tuple[int, int] | None = None) -> dict[s
 
 
 def concerns_footers(events: QuerySet[Event]) -> bool:
-    """A footer also shows gates, workers and limits, which change without its run."""
+    """Return whether these events may change a footer, which also shows gates, workers and limits."""
     return events.filter(type__regex="^(gate|worker|harness|run)_").exists()
 
 
@@ -112,7 +112,7 @@ class Follower:
         return {"scope": self.scope, "id": self.id, "after_run": self.after_run, "cursors": self.cursors}
 
     def news(self, recheck_footers: bool) -> list[str]:
-        """HTML for each entry and footer that has changed. A slow reader skips the states in between."""
+        """Render each entry and footer that has changed. A slow reader skips the states in between."""
         rows = _progress(self.scope, self.id, self.after_run, frozenset(self.cursors))()
         html: list[str] = []
         self.is_behind = len(rows) == RUNS_PER_PUSH and rows[-1][0] > self.after_run

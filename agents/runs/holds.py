@@ -1,4 +1,4 @@
-"""A provider's rate or usage limit holds all runs of that harness back until it has passed."""
+"""Holds back all runs of a harness until its provider's rate or usage limit has passed."""
 
 from datetime import timedelta
 
@@ -45,7 +45,7 @@ def wait_out(run: Run, limit: Limit, has_worked: bool) -> None:
 
 @transaction.atomic
 def release(harness: Harness) -> None:
-    """Try now, as after changing the plan or the key."""
+    """Stop waiting for the harness's limit, as after changing the plan or the key."""
     provenance.require_person(_("Only a person can end a wait."))
     Harness.objects.filter(pk=harness.pk).update(held_until=None, held_because="")
     record("harness_released", _("Stopped waiting for the limit of %(name)s") % {"name": harness}, id=harness.pk)

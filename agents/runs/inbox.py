@@ -9,7 +9,7 @@ from tasks.models import Gate, Task
 
 
 def _failed_runs() -> QuerySet[Run]:
-    """Those that nothing has followed, and that no gate asks about."""
+    """Return the failed runs that no other has followed, and that no gate asks about."""
     later = Run.objects.filter(pk__gt=OuterRef("pk"), kind=OuterRef("kind"))
     of_open_task = Exists(Task.objects.in_flight().filter(pk=OuterRef("task")))
     runs = Run.objects.filter(of_open_task | Q(task=None, session__is_hidden=False), status=Run.Status.FAILED)

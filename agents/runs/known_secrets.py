@@ -73,7 +73,7 @@ def _files_to_copy(repository: Repository) -> str:
 
 
 def _in_a_copy(folder: str, names: set[str], known: Variables) -> Variables:
-    """A copy may be older than the user's file, or have been filled in by the setup."""
+    """Read more secrets from a worktree's env files, which may be older than the user's or filled in by a setup."""
     paths = (Path(os.path.realpath(folder), name) for name in names)
     # A link could lead to a file that the agent may not read.
     found = {each for path in paths if os.path.realpath(path) == str(path) for each in read_env_file(path)} - known

@@ -22,7 +22,7 @@ def masked(mask: Mask, value: T) -> T:
 
 
 def masked_text(mask: Mask, text: str) -> str:
-    """A text loses its colours if they cut through a secret, as those of `grep` do."""
+    """Mask a text's secrets. It loses its colours if they cut through a secret, as those of `grep` do."""
     if "\x1b" in text and (hidden := mask.text(plain := without_colours(text))) != plain:
         return hidden
     return mask.text(text)
@@ -84,7 +84,7 @@ class ToolMask:
 
 
 def _with_texts(value: T, change: Callable[[str], str], depth: int = 0) -> T:
-    """What lies deeper than `MAX_DEPTH` is never stored."""
+    """Apply `change` to each string in a JSON value. What lies deeper than `MAX_DEPTH` is never stored."""
     changed: object = value
     if isinstance(value, str):
         changed = change(value)

@@ -1,4 +1,4 @@
-"""A merged task's worktrees and conversations go to the task that took it in, and back when that is undone."""
+"""Moves a merged task's worktrees and conversations to the task that took it in, and back when that is undone."""
 
 from django.dispatch import receiver
 from django.utils.translation import gettext as _

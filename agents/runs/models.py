@@ -29,17 +29,17 @@ class RunQuerySet(JobQuerySet["Run"]):
         return self.select_related("session__harness")
 
     def with_waiting(self) -> Self:
-        """Adds `is_waiting`: the run has asked something that nobody has answered."""
+        """Annotate `is_waiting`: the run has asked something that nobody has answered."""
         return self.annotate(is_waiting=models.Exists(Gate.objects.open().filter(runs=models.OuterRef("pk"))))
 
     def readable(self) -> Self:
-        """An agent reads only its own run and those of its task."""
+        """Keep the runs that the caller may read. An agent reads only its own and those of its task."""
         who = provenance.current()
         return self.filter(models.Q(pk=who.run_id or 0) | models.Q(task_id=who.task_id or 0)) if who.is_agent else self
 
 
 class Run(Job):
-    """One prompt turn."""
+    """An agent's turn: a prompt, and the work on it."""
 
     class Kind(models.TextChoices):
         CHAT = "chat", _("Chat")
@@ -132,7 +132,7 @@ class Run(Job):
         return reverse("run", args=[self.pk])
 
     def said(self, type: str) -> str:
-        """The end of its messages, or of its thoughts."""
+        """Return the end of the run's messages, or of its thoughts."""
         newest = self.entries.filter(type=type).order_by("-first_seq").values_list("text", flat=True)[:20]
         return "".join(reversed(newest))[-200_000:]
 
@@ -185,7 +185,7 @@ class Attachment(models.Model):
 
 
 class RunEvent(models.Model):
-    """One thing that happened in a run. `seq` counts from 1, with no gap, across retries."""
+    """Something that happened in a run. `seq` counts from 1, with no gap, across retries."""
 
     class Type(models.TextChoices):
         USER = "user"

@@ -1,3 +1,5 @@
+"""The gates by which a run asks a person something."""
+
 from collections.abc import Mapping, Sequence
 
 from django.db import transaction
@@ -23,7 +25,7 @@ def ask(run: Run, kind: str, title: str, detail: Mapping[str, object]) -> Gate:
 
 
 def ask_the_person(question: str, options: Sequence[str] = (), task_id: int | None = None) -> Gate:
-    """In an agent's own words. It stays open after its run, and asking it again gives the same gate."""
+    """Open a gate with an agent's own question. It stays open after the run, and asking again returns it."""
     if not (question := question.strip()):
         raise Invalid(_("Give the question."))
     detail = {"options": list(dict.fromkeys(filter(None, map(str.strip, options))))}
@@ -41,7 +43,7 @@ def ask_the_person(question: str, options: Sequence[str] = (), task_id: int | No
 
 
 def readable_questions() -> GateQuerySet:
-    """A run reads only those of its own session."""
+    """Return the questions that the caller may read. A run reads only those of its own session."""
     questions, run_id = Gate.objects.filter(kind=Gate.Kind.QUESTION), provenance.current().run_id
     return questions.filter(runs__session__runs=run_id) if run_id else questions
 

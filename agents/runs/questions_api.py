@@ -37,5 +37,5 @@ def ask_the_person(request: HttpRequest, body: QuestionIn) -> Status[Gate]:
 
 @router.get("/questions/{gate_id}", response=QuestionOut)
 def get_question(request: HttpRequest, gate_id: int, wait: float = Query(0, ge=0, le=60)) -> Gate:
-    """It waits up to `wait` seconds for the answer."""
+    """The question and its answer, for which it waits up to `wait` seconds."""
     return questions.collect_answer(gate_id, wait)

@@ -48,7 +48,7 @@ def act_on_answer(gate: Gate, **kwargs: object) -> None:
 
 @receiver(run_ended)
 def pass_answers_on(run: Run, **kwargs: object) -> None:
-    """An agent that has ended its turn without an answer gets that as its next prompt. A workflow reads the comment."""
+    """Send answers that the agent ended its turn without as its next prompt. A workflow reads the comment."""
     if run.visit_id or not Run.objects.filter(pk=run.pk, status=Run.Status.SUCCEEDED).exists():
         return
     answered = run.gates.filter(kind=Gate.Kind.QUESTION, state__in=[Gate.State.APPROVED, Gate.State.REJECTED])

@@ -20,7 +20,7 @@ ENTRIES_PER_READ = 500
 
 
 def index_ended_runs() -> None:
-    """A short job. It takes all that wait, so one that a crash cut off is made up for."""
+    """Index every ended run that the search lacks, so that one which a crash cut off is made up for."""
     with locked("index-runs"):
         while run := Run.objects.chats().filter(is_indexed=False).exclude(ended_at=None).defer("prompt").first():
             for part, body in enumerate(_parts(run)):

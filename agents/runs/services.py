@@ -1,4 +1,4 @@
-"""What people do with runs."""
+"""Starts, steers and retries runs."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -193,7 +193,7 @@ def _enqueue(
 
 
 def _interrupt_for(run: Run) -> None:
-    """A turn that has not reached its agent yet is interrupted as soon as it has. A parked one ends."""
+    """Interrupt the turns ahead of this run. One that has not reached its agent stops once it has."""
     writers = Run.objects.active().chats().filter(pk__lt=run.pk) | Run.objects.running().chats()
     for ahead in writers.select_related("session").defer("prompt"):
         is_started = ahead.status == Run.Status.RUNNING or ahead.offered_at

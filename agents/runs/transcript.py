@@ -40,13 +40,13 @@ class Transcript:
         self._is_in_code = False
         self._plan: Entry | None = None
         self._tools: dict[str, Entry] = {}
-        # Those calls that had a secret in them, as they were sent. A policy judges these.
+        # The calls that had a secret in them, as they were sent. A policy judges these.
         self._unmasked: dict[str, tool_calls.ToolCall] = {}
         self._text_type, self._text_at = "", 0.0
         self.use_mask(Mask())
 
     def use_mask(self, mask: Mask) -> None:
-        """Call it before the agent speaks."""
+        """Set the secrets to mask. Call it before the agent speaks."""
         self.mask, self._pieces, self._tool_mask = mask, MaskedPieces(mask), ToolMask(mask)
 
     @property
@@ -64,7 +64,7 @@ class Transcript:
             self._touch(self._entry(type, event.text, event.data))
 
     def add_text(self, type: str, text: str) -> None:
-        """A chunk of a message or thought. Chunks that arrive within one batch become one event."""
+        """Add a chunk of a message or thought. Chunks that arrive within one batch become one event."""
         if type != self._text_type:
             self.end_text()
         self._text_type, self._text_at = type, time.monotonic()
@@ -75,7 +75,7 @@ class Transcript:
         self._write(self._pieces.end())
 
     def _make_way(self, is_new_entry: bool) -> None:
-        """Only a new entry ends a passage. After any other event, the rest of a secret may still come."""
+        """Write out held-back text before an event. Unless that is a new entry, the rest of a secret may still come."""
         self._write(self._pieces.end() if is_new_entry else self._pieces.harmless_tail())
 
     def _write(self, text: str) -> None:
@@ -127,18 +127,18 @@ class Transcript:
         self._touch(self._plan)
 
     def interrupt_tools(self) -> None:
-        """A stopped or killed agent sends no last word on the calls that it had open."""
+        """Mark the open tool calls as interrupted, since a stopped or killed agent sends no last word on them."""
         unfinished = self.run.entries.filter(type=Type.TOOL_CALL, data__status__in=tool_calls.UNFINISHED)
         for entry in list(unfinished):
             self._tools[entry.data["id"]] = entry
             self.add_tool_update({"toolCallId": entry.data["id"], "status": "interrupted"})
 
     def note(self, **fields: object) -> None:
-        """Fields of the run to store with the next batch of events."""
+        """Set fields of the run, to store with the next batch of events."""
         self._run_fields |= fields
 
     def flush(self) -> bool:
-        """Store what has been added, and say whether there was anything."""
+        """Store what has been added, and return whether there was anything."""
         if not self._events and time.monotonic() - self._text_at > PAUSE_SECONDS:
             self._write(self._pieces.harmless_tail())
         if not self._events:
@@ -198,7 +198,7 @@ def _rewriter(entry_id: int) -> Callable[..., int]:
 
 
 def _cut(passage: str, more: str) -> int | None:
-    """How much of `more` completes `passage`, or None if the passage can take it all and go on."""
+    """Return how much of `more` completes `passage`, or None if the passage can take it all and go on."""
     if len(passage) + len(more) < PASSAGE_LENGTH:
         return None
     text = passage + more[: MAX_PASSAGE_LENGTH - len(passage)]

@@ -21,7 +21,7 @@ PROPOSED, CONFIRMED = "repository_proposed", "repository_confirmed"
 
 
 def trusted_repositories(task: Task, with_group: bool = False) -> list[Repository]:
-    """Return its repositories without the proposed ones, in the order of linking."""
+    """Return the task's repositories without the proposed ones, in the order of linking."""
     grouped = task.group.repositories.all() if with_group and task.group else []
     proposed = _proposed_to(task.pk)
     return [each for each in (*task.linked_repositories, *grouped) if each.pk not in proposed]
@@ -47,7 +47,7 @@ def confirm(task: Task, repository_ids: Iterable[int]) -> None:
 
 
 def confirm_at_first_start(task: Task) -> None:
-    """A person who starts a task's first agent has chosen the repository that the task shows first."""
+    """Confirm the task's first repository when a person starts its first agent, who has chosen it by that."""
     if provenance.is_person() and not Run.objects.writing().filter(task=task).exists():
         confirm(task, task.repository_ids[:1])
 
@@ -81,7 +81,7 @@ def _in_sight_of(who: provenance.Provenance, changed: Task, added: set[int]) -> 
 
 
 def own_worktrees(task: Task) -> list[Worktree]:
-    """One for each of its repositories, the main one's first. Those that it lacks are made."""
+    """Return a worktree for each of the task's repositories, the main one's first. Missing ones are made."""
     present = {each.repository_id: each for each in task.worktrees.active().filter(is_side=False).reverse()}
     trusted = [each.pk for each in trusted_repositories(task)] or [*present][: len(task.repository_ids)]
     return [present.get(pk) or create_worktree(task, pk) for pk in trusted]

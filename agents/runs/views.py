@@ -57,7 +57,7 @@ def steer(request: HttpRequest, run_id: int) -> HttpResponse:
 
 
 def attachment(request: HttpRequest, attachment_id: int) -> FileResponse:
-    """Only plain images are shown. Anything else is a download, so that it cannot run as a page of ours."""
+    """Serve an attached file. Anything but a plain image is a download, so that it cannot run as a page of ours."""
     file = find(Attachment, attachment_id)
     content_type = file.image_type or "application/octet-stream"
     return FileResponse(

@@ -53,7 +53,7 @@ class Allowance:
         return f"{self.kind} {self.value}".strip()
 
     def covers(self, host: str, port: int) -> bool:
-        """Without a port it means the web's. Port 0 stands for any. No pattern takes in this machine."""
+        """Return whether this allows the connection. No port means the web's, and no pattern takes in this machine."""
         name, own_port = self.host_and_port
         if self.kind != HOST or (
             port and own_port != "*" and str(port) not in ([own_port] if own_port else ["80", "443"])

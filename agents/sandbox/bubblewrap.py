@@ -20,7 +20,7 @@ _proven: set[str] = set()
 
 
 def trouble() -> str:
-    """Why it cannot be used here, or nothing. Containers and some distributions forbid the namespaces."""
+    """Return why bubblewrap cannot be used here, or "". Containers and some distributions forbid its namespaces."""
     if sys.platform != "linux":
         return _("It needs Linux.")
     if not (program := shutil.which("bwrap")):
@@ -37,7 +37,7 @@ def trouble() -> str:
 
 
 def is_unprivileged() -> bool:
-    """A setuid one makes namespaces that are root's, in which the proxy cannot listen on low ports."""
+    """Return whether bwrap is not setuid. In root's namespaces the proxy could not listen on low ports."""
     return not os.stat(shutil.which("bwrap") or "bwrap").st_mode & stat.S_ISUID
 
 

@@ -18,7 +18,7 @@ class Choice:
 
     @classmethod
     def parse(cls, text: str) -> "Choice":
-        """A wrapper must be called one: else `sandbox: true` would run that program, and pass every check."""
+        """Parse a sandbox's name. A wrapper must be called one, or `sandbox: true` would pass every check."""
         try:
             kind, *words = shlex.split(text) or [""]
         except ValueError:
@@ -37,7 +37,7 @@ class Choice:
 
     @property
     def name(self) -> str:
-        """Without its options, which may hold keys."""
+        """The sandbox without its options, which may hold keys."""
         if self.kind == WRAPPER:
             return f"{WRAPPER} {os.path.basename(self.words[0])}"
         return " ".join([self.kind, *self.words[-1:]])

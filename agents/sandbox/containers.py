@@ -23,7 +23,7 @@ OF_THE_IMAGE = ("PATH", "SHELL")
 def command(
     choice: Choice, program: str, view: View, cwd: str, names: Iterable[str], arguments: list[str]
 ) -> list[str]:
-    """`names` are the variables to pass on. Their values stay off the command line, which others can read."""
+    """Return the command that starts the container. Variables go by `names`, as others can read a command line."""
     name = f"agentic-{uuid4().hex[:12]}"
     user = ["--userns", "keep-id"] if choice.kind == PODMAN else ["--user", f"{os.getuid()}:{os.getgid()}"]
     words = [program, "run", "--rm", "--interactive", "--init", "--name", name, *ISOLATION, *user, "--workdir", cwd]
@@ -38,7 +38,7 @@ def command(
 
 
 def _bind(mount: Mount) -> str:
-    """Both read it as a line of CSV."""
+    """Return a bind mount's option, which Docker and Podman read as a line of CSV."""
     fields = ["type=bind", f"source={mount.source}", f"target={mount.path}"]
     csv.writer(line := io.StringIO(), lineterminator="").writerow(fields + ["readonly"] * (mount.mode != Mode.WRITE))
     return line.getvalue()

@@ -11,7 +11,7 @@ MOST_ENTRIES, MOST_MOUNTS = 60, 400
 
 
 def show_without_ignored(view: View, top: Path, chosen: list[Path]) -> None:
-    """`top` is hidden so far, and stays so if it has too many ignored files. What a person has `chosen` is left alone.
+    """Show the hidden checkout `top`, unless it has too many ignored files. `chosen` paths are left alone.
 
     An editor saves by renaming, which would lift a cover from one file. So its folder is rebuilt without it instead.
     """
@@ -38,7 +38,7 @@ def show_without_ignored(view: View, top: Path, chosen: list[Path]) -> None:
 
 
 def _in_submodules(top: Path) -> set[Path]:
-    """Git lists no ignored file in those, so they are left out whole."""
+    """Return the submodules' folders. Git lists no ignored file in them, so they are left out whole."""
     if not (top / ".gitmodules").exists():
         return set()
     paths = run_git(top, "config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$").stdout

@@ -13,7 +13,7 @@ RESTORED = "AGENTIC_INSIDE_"
 
 
 def hand_out_sockets(line: socket.socket) -> bool:
-    """Until the proxy says that the command may start, or False once the proxy is gone."""
+    """Make sockets for the proxy until it says that the command may start. Return False if it is gone."""
     while any(request := line.recv(3, socket.MSG_WAITALL)):
         try:
             with socket.socket(*request) as made:
@@ -24,7 +24,7 @@ def hand_out_sockets(line: socket.socket) -> bool:
 
 
 def go_on_handing_out(line: socket.socket) -> None:
-    """In a grandchild, so that the command has no child that it does not know of."""
+    """Keep making sockets in a grandchild, so that the command has no child that it does not know of."""
     if child := os.fork():
         os.waitpid(child, 0)
         return
@@ -38,7 +38,7 @@ def go_on_handing_out(line: socket.socket) -> None:
 
 
 def main(door: str, folder: str, *arguments: str) -> str:
-    """Returns only with why it failed."""
+    """Become the command. Return only with the reason why that failed."""
     restored = {name.removeprefix(RESTORED): value for name, value in os.environ.items() if name.startswith(RESTORED)}
     own = {name: value for name, value in os.environ.items() if not restored or name == "AGENTIC_PROCESS_MARK"}
     try:

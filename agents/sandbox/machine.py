@@ -22,7 +22,7 @@ OF_THE_SYSTEM = re.compile(
 )
 # Most Unix sockets are in these.
 SHARED = ("/tmp", "/var/tmp", "/var/run", "/var/www")
-# These may be links to another place.
+# Secrets in the data folder. Each may be a link to another place.
 SECRETS = (".env", "token", "secret-key", "server.json", "agentic.sqlite3", "backups")
 SYSTEM = ("/etc/resolv.conf", "/run/current-system", "/home/linuxbrew/.linuxbrew")
 # What a program on the PATH needs besides its own folder. None of them holds a login.
@@ -43,7 +43,7 @@ OWN_PACKAGES = ("agentic_site", "agents", "tasks")
 
 
 def homes(env: dict[str, str]) -> list[Path]:
-    """The command's own comes first. ssh goes by the account's, whatever HOME says."""
+    """Return the home folders, the command's own first. ssh goes by the account's, whatever HOME says."""
     found = [env.get("HOME", "~"), "~"]
     with contextlib.suppress(KeyError):
         found.append(pwd.getpwuid(os.getuid()).pw_dir)
@@ -59,20 +59,20 @@ def hide_what_is_private(view: View, env: dict[str, str]) -> None:
 
 
 def can_be_shown(path: Path, env: dict[str, str]) -> bool:
-    """Whether a person should be offered it. Never a home, ssh's keys, Agentic's data or another task's files."""
+    """Return whether to offer a person this path: never a home, ssh's keys, our data or another task's files."""
     closed = [real(each) for each in (*(home / ".ssh" for home in homes(env)), settings.DATA_DIR, WORKTREE_ROOT.get())]
     return len(path.parts) > 2 and not any(path.is_relative_to(each) or each.is_relative_to(path) for each in closed)
 
 
 def hide_secrets(view: View, env: dict[str, str]) -> None:
-    """Last, so that it holds inside whatever was shown."""
+    """Hide ssh's keys and Agentic's secrets. Call it last, so that it holds inside whatever was shown."""
     for path in (*(home / ".ssh" for home in homes(env)), *(settings.DATA_DIR / name for name in SECRETS)):
         if view.mode_at(real(path)) != Mode.EMPTY:
             view.hide(real(path))
 
 
 def hide_sockets(view: View, chosen: list[Path]) -> None:
-    """A read-only mount does not stop a connection. Those that the user chose to show stay."""
+    """Hide the Unix sockets that the user did not choose, since a read-only mount does not stop a connection."""
     with contextlib.suppress(OSError):
         lines = os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines()
         for path in map(real, filter(os.path.isabs, {line.split(None, 7)[-1] for line in lines})):
@@ -81,7 +81,7 @@ def hide_sockets(view: View, chosen: list[Path]) -> None:
 
 
 def show_agentic(view: View) -> None:
-    """Its packages, and not the checkout that they may be in."""
+    """Show Agentic's Python and packages, and not the checkout that they may be in."""
     for path in (sys.prefix, sys.base_prefix, sys.executable, *(f"{OWN_CODE}/{name}" for name in OWN_PACKAGES)):
         view.show(path)
 
@@ -102,7 +102,7 @@ def show_tools(view: View, env: dict[str, str]) -> None:
 
 
 def keep_path(view: View, env: dict[str, str], scratch: Path) -> None:
-    """Codex runs commands in a login shell. /etc/profile resets its PATH, and the user's own profile is hidden."""
+    """Give login shells, which Codex uses, a profile that restores the PATH after /etc/profile has reset it."""
     for profile in (real(home) / ".profile" for home in homes(env)):
         if "PATH" in env and view.mode_at(profile) == Mode.EMPTY:
             (scratch / "profile").write_bytes(os.fsencode(f"export PATH={shlex.quote(env['PATH'])}\n"))
@@ -110,7 +110,7 @@ def keep_path(view: View, env: dict[str, str], scratch: Path) -> None:
 
 
 def show_program(view: View, arguments: list[str]) -> None:
-    """With the files that its arguments name, such as a script."""
+    """Show the program, with the files that its arguments name, such as a script."""
     show_installation(view, real(arguments[0]).parent)
     if (
         arguments[1:]
@@ -125,14 +125,14 @@ def show_program(view: View, arguments: list[str]) -> None:
 
 
 def show_installation(view: View, folder: Path) -> None:
-    """Not the whole folder above `bin`: ~/.cargo and ~/.local hold logins too."""
+    """Show a folder of programs with its libraries, but not all above `bin`: ~/.cargo holds logins too."""
     view.show(next((each for each in reversed(folder.parents) if each.name == "node_modules"), folder))
     for name in BESIDE_BIN if folder.name == "bin" else ():
         view.show(folder.parent / name)
 
 
 def use_own_name_server(view: View, scratch: Path) -> None:
-    """Of the names in /etc/hosts it keeps this machine's own. The proxy looks the others up outside."""
+    """Point the sandbox at the proxy's name server. Of /etc/hosts, only this machine's own names stay."""
     hosts = Path("/etc/hosts").read_text(errors="replace").splitlines() if os.path.exists("/etc/hosts") else []
     own = [line for line in hosts if line.split() and is_local(line.split()[0])]
     for name, lines in (("resolv.conf", [f"nameserver {NAME_SERVER[0]}"]), ("hosts", own)):
@@ -155,6 +155,6 @@ VARIABLES = {
 
 
 def places_in(env: dict[str, str]) -> dict[str, str]:
-    """The folder that each of these variables stands for, whether or not `env` sets it."""
+    """Return the folder that each of these variables stands for, whether or not `env` sets it."""
     home = env.get("HOME") or os.path.expanduser("~")
     return {name: env.get(name) or os.path.join(home, usual) for name, usual in VARIABLES.items()} | {"HOME": home}

@@ -29,7 +29,7 @@ FETCHED_FROM = (
 
 
 def user_settings(env: dict[str, str]) -> dict[Path, str]:
-    """The user's files that name registries, with their texts."""
+    """Return the user's files that name registries, with their texts."""
     named = (Template(each).safe_substitute(env | places_in(env)) for row in TOOLCHAINS for each in row.settings)
     texts = {}
     for path in map(Path, filter(os.path.isabs, named)):
@@ -39,13 +39,13 @@ def user_settings(env: dict[str, str]) -> dict[Path, str]:
 
 
 def configured_urls(env: dict[str, str]) -> list[str]:
-    """The registries that the user's settings and variables name."""
+    """Return the registries that the user's settings and variables name."""
     system = (path.read_text(errors="replace") for path in map(Path, ("/etc/pip.conf", "/etc/npmrc")) if path.is_file())
     return _urls_in([*user_settings(env).values(), *system, *(f"{name}={value}" for name, value in env.items())])
 
 
 def project_urls(checkout: str) -> list[str]:
-    """Those that its settings and lockfiles named when it was first used or last prepared.
+    """Return the registries that the checkout's settings and lockfiles named when first used or last prepared.
 
     Work can land with no person, and must not allow a host by that.
     """

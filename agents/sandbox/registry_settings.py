@@ -47,7 +47,7 @@ def without_unused_logins(files: dict[Path, str], env: dict[str, str]) -> dict[P
 
 
 def _filtered(path: Path, text: str, hosts: set[str]) -> str:
-    """A file that cannot be parsed is left empty."""
+    """Return a settings file with only the logins for `hosts`. One that cannot be parsed is left empty."""
     with contextlib.suppress(ValueError, yaml.YAMLError, netrc.NetrcParseError, OSError):
         if path.name == ".netrc":
             return _netrc(path, hosts)
@@ -94,7 +94,7 @@ def _netrc(path: Path, hosts: set[str]) -> str:
 
 
 def _is_private(place: str) -> bool:
-    """`place` is a host, or a text with a URL."""
+    """Return whether a host, or a text with a URL, names a private registry."""
     host = match[1] if (match := HOST.search(place)) else place
     return bool(host) and (not PUBLIC.search(host) or ".pkg." in host)
 

@@ -23,7 +23,7 @@ PROGRAMS = {"rg": "ripgrep"} | ({"bwrap": "bubblewrap", "socat": "socat"} if sys
 
 
 def trouble() -> str:
-    """Why it cannot be used here, or nothing."""
+    """Return why srt cannot be used here, or ""."""
     if not shutil.which("srt"):
         return _("There is no “srt” on the PATH; run: %(command)s") % {"command": INSTALL}
     if missing := [package for program, package in PROGRAMS.items() if not shutil.which(program)]:
@@ -32,7 +32,7 @@ def trouble() -> str:
 
 
 def open_home(view: View, env: dict[str, str], name: str, cleanup: contextlib.ExitStack) -> dict[str, str]:
-    """Make a home with a link to each thing that the view shows in the user's. Returns the variables that lead there.
+    """Make a home with a link to each thing that the view shows in the user's. Return the variables that lead there.
 
     Agents note their sessions by full paths, so the same `name` gets the same home unless that is in use.
     """
@@ -56,7 +56,7 @@ def open_home(view: View, env: dict[str, str], name: str, cleanup: contextlib.Ex
 
 
 def command(view: View, port: int, scratch: Path, arguments: list[str]) -> list[str]:
-    """`port` is that of Agentic's proxy, which takes the place of srt's own."""
+    """Write srt's rules, and return its command. `port` is that of our proxy, which replaces srt's own."""
     program = real(shutil.which("srt") or "srt")
     view.show(program.parents[1])  # It runs a helper of its own in the sandbox.
     network = {"allowedDomains": [], "deniedDomains": [], "httpProxyPort": port, "socksProxyPort": port}
@@ -74,7 +74,7 @@ def command(view: View, port: int, scratch: Path, arguments: list[str]) -> list[
 
 
 def environment(inside: dict[str, str], scratch: Path) -> dict[str, str]:
-    """srt itself runs outside, so it gets none of the work's programs and options. `inside.py` brings them back."""
+    """Return srt's variables. It runs outside, so the work's are renamed, and `inside.py` brings them back."""
     own = {"PATH": os.environ.get("PATH", os.defpath), "HOME": os.path.expanduser("~"), "TMPDIR": str(scratch)}
     return own | {f"{RESTORED}{name}": value for name, value in inside.items()}
 

@@ -7,7 +7,7 @@ from agents.sandbox.view import Mode, View, real
 
 
 def stand_in_for_checkout(view: View, checkout: Path, worktree: Path) -> None:
-    """`checkout` is hidden so far, but for what was shown by name."""
+    """Link the hidden checkout's entries to the worktree's, apart from those that were shown by name."""
     if view.mode_at(checkout) != Mode.EMPTY or not checkout.is_dir():
         return
     shown = {mount.path.relative_to(checkout).parts[:1] for mount in view if mount.path.is_relative_to(checkout)}
@@ -18,7 +18,7 @@ def stand_in_for_checkout(view: View, checkout: Path, worktree: Path) -> None:
 
 
 def show_named_environments(view: View, checkout: Path, scripts: str) -> None:
-    """A virtualenv in the checkout is not the project's source. It is shown to a command or a hook that names it."""
+    """Show the checkout's virtualenvs that a command or a hook names. They are not the project's source."""
     for path in checkout.iterdir() if checkout.is_dir() else ():
         if f"/{path.name}/bin/" in scripts and any(
             os.path.exists(path / each) for each in ("pyvenv.cfg", "conda-meta")

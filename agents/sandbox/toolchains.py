@@ -26,7 +26,7 @@ CERTIFICATE = re.compile(r"(?<![\w:/])~?/[^\s\"']+\.(?:pem|crt|cer)\b")
 
 
 def show_programs(view: View, env: dict[str, str]) -> None:
-    """A program on the PATH may be a link into a folder that is hidden."""
+    """Show the package managers and their version managers. A program may be a link into a hidden folder."""
     for path in filter(os.path.isabs, (env.get(name, "") for name in MANAGERS)):
         view.show(path)
     for found in filter(None, (shutil.which(name, path=env.get("PATH")) for name in PROGRAMS)):
@@ -53,7 +53,7 @@ def show_caches(view: View, env: dict[str, str]) -> None:
 
 
 def show_registry_settings(view: View, env: dict[str, str], scratch: Path) -> None:
-    """Copies go to `scratch`, a folder that goes when the sandbox ends."""
+    """Show copies of the registry settings, without unused logins. `scratch` ends with the sandbox."""
     for path, text in without_unused_logins(user_settings(env), env).items():
         if view.mode_at(place := real(path.parent) / path.name) == Mode.EMPTY:
             (copy := scratch / uuid4().hex).write_text(text, errors="surrogateescape")

@@ -46,7 +46,7 @@ class View:
             self.put(place, Mode.READ, Path(os.devnull))
 
     def show(self, path: str | Path, mode: Mode = Mode.READ) -> bool:
-        """Declines a place that was hidden by name, and where a link leads that the sandbox could have made."""
+        """Show a path. Decline one that was hidden by name, or that lies behind a link which the sandbox could make."""
         if not os.path.exists(os.path.expanduser(path)):
             return False
         if (place := real(path)) in self._mounts or not self._keep_links_to(path):
@@ -56,7 +56,7 @@ class View:
         return True
 
     def protect(self, path: Path) -> None:
-        """Makes part of a writable folder read-only. A mount point cannot be renamed, so its parents become such."""
+        """Make part of a writable folder read-only. Its parents become mount points, which cannot be renamed."""
         if os.path.exists(place := real(path)) and self.mode_at(place) == Mode.WRITE:
             for parent in place.parents:
                 if parent in self._mounts:
@@ -65,7 +65,7 @@ class View:
             self.put(place, Mode.READ)
 
     def hides(self, path: Path) -> bool:
-        """Whether the machine's file at `path` is out of sight. A folder with something shown in it is not."""
+        """Return whether the machine's file at `path` is out of sight. A folder with something shown in it is not."""
         if (mount := self._mounts.get(path)) and mount.source == Path(os.devnull):
             return True
         return self.mode_at(path) == Mode.EMPTY and not any(
@@ -76,13 +76,13 @@ class View:
         return next((self._mounts[each].mode for each in (path, *path.parents) if each in self._mounts), Mode.READ)
 
     def __iter__(self) -> Iterator[Mount]:
-        """Each after those above it. A link is needed only where the real one is hidden."""
+        """Yield each mount after those above it. A link is needed only where the real one is hidden."""
         for mount in sorted(self._mounts.values(), key=lambda each: each.path):
             if mount.mode != Mode.LINK or self.mode_at(mount.path.parent) == Mode.EMPTY:
                 yield mount
 
     def _keep_links_to(self, path: str | Path) -> bool:
-        """False if one of the links on the way to it is writable."""
+        """Recreate the links on the way to a path. Return False if one of them is writable."""
         steps = accumulate(Path(os.path.expanduser(path)).parts, os.path.join)
         for step in map(Path, filter(os.path.islink, steps)):
             link = real(step.parent) / step.name

@@ -26,7 +26,7 @@ def list_schedules(request: HttpRequest, response: HttpResponse, paging: Query[P
 
 @router.post("/schedules", response={201: ScheduleOut})
 def create_schedule(request: HttpRequest, body: ScheduleIn) -> Status[Schedule]:
-    """It runs a `command`, or starts a `prompt` or a `workflow`."""
+    """Adds a schedule that runs a `command`, or starts a `prompt` or a `workflow`."""
     return Status(201, services.save_schedule(Schedule(), **body.model_dump()))
 
 
@@ -39,7 +39,7 @@ def preview_schedule(request: HttpRequest, asked: Query[Previewed]) -> dict[str,
 
 @router.get("/schedules/runs", response=list[FiringOut])
 def list_all_schedule_runs(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[ScheduleRun]:
-    """Newest first."""
+    """The runs of every schedule, newest first."""
     return paging.of(_schedule_runs(), request, response)
 
 
@@ -71,7 +71,7 @@ def restore_schedule(request: HttpRequest, schedule_id: int) -> Schedule:
 
 @router.post("/schedules/{schedule_id}/run", response={201: FiringOut})
 def run_schedule(request: HttpRequest, schedule_id: int) -> Status[ScheduleRun]:
-    """Now, also if it is not enabled. It is refused while the last run is under way."""
+    """Starts the schedule now, also if it is not enabled. It is refused while the last run is under way."""
     return Status(201, find(_schedule_runs(), run_now(find(Schedule, schedule_id)).pk))
 
 
@@ -79,7 +79,7 @@ def run_schedule(request: HttpRequest, schedule_id: int) -> Status[ScheduleRun]:
 def list_schedule_runs(
     request: HttpRequest, response: HttpResponse, schedule_id: int, paging: Query[Paging]
 ) -> list[ScheduleRun]:
-    """Newest first."""
+    """The schedule's runs, newest first."""
     return paging.of(
         _schedule_runs().filter(schedule=find(Schedule.with_removed.all(), schedule_id)), request, response
     )

@@ -13,7 +13,7 @@ from tasks.lib.errors import Invalid
 
 
 def zone_named(typed: str) -> str:
-    """In any letter case. Blank is the server's."""
+    """Return the time zone with this name, in any letter case. Blank is the server's."""
     if not (name := typed.strip().replace(" ", "_")) or name == settings.TIME_ZONE:
         return settings.TIME_ZONE
     if found := _zones().get(name.lower()):

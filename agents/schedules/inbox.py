@@ -9,7 +9,7 @@ from tasks.inbox import Action, Entry, Kind
 
 
 def _failed_schedules() -> QuerySet[ScheduleRun]:
-    """An agent's failed run is listed as that, and a parked workflow has its gate."""
+    """Return each schedule's last run if it failed. A failed agent or a parked workflow has its own entry."""
     later = ScheduleRun.objects.filter(schedule=OuterRef("schedule"), pk__gt=OuterRef("pk"))
     failed = ScheduleRun.objects.filter(
         ~Q(error="") | Q(process__status=Process.Status.FAILED), schedule__removed_at=None

@@ -1,4 +1,4 @@
-"""Starting a schedule. Its time moves on in the transaction that notes the run, so no two workers both start it."""
+"""Starts schedules. A schedule's time moves on in the transaction that notes its run, so no two workers start it."""
 
 import os
 
@@ -25,7 +25,7 @@ MOST_AT_ONCE = 100
 
 
 def fire_due() -> None:
-    """A short job. After any downtime a schedule runs once, and its next time counts from now."""
+    """Start the schedules that are due. After any downtime each runs once, and its next time counts from now."""
     for schedule in Schedule.objects.filter(next_run_at__lte=timezone.now())[:MOST_AT_ONCE]:
         now, row = timezone.now(), Schedule.objects.filter(pk=schedule.pk)
         try:
@@ -46,7 +46,7 @@ def fire_due() -> None:
 
 
 def run_now(schedule: Schedule) -> ScheduleRun:
-    """Its next time stays as it is."""
+    """Start a schedule by hand. Its next time stays as it is."""
     provenance.require_person(_("Only a person can run a schedule."))
     with transaction.atomic():
         if _is_running(schedule):

@@ -73,7 +73,7 @@ EDITABLE_FIELDS = {each.attname: each for each in Schedule._meta.fields if each.
 
 class ScheduleRunQuerySet(models.QuerySet["ScheduleRun"]):
     def with_status(self) -> Self:
-        """Adds `status` and `ended_at`, from whatever it started."""
+        """Annotate `status` and `ended_at`, from the process, run or workflow that was started."""
 
         def of_job(*statuses: str) -> Q:
             return Q(process__status__in=statuses) | Q(run__status__in=statuses)
@@ -102,7 +102,7 @@ class ScheduleRunQuerySet(models.QuerySet["ScheduleRun"]):
 
 
 class ScheduleRun(models.Model):
-    """One run of a schedule."""
+    """A start of a schedule, with the process, run or workflow that it began."""
 
     schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="runs")
     is_by_hand = models.BooleanField(default=False)

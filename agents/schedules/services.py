@@ -1,4 +1,4 @@
-"""Storing schedules."""
+"""Saves and removes schedules, and prunes their history."""
 
 from datetime import timedelta
 
@@ -24,7 +24,7 @@ TEXTS = [name for name, field in EDITABLE_FIELDS.items() if isinstance(field, Ch
 
 
 def save_schedule(schedule: Schedule, /, **fields: object) -> Schedule:
-    """Only what is given is written, so an edit never sets back a time that has come meanwhile."""
+    """Check and store a schedule. Only what is given is set, so an edit never undoes a run that came meanwhile."""
     provenance.require_person(_("Only a person can change a schedule."))
     if fields.get("cwd"):
         fields["cwd"] = session_in(str(fields["cwd"]).strip(), None, None).cwd
@@ -47,7 +47,7 @@ def save_schedule(schedule: Schedule, /, **fields: object) -> Schedule:
 
 
 def remove_schedule(schedule: Schedule, undo: bool = False) -> Schedule:
-    """A run that is under way goes on."""
+    """Hide a schedule, or with `undo` bring it back. A run that is under way goes on."""
     return save_schedule(schedule, removed_at=None if undo else timezone.now())
 
 

@@ -16,7 +16,6 @@ from agents.schedules.jobs import run_now
 from agents.schedules.models import Schedule, ScheduleRun
 from agents.workflows.catalog import every_workflow
 from tasks.lib.errors import Invalid, find
-from tasks.lib.json_types import JsonObject
 from tasks.lib.web.pagination import page_of
 from tasks.lib.web.responses import dialog, done
 from tasks.models import Repository
@@ -99,8 +98,8 @@ def restore(request: HttpRequest, schedule_id: int) -> HttpResponse:
     return done(request)
 
 
-def _reading(expression: str, typed_zone: str) -> JsonObject:
-    """The times are in its own zone."""
+def _reading(expression: str, typed_zone: str) -> dict[str, object]:
+    """Return an expression in words and its next times in its own zone, or its problem."""
     try:
         times = cron.next_times(expression, zone := cron.zone_named(typed_zone), timezone.now(), PREVIEWED)
     except Invalid as cause:

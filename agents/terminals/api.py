@@ -54,7 +54,7 @@ def create_template(request: HttpRequest, body: TemplateIn) -> Status[CommandTem
 
 @router.post("/command-templates/order", response={204: None})
 def reorder_templates(request: HttpRequest, body: OrderIn) -> Status[None]:
-    """These swap places among themselves, and the others stay."""
+    """Puts these templates in the given order, in the places that they have. The others stay."""
     command_templates.reorder(body.ids)
     return Status(204, None)
 
@@ -76,7 +76,7 @@ def restore_template(request: HttpRequest, template_id: int) -> CommandTemplate:
 
 
 class PlaceIn(Body):
-    """With a task, its worktree. With nothing, an empty folder."""
+    """Where to start: with a task, in its worktree, and with nothing, in an empty folder."""
 
     task_id: int | None = None
     worktree_id: int | None = None
@@ -93,7 +93,7 @@ class LaunchIn(PlaceIn):
 
 
 class DevServerIn(Body):
-    # It becomes the repository's.
+    # Stored as the repository's dev server command.
     command: str = ""
 
 
@@ -111,7 +111,7 @@ def start_batch(request: HttpRequest, body: LaunchIn) -> Status[Process]:
 
 @router.post("/terminals", response={201: ProcessOut})
 def open_terminal(request: HttpRequest, body: LaunchIn) -> Status[Process]:
-    """With a provider, a template or a prompt it has that agent, and else your shell. It is at /process/ID."""
+    """Opens a terminal at /process/ID: an agent's with a provider, a template or a prompt, and else your shell."""
     if body.provider or body.template_id or body.prompt:
         return Status(201, services.open_agent(body.place(), body.prompt, body.provider, body.template_id))
     return Status(201, services.open_shell(body.place()))
@@ -125,7 +125,7 @@ def resume_in_terminal(request: HttpRequest, session_id: int) -> Status[Process]
 
 @router.get("/worktrees/{worktree_id}/dev-server", response=DevServerOut)
 def get_dev_server(request: HttpRequest, worktree_id: int) -> dict[str, object]:
-    """Its repository's command, what its files suggest, and its latest process."""
+    """The repository's dev server command, what the worktree's files suggest, and its latest process."""
     worktree = find(Worktree, worktree_id)
     return {
         "command": Recipe.of(worktree.repository).dev_server,

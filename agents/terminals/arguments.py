@@ -1,4 +1,4 @@
-"""A template's words. It is split before it is filled in, so a value stays one argument whatever it holds."""
+"""Turns a command template into arguments. It is split before it is filled in, so a value stays one argument."""
 
 import os
 import re
@@ -41,7 +41,7 @@ def words_of(template: str) -> list[str]:
 
 
 def arguments_for(template: str, values: Mapping[str, str]) -> list[str]:
-    """With no prompt, the argument that would hold just that is left out."""
+    """Fill in a template's words. With no prompt, the argument that would hold just that is left out."""
     arguments = []
     for word in words_of(template):
         if not values.get("prompt") and re.fullmatch(r"(--[\w-]+=)?\{\{prompt\}\}", word):

@@ -22,7 +22,7 @@ NEEDS = {Intent.RESUME: "session_id", Intent.BATCH: "prompt", Intent.RELAY: "han
 
 
 def usable(intent: str) -> QuerySet[CommandTemplate]:
-    """The defaults first."""
+    """Return the enabled templates of an intent, the defaults first."""
     return CommandTemplate.objects.filter(intent=intent, is_enabled=True).order_by("-is_default", "position", "pk")
 
 
@@ -35,7 +35,7 @@ def is_installed(template: CommandTemplate) -> bool:
 
 
 def choose(intent: str, provider: str = "", template_id: int | None = None) -> CommandTemplate:
-    """The one that is named, else the provider's default, else the first whose program is installed."""
+    """Return the template that is named, else the provider's default, else the first whose program is installed."""
     if template_id:
         if (template := find(CommandTemplate, template_id)).intent != intent or not template.is_enabled:
             raise Invalid(_("“%(name)s” is no enabled %(intent)s template.") % {"name": template, "intent": intent})
@@ -81,7 +81,7 @@ def remove_template(template: CommandTemplate, undo: bool = False) -> CommandTem
 
 @transaction.atomic
 def reorder(ids: Sequence[int]) -> None:
-    """These swap places among themselves, and the others stay."""
+    """Put these templates in the given order, in the places that they have. The others stay."""
     provenance.require_person(_("Only a person can change a command template."))
     templates = [find(CommandTemplate, pk) for pk in dict.fromkeys(ids)]
     for template, position in zip(templates, sorted(each.position for each in templates), strict=True):

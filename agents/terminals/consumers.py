@@ -19,7 +19,7 @@ ENDED = 4000
 
 
 class TerminalConsumer(AsyncWebsocketConsumer):
-    """The browser sends `{"input"}` and `{"size"}`, and `{}` to acknowledge a frame. The first is the scrollback."""
+    """Relays one tab's terminal. The tab sends `{"input"}`, `{"size"}`, and `{}` to acknowledge a frame."""
 
     pump: asyncio.Task[None] | None = None
     writer: asyncio.StreamWriter | None = None

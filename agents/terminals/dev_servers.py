@@ -15,12 +15,12 @@ from tasks.lib.errors import Refused
 
 
 def suggestions_for(folder: str) -> list[str]:
-    """The commands that may serve a folder, the likeliest first."""
+    """Return the commands that may serve a folder, the likeliest first."""
     return list(dict.fromkeys(each.text for each in dev_servers(ProjectFiles.in_folder(folder))))
 
 
 def start_dev_server(worktree: Worktree, command: str = "") -> Process:
-    """`command` becomes its repository's. While one is running, that one is returned."""
+    """Start the worktree's dev server, or return the one that runs. `command` becomes its repository's."""
     require_usable(worktree)
     suggested = "" if command.strip() else next(iter(suggestions_for(worktree.path)), "npm run dev")
     with transaction.atomic():

@@ -35,7 +35,7 @@ from tasks.models import Task
 
 TERMINAL = {"TERM": "xterm-256color", "COLORTERM": "truecolor"}
 UNATTENDED = {"CI": "1", "GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "/usr/bin/false", "NO_COLOR": "1", "PAGER": "cat"}
-# It hands a session to a phone, so it is of no use without a terminal.
+# This program hands a session to a phone, so it is of no use without a terminal.
 WRAPPER = "happy"
 RELAY_PROMPT = "Another agent has handed its work over to you. Read {path}, and go on with it."
 
@@ -50,7 +50,7 @@ class Place:
 
     @classmethod
     def of(cls, task: Task | None, worktree_id: int | None = None, cwd: str | None = None) -> "Place":
-        """Where a prompt would go. A task with no worktree gets one."""
+        """Return the place where a prompt would go. A task with no worktree gets one."""
         provenance.require_person(_("Only a person can start a command."))
         found = session_for(task, None, worktree_id, cwd)
         task_id = found.task_id or (found.worktree and found.worktree.task_id)
@@ -64,7 +64,7 @@ def open_shell(place: Place) -> Process:
 
 
 def open_agent(place: Place, prompt: str = "", provider: str = "", template_id: int | None = None) -> Process:
-    """In its own terminal interface."""
+    """Start an agent's own interface in a terminal."""
     return _launch(
         Process.Kind.TERMINAL, command_templates.choose(Intent.START, provider, template_id), place, prompt=prompt
     )
@@ -99,7 +99,7 @@ def resume_monitored(session: MonitoredSession) -> Process:
 
 
 def relay_template(provider: str) -> CommandTemplate:
-    """If the relay's program is missing, the agent's own is told to read the handoff."""
+    """Return the provider's relay template, or its start template if the relay's program is missing."""
     template = command_templates.usable(Intent.RELAY).filter(provider=provider.strip().lower()).first()
     if not template or not command_templates.is_installed(template):
         template = command_templates.choose(Intent.START, provider)
@@ -125,7 +125,7 @@ def start_batch(place: Place, prompt: str, provider: str = "", template_id: int 
 
 
 def rerun(process: Process) -> Process:
-    """With the same arguments, in the same folder. A dev server takes its repository's present command."""
+    """Start an ended process again, as it was. A dev server takes its repository's present command."""
     if not process.can_rerun:
         raise Refused(_("Only a terminal, a dev server or a batch run that has ended can be run again."))
     if process.worktree:
@@ -137,7 +137,7 @@ def rerun(process: Process) -> Process:
 
 
 def _terminal_on(session_id: str, label: str) -> Process | None:
-    """Two programs on one session would each write a history of their own into its log."""
+    """Return the terminal that has this session open. A second would write its own history into the same log."""
     names_it = re.compile(rf"(?<![\w-]){re.escape(session_id)}(?![\w-])").search
     terminals = Process.objects.active().filter(kind=Process.Kind.TERMINAL, label=label, interrupt="")
     return next((each for each in terminals if any(map(names_it, each.arguments))), None)

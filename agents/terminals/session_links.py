@@ -25,7 +25,7 @@ def resume_template(harness: Harness) -> str:
 
 
 def own_resume_command(session: Session) -> str:
-    """Its harness may have one, which goes before its provider's template."""
+    """Return the resume command of the session's harness, which goes before its provider's template."""
     return fill_command(session.harness.resume_command, _values(session)) if session.harness else ""
 
 
@@ -65,7 +65,7 @@ def fill_url(template: str, values: dict[str, str]) -> str:
 
 
 def fill_command(template: str, values: dict[str, str]) -> str:
-    """A placeholder may stand inside the template's own quotes, which are then closed around it."""
+    """Fill in a command, quoting each value. Inside the template's own quotes, those are closed around it."""
 
     def quoted(found: re.Match[str]) -> str:
         before = template[: found.start()]

@@ -70,7 +70,7 @@ def terminal(request: HttpRequest, process_id: int) -> HttpResponse:
 
 
 def launch(request: HttpRequest, intent: str) -> HttpResponse:
-    """A batch run, or a terminal with a shell or an agent."""
+    """Start a batch run, or a terminal with a shell or an agent."""
     if request.method != "POST":
         offered = [
             (each, command_templates.is_installed(each)) for each in command_templates.usable(intent)[:MOST_LISTED]

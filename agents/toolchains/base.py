@@ -42,7 +42,7 @@ class Toolchain:
     settings: tuple[str, ...] = ()
     # The public hosts that it downloads from. A sandbox may connect to them.
     hosts: tuple[str, ...] = ()
-    # It can stand in for an earlier row of its language that is not installed.
+    # Whether it can stand in for an earlier row of its language that is not installed.
     is_fallback: bool = False
 
 

@@ -21,14 +21,14 @@ from tasks.lib.locks import locked, locked_if_free
 SHARED, SPARE, WASTE = "shared", "spare", "waste-"
 # Where the file system can share blocks between files, a copy takes no time and no room.
 COPY = ["nice", "cp", "-a", "-c" if sys.platform == "darwin" else "--reflink=auto"]
-# So that undoing a worktree's removal finds its cache.
+# A cache outlasts its worktree by this long, so that undoing the removal finds it.
 ORPHAN_SECONDS = 3600
 UNUSED_SECONDS = 30 * 24 * 3600
 
 
 @dataclass(frozen=True)
 class Cache:
-    """One worktree's caches."""
+    """A worktree's package caches."""
 
     path: Path
 
@@ -76,7 +76,7 @@ class Cache:
         return False
 
     def share(self, key: str) -> None:
-        """Make it the repository's. `key` names the lockfiles that filled it. No task's code may have run with it."""
+        """Make this cache the repository's. `key` names its lockfiles. No task's code may have run with it."""
         draft = self.path.with_name(f"{WASTE}{uuid4().hex}")
         with locked(self._lock):
             draft.mkdir()
@@ -121,14 +121,14 @@ def _is_orphan(cache: Path) -> bool:
 
 
 def _copy(source: Path, target: Path) -> bool:
-    """All of it or nothing. Without a cache, packages are only downloaded again."""
+    """Copy a cache whole or not at all, and return which. Without one, packages are only downloaded again."""
     draft = target.with_name(f"{WASTE}{uuid4().hex}")
     is_copied = source.is_dir() and not subprocess.run([*COPY, source, draft], capture_output=True).returncode
     return is_copied and _move(draft, target)
 
 
 def _make_links_relative(copy: Path, original: Path) -> None:
-    """Some caches link to their own files by full paths, which would lead back to the original."""
+    """Rewrite the links to a cache's own files by full paths, which would lead back to the original."""
     for folder, folders, files in os.walk(copy):
         for link in filter(os.path.islink, (os.path.join(folder, name) for name in (*folders, *files))):
             if (target := Path(os.readlink(link))).is_relative_to(original):
@@ -156,7 +156,7 @@ def _delete(folder: Path) -> None:
 
 
 def _role(variable: str) -> str:
-    """Two spellings of one setting give one folder."""
+    """Return the folder name for a cache variable, which is the same for two spellings of one setting."""
     return variable.lower().rpartition("config_")[2]
 
 

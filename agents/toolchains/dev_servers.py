@@ -9,7 +9,7 @@ from agents.toolchains.files import ProjectFiles
 from tasks.lib.errors import Invalid
 
 DEV_SERVER = "dev_server"
-# These do not read $PORT.
+# Servers that do not read $PORT.
 TAKES_AN_OPTION = re.compile(r"\b(vite|astro|ng serve|webpack|svelte-kit|react-router|parcel|docusaurus)\b")
 BY_FILE = {
     "manage.py": "python3 manage.py runserver $PORT",
@@ -23,7 +23,7 @@ BY_FILE = {
 
 
 def dev_servers(files: ProjectFiles) -> list[Command]:
-    """The likeliest first."""
+    """Return the commands that may serve the project, the likeliest first."""
     found = []
     with contextlib.suppress(Invalid, OSError):
         manager, scripts = node.manager_of(files), node.scripts_of(files)

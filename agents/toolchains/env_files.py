@@ -22,7 +22,7 @@ REFERENCE = re.compile(r"\$(\{[^}]*\}|[A-Z_]+|\(.*\))")
 
 
 def env_files_in(folder: str, files_to_copy: str = "") -> list[str]:
-    """Return the names of those that git ignores. Of ignored folders, only those in `files_to_copy` are searched."""
+    """Return the env files that git ignores. Of ignored folders, only those in `files_to_copy` are searched."""
     listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     names = []
     for name in ask_git(folder, *listing).split("\0") if os.path.isdir(folder) else []:
@@ -35,7 +35,7 @@ def env_files_in(folder: str, files_to_copy: str = "") -> list[str]:
 
 
 def read_env_file(path: Path) -> set[tuple[str, str]]:
-    """Return its names with their values. Where programs read a line differently, each reading is there."""
+    """Return a file's names with their values. Where programs read a line differently, each reading is there."""
     with contextlib.suppress(OSError):
         if path.is_file():  # Opening a pipe would wait for ever.
             with path.open(encoding="utf-8-sig", errors="replace") as file:

@@ -71,14 +71,14 @@ def in_worktree(env: dict[str, str], is_setup: bool = False, keeps_runners_cache
 
 
 def _without_checkout(path: str, checkout: str) -> str:
-    """As after direnv or `npm run` there. A home folder under git holds the user's own programs."""
+    """Take the checkout's folders, as direnv adds them, off the PATH. A home folder under git keeps its own."""
     if Path.home().is_relative_to(checkout) or settings.DATA_DIR.is_relative_to(checkout):
         return path
     return os.pathsep.join(each for each in path.split(os.pathsep) if not Path(each).is_relative_to(checkout))
 
 
 def _may_use_pnpm(folder: str) -> bool:
-    """Unless its files say otherwise, since a sandboxed pnpm without a store makes one inside the worktree."""
+    """Return True unless the files rule pnpm out. Without a store, a sandboxed pnpm makes one in the worktree."""
     with contextlib.suppress(Invalid, OSError):
         files = ProjectFiles.in_folder(folder)
         has_manifest = node.MANIFEST in files or any(Path(folder).glob(f"*/{node.MANIFEST}"))

@@ -28,7 +28,7 @@ class ProjectFiles:
 
     @classmethod
     def in_folder(cls, folder: str) -> "ProjectFiles":
-        """Only the files at its top and in its `bin`."""
+        """Return the files at a folder's top and in its `bin`."""
 
         def read(path: str) -> bytes:
             with open(os.path.join(folder, path), "rb") as file:
@@ -48,7 +48,7 @@ class ProjectFiles:
         return next((name for name in names if name in self), "")
 
     def path(self, name: str) -> str:
-        """Its path from the top of the repository."""
+        """Return a file's path from the top of the repository."""
         return os.path.join(self.folder, name)
 
     def text(self, name: str) -> str:
@@ -58,7 +58,7 @@ class ProjectFiles:
         return content.decode(json.detect_encoding(content), "replace").replace("\r\n", "\n")
 
     def parsed(self, name: str) -> object:
-        """The content of a JSON or TOML file, or None if there is none."""
+        """Return the content of a JSON or TOML file, or None if there is none."""
         try:
             return (json.loads if name.endswith(".json") else tomllib.loads)(self.text(name)) if name in self else None
         except (ValueError, RecursionError) as error:
@@ -67,7 +67,7 @@ class ProjectFiles:
 
 
 def table_at(document: object, *keys: str) -> dict[str, object]:
-    """The table at that place in a parsed file, or an empty one."""
+    """Return the table at that place in a parsed file, or an empty one."""
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document if isinstance(document, dict) else {}

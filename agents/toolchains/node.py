@@ -20,7 +20,7 @@ SCRIPTS = {
     TYPES: ("typecheck", "type-check", "check-types", "check:types", "check:type", "test:types", "lint:types", "types"),
 }
 PLACEHOLDER = "no test specified"
-# These wait for changes, unless they think that they are in CI.
+# Test runners that wait for changes, unless they think that they are in CI.
 WATCHES = re.compile(r"\b(react-scripts|craco|react-app-rewired) test\b")
 NEVER_ENDS = re.compile(r"--watch(All)?(?![=\w-])")
 REWRITES = re.compile(r"--(fix|write|apply)\b")
@@ -59,7 +59,7 @@ def commands(files: ProjectFiles) -> Iterator[Command]:
 
 
 def _install(files: ProjectFiles, manager: str) -> str:
-    """Installs what the lockfile says. Where none is committed, none is left behind."""
+    """Return the command that installs what the lockfile says. Where none is committed, it leaves none behind."""
     is_locked = bool(files.first(*LOCKFILES[manager]))
     if manager == "npm":
         return "npm ci" if is_locked else "npm install --no-package-lock"

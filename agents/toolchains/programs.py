@@ -30,21 +30,21 @@ VERSION_FILES = (".nvmrc", ".node-version")
 
 
 def active_environments(env: Mapping[str, str]) -> list[str]:
-    """The virtualenv and conda environments that `env` has activated. Conda's base is the user's usual Python."""
+    """Return the virtualenv and conda environments that `env` has activated, without conda's base."""
     conda = [value for name, value in env.items() if re.fullmatch(r"CONDA_PREFIX(_\d+)?", name)]
     named = [each for each in conda if not os.path.isdir(f"{each}/condabin")]
     return list(filter(None, [env.get("VIRTUAL_ENV", ""), *named]))
 
 
 def usual_path() -> str:
-    """The server's PATH, without the environments that were active where it started."""
+    """Return the server's PATH, without the environments that were active where it started."""
     active = {os.path.realpath(f"{each}/bin") for each in active_environments(os.environ)}
     folders = filter(os.path.isabs, os.environ.get("PATH", os.defpath).split(os.pathsep))
     return os.pathsep.join(each for each in folders if not active or os.path.realpath(each) not in active)
 
 
 def find_program(name: str, path: str | None = None) -> str | None:
-    """Where a program is, on the PATH or else with a version manager, whose newest version counts."""
+    """Find a program on the PATH, or else with a version manager, whose newest version counts."""
     return shutil.which(name, path=path) or (None if path or os.sep in name else find_off_the_path(name))
 
 
@@ -55,7 +55,7 @@ def find_off_the_path(name: str) -> str | None:
 
 
 def why_missing(name: str) -> str:
-    """One sentence on a program that a command did not find."""
+    """Return a sentence on a program that a command did not find."""
     if os.sep not in name and (found := find_off_the_path(name)):
         cause = _("“%(name)s” is installed in %(folder)s, but that is off the PATH of Agentic’s commands.")
         return cause % {"name": name, "folder": os.path.dirname(found)}
@@ -63,7 +63,7 @@ def why_missing(name: str) -> str:
 
 
 def pinned_node(folder: str) -> list[str]:
-    """The `bin` of the Node version that a project asks for, if a version manager has it."""
+    """Return the `bin` of the Node version that a project asks for, if a version manager has it."""
     for file in (Path(folder, name) for name in VERSION_FILES):
         if file.is_file() and (asked := re.match(rb"\s*v?(\d+(\.\d+){0,2})\s", file.read_bytes()[:100] + b"\n")):
             version = asked[1].decode()
@@ -73,7 +73,7 @@ def pinned_node(folder: str) -> list[str]:
 
 
 def with_interpreter(program: str, path: str) -> list[str]:
-    """The words that start a program. A script gets the interpreter that it was installed with, not a project's."""
+    """Return the words that start a program. A script gets its installation's interpreter, not a project's."""
     with open(program, "rb") as file:
         script = re.fullmatch(rb"#! ?/usr/bin/env (node|python3?)\s*", file.readline(100))
     if not script:

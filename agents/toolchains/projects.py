@@ -43,7 +43,7 @@ class Project:
 
 
 def find_projects(files: ProjectFiles, path: str, notes: list[str]) -> list[Project]:
-    """The top one comes first. `path` is the PATH, and `notes` gets a sentence on each file that cannot be read."""
+    """Return the projects, the top one first. `path` is the PATH; `notes` gets a sentence on each unreadable file."""
     shallow = (name.rpartition("/") for name in files.names if name.count("/") <= MOST_DEPTH)
     marked = {folder for folder, _slash, name in shallow if any(fnmatchcase(name, each) for each in MARKERS)}
     wanted = (each for each in {"", *marked} if each.isprintable() and not NOT_PROJECTS.search(each))
@@ -56,7 +56,7 @@ def find_projects(files: ProjectFiles, path: str, notes: list[str]) -> list[Proj
 
 
 def unrelated_to(project: Project, projects: list[Project]) -> list[str]:
-    """The folders of the projects whose changes cannot break this one.
+    """Return the folders of the projects whose changes cannot break this one.
 
     A project can import another in its own language in more ways than any file shows. So those count as related,
     and so does whatever their settings name.
@@ -94,7 +94,7 @@ def _toolchains(files: ProjectFiles, above: list[Project], path: str, notes: lis
 
 
 def _stands_alone(files: ProjectFiles, row: Toolchain, above: list[Project]) -> bool:
-    """Inside a project of its language it needs a lockfile, or tests and no workspace that covers it."""
+    """Return whether a folder is its own project. Inside another it needs a lockfile, or tests and no workspace."""
     if not row.language:
         return not above
     parents = [each for each in above if row.language in each.languages]

@@ -40,7 +40,7 @@ def has_workspace(files: ProjectFiles) -> bool:
 
 
 def django_folders(files: ProjectFiles) -> list[str]:
-    """The sub-folder with `manage.py`, in a project that keeps its requirements above that."""
+    """Return the sub-folder with `manage.py`, in a project that keeps its requirements above that."""
     found = [name.partition("/")[0] for name in files.names if name.partition("/")[2] == "manage.py"]
     return found if len(found) == 1 and found[0] not in NOT_PACKAGES and not _package_file(files) else []
 
@@ -107,7 +107,7 @@ def pip_commands(files: ProjectFiles) -> Iterator[Command]:
 
 
 def _checks(files: ProjectFiles, tools: dict[str, str], runner: str) -> Iterator[Command]:
-    """`tools` has each package that the setup installs, with the file that asks for it."""
+    """Yield the tests, lint and type checks. `tools` has each installed package, with the file that asks for it."""
     python = f"{runner} python" if runner else VENV_PYTHON
     start = runner or f"{VENV_PYTHON} -m"
     tests = sorted(name for name in files.names if TEST_FILE.search(name))
@@ -135,7 +135,7 @@ def _checks(files: ProjectFiles, tools: dict[str, str], runner: str) -> Iterator
 
 
 def _pytest_in(tools: dict[str, str]) -> str:
-    """The file that asks for pytest, or for a plugin that brings it."""
+    """Return the file that asks for pytest, or for a plugin that brings it."""
     return next((source for name, source in tools.items() if name.partition("-")[0] == "pytest"), "")
 
 
@@ -153,7 +153,7 @@ def _mypy_targets(files: ProjectFiles) -> str:
 
 
 def _package_file(files: ProjectFiles) -> str:
-    """The file that makes the project installable."""
+    """Return the file that makes the project installable."""
     project = files.parsed(PYPROJECT)
     is_package = table_at(project, "project") or table_at(project, "build-system")
     is_app = table_at(project, "tool", "uv").get("package") is False
@@ -170,7 +170,7 @@ def _requirements_files(files: ProjectFiles) -> list[str]:
 
 
 def _pytest_configuration(files: ProjectFiles) -> str:
-    """The file which shows that the tests are for pytest, in a project that does not list it."""
+    """Return the file which shows that the tests are for pytest, in a project that does not list it."""
     mentions = [name for name in (PYPROJECT, "setup.cfg", "tox.ini") if "pytest" in files.text(name)]
     tests = sorted(name for name in files.names if TEST_FILE.search(name))[:5]
     plain = (name for name in tests if re.search(r"^(def test_|import pytest)", files.text(name), re.MULTILINE))
@@ -183,7 +183,7 @@ def _extras(project: object) -> dict[str, list[str]]:
 
 
 def _setuptools_extras(files: ProjectFiles) -> dict[str, list[str]]:
-    """`setup.py` is a program, so only its literal lists are understood."""
+    """Read the extras of `setup.py` and `setup.cfg`. The first is a program, so only literal lists count."""
     script = files.text("setup.py").partition("extras_require")[2]
     found = {
         name: re.findall(r"""["']([^"']+)""", rest)
@@ -196,7 +196,7 @@ def _setuptools_extras(files: ProjectFiles) -> dict[str, list[str]]:
 
 
 def _group(groups: dict[str, object], name: str, above: tuple[str, ...] = ()) -> list[str]:
-    """A dependency group's requirements, with those of the groups that it includes."""
+    """Return a dependency group's requirements, with those of the groups that it includes."""
     entries = groups.get(name) if name not in above else None
     tables = [each for each in entries if isinstance(each, dict)] if isinstance(entries, list) else []
     included = (_group(groups, str(each.get("include-group")), (*above, name)) for each in tables)

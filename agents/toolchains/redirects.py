@@ -1,4 +1,4 @@
-"""For a check with no sandbox: programs that lead to its worktree, where the installed ones lead to the checkout."""
+"""Makes installed programs that lead to the user's checkout lead to the worktree, for a check with no sandbox."""
 
 import contextlib
 import json
@@ -31,7 +31,7 @@ class Python:
 
 
 def with_checkout_redirected(env: dict[str, str]) -> dict[str, str]:
-    """This holds whatever the command does to PYTHONPATH. In a sandbox the checkout is out of sight instead."""
+    """Put programs on the PATH that lead to the worktree, whatever the command does to PYTHONPATH."""
     worktree, checkout = Path(env["AGENTIC_REAL_WORKTREE"]), Path(os.path.realpath(env["AGENTIC_REPOSITORY"]))
     if Path.home().is_relative_to(checkout):
         return env
@@ -53,7 +53,7 @@ def with_checkout_redirected(env: dict[str, str]) -> dict[str, str]:
 
 
 def _relink_programs(path: list[str], checkout: Path, worktree: Path, programs: Path) -> None:
-    """As `npm link` makes them."""
+    """Point the links into the checkout, as `npm link` makes them, at the worktree."""
     for folder in path:
         with contextlib.suppress(OSError):
             for entry in [each for each in os.scandir(folder) if each.is_symlink()]:
@@ -64,7 +64,7 @@ def _relink_programs(path: list[str], checkout: Path, worktree: Path, programs: 
 
 
 def _describe(env: dict[str, str]) -> Python | None:
-    """The one that the check would get: a version manager picks it by the folder."""
+    """Describe the Python that the check would get. A version manager picks it by the folder."""
     program = shutil.which("python", path=env["PATH"]) or shutil.which("python3", path=env["PATH"]) or ""
     with contextlib.suppress(OSError, ValueError, subprocess.TimeoutExpired):
         plain = {name: value for name, value in env.items() if name != "PYTHONPATH"}
@@ -80,7 +80,7 @@ def _has_editable(python: Python, places: tuple[str, ...]) -> bool:
 
 
 def _wrap(python: Python, folder: Path) -> None:
-    """A virtualenv with that Python's packages and commands, which always loads our `sitecustomize`."""
+    """Make a virtualenv with that Python's packages and commands, which always loads our `sitecustomize`."""
     (folder / "pyvenv.cfg").write_text(f"home = {os.path.dirname(executable := os.path.realpath(python.executable))}\n")
     (packages := folder / "lib" / f"python{python.version}" / "site-packages").mkdir(parents=True)
     added = f"list(map(site.addsitedir, {python.packages!a})); sys.path.insert(0, {str(PYTHON_PATH)!a})"

@@ -1,4 +1,4 @@
-"""The admin of workflows, the autopilot, plans and extensions."""
+"""The admin of workflows, enrollments and visits."""
 
 from django.contrib import admin
 from django.db.models import QuerySet

@@ -61,7 +61,7 @@ class EnrollIn(Body):
 class ResumeIn(Body):
     to: str = ""
     reset_visits: bool = False
-    # It becomes a comment, which the next agent reads.
+    # Added as a comment, which the next agent reads.
     note: str = ""
 
 
@@ -151,21 +151,21 @@ def detail_of(task: Task) -> dict[str, object]:
 
 @router.get("/workflows", response=list[WorkflowOut], auth=agents_too)
 def list_workflows(request: HttpRequest, repository_id: int | None = None) -> list[dict[str, object]]:
-    """All of them, or those that a task of one repository has."""
+    """All workflows, or those that a task of one repository has."""
     catalog = library.catalog_of(repository_id)
     return [workflow_out(each) for each in (catalog.workflows.values() if repository_id else every_workflow())]
 
 
 @router.post("/workflows", response={201: WorkflowOut})
 def add_workflow(request: HttpRequest, body: WorkflowIn) -> Status[dict[str, object]]:
-    """It replaces the one of its name."""
+    """Stores a workflow, in place of the one of its name."""
     stored = library.save_workflow(body.source, body.repository_id)
     return Status(201, workflow_out(library.catalog_of(body.repository_id).entry(stored.name)))
 
 
 @router.post("/workflow-validations", response=ValidityOut, auth=agents_too)
 def validate_workflow(request: HttpRequest, body: WorkflowIn) -> dict[str, object]:
-    """Nothing is stored."""
+    """Checks a workflow's YAML. Nothing is stored."""
     try:
         return {"valid": True, "name": library.catalog_of(body.repository_id).parse(body.source).name, "problems": []}
     except Unusable as error:
@@ -187,7 +187,7 @@ def remove_workflow(request: HttpRequest, name: str, repository_id: int | None =
 def list_enrollments(
     request: HttpRequest, response: HttpResponse, paging: Query[Paging], active: bool = False
 ) -> list[dict[str, object]]:
-    """Newest first."""
+    """The enrollments of tasks in workflows, newest first."""
     rows = Enrollment.objects.with_spent_budget().filter(task__deleted_at=None).defer("frozen")
     rows = rows.prefetch_related(Prefetch("visits", Visit.objects.live().defer("output"), to_attr="live"))
     return [enrollment_out(each, each.live) for each in paging.of(rows.active() if active else rows, request, response)]  # type: ignore[attr-defined]
@@ -209,7 +209,7 @@ def rehearse_workflow(request: HttpRequest, task_id: int, body: EnrollIn) -> dic
 
 @router.get("/tasks/{task_id}/workflow", response=EnrollmentDetailOut, auth=agents_too)
 def get_enrollment(request: HttpRequest, task_id: int) -> dict[str, object]:
-    """The task's latest. It quotes transcripts, so an agent reads only its own task's."""
+    """The task's latest enrollment. It quotes transcripts, so an agent reads only its own task's."""
     task, who = find(Task, task_id), provenance.current()
     if who.is_agent and who.task_id != task.pk:
         raise Forbidden(_("An agent can read the workflow of its own task only."))

@@ -1,4 +1,4 @@
-"""The tools of this area."""
+"""The workflow tools `research`, `docs` and `cleanup`."""
 
 from collections.abc import Callable
 
@@ -64,7 +64,7 @@ def cleanup(step: Call) -> tuple[str, str]:
 
 
 def once(visit: Visit, start: Callable[[], int]) -> int:
-    """The id that `start` gave, which is called once for each try at the step, also across a crash."""
+    """Call `start` once for each try at the step, also across a crash, and return the id that it gave."""
     with transaction.atomic():
         if (asked := visit.state.get("asked", {})).get("at") != str(visit.began_at):
             asked = {"at": str(visit.began_at), "id": start()}

@@ -44,7 +44,7 @@ class Entry:
 
 
 class Catalog:
-    """As a task of that repository sees it. With none, only what every task has."""
+    """The tools and workflows that a task of one repository has. With no repository, those that every task has."""
 
     def __init__(self, repository_id: int | None = None) -> None:
         self.repository_id = repository_id
@@ -78,7 +78,7 @@ class Catalog:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """The nearest last."""
+        """Every workflow, the nearest to the task last."""
         found = [
             Entry(path.stem, path.read_text("utf-8"), "shipped")
             for folder in SHIPPED
@@ -116,14 +116,14 @@ class Catalog:
         raise Invalid("\n".join([_("The workflow “%(name)s” has problems.") % {"name": name}, *entry.problems]))
 
     def problems_of(self, extension: Extension) -> list[str]:
-        """A workflow's name is the place in the extension that gave it, for as long as it has problems."""
+        """Return what is wrong with an extension. A broken workflow is named by its place in the extension."""
         broken = [entry for entry in self.entries if entry.extension == extension]
         causes = [f"{entry.name}: {cause.partition(': ')[2]}" for entry in broken for cause in entry.problems]
         return [*filter(None, [extension.error]), *self._clashes.get(extension, []), *causes]
 
 
 def every_catalog() -> list[Catalog]:
-    """The common one, then that of each repository which has something of its own."""
+    """Return the common catalog, then that of each repository which has something of its own."""
     own = {
         pk
         for model in (Workflow, Extension)
@@ -144,7 +144,7 @@ def every_workflow() -> list[Entry]:
 
 
 def every_extension() -> list[tuple[Extension, list[str], list[str]]]:
-    """Each with the names of its usable workflows, and its problems."""
+    """Return each extension with the names of its usable workflows, and its problems."""
     return [
         (
             extension,

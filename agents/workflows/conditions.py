@@ -18,7 +18,7 @@ REFUSED = (ast.Lambda, ast.NamedExpr, ast.Await, ast.Yield, ast.comprehension, a
 
 
 class Facts:
-    """Read by dot or by index, and null where there is nothing. A dict's methods would hide a step named “update”."""
+    """Values to read by dot or by index, null where there is none. A dict would hide a step named “update”."""
 
     def __init__(self, values: Mapping[str, object]) -> None:
         self._values = values
@@ -57,7 +57,7 @@ def fault_in(expression: str, steps: Collection[str]) -> str:
 
 
 def compared_outcomes(expression: str) -> Iterator[tuple[str, str]]:
-    """Each step and word of `steps.NAME.outcome == 'word'`, in a condition that has no fault."""
+    """Yield each step and word of `steps.NAME.outcome == 'word'`, in a condition that has no fault."""
     for node in ast.walk(ast.parse(f"({expression}\n)", mode="eval")):
         match node:
             case ast.Compare(left, [ast.Eq()], [ast.Constant(str(word))]) if _access(left)[0] == "outcome":
@@ -84,7 +84,7 @@ def _fault_at(node: ast.AST, steps: Collection[str]) -> str:
 
 
 def _access(node: ast.AST | None) -> tuple[str, ast.AST | None]:
-    """The name that it reads by dot or by index, and what it reads that from."""
+    """Return the name that a node reads by dot or by index, and what it reads that from."""
     if isinstance(node, ast.Attribute):
         return node.attr, node.value
     if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Constant):

@@ -38,7 +38,7 @@ class Step:
     # `all` or `first`.
     join: str = ""
     writes: bool = False
-    # It may be run again, unasked, after it was cut off.
+    # Whether the step may be run again, unasked, after it was cut off.
     repeatable: bool = False
 
     @property
@@ -54,11 +54,11 @@ class Definition:
     description: str = ""
     # US dollars for each task.
     budget: str = ""
-    # It comes with Agentic, so it is not one that the owner wrote.
+    # Whether the workflow comes with Agentic, and so is not the owner's.
     is_shipped: bool = False
 
     def as_json(self) -> JsonObject:
-        """In lists, as a database may reorder the keys of an object."""
+        """Return the definition to store. Steps and outcomes are lists, as a database may reorder an object's keys."""
         steps = [asdict(step) | {"next": list(step.next.items())} for step in self.steps.values()]
         return asdict(self) | {"steps": steps}
 
@@ -68,7 +68,7 @@ class Definition:
         return cls(**data | {"steps": steps})
 
     def line_from(self, first: str) -> list[str]:
-        """The steps that can follow `first`, and it, without the branches that they fork."""
+        """Return `first` and the steps that can follow it, without the branches that they fork."""
         found = [first] if first in self.steps else []
         for name in found:
             found += [
@@ -79,7 +79,7 @@ class Definition:
         return found
 
     def writes_from(self, first: str) -> bool:
-        """Not by `verify` alone, whose passes count only in the task's own worktree."""
+        """Return whether a step from `first` on writes. Not `verify`: it counts only in the task's own worktree."""
         steps = [self.steps[name] for name in self.line_from(first)]
         steps = [step for step in steps if (step.kind, step.text) != (TOOL, "verify")]
         return any(step.writes or any(map(self.writes_from, step.branches)) for step in steps)

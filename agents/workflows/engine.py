@@ -50,7 +50,7 @@ def advance(enrollment_id: int) -> None:
 
 
 def _settle(enrollment: Enrollment) -> datetime | None:
-    """Returns when to look again, should nothing wake it."""
+    """Move the live visits as far as they go. Return when to look again, should nothing wake the enrollment."""
     while True:
         task = Task.with_deleted.get(pk=enrollment.task_id)
         visits = list(enrollment.visits.live().select_related("worktree", "process", "gate"))
@@ -67,7 +67,7 @@ def _settle(enrollment: Enrollment) -> datetime | None:
 
 
 def _work_on(kind: StepKind) -> bool:
-    """Says whether the visit has moved."""
+    """Begin a visit or look at it, and park it if that fails. Return whether it has moved."""
     visit, version = kind.visit, kind.visit.version
     try:
         if visit.status == Visit.Status.PENDING:
@@ -106,7 +106,7 @@ def _reason_to_stop(enrollment: Enrollment, task: Task, visits: list[Visit]) -> 
 
 
 def _is_blocked(enrollment: Enrollment, task: Task, visits: list[Visit]) -> bool:
-    """No step begins while the task is blocked. One that is under way goes on."""
+    """Mark the enrollment as blocked if its task is, and return that. A step that is under way goes on."""
     is_between_steps = all(visit.status == Visit.Status.PENDING for visit in visits)
     if not (task.status == Status.BLOCKED and visits and is_between_steps):
         return False
@@ -119,7 +119,7 @@ def _is_blocked(enrollment: Enrollment, task: Task, visits: list[Visit]) -> bool
 
 
 def _require_base(kind: StepKind) -> None:
-    """A person who resumes it after this has refused has decided that it may begin."""
+    """Refuse to begin on a base that lacks the blockers' work, unless a person has resumed it since."""
     enrollment = kind.visit.enrollment
     if enrollment.awaits_blockers:
         if not kind.visit.allowed_at:

@@ -59,7 +59,7 @@ def draw(definition: Definition) -> Drawing:
 
 
 def _edges(definition: Definition) -> Edges:
-    """A fork leads to its branches, and they lead to its join, from which its own outcomes go on."""
+    """Return the arrows. A fork leads to its branches, and they lead to its join, from which its outcomes go on."""
     edges: Edges = defaultdict(list)
     joins = {
         name: f"{JOIN} {fork.name}"
@@ -78,7 +78,7 @@ def _edges(definition: Definition) -> Edges:
 
 
 def _rows(start: str, edges: Edges) -> dict[str, int]:
-    """Each lies below all that lead to it, but for the ways back."""
+    """Give each step a row below all that lead to it, but for the ways back."""
     onward, order, seen = defaultdict(list), [], set()
     for before, after in edges:
         onward[before].append(after)
@@ -107,7 +107,7 @@ def _down(x: int, y: int, to_x: int, to_y: int) -> dict[str, object]:
 
 
 def _around(x: int, y: int, to_x: int, to_y: int, side: int, lane: int, is_outer: bool) -> dict[str, object]:
-    """One that has a neighbour on that side goes under it."""
+    """Route an arrow along a side lane. From a step with a neighbour on that side, it goes under the neighbour."""
     start, end, level = x + WIDTH * (side > 0), to_x + WIDTH * (side > 0), y + HEIGHT * 3 // 4
     path = f"M{start} {level}" if is_outer else f"M{start - side * 16} {y + HEIGHT}V{(level := y + HEIGHT + 12)}"
     path += f"H{lane}V{to_y + HEIGHT // 4}H{end + side * 2}"

@@ -14,13 +14,13 @@ from tasks.services.timeline import record
 
 
 def catalog_of(repository_id: int | None) -> Catalog:
-    """With the extensions as they are on disk now. Call it outside any transaction."""
+    """Return a repository's catalog, with the extensions as they are on disk. Call it outside any transaction."""
     scan()
     return Catalog(repository_id and find(Repository, repository_id).pk)
 
 
 def save_workflow(source: str, repository_id: int | None = None, expected: str | None = None) -> Workflow:
-    """It replaces the one of its name, which is kept hidden. `expected` is that one's text as the editor read it."""
+    """Store a workflow, and hide the one of its name. `expected` is that one's text as the editor read it."""
     provenance.require_person(_("Only a person can store a workflow."))
     source = source.removeprefix("\ufeff").replace("\r\n", "\n")
     name = catalog_of(repository_id).parse(source).name
@@ -53,7 +53,7 @@ def remove_workflow(name: str, repository_id: int | None = None) -> Workflow:
 
 
 def restore_workflow(workflow: Workflow) -> Workflow:
-    """One that was removed, or an earlier version."""
+    """Bring back a workflow that was removed, or an earlier version."""
     provenance.require_person(_("Only a person can store a workflow."))
     return _put(workflow)
 

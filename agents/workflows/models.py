@@ -39,7 +39,7 @@ class EnrollmentQuerySet(models.QuerySet["Enrollment"]):
         return self.filter(ended_at=None)
 
     def with_spent_budget(self) -> Self:
-        """Adds `is_budget_spent`: its agent waits at the gate of the task's own budget."""
+        """Annotate `is_budget_spent`: the agent waits at the gate of the task's own budget."""
         gates = Gate.objects.open().filter(task=OuterRef("task"), kind=Gate.Kind.BUDGET)
         return self.annotate(is_budget_spent=Exists(gates))
 
@@ -48,7 +48,7 @@ class EnrollmentQuerySet(models.QuerySet["Enrollment"]):
 
 
 class Enrollment(models.Model):
-    """One task's way through a workflow."""
+    """A task's way through a workflow."""
 
     class Status(models.TextChoices):
         RUNNING = "running", _("Running")
@@ -74,7 +74,7 @@ class Enrollment(models.Model):
     reason = models.TextField(blank=True)
     # Each step's visits since a person last reset them.
     counts = models.JSONField(default=dict, blank=True)
-    # It begins only on a base that holds the landed work of the tasks before it.
+    # The workflow begins only on a base that holds the landed work of the tasks before it.
     awaits_blockers = models.BooleanField(default=True)
     # A person let it go on past the autopilot's budget.
     may_overspend = models.BooleanField(default=False)
@@ -117,7 +117,7 @@ class Enrollment(models.Model):
         return str(self.Status(self.state).label)
 
     def latest_visits(self) -> list["Visit"]:
-        """Oldest first, with their runs."""
+        """Return the latest visits, oldest first, with their runs."""
         runs = models.Prefetch("runs", Run.objects.defer("prompt", "changed_files").reverse())
         return list(self.visits.select_related("gate").prefetch_related(runs).reverse()[:VISITS_SHOWN])[::-1]
 
@@ -126,7 +126,7 @@ class Enrollment(models.Model):
 
 
 def is_enrolled(field: str = "task") -> Exists:
-    """For a row that points to a task. A workflow deals with its task's failures, and asks at its own gates."""
+    """Match rows whose task is in a workflow, which deals with its failures and asks at its own gates."""
     return Exists(Enrollment.objects.active().filter(task=OuterRef(field)))
 
 
@@ -136,7 +136,7 @@ class VisitQuerySet(models.QuerySet["Visit"]):
 
 
 class Visit(models.Model):
-    """One stay at a step."""
+    """An enrollment's stay at one step."""
 
     class Status(models.TextChoices):
         PENDING = "pending", _("Starting")
@@ -189,7 +189,7 @@ class Visit(models.Model):
 
     @property
     def is_setback(self) -> bool:
-        """It did not end in its usual outcome."""
+        """Whether the visit ended in another outcome than its step's usual one."""
         return self.step.kind != CONDITION and self.outcome != next(iter(self.step.next))
 
     @property
@@ -198,7 +198,7 @@ class Visit(models.Model):
 
     @property
     def plain_output(self) -> str:
-        """A tool's is written for an agent, with fences around each log."""
+        """The output for a person. A tool's is written for an agent, with fences around each log."""
         return re.sub(r"(?m)^`{3,}\w*$\n?", "", self.output) if self.step.kind == TOOL else self.output
 
     @property
@@ -206,5 +206,5 @@ class Visit(models.Model):
         return self.plain_output.strip()[-1500:]
 
     def line(self) -> VisitQuerySet:
-        """The visits of its own branch, or of the main line."""
+        """Return the visits of this one's branch, or of the main line."""
         return Visit.objects.filter(enrollment=self.enrollment_id, parent=self.parent_id, branch=self.branch)

@@ -1,4 +1,4 @@
-"""A visit's moves. Each is one transaction, so after a kill a step has either been left for the next, or not at all."""
+"""Moves a visit between its states. Each move is one transaction, so a kill never leaves one half done."""
 
 import contextlib
 from collections.abc import Mapping
@@ -69,14 +69,14 @@ def change(visit: Visit, **fields: Unpack[VisitFields]) -> None:
 
 
 def begin(visit: Visit, **fields: Unpack[VisitFields]) -> None:
-    """In the transaction that starts its work."""
+    """Mark the visit as running. Call it in the transaction that starts its work."""
     usual: VisitFields = {"status": Status.RUNNING, "began_at": timezone.now(), "outcome": "", "output": ""}
     change(visit, **usual | fields)
 
 
 @transaction.atomic
 def enter(enrollment: Enrollment, name: str, **fields: Unpack[VisitFields]) -> Visit:
-    """With `allowed_at`, a person has asked for it, and no cap holds."""
+    """Make a visit to a step, parked if that is over its cap. With `allowed_at` a person asked, and no cap holds."""
     counts = enrollment.counts = enrollment.row().values_list("counts", flat=True).get()
     counts[name] = counts.get(name, 0) + 1
     enrollment.row().update(counts=counts)
@@ -90,7 +90,7 @@ def enter(enrollment: Enrollment, name: str, **fields: Unpack[VisitFields]) -> V
 
 @transaction.atomic
 def enter_again(visit: Visit, **fields: Unpack[VisitFields]) -> None:
-    """A person resumes one that has ended. A fork that was stopped goes on with the branches that it has."""
+    """Resume a visit that has ended. A fork that was stopped goes on with the branches that it has."""
     if visit.status == Status.CANCELLED and visit.children.exists():
         facts = {"status": Status.PENDING, "reason": "", "ended_at": None, "version": visit.version + 1}
         Visit.objects.filter(pk=visit.pk).update(**facts, allowed_at=timezone.now())
@@ -153,7 +153,7 @@ def unpark(visit: Visit, **fields: Unpack[VisitFields]) -> None:
 
 @transaction.atomic
 def cancel(visit: Visit, because: str) -> None:
-    """It asks the visit's work to stop, and does not wait for that."""
+    """Cancel the visit and its branches. Their work is asked to stop, and not waited for."""
     change(visit, status=Status.CANCELLED, reason=because, ended_at=timezone.now())
     gates.withdraw(Gate.objects.filter(visit=visit), _("the workflow left that step"))
     stop_work(visit)
@@ -182,7 +182,7 @@ def stop(enrollment: Enrollment, because: str) -> None:
 
 @transaction.atomic
 def show_status(enrollment: Enrollment) -> None:
-    """It is running for as long as any branch is."""
+    """Set the enrollment's status from its live visits. It is running for as long as any branch is."""
     live = list(Visit.objects.live().filter(enrollment=enrollment).select_related("gate").defer("output"))
     leaves = [visit for visit in live if visit.pk not in {each.parent_id for each in live}]
     held = [visit for visit in leaves if visit.status in (Status.PARKED, Status.WAITING)]
@@ -194,7 +194,7 @@ def show_status(enrollment: Enrollment) -> None:
 
 
 def note_landed(task_id: int, where: str) -> None:
-    """By its workflow or by hand. A workflow that was still on its way there has nothing left to do."""
+    """Note that the task has landed, and stop a workflow that was still on its way there."""
     if enrollment := Enrollment.objects.filter(task=task_id).first():
         if not any(visit.is_landing for visit in enrollment.visits.live()):
             stop(enrollment, _("You landed it."))
@@ -210,7 +210,7 @@ def cost_of(enrollment: Enrollment) -> float:
 
 
 def _finish(enrollment: Enrollment) -> None:
-    """Only a person or a landing closes a task, so one that is still open is handed in."""
+    """End the workflow, and hand in its task if that is open. Only a person or a landing closes a task."""
     _end(enrollment, Enrollment.Status.DONE, "")
     message = _("Finished the workflow %(name)s") % {"name": enrollment.name}
     record("workflow_finished", message, enrollment.task_id, enrollment_id=enrollment.pk)

@@ -40,12 +40,12 @@ def task_panels(task: Task) -> dict[str, object]:
 
 
 def _count(enrollment: Enrollment, visit: Visit | None) -> int:
-    """One that is parked at its cap has not begun."""
+    """Return how often the step was visited. A visit that is parked at its cap has not begun."""
     return enrollment.counts.get(visit.name, 0) - (visit.status == "parked" and not visit.began_at) if visit else 0
 
 
 def _newest_first(visits: list[Visit]) -> list[Visit]:
-    """With each branch below its fork."""
+    """Sort visits newest first, with each branch below its fork."""
     by_id = {each.pk: each for each in visits}
 
     def place(visit: Visit) -> list[int]:

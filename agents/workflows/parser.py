@@ -169,7 +169,7 @@ class Parser(Reader):
             self.complain(keys.get("join", keys[PARALLEL]), cause, name=step.name)
 
     def _edges(self, step: Step, field: Field | None, outcomes: Collection[str]) -> dict[str, str]:
-        """A step with no `next` gets a blank target, which `_end_open_steps` fills."""
+        """Read where each outcome leads. A step with no `next` gets a blank target, which `_end_open_steps` fills."""
         if field is None:
             return dict.fromkeys(list(outcomes)[:1], "")
         is_plain = isinstance(field.node, yaml.ScalarNode)
@@ -237,7 +237,7 @@ class Parser(Reader):
 
 
 def _end_open_steps(definition: Definition) -> None:
-    """A step with no `next` ends its line: the workflow, or its parallel branch."""
+    """Have each step with no `next` end its line: the workflow, or its parallel branch."""
     main = definition.line_from(definition.start)
     for name, step in definition.steps.items():
         step.next = {outcome: target or (DONE if name in main else JOIN) for outcome, target in step.next.items()}

@@ -23,11 +23,11 @@ class StepPrompts:
     def __init__(
         self, task: Task, definition: Definition, enrollment: Enrollment | None = None, worktree: Worktree | None = None
     ) -> None:
-        """With no enrollment it rehearses, and a step's result stays as its variable."""
+        """Prepare a task's prompts. With no enrollment it rehearses, and a step's result stays as its variable."""
         self.task, self.definition, self.enrollment, self.worktree = task, definition, enrollment, worktree
 
     def prompt(self, step: Step) -> str:
-        """The task's brief, with its comments, follows this."""
+        """Return an agent step's prompt. The task's brief, with its comments, is added after it."""
         parts = [self._variables().fill(step.text, this_host.api_url(), in_code=True), "---"]
         parts.append(f"This is the step “{step.name}” of the workflow “{self.definition.name}”. Nobody is watching it.")
         quoted = {name for name in self.definition.steps if f"{{steps.{name}.output}}" in step.text}
@@ -57,7 +57,7 @@ class StepPrompts:
 
     @cached_property
     def results(self) -> dict[str, dict[str, object]]:
-        """Of each step's latest visit."""
+        """The outcome, output and exit code of each step's latest visit, and its number of visits."""
         counts, latest = self.enrollment.counts if self.enrollment else {}, {each.name: each for each in self._ended}
         return {
             name: {

@@ -32,7 +32,7 @@ def look_after_process(process: Process, **kwargs: object) -> None:
 
 @receiver(signals.run_queued)
 def take_follow_up(run: Run, **kwargs: object) -> None:
-    """A person's prompt or retry in a step's session is part of that step, and sets it going if it is parked."""
+    """Make a person's prompt or retry in a step's session part of that step, and unpark the step."""
     if run.visit_id or run.kind != Run.Kind.CHAT:
         return
     # By the step's name, since a visit that is parked at its cap has had no run.
@@ -63,7 +63,7 @@ def act_on_answer(gate: Gate, **kwargs: object) -> None:
 
 @receiver(task_signals.task_approving)
 def point_to_gate(task: Task, **kwargs: object) -> None:
-    """Whoever approves the task then means the gate, and would leave the work unlanded."""
+    """Refuse to approve a task whose workflow waits at a gate, since that would leave the work unlanded."""
     if gate := Gate.objects.open().filter(task=task, kind=Gate.Kind.WORKFLOW).first():
         cause = _("Its workflow asks “%(question)s”; answer gate %(id)s, or stop the workflow to approve without it.")
         raise Refused(cause % {"question": gate, "id": gate.pk})
@@ -71,7 +71,7 @@ def point_to_gate(task: Task, **kwargs: object) -> None:
 
 @receiver(task_signals.tasks_settled)
 def follow_tasks(task_ids: list[int], **kwargs: object) -> None:
-    """One whose task was closed stops, and one whose task was freed begins."""
+    """Wake the workflows whose task was closed or unblocked, so that they stop or begin."""
     active = Enrollment.objects.active()
     if active.exists():  # Every write comes by here.
         ended = Task.with_deleted.filter(pk__in=task_ids).exclude(resolution="", deleted_at=None)

@@ -14,7 +14,7 @@ from tasks.models import Task
 
 
 def rehearse(task: Task, name: str, harness_id: str | None = None, permissions: str = "") -> dict[str, object]:
-    """`path` follows each step's usual outcome. The steps off that path come last."""
+    """Describe each step as it would run. `path` follows the usual outcomes, and steps off it come last."""
     definition = definition_for(task, name)
     usual = find(Harness, harness_id) if harness_id else task_harness(task) or default_harness()
     prompts, path, steps = StepPrompts(task, definition), list(usual_path(definition, definition.start)), []
@@ -37,7 +37,7 @@ def rehearse(task: Task, name: str, harness_id: str | None = None, permissions: 
 
 
 def usual_path(definition: Definition, first: str) -> Iterator[str]:
-    """It is the first way, in the order of the outcomes, that reaches the line's end."""
+    """Yield the steps of the first way, in the order of the outcomes, that reaches the line's end."""
 
     def way(name: str, seen: set[str]) -> list[str] | None:
         if name in (DONE, JOIN):

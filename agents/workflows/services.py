@@ -42,7 +42,7 @@ def enroll(
     is_checked: bool = True,
     item_id: int | None = None,
 ) -> Enrollment:
-    """`harness_id` and `permissions` are for the agent steps that name none."""
+    """Start a workflow on a task. `harness_id` and `permissions` are for the agent steps that name none."""
     provenance.require_person(_("Only a person can start a workflow."))
     _require_open(task := find(Task, task.pk))
     if under_way := Enrollment.objects.active().filter(task=task).first():
@@ -72,7 +72,7 @@ def enroll(
 
 
 def require_harnesses(definition: Definition, harness_id: str | None, task: Task | None = None) -> str | None:
-    """So that a missing agent is found now, and not at night. Returns the one for the steps that name none."""
+    """Refuse now, and not at night, if an agent is missing. Return the one for the steps that name none."""
     named = {step.harness for step in definition.steps.values() if step.kind == AGENT}
     chosen = {each: choose_harness(each or harness_id, task).pk for each in named}
     return chosen.get("")
@@ -135,7 +135,7 @@ def reset_counts(task: Task) -> Enrollment:
 
 @transaction.atomic
 def stop_workflow(task: Task) -> Enrollment:
-    """Its work stays in the worktree, and it can be resumed."""
+    """Stop the task's workflow. Its work stays in the worktree, and it can be resumed."""
     provenance.require_person(_("Only a person can stop a workflow."))
     if (enrollment := latest_enrollment(task)).ended_at:
         raise Refused(_("The workflow of task %(id)s has already ended.") % {"id": task.pk})
@@ -145,7 +145,7 @@ def stop_workflow(task: Task) -> Enrollment:
 
 @transaction.atomic
 def transit(task: Task, outcome: str, note: str = "") -> Visit:
-    """An agent's counts once its turn has ended well. A person's decides for a step that is parked."""
+    """Name a step's outcome. An agent's counts once its turn has ended well; a person's decides a parked step."""
     who = provenance.current()
     visits = Visit.objects.live().filter(enrollment__task=task)
     if who.is_agent and not (visit := visits.filter(runs=who.run_id or 0).first()):

@@ -23,7 +23,7 @@ def faults_of(definition: Definition, tools: Mapping[str, Tool]) -> list[Fault]:
 def _of_line(
     definition: Definition, tools: Mapping[str, Tool], first: str, fork: str, seen: dict[str, str]
 ) -> Iterator[Fault]:
-    """The main line, or a branch of `fork`. `seen` has the first step of each step's line."""
+    """Yield the faults of the main line, or of a branch of `fork`. `seen` has the first step of each step's line."""
     names, facts = definition.line_from(first), {"fork": fork, "branch": first}
     if shared := next((name for name in names if name in seen), None):
         cause = _(

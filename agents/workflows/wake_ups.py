@@ -12,7 +12,7 @@ MOST_AT_ONCE = 20
 
 
 def wake(enrollments: EnrollmentQuerySet) -> None:
-    """Call it in the transaction that makes the news."""
+    """Have the engine look at these enrollments. Call it in the transaction that makes the news."""
     if ids := list(enrollments.active().values_list("pk", flat=True)):
         Enrollment.objects.filter(pk__in=ids).update(wakes=F("wakes") + 1, due_at=timezone.now())
         _offer(ids[:MOST_AT_ONCE])
@@ -24,7 +24,7 @@ def wake_task(task_id: int | None) -> None:
 
 
 def offer_due() -> None:
-    """Those whose time has come, or whose message died with a worker."""
+    """Enqueue the enrollments whose time has come, or whose message died with a worker."""
     due = Enrollment.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
     if ids := list(due.values_list("pk", flat=True)[:MOST_AT_ONCE]):
         with transaction.atomic():

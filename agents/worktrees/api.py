@@ -93,7 +93,7 @@ def find_worktree(task_id: int, worktree_id: int) -> Worktree:
 
 @router.get("/tasks/{task_id}/worktrees", response=list[WorktreeOut], auth=agents_too)
 def list_worktrees(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> list[Worktree]:
-    """Active ones first, then the newest."""
+    """The task's worktrees: active ones first, then the newest."""
     return paging.of(find(Task, task_id).worktrees.all(), request, response)
 
 
@@ -104,7 +104,7 @@ def create_worktree(request: HttpRequest, task_id: int, body: WorktreeIn | None 
 
 @router.get("/tasks/{task_id}/worktrees/{worktree_id}", response=WorktreeDetailOut, auth=agents_too)
 def get_worktree(request: HttpRequest, task_id: int, worktree_id: int) -> Worktree:
-    """With what git says of it now, and its size on disk."""
+    """The worktree, with what git says of it now and its size on disk."""
     return find_worktree(task_id, worktree_id)
 
 
@@ -124,7 +124,7 @@ def skip_setup(request: HttpRequest, task_id: int, worktree_id: int) -> Worktree
 
 @router.get("/repositories/{repository_id}/recipe", response=RecipeOut)
 def get_recipe(request: HttpRequest, repository_id: int) -> Recipe:
-    """What its new worktrees get: ignored files to copy, their commands, a sandbox and what that may reach."""
+    """What new worktrees get: ignored files to copy, their commands, a sandbox and what that may reach."""
     return Recipe.of(find(Repository, repository_id))
 
 
@@ -144,14 +144,14 @@ def remove_worktree(request: HttpRequest, task_id: int, worktree_id: int, only_i
 def list_checkpoints(
     request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]
 ) -> list[Checkpoint]:
-    """Newest first. A deleted task's are listed too."""
+    """The task's checkpoints, newest first. A deleted task's are listed too."""
     task = find(Task.with_deleted.all(), task_id)
     return paging.of(task.checkpoints.all(), request, response)
 
 
 @router.get("/checkpoints/{checkpoint_id}/restore", response=RestorePreviewOut)
 def preview_restore(request: HttpRequest, checkpoint_id: int, all: bool = False) -> Preview:
-    """What restoring it would change, and what would stay. Each list has its first 200."""
+    """What restoring the checkpoint would change, and what would stay. Each list has its first 200."""
     return checkpoints.preview_restore(find(Checkpoint, checkpoint_id), all)
 
 

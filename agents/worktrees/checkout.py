@@ -31,7 +31,7 @@ def is_sparse(path: str) -> bool:
 
 
 def drop_sparse_patterns(path: str) -> None:
-    """Git gives a new worktree the user's patterns. With none it writes every file, whatever the shared config says."""
+    """Have git write every file, although it gives a new worktree the user's sparse patterns."""
     git_dir = git_dir_of(path)
     (git_dir / SPARSE_PATTERNS).unlink(missing_ok=True)
     if (git_dir / "config.worktree").exists():
@@ -45,5 +45,5 @@ def remove(store: str, path: str) -> None:
 
 
 def _configure(git_dir: Path, name: str, value: str) -> None:
-    """For this worktree alone."""
+    """Set a git setting for this worktree alone."""
     git(git_dir.anchor, "config", "--file", str(git_dir / "config.worktree"), name, value)

@@ -28,12 +28,12 @@ def plain_commit(store: str, tree: str, message: str, *parents: str, env: dict[s
 
 
 def throwaway_commit(store: str, tree: str, *parents: str) -> str:
-    """It is in Agentic's store. The repository's own git sees it only after `hand_over`."""
+    """Make a commit in Agentic's store. The repository's own git sees it only after `hand_over`."""
     return content.saved_commit(store, tree, "Work in progress", *parents, env=TIMELESS)
 
 
 def merged(store: str, ours: str, theirs: str) -> tuple[str, list[str]]:
-    """The tree that merging two commits gives, and the files that conflict."""
+    """Return the tree that merging two commits gives, and the files that conflict."""
     merge = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z")
     result = run_git(store, *DURABLE, *merge, ours, theirs, env=saving(store))
     if result.returncode == USAGE_ERROR:
@@ -47,13 +47,13 @@ def merged(store: str, ours: str, theirs: str) -> tuple[str, list[str]]:
 
 
 def merged_trees(store: str, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
-    """Like `merged`, for two trees that both began as the tree `base`."""
+    """Merge two trees that both began as the tree `base`, and return what `merged` does."""
     start = throwaway_commit(store, base)
     return merged(store, throwaway_commit(store, ours, start), throwaway_commit(store, theirs, start))
 
 
 def with_files_of(store: str, tree: str, source: str, paths: Iterable[str]) -> str:
-    """`tree`, with these files or folders as they are in `source`."""
+    """Return `tree`, with these files or folders as they are in `source`."""
     wanted = set(paths)
     fields = git(store, "diff-tree", "-r", "-z", "--no-renames", tree, source).split("\0")[:-1]
     changes = ((facts.split(), path) for facts, path in zip(fields[::2], fields[1::2], strict=True))

@@ -78,7 +78,7 @@ def add_empty(worktree: Worktree, *branch_arguments: str) -> None:
 
 
 def fill_submodules(worktree: Worktree, tree: str = "HEAD") -> str:
-    """Fill the empty ones from the user's checkout. Return a warning of those that stay empty."""
+    """Fill the empty submodules from the user's checkout. Return a warning of those that stay empty."""
     if not Path(worktree.path, ".gitmodules").exists() and not checkout.is_sparse(worktree.path):
         return ""
     store, *others = submodule_sources(worktree)
@@ -92,7 +92,7 @@ def fill_submodules(worktree: Worktree, tree: str = "HEAD") -> str:
 
 
 def submodule_sources(worktree: Worktree) -> list[str]:
-    """The repository, then the task's other worktrees of it."""
+    """Return where to look for submodules: the repository, then the task's other worktrees of it."""
     others = Worktree.objects.active().filter(task=worktree.task_id, repository=worktree.repository_id)
     return [worktree.repository.path, *others.exclude(path=worktree.path).values_list("path", flat=True)[:20]]
 
@@ -124,7 +124,7 @@ def new_trash_path(worktree: Worktree) -> str:
 
 
 def move_to_trash(worktree: Worktree) -> None:
-    """A checkpoint lacks ignored files and inner repositories, so the folder itself is kept for a while."""
+    """Move the folder to the trash, since a checkpoint lacks ignored files and inner repositories."""
     submodules = git_dir_of(worktree.path) / "modules"
     os.rename(worktree.path, Path(worktree.trash_path, "files"))
     if not orphans.is_marked(worktree):  # Else git's record of it is needed, should the repository come back.
@@ -135,7 +135,7 @@ def move_to_trash(worktree: Worktree) -> None:
 
 
 def recover_from_trash(worktree: Worktree, undo: contextlib.ExitStack) -> bool:
-    """Move back what no checkpoint holds. False if the trash no longer has it. `undo` returns it to the trash."""
+    """Move back what no checkpoint holds, and note in `undo` how to return it. Return False if it is gone."""
     files, submodules = Path(worktree.trash_path, "files"), Path(worktree.trash_path, "modules")
     if not worktree.trash_path or not files.is_dir():
         return False
@@ -187,7 +187,7 @@ def not_recovered(worktree: Worktree, has_its_files: bool) -> str:
 
 
 def inner_repositories(folder: Path | str, *git_options: str) -> list[str]:
-    """Staged or not. No checkpoint holds their files."""
+    """Return the repositories inside a folder, staged or not. No checkpoint holds their files."""
     listing = (*git_options, "ls-files", "-z")
     staged = git(folder, *listing, "--stage").split("\0")
     untracked = git(folder, *listing, "--others", "--exclude-standard").split("\0")

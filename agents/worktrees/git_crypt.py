@@ -1,4 +1,4 @@
-"""git-crypt looks for its keys in each worktree's own git folder, so ours get links to the user's."""
+"""Links the user's git-crypt keys into our worktrees, since git-crypt looks in each one's own git folder."""
 
 import contextlib
 import os
@@ -23,7 +23,7 @@ def share_keys(git_dir: Path) -> None:
 
 
 def secrets_among(folder: str, paths: list[str]) -> list[str]:
-    """Those that git-crypt is meant to encrypt."""
+    """Return the paths that git-crypt is meant to encrypt."""
     stdin = "".join(f"{path}\0" for path in paths)
     fields = git(folder, "check-attr", "-z", "--stdin", "filter", stdin=stdin).split("\0")[:-1]
     return [path for path, name in zip(fields[::3], fields[2::3], strict=True) if name.startswith(NAME)]

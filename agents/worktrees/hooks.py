@@ -1,4 +1,4 @@
-"""The repository's hooks are those of the user's own checkout, which a task's work cannot alter."""
+"""Finds a repository's hooks. They are those of the user's own checkout, which a task's work cannot alter."""
 
 import os
 import re
@@ -51,7 +51,7 @@ def may_run_the_work(hook: Path) -> bool:
 
 
 def only_moves_files(hook: Path) -> bool:
-    """Whether it is a shell script that runs nothing but plain tools such as `cp`. In doubt it is not."""
+    """Return whether the hook is a shell script that runs only plain tools such as `cp`. In doubt it is not."""
     text = hook.read_text(errors="replace")
     if not re.match(r"#!.*\b(ba|da|z)?sh\b|[^#]", text):
         return False
@@ -66,11 +66,11 @@ def only_moves_files(hook: Path) -> bool:
 
 
 def has_hooks_in_config(store: str) -> bool:
-    """A newer git also finds them there."""
+    """Return whether git's config defines hooks, as a newer git allows."""
     return bool(ask_git(store, "config", "--get-regexp", r"^hook\..*\.command$", hooks=True))
 
 
 def _is_idle_shim(hook: Path) -> bool:
-    """Husky makes one for every hook, which calls the script of that name in the folder above, if there is one."""
+    """Return whether this is one of husky's stubs, with no script of its name in the folder above to call."""
     is_of_husky = hook.parent.name == "_" and hook.with_name("h").exists()
     return is_of_husky and not (hook.parents[1] / hook.name).exists()

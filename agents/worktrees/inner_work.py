@@ -15,7 +15,7 @@ SUBMODULE_POINTER = re.compile(r".*?/worktrees/[^/]+/modules/(.+)")
 
 
 def inner_checkouts(files: Path, with_top: bool = False) -> Iterator[Path]:
-    """The folders below `files` that have a `.git` or are a bare repository, also among ignored files."""
+    """Yield the folders below `files` that have a `.git` or are a bare repository, also among ignored files."""
     for folder, folders, names in os.walk(files):
         is_bare = "HEAD" in names and {"objects", "refs"} <= set(folders)
         if (with_top or folder != str(files)) and (is_bare or ".git" in (*folders, *names)):
@@ -24,7 +24,7 @@ def inner_checkouts(files: Path, with_top: bool = False) -> Iterator[Path]:
 
 
 def only_copies(files: Path, checkout: str = "", with_top: bool = False) -> list[str]:
-    """Return their paths in the worktree. One that cannot be read counts, since nothing says that it is safe to delete.
+    """Return the inner repositories that hold work which is nowhere else. One that cannot be read counts.
 
     In the trash, the submodules' git folders are in `modules`, beside `files`. `checkout` is the user's.
     """
@@ -56,7 +56,7 @@ def _has_uncommitted_work(folder: Path, git_dir: Path) -> bool:
 
 
 def _has_own_commits(git_dir: Path, doomed: Path, counterpart: Path | None) -> bool:
-    """Whether it has a commit or a stash that is on no remote, nor in the user's own copy of that repository."""
+    """Return whether a commit or stash is on no remote, nor in the user's own copy of that repository."""
     if not common_dir_of(git_dir).is_relative_to(os.path.realpath(doomed)):
         return False
     try:

@@ -20,7 +20,7 @@ class ListedWorktree:
 
 
 def list_worktrees(store: str) -> list[ListedWorktree]:
-    """Those that have files. A bare repository itself has none."""
+    """Return the repository's worktrees that have files. A bare repository itself has none."""
     found = []
     for entry in git(store, "worktree", "list", "--porcelain").strip("\n").split("\n\n"):
         facts = {name: value for name, _space, value in (line.partition(" ") for line in entry.split("\n"))}
@@ -31,12 +31,12 @@ def list_worktrees(store: str) -> list[ListedWorktree]:
 
 
 def checked_out_at(repository: str, branch: str) -> str:
-    """The folder in which `branch` is checked out, if it is."""
+    """Return the folder in which `branch` is checked out, if it is."""
     return next((each.folder for each in list_worktrees(repository) if branch and each.branch == branch), "")
 
 
 def files_of(folder: str) -> str:
-    """The top of its files, which `core.worktree` can put elsewhere. Nothing if git knows of none."""
+    """Return the top of a checkout's files, which `core.worktree` can put elsewhere, or "" if it has none."""
     config = read_line(common_dir_of(git_dir_of(folder)) / "config")
     if os.path.exists(Path(folder, ".git")) and config and not MAY_MOVE_FILES.search(config):
         return folder  # The usual case costs no call of git.
@@ -44,7 +44,7 @@ def files_of(folder: str) -> str:
 
 
 def user_checkout(store: str) -> str:
-    """The folder in which the user works: `store`, or one of their worktrees if it is bare. Else nothing."""
+    """Return the folder in which the user works: `store`, or one of their worktrees if it is bare, or ""."""
     if files_of(store):
         return store
     head = ask_git(store, "branch", "--show-current")
@@ -61,13 +61,13 @@ def is_made_by_us(git_dir: Path) -> bool:
 
 
 def users_git_dirs(git_dir: Path) -> list[Path]:
-    """The git folders of the user's own checkouts of that repository."""
+    """Return the git folders of the user's own checkouts of that repository."""
     common = common_dir_of(git_dir)
     return [common, *(each for each in common.glob("worktrees/*") if each != git_dir and not is_made_by_us(each))]
 
 
 def _checkout_of(listed: str, store: str) -> str:
-    """For a submodule, or after `--separate-git-dir`, git lists the git folder in place of the checkout."""
+    """Return a listed worktree's folder. For a submodule or `--separate-git-dir`, git lists the git folder."""
     if os.path.lexists(Path(listed, ".git")) or not has_repository(listed):
         return listed
     if git_dir_of(store) == git_dir_of(listed):
@@ -76,7 +76,7 @@ def _checkout_of(listed: str, store: str) -> str:
 
 
 def has_parts_outside_git(folder: str) -> bool:
-    """Whether it has submodules, Git LFS files or git-crypt's secrets, which a bundle does not bring."""
+    """Return whether there are submodules, Git LFS files or git-crypt secrets, which a bundle lacks."""
     if Path(folder, ".gitmodules").exists():
         return True
     return bool(ask_git(folder, "grep", "-l", "-E", "filter=(lfs|git-crypt)", "--", ":(glob)**/.gitattributes"))

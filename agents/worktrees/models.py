@@ -68,7 +68,7 @@ class Worktree(models.Model):
     warning = models.TextField(blank=True)
     # Where its agents and checks last ran. Another host than the home has a copy of it.
     host = models.CharField(max_length=255, blank=True)
-    # It has submodules or Git LFS files, which a copy would lack.
+    # True with submodules or Git LFS files, which a copy on another host would lack.
     stays_home = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     removed_at = models.DateTimeField(null=True, blank=True)
@@ -140,5 +140,5 @@ class Checkpoint(models.Model):
 
     @property
     def turns(self) -> list["Run"]:
-        """The runs that it was taken for."""
+        """The runs that the checkpoint was taken for."""
         return [*self.runs_before.all(), *self.runs_after.all()]

@@ -24,7 +24,7 @@ def is_orphan(worktree: Worktree) -> bool:
 
 
 def require_no_orphan(worktree: Worktree) -> None:
-    """Runs no git, so it may be called in a transaction."""
+    """Refuse a worktree whose repository is gone. It runs no git, so it may be called in a transaction."""
     if not is_orphan(worktree):
         return
     require_not_just_moved(worktree)
@@ -37,7 +37,7 @@ def require_no_orphan(worktree: Worktree) -> None:
 
 
 def require_not_just_moved(worktree: Worktree) -> None:
-    """A renamed repository is still beside its old place, and still has the worktree's record."""
+    """Refuse, naming the new path, if the repository was only renamed and still knows the worktree."""
     old, record = Path(worktree.repository.path), Path("worktrees", git_dir_of(worktree.path).name, "gitdir")
     with contextlib.suppress(OSError):
         for place in sorted(old.parent.iterdir())[:MOST_NEIGHBOURS]:

@@ -67,7 +67,7 @@ def copy_ignored_files(worktree: Worktree, recipe: Recipe | None = None) -> list
 
 
 def copied_files(worktree: Worktree) -> list[str]:
-    """The files to copy, as far as the worktree has them."""
+    """Return the files to copy, as far as the worktree has them."""
     return _matching(Recipe.of(worktree.repository), Path(worktree.path))
 
 
@@ -92,7 +92,7 @@ def _matching(recipe: Recipe, folder: Path) -> list[str]:
 
 
 def free_port() -> int:
-    """Ten apart, so that a project may use the next nine too. Call it in the transaction that stores it."""
+    """Return the first of ten ports for a new worktree. Call it in the transaction that stores the worktree."""
     taken = set(Worktree.objects.active().values_list("port", flat=True))
     last = Worktree.objects.order_by("-pk").values_list("port", flat=True).first() or 0
     for port in chain((port for port in PORTS if port > last), PORTS):

@@ -1,3 +1,5 @@
+"""Creates and removes a task's worktrees."""
+
 import os
 from uuid import uuid4
 
@@ -149,7 +151,7 @@ def put_away(worktree_id: int) -> None:
 
 
 def tidy_up() -> None:
-    """The hourly job: finish the removals that a crash cut off, and empty the trash."""
+    """Finish the removals that a crash cut off, and empty the trash."""
     for worktree in Worktree.objects.exclude(trash_path=""):
         if os.path.lexists(worktree.path):
             put_away(worktree.pk)
@@ -178,7 +180,7 @@ def require_usable(worktree: Worktree) -> None:
 
 
 def scratch_folder(task: Task | None) -> str:
-    """Where an agent works without a repository. It is made one, so that turns can be undone."""
+    """Make the folder where an agent works without a repository. It gets git, so that turns can be undone."""
     folder = WORKTREE_ROOT.get().joinpath(*((str(task.pk), SCRATCH) if task else ("chats", uuid4().hex[:8])))
     folder.mkdir(parents=True, exist_ok=True)
     with folder_lock(str(folder)):
@@ -210,7 +212,7 @@ def _require_branch_name(repository: Repository, branch: str) -> None:
 
 
 def _check_out(worktree: Worktree, branches: Branches, is_base_chosen: bool) -> str:
-    """Make its folder, on its branch. Return where the branch starts, if it had to be made."""
+    """Make the worktree's folder, on its branch. Return where the branch starts, if it had to be made."""
     repository, branch = worktree.repository, worktree.branch
     if branch in branches.local:
         if is_base_chosen:
@@ -258,7 +260,7 @@ def _delete_new_branch(worktree: Worktree, start: str) -> None:
 
 
 def _base(branches: Branches, name: str) -> str:
-    """A name for the base that git understands inside the worktree too, where HEAD means something else."""
+    """Return a name for the base that git understands inside the worktree too, where HEAD means something else."""
     if name in ("", "HEAD"):
         current = git(branches.store, "branch", "--show-current")
         name = current if current in branches.local else resolve_commit(branches.store, "HEAD") or branches.default()

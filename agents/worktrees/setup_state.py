@@ -40,7 +40,7 @@ CACHES_IN_NODE_MODULES = frozenset({".cache", ".vite", ".vite-temp", ".vitest", 
 
 
 def read_inputs(folder: str) -> dict[str, str]:
-    """The digest of each lockfile and manifest, by path."""
+    """Return the digest of each lockfile and manifest, by path."""
     patterns = (f":(glob)**/{each}" for each in INPUTS)
     listed = ask_git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *patterns)
     at_the_top = (each.name for each in Path(folder).glob("*") if _is_input(each.name))  # Ignored ones too.
@@ -53,7 +53,7 @@ def key_of(inputs: dict[str, str]) -> str:
 
 
 def is_outdated(worktree: Worktree) -> bool:
-    """A lockfile has changed since its setup passed, or it has had none. It calls no git, so a transaction may ask."""
+    """Return whether a lockfile has changed since the setup passed, or none ran. It calls no git."""
     if worktree.is_untrusted or worktree.removed_at or not Recipe.of(worktree.repository).setup:
         return False
     if worktree.setup_inputs is None:
@@ -70,7 +70,7 @@ def has_changed_inputs(worktree: Worktree) -> bool:
 
 
 def stray_files(folder: str, since: datetime) -> list[str]:
-    """What a clean copy of the work would lack: ignored files that have changed since then, and empty folders."""
+    """List what a clean copy would lack: ignored files that have changed since then, and empty folders."""
     listing = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
     empty = set(_listed(folder, *listing)) - set(_listed(folder, *listing, "--no-empty-directory"))
     changed = [name for name in _ignored(folder) if _has_changed(Path(folder, name), since.timestamp())]
@@ -82,7 +82,7 @@ def strays_of(worktree: Worktree) -> list[str]:
 
 
 def ignore_what_was_installed(folder: str) -> None:
-    """Keeps installed packages out of the work, in a project whose own rules forget them."""
+    """Keep installed packages out of the work, in a project whose own ignore rules forget them."""
     for name in ask_git(folder, "ls-files", "-z", "--others", "--exclude-standard", "--directory").split("\0"):
         path = Path(folder, name)
         if name.endswith("/") and any(fnmatchcase(path.name, each) for each in INSTALLED):
@@ -91,7 +91,7 @@ def ignore_what_was_installed(folder: str) -> None:
 
 
 def note_setup_passed(worktree: Worktree, had_strays: bool) -> None:
-    """Store what it was set up from. A first setup on the untouched base also renews the repository's caches."""
+    """Store what the worktree was set up from. A first setup on the untouched base renews the shared caches."""
     inputs, row = read_inputs(worktree.path), Worktree.objects.filter(pk=worktree.pk)
     cache, key = Cache.of(worktree.repository.path, worktree.path), key_of(inputs)
     if not cache.is_shared_for(key) and _is_untouched_base(worktree):
@@ -105,7 +105,7 @@ def note_setup_passed(worktree: Worktree, had_strays: bool) -> None:
 
 
 def _has_built_from_source(worktree: Worktree, inputs: dict[str, str]) -> bool:
-    """Whether the setup left a build or a copy of the project, which an edit of the source would outdate."""
+    """Return whether the setup left a build or a copy of the project, which an edit of the source would outdate."""
     top, ignored = Path(worktree.path), [Path(each) for each in _ignored(worktree.path)]
     others = (
         each
@@ -124,7 +124,7 @@ def _has_built_from_source(worktree: Worktree, inputs: dict[str, str]) -> bool:
 
 
 def _ignored(folder: str) -> list[str]:
-    """Git also lists a folder that merely holds nothing but ignored files. Those are left out."""
+    """List the ignored files, without the folders that git lists only because all in them is ignored."""
     listed = _listed(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     pairs = zip(listed, [*listed[1:], ""], strict=False)
     return [name for name, after in pairs if not (name.endswith("/") and after.startswith(name))]
@@ -142,7 +142,7 @@ def _is_untouched_base(worktree: Worktree) -> bool:
 
 
 def _has_changed(path: Path, since: float) -> bool:
-    """By the time of a file's last change of any kind, which no program can set back."""
+    """Return whether anything at `path` has changed since then, by the ctime, which no program can set back."""
     if path.name in TOOL_CACHES or (path.parent.name == "node_modules" and path.name in CACHES_IN_NODE_MODULES):
         return False
     try:

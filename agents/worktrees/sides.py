@@ -18,7 +18,7 @@ from tasks.lib.git_store import seeing_store
 
 
 def fork_point(worktree: Worktree) -> str:
-    """Save its files, with those that are not committed, and return that checkpoint's commit."""
+    """Save the worktree's files, with those that are not committed, and return that checkpoint's commit."""
     with folder_lock(worktree.path):
         return take_checkpoint(worktree.path, Checkpoint.Reason.BEFORE_JOIN, worktree.task_id, worktree.pk).commit
 
@@ -41,7 +41,7 @@ def side_worktree(origin: Worktree, fork: str, label: str) -> Worktree:
 
 
 def combine(worktree: Worktree, branches: dict[str, Worktree], fork: str) -> str:
-    """Its files with what each branch changed, as a commit that `bring_in` takes. Nothing is written yet."""
+    """Merge what each branch changed into a commit that `bring_in` takes. No file is written yet."""
     saved = content.capture(worktree.path).commit
     tree = f"{saved}^{{tree}}"
     for name, side in branches.items():
@@ -70,7 +70,7 @@ def bring_in(worktree: Worktree, commit: str) -> None:
 
 
 def remove(side: Worktree, only_if_landed: bool = False) -> None:
-    """Its last checkpoint keeps its commits, so its branch would only be clutter."""
+    """Remove a branch's worktree and its git branch. The last checkpoint keeps its commits."""
     remove_worktree(side, only_if_landed=only_if_landed)
     if not side.is_untrusted:  # That has none.
         ask_git(side.repository.path, "branch", "--delete", "--force", side.branch)

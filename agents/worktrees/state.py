@@ -70,7 +70,7 @@ def read_state(worktree: Worktree) -> State:
 
 
 def _size_key(worktree: Worktree) -> str:
-    """It is measured again after each turn and each process."""
+    """Return the cache key of the worktree's size, which changes after each turn and each process."""
     newest = worktree.checkpoints.values_list("pk", flat=True).first()
     ended = worktree.processes.exclude(ended_at=None).count()
     return f"size-{worktree.created_at.timestamp()}-{newest}-{ended}"

@@ -28,13 +28,13 @@ NOTES = ".agentic-review"
 
 
 def is_left_out(path: str) -> bool:
-    """In any spelling that a file system might take for the same."""
+    """Return whether a path is not checked out, in any spelling that a file system might take for the same."""
     names = [unicodedata.normalize("NFKC", each).casefold() for each in path.split("/")]
     return any(name in OBEYED or name in (NOTES, ".env") or name.startswith(".env.") for name in names)
 
 
 def check_out(task: Task, repository: Repository, commit: str, base: str, name: str, notes: dict[str, str]) -> Worktree:
-    """`notes` are files of our own, by name. A symbolic link becomes a plain file, so that none leads out of it."""
+    """Check out a stranger's commit, with our own files `notes`. A link becomes a plain file, so none leads out."""
     worktree = Worktree(task=task, repository=repository, branch=name, base=base, is_side=True, is_untrusted=True)
     with locked(f"task-{task.pk}"), locked(f"repository-{repository.pk}"):
         worktree.path = unused_path(task, name)

@@ -44,7 +44,7 @@ def restore(request: HttpRequest, worktree_id: int) -> HttpResponse:
 
 
 def state(request: HttpRequest, worktree_id: int) -> HttpResponse:
-    """Loaded after the page, which git and the disk must not hold up."""
+    """Show a worktree's state. It is loaded after the page, which git and the disk must not hold up."""
     worktree = find(Worktree, worktree_id)
     return render(
         request, "agents/worktrees/_worktree_state.html", {"worktree": worktree, "state": read_state(worktree)}

@@ -285,7 +285,7 @@ def test_every_model_is_exported_or_left_out_for_a_reason(exchange):
     models = [model._meta for model in apps.get_models(include_auto_created=True)]
 
     for model in models:
-        assert (model.label in exported) != bool(
+        assert (tables.export_name(model.model) in exported) != bool(
             tables.LEFT_OUT.get(model.label) or tables.LEFT_OUT.get(model.app_label)
         )
     named = {*tables.LEFT_OUT, *tables.FIELDS_LEFT_OUT, *tables.HELD_FIELDS, *tables.HELD_ROWS}

@@ -18,7 +18,7 @@ RUNNERS = frozenset({"npx", "bunx", "pnpx"})
 
 
 def profile_for(command_line: list[str]) -> Profile:
-    """By the program, so that a harness which the user adds for a known agent is made to ask too."""
+    """Return the profile of the command's program, so that a user's own harness of a known agent gets it too."""
     if os.path.basename(command_line[0]) in RUNNERS:
         command_line = [word for word in command_line[1:] if not word.startswith("-")] or command_line
     program = os.path.basename(command_line[0]).partition("@")[0]

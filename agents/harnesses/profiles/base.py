@@ -1,3 +1,5 @@
+"""The base of the profiles, which hold what is particular to one agent."""
+
 import json
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -43,10 +45,10 @@ class Files:
 
 
 class Profile:
-    """Any ACP agent. A run has an instance of its own, which may remember what the agent said."""
+    """How to start and read any ACP agent. Each run has an instance, which may remember what the agent said."""
 
     program = ""
-    # On npm.
+    # Its packages on npm.
     packages: tuple[str, ...] = ()
     login = ""
     # Whose command templates it takes, and in whose logs its sessions are, if that is another's.
@@ -58,12 +60,12 @@ class Profile:
     hosts: tuple[str, ...] = ()
     # The modes in which it still asks; None for all of them.
     asking_modes: frozenset[str] | None = None
-    # It answers session/load first, and replays the history after that.
+    # The agent answers session/load first, and replays the history after that.
     replays_late = False
-    # It drops a cancelled turn from its history, prompt and all.
+    # The agent drops a cancelled turn from its history, prompt and all.
     forgets_cancelled_turns = False
     input_includes_cached = False
-    # It makes its database at its first start, and crashes if another start does so too.
+    # The agent makes its database at its first start, and crashes if another start does so too.
     first_starts_collide = False
     # What a permission policy cannot hold this agent to.
     caveat: StrOrPromise = _("Agentic cannot make this agent ask, so the policy covers only what it asks by itself.")
@@ -83,18 +85,18 @@ class Profile:
         return f"npm install -g {' '.join(self.packages)}" if self.packages else ""
 
     def programs(self, command: str, env: dict[str, str]) -> list[str]:
-        """The program that each of `packages` gives a harness with this command."""
+        """Return the program that each of `packages` gives a harness with this command."""
         return [command] if self.packages else []
 
     def asks_in(self, mode: str) -> bool:
         return self.asking_modes is None or mode in self.asking_modes
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
-        """What to add so that the agent asks, or can only read. The user's own config is never edited."""
+        """Return what to add so that the agent asks, or can only read. The user's own config is never edited."""
         return Launch()
 
     def requested_call(self, call: JsonObject) -> JsonObject:
-        """The tool call of a permission request, in ACP's usual shape."""
+        """Return the tool call of a permission request, in ACP's usual shape."""
         return call
 
     def intercept(self, update: JsonObject) -> bool:
@@ -105,7 +107,7 @@ class Profile:
         """Note what a notification outside the protocol reports."""
 
     def count_update(self, update: JsonObject) -> None:
-        """In ACP a usage update carries the session's cost so far."""
+        """Count the cost in a usage update, which in ACP is the session's total so far."""
         if dig(update, "cost", "currency") == "USD" and (total := dollars_at(update, "cost", "amount")):
             if self.readings is not None:
                 earlier = Decimal(self.readings[-1][0] if self.readings else 0)
@@ -113,7 +115,7 @@ class Profile:
             self.readings = [[str(total)]]
 
     def count_answer(self, answer: object) -> None:
-        """In ACP the answer to a prompt carries that turn's tokens."""
+        """Count the turn's tokens, which in ACP come with the answer to the prompt."""
         usage = dig(answer, "usage")
         if (used := count_at(usage, "inputTokens")) is not None:
             used += 0 if self.input_includes_cached else total_at(usage, "cachedReadTokens", "cachedWriteTokens")
@@ -123,7 +125,7 @@ class Profile:
 
 
 def inline_config(env: dict[str, str], variable: str) -> JsonObject:
-    """Config that the user passes in a variable which we need too."""
+    """Parse the config that the user passes in a variable which we set too."""
     try:
         return dict(json.loads(env.get(variable) or "{}"))
     except (ValueError, TypeError):

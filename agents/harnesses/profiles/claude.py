@@ -1,3 +1,5 @@
+"""The profile of Claude Code."""
+
 import time
 from decimal import Decimal
 
@@ -24,7 +26,7 @@ READING = {
     "settingSources": ["user"],
     "settings": {"disableAllHooks": True},
 }
-# Over plain ACP it says nothing while it retries, nor what a turn used if that is cut short.
+# Over plain ACP Claude says nothing while it retries, nor what a turn used if that is cut short.
 RAW_MESSAGES = [{"type": "system", "subtype": "api_retry"}, {"type": "result"}]
 CONFIG = (
     "settings*.json",
@@ -80,15 +82,15 @@ class Claude(Profile):
             raise RemoteError({"code": 401, "message": "401 Unauthorized"})
 
     def count_update(self, update: JsonObject) -> None:
-        """`_count_totals` has the same cost, with the tokens that tell where it started from."""
+        """Count nothing: `_count_totals` has the same cost, with the tokens that tell where it started from."""
 
     def count_answer(self, answer: object) -> None:
-        """It lacks the calls that Claude makes for itself, as for a title or to compact, so it is the second choice."""
+        """Count the answer only if no totals came, since it lacks Claude's own calls, as for a title or to compact."""
         if not self._has_share:
             super().count_answer(answer)
 
     def _count_totals(self, result: Json) -> None:
-        """After a kill its running totals go back to what it last saved, or to nothing."""
+        """Count this turn's share of Claude's running totals. After a kill they go back to what it last saved."""
         by_model = result["modelUsage"].values() if isinstance(result.get("modelUsage"), dict) else []
         used, cached, output = (sum(total_at(each, *kinds) for each in by_model) for kinds in TOTALS)
         cost = dollars_at(result, "total_cost_usd") or Decimal(0)

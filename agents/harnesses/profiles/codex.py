@@ -1,3 +1,5 @@
+"""The profile of Codex."""
+
 import json
 import os
 

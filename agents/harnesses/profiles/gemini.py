@@ -1,3 +1,5 @@
+"""The profile of Gemini CLI."""
+
 from django.utils.translation import gettext_lazy as _
 
 from agents.acp.limits import limit_in

@@ -1,3 +1,5 @@
+"""The profiles of opencode, in its two major versions."""
+
 import json
 import secrets
 
@@ -60,10 +62,10 @@ class OpenCode(Profile):
             self.spent.append(Spend(used, total_at(params, "tokens.cache.read"), output, dollars_at(params, "cost")))
 
     def count_update(self, update: JsonObject) -> None:
-        """The steps have been counted already."""
+        """Count nothing, since `overhear` has counted each step."""
 
     def count_answer(self, answer: object) -> None:
-        """It holds only the turn's last model call."""
+        """Count nothing, since the answer holds only the turn's last model call."""
 
 
 class OpenCode2(OpenCode):

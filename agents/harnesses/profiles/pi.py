@@ -1,3 +1,5 @@
+"""The profile of pi."""
+
 import json
 import re
 

@@ -1,4 +1,4 @@
-"""One module an agent. Each tells what it knows of a record, trusts no field's type, and passes over the rest."""
+"""A reader for each agent's log. Each trusts no field's type, and passes over what it does not know."""
 
 from collections.abc import Callable
 

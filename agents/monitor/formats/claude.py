@@ -1,4 +1,4 @@
-"""Claude Code writes a record for each block of a message, and repeats the message's usage on each."""
+"""Reads Claude Code's log, which has a record for each block of a message and repeats the usage on each."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Codex has renamed its events between versions, so the conversation is read from what was sent to the model."""
+"""Reads Codex's log. Its events differ between versions, so the conversation comes from what the model was sent."""
 
 import re
 

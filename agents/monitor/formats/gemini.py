@@ -1,4 +1,4 @@
-"""Gemini writes a message again, under the same id, whenever it changes."""
+"""Reads Gemini's log, which has a message again, under the same id, whenever that changes."""
 
 from agents.acp.payloads import dicts_at, text_at
 from agents.acp.spend import Spend, total_at

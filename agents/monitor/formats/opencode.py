@@ -1,4 +1,4 @@
-"""opencode's records have the shape of its export: the session, then each message with its parts."""
+"""Reads opencode's records, which have the shape of its export: the session, then each message with its parts."""
 
 from agents.acp.payloads import count_at, dicts_at, dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at

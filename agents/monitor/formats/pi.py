@@ -1,4 +1,4 @@
-"""pi writes a header, and then each message whole."""
+"""Reads pi's log, which has a header and then each message whole."""
 
 import re
 
@@ -36,7 +36,7 @@ def tell(record: JsonObject, to: Listener) -> None:
 
 
 def _spend(usage: object, key: str, to: Listener) -> int:
-    """Returns its tokens."""
+    """Report one request's usage, and return its tokens."""
     if not (tokens := total_at(usage, "input", "cacheRead", "cacheWrite")):
         return 0
     output = total_at(usage, "output")

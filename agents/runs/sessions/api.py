@@ -26,14 +26,14 @@ class SessionChanges(Body):
 
 
 def find_session(task_id: int, key: str) -> Session:
-    """By the agent's id for it, or by ours."""
+    """Find a task's session by the agent's id for it, or by ours."""
     sessions = find(Task, task_id).sessions.listed()
     return sessions.filter(external_id=key).first() or find(sessions, key)
 
 
 @router.get("/tasks/{task_id}/sessions", response=list[SessionOut], auth=agents_too)
 def list_sessions(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> list[Session]:
-    """Those of its runs and those attached by hand, newest first."""
+    """The sessions of the task's runs and those attached by hand, newest first."""
     return paging.of(find(Task, task_id).sessions.reopenable(), request, response)
 
 
@@ -54,7 +54,7 @@ def update_session(request: HttpRequest, task_id: int, session: str, body: Sessi
 
 @router.delete("/tasks/{task_id}/sessions/{session}", response={204: None})
 def remove_session(request: HttpRequest, task_id: int, session: str) -> Status[None]:
-    """Its runs are kept."""
+    """Removes the session from the task. Its runs are kept."""
     services.remove_session(find_session(task_id, session))
     return Status(204, None)
 
@@ -67,6 +67,6 @@ def list_chats(request: HttpRequest, response: HttpResponse, paging: Query[Pagin
 
 @router.delete("/chats/{chat_id}", response={204: None})
 def remove_chat(request: HttpRequest, chat_id: int) -> Status[None]:
-    """Its runs and its folder are kept."""
+    """Removes the chat. Its runs and its folder are kept."""
     services.remove_session(find(Session.objects.chats(), chat_id))
     return Status(204, None)

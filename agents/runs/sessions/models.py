@@ -20,12 +20,12 @@ class SessionQuerySet(models.QuerySet["Session"]):
         return self.listed().exclude(external_id="")
 
     def chats(self) -> Self:
-        """The conversations that belong to no task."""
+        """Keep the conversations that belong to no task."""
         return self.listed().filter(task=None)
 
 
 class Session(models.Model):
-    """One conversation with a harness, in one folder."""
+    """A conversation with one harness, in one folder."""
 
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="sessions")
     harness = models.ForeignKey(Harness, models.SET_NULL, null=True, related_name="sessions")
@@ -61,5 +61,5 @@ class Session(models.Model):
 
     @property
     def folder(self) -> str:
-        """What takes one writer at a time."""
+        """The checkout or folder that the session works in, which takes one writer at a time."""
         return self.checkout or self.cwd

@@ -19,7 +19,7 @@ from tasks.services.timeline import record
 
 
 def session_for(task: Task | None, harness: Harness | None, worktree_id: int | None, cwd: str | None) -> Session:
-    """An unsaved session where the agent should work. That is the user's own checkout only when `cwd` says so."""
+    """Return an unsaved session where the agent should work. Only `cwd` can name the user's own checkout."""
     if cwd:
         return session_in(cwd, task, harness)
     if not task:
@@ -83,7 +83,7 @@ def update_session(session: Session, **fields: str) -> Session:
 
 @transaction.atomic
 def remove_session(session: Session) -> None:
-    """Stop listing and continuing it. Its runs, and the agent's own record of it, are kept."""
+    """Stop listing and continuing a session. Its runs, and the agent's own record of it, are kept."""
     provenance.require_person(_("Only a person can remove a session."))
     if session.runs.active().exists():
         raise Refused(_("An agent is working in that session; stop it first."))

@@ -50,7 +50,7 @@ def set_budget(task: Task, budget: Decimal | None) -> None:
 
 @transaction.atomic
 def set_budget_unless_set(task: Task, more: Decimal) -> None:
-    """`more` is on top of what it has cost so far."""
+    """Give a task that has no budget one of `more` on top of what it has cost so far."""
     assignment = Assignment.objects.filter(task=task).first() or Assignment(task=task)
     if not assignment.budget:
         assignment.budget_step = more

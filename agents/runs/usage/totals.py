@@ -27,7 +27,7 @@ class Usage:
     cached_tokens: int | None
     output_tokens: int | None
     cost: Decimal | None
-    # These did not report all that they used, so the sums are lower bounds.
+    # Runs that did not report all that they used, with which the sums are lower bounds.
     runs_without_cost: int
     runs_without_tokens: int
     # What it is grouped by, if it is.
@@ -54,7 +54,7 @@ def total(runs: QuerySet[Run]) -> Usage:
 
 
 def by_day(runs: QuerySet[Run]) -> list[Usage]:
-    """Newest first. A run counts on the local day on which it started."""
+    """Add up the runs by the local day on which each started, newest first."""
     rows = runs.filter(was_prompted=True).values(day=TruncDate("started_at")).annotate(**SUMS)
     return [Usage.from_row(row) for row in rows.order_by("-day")]
 

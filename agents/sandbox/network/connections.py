@@ -42,7 +42,7 @@ class Job:
         print(json.dumps(facts), flush=True)
 
     async def require_allowed(self, target: Address) -> str:
-        """Returns the proxy to go through, or nothing. Port 0 asks whether the name should resolve."""
+        """Ask the worker about a target, and return the proxy to go through, or "". Port 0 is a name lookup."""
         if target not in self._answers:
             self._answers[target] = asyncio.get_running_loop().create_future()
             self.tell(target=target)
@@ -51,7 +51,7 @@ class Job:
         return answer.via
 
     async def listen(self) -> None:
-        """Returns when the worker lets go. A refusal is not kept, since a person may still allow it."""
+        """Take the worker's answers until it lets go. A refusal is not kept, since a person may still allow it."""
         lines = asyncio.StreamReader()
         await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), sys.stdin)
         async for line in lines:
@@ -69,7 +69,7 @@ async def serve(listener: socket.socket, handle: Handler) -> asyncio.Server:
 
 
 def forward_to(job: Job, target: Address) -> Handler:
-    """For a client that knows of no proxy."""
+    """Return a handler that joins its clients to `target`, for programs that know of no proxy."""
 
     async def handle(client: Stream) -> None:
         await join(client, await connect(target, await job.require_allowed(target)))
@@ -78,7 +78,7 @@ def forward_to(job: Job, target: Address) -> Handler:
 
 
 def http_proxy(job: Job, login: str) -> Handler:
-    """`login` is `user:password`, for a proxy that other users of the machine can reach."""
+    """Return the HTTP proxy's handler. `login` is `user:password`, for one that other users can reach."""
 
     async def handle(client: Stream) -> None:
         line, *headers = (await client[0].readuntil(END_OF_HEAD)).decode("latin-1").split("\r\n")[:-2]
@@ -128,7 +128,7 @@ async def join(one: Stream, other: Stream) -> None:
 
 
 async def _open_for(job: Job, line: str, headers: list[str]) -> Stream:
-    """A plain request is sent on. It is its connection's last, since the next could be for another host."""
+    """Connect for a proxy request, and send a plain one on. It is its connection's last: the next may go elsewhere."""
     method, where, version = line.split(" ")
     url = urlsplit(f"//{where}" if method == "CONNECT" else where)
     if not url.hostname or url.scheme not in ("", "http", "https"):

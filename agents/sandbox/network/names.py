@@ -24,7 +24,7 @@ RECORD = b"\xc0\x0c\0\1\0\1\0\0\0\0\0\4"
 
 
 class Names:
-    """`ports` are those that a connection is expected on, besides the web's. `taken` gets each that is listened on."""
+    """The name server. It listens on the web's ports and `ports` of each address, and adds those to `taken`."""
 
     def __init__(self, job: Job, namespace: Namespace, ports: list[int], taken: set[Address]) -> None:
         self.job, self.namespace, self.ports, self.taken = job, namespace, {*WEB_PORTS, *ports}, taken

@@ -17,7 +17,7 @@ ANSWER_SECONDS = 2
 
 
 class Namespace:
-    """A socket stays in the namespace where it was made, so `inside.py` makes them and hands them out."""
+    """Gets sockets of a sandbox's network namespace from `inside.py`. A socket stays where it was made."""
 
     def __init__(self, line: socket.socket) -> None:
         self._line = line
@@ -30,7 +30,7 @@ class Namespace:
         return socket.socket(fileno=descriptors[0])
 
     def add_address(self, host: str, number: int) -> None:
-        """Make an IPv4 address one of its own, so that it can be listened on."""
+        """Give the namespace an IPv4 address, so that it can be listened on."""
         with self.socket(socket.AF_INET, socket.SOCK_DGRAM) as any_socket:
             for request, value in ((SET_ADDRESS, host), (SET_NETMASK, "255.255.255.255")):
                 interface = INTERFACE.pack(f"lo:{number}".encode(), socket.AF_INET, socket.inet_aton(value))
@@ -65,7 +65,7 @@ class Listeners:
         self._kernel.settimeout(ANSWER_SECONDS)
 
     def on_loopback(self) -> dict[Address, bool]:
-        """Each loopback address that would take a connection, and whether its server listens on every address."""
+        """Return each loopback address that takes connections, and whether its server listens on every address."""
         found: dict[Address, bool] = {}
         for host, port in (*self._of(socket.AF_INET), *self._of(socket.AF_INET6)):
             host = getattr(host, "ipv4_mapped", None) or host

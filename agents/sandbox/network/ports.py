@@ -12,7 +12,7 @@ LOOK_SECONDS = 0.1
 
 
 class Ports:
-    """`published` are the ports that the machine may reach. A connection the other way is the job's to allow."""
+    """Forwards ports both ways. The machine reaches the `published` ones, and the job allows the other direction."""
 
     def __init__(self, job: Job, namespace: Namespace, published: Container[int], is_open_to_all: bool) -> None:
         self.job, self.namespace, self.published, self.is_open_to_all = job, namespace, published, is_open_to_all

@@ -11,7 +11,7 @@ WORKTREE = os.environ.get("AGENTIC_REAL_WORKTREE", "")
 
 
 def git_folder(top: str) -> str:
-    """The git folder that all checkouts of a repository share, if `top` is one of them."""
+    """Return the git folder that all checkouts of a repository share, if `top` is one of them."""
     folder = os.path.join(top, ".git")
     try:
         if os.path.isfile(folder):
@@ -25,7 +25,7 @@ def git_folder(top: str) -> str:
 
 
 def in_this_worktree(path: str) -> str:
-    """The same file of this worktree for a path in another checkout, and any other path as it is."""
+    """Return the same file of this worktree for a path in another checkout, and any other path as it is."""
     top = real = os.path.realpath(path)
     if not os.path.isabs(path) or {"site-packages", "dist-packages"} & set(real.split(os.sep)):
         return path
@@ -66,7 +66,7 @@ class InstalledCopyRedirect:
 
 
 def run_the_usual_one() -> None:
-    """Debian and Homebrew have a sitecustomize of their own, which this one hides."""
+    """Run the sitecustomize that this one hides, as Debian's or Homebrew's."""
     others = [each for each in sys.path if each != os.path.dirname(__file__)]
     spec = PathFinder.find_spec("sitecustomize", others)
     if spec and spec.loader:

@@ -57,7 +57,7 @@ def list_extensions(request: HttpRequest) -> list[dict[str, object]]:
 
 @router.post("/extensions", response={201: ExtensionOut})
 def add_extension(request: HttpRequest, body: ExtensionIn) -> Status[dict[str, object]]:
-    """It is copied into the data folder, and runs with your rights."""
+    """Adds an extension, which is copied into the data folder and runs with your rights."""
     return Status(201, described(services.add_extension(body.origin, body.repository_id))[0])
 
 
@@ -74,7 +74,7 @@ def update_extension(request: HttpRequest, name: str, repository_id: int | None 
 
 @router.delete("/extensions/{name}")
 def remove_extension(request: HttpRequest, name: str, repository_id: int | None = None) -> dict[str, str]:
-    """`kept` is where its files have been moved."""
+    """Removes an extension. `kept` is where its files have been moved."""
     return {"name": name, "kept": services.remove_extension(services.find_extension(name, repository_id))}
 
 

@@ -31,7 +31,7 @@ def folder_for(repository_id: int | None) -> Path:
 
 
 def scan(is_thorough: bool = False) -> None:
-    """Outside any transaction. `is_thorough` also looks again at what is installed beside Agentic."""
+    """Read new and changed extensions, outside any transaction. `is_thorough` also rereads the installed packages."""
     if is_thorough:
         _installed.cache_clear()
     with locked("extensions"):

@@ -44,7 +44,7 @@ def read_answer(exchange: Path) -> JsonObject:
 
 
 def describe(extension: Extension) -> JsonObject:
-    """The `tools` and `workflows` that it registers."""
+    """Return the `tools` and `workflows` that the extension registers."""
     exchange = write_request(extension)
     command = ["sh", "-c", f"exec {command_for(exchange)} >/dev/null 2>&1 </dev/null"]
     host = Guarded(command, str(exchange.parent), inherited_environment(), f"extension-{exchange.stem}")
@@ -61,7 +61,7 @@ def describe(extension: Extension) -> JsonObject:
 
 
 def remove_old_exchanges() -> None:
-    """The hourly job. A tool's answer stays until its visit has ended, for the engine to find after a crash."""
+    """Delete old request files. A tool's answer stays until its visit has ended, in case of a crash."""
     in_use = set(Visit.objects.live().values_list("state__exchange", flat=True))
     for exchange in (settings.DATA_DIR / "exchanges").glob("*.json"):
         with contextlib.suppress(FileNotFoundError):

@@ -19,7 +19,7 @@ class Extension(models.Model):
     location = models.CharField(max_length=4096, unique=True)
     # What it was added from, and is updated from.
     origin = models.CharField(max_length=4096, blank=True)
-    # It is read again when this changes.
+    # The extension is read again when this changes.
     stamp = models.CharField(max_length=200, blank=True)
     tools = models.JSONField(default=list, blank=True)
     workflows = models.JSONField(default=list, blank=True)

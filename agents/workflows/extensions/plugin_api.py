@@ -50,7 +50,7 @@ class Call:
     state: JsonObject = field(default_factory=dict)
 
     def wait(self, seconds: float = 30) -> NoReturn:
-        """Be called again after that time, or sooner. Meanwhile no worker is held."""
+        """End this call, and have the tool called again after that time or sooner. Meanwhile no worker is held."""
         raise Interruption({"wait": max(float(seconds), 0.5)})
 
     def park(self, reason: str) -> NoReturn:
@@ -59,7 +59,7 @@ class Call:
 
 
 def perform(function: Function, call: Call, arguments: dict[str, str]) -> JsonObject:
-    """A tool returns nothing, an outcome, or an outcome and its output."""
+    """Call a tool, and return its answer. A tool returns nothing, an outcome, or an outcome and its output."""
     try:
         result = function(call, **arguments)
     except Interruption as interruption:
@@ -84,7 +84,10 @@ class PluginApi:
         repeatable: bool = False,
         is_for_whole_task: bool = False,
     ) -> Function:
-        """A decorator. The function's docstring describes the tool, and its later parameters are the step's `with`."""
+        """Register the decorated function as a tool.
+
+        Its docstring describes it; later parameters are the step's `with`.
+        """
 
         def register(function: Function) -> Function:
             own = name if isinstance(name, str) and name else function.__name__.replace("_", "-")
@@ -107,6 +110,6 @@ class PluginApi:
         return register(name) if callable(name) else register
 
     def workflow(self, source: str = "", **fields: object) -> None:
-        """Its YAML, or the same keys as keywords."""
+        """Register a workflow, from its YAML or from the same keys as keywords."""
         caller = inspect.stack(0)[1]
         self.workflows.append({"source": source, "fields": fields, "place": f"{caller.filename}:{caller.lineno}"})

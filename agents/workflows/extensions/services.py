@@ -32,7 +32,7 @@ TEMPLATE = Path(__file__).with_name("template.py.txt")
 
 
 def add_extension(origin: str, repository_id: int | None = None, replacing: Extension | None = None) -> Extension:
-    """`origin` is a Python file's path, or `pip:` and what pip takes. One that does not load changes nothing."""
+    """Copy in a Python file, or install `pip:` and what pip takes. One that does not load changes nothing."""
     provenance.require_person(_("Only a person can add an extension."))
     folder, origin = _folder(repository_id), origin.strip()
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
@@ -57,7 +57,7 @@ def add_extension(origin: str, repository_id: int | None = None, replacing: Exte
 
 
 def update_extension(extension: Extension) -> Extension:
-    """From where it was added. One that was not added is only read again."""
+    """Add an extension again from its origin. One that has none is only read again."""
     provenance.require_person(_("Only a person can update an extension."))
     if (
         extension.origin
@@ -75,7 +75,7 @@ def update_extension(extension: Extension) -> Extension:
 
 
 def remove_extension(extension: Extension) -> str:
-    """Returns where its files are kept."""
+    """Remove an extension, and return where its files are kept."""
     provenance.require_person(_("Only a person can remove an extension."))
     if extension.kind == Extension.Kind.INSTALLED:
         raise Refused(_("%(name)s is installed beside Agentic; uninstall its package there.") % {"name": extension})
@@ -88,7 +88,7 @@ def remove_extension(extension: Extension) -> str:
 
 
 def new_extension(name: str, repository_id: int | None = None) -> Extension:
-    """A working file to start from, with a tool and a workflow of that name."""
+    """Write a working file to start from, with a tool and a workflow of that name."""
     provenance.require_person(_("Only a person can add an extension."))
     if not NAME.fullmatch(name := name.strip().removesuffix(".py")):
         raise Invalid(_("“%(name)s” cannot be a name; use up to 50 letters, digits, “-” and “_”.") % {"name": name})
@@ -130,7 +130,7 @@ def _copy(origin: str, scratch: Path) -> Extension:
 
 
 def _install(origin: str, scratch: Path) -> Extension:
-    """Into a folder of its own, so that its requirements cannot change Agentic's."""
+    """Install a package into a folder of its own, so that its requirements cannot change Agentic's."""
     target = scratch / discovery.PACKAGES / "new"
     pip = [sys.executable, "-I", "-m", "pip", "install", "--no-input", "--disable-pip-version-check", "--quiet"]
     try:
@@ -155,7 +155,7 @@ def _install(origin: str, scratch: Path) -> Extension:
 
 
 def _put_aside(path: Path) -> str:
-    """It may hold edits that are nowhere else."""
+    """Move an extension's files to `removed`, since they may hold edits that are nowhere else. Return the path."""
     if not os.path.lexists(path):
         return ""
     (folder := discovery.folder_for(None) / "removed").mkdir(exist_ok=True)

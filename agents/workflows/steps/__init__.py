@@ -1,1 +1,1 @@
-"""One class for each kind of step."""
+"""The kinds of workflow step, a class for each."""

@@ -1,3 +1,5 @@
+"""The step that prompts an agent."""
+
 from collections.abc import Callable
 
 from django.utils.translation import gettext as _
@@ -14,7 +16,7 @@ REMINDERS = 2
 
 
 class AgentStep(StepKind):
-    """Each step has its own session, so a reviewer does not share the author's mind. A later visit goes on in it."""
+    """Prompts an agent in the step's own session, so that a reviewer does not share the author's mind."""
 
     def begin(self) -> None:
         enrollment = self.visit.enrollment

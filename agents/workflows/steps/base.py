@@ -1,3 +1,5 @@
+"""What every kind of step has: its worktree, its time limit, and a way to run a command."""
+
 from functools import cached_property
 
 from django.db import transaction
@@ -24,7 +26,7 @@ MOST_REPEATS = 5
 
 
 class StepKind:
-    """`begin` and `look` park the task by raising `Refused`. Either may be cut off, and called again."""
+    """Carries out one visit. `begin` and `look` park it by raising `Refused`, and may be cut off and called again."""
 
     def __init__(self, visit: Visit, task: Task) -> None:
         self.visit, self.task, self.step = visit, task, visit.step
@@ -33,7 +35,7 @@ class StepKind:
         self.pause: float | None = BACKSTOP_SECONDS
 
     def begin(self) -> None:
-        """Starts its work and calls `moves.begin`, in one transaction. It may also leave the visit pending."""
+        """Start the step's work and call `moves.begin`, in one transaction. The visit may also stay pending."""
         moves.begin(self.visit)
 
     def look(self) -> moves.Ending | None:
@@ -41,7 +43,7 @@ class StepKind:
 
     @cached_property
     def worktree(self) -> Worktree | None:
-        """Its branch's, else the task's, which is made if need be. None for a task with no repository."""
+        """The branch's worktree, else the task's, which is made if need be. None for a task with no repository."""
         visit = self.visit
         if not visit.worktree and not self.task.worktrees.active().exists():
             require_a_trusted_one(
@@ -61,7 +63,7 @@ class StepKind:
         return self.step.timeout or STEP_TIMEOUT.get()
 
     def is_folder_ready(self) -> bool:
-        """Its setup has passed, and no agent is writing in it."""
+        """Return whether the setup has passed and no agent is writing. Start the setup if it is due."""
         if (worktree := self.worktree) and not worktree.needs_setup:
             tried = worktree.processes.filter(kind=Process.Kind.SETUP, created_at__gte=self.visit.created_at)
             if not tried.exists():
@@ -84,7 +86,7 @@ class StepKind:
             moves.begin(self.visit, process=process, state=self.visit.state | state)
 
     def ended_command(self) -> Process | None:
-        """Its process, once that has an exit code. One that was cut off may have done half of its work."""
+        """Return the step's process once it has an exit code. One that was cut off may have done half its work."""
         if not (process := self.visit.process) or process.is_active:
             return None
         repeats = self.visit.state.get("repeats", 0)

@@ -68,7 +68,7 @@ class ParallelStep(StepKind):
 
     @transaction.atomic
     def _go_on(self, ends: list[Visit]) -> None:
-        """After a person has resumed it, only the branches that failed or were stopped run again, from that step."""
+        """Resume a fork. Only the branches that failed or were stopped run again, from the step where they ended."""
         moves.begin(self.visit)
         if self.step.join == "all" or not any(each.target == JOIN for each in ends):
             for each in [each for each in ends if each.target == FAIL or each.status == Visit.Status.CANCELLED]:
@@ -93,7 +93,7 @@ class ParallelStep(StepKind):
         )
 
     def _ends(self) -> list[Visit]:
-        """Each branch's latest visit."""
+        """Return each branch's latest visit."""
         return list({each.branch: each for each in self.visit.children.select_related("worktree")}.values())
 
     def _descendants(self) -> list[int]:

@@ -20,7 +20,7 @@ class CommandStep(StepKind):
 
 
 class GateStep(StepKind):
-    """Its answer sets the visit running again."""
+    """Asks a person. The answer sets the visit running again."""
 
     def begin(self) -> None:
         detail: dict[str, str] = {}
@@ -31,7 +31,7 @@ class GateStep(StepKind):
         self.pause = None
 
     def _leads_to_landing(self) -> bool:
-        """Whether `land` can follow its approval, with only conditions between them."""
+        """Return whether `land` can follow its approval, with only conditions between them."""
         steps, names = self.visit.enrollment.definition.steps, [self.step.next.get(APPROVE, "")]
         for step in (steps[name] for name in names if name in steps):
             if (step.kind, step.text) == (TOOL, "land"):

@@ -1,4 +1,4 @@
-"""A tool is called until it answers with an outcome: a built-in one here, any other in a process."""
+"""The step that calls a tool until it answers with an outcome: a built-in one here, any other in a process."""
 
 import time
 from dataclasses import asdict
@@ -45,7 +45,7 @@ class ToolStep(StepKind):
 
 
 class BuiltInStep(ToolStep):
-    """These only start jobs and read how they went, and find their own again after a crash."""
+    """Calls a built-in tool, which only starts jobs and reads how they went, and finds them again after a crash."""
 
     def begin(self) -> None:
         if not self.step.writes or self.is_folder_ready():
@@ -66,7 +66,7 @@ class BuiltInStep(ToolStep):
 
 class ExtensionStep(ToolStep):
     def begin(self) -> None:
-        """Also each later call. Resuming it forgets what it had kept."""
+        """Call the tool in a process, first and after each wait. Resuming the step forgets what it had kept."""
         state = self.visit.state
         if self.visit.allowed_at and self.visit.allowed_at.timestamp() > state.get("since", time.time()):
             moves.change(self.visit, state=(state := {}))

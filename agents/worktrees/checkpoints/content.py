@@ -46,7 +46,7 @@ UNMERGED = frozenset({"DD", "AU", "UD", "UA", "DU", "AA", "UU"})
 
 
 class Content(NamedTuple):
-    """Of a checkpoint's commit."""
+    """The ids of a checkpoint's working files, HEAD and index."""
 
     files: str
     head: str
@@ -74,7 +74,7 @@ class Snapshot(NamedTuple):
 
 
 def capture(folder: str, also_in: str = "", with_big_files: bool = False) -> Snapshot:
-    """`also_in` is a checkpoint whose files are saved too, even if git has been told to ignore them since."""
+    """Save the checkout as a commit in the store. The files of `also_in` are saved too, even if now ignored."""
     head = resolve_commit(folder, "HEAD") or saved_commit(folder, saving_git(folder, "mktree"), "No commit yet")
     with copy_of_index(folder) as index:
         status = _read_status(folder, index, with_big_files, "--ignored=matching")
@@ -96,7 +96,7 @@ def capture(folder: str, also_in: str = "", with_big_files: bool = False) -> Sna
 
 
 def working_tree(folder: str) -> str:
-    """The tree of its working files, which `capture` would save. A big file is in it as it is staged."""
+    """Return the tree of the working files, as `capture` would save it. A big file is in it as it is staged."""
     with copy_of_index(folder) as index:
         return _add_changes(folder, index, _read_status(folder, index))
 
@@ -117,7 +117,7 @@ def saved_commit(folder: str, tree: str, message: str, *parents: str, env: dict[
 
 
 def operation_in(folder: str) -> str:
-    """A merge, rebase or the like that was begun and not finished."""
+    """Return the merge, rebase or the like that was begun and not finished, or ""."""
     git_dir = git(folder, "rev-parse", "--absolute-git-dir")
     begun = {file for file in OPERATIONS if os.path.exists(f"{git_dir}/{file}")}
     if os.path.isdir(f"{git_dir}/reftable"):  # There these two are no files.
@@ -130,13 +130,13 @@ def head_of(folder: str, commit: str) -> str:
 
 
 def is_clean(folder: str, commit: str) -> bool:
-    """It holds nothing that was not committed."""
+    """Return whether the checkpoint holds nothing that was not committed."""
     trees = (f"{commit}{part}^{{tree}}" for part in ("", "^1", "^2"))
     return len(set(git(folder, "rev-parse", *trees, env=seeing_store(folder)).split())) == 1
 
 
 def changed_files(folder: str, old: str, new: str) -> list[dict[str, object]]:
-    """Each with its `path`, its `change`, and the lines `added` and `removed`, which are None for a binary file."""
+    """List each changed file's `path`, `change`, and lines `added` and `removed` (None for a binary file)."""
     fields = git(folder, "diff-tree", "-r", "-z", "--no-renames", "--raw", "--numstat", old, new).split("\0")[:-1]
     count = len(fields) // 3  # First a status and a path for each file, then a line of counts for each.
     files: list[dict[str, object]] = []
@@ -150,7 +150,7 @@ def changed_files(folder: str, old: str, new: str) -> list[dict[str, object]]:
 
 
 def checkout_of(folder: str) -> str:
-    """The top of the checkout that `folder` is part of, or nothing."""
+    """Return the top of the checkout that `folder` is part of, or ""."""
     top = ask_git(folder, "rev-parse", "--show-toplevel")
     # A home folder under git holds far more than its dotfiles, and none of that may be copied into it.
     if not top or os.path.realpath(top) == os.path.realpath(os.path.expanduser("~")):
@@ -179,14 +179,14 @@ def copy_of_index(folder: str) -> Iterator[dict[str, str]]:
 
 
 def changes_between(folder: str, old: str, new: str) -> dict[str, str]:
-    """Each path with git's letter for its change. Inner repositories are left out: we never touch one."""
+    """Return each changed path with git's letter for it. Inner repositories are left out: we never touch one."""
     fields = git(folder, "diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")[:-1]
     pairs = zip(fields[::2], fields[1::2], strict=True)
     return {path: facts[-1] for facts, path in pairs if GITLINK not in facts[1:14].split()}
 
 
 def in_the_way(folder: str, changes: dict[str, str]) -> set[str]:
-    """What is on disk where those that were added would go: at their path, or a file in place of their folder."""
+    """Return what is on disk where added files would go: at their path, or a file in place of their folder."""
     found = set()
     for path in (Path(name) for name, status in changes.items() if status == "A"):
         for place in [*reversed(path.parents[:-1]), path]:
@@ -227,7 +227,7 @@ def _read_status(folder: str, index: dict[str, str], with_big_files: bool = Fals
 
 
 def _look_at_hidden_edits(folder: str, files: str, index: dict[str, str]) -> set[str]:
-    """Git overlooks edits to files that are marked assume-unchanged or skip-worktree. Return those files."""
+    """Unmark and return the assume-unchanged and skip-worktree files, whose edits git overlooks."""
     listing = "\0" + git(folder, "ls-files", "-v", "-z", env=index)
     marked = {path for path in MARKED.findall(listing) if os.path.lexists(f"{files}/{path}")}
     for flag in ("--no-assume-unchanged", "--no-skip-worktree") if marked else ():
@@ -240,7 +240,7 @@ def _is_edited(status: Status) -> bool:
 
 
 def _add_changes(folder: str, index: dict[str, str], status: Status) -> str:
-    """As `git add --all` would, without a second look at every file. Return the tree."""
+    """Stage the changes as `git add --all` would, without a second look at every file. Return the tree."""
     update = ("-c", "core.safecrlf=false", "update-index")
     if status.deleted:
         saving_git(folder, *update, "--force-remove", "-z", "--stdin", env=index, stdin=joined(status.deleted))

@@ -57,7 +57,7 @@ def apply(folder: str, commit: str, present: str) -> None:
 
 
 def edits_between(folder: str, present: str, tree: str) -> Edits:
-    """A file that `tree` lacks is deleted only if its rules do not ignore it, as it may have been there all along."""
+    """Return the edits from `present` to `tree`. A file that `tree` ignores stays: it may have been there then."""
     changes = changes_between(folder, present, tree)
     gone = [path for path, status in changes.items() if status == "D"]
     has_other_rules = any(os.path.basename(path) == ".gitignore" for path in changes)
@@ -69,7 +69,7 @@ def edits_between(folder: str, present: str, tree: str) -> Edits:
 
 
 def displaced_by(folder: str, edits: Edits) -> set[str]:
-    """Each file that is overwritten or deleted, with those in a folder whose place a file takes."""
+    """Return each file that is overwritten or deleted, with those in a folder whose place a file takes."""
     places = snapshots.in_the_way(folder, dict.fromkeys([*edits.write, *edits.extras], "A"))
     found = {path for place in places for path in extras.files_under(folder, place)}
     if inner := next((path for path in found if ".git" in path.split("/")), ""):
@@ -83,7 +83,7 @@ def require_unlocked(folder: str) -> None:
 
 
 def carry_out(folder: str, edits: Edits) -> None:
-    """Everything that needs room on the disk is written beside its place first."""
+    """Apply the edits, all or none. Everything that needs room on the disk is written beside its place first."""
     require_unlocked(folder)
     try:
         with _staging(folder) as staging, tempfile.TemporaryDirectory(dir=git_dir_of(folder)) as index:
@@ -102,7 +102,7 @@ def carry_out(folder: str, edits: Edits) -> None:
 
 @contextlib.contextmanager
 def _rules_of(folder: str, tree: str) -> Iterator[str]:
-    """A folder that has just the `.gitignore` files of `tree`."""
+    """Yield a folder that has just the `.gitignore` files of `tree`."""
     with tempfile.TemporaryDirectory() as top:
         for entry in git(folder, "ls-tree", "-r", "-z", tree).split("\0"):
             facts, _tab, path = entry.partition("\t")
@@ -114,7 +114,7 @@ def _rules_of(folder: str, tree: str) -> Iterator[str]:
 
 @contextlib.contextmanager
 def _staging(folder: str) -> Iterator[Path]:
-    """Inside the checkout, as only that is sure to be on the same disk."""
+    """Yield a folder to prepare files in. It is inside the checkout, as only that is sure to be on the same disk."""
     shutil.rmtree(staging := Path(folder, extras.STAGING), ignore_errors=True)
     try:
         staging.mkdir(mode=0o700)
@@ -175,13 +175,13 @@ def _swap(folder: str, edits: Edits, staging: Path, index: str) -> None:
 
 
 def _operation_saved_in(folder: str, commit: str) -> tuple[str, str]:
-    """What was under way, and the commit that was being merged."""
+    """Return what was under way, and the commit that was being merged."""
     _subject, operation, merging, *_rest = [*snapshots.message_of(folder, commit).split(), "", ""]
     return operation, merging if merging and ask_git(folder, "rev-list", "-1", merging, env=saving(folder)) else ""
 
 
 def _restore_operation(folder: str, commit: str, scratch: Path) -> None:
-    """A merge left open would make the next commit claim the other side's changes, without having them."""
+    """Put back the checkpoint's merge, or none. One left open would make the next commit claim its changes."""
     under_way = snapshots.operation_in(folder)
     if under_way not in ("", "bisect") and (
         under_way == "merge" or under_way != _operation_saved_in(folder, commit)[0]

@@ -55,7 +55,7 @@ def big_among(folder: str, paths: Iterable[str]) -> list[str]:
 
 
 def look_at(folder: str, ignored: list[str], big: list[str], earlier: Extras, also: Iterable[str] = ()) -> Extras:
-    """Describe them, and store nothing. A big file is not read: it has a digest if `earlier` has it as it is."""
+    """Describe the ignored and big files, storing nothing. A big one has a digest only if `earlier` has it as it is."""
     found = {}
     for path in dict.fromkeys([*big, *_small_ones(folder, ignored), *also]):
         if not (extra := _describe(folder, path, is_big=path in big)):
@@ -70,7 +70,7 @@ def look_at(folder: str, ignored: list[str], big: list[str], earlier: Extras, al
 
 
 def first_versions(extras: Extras, earlier: Extras) -> list[str]:
-    """The big files that are new, so that each costs its size once, however often it changes."""
+    """Return the big files that are new, so that each costs its size once, however often it changes."""
     room, chosen = BIG_FILES_TOTAL - sum(each.size for each in extras.values() if each.is_big and each.digest), []
     for path, extra in sorted(extras.items(), key=lambda pair: pair[1].size):
         if extra.is_big and path not in earlier and (room := room - extra.size) >= 0:
@@ -79,7 +79,7 @@ def first_versions(extras: Extras, earlier: Extras) -> list[str]:
 
 
 def save(folder: str, extras: Extras, in_any_case: Iterable[str] = ()) -> Extras:
-    """Store those that have a digest, and `in_any_case` whatever their size."""
+    """Store the files that have a digest, and those `in_any_case` whatever their size."""
     saved, forced = dict(extras), set(in_any_case)
     for path in {path for path, extra in extras.items() if extra.digest} | forced:
         if (known := extras.get(path)) and known.digest and _refresh(known.digest):
@@ -99,7 +99,7 @@ def save_list(extras: Extras) -> str:
 
 
 def read_list(digest: str) -> Extras:
-    """Empty if the store has lost it, as when only the database was copied."""
+    """Read a checkpoint's list of extras. It is empty if the store lost it, as when only the database was copied."""
     with contextlib.suppress(FileNotFoundError):
         listed = json.loads(file_of(digest).read_bytes()) if digest else {}
         return {path: Extra(*facts) for path, facts in listed.items()}
@@ -126,7 +126,7 @@ def file_of(digest: str) -> Path:
 
 
 def files_under(folder: str, path: str) -> Iterator[str]:
-    """It follows no link."""
+    """Yield the files at or below `path`, following no link."""
     if os.path.islink(place := f"{folder}/{path}") or not os.path.isdir(place):
         yield path
         return
@@ -136,7 +136,7 @@ def files_under(folder: str, path: str) -> Iterator[str]:
 
 
 def _small_ones(folder: str, ignored: list[str]) -> list[str]:
-    """Of the ignored files and folders, those nearest the top come first."""
+    """Choose the ignored files that are small enough to save, those nearest the top first."""
 
     @cache
     def is_in_cache(path: str) -> bool:
@@ -173,7 +173,7 @@ def _describe(folder: str, path: str, is_big: bool) -> Extra | None:
 
 
 def _stat(path: str) -> os.stat_result | None:
-    """Of a file or a link."""
+    """Return the status of a file or a link, and None for anything else."""
     try:
         found = os.lstat(path)
     except OSError:
@@ -188,7 +188,7 @@ def _open(folder: str, path: str) -> io.BufferedReader | io.BytesIO:
 
 
 def _refresh(digest: str) -> bool:
-    """Say whether it is stored. The housekeeping spares what was used lately."""
+    """Mark stored content as used, so that housekeeping spares it. Return whether it is stored."""
     try:
         os.utime(file_of(digest))
     except FileNotFoundError:

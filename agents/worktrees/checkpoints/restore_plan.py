@@ -42,7 +42,7 @@ class FileEdit(NamedTuple):
 
 @dataclass
 class Preview:
-    """Each list is cut to `MOST_LISTED`."""
+    """What a restore would change, for a person to see. Each list is cut to `MOST_LISTED`."""
 
     scope: Scope
     # Why it cannot be done, if it cannot.
@@ -52,11 +52,11 @@ class Preview:
     # Each as its short id and its subject.
     dropped_commits: list[str] = field(default_factory=list)
     kept_commits: list[str] = field(default_factory=list)
-    # They have changed since the checkpoint, and stay as they are.
+    # Files that have changed since the checkpoint, and stay as they are.
     kept_files: list[str] = field(default_factory=list)
-    # They have changed, and were too big for the checkpoint.
+    # Files that have changed, and were too big for the checkpoint.
     unsaved_files: list[str] = field(default_factory=list)
-    # It differs whenever the restore would do something else.
+    # Changes whenever the restore would do something else.
     fingerprint: str = ""
 
     @property
@@ -72,7 +72,7 @@ class Turn(NamedTuple):
 
 
 class Plan:
-    """`present` is the folder as it is, not yet saved. With `everything`, other work since goes too."""
+    """The edits and the preview of one restore. `present` is the folder now; with `everything`, later work goes too."""
 
     def __init__(
         self, checkpoint: Checkpoint, present: Checkpoint, present_extras: Extras, everything: bool, branch: str
@@ -111,7 +111,7 @@ class Plan:
         ]
 
     def _unbroken_turns(self) -> list[Turn]:
-        """The turn that the checkpoint is from before, and those that followed with no other change in between."""
+        """Return the turn that follows the checkpoint, and those after it with no other change in between."""
         found: list[Turn] = []
         for turn in (each for each in self._turns if each.before.pk >= self.checkpoint.pk):
             if turn.old != found[-1].new if found else turn.before != self.checkpoint:
@@ -120,7 +120,7 @@ class Plan:
         return found
 
     def _is_as_left_by(self, turn: Turn) -> bool:
-        """A commit's message says which merge or rebase was under way."""
+        """Return whether the folder is as the turn left it, with the same branch and any merge or rebase."""
         then, now = ((each.branch, content.message_of(self.folder, each.commit)) for each in (turn.after, self.present))
         return (turn.new, then) == (self.now, now)
 
@@ -133,7 +133,7 @@ class Plan:
         return self._commits(self.now.head, f"^{self.then.head}") if self._has_history else {}
 
     def _may_go_back(self, with_other_commits: bool = False) -> bool:
-        """HEAD never goes back past a landing, nor past a commit of the user's in their own checkout."""
+        """Return whether HEAD may go back: never past a landing, nor past the user's commit in their own checkout."""
         if not self._has_history or self._landings_among(self._later_commits):
             return False
         if not self._later_commits:
@@ -148,7 +148,7 @@ class Plan:
         return not left
 
     def _landings_among(self, commits: dict[str, str]) -> list[tuple[str, str]]:
-        """The branch's tip before and after each, oldest first."""
+        """Return the branch's tip before and after each landing among these commits, oldest first."""
         landed = Worktree.objects.filter(legs__branch=self.present.branch).values_list("legs__base", "legs__result")
         bases = {result: base for base, result in landed} if commits else {}
         return [(bases[commit], commit) for commit in reversed(commits) if commit in bases]
@@ -196,7 +196,7 @@ class Plan:
         return edits
 
     def _move_head(self) -> tuple[str, ...]:
-        """Only the branch that is checked out here is ever moved."""
+        """Return git's arguments that put HEAD back. Only the branch that is checked out here is ever moved."""
         ref, head = f"refs/heads/{self.branch}", self.then.head
         if self.branch and self.branch == self.present.branch:
             tip = resolve_commit(self.folder, "HEAD") and self.now.head  # Its branch may have been deleted.
@@ -206,7 +206,7 @@ class Plan:
         return ("update-ref", "--no-deref", "HEAD", head)
 
     def _add_extras(self, turns: list[Turn]) -> None:
-        """After turns, an ignored or big file goes back only if it is as they left it."""
+        """Add the ignored and big files to the edits. After turns, one goes back only if it is as they left it."""
         saved, present, edits = self.saved_extras, self.present_extras, self.edits
         left = _left_by(turns, saved)
         paths = saved.keys() | {path for path, extra in present.items() if extra.is_big}
@@ -247,14 +247,14 @@ class Plan:
         preview.fingerprint = hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
 
     def _commits(self, *revisions: str) -> dict[str, str]:
-        """Newest first, each with its short id and its subject."""
+        """Return these commits, newest first, each with its short id and its subject."""
         listing = ("rev-list", "--no-commit-header", "--format=%H %h %s", *revisions)
         rows = git(self.folder, *listing, env=seeing_store(self.folder)).split("\n")
         return {commit: storable(text) for commit, _space, text in (row.partition(" ") for row in rows if row)}
 
 
 def _left_by(turns: list[Turn], start: Extras) -> dict[str, extras.Extra | None]:
-    """The ignored and big files as they would be if only these turns had touched them."""
+    """Return the ignored and big files as they would be if only these turns had touched them."""
     left: dict[str, extras.Extra | None] = dict(start)
     for turn in (each for each in turns if each.before.extras != each.after.extras):
         before, after = extras.read_list(turn.before.extras), extras.read_list(turn.after.extras)

@@ -47,7 +47,7 @@ def tidy_up() -> None:
 
 
 def move_out_of_repositories() -> None:
-    """An earlier version kept checkpoints under refs in the repository, which `git push --mirror` sends."""
+    """Move checkpoints that an earlier version kept in a repository, where `git push --mirror` sends them."""
     folders = {
         *Repository.with_removed.values_list("path", flat=True),
         *Checkpoint.objects.filter(worktree=None).order_by().values_list("path", flat=True).distinct(),
@@ -70,7 +70,7 @@ def move_out_of_repositories() -> None:
 
 
 def thin() -> None:
-    """A task that has long been closed keeps each folder's last checkpoint, and those of landings and removals."""
+    """Delete a long-closed task's checkpoints, but for each folder's last and those of landings and removals."""
     long_ago = timezone.now() - timedelta(days=CLOSED_DAYS)
     is_closed = Q(task__deleted_at__lt=long_ago) | (~Q(task__resolution="") & Q(task__updated_at__lt=long_ago))
     later = Checkpoint.objects.filter(task=OuterRef("task"), path=OuterRef("path"), pk__gt=OuterRef("pk"))
@@ -110,13 +110,13 @@ def _wanted_refs() -> set[str]:
 
 
 def _roots(store: Path) -> set[str]:
-    """Read from the files, since git gives up at a ref that a backup caught without its commit."""
+    """Return the commits to keep. Refs are read as files: git gives up at one that a backup left without its commit."""
     saved = Checkpoint.objects.order_by().values_list("commit", flat=True)
     return {*saved, *map(read_line, (store / "refs/agentic").glob("*/*"))}
 
 
 def _reachable(store: Path, roots: set[str]) -> set[str]:
-    """History ends where the store lacks a parent, which git is told as it is for a shallow clone."""
+    """Return the objects that `roots` lead to. History ends where the store lacks a parent, as in a shallow clone."""
     if not roots:
         return set()
     listed = store_git(store, "cat-file", "--batch-all-objects", "--unordered", "--buffer", "--batch-check")

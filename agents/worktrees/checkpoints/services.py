@@ -49,7 +49,7 @@ def folder_lock(path: str) -> AbstractContextManager[int]:
 def take_checkpoint(
     path: str, reason: str, task_id: int | None, worktree_id: int | None, also_in: Checkpoint | None = None
 ) -> Checkpoint:
-    """The files of `also_in` are saved too, even if git has been told to ignore them since."""
+    """Save the folder as a checkpoint. The files of `also_in` are saved too, even if git now ignores them."""
     with _naming_the_cause(path):
         checkpoint = Checkpoint(task_id=task_id, worktree_id=worktree_id, path=path, reason=reason)
         earlier = _latest_extras(path)
@@ -59,21 +59,21 @@ def take_checkpoint(
 
 
 def keep_checkpoint(path: str, commit: str, reason: str, task_id: int | None, worktree_id: int | None) -> Checkpoint:
-    """Of a commit that `capture` made."""
+    """Store a commit that `capture` made as a checkpoint."""
     checkpoint = Checkpoint(task_id=task_id, worktree_id=worktree_id, path=path, reason=reason, commit=commit)
     checkpoint.branch = git(path, "branch", "--show-current")
     return _save(checkpoint, {})
 
 
 def similar_ref(path: str, worktree_id: int | None) -> str:
-    """That of the folder's last checkpoint, or else of its repository's."""
+    """Return the ref of the folder's last checkpoint, or else of its repository's."""
     of_repository = Checkpoint.objects.filter(worktree__repository__worktrees=worktree_id or 0)
     last = Checkpoint.objects.filter(path=path).first() or of_repository.first()
     return last.ref if last else ""
 
 
 def preview_restore(checkpoint: Checkpoint, everything: bool = False) -> Preview:
-    """What `restore_checkpoint` would do now."""
+    """Return what `restore_checkpoint` would do now."""
     with folder_lock(checkpoint.path), _naming_the_cause(checkpoint.path):
         worktree = Worktree.objects.filter(checkpoints=checkpoint).first()
         _require_restorable(checkpoint, worktree)
@@ -85,7 +85,7 @@ def preview_restore(checkpoint: Checkpoint, everything: bool = False) -> Preview
 
 
 def restore_checkpoint(checkpoint: Checkpoint, everything: bool = False, expected: str = "") -> Restored:
-    """Put its folder back as it was, even a worktree that was removed. Other work since stays, unless `everything`.
+    """Put a folder back as it was, even a worktree that was removed. Other work since stays, unless `everything`.
 
     `expected` is the fingerprint of the preview that was shown.
     """
@@ -138,7 +138,7 @@ def restore_worktree(worktree: Worktree) -> None:
 
 
 def _save_orphan(worktree: Worktree) -> None:
-    """Take the checkpoint that its removal could not."""
+    """Take the checkpoint that an orphaned worktree's removal could not."""
     provenance.require_person(_("Only a person can restore a checkpoint."))
     find(Task, worktree.task_id)
     with folder_lock(worktree.path):
@@ -192,7 +192,7 @@ def _latest_extras(path: str) -> extras.Extras:
 
 
 def _look_at(checkpoint: Checkpoint, also_in: Checkpoint | None, earlier: extras.Extras) -> extras.Extras:
-    """Fill in its commit and branch. Return the ignored and big files, of which none is stored yet."""
+    """Fill in the checkpoint's commit and branch. Return the ignored and big files, of which none is stored yet."""
     checkpoint.commit, status = content.capture(checkpoint.path, also_in.commit if also_in else "")
     checkpoint.branch = git(checkpoint.path, "branch", "--show-current")
     also = extras.read_list(also_in.extras) if also_in else {}
@@ -200,7 +200,7 @@ def _look_at(checkpoint: Checkpoint, also_in: Checkpoint | None, earlier: extras
 
 
 def _save(checkpoint: Checkpoint, found: extras.Extras, in_any_case: Iterable[str] = ()) -> Checkpoint:
-    """The row comes last, so there is none unless all of it is stored."""
+    """Store the checkpoint's content and then its row, so that there is no row unless all of it is stored."""
     saved = extras.save(checkpoint.path, found, in_any_case)
     checkpoint.extras = extras.save_list(saved)
     checkpoint.left_out = sorted(storable(path) for path, extra in saved.items() if not extra.digest)[:MOST_LISTED]
@@ -219,7 +219,7 @@ def _plan(checkpoint: Checkpoint, everything: bool, branch: str) -> Plan:
 
 
 def _carry_out(plan: Plan) -> Checkpoint:
-    """Save all that it displaces, then do it. Return the checkpoint that undoes it."""
+    """Save all that the plan displaces, then apply it. Return the checkpoint that undoes it."""
     folder = plan.folder
     edits.require_unlocked(folder)
     displaced = edits.displaced_by(folder, plan.edits)
@@ -274,7 +274,7 @@ def _restore_removed(worktree: Worktree, checkpoint: Checkpoint) -> Restored:
 
 
 def _bring_back(worktree: Worktree, checkpoint: Checkpoint) -> str | None:
-    """Make the folder again. Returns the branch to restore onto, or None if it is right as it is.
+    """Make the worktree's folder again. Return the branch to restore onto, or None if it is right as it is.
 
     A branch that has moved on meanwhile, or is checked out elsewhere, is left alone.
     """

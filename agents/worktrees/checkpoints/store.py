@@ -32,7 +32,7 @@ SMALL_PACK_BYTES, SMALL_PACK_OBJECTS = 5_000_000, 500
 
 
 def opened(folder: str) -> Path:
-    """The store for that checkout, made if it is not there. A backup may lack its empty folders."""
+    """Return the store for that checkout, made if it is not there. A backup may lack its empty folders."""
     store = store_of(folder)
     if not all((store / name).exists() for name in ("objects/pack", "refs", "HEAD")):
         store_root().mkdir(mode=0o700, exist_ok=True)
@@ -46,7 +46,7 @@ def opened(folder: str) -> Path:
 
 
 def saving(folder: str) -> dict[str, str]:
-    """The environment in which git reads the repository's objects and ours, and writes only ours."""
+    """Return the environment in which git reads the repository's objects and ours, and writes only ours."""
     return {"GIT_OBJECT_DIRECTORY": str(opened(folder) / "objects")} | borrowing(objects_of(folder))
 
 
@@ -66,7 +66,7 @@ def has(folder: str, name: str) -> bool:
 
 
 def has_history(folder: str, commit: str) -> bool:
-    """False if it builds on published commits that were since rewritten and pruned."""
+    """Return False if the commit builds on published commits that were since rewritten and pruned."""
     walk = ("rev-list", "--quiet", commit, "--not", "--branches", "--remotes")
     return not run_git(folder, *walk, env=seeing_store(folder)).returncode
 
@@ -130,7 +130,7 @@ def _only(objects: Path) -> dict[str, str]:
 
 
 def _lacking(store: Path, objects: Path, names: list[str]) -> list[str]:
-    """Asked through the store's config, since a partial clone would download what it lacks."""
+    """Return the names that `objects` lacks. The store's config is used, as a partial clone would download them."""
     if not names:
         return []
     check = ("cat-file", "--buffer", "--batch-check=%(objectname)")
@@ -139,5 +139,5 @@ def _lacking(store: Path, objects: Path, names: list[str]) -> list[str]:
 
 
 def agreed_ref(worktree_id: int) -> str:
-    """It keeps the last content that both sides had."""
+    """Return the ref that keeps the last content which the home and another host both had."""
     return f"refs/agentic/agreed/{worktree_id}"

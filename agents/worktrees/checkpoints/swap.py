@@ -42,7 +42,7 @@ class Swap:
 
 
 def swap(top: str, staging: str, delete: list[str], write: list[str], index: str, last: list[str]) -> int:
-    """`index` is a folder in the git folder, which may hold a new index. The command `last` decides the outcome."""
+    """Rename the staged files and any new index in the folder `index` into place. If `last` fails, undo it all."""
     files, aside, new_index = Path(top), Path(staging, "old"), Path(index, "index")
     real_index, lock = Path(index).with_name("index"), Path(index).with_name("index.lock")
     done = Swap()

@@ -29,7 +29,7 @@ LOCAL_ONLY = {"GIT_ALLOW_PROTOCOL": "file", "GIT_NO_LAZY_FETCH": "1"}
 
 
 def with_user_checkouts(sources: Sources) -> list[str | Path]:
-    """A bare repository has its submodules in a worktree."""
+    """Put the user's checkout before each source, since a bare repository has its submodules there."""
     present = [str(each) for each in sources if has_repository(each)]
     return list(dict.fromkeys(place for each in present for place in (user_checkout(each), each) if place))
 
@@ -77,7 +77,7 @@ def follow(folder: str, old: str, new: str, sources: Sources) -> None:
 
 
 def _check_out_copy(source: Path, folder: str, link: Link, others: list[Path]) -> bool:
-    """The copy is where git would put it, so `git submodule` works on it as on any other."""
+    """Copy a submodule to where git would put it, so that `git submodule` works on it. Return whether it did."""
     target, modules = Path(folder, link.path), git_dir_of(folder) / "modules"
     git_dir = modules / (link.name or link.path)
     if os.path.lexists(git_dir) or Path(os.path.realpath(git_dir)) != git_dir:  # It may hold an agent's commits.
@@ -99,7 +99,7 @@ def _check_out_copy(source: Path, folder: str, link: Link, others: list[Path]) -
 
 
 def _clone_anew(source: Path, target: Path) -> None:
-    """Only its `.git`, which an earlier check may have changed. What the setup installed there stays."""
+    """Replace a submodule's `.git`, which an earlier check may have changed. What the setup installed stays."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
         settings = [f"--config={key}={value}" for key, value in safe_settings(source).items() if "sparse" not in key]
@@ -126,7 +126,7 @@ def _clone_anew(source: Path, target: Path) -> None:
 
 
 def _fetch(target: str, link: Link, candidates: list[Path]) -> None:
-    """Bring its commit into the submodule at `target`, if that lacks it."""
+    """Bring the link's commit into the submodule at `target`, if that lacks it."""
     git_dir = git_dir_of(target)
     if commit_in(git_dir, link.commit) or not (source := holder_of(link, candidates)):
         return
@@ -136,7 +136,7 @@ def _fetch(target: str, link: Link, candidates: list[Path]) -> None:
 
 
 def _move(folder: str, link: Link, start: str, candidates: list[Path]) -> None:
-    """As `git submodule update` does: HEAD is detached, and no branch moves."""
+    """Move a submodule to the link's commit as `git submodule update` does: HEAD is detached, and no branch moves."""
     target = f"{folder}/{link.path}"
     git_dir = git_dir_of(target)
     # An agent may have pointed its `.git` at any repository.

@@ -34,7 +34,7 @@ def copy_parts(source: Path, target: Path, *names: str) -> None:
 
 
 def files_in(path: Path) -> Iterator[Path]:
-    """The plain files at or under `path`. A link is not followed, since an agent may have left it."""
+    """Yield the plain files at or under `path`. A link is not followed, since an agent may have left it."""
     if Path(os.path.realpath(path)) != path:
         return
     found = (Path(folder, name) for folder, _folders, names in os.walk(path) for name in names)
@@ -42,7 +42,7 @@ def files_in(path: Path) -> Iterator[Path]:
 
 
 def _object_folders(objects: Path) -> list[Path]:
-    """It, and those that it borrows from."""
+    """Return a folder of objects, and those that it borrows from."""
     folders = [objects]
     for each in folders:
         named = (Path(os.path.realpath(each / line)) for line in read_line(each / "info/alternates").splitlines())

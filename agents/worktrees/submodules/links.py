@@ -19,7 +19,7 @@ class Link:
 
 
 def commits_in(folder: str, tree: str, env: dict[str, str] | None = None) -> dict[str, str]:
-    """Each one's path and commit."""
+    """Return the path and commit of each submodule in a tree."""
     entries = (
         entry.partition("\t")
         for entry in git(folder, "ls-tree", "-r", "-d", "-z", "--full-tree", tree, env=env).split("\0")
@@ -28,7 +28,7 @@ def commits_in(folder: str, tree: str, env: dict[str, str] | None = None) -> dic
 
 
 def links_in(folder: str, tree: str) -> list[Link]:
-    """Each one that lies inside `folder`, with its name."""
+    """Return the tree's submodules that lie inside `folder`, with their names."""
     if not (commits := commits_in(folder, tree, OFFLINE)):
         return []
     asked = ("config", "-z", "--blob", f"{tree}:.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
@@ -48,14 +48,14 @@ def is_filled(folder: str | Path, path: str) -> bool:
 
 
 def sources_of(link: Link, parents: Iterable[str | Path]) -> list[Path]:
-    """Where `parents` keep that submodule. Git also keeps one that their present branch does not have."""
+    """Return where `parents` keep that submodule. Git also keeps one that their present branch does not have."""
     places = [Path(parent, link.path) for parent in parents]
     places += [git_dir_of(parent) / "modules" / link.name for parent in parents if link.name]
     return [each for each in dict.fromkeys(places) if has_repository(each)]
 
 
 def holder_of(link: Link, sources: Iterable[Path]) -> Path | None:
-    """The git folder of the first that has its commit."""
+    """Return the git folder of the first source that has the link's commit."""
     stores = (common_dir_of(git_dir_of(each)) for each in sources)
     return next((each for each in stores if commit_in(each, link.commit)), None)
 
@@ -65,7 +65,7 @@ def commit_in(git_dir: Path, revision: str) -> str:
 
 
 def ask_in(git_dir: Path, *arguments: str) -> str:
-    """Ask about its refs or objects. Its `core.worktree` may name a folder that is gone."""
+    """Ask about a git folder's refs or objects. Its `core.worktree` may name a folder that is gone."""
     return ask_git(git_dir, *arguments, env=OFFLINE | {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(git_dir)})
 
 

@@ -12,7 +12,7 @@ from tasks.lib.git import OFFLINE, ask_git
 from tasks.lib.git_dirs import common_dir_of, git_dir_of
 
 SHA1_LENGTH = 40
-# It has no refs, so it must prune nothing, and it is gone afterwards, so it must keep no part of the index.
+# A stand-in has no refs, so it must prune nothing. It is gone afterwards, so it must keep no part of the index.
 CONFIG = """
 [core]
 repositoryFormatVersion = 1
@@ -21,7 +21,7 @@ splitIndex = false
 objectFormat = %s
 preciousObjects = true
 """
-# They say how files are written, and name no command.
+# Settings that say how files are written, and name no command.
 HARMLESS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|sparsecheckout(cone)?)$"
 
 
@@ -50,7 +50,7 @@ def stand_in(folder: str, head: str) -> Iterator[dict[str, str]]:
 
 
 def safe_settings(git_dir: Path) -> dict[str, str]:
-    """What its config says of how files are written. The filters that we know get their usual commands."""
+    """Return what a config says of how files are written. The filters that we know get their usual commands."""
     settings = {}
     for key, value in _settings(git_dir, rf"{HARMLESS}|^filter\.").items():
         if not key.startswith("filter."):
@@ -61,7 +61,7 @@ def safe_settings(git_dir: Path) -> dict[str, str]:
 
 
 def has_own_filter(git_dir: Path) -> bool:
-    """Whether its files go through a filter that a stand-in does not run."""
+    """Return whether the repository's files go through a filter that a stand-in does not run."""
     return bool(_settings(git_dir, r"^filter\..*\.(smudge|process)$").keys() - safe_settings(git_dir).keys())
 
 

@@ -19,9 +19,9 @@ BATCH = 5000
 
 
 def unseen_work(folder: str, tree: str) -> list[str]:
-    """Inner repositories with uncommitted changes, empty submodules that were written into, and unstaged big files."""
+    """List inner repositories with uncommitted changes, written-into empty submodules, and unstaged big files."""
     links = commits_in(folder, tree)
-    # One that has no commit at all is not even in the tree. Git lists it as a folder.
+    # A repository with no commit at all is not even in the tree. Git lists it as a folder.
     others = saving_git(folder, "ls-files", "-z", "--others", "--modified", "--exclude-standard").split("\0")
     unborn = [path[:-1] for path in others if path.endswith("/") and path[:-1] not in links]
     return [each for path in links for each in _unseen_in(folder, path)] + unborn + big_among(folder, others)
@@ -71,7 +71,7 @@ def _unseen_in(parent: str, path: str, parent_env: dict[str, str] | None = None)
 
 
 def _has_files(parent: str, path: str, env: dict[str, str] | None) -> bool:
-    """Git does not look into the folder of a submodule that is not checked out. Ignored files do not count."""
+    """Return whether an empty submodule's folder, which git does not look into, has files that are not ignored."""
     files = (each for each in Path(parent, path).rglob("*") if each.is_symlink() or not each.is_dir())
     while names := [f"./{each.relative_to(parent)}" for each in islice(files, BATCH)]:
         ignored = ask_git(parent, "check-ignore", "--no-index", "-z", "--stdin", stdin=joined(names), env=env)
