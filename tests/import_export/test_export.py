@@ -14,7 +14,7 @@ from agentic_site.import_export.imports import services
 from agents.harnesses.models import Harness
 from agents.processes.models import Process
 from agents.runs.models import Run
-from agents.schedules.models import Schedule
+from agents.schedules.models import Schedule, ScheduleRun
 from agents.workflows.models import Enrollment
 from agents.worktrees.models import Recipe, Worktree
 from items.models import Item
@@ -278,6 +278,20 @@ def test_no_secret_is_exported_even_where_it_was_echoed(exchange, api, make, set
 
     assert [word for word in (*echo.split(), "never-echoed") if word in text] == []
     assert "[secret] [secret] [secret]" in text
+
+
+def test_the_runs_of_schedules_keep_the_name_that_released_exports_give_them(exchange, api):
+    with another_home():
+        schedule = api.post("/schedules", name="Backup", schedule="0 3 * * *", command="true").json()
+        ScheduleRun.objects.create(schedule_id=schedule["id"], error="No folder")
+        exported = exchange.export()
+    assert [row["error"] for row in json.loads(exported)["tables"]["agents.Firing"]] == ["No folder"]
+
+    record = exchange.bring(exchange.file("all.json", exported))
+    assert ScheduleRun.objects.get().error == "No folder"
+
+    api.post(f"/imports/{record['id']}/undo")
+    assert not ScheduleRun.objects.exists()
 
 
 def test_every_model_is_exported_or_left_out_for_a_reason(exchange):
