@@ -1,4 +1,4 @@
-"""One shape for a tool call, merged from the partial and differing updates that agents send."""
+"""Merges the partial and differing updates that agents send into one shape for a tool call."""
 
 import difflib
 import json
@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 
 from agents.acp.own_commands import MCP_NAME
 from agents.acp.payloads import block_text, bounded, dicts_at, dig, text_at
+from tasks.lib.json_types import JsonObject
 from tasks.lib.text import MAX_TEXT, clip, without_colours
 
 UNFINISHED = ("pending", "in_progress")
@@ -40,8 +41,8 @@ class ToolCall(TypedDict, total=False):
     diffs: list[Diff]
 
 
-def merge(call: ToolCall, update: dict[str, Any], cwd: str) -> ToolCall:
-    """`call` with what `update` adds. An update leaves out what did not change."""
+def merge(call: ToolCall, update: JsonObject, cwd: str) -> ToolCall:
+    """Return `call` with what `update` adds. An update leaves out what did not change."""
     merged: Any = {"id": text_at(update, "toolCallId"), "title": "", "kind": "other", "status": "pending", **call}
     content = dicts_at(update, "content")
     news = {
@@ -72,23 +73,23 @@ def merge(call: ToolCall, update: dict[str, Any], cwd: str) -> ToolCall:
     return merged
 
 
-def paths_in(update: dict[str, Any]) -> list[str]:
-    """Every path that the update names, wherever the agent put it."""
+def paths_in(update: JsonObject) -> list[str]:
+    """Return every path that the update names, wherever the agent put it."""
     places = [*dicts_at(update, "locations"), *dicts_at(update, "content"), *dicts_at(update, "rawInput", "files")]
     keys = ("path", "file_path", "filePath", "filepath", "notebook_path", "movePath", "move_path", "parentDir")
     found = (text_at(place, key) for place in [*places, update.get("rawInput")] for key in keys)
     return list(dict.fromkeys(path for path in found if path))
 
 
-def command_in(update: dict[str, Any]) -> str:
+def command_in(update: JsonObject) -> str:
     command = dig(update, "rawInput", "command")
     if isinstance(command, list):
         return text_at(shlex.join(map(str, command)))
     return text_at(command)
 
 
-def own_tool_in(update: dict[str, Any]) -> str:
-    """Which of our MCP tools it calls, by what each agent adds to a call. A title may be the model's words."""
+def own_tool_in(update: JsonObject) -> str:
+    """Return which of our MCP tools the update calls. The title is not trusted, as the model may word it."""
     by_gemini = dig(update, "_meta", "gemini-cli", "mcp")
     by_codex = dig(update, "_meta", "is_mcp_tool_call") and update.get("rawInput")
     if found := re.fullmatch(rf"mcp__{MCP_NAME}__([a-z]+)", text_at(update, "name")):
@@ -101,7 +102,7 @@ def shown_path(path: str, cwd: str) -> str:
     return str(Path(path).relative_to(cwd)) if Path(path).is_relative_to(cwd) else path[:4096]
 
 
-def _diff(item: dict[str, Any], cwd: str) -> Diff:
+def _diff(item: JsonObject, cwd: str) -> Diff:
     old, new = text_at(item, "oldText").splitlines(), text_at(item, "newText").splitlines()
     start = max(_common_lines(old, new) - CONTEXT_LINES, 0)
     end = max(_common_lines(old[start:][::-1], new[start:][::-1]) - CONTEXT_LINES, 0)

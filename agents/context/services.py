@@ -1,8 +1,7 @@
 """Having an agent write a summary, name a task, or word the findings of research."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 from django.db import transaction
 from django.dispatch import receiver
@@ -24,7 +23,7 @@ from tasks.services.timeline import record
 
 
 def refresh_context(task: Task, harness_id: str | None = None) -> Run:
-    """Rewrite the summary and next steps."""
+    """Ask an agent to rewrite the task's summary and next steps."""
     run = Run(task=task, kind=Run.Kind.REFRESH_CONTEXT)
     run.prompt = questions.summary_question(task)
     return ask_read_only(run, harness_id, "context_refresh", _("Asked %(name)s for a new summary"))
@@ -41,12 +40,14 @@ def name_from_slack(task: Task, harness_id: str | None = None) -> Run:
     return ask_read_only(run, harness_id, "summary_requested", _("Asked %(name)s to name and summarise it"))
 
 
-def research(topic: str, harness_id: str = "", **more: Any) -> Item:
-    """With a harness, that agent words the findings once the sources have been read."""
+def research(
+    topic: str, harness_id: str = "", task: Task | None = None, item_ids: Sequence[int] = (), limit: int = 5
+) -> Item:
+    """Start research on a topic. With a harness, that agent words the findings once the sources are read."""
     if harness_id:
         provenance.require_person(_("Only a person can start a run; research without a harness."))
         choose_harness(harness_id)
-    return start_research(topic, harness_id=harness_id, **more)
+    return start_research(topic, task, harness_id=harness_id, item_ids=item_ids, limit=limit)
 
 
 def refresh_if_behind(task_id: int) -> None:
@@ -57,7 +58,7 @@ def refresh_if_behind(task_id: int) -> None:
 
 
 @receiver(item_fetched)
-def go_on_from_fetch(item: Item, has_news: bool, **kwargs: Any) -> None:
+def go_on_from_fetch(item: Item, has_news: bool, **kwargs: object) -> None:
     links = list(item.associations.live().select_related("task").defer("imported_text"))
     for link in links:
         if link.awaits_naming:
@@ -76,7 +77,7 @@ def go_on_from_fetch(item: Item, has_news: bool, **kwargs: Any) -> None:
 
 @contextmanager
 def _noting_refusal(event: str, task_id: int | None) -> Iterator[None]:
-    """Nobody is waiting for the answer, so the timeline gets it."""
+    """Record a refusal in the timeline, for work that nobody is waiting for."""
     try:
         yield
     except Refused as cause:

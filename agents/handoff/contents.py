@@ -1,9 +1,8 @@
-"""What the next agent is told. It is put together from facts, with no model, so it also works when one is down."""
+"""Writes what the next agent is told. It uses only facts and no model, so it also works when one is down."""
 
 import json
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from django.utils import timezone
 
@@ -34,11 +33,11 @@ class Contents:
     prompts: queries.Prompts
     turns: list[dict[str, str]]
     changes: Changes
-    checks: list[dict[str, Any]]
+    checks: list[dict[str, object]]
 
     @classmethod
     def of(cls, session: MonitoredSession, task: Task, place: Place, target: str, note: str) -> "Contents":
-        checks = [
+        checks: list[dict[str, object]] = [
             {"id": each.pk, "text": each.text, "command": each.command} for each in task.checks.all() if not each.met
         ]
         branch = ask_git(place.checkout, "branch", "--show-current") if place.checkout else ""
@@ -71,7 +70,7 @@ class Contents:
 
     @property
     def jsonl(self) -> str:
-        """The first line has the keys that relay wrappers read."""
+        """The handoff as lines of JSON. The first has the keys that relay wrappers read."""
         header = {
             "type": "handoff",
             "sessionId": self.session.external_id,
@@ -137,7 +136,7 @@ def _latest(entries: list[Entry]) -> list[dict[str, str]]:
     return turns[::-1]
 
 
-def _check(check: dict[str, Any]) -> str:
+def _check(check: dict[str, object]) -> str:
     return f"- [ ] {check['id']}: {check['text']}" + (f" (`{check['command']}` must pass)" if check["command"] else "")
 
 
@@ -146,7 +145,7 @@ def _shown(turn: dict[str, str]) -> str:
 
 
 def _quoted(text: str) -> str:
-    """So that its own headings and open code blocks end with it."""
+    """Quote the text as Markdown, so that its own headings and open code blocks end with it."""
     return "\n".join(f"> {line}" for line in text.strip().splitlines())
 
 

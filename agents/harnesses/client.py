@@ -2,7 +2,7 @@
 
 import time
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
@@ -14,6 +14,7 @@ from agents.harnesses.environment import harness_environment
 from agents.harnesses.models import Harness
 from agents.toolchains.programs import with_interpreter
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import Json
 from tasks.lib.text import clip, storable, without_colours
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class AgentFailed(Refused):
 
 
 class NotLoggedIn(AgentFailed):
-    """The cause is plain, so the agent's own output would only hide it."""
+    """The agent has no login. Its own output is not shown, since that would only hide the cause."""
 
 
 class GuardKilled(Exception):
@@ -39,7 +40,7 @@ class GuardKilled(Exception):
 
 
 class Client:
-    """Subclass it to hear what the agent sends during a call."""
+    """A connection to one agent's process. Subclass it to hear what the agent sends during a call."""
 
     def __init__(
         self,
@@ -67,18 +68,18 @@ class Client:
                 % {"name": harness, "path": cwd, "cause": error.strerror}
             ) from None
         self.agent, self.connection = agent, Connection(agent)
-        self.capabilities: Any = {}
+        self.capabilities: Json = {}
         self.mcp_servers: list[Message] = []
         self.session_id = ""
         # The answer that opened the session, which lists its models and modes.
-        self.session: Any = {}
+        self.session: Json = {}
         self.commands: list[dict[str, str]] | None = None
         self._garbage: list[str] = []
 
-    def on_notification(self, method: str, params: Any) -> None:
+    def on_notification(self, method: str, params: object) -> None:
         pass
 
-    def on_request(self, request_id: Any, method: str, params: Any) -> None:
+    def on_request(self, request_id: object, method: str, params: object) -> None:
         self.connection.decline(request_id)
 
     @property
@@ -87,9 +88,9 @@ class Client:
         return TICK_SECONDS
 
     def tick(self) -> None:
-        """Called after each message, and often in between. Raising ends the call."""
+        """Do a subclass's own work after each message, and often in between. Raising ends the call."""
 
-    def call(self, method: str, params: Message, seconds: float | None = STARTUP_SECONDS) -> Any:
+    def call(self, method: str, params: Message, seconds: float | None = STARTUP_SECONDS) -> Json:
         request_id = self.connection.request(method, params)
         deadline = time.monotonic() + seconds if seconds else None
         while True:
@@ -134,7 +135,7 @@ class Client:
             raise self.failure(_("%(name)s opened no session; check that “%(command)s” speaks ACP."))
 
     def reopen_session(self, session_id: str) -> bool:
-        """False if the agent cannot, or no longer has it."""
+        """Resume or load an earlier session. Return False if the agent cannot, or no longer has it."""
         can_resume = dig(self.capabilities, "sessionCapabilities", "resume") is not None
         if not can_resume and not dig(self.capabilities, "loadSession"):
             return False

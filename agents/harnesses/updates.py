@@ -3,7 +3,6 @@
 import os
 import shutil
 from pathlib import Path
-from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -25,7 +24,7 @@ MARK = "AGENTIC_UPDATED_HARNESS"
 
 
 def packages_of(harness: Harness) -> list[Package]:
-    """Those that are installed on this machine."""
+    """Return the harness's npm packages that are installed on this machine."""
     if not harness.program or _runner_of(harness):
         return []
     env = harness_environment(harness)
@@ -34,7 +33,7 @@ def packages_of(harness: Harness) -> list[Package]:
 
 
 def obstacle_to(harness: Harness, packages: list[Package]) -> str:
-    """Why we can update no part of it."""
+    """Return why no part of the harness can be updated, or ""."""
     if not harness.program:
         return harness.why_missing
     if runner := _runner_of(harness):
@@ -49,7 +48,7 @@ def updates_under_way() -> ProcessQuerySet:
 
 
 def update_harness(harness: Harness) -> Process | None:
-    """None if it is the newest already."""
+    """Start the process that updates the harness. Return None if it is the newest already."""
     provenance.require_person(_("Only a person can update an agent."))
     packages = packages_of(harness)
     if obstacle := obstacle_to(harness, packages):
@@ -67,7 +66,7 @@ def update_harness(harness: Harness) -> Process | None:
         if other := updates_under_way().first():  # Two installs in one prefix break each other.
             raise Refused(_("Process %(id)s is updating an agent; wait for it.") % {"id": other.pk})
         Harness.objects.filter(pk__in=[each.pk for each in users]).update(asked_at=None)  # It may offer new models.
-        fields: dict[str, Any] = {"cwd": str(Path.home()), "env": {MARK: harness.pk}, "time_limit": TIME_LIMIT}
+        fields: dict[str, object] = {"cwd": str(Path.home()), "env": {MARK: harness.pk}, "time_limit": TIME_LIMIT}
         fields |= {"label": _("Update %(name)s") % {"name": harness}, "arguments": in_a_shell(command, [])}
         return start_process(Process.Kind.UPDATE, command, None, **fields)
 

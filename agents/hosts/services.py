@@ -1,4 +1,4 @@
-"""A host's row: joining, saying what it has, and draining."""
+"""Registers hosts, stores what each has, and drains or removes them."""
 
 import time
 from collections import Counter
@@ -26,7 +26,7 @@ MOST_SECONDS_APART = 2
 
 
 @dataclass
-class Standing:
+class HostLoad:
     host: Host
     slots: int
     # Runs and checks.
@@ -39,11 +39,11 @@ class Standing:
         return ("draining" if self.running else "drained") if self.host.is_draining else "working"
 
 
-def standings(hosts: list[Host]) -> list[Standing]:
+def loads_of(hosts: list[Host]) -> list[HostLoad]:
     slots = Worker.objects.alive().slots_by_host()
     jobs = (Run.objects.running(), Process.objects.running().filter(kind=Process.Kind.CHECK))
     running = Counter(name for rows in jobs for name in rows.values_list("host", flat=True))
-    return [Standing(each, slots[each.name], running[each.name]) for each in hosts]
+    return [HostLoad(each, slots[each.name], running[each.name]) for each in hosts]
 
 
 def clones_folder() -> Path:
@@ -52,7 +52,7 @@ def clones_folder() -> Path:
 
 @transaction.atomic
 def register_home(mark: str, url: str) -> None:
-    """A worker beside the server has no `url`, and leaves the server's."""
+    """Store this machine as the home. A worker beside the server has no `url`, and leaves the server's."""
     others = Host.objects.filter(name=settings.HOST_NAME, is_home=False)
     if others.alive().exists():
         raise _name_taken()
@@ -97,7 +97,7 @@ def announce() -> None:
 
 @transaction.atomic
 def drain(host: Host, now: bool = False) -> Host:
-    """With `now` its runs stop, send their work home, and go on elsewhere."""
+    """Give the host no more work. With `now` its runs stop, send their work home, and go on elsewhere."""
     _set_draining(host, True, _("Draining the host %(host)s"))
     if now:
         Run.objects.running().filter(host=host.name, interrupt="").update(interrupt=Run.Interrupt.SHUTDOWN)
@@ -113,8 +113,8 @@ def resume(host: Host) -> Host:
 @transaction.atomic
 def remove(host: Host) -> None:
     provenance.require_person(_("Only a person can change a host."))
-    (standing,) = standings([host])
-    if host.is_home or standing.slots or standing.running:
+    (load,) = loads_of([host])
+    if host.is_home or load.slots or load.running:
         raise Refused(_("Only another host whose worker has stopped can be removed."))
     record("worker_removed", _("Removed the host %(host)s") % {"host": host})
     host.delete()

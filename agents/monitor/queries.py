@@ -1,8 +1,9 @@
 """What pages, routes and handoffs read of the monitor, whether a session's words are in a log or in our runs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypedDict
 
 from django.db.models import Count, F, Max, Q, QuerySet, Sum
 from django.utils import timezone
@@ -44,7 +45,7 @@ def matching(
 
 
 def is_told_by_runs(row: MonitoredSession) -> bool:
-    """Our runs have more than a log, such as gates, unless the session began or went on outside."""
+    """Return whether to show our runs, which have more than a log, unless the session went on outside."""
     if not row.session:
         return False
     runs = row.session.runs
@@ -63,6 +64,13 @@ def transcript(row: MonitoredSession, count: int, before: int | None = None) -> 
     return Passage(newest[:count][::-1], newest[count - 1].pk if len(newest) > count else None)
 
 
+class Totals(TypedDict):
+    total: dict[str, object]
+    days: list[dict[str, object]]
+    projects: list[dict[str, object]]
+    providers: list[dict[str, object]]
+
+
 @dataclass
 class Prompts:
     first: str
@@ -72,7 +80,7 @@ class Prompts:
 
 
 def prompts_of(row: MonitoredSession) -> Prompts:
-    """A log has our prompts with the task's brief added, so those come from the runs."""
+    """Return the session's prompts. Ours come from the runs, since a log has them with the task's brief added."""
     digest = row.log.digest if row.log else {}
     logged = Prompts(digest.get("first_prompt", ""), digest.get("prompts", []), digest.get("prompt_count", 0))
     if not row.session or (row.log and not row.is_ours):
@@ -86,15 +94,15 @@ def prompts_of(row: MonitoredSession) -> Prompts:
     return Prompts(first, [one_line(each) for each in asked[: min(max(count - 1, 0), PROMPTS_KEPT)]][::-1], count)
 
 
-def totals(days: int) -> dict[str, Any]:
-    """Of our sessions and outside ones, each once. A sum is None where nothing was reported."""
+def totals(days: int) -> Totals:
+    """Add up the usage of our sessions and outside ones, each once. A sum is None where nothing was reported."""
 
-    def named(row: Any) -> dict[str, Any]:
+    def named(row: Mapping[str, Any]) -> dict[str, object]:
         sums = {name.removeprefix("total_"): value for name, value in row.items()}
         tokens = sums["input_tokens"] and sums["input_tokens"] + sums["output_tokens"]
         return sums | {"tokens": tokens}
 
-    def by(**key: str) -> list[dict[str, Any]]:
+    def by(**key: str) -> list[dict[str, object]]:
         groups = used.values(**{name: F(path) for name, path in key.items()}).annotate(**SUMS)
         return [named(each) for each in groups.order_by(F("total_input_tokens").desc(nulls_last=True))[:MOST_PROJECTS]]
 
@@ -114,7 +122,7 @@ def progress() -> dict[str, int]:
 
 
 def stamp(session_id: int = 0) -> str:
-    """It differs whenever the monitor, or that session of it, has something new to show."""
+    """Return a text that changes whenever the monitor, or that session of it, has something new to show."""
     shown = MonitoredSession.objects.filter(pk=session_id) if session_id else MonitoredSession.objects.all()
     newest = shown.aggregate(at=Max("updated_at"))["at"]
     is_reading = not session_id and SessionLog.objects.filter(is_pending=True).exists()

@@ -1,6 +1,4 @@
-"""Our own sessions join the monitor as they change."""
-
-from typing import Any
+"""Keeps the monitor's rows of our own sessions up to date."""
 
 from django.db.models import Q
 from django.dispatch import receiver
@@ -13,13 +11,13 @@ from agents.signals import run_ended, run_queued, session_changed
 
 
 @receiver([run_queued, run_ended])
-def note_run(run: Run, **kwargs: Any) -> None:
+def note_run(run: Run, **kwargs: object) -> None:
     rows.note_runs(run.session)
 
 
 @receiver(session_changed)
-def note_session(session: Session, **kwargs: Any) -> None:
-    """It was attached, edited, removed, restored or moved to another task."""
+def note_session(session: Session, **kwargs: object) -> None:
+    """Update the rows of a session that was attached, edited, removed, restored or moved to another task."""
     session = Session.objects.get(pk=session.pk)
     may_link = session.external_id and not session.is_hidden and rows.is_vouched_for(session)
     named = Q(external_id=session.external_id) if may_link else Q()

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -32,7 +31,7 @@ class Passage:
 
 
 def passage_of(monitored: MonitoredSession, count: int, before: int | None = None) -> Passage:
-    """Its newest `count` entries, or those just before the seq `before`. A record's entries stay together."""
+    """Return the log's newest `count` entries, or those just before `before`. A record's entries stay together."""
     if not (log := monitored.log):
         return _notice(monitored, "info", _("Its agent’s log is gone."))
     try:
@@ -132,12 +131,12 @@ class _Page(Listener):
         return entry
 
 
-def _diffs(call: Call) -> list[dict[str, Any]]:
-    """What an edit changes, as ACP would send it."""
+def _diffs(call: Call) -> list[dict[str, str]]:
+    """Return what an edit changes, as ACP would send it."""
     if call.kind != "edit":
         return []
 
-    def first(edit: Any, *keys: str) -> str:
+    def first(edit: object, *keys: str) -> str:
         return next(filter(None, (text_at(edit, key) for key in keys)), "")
 
     def side(body: str, marks: str) -> str:

@@ -1,11 +1,11 @@
-"""Following the logs, a short step at a time, in the job cluster's own loop. It needs no process or thread."""
+"""Follows the agents' logs, a short step at a time, in the job cluster's loop. It needs no process or thread."""
 
 import logging
 import os
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Set
 from contextlib import suppress
-from typing import Any
+from functools import partial
 
 from django.db import transaction
 
@@ -30,7 +30,7 @@ class Watcher:
     def __init__(self) -> None:
         self._places: list[Folder | Database] = []
         self._present: list[Folder | Database] | None = None
-        self._events: Generator[set[tuple[Any, str]], None, None] | None = None
+        self._events: Generator[Set[tuple[int, str]], None, None] | None = None
         self._stamps: dict[Database, object] = {}
         self._seqs: dict[int, int] = {}
         self._scan_at = self._follow_at = 0.0
@@ -38,7 +38,7 @@ class Watcher:
         every(2)(self._read_settings)
 
     def step(self) -> bool:
-        """Says whether there is more to read at once."""
+        """Notice changed logs, and read them for a moment. Return whether there is more to read at once."""
         try:
             self._look()
             if time.monotonic() >= self._follow_at:  # More often than the cluster calls periodic work.
@@ -80,10 +80,10 @@ class Watcher:
     def _watch(self, folders: list[str]) -> None:
         self.close()
         if folders:
-            from watchfiles import watch  # Only a machine that has such agents pays for its memory.
+            from watchfiles import watch  # noqa: PLC0415 - only a machine with such agents pays for its memory
 
-            at_once: dict[str, Any] = {"debounce": 1, "step": 1, "rust_timeout": 1, "yield_on_timeout": True}
-            self._events = watch(*folders, watch_filter=None, ignore_permission_denied=True, **at_once)
+            at_once = partial(watch, debounce=1, step=1, rust_timeout=1, yield_on_timeout=True)
+            self._events = at_once(*folders, watch_filter=None, ignore_permission_denied=True)
             logging.getLogger("watchfiles").setLevel(logging.WARNING)
 
     def _changed_paths(self) -> set[str]:
@@ -122,7 +122,7 @@ class Watcher:
             self._has_more = True
 
     def _follow_runs(self) -> None:
-        """Those whose agent keeps no log that we read. They take turns, so that many do not slow each other."""
+        """Update the rows of runs whose agent keeps no log that we read. They take turns, to bound a step's time."""
         unlogged = Run.objects.running().filter(session__monitored__isnull=False, session__monitored__log=None)
         seqs = dict(unlogged.order_by("session__monitored__updated_at").values_list("pk", "last_seq"))
         moved = [pk for pk, seq in seqs.items() if self._seqs.get(pk) != seq][:RUNS_PER_SECOND]

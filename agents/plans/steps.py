@@ -6,6 +6,7 @@ from typing import Any, TypedDict
 from django.utils.translation import gettext as _
 
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import JsonObject
 from tasks.lib.text import storable
 
 MAX_STEPS = 30
@@ -23,7 +24,7 @@ class PlanStep(TypedDict):
     after: list[str]
 
 
-def clean_steps(given: Any) -> list[PlanStep]:
+def clean_steps(given: object) -> list[PlanStep]:
     if (
         not isinstance(given, list)
         or not 0 < len(given) <= MAX_STEPS
@@ -44,7 +45,7 @@ def clean_steps(given: Any) -> list[PlanStep]:
 
 
 def in_order(steps: list[PlanStep]) -> list[PlanStep]:
-    """Each after those that it waits on."""
+    """Sort the steps so that each comes after those that it waits on."""
     by_key = {step["key"]: step for step in steps}
     try:
         return [by_key[key] for key in TopologicalSorter({step["key"]: step["after"] for step in steps}).static_order()]
@@ -55,7 +56,7 @@ def in_order(steps: list[PlanStep]) -> list[PlanStep]:
 
 
 def outline(goal: str) -> list[PlanStep]:
-    """The same four phases for any goal."""
+    """Return the same four phases for any goal."""
     phases = {
         _("Discovery"): (
             _("Read the code and the documents that the goal touches."),
@@ -82,7 +83,7 @@ def outline(goal: str) -> list[PlanStep]:
     )
 
 
-def _clean(given: dict[str, Any], place: int) -> PlanStep:
+def _clean(given: JsonObject, place: int) -> PlanStep:
     if unknown := given.keys() - {*TEXTS, *LISTS, "task_id"}:
         facts = {"place": place, "key": min(unknown)[:100], "known": ", ".join([*TEXTS, *LISTS])}
         raise Invalid(_("Task %(place)s of the plan has “%(key)s”, which is none of: %(known)s.") % facts)
@@ -100,7 +101,7 @@ def _clean(given: dict[str, Any], place: int) -> PlanStep:
     return step | {"key": step["key"] or str(place), "title": " ".join(step["title"].split())}
 
 
-def _text(value: Any, most: int, name: str, place: int) -> str:
+def _text(value: object, most: int, name: str, place: int) -> str:
     if isinstance(value, list | dict | bool) or len(text := "" if value is None else str(value).strip()) > most:
         facts = {"place": place, "name": name, "most": most}
         raise Invalid(

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.urls import reverse
@@ -13,6 +11,7 @@ from agents.plans.denylist import denial_of
 from agents.plans.forms import PlanForm
 from agents.plans.models import Plan
 from agents.plans.runner import run_plan
+from agents.plans.steps import PlanStep
 from agents.workflows.library import catalog_of
 from items.models import Item
 from items.models.item import Source
@@ -65,7 +64,7 @@ def detail(request: HttpRequest, plan_id: int) -> HttpResponse:
 
 
 def edit_step(request: HttpRequest, plan_id: int, place: int) -> HttpResponse:
-    """One past the last is a new task."""
+    """Edit or remove the plan's task at `place`. One past the last is a new task."""
     plan = find(Plan, plan_id)
     step = plan.steps[place] if place < len(plan.steps) else None
     if request.method != "POST":
@@ -116,8 +115,8 @@ def pick(request: HttpRequest, plan_id: int, task_id: int) -> HttpResponse:
     )
 
 
-def _typed_step(typed: QueryDict) -> dict[str, Any]:
-    """A command has a field of its own, since it may have several lines."""
+def _typed_step(typed: QueryDict) -> dict[str, object]:
+    """Read a task from the form. Each command has a field of its own, since it may have several lines."""
     texts = {name: typed.get(name, "") for name in ("title", "description")}
     return texts | {
         "criteria": typed.get("criteria", "").splitlines(),
@@ -126,8 +125,9 @@ def _typed_step(typed: QueryDict) -> dict[str, Any]:
     }
 
 
-def _without(step: dict[str, Any], gone: dict[str, Any]) -> dict[str, Any]:
-    """What came after the one that goes now comes after what that waited on."""
-    return step | {
-        "after": [key for each in step["after"] for key in (gone["after"] if each == gone["key"] else [each])]
+def _without(step: PlanStep, gone: PlanStep) -> dict[str, object]:
+    """Return the step with its wait on `gone` replaced by what `gone` waited on."""
+    return {
+        **step,
+        "after": [key for each in step["after"] for key in (gone["after"] if each == gone["key"] else [each])],
     }

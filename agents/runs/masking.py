@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from agents.acp.payloads import MAX_DEPTH, dicts_at, text_at
 from agents.acp.tool_calls import UNFINISHED
+from tasks.lib.json_types import JsonObject
 from tasks.lib.masking import HARMLESS_START, Mask, MaskedPieces
 from tasks.lib.text import without_colours
 
@@ -21,7 +22,7 @@ def masked(mask: Mask, value: T) -> T:
 
 
 def masked_text(mask: Mask, text: str) -> str:
-    """A text loses its colours if they cut through a secret, as those of `grep` do."""
+    """Mask a text's secrets. It loses its colours if they cut through a secret, as those of `grep` do."""
     if "\x1b" in text and (hidden := mask.text(plain := without_colours(text))) != plain:
         return hidden
     return mask.text(text)
@@ -42,7 +43,7 @@ class ToolMask:
         # By the call's id: its output, and a colour code that was cut in two.
         self._outputs: dict[str, tuple[MaskedPieces, str]] = {}
 
-    def __call__(self, update: dict[str, Any]) -> dict[str, Any]:
+    def __call__(self, update: JsonObject) -> JsonObject:
         key, status = text_at(update, "toolCallId"), text_at(update, "status")
         if status == "in_progress":  # opencode sends all the output so far, again and again.
             update = self._without_tails(update)
@@ -68,7 +69,7 @@ class ToolMask:
         self._outputs[key] = (pieces, code)
         return output
 
-    def _without_tails(self, update: dict[str, Any]) -> dict[str, Any]:
+    def _without_tails(self, update: JsonObject) -> JsonObject:
         def so_far(part: T) -> T:
             return _with_texts(part, lambda text: masked_so_far(self._mask, text))
 
@@ -83,7 +84,7 @@ class ToolMask:
 
 
 def _with_texts(value: T, change: Callable[[str], str], depth: int = 0) -> T:
-    """What lies deeper than `MAX_DEPTH` is never stored."""
+    """Apply `change` to each string in a JSON value. What lies deeper than `MAX_DEPTH` is never stored."""
     changed: object = value
     if isinstance(value, str):
         changed = change(value)

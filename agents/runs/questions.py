@@ -1,5 +1,6 @@
-from collections.abc import Sequence
-from typing import Any
+"""The gates by which a run asks a person something."""
+
+from collections.abc import Mapping, Sequence
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -16,7 +17,7 @@ MOST_OPEN = 10
 
 
 @transaction.atomic
-def ask(run: Run, kind: str, title: str, detail: dict[str, Any]) -> Gate:
+def ask(run: Run, kind: str, title: str, detail: Mapping[str, object]) -> Gate:
     """Open a gate that shows in the run's transcript."""
     gate = gates.open_gate(kind, title, run.task_id, {**detail, "run_id": run.pk})
     run.gates.add(gate)
@@ -24,7 +25,7 @@ def ask(run: Run, kind: str, title: str, detail: dict[str, Any]) -> Gate:
 
 
 def ask_the_person(question: str, options: Sequence[str] = (), task_id: int | None = None) -> Gate:
-    """In an agent's own words. It stays open after its run, and asking it again gives the same gate."""
+    """Open a gate with an agent's own question. It stays open after the run, and asking again returns it."""
     if not (question := question.strip()):
         raise Invalid(_("Give the question."))
     detail = {"options": list(dict.fromkeys(filter(None, map(str.strip, options))))}
@@ -42,7 +43,7 @@ def ask_the_person(question: str, options: Sequence[str] = (), task_id: int | No
 
 
 def readable_questions() -> GateQuerySet:
-    """A run reads only those of its own session."""
+    """Return the questions that the caller may read. A run reads only those of its own session."""
     questions, run_id = Gate.objects.filter(kind=Gate.Kind.QUESTION), provenance.current().run_id
     return questions.filter(runs__session__runs=run_id) if run_id else questions
 

@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from django.http import HttpRequest
 from ninja import Field, Query, Router, Schema, Status
@@ -30,12 +30,12 @@ class QuestionOut(Schema):
 
 
 @router.post("/questions", response={201: QuestionOut})
-def ask_the_person(request: HttpRequest, body: QuestionIn) -> Any:
+def ask_the_person(request: HttpRequest, body: QuestionIn) -> Status[Gate]:
     """Opens a gate. Its answer is the note with which it is approved or rejected."""
     return Status(201, questions.ask_the_person(**body.given()))
 
 
 @router.get("/questions/{gate_id}", response=QuestionOut)
 def get_question(request: HttpRequest, gate_id: int, wait: float = Query(0, ge=0, le=60)) -> Gate:
-    """It waits up to `wait` seconds for the answer."""
+    """The question and its answer, for which it waits up to `wait` seconds."""
     return questions.collect_answer(gate_id, wait)

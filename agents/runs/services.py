@@ -1,8 +1,8 @@
-"""What people do with runs."""
+"""Starts, steers and retries runs."""
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.db import transaction
 from django.utils.text import Truncator
@@ -52,7 +52,7 @@ def start_run(
     view: str = "",
     visit: "Visit | None" = None,
     time_limit: int = 0,
-    also: Callable[[Run], None] | None = None,
+    also: Callable[[Run], object] | None = None,
 ) -> Run:
     """Queue a prompt. Unless `session` names one, it continues the task's latest with that harness in that folder.
 
@@ -130,8 +130,7 @@ def retry_run(run: Run) -> Run:
         raise Refused(_("Only a run that failed or was stopped can be retried."))
     harness = _harness_of(run.session)
     names = ("task", "item", "as_of", "kind", "prompt", "permissions", "model", "mode", "time_limit", "view")
-    fields: dict[str, Any] = {name: getattr(run, name) for name in names}
-    again = Run(session=run.session, **fields)
+    again = Run(session=run.session, **{name: getattr(run, name) for name in names})
     _check(again, harness)
     gates.withdraw(run.gates.all(), _("the run was retried"))
     files = [Attachment(name=each.name, content=each.content) for each in run.attachments.all()]
@@ -194,7 +193,7 @@ def _enqueue(
 
 
 def _interrupt_for(run: Run) -> None:
-    """A turn that has not reached its agent yet is interrupted as soon as it has. A parked one ends."""
+    """Interrupt the turns ahead of this run. One that has not reached its agent stops once it has."""
     writers = Run.objects.active().chats().filter(pk__lt=run.pk) | Run.objects.running().chats()
     for ahead in writers.select_related("session").defer("prompt"):
         is_started = ahead.status == Run.Status.RUNNING or ahead.offered_at

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from functools import cached_property, lru_cache
-from typing import Any
 
 from django.db import OperationalError, connection, transaction
 from django.db.models import QuerySet
@@ -13,6 +12,7 @@ from agents.acp.payloads import bounded, text_at
 from agents.job_queue.models import Superseded
 from agents.runs.masking import ToolMask, masked
 from agents.runs.models import Entry, Run, RunEvent
+from tasks.lib.json_types import JsonObject
 from tasks.lib.masking import Mask, MaskedPieces
 from tasks.lib.prepared_queries import prepared_update
 from tasks.lib.text import storable
@@ -35,18 +35,18 @@ class Transcript:
         self.run = run
         self._events: list[RunEvent] = []
         self._changed: dict[int, Entry] = {}
-        self._run_fields: dict[str, Any] = {}
+        self._run_fields: dict[str, object] = {}
         self._passage: Entry | None = None
         self._is_in_code = False
         self._plan: Entry | None = None
         self._tools: dict[str, Entry] = {}
-        # Those calls that had a secret in them, as they were sent. A policy judges these.
+        # The calls that had a secret in them, as they were sent. A policy judges these.
         self._unmasked: dict[str, tool_calls.ToolCall] = {}
         self._text_type, self._text_at = "", 0.0
         self.use_mask(Mask())
 
     def use_mask(self, mask: Mask) -> None:
-        """Call it before the agent speaks."""
+        """Set the secrets to mask. Call it before the agent speaks."""
         self.mask, self._pieces, self._tool_mask = mask, MaskedPieces(mask), ToolMask(mask)
 
     @property
@@ -57,14 +57,14 @@ class Transcript:
     def has_unstored(self) -> bool:
         return bool(self._events)
 
-    def add(self, type: str, text: str = "", data: dict[str, Any] | None = None, shown: bool = True) -> None:
+    def add(self, type: str, text: str = "", data: JsonObject | None = None, shown: bool = True) -> None:
         self._make_way(is_new_entry=shown)
         event = self._event(type, storable(masked(self.mask, text)), bounded(masked(self.mask, data or {})))
         if shown:
             self._touch(self._entry(type, event.text, event.data))
 
     def add_text(self, type: str, text: str) -> None:
-        """A chunk of a message or thought. Chunks that arrive within one batch become one event."""
+        """Add a chunk of a message or thought. Chunks that arrive within one batch become one event."""
         if type != self._text_type:
             self.end_text()
         self._text_type, self._text_at = type, time.monotonic()
@@ -75,7 +75,7 @@ class Transcript:
         self._write(self._pieces.end())
 
     def _make_way(self, is_new_entry: bool) -> None:
-        """Only a new entry ends a passage. After any other event, the rest of a secret may still come."""
+        """Write out held-back text before an event. Unless that is a new entry, the rest of a secret may still come."""
         self._write(self._pieces.end() if is_new_entry else self._pieces.harmless_tail())
 
     def _write(self, text: str) -> None:
@@ -96,7 +96,7 @@ class Transcript:
             self._passage = passage if cut is None else None
             self._is_in_code = cut is not None and passage.text.count(FENCE) % 2 == 1
 
-    def add_tool_update(self, update: dict[str, Any]) -> tool_calls.ToolCall:
+    def add_tool_update(self, update: JsonObject) -> tool_calls.ToolCall:
         key = text_at(update, "toolCallId")
         self._make_way(is_new_entry=key not in self._tools)
         sent, update = update, self._tool_mask(update)
@@ -127,18 +127,18 @@ class Transcript:
         self._touch(self._plan)
 
     def interrupt_tools(self) -> None:
-        """A stopped or killed agent sends no last word on the calls that it had open."""
+        """Mark the open tool calls as interrupted, since a stopped or killed agent sends no last word on them."""
         unfinished = self.run.entries.filter(type=Type.TOOL_CALL, data__status__in=tool_calls.UNFINISHED)
         for entry in list(unfinished):
             self._tools[entry.data["id"]] = entry
             self.add_tool_update({"toolCallId": entry.data["id"], "status": "interrupted"})
 
-    def note(self, **fields: Any) -> None:
-        """Fields of the run to store with the next batch of events."""
+    def note(self, **fields: object) -> None:
+        """Set fields of the run, to store with the next batch of events."""
         self._run_fields |= fields
 
     def flush(self) -> bool:
-        """Store what has been added, and say whether there was anything."""
+        """Store what has been added, and return whether there was anything."""
         if not self._events and time.monotonic() - self._text_at > PAUSE_SECONDS:
             self._write(self._pieces.harmless_tail())
         if not self._events:
@@ -176,14 +176,14 @@ class Transcript:
     def _held(self) -> QuerySet[Run]:
         return Run.objects.active().filter(pk=self.run.pk, attempt=self.run.attempt)
 
-    def _event(self, type: str, text: str, data: dict[str, Any]) -> RunEvent:
+    def _event(self, type: str, text: str, data: JsonObject) -> RunEvent:
         if len(self._events) >= BATCH_SIZE:
             self.flush()
         self.run.last_seq += 1
         self._events.append(RunEvent(run=self.run, seq=self.run.last_seq, type=type, text=text, data=data))
         return self._events[-1]
 
-    def _entry(self, type: str, text: str, data: dict[str, Any]) -> Entry:
+    def _entry(self, type: str, text: str, data: JsonObject) -> Entry:
         self._passage, self._is_in_code = None, False
         return Entry(run=self.run, first_seq=self.run.last_seq, type=type, text=text, data=data)
 
@@ -198,7 +198,7 @@ def _rewriter(entry_id: int) -> Callable[..., int]:
 
 
 def _cut(passage: str, more: str) -> int | None:
-    """How much of `more` completes `passage`, or None if the passage can take it all and go on."""
+    """Return how much of `more` completes `passage`, or None if the passage can take it all and go on."""
     if len(passage) + len(more) < PASSAGE_LENGTH:
         return None
     text = passage + more[: MAX_PASSAGE_LENGTH - len(passage)]

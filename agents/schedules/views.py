@@ -1,4 +1,3 @@
-from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from django.conf import settings
@@ -99,8 +98,8 @@ def restore(request: HttpRequest, schedule_id: int) -> HttpResponse:
     return done(request)
 
 
-def _reading(expression: str, typed_zone: str) -> dict[str, Any]:
-    """The times are in its own zone."""
+def _reading(expression: str, typed_zone: str) -> dict[str, object]:
+    """Return an expression in words and its next times in its own zone, or its problem."""
     try:
         times = cron.next_times(expression, zone := cron.zone_named(typed_zone), timezone.now(), PREVIEWED)
     except Invalid as cause:

@@ -1,8 +1,10 @@
-"""A visit's moves. Each is one transaction, so after a kill a step has either been left for the next, or not at all."""
+"""Moves a visit between its states. Each move is one transaction, so a kill never leaves one half done."""
 
 import contextlib
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import TypedDict, Unpack
 
 from django.db import transaction
 from django.db.models import Sum
@@ -11,9 +13,11 @@ from django.utils.translation import gettext as _
 
 from agents import signals
 from agents.job_queue.services import stop_job
+from agents.processes.models import Process
 from agents.runs.models import Run
 from agents.workflows.definition import DONE, FAIL, FAILED, JOIN, REJECT
 from agents.workflows.models import Enrollment, Visit
+from agents.worktrees.models import Worktree
 from tasks.lib.errors import Refused
 from tasks.lib.text import clip, storable
 from tasks.models import Gate, Task
@@ -29,6 +33,25 @@ class Overtaken(Exception):
     """The visit has changed since it was read, so whoever changed it has woken the engine again."""
 
 
+class VisitFields(TypedDict, total=False):
+    """What a move may set on a visit."""
+
+    status: str
+    parent: Visit | None
+    branch: str
+    worktree: Worktree | None
+    outcome: str
+    output: str
+    target: str
+    reason: str
+    state: dict[str, object]
+    process: Process
+    gate: Gate
+    allowed_at: datetime | None
+    began_at: datetime
+    ended_at: datetime
+
+
 @dataclass
 class Ending:
     outcome: str
@@ -37,7 +60,7 @@ class Ending:
 
 
 @transaction.atomic
-def change(visit: Visit, **fields: Any) -> None:
+def change(visit: Visit, **fields: Unpack[VisitFields]) -> None:
     if not Visit.objects.live().filter(pk=visit.pk, version=visit.version).update(**fields, version=visit.version + 1):
         raise Overtaken
     visit.version += 1
@@ -45,14 +68,15 @@ def change(visit: Visit, **fields: Any) -> None:
         setattr(visit, name, value)
 
 
-def begin(visit: Visit, **fields: Any) -> None:
-    """In the transaction that starts its work."""
-    change(visit, **{"status": Status.RUNNING, "began_at": timezone.now(), "outcome": "", "output": "", **fields})
+def begin(visit: Visit, **fields: Unpack[VisitFields]) -> None:
+    """Mark the visit as running. Call it in the transaction that starts its work."""
+    usual: VisitFields = {"status": Status.RUNNING, "began_at": timezone.now(), "outcome": "", "output": ""}
+    change(visit, **usual | fields)
 
 
 @transaction.atomic
-def enter(enrollment: Enrollment, name: str, **fields: Any) -> Visit:
-    """With `allowed_at`, a person has asked for it, and no cap holds."""
+def enter(enrollment: Enrollment, name: str, **fields: Unpack[VisitFields]) -> Visit:
+    """Make a visit to a step, parked if that is over its cap. With `allowed_at` a person asked, and no cap holds."""
     counts = enrollment.counts = enrollment.row().values_list("counts", flat=True).get()
     counts[name] = counts.get(name, 0) + 1
     enrollment.row().update(counts=counts)
@@ -65,27 +89,28 @@ def enter(enrollment: Enrollment, name: str, **fields: Any) -> Visit:
 
 
 @transaction.atomic
-def enter_again(visit: Visit, **fields: Any) -> None:
-    """A person resumes one that has ended. A fork that was stopped goes on with the branches that it has."""
+def enter_again(visit: Visit, **fields: Unpack[VisitFields]) -> None:
+    """Resume a visit that has ended. A fork that was stopped goes on with the branches that it has."""
     if visit.status == Status.CANCELLED and visit.children.exists():
         facts = {"status": Status.PENDING, "reason": "", "ended_at": None, "version": visit.version + 1}
         Visit.objects.filter(pk=visit.pk).update(**facts, allowed_at=timezone.now())
     else:
-        place = {"parent": visit.parent, "branch": visit.branch, "worktree": visit.worktree} | fields
-        enter(visit.enrollment, visit.name, allowed_at=timezone.now(), **place)
+        place: VisitFields = {"parent": visit.parent, "branch": visit.branch, "worktree": visit.worktree}
+        enter(visit.enrollment, visit.name, **place | fields | {"allowed_at": timezone.now()})
 
 
 @transaction.atomic
 def leave(visit: Visit, ending: Ending) -> None:
     output = clip(storable(ending.output.strip()), MAX_OUTPUT)
-    result = {"outcome": ending.outcome, "output": output, "state": visit.state | {"exit_code": ending.exit_code}}
+    state = visit.state | {"exit_code": ending.exit_code}
+    result: VisitFields = {"outcome": ending.outcome, "output": output, "state": state}
     target = target_of(visit, ending.outcome)
     if target == FAIL and not visit.parent_id and ending.outcome != REJECT:
         change(visit, **result)
         reason = _("It ended as “%(outcome)s”, and no step follows that.") % {"outcome": ending.outcome}
         park(visit, f"{reason}\n\n{output[-1500:]}".strip())
         return
-    change(visit, **result, status=Status.DONE, target=target, reason="", ended_at=timezone.now())
+    change(visit, **result | {"status": Status.DONE, "target": target, "reason": "", "ended_at": timezone.now()})
     facts = {"step": visit, "outcome": ending.outcome}
     _record(visit, "workflow_step_ended", _("The step “%(step)s” ended as “%(outcome)s”") % facts)
     if target == DONE:
@@ -102,7 +127,7 @@ def target_of(visit: Visit, outcome: str) -> str:
 
 
 @transaction.atomic
-def ask(visit: Visit, question: str, detail: dict[str, Any]) -> None:
+def ask(visit: Visit, question: str, detail: Mapping[str, object]) -> None:
     begin(visit, status=Status.WAITING, gate=_open(visit, Gate.Kind.WORKFLOW, question, detail))
     show_status(visit.enrollment)
 
@@ -111,7 +136,7 @@ def ask(visit: Visit, question: str, detail: dict[str, Any]) -> None:
 def park(visit: Visit, reason: str) -> None:
     title = _("%(workflow)s is parked at “%(step)s”") % {"workflow": visit.enrollment.name, "step": visit}
     reason = clip(storable(reason), 4000)
-    detail: dict[str, Any] = {"reason": reason}
+    detail: dict[str, object] = {"reason": reason}
     if visit.state.get("asks_to_land"):
         detail |= {"lands": True, **visit.state.get("shows", {})}
     change(visit, status=Status.PARKED, reason=reason, gate=_open(visit, Gate.Kind.PARKED, title, detail))
@@ -119,15 +144,16 @@ def park(visit: Visit, reason: str) -> None:
 
 
 @transaction.atomic
-def unpark(visit: Visit, **fields: Any) -> None:
+def unpark(visit: Visit, **fields: Unpack[VisitFields]) -> None:
     gates.withdraw(Gate.objects.filter(visit=visit), _("the workflow went on"))
-    change(visit, **{"status": Status.PENDING, "reason": "", "allowed_at": timezone.now(), **fields})
+    usual: VisitFields = {"status": Status.PENDING, "reason": "", "allowed_at": timezone.now()}
+    change(visit, **usual | fields)
     show_status(visit.enrollment)
 
 
 @transaction.atomic
 def cancel(visit: Visit, because: str) -> None:
-    """It asks the visit's work to stop, and does not wait for that."""
+    """Cancel the visit and its branches. Their work is asked to stop, and not waited for."""
     change(visit, status=Status.CANCELLED, reason=because, ended_at=timezone.now())
     gates.withdraw(Gate.objects.filter(visit=visit), _("the workflow left that step"))
     stop_work(visit)
@@ -156,7 +182,7 @@ def stop(enrollment: Enrollment, because: str) -> None:
 
 @transaction.atomic
 def show_status(enrollment: Enrollment) -> None:
-    """It is running for as long as any branch is."""
+    """Set the enrollment's status from its live visits. It is running for as long as any branch is."""
     live = list(Visit.objects.live().filter(enrollment=enrollment).select_related("gate").defer("output"))
     leaves = [visit for visit in live if visit.pk not in {each.parent_id for each in live}]
     held = [visit for visit in leaves if visit.status in (Status.PARKED, Status.WAITING)]
@@ -168,7 +194,7 @@ def show_status(enrollment: Enrollment) -> None:
 
 
 def note_landed(task_id: int, where: str) -> None:
-    """By its workflow or by hand. A workflow that was still on its way there has nothing left to do."""
+    """Note that the task has landed, and stop a workflow that was still on its way there."""
     if enrollment := Enrollment.objects.filter(task=task_id).first():
         if not any(visit.is_landing for visit in enrollment.visits.live()):
             stop(enrollment, _("You landed it."))
@@ -184,7 +210,7 @@ def cost_of(enrollment: Enrollment) -> float:
 
 
 def _finish(enrollment: Enrollment) -> None:
-    """Only a person or a landing closes a task, so one that is still open is handed in."""
+    """End the workflow, and hand in its task if that is open. Only a person or a landing closes a task."""
     _end(enrollment, Enrollment.Status.DONE, "")
     message = _("Finished the workflow %(name)s") % {"name": enrollment.name}
     record("workflow_finished", message, enrollment.task_id, enrollment_id=enrollment.pk)
@@ -197,7 +223,7 @@ def _end(enrollment: Enrollment, status: str, reason: str) -> bool:
     return bool(enrollment.row().active().update(status=status, reason=reason, ended_at=timezone.now(), due_at=None))
 
 
-def _open(visit: Visit, kind: str, title: str, detail: dict[str, Any]) -> Gate:
+def _open(visit: Visit, kind: str, title: str, detail: Mapping[str, object]) -> Gate:
     return gates.open_gate(kind, title, visit.enrollment.task_id, {**detail, "step": visit.name})
 
 

@@ -1,7 +1,6 @@
 """What a step is told: its variables, the results of the steps before it, and how to name its outcome."""
 
 from functools import cached_property
-from typing import Any
 
 from agents.context.prompts import Variables
 from agents.job_queue.this_host import this_host
@@ -24,11 +23,11 @@ class StepPrompts:
     def __init__(
         self, task: Task, definition: Definition, enrollment: Enrollment | None = None, worktree: Worktree | None = None
     ) -> None:
-        """With no enrollment it rehearses, and a step's result stays as its variable."""
+        """Prepare a task's prompts. With no enrollment it rehearses, and a step's result stays as its variable."""
         self.task, self.definition, self.enrollment, self.worktree = task, definition, enrollment, worktree
 
     def prompt(self, step: Step) -> str:
-        """The task's brief, with its comments, follows this."""
+        """Return an agent step's prompt. The task's brief, with its comments, is added after it."""
         parts = [self._variables().fill(step.text, this_host.api_url(), in_code=True), "---"]
         parts.append(f"This is the step “{step.name}” of the workflow “{self.definition.name}”. Nobody is watching it.")
         quoted = {name for name in self.definition.steps if f"{{steps.{name}.output}}" in step.text}
@@ -50,15 +49,15 @@ class StepPrompts:
         return shell_command(step.text, self._variables().values(this_host.api_url()) if "{" in step.text else {})
 
     @cached_property
-    def task_facts(self) -> dict[str, Any]:
+    def task_facts(self) -> dict[str, object]:
         task = self.task
         names = {"tags": "tag_names", "checks": "check_count", "met_checks": "met_count"}
         own = ("id", "title", "description", "status", "priority", "metadata")
         return {name: getattr(task, names.get(name, name)) for name in (*own, *names)}
 
     @cached_property
-    def results(self) -> dict[str, dict[str, Any]]:
-        """Of each step's latest visit."""
+    def results(self) -> dict[str, dict[str, object]]:
+        """The outcome, output and exit code of each step's latest visit, and its number of visits."""
         counts, latest = self.enrollment.counts if self.enrollment else {}, {each.name: each for each in self._ended}
         return {
             name: {

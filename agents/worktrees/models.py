@@ -1,4 +1,4 @@
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 from urllib.parse import quote
 
 from django.core.validators import MaxLengthValidator
@@ -9,6 +9,9 @@ from agents.options import EDITOR_URL_TEMPLATE
 from agents.sandbox.allowances import validate_allowances
 from agents.sandbox.choice import validate_sandbox
 from tasks.models import Repository, Task
+
+if TYPE_CHECKING:
+    from agents.runs.models import Run
 
 
 class Recipe(models.Model):
@@ -65,7 +68,7 @@ class Worktree(models.Model):
     warning = models.TextField(blank=True)
     # Where its agents and checks last ran. Another host than the home has a copy of it.
     host = models.CharField(max_length=255, blank=True)
-    # It has submodules or Git LFS files, which a copy would lack.
+    # True with submodules or Git LFS files, which a copy on another host would lack.
     stays_home = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     removed_at = models.DateTimeField(null=True, blank=True)
@@ -136,6 +139,6 @@ class Checkpoint(models.Model):
         return f"refs/agentic/checkpoints/{self.commit}"
 
     @property
-    def turns(self) -> list[Any]:
-        """The runs that it was taken for."""
+    def turns(self) -> list["Run"]:
+        """The runs that the checkpoint was taken for."""
         return [*self.runs_before.all(), *self.runs_after.all()]

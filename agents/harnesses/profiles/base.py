@@ -1,8 +1,9 @@
+"""The base of the profiles, which hold what is particular to one agent."""
+
 import json
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
@@ -10,6 +11,7 @@ from agents.acp.limits import Limit
 from agents.acp.payloads import count_at, dig
 from agents.acp.spend import Spend, dollars_at, total_at
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import Json, JsonObject
 from tasks.lib.translatable import StrOrPromise
 
 ASSETS = Path(__file__).with_name("assets")
@@ -21,7 +23,7 @@ class Launch:
     env: dict[str, str] = field(default_factory=dict)
     # The session mode in which the agent asks. It is set again whenever a session is reopened.
     mode: str = ""
-    session_meta: dict[str, Any] = field(default_factory=dict)
+    session_meta: JsonObject = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,10 @@ class Files:
 
 
 class Profile:
-    """Any ACP agent. A run has an instance of its own, which may remember what the agent said."""
+    """How to start and read any ACP agent. Each run has an instance, which may remember what the agent said."""
 
     program = ""
-    # On npm.
+    # Its packages on npm.
     packages: tuple[str, ...] = ()
     login = ""
     # Whose command templates it takes, and in whose logs its sessions are, if that is another's.
@@ -58,12 +60,12 @@ class Profile:
     hosts: tuple[str, ...] = ()
     # The modes in which it still asks; None for all of them.
     asking_modes: frozenset[str] | None = None
-    # It answers session/load first, and replays the history after that.
+    # The agent answers session/load first, and replays the history after that.
     replays_late = False
-    # It drops a cancelled turn from its history, prompt and all.
+    # The agent drops a cancelled turn from its history, prompt and all.
     forgets_cancelled_turns = False
     input_includes_cached = False
-    # It makes its database at its first start, and crashes if another start does so too.
+    # The agent makes its database at its first start, and crashes if another start does so too.
     first_starts_collide = False
     # What a permission policy cannot hold this agent to.
     caveat: StrOrPromise = _("Agentic cannot make this agent ask, so the policy covers only what it asks by itself.")
@@ -76,44 +78,44 @@ class Profile:
         # What it has used and the run has not yet counted.
         self.spent: list[Spend] = []
         # Its last running totals, dollars first, from the session and back to it. None: they were not seen.
-        self.readings: list[list[Any]] | None = []
+        self.readings: list[list[Json]] | None = []
 
     @property
     def install(self) -> str:
         return f"npm install -g {' '.join(self.packages)}" if self.packages else ""
 
     def programs(self, command: str, env: dict[str, str]) -> list[str]:
-        """The program that each of `packages` gives a harness with this command."""
+        """Return the program that each of `packages` gives a harness with this command."""
         return [command] if self.packages else []
 
     def asks_in(self, mode: str) -> bool:
         return self.asking_modes is None or mode in self.asking_modes
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
-        """What to add so that the agent asks, or can only read. The user's own config is never edited."""
+        """Return what to add so that the agent asks, or can only read. The user's own config is never edited."""
         return Launch()
 
-    def requested_call(self, call: dict[str, Any]) -> dict[str, Any]:
-        """The tool call of a permission request, in ACP's usual shape."""
+    def requested_call(self, call: JsonObject) -> JsonObject:
+        """Return the tool call of a permission request, in ACP's usual shape."""
         return call
 
-    def intercept(self, update: dict[str, Any]) -> bool:
+    def intercept(self, update: JsonObject) -> bool:
         """Note what a session update reports on the side. True keeps it out of the transcript."""
         return False
 
-    def overhear(self, method: str, params: Any) -> None:
+    def overhear(self, method: str, params: object) -> None:
         """Note what a notification outside the protocol reports."""
 
-    def count_update(self, update: dict[str, Any]) -> None:
-        """In ACP a usage update carries the session's cost so far."""
+    def count_update(self, update: JsonObject) -> None:
+        """Count the cost in a usage update, which in ACP is the session's total so far."""
         if dig(update, "cost", "currency") == "USD" and (total := dollars_at(update, "cost", "amount")):
             if self.readings is not None:
                 earlier = Decimal(self.readings[-1][0] if self.readings else 0)
                 self.spent.append(Spend(cost=total - earlier if total >= earlier else total))
             self.readings = [[str(total)]]
 
-    def count_answer(self, answer: Any) -> None:
-        """In ACP the answer to a prompt carries that turn's tokens."""
+    def count_answer(self, answer: object) -> None:
+        """Count the turn's tokens, which in ACP come with the answer to the prompt."""
         usage = dig(answer, "usage")
         if (used := count_at(usage, "inputTokens")) is not None:
             used += 0 if self.input_includes_cached else total_at(usage, "cachedReadTokens", "cachedWriteTokens")
@@ -122,8 +124,8 @@ class Profile:
             self.spent.append(Spend(used, total_at(usage, "cachedReadTokens"), output))
 
 
-def inline_config(env: dict[str, str], variable: str) -> dict[str, Any]:
-    """Config that the user passes in a variable which we need too."""
+def inline_config(env: dict[str, str], variable: str) -> JsonObject:
+    """Parse the config that the user passes in a variable which we set too."""
     try:
         return dict(json.loads(env.get(variable) or "{}"))
     except (ValueError, TypeError):

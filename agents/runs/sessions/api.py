@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Status
 
@@ -28,19 +26,19 @@ class SessionChanges(Body):
 
 
 def find_session(task_id: int, key: str) -> Session:
-    """By the agent's id for it, or by ours."""
+    """Find a task's session by the agent's id for it, or by ours."""
     sessions = find(Task, task_id).sessions.listed()
     return sessions.filter(external_id=key).first() or find(sessions, key)
 
 
 @router.get("/tasks/{task_id}/sessions", response=list[SessionOut], auth=agents_too)
-def list_sessions(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
-    """Those of its runs and those attached by hand, newest first."""
+def list_sessions(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> list[Session]:
+    """The sessions of the task's runs and those attached by hand, newest first."""
     return paging.of(find(Task, task_id).sessions.reopenable(), request, response)
 
 
 @router.post("/tasks/{task_id}/sessions", response={201: SessionOut}, auth=agents_too)
-def attach_session(request: HttpRequest, task_id: int, body: SessionIn) -> Any:
+def attach_session(request: HttpRequest, task_id: int, body: SessionIn) -> Status[Session]:
     return Status(201, services.attach_session(find(Task, task_id), **body.given()))
 
 
@@ -55,20 +53,20 @@ def update_session(request: HttpRequest, task_id: int, session: str, body: Sessi
 
 
 @router.delete("/tasks/{task_id}/sessions/{session}", response={204: None})
-def remove_session(request: HttpRequest, task_id: int, session: str) -> Any:
-    """Its runs are kept."""
+def remove_session(request: HttpRequest, task_id: int, session: str) -> Status[None]:
+    """Removes the session from the task. Its runs are kept."""
     services.remove_session(find_session(task_id, session))
     return Status(204, None)
 
 
 @router.get("/chats", response=list[SessionOut])
-def list_chats(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_chats(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Session]:
     """The sessions that belong to no task, newest first."""
     return paging.of(Session.objects.chats(), request, response)
 
 
 @router.delete("/chats/{chat_id}", response={204: None})
-def remove_chat(request: HttpRequest, chat_id: int) -> Any:
-    """Its runs and its folder are kept."""
+def remove_chat(request: HttpRequest, chat_id: int) -> Status[None]:
+    """Removes the chat. Its runs and its folder are kept."""
     services.remove_session(find(Session.objects.chats(), chat_id))
     return Status(204, None)

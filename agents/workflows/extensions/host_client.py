@@ -6,7 +6,6 @@ import shlex
 import sys
 import time
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 from django.conf import settings
@@ -17,12 +16,13 @@ from agents.processes.environment import inherited_environment
 from agents.workflows.extensions.models import Extension
 from agents.workflows.models import Visit
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 from tasks.lib.text import storable
 
 LOAD_SECONDS = 10
 
 
-def write_request(extension: Extension, **more: Any) -> Path:
+def write_request(extension: Extension, **more: object) -> Path:
     (folder := settings.DATA_DIR / "exchanges").mkdir(exist_ok=True)
     exchange = folder / f"{uuid4().hex}.json"
     exchange.write_text(json.dumps({"kind": extension.kind, "location": extension.location, **more}))
@@ -33,7 +33,7 @@ def command_for(exchange: Path) -> str:
     return shlex.join([sys.executable, "-I", "-B", "-u", "-m", "agents.workflows.extensions.host", str(exchange)])
 
 
-def read_answer(exchange: Path) -> dict[str, Any]:
+def read_answer(exchange: Path) -> JsonObject:
     try:
         reply = json.loads(exchange.read_text())
     except (OSError, ValueError):
@@ -43,8 +43,8 @@ def read_answer(exchange: Path) -> dict[str, Any]:
     return reply["answer"]
 
 
-def describe(extension: Extension) -> dict[str, Any]:
-    """The `tools` and `workflows` that it registers."""
+def describe(extension: Extension) -> JsonObject:
+    """Return the `tools` and `workflows` that the extension registers."""
     exchange = write_request(extension)
     command = ["sh", "-c", f"exec {command_for(exchange)} >/dev/null 2>&1 </dev/null"]
     host = Guarded(command, str(exchange.parent), inherited_environment(), f"extension-{exchange.stem}")
@@ -61,7 +61,7 @@ def describe(extension: Extension) -> dict[str, Any]:
 
 
 def remove_old_exchanges() -> None:
-    """The hourly job. A tool's answer stays until its visit has ended, for the engine to find after a crash."""
+    """Delete old request files. A tool's answer stays until its visit has ended, in case of a crash."""
     in_use = set(Visit.objects.live().values_list("state__exchange", flat=True))
     for exchange in (settings.DATA_DIR / "exchanges").glob("*.json"):
         with contextlib.suppress(FileNotFoundError):

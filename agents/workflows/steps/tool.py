@@ -1,9 +1,8 @@
-"""A tool is called until it answers with an outcome: a built-in one here, any other in a process."""
+"""The step that calls a tool until it answers with an outcome: a built-in one here, any other in a process."""
 
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -18,6 +17,7 @@ from agents.workflows.extensions.plugin_api import Call, Tool, perform
 from agents.workflows.models import Visit
 from agents.workflows.steps.base import StepKind
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 
 
 class ToolStep(StepKind):
@@ -29,7 +29,7 @@ class ToolStep(StepKind):
     def arguments(self) -> dict[str, str]:
         return {name: self.prompts.plain(value) for name, value in self.step.arguments.items()}
 
-    def ending(self, answer: dict[str, Any], tool: Tool, log: str = "") -> moves.Ending:
+    def ending(self, answer: JsonObject, tool: Tool, log: str = "") -> moves.Ending:
         if "park" in answer:
             raise Refused(answer["park"] or _("Its tool asked for you."))
         if (outcome := answer["outcome"] or tool.outcomes[0]) not in tool.outcomes:
@@ -45,7 +45,7 @@ class ToolStep(StepKind):
 
 
 class BuiltInStep(ToolStep):
-    """These only start jobs and read how they went, and find their own again after a crash."""
+    """Calls a built-in tool, which only starts jobs and reads how they went, and finds them again after a crash."""
 
     def begin(self) -> None:
         if not self.step.writes or self.is_folder_ready():
@@ -66,7 +66,7 @@ class BuiltInStep(ToolStep):
 
 class ExtensionStep(ToolStep):
     def begin(self) -> None:
-        """Also each later call. Resuming it forgets what it had kept."""
+        """Call the tool in a process, first and after each wait. Resuming the step forgets what it had kept."""
         state = self.visit.state
         if self.visit.allowed_at and self.visit.allowed_at.timestamp() > state.get("since", time.time()):
             moves.change(self.visit, state=(state := {}))
