@@ -3,8 +3,6 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
-from functools import cache
 
 from django.db import DatabaseError, connection, transaction
 from django.urls import reverse
@@ -14,7 +12,6 @@ from agentic_site.notifications.models import Sighting
 from agentic_site.notifications.services import notify
 from tasks.inbox import KINDS
 from tasks.lib.language import in_chosen_language
-from tasks.lib.prepared_queries import Rows, prepared
 from tasks.lib.transactions import give_back_connection
 from tasks.models import Event
 
@@ -68,12 +65,7 @@ def _tell(name: str, pk: int) -> None:
 
 
 def _waiting() -> set[Key]:
-    return {(kind, pk) for kind in TOLD for (pk,) in _ids(kind)()}
-
-
-@cache
-def _ids(kind: str) -> Callable[[], Rows]:
-    return prepared(KINDS[kind].undismissed().order_by().values_list("pk"))
+    return {(kind, pk) for kind in TOLD for pk in KINDS[kind].undismissed().order_by().values_list("pk", flat=True)}
 
 
 def _told() -> set[Key]:
@@ -81,11 +73,11 @@ def _told() -> set[Key]:
 
 
 def _watch() -> None:
-    seen, newest = None, prepared(Event.objects.values_list("pk")[:1])
+    seen = None
     while True:
         time.sleep(LOOK_SECONDS)
         try:
-            if (position := newest()) != seen:
+            if (position := Event.objects.newest_id()) != seen:
                 notice()
                 seen = position
             give_back_connection()

@@ -12,7 +12,6 @@ from django.utils import timezone
 from agents.guard import command
 from agents.job_queue.models import Job, Superseded
 from agents.options import JOB_HEARTBEAT
-from tasks.lib.prepared_queries import prepared, prepared_update
 from tasks.lib.transactions import out_of_line
 
 LOOK_SECONDS = 1 if settings.IS_AWAY else 0.5
@@ -71,15 +70,13 @@ class Lease:
 
     def _keep(self) -> None:
         renewed_at, interval = time.monotonic(), min(MOST_SECONDS_BETWEEN_HEARTBEATS, self._seconds / 5)
-        look = prepared(self.job.this_attempt().order_by().values_list("interrupt"))
-        renew = prepared_update(self.job.this_attempt(), "heartbeat_at")
         while not self._is_lost and not self._released.wait(LOOK_SECONDS):
             try:
-                (interrupt,) = next(iter(look()), [None])
+                interrupt = self.job.this_attempt().values_list("interrupt", flat=True).first()
                 self.interrupt, self._is_lost = interrupt or "", interrupt is None or time.time() > self._ends_at
                 if not self._is_lost and time.monotonic() - renewed_at > interval:
                     with out_of_line():
-                        is_held = renew(now := timezone.now())
+                        is_held = self.job.this_attempt().update(heartbeat_at=(now := timezone.now()))
                     if is_held and time.time() < self._ends_at:
                         self._extend(now)
                     renewed_at = time.monotonic()

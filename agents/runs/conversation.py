@@ -1,8 +1,6 @@
 """A conversation on a page: the part that is rendered with it, and what a socket sends after that."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -14,7 +12,6 @@ from django.urls import reverse
 from agents.job_queue.models import Worker
 from agents.runs.models import Entry, Run, RunQuerySet
 from tasks.lib.errors import NotFound
-from tasks.lib.prepared_queries import Rows, prepared
 from tasks.models import Event, Gate
 
 ENTRIES_PER_PAGE = 40
@@ -84,12 +81,6 @@ def concerns_footers(events: QuerySet[Event]) -> bool:
     return events.filter(type__regex="^(gate|worker|harness|run)_").exists()
 
 
-@lru_cache(1000)
-def _progress(scope: str, pk: int, after_run: int, followed: frozenset[int]) -> Callable[[], Rows]:
-    wanted = runs_in(scope, pk).filter(Q(pk__gt=after_run) | Q(pk__in=followed))
-    return prepared(wanted.order_by("pk").values_list("pk", "last_seq", *FOOTER_FIELDS)[:RUNS_PER_PUSH])
-
-
 @dataclass
 class Follower:
     """How far one socket has got. The browser sends it back after a reconnect."""
@@ -113,7 +104,8 @@ class Follower:
 
     def news(self, recheck_footers: bool) -> list[str]:
         """HTML for each entry and footer that has changed. A slow reader skips the states in between."""
-        rows = _progress(self.scope, self.id, self.after_run, frozenset(self.cursors))()
+        wanted = runs_in(self.scope, self.id).filter(Q(pk__gt=self.after_run) | Q(pk__in=list(self.cursors)))
+        rows = list(wanted.order_by("pk").values_list("pk", "last_seq", *FOOTER_FIELDS)[:RUNS_PER_PUSH])
         html: list[str] = []
         self.is_behind = len(rows) == RUNS_PER_PUSH and rows[-1][0] > self.after_run
         for pk, last_seq, *facts in rows:

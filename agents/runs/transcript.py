@@ -1,8 +1,6 @@
 """The one writer of a run's events, and of the entries that fold them. It masks secrets before it stores them."""
 
 import time
-from collections.abc import Callable
-from functools import cached_property, lru_cache
 from typing import Any
 
 from django.db import OperationalError, connection, transaction
@@ -14,7 +12,6 @@ from agents.job_queue.models import Superseded
 from agents.runs.masking import ToolMask, masked
 from agents.runs.models import Entry, Run, RunEvent
 from tasks.lib.masking import Mask, MaskedPieces
-from tasks.lib.prepared_queries import prepared_update
 from tasks.lib.text import storable
 from tasks.lib.transactions import out_of_line, topic_of
 
@@ -159,19 +156,15 @@ class Transcript:
 
     def _store(self, new: list[Entry]) -> None:
         with out_of_line(topic_of("run", self.run.pk)), transaction.atomic():
-            if not self._advance(self.run.last_seq):
+            if not self._held().update(last_seq=self.run.last_seq):
                 raise Superseded
             if self._run_fields:
                 self._held().update(**self._run_fields)
             RunEvent.objects.bulk_create(self._events)
             for entry in self._changed.values():
                 if entry.pk:
-                    _rewriter(entry.pk)(entry.text, entry.data, entry.last_seq)
+                    Entry.objects.filter(pk=entry.pk).update(text=entry.text, data=entry.data, last_seq=entry.last_seq)
             Entry.objects.bulk_create(new)
-
-    @cached_property
-    def _advance(self) -> Callable[..., int]:
-        return prepared_update(self._held(), "last_seq")
 
     def _held(self) -> QuerySet[Run]:
         return Run.objects.active().filter(pk=self.run.pk, attempt=self.run.attempt)
@@ -190,11 +183,6 @@ class Transcript:
     def _touch(self, entry: Entry) -> None:
         entry.last_seq = self.run.last_seq
         self._changed[entry.first_seq] = entry
-
-
-@lru_cache(100)
-def _rewriter(entry_id: int) -> Callable[..., int]:
-    return prepared_update(Entry.objects.filter(pk=entry_id), "text", "data", "last_seq")
 
 
 def _cut(passage: str, more: str) -> int | None:
