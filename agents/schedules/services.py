@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from agents.harnesses.services import choose_harness, choose_policy
 from agents.options import LOG_DAYS
-from agents.runs.sessions.services import session_in
+from agents.runs.sessions.services import existing_folder
 from agents.schedules.cron import next_times, zone_named
 from agents.schedules.models import Firing, Schedule
 from agents.workflows.catalog import Catalog
@@ -28,7 +28,7 @@ def save_schedule(schedule: Schedule, /, **fields: Any) -> Schedule:
     """Only what is given is written, so an edit never sets back a time that has come meanwhile."""
     provenance.require_person(_("Only a person can change a schedule."))
     if fields.get("cwd"):
-        fields["cwd"] = session_in(fields["cwd"].strip(), None, None).cwd
+        fields["cwd"] = existing_folder(fields["cwd"].strip())
     with transaction.atomic():
         if schedule.pk:
             schedule.refresh_from_db(from_queryset=Schedule.with_removed.all())

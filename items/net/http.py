@@ -4,11 +4,11 @@ import json
 import re
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import TypedDict, Unpack
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
@@ -18,11 +18,21 @@ from items.errors import FetchFailed, ServiceFailed, Unanswered
 from items.net import limits
 from items.net.addresses import public_addresses
 from items.options import FETCH_TIMEOUT
+from tasks.lib.json_types import Json
+from tasks.lib.transactions import require_no_transaction
 
 MAX_BYTES = 10 * 1024 * 1024
 MAX_REDIRECTS = 10
 HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Agentic)", "Accept-Encoding": "gzip"}
 LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1")
+
+
+class Content(TypedDict, total=False):
+    """What a request carries: a query, a form or a JSON body."""
+
+    params: Mapping[str, str | int]
+    data: Mapping[str, str | int]
+    json: Json
 
 
 @dataclass
@@ -39,7 +49,7 @@ class Reply:
     def media_type(self) -> str:
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
-    def json(self) -> Any:
+    def json(self) -> Json:
         try:
             return json.loads(self.body)
         except (ValueError, RecursionError):
@@ -67,13 +77,22 @@ class Service:
     # False for a pasted link, where a person chose only the first address.
     trusts_own_redirects: bool = True
 
-    def get(self, url: str, **options: Any) -> Reply:
-        return self.request("GET", url, **options)
+    def get(
+        self, url: str, *, scope: str = "", headers: dict[str, str] | None = None, **content: Unpack[Content]
+    ) -> Reply:
+        return self.request("GET", url, scope=scope, headers=headers, **content)
 
     def request(
-        self, method: str, url: str, *, scope: str = "", headers: dict[str, str] | None = None, **content: Any
+        self,
+        method: str,
+        url: str,
+        *,
+        scope: str = "",
+        headers: dict[str, str] | None = None,
+        **content: Unpack[Content],
     ) -> Reply:
         """`url` may be a path under `base`. A 429 holds back all requests to the `scope`, by default the host."""
+        require_no_transaction("An HTTP request")
         deadline = time.monotonic() + FETCH_TIMEOUT.get()
         with self._explained():
             address = self.base + url if url.startswith("/") else url

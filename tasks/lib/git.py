@@ -13,6 +13,7 @@ from tasks.lib import git_filters
 from tasks.lib.git_dirs import OWNER_FILE, common_dir_of, git_dir_of, read_line
 from tasks.lib.git_errors import GitError, failure_of
 from tasks.lib.git_store import seeing_store
+from tasks.lib.transactions import require_no_transaction
 
 TIME_LIMIT = 600
 # The mode of a submodule in a tree or an index.
@@ -43,6 +44,7 @@ def run_git(
     folder: str | Path, *arguments: str, env: dict[str, str] | None = None, hooks: bool = False, stdin: str = ""
 ) -> subprocess.CompletedProcess[bytes]:
     """Whatever its exit code. The repository's hooks run only when asked for."""
+    require_no_transaction("git")
     for pause in PAUSES:
         result = _run_once(folder, arguments, env, hooks, stdin)
         if not (result.returncode and HALF_MADE_WORKTREE.search(result.stderr)):

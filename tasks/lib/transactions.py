@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import Model, QuerySet
 
 # PostgreSQL announces each commit here.
@@ -69,6 +69,18 @@ def one_moment(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
             yield
         finally:
             cursor.execute(end)
+
+
+def require_no_transaction(action: str) -> None:
+    """Raise if this thread is in a transaction, where slow work such as git or HTTP would hold up every writer."""
+    if not connections[DEFAULT_DB_ALIAS].in_atomic_block:
+        return
+    try:
+        # Django refuses a durable block inside any transaction but the one that wraps a test. No SQL is sent.
+        with transaction.atomic(durable=True, savepoint=False):
+            pass
+    except RuntimeError:
+        raise RuntimeError(f"{action} must not run inside a transaction; do it before or after.") from None
 
 
 def give_back_connection() -> None:

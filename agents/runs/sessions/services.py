@@ -39,13 +39,17 @@ def session_for(task: Task | None, harness: Harness | None, worktree_id: int | N
     return Session(task=task, harness=harness, worktree=worktree, cwd=worktree.path, checkout=worktree.path)
 
 
-def session_in(cwd: str, task: Task | None, harness: Harness | None) -> Session:
+def existing_folder(cwd: str) -> str:
     folder = Path(os.path.expanduser(cwd))
     if not folder.is_absolute() or not os.path.isdir(folder):
         raise Invalid(_("There is no folder %(path)s; give the full path of one.") % {"path": cwd})
-    checkout = checkout_of(str(folder.resolve()))
+    return str(folder.resolve())
+
+
+def session_in(cwd: str, task: Task | None, harness: Harness | None) -> Session:
+    checkout = checkout_of(folder := existing_folder(cwd))
     worktree = Worktree.objects.active().filter(path=checkout).first()
-    return Session(task=task, harness=harness, worktree=worktree, cwd=str(folder.resolve()), checkout=checkout)
+    return Session(task=task, harness=harness, worktree=worktree, cwd=folder, checkout=checkout)
 
 
 def attach_session(
