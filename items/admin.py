@@ -1,6 +1,6 @@
-from typing import Any
-
 from django.contrib import admin
+from django.db.models import Model
+from django.forms import ModelForm
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -23,10 +23,10 @@ class ItemAdmin(ServiceAdmin):
         download,
     ]
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+    def get_readonly_fields(self, request: HttpRequest, obj: Model | None = None) -> list[str]:
         return ["url"] if obj else []
 
-    def save_model(self, request: HttpRequest, obj: Item, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Item, form: EditsOnly, change: bool) -> None:
         fields = {name.removeprefix("custom_"): value for name, value in changed_fields(form).items()}
         if change:
             items.update_item(obj, expected=form.as_shown("content").get("content"), **fields)
@@ -44,10 +44,10 @@ class AssociationAdmin(ServiceAdmin):
     search_fields = ["note", "task__title", "item__source_title"]
     actions = [bulk_action("unlink", _("Unlink"), lambda row: links.dissociate(row.task, row.item)), download]
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+    def get_readonly_fields(self, request: HttpRequest, obj: Model | None = None) -> list[str]:
         return self.raw_id_fields if obj else []
 
-    def save_model(self, request: HttpRequest, obj: Association, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Association, form: ModelForm, change: bool) -> None:
         if change:
             links.set_note(Association.objects.get(pk=obj.pk), obj.note)
         else:

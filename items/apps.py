@@ -5,4 +5,4 @@ class ItemsConfig(AppConfig):
     name = "items"
 
     def ready(self) -> None:
-        from items import inbox, options, receivers, search  # noqa: F401
+        from items import inbox, options, receivers, search  # noqa: F401, PLC0415 - they need the models

@@ -1,7 +1,6 @@
-from typing import Any
-
 import django_filters
 from django.db.models import QuerySet
+from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from items.models import Association, Item, Participation, Source
@@ -24,7 +23,7 @@ class ItemFilters(django_filters.FilterSet):
     q = django_filters.CharFilter(method="by_words")
 
     @classmethod
-    def rows(cls, query: Any) -> QuerySet[Item]:
+    def rows(cls, query: QueryDict) -> QuerySet[Item]:
         return cls(query, Item.objects.filter(readable()).defer(*HEAVY)).qs
 
     def by_source(self, items: QuerySet[Item], name: str, typed: str) -> QuerySet[Item]:

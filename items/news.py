@@ -2,19 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from items.models.item import PULL_REQUEST, Item, Source
+from tasks.lib.json_types import JsonObject
 from tasks.models import Task
 
 EVENTS = ("item_added", "item_fetched", "item_changed")
 MOST_EVENTS = 500
 
 
-def between(before: dict[str, Any], item: Item) -> dict[str, Any]:
+def between(before: JsonObject, item: Item) -> JsonObject:
     """A new name or label is no news."""
     known = {each["id"]: each["text"] for each in before["messages"]}
     new = [each for each in item.messages if each["id"] not in known]
@@ -39,13 +39,13 @@ def news_of(task: Task, only_changes: bool = False) -> list[str]:
     events = task.events.filter(type__in=types, created_at__gt=task.context_updated_at or task.created_at)
     rows = list(events.values_list("data", flat=True)[:MOST_EVENTS])
     linked = set(task.associations.live().values_list("item_id", flat=True)) if rows else set()
-    by_item: dict[int, dict[str, Any]] = {}
+    by_item: dict[int, JsonObject] = {}
     for data in reversed([each for each in rows if each["item_id"] in linked]):
         _add(by_item.setdefault(data["item_id"], {}), data.get("news", {"is_new": True}))
     return in_words(by_item.values())
 
 
-def in_words(by_item: Iterable[dict[str, Any]]) -> list[str]:
+def in_words(by_item: Iterable[JsonObject]) -> list[str]:
     counts: Counter[str] = Counter()
     states = []
     for found in by_item:
@@ -67,10 +67,10 @@ def in_words(by_item: Iterable[dict[str, Any]]) -> list[str]:
     return words + [each if count == 1 else f"{each} (×{count})" for each, count in Counter(states).items()]
 
 
-def _add(total: dict[str, Any], found: dict[str, Any]) -> None:
+def _add(total: JsonObject, found: JsonObject) -> None:
     for name, value in found.items():
         if name == "state":
-            total[name] = [value[0], total.get(name, value)[1], value[2]]
+            total[name] = [value[0], (total.get(name) or value)[1], value[2]]
         else:
             total[name] = value if value is True or name == "ci" else total.get(name, 0) + value
 

@@ -1,7 +1,6 @@
 """This area's parts of the task page."""
 
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, Q
@@ -20,7 +19,7 @@ MOST_VIEWED = 10
 FRESH = timedelta(seconds=20)
 
 
-def task_panels(request: HttpRequest, task: Task, tab: str) -> dict[str, Any]:
+def task_panels(request: HttpRequest, task: Task, tab: str) -> dict[str, object]:
     links = task.associations.live()
     of_views = {
         view: Count("pk", filter=Q(item__source=Source.GITHUB, item__kind=kind)) for view, kind in VIEWS.items()

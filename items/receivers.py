@@ -1,20 +1,19 @@
 """How items follow a merge of tasks or people, and their part of a snapshot."""
 
-from typing import Any
-
 from django.db.models import Func, OuterRef, Subquery
 from django.dispatch import receiver
 from django.utils import timezone
 
 from items.models import Association, Item, Participation
 from tasks import signals
+from tasks.lib.json_types import Json
 from tasks.models import Person, Task
 from tasks.services.people import MORE_COUNTS
 from tasks.snapshots.parts import Absent, Facts, Part
 
 
 @receiver(signals.tasks_merging)
-def share_items(source: Task, target: Task, **kwargs: Any) -> None:
+def share_items(source: Task, target: Task, **kwargs: object) -> None:
     has = set(target.associations.live().values_list("item_id", flat=True))
     for link in source.associations.live().exclude(item_id__in=has):
         fields = {"note": link.note, "imported_text": link.imported_text, "removed_at": None}
@@ -22,7 +21,7 @@ def share_items(source: Task, target: Task, **kwargs: Any) -> None:
 
 
 @receiver(signals.people_merged)
-def hand_over_items(survivor: Person, source: Person, **kwargs: Any) -> None:
+def hand_over_items(survivor: Person, source: Person, **kwargs: object) -> None:
     copies = [
         Participation(item_id=each.item_id, person=survivor, role=each.role, merged_from=source)
         for each in source.participations.all()
@@ -31,7 +30,7 @@ def hand_over_items(survivor: Person, source: Person, **kwargs: Any) -> None:
 
 
 @receiver(signals.person_restored)
-def take_items_back(person: Person, **kwargs: Any) -> None:
+def take_items_back(person: Person, **kwargs: object) -> None:
     Participation.objects.filter(merged_from=person).delete()
 
 
@@ -39,7 +38,7 @@ def _read_links(ids: list[int]) -> Facts:
     return Association.objects.filter(task__in=ids, removed_at=None).values_list("task", "item", "note")
 
 
-def _write_link(task: Task, pk: str, note: Any) -> None:
+def _write_link(task: Task, pk: str, note: Json) -> None:
     item_id = Item.with_removed.values_list("same_as", flat=True).get(pk=pk) or int(pk)
     if note is Absent:
         task.associations.filter(item_id=item_id).update(removed_at=timezone.now())

@@ -4,7 +4,6 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 
 from django.conf import settings
@@ -14,6 +13,7 @@ from items.models.item import COMMIT, ISSUE, PULL_REQUEST, Source
 from items.options import GITHUB_API_URL
 from tasks.lib import provenance
 from tasks.lib.errors import Forbidden, Invalid, Refused
+from tasks.lib.json_types import JsonObject
 
 MAX_URL = 4000
 MAX_LINKS_AT_ONCE = 50
@@ -48,7 +48,7 @@ class Reference:
     key: str = ""
     url: str = ""
     external_id: str = ""
-    metadata: dict[str, Any] = field(default_factory=dict)
+    metadata: JsonObject = field(default_factory=dict)
 
 
 NOTE = Reference(Source.NOTE)
@@ -108,7 +108,7 @@ def github_host() -> str:
 def github_reference(
     owner: str, repo: str, number: str | int | None = None, sha: str | None = None, kind: str | None = None
 ) -> Reference:
-    facts: dict[str, Any] = {"host": github_host(), "owner": owner, "repo": repo}
+    facts: JsonObject = {"host": github_host(), "owner": owner, "repo": repo}
     if sha:
         facts["sha"] = sha = sha.lower()
         kind, name, path = COMMIT, f"@{sha}", f"commit/{sha}"
@@ -141,7 +141,7 @@ def slack_reference(host: str, channel: str, ts: str) -> Reference:
 
 
 def web_reference(url: str) -> Reference:
-    from w3lib.url import canonicalize_url  # Late, since every process imports this module.
+    from w3lib.url import canonicalize_url  # noqa: PLC0415 - every process loads this module, and few need it
 
     parts = _split(url)
     query = "&".join(each for each in parts.query.split("&") if each and not TRACKING.match(each))

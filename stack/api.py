@@ -1,5 +1,4 @@
 from datetime import datetime
-from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -59,7 +58,7 @@ def listing(
     response: HttpResponse,
     entries: QuerySet[StackEntry] | None = None,
     paging: Paging | None = None,
-) -> list[dict[str, Any]]:
+) -> list[dict[str, object]]:
     """By default the stack's first page, which is what each write answers with."""
     paging = paging or Paging.model_validate({})
     shown = paging.of(StackEntry.objects.stacked() if entries is None else entries, request, response)
@@ -78,18 +77,18 @@ def listing(
     ]
 
 
-def top_of_stack(request: HttpRequest) -> list[dict[str, Any]]:
+def top_of_stack(request: HttpRequest) -> list[dict[str, object]]:
     return listing(request, HttpResponse())
 
 
 @router.get("/stack", response=list[StackEntryOut], auth=agents_too)
-def list_stack(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_stack(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[dict[str, object]]:
     """The current task first."""
     return listing(request, response, paging=paging)
 
 
 @router.post("/stack", response={201: list[StackEntryOut]})
-def push(request: HttpRequest, body: PushIn) -> Any:
+def push(request: HttpRequest, body: PushIn) -> Status[list[dict[str, object]]]:
     """Pushes the task `task_id`, or a new one. `position` is top, next or last."""
     fields = {name: value for name, value in body.given().items() if name not in ("task_id", "position")}
     if body.task_id and fields:
@@ -102,45 +101,45 @@ def push(request: HttpRequest, body: PushIn) -> Any:
 
 
 @router.get("/stack/current", response=StackEntryOut | None, auth=agents_too)
-def get_current(request: HttpRequest) -> Any:
+def get_current(request: HttpRequest) -> dict[str, object] | JsonResponse:
     first = listing(request, HttpResponse(), paging=Paging.model_validate({"limit": 1}))
     return first[0] if first else JsonResponse(None, safe=False)
 
 
 @router.get("/stack/history", response=list[StackEntryOut], auth=agents_too)
-def list_history(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_history(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[dict[str, object]]:
     """The entries that were closed or removed, latest first."""
     return listing(request, response, StackEntry.objects.history(), paging)
 
 
 @router.post("/stack/pop", response=list[StackEntryOut])
-def pop(request: HttpRequest, body: PopIn | None = None) -> Any:
+def pop(request: HttpRequest, body: PopIn | None = None) -> list[dict[str, object]]:
     """Marks the current task done. While one of its checks is unmet the answer is 409, unless `force`."""
     services.pop(force=bool(body and body.force))
     return top_of_stack(request)
 
 
 @router.post("/stack/reorder", response=list[StackEntryOut])
-def reorder(request: HttpRequest, body: ReorderIn) -> Any:
+def reorder(request: HttpRequest, body: ReorderIn) -> list[dict[str, object]]:
     services.move(find(StackEntry, body.entry_id), body.position)
     return top_of_stack(request)
 
 
 @router.post("/stack/{entry_id}/promote", response=list[StackEntryOut])
-def promote(request: HttpRequest, entry_id: int) -> Any:
+def promote(request: HttpRequest, entry_id: int) -> list[dict[str, object]]:
     services.move(find(StackEntry, entry_id), 0)
     return top_of_stack(request)
 
 
 @router.patch("/stack/{entry_id}", response=list[StackEntryOut])
-def edit(request: HttpRequest, entry_id: int, body: EntryChanges) -> Any:
+def edit(request: HttpRequest, entry_id: int, body: EntryChanges) -> list[dict[str, object]]:
     """Edits its task."""
     update_task(find(Task, find(StackEntry, entry_id).task_id), **body.given())
     return top_of_stack(request)
 
 
 @router.delete("/stack/{entry_id}", response={204: None})
-def remove(request: HttpRequest, entry_id: int) -> Any:
+def remove(request: HttpRequest, entry_id: int) -> Status[None]:
     """The task is kept."""
     services.remove(find(StackEntry, entry_id))
     return Status(204, None)

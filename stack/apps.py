@@ -5,4 +5,4 @@ class StackConfig(AppConfig):
     name = "stack"
 
     def ready(self) -> None:
-        from stack import receivers  # noqa: F401
+        from stack import receivers  # noqa: F401, PLC0415 - they need the models

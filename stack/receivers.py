@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.dispatch import receiver
 
 from stack.services import follow_tasks
@@ -7,5 +5,5 @@ from tasks import signals
 
 
 @receiver(signals.tasks_settled)
-def keep_membership(task_ids: list[int], **kwargs: Any) -> None:
+def keep_membership(task_ids: list[int], **kwargs: object) -> None:
     follow_tasks(task_ids)

@@ -1,6 +1,6 @@
 """The focus stack. Every task that is not closed is on it, unless it was taken off by hand."""
 
-from typing import Any
+from typing import Unpack
 
 from django.db import transaction
 from django.db.models import F, Q
@@ -12,7 +12,7 @@ from tasks.lib import provenance
 from tasks.lib.errors import Refused, find
 from tasks.models import Status, Task
 from tasks.parsing.choices import one_of
-from tasks.services.creation import create_task
+from tasks.services.creation import NewTask, create_task
 from tasks.services.done_rule import look_again
 from tasks.services.tasks import update_task
 from tasks.services.timeline import record
@@ -65,7 +65,7 @@ def push(task: Task, place: str = "top") -> StackEntry:
 
 
 @transaction.atomic
-def push_new(place: str, **fields: Any) -> StackEntry:
+def push_new(place: str, **fields: Unpack[NewTask]) -> StackEntry:
     return push(create_task(**fields), place)
 
 

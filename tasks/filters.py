@@ -30,7 +30,7 @@ class WordsField(forms.Field):
 
     widget = forms.MultipleHiddenInput
 
-    def to_python(self, value: Any) -> list[str]:
+    def to_python(self, value: list[str] | None) -> list[str]:
         return [word for each in value or [] for word in each.split(",") if word.strip()][:50]
 
 
@@ -41,7 +41,7 @@ class Words(django_filters.Filter):
 class Number(django_filters.Filter):
     field_class = forms.IntegerField
 
-    def __init__(self, *args: Any, min_value: int = 0, max_value: int = 2**63 - 1, **kwargs: Any) -> None:
+    def __init__(self, *args: str, min_value: int = 0, max_value: int = 2**63 - 1, **kwargs: object) -> None:
         super().__init__(*args, min_value=min_value, max_value=max_value, **kwargs)
 
 

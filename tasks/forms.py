@@ -1,20 +1,24 @@
 """These only read types out of a POST. The rules are in the services, which the API shares."""
 
-from typing import Any
+from collections.abc import Collection, Sequence
 
 from django import forms
+from django.db import models
+from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from tasks.lib.errors import Invalid, find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.responses import cleaned
 from tasks.models import Priority, Task
+from tasks.models.task import EDITABLE_FIELDS
 
 
 class Text(forms.CharField):
     def __init__(self) -> None:
         super().__init__(required=False)
 
-    def to_python(self, value: Any) -> str:
+    def to_python(self, value: str | None) -> str:
         return (super().to_python(value) or "").replace("\r\n", "\n")  # Browsers send CRLF.
 
 
@@ -32,40 +36,53 @@ class Ids(forms.TypedMultipleChoiceField):
     def __init__(self) -> None:
         super().__init__(coerce=int, required=False)
 
-    def to_python(self, value: Any) -> list[str]:
+    def to_python(self, value: Sequence[str] | None) -> list[str]:
         return [each for each in super().to_python(value) or [] if each]
 
-    def valid_value(self, value: Any) -> bool:
+    def valid_value(self, value: str) -> bool:
         return True
 
 
 class Changes(forms.Form):
-    def given(self) -> dict[str, Any]:
+    def given(self) -> JsonObject:
         """Only the fields that were sent, so that a page can edit one at a time."""
         return {name: value for name, value in cleaned(self).items() if name in self.data}
 
 
-class Lines(Text):
-    def to_python(self, value: Any) -> Any:
-        return [line.strip() for line in super().to_python(value).splitlines() if line.strip()]
+class Lines(forms.Field):
+    def __init__(self) -> None:
+        super().__init__(required=False)
+
+    def to_python(self, value: str | None) -> list[str]:
+        return [line.strip() for line in (value or "").splitlines() if line.strip()]
+
+
+def form_fields(model: type[models.Model], names: Collection[str]) -> dict[str, forms.Field]:
+    """Return form fields for a model's columns. Unlike a ModelForm's, they read only types, and check no rules."""
+    fields: dict[str, forms.Field] = {}
+    for column in [each for each in model._meta.concrete_fields if each.name in names]:
+        if column.is_relation:
+            fields[column.attname] = forms.IntegerField(required=False)
+        elif isinstance(column, models.CharField | models.TextField | models.DateTimeField):
+            fields[column.name] = Text()  # The services read choices and dates as people type them.
+        elif not isinstance(column, models.JSONField) and (field := column.formfield(required=False)):
+            fields[column.name] = field
+    return fields
 
 
 class TaskForm(Changes):
-    title = Text()
-    description = Text()
     status = Text()
-    priority = Text()
-    deadline = Text()
     tags = Lines()
     add_tags = Lines()
     remove_tags = Lines()
-    summary = Text()
-    parent_id = forms.IntegerField(required=False)
-    group_id = forms.IntegerField(required=False)
     repository_ids = Ids()
     force = forms.BooleanField(required=False)
 
-    def given(self) -> dict[str, Any]:
+    def __init__(self, data: QueryDict) -> None:
+        super().__init__(data)
+        self.fields = form_fields(Task, EDITABLE_FIELDS) | self.fields
+
+    def given(self) -> JsonObject:
         seen = {
             name: self.data[f"expected_{name}"]
             for name in ("description", "summary")
@@ -78,7 +95,7 @@ class NewTaskForm(TaskForm):
     line = Text()
     criteria = Lines()
 
-    def given(self) -> dict[str, Any]:
+    def given(self) -> JsonObject:
         fields = super().given()
         if fields.get("priority") == Priority.MEDIUM:  # It was not picked, so the line may name another.
             del fields["priority"]

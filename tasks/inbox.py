@@ -6,12 +6,13 @@ from functools import lru_cache
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import JsonObject
 from tasks.lib.translatable import StrOrPromise
 from tasks.models import Dismissal, Gate, Status, Task
 from tasks.parsing.choices import one_of
@@ -28,9 +29,9 @@ class Action:
     label: str
     # The page's form: where it posts to, and what. With no `values` at all, it is a link.
     url: str
-    values: dict[str, Any] | None = field(default_factory=dict)
+    values: JsonObject | None = field(default_factory=dict)
     # What a script needs to do the same through the API.
-    ids: dict[str, Any] = field(default_factory=dict)
+    ids: JsonObject = field(default_factory=dict)
 
 
 @dataclass
@@ -52,8 +53,8 @@ class Kind:
     # Lower comes first. From 100 on they are suggestions.
     rank: int
     # The query must be the same at each call: it cannot hold the time.
-    rows: Callable[[], QuerySet[Any]]
-    describe: Callable[[Any], Entry]
+    rows: Callable[[], QuerySet[Model]]
+    describe: Callable[..., Entry]
     is_dismissible: bool = True
     # What the query depends on, such as a setting.
     varies_with: Callable[[], Hashable] = tuple
@@ -63,11 +64,11 @@ class Kind:
     def __post_init__(self) -> None:
         KINDS[self.name] = self
 
-    def undismissed(self) -> QuerySet[Any]:
+    def undismissed(self) -> QuerySet[Model]:
         dismissed = Dismissal.objects.filter(kind=self.name).values("object_id")
         return self.rows().exclude(pk__in=dismissed) if self.is_dismissible else self.rows()
 
-    def waiting(self) -> QuerySet[Any]:
+    def waiting(self) -> QuerySet[Model]:
         return self.undismissed()[:MOST_OF_A_KIND]
 
     def entries(self) -> list[Entry]:
@@ -90,7 +91,7 @@ def count() -> int:
 
 
 @lru_cache(1)
-def _count_statement(*inputs: Hashable) -> tuple[str, list[Any]]:
+def _count_statement(*inputs: Hashable) -> tuple[str, list[str | int]]:
     """Every page asks, and building these takes ten times as long as running them."""
     parts = [kind.waiting().values("pk").query.sql_with_params() for kind in KINDS.values()]
     total = " + ".join(f"(SELECT COUNT(*) FROM ({sql}) AS waiting)" for sql, _values in parts)

@@ -1,7 +1,5 @@
 """This area's parts of the task page."""
 
-from typing import Any
-
 from django.http import HttpRequest
 
 from tasks.lib.web.pagination import page_of
@@ -11,9 +9,10 @@ from tasks.parsing.advice import advice_for
 LINKS_SHOWN = 50
 
 
-def task_panels(request: HttpRequest, task: Task, tab: str) -> dict[str, Any]:
+def task_panels(request: HttpRequest, task: Task, tab: str) -> dict[str, object]:
     light = ("reason", "before__title", "before__status", "after__title", "after__status")
-    panels: dict[str, Any] = {
+    involvements = list(task.involvements.select_related("person"))
+    panels: dict[str, object] = {
         "gate": task.gates.open().first(),
         "statuses": Status.choices,
         "priorities": Priority.choices[::-1],
@@ -22,11 +21,11 @@ def task_panels(request: HttpRequest, task: Task, tab: str) -> dict[str, Any]:
         "blockers": task.links_back.live().select_related("before", "after").only(*light)[:LINKS_SHOWN],
         "dependents": task.links_onward.live().select_related("before", "after").only(*light)[:LINKS_SHOWN],
         "subtasks": task.subtasks.order_by("pk").only("title", "status", "parent")[:LINKS_SHOWN],
-        "involvements": list(task.involvements.select_related("person")),
+        "involvements": involvements,
+        "people_count": len({each.person_id for each in involvements}),
         "roles": Involvement.Role.choices,
         "comment_count": task.comments.count(),
     }
-    panels["people_count"] = len({each.person_id for each in panels["involvements"]})
     if tab == "checks":
         panels |= {
             "checks": list(task.checks.order_by("kind", "pk")),

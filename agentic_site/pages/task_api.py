@@ -24,13 +24,14 @@ from tasks.api import rows
 from tasks.api.graph import neighbours
 from tasks.api.rows import TaskPaging, task_list, task_row
 from tasks.api.schemas import (
+    BatchFields,
     CheckIn,
     CheckOut,
     CommentOut,
+    EditableFields,
     EventOut,
     PersonOut,
     SnapshotOut,
-    Step,
     TaskLinkOut,
     TaskOut,
 )
@@ -82,23 +83,13 @@ class SharedChanges(Body):
     status: str = "open"
     # Set the status to done although checks are unmet. Only a person can.
     force: bool = False
-    priority: str = "medium"
-    # As people type it. A time without a zone is local, and a bare date means 17:00.
-    deadline: str | None = None
     tags: list[str] = []
-    parent_id: int | None = None
     repository_ids: list[int] = Field([], max_length=1000)
-    group_id: int | None = None
     harness_id: str | None = None
 
 
-class TaskFields(SharedChanges):
-    title: str = ""
-    description: str = ""
-    metadata: dict[str, Any] = {}
+class TaskFields(SharedChanges, EditableFields):
     budget: Decimal | None = None
-    summary: str = ""
-    next_steps: list[Step] = []
 
 
 class TaskIn(TaskFields):
@@ -130,7 +121,7 @@ class TaskChanges(TaskFields, TagChanges):
     expected: dict[str, str] = {}
 
 
-class BatchIn(SharedChanges, TagChanges):
+class BatchIn(SharedChanges, BatchFields, TagChanges):
     ids: list[int]
     approve: bool = False
     delete: bool = False

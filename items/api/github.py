@@ -1,15 +1,15 @@
-from typing import Any
-
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema, Status
 
 from items.api.schemas import ItemOut, Waiting
+from items.models import Item
 from items.services import issues, reminders
 from items.services.imports import importable, task_of
 from items.services.items import find_item
 from items.sources.github import current_reviewers
 from tasks.lib.errors import Invalid, find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body
 from tasks.models import Repository, Task
 
@@ -67,13 +67,13 @@ def list_issues(
     q: str = "",
     state: str = "open",
     limit: int = Query(100, ge=1, le=500),
-) -> Any:
+) -> list[JsonObject]:
     """Live from GitHub, newest first, without pull requests."""
     return issues.list_issues(choice.name(), q, state, limit)
 
 
 @router.get("/github/issue", response=IssueOut)
-def get_issue(request: HttpRequest, url: str) -> Any:
+def get_issue(request: HttpRequest, url: str) -> dict[str, object]:
     """Live from GitHub. Nothing is stored."""
     if not (reference := importable(url)) or "number" not in reference.metadata:
         raise Invalid(_("Give the URL of a GitHub issue or pull request."))
@@ -82,19 +82,19 @@ def get_issue(request: HttpRequest, url: str) -> Any:
 
 
 @router.post("/github/issues", response={201: ItemOut})
-def file_issue(request: HttpRequest, body: IssueIn, waiting: Query[Waiting]) -> Any:
+def file_issue(request: HttpRequest, body: IssueIn, waiting: Query[Waiting]) -> Status[Item]:
     """Files the task's title and description, and links the issue. Asking again gives the same one."""
     return Status(201, waiting.for_item(issues.file_issue(find(Task, body.task_id), body.name())))
 
 
 @router.get("/items/{item_id}/reviewers", response=list[ReviewerOut])
-def list_reviewers(request: HttpRequest, item_id: int) -> Any:
+def list_reviewers(request: HttpRequest, item_id: int) -> list[dict[str, object]]:
     """Live from GitHub."""
     reminders.require_pull_request(item := find_item(item_id))
     return current_reviewers(item)
 
 
 @router.post("/items/{item_id}/poke", response=PokeOut)
-def poke(request: HttpRequest, item_id: int, body: PokeIn) -> Any:
+def poke(request: HttpRequest, item_id: int, body: PokeIn) -> dict[str, str | None]:
     """Sends a reviewer a direct message on Slack."""
     return reminders.poke(find_item(item_id), **body.given())

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
@@ -7,7 +5,7 @@ from ninja import Query, Router, Schema, Status
 
 from items.api.schemas import AssociationOut, ItemChanges, ItemIn, ItemOut, ItemRowOut, LinkedItemOut, Waiting
 from items.filters import ItemFilters
-from items.models import Item
+from items.models import Association, Item
 from items.services import items, links, people
 from items.services.research import start_docs
 from tasks.api.people import MORE_DETAILS, PersonLink
@@ -20,7 +18,7 @@ from tasks.services.people import require_person_named
 router = Router(tags=["items"])
 
 
-def items_of(person: Person) -> dict[str, Any]:
+def items_of(person: Person) -> dict[str, object]:
     ids = list(person.participations.live().values_list("item_id", flat=True))
     return {"item_ids": ids, "item_count": len(ids)}
 
@@ -61,13 +59,13 @@ class DocsIn(Body):
 @router.get("/items", response=list[ItemRowOut], auth=agents_too)
 def list_items(
     request: HttpRequest, response: HttpResponse, paging: Query[Paging], narrowing: Query[ItemNarrowing]
-) -> Any:
+) -> list[Item]:
     """Last changed first, without their texts."""
     return paging.of(ItemRowOut.with_links(ItemFilters.rows(request.GET)), request, response)
 
 
 @router.post("/items", response={201: ItemOut}, auth=agents_too)
-def add_item(request: HttpRequest, body: ItemIn, waiting: Query[Waiting]) -> Any:
+def add_item(request: HttpRequest, body: ItemIn, waiting: Query[Waiting]) -> Status[Item]:
     """A resource that is there already gives that item. If its fetch fails, the item is kept with a `fetch_error`."""
     return Status(201, waiting.for_item(items.add_item(**body.given())))
 
@@ -84,7 +82,7 @@ def update_item(request: HttpRequest, item_id: int, body: ItemEdit) -> Item:
 
 
 @router.delete("/items/{item_id}", response={204: None})
-def remove_item(request: HttpRequest, item_id: int) -> Any:
+def remove_item(request: HttpRequest, item_id: int) -> Status[None]:
     items.remove_item(items.find_item(item_id))
     return Status(204, None)
 
@@ -100,25 +98,27 @@ def refresh_item(request: HttpRequest, item_id: int, waiting: Query[Waiting]) ->
 
 
 @router.post("/items/{item_id}/people", response={201: PersonOut}, auth=agents_too)
-def link_item_person(request: HttpRequest, item_id: int, body: PersonLink) -> Any:
+def link_item_person(request: HttpRequest, item_id: int, body: PersonLink) -> Status[Person]:
     item = items.find_item(item_id)
     people.add_participant(item, person := body.person())
     return Status(201, person)
 
 
 @router.delete("/items/{item_id}/people/{path:person}", response={204: None}, auth=agents_too)
-def unlink_item_person(request: HttpRequest, item_id: int, person: str) -> Any:
+def unlink_item_person(request: HttpRequest, item_id: int, person: str) -> Status[None]:
     people.remove_participant(items.find_item(item_id), require_person_named(person))
     return Status(204, None)
 
 
 @router.get("/tasks/{task_id}/items", response=list[LinkedItemOut], auth=agents_too)
-def list_associations(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
+def list_associations(
+    request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]
+) -> list[Association]:
     return paging.of(find(Task, task_id).associations.live().light(), request, response)
 
 
 @router.post("/tasks/{task_id}/items", response={201: AssociationOut}, auth=agents_too)
-def associate(request: HttpRequest, task_id: int, body: AssociationIn, waiting: Query[Waiting]) -> Any:
+def associate(request: HttpRequest, task_id: int, body: AssociationIn, waiting: Query[Waiting]) -> Status[Association]:
     """Linking a pair again only replaces its note."""
     task = find(Task, task_id)
     if bool(body.item) == bool(body.item_id):
@@ -130,13 +130,13 @@ def associate(request: HttpRequest, task_id: int, body: AssociationIn, waiting: 
 
 
 @router.delete("/tasks/{task_id}/items/{item_id}", response={204: None}, auth=agents_too)
-def dissociate(request: HttpRequest, task_id: int, item_id: int) -> Any:
+def dissociate(request: HttpRequest, task_id: int, item_id: int) -> Status[None]:
     links.dissociate(find(Task, task_id), items.find_item(item_id))
     return Status(204, None)
 
 
 @router.post("/library-docs", response={201: ItemOut}, auth=agents_too)
-def fetch_docs(request: HttpRequest, body: DocsIn, waiting: Query[Waiting]) -> Any:
+def fetch_docs(request: HttpRequest, body: DocsIn, waiting: Query[Waiting]) -> Status[Item]:
     """A library's documentation from Context7, as an item."""
     task = find(Task, body.task_id) if body.task_id else None
     return Status(201, waiting.for_item(start_docs(body.library, task, body.query, body.limit)))

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest
 from django.utils import timezone
 from ninja import Query, Router, Schema
@@ -10,6 +8,7 @@ from items.options import POLICIES
 from items.refresh import passes
 from items.refresh.policy import explain, parse_policy
 from items.refresh.queue import wait_until
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body
 
 router = Router(tags=["refresh"])
@@ -20,7 +19,7 @@ class PassOut(Schema):
     due: int
     refreshed: int
     failed: int
-    items: list[dict[str, Any]]
+    items: list[JsonObject]
     # It goes on in the background: it takes longer than `wait`, or a rate limit holds it.
     is_running: bool
     error: str | None
@@ -30,7 +29,7 @@ class PolicyIn(Body):
     value: str
 
 
-def outcome(started: list[RefreshPass], seconds: int) -> dict[str, Any]:
+def outcome(started: list[RefreshPass], seconds: int) -> dict[str, object]:
     rows = RefreshPass.objects.filter(pk__in=[each.pk for each in started])
     wait_until(lambda: not rows.exclude(wanted_at=None).exclude(not_before__gt=timezone.now()).exists(), seconds)
     return {
@@ -42,19 +41,19 @@ def outcome(started: list[RefreshPass], seconds: int) -> dict[str, Any]:
 
 
 @router.post("/items/refresh-due", response=PassOut)
-def refresh_due(request: HttpRequest, waiting: Query[Waiting]) -> Any:
+def refresh_due(request: HttpRequest, waiting: Query[Waiting]) -> dict[str, object]:
     """A pass over the items that their source's policy makes due."""
     return outcome(passes.start_due_passes(), waiting.wait)
 
 
 @router.post("/items/refresh-source/{source}", response=PassOut)
-def refresh_source(request: HttpRequest, source: str, waiting: Query[Waiting]) -> Any:
+def refresh_source(request: HttpRequest, source: str, waiting: Query[Waiting]) -> dict[str, object]:
     """A pass over all of one source's items, whatever its policy."""
     return outcome([passes.start_pass(source, is_forced=True)], waiting.wait)
 
 
 @router.get("/settings/refresh-status")
-def get_refresh_status(request: HttpRequest) -> dict[str, Any]:
+def get_refresh_status(request: HttpRequest) -> dict[str, object]:
     known = {source: RefreshPass(source=source) for source in POLICIES} | RefreshPass.objects.in_bulk()
     sources = {
         source: {
@@ -69,7 +68,7 @@ def get_refresh_status(request: HttpRequest) -> dict[str, Any]:
 
 
 @router.post("/settings/refresh-policy/preview")
-def preview_policy(request: HttpRequest, body: PolicyIn) -> dict[str, Any]:
+def preview_policy(request: HttpRequest, body: PolicyIn) -> dict[str, object]:
     try:
         policy = parse_policy(body.value)
     except ValueError as expected:

@@ -1,5 +1,4 @@
 from datetime import datetime
-from typing import Any
 
 from django.db.models import Prefetch, QuerySet
 from ninja import Field, Schema
@@ -7,6 +6,7 @@ from ninja import Field, Schema
 from items.models import Association, Item, Participation, Source
 from items.refresh.queue import wait_for
 from items.services.items import find_item
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body
 
 
@@ -53,16 +53,16 @@ class ItemHeadOut(Schema):
 
 
 class ItemRowOut(ItemHeadOut):
-    metadata_json: dict[str, Any] = Field(alias="metadata")
+    metadata_json: JsonObject = Field(alias="metadata")
     task_ids: list[int]
     person_ids: list[int]
 
     @staticmethod
-    def resolve_task_ids(item: Any) -> list[int]:
+    def resolve_task_ids(item: Item) -> list[int]:
         return [each.task_id for each in (item.links if hasattr(item, "links") else item.associations.live())]
 
     @staticmethod
-    def resolve_person_ids(item: Any) -> list[int]:
+    def resolve_person_ids(item: Item) -> list[int]:
         return [each.person_id for each in (item.people if hasattr(item, "people") else item.participations.live())]
 
     @staticmethod
@@ -97,9 +97,9 @@ class ItemChanges(Body):
     title: str = ""
     content: str = ""
     kind: str = ""
-    metadata_json: dict[str, Any] = {}
+    metadata_json: JsonObject = {}
 
-    def given(self) -> dict[str, Any]:
+    def given(self) -> JsonObject:
         return {name.removesuffix("_json"): value for name, value in super().given().items()}
 
 
@@ -112,7 +112,7 @@ class ItemIn(ItemChanges):
     source: str = ""
     fetch: bool = True
 
-    def given(self) -> dict[str, Any]:
+    def given(self) -> JsonObject:
         fields = super().given()
         fields.pop("external_id", None)
         return fields | {"url": self.url or self.external_id}

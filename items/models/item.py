@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from django.core.validators import MaxLengthValidator
 from django.db import models
@@ -163,6 +163,6 @@ def readable(path: str = "") -> Q:
     return ~Q(**{f"{path}kind": HANDOFF}) | Q(**{f"{path}metadata__task_id": who.task_id or 0})
 
 
-def written_out(message: Any) -> str:
+def written_out(message: Message) -> str:
     when = f"{timezone.localtime(datetime.fromisoformat(message['at'])):%Y-%m-%d %H:%M}"
     return f"{message['author']} ({', '.join(filter(None, [when, message['about']]))}): {message['text']}"

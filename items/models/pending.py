@@ -1,7 +1,7 @@
 """Work for the short-job cluster. The row is the truth, and the queue message only a hint."""
 
 from datetime import timedelta
-from typing import Any
+from typing import Self
 
 from django.db import models
 from django.db.models import Q
@@ -32,10 +32,10 @@ class Pending(models.Model):
         return ~Q(busy_until__gt=now) & ~Q(not_before__gt=now)
 
     @classmethod
-    def takeable(cls) -> models.QuerySet[Any]:
+    def takeable(cls) -> models.QuerySet[Self]:
         return cls._default_manager.filter(cls.is_free(), wanted_at__isnull=False).order_by("wanted_at")
 
-    def row(self) -> models.QuerySet[Any]:
+    def row(self) -> models.QuerySet[Self]:
         return type(self)._base_manager.filter(pk=self.pk)
 
     def take(self, lease: timedelta) -> bool:

@@ -4,7 +4,6 @@ import contextlib
 import logging
 from datetime import timedelta
 from importlib import import_module
-from typing import Any
 
 from django.db import transaction
 from django.db.models import F
@@ -107,7 +106,7 @@ def _fail(item: Item, cause: str, keeps_waiting: bool = False) -> None:
 
 
 @transaction.atomic
-def _end(item: Item, keeps_waiting: bool = False, **fields: Any) -> None:
+def _end(item: Item, keeps_waiting: bool = False, **fields: object) -> None:
     item.row().update(busy_until=None, progress="", **fields)
     if item.wanted_at and not keeps_waiting:  # One that was asked for again meanwhile is fetched again.
         item.row().filter(wanted_at=item.wanted_at).update(wanted_at=None, is_wanted_by_agent=False)

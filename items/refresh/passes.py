@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
 from django.db.models import F, QuerySet, Value
@@ -121,7 +120,7 @@ def _refresh(current: RefreshPass, pk: int) -> None:
         ):
             current.due -= 1  # It is gone, or being fetched anyway.
             return
-    result: dict[str, Any] = {
+    result: dict[str, object] = {
         "item_id": pk,
         "source": item.source,
         "title": item.title,

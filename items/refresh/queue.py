@@ -23,13 +23,13 @@ def want(item: Item) -> Item:
 
 
 def offer_fetch() -> None:
-    from items.refresh.jobs import fetch_next  # It imports this module.
+    from items.refresh.jobs import fetch_next  # noqa: PLC0415 - the job imports this module
 
     enqueue(fetch_next)
 
 
 def offer_pass() -> None:
-    from items.refresh.passes import go_on  # It imports this module.
+    from items.refresh.passes import go_on  # noqa: PLC0415 - the job imports this module
 
     enqueue(go_on)
 

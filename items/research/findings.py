@@ -6,8 +6,9 @@ from bisect import bisect_right
 from collections import Counter
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, TypedDict
+from typing import TypedDict
 
+from tasks.lib.json_types import Json
 from tasks.search.normalization import fold
 
 MAX_FINDINGS = 12
@@ -42,7 +43,7 @@ class Finding:
 
 
 def material(title: str, url: str, text: str, is_plain: bool, is_named: bool = False) -> Material:
-    from tasks.lib.markdown import plain_blocks  # Late, so that only a worker that reads sources pays for the parser.
+    from tasks.lib.markdown import plain_blocks  # noqa: PLC0415 - only a worker that reads sources needs the parser
 
     blocks = re.split(r"\n\s*\n", text) if is_plain else plain_blocks(text, DISOWNING)
     return Material(
@@ -81,7 +82,7 @@ def excerpt(topic: str, source: Material, length: int) -> str:
     return "\n\n".join(kept[place] for place in sorted(kept))
 
 
-def supported(claims: list[Any], sources: list[Material]) -> list[Finding]:
+def supported(claims: list[Json], sources: list[Material]) -> list[Finding]:
     """Those of an agent's findings whose quotations are in the sources that they cite, and have their numbers."""
     texts, findings = [_Sentences(each) for each in sources], []
     for claim in [each for each in claims[: 2 * MAX_FINDINGS] if isinstance(each, dict)]:
@@ -109,7 +110,7 @@ class _Sentences:
         return " ".join(self.all[first : last + 1])
 
 
-def _quote(citation: Any, texts: list[_Sentences]) -> tuple[int, str] | None:
+def _quote(citation: Json, texts: list[_Sentences]) -> tuple[int, str] | None:
     if not isinstance(citation, dict) or not isinstance(words := citation.get("quote"), str):
         return None
     number = int(source) if (source := str(citation.get("source"))[:5]).isdecimal() else 0

@@ -2,7 +2,6 @@
 
 import re
 from itertools import zip_longest
-from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -13,6 +12,7 @@ from items.net.http import Reply, Service, bearer
 from items.options import CONTEXT7_URL
 from items.research.reports import link, write_artifacts
 from items.sources.base import Fetched, Progress, documented_shape
+from tasks.lib.json_types import JsonObject
 from tasks.lib.markdown_source import as_text, fenced
 
 
@@ -46,7 +46,7 @@ def fetch(item: Item, progress: Progress) -> Fetched:
     return Fetched(": ".join(filter(None, [title, asked["query"]])), text, metadata={"files": files, **facts})
 
 
-def _find(context7: Service, name: str, query: str) -> dict[str, Any]:
+def _find(context7: Service, name: str, query: str) -> JsonObject:
     """Its search always has something near, so only a library of that name counts."""
     results = _checked(context7.get("/v2/libs/search", params={"libraryName": name, "query": query})).json()["results"]
     for each in results:
@@ -58,7 +58,7 @@ def _find(context7: Service, name: str, query: str) -> dict[str, Any]:
     raise FetchFailed(_("Context7 has no library named “%(name)s”.") % {"name": name} + hint)
 
 
-def _version(library: dict[str, Any], wanted: str) -> str:
+def _version(library: JsonObject, wanted: str) -> str:
     """“5” is the newest 5.x.y. Another version's documentation is never given in its place."""
     if wanted in ("", "latest") or "versions" not in library:
         return "" if wanted == "latest" else wanted
@@ -72,7 +72,7 @@ def _version(library: dict[str, Any], wanted: str) -> str:
     )
 
 
-def _documents(context7: Service, library_id: str, query: str) -> list[dict[str, Any]]:
+def _documents(context7: Service, library_id: str, query: str) -> list[JsonObject]:
     def ask(library_id: str) -> Reply:
         return context7.get("/v2/context", params={"libraryId": library_id, "query": query, "type": "json"})
 

@@ -1,7 +1,7 @@
 """A research report, and the folder that its files go to."""
 
 import json
-from typing import Any
+from collections.abc import Mapping
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -11,10 +11,11 @@ from items.options import ARTIFACTS_DIR
 from items.research.findings import Finding
 from items.sources.base import Fetched
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 from tasks.lib.markdown_source import as_text
 
 
-def report(item: Item, read: dict[str, Any], findings: list[Finding], method: str) -> Fetched:
+def report(item: Item, read: JsonObject, findings: list[Finding], method: str) -> Fetched:
     """`read` has the `sources` that were read and those that were `unread`. Only the cited ones get a number."""
     cited = sorted({number for each in findings for number, _words in each.quotes})
     lines = [f"# {as_text(item.request['topic'])}", "", method, "", f"## {_('Findings')}", ""]
@@ -57,7 +58,7 @@ def link(title: str, url: str) -> str:
     return f"[{as_text(title)}](<{url}>)" if is_safe else as_text(title) + (f" ({as_text(url)})" if url else "")
 
 
-def write_artifacts(kind: str, contents: dict[str, Any]) -> list[str]:
+def write_artifacts(kind: str, contents: Mapping[str, object]) -> list[str]:
     """Into a new folder, so that an earlier result is never written over."""
     try:
         folder = ARTIFACTS_DIR.get() / f"{timezone.localtime():%Y%m%d-%H%M%S-%f}_{kind}"

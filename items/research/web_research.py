@@ -1,7 +1,6 @@
 """Researching a topic: earlier items, files on GitHub, and what a search finds."""
 
 import re
-from typing import Any
 from urllib.parse import quote
 
 from django.utils.translation import gettext as _
@@ -19,6 +18,7 @@ from items.sources.files import text_in
 from items.sources.github_client import GitHub
 from items.sources.web import read_page
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 
 FILE = re.compile(rf"(?<!\S){REPOSITORY}:(?P<path>\S*[\w])[.,;]?(?!\S)", re.ASCII)
 MAX_FILES = 10
@@ -27,7 +27,7 @@ MAX_FILES = 10
 def fetch(item: Item, progress: Progress) -> Fetched:
     topic = item.request["topic"]
     words = " ".join(FILE.sub("", topic).split())
-    read: dict[str, Any] = {"sources": [_earlier(pk) for pk in item.request["item_ids"]], "unread": []}
+    read: JsonObject = {"sources": [_earlier(pk) for pk in item.request["item_ids"]], "unread": []}
     for named in list(FILE.finditer(topic))[:MAX_FILES]:
         progress(_("Reading %(name)s…") % {"name": named[0]})
         try:
@@ -45,7 +45,7 @@ def fetch(item: Item, progress: Progress) -> Fetched:
     return report(item, read, findings, _("Each finding is a passage quoted from its source."))
 
 
-def _read_results(words: str, limit: int, read: dict[str, Any], progress: Progress) -> None:
+def _read_results(words: str, limit: int, read: JsonObject, progress: Progress) -> None:
     progress(_("Searching the web…"))
     try:
         urls = search_web(words)

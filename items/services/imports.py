@@ -1,7 +1,7 @@
 """Making a task from an issue, a pull request or a Slack thread."""
 
 from html import unescape
-from typing import Any
+from typing import Unpack
 
 from django.utils.html import strip_tags
 from django.utils.text import Truncator
@@ -15,7 +15,7 @@ from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Refused
 from tasks.models import Involvement, Person, Task
 from tasks.parsing.capture import read_line
-from tasks.services.creation import create_task
+from tasks.services.creation import NewTask, create_task
 from tasks.services.people import involve
 from tasks.services.status import one_change
 from tasks.services.tasks import update_task
@@ -23,15 +23,17 @@ from tasks.services.tasks import update_task
 IMPORTABLE = (Source.GITHUB, Source.SLACK)
 
 
-def create_or_import(github_url: str = "", slack_url: str = "", again: bool = False, **fields: Any) -> Task:
+def create_or_import(github_url: str = "", slack_url: str = "", again: bool = False, **fields: Unpack[NewTask]) -> Task:
     """A line that is nothing but such a link, and marks, is an import too."""
-    marks = read_line(fields["line"]) if fields.get("line") else {}
+    marks = read_line(fields.get("line", ""))
     if url := github_url or slack_url:
         return import_task(url, again, **fields)
     if importable(marks.get("title", "")):
         del fields["line"]
         tags = [*fields.get("tags", []), *marks.pop("tags", [])]
-        return import_task(marks.pop("title"), again, **marks | fields | {"tags": tags})
+        url = marks.pop("title")
+        fields = {**marks, **fields, "tags": tags}
+        return import_task(url, again, **fields)
     return create_task(**fields)
 
 
@@ -50,7 +52,7 @@ def task_of(reference: Reference) -> Task | None:
     return link.task if link else None
 
 
-def import_task(url: str, again: bool = False, **fields: Any) -> Task:
+def import_task(url: str, again: bool = False, **fields: Unpack[NewTask]) -> Task:
     """The task is there at once. It gets its title and description when the item has been fetched."""
     if not (reference := importable(url)):
         raise Invalid(_("Give the URL of a GitHub issue, pull request or commit, or of a Slack message."))
@@ -67,7 +69,9 @@ def import_task(url: str, again: bool = False, **fields: Any) -> Task:
             *repositories_of(item, fields.get("repository_ids", []))[:1],
             *fields.get("repository_ids", []),
         ]
-        task = create_task(**fields | ({} if is_titled else {"title": stand_in}))
+        if not is_titled:
+            fields["title"] = stand_in
+        task = create_task(**fields)
         link = associate(task, item)
         link.is_origin = link.awaits_fetch = True
         link.imported_title = stand_in
@@ -107,6 +111,6 @@ def retitle(link: Association, title: str) -> None:
 
 
 def _first_line(markdown: str) -> str:
-    from tasks.lib.markdown import render_markdown  # Late, since every worker loads this module.
+    from tasks.lib.markdown import render_markdown  # noqa: PLC0415 - heavy, and every worker loads this module
 
     return Truncator(unescape(strip_tags(render_markdown(markdown[:2000]))).strip().partition("\n")[0]).chars(100)

@@ -2,7 +2,6 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -20,6 +19,7 @@ from items.sources.github import trim_issue
 from items.sources.github_client import GitHub
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Refused
+from tasks.lib.json_types import JsonObject
 from tasks.lib.locks import locked
 from tasks.models import Repository, Task
 from tasks.parsing.choices import one_of
@@ -48,7 +48,7 @@ def origin_issues(task: Task) -> AssociationQuerySet:
     return task.associations.live().filter(is_origin=True, item__source=Source.GITHUB, item__kind=ISSUE)
 
 
-def list_issues(name: str, words: str = "", state: str = "open", limit: int = 50) -> list[dict[str, Any]]:
+def list_issues(name: str, words: str = "", state: str = "open", limit: int = 50) -> list[JsonObject]:
     """Newest first. `words` are looked for in the number, title, author and labels of the newest 500."""
     github, found = GitHub(), []
     state = one_of(("open", "closed", "all"), state, _("State"))
@@ -70,7 +70,7 @@ def list_issues(name: str, words: str = "", state: str = "open", limit: int = 50
     ]
 
 
-def read_issue(reference: Reference) -> dict[str, Any]:
+def read_issue(reference: Reference) -> JsonObject:
     with documented_shape("GitHub"):
         return GitHub().one("/repos/{owner}/{repo}/issues/{number}".format_map(reference.metadata), trim_issue)
 

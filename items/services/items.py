@@ -1,6 +1,6 @@
 """Adding, editing and removing items."""
 
-from typing import Any
+from typing import TypedDict, Unpack
 
 from django.db import transaction
 from django.utils import timezone
@@ -14,13 +14,23 @@ from items.refresh.queue import want
 from items.search import index_item
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Refused, find, validate
+from tasks.lib.json_types import JsonObject
 from tasks.lib.provenance import Actor
 from tasks.parsing.choices import one_of
 from tasks.services.fields import require_unchanged
 from tasks.services.timeline import record
 
 
-def find_item(pk: Any) -> Item:
+class ItemFields(TypedDict, total=False):
+    """The editable values of an item. None leaves one as it is."""
+
+    title: str | None
+    content: str | None
+    kind: str
+    metadata: JsonObject | None
+
+
+def find_item(pk: int | str | None) -> Item:
     """An id still leads to the item that it turned out to be."""
     item = find(Item.with_removed.filter(readable()), pk)
     return find_item(item.same_as_id) if item.same_as_id else find(Item, pk) if item.removed_at else item
@@ -33,7 +43,7 @@ def add_items(pasted: str) -> list[Item]:
 
 
 @transaction.atomic
-def add_item(url: str = "", *, content: str = "", source: str = "", fetch: bool = True, **fields: Any) -> Item:
+def add_item(url: str = "", *, source: str = "", fetch: bool = True, **fields: Unpack[ItemFields]) -> Item:
     """`url` is anything that was pasted. Adding a resource again gives the item that is there."""
     source = source and one_of(Source.values, source, _("Source"))
     reference = NOTE if source == Source.NOTE else read_reference(url)
@@ -43,12 +53,19 @@ def add_item(url: str = "", *, content: str = "", source: str = "", fetch: bool 
         raise Invalid(_("That is several links; add one at a time, or give them as the content of a note."))
     if reference is NOTE:
         item = Item(source=Source.NOTE)
-        _edit(item, content="\n\n".join(filter(None, [url.strip(), content.strip()])), **fields)
+        fields["content"] = "\n\n".join(filter(None, [url.strip(), (fields.get("content") or "").strip()]))
+        _edit(item, **fields)
         _save(item, "item_created", _("Wrote the note “%(title)s”"))
         return item
     item = item_for(reference)
-    if changes := {name: value for name, value in {"content": content, **fields}.items() if value}:
-        update_item(item, **changes)
+    if any(fields.values()):  # A blank value must not clear that of an item that is there.
+        update_item(
+            item,
+            title=fields.get("title") or None,
+            content=fields.get("content") or None,
+            kind=fields.get("kind", ""),
+            metadata=fields.get("metadata") or None,
+        )
     if fetch and not item.is_content_pasted:
         want(item)
     return item
@@ -78,7 +95,7 @@ def take_reference(item: Item, reference: Reference) -> None:
 
 
 @transaction.atomic
-def update_item(item: Item, *, expected: str | None = None, **fields: Any) -> Item:
+def update_item(item: Item, *, expected: str | None = None, **fields: Unpack[ItemFields]) -> Item:
     """`expected` is the content as the editor last read it."""
     item.refresh_from_db()
     if item.actor != Actor.AGENT:
@@ -127,7 +144,7 @@ def _edit(
     title: str | None = None,
     content: str | None = None,
     kind: str = "",
-    metadata: dict[str, Any] | None = None,
+    metadata: JsonObject | None = None,
 ) -> None:
     if title is not None:
         item.custom_title = " ".join(title.split())
@@ -146,7 +163,7 @@ def _edit(
         raise Invalid(_("Paste a link or a file’s path, or write a note."))
 
 
-def _save(item: Item, type: str, message: str, **data: Any) -> None:
+def _save(item: Item, type: str, message: str, **data: object) -> None:
     validate(item)
     item.updated_at = timezone.now()
     item.save()

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from items.models import Association, Item, Source
 from items.references import github_repository_of
+from items.services.items import add_items
 from items.services.people import follow_to_task
 from tasks.lib.errors import NotFound, find, validate
 from tasks.models import Repository, Task
@@ -28,6 +29,13 @@ def associate(task: Task, item: Item, note: str = "") -> Association:
     elif link.note != earlier:
         _record_note(link, earlier)
     return link
+
+
+@transaction.atomic
+def paste_on_task(task: Task, pasted: str) -> None:
+    """Add the items in a pasted text, and link each to the task."""
+    for item in add_items(pasted):
+        associate(task, item)
 
 
 @transaction.atomic

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Unpack
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -10,7 +11,7 @@ from items.models import Item, Participation, Source
 from items.sources.base import Participant
 from tasks.lib.errors import Invalid, NotFound
 from tasks.models import Involvement, Person
-from tasks.services.people import known_as, store_person
+from tasks.services.people import PersonFields, known_as, store_person
 from tasks.services.timeline import record
 
 MAX_PARTICIPANTS = 100
@@ -89,12 +90,12 @@ def _slack_person(who: Participant) -> Person | None:
     return _new_person(who.account, name=who.name, email=who.email, aliases=[who.account])
 
 
-def _new_person(account: str, **fields: object) -> Person | None:
+def _new_person(account: str, **fields: Unpack[PersonFields]) -> Person | None:
     was_removed = known_as(account, Person.with_removed.exclude(removed_at=None))
     return None if was_removed else _stored(Person(), **fields)
 
 
-def _stored(person: Person, **fields: object) -> Person | None:
+def _stored(person: Person, **fields: Unpack[PersonFields]) -> Person | None:
     try:
         return store_person(person, fields)
     except Invalid:  # An odd profile must not fail the fetch.

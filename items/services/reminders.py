@@ -1,7 +1,6 @@
 """Reminding a pull request's reviewer, by a direct message on Slack."""
 
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -14,6 +13,7 @@ from items.sources.slack_client import Slack, SlackRefused
 from items.sources.slack_text import escaped
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Refused
+from tasks.lib.json_types import JsonObject
 from tasks.lib.locks import locked
 from tasks.models import Event, Person
 from tasks.services.people import save_person
@@ -33,7 +33,7 @@ def usual_message(item: Item) -> str:
     return _("Could you review “%(title)s” when you have a moment? %(url)s") % {"title": item, "url": item.url}
 
 
-def poke(item: Item, login: str, message: str = "", slack_id: str = "") -> dict[str, Any]:
+def poke(item: Item, login: str, message: str = "", slack_id: str = "") -> dict[str, str | None]:
     """A `slack_id` is kept with the person, for next time."""
     provenance.require_person(_("Only a person can send a message."))
     require_pull_request(item)
@@ -66,7 +66,7 @@ def _look_up(slack: Slack, person: Person, login: str) -> str:
     except SlackRefused:
         pass
     handles = {each.casefold().removeprefix("@") for each in (person.handle, *person.aliases)} - {login.casefold(), ""}
-    cursor: dict[str, Any] = {}
+    cursor: JsonObject = {}
     for _page in range(MEMBER_PAGES if handles else 0):
         answer = slack.call("users.list", limit=1000, **cursor)
         if found := [each["id"] for each in answer["members"] if each["name"].casefold() in handles]:

@@ -1,7 +1,6 @@
 """Asking for research or a library's documentation. Each is an item, and fetching it does the work."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -48,7 +47,7 @@ def _question(typed: str, rule: str) -> str:
 
 
 @transaction.atomic
-def _start(source: str, title: str, request: dict[str, Any], task: Task | None) -> Item:
+def _start(source: str, title: str, request: Mapping[str, object], task: Task | None) -> Item:
     item = Item.objects.create(source=source, kind="report", source_title=title[:300], request=request)
     index_item(item)
     record("item_created", _("Asked for %(title)s") % {"title": item}, item_id=item.pk)

@@ -1,7 +1,6 @@
 """Storing what a fetch brought, and noting what is new in it."""
 
 import re
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -16,10 +15,11 @@ from items.services.items import take_reference
 from items.services.links import link_repository_of
 from items.services.people import follow_to_task, take_participants
 from items.sources.base import Fetched
+from tasks.lib.json_types import Json, JsonObject
+from tasks.lib.text import storable
 from tasks.services.timeline import record
 
 STORED = ("kind", "url", "external_id", "source_title", "content", "messages", "metadata", "state", "began_at")
-UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 
 @transaction.atomic
@@ -64,7 +64,7 @@ def _take(item: Item, fetched: Fetched) -> None:
         take_reference(item, fetched.reference)
 
 
-def _record(item: Item, task_ids: list[int], found: dict[str, Any], more: dict[str, Any]) -> None:
+def _record(item: Item, task_ids: list[int], found: JsonObject, more: JsonObject) -> None:
     """Open pages follow the timeline, so even a change that is no news has an event."""
     if found.get("is_new") or not found:
         type, message = "item_fetched", _("Fetched %(title)s") % {"title": item}
@@ -104,10 +104,10 @@ def _the_one_for(item: Item, fetched: Fetched) -> Item:
     return other
 
 
-def _storable(value: Any) -> Any:
+def _storable(value: Json) -> Json:
     """JSON may carry NUL and half of a surrogate pair, which a database may not."""
     if isinstance(value, str):
-        return UNSTORABLE.sub("\ufffd", value)
+        return storable(value)
     if isinstance(value, dict):
         return {key: _storable(each) for key, each in value.items()}
     return [_storable(each) for each in value] if isinstance(value, list) else value

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from django.utils.translation import gettext as _
 
 from items.errors import Unanswered
 from items.models.item import Message
 from items.references import Reference
+from tasks.lib.json_types import JsonObject
 
 # Tells the page what a fetch is doing, and renews its lease.
 Progress = Callable[[str], None]
@@ -30,13 +30,13 @@ class Fetched:
     title: str
     content: str = ""
     messages: list[Message] = field(default_factory=list)
-    metadata: dict[str, Any] = field(default_factory=dict)
+    metadata: JsonObject = field(default_factory=dict)
     state: str = ""
     began_at: datetime | None = None
     participants: list[Participant] = field(default_factory=list)
     # What the source says that it really is.
     reference: Reference | None = None
-    sync: dict[str, Any] = field(default_factory=dict)
+    sync: JsonObject = field(default_factory=dict)
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import contextlib
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Any
 from urllib.parse import urlsplit
 
 from django.utils import timezone
@@ -17,6 +16,7 @@ from items.references import GITHUB_PATH, Reference, github_host, github_referen
 from items.sources.base import Fetched, Participant, Progress, documented_shape
 from items.sources.github_ci import read_ci
 from items.sources.github_client import GitHub
+from tasks.lib.json_types import JsonObject
 
 GHOST = "ghost"
 MAX_FILES = 100
@@ -32,7 +32,7 @@ def fetch(item: Item, progress: Progress) -> Fetched:
     return fetched
 
 
-def current_reviewers(item: Item) -> list[dict[str, Any]]:
+def current_reviewers(item: Item) -> list[JsonObject]:
     github, path = GitHub(item.sync.get("pages")), f"{repository_path(item)}/pulls/{item.metadata['number']}"
     with documented_shape("GitHub"):
         return _reviewers(github.one(path, trim_issue), list(github.each(f"{path}/reviews", _trim_comment)))
@@ -60,7 +60,7 @@ def reference_at(html_url: str) -> Reference | None:
     return github_reference(**found.groupdict()) if found else None
 
 
-def trim_issue(issue: dict[str, Any]) -> dict[str, Any]:
+def trim_issue(issue: JsonObject) -> JsonObject:
     """An issue or a pull request, without what changes although it has not."""
     merged_at = issue.get("merged_at") or (issue.get("pull_request") or {}).get("merged_at")
     return {
@@ -129,7 +129,7 @@ def _commit(github: GitHub, item: Item) -> Fetched:
     )
 
 
-def _trim_commit(commit: dict[str, Any]) -> dict[str, Any]:
+def _trim_commit(commit: JsonObject) -> JsonObject:
     login, written = _login(commit.get("author")), commit["commit"]["author"]
     files = commit.get("files", [])[:MAX_FILES]
     return {
@@ -144,7 +144,7 @@ def _trim_commit(commit: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _trim_comment(comment: dict[str, Any]) -> dict[str, Any]:
+def _trim_comment(comment: JsonObject) -> JsonObject:
     """A comment, a review, or a comment on a line. A review that is still a draft has no time."""
     state = comment.get("state", "").lower().replace("_", " ")
     place = ":".join(str(each) for each in (comment.get("path"), comment.get("original_line")) if each)
@@ -159,7 +159,7 @@ def _trim_comment(comment: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _reviewers(pull: dict[str, Any], reviews: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _reviewers(pull: JsonObject, reviews: list[JsonObject]) -> list[JsonObject]:
     """Whoever has reviewed leaves the requested ones. A later comment does not take a verdict back."""
     states: dict[str, str] = {}
     for review in reviews:
@@ -171,7 +171,7 @@ def _reviewers(pull: dict[str, Any], reviews: list[dict[str, Any]]) -> list[dict
     return people + [{"login": team, "state": "requested", "is_team": True} for team in pull["teams"]]
 
 
-def _login(user: dict[str, Any] | None) -> str:
+def _login(user: JsonObject | None) -> str:
     """A deleted account is null."""
     login = user["login"] if user else GHOST
     return f"{login.removesuffix('[bot]')}[bot]" if user and user.get("type") == "Bot" else login

@@ -1,14 +1,13 @@
 """A commit's CI: its check runs and its older kind of statuses, in one form."""
 
-from typing import Any
-
 from items.errors import FetchFailed
 from items.sources.github_client import GitHub
+from tasks.lib.json_types import JsonObject
 
 PASSING = ("success", "neutral", "skipped")
 
 
-def read_ci(github: GitHub, commit_path: str) -> dict[str, Any]:
+def read_ci(github: GitHub, commit_path: str) -> JsonObject:
     """`state` is failed, pending or passed; blank if there is no CI, or the token may not see it."""
     jobs = []
     for route, key, trim in (("check-runs", "check_runs", _trim_run), ("status", "statuses", _trim_status)):
@@ -21,14 +20,14 @@ def read_ci(github: GitHub, commit_path: str) -> dict[str, Any]:
     return {"state": next((each for each in ("failed", "pending", "passed") if each in states), ""), "jobs": jobs[:200]}
 
 
-def _trim_run(run: dict[str, Any]) -> dict[str, str]:
+def _trim_run(run: JsonObject) -> dict[str, str]:
     output = run.get("output") or {}
     state = "pending" if run["status"] != "completed" else "passed" if run["conclusion"] in PASSING else "failed"
     said = "\n".join(filter(None, (output.get(name) for name in ("title", "summary", "text"))))
     return _job(f"run-{run['id']}", run["name"], state, run.get("html_url"), said)
 
 
-def _trim_status(status: dict[str, Any]) -> dict[str, str]:
+def _trim_status(status: JsonObject) -> dict[str, str]:
     state = {"success": "passed", "pending": "pending"}.get(status["state"], "failed")
     return _job(f"status-{status['id']}", status["context"], state, status.get("target_url"), status.get("description"))
 

@@ -3,38 +3,41 @@
 import contextlib
 import json
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Unpack
 
 from django.utils.translation import gettext as _
 
 from items.errors import FetchFailed, ServiceFailed
 from items.net import limits
 from items.net.credentials import github_token
-from items.net.http import Reply, Service, bearer
+from items.net.http import Content, Reply, Service, bearer
 from items.options import GITHUB_API_URL
 from items.sources.base import Progress
+from tasks.lib.json_types import Json, JsonObject
 from tasks.lib.locks import locked
 
 PER_PAGE = 100
 MAX_PAGES = 50
 HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
-Trim = Callable[[Any], Any]
+Trim = Callable[[Json], Json]
 
 
 class GitHub:
-    def __init__(self, known: dict[str, Any] | None = None, progress: Progress = lambda words: None) -> None:
+    def __init__(self, known: JsonObject | None = None, progress: Progress = lambda words: None) -> None:
         """`known` is the `seen` of an earlier fetch: each URL's ETag, trimmed answer and next page."""
         self.service = Service("GitHub", GITHUB_API_URL.get(), bearer(github_token()), HEADERS)
-        self.seen: dict[str, Any] = {}
+        self.seen: JsonObject = {}
         self._known, self._progress = known or {}, progress
 
     def require_token(self) -> None:
         if not self.service.secrets:
             raise ServiceFailed(_("That needs a GitHub token: set GH_TOKEN and restart, or run “gh auth login”."))
 
-    def request(self, method: str, url: str, **options: Any) -> Reply:
+    def request(
+        self, method: str, url: str, *, headers: dict[str, str] | None = None, **content: Unpack[Content]
+    ) -> Reply:
         with locked("github"):  # GitHub asks for one request at a time.
-            reply = self.service.request(method, url, scope="github", **options)
+            reply = self.service.request(method, url, scope="github", headers=headers, **content)
         message = self._message(reply) if reply.status >= 400 else ""
         is_spent = reply.headers.get("x-ratelimit-remaining") == "0"
         if reply.status == 403 and (is_spent or "retry-after" in reply.headers or "rate limit" in message.lower()):
@@ -45,10 +48,10 @@ class GitHub:
             raise self._failure(reply, message)
         return reply
 
-    def one(self, path: str, trim: Trim) -> Any:
+    def one(self, path: str, trim: Trim) -> Json:
         return self._page(path, trim)["data"]
 
-    def each(self, path: str, trim: Trim, key: str = "") -> Iterator[Any]:
+    def each(self, path: str, trim: Trim, key: str = "") -> Iterator[Json]:
         """`key` is where the list is, in an answer that is an object."""
         url = f"{path}{'&' if '?' in path else '?'}per_page={PER_PAGE}"
         for number in range(1, MAX_PAGES + 1):
@@ -60,7 +63,7 @@ class GitHub:
                 return
         raise FetchFailed(_("GitHub lists over 5,000 entries for it, which is the limit."))
 
-    def _page(self, url: str, trim: Trim) -> dict[str, Any]:
+    def _page(self, url: str, trim: Trim) -> JsonObject:
         known = self._known.get(url)
         reply = self.request("GET", url, headers={"If-None-Match": known["etag"]} if known and known["etag"] else {})
         if reply.status != 304 or not known:

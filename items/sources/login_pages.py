@@ -1,7 +1,10 @@
 """Telling a login page from an article. No one sign is enough: articles are about logins, and have login boxes."""
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lxml.html import HtmlElement
 
 LOGIN_WORD = r"(\w+[._-])?(log_?in|sign[_-]?in|logon|sso|saml2?|oauth2?|authorize|servicelogin)(\.\w+)?"
 ADDRESS = re.compile(rf"^(accounts|auth|login|sso|signin)\.|^[^/]*/{LOGIN_WORD}/|/{LOGIN_WORD}/?$", re.I)
@@ -25,7 +28,7 @@ def is_login_address(host_and_path: str) -> bool:
 class Signs:
     """Read before the text is extracted, which alters the page."""
 
-    def __init__(self, page: Any, *titles: str) -> None:
+    def __init__(self, page: "HtmlElement", *titles: str) -> None:
         self.says_so = any(map(TITLE.search, titles))
         has_button = any(BUTTON.search(each.text_content()[:100]) for each in page.xpath("//button | //form//a"))
         self.asks = has_button or bool(page.xpath(FIELD.format("password")))

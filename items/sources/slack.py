@@ -1,7 +1,6 @@
 """Slack threads."""
 
 from datetime import UTC, datetime
-from typing import Any
 from urllib.parse import urlsplit
 
 from django.utils import timezone
@@ -13,6 +12,7 @@ from items.references import slack_reference
 from items.sources.base import Fetched, Participant, Progress, documented_shape
 from items.sources.slack_client import Slack, SlackRefused
 from items.sources.slack_text import as_markdown, escaped, words_attached, words_of
+from tasks.lib.json_types import JsonObject
 
 PER_PAGE = 200
 MAX_PAGES = 400
@@ -32,11 +32,11 @@ def fetch(item: Item, progress: Progress) -> Fetched:
         raise
 
 
-def _nothing_read(root: str) -> dict[str, Any]:
+def _nothing_read(root: str) -> JsonObject:
     return {"root": root, "messages": {}, "cursor": "", "is_whole": False}
 
 
-def _read_pages(slack: Slack, channel: str, read: dict[str, Any], progress: Progress) -> None:
+def _read_pages(slack: Slack, channel: str, read: JsonObject, progress: Progress) -> None:
     for _page in range(MAX_PAGES):
         if read["is_whole"]:
             return
@@ -63,7 +63,7 @@ def _read_pages(slack: Slack, channel: str, read: dict[str, Any], progress: Prog
     raise FetchFailed(_("The thread has over 5,000 messages, which is the limit."))
 
 
-def _trim(message: dict[str, Any]) -> dict[str, Any]:
+def _trim(message: JsonObject) -> JsonObject:
     parts = [words_of(message)]
     for words in filter(None, map(words_attached, message.get("attachments", []))):
         parts.append("".join(f"&gt; {line}\n" for line in words.splitlines()))
@@ -77,7 +77,7 @@ def _trim(message: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _thread(slack: Slack, item: Item, read: dict[str, Any], progress: Progress) -> Fetched:
+def _thread(slack: Slack, item: Item, read: JsonObject, progress: Progress) -> Fetched:
     if not read["messages"]:
         raise FetchFailed(_("Slack gave no message for that link."))
     messages, people = [], {}

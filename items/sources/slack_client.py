@@ -1,7 +1,6 @@
 """Slack's Web API, where a failure usually comes as HTTP 200."""
 
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -11,8 +10,9 @@ from django.utils.translation import gettext_lazy
 from items.errors import FetchFailed, ServiceFailed
 from items.models import SlackName
 from items.net import credentials, limits
-from items.net.http import Service, bearer
+from items.net.http import Content, Service, bearer
 from items.options import SLACK_API_URL
+from tasks.lib.json_types import JsonObject
 
 NAMES_KEPT = timedelta(days=7)
 TOKEN_ERRORS = ("invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive")
@@ -42,10 +42,10 @@ class Slack:
         self.service = Service("Slack", SLACK_API_URL.get(), secrets)
         self._names: dict[str, SlackName] = {}
 
-    def call(self, method: str, *, writes: bool = False, **arguments: Any) -> dict[str, Any]:
+    def call(self, method: str, *, writes: bool = False, **arguments: str | int) -> JsonObject:
         scope = f"slack:{method}"  # Each method has a limit of its own.
-        options = {"data" if writes else "params": arguments}
-        reply = self.service.request("POST" if writes else "GET", f"/{method}", scope=scope, **options)
+        content = Content(data=arguments) if writes else Content(params=arguments)
+        reply = self.service.request("POST" if writes else "GET", f"/{method}", scope=scope, **content)
         if reply.status >= 300 and reply.media_type != "application/json":
             raise reply.failure()
         if (answer := reply.json())["ok"]:

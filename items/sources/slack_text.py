@@ -3,7 +3,8 @@
 import html
 import re
 from collections.abc import Callable
-from typing import Any
+
+from tasks.lib.json_types import JsonObject
 
 PIECES = re.compile(
     r"""```(?P<block>.+?)```
@@ -37,7 +38,7 @@ def as_markdown(text: str, name_of: Callable[[str], str]) -> str:
     return PIECES.sub(convert, text).strip()
 
 
-def words_of(message: dict[str, Any]) -> str:
+def words_of(message: JsonObject) -> str:
     """An app's `text` is only what its notification says; its blocks are the message."""
     blocks = message.get("blocks") or []
     if message.get("text") and all(each.get("type") == "rich_text" for each in blocks):
@@ -45,7 +46,7 @@ def words_of(message: dict[str, Any]) -> str:
     return "\n".join(filter(None, map(_words_in, blocks))) or message.get("text") or ""
 
 
-def words_attached(attachment: dict[str, Any]) -> str:
+def words_attached(attachment: JsonObject) -> str:
     title, link = attachment.get("title"), attachment.get("title_link")
     fields = [
         ": ".join(str(each[name]) for name in ("title", "value") if each.get(name))
@@ -55,7 +56,7 @@ def words_attached(attachment: dict[str, Any]) -> str:
     return "\n".join(filter(None, parts)) or attachment.get("fallback") or ""
 
 
-def _words_in(block: dict[str, Any]) -> str:
+def _words_in(block: JsonObject) -> str:
     kind, text = block.get("type"), block.get("text")
     if kind in ("user", "channel"):
         return f"<{'@' if kind == 'user' else '#'}{block[f'{kind}_id']}>"

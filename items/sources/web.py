@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 from w3lib.encoding import html_to_unicode
@@ -12,6 +12,9 @@ from items.models import Item
 from items.net.http import Reply, Service
 from items.sources.base import Fetched, Progress
 from items.sources.login_pages import SHORT, Signs, is_login_address
+
+if TYPE_CHECKING:
+    from lxml.html import HtmlElement
 
 MAX_ELEMENTS = 60_000
 HTML_TYPES = ("text/html", "application/xhtml+xml")
@@ -51,8 +54,8 @@ def text_of(reply: Reply) -> str:
     return text
 
 
-def parse_html(text: str) -> Any:
-    from lxml import etree, html
+def parse_html(text: str) -> "HtmlElement":
+    from lxml import etree, html  # noqa: PLC0415 - heavy, and only HTML needs it
 
     try:
         return html.document_fromstring(text.encode(), html.HTMLParser(encoding="utf-8"))
@@ -62,7 +65,7 @@ def parse_html(text: str) -> Any:
 
 def _readable(text: str, url: str) -> Fetched:
     with warnings.catch_warnings(action="ignore"):  # It warns of optional packages that we do not use.
-        import trafilatura
+        import trafilatura  # noqa: PLC0415 - heavy, and only HTML needs it
 
     page = parse_html(text)
     if page.xpath("count(//*)") > MAX_ELEMENTS:

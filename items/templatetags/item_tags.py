@@ -1,5 +1,3 @@
-from typing import Any
-
 from django import template
 from django.utils.safestring import SafeString
 
@@ -42,6 +40,6 @@ def item_icon(item: Item) -> SafeString:
 
 
 @register.inclusion_tag("items/_of_person.html")
-def person_items(person: Person) -> dict[str, Any]:
+def person_items(person: Person) -> dict[str, object]:
     links = person.participations.live().select_related("item").defer(*(f"item__{name}" for name in HEAVY))
     return {"person": person, "links": links.order_by("-pk")[:20]}

@@ -17,10 +17,7 @@ from tasks.models import Task
 
 @require_POST
 def paste(request: HttpRequest, task_id: int) -> HttpResponse:
-    task = find(Task, task_id)
-    with transaction.atomic():
-        for item in items.add_items(cleaned(PasteForm(request.POST))["text"]):
-            links.associate(task, item)
+    links.paste_on_task(find(Task, task_id), cleaned(PasteForm(request.POST))["text"])
     return done(request)
 
 

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -55,7 +53,7 @@ def force(request: HttpRequest, source: str) -> HttpResponse:
     return done(request)
 
 
-def _reading(text: str) -> dict[str, Any]:
+def _reading(text: str) -> dict[str, object]:
     try:
         return {"lines": in_words(parse_policy(text))}
     except ValueError as expected:

@@ -1,12 +1,13 @@
 """Checks, comments, dependencies and people."""
 
 from functools import partial
-from typing import Any
 
 from django.contrib import admin
+from django.db.models import Model
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from tasks.lib.json_types import Json
 from tasks.lib.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
 from tasks.models import Check, Comment, Dependency, Involvement, Person
 from tasks.services import checks, comments, dependencies, people
@@ -18,7 +19,7 @@ class OnTaskAdmin(ServiceAdmin):
     form = EditsOnly
     raw_id_fields = ["task"]
 
-    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+    def get_readonly_fields(self, request: HttpRequest, obj: Model | None = None) -> list[str]:
         return self.raw_id_fields if obj else []
 
 
@@ -36,7 +37,7 @@ class CheckAdmin(OnTaskAdmin):
         download,
     ]
 
-    def save_model(self, request: HttpRequest, obj: Check, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Check, form: EditsOnly, change: bool) -> None:
         if change:
             checks.edit_check(obj, **changed_fields(form))
         else:
@@ -54,7 +55,7 @@ class CommentAdmin(OnTaskAdmin):
     search_fields = ["text", "task__title"]
     actions = [bulk_action("remove", _("Remove"), comments.remove_comment), download]
 
-    def save_model(self, request: HttpRequest, obj: Comment, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Comment, form: EditsOnly, change: bool) -> None:
         if not change:
             obj.pk = comments.add_comment(obj.task, obj.text).pk
         elif form.changed_data:
@@ -71,12 +72,12 @@ class DependencyAdmin(OnTaskAdmin):
     search_fields = ["reason", "before__title", "after__title"]
     actions = [bulk_action("unlink", _("Unlink"), lambda row: dependencies.unlink(row.after, row.before_id)), download]
 
-    def save_model(self, request: HttpRequest, obj: Dependency, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Dependency, form: EditsOnly, change: bool) -> None:
         obj.pk = dependencies.link(obj.before, obj.after, obj.reason).pk
 
 
 class PersonAdminForm(EditsOnly):
-    def clean_aliases(self) -> Any:
+    def clean_aliases(self) -> Json:
         return self.cleaned_data["aliases"] or []
 
 
@@ -88,7 +89,7 @@ class PersonAdmin(ServiceAdmin):
     search_fields = ["known_as", "notes"]
     actions = [bulk_action("remove", _("Remove"), people.remove_person), download]
 
-    def save_model(self, request: HttpRequest, obj: Person, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Person, form: EditsOnly, change: bool) -> None:
         people.save_person(obj, **changed_fields(form))
 
 

@@ -1,9 +1,9 @@
 """Repositories, settings, and what the app keeps a record of."""
 
 from functools import partial
-from typing import Any
 
 from django.contrib import admin
+from django.forms import ModelForm
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -36,7 +36,7 @@ class RepositoryAdmin(ServiceAdmin):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False  # Adding runs git, and the admin's forms hold a transaction.
 
-    def save_model(self, request: HttpRequest, obj: Repository, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Repository, form: ModelForm, change: bool) -> None:
         repositories.update_repository(obj, **changed_fields(form))
 
 
@@ -47,7 +47,7 @@ class RepositoryGroupAdmin(ServiceAdmin):
     search_fields = ["name", "description"]
     actions = [bulk_action("delete", _("Delete"), repositories.delete_group), download]
 
-    def save_model(self, request: HttpRequest, obj: RepositoryGroup, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: RepositoryGroup, form: ModelForm, change: bool) -> None:
         repositories.save_group(obj, [repository.pk for repository in form.cleaned_data["repositories"]])
 
 
@@ -86,7 +86,7 @@ class OverrideAdmin(ServiceAdmin):
     search_fields = ["key", "value"]
     actions = [bulk_action("reset", _("Reset"), lambda override: settings.reset_setting(override.key)), download]
 
-    def save_model(self, request: HttpRequest, obj: Override, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Override, form: ModelForm, change: bool) -> None:
         settings.override_settings({obj.key: obj.value})
 
 

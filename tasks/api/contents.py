@@ -1,12 +1,11 @@
 """A task's checks, comments and metadata."""
 
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Status
 
 from tasks.api.schemas import CheckIn, CheckOut, CommentOut
 from tasks.lib.errors import find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Check, Comment, Task
 from tasks.services import checks, comments
@@ -38,17 +37,17 @@ class CommentChanges(CommentIn):
 
 
 class MetadataChanges(Body):
-    set: dict[str, Any] = {}
+    set: JsonObject = {}
     unset: list[str] = []
 
 
 @router.get("/tasks/{task_id}/checks", response=list[CheckOut])
-def list_checks(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
+def list_checks(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> list[Check]:
     return paging.of(find(Task, task_id).checks.all(), request, response)
 
 
 @router.post("/tasks/{task_id}/checks", response={201: CheckOut})
-def add_check(request: HttpRequest, task_id: int, body: CheckIn) -> Any:
+def add_check(request: HttpRequest, task_id: int, body: CheckIn) -> Status[Check]:
     """`kind` is criterion, deliverable or fix. Only a person can give a `command`."""
     return Status(201, checks.add_check(find(Task, task_id), **body.given()))
 
@@ -69,19 +68,19 @@ def untick_check(request: HttpRequest, check_id: int) -> Check:
 
 
 @router.delete("/checks/{check_id}", response={204: None})
-def remove_check(request: HttpRequest, check_id: int) -> Any:
+def remove_check(request: HttpRequest, check_id: int) -> Status[None]:
     checks.remove_check(find(Check, check_id))
     return Status(204, None)
 
 
 @router.get("/tasks/{task_id}/comments", response=list[CommentOut])
-def list_comments(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
+def list_comments(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> list[Comment]:
     """Oldest first."""
     return paging.of(find(Task, task_id).comments.all(), request, response)
 
 
 @router.post("/tasks/{task_id}/comments", response={201: CommentOut})
-def add_comment(request: HttpRequest, task_id: int, body: CommentIn) -> Any:
+def add_comment(request: HttpRequest, task_id: int, body: CommentIn) -> Status[Comment]:
     return Status(201, comments.add_comment(find(Task, task_id), body.text))
 
 
@@ -91,17 +90,17 @@ def edit_comment(request: HttpRequest, comment_id: int, body: CommentChanges) ->
 
 
 @router.delete("/comments/{comment_id}", response={204: None})
-def remove_comment(request: HttpRequest, comment_id: int) -> Any:
+def remove_comment(request: HttpRequest, comment_id: int) -> Status[None]:
     comments.remove_comment(find(Comment, comment_id))
     return Status(204, None)
 
 
 @router.get("/tasks/{task_id}/metadata")
-def get_metadata(request: HttpRequest, task_id: int) -> dict[str, Any]:
+def get_metadata(request: HttpRequest, task_id: int) -> JsonObject:
     return find(Task, task_id).metadata
 
 
 @router.patch("/tasks/{task_id}/metadata")
-def update_metadata(request: HttpRequest, task_id: int, body: MetadataChanges) -> dict[str, Any]:
+def update_metadata(request: HttpRequest, task_id: int, body: MetadataChanges) -> JsonObject:
     """Changes only the keys that it names."""
     return change_metadata(find(Task, task_id), body.set, body.unset).metadata

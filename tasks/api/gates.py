@@ -1,28 +1,23 @@
-from datetime import datetime
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
-from ninja import Query, Router, Schema
+from ninja import ModelSchema, Query, Router
 
 from tasks.lib.errors import find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body, Paging
+from tasks.lib.web.model_schemas import as_stored
 from tasks.models import Gate
 from tasks.services.gates import answer_gate
 
 router = Router(tags=["gates"])
 
 
-class GateOut(Schema):
-    id: int
-    task_id: int | None
-    kind: str
-    title: str
-    detail: dict[str, Any]
-    state: str
-    remember: bool
-    note: str
-    created_at: datetime
-    closed_at: datetime | None
+@as_stored
+class GateOut(ModelSchema):
+    detail: JsonObject
+
+    class Meta:
+        model = Gate
+        fields = ["id", "task", "kind", "title", "state", "remember", "note", "created_at", "closed_at"]
 
 
 class Answer(Body):
@@ -35,7 +30,9 @@ class Approval(Answer):
 
 
 @router.get("/gates", response=list[GateOut])
-def list_gates(request: HttpRequest, response: HttpResponse, paging: Query[Paging], task_id: int | None = None) -> Any:
+def list_gates(
+    request: HttpRequest, response: HttpResponse, paging: Query[Paging], task_id: int | None = None
+) -> list[Gate]:
     """The open gates, oldest first."""
     gates = Gate.objects.open()
     return paging.of(gates.filter(task_id=task_id) if task_id else gates, request, response)

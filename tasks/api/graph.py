@@ -1,12 +1,10 @@
-from typing import Any
-
 from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema, Status
 
 from tasks.api.schemas import SnapshotOut, TaskLinkOut
-from tasks.graph.analysis import NODE_FIELDS, Graph, problems
+from tasks.graph.analysis import NODE_FIELDS, Graph, OrderedNode, problems
 from tasks.lib.errors import find
 from tasks.lib.web.api import Body, agents_too
 from tasks.models import Dependency, Snapshot, Task
@@ -53,8 +51,8 @@ class Scope(Schema):
         return Graph.of(tasks)
 
 
-def neighbours(task: Task, most: int = MOST_NEIGHBOURS) -> dict[str, Any]:
-    def ends(links: QuerySet[Dependency], end: str) -> list[dict[str, Any]]:
+def neighbours(task: Task, most: int = MOST_NEIGHBOURS) -> dict[str, object]:
+    def ends(links: QuerySet[Dependency], end: str) -> list[dict[str, object]]:
         rows = links.values_list("reason", *(F(f"{end}__{name}") for name in NODE_FIELDS))[:most]
         return [dict(zip(("reason", *NODE_FIELDS), row, strict=True)) for row in rows]
 
@@ -66,12 +64,12 @@ def neighbours(task: Task, most: int = MOST_NEIGHBOURS) -> dict[str, Any]:
 
 
 @router.get("/tasks/{task_id}/dependencies", response=DependenciesOut, auth=agents_too)
-def list_dependencies(request: HttpRequest, task_id: int) -> Any:
+def list_dependencies(request: HttpRequest, task_id: int) -> dict[str, object]:
     return neighbours(find(Task, task_id))
 
 
 @router.post("/tasks/{task_id}/dependencies", response={201: DependenciesOut}, auth=agents_too)
-def add_dependency(request: HttpRequest, task_id: int, body: DependencyIn) -> Any:
+def add_dependency(request: HttpRequest, task_id: int, body: DependencyIn) -> Status[dict[str, object]]:
     """A link that would close a cycle is refused, with the cycle's path."""
     task, related = find(Task, task_id), find(Task, body.related_id)
     comes_first = one_of(["before", "after"], body.relation, _("Relation")) == "before"
@@ -80,7 +78,7 @@ def add_dependency(request: HttpRequest, task_id: int, body: DependencyIn) -> An
 
 
 @router.delete("/tasks/{task_id}/dependencies/{related_id}", response={204: None}, auth=agents_too)
-def remove_dependency(request: HttpRequest, task_id: int, related_id: int) -> Any:
+def remove_dependency(request: HttpRequest, task_id: int, related_id: int) -> Status[None]:
     restructure.unlink_tasks(find(Task, task_id), find(Task, related_id))
     return Status(204, None)
 
@@ -99,7 +97,7 @@ def wire(request: HttpRequest, task_id: int, body: WireIn) -> Snapshot:
 
 
 @router.get("/graph", auth=agents_too)
-def get_graph(request: HttpRequest, scope: Query[Scope]) -> dict[str, Any]:
+def get_graph(request: HttpRequest, scope: Query[Scope]) -> dict[str, object]:
     """Every task that has a link, as `nodes`, and the `edges`."""
     graph = scope.graph(Task.objects.all())
     edges = [{"before_id": before, "after_id": after, "reason": reason} for before, after, reason in graph.edges]
@@ -107,13 +105,13 @@ def get_graph(request: HttpRequest, scope: Query[Scope]) -> dict[str, Any]:
 
 
 @router.get("/graph/order", auth=agents_too)
-def get_order(request: HttpRequest, scope: Query[Scope]) -> list[dict[str, Any]]:
+def get_order(request: HttpRequest, scope: Query[Scope]) -> list[OrderedNode]:
     """The linked tasks that are not closed, each after all that it waits on. One `step` can go in parallel."""
     return scope.graph(Task.objects.in_flight()).in_order()
 
 
 @router.get("/graph/critical-path", auth=agents_too)
-def get_critical_path(request: HttpRequest, scope: Query[Scope]) -> list[dict[str, Any]]:
+def get_critical_path(request: HttpRequest, scope: Query[Scope]) -> list[OrderedNode]:
     """The longest chain of tasks that are not closed."""
     return scope.graph(Task.objects.in_flight()).critical_path()
 
@@ -124,6 +122,6 @@ def get_mermaid(request: HttpRequest, scope: Query[Scope]) -> dict[str, str]:
 
 
 @router.get("/graph/validate", auth=agents_too)
-def validate_graph(request: HttpRequest) -> dict[str, Any]:
+def validate_graph(request: HttpRequest) -> dict[str, object]:
     errors, warnings = problems()
     return {"valid": not errors, "errors": errors, "warnings": warnings}

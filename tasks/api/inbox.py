@@ -1,11 +1,11 @@
 from datetime import datetime
-from typing import Any
 
 from django.http import HttpRequest
 from django.utils import timezone
 from ninja import Router, Schema, Status
 
 from tasks import inbox
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body
 
 router = Router(tags=["inbox"])
@@ -21,7 +21,7 @@ class EntryOut(Schema):
     task_title: str | None
     task_status: str | None
     url: str
-    actions: list[dict[str, Any]]
+    actions: list[JsonObject]
 
 
 class InboxOut(Schema):
@@ -36,7 +36,7 @@ class DismissalIn(Body):
     undo: bool = False
 
 
-def entry_out(kind: inbox.Kind, entry: inbox.Entry) -> dict[str, Any]:
+def entry_out(kind: inbox.Kind, entry: inbox.Entry) -> dict[str, object]:
     task = {f"task_{name}": getattr(entry.task, name, None) for name in ("id", "title", "status")}
     actions = [
         {"id": each.id, "kind": each.kind, "label": each.label, "task_id": task["task_id"], **each.ids}
@@ -48,13 +48,13 @@ def entry_out(kind: inbox.Kind, entry: inbox.Entry) -> dict[str, Any]:
 
 
 @router.get("/inbox", response=InboxOut)
-def get_inbox(request: HttpRequest) -> Any:
+def get_inbox(request: HttpRequest) -> dict[str, object]:
     """Open gates, tasks that await approval and failed runs, then suggestions. At most 100 of each kind."""
     entries = [entry_out(kind, entry) for kind, found in inbox.sections() for entry in found]
     return {"generated_at": timezone.now(), "count": len(entries), "suggestions": entries}
 
 
 @router.post("/inbox/dismiss", response={204: None})
-def dismiss(request: HttpRequest, body: DismissalIn) -> Any:
+def dismiss(request: HttpRequest, body: DismissalIn) -> Status[None]:
     inbox.dismiss(**body.given())
     return Status(204, None)

@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Status
@@ -13,7 +12,7 @@ from tasks.services import people
 router = Router(tags=["people"])
 
 # Higher areas add theirs here.
-MORE_DETAILS: list[Callable[[Person], dict[str, Any]]] = []
+MORE_DETAILS: list[Callable[[Person], dict[str, object]]] = []
 
 
 class PersonListOut(PersonOut):
@@ -49,7 +48,7 @@ class PeopleMerge(Body):
     source_id: int
 
 
-def in_detail(person: Person) -> dict[str, Any]:
+def in_detail(person: Person) -> dict[str, object]:
     links = list(person.involvements.filter(task__deleted_at=None).order_by("task_id").values_list("task_id", "role"))
     task_ids = list(dict.fromkeys(pk for pk, _role in links))
     return {
@@ -63,47 +62,47 @@ def in_detail(person: Person) -> dict[str, Any]:
 
 
 @router.get("/people", response=list[PersonListOut], auth=agents_too)
-def list_people(request: HttpRequest, response: HttpResponse, paging: Query[Paging], q: str = "") -> Any:
+def list_people(request: HttpRequest, response: HttpResponse, paging: Query[Paging], q: str = "") -> list[Person]:
     return paging.of(people.directory(q), request, response)
 
 
 @router.post("/people", response={201: PersonDetailOut}, auth=agents_too)
-def create_person(request: HttpRequest, body: PersonIn) -> Any:
+def create_person(request: HttpRequest, body: PersonIn) -> Status[dict[str, object]]:
     return Status(201, in_detail(people.save_person(Person(), **body.given())))
 
 
 @router.post("/people/{int:person_id}/merge", response=PersonDetailOut)
-def merge_people(request: HttpRequest, person_id: int, body: PeopleMerge) -> Any:
+def merge_people(request: HttpRequest, person_id: int, body: PeopleMerge) -> dict[str, object]:
     """The person in the path survives. Restoring the other undoes it."""
     return in_detail(people.merge_people(find(Person, person_id), find(Person, body.source_id)))
 
 
 @router.post("/people/{int:person_id}/restore", response=PersonDetailOut)
-def restore_person(request: HttpRequest, person_id: int) -> Any:
+def restore_person(request: HttpRequest, person_id: int) -> dict[str, object]:
     return in_detail(people.restore_person(find(Person.with_removed.all(), person_id)))
 
 
 # After those, since a name may hold a slash.
 @router.get("/people/{path:person}", response=PersonDetailOut, auth=agents_too)
-def get_person(request: HttpRequest, person: str) -> Any:
+def get_person(request: HttpRequest, person: str) -> dict[str, object]:
     """By id, name, email, handle or alias."""
     return in_detail(people.require_person_named(person))
 
 
 @router.patch("/people/{path:person}", response=PersonDetailOut, auth=agents_too)
-def update_person(request: HttpRequest, person: str, body: PersonIn) -> Any:
+def update_person(request: HttpRequest, person: str, body: PersonIn) -> dict[str, object]:
     return in_detail(people.save_person(people.require_person_named(person), **body.given()))
 
 
 @router.delete("/people/{path:person}", response={204: None})
-def remove_person(request: HttpRequest, person: str) -> Any:
+def remove_person(request: HttpRequest, person: str) -> Status[None]:
     people.remove_person(people.require_person_named(person))
     return Status(204, None)
 
 
 def add_link_routes(path: str, role: str) -> None:
     @router.post(f"/tasks/{{task_id}}/{path}", response={201: PersonOut}, auth=agents_too, operation_id=f"link_{path}")
-    def link_person(request: HttpRequest, task_id: int, body: PersonLink) -> Any:
+    def link_person(request: HttpRequest, task_id: int, body: PersonLink) -> Status[Person]:
         task = find(Task, task_id)
         people.involve(task, person := body.person(), role)
         return Status(201, person)
@@ -114,7 +113,7 @@ def add_link_routes(path: str, role: str) -> None:
         auth=agents_too,
         operation_id=f"unlink_{path}",
     )
-    def unlink_person(request: HttpRequest, task_id: int, person: str) -> Any:
+    def unlink_person(request: HttpRequest, task_id: int, person: str) -> Status[None]:
         people.uninvolve(find(Task, task_id), people.require_person_named(person), role)
         return Status(204, None)
 

@@ -1,26 +1,23 @@
 from datetime import datetime
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from ninja import Field, Query, Router, Schema, Status
+from ninja import Field, ModelSchema, Query, Router, Schema, Status
 
 from tasks.lib.errors import find
 from tasks.lib.folders import Listing, list_folders
 from tasks.lib.web.api import Body, Paging, agents_too
+from tasks.lib.web.model_schemas import as_stored
 from tasks.models import Repository, RepositoryGroup
 from tasks.services import repositories
 
 router = Router(tags=["repositories"])
 
 
-class RepositoryOut(Schema):
-    id: int
-    name: str
-    path: str
-    remote_url: str
-    default_branch: str
-    review_scan: str
-    created_at: datetime
+@as_stored
+class RepositoryOut(ModelSchema):
+    class Meta:
+        model = Repository
+        fields = ["id", "name", "path", "remote_url", "default_branch", "review_scan", "created_at"]
 
 
 class RepositoryIn(Body):
@@ -71,17 +68,17 @@ def list_folder(request: HttpRequest, path: str = "") -> Listing:
 
 
 @router.get("/repositories", response=list[RepositoryOut], auth=agents_too)
-def list_repositories(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_repositories(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Repository]:
     return paging.of(Repository.objects.all(), request, response)
 
 
 @router.post("/repositories", response={201: RepositoryOut})
-def add_repository(request: HttpRequest, body: RepositoryIn) -> Any:
+def add_repository(request: HttpRequest, body: RepositoryIn) -> Status[Repository]:
     return Status(201, repositories.add_repository(body.path, body.name))
 
 
 @router.post("/repositories/bulk", response=BulkOut)
-def add_repositories(request: HttpRequest, body: PathsIn) -> Any:
+def add_repositories(request: HttpRequest, body: PathsIn) -> dict[str, object]:
     added, errors = repositories.add_repositories(body.paths)
     return {"added": added, "errors": [{"path": path, "error": error} for path, error in errors.items()]}
 
@@ -97,19 +94,19 @@ def update_repository(request: HttpRequest, repository_id: int, body: Repository
 
 
 @router.delete("/repositories/{repository_id}", response={204: None})
-def remove_repository(request: HttpRequest, repository_id: int) -> Any:
+def remove_repository(request: HttpRequest, repository_id: int) -> Status[None]:
     """The folder is not touched."""
     repositories.remove_repository(find(Repository, repository_id))
     return Status(204, None)
 
 
 @router.get("/groups", response=list[GroupOut], auth=agents_too)
-def list_groups(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_groups(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[RepositoryGroup]:
     return paging.of(RepositoryGroup.objects.prefetch_related("repositories"), request, response)
 
 
 @router.post("/groups", response={201: GroupOut})
-def create_group(request: HttpRequest, body: GroupIn) -> Any:
+def create_group(request: HttpRequest, body: GroupIn) -> Status[RepositoryGroup]:
     return Status(201, repositories.save_group(RepositoryGroup(), **body.given()))
 
 
@@ -124,6 +121,6 @@ def update_group(request: HttpRequest, group_id: int, body: GroupIn) -> Reposito
 
 
 @router.delete("/groups/{group_id}", response={204: None})
-def delete_group(request: HttpRequest, group_id: int) -> Any:
+def delete_group(request: HttpRequest, group_id: int) -> Status[None]:
     repositories.delete_group(find(RepositoryGroup, group_id))
     return Status(204, None)

@@ -1,22 +1,20 @@
 """Tasks as plain dicts. A list of any length costs four flat queries, and makes no model objects."""
 
 from collections import defaultdict
-from typing import Any
 
 from django.db.models import QuerySet
+from django.db.models.expressions import Combinable
 from django.http import HttpRequest, HttpResponse
 from ninja import Field
 
+from tasks.api.schemas import TaskOut
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Paging, as_json
 from tasks.models import Involvement, Task, TaskRepository
 
-COLUMNS = (
-    *("id", "title", "description", "status", "priority", "deadline", "parent_id", "group_id", "metadata"),
-    *("claimed_by", "check_count", "met_count", "open_blockers"),
-    *("summary", "next_steps", "context_updated_at", "created_at", "updated_at"),
-)
-# Higher areas add theirs here.
-MORE_COLUMNS: dict[str, Any] = {}
+COLUMNS = [field.attname for field in Task._meta.concrete_fields if field.attname in TaskOut.model_fields]
+# Higher apps add their columns here, by name.
+MORE_COLUMNS: dict[str, Combinable] = {}
 MOST_IDS_LISTED = 1000
 
 
@@ -24,14 +22,14 @@ class TaskPaging(Paging):
     limit: int = Field(100, ge=1, le=1_000_000)
 
 
-def task_rows(tasks: QuerySet[Task]) -> list[dict[str, Any]]:
-    rows: list[Any] = list(tasks.values(*COLUMNS, **MORE_COLUMNS))
+def task_rows(tasks: QuerySet[Task]) -> list[JsonObject]:
+    rows = list(tasks.values(*COLUMNS, **MORE_COLUMNS))
     if not (ids := [row["id"] for row in rows]):
         return rows
-    theirs: dict[str, Any] = (
+    theirs: dict[str, object] = (
         {"task_id__in": ids} if len(ids) <= MOST_IDS_LISTED else {"task_id__gte": min(ids), "task_id__lte": max(ids)}
     )
-    linked: dict[tuple[int, str], list[Any]] = defaultdict(list)
+    linked: dict[tuple[int, str], list[int | str]] = defaultdict(list)
     for pk, name in Task.tags.through.objects.filter(**theirs).order_by("tag__key").values_list("task_id", "tag__name"):
         linked[pk, "tags"].append(name)
     for pk, repository_id in TaskRepository.objects.filter(**theirs).values_list("task_id", "repository_id"):
@@ -44,7 +42,7 @@ def task_rows(tasks: QuerySet[Task]) -> list[dict[str, Any]]:
     return rows
 
 
-def task_row(task: Task) -> dict[str, Any]:
+def task_row(task: Task) -> JsonObject:
     return task_rows(Task.with_deleted.filter(pk=task.pk))[0]
 
 

@@ -1,9 +1,12 @@
 from datetime import datetime
-from typing import Any
 
-from ninja import Field, Schema
+from ninja import Field, ModelSchema, Schema
 
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body
+from tasks.lib.web.model_schemas import as_stored
+from tasks.models import Check, Comment, Event, Person, Snapshot, Task
+from tasks.models.task import EDITABLE_FIELDS
 
 
 class Step(Body):
@@ -14,36 +17,51 @@ class Step(Body):
 class ContextOut(Schema):
     task_id: int = Field(alias="pk")
     summary: str
-    next_steps: list[dict[str, Any]]
+    next_steps: list[JsonObject]
     context_updated_at: datetime | None
 
 
-class TaskOut(Schema):
-    id: int
-    title: str
-    description: str
-    status: str
-    priority: str
+@as_stored
+class TaskOut(ModelSchema):
+    metadata: JsonObject
+    next_steps: list[JsonObject]
     tags: list[str]
-    deadline: datetime | None
-    parent_id: int | None
     repository_ids: list[int]
     person_ids: list[int]
     requester_ids: list[int]
-    group_id: int | None
-    metadata: dict[str, Any]
-    claimed_by: str
-    check_count: int
-    met_count: int
-    open_blockers: int
-    summary: str
-    next_steps: list[dict[str, Any]]
-    context_updated_at: datetime | None
-    created_at: datetime
-    updated_at: datetime
     # From `rows.MORE_COLUMNS`.
     harness_id: str | None
     budget: float | None
+
+    class Meta:
+        model = Task
+        # The status stands for its facts, and the two sort keys for the priority and the deadline.
+        exclude = ["repositories", "resolution", "held", "submitted_at", "started_at", "urgency", "due", "deleted_at"]
+
+
+@as_stored
+class BatchFields(ModelSchema, Body):
+    """The editable fields that can be set on many tasks at once."""
+
+    # As people type it. A time without a zone is local, and a bare date means 17:00.
+    deadline: str | None
+
+    class Meta:
+        model = Task
+        fields = ["priority", "parent", "group"]
+
+
+@as_stored
+class EditableFields(ModelSchema, Body):
+    """The editable fields of a single task."""
+
+    deadline: str | None
+    metadata: JsonObject
+    next_steps: list[Step]
+
+    class Meta:
+        model = Task
+        fields = [name for name in EDITABLE_FIELDS if name not in ("deadline", "metadata", "next_steps")]
 
 
 class TaskLinkOut(Schema):
@@ -65,65 +83,64 @@ class CheckIn(Body):
     retries: int = 0
 
 
-class CheckOut(Schema):
-    id: int
-    task_id: int
-    kind: str
-    text: str
-    command: str
-    repository_id: int | None
-    is_default: bool
+@as_stored
+class CheckOut(ModelSchema):
     paths: list[str]
-    retries: int
     met: bool
     # It passed only on a retry.
     is_flaky: bool
     # It was not run, since the work changes none of its paths.
     is_skipped: bool
-    met_at: datetime | None
-    met_by: str
-    evidence: str
-    actor: str
-    created_at: datetime
+
+    class Meta:
+        model = Check
+        fields = [
+            "id",
+            "task",
+            "kind",
+            "text",
+            "command",
+            "repository",
+            "is_default",
+            "retries",
+            "met_at",
+            "met_by",
+            "evidence",
+            "actor",
+            "created_at",
+        ]
 
 
-class CommentOut(Schema):
-    id: int
-    task_id: int
-    text: str
-    client: str
-    actor: str
-    created_at: datetime
-    edited_at: datetime | None
+@as_stored
+class CommentOut(ModelSchema):
+    class Meta:
+        model = Comment
+        fields = ["id", "task", "text", "client", "actor", "created_at", "edited_at"]
 
 
-class PersonOut(Schema):
-    id: int
-    name: str
-    email: str
-    handle: str
+@as_stored
+class PersonOut(ModelSchema):
     aliases: list[str]
-    notes: str
-    created_at: datetime
-    updated_at: datetime
+
+    class Meta:
+        model = Person
+        fields = ["id", "name", "email", "handle", "notes", "created_at", "updated_at"]
 
 
-class SnapshotOut(Schema):
-    id: int
-    reason: str
-    label: str
+@as_stored
+class SnapshotOut(ModelSchema):
+    # Only whole snapshots are served, so it is never null.
     task_count: int
-    client: str
-    actor: str
-    created_at: datetime
+
+    class Meta:
+        model = Snapshot
+        fields = ["id", "reason", "label", "client", "actor", "created_at"]
 
 
-class EventOut(Schema):
-    id: int
-    task_id: int | None
-    type: str
-    message: str
-    data_json: dict[str, Any] = Field(alias="data")
-    client: str
-    actor: str
-    created_at: datetime
+@as_stored
+class EventOut(ModelSchema):
+    data_json: JsonObject = Field(alias="data")
+
+    class Meta:
+        model = Event
+        fields = ["id", "task", "type", "message", "client", "actor", "created_at"]

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest
 from ninja import Router, Schema
 from pydantic import RootModel
@@ -20,18 +18,18 @@ class SettingsIn(RootModel[dict[str, str | bool | int | None]]):
 
 
 @router.get("/settings", response=SettingsOut)
-def get_settings(request: HttpRequest) -> Any:
+def get_settings(request: HttpRequest) -> dict[str, dict[str, str]]:
     return describe_settings()
 
 
 @router.patch("/settings", response=SettingsOut)
-def update_settings(request: HttpRequest, body: SettingsIn) -> Any:
+def update_settings(request: HttpRequest, body: SettingsIn) -> dict[str, dict[str, str]]:
     """Store overrides, which win over the environment. A null is ignored."""
     override_settings({key: str(value) for key, value in body.root.items() if value is not None})
     return describe_settings()
 
 
 @router.delete("/settings/{key}", response=SettingsOut)
-def delete_override(request: HttpRequest, key: str) -> Any:
+def delete_override(request: HttpRequest, key: str) -> dict[str, dict[str, str]]:
     reset_setting(key)
     return describe_settings()

@@ -1,31 +1,26 @@
-from datetime import datetime
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
-from ninja import Query, Router, Schema
+from ninja import ModelSchema, Query, Router
 
 from tasks.api.schemas import EventOut
 from tasks.filters import OperationFilters
 from tasks.lib.errors import find
 from tasks.lib.web.api import Paging, agents_too
+from tasks.lib.web.model_schemas import as_stored
 from tasks.lib.web.streams import Frame, event_stream, resume_point
 from tasks.models import Event, Operation, Task
 
 router = Router(tags=["timeline"])
 
 
-class OperationOut(Schema):
-    id: int
-    method: str
-    path: str
-    status_code: int
-    client: str
-    actor: str
-    created_at: datetime
+@as_stored
+class OperationOut(ModelSchema):
+    class Meta:
+        model = Operation
+        fields = ["id", "method", "path", "status_code", "client", "actor", "created_at"]
 
 
 @router.get("/tasks/{task_id}/timeline", response=list[EventOut], auth=agents_too)
-def list_task_events(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> Any:
+def list_task_events(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> list[Event]:
     """Newest first."""
     return paging.of(find(Task, task_id).events.readable(), request, response)
 
@@ -45,6 +40,6 @@ def stream_task(request: HttpRequest, task_id: int, after: int | None = None) ->
 @router.get("/operations", response=list[OperationOut], auth=agents_too)
 def list_operations(
     request: HttpRequest, response: HttpResponse, paging: Query[Paging], client: str = "", actor: str = ""
-) -> Any:
+) -> list[Operation]:
     """Every request that tried to change something, newest first."""
     return paging.of(OperationFilters(request.GET, Operation.objects.all()).rows, request, response)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypedDict
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
@@ -26,9 +26,25 @@ MERMAID_COLOURS = {
 }
 
 
+class Node(TypedDict):
+    id: int
+    title: str
+    status: str
+    priority: str
+
+
+class OrderedNode(Node):
+    step: int
+
+
+def nodes_of(tasks: QuerySet[Task]) -> dict[int, Node]:
+    rows = tasks.order_by("id").values_list(*NODE_FIELDS)
+    return {pk: Node(id=pk, title=title, status=status, priority=priority) for pk, title, status, priority in rows}
+
+
 @dataclass
 class Graph:
-    nodes: dict[int, dict[str, Any]]
+    nodes: dict[int, Node]
     # The id before, the id after, and the reason.
     edges: list[tuple[int, int, str]]
     is_cut: bool = False
@@ -38,7 +54,7 @@ class Graph:
         """Those of `tasks` that are linked to any task, and the links between them."""
         live = Dependency.objects.live()
         linked = tasks.filter(Exists(live.filter(before=OuterRef("pk"))) | Exists(live.filter(after=OuterRef("pk"))))
-        nodes = {row["id"]: dict(row) for row in linked.order_by("id").values(*NODE_FIELDS)}
+        nodes = nodes_of(linked)
         edges = Dependency.objects.values_list("before", "after", "reason")
         return cls(nodes, [edge for edge in edges if edge[0] in nodes and edge[1] in nodes])
 
@@ -64,7 +80,7 @@ class Graph:
 
     @classmethod
     def _among(cls, ids: Iterable[int], is_cut: bool) -> "Graph":
-        nodes = {row["id"]: dict(row) for row in Task.objects.filter(pk__in=ids).order_by("id").values(*NODE_FIELDS)}
+        nodes = nodes_of(Task.objects.filter(pk__in=ids))
         edges = Dependency.objects.filter(after__in=nodes).values_list("before", "after", "reason")
         return cls(nodes, [edge for edge in edges if edge[0] in nodes], is_cut)
 
@@ -88,10 +104,10 @@ class Graph:
             ) from None
         return steps
 
-    def in_order(self) -> list[dict[str, Any]]:
+    def in_order(self) -> list[OrderedNode]:
         return [{**self.nodes[pk], "step": self.steps[pk]} for pk in sorted(self.nodes, key=self.steps.__getitem__)]
 
-    def critical_path(self) -> list[dict[str, Any]]:
+    def critical_path(self) -> list[OrderedNode]:
         """The longest chain."""
         path, candidates = [], list(self.nodes)
         while candidates:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
-from typing import Any
 
 from tasks.graph.analysis import Graph
 
@@ -15,8 +14,8 @@ MARGIN = 24
 
 @dataclass
 class Drawing:
-    nodes: list[dict[str, Any]]
-    edges: list[dict[str, Any]]
+    nodes: list[dict[str, object]]
+    edges: list[dict[str, object]]
     width: int
     height: int
 
@@ -29,7 +28,7 @@ def draw(graph: Graph) -> Drawing:
     y = {pk: MARGIN + row * ROW for pk, row in rows.items()}
     critical = [node["id"] for node in graph.critical_path()]
     on_path = set(pairwise(critical)) if len(critical) > 2 else set()
-    edges = []
+    edges: list[dict[str, object]] = []
     for before, after, reason in graph.edges:
         left, top, right, bottom = x[before] + WIDTH, y[before] + HEIGHT // 2, x[after] - 3, y[after] + HEIGHT // 2
         path, lane, bend = f"M{left} {top}", top, left

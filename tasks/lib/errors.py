@@ -1,6 +1,6 @@
 """A broken rule raises one of these, with a sentence for the user. Every face shows it as it is."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import OperationalError
@@ -41,7 +41,7 @@ class DatabaseLocked(Refused, OperationalError):
     status = 503
 
 
-def find(source: type[M] | QuerySet[M], pk: Any) -> M:
+def find(source: type[M] | QuerySet[M], pk: object) -> M:
     rows = source if isinstance(source, QuerySet) else source._default_manager.all()
     try:
         return rows.get(pk=pk)

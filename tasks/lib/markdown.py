@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import nh3
 import pygments
@@ -28,7 +27,7 @@ def _highlight(code: str, language: str, attributes: str) -> str:
         return ""
 
 
-def _image_as_link(renderer: Any, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+def _image_as_link(renderer: object, tokens: Sequence[Token], index: int, options: object, env: object) -> str:
     # Loading an image would tell its host that this text was read, and could carry secrets in the URL.
     source = str(tokens[index].attrGet("src"))
     return f'<a href="{escape(source)}">{escape(tokens[index].content or source)}</a>'

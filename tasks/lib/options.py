@@ -16,8 +16,8 @@ from tasks.lib.errors import Invalid
 from tasks.lib.translatable import StrOrPromise
 from tasks.models import Override
 
-T = TypeVar("T")
-OPTIONS: dict[str, "Option[Any]"] = {}
+T = TypeVar("T", covariant=True)
+OPTIONS: dict[str, "Option[object]"] = {}
 
 
 @dataclass(frozen=True)

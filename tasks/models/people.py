@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator
 from django.db import models
@@ -11,9 +9,13 @@ from tasks.models.hideable import Hideable
 from tasks.models.task import Task
 
 
-def validate_aliases(aliases: Any) -> None:
-    is_list = isinstance(aliases, list) and len(aliases) <= 100
-    if not is_list or not all(isinstance(each, str) and 0 < len(each) <= 254 for each in aliases):
+def validate_aliases(aliases: object) -> None:
+    is_valid = (
+        isinstance(aliases, list)
+        and len(aliases) <= 100
+        and all(isinstance(each, str) and 0 < len(each) <= 254 for each in aliases)
+    )
+    if not is_valid:
         raise ValidationError(_("Give at most 100, each of 1 to 254 characters."))
 
 

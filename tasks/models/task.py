@@ -1,7 +1,7 @@
 import json
 import unicodedata
 from datetime import UTC, datetime, timedelta
-from typing import Any, Self
+from typing import Self, TypedDict
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator
@@ -12,6 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from tasks.lib.json_types import Json
 from tasks.models.repository import Repository, RepositoryGroup
 
 MAX_STEPS = 50
@@ -39,10 +40,25 @@ class Priority(models.TextChoices):
 
 
 CLOSED = (Status.DONE, Status.CANCELLED)
+# The fields that people and agents set directly. The API's bodies, the page's form and the timeline follow this list.
+EDITABLE_FIELDS = (
+    *("title", "description", "priority", "deadline", "parent", "group"),
+    *("metadata", "summary", "next_steps"),
+)
 
 
-def validate_steps(steps: Any) -> None:
-    def is_step(step: Any) -> bool:
+class StatusFacts(TypedDict, total=False):
+    """The stored fields from which the database derives a task's status."""
+
+    resolution: str
+    held: bool
+    submitted_at: datetime | None
+    started_at: datetime | None
+    claimed_by: str
+
+
+def validate_steps(steps: object) -> None:
+    def is_step(step: object) -> bool:
         return (
             isinstance(step, dict)
             and isinstance(step.get("done"), bool)
@@ -57,7 +73,7 @@ def validate_steps(steps: Any) -> None:
         )
 
 
-def validate_metadata(bag: Any) -> None:
+def validate_metadata(bag: object) -> None:
     if not isinstance(bag, dict) or len(bag) > MAX_METADATA_KEYS or not all(0 < len(key) <= 100 for key in bag):
         raise ValidationError(_("Give at most 100 keys, each of 1 to 100 characters."))
     try:
@@ -207,7 +223,7 @@ class Task(models.Model):
         return [tag.name for tag in self.tags.all()]
 
     @property
-    def metadata_pairs(self) -> list[tuple[str, Any]]:
+    def metadata_pairs(self) -> list[tuple[str, Json]]:
         """In a template, a key named “items” would hide the method."""
         return list(self.metadata.items())
 
@@ -215,7 +231,7 @@ class Task(models.Model):
     def is_overdue(self) -> bool:
         return bool(self.deadline and not self.resolution and self.deadline < timezone.now())
 
-    def facts_for(self, status: str) -> dict[str, Any]:
+    def facts_for(self, status: str) -> StatusFacts:
         """What to store so that `status` follows."""
         if status in CLOSED:
             return {"resolution": status}

@@ -1,7 +1,8 @@
 """One line to a task: `Fix login #bug !high due:fri`."""
 
 import re
-from typing import Any
+from datetime import datetime
+from typing import TypedDict
 
 from tasks.models import Priority
 from tasks.parsing.dates import TIME, parse_deadline
@@ -20,9 +21,16 @@ MARKS = re.compile(
 )
 
 
-def read_line(line: str) -> dict[str, Any]:
+class Capture(TypedDict, total=False):
+    title: str
+    tags: list[str]
+    priority: str
+    deadline: datetime
+
+
+def read_line(line: str) -> Capture:
     """The `title`, and whichever of `tags`, `priority` and `deadline` the line names."""
-    fields: dict[str, Any] = {}
+    fields: Capture = {}
 
     def take(mark: re.Match[str]) -> str:
         if mark["tag"]:

@@ -1,9 +1,9 @@
 """YAML as text with line numbers. No value is guessed at, so `command: true` and the outcome `no` stay words."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Any
 
 import yaml
 from django.utils.translation import gettext as _
@@ -34,7 +34,7 @@ class Unusable(Invalid):
 @dataclass
 class Field:
     line: int
-    node: Any
+    node: yaml.Node | None
 
 
 def root_of(source: str) -> Field:
@@ -64,7 +64,7 @@ def _not_yaml(error: yaml.MarkedYAMLError, source: str) -> Problem:
     return Problem(line, _("This is not valid YAML (%(cause)s).") % {"cause": cause} + " " + advice)
 
 
-def with_hint(cause: str, typed: str, known: Any) -> str:
+def with_hint(cause: str, typed: str, known: Collection[str]) -> str:
     if close := get_close_matches(typed.lower(), list(known), 1):
         return cause + " " + _("Did you mean “%(name)s”?") % {"name": close[0]}
     return cause + " " + _("There are: %(names)s.") % {"names": ", ".join(list(known)[:20])} if known else cause
@@ -104,8 +104,9 @@ class Reader:
             return "?"
         if not field.node.tag.startswith("tag:yaml.org"):
             self.complain(field, _("YAML reads “!” as a tag; put the text of “%(name)s” in quotes."), name=name)
-        end: Any = field.node.end_mark
-        if not field.node.style and re.match(r" +#[^\s#]", end.buffer[end.pointer : end.pointer + 100]):
+        end = field.node.end_mark
+        rest = (end.buffer or "")[end.pointer : (end.pointer or 0) + 100]
+        if not field.node.style and re.match(r" +#[^\s#]", rest):
             self.complain(field, _("YAML drops the rest of a line from “ #”; put “%(name)s” in quotes."), name=name)
         if any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in field.node.value):
             self.complain(field, _("“%(name)s” holds an escape that is no character."), name=name)
@@ -118,7 +119,7 @@ class Reader:
             return []
         return [self.text(Field(each.start_mark.line + 1, each), name) for each in field.node.value]
 
-    def only(self, fields: dict[str, Field], known: Any, where: str) -> None:
+    def only(self, fields: dict[str, Field], known: Collection[str], where: str) -> None:
         for key in [each for each in fields if each not in known][:MAX_PROBLEMS]:
             cause = _("%(where)s has no key “%(key)s”.") % {"where": where, "key": key}
             self.complain(fields[key], with_hint(cause, key, known))

@@ -1,24 +1,24 @@
 """The table `search_text` on each database. Both index every three characters in a row."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from string import ascii_lowercase, digits
-from typing import Any
 from zlib import crc32
 
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.utils import CursorWrapper
 
 TITLE_WEIGHT = 8
 # A document's id, with its title and body as `fold` gives them.
 Text = tuple[int, str, str]
-Query = tuple[str, list[Any]]
+Query = tuple[str, list[str]]
 
 
 class SQLite:
     # SQLite takes a bare column from the row that has the minimum.
     best_id = "document.id"
 
-    def store(self, cursor: Any, texts: Iterable[Text]) -> None:
+    def store(self, cursor: CursorWrapper, texts: Sequence[Text]) -> None:
         cursor.executemany("INSERT OR REPLACE INTO search_text (rowid, title, body) VALUES (%s, %s, %s)", texts)
 
     def condition(self, terms: list[str]) -> Query:
@@ -37,7 +37,7 @@ class PostgreSQL:
 
     best_id = "(array_agg(document.id ORDER BY found.score))[1]"
 
-    def store(self, cursor: Any, texts: Iterable[Text]) -> None:
+    def store(self, cursor: CursorWrapper, texts: Sequence[Text]) -> None:
         statement = """
             INSERT INTO search_text (rowid, title, body, grams) VALUES (%s, %s, %s, %s::tsvector)
             ON CONFLICT (rowid) DO UPDATE SET title = excluded.title, body = excluded.body, grams = excluded.grams

@@ -1,45 +1,62 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 from django.utils.translation import gettext as _
 
 from tasks import signals
 from tasks.lib.errors import Invalid, find
+from tasks.lib.json_types import JsonObject
 from tasks.models import Involvement, Status, Task
 from tasks.parsing.advice import advice_for
-from tasks.parsing.capture import read_line
+from tasks.parsing.capture import Capture, read_line
 from tasks.parsing.choices import one_of
 from tasks.services.checks import add_check
 from tasks.services.dependencies import link
-from tasks.services.fields import write_fields
+from tasks.services.fields import TaskFields, write_fields
 from tasks.services.people import involve, person_named
 from tasks.services.status import one_change, settle
 from tasks.services.tasks import update_task
 from tasks.services.timeline import record
 
 
+class NewTask(TaskFields, total=False):
+    """The keyword arguments of `create_task`, for the services that pass them on."""
+
+    line: str
+    checks: Sequence[JsonObject]
+    before_ids: Sequence[int]
+    after_ids: Sequence[int]
+    people: Sequence[str]
+    requesters: Sequence[str]
+    atomic: bool
+    force: bool
+
+
 def create_task(
     title: str = "",
+    /,
     *,
     line: str = "",
-    checks: Sequence[dict[str, Any]] = (),
+    checks: Sequence[JsonObject] = (),
     before_ids: Sequence[int] = (),
     after_ids: Sequence[int] = (),
     people: Sequence[str] = (),
     requesters: Sequence[str] = (),
     atomic: bool = False,
     force: bool = False,
-    **fields: Any,
+    **fields: Unpack[TaskFields],
 ) -> Task:
     """`title` is taken as it is; `line` may also hold #tags, a !priority and a due:date.
 
     `before_ids` are the tasks that come first. With `atomic` a vague task is refused.
     """
-    if title and line:
+    if (title := fields.pop("title", title)) and line:
         raise Invalid(_("Give either a title or a line to read one from."))
-    marks = read_line(line) if line else {"title": title}
+    marks = read_line(line) if line else Capture(title=title)
     tags = [*fields.get("tags", []), *marks.pop("tags", [])]
-    fields = marks | fields | ({"tags": tags} if tags else {})
+    fields = {**marks, **fields}
+    if tags:
+        fields["tags"] = tags
     if resolution := fields.pop("resolution", ""):
         fields["status"] = resolution
     with one_change():

@@ -1,7 +1,7 @@
 """Writing a task's own fields, with their rules, and saying in words what changed."""
 
 from collections.abc import Iterable
-from typing import Any
+from datetime import datetime
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -9,8 +9,9 @@ from django.utils.translation import gettext as _
 from tasks import signals
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Outdated, find, validate
+from tasks.lib.json_types import JsonObject
 from tasks.models import Priority, Repository, RepositoryGroup, Status, Tag, Task, TaskRepository
-from tasks.models.task import CLOSED
+from tasks.models.task import CLOSED, StatusFacts
 from tasks.parsing.choices import one_of
 from tasks.parsing.dates import parse_deadline
 from tasks.services.done_rule import require_may_close
@@ -19,9 +20,27 @@ MAX_TAGS = 50
 MAX_DEPTH = 20
 
 
-def write_fields(task: Task, fields: dict[str, Any], force: bool = False) -> None:
+class TaskFields(StatusFacts, total=False):
+    """The values that a write to a task may give."""
+
+    title: str
+    description: str
+    status: str
+    priority: str
+    # Text is read as people type it, and blank text removes the deadline.
+    deadline: datetime | str | None
+    parent_id: int | None
+    group_id: int | None
+    metadata: JsonObject
+    summary: str
+    next_steps: list[JsonObject]
+    tags: list[str]
+    repository_ids: list[int]
+
+
+def write_fields(task: Task, fields: TaskFields, force: bool = False) -> None:
     """The caller holds a transaction, and settles the task. `force` lets a person set Done with checks unmet."""
-    fields = _cleaned(task, dict(fields))
+    fields = _cleaned(task, fields.copy())
     is_new, is_moved = not task.pk, fields.get("resolution", task.resolution) != task.resolution
     # It is closed last, so that the rule sees the checks of the repositories that this same write links.
     if resolution := fields.get("resolution") if is_moved and not is_new else "":
@@ -95,7 +114,7 @@ def path_in_words(ids: list[int]) -> str:
     return " → ".join(steps if len(steps) <= 30 else [*steps[:15], "…", *steps[-15:]])
 
 
-def describe(task: Task, field: str, value: Any) -> str:
+def describe(task: Task, field: str) -> str:
     none = _("none")
     match field:
         case "title":
@@ -113,7 +132,7 @@ def describe(task: Task, field: str, value: Any) -> str:
             when = f"{timezone.localtime(task.deadline):%Y-%m-%d %H:%M}" if task.deadline else none
             return _("Set the deadline to %(when)s") % {"when": when}
         case "tag_names":
-            return _("Set the tags to %(names)s") % {"names": ", ".join(value) or none}
+            return _("Set the tags to %(names)s") % {"names": ", ".join(task.tag_names) or none}
         case "parent_id":
             return _("Set the parent to %(name)s") % {"name": f"#{task.parent_id}" if task.parent_id else none}
         case "group_id":
@@ -129,9 +148,10 @@ def describe(task: Task, field: str, value: Any) -> str:
     return _("Edited the description")
 
 
-def _cleaned(task: Task, fields: dict[str, Any]) -> dict[str, Any]:
+def _cleaned(task: Task, fields: TaskFields) -> TaskFields:
     if "status" in fields:
-        fields.update(task.facts_for(one_of(Status.values, fields.pop("status"), _("Status"))))
+        facts = task.facts_for(one_of(Status.values, fields.pop("status"), _("Status")))
+        fields = {**fields, **facts}
     if task.resolution and fields.get("resolution", task.resolution) != task.resolution:
         provenance.require_person(_("Only a person can reopen a task; propose it in a comment."))
     if "priority" in fields:
@@ -144,8 +164,8 @@ def _cleaned(task: Task, fields: dict[str, Any]) -> dict[str, Any]:
         fields["deadline"] = parse_deadline(deadline) if deadline.strip() else None
     if fields.get("group_id") is not None:
         find(RepositoryGroup, fields["group_id"])
-    if fields.get("parent_id") not in (None, task.parent_id):
-        require_possible_parent(task, fields["parent_id"])
+    if (parent_id := fields.get("parent_id")) is not None and parent_id != task.parent_id:
+        require_possible_parent(task, parent_id)
     return fields
 
 

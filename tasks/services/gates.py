@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -8,13 +6,14 @@ from django.utils.translation import gettext as _
 from tasks import signals
 from tasks.lib import provenance
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 from tasks.models import Gate
 from tasks.services.comments import add_comment
 from tasks.services.timeline import record
 
 
 @transaction.atomic
-def open_gate(kind: str, title: str, task_id: int | None, detail: dict[str, Any]) -> Gate:
+def open_gate(kind: str, title: str, task_id: int | None, detail: JsonObject) -> Gate:
     gate = Gate.objects.create(kind=kind, title=title, task_id=task_id, detail=detail)
     record("gate_opened", _("Asked: %(title)s") % {"title": title}, task_id, gate_id=gate.pk)
     return gate

@@ -1,8 +1,9 @@
 import re
-from typing import Any
+from collections.abc import Mapping
+from typing import TypedDict, Unpack
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q, QuerySet, Subquery
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,8 +16,16 @@ from tasks.services.timeline import record
 
 EMAIL = re.compile(r"[\w.+-]+@[a-z0-9-]+(\.[a-z0-9-]+)*\.[a-z]{2,}", re.IGNORECASE | re.ASCII)
 DETAILS = ("email", "handle", "aliases", "notes")
-# Higher areas add theirs here.
-MORE_COUNTS: dict[str, Any] = {}
+# Higher apps add their counts here, by name.
+MORE_COUNTS: dict[str, Subquery] = {}
+
+
+class PersonFields(TypedDict, total=False):
+    name: str
+    email: str
+    handle: str
+    aliases: list[str]
+    notes: str
 
 
 def directory(words: str = "") -> QuerySet[Person]:
@@ -61,7 +70,7 @@ def person_named(typed: str) -> Person:
 
 
 @transaction.atomic
-def save_person(person: Person, **fields: Any) -> Person:
+def save_person(person: Person, **fields: Unpack[PersonFields]) -> Person:
     if person.pk:
         person.refresh_from_db()
     changes = {name: {"from": getattr(person, name), "to": value} for name, value in fields.items()}
@@ -139,7 +148,7 @@ def restore_person(person: Person) -> Person:
     return person
 
 
-def store_person(person: Person, fields: dict[str, Any]) -> Person:
+def store_person(person: Person, fields: Mapping[str, object]) -> Person:
     for name, value in fields.items():
         setattr(person, name, value.strip() if isinstance(value, str) else value)
     person.name, person.handle = " ".join(person.name.split()), person.handle.removeprefix("@")

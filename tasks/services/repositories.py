@@ -1,8 +1,8 @@
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack
 
 from django.db import transaction
 from django.db.models import Q
@@ -19,6 +19,18 @@ from tasks.models import Repository, RepositoryGroup, Task
 from tasks.services.timeline import record
 
 OUR_WORKTREES = f"worktrees/*/{OWNER_FILE}"
+
+
+class RepositoryFields(TypedDict, total=False):
+    name: str
+    path: str
+    default_branch: str
+    review_scan: str
+
+
+class GroupFields(TypedDict, total=False):
+    name: str
+    description: str
 
 
 def add_repository(path: str, name: str = "") -> Repository:
@@ -54,7 +66,7 @@ def add_repositories(paths: Iterable[str]) -> tuple[list[Repository], dict[str, 
     return list(added.values()), errors
 
 
-def update_repository(repository: Repository, **fields: Any) -> Repository:
+def update_repository(repository: Repository, **fields: Unpack[RepositoryFields]) -> Repository:
     """A new `path` is for a checkout that was moved."""
     old_path = repository.path
     if fields.get("path", old_path) != old_path:
@@ -107,7 +119,9 @@ def remove_repository(repository: Repository) -> None:
 
 
 @transaction.atomic
-def save_group(group: RepositoryGroup, repository_ids: list[int] | None = None, **fields: Any) -> RepositoryGroup:
+def save_group(
+    group: RepositoryGroup, repository_ids: list[int] | None = None, **fields: Unpack[GroupFields]
+) -> RepositoryGroup:
     _save(group, fields)
     if repository_ids is not None:
         group.repositories.set([find(Repository, pk) for pk in repository_ids])
@@ -129,7 +143,7 @@ def _announce(task_ids: list[int]) -> None:
     signals.repositories_changed.send(Task, task_ids=task_ids)
 
 
-def _save(row: Repository | RepositoryGroup, fields: dict[str, Any]) -> None:
+def _save(row: Repository | RepositoryGroup, fields: Mapping[str, object]) -> None:
     for name, value in fields.items():
         setattr(row, name, value.strip() if isinstance(value, str) else value)
     validate(row)

@@ -1,7 +1,7 @@
 """Changes to several tasks at once. Each is one transaction, and returns the snapshot that undoes it."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any
+from typing import Unpack
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -17,8 +17,9 @@ from tasks.services.checks import require_room
 from tasks.services.deletion import hide, undelete
 from tasks.services.dependencies import link, reached_from, unlink
 from tasks.services.done_rule import ChecksUnmet
+from tasks.services.fields import TaskFields
 from tasks.services.people import involve
-from tasks.services.tasks import close_as_approved, update_task
+from tasks.services.tasks import TaskChanges, close_as_approved, look_before, update_task
 from tasks.services.timeline import record
 from tasks.snapshots.create import undoable
 from tasks.snapshots.restore import restore_snapshot
@@ -45,6 +46,11 @@ def edit_tasks(ids: Sequence[int], change: Callable[[Task], object]) -> Snapshot
         if unmet:
             raise ChecksUnmet(unmet)
     return snapshot
+
+
+def update_tasks(ids: Sequence[int], **changes: Unpack[TaskChanges]) -> Snapshot:
+    look_before(changes, ids)
+    return edit_tasks(ids, lambda task: update_task(task, **changes))
 
 
 def approve_tasks(ids: Sequence[int]) -> Snapshot:
@@ -186,7 +192,7 @@ def _bridge(task: Task) -> None:
                 link(blocker, onward.after, onward.reason)
 
 
-def _merged_fields(source: Task, target: Task) -> dict[str, Any]:
+def _merged_fields(source: Task, target: Task) -> TaskFields:
     """The source's title is kept in the description, since it may say something that the target's does not."""
     addition = "\n\n".join(filter(None, [f"## {source.title} (#{source.pk})", source.description]))
     steps = {step["text"] for step in target.next_steps}

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -16,7 +14,7 @@ def describe_settings() -> dict[str, dict[str, str]]:
     return {"effective": defaults | overrides, "overrides": overrides, "defaults": defaults}
 
 
-def rows_on(page: str) -> list[dict[str, Any]]:
+def rows_on(page: str) -> list[dict[str, object]]:
     """For `ui/_options.html`."""
     values = describe_settings()
     return [

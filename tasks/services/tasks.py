@@ -1,8 +1,8 @@
 """Changing one task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Unpack
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -12,22 +12,34 @@ from django.utils.translation import gettext as _
 from tasks import signals
 from tasks.lib import provenance
 from tasks.lib.errors import NotFound, Refused
+from tasks.lib.json_types import JsonObject
 from tasks.lib.provenance import Actor
 from tasks.models import Check, Status, Tag, Task
-from tasks.models.task import CLOSED
+from tasks.models.task import CLOSED, EDITABLE_FIELDS
 from tasks.parsing.choices import one_of
 from tasks.services.done_rule import look_again, unmet_checks
-from tasks.services.fields import describe, require_unchanged, write_fields
+from tasks.services.fields import TaskFields, describe, require_unchanged, write_fields
 from tasks.services.status import settle
 from tasks.services.timeline import record
 
-DETAILS = ("title", "description", "status", "priority", "deadline", "parent_id", "group_id", "metadata")
+COLUMN_NAMES = {each.name: each.attname for each in Task._meta.concrete_fields}
+# The timeline notes each change to these, in this order.
+WATCHED = [COLUMN_NAMES[name] for name in ("title", "description", "status", *EDITABLE_FIELDS, "held")]
 # These cost a query, so they are looked at only when they are written.
 LINKS = {"repository_ids": "repository_ids", "tags": "tag_names"}
 # A larger batch is refused.
 MOST_LOOKED_AT = 1000
 CONTEXT = ("summary", "next_steps")
 DERIVED = ["status", "urgency", "due", "open_blockers", "check_count", "met_count"]
+
+
+class TaskChanges(TaskFields, total=False):
+    """The keyword arguments of `update_task`."""
+
+    expected: dict[str, str]
+    add_tags: Sequence[str]
+    remove_tags: Sequence[str]
+    force: bool
 
 
 @transaction.atomic
@@ -38,7 +50,7 @@ def update_task(
     add_tags: Sequence[str] = (),
     remove_tags: Sequence[str] = (),
     force: bool = False,
-    **fields: Any,
+    **fields: Unpack[TaskFields],
 ) -> Task:
     """Change only the fields given. The timeline keeps what each held before.
 
@@ -49,7 +61,7 @@ def update_task(
         if fields.get(name, getattr(task, name)) != getattr(task, name):
             require_unchanged(getattr(task, name), (expected or {}).get(name), what)
     written = {*fields, "tags"} if add_tags or remove_tags else set(fields)
-    watched = [*DETAILS, *CONTEXT, "held", *(name for field, name in LINKS.items() if field in written)]
+    watched = [*WATCHED, *(name for field, name in LINKS.items() if field in written)]
     before = {name: getattr(task, name) for name in watched}
     if add_tags or remove_tags:
         dropped = {Tag.key_for(name) for each in remove_tags for name in each.split(",")}
@@ -64,7 +76,7 @@ def update_task(
     elif "status" in fields and "held" not in changed:
         _require_status(task, one_of(Status.values, fields["status"], _("Status")))
     if details := {name: change for name, change in changed.items() if name not in CONTEXT}:
-        message = "; ".join(describe(task, name, change["to"]) for name, change in details.items())
+        message = "; ".join(describe(task, name) for name in details)
         is_forced = "status" in details and task.status == Status.DONE and task.met_count < task.check_count
         forced = {"forced": True, "unmet_checks": [each.text for each in unmet_checks(task)]} if is_forced else {}
         record("updated", message, task.pk, changes=details, **forced)
@@ -74,15 +86,16 @@ def update_task(
     return task
 
 
-def look_before(fields: dict[str, Any], task_ids: Sequence[int]) -> None:
+def look_before(fields: Mapping[str, object], task_ids: Sequence[int]) -> None:
     """Bring the tasks' passes up to date if `fields` would set them to Done. Call it outside any transaction."""
-    if fields.get("status") and one_of(Status.values, fields["status"], _("Status")) == Status.DONE:
+    if fields.get("status") and one_of(Status.values, str(fields["status"]), _("Status")) == Status.DONE:
         look_again(pk for pk in task_ids[:MOST_LOOKED_AT] if 0 < pk < 2**63)
 
 
-def mark_done(task: Task, force: bool = False) -> Task:
-    look_again([task.pk])
-    return update_task(task, status=Status.DONE, force=force)
+def edit_task(task: Task, **changes: Unpack[TaskChanges]) -> Task:
+    """Carry out a person's edit. Setting Done first brings the passes up to date, so it cannot be in a transaction."""
+    look_before(changes, [task.pk])
+    return update_task(task, **changes)
 
 
 def approve_task(task: Task) -> Task:
@@ -142,7 +155,7 @@ def claim_task(candidates: QuerySet[Task], by: str = "") -> Task:
 
 
 @transaction.atomic
-def change_metadata(task: Task, values: dict[str, Any] | None = None, unset: Sequence[str] = ()) -> Task:
+def change_metadata(task: Task, values: JsonObject | None = None, unset: Sequence[str] = ()) -> Task:
     task.refresh_from_db()
     if missing := [key for key in unset if key not in task.metadata]:
         raise NotFound(_("Task %(id)s has no metadata “%(key)s”.") % {"id": task.pk, "key": missing[0]})
@@ -151,13 +164,14 @@ def change_metadata(task: Task, values: dict[str, Any] | None = None, unset: Seq
 
 
 @transaction.atomic
-def rewrite_context(task: Task, summary: str, next_steps: list[dict[str, Any]] | None, as_of: datetime) -> None:
+def rewrite_context(task: Task, summary: str, next_steps: list[JsonObject] | None, as_of: datetime) -> None:
     """With ones that know what had happened by `as_of`. Steps that a person has changed since then stay."""
     edits = task.events.filter(type="context_updated", actor=Actor.HUMAN, created_at__gt=as_of)
     if edits.filter(data__changes__has_key="summary").exists():
         raise Refused(_("You edited it while the agent was writing; the agent’s text is in its run."))
-    keeps_steps = next_steps is None or edits.filter(data__changes__has_key="next_steps").exists()
-    update_task(task, summary=summary, next_steps=task.next_steps if keeps_steps else next_steps)
+    if next_steps is None or edits.filter(data__changes__has_key="next_steps").exists():
+        next_steps = task.next_steps
+    update_task(task, summary=summary, next_steps=next_steps)
     Task.objects.filter(pk=task.pk).update(context_updated_at=as_of)
 
 

@@ -1,16 +1,17 @@
-from datetime import timedelta
-from typing import Any
+from datetime import datetime, timedelta
+from typing import TypedDict
 
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
 from tasks.lib import disk
+from tasks.lib.transactions import delete_in_batches
 from tasks.models import Event, Operation, Task
 
 OPERATIONS_KEPT_FOR = timedelta(days=90)
 
 
-def record(type: str, message: str, task_id: int | None = None, /, **data: Any) -> Event:
+def record(type: str, message: str, task_id: int | None = None, /, **data: object) -> Event:
     """Add to the timeline. Call it in the transaction that makes the change."""
     event = Event.objects.create(task_id=task_id, type=type, message=message, data=data)
     if task_id:
@@ -29,12 +30,16 @@ def log_operation(method: str, path: str, status_code: int) -> None:
 
 
 def prune_operations() -> None:
-    old = Operation.objects.filter(created_at__lt=timezone.now() - OPERATIONS_KEPT_FOR).order_by()
-    while batch := list(old.values_list("pk", flat=True)[:500]):
-        Operation.objects.filter(pk__in=batch).delete()
+    delete_in_batches(Operation.objects.filter(created_at__lt=timezone.now() - OPERATIONS_KEPT_FOR).order_by())
 
 
-def summary_versions(task: Task, most: int = 200) -> list[dict[str, Any]]:
+class SummaryVersion(TypedDict):
+    summary: str
+    actor: str
+    created_at: datetime
+
+
+def summary_versions(task: Task, most: int = 200) -> list[SummaryVersion]:
     """Newest first. The timeline has each one, with who wrote it."""
     rewrites = task.events.filter(type__in=("context_updated", "snapshot_restored"), data__changes__has_key="summary")
     events = list(rewrites[:most])

@@ -6,28 +6,27 @@ Each `Part` reads and writes the keys with its prefix. A higher area declares it
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import Json, JsonObject
 from tasks.models import Check, Comment, Dependency, Involvement, RepositoryGroup, Task, TaskRepository
 from tasks.services import comments
 from tasks.services.dependencies import require_no_cycle
 from tasks.services.fields import require_possible_parent, tag_named
 
-State = dict[str, Any]
+# A state is stored as JSON.
+State = JsonObject
 # A task's id, the key without its prefix, and the value.
-Facts = Iterable[tuple[int, object, Any]]
+Facts = Iterable[tuple[int, object, Json]]
 
 PARTS: dict[str, "Part"] = {}
 IS_DELETED = "field:is_deleted"
-FIELDS = (
-    *("title", "description", "priority", "deadline", "parent_id", "group_id", "summary", "next_steps"),
-    *("resolution", "held", "submitted_at", "started_at", "claimed_by"),
-)
+# What the app derives or stamps is not editable, and is left out. Metadata has a part of its own, key by key.
+FIELDS = [each.attname for each in Task._meta.concrete_fields if each.editable and each.name not in ("id", "metadata")]
 
 
 class Absent:
@@ -39,7 +38,7 @@ class Part:
     prefix: str
     read: Callable[[list[int]], Facts]
     # Takes the task, the key without its prefix, and the value or `Absent`. It may raise Refused.
-    write: Callable[[Task, str, Any], object]
+    write: Callable[[Task, str, Json], object]
     # Whether its keys are things of their own, such as comments. One made since a snapshot outlives going back to it.
     keeps_new: bool = False
     # Takes the task's id, the key and the value. It raises Refused if it is already known that `write` cannot succeed.
@@ -57,13 +56,13 @@ def read_states(ids: list[int]) -> dict[int, State]:
     return states
 
 
-def _as_json(value: Any) -> Any:
+def _as_json(value: object) -> object:
     if isinstance(value, datetime):
         return value.isoformat()
     return {key: _as_json(each) for key, each in value.items()} if isinstance(value, dict) else value
 
 
-def _read_fields(ids: list[int]) -> Iterator[tuple[int, str, Any]]:
+def _read_fields(ids: list[int]) -> Iterator[tuple[int, str, Json]]:
     for pk, deleted_at, *values in Task.with_deleted.filter(pk__in=ids).values_list("pk", "deleted_at", *FIELDS):
         yield pk, "is_deleted", bool(deleted_at)
         yield from ((pk, name, value) for name, value in zip(FIELDS, values, strict=True))
@@ -74,7 +73,7 @@ def _check_field(task_id: int, name: str, value: object) -> None:
         raise Refused(_("Its group of repositories has been deleted since."))
 
 
-def _write_field(task: Task, name: str, value: Any) -> None:
+def _write_field(task: Task, name: str, value: Json) -> None:
     if name == "parent_id" and value:
         require_possible_parent(task, value)
     Task.with_deleted.filter(pk=task.pk).update(**{name: value})
@@ -85,16 +84,16 @@ def _read_metadata(ids: list[int]) -> Facts:
     return [(pk, key, value) for pk, bag in bags for key, value in bag.items()]
 
 
-def _write_metadata(task: Task, key: str, value: Any) -> None:
+def _write_metadata(task: Task, key: str, value: Json) -> None:
     task.metadata = {name: each for name, each in {**task.metadata, key: value}.items() if each is not Absent}
     Task.with_deleted.filter(pk=task.pk).update(metadata=task.metadata)
 
 
-def _write_tag(task: Task, name: str, value: Any) -> None:
+def _write_tag(task: Task, name: str, value: Json) -> None:
     (task.tags.remove if value is Absent else task.tags.add)(tag_named(name))
 
 
-def _write_link(task: Task, before_id: str, reason: Any) -> None:
+def _write_link(task: Task, before_id: str, reason: Json) -> None:
     if reason is Absent:
         task.links_back.filter(before_id=int(before_id)).delete()
         return
@@ -110,19 +109,19 @@ def _read_checks(ids: list[int]) -> Facts:
         yield task_id, pk, fields | ({"met_at": None, "met_by": "", "evidence": ""} if fields["command"] else {})
 
 
-def _write_check(task: Task, pk: str, fields: Any) -> None:
-    changes: dict[str, Any] = {"removed_at": timezone.now()} if fields is Absent else {**fields, "removed_at": None}
+def _write_check(task: Task, pk: str, fields: Json) -> None:
+    changes: dict[str, object] = {"removed_at": timezone.now()} if fields is Absent else {**fields, "removed_at": None}
     Check.with_removed.filter(pk=pk).update(**changes)
     Check.objects.filter(pk=pk).exclude(command="").update(met_at=None, met_by="", evidence="")
 
 
-def _write_comment(task: Task, pk: str, text: Any) -> None:
+def _write_comment(task: Task, pk: str, text: Json) -> None:
     comment = Comment.with_removed.get(pk=pk)
     comment.text, comment.removed_at = (comment.text, timezone.now()) if text is Absent else (text, None)
     comments.store(comment)
 
 
-def _rows(rows: QuerySet[Any], key: str, *values: str) -> Callable[[list[int]], Facts]:
+def _rows(rows: QuerySet[Model], key: str, *values: str) -> Callable[[list[int]], Facts]:
     """Reads rows that hang on a task. With no `values`, a row is just there or not."""
 
     def read(ids: list[int]) -> Facts:
@@ -132,13 +131,13 @@ def _rows(rows: QuerySet[Any], key: str, *values: str) -> Callable[[list[int]], 
     return read
 
 
-def _link_part(prefix: str, rows: QuerySet[Any], key: str, keeps_new: bool = False, **fixed: str) -> Part:
-    def write(task: Task, pk: str, value: Any) -> None:
-        link: dict[str, Any] = {"task": task, key: pk, **fixed}
+def _link_part(prefix: str, rows: QuerySet[Model], key: str, keeps_new: bool = False, **fixed: str) -> Part:
+    def write(task: Task, pk: str, value: Json) -> None:
+        link = {"task_id": str(task.pk), key: pk, **fixed}
         if value is Absent:
             rows.filter(**link).delete()
         else:
-            rows.get_or_create(**link)
+            rows.get_or_create(defaults=None, **link)
 
     return Part(prefix, _rows(rows.filter(**fixed), key), write, keeps_new)
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -11,6 +10,7 @@ from django.utils.translation import gettext as _
 from tasks import signals
 from tasks.lib import provenance
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 from tasks.lib.locks import locked
 from tasks.models import Snapshot, Status, Task
 from tasks.services.deletion import hide, unhide
@@ -30,7 +30,7 @@ class Difference:
     title: str
     now: State
     # What a restore would write: a key's value, or `Absent`.
-    writes: dict[str, Any]
+    writes: State
     # Keys that were edited again after the operation, and stay.
     kept: list[str]
     # Keys that were made after a snapshot taken by hand, and stay.
@@ -39,7 +39,7 @@ class Difference:
     skipped: list[str]
 
     @property
-    def changes(self) -> list[dict[str, Any]]:
+    def changes(self) -> list[JsonObject]:
         return [
             {"key": key.removeprefix("field:"), "now": self.now.get(key), "then": None if value is Absent else value}
             for key, value in self.writes.items()
@@ -59,6 +59,8 @@ def differences(snapshot: Snapshot) -> Iterator[Difference]:
         before, after = unpack(snapshot.chunks.get(pk=pk))
         for task_id, now in read_states(list(before)).items():
             then, left = before[task_id], after[task_id] if after else now
+            # A field that tasks have gained since the snapshot stays as it is.
+            left = {key: value for key, value in left.items() if key in then or not key.startswith("field:")}
             keys = [key for key in then | left if then.get(key, Absent) != left.get(key, Absent)]
             keys = [key for key in keys if then.get(key, Absent) != now.get(key, Absent)]
             kept = [key for key in keys if now.get(key, Absent) != left.get(key, Absent)]
@@ -70,7 +72,7 @@ def differences(snapshot: Snapshot) -> Iterator[Difference]:
                 yield Difference(task_id, now["field:title"], now, writes, kept, added, skipped)
 
 
-def _drop_impossible(task_id: int, writes: dict[str, Any], only_adds_links: bool) -> list[str]:
+def _drop_impossible(task_id: int, writes: State, only_adds_links: bool) -> list[str]:
     """Take out the writes that are bound to be refused, and return why."""
     causes = []
     for key, value in list(writes.items()):
@@ -158,7 +160,7 @@ def _carry_out(batches: list[list[Difference]], outcome: Restored, snapshot: Sna
             outcome.skipped.append(f"#{task.pk}: {refusal}")
 
 
-def _write(task: Task, writes: dict[str, Any], outcome: Restored) -> None:
+def _write(task: Task, writes: State, outcome: Restored) -> None:
     for key, value in writes.items():
         prefix, _colon, name = key.partition(":")
         try:

@@ -16,8 +16,7 @@ from tasks.services.timeline import summary_versions
 @require_POST
 def update(request: HttpRequest, task_id: int) -> HttpResponse:
     fields = TaskForm(request.POST).given()
-    tasks.look_before(fields, [task_id])
-    task = tasks.update_task(find(Task, task_id), **fields)
+    task = tasks.edit_task(find(Task, task_id), **fields)
     is_other = fields.get("status", task.status) != task.status
     return done(
         request,
@@ -48,9 +47,7 @@ def batch(request: HttpRequest) -> HttpResponse:
         return undoable(request, restructure.delete_tasks(ids))
     if "approve" in request.POST:
         return undoable(request, restructure.approve_tasks(ids))
-    fields = TaskForm(request.POST).given()
-    tasks.look_before(fields, ids)
-    return undoable(request, restructure.edit_tasks(ids, lambda task: tasks.update_task(task, **fields)))
+    return undoable(request, restructure.update_tasks(ids, **TaskForm(request.POST).given()))
 
 
 @require_POST

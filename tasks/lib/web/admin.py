@@ -11,13 +11,14 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_lazy as _
 
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 from tasks.lib.translatable import StrOrPromise
 
 
-def bulk_action(name: str, description: StrOrPromise, service: Callable[[Any], object]) -> Callable[..., None]:
+def bulk_action(name: str, description: StrOrPromise, service: Callable[..., object]) -> Callable[..., None]:
     """An admin action that calls a service on each row, and reports the rows that it refuses."""
 
-    def action(model_admin: admin.ModelAdmin, request: HttpRequest, rows: QuerySet[Any]) -> None:
+    def action(model_admin: admin.ModelAdmin, request: HttpRequest, rows: QuerySet[Model]) -> None:
         succeeded = 0
         for row in rows:
             try:
@@ -33,7 +34,7 @@ def bulk_action(name: str, description: StrOrPromise, service: Callable[[Any], o
 
 
 @admin.action(description=_("Download as JSON"))
-def download(model_admin: admin.ModelAdmin, request: HttpRequest, rows: QuerySet[Any]) -> HttpResponse:
+def download(model_admin: admin.ModelAdmin, request: HttpRequest, rows: QuerySet[Model]) -> HttpResponse:
     response = HttpResponse(content_type="application/json")
     response["Content-Disposition"] = f'attachment; filename="{rows.model._meta.model_name}.json"'
     serializers.serialize("json", rows.iterator(500), stream=response)
@@ -48,7 +49,9 @@ class ServiceAdmin(admin.ModelAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return False
 
-    def save_related(self, request: HttpRequest, form: Any, formsets: Iterable[Any], change: bool) -> None:
+    def save_related(
+        self, request: HttpRequest, form: forms.ModelForm, formsets: Iterable[object], change: bool
+    ) -> None:
         """`save_model` hands the relations to the service too."""
 
 
@@ -67,7 +70,7 @@ class RecordAdmin(ServiceAdmin):
 class EditsOnly(forms.ModelForm):
     """A field counts as changed only against what the page showed, so a stale page reverts nothing."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:  # noqa: ANN401 - passed on to Django
         super().__init__(*args, **kwargs)
         for field in self.fields.values() if self.instance.pk else []:
             field.show_hidden_initial = True
@@ -76,10 +79,10 @@ class EditsOnly(forms.ModelForm):
         return {name: self.data[key] for name in names if (key := self.add_initial_prefix(name)) in self.data}
 
 
-def changed_fields(form: Any) -> dict[str, Any]:
+def changed_fields(form: forms.ModelForm) -> JsonObject:
     return {name: form.cleaned_data[name] for name in form.changed_data}
 
 
-def register_records(model: type[Model], shown: list[str], narrowing: str) -> None:
-    """Give a model a read-only admin that lists the fields `shown`, searches the first and filters by `narrowing`."""
-    admin.site.register(model, RecordAdmin, list_display=shown, list_filter=[narrowing], search_fields=shown[:1])
+def register_records(model: type[Model], shown: list[str], filtered_by: str) -> None:
+    """Give a model a read-only admin that lists the fields `shown`, searches the first and filters by `filtered_by`."""
+    admin.site.register(model, RecordAdmin, list_display=shown, list_filter=[filtered_by], search_fields=shown[:1])

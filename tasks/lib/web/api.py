@@ -14,10 +14,11 @@ from pydantic_core import to_json
 
 from tasks.lib import provenance
 from tasks.lib.errors import Forbidden
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.pagination import MAX_OFFSET, M, page_of, url_at
 
 
-def as_json(data: Any) -> bytes:
+def as_json(data: object) -> bytes:
     """Four times as fast as Django's encoder. What it does not know is a lazily translated text."""
     return to_json(data, fallback=str)
 
@@ -54,7 +55,7 @@ class Body(Schema):
 
     model_config = ConfigDict(extra="forbid")
 
-    def given(self) -> dict[str, Any]:
+    def given(self) -> JsonObject:
         """Only the keys that were sent."""
         return {name: value for name, value in self.model_dump().items() if name in self.model_fields_set}
 

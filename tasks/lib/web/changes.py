@@ -5,7 +5,6 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from django.db import connection
 
@@ -14,7 +13,7 @@ from tasks.lib.transactions import ANYTHING, CHANNEL
 POLL_SECONDS = 0.02
 RECONNECT_SECONDS = 0.3
 
-_listeners: set[Callable[[set[str]], Any]] = set()
+_listeners: set[Callable[[set[str]], None]] = set()
 _anyone_listens = threading.Condition()
 _tailer: threading.Thread | None = None
 
@@ -73,7 +72,7 @@ def _sqlite_commits() -> Iterator[set[str]]:
 
 def _postgres_commits() -> Iterator[set[str]]:
     """A notification only wakes the readers, who have their cursors. So they also look after each connecting."""
-    import psycopg
+    import psycopg  # noqa: PLC0415 - heavy, and unused with SQLite
 
     while True:
         with contextlib.suppress(psycopg.Error), psycopg.connect(**connection.get_connection_params()) as listener:

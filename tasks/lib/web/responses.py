@@ -1,7 +1,6 @@
 """How a page's POST ends: a toast and a refresh for htmx, a redirect for a plain form."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
 
 from django import forms
 from django.contrib import messages
@@ -14,6 +13,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import trigger_client_event
 
 from tasks.lib.errors import Invalid, Refused, explain
+from tasks.lib.json_types import JsonObject
 from tasks.models import Snapshot
 from tasks.services.done_rule import ChecksUnmet
 
@@ -39,7 +39,7 @@ def undoable(request: HttpRequest, snapshot: Snapshot, go_to: str = "", back_to_
     return done(request, f"{snapshot}.", go_to=go_to, undo=undo)
 
 
-def dialog(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
+def dialog(request: HttpRequest, template: str, context: Mapping[str, object]) -> HttpResponse:
     """One URL gives htmx a dialog's content, and a plain visit a whole page."""
     is_fragment = is_htmx(request) and not request.headers.get("HX-Boosted")
     return render(request, template, {**context, "frame": "ui/dialog.html" if is_fragment else "ui/dialog_page.html"})
@@ -77,7 +77,7 @@ def ask_to_force(request: HttpRequest, unmet: ChecksUnmet) -> HttpResponse:
     return response
 
 
-def cleaned(form: forms.BaseForm) -> dict[str, Any]:
+def cleaned(form: forms.BaseForm) -> JsonObject:
     if not form.is_valid():
         raise Invalid(explain(ValidationError(form.errors.as_data())))
     return form.cleaned_data

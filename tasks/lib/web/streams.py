@@ -5,12 +5,13 @@ import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 from asgiref.sync import sync_to_async
 from django.db import connection
 from django.http import HttpRequest, StreamingHttpResponse
 
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.changes import until, wakeups
 
 P = ParamSpec("P")
@@ -31,7 +32,7 @@ async def read(query: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
 @dataclass
 class Frame:
     id: int
-    payload: dict[str, Any]
+    payload: JsonObject
     is_last: bool = False
 
 
