@@ -1,1 +1,1 @@
-"""The area for context that feeds a task: threads, issues, documents."""
+"""Items: the context that feeds a task, such as threads, issues and documents."""

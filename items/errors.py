@@ -1,3 +1,5 @@
+"""The errors of a fetch."""
+
 from datetime import datetime
 
 from django.utils import timezone
@@ -7,17 +9,17 @@ from tasks.lib.errors import Refused
 
 
 class FetchFailed(Refused):
-    """This one resource cannot be had."""
+    """A resource cannot be fetched, though others of its service may be."""
 
     status = 502
 
 
 class ServiceFailed(FetchFailed):
-    """Nothing can be had from this service now, so a pass over its items stops."""
+    """Nothing can be fetched from this service now, so a pass over its items stops."""
 
 
 class Unanswered(FetchFailed):
-    """The request may or may not have taken effect."""
+    """A request got no usable answer, so it may or may not have taken effect."""
 
 
 class Throttled(FetchFailed):

@@ -1,3 +1,5 @@
+"""The filters that the Items page and the API share."""
+
 import django_filters
 from django.db.models import QuerySet
 from django.http import QueryDict
@@ -14,8 +16,6 @@ from tasks.services.people import require_person_named
 
 
 class ItemFilters(django_filters.FilterSet):
-    """For the Items page and the API alike."""
-
     source = django_filters.CharFilter(method="by_source")
     state = django_filters.CharFilter(method="by_state")
     task_id = django_filters.CharFilter(method="by_task")

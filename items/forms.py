@@ -1,3 +1,5 @@
+"""Forms that read the POSTs of the item pages."""
+
 from tasks.forms import Changes, Text
 
 

@@ -1,3 +1,5 @@
+"""Suggests closing the tasks whose issues and pull requests are all finished."""
+
 from django.db.models import Exists, OuterRef, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -13,7 +15,7 @@ def _with_finished_items() -> QuerySet[Task]:
     links = Association.objects.filter(removed_at=None, item__removed_at=None, item__source=Source.GITHUB)
     finished = links.filter(item__state__in=["CLOSED", "MERGED"]).values("task")
     unfinished = links.filter(task=OuterRef("pk"), item__kind__in=[ISSUE, PULL_REQUEST], item__state__in=["OPEN", ""])
-    # One in review is listed already. Excluding, unlike `in_flight`, makes SQLite start from the items.
+    # A task in review is listed already. Excluding, unlike `in_flight`, makes SQLite start from the items.
     tasks = Task.objects.filter(~Exists(unfinished), pk__in=finished)
     return (
         tasks.exclude(status__in=[Status.DONE, Status.CANCELLED, Status.IN_REVIEW]).order_by("-pk").defer("description")

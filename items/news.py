@@ -1,4 +1,4 @@
-"""What is new in a task's sources since its summary was written, or else since it was made."""
+"""Works out what is new in a task's items since its summary was written, or else since it was made."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ MOST_EVENTS = 500
 
 
 def between(before: JsonObject, item: Item) -> JsonObject:
-    """A new name or label is no news."""
+    """Return what a fetch has changed in an item. A new name or label is no news."""
     known = {each["id"]: each["text"] for each in before["messages"]}
     new = [each for each in item.messages if each["id"] not in known]
     reviews = sum(each["id"].startswith("review-") for each in new)
@@ -34,7 +34,7 @@ def between(before: JsonObject, item: Item) -> JsonObject:
 
 
 def news_of(task: Task, only_changes: bool = False) -> list[str]:
-    """In words, such as “3 replies” and “the pull request merged”."""
+    """Return a task's news in words, such as “3 replies” and “the pull request merged”."""
     types = EVENTS[2:] if only_changes or not task.context_updated_at else EVENTS
     events = task.events.filter(type__in=types, created_at__gt=task.context_updated_at or task.created_at)
     rows = list(events.values_list("data", flat=True)[:MOST_EVENTS])

@@ -1,3 +1,5 @@
+"""The settings of sources and of refreshing."""
+
 from urllib.parse import urlsplit
 
 from django.conf import settings

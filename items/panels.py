@@ -1,4 +1,4 @@
-"""This area's parts of the task page."""
+"""Builds the items' part of the task page's context."""
 
 from datetime import timedelta
 
@@ -37,7 +37,7 @@ def task_panels(request: HttpRequest, task: Task, tab: str) -> dict[str, object]
 
 
 def _viewed(task: Task, view: str, is_opened: bool) -> list[Item]:
-    """Opening a view has its items read again. The page does not wait for that."""
+    """Return the items of a task's view. Opening it has them fetched again, and the page does not wait for that."""
     links = task.associations.live().filter(item__source=Source.GITHUB, item__kind=VIEWS[view])
     items = [link.item for link in links.select_related("item").defer("item__messages", "item__sync")[:MOST_VIEWED]]
     for item in items if is_opened else []:

@@ -1,4 +1,4 @@
-"""How items follow a merge of tasks or people, and their part of a snapshot."""
+"""Keeps items in step with merges of tasks and people, and adds their links to snapshots."""
 
 from django.db.models import Func, OuterRef, Subquery
 from django.dispatch import receiver

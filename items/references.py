@@ -1,4 +1,4 @@
-"""What pasted text refers to. All spellings of one resource get the same key."""
+"""Recognises what a pasted text refers to. All spellings of one resource get the same key."""
 
 import os
 import re
@@ -55,7 +55,7 @@ NOTE = Reference(Source.NOTE)
 
 
 def read_reference(pasted: str) -> Reference:
-    """Anything that is not one link or one file's path is a note."""
+    """Return what the text refers to. Anything that is not one link or one file's path is a note."""
     text = pasted.strip()
     if "\n" in text:
         return NOTE
@@ -71,7 +71,7 @@ def read_reference(pasted: str) -> Reference:
     if not has_scheme and not BARE_ADDRESS.fullmatch(text):
         return NOTE
     url = (text if has_scheme else f"https://{text}").rstrip(",;")
-    if url.count(")") > url.count("("):  # It was copied out of a sentence.
+    if url.count(")") > url.count("("):  # The URL was copied out of a sentence.
         url = url.rstrip(".").removesuffix(")")
     # A page's address may end in a dot, as in “/wiki/Acme_Inc.”. Those of the services never do.
     parts = _split(url.rstrip("."))
@@ -79,7 +79,7 @@ def read_reference(pasted: str) -> Reference:
 
 
 def links_in(pasted: str) -> list[str]:
-    """Nothing, unless it is only links and paths: one a line, in a list, or between spaces."""
+    """Return the links and paths in a text that holds nothing else: one a line, in a list, or between spaces."""
     found = []
     for line in filter(None, (BULLET.sub("", each).strip() for each in pasted.splitlines())):
         if not all(map(_is_link, links := [line] if _is_link(line) else line.split())):
@@ -98,7 +98,7 @@ def _is_link(text: str) -> bool:
 
 
 def github_host() -> str:
-    """Where the pages of the configured API are. Any API but an Enterprise one stands for github.com."""
+    """Return the host of the configured API's pages. That is github.com unless the API is an Enterprise one."""
     api = urlsplit(GITHUB_API_URL.get())
     if api.path.endswith("/api/v3") or api.netloc.endswith(".ghe.com"):
         return api.netloc.lower().removeprefix("api.")
@@ -122,7 +122,7 @@ def github_reference(
 
 
 def github_repository_of(remote_url: str) -> str:
-    """`owner/name`, if this git remote is on our GitHub. An SSH alias such as `github.com-work` counts."""
+    """Return `owner/name` if the git remote is on our GitHub. An SSH alias such as `github.com-work` counts."""
     host = re.escape(github_host().partition(":")[0])
     found = re.fullmatch(
         rf"(?:\w+://)?(?:[^@/]+@)?(?:www\.|ssh\.)?{host}(?:-\w+)?(?::\d+/|[:/]+)([\w-]+/[\w.-]+?)(?:\.git)?/?",
@@ -202,9 +202,9 @@ def _drive(parts: SplitResult) -> Reference | None:
 
 
 def _file(text: str) -> Reference:
-    """“/api/users returns 500” is a note, since there is no such file."""
+    """Return the reference of a path. “/api/users returns 500” is a note, since there is no such file."""
     is_url = text.startswith("file://")
-    if provenance.current().is_agent:  # It would get to read a file without asking.
+    if provenance.current().is_agent:  # An agent would get to read a file without asking.
         if is_url:
             raise Forbidden(_("Only a person can add a file; add its text as a note instead."))
         return NOTE

@@ -1,3 +1,5 @@
+"""Adds items to the search index."""
+
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 

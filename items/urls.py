@@ -1,3 +1,5 @@
+"""The URLs of the item pages."""
+
 from django.urls import path
 
 from items.views import github, items, links, settings

@@ -1,1 +1,1 @@
-"""The area for the focus stack."""
+"""The focus stack: the order in which the user works on their tasks."""

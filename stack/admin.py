@@ -1,3 +1,5 @@
+"""The admin of the focus stack."""
+
 from functools import partial
 
 from django.contrib import admin

@@ -1,3 +1,5 @@
+"""API routes for the focus stack."""
+
 from datetime import datetime
 
 from django.db.models import QuerySet
@@ -59,7 +61,7 @@ def listing(
     entries: QuerySet[StackEntry] | None = None,
     paging: Paging | None = None,
 ) -> list[dict[str, object]]:
-    """By default the stack's first page, which is what each write answers with."""
+    """Serialize a page of entries. The default is the stack's first page, which each write answers with."""
     paging = paging or Paging.model_validate({})
     shown = paging.of(StackEntry.objects.stacked() if entries is None else entries, request, response)
     tasks = {row["id"]: row for row in task_rows(Task.with_deleted.filter(pk__in=[entry.task_id for entry in shown]))}

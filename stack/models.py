@@ -1,3 +1,5 @@
+"""The entries of the focus stack."""
+
 from datetime import datetime, timedelta
 from typing import Self
 
@@ -11,7 +13,7 @@ from tasks.models import Task
 
 class EntryQuerySet(models.QuerySet["StackEntry"]):
     def stacked(self) -> Self:
-        """The current one first."""
+        """Filter to the entries that are on the stack, the current one first."""
         return self.filter(left_at=None).order_by("rank", "id")
 
     def history(self) -> Self:

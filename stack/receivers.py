@@ -1,3 +1,5 @@
+"""Keeps the stack in step with its tasks."""
+
 from django.dispatch import receiver
 
 from stack.services import follow_tasks

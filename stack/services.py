@@ -1,4 +1,4 @@
-"""The focus stack. Every task that is not closed is on it, unless it was taken off by hand."""
+"""Services that change the focus stack. Every open task is on it, unless it was taken off by hand."""
 
 from typing import Unpack
 
@@ -13,7 +13,7 @@ from tasks.lib.errors import Refused, find
 from tasks.models import Status, Task
 from tasks.parsing.choices import one_of
 from tasks.services.creation import NewTask, create_task
-from tasks.services.done_rule import look_again
+from tasks.services.done_rule import expire_stale_passes
 from tasks.services.tasks import update_task
 from tasks.services.timeline import record
 
@@ -24,7 +24,10 @@ Left = StackEntry.Left
 
 
 def follow_tasks(task_ids: list[int]) -> None:
-    """New and reopened tasks join at the bottom. One that comes back from being deleted has its old place."""
+    """Take closed tasks off the stack, and add new and reopened ones at the bottom.
+
+    A restored one has its old place.
+    """
     facts = ("pk", "resolution", "deleted_at", "stack_entry__left_because")
     joining, has_changed = [], False
     for pk, resolution, deleted_at, left in (
@@ -53,7 +56,7 @@ def follow_tasks(task_ids: list[int]) -> None:
 
 @transaction.atomic
 def push(task: Task, place: str = "top") -> StackEntry:
-    """A task that is on the stack already moves there."""
+    """Put a task on the stack at `place`. A task that is on it already moves there."""
     _require_person()
     position = PLACES[one_of(list(PLACES), place, _("Position"))]
     if find(Task, task.pk).resolution:
@@ -71,7 +74,7 @@ def push_new(place: str, **fields: Unpack[NewTask]) -> StackEntry:
 
 @transaction.atomic
 def move(entry: StackEntry, position: int) -> None:
-    """0 makes it current. A position past either end is that end."""
+    """Move an entry to a position, where 0 makes it current. A position past either end is that end."""
     _require_stacked(entry)
     _put(entry, min(max(position, 0), LAST))
     record("stack_moved", _("Moved #%(id)s on the stack") % {"id": entry.task_id}, entry_id=entry.pk)
@@ -85,7 +88,7 @@ def move_by(entry: StackEntry, steps: int) -> None:
 
 @transaction.atomic
 def move_beside(entry: StackEntry, other: StackEntry, below: bool) -> None:
-    """For a page, whose positions may be filtered or out of date."""
+    """Move an entry above or below another. Pages use this, as their positions may be filtered or out of date."""
     _require_stacked(other)
     move(entry, StackEntry.objects.stacked().filter(_up_to(other)).exclude(pk=entry.pk).count() - 1 + below)
 
@@ -93,7 +96,7 @@ def move_beside(entry: StackEntry, other: StackEntry, below: bool) -> None:
 def pop(force: bool = False) -> Task | None:
     """Mark the current task done. That takes `force` while one of its checks is unmet."""
     _require_person()
-    look_again(list(StackEntry.objects.stacked().values_list("task_id", flat=True)[:1]))
+    expire_stale_passes(list(StackEntry.objects.stacked().values_list("task_id", flat=True)[:1]))
     with transaction.atomic():
         if not (entry := StackEntry.objects.stacked().first()):
             return None
@@ -103,7 +106,7 @@ def pop(force: bool = False) -> Task | None:
 
 @transaction.atomic
 def remove(entry: StackEntry) -> None:
-    """The task stays as it is, and a push brings it back."""
+    """Take an entry off the stack. The task stays as it is, and a push brings it back."""
     _require_stacked(entry)
     StackEntry.objects.filter(pk=entry.pk).update(left_at=timezone.now(), left_because=Left.REMOVED)
     _hand_over_clock()
@@ -112,7 +115,7 @@ def remove(entry: StackEntry) -> None:
 
 @transaction.atomic
 def put_back(entry: StackEntry) -> None:
-    """Undo a removal: it has its old place again."""
+    """Undo a removal, and give the entry its old place."""
     _require_person()
     if StackEntry.objects.filter(pk=entry.pk, left_because=Left.REMOVED, task__deleted_at=None).update(
         left_at=None, left_because=""
@@ -143,6 +146,7 @@ def _up_to(entry: StackEntry) -> Q:
 
 
 def _hand_over_clock() -> None:
+    """Stop the clock of the entry that has left the top, and start that of the new one."""
     now, top = timezone.now(), StackEntry.objects.stacked().first()
     for entry in StackEntry.objects.filter(current_since__isnull=False).exclude(pk=top.pk if top else 0).order_by():
         entry.time_before, entry.current_since, entry.stopped_at = entry.duration, None, now

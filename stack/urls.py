@@ -1,3 +1,5 @@
+"""The URLs of the Stack page."""
+
 from django.urls import path
 
 from stack import views

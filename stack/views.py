@@ -1,3 +1,5 @@
+"""The Stack page, and the views that change the stack."""
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -21,7 +23,7 @@ class PushForm(Changes):
 
 
 class MoveForm(Changes):
-    """One of: a number of places, the entry that it goes above or below, or none for the top."""
+    """Where an entry goes: by a number of places, above or below another entry, or else to the top."""
 
     steps = forms.IntegerField(required=False)
     above = forms.IntegerField(required=False)

@@ -19,14 +19,14 @@ from tasks.services.people import require_person_named
 class Filters(django_filters.FilterSet):
     @property
     def rows(self) -> QuerySet[Any]:
-        """The matches. A filter that cannot be understood is refused, not skipped."""
+        """The matching rows. A filter that cannot be understood is refused, not skipped."""
         if not self.is_valid():
             raise Invalid(explain(ValidationError(self.errors.as_data())))
         return self.qs
 
 
 class WordsField(forms.Field):
-    """A parameter that is repeated, or has commas."""
+    """A list of words, from a parameter that is repeated or has commas."""
 
     widget = forms.MultipleHiddenInput
 

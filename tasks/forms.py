@@ -1,4 +1,4 @@
-"""These only read types out of a POST. The rules are in the services, which the API shares."""
+"""Forms that read typed values out of a POST. The rules are in the services, which the API shares."""
 
 from collections.abc import Collection, Sequence
 
@@ -23,7 +23,7 @@ class Text(forms.CharField):
 
 
 class Patterns(forms.Field):
-    """Paths with commas between them."""
+    """A list of path patterns, typed with commas between them."""
 
     def __init__(self) -> None:
         super().__init__(required=False)
@@ -44,8 +44,10 @@ class Ids(forms.TypedMultipleChoiceField):
 
 
 class Changes(forms.Form):
+    """A form of which a page may send only some fields."""
+
     def given(self) -> JsonObject:
-        """Only the fields that were sent, so that a page can edit one at a time."""
+        """Return only the fields that were sent, so that a page can edit one at a time."""
         return {name: value for name, value in cleaned(self).items() if name in self.data}
 
 
@@ -97,7 +99,7 @@ class NewTaskForm(TaskForm):
 
     def given(self) -> JsonObject:
         fields = super().given()
-        if fields.get("priority") == Priority.MEDIUM:  # It was not picked, so the line may name another.
+        if fields.get("priority") == Priority.MEDIUM:  # The default was not picked, so the line may name another.
             del fields["priority"]
         return {"checks": [{"text": text} for text in fields.pop("criteria", [])], **fields}
 
@@ -108,7 +110,7 @@ class SelectionForm(Changes):
 
 
 class PickedTaskForm(Changes):
-    """A task picker: an id that was typed wins over the list below it."""
+    """The task picker's form. An id that was typed wins over the list below it."""
 
     q = Text()
     picked = forms.IntegerField(required=False)

@@ -1,4 +1,4 @@
-"""What needs a person. It is derived on each read, so acting on an entry makes it go. An area declares its `Kind`s."""
+"""Lists what needs a person. Each app declares its `Kind`s, and entries are derived on each read, not stored."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -24,6 +24,8 @@ MOST_OF_A_KIND = 100
 
 @dataclass
 class Action:
+    """A button or link on an inbox entry."""
+
     id: str
     kind: str
     label: str
@@ -40,17 +42,19 @@ class Entry:
     reason: str
     actions: list[Action]
     url: str = ""
-    # For one with no task.
+    # The heading of an entry that has no task.
     title: str = ""
-    # What it is about. `Kind.entries` sets it.
+    # The row that the entry is about. `Kind.entries` sets it.
     row: Any = None
 
 
 @dataclass(frozen=True)
 class Kind:
+    """A sort of inbox entry, with the query that finds them. Making one registers it."""
+
     name: str
     label: StrOrPromise
-    # Lower comes first. From 100 on they are suggestions.
+    # Lower comes first. Kinds from 100 on are suggestions.
     rank: int
     # The query must be the same at each call: it cannot hold the time.
     rows: Callable[[], QuerySet[Model]]
@@ -92,7 +96,7 @@ def count() -> int:
 
 @lru_cache(1)
 def _count_statement(*inputs: Hashable) -> tuple[str, list[str | int]]:
-    """Every page asks, and building these takes ten times as long as running them."""
+    """Build the SQL that counts all entries. It is cached: building it takes ten times as long as running it."""
     parts = [kind.waiting().values("pk").query.sql_with_params() for kind in KINDS.values()]
     total = " + ".join(f"(SELECT COUNT(*) FROM ({sql}) AS waiting)" for sql, _values in parts)
     return f"SELECT {total}", [value for _sql, values in parts for value in values]

@@ -1,4 +1,4 @@
-"""This area's parts of the task page."""
+"""Builds the tracker's part of the task page's context."""
 
 from django.http import HttpRequest
 

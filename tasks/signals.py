@@ -1,4 +1,4 @@
-"""What this area announces for the higher ones to react to."""
+"""The signals that the tracker sends for higher apps to react to."""
 
 from django.dispatch import Signal
 

@@ -1,3 +1,5 @@
+"""The URLs of the tracker's pages."""
+
 from django.urls import path
 
 from tasks.views import activity, contents, gates, graph, history, inbox, people, repositories, tasks

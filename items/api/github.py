@@ -1,3 +1,5 @@
+"""API routes that list and file GitHub issues, and remind reviewers."""
+
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema, Status
@@ -24,13 +26,13 @@ class IssueOut(Schema):
     author: str
     labels: list[str]
     url: str
-    # The task that has it already.
+    # The task that has the issue already.
     task_id: int | None
 
 
 class RepositoryChoice(Body):
     repository_id: int | None = None
-    # In its place: owner/name.
+    # In place of `repository_id`: owner/name.
     repository: str = ""
 
     def name(self) -> str:

@@ -1,3 +1,5 @@
+"""API routes for items and their links to tasks and people."""
+
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _

@@ -1,3 +1,5 @@
+"""API routes that refresh many items, and preview a refresh policy."""
+
 from django.http import HttpRequest
 from django.utils import timezone
 from ninja import Query, Router, Schema
@@ -20,7 +22,7 @@ class PassOut(Schema):
     refreshed: int
     failed: int
     items: list[JsonObject]
-    # It goes on in the background: it takes longer than `wait`, or a rate limit holds it.
+    # The pass goes on in the background: it takes longer than `wait`, or a rate limit holds it.
     is_running: bool
     error: str | None
 

@@ -1,3 +1,5 @@
+"""The API schemas of items."""
+
 from datetime import datetime
 
 from django.db.models import Prefetch, QuerySet
@@ -108,7 +110,7 @@ class ItemIn(ItemChanges):
     url: str = ""
     # In place of `url`: owner/repository#number.
     external_id: str = ""
-    # It is inferred. Give “note” to keep a link as text.
+    # The source is inferred. Give “note” to keep a link as text.
     source: str = ""
     fetch: bool = True
 

@@ -1,3 +1,5 @@
+"""What is remembered about the sources: refresh passes, rate limits and account names."""
+
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -11,15 +13,15 @@ class RefreshPass(Pending):
 
     source = models.CharField(max_length=10, choices=Source, primary_key=True)
     origin = models.CharField(max_length=10, choices=[("background", _("Background")), ("manual", _("By hand"))])
-    # It takes every item, whatever the policy says.
+    # A forced pass takes every item, whatever the policy says.
     is_forced = models.BooleanField(default=False)
-    # The last item that it has looked at.
+    # The last item that the pass has looked at.
     cursor = models.PositiveBigIntegerField(default=0)
     checked = models.PositiveIntegerField(default=0)
     due = models.PositiveIntegerField(default=0)
     refreshed = models.PositiveIntegerField(default=0)
     failed = models.PositiveIntegerField(default=0)
-    # The first of the items that it tried: `item_id`, `source`, `title`, `refreshed` and `error`.
+    # The first of the items that the pass tried: `item_id`, `source`, `title`, `refreshed` and `error`.
     results = models.JSONField(default=list, blank=True)
     error = models.TextField(blank=True)
     ended_at = models.DateTimeField(null=True, blank=True)
@@ -55,7 +57,7 @@ class Hold(models.Model):
 
 
 class SlackName(models.Model):
-    """What Slack last said of a user or a channel."""
+    """The name that Slack last gave for a user or a channel."""
 
     id = models.CharField(max_length=50, primary_key=True)
     name = models.CharField(max_length=200, blank=True)
@@ -72,7 +74,7 @@ class SlackName(models.Model):
 
 
 class GitHubAccount(models.Model):
-    """Whom the token belonged to, when GitHub was last asked."""
+    """The account that the token belonged to when GitHub was last asked."""
 
     login = models.CharField(max_length=100)
     fetched_at = models.DateTimeField(auto_now=True)
@@ -86,5 +88,5 @@ class GitHubAccount(models.Model):
 
     @classmethod
     def own_login(cls) -> str:
-        """Blank if it is not known."""
+        """Return the user's GitHub login, or "" if it is not known."""
         return GITHUB_LOGIN.get().removeprefix("@") or cls.objects.values_list("login", flat=True).first() or ""

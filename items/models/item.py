@@ -1,3 +1,5 @@
+"""The item, and the keys by which a resource is recognised."""
+
 from datetime import datetime
 from typing import TypedDict
 
@@ -16,7 +18,7 @@ from tasks.models.task import validate_metadata
 from tasks.models.timeline import Attributed
 
 MAX_CONTENT = 200_000
-# A list of items needs none of these.
+# A list of items needs none of these fields.
 HEAVY = ("content", "messages", "sync")
 
 
@@ -53,7 +55,7 @@ class Message(TypedDict):
 
 
 class Item(Attributed, Hideable, Pending):
-    """Any context, fetched or written."""
+    """A piece of context, fetched or written."""
 
     source = models.CharField(max_length=10, choices=Source)
     kind = models.CharField(max_length=30, blank=True)
@@ -72,7 +74,7 @@ class Item(Attributed, Hideable, Pending):
     # When the source says that it began. A refresh policy counts its age from then.
     began_at = models.DateTimeField(null=True, blank=True, editable=False)
     updated_at = models.DateTimeField(default=timezone.now, editable=False)
-    # It turned out to be another spelling of that one.
+    # The item that this one turned out to be another spelling of.
     same_as = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, editable=False, related_name="+")
 
     # For research and docs: what was asked.
@@ -84,7 +86,7 @@ class Item(Attributed, Hideable, Pending):
     progress = models.CharField(max_length=200, blank=True, editable=False)
     fetched_at = models.DateTimeField(null=True, blank=True, editable=False)
     fetch_error = models.TextField(blank=True, editable=False)
-    # In a row. Each doubles the time until a refresh pass tries again.
+    # Failed fetches in a row. Each doubles the time until a refresh pass tries again.
     failures = models.PositiveIntegerField(default=0, editable=False)
     failed_at = models.DateTimeField(null=True, blank=True, editable=False)
 
@@ -121,7 +123,7 @@ class Item(Attributed, Hideable, Pending):
 
     @property
     def is_text_editable(self) -> bool:
-        """A fetched text is the source's. One that could not be fetched may be pasted."""
+        """Whether the text may be typed, which it may only in place of one that was not fetched."""
         return self.is_content_pasted or not self.fetched_at
 
     @property
@@ -143,7 +145,7 @@ class Item(Attributed, Hideable, Pending):
 
 
 class ItemKey(models.Model):
-    """What all spellings of a resource come down to. One that was renamed or moved has several."""
+    """The key that all spellings of a resource share. A resource that was renamed or moved has several."""
 
     key = models.CharField(max_length=4200, unique=True)
     item = models.ForeignKey(Item, models.CASCADE, related_name="keys")
@@ -157,7 +159,7 @@ class ItemKey(models.Model):
 
 
 def readable(path: str = "") -> Q:
-    """The items that the caller may read. `path` leads to them from another model, as in `item__`."""
+    """Match the items that the caller may read. `path` leads to them from another model, as in `item__`."""
     if not (who := provenance.current()).is_agent:
         return Q()
     return ~Q(**{f"{path}kind": HANDOFF}) | Q(**{f"{path}metadata__task_id": who.task_id or 0})

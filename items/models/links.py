@@ -1,3 +1,5 @@
+"""The links from items to tasks, to people and to filed issues."""
+
 from typing import Self
 from uuid import uuid4
 
@@ -14,7 +16,7 @@ class AssociationQuerySet(models.QuerySet["Association"]):
         return self.filter(readable("item__"), removed_at=None, item__removed_at=None, task__deleted_at=None)
 
     def light(self) -> Self:
-        """With their items, but without those items' texts."""
+        """Load each link's item too, but without its texts."""
         return self.select_related("item").defer("imported_text", *(f"item__{name}" for name in HEAVY))
 
 
@@ -53,13 +55,13 @@ class ParticipationQuerySet(models.QuerySet["Participation"]):
 
 
 class Participation(models.Model):
-    """Someone whom an item involves."""
+    """A link from an item to a person whom it involves."""
 
     item = models.ForeignKey(Item, models.CASCADE, related_name="participations", db_index=False)
     person = models.ForeignKey(Person, models.CASCADE, related_name="participations")
-    # Blank if it was linked by hand.
+    # Blank if the person was linked by hand.
     role = models.CharField(max_length=20, blank=True)
-    # It came with a merge of that person, and goes if that is undone.
+    # The link came with a merge of that person, and goes if that is undone.
     merged_from = models.ForeignKey(Person, models.CASCADE, null=True, blank=True, related_name="+")
 
     objects = ParticipationQuerySet.as_manager()

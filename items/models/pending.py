@@ -1,4 +1,4 @@
-"""Work for the short-job cluster. The row is the truth, and the queue message only a hint."""
+"""The base of rows that a short job claims under a lease. The queue message is only a hint."""
 
 from datetime import timedelta
 from typing import Self
@@ -10,7 +10,7 @@ from django.utils import timezone
 
 class Pending(models.Model):
     wanted_at = models.DateTimeField(null=True, blank=True, editable=False)
-    # A rate limit holds it back until then.
+    # A rate limit holds the work back until then.
     not_before = models.DateTimeField(null=True, blank=True, editable=False)
     # A job's lease. Once it has lapsed, another takes the work.
     busy_until = models.DateTimeField(null=True, blank=True, editable=False)

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from items.errors import FetchFailed
 from items.options import TRUSTED_HOSTS
 
-# Their last 32 bits are the IPv4 address that is really reached.
+# In these networks, the last 32 bits are the IPv4 address that is really reached.
 WRAPPING_IPV4 = [ip_network(each) for each in ("::/96", "::ffff:0:0/96", "64:ff9b::/96")]
 
 
@@ -22,7 +22,7 @@ def is_public(address: str) -> bool:
 
 
 def public_addresses(host: str, port: int) -> list[str]:
-    """Where to connect. Using these, and not the name, leaves no time for the name to change its meaning."""
+    """Resolve a host, and refuse a private one. Connect to these addresses, since the name may change its meaning."""
     if TRUSTED_HOSTS.get() & {host, f"{host}:{port}"}:
         return [host]
     try:

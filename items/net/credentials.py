@@ -1,4 +1,4 @@
-"""The services' tokens. They come from the environment or `.env`, and are never stored, shown or logged."""
+"""Reads the services' tokens from the environment or `.env`. They are never stored, shown or logged."""
 
 import os
 import shutil

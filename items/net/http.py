@@ -1,4 +1,4 @@
-"""The one way to reach another host: bounded in time and size, and careful with tokens."""
+"""Sends HTTP requests to other hosts, bounded in time and size, and with each token kept to its own service."""
 
 import json
 import re
@@ -67,10 +67,10 @@ class Reply:
 
 @dataclass
 class Service:
-    """Somewhere to send requests. Its `secrets` go to the origin of `base` and to no other."""
+    """A web service to send requests to. Its `secrets` go to the origin of `base` and to no other."""
 
     name: str
-    # A person chose it, so it may be a private address. Without it, only public ones are reached.
+    # A person chose this URL, so it may be a private address. Without it, only public ones are reached.
     base: str = ""
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     headers: dict[str, str] = field(default_factory=dict)
@@ -91,7 +91,10 @@ class Service:
         headers: dict[str, str] | None = None,
         **content: Unpack[Content],
     ) -> Reply:
-        """`url` may be a path under `base`. A 429 holds back all requests to the `scope`, by default the host."""
+        """Send a request, and follow its redirects. `url` may be a path under `base`.
+
+        A 429 holds back all requests to the `scope`, which is the host by default.
+        """
         require_no_transaction("An HTTP request")
         deadline = time.monotonic() + FETCH_TIMEOUT.get()
         with self._explained():
@@ -114,7 +117,7 @@ class Service:
         raise FetchFailed(_("%(service)s redirects in a circle, or over ten times.") % {"service": self.name})
 
     def without_secrets(self, text: object) -> str:
-        """For quoting a service's own words, which may repeat what it was sent."""
+        """Return a service's own words fit for quoting, without any secret that they repeat."""
         words = " ".join(str(text).split())
         for value in self.secrets.values():
             words = words.replace(re.sub(r"^(Bearer |d=)", "", value), "…")
@@ -193,7 +196,7 @@ def _proxy_for(scheme: str, host: str) -> str | None:
 
 @cache
 def _certificates() -> ssl.SSLContext:
-    """Those that httpx ships, and the system's, where a company puts its own."""
+    """Trust the certificates that httpx ships, and the system's, where a company puts its own."""
     context = httpx.create_ssl_context()
     context.load_default_certs()
     return context

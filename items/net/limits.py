@@ -1,4 +1,4 @@
-"""Rate limits, which every process obeys."""
+"""Stores the rate limits that were hit, so that every process obeys them."""
 
 import contextlib
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ def require_not_held(scope: str, service: str) -> None:
 
 @transaction.atomic
 def hold(scope: str, service: str, headers: Mapping[str, str]) -> Throttled:
-    """Wait as long as the answer says. Where it does not say, each limit in a row doubles the wait."""
+    """Store a rate limit, and return the error to raise. If the answer names no wait, each in a row doubles it."""
     now = timezone.now()
     last = Hold.objects.filter(scope=scope).first()
     strikes = last.strikes + 1 if last and now - last.until < 10 * FIRST_WAIT else 0

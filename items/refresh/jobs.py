@@ -1,4 +1,4 @@
-"""Fetching one item, in a short job."""
+"""The short job that fetches one item."""
 
 import contextlib
 import logging
@@ -24,7 +24,7 @@ from tasks.services.timeline import record
 
 logger = logging.getLogger(__name__)
 
-# Each has `fetch(item, progress)`. They are imported late, so that only a worker that fetches pays for them.
+# Each module has `fetch(item, progress)`. They are imported late, so only a worker that fetches pays for them.
 SOURCES: dict[str, str] = {
     Source.GITHUB: "items.sources.github",
     Source.SLACK: "items.sources.slack",
@@ -34,7 +34,7 @@ SOURCES: dict[str, str] = {
     Source.RESEARCH: "items.research.web_research",
     Source.DOCS: "items.research.library_docs",
 }
-# Whoever asked for these is waiting for an answer now, not in an hour.
+# Whoever asked for these sources is waiting for an answer now, not in an hour.
 ASKED_ONCE = (Source.RESEARCH, Source.DOCS)
 # A limit that lasts longer ends the waiting. The item can be refreshed later.
 PATIENCE = timedelta(hours=6)
@@ -45,7 +45,7 @@ def lease() -> timedelta:
 
 
 def fetch_next() -> None:
-    """One item a job, so that other short jobs get their turn."""
+    """Fetch the item that has waited longest. A job takes only one, so that other short jobs get their turn."""
     with transaction.atomic():
         if not (item := Item.takeable().first()) or not item.take(lease()):
             return
@@ -57,7 +57,7 @@ def fetch_next() -> None:
 
 
 def fetch(item: Item) -> None:
-    """The caller has taken it. A failure is stored with the last good content, and raised."""
+    """Fetch and store an item that the caller has claimed. A failure is stored, and raised."""
 
     def progress(words: str) -> None:
         with transaction.atomic():
@@ -108,5 +108,5 @@ def _fail(item: Item, cause: str, keeps_waiting: bool = False) -> None:
 @transaction.atomic
 def _end(item: Item, keeps_waiting: bool = False, **fields: object) -> None:
     item.row().update(busy_until=None, progress="", **fields)
-    if item.wanted_at and not keeps_waiting:  # One that was asked for again meanwhile is fetched again.
+    if item.wanted_at and not keeps_waiting:  # An item that was asked for meanwhile is fetched again.
         item.row().filter(wanted_at=item.wanted_at).update(wanted_at=None, is_wanted_by_agent=False)

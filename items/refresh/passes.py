@@ -1,4 +1,4 @@
-"""A pass over one source's items. It works in slices, so other short jobs get their turn and a crash loses little."""
+"""Refreshes a source's items in slices, so that other short jobs get their turn and a crash loses little."""
 
 import time
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ GIVE_UP_AFTER = 20
 
 @transaction.atomic
 def start_pass(source: str, *, is_forced: bool = False, origin: str = "manual") -> RefreshPass:
-    """One that is under way goes on, unless this one is forced and that one is not."""
+    """Start a pass over a source. A pass that is under way goes on, unless only the new one is forced."""
     source = one_of(REFRESHABLE, source, _("Source"))
     current = RefreshPass.objects.filter(source=source).first()
     if current and current.is_pending and current.is_forced >= is_forced:
@@ -69,13 +69,14 @@ def offer_due() -> None:
 
 
 def prolong_leases(pause: timedelta) -> None:
-    """After the machine slept, the fetches that are under way keep the time that they had left."""
-    until = Least(F("busy_until") + pause, Value(timezone.now() + lease()))  # One may have been taken since waking.
+    """Give the fetches that are under way the time that they lost while the machine slept."""
+    until = Least(F("busy_until") + pause, Value(timezone.now() + lease()))  # A lease may date from after waking.
     for model in (Item, RefreshPass):
         model.objects.exclude(busy_until=None).update(busy_until=until)
 
 
 def go_on() -> None:
+    """Work on the pass that has waited longest for one slice of time."""
     with transaction.atomic():
         if not (current := RefreshPass.takeable().first()) or not current.take(lease()):
             return
@@ -92,6 +93,7 @@ def go_on() -> None:
 
 
 def _work(current: RefreshPass) -> bool:
+    """Refresh items until the slice's time is up, and return whether the pass has ended."""
     deadline, waiting = time.monotonic() + SLICE_SECONDS, list(_due_ids(current))
     if not current.cursor:
         current.checked, current.due = _items(current).count(), len(waiting)
@@ -118,7 +120,7 @@ def _refresh(current: RefreshPass, pk: int) -> None:
         if not item or not item.row().exclude(busy_until__gt=timezone.now()).update(
             busy_until=None if is_fatal else timezone.now() + lease()
         ):
-            current.due -= 1  # It is gone, or being fetched anyway.
+            current.due -= 1  # The item is gone, or being fetched anyway.
             return
     result: dict[str, object] = {
         "item_id": pk,
@@ -144,7 +146,7 @@ def _refresh(current: RefreshPass, pk: int) -> None:
 
 
 def _has_killed(item: Item, current: RefreshPass) -> bool:
-    """Whether this pass has lost a worker to the item. Fetching it again would keep the pass from ever ending."""
+    """Return whether this pass has lost a worker to the item. Fetching it again would keep the pass from ending."""
     since = current.wanted_at
     return bool(item.fetch_error == worker_died() and item.failed_at and since and item.failed_at > since)
 

@@ -1,4 +1,4 @@
-"""How often to fetch an item again, by its age: `1d=1h,7d=6h,*=7d`."""
+"""Refresh policies, which say how often to fetch an item again by its age: `1d=1h,7d=6h,*=7d`."""
 
 import re
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Policy:
 
 
 def parse_policy(text: str) -> Policy:
-    """Raises ValueError with what it expected."""
+    """Read a policy, or raise ValueError with what was expected."""
     bands: list[tuple[timedelta, timedelta | None]] = []
     fallbacks = []
     for term in filter(None, "".join(text.lower().split()).split(",")):

@@ -1,4 +1,4 @@
-"""Asking the short-job cluster for fetches, and waiting for them."""
+"""Asks the short-job cluster for fetches, and waits for them."""
 
 import time
 from collections.abc import Callable
@@ -15,7 +15,7 @@ SHORT_HOLD = 10
 
 
 def want(item: Item) -> Item:
-    """The caller holds a transaction."""
+    """Mark an item to be fetched, and enqueue the job. The caller holds a transaction."""
     item.wanted_at, item.is_wanted_by_agent = timezone.now(), provenance.current().is_agent
     item.row().update(wanted_at=item.wanted_at, is_wanted_by_agent=item.is_wanted_by_agent, not_before=None)
     offer_fetch()
@@ -42,7 +42,7 @@ def wait_until(has_ended: Callable[[], bool], seconds: float) -> None:
 
 
 def wait_for(item: Item, seconds: float) -> None:
-    """A fetch that a rate limit holds back for over ten seconds is not waited for."""
+    """Wait for an item's fetch, unless a rate limit holds it back for over ten seconds."""
     limit = timezone.now() + timedelta(seconds=min(seconds, SHORT_HOLD))
     under_way = item.row().filter(wanted_at__isnull=False).exclude(not_before__gt=limit)
     wait_until(lambda: not under_way.exists(), seconds)

@@ -1,4 +1,4 @@
-"""Findings, each with the words of a source that support it."""
+"""Extracts findings from sources, each with the quotation that supports it."""
 
 import math
 import re
@@ -30,7 +30,7 @@ class Material(TypedDict):
     url: str
     # Plain text, a paragraph or a piece of code each.
     blocks: list[str]
-    # It was named in the request, so it is cited even if it has none of the topic's words.
+    # The source was named in the request, so it is cited even if it has none of the topic's words.
     is_named: bool
 
 
@@ -55,7 +55,7 @@ def material(title: str, url: str, text: str, is_plain: bool, is_named: bool = F
 
 
 def extract_findings(topic: str, sources: list[Material]) -> list[Finding]:
-    """The passages that have most of the topic's words, rare ones counting more."""
+    """Return the passages that have most of the topic's words, with rare words counting more."""
     passages = [(number, text) for number, source in enumerate(sources, 1) for text in _passages(source)]
     terms = _terms(topic)
     matches = [terms & _terms(text) for _number, text in passages]
@@ -73,7 +73,7 @@ def extract_findings(topic: str, sources: list[Material]) -> list[Finding]:
 
 
 def excerpt(topic: str, source: Material, length: int) -> str:
-    """As much of it as fits, in its own order. The parts that are most about the topic go first."""
+    """Return as much of a source as fits, in its own order, preferring the parts that are most about the topic."""
     terms, blocks, kept = _terms(topic), source["blocks"], {}
     for place in sorted(range(len(blocks)), key=lambda place: -len(terms & _terms(blocks[place]))):
         if length > 0:
@@ -83,7 +83,7 @@ def excerpt(topic: str, source: Material, length: int) -> str:
 
 
 def supported(claims: list[Json], sources: list[Material]) -> list[Finding]:
-    """Those of an agent's findings whose quotations are in the sources that they cite, and have their numbers."""
+    """Keep an agent's findings whose quotations are in the cited sources, and contain the finding's numbers."""
     texts, findings = [_Sentences(each) for each in sources], []
     for claim in [each for each in claims[: 2 * MAX_FINDINGS] if isinstance(each, dict)]:
         text, cited = claim.get("text"), claim.get("citations")
@@ -103,7 +103,7 @@ class _Sentences:
         self.text, self.ends = "".join(folded) + " ", list(accumulate(map(len, folded)))
 
     def around(self, words: str) -> str:
-        """Whole and as the source has them, so that no “not” and no sign can be left out."""
+        """Return the whole sentences that hold the words, so that no “not” and no sign can be left out."""
         if len(wanted := fold(words)) <= SHORTEST_QUOTE or (start := self.text.find(wanted)) < 0:
             return ""
         first, last = (bisect_right(self.ends, place) for place in (start, start + len(wanted) - 2))
@@ -132,7 +132,7 @@ def _passages(source: Material) -> list[str]:
 
 
 def _terms(text: str) -> set[str]:
-    """Cut short, so that most endings do not matter."""
+    """Return a text's telling words, cut short so that most endings do not matter."""
     return {word.removesuffix("s")[:6] for word in fold(text).split() if not FILLERS.fullmatch(word)} - {""}
 
 

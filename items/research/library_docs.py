@@ -1,4 +1,4 @@
-"""A library's documentation, from Context7."""
+"""Fetches a library's documentation from Context7."""
 
 import re
 from itertools import zip_longest
@@ -47,7 +47,7 @@ def fetch(item: Item, progress: Progress) -> Fetched:
 
 
 def _find(context7: Service, name: str, query: str) -> JsonObject:
-    """Its search always has something near, so only a library of that name counts."""
+    """Return the library of exactly that name. Context7's search always has something near, which does not count."""
     results = _checked(context7.get("/v2/libs/search", params={"libraryName": name, "query": query})).json()["results"]
     for each in results:
         names = (each["title"], each["id"], each["id"].rpartition("/")[2])
@@ -59,7 +59,7 @@ def _find(context7: Service, name: str, query: str) -> JsonObject:
 
 
 def _version(library: JsonObject, wanted: str) -> str:
-    """“5” is the newest 5.x.y. Another version's documentation is never given in its place."""
+    """Return the tag of the wanted version, never another. “5” means the newest 5.x.y."""
     if wanted in ("", "latest") or "versions" not in library:
         return "" if wanted == "latest" else wanted
     exact = [tag for tag in library["versions"] if _number(tag) == _number(wanted)]

@@ -1,4 +1,4 @@
-"""A research report, and the folder that its files go to."""
+"""Writes a research report and its files."""
 
 import json
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from tasks.lib.markdown_source import as_text
 
 
 def report(item: Item, read: JsonObject, findings: list[Finding], method: str) -> Fetched:
-    """`read` has the `sources` that were read and those that were `unread`. Only the cited ones get a number."""
+    """Write the report. `read` has the `sources` and the `unread` ones, and only cited sources get a number."""
     cited = sorted({number for each in findings for number, _words in each.quotes})
     lines = [f"# {as_text(item.request['topic'])}", "", method, "", f"## {_('Findings')}", ""]
     sources = [
@@ -59,7 +59,7 @@ def link(title: str, url: str) -> str:
 
 
 def write_artifacts(kind: str, contents: Mapping[str, object]) -> list[str]:
-    """Into a new folder, so that an earlier result is never written over."""
+    """Write files into a new folder, so that no earlier result is written over. Return their paths."""
     try:
         folder = ARTIFACTS_DIR.get() / f"{timezone.localtime():%Y%m%d-%H%M%S-%f}_{kind}"
         folder.mkdir(parents=True)

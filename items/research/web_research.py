@@ -1,4 +1,4 @@
-"""Researching a topic: earlier items, files on GitHub, and what a search finds."""
+"""Researches a topic in earlier items, files on GitHub and the results of a web search."""
 
 import re
 from urllib.parse import quote

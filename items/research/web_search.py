@@ -1,4 +1,4 @@
-"""Web search: DuckDuckGo's HTML page, or a SearXNG of the user's."""
+"""Searches the web, through DuckDuckGo's HTML page or the user's SearXNG."""
 
 import re
 from urllib.parse import parse_qs, urlsplit
@@ -14,7 +14,7 @@ from items.sources.web import parse_html, text_of
 
 
 def search_web(words: str) -> list[str]:
-    """The results' URLs, best first."""
+    """Return the results' URLs, best first."""
     words = re.sub(r"(?<!\S)!+|!+(?!\S)", "", words)  # A !bang would redirect instead of searching.
     urls = _searxng(words) if SEARXNG_URL.get() else _duckduckgo(words)
     return [url for url in urls if url.startswith(("http://", "https://"))]

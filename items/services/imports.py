@@ -1,4 +1,4 @@
-"""Making a task from an issue, a pull request or a Slack thread."""
+"""Services that make a task from an issue, a pull request or a Slack thread."""
 
 from html import unescape
 from typing import Unpack
@@ -24,7 +24,7 @@ IMPORTABLE = (Source.GITHUB, Source.SLACK)
 
 
 def create_or_import(github_url: str = "", slack_url: str = "", again: bool = False, **fields: Unpack[NewTask]) -> Task:
-    """A line that is nothing but such a link, and marks, is an import too."""
+    """Create a task, or import it if a URL is given or its line is only such a link and marks."""
     marks = read_line(fields.get("line", ""))
     if url := github_url or slack_url:
         return import_task(url, again, **fields)
@@ -46,14 +46,14 @@ def importable(text: str) -> Reference | None:
 
 
 def task_of(reference: Reference) -> Task | None:
-    """The task that has it already: the one that was made from it, else an open one."""
+    """Return the task that has the resource already: the one that was made from it, else an open one."""
     links = Association.objects.live().filter(item__in=ItemKey.objects.filter(key=reference.key).values("item"))
     link = links.select_related("task").order_by("-is_origin", "task__resolution", "-id").first()
     return link.task if link else None
 
 
 def import_task(url: str, again: bool = False, **fields: Unpack[NewTask]) -> Task:
-    """The task is there at once. It gets its title and description when the item has been fetched."""
+    """Create a task for a link at once. It gets its title and description when the item has been fetched."""
     if not (reference := importable(url)):
         raise Invalid(_("Give the URL of a GitHub issue, pull request or commit, or of a Slack message."))
     with one_change():
@@ -88,7 +88,7 @@ def fill_imported_tasks(item: Item) -> None:
 
 
 def _fill(link: Association, item: Item) -> None:
-    """What was typed meanwhile stays."""
+    """Give an imported task its item's title, text and author. What was typed meanwhile stays."""
     task = Task.objects.get(pk=link.task_id)
     link.awaits_fetch, link.imported_text = False, item.content
     description = "\n\n".join(filter(None, [task.description, item.content]))
@@ -103,7 +103,7 @@ def _fill(link: Association, item: Item) -> None:
 
 
 def retitle(link: Association, title: str) -> None:
-    """Unless a person has given the task a title."""
+    """Rename an imported task, unless a person has given it a title."""
     task = Task.objects.get(pk=link.task_id)
     if title.strip() and task.title == link.imported_title:
         link.imported_title = update_task(task, title=Truncator(title).chars(300)).title

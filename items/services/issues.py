@@ -1,4 +1,4 @@
-"""A repository's issues on GitHub: listing them, and filing a task as one."""
+"""Services that list a repository's GitHub issues, and file a task as one."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -49,7 +49,7 @@ def origin_issues(task: Task) -> AssociationQuerySet:
 
 
 def list_issues(name: str, words: str = "", state: str = "open", limit: int = 50) -> list[JsonObject]:
-    """Newest first. `words` are looked for in the number, title, author and labels of the newest 500."""
+    """Return issues, newest first. `words` match the number, title, author and labels of the newest 500."""
     github, found = GitHub(), []
     state = one_of(("open", "closed", "all"), state, _("State"))
     with documented_shape("GitHub"):
@@ -76,7 +76,7 @@ def read_issue(reference: Reference) -> JsonObject:
 
 
 def file_issue(task: Task, name: str = "") -> Item:
-    """Once for a task and a repository, however often it is asked and whatever became of the answer."""
+    """File a task as an issue, once for each repository, however often it is asked or the answer is lost."""
     provenance.require_person(_("Only a person can create a GitHub issue."))
     name, github = _checked(name or _only_repository(task)), GitHub()
     if origin := origin_issues(task).filter(item__external_id__istartswith=f"{name}#").first():

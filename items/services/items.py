@@ -1,4 +1,4 @@
-"""Adding, editing and removing items."""
+"""Services that add, edit and remove items."""
 
 from typing import TypedDict, Unpack
 
@@ -31,20 +31,20 @@ class ItemFields(TypedDict, total=False):
 
 
 def find_item(pk: int | str | None) -> Item:
-    """An id still leads to the item that it turned out to be."""
+    """Return an item by its id. The id of a duplicate leads to the item that it was merged into."""
     item = find(Item.with_removed.filter(readable()), pk)
     return find_item(item.same_as_id) if item.same_as_id else find(Item, pk) if item.removed_at else item
 
 
 def add_items(pasted: str) -> list[Item]:
-    """Links are an item each. Anything else is one item."""
+    """Add an item for each link in a pasted text, or one note if it holds anything else."""
     with transaction.atomic():
         return list(dict.fromkeys(map(add_item, links_in(pasted) or [pasted])))
 
 
 @transaction.atomic
 def add_item(url: str = "", *, source: str = "", fetch: bool = True, **fields: Unpack[ItemFields]) -> Item:
-    """`url` is anything that was pasted. Adding a resource again gives the item that is there."""
+    """Add an item for `url`, which is anything that was pasted. A known resource gives its existing item."""
     source = source and one_of(Source.values, source, _("Source"))
     reference = NOTE if source == Source.NOTE else read_reference(url)
     if source and source != reference.source:
@@ -72,7 +72,7 @@ def add_item(url: str = "", *, source: str = "", fetch: bool = True, **fields: U
 
 
 def item_for(reference: Reference) -> Item:
-    """The caller holds a transaction."""
+    """Return a resource's item, creating or restoring it if need be. The caller holds a transaction."""
     known = ItemKey.objects.filter(key=reference.key).select_related("item").first()
     item = known.item if known else Item(source=reference.source)
     is_person = provenance.current().actor == Actor.HUMAN
@@ -96,7 +96,7 @@ def take_reference(item: Item, reference: Reference) -> None:
 
 @transaction.atomic
 def update_item(item: Item, *, expected: str | None = None, **fields: Unpack[ItemFields]) -> Item:
-    """`expected` is the content as the editor last read it."""
+    """Change an item. `expected` is the content as the editor last read it."""
     item.refresh_from_db()
     if item.actor != Actor.AGENT:
         provenance.require_person(_("An agent cannot change an item that a person added."))
@@ -130,7 +130,7 @@ def remove_item(item: Item) -> None:
 
 @transaction.atomic
 def restore_item(item: Item) -> Item:
-    """It comes back with its links."""
+    """Bring back a removed item, with its links."""
     item.refresh_from_db()
     if not item.removed_at or item.same_as_id:
         raise Refused(_("Item %(id)s has not been removed.") % {"id": item.pk})

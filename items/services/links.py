@@ -1,4 +1,4 @@
-"""Linking items to tasks."""
+"""Services that link items to tasks."""
 
 from django.db import transaction
 from django.utils import timezone
@@ -16,7 +16,7 @@ from tasks.services.timeline import record
 
 @transaction.atomic
 def associate(task: Task, item: Item, note: str = "") -> Association:
-    """It brings its people, and the repository that it is about. Linking it again only replaces the note."""
+    """Link an item to a task, with its people and its repository. Linking it again only replaces the note."""
     link = Association.objects.filter(task=find(Task, task.pk), item=item).first() or Association(task=task, item=item)
     is_new, earlier = not link.pk or bool(link.removed_at), link.note
     link.note, link.removed_at = note.strip() or link.note, None
@@ -48,7 +48,7 @@ def set_note(link: Association, note: str) -> None:
 
 @transaction.atomic
 def dissociate(task: Task, item: Item) -> None:
-    """The item stays, and so do the people whom it brought."""
+    """Unlink an item from a task. The item stays, and so do the people whom it brought."""
     find_link(task, item.pk)
     task.associations.filter(item=item).update(removed_at=timezone.now())
     record("item_removed", _("Unlinked %(title)s") % {"title": item}, task.pk, item_id=item.pk)
@@ -66,7 +66,7 @@ def link_repository_of(item: Item, task: Task) -> None:
 
 
 def repositories_of(item: Item, preferred: list[int]) -> list[int]:
-    """The registered checkouts of the repository that it is about."""
+    """Return the ids of the registered checkouts of the item's repository, `preferred` ones first."""
     if item.source != Source.GITHUB:
         return []
     name = f"{item.metadata['owner']}/{item.metadata['repo']}".lower()

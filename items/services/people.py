@@ -1,4 +1,4 @@
-"""The people behind an item, and how they follow it to its tasks."""
+"""Services that link the people behind an item to it and to its tasks."""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ SLACK_ID = re.compile(r"[UW](?=.*\d)[A-Z0-9]{2,}")
 
 
 def take_participants(item: Item, participants: Sequence[Participant]) -> None:
-    """Each account is taken once, so that someone whom you took off does not come back with the next refresh."""
+    """Link a fetch's participants to the item. Each account is taken once, so a refresh undoes no removal."""
     taken: list[str] = item.metadata.get("accounts", [])
     first_roles = {each.account: each for each in reversed(participants)}
     new = [
@@ -64,7 +64,7 @@ def slack_id_of(person: Person) -> str:
 
 
 def person_with_login(login: str) -> Person | None:
-    """A handle or an alias wins. A mere name counts only for someone who has no other handle."""
+    """Return the person with that GitHub login. A mere name counts only for someone who has no handle."""
     found, login = known_as(login), login.casefold()
     sure = [each for each in found if login in (name.casefold().lstrip("@") for name in (each.handle, *each.aliases))]
     return next(iter(sure or [each for each in found if not each.handle]), None)
@@ -80,7 +80,7 @@ def _github_person(login: str) -> Person | None:
 
 
 def _slack_person(who: Participant) -> Person | None:
-    """By id, by email, then by name, unless that is somebody else's Slack account."""
+    """Find or add a Slack user's person: by id, by email, then by a name that has no other Slack account."""
     if found := known_as(who.account):
         return found[0]
     namesakes = [each for each in known_as(who.name) if not slack_id_of(each)]

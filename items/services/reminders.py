@@ -1,4 +1,4 @@
-"""Reminding a pull request's reviewer, by a direct message on Slack."""
+"""The service that reminds a pull request's reviewer, by a direct message on Slack."""
 
 from datetime import timedelta
 
@@ -34,7 +34,7 @@ def usual_message(item: Item) -> str:
 
 
 def poke(item: Item, login: str, message: str = "", slack_id: str = "") -> dict[str, str | None]:
-    """A `slack_id` is kept with the person, for next time."""
+    """Send a reviewer a reminder on Slack. A `slack_id` is kept with the person, for next time."""
     provenance.require_person(_("Only a person can send a message."))
     require_pull_request(item)
     login, slack_id, slack = login.strip().removeprefix("@"), slack_id.strip(), Slack()
@@ -59,7 +59,7 @@ def poke(item: Item, login: str, message: str = "", slack_id: str = "") -> dict[
 
 
 def _look_up(slack: Slack, person: Person, login: str) -> str:
-    """By email, or by an alias. The GitHub login itself may be somebody else's name on Slack."""
+    """Find a person's Slack id by email or alias. The GitHub login may be somebody else's name on Slack."""
     try:
         if person.email:
             return slack.call("users.lookupByEmail", email=person.email)["user"]["id"]

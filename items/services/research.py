@@ -1,4 +1,4 @@
-"""Asking for research or a library's documentation. Each is an item, and fetching it does the work."""
+"""Services that ask for research or a library's documentation. Each is an item, whose fetch does the work."""
 
 from collections.abc import Mapping, Sequence
 
@@ -22,7 +22,7 @@ MAX_ITEMS = 20
 def start_research(
     topic: str, task: Task | None = None, item_ids: Sequence[int] = (), limit: int = 5, harness_id: str = ""
 ) -> Item:
-    """`limit` is the number of web pages to read. A higher area acts on `harness_id`."""
+    """Ask for research that reads up to `limit` web pages. The agents app acts on `harness_id`."""
     if not 0 <= limit <= MAX_PAGES or len(item_ids) > MAX_ITEMS:
         raise Invalid(_("Research reads up to 10 web pages and 20 earlier items."))
     earlier = list(dict.fromkeys(map(find_item, item_ids)))

@@ -1,4 +1,4 @@
-"""Storing what a fetch brought, and noting what is new in it."""
+"""Stores what a fetch brought, and notes what is new in it."""
 
 import re
 
@@ -24,11 +24,11 @@ STORED = ("kind", "url", "external_id", "source_title", "content", "messages", "
 
 @transaction.atomic
 def store(item: Item, fetched: Fetched) -> tuple[Item, bool]:
-    """Returns the item that holds it now, and whether it has news. If nothing changed, no event is written."""
+    """Store a fetch. Return the item that holds it now, and whether it has news. No change means no event."""
     was_asked_for = item.is_pending
-    item = _the_one_for(Item.with_removed.get(pk=item.pk), fetched)
+    item = _merged_item(Item.with_removed.get(pk=item.pk), fetched)
     before, is_first = {name: getattr(item, name) for name in STORED}, not item.fetched_at
-    if item.is_content_pasted and not (was_asked_for and item.is_pending):  # It was pasted meanwhile.
+    if item.is_content_pasted and not (was_asked_for and item.is_pending):  # A text was pasted meanwhile.
         return item, False
     _take(item, fetched)
     take_participants(item, fetched.participants)
@@ -65,7 +65,7 @@ def _take(item: Item, fetched: Fetched) -> None:
 
 
 def _record(item: Item, task_ids: list[int], found: JsonObject, more: JsonObject) -> None:
-    """Open pages follow the timeline, so even a change that is no news has an event."""
+    """Record a fetch on the item's tasks. Even a change that is no news has an event, so that open pages refresh."""
     if found.get("is_new") or not found:
         type, message = "item_fetched", _("Fetched %(title)s") % {"title": item}
     else:
@@ -74,8 +74,11 @@ def _record(item: Item, task_ids: list[int], found: JsonObject, more: JsonObject
         record(type, message, task_id, item_id=item.pk, news=found, **more)
 
 
-def _the_one_for(item: Item, fetched: Fetched) -> Item:
-    """A short hash, a link to a reply or a moved issue may turn out to be an item that is there already."""
+def _merged_item(item: Item, fetched: Fetched) -> Item:
+    """Return the item to store a fetch in, merging this one into it if that is another.
+
+    A short hash, a link to a reply or a moved issue may turn out to be an item that is there already.
+    """
     if not fetched.reference:
         return item
     other = ItemKey.objects.get_or_create(key=fetched.reference.key, defaults={"item": item})[0].item
@@ -105,7 +108,7 @@ def _the_one_for(item: Item, fetched: Fetched) -> Item:
 
 
 def _storable(value: Json) -> Json:
-    """JSON may carry NUL and half of a surrogate pair, which a database may not."""
+    """Make every text in a JSON value safe for the database."""
     if isinstance(value, str):
         return storable(value)
     if isinstance(value, dict):

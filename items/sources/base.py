@@ -1,4 +1,4 @@
-"""What a source is given, and what it gives back."""
+"""The types that every source takes and returns."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -41,7 +41,7 @@ class Fetched:
 
 @contextmanager
 def documented_shape(service: object) -> Iterator[None]:
-    """For code that picks a service's JSON apart."""
+    """Turn the errors of picking a service's JSON apart into `Unanswered`."""
     try:
         yield
     except (KeyError, IndexError, TypeError, AttributeError, ValueError):

@@ -1,4 +1,4 @@
-"""Google Drive: through its API with a token, else through the export that a shared link allows."""
+"""Fetches from Google Drive: through its API with a token, else through the export that a shared link allows."""
 
 from pathlib import PurePath
 

@@ -1,4 +1,4 @@
-"""A text file on this machine."""
+"""Reads a text file on this machine as an item."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Issues, pull requests and commits."""
+"""Fetches issues, pull requests and commits from GitHub."""
 
 import contextlib
 import re
@@ -20,7 +20,7 @@ from tasks.lib.json_types import JsonObject
 
 GHOST = "ghost"
 MAX_FILES = 100
-# GitHub does not show these, so they are where text meant only for an agent would hide. Code keeps them.
+# GitHub does not show HTML comments, so they are where text meant only for an agent would hide. Code keeps them.
 HIDDEN = re.compile(r"(^```(?:(?!^```).)*+^```|`[^`\n]*`)|<!--(?:(?!-->|<!--).)*+-->", re.S | re.M)
 
 
@@ -39,7 +39,7 @@ def current_reviewers(item: Item) -> list[JsonObject]:
 
 
 def learn_own_login() -> None:
-    """At most once an hour, and not if a setting names it."""
+    """Ask GitHub whose token it is, at most once an hour, and not if a setting names the login."""
     github, is_fresh = GitHub(), GitHubAccount.objects.filter(fetched_at__gt=timezone.now() - timedelta(hours=1))
     if github.service.secrets and not GITHUB_LOGIN.get() and not is_fresh.exists():
         with contextlib.suppress(FetchFailed), documented_shape("GitHub"):
@@ -61,7 +61,7 @@ def reference_at(html_url: str) -> Reference | None:
 
 
 def trim_issue(issue: JsonObject) -> JsonObject:
-    """An issue or a pull request, without what changes although it has not."""
+    """Return the fields that we use of an issue or a pull request, without those that change by themselves."""
     merged_at = issue.get("merged_at") or (issue.get("pull_request") or {}).get("merged_at")
     return {
         "number": int(issue["number"]),
@@ -92,7 +92,7 @@ def _conversation(github: GitHub, item: Item) -> Fetched:
     is_pull = item.kind == PULL_REQUEST and bool(item.fetched_at)
     issue = github.one(f"{base}/{'pulls' if is_pull else 'issues'}/{number}", trim_issue)
     reference = reference_at(issue["html_url"])
-    if reference:  # It may have moved.
+    if reference:  # The issue may have moved.
         base, number = "/repos/{owner}/{repo}".format_map(reference.metadata), reference.metadata["number"]
     if issue["is_pull"] and not is_pull:
         issue = github.one(f"{base}/pulls/{number}", trim_issue)
@@ -145,7 +145,7 @@ def _trim_commit(commit: JsonObject) -> JsonObject:
 
 
 def _trim_comment(comment: JsonObject) -> JsonObject:
-    """A comment, a review, or a comment on a line. A review that is still a draft has no time."""
+    """Return the fields that we use of a comment, a review or a line comment. A draft review has no time."""
     state = comment.get("state", "").lower().replace("_", " ")
     place = ":".join(str(each) for each in (comment.get("path"), comment.get("original_line")) if each)
     at = comment.get("submitted_at") if state else comment["created_at"]
@@ -160,7 +160,7 @@ def _trim_comment(comment: JsonObject) -> JsonObject:
 
 
 def _reviewers(pull: JsonObject, reviews: list[JsonObject]) -> list[JsonObject]:
-    """Whoever has reviewed leaves the requested ones. A later comment does not take a verdict back."""
+    """Return the reviewers with their states. A later comment does not take a verdict back."""
     states: dict[str, str] = {}
     for review in reviews:
         if review["at"] and (review["state"] != "commented" or review["author"] not in states):
@@ -172,7 +172,7 @@ def _reviewers(pull: JsonObject, reviews: list[JsonObject]) -> list[JsonObject]:
 
 
 def _login(user: JsonObject | None) -> str:
-    """A deleted account is null."""
+    """Return an account's login. GitHub gives null for a deleted account."""
     login = user["login"] if user else GHOST
     return f"{login.removesuffix('[bot]')}[bot]" if user and user.get("type") == "Bot" else login
 

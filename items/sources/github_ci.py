@@ -1,4 +1,4 @@
-"""A commit's CI: its check runs and its older kind of statuses, in one form."""
+"""Reads a commit's CI, both check runs and the older statuses, in one form."""
 
 from items.errors import FetchFailed
 from items.sources.github_client import GitHub
@@ -8,7 +8,7 @@ PASSING = ("success", "neutral", "skipped")
 
 
 def read_ci(github: GitHub, commit_path: str) -> JsonObject:
-    """`state` is failed, pending or passed; blank if there is no CI, or the token may not see it."""
+    """Return a commit's `jobs` and their `state`: failed, pending, passed, or blank if no CI can be seen."""
     jobs = []
     for route, key, trim in (("check-runs", "check_runs", _trim_run), ("status", "statuses", _trim_status)):
         try:

@@ -1,4 +1,4 @@
-"""GitHub's REST API: errors in words, conditional requests, paging and limits."""
+"""A client for GitHub's REST API, with errors in words, conditional requests, paging and limits."""
 
 import contextlib
 import json
@@ -24,7 +24,7 @@ Trim = Callable[[Json], Json]
 
 class GitHub:
     def __init__(self, known: JsonObject | None = None, progress: Progress = lambda words: None) -> None:
-        """`known` is the `seen` of an earlier fetch: each URL's ETag, trimmed answer and next page."""
+        """Start from `known`, the `seen` of an earlier fetch: each URL's ETag, trimmed answer and next page."""
         self.service = Service("GitHub", GITHUB_API_URL.get(), bearer(github_token()), HEADERS)
         self.seen: JsonObject = {}
         self._known, self._progress = known or {}, progress
@@ -52,7 +52,7 @@ class GitHub:
         return self._page(path, trim)["data"]
 
     def each(self, path: str, trim: Trim, key: str = "") -> Iterator[Json]:
-        """`key` is where the list is, in an answer that is an object."""
+        """Yield the trimmed rows of every page. `key` names the list in an answer that is an object."""
         url = f"{path}{'&' if '?' in path else '?'}per_page={PER_PAGE}"
         for number in range(1, MAX_PAGES + 1):
             if number > 1:

@@ -1,4 +1,4 @@
-"""Telling a login page from an article. No one sign is enough: articles are about logins, and have login boxes."""
+"""Tells a login page from an article. No one sign is enough: articles are about logins, and have login boxes."""
 
 import re
 from typing import TYPE_CHECKING
@@ -26,7 +26,7 @@ def is_login_address(host_and_path: str) -> bool:
 
 
 class Signs:
-    """Read before the text is extracted, which alters the page."""
+    """The signs of a login on a page. Read them before the text is extracted, which alters the page."""
 
     def __init__(self, page: "HtmlElement", *titles: str) -> None:
         self.says_so = any(map(TITLE.search, titles))

@@ -1,4 +1,4 @@
-"""Slack threads."""
+"""Fetches Slack threads."""
 
 from datetime import UTC, datetime
 from urllib.parse import urlsplit

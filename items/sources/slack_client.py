@@ -1,4 +1,4 @@
-"""Slack's Web API, where a failure usually comes as HTTP 200."""
+"""A client for Slack's Web API, where a failure usually comes as HTTP 200."""
 
 from datetime import timedelta
 
@@ -58,7 +58,7 @@ class Slack:
         raise SlackRefused(code, needed)
 
     def named(self, slack_id: str) -> SlackName:
-        """A user or a channel. One that Slack will not tell us of keeps its last name, or has none."""
+        """Return a user's or a channel's name. If Slack will not tell it, the last known one stays."""
         if slack_id not in self._names:
             known = SlackName.objects.filter(pk=slack_id[:50]).first() or SlackName(pk=slack_id[:50])
             if not known.name or known.fetched_at < timezone.now() - NAMES_KEPT:

@@ -1,4 +1,4 @@
-"""Slack's own markup, as Markdown."""
+"""Converts Slack's markup to Markdown."""
 
 import html
 import re
@@ -18,7 +18,7 @@ PIECES = re.compile(
 
 
 def as_markdown(text: str, name_of: Callable[[str], str]) -> str:
-    """`name_of` takes the id of a user or a channel."""
+    """Convert a message's text. `name_of` takes the id of a user or a channel."""
 
     def convert(found: re.Match[str]) -> str:
         if found["block"]:
@@ -39,7 +39,7 @@ def as_markdown(text: str, name_of: Callable[[str], str]) -> str:
 
 
 def words_of(message: JsonObject) -> str:
-    """An app's `text` is only what its notification says; its blocks are the message."""
+    """Return a message's text. An app's is in its blocks, and its `text` is only what the notification says."""
     blocks = message.get("blocks") or []
     if message.get("text") and all(each.get("type") == "rich_text" for each in blocks):
         return message["text"]
@@ -70,7 +70,7 @@ def _words_in(block: JsonObject) -> str:
 
 
 def escaped(text: str) -> str:
-    """For a message that we send, so that nothing in it mentions anyone."""
+    """Escape the text of a message that we send, so that nothing in it mentions anyone."""
     return html.escape(text, quote=False)
 
 
@@ -84,6 +84,6 @@ def _link(target: str, label: str, name_of: Callable[[str], str]) -> str:
 
 
 def _literal(text: str) -> str:
-    """Slack makes links even inside code."""
+    """Undo Slack's links and escapes, which it makes even inside code."""
     text = re.sub(r"<(?:[^<>|]*\|)?([^<>|]*)>", r"\1", text)
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

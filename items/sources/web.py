@@ -1,4 +1,4 @@
-"""A web page, as its readable text."""
+"""Fetches a web page as its readable text."""
 
 import re
 import warnings
@@ -64,7 +64,7 @@ def parse_html(text: str) -> "HtmlElement":
 
 
 def _readable(text: str, url: str) -> Fetched:
-    with warnings.catch_warnings(action="ignore"):  # It warns of optional packages that we do not use.
+    with warnings.catch_warnings(action="ignore"):  # trafilatura warns of optional packages that we do not use.
         import trafilatura  # noqa: PLC0415 - heavy, and only HTML needs it
 
     page = parse_html(text)

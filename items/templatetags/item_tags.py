@@ -1,3 +1,5 @@
+"""Template tags that show items."""
+
 from django import template
 from django.utils.safestring import SafeString
 

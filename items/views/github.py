@@ -1,3 +1,5 @@
+"""Views that pick and file GitHub issues, and remind reviewers."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _

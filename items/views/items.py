@@ -1,3 +1,5 @@
+"""The Items page, an item's page, and the views that edit items."""
+
 from datetime import datetime
 
 from django.db.models import Count, Prefetch

@@ -1,4 +1,4 @@
-"""A task's Context tab."""
+"""The views behind a task's Context tab."""
 
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse

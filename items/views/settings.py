@@ -1,3 +1,5 @@
+"""The settings pages of sources and of refreshing."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -13,7 +15,7 @@ from tasks.services.settings import describe_settings, rows_on
 
 
 def sources(request: HttpRequest) -> HttpResponse:
-    """It says which variable holds each token, never what it holds."""
+    """Show the sources' settings. The page names the variable that holds each token, never the token."""
     tokens = [
         ("GitHub", credentials.GITHUB, _("Without one, only public repositories can be read.")),
         ("Slack", credentials.SLACK, _("A user token. One from a browser (xoxc-) also needs SLACK_COOKIE.")),

@@ -1,4 +1,4 @@
-"""Checks, comments, dependencies and people."""
+"""The admin of checks, comments, dependencies and people."""
 
 from functools import partial
 
@@ -14,7 +14,7 @@ from tasks.services import checks, comments, dependencies, people
 
 
 class OnTaskAdmin(ServiceAdmin):
-    """For rows that stay with the tasks that they were made for."""
+    """An admin for rows that cannot be moved to another task once they exist."""
 
     form = EditsOnly
     raw_id_fields = ["task"]

@@ -1,4 +1,4 @@
-"""Repositories, settings, and what the app keeps a record of."""
+"""The admin of repositories, settings and the records that only the app writes."""
 
 from functools import partial
 

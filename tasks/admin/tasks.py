@@ -1,3 +1,5 @@
+"""The admin of tasks, tags and their links to repositories."""
+
 from functools import partial
 from typing import Any
 
@@ -12,7 +14,7 @@ from tasks.lib.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_actio
 from tasks.models import Repository, Status, Tag, Task, TaskRepository
 from tasks.services import tasks
 from tasks.services.creation import create_task
-from tasks.services.done_rule import look_again
+from tasks.services.done_rule import expire_stale_passes
 from tasks.services.restructure import delete_tasks, restore_task
 
 
@@ -62,7 +64,7 @@ class TaskAdmin(ServiceAdmin):
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: dict[str, object] | None = None
     ) -> HttpResponse:
         if request.POST.get("resolution") == Status.DONE and (task := self.get_object(request, object_id)):
-            look_again([task.pk])  # `save_model` runs in a transaction.
+            expire_stale_passes([task.pk])  # `save_model` runs in a transaction.
         return super().change_view(request, object_id, form_url, extra_context)
 
     def save_model(self, request: HttpRequest, obj: Task, form: EditsOnly, change: bool) -> None:

@@ -1,4 +1,4 @@
-"""A task's checks, comments and metadata."""
+"""API routes for a task's checks, comments and metadata."""
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Status

@@ -1,3 +1,5 @@
+"""API routes that list and answer gates."""
+
 from django.http import HttpRequest, HttpResponse
 from ninja import ModelSchema, Query, Router
 
@@ -21,7 +23,7 @@ class GateOut(ModelSchema):
 
 
 class Answer(Body):
-    # It becomes a comment on the task, and the output of a workflow's gate step.
+    # The note becomes a comment on the task, and the output of a workflow's gate step.
     note: str = ""
 
 

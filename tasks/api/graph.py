@@ -1,3 +1,5 @@
+"""API routes for dependencies, merges and the dependency graph."""
+
 from django.db.models import F, QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext as _

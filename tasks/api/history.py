@@ -1,3 +1,5 @@
+"""API routes that take, compare and restore snapshots."""
+
 from itertools import islice
 
 from django.http import HttpRequest, HttpResponse

@@ -1,3 +1,5 @@
+"""API routes for what needs a person."""
+
 from datetime import datetime
 
 from django.http import HttpRequest
@@ -14,7 +16,7 @@ router = Router(tags=["inbox"])
 class EntryOut(Schema):
     id: str
     kind: str
-    # The gate, task, run, worktree or link that it is about.
+    # The gate, task, run, worktree or link that the entry is about.
     object_id: int
     reason: str
     task_id: int | None

@@ -1,3 +1,5 @@
+"""API routes for people and their links to tasks."""
+
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
@@ -11,7 +13,7 @@ from tasks.services import people
 
 router = Router(tags=["people"])
 
-# Higher areas add theirs here.
+# Higher apps add functions here that give more fields of a person.
 MORE_DETAILS: list[Callable[[Person], dict[str, object]]] = []
 
 
@@ -82,7 +84,7 @@ def restore_person(request: HttpRequest, person_id: int) -> dict[str, object]:
     return in_detail(people.restore_person(find(Person.with_removed.all(), person_id)))
 
 
-# After those, since a name may hold a slash.
+# These come after the routes above, since a name may hold a slash.
 @router.get("/people/{path:person}", response=PersonDetailOut, auth=agents_too)
 def get_person(request: HttpRequest, person: str) -> dict[str, object]:
     """By id, name, email, handle or alias."""

@@ -1,3 +1,5 @@
+"""API routes for repositories, their groups and the folder picker."""
+
 from datetime import datetime
 
 from django.http import HttpRequest, HttpResponse

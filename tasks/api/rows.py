@@ -1,4 +1,4 @@
-"""Tasks as plain dicts. A list of any length costs four flat queries, and makes no model objects."""
+"""Serializes tasks for the API. A list of any length costs four flat queries, and makes no model objects."""
 
 from collections import defaultdict
 

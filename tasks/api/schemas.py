@@ -1,3 +1,5 @@
+"""The API schemas that several of the tracker's routers share."""
+
 from datetime import datetime
 
 from ninja import Field, ModelSchema, Schema
@@ -29,7 +31,7 @@ class TaskOut(ModelSchema):
     repository_ids: list[int]
     person_ids: list[int]
     requester_ids: list[int]
-    # From `rows.MORE_COLUMNS`.
+    # These two come from `rows.MORE_COLUMNS`.
     harness_id: str | None
     budget: float | None
 
@@ -75,7 +77,7 @@ class TaskLinkOut(Schema):
 class CheckIn(Body):
     text: str = ""
     kind: str = "criterion"
-    # With one, it is met only when that passes in the worktree of `repository_id`, or of the main repository.
+    # A check with a command is met only when that passes in the worktree of `repository_id`, or of the main one.
     command: str = ""
     repository_id: int | None = None
     # The command runs only for work that changes a file which these match.
@@ -87,9 +89,9 @@ class CheckIn(Body):
 class CheckOut(ModelSchema):
     paths: list[str]
     met: bool
-    # It passed only on a retry.
+    # The check passed only on a retry.
     is_flaky: bool
-    # It was not run, since the work changes none of its paths.
+    # The check was not run, since the work changes none of its paths.
     is_skipped: bool
 
     class Meta:

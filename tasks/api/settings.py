@@ -1,3 +1,5 @@
+"""API routes that read and override settings."""
+
 from django.http import HttpRequest
 from ninja import Router, Schema
 from pydantic import RootModel

@@ -1,3 +1,5 @@
+"""API routes for a task's timeline and the log of requests."""
+
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from ninja import ModelSchema, Query, Router
 

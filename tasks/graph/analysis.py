@@ -1,4 +1,4 @@
-"""The dependency graph as a whole."""
+"""Reads the dependency graph, and works out its order, its critical path and its problems."""
 
 import graphlib
 import re
@@ -51,7 +51,7 @@ class Graph:
 
     @classmethod
     def of(cls, tasks: QuerySet[Task]) -> "Graph":
-        """Those of `tasks` that are linked to any task, and the links between them."""
+        """Return the graph of those `tasks` that are linked to any task."""
         live = Dependency.objects.live()
         linked = tasks.filter(Exists(live.filter(before=OuterRef("pk"))) | Exists(live.filter(after=OuterRef("pk"))))
         nodes = nodes_of(linked)
@@ -60,6 +60,7 @@ class Graph:
 
     @classmethod
     def newest(cls, most_links: int, with_closed: bool) -> "Graph":
+        """Return the graph of the most recently made links."""
         links = (
             Dependency.objects.live()
             if with_closed
@@ -70,6 +71,7 @@ class Graph:
 
     @classmethod
     def around(cls, task: Task, depth: int, most_nodes: int) -> "Graph":
+        """Return the graph of the tasks within `depth` links of this one."""
         ids, rim = {task.pk: None}, [task.pk]
         for _step in range(depth):
             links = Dependency.objects.live().filter(Q(before__in=rim) | Q(after__in=rim))
@@ -93,7 +95,7 @@ class Graph:
 
     @cached_property
     def steps(self) -> dict[int, int]:
-        """How many tasks, at most, come one after another before each."""
+        """For each task, the length of the longest chain of tasks before it."""
         steps: dict[int, int] = {}
         try:
             for pk in graphlib.TopologicalSorter(self.blockers).static_order():
@@ -108,7 +110,7 @@ class Graph:
         return [{**self.nodes[pk], "step": self.steps[pk]} for pk in sorted(self.nodes, key=self.steps.__getitem__)]
 
     def critical_path(self) -> list[OrderedNode]:
-        """The longest chain."""
+        """Return the longest chain of tasks, first to last."""
         path, candidates = [], list(self.nodes)
         while candidates:
             path.append(max(candidates, key=self.steps.__getitem__))
@@ -127,7 +129,7 @@ class Graph:
 
 
 def problems() -> tuple[list[str], list[str]]:
-    """Errors, which only an edit outside Agentic can cause, and warnings about what people may have overlooked."""
+    """Return the graph's errors, which only an edit outside Agentic can cause, and its warnings."""
     errors = [
         _("The status of #%(id)s does not follow from its checks and links; save it again.") % {"id": pk}
         for pk in miscounted_task_ids()
@@ -152,5 +154,5 @@ def problems() -> tuple[list[str], list[str]]:
 
 
 def mermaid_text(text: str) -> str:
-    """Any character that Mermaid or HTML could act on becomes an entity."""
+    """Escape each character that Mermaid or HTML could act on."""
     return re.sub(r"[^\w ,.-]", lambda found: f"#{ord(found[0])};", text)

@@ -1,4 +1,4 @@
-"""Where the Graph page draws things: a column for each step, and a band for each set of linked tasks."""
+"""Lays out the Graph page: a column for each step, and a band for each set of linked tasks."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ def draw(graph: Graph) -> Drawing:
     for before, after, reason in graph.edges:
         left, top, right, bottom = x[before] + WIDTH, y[before] + HEIGHT // 2, x[after] - 3, y[after] + HEIGHT // 2
         path, lane, bend = f"M{left} {top}", top, left
-        if graph.steps[after] - graph.steps[before] > 1:  # It runs between the rows, not behind the tasks in its way.
+        if graph.steps[after] - graph.steps[before] > 1:  # A long edge runs between the rows, not behind tasks.
             lane, bend = top + ROW // 2, right - 67
             path += f"c35 0 35 {ROW // 2} 70 {ROW // 2}H{bend}"
         path += f"C{bend + 35} {lane} {right - 35} {bottom} {right} {bottom}"
@@ -44,7 +44,7 @@ def draw(graph: Graph) -> Drawing:
 
 
 def _bands(graph: Graph) -> list[list[int]]:
-    """The sets of tasks that are linked with each other, largest first."""
+    """Return the sets of tasks that are linked with each other, largest first."""
     bands = {pk: [pk] for pk in graph.nodes}
     for before, after, _reason in graph.edges:
         small, large = sorted((bands[before], bands[after]), key=len)
@@ -55,7 +55,7 @@ def _bands(graph: Graph) -> list[list[int]]:
 
 
 def _place(graph: Graph, band: list[int], rows: dict[int, int]) -> None:
-    """Each task goes as near as it can to the middle of those before it."""
+    """Give each task of a band a row, as near as possible to the middle of the tasks before it."""
     top = max(rows.values(), default=-1) + 1
     columns = defaultdict(list)
     for pk in band:

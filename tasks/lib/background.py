@@ -74,7 +74,7 @@ def every(seconds: float | Callable[[], float], cluster: str = SHORT, first_afte
 
 
 def call_due(cluster: str) -> None:
-    """Call the cluster's periodic functions whose time has come. One that fails keeps no other from its turn."""
+    """Call the cluster's periodic functions whose time has come. A failure in one does not stop the others."""
     for each in [each for each in PERIODIC if each.cluster == cluster and time.monotonic() >= each.due_at]:
         try:
             if seconds := each.seconds() if callable(each.seconds) else each.seconds:
@@ -85,7 +85,7 @@ def call_due(cluster: str) -> None:
 
 
 def _start_thread(path: str, *arguments: int | str) -> None:
-    """A worker that has taken its share of these exits when the last one has ended."""
+    """Call the function in a new thread. The worker does not exit until that has ended."""
     threading.Thread(target=_call, args=[get_language(), path, *arguments], daemon=False).start()
 
 

@@ -1,4 +1,4 @@
-"""A repository's branches and remotes. Names are looked up here, since git prefers a tag to a branch."""
+"""Reads a repository's branches and remotes. Names are looked up here, since git prefers a tag to a branch."""
 
 import itertools
 import re
@@ -26,15 +26,15 @@ class Branches:
         self.remotes = sorted({name.partition("/")[0] for name in self.remote}, key=_preference)
 
     def on_remote(self, branch: str) -> str:
-        """Its name on the first remote that has it, such as `origin/main`."""
+        """Return the branch's name on the first remote that has it, such as `origin/main`."""
         return next((name for remote in self.remotes if (name := f"{remote}/{branch}") in self.remote), "")
 
     def tip(self, branch: str) -> str:
-        """The commit of the local branch, or else of a remote's."""
+        """Return the commit of the local branch, or else of a remote's."""
         return self.local.get(branch) or self.remote.get(self.on_remote(branch), "")
 
     def branch_named(self, name: str) -> str:
-        """The branch that `main`, `origin/main` or a full ref means, or nothing for a tag or a commit."""
+        """Return the branch that `main`, `origin/main` or a full ref means, or "" for a tag or a commit."""
         if (local := name.removeprefix(HEADS)) in self.local:
             return local
         if (remote := name.removeprefix(REMOTES)) in self.remote:
@@ -44,24 +44,24 @@ class Branches:
         return name if name != "HEAD" and self.on_remote(name) else ""
 
     def resolve(self, name: str) -> str:
-        """The commit of a branch, or else of any other revision."""
+        """Return the commit of a branch, or else of any other revision."""
         exact = self.local.get(name) or self.remote.get(name)
         return exact or (name != "HEAD" and self.tip(name)) or resolve_commit(self.store, name)
 
     def in_the_way_of(self, name: str) -> str:
-        """A branch that keeps `name` from being made. Git cannot have both `a` and `a/b`."""
+        """Return a branch that keeps `name` from being made. Git cannot have both `a` and `a/b`."""
         return next(
             (each for each in self.local if f"{name}/".startswith(f"{each}/") or each.startswith(f"{name}/")), ""
         )
 
     def unused(self, name: str) -> str:
-        """A name like `name` that a new branch can have."""
+        """Return a name like `name` that a new branch can have."""
         if any(name.casefold().startswith(f"{each.casefold()}/") for each in self.local):
             name = name.replace("/", "-")
         return next(each for each in numbered(name) if not self.in_the_way_of(each))
 
     def default(self) -> str:
-        """The branch that work is most likely to start from. It may exist only on a remote."""
+        """Return the branch that work is most likely to start from. It may exist only on a remote."""
         current = ask_git(self.store, "branch", "--show-current")
         is_bare = ask_git(self.store, "config", "--type=bool", "core.bare") == "true"
         named = self.branch_named(f"{self.remotes[0]}/HEAD") if self.remotes else ""
@@ -73,12 +73,12 @@ class Branches:
 
 
 def resolve_branch(folder: str | Path, name: str) -> str:
-    """The commit of that local branch, or else of any other revision. Nothing if git cannot tell."""
+    """Return the commit of that local branch, or else of any other revision, or "" if there is none."""
     return resolve_commit(folder, HEADS + name) or resolve_commit(folder, name)
 
 
 def main_remote(store: str | Path) -> str:
-    """`origin`, or in a repository that has none, its first remote."""
+    """Return `origin`, or the first remote of a repository that has no `origin`."""
     return min(ask_git(store, "remote").split("\n"), key=_preference) or USUAL_REMOTE
 
 

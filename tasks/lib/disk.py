@@ -1,4 +1,4 @@
-"""Whether a disk is full, and which: now, behind a failure, or a while ago. None of it needs room or the database."""
+"""Detects a full disk and names it in an error. Nothing here needs free space or the database."""
 
 import contextlib
 import errno
@@ -20,7 +20,7 @@ from tasks.lib.errors import Refused
 
 Folder = str | Path
 
-# With less than this, any write may fail.
+# With fewer free bytes than this, any write may fail.
 FULL_BELOW = 5 * 10**6
 # A writer that fails deletes what it had written, so the disk that it filled has some room again.
 LOW_BELOW = 200 * 10**6
@@ -31,7 +31,7 @@ FAILED_WRITE = re.compile(
     re.IGNORECASE,
 )
 POSTGRES_DISK_FULL = "53100"
-# Its time says when the data folder's disk was last seen full. It is empty, and so needs no room.
+# This file's time says when the data folder's disk was last seen full. It is empty, and so needs no room.
 MARK = "locks/disk-was-full"
 # A job's last heartbeat may have got through just after the write that ended it.
 SLACK_SECONDS = 5
@@ -42,7 +42,7 @@ class DiskFull(Refused):
 
 
 def full(*folders: Folder, below: int = FULL_BELOW) -> DiskFull | None:
-    """The error for the fullest of the disks that hold `folders`, if that is full."""
+    """Return the error for the fullest of the disks that hold `folders`, if that disk is full."""
     known = [os.path.realpath(each) for each in folders if each and os.path.exists(each)]
     free, folder = min(((shutil.disk_usage(each).free, each) for each in known), default=(below, ""), key=itemgetter(0))
     if free >= below:
@@ -56,18 +56,18 @@ def full(*folders: Folder, below: int = FULL_BELOW) -> DiskFull | None:
 
 
 def own_folders() -> list[Folder]:
-    """Where the app itself writes."""
+    """Return the folders that the app itself writes to."""
     worktrees = os.path.expanduser(settings.ENVIRONMENT.get("AGENTIC_WORKTREE_ROOT", "").strip())
     return [settings.DATA_DIR, worktrees or settings.DATA_DIR / "worktrees", tempfile.gettempdir()]
 
 
 def behind_output(output: str, *folders: Folder) -> DiskFull | None:
-    """The error to give if a program that failed with `output`, at work in `folders`, did so for want of room."""
+    """Return a `DiskFull` if a program that worked in `folders` and printed `output` failed for lack of space."""
     return full(*folders, *own_folders(), below=LOW_BELOW if NO_ROOM.search(output) else FULL_BELOW)
 
 
 def behind(error: BaseException | None, *folders: Folder) -> DiskFull | None:
-    """The error to give in place of `error`, if that or what led to it came of a full disk."""
+    """Return a `DiskFull` to raise in place of `error`, if a full disk caused that error."""
     while error:
         if isinstance(error, DiskFull):
             return error
@@ -87,14 +87,14 @@ def behind(error: BaseException | None, *folders: Folder) -> DiskFull | None:
 
 
 def explain(error: Exception, *folders: Folder) -> str:
-    """What to tell the user of an exception that nothing expected."""
+    """Return a sentence for the user about an exception that nothing expected."""
     otherwise = _("Agentic itself failed (%(error)r); the server’s log has the details.") % {"error": error}
     return str(behind(error, *folders) or otherwise)
 
 
 @contextlib.contextmanager
 def naming(*folders: Folder) -> Iterator[None]:
-    """Raise `DiskFull` for a file that the block cannot write for want of room. It writes in `folders`."""
+    """Raise `DiskFull` if the block, which writes in `folders`, fails for lack of space."""
     try:
         yield
     except OSError as error:
@@ -105,7 +105,7 @@ def naming(*folders: Folder) -> Iterator[None]:
 
 @contextlib.contextmanager
 def tolerated() -> Iterator[None]:
-    """Go on if a full disk stops the block. It is for bookkeeping after a change that cannot be taken back."""
+    """Go on if a full disk stops the block. Use it for bookkeeping after a change that cannot be taken back."""
     try:
         yield
     except (DiskFull, DatabaseError, OSError) as error:
@@ -114,7 +114,7 @@ def tolerated() -> Iterator[None]:
 
 
 def was_full_since(moment: datetime | None) -> str:
-    """A sentence, if the data folder's disk has been. Nothing can be recorded until it has room again."""
+    """Return a sentence if the data folder's disk has been full since `moment`, when nothing could be recorded."""
     with contextlib.suppress(OSError):
         if moment and (settings.DATA_DIR / MARK).stat().st_mtime > moment.timestamp() - SLACK_SECONDS:
             facts = {"disk": _mount_point(settings.DATA_DIR), "path": settings.DATA_DIR}

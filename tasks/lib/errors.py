@@ -1,4 +1,4 @@
-"""A broken rule raises one of these, with a sentence for the user. Every face shows it as it is."""
+"""The errors that a broken rule raises. Each has a sentence that pages, the API and the CLI show as it is."""
 
 from typing import TypeVar
 
@@ -42,6 +42,7 @@ class DatabaseLocked(Refused, OperationalError):
 
 
 def find(source: type[M] | QuerySet[M], pk: object) -> M:
+    """Return the row with that key, or raise `NotFound`."""
     rows = source if isinstance(source, QuerySet) else source._default_manager.all()
     try:
         return rows.get(pk=pk)
@@ -53,7 +54,7 @@ def find(source: type[M] | QuerySet[M], pk: object) -> M:
 
 
 def validate(row: Model, exclude: list[str] | None = None) -> None:
-    """Apply the model's own field rules, so that each is written once for every face."""
+    """Apply the model's own field rules, and raise `Invalid` for the first that is broken."""
     try:
         row.full_clean(exclude, validate_constraints=False)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""Files that people name."""
+"""Checks the file paths that people type, and writes such files safely."""
 
 import os
 import tempfile
@@ -21,13 +21,13 @@ def full_path(typed: str) -> Path:
 
 
 def file_at(typed: str, name: str) -> Path:
-    """The file that was typed, or `name` in the folder that was. One that is not there yet ends in a slash."""
+    """Return the file that was typed, or `name` in the folder that was. A folder yet to be made ends in a slash."""
     path = full_path(typed)
     return path / name if path.is_dir() or typed.strip().endswith("/") else path
 
 
 def is_folder(path: Path) -> bool:
-    """A link to one is none."""
+    """Return whether the path is a real folder, and not a link to one."""
     return os.path.isdir(path) and not os.path.islink(path)
 
 
@@ -54,7 +54,7 @@ def writing(path: Path) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A private draft, which takes the place of `path` once it is whole and on disk."""
+    """Yield a private draft file, which takes the place of `path` once it is whole and on disk."""
     with writing(path):
         if path.exists() and not path.is_file():
             raise Invalid(_("%(path)s is not a file; name one.") % {"path": path})

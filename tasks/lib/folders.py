@@ -1,4 +1,4 @@
-"""What the folder picker may show."""
+"""Lists the folders that the folder picker may show."""
 
 import os
 from dataclasses import dataclass

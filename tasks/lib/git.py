@@ -1,4 +1,4 @@
-"""The one way to call git."""
+"""Runs git, with the settings that keep a repository's hooks, filters and submodules from running unasked."""
 
 import functools
 import os
@@ -18,14 +18,14 @@ from tasks.lib.transactions import require_no_transaction
 TIME_LIMIT = 600
 # The mode of a submodule in a tree or an index.
 GITLINK = "160000"
-# For a missing object, git would call the remote that the config names.
+# Keeps git from calling a remote for an object that is missing.
 OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
 SHIM = Path(__file__).with_name("git_shim")
 # Inherited from a hook or an editor, these would point git at another repository.
 REPOSITORY_VARIABLES = frozenset(
     {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
 )
-# These only show content, so they also see the checkpoints and the uncommitted work in Agentic's own store.
+# These commands only show content, so they also see the checkpoints and the uncommitted work in Agentic's own store.
 SHOWING_COMMANDS = frozenset({"cat-file", "diff", "diff-tree", "ls-tree"})
 # A command that reads every worktree fails while anyone is adding one, which takes a moment.
 HALF_MADE_WORKTREE = re.compile(rb"\bworktrees/[^/\s]+/(HEAD|commondir)(\s|:|$)")
@@ -43,7 +43,7 @@ WITHOUT_HOOKS = (
 def run_git(
     folder: str | Path, *arguments: str, env: dict[str, str] | None = None, hooks: bool = False, stdin: str = ""
 ) -> subprocess.CompletedProcess[bytes]:
-    """Whatever its exit code. The repository's hooks run only when asked for."""
+    """Run git and return the result, whatever its exit code. The repository's hooks run only when asked for."""
     require_no_transaction("git")
     for pause in PAUSES:
         result = _run_once(folder, arguments, env, hooks, stdin)
@@ -85,7 +85,7 @@ def _safe_filters(folder: str | Path, command: str) -> list[str]:
 
 @functools.lru_cache(maxsize=64)
 def _redirected_filters(git_dir: Path, _own_config: str, _period: float) -> list[str]:
-    """The other arguments only renew the cache."""
+    """Return the settings that redirect a worktree's filters. The last two arguments only renew the cache."""
     return git_filters.redirected(commands_in_config(git_dir, git_filters.COMMANDS), git_dir)
 
 
@@ -96,9 +96,10 @@ def git_command(folder: str | Path, *arguments: str, hooks: bool = False) -> lis
 
 
 def without_inner_repositories(arguments: tuple[str, ...]) -> dict[str, str]:
-    """These commands run `git status` in each repository inside a worktree, and with it the filters in its config.
+    """Return the environment that keeps git out of the repositories inside a worktree.
 
-    An agent can write that config from its sandbox. `git add` has no option against it, so it gets a git that declines.
+    There, `add`, `status` and `diff` would run `git status`, and with it the filters of a config that an agent can
+    write from its sandbox. `git add` has no option against that, so it gets a git that declines.
     """
     if _command_in(arguments) not in ("add", "status", "diff"):
         return {}
@@ -111,7 +112,7 @@ def _command_in(arguments: tuple[str, ...]) -> str:
 
 def git_environment() -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
-    # In English, since its errors are recognised by their words.
+    # Git speaks English, since its errors are recognised by their words.
     return inherited | {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "en"}
 
 
@@ -128,7 +129,7 @@ def git(
 def ask_git(
     folder: str | Path, *arguments: str, env: dict[str, str] | None = None, hooks: bool = False, stdin: str = ""
 ) -> str:
-    """Like `git`, for a question that may have no answer."""
+    """Run git and return its output, or "" if it fails."""
     try:
         return git(folder, *arguments, env=env, hooks=hooks, stdin=stdin)
     except GitError:

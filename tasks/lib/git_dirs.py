@@ -1,4 +1,4 @@
-"""Where git keeps a checkout's data, read from the disk. No git runs, so it is quick, and safe in a transaction."""
+"""Finds git's folders by reading the disk. No git runs, so this is quick, and safe in a transaction."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ OWNER_FILE = "agentic-owner"
 
 
 def git_dir_of(folder: str | Path) -> Path:
-    """The folder that a checkout's `.git` is or names, which may be gone. A bare repository is its own."""
+    """Return the folder that a checkout's `.git` is or names, which may be gone. A bare repository is its own."""
     dot_git = Path(folder, ".git")
     if (text := read_line(dot_git)).startswith(POINTER):
         return Path(os.path.realpath(Path(folder, text.removeprefix(POINTER))))
@@ -17,12 +17,12 @@ def git_dir_of(folder: str | Path) -> Path:
 
 
 def common_dir_of(git_dir: Path) -> Path:
-    """What all of a repository's worktrees share."""
+    """Return the git folder that all of a repository's worktrees share."""
     return Path(os.path.realpath(git_dir / read_line(git_dir / "commondir")))
 
 
 def has_repository(folder: str | Path) -> bool:
-    """Whether it is the top of a checkout, or a bare repository."""
+    """Return whether the folder is the top of a checkout, or a bare repository."""
     git_dir = git_dir_of(folder)
     return os.path.lexists(git_dir / "HEAD") and os.path.isdir(common_dir_of(git_dir) / "objects")
 
@@ -33,7 +33,7 @@ def point_to(folder: str | Path, git_dir: Path) -> None:
 
 
 def read_line(file: Path) -> str:
-    """The text of a small file, or nothing if it is anything else."""
+    """Return the text of a small file, or "" if it is not a readable file."""
     try:
         return os.fsdecode(file.read_bytes()).rstrip("\r\n") if file.is_file() else ""
     except OSError:

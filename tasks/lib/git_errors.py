@@ -24,14 +24,14 @@ class GitDiskFull(disk.DiskFull, GitError):
 
 
 def failure_of(command: str, stderr: bytes, folder: str | Path = "") -> GitError:
-    """`folder` is where git ran."""
+    """Return the error for a git command that failed in `folder`."""
     return known_failure(stderr, folder) or GitError(
         _("git %(command)s failed: %(cause)s") % {"command": command, "cause": cause_in(stderr)}
     )
 
 
 def failure_behind(error: OSError, folder: str) -> GitError:
-    """For a file that Agentic itself could not read or write, as part of git's work in `folder`."""
+    """Return the error for a file that Agentic itself could not read or write during git's work in `folder`."""
     full = disk.behind(error, folder)
     return GitDiskFull(str(full)) if full else GitError(f"{error.filename or folder}: {error.strerror}")
 
@@ -46,7 +46,7 @@ def locked_by(path: str) -> GitError:
 
 
 def known_failure(stderr: bytes, folder: str | Path = "") -> GitError | None:
-    """The error for a failure that comes of the repository's state, whichever command met it."""
+    """Return the error for a failure that the repository's state caused, whichever command met it."""
     text = stderr.decode(errors="replace")
     if found := re.search(r"dubious ownership in repository at '(.+)'", text):
         command = f"git config --global --add safe.directory {shlex.quote(found[1])}"

@@ -35,7 +35,7 @@ def _from_checkout(key: str, command: str, checkout: Path) -> str:
 
     if "%f" not in command:
         return f"cd {quoted(checkout)} || exit; unset {OF_THE_WORKTREE}; {command}"
-    # It may read the file by that name, so it stays in the worktree.
+    # The filter may read the file by that name, so it stays in the worktree.
     command = TOP.sub("${AGENTIC_CHECKOUT}", RELATIVE_PATH.sub(as_absolute, command))
     return f"export PYTHONSAFEPATH=1 AGENTIC_CHECKOUT={quoted(checkout)}; {command}"
 

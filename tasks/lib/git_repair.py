@@ -8,7 +8,7 @@ from tasks.lib.git_dirs import OWNER_FILE, common_dir_of, git_dir_of, has_reposi
 
 
 def repair_worktrees(store: str) -> None:
-    ask_git(store, "worktree", "repair")  # It also fails for what it cannot mend in the user's other worktrees.
+    ask_git(store, "worktree", "repair")  # Git also fails for what it cannot mend in the user's other worktrees.
     for mark in common_dir_of(git_dir_of(store)).glob(f"worktrees/*/{OWNER_FILE}"):
         folder = Path(mark.parent, read_line(mark.parent / "gitdir")).parent
         if has_repository(folder):

@@ -1,4 +1,4 @@
-"""Where Agentic keeps git objects of its own, so that they are in no repository of the user's."""
+"""Locates Agentic's own store of git objects, which keeps checkpoints out of the user's repositories."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,10 @@ def store_root() -> Path:
 
 
 def store_of(folder: str | Path) -> Path:
-    """A bare repository. All repositories with one kind of hash share it, so moving or cloning one loses nothing."""
+    """Return the bare repository that holds this folder's checkpoints.
+
+    All repositories with one kind of hash share it, so moving or cloning one loses nothing.
+    """
     config = read_line(common_dir_of(git_dir_of(folder)) / "config")
     return store_root() / ("sha256" if SHA256.search(config) else "sha1")
 
@@ -25,7 +28,7 @@ def objects_of(folder: str | Path) -> Path:
 
 
 def seeing_store(folder: str | Path) -> dict[str, str]:
-    """The environment for a command that only reads. One that writes would leave out what the store has."""
+    """Return the environment in which git also sees the store. A command that writes would omit what is there."""
     objects = store_of(folder) / "objects"
     return borrowing(objects) if objects.is_dir() else {}
 

@@ -1,4 +1,4 @@
-"""What a worker is doing, kept in memory that it shares with its cluster, which reads it if the worker dies."""
+"""Notes what a worker is doing in memory that it shares with its cluster, which reads that if the worker dies."""
 
 import mmap
 import pickle
@@ -21,7 +21,7 @@ class Note:
 
 
 class Page:
-    """Make one just before a worker is forked."""
+    """The memory that one worker shares with its cluster. Make it just before the worker is forked."""
 
     own: ClassVar["Page | None"] = None
 
@@ -45,7 +45,7 @@ def note_task(task: dict[str, object] | None) -> None:
 
 @contextmanager
 def on_death(function: Callable[..., None], *arguments: int | str) -> Iterator[None]:
-    """If the worker dies within this block, its cluster runs that function as a job."""
+    """Have the cluster run the function as a job if the worker dies within this block."""
     if not (page := Page.own):
         yield
         return

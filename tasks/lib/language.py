@@ -1,4 +1,4 @@
-"""Pages follow the browser's language until one is picked. The pick also holds for what workers write."""
+"""The language setting. Pages follow the browser until a language is picked; workers then use that one too."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -41,7 +41,7 @@ def in_chosen_language() -> AbstractContextManager[object]:
 
 
 def chosen_language(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    """Middleware, inside Django's own. The API answers scripts and agents in the language that they ask for."""
+    """Make the middleware that shows pages in the picked language. The API answers in the one that is asked for."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not request.path.startswith("/api/") and (code := LANGUAGE.get()) != AUTOMATIC:

@@ -1,3 +1,5 @@
+"""Named locks between threads and processes, held on files in the data folder."""
+
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +18,7 @@ def locked(name: str, shared: bool = False) -> Iterator[int]:
 
 @contextmanager
 def locked_if_free(name: str) -> Iterator[bool]:
+    """Take the lock without waiting, and yield whether that worked."""
     with _open(name) as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,4 +1,4 @@
-"""Text from users, agents and the web, as HTML that can do nothing but be read."""
+"""Renders Markdown from users, agents and the web as HTML that can do nothing but be read."""
 
 import re
 from collections.abc import Sequence
@@ -55,13 +55,13 @@ def render_markdown(text: str) -> SafeString:
 
 
 def render_document(text: str) -> SafeString:
-    """With GitHub's bare links and task lists. That is too slow for a transcript, which is rendered as it grows."""
+    """Render Markdown with GitHub's bare links and task lists, which is too slow for a growing transcript."""
     html = _cleaner.clean(_linking_parser.render(text))
     return mark_safe(TASK_ITEM.sub(lambda found: f"{found[1]}{'☐' if found[2] == ' ' else '☑'} ", html))
 
 
 def plain_blocks(text: str, unwanted: re.Pattern[str] | None = None) -> list[str]:
-    """Each paragraph, cell and piece of code, without its marks. Not headings, nor the text of `unwanted` ones."""
+    """Return each paragraph, cell and piece of code as plain text, but for sections under `unwanted` headings."""
     tokens, blocks, is_wanted = _parser.parse(text), [], True
     for previous, token in zip([None, *tokens], tokens, strict=False):
         if previous and previous.type == "heading_open":

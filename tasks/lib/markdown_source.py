@@ -1,10 +1,10 @@
-"""Writing Markdown. It is apart from the renderer, which workers need not load."""
+"""Writes Markdown. This is apart from the renderer, which workers need not load."""
 
 import re
 
 
 def as_text(words: str) -> str:
-    """Markdown for one line that reads exactly as `words` do."""
+    """Return one line of Markdown that renders exactly as `words`."""
     line = re.sub(r"[\\`*\[\]<~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(words.split()))
     return re.sub(r"^(\d+(?=[.)] )|(?=[#>+=-]))", r"\1\\", line)
 

@@ -8,11 +8,11 @@ from urllib.parse import quote
 from tasks.lib.secrets import passwords_in, secrets_in
 
 MASK = "[secret]"
-# A shorter one, such as “postgres”, is also an ordinary word, unless it has a digit or a sign among its letters.
+# A shorter secret, such as “postgres”, is also an ordinary word, unless it has a digit or a sign among its letters.
 SHORTEST_SECRET = 12
 SHORTEST_MIXED = 7
 MIXED = re.compile(r"(?=.*[A-Za-z])(?=.*[^A-Za-z_./ -])", re.DOTALL)
-# Also as JSON writes it.
+# A line break, real or as JSON writes it.
 LINE_BREAK = re.compile(r"[\r\n]+|\\n")
 SPACE = re.compile(r"\s")
 KEY_LINE = re.compile(r"[\w+/=-]+")
@@ -43,7 +43,7 @@ class Mask:
                 shown_as |= {f"{before}{word}{after}": f"{before}{MASK}{after}" for before, after in frames}
         shown_as |= {form: MASK for each in known if is_distinctive(each) for form in _forms_of(each)}
         self._shown_as = dict(sorted(shown_as.items(), key=lambda each: (-len(each[0]), each)))
-        # By their first character. A key of several lines is awaited line by line.
+        # The forms of secrets, by their first character. A key of several lines is awaited line by line.
         self._awaited: dict[str, list[str]] = {}
         for form in [each for each in self._shown_as if not (SPACE.search(each) and _key_lines(each) - {each})]:
             self._awaited.setdefault(form[0], []).append(form)
@@ -122,7 +122,7 @@ def _may_start(form: str, tail: str) -> bool:
 
 
 def _forms_of(secret: str) -> set[str]:
-    """The ways in which programs print it."""
+    """Return the forms in which programs print a secret."""
     return {secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace"), *_key_lines(secret)}
 
 

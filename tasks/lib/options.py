@@ -1,4 +1,4 @@
-"""Settings. An area declares an `Option`; its value is the stored override, else `AGENTIC_<KEY>`, else the default."""
+"""Declares settings. An `Option`'s value is the stored override, else `AGENTIC_<KEY>`, else its default."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -30,11 +30,11 @@ class Option(Generic[T]):
     help: StrOrPromise
     # False keeps it to the environment: a limit that the app's own pages must not lift.
     overridable: bool = True
-    # The Settings page that lists it. Blank for one that has an editor of its own.
+    # The Settings page that lists it. Blank for an option that has an editor of its own.
     page: str = "general"
     # A blank variable then means blank, and not the default.
     may_be_blank: bool = False
-    # Its values with their labels, where it has only a few.
+    # The values with their labels, for an option that has only a few.
     choices: Mapping[str, StrOrPromise] | None = None
 
     def __post_init__(self) -> None:
@@ -73,7 +73,7 @@ _remembered: ContextVar[dict[object, Any] | None] = ContextVar("remembered", def
 
 @contextmanager
 def read_once() -> Iterator[None]:
-    """Within this, such as a request that only reads, all options together cost one query."""
+    """Read all options with one query within this block, such as a request that only reads."""
     reset = _remembered.set({})
     try:
         yield
@@ -82,7 +82,7 @@ def read_once() -> Iterator[None]:
 
 
 def remembered(read: Callable[[], T]) -> T:
-    """For a setting that is kept in the database."""
+    """Call `read`, which reads a setting from the database, at most once within `read_once`."""
     if (memory := _remembered.get()) is None:
         return read()
     if read not in memory:

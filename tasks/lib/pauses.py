@@ -6,7 +6,7 @@ from django.utils import timezone
 
 
 class PauseDetector:
-    """Time in which a loop could not turn must not count against the leases that it judges."""
+    """Measures the time in which a loop could not turn, which must not count against the leases that it judges."""
 
     def __init__(self, longest_turn: timedelta) -> None:
         self._longest_turn = longest_turn

@@ -1,4 +1,4 @@
-"""Who is acting, and through which client. Also the tokens that identify a run or a process."""
+"""Tracks who is acting and through which client, and signs the tokens that identify a run or a process."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -71,7 +71,7 @@ def sign_job_token(job_id: int, attempt: int, kind: str = "run") -> str:
 
 
 def read_job_token(token: str) -> tuple[str, int, int] | None:
-    """The kind of job, its id and its attempt. The caller checks that this attempt still runs."""
+    """Return a token's kind of job, id and attempt. The caller checks that this attempt still runs."""
     try:
         kind, job_id, attempt = signing.Signer(salt="run-token").unsign(token).split("-")
     except signing.BadSignature:

@@ -1,4 +1,4 @@
-"""Which variables hold a secret. It loads no Django, as the supervisor uses it too."""
+"""Recognises the variables that hold a secret. It loads no Django, as the supervisor uses it too."""
 
 import re
 from collections.abc import Iterable
@@ -10,14 +10,14 @@ SECRET_NAME = re.compile(
     r"|(?<!HOT)(?<!MON)KEYS?(_|\d*$)"
     r"|(^|_)(AUTH|AUTHORIZATION|BEARER|DSN|JWT|PASS|PAT|SALT|SSHPASS|WEBHOOK|WEBHOOK_URL)$|_PWD$"
 )
-# These only tell about a secret.
+# Variables with these names only tell about a secret.
 PUBLIC_NAME = re.compile(
     r"^GIT_CONFIG_KEY_\d+$|(^|_)(PUBLIC|PUBLISHABLE)_KEY$|TOKEN_(URL|URI|ENDPOINT)$"
     r"|_(ALGORITHM|BACKEND|DIR|DOMAIN|FILE|NAME|PATH|PREFIX|PROVIDER|TTL|TYPE)$"
 )
 SWITCH = re.compile(r"(?i)true|false|yes|no|on|off|none|null|\d{0,5}")
 PATH = re.compile(r"(~|\.{0,2})/.*")
-# Such a key may start with a slash, like a path.
+# A base64 key may start with a slash, like a path.
 BASE64 = re.compile(r"(?=.*[A-Z])(?=.*[\d+])[A-Za-z\d+/]{32,}={0,2}")
 SECRET_VALUE = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY"

@@ -10,7 +10,7 @@ _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,4000
 
 
 def storable(text: str) -> str:
-    """Databases refuse NUL and lone surrogates."""
+    """Replace NUL and lone surrogates, which databases refuse."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 
@@ -19,7 +19,7 @@ def without_colours(text: str) -> str:
 
 
 def clip(text: str, limit: int = MAX_TEXT) -> str:
-    """Keep both ends, and say what was cut."""
+    """Cut the middle out of a long text, and say there how much was cut."""
     if len(text) <= limit:
         return text
     half = limit // 2
@@ -35,4 +35,5 @@ OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)
 
 
 def plain(output: str) -> str:
+    """Return a terminal's output as storable text, without colours or what was drawn over."""
     return storable(OVERWRITTEN.sub("", without_colours(output)).replace("\r", ""))

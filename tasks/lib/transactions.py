@@ -1,4 +1,4 @@
-"""Ways to use the database that keep nobody else waiting. An ordinary transaction takes its turn among all writers."""
+"""Helpers that keep one user of the database from holding up the others. Ordinary writers take turns."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -31,7 +31,7 @@ def current_manner() -> Manner:
 
 
 def out_of_line(topic: str = "") -> AbstractContextManager[None]:
-    """For a job's frequent writes to its own rows. They wait for nobody, and announce only `topic`.
+    """Let a job's frequent writes to its own rows skip the writers' queue, and announce only `topic`.
 
     With no topic they are heartbeats, which do not wait for the disk either.
     """
@@ -39,7 +39,7 @@ def out_of_line(topic: str = "") -> AbstractContextManager[None]:
 
 
 def unannounced() -> AbstractContextManager[None]:
-    """For frequent writes that no socket or stream follows."""
+    """Write without waking sockets and streams. Use it for frequent writes that none of them follows."""
     return _writing(Manner(topic=""))
 
 
@@ -58,7 +58,7 @@ def topic_of(kind: str, pk: int) -> str:
 
 @contextmanager
 def one_moment(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
-    """Reads that see no later write. Unlike `atomic`, it keeps no writer waiting."""
+    """Make the block's reads see no later write. Unlike `atomic`, this keeps no writer waiting."""
     database = connections[using]
     begin, end = "SAVEPOINT moment", "RELEASE moment"
     if database.vendor == "postgresql" and not database.in_atomic_block:
@@ -84,7 +84,7 @@ def require_no_transaction(action: str) -> None:
 
 
 def give_back_connection() -> None:
-    """Before a request waits. Else a few that wait would empty the web process's pool."""
+    """Return the connection to the pool before a request waits, so that waiting requests cannot empty it."""
     database = connections[DEFAULT_DB_ALIAS]
     if getattr(database, "pool", None) and not database.in_atomic_block:
         database.close()

@@ -1,4 +1,4 @@
-"""What hangs on a task: checks, comments, and its links to other tasks. Removed ones are only hidden."""
+"""A task's checks, comments and dependencies. Removed checks and comments are only hidden."""
 
 from typing import Self
 
@@ -26,6 +26,8 @@ def validate_paths(paths: object) -> None:
 
 
 class Check(Attributed, Hideable):
+    """A criterion, a deliverable or a fix that a task must meet."""
+
     class Kind(models.TextChoices):
         CRITERION = "criterion", _("Criterion")
         DELIVERABLE = "deliverable", _("Deliverable")
@@ -38,18 +40,18 @@ class Check(Attributed, Hideable):
     task = models.ForeignKey(Task, models.CASCADE, related_name="checks")
     kind = models.CharField(max_length=12, choices=Kind, default=Kind.CRITERION)
     text = models.CharField(max_length=2000)
-    # With a command it is not ticked: it is met by a passing run on the worktree's present content.
+    # A check with a command is not ticked: it is met by a passing run on the worktree's present content.
     command = models.TextField(blank=True, validators=[MaxLengthValidator(10_000)])
     # Whose worktree the command runs in. None is the task's main repository.
     repository = models.ForeignKey(Repository, models.CASCADE, null=True, blank=True, related_name="+")
-    # It is one of that repository's default checks.
+    # The check is one of that repository's default checks.
     is_default = models.BooleanField(default=False)
-    # With these, its command runs only for work that changes a file which they match.
+    # With paths, the command runs only for work that changes a file which they match.
     paths = models.JSONField(default=list, blank=True, validators=[validate_paths])
     # How many more times a failing command is run.
     retries = models.PositiveSmallIntegerField(default=0, validators=[MaxValueValidator(MAX_RETRIES)])
     met_at = models.DateTimeField(null=True, blank=True)
-    # How its command met it, if not by passing at once. It means nothing while the check is unmet.
+    # How the command met the check, if not by passing at once. This means nothing while the check is unmet.
     met_how = models.CharField(max_length=10, choices=How, blank=True)
     met_by = models.CharField(max_length=10, choices=Actor, blank=True)
     evidence = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
@@ -75,7 +77,7 @@ class Check(Attributed, Hideable):
         return self.met and bool(self.command) and self.met_how == self.How.SKIPPED
 
     def forget_run(self) -> None:
-        """For a copy, or one that comes back: nobody knows if its command still passes."""
+        """Unset the pass of a copied or restored check, since nobody knows if its command still passes."""
         if self.command:
             self.met_at, self.met_by, self.evidence = None, "", ""
 
@@ -95,12 +97,12 @@ class Comment(Attributed, Hideable):
 
 class DependencyQuerySet(models.QuerySet["Dependency"]):
     def live(self) -> Self:
-        """A deleted task keeps its links, for when it comes back, but they count for nothing."""
+        """Leave out the links of deleted tasks, which are kept only for when those come back."""
         return self.filter(before__deleted_at=None, after__deleted_at=None)
 
 
 class Dependency(Attributed):
-    """`after` is blocked until `before` is closed."""
+    """A link between two tasks: `after` is blocked until `before` is closed."""
 
     before = models.ForeignKey(Task, models.CASCADE, related_name="links_onward", db_index=False)
     after = models.ForeignKey(Task, models.CASCADE, related_name="links_back")

@@ -1,9 +1,11 @@
+"""The record of dismissed inbox entries."""
+
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 
 class Dismissal(models.Model):
-    """Something that the inbox no longer shows."""
+    """An entry that the inbox no longer shows."""
 
     kind = models.CharField(max_length=50)
     object_id = models.PositiveBigIntegerField()

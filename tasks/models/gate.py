@@ -1,3 +1,5 @@
+"""Gates: the questions that wait for a person."""
+
 from typing import Self
 
 from django.db import models

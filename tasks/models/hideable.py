@@ -1,3 +1,5 @@
+"""The base of models whose removed rows can be restored."""
+
 from typing import ClassVar, Self, TypeVar
 
 from django.db import models
@@ -11,7 +13,7 @@ class PresentManager(models.Manager[M]):
 
 
 class Hideable(models.Model):
-    """Removing it only hides the row, so that it can come back."""
+    """A model whose rows are only hidden when they are removed, so that they can come back."""
 
     removed_at = models.DateTimeField(null=True, blank=True, editable=False)
 

@@ -1,3 +1,5 @@
+"""People, and their part in tasks."""
+
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator
 from django.db import models
@@ -25,7 +27,7 @@ class Person(Hideable):
     handle = models.CharField(max_length=100, blank=True)
     aliases = models.JSONField(default=list, blank=True, validators=[validate_aliases])
     notes = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
-    # All that they are known by, folded, a line each, for matching.
+    # Every name that the person is known by, folded, a line each, for matching.
     known_as = models.TextField(editable=False, blank=True)
     # After a merge: the survivor's id, and what the survivor gained, so that it can be undone.
     merged = models.JSONField(default=dict, editable=False, blank=True)

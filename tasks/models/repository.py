@@ -1,3 +1,5 @@
+"""Registered repositories, and groups of them."""
+
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
@@ -28,7 +30,7 @@ class Repository(Hideable):
 
 
 class RepositoryGroup(models.Model):
-    """Checkouts that may all matter to a task, so its agent is told of them."""
+    """A set of checkouts that may all matter to a task, so its agent is told of them."""
 
     name = models.CharField(max_length=200, unique=True)
     description = models.CharField(max_length=2000, blank=True)

@@ -1,3 +1,5 @@
+"""Snapshots, which store tasks as they were so that changes can be undone."""
+
 from typing import Self
 
 from django.db import models
@@ -12,7 +14,7 @@ class SnapshotQuerySet(models.QuerySet["Snapshot"]):
 
 
 class Snapshot(Attributed):
-    """Tasks as they were: all of them if it was taken by hand, else those that one operation changed."""
+    """A copy of tasks as they were: all of them if it was taken by hand, else those that one operation changed."""
 
     class Reason(models.TextChoices):
         MANUAL = "manual", _("By hand")
@@ -24,7 +26,7 @@ class Snapshot(Attributed):
 
     reason = models.CharField(max_length=10, choices=Reason)
     label = models.CharField(max_length=300, blank=True)
-    # Null while it is being written.
+    # Null while the snapshot is being written.
     task_count = models.PositiveIntegerField(null=True)
 
     objects = SnapshotQuerySet.as_manager()
@@ -42,7 +44,7 @@ class SnapshotChunk(models.Model):
 
     snapshot = models.ForeignKey(Snapshot, models.CASCADE, related_name="chunks")
     before = models.BinaryField()
-    # How the operation left them. With it, a restore undoes exactly that operation.
+    # The tasks as the operation left them. With this, a restore undoes exactly that operation.
     after = models.BinaryField(null=True)
 
     class Meta:

@@ -1,3 +1,5 @@
+"""The task, with its tags and its links to repositories."""
+
 import json
 import unicodedata
 from datetime import UTC, datetime, timedelta
@@ -85,7 +87,7 @@ def validate_metadata(bag: object) -> None:
 
 
 class Tag(models.Model):
-    """It keeps the spelling with which it was first typed."""
+    """A label on tasks. It keeps the spelling with which it was first typed."""
 
     name = models.CharField(max_length=50)
     # The name in folded case, by which it is matched.
@@ -118,7 +120,7 @@ class TaskQuerySet(models.QuerySet["Task"]):
         return self.filter(status=Status.OPEN).best_first()
 
     def due_within(self, days: int) -> Self:
-        """Overdue ones too, soonest first."""
+        """Filter to the open tasks that are overdue or due in so many days, soonest first."""
         return self.in_flight().filter(deadline__lte=timezone.now() + timedelta(days=days)).order_by("deadline", "id")
 
     def with_repositories(self) -> Self:
@@ -211,7 +213,7 @@ class Task(models.Model):
 
     @property
     def linked_repositories(self) -> list[Repository]:
-        """In the order of linking: the first is the task's main repository."""
+        """The repositories in the order of linking. The first is the task's main repository."""
         return [link.repository for link in self.repository_links.all()]
 
     @property
@@ -224,7 +226,7 @@ class Task(models.Model):
 
     @property
     def metadata_pairs(self) -> list[tuple[str, Json]]:
-        """In a template, a key named “items” would hide the method."""
+        """The metadata as pairs, for templates, where a key named “items” would hide the method."""
         return list(self.metadata.items())
 
     @property
@@ -232,10 +234,10 @@ class Task(models.Model):
         return bool(self.deadline and not self.resolution and self.deadline < timezone.now())
 
     def facts_for(self, status: str) -> StatusFacts:
-        """What to store so that `status` follows."""
+        """Return the facts to store so that the database derives `status`."""
         if status in CLOSED:
             return {"resolution": status}
-        if status == Status.BLOCKED:  # One that waits is blocked already, and a hold would outlast that unseen.
+        if status == Status.BLOCKED:  # A task that waits is blocked already, and a hold would outlast that unseen.
             return {"resolution": "", "held": self.held or not self.open_blockers}
         now = timezone.now()
         return {
@@ -268,5 +270,5 @@ class TaskRepository(models.Model):
 
 
 def is_in_flight(field: str) -> models.Exists:
-    """For a row that points to a task. As a join, SQLite would start from all the tasks in flight."""
+    """Match rows whose `field` points to an open task. With a join, SQLite would start from all open tasks."""
     return models.Exists(Task.objects.in_flight().filter(pk=models.OuterRef(field)))

@@ -1,3 +1,5 @@
+"""The timeline of events, and the log of requests."""
+
 from typing import Self
 
 from django.core.serializers.json import DjangoJSONEncoder
@@ -34,14 +36,14 @@ class EventQuerySet(models.QuerySet["Event"]):
         return self.values_list("pk", flat=True).first() or 0
 
     def readable(self) -> Self:
-        """Gates and failed runs quote a transcript, which an agent may read only in its own task."""
+        """Hide from an agent the gate and run events of other tasks, since those quote a transcript."""
         who = current()
         quoting = Q(type__startswith="gate_") | Q(type__startswith="run_")
         return self.filter(~quoting | Q(task_id=who.task_id or 0)) if who.is_agent else self
 
 
 class Event(Attributed):
-    """One line of the append-only timeline. Open pages refresh when one is added."""
+    """A line of the append-only timeline. Open pages refresh when one is added."""
 
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="events")
     type = models.CharField(max_length=50)

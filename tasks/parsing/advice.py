@@ -1,4 +1,4 @@
-"""What keeps a task from being atomic: clear enough that someone else could do it and know when it is done."""
+"""Finds what keeps a task from being atomic: so clear that someone else could do it and know when it is done."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""One line to a task: `Fix login #bug !high due:fri`."""
+"""Reads a task from one line, such as `Fix login #bug !high due:fri`."""
 
 import re
 from datetime import datetime
@@ -29,7 +29,7 @@ class Capture(TypedDict, total=False):
 
 
 def read_line(line: str) -> Capture:
-    """The `title`, and whichever of `tags`, `priority` and `deadline` the line names."""
+    """Return the `title`, and whichever of `tags`, `priority` and `deadline` the line names."""
     fields: Capture = {}
 
     def take(mark: re.Match[str]) -> str:

@@ -1,3 +1,5 @@
+"""Matches a typed word to one of a field's choices."""
+
 from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
@@ -6,7 +8,7 @@ from tasks.lib.errors import Invalid
 
 
 def one_of(words: Sequence[str], typed: str, name: str) -> str:
-    """The choice that was meant: “In progress” is `in_progress`."""
+    """Return the choice that was meant, or raise `Invalid`. “In progress” means `in_progress`."""
     word = "_".join(typed.lower().replace("-", " ").split()).replace("canceled", "cancelled")
     if word not in (known := {each.replace("-", "_"): str(each) for each in words}):
         raise Invalid(

@@ -1,4 +1,4 @@
-"""Deadlines as people type them. One that can be read in two ways is asked about, not guessed."""
+"""Reads deadlines as people type them. A date that can be read in two ways is refused, not guessed."""
 
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -21,7 +21,7 @@ FROM_NOW = re.compile(r"(?:in |\+)?(\d{1,4}) ?(h|hours?|d|days?|w|weeks?|months?
 
 
 def parse_deadline(typed: str) -> datetime:
-    """A time without a zone is local, and a bare date means 17:00."""
+    """Return the moment that was typed. A time without a zone is local, and a bare date means 17:00."""
     text, now = _in_usual_order(typed), timezone.localtime()
     try:
         readings = sorted(set(_readings(text[:100], now)))

@@ -1,4 +1,4 @@
-"""YAML as text with line numbers. No value is guessed at, so `command: true` and the outcome `no` stay words."""
+"""Reads YAML as text with line numbers. No type is guessed, so `command: true` and the outcome `no` stay words."""
 
 import re
 from collections.abc import Collection
@@ -71,7 +71,7 @@ def with_hint(cause: str, typed: str, known: Collection[str]) -> str:
 
 
 class Reader:
-    """It notes each problem and goes on, so that all are told at once."""
+    """Reads values from YAML nodes. It notes each problem and goes on, so that all are reported at once."""
 
     def __init__(self) -> None:
         self.problems: list[Problem] = []

@@ -1,4 +1,4 @@
-"""The one full-text index. An area joins it by declaring a `Kind` and calling `put`."""
+"""The full-text index. An app joins it by declaring a `Kind` and calling `put`."""
 
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -68,7 +68,7 @@ class Hit:
 
 
 def put(documents: Iterable[SearchDocument]) -> None:
-    """Add them, or replace those with the same kind, object and part."""
+    """Add documents to the index, replacing those with the same kind, object and part."""
     stored = SearchDocument.objects.bulk_create(
         documents,
         update_conflicts=True,
@@ -87,7 +87,7 @@ def drop(kind: Kind, object_ids: Collection[int]) -> None:
 
 
 def search(query: str, kind: str = "", limit: int = 20, offset: int = 0) -> list[Hit]:
-    """Best first, and each object once."""
+    """Return the matches, best first, with each object once."""
     if not (terms := terms_of(query)):
         return []
     table = table_of()
@@ -119,7 +119,7 @@ def search(query: str, kind: str = "", limit: int = 20, offset: int = 0) -> list
 
 
 def matching_ids(kind: Kind, query: str) -> RawSQL | list[int]:
-    """For `pk__in`."""
+    """Return the ids of the objects that match, as a value for `pk__in`."""
     if not (terms := terms_of(query)):
         return []
     if kind is TASK and TASK_NUMBER.fullmatch(query.strip()):

@@ -1,4 +1,4 @@
-"""Texts and queries in one plain form, so that case, accents and punctuation do not matter.
+"""Brings texts and queries into one plain form, so that case, accents and punctuation do not matter.
 
 The index holds every three characters in a row, which finds any part of an identifier. Words are set between
 spaces, and each CJK character counts as a word, so that shorter terms have three characters too.
@@ -12,7 +12,7 @@ MAX_TERMS = 20
 MAX_TERM_LENGTH = 200
 WINDOW = 400
 ACCENTS = re.compile("[\u0300-\u036f]")
-# These have no decomposition.
+# These letters have no decomposition.
 LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
 STANDS_ALONE = "\u2600-\u27bf\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U0001f000-\U0001faff\U00020000-\U0003ffff"
 # Scripts from Hebrew to Myanmar write vowels as marks, which \w does not count as letters.
@@ -20,11 +20,12 @@ WORD = re.compile(f"[{STANDS_ALONE}]|(?:(?![{STANDS_ALONE}])[^\\W_]|[\u0900-\u09
 
 
 def fold(text: str) -> str:
+    """Return a text as the index stores it: plain words, each between spaces."""
     return f" {' '.join(WORD.findall(plain(text)))} "
 
 
 def plain(text: str) -> str:
-    """Without case and accents."""
+    """Return the text without case and accents."""
     if text.isascii():
         return text.lower()
     bare = ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -32,14 +33,14 @@ def plain(text: str) -> str:
 
 
 def terms_of(query: str) -> list[str]:
-    """What a folded text must hold. Two letters match the start of a word, and one only a whole word."""
+    """Return what a folded text must hold to match. Two letters match the start of a word, and one a whole word."""
     typed = [quoted or word for quoted, word in re.findall(r'["“]([^"“”]+)["”]|(\S+)', query)]
     terms = filter(None, (fold(each[:MAX_TERM_LENGTH]).strip() for each in typed[:MAX_TERMS]))
     return [term if len(term) > 2 else f" {term}" if len(term) == 2 else f" {term} " for term in terms]
 
 
 def snippet(text: str, terms: list[str], length: int = 160) -> list[tuple[str, bool]]:
-    """The text around its first match, in pieces, each with whether it is a match."""
+    """Return the text around its first match in pieces, each with whether it is a match."""
     starts = range(0, len(text), WINDOW)
     start = next((at for at in starts if any(map(fold(text[at : at + 2 * WINDOW]).__contains__, terms))), 0)
     window = unicodedata.normalize("NFC", " ".join(text[start : start + 3 * WINDOW].split()))

@@ -1,4 +1,4 @@
-"""The table `search_text` on each database. Both index every three characters in a row."""
+"""The SQL for the table `search_text` on each database. Both index every three characters in a row."""
 
 from collections.abc import Sequence
 from string import ascii_lowercase, digits
@@ -28,12 +28,12 @@ class SQLite:
         return "search_text MATCH %s", [" AND ".join(phrases)]
 
     def score(self, terms: list[str]) -> Query:
-        """The lower, the better."""
+        """Return the SQL that ranks a match. Lower is better."""
         return f"bm25(search_text, {TITLE_WEIGHT}, 1)", []
 
 
 class PostgreSQL:
-    """A GIN index over a tsvector narrows the search, and the text itself decides."""
+    """The index on PostgreSQL. A GIN index over a tsvector narrows the search, and the text itself decides."""
 
     best_id = "(array_agg(document.id ORDER BY found.score))[1]"
 
@@ -53,7 +53,7 @@ class PostgreSQL:
         return " AND ".join(parts), values
 
     def score(self, terms: list[str]) -> Query:
-        """As in BM25, repeats count for ever less, and for less in a long text."""
+        """Return the SQL that ranks a match. As in BM25, repeats count for ever less, and less in a long text."""
         count = "(octet_length({0}) - octet_length(replace({0}, %s, ''))) / octet_length(%s::text)"
         weighted = f"{TITLE_WEIGHT} * {count.format('title')} + {count.format('body')}"
         length = "0.3 + octet_length(title || body) / 500.0"
@@ -69,11 +69,11 @@ def table_of(database: BaseDatabaseWrapper = connection) -> SQLite | PostgreSQL:
 
 
 def _being_typed(terms: list[str]) -> str:
-    """The last word, if only its first letter is there yet."""
+    """Return the last word if only its first letter is there yet."""
     return last if len(last := terms[-1].strip()) == 1 and last.isascii() else ""
 
 
 def _grams(*texts: str) -> set[str]:
-    """Hashed to 16 bits, so that no text outgrows the megabyte that a tsvector can hold."""
+    """Return the texts' trigrams, hashed to 16 bits so that no text outgrows the megabyte of a tsvector."""
     grams = {text[start : start + 3] for text in texts for start in range(len(text) - 2)}
     return {f"{crc32(gram.encode()) & 0xFFFF:x}" for gram in grams}

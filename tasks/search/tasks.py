@@ -1,9 +1,11 @@
+"""Suggests tasks for a picker."""
+
 from tasks.models import Task
 from tasks.search import index
 
 
 def suggest_tasks(typed: str, limit: int) -> list[Task]:
-    """For a picker: the task with that number, then the best matches. With nothing typed, the latest in flight."""
+    """Return the task with that number, then the best matches. With nothing typed, return the latest open ones."""
     if not typed.strip():
         return list(Task.objects.in_flight().only("title", "status")[:limit])
     number = typed.strip().removeprefix("#")

@@ -1,3 +1,5 @@
+"""Services that add, edit, tick and remove a task's checks."""
+
 import re
 
 from django.db import transaction
@@ -44,7 +46,7 @@ def edit_check(
     paths: list[str] | None = None,
     retries: int | None = None,
 ) -> Check:
-    """New words or a new command are a new question, so they are not met by the old answer."""
+    """Change a check. New words or a new command make it unmet again."""
     _require_own(check)
     earlier = {name: getattr(check, name) for name in ("text", "command", "repository_id", "paths", "retries")}
     check.kind = one_of(Check.Kind.values, kind or check.kind, _("Kind"))
@@ -62,7 +64,7 @@ def edit_check(
 
 @transaction.atomic
 def store_outcome(check: Check, met: bool, evidence: str, how: str = "") -> None:
-    """What became of a check's command. Only the app itself calls this."""
+    """Store the result of a check's command. Only the app itself calls this."""
     check.met_at, check.met_by = (timezone.now(), Actor.SYSTEM) if met else (None, "")
     check.evidence, check.met_how = evidence, how
     with provenance.acting(provenance.Provenance()):
@@ -142,9 +144,9 @@ def _require_own(check: Check) -> None:
 
 
 def _save(check: Check, type: str, message: str, reopens: bool = False, **data: object) -> Check:
-    """With `reopens`, a task that was handed in goes back to being worked on."""
+    """Save a check and record the event. With `reopens`, a task that was handed in goes back to being worked on."""
     task = find(Task, check.task_id)
-    if task.resolution and provenance.current().is_agent:  # It would read as if a person had approved them.
+    if task.resolution and provenance.current().is_agent:  # The checks would read as if a person had approved them.
         raise Forbidden(_("An agent cannot change the checks of a closed task."))
     if not check.text:
         raise Invalid(_("Write what the check is."))

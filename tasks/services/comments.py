@@ -1,3 +1,5 @@
+"""Services that add, edit and remove a task's comments."""
+
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -47,6 +49,7 @@ def restore_comment(comment: Comment) -> None:
 
 
 def store(comment: Comment) -> Comment:
+    """Validate and save a comment, and update the search index. No event is recorded."""
     if not comment.text:
         raise Invalid(_("Write a comment."))
     validate(comment, exclude=["task"])

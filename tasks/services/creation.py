@@ -1,3 +1,5 @@
+"""The service that creates a task, with its checks, links and people."""
+
 from collections.abc import Sequence
 from typing import Unpack
 
@@ -46,7 +48,7 @@ def create_task(
     force: bool = False,
     **fields: Unpack[TaskFields],
 ) -> Task:
-    """`title` is taken as it is; `line` may also hold #tags, a !priority and a due:date.
+    """Create a task from a `title`, or from a `line` that may also hold #tags, a !priority and a due:date.
 
     `before_ids` are the tasks that come first. With `atomic` a vague task is refused.
     """

@@ -1,4 +1,4 @@
-"""Hiding a task and bringing it back. `surgery` and snapshots build on these."""
+"""Hides a task and brings it back. `restructure` and snapshots build on these steps."""
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -13,7 +13,7 @@ from tasks.services.timeline import record
 
 
 def hide(task: Task, message: str = "", **data: int) -> None:
-    """In a transaction, after `task_deleting` was sent outside it."""
+    """Mark a task as deleted. Call it in a transaction, after sending `task_deleting` outside it."""
     if Task.objects.filter(pk=task.pk).update(deleted_at=timezone.now()):
         gates.withdraw(task.gates.all(), _("its task was deleted"))
         record("deleted", message or _("Deleted the task"), task.pk, **data)
@@ -21,7 +21,7 @@ def hide(task: Task, message: str = "", **data: int) -> None:
 
 
 def unhide(task: Task) -> bool:
-    """In a transaction, with `task_restored` to be sent after it."""
+    """Bring back a task, and return whether it was deleted. Call it in a transaction, then send `task_restored`."""
     if not Task.with_deleted.filter(pk=task.pk).exclude(deleted_at=None).update(deleted_at=None):
         return False
     drop_links_that_close_cycles(task)

@@ -1,4 +1,4 @@
-"""Links between tasks. Writers take turns, so two links that would close a cycle together cannot both pass."""
+"""Services that link tasks. Writers take turns, so two links that would close a cycle cannot both pass."""
 
 from django.db import connection, transaction
 from django.db.models import Q
@@ -24,7 +24,7 @@ LINKS_ONWARD = """
 
 @transaction.atomic
 def link(before: Task, after: Task, reason: str = "") -> Dependency:
-    """Linking again changes only the reason, if one is given."""
+    """Make `after` wait on `before`. Linking again changes only the reason, if one is given."""
     for task in (before, after):
         find(Task.objects.only("pk"), task.pk)
     existing = Dependency.objects.filter(before=before, after=after).first()
@@ -42,7 +42,7 @@ def link(before: Task, after: Task, reason: str = "") -> Dependency:
 
 @transaction.atomic
 def unlink(task: Task, other_id: int, is_rerouted: bool = False) -> Dependency:
-    """Whichever way round they are linked."""
+    """Remove the link between two tasks, whichever way round it goes."""
     both_ways = Q(before=task, after_id=other_id) | Q(after=task, before_id=other_id)
     if not (dependency := Dependency.objects.live().filter(both_ways).first()):
         raise NotFound(_("Tasks %(id)s and %(other)s are not linked.") % {"id": task.pk, "other": other_id})
@@ -65,7 +65,7 @@ def require_no_cycle(before_id: int, after_id: int) -> None:
 
 
 def reached_from(task_id: int) -> dict[int, int]:
-    """Every task that waits on this one, directly or not, each with the one before it on a shortest way there."""
+    """Map each task that waits on this one, directly or not, to the task before it on a shortest way there."""
     onward: dict[int, list[int]] = {}
     with connection.cursor() as cursor:
         for before, after in cursor.execute(LINKS_ONWARD, [task_id]).fetchall():
@@ -81,7 +81,7 @@ def reached_from(task_id: int) -> dict[int, int]:
 
 
 def drop_links_that_close_cycles(task: Task) -> None:
-    """While it was deleted, its neighbours may have been linked the other way round."""
+    """Remove a restored task's links that now close a cycle, as its neighbours were relinked meanwhile."""
     later = reached_from(task.pk)
     for dependency in [each for each in task.links_back.live() if each.before_id in later]:
         dependency.delete()

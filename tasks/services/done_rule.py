@@ -13,7 +13,7 @@ NAMED = 5
 
 
 class ChecksUnmet(Refused):
-    """A person may repeat the request with `force`."""
+    """A refusal to set Done while checks are unmet. A person may repeat the request with `force`."""
 
     def __init__(self, checks: Sequence[Check]) -> None:
         self.checks = checks
@@ -26,7 +26,7 @@ class ChecksUnmet(Refused):
         super().__init__(sentence % {"id": _some([str(pk) for pk in ids], ", "), "checks": _some(texts, "; ")})
 
 
-def look_again(task_ids: Iterable[int]) -> None:
+def expire_stale_passes(task_ids: Iterable[int]) -> None:
     """Expire the passes that no longer hold. It runs git, so call it before the transaction that closes the tasks."""
     if not provenance.current().is_agent:
         for task in Task.objects.in_flight().filter(pk__in=task_ids, check_count__gt=0):
@@ -34,7 +34,7 @@ def look_again(task_ids: Iterable[int]) -> None:
 
 
 def require_may_close(task: Task, resolution: str, force: bool) -> None:
-    """An agent closes no task that has checks. A person needs `force` for Done while one is unmet."""
+    """Refuse an agent a task that has checks, and refuse a person Done with one unmet, unless `force`."""
     who = provenance.current()
     if who.task_id == task.pk:
         raise Forbidden(_("An agent cannot close its own task; set the status to in_review instead."))

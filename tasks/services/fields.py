@@ -1,4 +1,4 @@
-"""Writing a task's own fields, with their rules, and saying in words what changed."""
+"""Writes a task's own fields by their rules, and describes each change in words."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -39,10 +39,13 @@ class TaskFields(StatusFacts, total=False):
 
 
 def write_fields(task: Task, fields: TaskFields, force: bool = False) -> None:
-    """The caller holds a transaction, and settles the task. `force` lets a person set Done with checks unmet."""
+    """Validate and save a task's fields and links. `force` lets a person set Done with checks unmet.
+
+    The caller holds a transaction, and settles the task.
+    """
     fields = _cleaned(task, fields.copy())
     is_new, is_moved = not task.pk, fields.get("resolution", task.resolution) != task.resolution
-    # It is closed last, so that the rule sees the checks of the repositories that this same write links.
+    # The task is closed last, so that the rule sees the checks of the repositories that this same write links.
     if resolution := fields.get("resolution") if is_moved and not is_new else "":
         fields["resolution"] = ""
     is_linked_anew = bool({"repository_ids", "group_id"} & fields.keys())
@@ -76,12 +79,13 @@ def write_fields(task: Task, fields: TaskFields, force: bool = False) -> None:
 
 
 def _repositories_of(task: Task) -> set[int]:
-    """Return the ids of those that it has by a link or through its group, as they are stored."""
+    """Return the ids of the repositories that the task has by a link or through its group, as stored."""
     linked = TaskRepository.objects.filter(task=task).values_list("repository", flat=True)
     return {*linked, *Repository.objects.filter(groups=task.group_id or 0).values_list("pk", flat=True)}
 
 
 def require_unchanged(stored: str, seen: str | None, what: str) -> None:
+    """Raise `Outdated` if the stored text is no longer the one that the editor has seen."""
     if seen is not None and seen.replace("\r\n", "\n").strip() != stored.replace("\r\n", "\n").strip():
         raise Outdated(
             _("The %(what)s has changed since you read it. Read the new one, then save again.") % {"what": what}
@@ -115,6 +119,7 @@ def path_in_words(ids: list[int]) -> str:
 
 
 def describe(task: Task, field: str) -> str:
+    """Return the timeline's sentence for a change to this field."""
     none = _("none")
     match field:
         case "title":

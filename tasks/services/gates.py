@@ -1,3 +1,5 @@
+"""Services that open, answer and withdraw gates."""
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -21,7 +23,7 @@ def open_gate(kind: str, title: str, task_id: int | None, detail: JsonObject) ->
 
 @transaction.atomic
 def answer_gate(gate: Gate, approve: bool, remember: bool = False, note: str = "") -> Gate:
-    """A `note` also becomes a comment on the task, which its agents then read."""
+    """Store a person's answer. A `note` also becomes a comment on the task, which its agents then read."""
     provenance.require_person(_("Only a person can answer a gate."))
     counted = (
         Gate.objects.open()

@@ -1,3 +1,5 @@
+"""Services that find, edit and merge people, and link them to tasks."""
+
 import re
 from collections.abc import Mapping
 from typing import TypedDict, Unpack
@@ -29,7 +31,7 @@ class PersonFields(TypedDict, total=False):
 
 
 def directory(words: str = "") -> QuerySet[Person]:
-    """People, each with a `task_count`."""
+    """Return the people who match the words, each with a `task_count`."""
     present = Q(involvements__task__deleted_at=None)
     people = Person.objects.annotate(
         task_count=Count("involvements__task", filter=present, distinct=True), **MORE_COUNTS
@@ -40,7 +42,7 @@ def directory(words: str = "") -> QuerySet[Person]:
 
 
 def find_person(typed: str) -> Person | None:
-    """By id, or by any of their names in any letter case."""
+    """Return the person with that id, or with that name, email, handle or alias in any letter case."""
     if typed.strip().isdecimal():
         return find(Person, typed.strip())
     if len(found := known_as(typed)) > 1:
@@ -63,7 +65,7 @@ def require_person_named(typed: str) -> Person:
 
 
 def person_named(typed: str) -> Person:
-    """Someone who is not known yet is added."""
+    """Return the person known by that name, adding them if they are new."""
     return find_person(typed) or save_person(
         Person(), name=typed, email=typed if EMAIL.fullmatch(typed.strip()) else ""
     )
@@ -102,7 +104,7 @@ def remove_person(person: Person) -> None:
 
 @transaction.atomic
 def merge_people(survivor: Person, source: Person) -> Person:
-    """The survivor gets the other's tasks, and all that they were known by. `restore_person` undoes it."""
+    """Give the survivor the source's tasks and names, and remove the source. `restore_person` undoes it."""
     provenance.require_person(_("Only a person can merge people."))
     survivor, source = find(Person, survivor.pk), find(Person, source.pk)
     if survivor == source:
@@ -149,6 +151,7 @@ def restore_person(person: Person) -> Person:
 
 
 def store_person(person: Person, fields: Mapping[str, object]) -> Person:
+    """Validate and save a person's fields. No event is recorded."""
     for name, value in fields.items():
         setattr(person, name, value.strip() if isinstance(value, str) else value)
     person.name, person.handle = " ".join(person.name.split()), person.handle.removeprefix("@")

@@ -1,3 +1,5 @@
+"""Services that register, edit and remove repositories and their groups."""
+
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -48,14 +50,14 @@ def add_repository(path: str, name: str = "") -> Repository:
 
 
 def open_tasks_of(repository: Repository) -> list[int]:
-    """Return the ids of the open tasks that have it, by a link or through their group."""
+    """Return the ids of the open tasks that have the repository, by a link or through their group."""
     linked = Task.repositories.through._base_manager.filter(repository=repository).values("task")
     theirs = Q(pk__in=linked) | Q(group__in=repository.groups.values("pk"))
     return list(Task.objects.in_flight().filter(theirs).order_by("pk").values_list("pk", flat=True))
 
 
 def add_repositories(paths: Iterable[str]) -> tuple[list[Repository], dict[str, str]]:
-    """Add each that can be added; also return why the others could not."""
+    """Register each path that can be. Return those repositories, and why each other path was refused."""
     added, errors = {}, {}
     for path in paths:
         try:
@@ -67,7 +69,7 @@ def add_repositories(paths: Iterable[str]) -> tuple[list[Repository], dict[str, 
 
 
 def update_repository(repository: Repository, **fields: Unpack[RepositoryFields]) -> Repository:
-    """A new `path` is for a checkout that was moved."""
+    """Change a repository. A new `path` is for a checkout that was moved."""
     old_path = repository.path
     if fields.get("path", old_path) != old_path:
         repository.path = fields["path"] = str(_top_of_checkout(fields["path"]))
@@ -85,7 +87,7 @@ def update_repository(repository: Repository, **fields: Unpack[RepositoryFields]
 
 
 def present_remote(repository: Repository) -> str:
-    """A remote may be added or changed after the repository was registered."""
+    """Return the remote's URL as git has it now, and store it if it has changed."""
     if (url := _remote_url(Path(repository.path))[:2000]) and url != repository.remote_url:
         repository.remote_url = url
         with transaction.atomic():
@@ -172,7 +174,7 @@ def _top_of_checkout(typed: str) -> Path:
 
 
 def _top_of(path: Path) -> Path:
-    """The folder that stands for the repository: the top of a checkout, or the root of a bare one."""
+    """Return the folder that stands for the repository: the top of a checkout, or the root of a bare one."""
     git_dir = Path(git(path, "rev-parse", "--absolute-git-dir")).resolve()
     files = ask_git(path, "rev-parse", "--show-toplevel")
     # With `core.worktree`, git may find no repository from the folder that has the files.
@@ -181,7 +183,7 @@ def _top_of(path: Path) -> Path:
 
 
 def _is_new_clone(old_path: str, new_path: str) -> bool:
-    """Whether the repository at `new_path` is the one that our worktrees were made of, and another took its place."""
+    """Return whether our worktrees belong to the repository at `new_path`, and another took its old place."""
     return any(git_dir_of(new_path).glob(OUR_WORKTREES)) and not any(git_dir_of(old_path).glob(OUR_WORKTREES))
 
 

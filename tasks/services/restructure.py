@@ -1,4 +1,4 @@
-"""Changes to several tasks at once. Each is one transaction, and returns the snapshot that undoes it."""
+"""Services that change several tasks in one transaction. Each returns the snapshot that undoes it."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Unpack
@@ -24,13 +24,13 @@ from tasks.services.timeline import record
 from tasks.snapshots.create import undoable
 from tasks.snapshots.restore import restore_snapshot
 
-# More would hold the write lock for over a second.
+# More tasks would hold the write lock for over a second.
 MAX_TASKS = 150
 DEPENDENTS = ("free", "reconnect", "cascade")
 
 
 def edit_tasks(ids: Sequence[int], change: Callable[[Task], object]) -> Snapshot:
-    """Apply `change` to each, or to none. A refusal for unmet checks names those of all the tasks."""
+    """Apply `change` to every task, or to none. A refusal for unmet checks names those of all the tasks."""
     tasks, unmet = _tasks(ids), list[Check]()
     label = ngettext("Edited %(count)s task", "Edited %(count)s tasks", len(tasks)) % {"count": len(tasks)}
     with undoable(Snapshot.Reason.BATCH, label, [task.pk for task in tasks]) as snapshot:
@@ -61,7 +61,7 @@ def approve_tasks(ids: Sequence[int]) -> Snapshot:
 
 
 def delete_tasks(ids: Sequence[int], dependents: str = "free") -> Snapshot:
-    """What waits on them is freed, is made to wait on their blockers (`reconnect`), or goes too (`cascade`)."""
+    """Delete tasks. What waits on them is freed, waits on their blockers (`reconnect`), or goes too (`cascade`)."""
     provenance.require_person(_("Only a person can delete a task."))
     dependents = one_of(DEPENDENTS, dependents, _("Dependents"))
     tasks = _tasks(with_descendants(ids) if dependents == "cascade" else ids)
@@ -73,14 +73,14 @@ def delete_tasks(ids: Sequence[int], dependents: str = "free") -> Snapshot:
         Snapshot.Reason.DELETE, label, [*(task.pk for task in tasks), *waiting.values_list("after_id", flat=True)]
     ) as snapshot:
         for task in tasks:
-            if dependents == "reconnect" and not task.resolution:  # A closed one held nothing back.
+            if dependents == "reconnect" and not task.resolution:  # A closed task held nothing back.
                 _bridge(task)
             hide(task)
     return snapshot
 
 
 def restore_task(task: Task) -> Task:
-    """One that was merged away comes back by undoing that merge, which returns its work and its links."""
+    """Bring back a deleted task. If it was merged away, undo that merge, which returns its work and its links."""
     deletion = task.events.filter(type="deleted").first()
     if task.deleted_at and deletion and (snapshot_id := deletion.data.get("merge_snapshot_id")):
         restore_snapshot(find(Snapshot, snapshot_id))
@@ -89,7 +89,7 @@ def restore_task(task: Task) -> Task:
 
 
 def merge_tasks(source: Task, target: Task) -> Snapshot:
-    """The target keeps its title and priority, and gets all else that the source has."""
+    """Merge `source` into `target`, which keeps its title and priority and gets everything else."""
     provenance.require_person(_("Only a person can merge tasks."))
     if source == target:
         raise Invalid(_("Pick two different tasks to merge."))
@@ -153,7 +153,7 @@ def unlink_tasks(task: Task, other: Task) -> Snapshot:
 
 
 def with_descendants(ids: Iterable[int]) -> list[int]:
-    """Them, their subtasks and all that wait on any of those."""
+    """Return these ids, with those of their subtasks and of all that wait on any of them."""
     found, queue = dict.fromkeys(ids), list(ids)
     for pk in queue:
         more = [*reached_from(find(Task, pk).pk), *Task.objects.filter(parent=pk).values_list("pk", flat=True)]
@@ -174,7 +174,7 @@ def _tasks(ids: Collection[int]) -> list[Task]:
 
 
 def put_work_away(tasks: list[Task]) -> None:
-    """If one task's work cannot be put away, the others' is brought back."""
+    """Stop the tasks' work and remove their worktrees. If that is refused for one, bring back the others'."""
     for done, task in enumerate(tasks):
         try:
             signals.task_deleting.send(Task, task=task)
@@ -185,6 +185,7 @@ def put_work_away(tasks: list[Task]) -> None:
 
 
 def _bridge(task: Task) -> None:
+    """Make the tasks that wait on this one wait on its blockers."""
     blockers = [each.before for each in task.links_back.live().select_related("before")]
     for onward in task.links_onward.live().select_related("after"):
         for blocker in blockers:
@@ -193,7 +194,7 @@ def _bridge(task: Task) -> None:
 
 
 def _merged_fields(source: Task, target: Task) -> TaskFields:
-    """The source's title is kept in the description, since it may say something that the target's does not."""
+    """Return the target's fields after a merge. The source's title goes into the description, so it is not lost."""
     addition = "\n\n".join(filter(None, [f"## {source.title} (#{source.pk})", source.description]))
     steps = {step["text"] for step in target.next_steps}
     return {
@@ -210,7 +211,7 @@ def _merged_fields(source: Task, target: Task) -> TaskFields:
 
 
 def _copy_contents(source: Task, target: Task) -> None:
-    """Copies, so that the source is still whole if it comes back."""
+    """Copy the source's checks, comments and people, so that the source is still whole if it comes back."""
     has = set(target.checks.values_list("kind", "text", "command"))
     checks = [check for check in source.checks.all() if (check.kind, check.text, check.command) not in has]
     for check in checks:

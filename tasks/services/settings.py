@@ -1,3 +1,5 @@
+"""Services that read, override and reset settings."""
+
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -15,7 +17,7 @@ def describe_settings() -> dict[str, dict[str, str]]:
 
 
 def rows_on(page: str) -> list[dict[str, object]]:
-    """For `ui/_options.html`."""
+    """Return the options of one Settings page, as `ui/_options.html` shows them."""
     values = describe_settings()
     return [
         {"option": option, "text": values["effective"][key], "is_stored": key in values["overrides"]}

@@ -1,4 +1,4 @@
-"""What follows from a change to a task: the counts behind its status and its dependents', and its search text."""
+"""Updates what follows from a change to a task: the counts behind statuses, and the search index."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from tasks.models import Check, SearchDocument, Task
 from tasks.search import index
 
 BATCH = 500
-# In SQL because every write runs it while holding the write lock, and the ORM takes ten times as long to build it.
+# Raw SQL, since every write runs these while holding the write lock, and the ORM takes ten times as long to build.
 # CROSS JOIN fixes the order: with no statistics, SQLite would start from all open tasks.
 COUNTS = {
     "open_blockers": """
@@ -28,7 +28,7 @@ _gathered: ContextVar[set[int] | None] = ContextVar("gathered", default=None)
 
 
 def settle(*task_ids: int) -> None:
-    """Call it in the transaction that changes these tasks, their checks or their links."""
+    """Recount, index and announce tasks. Call it in the transaction that changes them, their checks or their links."""
     ids = sorted(set(task_ids))
     recount(ids)
     if (gathered := _gathered.get()) is not None:
@@ -38,14 +38,14 @@ def settle(*task_ids: int) -> None:
 
 
 def recount(ids: list[int]) -> None:
-    """The part of `settle` that is enough when only default checks came or went, which search leaves out."""
+    """Update only the counts. That is enough when only default checks came or went, which search leaves out."""
     for start in range(0, len(ids), BATCH):
         _recount(ids[start : start + BATCH])
 
 
 @contextmanager
 def one_change() -> Iterator[None]:
-    """A transaction of several steps. Statuses are right after each; search and other areas hear once, at the end."""
+    """Open a transaction of several steps. Statuses are right after each; search and other apps hear at the end."""
     if _gathered.get() is not None:
         yield
         return

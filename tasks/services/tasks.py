@@ -1,4 +1,4 @@
-"""Changing one task."""
+"""Services that change one task."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -17,7 +17,7 @@ from tasks.lib.provenance import Actor
 from tasks.models import Check, Status, Tag, Task
 from tasks.models.task import CLOSED, EDITABLE_FIELDS
 from tasks.parsing.choices import one_of
-from tasks.services.done_rule import look_again, unmet_checks
+from tasks.services.done_rule import expire_stale_passes, unmet_checks
 from tasks.services.fields import TaskFields, describe, require_unchanged, write_fields
 from tasks.services.status import settle
 from tasks.services.timeline import record
@@ -25,9 +25,9 @@ from tasks.services.timeline import record
 COLUMN_NAMES = {each.name: each.attname for each in Task._meta.concrete_fields}
 # The timeline notes each change to these, in this order.
 WATCHED = [COLUMN_NAMES[name] for name in ("title", "description", "status", *EDITABLE_FIELDS, "held")]
-# These cost a query, so they are looked at only when they are written.
+# These links cost a query, so they are looked at only when they are written.
 LINKS = {"repository_ids": "repository_ids", "tags": "tag_names"}
-# A larger batch is refused.
+# Passes are refreshed for at most this many tasks. A larger batch is refused anyway.
 MOST_LOOKED_AT = 1000
 CONTEXT = ("summary", "next_steps")
 DERIVED = ["status", "urgency", "due", "open_blockers", "check_count", "met_count"]
@@ -89,7 +89,7 @@ def update_task(
 def look_before(fields: Mapping[str, object], task_ids: Sequence[int]) -> None:
     """Bring the tasks' passes up to date if `fields` would set them to Done. Call it outside any transaction."""
     if fields.get("status") and one_of(Status.values, str(fields["status"]), _("Status")) == Status.DONE:
-        look_again(pk for pk in task_ids[:MOST_LOOKED_AT] if 0 < pk < 2**63)
+        expire_stale_passes(pk for pk in task_ids[:MOST_LOOKED_AT] if 0 < pk < 2**63)
 
 
 def edit_task(task: Task, **changes: Unpack[TaskChanges]) -> Task:
@@ -113,7 +113,7 @@ def require_approvable(task: Task, checks: QuerySet[Check]) -> None:
 
 
 def require_checks_met(task: Task, checks: QuerySet[Check]) -> None:
-    """And that it waits on no other task."""
+    """Refuse unless these checks are met and the task waits on no other."""
     if unmet := list(checks.filter(met_at=None)[:5]):
         raise Refused(_("Some checks are not met: %(checks)s.") % {"checks": "; ".join(map(str, unmet))})
     if task.open_blockers:
@@ -122,7 +122,7 @@ def require_checks_met(task: Task, checks: QuerySet[Check]) -> None:
 
 @transaction.atomic
 def close_as_approved(task: Task) -> Task:
-    """After `task_approving` was sent outside the transaction."""
+    """Set a task to Done as approved. The caller has sent `task_approving` outside the transaction."""
     require_approvable(task, task.checks.all())
     write_fields(task, {"status": Status.DONE})
     settle(task.pk)
@@ -165,7 +165,7 @@ def change_metadata(task: Task, values: JsonObject | None = None, unset: Sequenc
 
 @transaction.atomic
 def rewrite_context(task: Task, summary: str, next_steps: list[JsonObject] | None, as_of: datetime) -> None:
-    """With ones that know what had happened by `as_of`. Steps that a person has changed since then stay."""
+    """Store an agent's summary and next steps, written as of `as_of`. A person's later edits win."""
     edits = task.events.filter(type="context_updated", actor=Actor.HUMAN, created_at__gt=as_of)
     if edits.filter(data__changes__has_key="summary").exists():
         raise Refused(_("You edited it while the agent was writing; the agent’s text is in its run."))
@@ -192,14 +192,14 @@ def set_repository_link(task: Task, repository_id: int, linked: bool) -> None:
 
 @transaction.atomic
 def mark_started(task: Task) -> None:
-    """A blocked task too, so that it is not offered as ready once it is freed."""
+    """Note that work has begun, on a blocked task too, so that it is not offered as ready once it is freed."""
     task.refresh_from_db()
     if not task.started_at:
         update_task(task, started_at=timezone.now())
 
 
 def _require_status(task: Task, wanted: str) -> None:
-    """The status is derived, so some cannot be set. Say what stands in the way."""
+    """Refuse with the cause if the derived status is not the one that was asked for."""
     if task.status == wanted:
         return
     if task.open_blockers:

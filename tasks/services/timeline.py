@@ -1,3 +1,5 @@
+"""Writes the timeline and the log of requests."""
+
 from datetime import datetime, timedelta
 from typing import TypedDict
 
@@ -21,7 +23,7 @@ def record(type: str, message: str, task_id: int | None = None, /, **data: objec
 
 @transaction.atomic  # So that it waits in line with the other writers.
 def log_operation(method: str, path: str, status_code: int) -> None:
-    """A full disk must not change the answer to a request that has been carried out, or refused."""
+    """Log a request that tried to change something. A full disk is ignored, so that the answer stays the same."""
     try:
         Operation.objects.create(method=method, path=path[:500], status_code=status_code)
     except DatabaseError as error:
@@ -40,7 +42,7 @@ class SummaryVersion(TypedDict):
 
 
 def summary_versions(task: Task, most: int = 200) -> list[SummaryVersion]:
-    """Newest first. The timeline has each one, with who wrote it."""
+    """Return each summary that the task has had, newest first, with who wrote it."""
     rewrites = task.events.filter(type__in=("context_updated", "snapshot_restored"), data__changes__has_key="summary")
     events = list(rewrites[:most])
     versions = [(each.data["changes"]["summary"]["to"], each) for each in events]

@@ -1,3 +1,5 @@
+"""Takes snapshots, by hand or around an operation."""
+
 import json
 import zlib
 from collections.abc import Iterable, Iterator
@@ -16,7 +18,7 @@ CHUNK = 500
 
 
 def take_snapshot(label: str = "") -> Snapshot:
-    """Of every task. It is written a chunk at a time, and listed once it is whole."""
+    """Take a snapshot of every task. It is written a chunk at a time, and listed once it is whole."""
     snapshot = Snapshot(reason=Snapshot.Reason.MANUAL, label=label.strip())
     validate(snapshot, exclude=["task_count"])
     snapshot.save()
@@ -32,7 +34,7 @@ def take_snapshot(label: str = "") -> Snapshot:
 
 @contextmanager
 def undoable(reason: str, label: str, task_ids: Iterable[int]) -> Iterator[Snapshot]:
-    """A transaction that changes only these tasks, between two readings of them."""
+    """Open a transaction that changes only these tasks, and store their states before and after it."""
     ids = sorted(set(task_ids))
     with one_change():
         before = read_states(ids)

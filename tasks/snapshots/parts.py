@@ -1,6 +1,6 @@
-"""A task's state as flat keys, such as `field:title` or `check:12`, so that any two states can be compared.
+"""Reads and writes a task's state as flat keys, such as `field:title` or `check:12`, so that states compare.
 
-Each `Part` reads and writes the keys with its prefix. A higher area declares its own.
+Each `Part` reads and writes the keys with its prefix. A higher app declares its own.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -39,7 +39,7 @@ class Part:
     read: Callable[[list[int]], Facts]
     # Takes the task, the key without its prefix, and the value or `Absent`. It may raise Refused.
     write: Callable[[Task, str, Json], object]
-    # Whether its keys are things of their own, such as comments. One made since a snapshot outlives going back to it.
+    # Whether the keys are things of their own, such as comments. A restore keeps those made since the snapshot.
     keeps_new: bool = False
     # Takes the task's id, the key and the value. It raises Refused if it is already known that `write` cannot succeed.
     check: Callable[[int, str, object], object] | None = None
@@ -103,7 +103,7 @@ def _write_link(task: Task, before_id: str, reason: Json) -> None:
 
 
 def _read_checks(ids: list[int]) -> Facts:
-    """A command's outcome is left out, since it holds only for the files that it ran on."""
+    """Read the tasks' checks. A command's outcome is left out, since it holds only for the files that it ran on."""
     read = _rows(Check.objects.all(), "pk", "kind", "text", "command", "met_at", "met_by", "evidence")
     for task_id, pk, fields in read(ids):
         yield task_id, pk, fields | ({"met_at": None, "met_by": "", "evidence": ""} if fields["command"] else {})
@@ -122,7 +122,7 @@ def _write_comment(task: Task, pk: str, text: Json) -> None:
 
 
 def _rows(rows: QuerySet[Model], key: str, *values: str) -> Callable[[list[int]], Facts]:
-    """Reads rows that hang on a task. With no `values`, a row is just there or not."""
+    """Make a reader for rows that belong to a task. With no `values`, a row is just there or not."""
 
     def read(ids: list[int]) -> Facts:
         for task_id, name, *found in rows.filter(task_id__in=ids).values_list("task_id", key, *values):

@@ -1,4 +1,4 @@
-"""Going back to a snapshot. The restore has a snapshot of its own, so nothing is destroyed."""
+"""Restores a snapshot. The restore has a snapshot of its own, so nothing is destroyed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -54,7 +54,10 @@ class Restored:
 
 
 def differences(snapshot: Snapshot) -> Iterator[Difference]:
-    """One taken by hand brings back what it holds. An operation's undoes that operation, where nothing has since."""
+    """Yield what a restore would change in each task.
+
+    A snapshot taken by hand brings back what it holds. An operation's undoes that operation, but for later edits.
+    """
     for pk in snapshot.chunks.values_list("pk", flat=True):
         before, after = unpack(snapshot.chunks.get(pk=pk))
         for task_id, now in read_states(list(before)).items():
@@ -123,7 +126,7 @@ def restore_snapshot(snapshot: Snapshot) -> Restored:
 
 
 def _carry_out(batches: list[list[Difference]], outcome: Restored, snapshot: Snapshot) -> None:
-    """What goes away comes first, so that no link that is about to go makes another look like a cycle."""
+    """Write the differences. Removals come first, so that no link that is about to go looks like part of a cycle."""
 
     def take_away(task: Task, each: Difference) -> None:
         _write(task, {key: value for key, value in each.writes.items() if value is Absent}, outcome)

@@ -37,7 +37,7 @@ DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}
 
 @register.simple_tag
 def icon(name: str, css: str = "", label: StrOrPromise = "") -> SafeString:
-    """An icon is decoration unless it has a `label`."""
+    """Render an icon, which screen readers skip unless it has a `label`."""
     if label:
         svg = '<svg class="icon {0}" role="img" aria-label="{3}"><title>{3}</title><use href="{1}#{2}"/></svg>'
     else:
@@ -52,7 +52,7 @@ def status_icon(status: str, labelled: bool = False) -> SafeString:
 
 @register.simple_tag
 def priority_icon(priority: str, labelled: bool = False) -> SafeString:
-    """A dot, whose fill tells the priorities apart as well as its colour."""
+    """Render a priority as a dot, whose fill tells the priorities apart as well as its colour."""
     if not labelled:
         return format_html('<span class="priority priority-{}"></span>', priority)
     return format_html(
@@ -79,14 +79,14 @@ def due_badge(task: Task) -> str:
 
 @register.simple_tag
 def opens_dialog(view: str, *arguments: object, **query: object) -> SafeString:
-    """The attributes of a link whose page opens as a dialog."""
+    """Render the attributes of a link whose page opens as a dialog."""
     url = reverse(view, args=arguments, query={name: str(value) for name, value in query.items()})
     return format_html('href="{0}" hx-get="{0}" hx-target="#dialog" hx-swap="innerHTML"', url)
 
 
 @register.simple_tag
 def opens_app(url: str) -> SafeString:
-    """The attributes of a link to another program. Only a web page needs a tab of its own."""
+    """Render the attributes of a link to another program. Only a web page gets a tab of its own."""
     markup = 'href="{}" hx-boost="false"' + (' target="_blank" rel="noopener"' if url.startswith("http") else "")
     return format_html(markup, url)
 
@@ -144,7 +144,7 @@ def file_name(path: str) -> str:
 
 @register.filter
 def dollars(amount: Decimal | float) -> str:
-    """Small amounts keep a digit that counts, so that nothing that cost something reads $0.00."""
+    """Format an amount of money. A small one keeps four decimals, so that no cost reads $0.00."""
     return f"${amount:,.2f}" if amount >= 0.1 else f"${max(float(amount), 0.0001):.4f}"
 
 
@@ -160,5 +160,5 @@ def compact(number: int) -> str:
 
 @register.filter
 def plain(markdown: str) -> SafeString:
-    """The start of a Markdown text, without its marks."""
+    """Return the start of a Markdown text, without its marks."""
     return mark_safe(strip_tags(render_markdown(markdown[:400]))) if markdown else SafeString()

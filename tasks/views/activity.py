@@ -1,3 +1,5 @@
+"""The pages of the timeline and the log of requests."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 

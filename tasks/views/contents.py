@@ -1,4 +1,4 @@
-"""A task's checks, comments and metadata."""
+"""Views that change a task's checks, comments and metadata."""
 
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse

@@ -1,3 +1,5 @@
+"""The view that answers a gate."""
+
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 
@@ -10,7 +12,7 @@ from tasks.services.gates import answer_gate
 
 @require_POST
 def answer(request: HttpRequest, gate_id: int) -> HttpResponse:
-    """A question's own `option` is an approval with those words."""
+    """Answer a gate. Picking one of a question's own options approves it with those words."""
     option, note = request.POST.get("option", ""), request.POST.get("note", "")
     choice = (
         "approve" if option else one_of(["approve", "remember", "reject"], request.POST.get("answer", ""), "answer")

@@ -1,4 +1,4 @@
-"""Links between tasks: making them, and the Graph page."""
+"""The Graph page, and the views that link, merge and nest tasks."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -35,7 +35,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 def report(request: HttpRequest) -> HttpResponse:
-    """What the `graph` command says."""
+    """Show the graph's problems, critical path and Mermaid text, as the `graph` command does."""
     errors, warnings = problems()
     context = {"errors": errors[:50], "warnings": warnings[:50], "mermaid": shown_graph(request)[1].as_mermaid()}
     return dialog(

@@ -1,3 +1,5 @@
+"""The History page, and the views that take and restore snapshots."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse

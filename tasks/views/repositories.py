@@ -1,3 +1,5 @@
+"""The settings page of repositories, and the views that edit them and their groups."""
+
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -26,7 +28,7 @@ def index(request: HttpRequest) -> HttpResponse:
 
 
 def pick(request: HttpRequest) -> HttpResponse:
-    """The folder picker. With `?task=`, what it adds is also linked to that task."""
+    """Show the folder picker. With `?task=`, what it adds is also linked to that task."""
     return dialog(request, "tasks/picker.html", _listing(request.GET.get("path", "")))
 
 

@@ -1,3 +1,5 @@
+"""Views that edit, approve, claim and delete tasks."""
+
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -64,7 +66,7 @@ def tick_step(request: HttpRequest, task_id: int) -> HttpResponse:
 
 
 def delete(request: HttpRequest, task_id: int) -> HttpResponse:
-    """The dialog is for a task that others hang on. Any other goes at once, with Undo."""
+    """Delete a task. A GET shows the dialog that asks what becomes of the tasks that depend on it."""
     task = find(Task, task_id)
     if request.method != "POST":
         return dialog(

@@ -1,4 +1,4 @@
-"""Bases for every area's admin. Writes go through services, so they reach the timeline."""
+"""Base classes for every app's admin. Writes go through services, so they reach the timeline."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -16,7 +16,7 @@ from tasks.lib.translatable import StrOrPromise
 
 
 def bulk_action(name: str, description: StrOrPromise, service: Callable[..., object]) -> Callable[..., None]:
-    """An admin action that calls a service on each row, and reports the rows that it refuses."""
+    """Make an admin action that calls a service on each row, and reports the rows that it refuses."""
 
     def action(model_admin: admin.ModelAdmin, request: HttpRequest, rows: QuerySet[Model]) -> None:
         succeeded = 0
@@ -42,7 +42,7 @@ def download(model_admin: admin.ModelAdmin, request: HttpRequest, rows: QuerySet
 
 
 class ServiceAdmin(admin.ModelAdmin):
-    """Rows are never deleted directly: each model offers its service as an action."""
+    """An admin that writes through services. It deletes no row directly: a model offers its service as an action."""
 
     show_full_result_count = False
 
@@ -52,11 +52,11 @@ class ServiceAdmin(admin.ModelAdmin):
     def save_related(
         self, request: HttpRequest, form: forms.ModelForm, formsets: Iterable[object], change: bool
     ) -> None:
-        """`save_model` hands the relations to the service too."""
+        """Save nothing, since `save_model` hands the relations to the service too."""
 
 
 class RecordAdmin(ServiceAdmin):
-    """For rows that only the app writes."""
+    """A read-only admin, for rows that only the app writes."""
 
     actions = [download]
 
@@ -68,7 +68,7 @@ class RecordAdmin(ServiceAdmin):
 
 
 class EditsOnly(forms.ModelForm):
-    """A field counts as changed only against what the page showed, so a stale page reverts nothing."""
+    """A form whose fields count as changed only against what the page showed, so a stale page reverts nothing."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:  # noqa: ANN401 - passed on to Django
         super().__init__(*args, **kwargs)
@@ -76,6 +76,7 @@ class EditsOnly(forms.ModelForm):
             field.show_hidden_initial = True
 
     def as_shown(self, *names: str) -> dict[str, str]:
+        """Return the values that the page showed in these fields."""
         return {name: self.data[key] for name in names if (key := self.add_initial_prefix(name)) in self.data}
 
 

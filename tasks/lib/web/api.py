@@ -1,4 +1,4 @@
-"""What every area's API routes share: who may call them, strict bodies, and paging."""
+"""What every app's API routes share: who may call them, strict bodies, and paging."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,12 +19,12 @@ from tasks.lib.web.pagination import MAX_OFFSET, M, page_of, url_at
 
 
 def as_json(data: object) -> bytes:
-    """Four times as fast as Django's encoder. What it does not know is a lazily translated text."""
+    """Encode JSON four times as fast as Django does. A value of unknown type is taken for a lazy translation."""
     return to_json(data, fallback=str)
 
 
 class Anyone(HttpBearer):
-    """A person or an agent. The access middleware has already identified them."""
+    """Admits a person or an agent. The access middleware has already identified them."""
 
     def __call__(self, request: HttpRequest) -> provenance.Provenance:
         # ninja exempts its views from CSRF. A bearer token still passes: the middleware marks those requests.
@@ -33,7 +33,7 @@ class Anyone(HttpBearer):
         return provenance.current()
 
     def authenticate(self, request: HttpRequest, token: str) -> None:
-        """Unused: `__call__` decides."""
+        """Do nothing: ninja requires this method, but `__call__` decides."""
 
 
 class Person(Anyone):
@@ -56,7 +56,7 @@ class Body(Schema):
     model_config = ConfigDict(extra="forbid")
 
     def given(self) -> JsonObject:
-        """Only the keys that were sent."""
+        """Return only the keys that were sent."""
         return {name: value for name, value in self.model_dump().items() if name in self.model_fields_set}
 
 

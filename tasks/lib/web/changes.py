@@ -20,7 +20,7 @@ _tailer: threading.Thread | None = None
 
 @contextlib.contextmanager
 def wakeups(cares: Callable[[set[str]], bool] = bool) -> Iterator[asyncio.Event]:
-    """An event that is set after each commit. `cares` is asked in another thread, and may pass over some topics."""
+    """Yield an event that is set after each commit whose topics pass `cares`, which runs in another thread."""
     global _tailer
     loop, changed = asyncio.get_running_loop(), asyncio.Event()
 
@@ -71,7 +71,7 @@ def _sqlite_commits() -> Iterator[set[str]]:
 
 
 def _postgres_commits() -> Iterator[set[str]]:
-    """A notification only wakes the readers, who have their cursors. So they also look after each connecting."""
+    """Yield the topics of PostgreSQL's commits. After connecting, wake every reader, in case one was missed."""
     import psycopg  # noqa: PLC0415 - heavy, and unused with SQLite
 
     while True:

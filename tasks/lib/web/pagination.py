@@ -1,4 +1,4 @@
-"""Lists are cut into pages without counting them, so a page costs the same in a long list."""
+"""Cuts lists into pages without counting them, so a page costs the same in a long list."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

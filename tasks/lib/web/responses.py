@@ -1,4 +1,4 @@
-"""How a page's POST ends: a toast and a refresh for htmx, a redirect for a plain form."""
+"""The responses that views share. A POST ends in a toast and a refresh for htmx, or else in a redirect."""
 
 from collections.abc import Callable, Mapping
 
@@ -35,24 +35,25 @@ def done(request: HttpRequest, message: str = "", *, go_to: str = "", undo: str 
 
 
 def undoable(request: HttpRequest, snapshot: Snapshot, go_to: str = "", back_to_task: int = 0) -> HttpResponse:
+    """Report a finished write, with an Undo button that restores the snapshot."""
     undo = reverse("snapshot_restore", args=[snapshot.pk], query={"task": back_to_task} if back_to_task else None)
     return done(request, f"{snapshot}.", go_to=go_to, undo=undo)
 
 
 def dialog(request: HttpRequest, template: str, context: Mapping[str, object]) -> HttpResponse:
-    """One URL gives htmx a dialog's content, and a plain visit a whole page."""
+    """Render a dialog's content for htmx, or the same as a whole page for a plain visit."""
     is_fragment = is_htmx(request) and not request.headers.get("HX-Boosted")
     return render(request, template, {**context, "frame": "ui/dialog.html" if is_fragment else "ui/dialog_page.html"})
 
 
 def changes_nothing(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
-    """For a view that takes a POST only because its text is long. It is kept out of the log of operations."""
+    """Keep a view out of the log of operations, where it takes a POST only because its text is long."""
     view.changes_nothing = True  # type: ignore[attr-defined]
     return view
 
 
 def is_refresh(request: HttpRequest) -> bool:
-    """An open page wants only its `data-live` regions, so a view may skip the rest."""
+    """Return whether an open page wants only its `data-live` regions, so that a view may skip the rest."""
     return "X-Refresh" in request.headers
 
 
@@ -78,6 +79,7 @@ def ask_to_force(request: HttpRequest, unmet: ChecksUnmet) -> HttpResponse:
 
 
 def cleaned(form: forms.BaseForm) -> JsonObject:
+    """Return a form's values, or raise `Invalid` with its first error."""
     if not form.is_valid():
         raise Invalid(explain(ValidationError(form.errors.as_data())))
     return form.cleaned_data
