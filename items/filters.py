@@ -1,7 +1,8 @@
-from typing import Any
+"""The filters that the Items page and the API share."""
 
 import django_filters
 from django.db.models import QuerySet
+from django.http import QueryDict
 from django.utils.translation import gettext as _
 
 from items.models import Association, Item, Participation, Source
@@ -15,8 +16,6 @@ from tasks.services.people import require_person_named
 
 
 class ItemFilters(django_filters.FilterSet):
-    """For the Items page and the API alike."""
-
     source = django_filters.CharFilter(method="by_source")
     state = django_filters.CharFilter(method="by_state")
     task_id = django_filters.CharFilter(method="by_task")
@@ -24,7 +23,7 @@ class ItemFilters(django_filters.FilterSet):
     q = django_filters.CharFilter(method="by_words")
 
     @classmethod
-    def rows(cls, query: Any) -> QuerySet[Item]:
+    def rows(cls, query: QueryDict) -> QuerySet[Item]:
         return cls(query, Item.objects.filter(readable()).defer(*HEAVY)).qs
 
     def by_source(self, items: QuerySet[Item], name: str, typed: str) -> QuerySet[Item]:

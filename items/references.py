@@ -1,10 +1,9 @@
-"""What pasted text refers to. All spellings of one resource get the same key."""
+"""Recognises what a pasted text refers to. All spellings of one resource get the same key."""
 
 import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 
 from django.conf import settings
@@ -14,6 +13,7 @@ from items.models.item import COMMIT, ISSUE, PULL_REQUEST, Source
 from items.options import GITHUB_API_URL
 from tasks.lib import provenance
 from tasks.lib.errors import Forbidden, Invalid, Refused
+from tasks.lib.json_types import JsonObject
 
 MAX_URL = 4000
 MAX_LINKS_AT_ONCE = 50
@@ -48,14 +48,14 @@ class Reference:
     key: str = ""
     url: str = ""
     external_id: str = ""
-    metadata: dict[str, Any] = field(default_factory=dict)
+    metadata: JsonObject = field(default_factory=dict)
 
 
 NOTE = Reference(Source.NOTE)
 
 
 def read_reference(pasted: str) -> Reference:
-    """Anything that is not one link or one file's path is a note."""
+    """Return what the text refers to. Anything that is not one link or one file's path is a note."""
     text = pasted.strip()
     if "\n" in text:
         return NOTE
@@ -71,7 +71,7 @@ def read_reference(pasted: str) -> Reference:
     if not has_scheme and not BARE_ADDRESS.fullmatch(text):
         return NOTE
     url = (text if has_scheme else f"https://{text}").rstrip(",;")
-    if url.count(")") > url.count("("):  # It was copied out of a sentence.
+    if url.count(")") > url.count("("):  # The URL was copied out of a sentence.
         url = url.rstrip(".").removesuffix(")")
     # A page's address may end in a dot, as in “/wiki/Acme_Inc.”. Those of the services never do.
     parts = _split(url.rstrip("."))
@@ -79,7 +79,7 @@ def read_reference(pasted: str) -> Reference:
 
 
 def links_in(pasted: str) -> list[str]:
-    """Nothing, unless it is only links and paths: one a line, in a list, or between spaces."""
+    """Return the links and paths in a text that holds nothing else: one a line, in a list, or between spaces."""
     found = []
     for line in filter(None, (BULLET.sub("", each).strip() for each in pasted.splitlines())):
         if not all(map(_is_link, links := [line] if _is_link(line) else line.split())):
@@ -98,7 +98,7 @@ def _is_link(text: str) -> bool:
 
 
 def github_host() -> str:
-    """Where the pages of the configured API are. Any API but an Enterprise one stands for github.com."""
+    """Return the host of the configured API's pages. That is github.com unless the API is an Enterprise one."""
     api = urlsplit(GITHUB_API_URL.get())
     if api.path.endswith("/api/v3") or api.netloc.endswith(".ghe.com"):
         return api.netloc.lower().removeprefix("api.")
@@ -108,7 +108,7 @@ def github_host() -> str:
 def github_reference(
     owner: str, repo: str, number: str | int | None = None, sha: str | None = None, kind: str | None = None
 ) -> Reference:
-    facts: dict[str, Any] = {"host": github_host(), "owner": owner, "repo": repo}
+    facts: JsonObject = {"host": github_host(), "owner": owner, "repo": repo}
     if sha:
         facts["sha"] = sha = sha.lower()
         kind, name, path = COMMIT, f"@{sha}", f"commit/{sha}"
@@ -122,7 +122,7 @@ def github_reference(
 
 
 def github_repository_of(remote_url: str) -> str:
-    """`owner/name`, if this git remote is on our GitHub. An SSH alias such as `github.com-work` counts."""
+    """Return `owner/name` if the git remote is on our GitHub. An SSH alias such as `github.com-work` counts."""
     host = re.escape(github_host().partition(":")[0])
     found = re.fullmatch(
         rf"(?:\w+://)?(?:[^@/]+@)?(?:www\.|ssh\.)?{host}(?:-\w+)?(?::\d+/|[:/]+)([\w-]+/[\w.-]+?)(?:\.git)?/?",
@@ -141,7 +141,7 @@ def slack_reference(host: str, channel: str, ts: str) -> Reference:
 
 
 def web_reference(url: str) -> Reference:
-    from w3lib.url import canonicalize_url  # Late, since every process imports this module.
+    from w3lib.url import canonicalize_url  # noqa: PLC0415 - every process loads this module, and few need it
 
     parts = _split(url)
     query = "&".join(each for each in parts.query.split("&") if each and not TRACKING.match(each))
@@ -202,9 +202,9 @@ def _drive(parts: SplitResult) -> Reference | None:
 
 
 def _file(text: str) -> Reference:
-    """“/api/users returns 500” is a note, since there is no such file."""
+    """Return the reference of a path. “/api/users returns 500” is a note, since there is no such file."""
     is_url = text.startswith("file://")
-    if provenance.current().is_agent:  # It would get to read a file without asking.
+    if provenance.current().is_agent:  # An agent would get to read a file without asking.
         if is_url:
             raise Forbidden(_("Only a person can add a file; add its text as a note instead."))
         return NOTE

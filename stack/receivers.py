@@ -1,4 +1,4 @@
-from typing import Any
+"""Keeps the stack in step with its tasks."""
 
 from django.dispatch import receiver
 
@@ -7,5 +7,5 @@ from tasks import signals
 
 
 @receiver(signals.tasks_settled)
-def keep_membership(task_ids: list[int], **kwargs: Any) -> None:
+def keep_membership(task_ids: list[int], **kwargs: object) -> None:
     follow_tasks(task_ids)

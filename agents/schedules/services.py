@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from agents.harnesses.services import choose_harness, choose_policy
 from agents.options import LOG_DAYS
-from agents.runs.sessions.services import session_in
+from agents.runs.sessions.services import existing_folder
 from agents.schedules.cron import next_times, zone_named
 from agents.schedules.models import EDITABLE_FIELDS, Schedule, ScheduleRun
 from agents.workflows.catalog import Catalog
@@ -27,7 +27,7 @@ def save_schedule(schedule: Schedule, /, **fields: object) -> Schedule:
     """Check and store a schedule. Only what is given is set, so an edit never undoes a run that came meanwhile."""
     provenance.require_person(_("Only a person can change a schedule."))
     if fields.get("cwd"):
-        fields["cwd"] = session_in(str(fields["cwd"]).strip(), None, None).cwd
+        fields["cwd"] = existing_folder(str(fields["cwd"]).strip())
     with transaction.atomic():
         if schedule.pk:
             schedule.refresh_from_db(from_queryset=Schedule.with_removed.all())

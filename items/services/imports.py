@@ -1,7 +1,7 @@
-"""Making a task from an issue, a pull request or a Slack thread."""
+"""Services that make a task from an issue, a pull request or a Slack thread."""
 
 from html import unescape
-from typing import Any
+from typing import Unpack
 
 from django.utils.html import strip_tags
 from django.utils.text import Truncator
@@ -15,7 +15,7 @@ from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Refused
 from tasks.models import Involvement, Person, Task
 from tasks.parsing.capture import read_line
-from tasks.services.creation import create_task
+from tasks.services.creation import NewTask, create_task
 from tasks.services.people import involve
 from tasks.services.status import one_change
 from tasks.services.tasks import update_task
@@ -23,15 +23,17 @@ from tasks.services.tasks import update_task
 IMPORTABLE = (Source.GITHUB, Source.SLACK)
 
 
-def create_or_import(github_url: str = "", slack_url: str = "", again: bool = False, **fields: Any) -> Task:
-    """A line that is nothing but such a link, and marks, is an import too."""
-    marks = read_line(fields["line"]) if fields.get("line") else {}
+def create_or_import(github_url: str = "", slack_url: str = "", again: bool = False, **fields: Unpack[NewTask]) -> Task:
+    """Create a task, or import it if a URL is given or its line is only such a link and marks."""
+    marks = read_line(fields.get("line", ""))
     if url := github_url or slack_url:
         return import_task(url, again, **fields)
     if importable(marks.get("title", "")):
         del fields["line"]
         tags = [*fields.get("tags", []), *marks.pop("tags", [])]
-        return import_task(marks.pop("title"), again, **marks | fields | {"tags": tags})
+        url = marks.pop("title")
+        fields = {**marks, **fields, "tags": tags}
+        return import_task(url, again, **fields)
     return create_task(**fields)
 
 
@@ -44,14 +46,14 @@ def importable(text: str) -> Reference | None:
 
 
 def task_of(reference: Reference) -> Task | None:
-    """The task that has it already: the one that was made from it, else an open one."""
+    """Return the task that has the resource already: the one that was made from it, else an open one."""
     links = Association.objects.live().filter(item__in=ItemKey.objects.filter(key=reference.key).values("item"))
     link = links.select_related("task").order_by("-is_origin", "task__resolution", "-id").first()
     return link.task if link else None
 
 
-def import_task(url: str, again: bool = False, **fields: Any) -> Task:
-    """The task is there at once. It gets its title and description when the item has been fetched."""
+def import_task(url: str, again: bool = False, **fields: Unpack[NewTask]) -> Task:
+    """Create a task for a link at once. It gets its title and description when the item has been fetched."""
     if not (reference := importable(url)):
         raise Invalid(_("Give the URL of a GitHub issue, pull request or commit, or of a Slack message."))
     with one_change():
@@ -67,7 +69,9 @@ def import_task(url: str, again: bool = False, **fields: Any) -> Task:
             *repositories_of(item, fields.get("repository_ids", []))[:1],
             *fields.get("repository_ids", []),
         ]
-        task = create_task(**fields | ({} if is_titled else {"title": stand_in}))
+        if not is_titled:
+            fields["title"] = stand_in
+        task = create_task(**fields)
         link = associate(task, item)
         link.is_origin = link.awaits_fetch = True
         link.imported_title = stand_in
@@ -84,7 +88,7 @@ def fill_imported_tasks(item: Item) -> None:
 
 
 def _fill(link: Association, item: Item) -> None:
-    """What was typed meanwhile stays."""
+    """Give an imported task its item's title, text and author. What was typed meanwhile stays."""
     task = Task.objects.get(pk=link.task_id)
     link.awaits_fetch, link.imported_text = False, item.content
     description = "\n\n".join(filter(None, [task.description, item.content]))
@@ -99,7 +103,7 @@ def _fill(link: Association, item: Item) -> None:
 
 
 def retitle(link: Association, title: str) -> None:
-    """Unless a person has given the task a title."""
+    """Rename an imported task, unless a person has given it a title."""
     task = Task.objects.get(pk=link.task_id)
     if title.strip() and task.title == link.imported_title:
         link.imported_title = update_task(task, title=Truncator(title).chars(300)).title
@@ -107,6 +111,6 @@ def retitle(link: Association, title: str) -> None:
 
 
 def _first_line(markdown: str) -> str:
-    from tasks.lib.markdown import render_markdown  # Late, since every worker loads this module.
+    from tasks.lib.markdown import render_markdown  # noqa: PLC0415 - heavy, and every worker loads this module
 
     return Truncator(unescape(strip_tags(render_markdown(markdown[:2000]))).strip().partition("\n")[0]).chars(100)

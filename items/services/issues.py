@@ -1,8 +1,7 @@
-"""A repository's issues on GitHub: listing them, and filing a task as one."""
+"""Services that list a repository's GitHub issues, and file a task as one."""
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -20,6 +19,7 @@ from items.sources.github import trim_issue
 from items.sources.github_client import GitHub
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Refused
+from tasks.lib.json_types import JsonObject
 from tasks.lib.locks import locked
 from tasks.models import Repository, Task
 from tasks.parsing.choices import one_of
@@ -48,8 +48,8 @@ def origin_issues(task: Task) -> AssociationQuerySet:
     return task.associations.live().filter(is_origin=True, item__source=Source.GITHUB, item__kind=ISSUE)
 
 
-def list_issues(name: str, words: str = "", state: str = "open", limit: int = 50) -> list[dict[str, Any]]:
-    """Newest first. `words` are looked for in the number, title, author and labels of the newest 500."""
+def list_issues(name: str, words: str = "", state: str = "open", limit: int = 50) -> list[JsonObject]:
+    """Return issues, newest first. `words` match the number, title, author and labels of the newest 500."""
     github, found = GitHub(), []
     state = one_of(("open", "closed", "all"), state, _("State"))
     with documented_shape("GitHub"):
@@ -70,13 +70,13 @@ def list_issues(name: str, words: str = "", state: str = "open", limit: int = 50
     ]
 
 
-def read_issue(reference: Reference) -> dict[str, Any]:
+def read_issue(reference: Reference) -> JsonObject:
     with documented_shape("GitHub"):
         return GitHub().one("/repos/{owner}/{repo}/issues/{number}".format_map(reference.metadata), trim_issue)
 
 
 def file_issue(task: Task, name: str = "") -> Item:
-    """Once for a task and a repository, however often it is asked and whatever became of the answer."""
+    """File a task as an issue, once for each repository, however often it is asked or the answer is lost."""
     provenance.require_person(_("Only a person can create a GitHub issue."))
     name, github = _checked(name or _only_repository(task)), GitHub()
     if origin := origin_issues(task).filter(item__external_id__istartswith=f"{name}#").first():

@@ -1,9 +1,8 @@
-"""Issues, pull requests and commits."""
+"""Fetches issues, pull requests and commits from GitHub."""
 
 import contextlib
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Any
 from urllib.parse import urlsplit
 
 from django.utils import timezone
@@ -17,10 +16,11 @@ from items.references import GITHUB_PATH, Reference, github_host, github_referen
 from items.sources.base import Fetched, Participant, Progress, documented_shape
 from items.sources.github_ci import read_ci
 from items.sources.github_client import GitHub
+from tasks.lib.json_types import JsonObject
 
 GHOST = "ghost"
 MAX_FILES = 100
-# GitHub does not show these, so they are where text meant only for an agent would hide. Code keeps them.
+# GitHub does not show HTML comments, so they are where text meant only for an agent would hide. Code keeps them.
 HIDDEN = re.compile(r"(^```(?:(?!^```).)*+^```|`[^`\n]*`)|<!--(?:(?!-->|<!--).)*+-->", re.S | re.M)
 
 
@@ -32,14 +32,14 @@ def fetch(item: Item, progress: Progress) -> Fetched:
     return fetched
 
 
-def current_reviewers(item: Item) -> list[dict[str, Any]]:
+def current_reviewers(item: Item) -> list[JsonObject]:
     github, path = GitHub(item.sync.get("pages")), f"{repository_path(item)}/pulls/{item.metadata['number']}"
     with documented_shape("GitHub"):
         return _reviewers(github.one(path, trim_issue), list(github.each(f"{path}/reviews", _trim_comment)))
 
 
 def learn_own_login() -> None:
-    """At most once an hour, and not if a setting names it."""
+    """Ask GitHub whose token it is, at most once an hour, and not if a setting names the login."""
     github, is_fresh = GitHub(), GitHubAccount.objects.filter(fetched_at__gt=timezone.now() - timedelta(hours=1))
     if github.service.secrets and not GITHUB_LOGIN.get() and not is_fresh.exists():
         with contextlib.suppress(FetchFailed), documented_shape("GitHub"):
@@ -60,8 +60,8 @@ def reference_at(html_url: str) -> Reference | None:
     return github_reference(**found.groupdict()) if found else None
 
 
-def trim_issue(issue: dict[str, Any]) -> dict[str, Any]:
-    """An issue or a pull request, without what changes although it has not."""
+def trim_issue(issue: JsonObject) -> JsonObject:
+    """Return the fields that we use of an issue or a pull request, without those that change by themselves."""
     merged_at = issue.get("merged_at") or (issue.get("pull_request") or {}).get("merged_at")
     return {
         "number": int(issue["number"]),
@@ -92,7 +92,7 @@ def _conversation(github: GitHub, item: Item) -> Fetched:
     is_pull = item.kind == PULL_REQUEST and bool(item.fetched_at)
     issue = github.one(f"{base}/{'pulls' if is_pull else 'issues'}/{number}", trim_issue)
     reference = reference_at(issue["html_url"])
-    if reference:  # It may have moved.
+    if reference:  # The issue may have moved.
         base, number = "/repos/{owner}/{repo}".format_map(reference.metadata), reference.metadata["number"]
     if issue["is_pull"] and not is_pull:
         issue = github.one(f"{base}/pulls/{number}", trim_issue)
@@ -129,7 +129,7 @@ def _commit(github: GitHub, item: Item) -> Fetched:
     )
 
 
-def _trim_commit(commit: dict[str, Any]) -> dict[str, Any]:
+def _trim_commit(commit: JsonObject) -> JsonObject:
     login, written = _login(commit.get("author")), commit["commit"]["author"]
     files = commit.get("files", [])[:MAX_FILES]
     return {
@@ -144,8 +144,8 @@ def _trim_commit(commit: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _trim_comment(comment: dict[str, Any]) -> dict[str, Any]:
-    """A comment, a review, or a comment on a line. A review that is still a draft has no time."""
+def _trim_comment(comment: JsonObject) -> JsonObject:
+    """Return the fields that we use of a comment, a review or a line comment. A draft review has no time."""
     state = comment.get("state", "").lower().replace("_", " ")
     place = ":".join(str(each) for each in (comment.get("path"), comment.get("original_line")) if each)
     at = comment.get("submitted_at") if state else comment["created_at"]
@@ -159,8 +159,8 @@ def _trim_comment(comment: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _reviewers(pull: dict[str, Any], reviews: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Whoever has reviewed leaves the requested ones. A later comment does not take a verdict back."""
+def _reviewers(pull: JsonObject, reviews: list[JsonObject]) -> list[JsonObject]:
+    """Return the reviewers with their states. A later comment does not take a verdict back."""
     states: dict[str, str] = {}
     for review in reviews:
         if review["at"] and (review["state"] != "commented" or review["author"] not in states):
@@ -171,8 +171,8 @@ def _reviewers(pull: dict[str, Any], reviews: list[dict[str, Any]]) -> list[dict
     return people + [{"login": team, "state": "requested", "is_team": True} for team in pull["teams"]]
 
 
-def _login(user: dict[str, Any] | None) -> str:
-    """A deleted account is null."""
+def _login(user: JsonObject | None) -> str:
+    """Return an account's login. GitHub gives null for a deleted account."""
     login = user["login"] if user else GHOST
     return f"{login.removesuffix('[bot]')}[bot]" if user and user.get("type") == "Bot" else login
 

@@ -1,9 +1,10 @@
-"""Slack's own markup, as Markdown."""
+"""Converts Slack's markup to Markdown."""
 
 import html
 import re
 from collections.abc import Callable
-from typing import Any
+
+from tasks.lib.json_types import JsonObject
 
 PIECES = re.compile(
     r"""```(?P<block>.+?)```
@@ -17,7 +18,7 @@ PIECES = re.compile(
 
 
 def as_markdown(text: str, name_of: Callable[[str], str]) -> str:
-    """`name_of` takes the id of a user or a channel."""
+    """Convert a message's text. `name_of` takes the id of a user or a channel."""
 
     def convert(found: re.Match[str]) -> str:
         if found["block"]:
@@ -37,15 +38,15 @@ def as_markdown(text: str, name_of: Callable[[str], str]) -> str:
     return PIECES.sub(convert, text).strip()
 
 
-def words_of(message: dict[str, Any]) -> str:
-    """An app's `text` is only what its notification says; its blocks are the message."""
+def words_of(message: JsonObject) -> str:
+    """Return a message's text. An app's is in its blocks, and its `text` is only what the notification says."""
     blocks = message.get("blocks") or []
     if message.get("text") and all(each.get("type") == "rich_text" for each in blocks):
         return message["text"]
     return "\n".join(filter(None, map(_words_in, blocks))) or message.get("text") or ""
 
 
-def words_attached(attachment: dict[str, Any]) -> str:
+def words_attached(attachment: JsonObject) -> str:
     title, link = attachment.get("title"), attachment.get("title_link")
     fields = [
         ": ".join(str(each[name]) for name in ("title", "value") if each.get(name))
@@ -55,7 +56,7 @@ def words_attached(attachment: dict[str, Any]) -> str:
     return "\n".join(filter(None, parts)) or attachment.get("fallback") or ""
 
 
-def _words_in(block: dict[str, Any]) -> str:
+def _words_in(block: JsonObject) -> str:
     kind, text = block.get("type"), block.get("text")
     if kind in ("user", "channel"):
         return f"<{'@' if kind == 'user' else '#'}{block[f'{kind}_id']}>"
@@ -69,7 +70,7 @@ def _words_in(block: dict[str, Any]) -> str:
 
 
 def escaped(text: str) -> str:
-    """For a message that we send, so that nothing in it mentions anyone."""
+    """Escape the text of a message that we send, so that nothing in it mentions anyone."""
     return html.escape(text, quote=False)
 
 
@@ -83,6 +84,6 @@ def _link(target: str, label: str, name_of: Callable[[str], str]) -> str:
 
 
 def _literal(text: str) -> str:
-    """Slack makes links even inside code."""
+    """Undo Slack's links and escapes, which it makes even inside code."""
     text = re.sub(r"<(?:[^<>|]*\|)?([^<>|]*)>", r"\1", text)
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

@@ -1,4 +1,4 @@
-"""A task's Context tab."""
+"""The views behind a task's Context tab."""
 
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
@@ -17,10 +17,7 @@ from tasks.models import Task
 
 @require_POST
 def paste(request: HttpRequest, task_id: int) -> HttpResponse:
-    task = find(Task, task_id)
-    with transaction.atomic():
-        for item in items.add_items(cleaned(PasteForm(request.POST))["text"]):
-            links.associate(task, item)
+    links.paste_on_task(find(Task, task_id), cleaned(PasteForm(request.POST))["text"])
     return done(request)
 
 

@@ -1,4 +1,4 @@
-from typing import Any
+"""The settings pages of sources and of refreshing."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -15,7 +15,7 @@ from tasks.services.settings import describe_settings, rows_on
 
 
 def sources(request: HttpRequest) -> HttpResponse:
-    """It says which variable holds each token, never what it holds."""
+    """Show the sources' settings. The page names the variable that holds each token, never the token."""
     tokens = [
         ("GitHub", credentials.GITHUB, _("Without one, only public repositories can be read.")),
         ("Slack", credentials.SLACK, _("A user token. One from a browser (xoxc-) also needs SLACK_COOKIE.")),
@@ -55,7 +55,7 @@ def force(request: HttpRequest, source: str) -> HttpResponse:
     return done(request)
 
 
-def _reading(text: str) -> dict[str, Any]:
+def _reading(text: str) -> dict[str, object]:
     try:
         return {"lines": in_words(parse_policy(text))}
     except ValueError as expected:

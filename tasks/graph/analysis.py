@@ -1,11 +1,11 @@
-"""The dependency graph as a whole."""
+"""Reads the dependency graph, and works out its order, its critical path and its problems."""
 
 import graphlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypedDict
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
@@ -26,24 +26,41 @@ MERMAID_COLOURS = {
 }
 
 
+class Node(TypedDict):
+    id: int
+    title: str
+    status: str
+    priority: str
+
+
+class OrderedNode(Node):
+    step: int
+
+
+def nodes_of(tasks: QuerySet[Task]) -> dict[int, Node]:
+    rows = tasks.order_by("id").values_list(*NODE_FIELDS)
+    return {pk: Node(id=pk, title=title, status=status, priority=priority) for pk, title, status, priority in rows}
+
+
 @dataclass
 class Graph:
-    nodes: dict[int, dict[str, Any]]
+    nodes: dict[int, Node]
     # The id before, the id after, and the reason.
     edges: list[tuple[int, int, str]]
     is_cut: bool = False
 
     @classmethod
     def of(cls, tasks: QuerySet[Task]) -> "Graph":
-        """Those of `tasks` that are linked to any task, and the links between them."""
+        """Return the graph of those `tasks` that are linked to any task."""
         live = Dependency.objects.live()
         linked = tasks.filter(Exists(live.filter(before=OuterRef("pk"))) | Exists(live.filter(after=OuterRef("pk"))))
-        nodes = {row["id"]: dict(row) for row in linked.order_by("id").values(*NODE_FIELDS)}
+        nodes = nodes_of(linked)
         edges = Dependency.objects.values_list("before", "after", "reason")
         return cls(nodes, [edge for edge in edges if edge[0] in nodes and edge[1] in nodes])
 
     @classmethod
     def newest(cls, most_links: int, with_closed: bool) -> "Graph":
+        """Return the graph of the most recently made links."""
         links = (
             Dependency.objects.live()
             if with_closed
@@ -54,6 +71,7 @@ class Graph:
 
     @classmethod
     def around(cls, task: Task, depth: int, most_nodes: int) -> "Graph":
+        """Return the graph of the tasks within `depth` links of this one."""
         ids, rim = {task.pk: None}, [task.pk]
         for _step in range(depth):
             links = Dependency.objects.live().filter(Q(before__in=rim) | Q(after__in=rim))
@@ -64,7 +82,7 @@ class Graph:
 
     @classmethod
     def _among(cls, ids: Iterable[int], is_cut: bool) -> "Graph":
-        nodes = {row["id"]: dict(row) for row in Task.objects.filter(pk__in=ids).order_by("id").values(*NODE_FIELDS)}
+        nodes = nodes_of(Task.objects.filter(pk__in=ids))
         edges = Dependency.objects.filter(after__in=nodes).values_list("before", "after", "reason")
         return cls(nodes, [edge for edge in edges if edge[0] in nodes], is_cut)
 
@@ -77,7 +95,7 @@ class Graph:
 
     @cached_property
     def steps(self) -> dict[int, int]:
-        """How many tasks, at most, come one after another before each."""
+        """For each task, the length of the longest chain of tasks before it."""
         steps: dict[int, int] = {}
         try:
             for pk in graphlib.TopologicalSorter(self.blockers).static_order():
@@ -88,11 +106,11 @@ class Graph:
             ) from None
         return steps
 
-    def in_order(self) -> list[dict[str, Any]]:
+    def in_order(self) -> list[OrderedNode]:
         return [{**self.nodes[pk], "step": self.steps[pk]} for pk in sorted(self.nodes, key=self.steps.__getitem__)]
 
-    def critical_path(self) -> list[dict[str, Any]]:
-        """The longest chain."""
+    def critical_path(self) -> list[OrderedNode]:
+        """Return the longest chain of tasks, first to last."""
         path, candidates = [], list(self.nodes)
         while candidates:
             path.append(max(candidates, key=self.steps.__getitem__))
@@ -111,7 +129,7 @@ class Graph:
 
 
 def problems() -> tuple[list[str], list[str]]:
-    """Errors, which only an edit outside Agentic can cause, and warnings about what people may have overlooked."""
+    """Return the graph's errors, which only an edit outside Agentic can cause, and its warnings."""
     errors = [
         _("The status of #%(id)s does not follow from its checks and links; save it again.") % {"id": pk}
         for pk in miscounted_task_ids()
@@ -136,5 +154,5 @@ def problems() -> tuple[list[str], list[str]]:
 
 
 def mermaid_text(text: str) -> str:
-    """Any character that Mermaid or HTML could act on becomes an entity."""
+    """Escape each character that Mermaid or HTML could act on."""
     return re.sub(r"[^\w ,.-]", lambda found: f"#{ord(found[0])};", text)

@@ -1,11 +1,11 @@
-"""Ways to use the database that keep nobody else waiting. An ordinary transaction takes its turn among all writers."""
+"""Helpers that keep one user of the database from holding up the others. Ordinary writers take turns."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import Model, QuerySet
 
 # PostgreSQL announces each commit here.
@@ -31,7 +31,7 @@ def current_manner() -> Manner:
 
 
 def out_of_line(topic: str = "") -> AbstractContextManager[None]:
-    """For a job's frequent writes to its own rows. They wait for nobody, and announce only `topic`.
+    """Let a job's frequent writes to its own rows skip the writers' queue, and announce only `topic`.
 
     With no topic they are heartbeats, which do not wait for the disk either.
     """
@@ -39,7 +39,7 @@ def out_of_line(topic: str = "") -> AbstractContextManager[None]:
 
 
 def unannounced() -> AbstractContextManager[None]:
-    """For frequent writes that no socket or stream follows."""
+    """Write without waking sockets and streams. Use it for frequent writes that none of them follows."""
     return _writing(Manner(topic=""))
 
 
@@ -58,7 +58,7 @@ def topic_of(kind: str, pk: int) -> str:
 
 @contextmanager
 def one_moment(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
-    """Reads that see no later write. Unlike `atomic`, it keeps no writer waiting."""
+    """Make the block's reads see no later write. Unlike `atomic`, this keeps no writer waiting."""
     database = connections[using]
     begin, end = "SAVEPOINT moment", "RELEASE moment"
     if database.vendor == "postgresql" and not database.in_atomic_block:
@@ -71,8 +71,20 @@ def one_moment(using: str = DEFAULT_DB_ALIAS) -> Iterator[None]:
             cursor.execute(end)
 
 
+def require_no_transaction(action: str) -> None:
+    """Raise if this thread is in a transaction, where slow work such as git or HTTP would hold up every writer."""
+    if not connections[DEFAULT_DB_ALIAS].in_atomic_block:
+        return
+    try:
+        # Django refuses a durable block inside any transaction but the one that wraps a test. No SQL is sent.
+        with transaction.atomic(durable=True, savepoint=False):
+            pass
+    except RuntimeError:
+        raise RuntimeError(f"{action} must not run inside a transaction; do it before or after.") from None
+
+
 def give_back_connection() -> None:
-    """Before a request waits. Else a few that wait would empty the web process's pool."""
+    """Return the connection to the pool before a request waits, so that waiting requests cannot empty it."""
     database = connections[DEFAULT_DB_ALIAS]
     if getattr(database, "pool", None) and not database.in_atomic_block:
         database.close()

@@ -1,4 +1,4 @@
-from typing import Any
+"""People, and their part in tasks."""
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator
@@ -11,9 +11,13 @@ from tasks.models.hideable import Hideable
 from tasks.models.task import Task
 
 
-def validate_aliases(aliases: Any) -> None:
-    is_list = isinstance(aliases, list) and len(aliases) <= 100
-    if not is_list or not all(isinstance(each, str) and 0 < len(each) <= 254 for each in aliases):
+def validate_aliases(aliases: object) -> None:
+    is_valid = (
+        isinstance(aliases, list)
+        and len(aliases) <= 100
+        and all(isinstance(each, str) and 0 < len(each) <= 254 for each in aliases)
+    )
+    if not is_valid:
         raise ValidationError(_("Give at most 100, each of 1 to 254 characters."))
 
 
@@ -23,7 +27,7 @@ class Person(Hideable):
     handle = models.CharField(max_length=100, blank=True)
     aliases = models.JSONField(default=list, blank=True, validators=[validate_aliases])
     notes = models.TextField(blank=True, validators=[MaxLengthValidator(20_000)])
-    # All that they are known by, folded, a line each, for matching.
+    # Every name that the person is known by, folded, a line each, for matching.
     known_as = models.TextField(editable=False, blank=True)
     # After a merge: the survivor's id, and what the survivor gained, so that it can be undone.
     merged = models.JSONField(default=dict, editable=False, blank=True)

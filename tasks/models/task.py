@@ -1,7 +1,9 @@
+"""The task, with its tags and its links to repositories."""
+
 import json
 import unicodedata
 from datetime import UTC, datetime, timedelta
-from typing import Any, Self
+from typing import Self, TypedDict
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxLengthValidator
@@ -12,6 +14,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from tasks.lib.json_types import Json
 from tasks.models.repository import Repository, RepositoryGroup
 
 MAX_STEPS = 50
@@ -39,10 +42,25 @@ class Priority(models.TextChoices):
 
 
 CLOSED = (Status.DONE, Status.CANCELLED)
+# The fields that people and agents set directly. The API's bodies, the page's form and the timeline follow this list.
+EDITABLE_FIELDS = (
+    *("title", "description", "priority", "deadline", "parent", "group"),
+    *("metadata", "summary", "next_steps"),
+)
 
 
-def validate_steps(steps: Any) -> None:
-    def is_step(step: Any) -> bool:
+class StatusFacts(TypedDict, total=False):
+    """The stored fields from which the database derives a task's status."""
+
+    resolution: str
+    held: bool
+    submitted_at: datetime | None
+    started_at: datetime | None
+    claimed_by: str
+
+
+def validate_steps(steps: object) -> None:
+    def is_step(step: object) -> bool:
         return (
             isinstance(step, dict)
             and isinstance(step.get("done"), bool)
@@ -57,7 +75,7 @@ def validate_steps(steps: Any) -> None:
         )
 
 
-def validate_metadata(bag: Any) -> None:
+def validate_metadata(bag: object) -> None:
     if not isinstance(bag, dict) or len(bag) > MAX_METADATA_KEYS or not all(0 < len(key) <= 100 for key in bag):
         raise ValidationError(_("Give at most 100 keys, each of 1 to 100 characters."))
     try:
@@ -69,7 +87,7 @@ def validate_metadata(bag: Any) -> None:
 
 
 class Tag(models.Model):
-    """It keeps the spelling with which it was first typed."""
+    """A label on tasks. It keeps the spelling with which it was first typed."""
 
     name = models.CharField(max_length=50)
     # The name in folded case, by which it is matched.
@@ -102,7 +120,7 @@ class TaskQuerySet(models.QuerySet["Task"]):
         return self.filter(status=Status.OPEN).best_first()
 
     def due_within(self, days: int) -> Self:
-        """Overdue ones too, soonest first."""
+        """Filter to the open tasks that are overdue or due in so many days, soonest first."""
         return self.in_flight().filter(deadline__lte=timezone.now() + timedelta(days=days)).order_by("deadline", "id")
 
     def with_repositories(self) -> Self:
@@ -195,7 +213,7 @@ class Task(models.Model):
 
     @property
     def linked_repositories(self) -> list[Repository]:
-        """In the order of linking: the first is the task's main repository."""
+        """The repositories in the order of linking. The first is the task's main repository."""
         return [link.repository for link in self.repository_links.all()]
 
     @property
@@ -207,19 +225,19 @@ class Task(models.Model):
         return [tag.name for tag in self.tags.all()]
 
     @property
-    def metadata_pairs(self) -> list[tuple[str, Any]]:
-        """In a template, a key named “items” would hide the method."""
+    def metadata_pairs(self) -> list[tuple[str, Json]]:
+        """The metadata as pairs, for templates, where a key named “items” would hide the method."""
         return list(self.metadata.items())
 
     @property
     def is_overdue(self) -> bool:
         return bool(self.deadline and not self.resolution and self.deadline < timezone.now())
 
-    def facts_for(self, status: str) -> dict[str, Any]:
-        """What to store so that `status` follows."""
+    def facts_for(self, status: str) -> StatusFacts:
+        """Return the facts to store so that the database derives `status`."""
         if status in CLOSED:
             return {"resolution": status}
-        if status == Status.BLOCKED:  # One that waits is blocked already, and a hold would outlast that unseen.
+        if status == Status.BLOCKED:  # A task that waits is blocked already, and a hold would outlast that unseen.
             return {"resolution": "", "held": self.held or not self.open_blockers}
         now = timezone.now()
         return {
@@ -252,5 +270,5 @@ class TaskRepository(models.Model):
 
 
 def is_in_flight(field: str) -> models.Exists:
-    """For a row that points to a task. As a join, SQLite would start from all the tasks in flight."""
+    """Match rows whose `field` points to an open task. With a join, SQLite would start from all open tasks."""
     return models.Exists(Task.objects.in_flight().filter(pk=models.OuterRef(field)))

@@ -1,7 +1,7 @@
-"""Writing a task's own fields, with their rules, and saying in words what changed."""
+"""Writes a task's own fields by their rules, and describes each change in words."""
 
 from collections.abc import Iterable
-from typing import Any
+from datetime import datetime
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -9,8 +9,9 @@ from django.utils.translation import gettext as _
 from tasks import signals
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Outdated, find, validate
+from tasks.lib.json_types import JsonObject
 from tasks.models import Priority, Repository, RepositoryGroup, Status, Tag, Task, TaskRepository
-from tasks.models.task import CLOSED
+from tasks.models.task import CLOSED, StatusFacts
 from tasks.parsing.choices import one_of
 from tasks.parsing.dates import parse_deadline
 from tasks.services.done_rule import require_may_close
@@ -19,11 +20,32 @@ MAX_TAGS = 50
 MAX_DEPTH = 20
 
 
-def write_fields(task: Task, fields: dict[str, Any], force: bool = False) -> None:
-    """The caller holds a transaction, and settles the task. `force` lets a person set Done with checks unmet."""
-    fields = _cleaned(task, dict(fields))
+class TaskFields(StatusFacts, total=False):
+    """The values that a write to a task may give."""
+
+    title: str
+    description: str
+    status: str
+    priority: str
+    # Text is read as people type it, and blank text removes the deadline.
+    deadline: datetime | str | None
+    parent_id: int | None
+    group_id: int | None
+    metadata: JsonObject
+    summary: str
+    next_steps: list[JsonObject]
+    tags: list[str]
+    repository_ids: list[int]
+
+
+def write_fields(task: Task, fields: TaskFields, force: bool = False) -> None:
+    """Validate and save a task's fields and links. `force` lets a person set Done with checks unmet.
+
+    The caller holds a transaction, and settles the task.
+    """
+    fields = _cleaned(task, fields.copy())
     is_new, is_moved = not task.pk, fields.get("resolution", task.resolution) != task.resolution
-    # It is closed last, so that the rule sees the checks of the repositories that this same write links.
+    # The task is closed last, so that the rule sees the checks of the repositories that this same write links.
     if resolution := fields.get("resolution") if is_moved and not is_new else "":
         fields["resolution"] = ""
     is_linked_anew = bool({"repository_ids", "group_id"} & fields.keys())
@@ -57,12 +79,13 @@ def write_fields(task: Task, fields: dict[str, Any], force: bool = False) -> Non
 
 
 def _repositories_of(task: Task) -> set[int]:
-    """Return the ids of those that it has by a link or through its group, as they are stored."""
+    """Return the ids of the repositories that the task has by a link or through its group, as stored."""
     linked = TaskRepository.objects.filter(task=task).values_list("repository", flat=True)
     return {*linked, *Repository.objects.filter(groups=task.group_id or 0).values_list("pk", flat=True)}
 
 
 def require_unchanged(stored: str, seen: str | None, what: str) -> None:
+    """Raise `Outdated` if the stored text is no longer the one that the editor has seen."""
     if seen is not None and seen.replace("\r\n", "\n").strip() != stored.replace("\r\n", "\n").strip():
         raise Outdated(
             _("The %(what)s has changed since you read it. Read the new one, then save again.") % {"what": what}
@@ -95,7 +118,8 @@ def path_in_words(ids: list[int]) -> str:
     return " → ".join(steps if len(steps) <= 30 else [*steps[:15], "…", *steps[-15:]])
 
 
-def describe(task: Task, field: str, value: Any) -> str:
+def describe(task: Task, field: str) -> str:
+    """Return the timeline's sentence for a change to this field."""
     none = _("none")
     match field:
         case "title":
@@ -113,7 +137,7 @@ def describe(task: Task, field: str, value: Any) -> str:
             when = f"{timezone.localtime(task.deadline):%Y-%m-%d %H:%M}" if task.deadline else none
             return _("Set the deadline to %(when)s") % {"when": when}
         case "tag_names":
-            return _("Set the tags to %(names)s") % {"names": ", ".join(value) or none}
+            return _("Set the tags to %(names)s") % {"names": ", ".join(task.tag_names) or none}
         case "parent_id":
             return _("Set the parent to %(name)s") % {"name": f"#{task.parent_id}" if task.parent_id else none}
         case "group_id":
@@ -129,9 +153,10 @@ def describe(task: Task, field: str, value: Any) -> str:
     return _("Edited the description")
 
 
-def _cleaned(task: Task, fields: dict[str, Any]) -> dict[str, Any]:
+def _cleaned(task: Task, fields: TaskFields) -> TaskFields:
     if "status" in fields:
-        fields.update(task.facts_for(one_of(Status.values, fields.pop("status"), _("Status"))))
+        facts = task.facts_for(one_of(Status.values, fields.pop("status"), _("Status")))
+        fields = {**fields, **facts}
     if task.resolution and fields.get("resolution", task.resolution) != task.resolution:
         provenance.require_person(_("Only a person can reopen a task; propose it in a comment."))
     if "priority" in fields:
@@ -144,8 +169,8 @@ def _cleaned(task: Task, fields: dict[str, Any]) -> dict[str, Any]:
         fields["deadline"] = parse_deadline(deadline) if deadline.strip() else None
     if fields.get("group_id") is not None:
         find(RepositoryGroup, fields["group_id"])
-    if fields.get("parent_id") not in (None, task.parent_id):
-        require_possible_parent(task, fields["parent_id"])
+    if (parent_id := fields.get("parent_id")) is not None and parent_id != task.parent_id:
+        require_possible_parent(task, parent_id)
     return fields
 
 

@@ -1,4 +1,4 @@
-from typing import Any
+"""Services that open, answer and withdraw gates."""
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -8,13 +8,14 @@ from django.utils.translation import gettext as _
 from tasks import signals
 from tasks.lib import provenance
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 from tasks.models import Gate
 from tasks.services.comments import add_comment
 from tasks.services.timeline import record
 
 
 @transaction.atomic
-def open_gate(kind: str, title: str, task_id: int | None, detail: dict[str, Any]) -> Gate:
+def open_gate(kind: str, title: str, task_id: int | None, detail: JsonObject) -> Gate:
     gate = Gate.objects.create(kind=kind, title=title, task_id=task_id, detail=detail)
     record("gate_opened", _("Asked: %(title)s") % {"title": title}, task_id, gate_id=gate.pk)
     return gate
@@ -22,7 +23,7 @@ def open_gate(kind: str, title: str, task_id: int | None, detail: dict[str, Any]
 
 @transaction.atomic
 def answer_gate(gate: Gate, approve: bool, remember: bool = False, note: str = "") -> Gate:
-    """A `note` also becomes a comment on the task, which its agents then read."""
+    """Store a person's answer. A `note` also becomes a comment on the task, which its agents then read."""
     provenance.require_person(_("Only a person can answer a gate."))
     counted = (
         Gate.objects.open()

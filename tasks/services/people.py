@@ -1,8 +1,11 @@
+"""Services that find, edit and merge people, and link them to tasks."""
+
 import re
-from typing import Any
+from collections.abc import Mapping
+from typing import TypedDict, Unpack
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Q, QuerySet, Subquery
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,12 +18,20 @@ from tasks.services.timeline import record
 
 EMAIL = re.compile(r"[\w.+-]+@[a-z0-9-]+(\.[a-z0-9-]+)*\.[a-z]{2,}", re.IGNORECASE | re.ASCII)
 DETAILS = ("email", "handle", "aliases", "notes")
-# Higher areas add theirs here.
-MORE_COUNTS: dict[str, Any] = {}
+# Higher apps add their counts here, by name.
+MORE_COUNTS: dict[str, Subquery] = {}
+
+
+class PersonFields(TypedDict, total=False):
+    name: str
+    email: str
+    handle: str
+    aliases: list[str]
+    notes: str
 
 
 def directory(words: str = "") -> QuerySet[Person]:
-    """People, each with a `task_count`."""
+    """Return the people who match the words, each with a `task_count`."""
     present = Q(involvements__task__deleted_at=None)
     people = Person.objects.annotate(
         task_count=Count("involvements__task", filter=present, distinct=True), **MORE_COUNTS
@@ -31,7 +42,7 @@ def directory(words: str = "") -> QuerySet[Person]:
 
 
 def find_person(typed: str) -> Person | None:
-    """By id, or by any of their names in any letter case."""
+    """Return the person with that id, or with that name, email, handle or alias in any letter case."""
     if typed.strip().isdecimal():
         return find(Person, typed.strip())
     if len(found := known_as(typed)) > 1:
@@ -54,14 +65,14 @@ def require_person_named(typed: str) -> Person:
 
 
 def person_named(typed: str) -> Person:
-    """Someone who is not known yet is added."""
+    """Return the person known by that name, adding them if they are new."""
     return find_person(typed) or save_person(
         Person(), name=typed, email=typed if EMAIL.fullmatch(typed.strip()) else ""
     )
 
 
 @transaction.atomic
-def save_person(person: Person, **fields: Any) -> Person:
+def save_person(person: Person, **fields: Unpack[PersonFields]) -> Person:
     if person.pk:
         person.refresh_from_db()
     changes = {name: {"from": getattr(person, name), "to": value} for name, value in fields.items()}
@@ -93,7 +104,7 @@ def remove_person(person: Person) -> None:
 
 @transaction.atomic
 def merge_people(survivor: Person, source: Person) -> Person:
-    """The survivor gets the other's tasks, and all that they were known by. `restore_person` undoes it."""
+    """Give the survivor the source's tasks and names, and remove the source. `restore_person` undoes it."""
     provenance.require_person(_("Only a person can merge people."))
     survivor, source = find(Person, survivor.pk), find(Person, source.pk)
     if survivor == source:
@@ -139,7 +150,8 @@ def restore_person(person: Person) -> Person:
     return person
 
 
-def store_person(person: Person, fields: dict[str, Any]) -> Person:
+def store_person(person: Person, fields: Mapping[str, object]) -> Person:
+    """Validate and save a person's fields. No event is recorded."""
     for name, value in fields.items():
         setattr(person, name, value.strip() if isinstance(value, str) else value)
     person.name, person.handle = " ".join(person.name.split()), person.handle.removeprefix("@")

@@ -1,8 +1,10 @@
+"""Services that register, edit and remove repositories and their groups."""
+
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack
 
 from django.db import transaction
 from django.db.models import Q
@@ -21,6 +23,18 @@ from tasks.services.timeline import record
 OUR_WORKTREES = f"worktrees/*/{OWNER_FILE}"
 
 
+class RepositoryFields(TypedDict, total=False):
+    name: str
+    path: str
+    default_branch: str
+    review_scan: str
+
+
+class GroupFields(TypedDict, total=False):
+    name: str
+    description: str
+
+
 def add_repository(path: str, name: str = "") -> Repository:
     """Register the repository that holds `path`. Adding one again returns the one that is there."""
     top = _top_of_checkout(path)
@@ -36,14 +50,14 @@ def add_repository(path: str, name: str = "") -> Repository:
 
 
 def open_tasks_of(repository: Repository) -> list[int]:
-    """Return the ids of the open tasks that have it, by a link or through their group."""
+    """Return the ids of the open tasks that have the repository, by a link or through their group."""
     linked = Task.repositories.through._base_manager.filter(repository=repository).values("task")
     theirs = Q(pk__in=linked) | Q(group__in=repository.groups.values("pk"))
     return list(Task.objects.in_flight().filter(theirs).order_by("pk").values_list("pk", flat=True))
 
 
 def add_repositories(paths: Iterable[str]) -> tuple[list[Repository], dict[str, str]]:
-    """Add each that can be added; also return why the others could not."""
+    """Register each path that can be. Return those repositories, and why each other path was refused."""
     added, errors = {}, {}
     for path in paths:
         try:
@@ -54,8 +68,8 @@ def add_repositories(paths: Iterable[str]) -> tuple[list[Repository], dict[str, 
     return list(added.values()), errors
 
 
-def update_repository(repository: Repository, **fields: Any) -> Repository:
-    """A new `path` is for a checkout that was moved."""
+def update_repository(repository: Repository, **fields: Unpack[RepositoryFields]) -> Repository:
+    """Change a repository. A new `path` is for a checkout that was moved."""
     old_path = repository.path
     if fields.get("path", old_path) != old_path:
         repository.path = fields["path"] = str(_top_of_checkout(fields["path"]))
@@ -73,7 +87,7 @@ def update_repository(repository: Repository, **fields: Any) -> Repository:
 
 
 def present_remote(repository: Repository) -> str:
-    """A remote may be added or changed after the repository was registered."""
+    """Return the remote's URL as git has it now, and store it if it has changed."""
     if (url := _remote_url(Path(repository.path))[:2000]) and url != repository.remote_url:
         repository.remote_url = url
         with transaction.atomic():
@@ -107,7 +121,9 @@ def remove_repository(repository: Repository) -> None:
 
 
 @transaction.atomic
-def save_group(group: RepositoryGroup, repository_ids: list[int] | None = None, **fields: Any) -> RepositoryGroup:
+def save_group(
+    group: RepositoryGroup, repository_ids: list[int] | None = None, **fields: Unpack[GroupFields]
+) -> RepositoryGroup:
     _save(group, fields)
     if repository_ids is not None:
         group.repositories.set([find(Repository, pk) for pk in repository_ids])
@@ -129,7 +145,7 @@ def _announce(task_ids: list[int]) -> None:
     signals.repositories_changed.send(Task, task_ids=task_ids)
 
 
-def _save(row: Repository | RepositoryGroup, fields: dict[str, Any]) -> None:
+def _save(row: Repository | RepositoryGroup, fields: Mapping[str, object]) -> None:
     for name, value in fields.items():
         setattr(row, name, value.strip() if isinstance(value, str) else value)
     validate(row)
@@ -158,7 +174,7 @@ def _top_of_checkout(typed: str) -> Path:
 
 
 def _top_of(path: Path) -> Path:
-    """The folder that stands for the repository: the top of a checkout, or the root of a bare one."""
+    """Return the folder that stands for the repository: the top of a checkout, or the root of a bare one."""
     git_dir = Path(git(path, "rev-parse", "--absolute-git-dir")).resolve()
     files = ask_git(path, "rev-parse", "--show-toplevel")
     # With `core.worktree`, git may find no repository from the folder that has the files.
@@ -167,7 +183,7 @@ def _top_of(path: Path) -> Path:
 
 
 def _is_new_clone(old_path: str, new_path: str) -> bool:
-    """Whether the repository at `new_path` is the one that our worktrees were made of, and another took its place."""
+    """Return whether our worktrees belong to the repository at `new_path`, and another took its old place."""
     return any(git_dir_of(new_path).glob(OUR_WORKTREES)) and not any(git_dir_of(old_path).glob(OUR_WORKTREES))
 
 

@@ -1,4 +1,4 @@
-from typing import Any
+"""Services that read, override and reset settings."""
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -16,8 +16,8 @@ def describe_settings() -> dict[str, dict[str, str]]:
     return {"effective": defaults | overrides, "overrides": overrides, "defaults": defaults}
 
 
-def rows_on(page: str) -> list[dict[str, Any]]:
-    """For `ui/_options.html`."""
+def rows_on(page: str) -> list[dict[str, object]]:
+    """Return the options of one Settings page, as `ui/_options.html` shows them."""
     values = describe_settings()
     return [
         {"option": option, "text": values["effective"][key], "is_stored": key in values["overrides"]}

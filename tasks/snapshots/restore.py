@@ -1,9 +1,8 @@
-"""Going back to a snapshot. The restore has a snapshot of its own, so nothing is destroyed."""
+"""Restores a snapshot. The restore has a snapshot of its own, so nothing is destroyed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
 
 from django.db import transaction
 from django.utils.translation import gettext as _
@@ -11,6 +10,7 @@ from django.utils.translation import gettext as _
 from tasks import signals
 from tasks.lib import provenance
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 from tasks.lib.locks import locked
 from tasks.models import Snapshot, Status, Task
 from tasks.services.deletion import hide, unhide
@@ -30,7 +30,7 @@ class Difference:
     title: str
     now: State
     # What a restore would write: a key's value, or `Absent`.
-    writes: dict[str, Any]
+    writes: State
     # Keys that were edited again after the operation, and stay.
     kept: list[str]
     # Keys that were made after a snapshot taken by hand, and stay.
@@ -39,7 +39,7 @@ class Difference:
     skipped: list[str]
 
     @property
-    def changes(self) -> list[dict[str, Any]]:
+    def changes(self) -> list[JsonObject]:
         return [
             {"key": key.removeprefix("field:"), "now": self.now.get(key), "then": None if value is Absent else value}
             for key, value in self.writes.items()
@@ -54,11 +54,16 @@ class Restored:
 
 
 def differences(snapshot: Snapshot) -> Iterator[Difference]:
-    """One taken by hand brings back what it holds. An operation's undoes that operation, where nothing has since."""
+    """Yield what a restore would change in each task.
+
+    A snapshot taken by hand brings back what it holds. An operation's undoes that operation, but for later edits.
+    """
     for pk in snapshot.chunks.values_list("pk", flat=True):
         before, after = unpack(snapshot.chunks.get(pk=pk))
         for task_id, now in read_states(list(before)).items():
             then, left = before[task_id], after[task_id] if after else now
+            # A field that tasks have gained since the snapshot stays as it is.
+            left = {key: value for key, value in left.items() if key in then or not key.startswith("field:")}
             keys = [key for key in then | left if then.get(key, Absent) != left.get(key, Absent)]
             keys = [key for key in keys if then.get(key, Absent) != now.get(key, Absent)]
             kept = [key for key in keys if now.get(key, Absent) != left.get(key, Absent)]
@@ -70,7 +75,7 @@ def differences(snapshot: Snapshot) -> Iterator[Difference]:
                 yield Difference(task_id, now["field:title"], now, writes, kept, added, skipped)
 
 
-def _drop_impossible(task_id: int, writes: dict[str, Any], only_adds_links: bool) -> list[str]:
+def _drop_impossible(task_id: int, writes: State, only_adds_links: bool) -> list[str]:
     """Take out the writes that are bound to be refused, and return why."""
     causes = []
     for key, value in list(writes.items()):
@@ -121,7 +126,7 @@ def restore_snapshot(snapshot: Snapshot) -> Restored:
 
 
 def _carry_out(batches: list[list[Difference]], outcome: Restored, snapshot: Snapshot) -> None:
-    """What goes away comes first, so that no link that is about to go makes another look like a cycle."""
+    """Write the differences. Removals come first, so that no link that is about to go looks like part of a cycle."""
 
     def take_away(task: Task, each: Difference) -> None:
         _write(task, {key: value for key, value in each.writes.items() if value is Absent}, outcome)
@@ -158,7 +163,7 @@ def _carry_out(batches: list[list[Difference]], outcome: Restored, snapshot: Sna
             outcome.skipped.append(f"#{task.pk}: {refusal}")
 
 
-def _write(task: Task, writes: dict[str, Any], outcome: Restored) -> None:
+def _write(task: Task, writes: State, outcome: Restored) -> None:
     for key, value in writes.items():
         prefix, _colon, name = key.partition(":")
         try:

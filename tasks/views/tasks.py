@@ -1,3 +1,5 @@
+"""Views that edit, approve, claim and delete tasks."""
+
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -16,8 +18,7 @@ from tasks.services.timeline import summary_versions
 @require_POST
 def update(request: HttpRequest, task_id: int) -> HttpResponse:
     fields = TaskForm(request.POST).given()
-    tasks.look_before(fields, [task_id])
-    task = tasks.update_task(find(Task, task_id), **fields)
+    task = tasks.edit_task(find(Task, task_id), **fields)
     is_other = fields.get("status", task.status) != task.status
     return done(
         request,
@@ -48,9 +49,7 @@ def batch(request: HttpRequest) -> HttpResponse:
         return undoable(request, restructure.delete_tasks(ids))
     if "approve" in request.POST:
         return undoable(request, restructure.approve_tasks(ids))
-    fields = TaskForm(request.POST).given()
-    tasks.look_before(fields, ids)
-    return undoable(request, restructure.edit_tasks(ids, lambda task: tasks.update_task(task, **fields)))
+    return undoable(request, restructure.update_tasks(ids, **TaskForm(request.POST).given()))
 
 
 @require_POST
@@ -67,7 +66,7 @@ def tick_step(request: HttpRequest, task_id: int) -> HttpResponse:
 
 
 def delete(request: HttpRequest, task_id: int) -> HttpResponse:
-    """The dialog is for a task that others hang on. Any other goes at once, with Undo."""
+    """Delete a task. A GET shows the dialog that asks what becomes of the tasks that depend on it."""
     task = find(Task, task_id)
     if request.method != "POST":
         return dialog(

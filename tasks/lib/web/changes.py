@@ -5,7 +5,6 @@ import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from django.db import connection
 
@@ -14,14 +13,14 @@ from tasks.lib.transactions import ANYTHING, CHANNEL
 POLL_SECONDS = 0.02
 RECONNECT_SECONDS = 0.3
 
-_listeners: set[Callable[[set[str]], Any]] = set()
+_listeners: set[Callable[[set[str]], None]] = set()
 _anyone_listens = threading.Condition()
 _tailer: threading.Thread | None = None
 
 
 @contextlib.contextmanager
 def wakeups(cares: Callable[[set[str]], bool] = bool) -> Iterator[asyncio.Event]:
-    """An event that is set after each commit. `cares` is asked in another thread, and may pass over some topics."""
+    """Yield an event that is set after each commit whose topics pass `cares`, which runs in another thread."""
     global _tailer
     loop, changed = asyncio.get_running_loop(), asyncio.Event()
 
@@ -72,8 +71,8 @@ def _sqlite_commits() -> Iterator[set[str]]:
 
 
 def _postgres_commits() -> Iterator[set[str]]:
-    """A notification only wakes the readers, who have their cursors. So they also look after each connecting."""
-    import psycopg
+    """Yield the topics of PostgreSQL's commits. After connecting, wake every reader, in case one was missed."""
+    import psycopg  # noqa: PLC0415 - heavy, and unused with SQLite
 
     while True:
         with contextlib.suppress(psycopg.Error), psycopg.connect(**connection.get_connection_params()) as listener:
