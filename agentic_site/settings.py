@@ -52,8 +52,16 @@ ALLOWED_HOSTS = [
 CLUSTER = os.environ.get("Q_CLUSTER_NAME", "")
 IS_WEB = "AGENTIC_WEB_PROCESS" in os.environ
 
-# Workers load neither these nor the URL table, which saves their memory. So code that they run calls no `reverse`.
-WEB_APPS = [
+INSTALLED_APPS = [
+    "agentic_site",
+    "agentic_site.import_export",
+    "agentic_site.notifications",
+    "reviews",
+    "agents",
+    "items",
+    "stack",
+    "tasks",
+    "django_q",
     "agentic_site.access",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -65,18 +73,6 @@ WEB_APPS = [
     "django_filters",
     "django_htmx",
     "ninja",
-]
-INSTALLED_APPS = [
-    "agentic_site",
-    "agentic_site.import_export",
-    "agentic_site.notifications",
-    "reviews",
-    "agents",
-    "items",
-    "stack",
-    "tasks",
-    "django_q",
-    *([] if CLUSTER else WEB_APPS),
 ]
 
 MIDDLEWARE = [

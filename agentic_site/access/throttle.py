@@ -10,6 +10,7 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 
 from django.conf import settings
+from django.core.cache.backends.filebased import FileBasedCache
 
 from agentic_site.access.proxy import Scope, headers_of
 from tasks.lib.locks import locked
@@ -53,7 +54,6 @@ async def slow_if_guess(refused: Scope) -> None:
 
 def count_guess(address: str) -> float:
     """The seconds that it waits. The count is in files, which all web processes share and no writer waits for."""
-    from django.core.cache.backends.filebased import FileBasedCache
 
     source = _source(address)
     try:

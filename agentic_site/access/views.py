@@ -1,3 +1,4 @@
+import segno
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -23,7 +24,6 @@ def devices(request: HttpRequest) -> HttpResponse:
 
 
 def add_device(request: HttpRequest) -> HttpResponse:
-    import segno
 
     try:
         link = services.new_pairing_link(request)

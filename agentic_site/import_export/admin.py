@@ -1,18 +1,13 @@
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
+from agentic_site.import_export.imports.held_commands import accept_commands
+from agentic_site.import_export.imports.services import undo_import
 from agentic_site.import_export.models import BackupFailure, HeldCommand, Import, Origin
 from tasks.lib.web.admin import RecordAdmin, bulk_action, download
 
 
-def _undo(record: Import) -> None:
-    from agentic_site.import_export.imports.services import undo_import
-
-    undo_import(record)
-
-
 def _accept(command: HeldCommand) -> None:
-    from agentic_site.import_export.imports.held_commands import accept_commands
 
     accept_commands(command.brought_by, [command.pk])
 
@@ -22,7 +17,7 @@ class ImportAdmin(RecordAdmin):
     list_display = ["id", "name", "tracker", "state", "created_at"]
     list_filter = ["state", "tracker"]
     search_fields = ["name", "error"]
-    actions = [bulk_action("undo", _("Undo"), _undo), download]
+    actions = [bulk_action("undo", _("Undo"), undo_import), download]
 
 
 @admin.register(BackupFailure)

@@ -1,5 +1,3 @@
-"""The services are imported late: few requests need them, and they load every reader."""
-
 from datetime import datetime
 from typing import Any, Literal
 
@@ -8,7 +6,11 @@ from django.http.response import HttpResponseBase
 from django.utils.translation import gettext as _
 from ninja import Field, Query, Router, Schema, Status
 
-from agentic_site.import_export import views
+from agentic_site.import_export import backups, views
+from agentic_site.import_export.daily_backups import back_up_now
+from agentic_site.import_export.exports.services import export_to
+from agentic_site.import_export.imports import services
+from agentic_site.import_export.imports.held_commands import accept_commands
 from agentic_site.import_export.models import Import
 from tasks.lib.errors import Invalid, find
 from tasks.lib.web.api import Body, Paging
@@ -90,12 +92,11 @@ class NewBackupOut(BackupOut):
 @router.post("/imports", response={201: ImportOut})
 def create_import(request: HttpRequest, body: ImportIn) -> Any:
     """Read it again while `is_unfinished`. One that failed has changed nothing, and has an `error`."""
-    from agentic_site.import_export.imports.services import keep_upload, start_import
 
     if bool(body.path) == bool(body.content):
         raise Invalid(_("Give either a path or a file’s content."))
-    path = body.path or keep_upload(body.name, [body.content.encode()])
-    record = start_import(path, dry_run=body.dry_run, dates=body.dates, repository_id=body.repository_id)
+    path = body.path or services.keep_upload(body.name, [body.content.encode()])
+    record = services.start_import(path, dry_run=body.dry_run, dates=body.dates, repository_id=body.repository_id)
     return Status(201, find(Import.objects.with_waiting(), record.pk))
 
 
@@ -113,7 +114,6 @@ def get_import(request: HttpRequest, import_id: int) -> Import:
 @router.get("/imports/{import_id}/undo", response=UndoPreviewOut)
 def preview_undo(request: HttpRequest, import_id: int) -> object:
     """Which tasks undoing it would delete, and which it would keep."""
-    from agentic_site.import_export.imports import services
 
     return services.preview_undo(find(Import, import_id), 100)
 
@@ -121,9 +121,8 @@ def preview_undo(request: HttpRequest, import_id: int) -> object:
 @router.post("/imports/{import_id}/undo", response=ImportOut)
 def undo(request: HttpRequest, import_id: int) -> Import:
     """Delete the tasks that it added, except those that were changed since. `counts.kept` says how many stay."""
-    from agentic_site.import_export.imports.services import undo_import
 
-    return find(Import.objects.with_waiting(), undo_import(find(Import, import_id)).pk)
+    return find(Import.objects.with_waiting(), services.undo_import(find(Import, import_id)).pk)
 
 
 @router.get("/imports/{import_id}/commands", response=list[HeldCommandOut])
@@ -135,7 +134,6 @@ def list_held_commands(request: HttpRequest, response: HttpResponse, import_id: 
 @router.post("/imports/{import_id}/accept", response=ImportOut)
 def accept(request: HttpRequest, import_id: int, body: AcceptCommandsIn | None = None) -> Import:
     """Its commands with these `ids`, or all."""
-    from agentic_site.import_export.imports.held_commands import accept_commands
 
     accept_commands(find(Import, import_id), body.ids if body else None)
     return find(Import.objects.with_waiting(), import_id)
@@ -150,7 +148,6 @@ def download_export(request: HttpRequest, kind: Kind = "json", repository_id: in
 @router.post("/export")
 def write_export(request: HttpRequest, body: ExportIn) -> dict[str, Any]:
     """To a path on the server's machine: a folder for `files`, else a file."""
-    from agentic_site.import_export.exports.services import export_to
 
     return export_to(body.path, body.kind, body.repository_id)
 
@@ -158,13 +155,11 @@ def write_export(request: HttpRequest, body: ExportIn) -> dict[str, Any]:
 @router.get("/backups", response=list[BackupOut])
 def list_backups(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
     """Those in the data folder, newest first."""
-    from agentic_site.import_export import backups
 
     return [backups.describe(path) for path in paging.of(backups.kept(), request, response)]
 
 
 @router.post("/backups", response={201: NewBackupOut})
 def create_backup(request: HttpRequest, body: BackupIn | None = None) -> Any:
-    from agentic_site.import_export.daily_backups import back_up_now
 
     return Status(201, back_up_now(body.path if body else ""))

@@ -16,6 +16,7 @@ from agents.worktrees import checkout
 from agents.worktrees.commits import some_of
 from agents.worktrees.inner_work import inner_checkouts
 from agents.worktrees.layout import checked_out_at
+from agents.worktrees.root_folder import link_worktree_folder
 from tasks.lib.files import is_folder
 from tasks.lib.git import GitError, git, resolve_commit
 from tasks.lib.git_dirs import read_line
@@ -46,7 +47,6 @@ class WorkRestorer:
         return self._notes
 
     def _root_for(self, name: str, old_root: Path) -> Path:
-        from agents.worktrees.root_folder import link_worktree_folder
 
         if self.is_same_home:  # The rows and the repositories name its worktrees by these paths.
             old_root.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -22,6 +22,7 @@ from django.utils.translation import gettext_lazy
 
 from agentic_site.database import configuration
 from agentic_site.database import copy as copying
+from agentic_site.database.migration_state import unknown_migration
 from agentic_site.import_export import backup_archive
 from agentic_site.import_export.backup_archive import Manifest
 from agentic_site.import_export.backup_contents import DRAFT, LEFT_OUT
@@ -187,7 +188,6 @@ def restore(typed: str) -> dict[str, object]:
 
 
 def require_known(database: sqlite3.Connection, path: Path) -> None:
-    from agentic_site.database.migration_state import unknown_migration
 
     if unknown := unknown_migration(database.execute("SELECT app, name FROM django_migrations")):
         cause = _("A newer Agentic made %(path)s (migration %(name)s); upgrade first.")

@@ -1,5 +1,3 @@
-"""The services are imported late: few requests need them, and they load every reader."""
-
 import tempfile
 from collections.abc import AsyncIterator
 from typing import IO
@@ -10,8 +8,20 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from agentic_site.import_export import backups, daily_backups
+from agentic_site.import_export.exports.services import FILE_NAMES, write_export
+from agentic_site.import_export.imports.held_commands import accept_commands
+from agentic_site.import_export.imports.publish import finish_interrupted
+from agentic_site.import_export.imports.services import (
+    confirm_import,
+    keep_upload,
+    preview_undo,
+    start_import,
+    undo_import,
+)
 from agentic_site.import_export.models import BackupFailure, Import
 from agentic_site.import_export.options import DAILY_BACKUPS
+from agentic_site.import_export.sources import require_size
 from tasks.lib.errors import Invalid, NotFound, find
 from tasks.lib.web.pagination import number_in, page_of
 from tasks.lib.web.responses import dialog, done
@@ -25,14 +35,11 @@ TASKS_SHOWN = 8
 def current(import_id: int) -> Import:
     """One whose process has died is ended first, so nobody watches a bar that will never move."""
     if find(Import, import_id).is_unfinished:
-        from agentic_site.import_export.imports.publish import finish_interrupted
-
         finish_interrupted()
     return find(Import.objects.with_waiting(), import_id)
 
 
 def exported(kind: str, repository_id: int | None) -> FileResponse:
-    from agentic_site.import_export.exports.services import FILE_NAMES, write_export
 
     kind, file = one_of(list(FILE_NAMES), kind, _("Format")), tempfile.TemporaryFile()  # noqa: SIM115
     write_export(file, kind, repository_id)
@@ -56,8 +63,6 @@ def imports(request: HttpRequest) -> HttpResponse:
         return render(
             request, "agentic_site/import_export/imports.html", {"page": page, "repositories": Repository.objects.all()}
         )
-    from agentic_site.import_export.imports.services import keep_upload, start_import
-    from agentic_site.import_export.sources import require_size
 
     upload, path = request.FILES.get("file"), request.POST.get("path", "").strip()
     if bool(upload) == bool(path):
@@ -80,7 +85,6 @@ def detail(request: HttpRequest, import_id: int) -> HttpResponse:
 
 @require_POST
 def confirm(request: HttpRequest, import_id: int) -> HttpResponse:
-    from agentic_site.import_export.imports.services import confirm_import
 
     return done(
         request, go_to=confirm_import(find(Import, import_id), request.POST.get("dates", "")).get_absolute_url()
@@ -88,7 +92,6 @@ def confirm(request: HttpRequest, import_id: int) -> HttpResponse:
 
 
 def undo(request: HttpRequest, import_id: int) -> HttpResponse:
-    from agentic_site.import_export.imports.services import preview_undo, undo_import
 
     record = find(Import, import_id)
     if request.method != "POST":
@@ -104,14 +107,12 @@ def undo(request: HttpRequest, import_id: int) -> HttpResponse:
 @require_POST
 def accept(request: HttpRequest, import_id: int) -> HttpResponse:
     """Only those that the page showed, and that were left ticked."""
-    from agentic_site.import_export.imports.held_commands import accept_commands
 
     accept_commands(find(Import, import_id), [int(pk[:18]) for pk in request.POST.getlist("id") if pk.isdecimal()])
     return done(request, _("Accepted."))
 
 
 def exports(request: HttpRequest) -> HttpResponse:
-    from agentic_site.import_export import backups, daily_backups
 
     if request.method == "POST":
         made = daily_backups.back_up_now()
@@ -135,7 +136,6 @@ def download_export(request: HttpRequest) -> FileResponse:
 
 
 def download_backup(request: HttpRequest, name: str) -> FileResponse:
-    from agentic_site.import_export import backups
 
     if not (found := [path for path in backups.kept() if path.name == name]):
         raise NotFound(_("There is no backup %(name)s.") % {"name": name})

@@ -7,7 +7,22 @@ import shutil
 from collections.abc import Iterator
 
 from django.conf import settings
+from django.db import DatabaseError, connection
 from django.utils.translation import gettext as _
+
+from agentic_site.config.environment import StartupError
+from agentic_site.server.prepare import check_options
+from agents.confinement.health import default_trouble, missing_sandboxes
+from agents.confinement.policy import own_sandbox
+from agents.harnesses.models import Harness
+from agents.job_queue.models import Worker
+from agents.options import WORKTREE_ROOT
+from agents.workflows.extensions.models import Extension
+from items.errors import ServiceFailed
+from items.net import credentials
+from tasks.lib import disk
+from tasks.lib.git import ask_git
+from tasks.models import Repository
 
 Finding = dict[str, str]
 OK, WARNING, FAILED = "ok", "warning", "failed"
@@ -20,15 +35,7 @@ def examine() -> list[Finding]:
 
 
 def examine_without_server() -> list[Finding]:
-    import django
-    from django.db import DatabaseError
 
-    from agentic_site.config.environment import StartupError
-    from agentic_site.server.prepare import check_options
-    from tasks.lib import disk
-
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
-    django.setup()
     found = [_finding("Server", WARNING, "None is running.", "Start one with “agentic serve”."), *_git()]
     try:
         check_options()
@@ -53,7 +60,6 @@ def _finding(name: str, status: str, detail: str, remedy: str = "") -> Finding:
 
 
 def _git() -> Iterator[Finding]:
-    from tasks.lib.git import ask_git
 
     found = re.search(r"(\d+)\.(\d+)\S*", ask_git(settings.DATA_DIR, "--version") if shutil.which("git") else "")
     status = OK if found and (int(found[1]), int(found[2])) >= OLDEST_GIT else FAILED
@@ -64,11 +70,6 @@ def _git() -> Iterator[Finding]:
 
 
 def disks() -> Iterator[Finding]:
-    from django.db import DatabaseError
-
-    from agents.options import WORKTREE_ROOT
-    from tasks.lib import disk
-    from tasks.models import Repository
 
     own = {each.stat().st_dev: each for each in (WORKTREE_ROOT.get(), settings.DATA_DIR) if each.exists()}
     for folder in own.values():
@@ -88,7 +89,6 @@ def disks() -> Iterator[Finding]:
 
 
 def _workers() -> Iterator[Finding]:
-    from agents.job_queue.models import Worker
 
     slots = list(Worker.objects.alive().values_list("slots", flat=True))
     detail = (
@@ -98,9 +98,6 @@ def _workers() -> Iterator[Finding]:
 
 
 def _connections() -> Iterator[Finding]:
-    from django.db import connection
-
-    from agents.job_queue.models import Worker
 
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
@@ -114,7 +111,6 @@ def _connections() -> Iterator[Finding]:
 
 
 def _agents() -> Iterator[Finding]:
-    from agents.harnesses.models import Harness
 
     harnesses = list(Harness.objects.all())
     installed = [each for each in harnesses if each.is_available]
@@ -136,8 +132,6 @@ def _agents() -> Iterator[Finding]:
 
 
 def _sandboxes() -> Iterator[Finding]:
-    from agents.confinement.health import default_trouble, missing_sandboxes
-    from agents.confinement.policy import own_sandbox
 
     cause, remedy = default_trouble()
     detail = cause or _("Checks, setups and runs that allow everything work in %(name)s.") % {"name": own_sandbox()}
@@ -147,8 +141,6 @@ def _sandboxes() -> Iterator[Finding]:
 
 
 def _tokens() -> Iterator[Finding]:
-    from items.errors import ServiceFailed
-    from items.net import credentials
 
     for name, read, remedy in (
         ("GitHub", credentials.github_token, _("Set GH_TOKEN, or run “gh auth login”.")),
@@ -162,7 +154,6 @@ def _tokens() -> Iterator[Finding]:
 
 
 def _repositories() -> Iterator[Finding]:
-    from tasks.models import Repository
 
     for each in Repository.objects.all()[:1000]:
         if not os.path.isdir(each.path):
@@ -171,7 +162,6 @@ def _repositories() -> Iterator[Finding]:
 
 
 def _extensions() -> Iterator[Finding]:
-    from agents.workflows.extensions.models import Extension
 
     extensions = list(Extension.objects.all())
     for each in [each for each in extensions if each.error]:

@@ -1,25 +1,21 @@
 """`agentic info`: what this installation would use. It changes nothing that is stored."""
 
-import os
 from importlib.metadata import version
 from typing import Any
 
-import django
 from django.conf import settings
 from django.db import DatabaseError
 
 from agentic_site.config import home
 from agentic_site.database.configuration import name_of
 from agentic_site.server.prepare import check_options
+from agents.harnesses.models import Harness
+from agents.job_queue.models import Worker
+from agents.options import WORKTREE_ROOT
+from agents.runs.models import Run
 
 
 def describe_installation() -> dict[str, Any]:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
-    django.setup()
-    from agents.harnesses.models import Harness
-    from agents.job_queue.models import Worker
-    from agents.options import WORKTREE_ROOT
-    from agents.runs.models import Run
 
     check_options()
     server = home.running_server()

@@ -19,6 +19,11 @@ from agentic_site.server.serve import claim_folder
 from tasks.lib.errors import Refused
 
 
+def set_up_django() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
+    django.setup()
+
+
 def make_backup(path: str) -> dict[str, Any]:
     with _as_the_owner():
         from agentic_site.import_export import backups
@@ -60,8 +65,7 @@ def _alone() -> IO[str]:
 def _as_the_owner() -> Iterator[None]:
     if os.environ.get("AGENTIC_ACTOR") == "agent":
         raise Failure("Only a person can back up, restore or move the database.")
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
-    django.setup()
+    set_up_django()
     try:
         yield
     except Refused as refusal:

@@ -5,15 +5,11 @@ import sys
 
 from agentic_site.config.lifeline import die_with_supervisor
 
-# Libraries load these if they can: httpx for its command line, and Twisted for TLS, which we never serve.
-UNUSED = ("httpx._main", "OpenSSL")
-
 
 def main(descriptor: str) -> None:
     die_with_supervisor()
     # Each query lets go of the interpreter. Getting it back slowly would stretch the time that a write holds the lock.
     sys.setswitchinterval(0.0005)
-    sys.modules.update(dict.fromkeys(UNUSED))  # type: ignore[arg-type]
     from daphne.server import Server  # Before Django: it installs Twisted's reactor.
 
     from agentic_site.asgi import application

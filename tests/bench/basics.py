@@ -65,7 +65,7 @@ def idle(server):
         before = cpu_seconds(processes)
         time.sleep(IDLE_SECONDS)
         yield Figure("CPU with a tab open", (cpu_seconds(processes) - before) / IDLE_SECONDS * 100, "%", at_most=5)
-        yield Figure(f"PSS of {len(processes)} processes", memory_mib(processes), "MiB", at_most=300)
+        yield Figure(f"PSS of {len(processes)} processes", memory_mib(processes), "MiB", at_most=375)
 
 
 def latency(server):

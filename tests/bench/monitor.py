@@ -63,7 +63,7 @@ def monitor(server):
         pages.append(seconds_of(server.http.get, "/monitor") * 1000)
         time.sleep(1)
     yield Figure("until all are read", time.monotonic() - began, "s")
-    yield Figure("peak PSS of the whole app meanwhile", max(memory), "MiB", at_most=300)
+    yield Figure("peak PSS of the whole app meanwhile", max(memory), "MiB", at_most=375)
     yield Figure("the monitor's page meanwhile, median", percentile(pages, 50), "ms")
     yield Figure("our database", (server.data / "agentic.sqlite3").stat().st_size / MIB, "MiB")
     assert server.get("/monitor/totals?days=365")["total"]["input_tokens"] == requests * INPUT

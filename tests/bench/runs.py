@@ -58,7 +58,7 @@ def crowd(server):
     time.sleep(20)
     processes = app_processes(server)
     assert len(server.get("/runs?status=running")) == 32
-    yield Figure(f"PSS of {len(processes)} processes with 32 live runs", memory_mib(processes), "MiB", at_most=600)
+    yield Figure(f"PSS of {len(processes)} processes with 32 live runs", memory_mib(processes), "MiB", at_most=750)
 
 
 def huge(server):

@@ -93,6 +93,9 @@ def open_(api: Api, options: Options) -> object:
 @verb()
 def info(api: Api, options: Options) -> object:
     """Show the data folder, the queue and which agents are installed."""
+    from agentic_site.server.offline import set_up_django
+
+    set_up_django()
     from agentic_site.server.info import describe_installation
 
     return describe_installation()
@@ -134,6 +137,9 @@ def doctor(api: Api, options: Options) -> object:
     if home.running_server() or getattr(options, "api_url", None) or os.environ.get("AGENTIC_API_URL"):
         findings = api.get("/doctor")  # What counts is the server's PATH and environment.
     else:
+        from agentic_site.server.offline import set_up_django
+
+        set_up_django()
         from agentic_site.server.doctor import examine_without_server
 
         findings = examine_without_server()

@@ -59,10 +59,9 @@ def update(api: Api, options: Options) -> object:
         if options.check:
             return api.post("/updates/check")
         raise Failure("Agentic is updated on its own machine, without --api-url or AGENTIC_API_URL.")
-    import django
+    from agentic_site.server.offline import set_up_django
 
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
-    django.setup()
+    set_up_django()
     from agentic_site.server.updates.offline import update_app
 
     return update_app(api, options.check)
