@@ -4,11 +4,9 @@ import logging
 import shutil
 import time
 import zipfile
-from datetime import timedelta
 from pathlib import Path
 
 from django.conf import settings
-from django.core.cache import cache
 from django.db import connection, transaction
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
@@ -22,7 +20,6 @@ from agentic_site.import_export.options import DAILY_BACKUPS
 from agents.runs.sessions.models import Session
 from items.models import Item
 from tasks.lib import disk
-from tasks.lib.background import enqueue, every
 from tasks.lib.errors import Refused
 from tasks.lib.job_notes import on_death
 from tasks.lib.locks import locked_if_free
@@ -31,20 +28,9 @@ from tasks.services.timeline import record
 
 logger = logging.getLogger(__name__)
 
-LOOK_SECONDS = 30
-RETRY_AFTER = timedelta(hours=1)
 # A backup must not be what fills the disk.
 KEEP_FREE_BYTES = 200_000_000
 ABANDONED_AFTER_SECONDS = 24 * 3600
-
-
-@every(LOOK_SECONDS, first_after=LOOK_SECONDS)
-def offer_if_due() -> None:
-    """Enqueue today's backup. It goes by the date and not by an hour, at which a laptop may never be on."""
-    offered_at = cache.get("daily-backup-offered")
-    if not (offered_at and abs(timezone.now() - offered_at) < RETRY_AFTER) and is_due():
-        cache.set("daily-backup-offered", timezone.now(), None)
-        enqueue(back_up_if_due)
 
 
 def is_due() -> bool:

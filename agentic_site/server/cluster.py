@@ -30,7 +30,8 @@ from django_q.signals import pre_execute
 import agents.execution.run_job
 import agents.workflows.engine  # noqa: F401
 from agentic_site.config.lifeline import die_with_supervisor, lifeline
-from agentic_site.server import housekeeping  # noqa: F401
+from agentic_site.notifications import deliveries  # noqa: F401 - declares periodic work
+from agentic_site.server import housekeeping  # noqa: F401 - declares periodic work
 from agentic_site.server.mailbox import Mailbox
 from agents.execution.worker_loop import WorkerLoop
 from agents.hosts.services import adopt_home_settings

@@ -1,27 +1,52 @@
-"""Runs the hourly jobs that the apps keep for django-extensions, and loads the site's own periodic work."""
+"""Runs the hourly and daily jobs that the apps keep for django-extensions, in their `jobs/` packages."""
 
 import sys
+from datetime import datetime, timedelta
+from functools import cache
 
+from django.utils import timezone
 from django_extensions.management.jobs import BaseJob, get_jobs
 
-from agentic_site.import_export import daily_backups  # noqa: F401
-from agentic_site.notifications import deliveries  # noqa: F401
 from tasks.lib.background import enqueue, every
 
+LOOK_SECONDS = 30
+RETRY_AFTER = timedelta(hours=1)
 
-def hourly_jobs() -> dict[str, type[BaseJob]]:
-    """Return the jobs in each app's `jobs/hourly/`, by their dotted names."""
+_offered_at: dict[str, datetime] = {}
+
+
+@cache
+def jobs(when: str) -> dict[str, type[BaseJob]]:
+    """Return the "hourly" or the "daily" jobs, by their dotted names."""
     path = list(sys.path)
-    found = get_jobs("hourly", only_scheduled=True)
-    sys.path[:] = path  # It adds the folder above the running program's.
+    found = get_jobs(when, only_scheduled=True)
+    sys.path[:] = path  # get_jobs() adds the folder above the running program's.
     return {f"{app}.{name}": job for (app, name), job in found.items()}
+
+
+def run_job(when: str, name: str) -> None:
+    jobs(when)[name]().execute()
 
 
 @every(3600)
 def offer_hourly_jobs() -> None:
-    for name in hourly_jobs():
-        enqueue(run_hourly_job, name)
+    for name in jobs("hourly"):
+        enqueue(run_job, "hourly", name)
 
 
-def run_hourly_job(name: str) -> None:
-    hourly_jobs()[name]().execute()
+@every(LOOK_SECONDS, first_after=LOOK_SECONDS)
+def offer_daily_jobs() -> None:
+    """Enqueue each daily job once on each date. There is no set hour, since a laptop may never be awake at it.
+
+    A job with an `is_due()` method decides for itself, and is tried again each hour for as long as it is due.
+    """
+    now = timezone.now()
+    for name, job in jobs("daily").items():
+        last = _offered_at.get(name)
+        if hasattr(job, "is_due"):
+            is_due = not (last and abs(now - last) < RETRY_AFTER) and job().is_due()
+        else:
+            is_due = not last or timezone.localdate(last) != timezone.localdate(now)
+        if is_due:
+            _offered_at[name] = now
+            enqueue(run_job, "daily", name)

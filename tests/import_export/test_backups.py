@@ -12,12 +12,12 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from django.core.cache import cache
 from django.utils import timezone
 from django_q.models import OrmQ
 
 from agentic_site.import_export import backup_contents, backups, daily_backups
 from agentic_site.notifications.detector import notice
+from agentic_site.server import housekeeping
 from agents.worktrees.models import Worktree
 from agents.worktrees.services import scratch_folder
 from tasks.lib.errors import Invalid
@@ -222,20 +222,19 @@ def test_one_is_made_each_day_from_when_there_is_something_to_lose(data, make, m
     now = [timezone.now()]
     monkeypatch.setattr(time, "monotonic", lambda: now[0].timestamp())
     monkeypatch.setattr(timezone, "now", lambda: now[0])
-    cache.clear()
+    monkeypatch.setattr(housekeeping, "_offered_at", {})
+    job = ("daily", "agentic_site.import_export.back_up")
 
     def is_offered(**later):
         OrmQ.objects.all().delete()
         now[0] += timedelta(**later)
-        daily_backups.offer_if_due()
-        return [each.func() for each in OrmQ.objects.all()] == [
-            "agentic_site.import_export.daily_backups.back_up_if_due"
-        ]
+        housekeeping.offer_daily_jobs()
+        return [each.args() for each in OrmQ.objects.all()].count(job) == 1
 
     assert not is_offered(seconds=31)
     make()
     assert [is_offered(seconds=31), is_offered(seconds=31), is_offered(hours=1)] == [True, False, True]
-    daily_backups.back_up_if_due()
+    housekeeping.run_job(*job)
     os.utime(*backups.kept("daily"), (now[0].timestamp(),) * 2)
     assert not daily_backups.is_due()
     assert is_offered(days=3)

@@ -1,11 +1,17 @@
-"""Periodic work, and the hourly housekeeping."""
+"""Periodic work, and the hourly and daily housekeeping."""
 
+import os
 import time
+from datetime import datetime
 from pathlib import Path
 
-from django.conf import settings
+import pytest
+from django.apps import apps
+from django.utils import timezone
+from django_q.models import OrmQ
 
-from agentic_site.server.housekeeping import hourly_jobs, run_hourly_job
+from agentic_site.import_export.imports.services import keep_upload
+from agentic_site.server import housekeeping
 from tasks.lib import background
 
 
@@ -25,11 +31,39 @@ def test_a_periodic_function_is_called_at_its_interval_even_beside_one_that_fail
     assert "missed a turn" in caplog.text
 
 
-def test_every_hourly_job_is_found_and_runs(db):
+@pytest.mark.parametrize("when", ["hourly", "daily"])
+def test_every_job_is_found_and_runs(db, when):
     """django-extensions passes over a job that cannot be imported."""
-    apps = ("tasks", "agents", "reviews", "agentic_site/*")
-    files = {each.stem for app in apps for each in Path(settings.ROOT).glob(f"{app}/jobs/hourly/[a-z]*.py")}
+    files = {
+        f"{app.name}.{each.stem}"
+        for app in apps.get_app_configs()
+        for each in Path(app.path).glob(f"jobs/{when}/[a-z]*.py")
+    }
 
-    assert {name.rpartition(".")[2] for name in hourly_jobs()} == files != set()
-    for name in hourly_jobs():
-        run_hourly_job(name)
+    assert set(housekeeping.jobs(when)) == files != set()
+    for name in files:
+        housekeeping.run_job(when, name)
+
+
+def test_a_daily_job_is_offered_once_on_each_date_at_whatever_hour_the_machine_is_awake(db, monkeypatch):
+    monkeypatch.setattr(housekeeping, "_offered_at", {})
+
+    def is_offered(day, hour):
+        OrmQ.objects.all().delete()
+        monkeypatch.setattr(
+            timezone, "now", lambda: datetime(2030, 1, day, hour, tzinfo=timezone.get_current_timezone())
+        )
+        housekeeping.offer_daily_jobs()
+        return ("daily", "django_extensions.daily_cleanup") in [each.args() for each in OrmQ.objects.all()]
+
+    assert [is_offered(1, 14), is_offered(1, 23), is_offered(2, 9), is_offered(2, 15)] == [True, False, True, False]
+
+
+def test_an_upload_is_deleted_after_a_day(settings, tmp_path):
+    settings.DATA_DIR = tmp_path
+    old, new = (Path(keep_upload("tasks.csv", [b"Title"])) for _each in range(2))
+    os.utime(old.parent, (time.time() - 25 * 3600,) * 2)
+
+    housekeeping.run_job("hourly", "agentic_site.import_export.remove_old_uploads")
+
+    assert (old.exists(), new.exists()) == (False, True)

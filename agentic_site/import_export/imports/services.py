@@ -52,13 +52,16 @@ def keep_upload(name: str, chunks: Iterable[bytes]) -> str:
     """Returns its path. It is kept for a day, so that a preview can be confirmed."""
     with writing(_uploads()):
         _uploads().mkdir(exist_ok=True)
-        for old in _uploads().iterdir():
-            if old.stat().st_mtime < time.time() - UPLOADS_KEPT_SECONDS:
-                shutil.rmtree(old, ignore_errors=True)
         path = Path(tempfile.mkdtemp(dir=_uploads()), Path(name).name[-60:].strip(". ") or "input")
         with path.open("wb") as file:
             file.writelines(chunks)
     return str(path)
+
+
+def remove_old_uploads() -> None:
+    for upload in _uploads().glob("*"):
+        if upload.stat().st_mtime < time.time() - UPLOADS_KEPT_SECONDS:
+            shutil.rmtree(upload, ignore_errors=True)
 
 
 def confirm_import(preview: Import, dates: str = "") -> Import:

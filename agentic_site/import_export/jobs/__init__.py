@@ -1,0 +1,1 @@
+"""Housekeeping, as jobs for django-extensions. The server runs them, and so does `manage.py runjobs`."""
