@@ -9,16 +9,12 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from ninja import Field, Query, Router, Schema, Status
 
+from agentic_site.pages import task_services
 from agentic_site.pages.here import locate
-from agents.harnesses.services import assign_harness
 from agents.runs.schemas import RunOut, SessionOut, UsageOut
-from agents.runs.usage.budgets import set_budget
 from agents.runs.usage.totals import total
-from agents.workflows.extensions.discovery import scan
-from agents.workflows.services import enroll
 from agents.worktrees.schemas import WorktreeOut
 from items.api.schemas import LinkedItemOut, Waiting
-from items.services.imports import create_or_import
 from reviews.changes.schemas import ChangeOut
 from tasks.api import rows
 from tasks.api.graph import neighbours
@@ -41,7 +37,6 @@ from tasks.models import Involvement, Snapshot, Tag, Task
 from tasks.parsing.advice import advice_for
 from tasks.services import restructure, tasks
 from tasks.services.restructure import restore_task as restore
-from tasks.services.status import one_change
 
 router = Router(tags=["tasks"])
 
@@ -165,21 +160,6 @@ class Narrowing(Schema):
         return TaskFilters(query, tasks).rows if query.keys() - {"limit", "offset"} else tasks
 
 
-def save(task: Task | None, fields: dict[str, Any]) -> Task:
-    harness_id, budget = fields.pop("harness_id", ...), fields.pop("budget", ...)
-    if workflow := fields.pop("workflow", ""):
-        scan()
-    with one_change():
-        task = tasks.update_task(task, **fields) if task else create_or_import(**fields)
-        if harness_id is not ...:
-            assign_harness(task, harness_id)
-        if budget is not ...:
-            set_budget(task, budget)
-        if workflow:
-            enroll(task, workflow)
-    return task
-
-
 @router.get("/tasks", response=list[TaskOut], auth=agents_too)
 def list_tasks(request: HttpRequest, paging: Query[TaskPaging], narrowing: Query[Narrowing]) -> HttpResponse:
     """Last changed first."""
@@ -188,10 +168,7 @@ def list_tasks(request: HttpRequest, paging: Query[TaskPaging], narrowing: Query
 
 @router.post("/tasks", response={201: NewTaskOut}, auth=agents_too)
 def create_task(request: HttpRequest, body: TaskIn, waiting: Query[Waiting]) -> Any:
-    fields = body.given()
-    if (here := fields.pop("here", "")) and (repository_id := locate(here)["repository_id"]):
-        fields.setdefault("repository_ids", [repository_id])
-    task = save(None, fields)
+    task = task_services.create_task(body.given())
     error = None
     if origin := task.associations.first():
         error = waiting.for_item(origin.item).fetch_error or None
@@ -237,8 +214,7 @@ def change_tasks(request: HttpRequest, body: BatchIn) -> Snapshot:
         return restructure.delete_tasks(body.ids, body.dependents)
     if body.approve:
         return restructure.approve_tasks(body.ids)
-    tasks.look_before(fields, body.ids)
-    return restructure.edit_tasks(body.ids, lambda task: save(task, dict(fields)))
+    return task_services.update_tasks(body.ids, fields)
 
 
 @router.get("/tasks/{task_id}", response=TaskDetailOut, auth=agents_too)
@@ -267,8 +243,7 @@ def get_task(request: HttpRequest, task_id: int) -> Any:
 
 @router.patch("/tasks/{task_id}", response=TaskOut, auth=agents_too)
 def update_task(request: HttpRequest, task_id: int, body: TaskChanges) -> Any:
-    tasks.look_before(fields := body.given(), [task_id])
-    return task_row(save(find(Task, task_id), fields))
+    return task_row(task_services.update_task(find(Task, task_id), body.given()))
 
 
 @router.post("/tasks/{task_id}/approve", response=TaskOut)
