@@ -10,7 +10,7 @@ unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AG
 unexport AGENTIC_DATABASE_URL AGENTIC_QUEUE_URL AGENTIC_SHARED_SECRET
 endif
 
-.PHONY: run run-dev demo test test-all test-postgres test-agents lint format coverage docs bench peers agents toolchains more-toolchains reference messages requirements
+.PHONY: run run-dev demo test test-all test-postgres test-agents lint format coverage docs bench peers agents toolchains more-toolchains reference diagrams messages requirements
 
 run: .venv/base.installed
 	@exec $(BIN)/agentic serve $(ARGS)
@@ -85,6 +85,10 @@ more-toolchains: .venv/dev.installed
 
 reference: .venv/base.installed
 	$(BIN)/python -m agentic_site.client.cli.reference > docs/cli-reference.md
+
+# Needs Graphviz.
+diagrams: .venv/base.installed
+	$(BIN)/python manage.py draw_models --settings tests.settings
 
 # Needs gettext. It adds new strings to the catalogues, and compiles those. Run it again after translating them.
 messages: .venv/dev.installed

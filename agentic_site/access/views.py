@@ -24,7 +24,6 @@ def devices(request: HttpRequest) -> HttpResponse:
 
 
 def add_device(request: HttpRequest) -> HttpResponse:
-
     try:
         link = services.new_pairing_link(request)
     except Refused as refusal:

@@ -8,7 +8,6 @@ from tasks.lib.web.admin import RecordAdmin, bulk_action, download
 
 
 def _accept(command: HeldCommand) -> None:
-
     accept_commands(command.brought_by, [command.pk])
 
 

@@ -92,7 +92,6 @@ class NewBackupOut(BackupOut):
 @router.post("/imports", response={201: ImportOut})
 def create_import(request: HttpRequest, body: ImportIn) -> Any:
     """Read it again while `is_unfinished`. One that failed has changed nothing, and has an `error`."""
-
     if bool(body.path) == bool(body.content):
         raise Invalid(_("Give either a path or a file’s content."))
     path = body.path or services.keep_upload(body.name, [body.content.encode()])
@@ -114,14 +113,12 @@ def get_import(request: HttpRequest, import_id: int) -> Import:
 @router.get("/imports/{import_id}/undo", response=UndoPreviewOut)
 def preview_undo(request: HttpRequest, import_id: int) -> object:
     """Which tasks undoing it would delete, and which it would keep."""
-
     return services.preview_undo(find(Import, import_id), 100)
 
 
 @router.post("/imports/{import_id}/undo", response=ImportOut)
 def undo(request: HttpRequest, import_id: int) -> Import:
     """Delete the tasks that it added, except those that were changed since. `counts.kept` says how many stay."""
-
     return find(Import.objects.with_waiting(), services.undo_import(find(Import, import_id)).pk)
 
 
@@ -134,7 +131,6 @@ def list_held_commands(request: HttpRequest, response: HttpResponse, import_id: 
 @router.post("/imports/{import_id}/accept", response=ImportOut)
 def accept(request: HttpRequest, import_id: int, body: AcceptCommandsIn | None = None) -> Import:
     """Its commands with these `ids`, or all."""
-
     accept_commands(find(Import, import_id), body.ids if body else None)
     return find(Import.objects.with_waiting(), import_id)
 
@@ -148,18 +144,15 @@ def download_export(request: HttpRequest, kind: Kind = "json", repository_id: in
 @router.post("/export")
 def write_export(request: HttpRequest, body: ExportIn) -> dict[str, Any]:
     """To a path on the server's machine: a folder for `files`, else a file."""
-
     return export_to(body.path, body.kind, body.repository_id)
 
 
 @router.get("/backups", response=list[BackupOut])
 def list_backups(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
     """Those in the data folder, newest first."""
-
     return [backups.describe(path) for path in paging.of(backups.kept(), request, response)]
 
 
 @router.post("/backups", response={201: NewBackupOut})
 def create_backup(request: HttpRequest, body: BackupIn | None = None) -> Any:
-
     return Status(201, back_up_now(body.path if body else ""))

@@ -188,7 +188,6 @@ def restore(typed: str) -> dict[str, object]:
 
 
 def require_known(database: sqlite3.Connection, path: Path) -> None:
-
     if unknown := unknown_migration(database.execute("SELECT app, name FROM django_migrations")):
         cause = _("A newer Agentic made %(path)s (migration %(name)s); upgrade first.")
         raise Refused(cause % {"path": path, "name": unknown})

@@ -40,7 +40,6 @@ def current(import_id: int) -> Import:
 
 
 def exported(kind: str, repository_id: int | None) -> FileResponse:
-
     kind, file = one_of(list(FILE_NAMES), kind, _("Format")), tempfile.TemporaryFile()  # noqa: SIM115
     write_export(file, kind, repository_id)
     file.seek(0)
@@ -85,14 +84,12 @@ def detail(request: HttpRequest, import_id: int) -> HttpResponse:
 
 @require_POST
 def confirm(request: HttpRequest, import_id: int) -> HttpResponse:
-
     return done(
         request, go_to=confirm_import(find(Import, import_id), request.POST.get("dates", "")).get_absolute_url()
     )
 
 
 def undo(request: HttpRequest, import_id: int) -> HttpResponse:
-
     record = find(Import, import_id)
     if request.method != "POST":
         return dialog(
@@ -107,13 +104,11 @@ def undo(request: HttpRequest, import_id: int) -> HttpResponse:
 @require_POST
 def accept(request: HttpRequest, import_id: int) -> HttpResponse:
     """Only those that the page showed, and that were left ticked."""
-
     accept_commands(find(Import, import_id), [int(pk[:18]) for pk in request.POST.getlist("id") if pk.isdecimal()])
     return done(request, _("Accepted."))
 
 
 def exports(request: HttpRequest) -> HttpResponse:
-
     if request.method == "POST":
         made = daily_backups.back_up_now()
         return done(
@@ -136,7 +131,6 @@ def download_export(request: HttpRequest) -> FileResponse:
 
 
 def download_backup(request: HttpRequest, name: str) -> FileResponse:
-
     if not (found := [path for path in backups.kept() if path.name == name]):
         raise NotFound(_("There is no backup %(name)s.") % {"name": name})
     return _download(found[0].open("rb"), name)

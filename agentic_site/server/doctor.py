@@ -35,7 +35,6 @@ def examine() -> list[Finding]:
 
 
 def examine_without_server() -> list[Finding]:
-
     found = [_finding("Server", WARNING, "None is running.", "Start one with “agentic serve”."), *_git()]
     try:
         check_options()
@@ -60,7 +59,6 @@ def _finding(name: str, status: str, detail: str, remedy: str = "") -> Finding:
 
 
 def _git() -> Iterator[Finding]:
-
     found = re.search(r"(\d+)\.(\d+)\S*", ask_git(settings.DATA_DIR, "--version") if shutil.which("git") else "")
     status = OK if found and (int(found[1]), int(found[2])) >= OLDEST_GIT else FAILED
     yield _finding("Git", status, found[0] if found else _("It is not on the PATH."), _("Install git 2.38 or newer."))
@@ -70,7 +68,6 @@ def _git() -> Iterator[Finding]:
 
 
 def disks() -> Iterator[Finding]:
-
     own = {each.stat().st_dev: each for each in (WORKTREE_ROOT.get(), settings.DATA_DIR) if each.exists()}
     for folder in own.values():
         free = shutil.disk_usage(folder).free
@@ -89,7 +86,6 @@ def disks() -> Iterator[Finding]:
 
 
 def _workers() -> Iterator[Finding]:
-
     slots = list(Worker.objects.alive().values_list("slots", flat=True))
     detail = (
         _("%(count)s runs can go at once.") % {"count": sum(slots)} if slots else _("None is alive, so nothing runs.")
@@ -98,7 +94,6 @@ def _workers() -> Iterator[Finding]:
 
 
 def _connections() -> Iterator[Finding]:
-
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             allowed = int(cursor.execute("SHOW max_connections").fetchone()[0])
@@ -111,7 +106,6 @@ def _connections() -> Iterator[Finding]:
 
 
 def _agents() -> Iterator[Finding]:
-
     harnesses = list(Harness.objects.all())
     installed = [each for each in harnesses if each.is_available]
     ways = "\n".join(dict.fromkeys(each.profile.install for each in harnesses if each.profile.install))
@@ -132,7 +126,6 @@ def _agents() -> Iterator[Finding]:
 
 
 def _sandboxes() -> Iterator[Finding]:
-
     cause, remedy = default_trouble()
     detail = cause or _("Checks, setups and runs that allow everything work in %(name)s.") % {"name": own_sandbox()}
     yield _finding(_("Sandbox"), WARNING if cause else OK, detail, remedy)
@@ -141,7 +134,6 @@ def _sandboxes() -> Iterator[Finding]:
 
 
 def _tokens() -> Iterator[Finding]:
-
     for name, read, remedy in (
         ("GitHub", credentials.github_token, _("Set GH_TOKEN, or run “gh auth login”.")),
         ("Slack", lambda: credentials.secret(credentials.SLACK), _("To read threads, set SLACK_TOKEN.")),
@@ -154,7 +146,6 @@ def _tokens() -> Iterator[Finding]:
 
 
 def _repositories() -> Iterator[Finding]:
-
     for each in Repository.objects.all()[:1000]:
         if not os.path.isdir(each.path):
             remedy = _("If you moved it, run: agentic repository update %(id)s --path NEW") % {"id": each.pk}
@@ -162,7 +153,6 @@ def _repositories() -> Iterator[Finding]:
 
 
 def _extensions() -> Iterator[Finding]:
-
     extensions = list(Extension.objects.all())
     for each in [each for each in extensions if each.error]:
         remedy = _("Mend it and run “agentic ext update”, or remove it.")

@@ -16,7 +16,6 @@ from agents.runs.models import Run
 
 
 def describe_installation() -> dict[str, Any]:
-
     check_options()
     server = home.running_server()
     info: dict[str, Any] = {
