@@ -3,7 +3,6 @@
 import json
 import re
 from importlib.metadata import version
-from typing import Any
 
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
@@ -19,6 +18,7 @@ from agentic_site.server.health import describe_health
 from tasks.lib import disk
 from tasks.lib.errors import Invalid, Refused
 from tasks.lib.features import feature_modules
+from tasks.lib.json_types import JsonObject
 from tasks.lib.provenance import Client
 from tasks.lib.web.api import agents_too, as_json, people_only
 from tasks.services.done_rule import ChecksUnmet
@@ -51,7 +51,7 @@ UNSTORABLE = re.compile(r"[\ud800-\udfff]|(?<!\\)(?:\\\\)*\\u0000")
 
 
 class TextParser(Parser):
-    def parse_body(self, request: HttpRequest) -> Any:
+    def parse_body(self, request: HttpRequest) -> JsonObject:
         body = super().parse_body(request)
         if UNSTORABLE.search(json.dumps(body, ensure_ascii=False)):
             raise Invalid(_("The body holds a NUL character or half of a surrogate pair; send plain text."))
@@ -59,7 +59,7 @@ class TextParser(Parser):
 
 
 class Renderer(JSONRenderer):
-    def render(self, request: HttpRequest, data: Any, *, response_status: int) -> bytes:
+    def render(self, request: HttpRequest, data: object, *, response_status: int) -> bytes:
         return as_json(data)
 
 
@@ -88,8 +88,8 @@ def health(request: HttpRequest) -> dict[str, str]:
     return {"status": "failed", "detail": str(full) if is_known else _("A disk that Agentic writes to is full.")}
 
 
-@api.get("/health/details", response={200: dict[str, Any], 503: dict[str, Any]}, tags=["server"])
-def health_details(request: HttpRequest) -> Any:
+@api.get("/health/details", response={200: JsonObject, 503: JsonObject}, tags=["server"])
+def health_details(request: HttpRequest) -> Status[dict[str, object]]:
     """The database, workers, queue and disk, each with a `status`, a `detail` and figures. 503 if one has failed."""
     report = describe_health()
     return Status(503 if report["status"] == "failed" else 200, report)
@@ -102,26 +102,26 @@ def doctor(request: HttpRequest) -> list[dict[str, str]]:
 
 
 @api.exception_handler(Refused)
-def refused(request: HttpRequest, error: Any) -> HttpResponse:
+def refused(request: HttpRequest, error: Refused) -> HttpResponse:
     return api.create_response(request, {"detail": str(error)}, status=error.status)
 
 
 @api.exception_handler(ChecksUnmet)
-def checks_unmet(request: HttpRequest, error: Any) -> HttpResponse:
+def checks_unmet(request: HttpRequest, error: ChecksUnmet) -> HttpResponse:
     way_on = _("Meet them, or set Done anyway with --force (in the API, “force”).")
     checks = [{"id": each.pk, "task_id": each.task_id, "text": each.text} for each in error.checks]
     return api.create_response(request, {"detail": f"{error} {way_on}", "unmet_checks": checks}, status=error.status)
 
 
 @api.exception_handler(ValidationError)
-def malformed(request: HttpRequest, error: Any) -> HttpResponse:
+def malformed(request: HttpRequest, error: ValidationError) -> HttpResponse:
     first = error.errors[0]
     field = ".".join(str(part) for part in first["loc"] if part not in ("body", "query", "path", "paging")) or "body"
     return api.create_response(request, {"detail": f"{field}: {first['msg']}."}, status=422)
 
 
 @api.exception_handler(HttpError)
-def unreadable(request: HttpRequest, error: Any) -> HttpResponse:
+def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
     """ninja wraps whatever went wrong in reading the body."""
     cause = error.__cause__
     if isinstance(cause, Refused):
@@ -131,12 +131,12 @@ def unreadable(request: HttpRequest, error: Any) -> HttpResponse:
 
 
 @api.exception_handler(OverflowError)
-def out_of_range(request: HttpRequest, error: Any) -> HttpResponse:
+def out_of_range(request: HttpRequest, error: OverflowError) -> HttpResponse:
     """An id, a count or a date past what the database holds."""
     detail = _("A number or a date is out of range: %(cause)s.") % {"cause": error}
     return api.create_response(request, {"detail": detail}, status=422)
 
 
 @api.exception_handler(RequestDataTooBig)
-def too_big(request: HttpRequest, error: Any) -> HttpResponse:
+def too_big(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
     return api.create_response(request, {"detail": _("The body is over the limit of 30 MB.")}, status=413)

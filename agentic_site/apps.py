@@ -1,3 +1,4 @@
+# ruff: noqa: PLC0415 - ready() runs once the models are loaded
 from django.apps import AppConfig
 
 

@@ -1,5 +1,4 @@
 from datetime import datetime
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema, Status
@@ -38,7 +37,7 @@ def create_pairing(request: HttpRequest) -> dict[str, str]:
 
 
 @router.get("/devices", response=list[DeviceOut])
-def list_devices(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_devices(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Device]:
     """The browsers that are signed in."""
     return paging.of(Device.objects.signed_in(), request, response)
 
@@ -50,7 +49,7 @@ def sign_out_other_devices(request: HttpRequest) -> dict[str, int]:
 
 
 @router.delete("/devices/{int:device_id}", response={204: None})
-def sign_out_device(request: HttpRequest, device_id: int) -> Any:
+def sign_out_device(request: HttpRequest, device_id: int) -> Status[None]:
     services.sign_out(find(Device.objects.signed_in(), device_id))
     return Status(204, None)
 

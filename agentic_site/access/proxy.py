@@ -3,6 +3,7 @@
 The public `Host` alone makes it https. Anyone may claim that, since it only makes the checks stricter.
 """
 
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
@@ -12,6 +13,10 @@ from django.conf import settings
 from agentic_site.config.exposure import host_of
 
 Scope = dict[str, Any]
+Message = Mapping[str, object]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 
 def headers_of(scope: Scope) -> dict[str, str]:
@@ -20,10 +25,10 @@ def headers_of(scope: Scope) -> dict[str, str]:
 
 
 class BehindProxy:
-    def __init__(self, application: Any) -> None:
+    def __init__(self, application: Application) -> None:
         self.application = application
 
-    async def __call__(self, scope: Scope, receive: Any, send: Any) -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Daphne takes this from a header that anyone can send, and it changes which view a path leads to.
         scope = scope | {"root_path": ""}
         await self.application(as_sent(scope) if settings.PUBLIC_URL else scope, receive, send)

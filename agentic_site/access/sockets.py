@@ -5,7 +5,6 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from autobahn.exception import Disconnected
 from channels.security.websocket import WebsocketDenier
@@ -15,7 +14,7 @@ from django.http import HttpRequest
 from django.http.request import split_domain_port, validate_host
 
 from agentic_site.access import identity
-from agentic_site.access.proxy import Scope, headers_of
+from agentic_site.access.proxy import Application, Message, Receive, Scope, Send, headers_of
 from agentic_site.access.throttle import slow_if_guess
 from tasks.lib.web.streams import read
 
@@ -25,10 +24,10 @@ SIGNED_OUT = 4401
 
 
 class OwnerOnly:
-    def __init__(self, application: Any) -> None:
+    def __init__(self, application: Application) -> None:
         self.application = application
 
-    async def __call__(self, scope: Scope, receive: Any, send: Any) -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = headers_of(scope)
         look_up = partial(read, identity.look_up, headers, scope["session"].session_key)
         is_ours = validate_host(split_domain_port(headers.get("host", ""))[0], settings.ALLOWED_HOSTS)
@@ -39,7 +38,9 @@ class OwnerOnly:
                 return await self._serve_while(look_up, scope, receive, send)
         return await WebsocketDenier.as_asgi()(scope, receive, send)
 
-    async def _serve_while(self, is_known: Callable[[], Awaitable[Any]], scope: Scope, receive: Any, send: Any) -> None:
+    async def _serve_while(
+        self, is_known: Callable[[], Awaitable[object]], scope: Scope, receive: Receive, send: Send
+    ) -> None:
         is_over = False
 
         async def watch() -> None:
@@ -52,11 +53,11 @@ class OwnerOnly:
             with suppress(Disconnected):
                 await send({"type": "websocket.close", "code": SIGNED_OUT})
 
-        async def receive_until_over() -> Any:
+        async def receive_until_over() -> Message:
             message = await receive()
             return {"type": "websocket.disconnect", "code": SIGNED_OUT} if is_over else message
 
-        async def send_until_over(message: dict[str, Any]) -> None:
+        async def send_until_over(message: Message) -> None:
             if not is_over:
                 await send(message)
 

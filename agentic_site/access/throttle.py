@@ -7,12 +7,11 @@ the database.
 import asyncio
 import logging
 from ipaddress import ip_address, ip_network
-from typing import Any
 
 from django.conf import settings
 from django.core.cache.backends.filebased import FileBasedCache
 
-from agentic_site.access.proxy import Scope, headers_of
+from agentic_site.access.proxy import Application, Message, Receive, Scope, Send, headers_of
 from tasks.lib.locks import locked
 
 logger = logging.getLogger(__name__)
@@ -26,13 +25,13 @@ MOST_ADDRESSES = 1000
 
 
 class SlowRefusals:
-    def __init__(self, application: Any) -> None:
+    def __init__(self, application: Application) -> None:
         self.application = application
 
-    async def __call__(self, scope: Scope, receive: Any, send: Any) -> None:
-        refusal: list[dict[str, Any]] = []
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal: list[Message] = []
 
-        async def hold_refusal(message: dict[str, Any]) -> None:
+        async def hold_refusal(message: Message) -> None:
             if refusal or message.get("status") == 401:
                 refusal.append(message)
             else:

@@ -10,13 +10,17 @@ from urllib.parse import quote, urlencode
 from agentic_site.client.wire import Response, exchange
 from agentic_site.config import home
 
-TYPE_CHECKING = False
+TYPE_CHECKING = False  # Importing `typing` for the real one would add a tenth to the start-up time.
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
+    from collections.abc import Iterator, Mapping
 
-# Longer than any request may take: making a worktree of a large repository.
+    from tasks.lib.json_types import Json as Json
+    from tasks.lib.json_types import JsonObject as JsonObject
+else:  # The clients take these names from here, for their annotations.
+    Json, JsonObject = object, dict
+
 OFF = ("0", "false", "no", "off")
+# Longer than the slowest request, which makes a worktree of a large repository.
 TIMEOUT_SECONDS = 660
 RECONNECT_SECONDS = 60
 PAGE_SIZE = 1000
@@ -25,7 +29,7 @@ PAGE_SIZE = 1000
 class Failure(Exception):
     """Exit 1 with this sentence, after printing `result` if there is one."""
 
-    def __init__(self, message: str, result: Any = None) -> None:
+    def __init__(self, message: str, result: Json = None) -> None:
         super().__init__(message)
         self.result = result
 
@@ -35,8 +39,8 @@ class Unreachable(Failure):
 
 
 class Refusal(Failure):
-    def __init__(self, answer: Any) -> None:
-        self.answer = answer if isinstance(answer, dict) else {"detail": answer}
+    def __init__(self, answer: object) -> None:
+        self.answer: JsonObject = answer if isinstance(answer, dict) else {"detail": answer}
         super().__init__(str(self.answer.get("detail", answer)))
 
 
@@ -52,24 +56,26 @@ class Api:
     def url(self) -> str:
         return self._server()[0]
 
-    def get(self, path: str, /, **query: Any) -> Any:
+    def get(self, path: str, /, **query: object) -> Json:
         return self._json("GET", path, query)
 
-    def post(self, path: str, body: dict[str, Any] | None = None, **query: Any) -> Any:
+    def post(self, path: str, body: Mapping[str, object] | None = None, **query: object) -> Json:
         return self._json("POST", path, query, body or {})
 
-    def patch(self, path: str, body: dict[str, Any]) -> Any:
+    def patch(self, path: str, body: Mapping[str, object]) -> Json:
         return self._json("PATCH", path, body=body)
 
-    def put(self, path: str, body: dict[str, Any]) -> Any:
+    def put(self, path: str, body: Mapping[str, object]) -> Json:
         return self._json("PUT", path, body=body)
 
-    def delete(self, path: str, **query: Any) -> Any:
+    def delete(self, path: str, **query: object) -> Json:
         return self._json("DELETE", path, query)
 
-    def rows(self, path: str, limit: int | None = None, query: dict[str, Any] | None = None) -> tuple[list[Any], bool]:
+    def rows(
+        self, path: str, limit: int | None = None, query: Mapping[str, object] | None = None
+    ) -> tuple[list[Json], bool]:
         """Up to `limit` rows of a list, and whether there are more."""
-        rows: list[Any] = []
+        rows: list[Json] = []
         while True:
             size = PAGE_SIZE if limit is None else min(limit - len(rows), PAGE_SIZE)
             with self._open("GET", path, {**(query or {}), "limit": size, "offset": len(rows)}) as response:
@@ -78,7 +84,7 @@ class Api:
             if not has_more or len(rows) == limit:
                 return rows, has_more
 
-    def unparsed_rows(self, path: str, query: dict[str, Any]) -> tuple[bytes, bool]:
+    def unparsed_rows(self, path: str, query: Mapping[str, object]) -> tuple[bytes, bool]:
         """One page of a list as the server wrote it, and whether there are more."""
         with self._open("GET", path, query) as response:
             body = self._read(response)
@@ -86,7 +92,7 @@ class Api:
             raise self._unreachable(ConnectionError("its answer was cut off"))
         return body, "link" in response.header_names
 
-    def watch(self, path: str) -> Iterator[Any]:
+    def watch(self, path: str) -> Iterator[Json]:
         """One object, read again and again, also across a restart of the server."""
         heard_at = time.monotonic()
         while True:
@@ -98,7 +104,7 @@ class Api:
                     raise
             time.sleep(0.2)
 
-    def events(self, path: str, after: int = 0) -> Iterator[Any]:
+    def events(self, path: str, after: int = 0) -> Iterator[Json]:
         """A server-sent stream. It resumes where it was cut, also across a restart of the server."""
         heard_at = None
         while True:
@@ -116,12 +122,17 @@ class Api:
                     raise self._unreachable() from None
                 time.sleep(0.5)
 
-    def _json(self, method: str, path: str, query: dict[str, Any] | None = None, body: Any = None) -> Any:
+    def _json(self, method: str, path: str, query: Mapping[str, object] | None = None, body: object = None) -> Json:
         with self._open(method, path, query, body) as response:
             return None if response.status == 204 else self._parse(response)
 
     def _open(
-        self, method: str, path: str, query: dict[str, Any] | None, body: Any = None, timeout: int = TIMEOUT_SECONDS
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, object] | None,
+        body: object = None,
+        timeout: int = TIMEOUT_SECONDS,
     ) -> Response:
         url, token = self._server()
         self._actor = self._actor or ("agent" if _is_under_a_job_of(url) else "human")
@@ -141,7 +152,7 @@ class Api:
             raise Refusal(self._parse(response))
         return response
 
-    def _parse(self, response: Response) -> Any:
+    def _parse(self, response: Response) -> Json:
         try:
             return json.loads(self._read(response))
         except ValueError:
@@ -157,7 +168,7 @@ class Api:
         """The URL and token to use. The local token goes to the local server and nowhere else."""
         local, token = home.running_server(), self._token
         if not local and not self._chosen_url and self.may_start:
-            from agentic_site.client.local_server import start_server
+            from agentic_site.client.local_server import start_server  # noqa: PLC0415 - the CLI's quick start
 
             local = start_server()
         self.may_start = False

@@ -37,7 +37,7 @@ def exchange(method: str, url: str, headers: dict[str, str], body: bytes, timeou
     # As bytes, a host name does not load the IDNA codec.
     connection = socket.create_connection((parts.hostname.encode(), port), timeout)  # type: ignore[arg-type]
     if parts.scheme == "https":
-        import ssl
+        import ssl  # noqa: PLC0415 - the CLI's quick start
 
         connection = ssl.create_default_context().wrap_socket(connection, server_hostname=parts.hostname)
     with connection:  # The file keeps it open.

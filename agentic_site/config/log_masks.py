@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from agentic_site.config import home
 from tasks.lib.masking import MASK, Mask
@@ -52,7 +52,7 @@ class MaskedStream:
     def writelines(self, lines: Iterable[str]) -> None:
         self.write("".join(lines))
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._stream, name)
 
 

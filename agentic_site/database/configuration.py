@@ -5,6 +5,9 @@ from typing import Any
 
 from agentic_site.config.environment import StartupError
 
+# An entry of Django's DATABASES setting.
+Database = dict[str, Any]
+
 FILE_NAME = "agentic.sqlite3"
 VARIABLE = "AGENTIC_DATABASE_URL"
 # A peer that has gone without a word is noticed within seconds, and not after TCP's usual quarter of an hour.
@@ -19,7 +22,7 @@ REQUEST_LOCK_SECONDS, JOB_LOCK_SECONDS = 30, 24 * 3600
 POOL = {"min_size": 1, "max_size": 16, "max_idle": 60, "num_workers": 1}
 
 
-def sqlite(path: Path, cluster: str = "") -> dict[str, Any]:
+def sqlite(path: Path, cluster: str = "") -> Database:
     # What the API acknowledged must survive power loss; transcript batches need only survive a crash.
     synchronous = "NORMAL" if cluster == "runs" else "FULL"
     # While the database is locked, a request gets an error in time. A job waits, since failing would restart its work.
@@ -32,10 +35,10 @@ def sqlite(path: Path, cluster: str = "") -> dict[str, Any]:
     }
 
 
-def postgres(url: str, cluster: str = "", pooled: bool = False) -> dict[str, Any]:
+def postgres(url: str, cluster: str = "", pooled: bool = False) -> Database:
     """Only the web process has a pool. Clusters fork, which a pool's threads would not survive."""
-    from psycopg import Error
-    from psycopg.conninfo import conninfo_to_dict
+    from psycopg import Error  # noqa: PLC0415 - slow to load, and most homes use SQLite
+    from psycopg.conninfo import conninfo_to_dict  # noqa: PLC0415 - as above
 
     try:
         given = conninfo_to_dict(url) if url.startswith(("postgres://", "postgresql://")) else {}
@@ -55,7 +58,7 @@ def postgres(url: str, cluster: str = "", pooled: bool = False) -> dict[str, Any
     }
 
 
-def name_of(database: dict[str, Any]) -> str:
+def name_of(database: Database) -> str:
     """For messages, so without its password."""
     if isinstance(database["NAME"], Path):
         return str(database["NAME"])

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
 from uuid import uuid4
 
 from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
@@ -13,6 +12,7 @@ from django.db.models.functions import Cast
 from django.utils.translation import gettext as _
 
 from agentic_site.database import sequences
+from agentic_site.database.configuration import Database
 from tasks.lib.errors import Refused
 from tasks.lib.transactions import one_moment
 from tasks.search.tables import table_of
@@ -22,7 +22,7 @@ SEARCH_TABLE = "search_text"
 
 
 @contextmanager
-def opened(database: dict[str, Any]) -> Iterator[str]:
+def opened(database: Database) -> Iterator[str]:
     """An alias for the database with these settings."""
     alias = uuid4().hex
     connections.settings[alias] = connections.configure_settings({DEFAULT_DB_ALIAS: database})[DEFAULT_DB_ALIAS]
@@ -66,7 +66,7 @@ def copy(source: str, target: str, replace: bool = False) -> dict[str, int]:
     return counts
 
 
-def _schema_of(alias: str) -> tuple[list[tuple[str, str]], list[Any]]:
+def _schema_of(alias: str) -> tuple[list[tuple[str, str]], list[type[models.Model]]]:
     """Its migrations in their order, and the models that they give."""
     executor = MigrationExecutor(connections[alias])
     loader = executor.loader
@@ -89,7 +89,7 @@ def _drop_tables(alias: str) -> dict[str, int]:
     return used
 
 
-def _copy_rows(model: Any, source: str, target: str) -> None:
+def _copy_rows(model: type[models.Model], source: str, target: str) -> None:
     database, quoted = connections[target], connections[target].ops.quote_name
     fields = [each for each in model._meta.local_concrete_fields if not each.generated]
     # JSON goes as the text that it is.

@@ -1,5 +1,6 @@
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -11,7 +12,7 @@ from agentic_site.import_export.daily_backups import back_up_now
 from agentic_site.import_export.exports.services import export_to
 from agentic_site.import_export.imports import services
 from agentic_site.import_export.imports.held_commands import accept_commands
-from agentic_site.import_export.models import Import
+from agentic_site.import_export.models import HeldCommand, Import
 from tasks.lib.errors import Invalid, find
 from tasks.lib.web.api import Body, Paging
 
@@ -90,7 +91,7 @@ class NewBackupOut(BackupOut):
 
 
 @router.post("/imports", response={201: ImportOut})
-def create_import(request: HttpRequest, body: ImportIn) -> Any:
+def create_import(request: HttpRequest, body: ImportIn) -> Status[Import]:
     """Read it again while `is_unfinished`. One that failed has changed nothing, and has an `error`."""
     if bool(body.path) == bool(body.content):
         raise Invalid(_("Give either a path or a file’s content."))
@@ -100,7 +101,7 @@ def create_import(request: HttpRequest, body: ImportIn) -> Any:
 
 
 @router.get("/imports", response=list[ImportOut])
-def list_imports(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_imports(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Import]:
     """Newest first."""
     return paging.of(Import.objects.with_waiting(), request, response)
 
@@ -111,7 +112,7 @@ def get_import(request: HttpRequest, import_id: int) -> Import:
 
 
 @router.get("/imports/{import_id}/undo", response=UndoPreviewOut)
-def preview_undo(request: HttpRequest, import_id: int) -> object:
+def preview_undo(request: HttpRequest, import_id: int) -> services.UndoPreview:
     """Which tasks undoing it would delete, and which it would keep."""
     return services.preview_undo(find(Import, import_id), 100)
 
@@ -123,7 +124,9 @@ def undo(request: HttpRequest, import_id: int) -> Import:
 
 
 @router.get("/imports/{import_id}/commands", response=list[HeldCommandOut])
-def list_held_commands(request: HttpRequest, response: HttpResponse, import_id: int, paging: Query[Paging]) -> Any:
+def list_held_commands(
+    request: HttpRequest, response: HttpResponse, import_id: int, paging: Query[Paging]
+) -> list[HeldCommand]:
     """What it brought that the app would run. None of it does until it is accepted."""
     return paging.of(find(Import, import_id).commands.all(), request, response)
 
@@ -142,17 +145,17 @@ def download_export(request: HttpRequest, kind: Kind = "json", repository_id: in
 
 
 @router.post("/export")
-def write_export(request: HttpRequest, body: ExportIn) -> dict[str, Any]:
+def write_export(request: HttpRequest, body: ExportIn) -> Mapping[str, object]:
     """To a path on the server's machine: a folder for `files`, else a file."""
     return export_to(body.path, body.kind, body.repository_id)
 
 
 @router.get("/backups", response=list[BackupOut])
-def list_backups(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_backups(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[backups.Backup]:
     """Those in the data folder, newest first."""
     return [backups.describe(path) for path in paging.of(backups.kept(), request, response)]
 
 
 @router.post("/backups", response={201: NewBackupOut})
-def create_backup(request: HttpRequest, body: BackupIn | None = None) -> Any:
+def create_backup(request: HttpRequest, body: BackupIn | None = None) -> Status[backups.NewBackup]:
     return Status(201, back_up_now(body.path if body else ""))

@@ -3,15 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import JsonObject
 from tasks.parsing.dates import parse_deadline
 
 MAX_TASKS = 200_000
@@ -67,17 +67,17 @@ class Draft:
     people: list[str] = field(default_factory=list)
     requesters: list[str] = field(default_factory=list)
     # Each has `text`, and any of `kind`, `met`, `evidence`, `command` and `actor`.
-    checks: list[dict[str, Any]] = field(default_factory=list)
+    checks: list[JsonObject] = field(default_factory=list)
     # Each has `text`, and any of `author`, `created` and `actor`.
-    comments: list[dict[str, Any]] = field(default_factory=list)
+    comments: list[JsonObject] = field(default_factory=list)
     deadline: str = ""
     created: str = ""
     updated: str = ""
     started: str = ""
     held: bool = False
     summary: str = ""
-    next_steps: list[dict[str, Any]] = field(default_factory=list)
-    metadata: dict[str, Any] = field(default_factory=dict)
+    next_steps: list[JsonObject] = field(default_factory=list)
+    metadata: JsonObject = field(default_factory=dict)
 
 
 @dataclass
@@ -85,7 +85,7 @@ class Reading:
     tracker: str = ""
     drafts: list[Draft] = field(default_factory=list)
     # Only our own JSON has these.
-    tables: dict[str, list[dict[str, Any]]] | None = None
+    tables: dict[str, list[JsonObject]] | None = None
     notes: list[str] = field(default_factory=list)
     notes_left_out: int = 0
     _namesakes: Counter[str] = field(default_factory=Counter)
@@ -150,7 +150,7 @@ class Calendar:
         return parse_deadline(text)
 
 
-def text_of(value: Any) -> str:
+def text_of(value: object) -> str:
     if isinstance(value, dict | list):
         raise Invalid(_("It has a list or an object where a text belongs."))
     if isinstance(value, float) and value.is_integer():
@@ -158,13 +158,13 @@ def text_of(value: Any) -> str:
     return "" if value is None else str(value).replace("\r\n", "\n").strip()
 
 
-def texts_of(value: Any) -> list[str]:
+def texts_of(value: object) -> list[str]:
     """From a list, or from one text with commas or semicolons."""
     parts = value if isinstance(value, list) else re.split(r"[,;\n]", text_of(value))
     return [text for each in parts if (text := text_of(each))]
 
 
-def checks_in(text: Any, kind: str = "criterion") -> list[dict[str, Any]]:
+def checks_in(text: object, kind: str = "criterion") -> list[JsonObject]:
     """One a line, with or without a bullet and a box."""
     lines = filter(None, map(BULLET.match, text_of(text).splitlines()))
     return [{"text": line[2], "kind": kind, "met": line[1] in ("x", "X")} for line in lines if line[2].strip()]
@@ -175,12 +175,12 @@ def escaped(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>#&~|])", r"\\\1", " ".join(text.split()))
 
 
-def with_sections(description: Any, sections: dict[str, Any]) -> str:
+def with_sections(description: str, sections: Mapping[str, str]) -> str:
     more = [f"## {heading}\n\n{text}" for heading, value in sections.items() if (text := text_of(value))]
     return "\n\n".join(filter(None, [text_of(description), *more]))
 
 
-class Record(dict[str, Any]):
+class Record(JsonObject):
     """One task in a tracker's own terms. What no reader takes from it becomes metadata."""
 
     def text(self, *names: str) -> str:
@@ -192,13 +192,13 @@ class Record(dict[str, Any]):
     def records(self, name: str) -> list["Record"]:
         return records_in(self.pop(name, None) or [], name)
 
-    def rest(self, *derived: str) -> dict[str, Any]:
+    def rest(self, *derived: str) -> JsonObject:
         own = self.pop("metadata") if isinstance(self.get("metadata"), dict) else {}
         rest = {name: value for name, value in self.items() if name not in derived and value not in ("", None, [], {})}
         return own | {f"{name}_" if name in own else name: value for name, value in rest.items()}
 
 
-def records_in(value: Any, name: str) -> list[Record]:
+def records_in(value: object, name: str) -> list[Record]:
     if not isinstance(value, list) or not all(isinstance(each, dict) for each in value):
         raise Invalid(_("“%(name)s” must be a list of objects.") % {"name": name})
     return [Record(each) for each in value]

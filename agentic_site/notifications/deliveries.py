@@ -3,7 +3,7 @@
 import logging
 import re
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import transaction
@@ -19,6 +19,9 @@ from tasks.lib.locks import locked_if_free
 from tasks.lib.masking import Mask
 from tasks.lib.secrets import passwords_in
 from tasks.services.timeline import record
+
+if TYPE_CHECKING:
+    from apprise import NotifyBase
 
 TIME_LIMIT = 20
 # After the first failure, and after the second. The third is the last.
@@ -54,7 +57,7 @@ def send_due() -> None:
 
 
 def send(delivery_id: int, may_try_again: bool = True) -> None:
-    import apprise  # noqa: F401  (Before the claim, since it takes a while.)
+    import apprise  # noqa: F401, PLC0415 - slow, so it is loaded before the claim
 
     ends_at = timezone.now() + timedelta(seconds=2 * TIME_LIMIT)
     with transaction.atomic():
@@ -71,10 +74,10 @@ def send(delivery_id: int, may_try_again: bool = True) -> None:
 
 def _try(url: str, notification: Notification) -> str:
     """What went wrong, if anything."""
-    import apprise
+    import apprise  # noqa: PLC0415 - large
 
     service, link = _service(url), Host.objects.values_list("url", flat=True).get(is_home=True) + notification.path
-    if getattr(service, "click", "") is None:  # ntfy opens it on a tap.
+    if hasattr(service, "click") and service.click is None:  # ntfy opens it on a tap.
         service.click = link
     title, body = (_as_text(each) for each in (notification.title, notification.body))
     sender = apprise.Apprise(service)
@@ -90,7 +93,7 @@ def _try(url: str, notification: Notification) -> str:
 
 @transaction.atomic
 def _end(delivery: Delivery, error: str, may_try_again: bool) -> None:
-    outcome: dict[str, Any] = {"state": Delivery.State.FAILED if error else Delivery.State.SENT}
+    outcome: dict[str, object] = {"state": Delivery.State.FAILED if error else Delivery.State.SENT}
     if error and may_try_again and delivery.tries <= len(PAUSES) and not delivery.channel.removed_at:
         outcome = {"state": Delivery.State.WAITING, "due_at": timezone.now() + PAUSES[delivery.tries - 1]}
     Delivery.objects.filter(pk=delivery.pk).update(error=error, **outcome)
@@ -100,8 +103,8 @@ def _end(delivery: Delivery, error: str, may_try_again: bool) -> None:
         record("delivery_sent", _("A notification was sent to %(name)s after all") % {"name": delivery.channel})
 
 
-def _service(url: str) -> Any:
-    import apprise
+def _service(url: str) -> "NotifyBase":
+    import apprise  # noqa: PLC0415 - large
 
     asset = apprise.AppriseAsset(app_id="Agentic", app_desc="Agentic", app_url="", image_url_mask="", image_url_logo="")
     if not (service := apprise.Apprise.instantiate(url, asset=asset)) or not service.enabled:

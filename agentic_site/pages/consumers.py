@@ -7,7 +7,7 @@ without limit for a tab that has stalled.
 import asyncio
 import logging
 import time
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from autobahn.exception import Disconnected
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
@@ -17,6 +17,7 @@ from django.utils import translation
 from agentic_site.notifications.models import Notification
 from agents.job_queue.models import Worker
 from agents.runs.conversation import Follower, concerns_footers
+from tasks.lib.json_types import JsonObject
 from tasks.lib.transactions import ANYTHING, topic_of
 from tasks.lib.web.changes import until, wakeups
 from tasks.lib.web.streams import read
@@ -37,7 +38,7 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
 
     pump: asyncio.Task[None] | None = None
 
-    async def receive_json(self, content: Any, **kwargs: Any) -> None:
+    async def receive_json(self, content: JsonObject, **kwargs: object) -> None:
         if "view" in content:
             await self.disconnect(None)
             self.acknowledged = asyncio.Event()
@@ -49,7 +50,7 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
         if self.pump:
             self.pump.cancel()
 
-    async def _push(self, page: dict[str, Any]) -> None:
+    async def _push(self, page: JsonObject) -> None:
         try:
             view = View(page)
             with wakeups(view.cares) as changed:
@@ -72,7 +73,7 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
 
 
 class View:
-    def __init__(self, page: dict[str, Any]) -> None:
+    def __init__(self, page: JsonObject) -> None:
         self.number, self.event = page["view"], page.get("event")
         follow = page.get("follow")
         self.follower = Follower.at(follow) if follow else None
@@ -86,8 +87,9 @@ class View:
     def followed(self) -> set[str]:
         return {topic_of("run", pk) for pk in list(self.follower.cursors)} if self.follower else set()
 
-    def next_frame(self) -> dict[str, Any] | None:
-        seen, notified, notifications = self.event, self.notified, []
+    def next_frame(self) -> dict[str, object] | None:
+        seen, notified = self.event, self.notified
+        notifications: Sequence[Mapping[str, object]] = []
         if self._may_have_events:
             self._may_have_events = False
             self.event = Event.objects.newest_id()
@@ -110,7 +112,7 @@ class View:
             self._may_have_events = True
         return ANYTHING in topics or not topics.isdisjoint(self.followed)
 
-    def _new_notifications(self) -> list[Any]:
+    def _new_notifications(self) -> Sequence[Mapping[str, object]]:
         if self.notified is None:
             return []
         newest = Notification.objects.filter(pk__gt=self.notified).values("id", "kind", "title", "body", "path")

@@ -1,7 +1,6 @@
 """The Search page and the command palette."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
@@ -33,7 +32,7 @@ class Command:
 
 def page(request: HttpRequest) -> HttpResponse:
     kind, offset = request.GET.get("kind", ""), number_in(request, "offset")
-    hits: list[Any] = index.search(request.GET.get("q", ""), kind if kind in index.KINDS else "", HITS + 1, offset)
+    hits = index.search(request.GET.get("q", ""), kind if kind in index.KINDS else "", HITS + 1, offset)
     next_url = url_at(request, offset + HITS) if len(hits) > HITS else ""
     shown = Page(hits[:HITS], next_url, url_at(request, max(offset - HITS, 0)) if offset else "")
     return render(request, "agentic_site/pages/search.html", {"page": shown, "kinds": index.KINDS.values()})

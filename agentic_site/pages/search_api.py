@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema
@@ -22,7 +20,9 @@ class HitOut(Schema):
 
 
 @router.get("/search", response=list[HitOut], auth=agents_too)
-def search(request: HttpRequest, response: HttpResponse, paging: Query[Paging], q: str = "", kind: str = "") -> Any:
+def search(
+    request: HttpRequest, response: HttpResponse, paging: Query[Paging], q: str = "", kind: str = ""
+) -> list[dict[str, object]]:
     """Over tasks, items, comments and transcripts, best first. Any text is a valid query."""
     hits = index.search(q, kind and one_of(list(index.KINDS), kind, _("Kind")), paging.limit + 1, paging.offset)
     if len(hits) > paging.limit:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -56,19 +55,18 @@ class Shell:
         return working_task_ids()
 
     @cached_property
-    def tasks(self) -> list[dict[str, Any]]:
+    def tasks(self) -> list[dict[str, object]]:
         """Those that need you, then the most recently changed."""
         in_flight = Task.objects.in_flight().values("pk", "title", "status")
         needy = in_flight.filter(pk__in=self.gate_task_ids[:SIDEBAR_TASKS]).order_by()
-        rows: dict[int, dict[str, Any]] = {
-            row["pk"]: {**row, "tags": []} for row in [*needy, *in_flight[:SIDEBAR_TASKS]]
-        }
+        rows = {row["pk"]: row for row in [*needy, *in_flight[:SIDEBAR_TASKS]]}
+        tags: dict[int, list[str]] = {pk: [] for pk in rows}
         for pk, name in Task.tags.through.objects.filter(task__in=rows).values_list("task", "tag__name"):
-            rows[pk]["tags"].append(name)
-        return list(rows.values())
+            tags[pk].append(name)
+        return [{**row, "tags": tags[pk]} for pk, row in rows.items()]
 
 
-def shell(request: HttpRequest) -> dict[str, Any]:
+def shell(request: HttpRequest) -> dict[str, Shell]:
     return {"shell": Shell(request)}
 
 

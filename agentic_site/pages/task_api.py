@@ -1,9 +1,9 @@
 """A task as a whole, which has a part in several areas."""
 
+from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
 
-from django.db.models import Count, F, FloatField, Q
+from django.db.models import Count, F, FloatField, Q, QuerySet
 from django.db.models.functions import Cast
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
@@ -32,8 +32,10 @@ from tasks.api.schemas import (
 )
 from tasks.filters import TaskFilters
 from tasks.lib.errors import Invalid, find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Involvement, Snapshot, Tag, Task
+from tasks.models.task import TaskQuerySet
 from tasks.parsing.advice import advice_for
 from tasks.services import restructure, tasks
 from tasks.services.restructure import restore_task as restore
@@ -90,7 +92,7 @@ class SharedChanges(Body):
 class TaskFields(SharedChanges):
     title: str = ""
     description: str = ""
-    metadata: dict[str, Any] = {}
+    metadata: JsonObject = {}
     budget: Decimal | None = None
     summary: str = ""
     next_steps: list[Step] = []
@@ -151,7 +153,7 @@ class Narrowing(Schema):
     # A folder: only the tasks of the repository that holds it.
     here: str = ""
 
-    def of(self, request: HttpRequest, tasks: Any) -> Any:
+    def of(self, request: HttpRequest, tasks: TaskQuerySet) -> QuerySet[Task]:
         query = request.GET.copy()
         if self.here:
             if not (repository_id := locate(self.here)["repository_id"]):
@@ -167,7 +169,7 @@ def list_tasks(request: HttpRequest, paging: Query[TaskPaging], narrowing: Query
 
 
 @router.post("/tasks", response={201: NewTaskOut}, auth=agents_too)
-def create_task(request: HttpRequest, body: TaskIn, waiting: Query[Waiting]) -> Any:
+def create_task(request: HttpRequest, body: TaskIn, waiting: Query[Waiting]) -> Status[dict[str, object]]:
     task = task_services.create_task(body.given())
     error = None
     if origin := task.associations.first():
@@ -183,7 +185,7 @@ def list_ready_tasks(request: HttpRequest, paging: Query[TaskPaging], narrowing:
 
 
 @router.post("/tasks/claim", response=TaskOut, auth=agents_too)
-def claim_task(request: HttpRequest, narrowing: Query[Narrowing], body: ClaimIn | None = None) -> Any:
+def claim_task(request: HttpRequest, narrowing: Query[Narrowing], body: ClaimIn | None = None) -> Mapping[str, object]:
     """Starts the best ready task, or `task_id`. Each goes to exactly one caller; with none ready the answer is 409."""
     body, candidates = body or ClaimIn(), narrowing.of(request, Task.objects.all())
     if body.task_id:
@@ -218,7 +220,7 @@ def change_tasks(request: HttpRequest, body: BatchIn) -> Snapshot:
 
 
 @router.get("/tasks/{task_id}", response=TaskDetailOut, auth=agents_too)
-def get_task(request: HttpRequest, task_id: int) -> Any:
+def get_task(request: HttpRequest, task_id: int) -> dict[str, object]:
     """With what hangs on it. Of comments, runs and timeline events it has the latest 20."""
     task = find(Task, task_id)
     involvements = list(task.involvements.select_related("person"))
@@ -242,31 +244,31 @@ def get_task(request: HttpRequest, task_id: int) -> Any:
 
 
 @router.patch("/tasks/{task_id}", response=TaskOut, auth=agents_too)
-def update_task(request: HttpRequest, task_id: int, body: TaskChanges) -> Any:
+def update_task(request: HttpRequest, task_id: int, body: TaskChanges) -> Mapping[str, object]:
     return task_row(task_services.update_task(find(Task, task_id), body.given()))
 
 
 @router.post("/tasks/{task_id}/approve", response=TaskOut)
-def approve_task(request: HttpRequest, task_id: int) -> Any:
+def approve_task(request: HttpRequest, task_id: int) -> Mapping[str, object]:
     """Closes a task whose checks are all met, which frees those that wait on it."""
     return task_row(tasks.approve_task(find(Task, task_id)))
 
 
 @router.delete("/tasks/{task_id}", response={204: None})
-def delete_task(request: HttpRequest, task_id: int, dependents: str = "free") -> Any:
+def delete_task(request: HttpRequest, task_id: int, dependents: str = "free") -> Status[None]:
     """Stops its runs and removes its worktrees, each after a checkpoint. `dependents`: free, reconnect or cascade."""
     restructure.delete_tasks([task_id], dependents)
     return Status(204, None)
 
 
 @router.post("/tasks/{task_id}/restore", response=TaskOut)
-def restore_task(request: HttpRequest, task_id: int) -> Any:
+def restore_task(request: HttpRequest, task_id: int) -> Mapping[str, object]:
     """Brings back a deleted task, whole."""
     return task_row(restore(find(Task.with_deleted.all(), task_id)))
 
 
 @router.get("/tags", response=list[TagOut], auth=agents_too)
-def list_tags(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_tags(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Tag]:
     """Those in use, with the number of their tasks."""
     counted = Tag.objects.annotate(count=Count("tasks", filter=Q(tasks__deleted_at=None)))
     return paging.of(counted.filter(count__gt=0).order_by("key"), request, response)

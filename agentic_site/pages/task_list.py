@@ -11,6 +11,7 @@ from django.db.models import (
     OuterRef,
     Prefetch,
     Q,
+    QuerySet,
     Subquery,
     When,
     prefetch_related_objects,
@@ -78,20 +79,20 @@ def home(request: HttpRequest) -> HttpResponse:
     return response
 
 
-def _list(request: HttpRequest, tasks: TaskQuerySet, group: str) -> dict[str, Any]:
+def _list(request: HttpRequest, tasks: TaskQuerySet, group: str) -> dict[str, object]:
     if status := request.GET.get("status"):
         tasks = TaskFilters(request.GET, Task.objects.all()).rows  # type: ignore[assignment]
     elif not request.GET.get("q"):
         tasks = tasks.in_flight()
     tasks = tasks.best_first() if status == Status.OPEN else tasks
     page = page_of(request, _grouped(tasks, group).only(*SHOWN).prefetch_related("tags", "repository_links"), ROWS)
-    labels: dict[Any, Any] = {"status": dict(Status.choices), "priority": dict(Priority.choices)}.get(group, {})
+    labels = dict({"status": Status.choices, "priority": Priority.choices}.get(group, []))
     for task in page.rows if group != "none" else []:
         task.section = labels.get(task.section, task.section) or UNGROUPED[group]
     return {"page": page}
 
 
-def _grouped(tasks: TaskQuerySet, group: str) -> Any:
+def _grouped(tasks: TaskQuerySet, group: str) -> QuerySet[Any]:
     """Adds each row's `section`. A task with several people or tags has a row under each."""
     within = tasks.query.order_by or ("-updated_at", "-id")
     match group:
@@ -101,7 +102,9 @@ def _grouped(tasks: TaskQuerySet, group: str) -> Any:
         case "priority":
             return tasks.annotate(section=F("priority")).order_by("urgency", *within)
         case "repository":
-            section: Any = Subquery(TaskRepository.objects.filter(task=OuterRef("pk")).values("repository__name")[:1])
+            section: Subquery | F = Subquery(
+                TaskRepository.objects.filter(task=OuterRef("pk")).values("repository__name")[:1]
+            )
         case "tag":
             section = F("tags__name")
         case "person":
@@ -120,17 +123,17 @@ def _grouped(tasks: TaskQuerySet, group: str) -> Any:
     return tasks.annotate(section=section).order_by(Lower("section").asc(nulls_last=True), "section", *within)
 
 
-def _board(request: HttpRequest, tasks: TaskQuerySet, counts: dict[str, int]) -> dict[str, Any]:
+def _board(request: HttpRequest, tasks: TaskQuerySet, counts: dict[str, int]) -> dict[str, object]:
     def cards(status: str) -> list[Task]:
         column = tasks.filter(status=status).only(*SHOWN)
         return list(column[: CARDS_ON_REQUEST if status == request.GET.get("more") else CARDS])
 
-    columns = [{"status": status, "count": counts.get(status, 0), "tasks": cards(status)} for status in COLUMNS]
-    prefetch_related_objects([task for column in columns for task in column["tasks"]], "tags")  # type: ignore[attr-defined]
-    return {"columns": columns}
+    columns = {status: cards(status) for status in COLUMNS}
+    prefetch_related_objects([task for column in columns.values() for task in column], "tags")
+    return {"columns": [{"status": each, "count": counts.get(each, 0), "tasks": columns[each]} for each in COLUMNS]}
 
 
-def _filter_choices(request: HttpRequest) -> dict[str, Any]:
+def _filter_choices(request: HttpRequest) -> dict[str, object]:
     tagged = Task.tags.through.objects.filter(is_in_flight("task"), tag=OuterRef("pk"))
     repositories = list(Repository.objects.all()[:CHOICES_OFFERED])
     return {

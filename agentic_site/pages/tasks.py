@@ -1,7 +1,5 @@
 """The task page's frame. Each area supplies its own panels."""
 
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -30,7 +28,7 @@ def detail(request: HttpRequest, task_id: int) -> HttpResponse:
             {"task": task, "why": task.events.filter(type="deleted").first()},
         )
     tab = next((each for each in TABS if each == request.GET.get("tab")), TABS[0])
-    context: dict[str, Any] = {
+    context: dict[str, object] = {
         "task": task,
         "tab": tab,
         "conversation": None if is_refresh(request) else conversation.window("task", task.pk),
@@ -40,10 +38,10 @@ def detail(request: HttpRequest, task_id: int) -> HttpResponse:
         **workflow_panels.task_panels(task),
     }
     context |= review_panels.task_panels(request, task, tab, context)
-    context["layout"] = device.choice(request, "layout", ("unified", "split"), "unified")
+    context["layout"] = layout = device.choice(request, "layout", ("unified", "split"), "unified")
     if tab == "checkpoints":
         context["page"] = page_of(request, task.checkpoints.prefetch_related("runs_after", "runs_before"), 30)
     response = render(request, "agentic_site/pages/task.html", context)
     if "layout" in request.GET and not is_refresh(request):
-        device.remember(response, "layout", context["layout"])
+        device.remember(response, "layout", layout)
     return response

@@ -3,18 +3,18 @@
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-Json = dict[str, Any]
+from agentic_site.client.http import JsonObject
 
 
 @dataclass(frozen=True)
 class Record:
-    data: Json = field(repr=False, compare=False)
+    data: JsonObject = field(repr=False, compare=False)
 
     @classmethod
-    def of(cls, data: Json, **own: Any) -> Self:
-        values: Json = {each.name: data.get(each.name) for each in fields(cls)}
+    def of(cls, data: JsonObject, **own: object) -> Self:
+        values: JsonObject = {each.name: data.get(each.name) for each in fields(cls)}
         times = [name for name, value in values.items() if value and name.endswith(("_at", "deadline"))]
         return cls(**values | {name: datetime.fromisoformat(data[name]) for name in times} | own | {"data": data})
 
@@ -35,7 +35,7 @@ class Task(Record):
     deadline: datetime | None
     parent_id: int | None
     repository_ids: list[int]
-    metadata: Json
+    metadata: JsonObject
     summary: str
     check_count: int
     met_count: int
@@ -61,7 +61,7 @@ class Verification(Record):
     id: int
     status: str
     error: str
-    steps: list[Json]
+    steps: list[JsonObject]
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Run(Record):
     cwd: str
     error: str
     cost: float | None
-    changed_files: list[Json]
+    changed_files: list[JsonObject]
     ended_at: datetime | None
 
 
@@ -84,7 +84,7 @@ class Gate(Record):
     task_id: int | None
     kind: str
     title: str
-    detail: Json
+    detail: JsonObject
     state: str
 
 
@@ -99,7 +99,7 @@ class Enrollment(Record):
     at: list[str]
     gate_ids: list[int]
     landed: str
-    visits: list[Json]
+    visits: list[JsonObject]
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,16 @@ import os
 import select
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import transaction
 from django_q.brokers import Broker
 from django_q.brokers.orm import ORM
 from django_q.conf import Conf
+
+if TYPE_CHECKING:
+    import redis
 
 
 def broker_for(list_key: str) -> Broker:
@@ -54,19 +57,19 @@ def _pipe_path() -> Path:
 
 
 @cache
-def redis_client() -> Any:
-    import redis
+def redis_client() -> "redis.Redis":
+    import redis  # noqa: PLC0415 - an optional extra
 
     return redis.from_url(settings.QUEUE_URL, socket_connect_timeout=2, socket_timeout=5)
 
 
 @cache
 def _redis_broker() -> type[Broker]:
-    from django_q.brokers.redis_broker import Redis
+    from django_q.brokers.redis_broker import Redis  # noqa: PLC0415 - an optional extra
 
     class AfterCommit(Redis):
         @staticmethod
-        def get_connection(list_key: str = "") -> Any:
+        def get_connection(list_key: str = "") -> "redis.Redis":
             return redis_client()
 
         def enqueue(self, task: str) -> None:

@@ -14,8 +14,8 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
-from typing import Any
 from uuid import uuid4
 
 from django import db
@@ -57,12 +57,12 @@ class Results:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
 
-    def put(self, task: dict[str, Any]) -> None:
+    def put(self, task: dict[str, object]) -> None:
         note_task(None)
         self.file(task)
 
-    def file(self, task: dict[str, Any]) -> None:
-        only: Any = SimpleQueue()
+    def file(self, task: dict[str, object]) -> None:
+        only = SimpleQueue[object]()
         only.put(task)
         only.put("STOP")
         try:
@@ -76,6 +76,7 @@ class Results:
 class Cluster(Sentinel):
     most_workers = 5  # One may be watching verified worktrees.
     tick_seconds = 2.0
+    pusher: BaseProcess | None
 
     def __init__(self, queue: str = "jobs") -> None:
         # Plain events: the supervisor ends a cluster by signal, so no process waits on another's.
@@ -116,7 +117,7 @@ class Cluster(Sentinel):
                 return
         self.wind_down()
 
-    def spawn_process(self, target: Callable[..., None], *args: Any) -> Any:
+    def spawn_process(self, target: Callable[..., None], *args: object) -> BaseProcess:
         db.connections.close_all()  # A forked SQLite connection corrupts the database.
         return super().spawn_process(target, *args)
 
@@ -153,7 +154,7 @@ class Cluster(Sentinel):
         if not self._spares() and len(self.pool) < self.most_workers:
             self.spawn_worker()
         if not (self.pusher and self.pusher.is_alive()):
-            self.pusher: Any = self.spawn_pusher()
+            self.pusher = self.spawn_pusher()
 
 
 class RunCluster(Cluster):

@@ -25,7 +25,7 @@ STALLED_AFTER = timedelta(minutes=2)
 OWN_QUEUES = ("jobs", "runs")
 
 
-def describe_health() -> dict[str, Any]:
+def describe_health() -> dict[str, object]:
     parts = {"database": _database, "workers": _workers, "queue": _queue, "disk": _disk}
     checks = {name: _attempt(check) for name, check in parts.items()}
     problems = " ".join(f"{name}: {each['detail']}" for name, each in checks.items() if each["status"] != OK)

@@ -38,13 +38,13 @@ def offer_hourly_jobs() -> None:
 def offer_daily_jobs() -> None:
     """Enqueue each daily job once on each date. There is no set hour, since a laptop may never be awake at it.
 
-    A job with an `is_due()` method decides for itself, and is tried again each hour for as long as it is due.
+    A job with a static `is_due()` method decides for itself, and is tried again each hour for as long as it is due.
     """
     now = timezone.now()
     for name, job in jobs("daily").items():
         last = _offered_at.get(name)
         if hasattr(job, "is_due"):
-            is_due = not (last and abs(now - last) < RETRY_AFTER) and job().is_due()
+            is_due = not (last and abs(now - last) < RETRY_AFTER) and job.is_due()
         else:
             is_due = not last or timezone.localdate(last) != timezone.localdate(now)
         if is_due:

@@ -1,7 +1,6 @@
 """`agentic info`: what this installation would use. It changes nothing that is stored."""
 
 from importlib.metadata import version
-from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError
@@ -15,10 +14,10 @@ from agents.options import WORKTREE_ROOT
 from agents.runs.models import Run
 
 
-def describe_installation() -> dict[str, Any]:
+def describe_installation() -> dict[str, object]:
     check_options()
     server = home.running_server()
-    info: dict[str, Any] = {
+    info: dict[str, object] = {
         "version": version("agentic"),
         "data_dir": str(settings.DATA_DIR),
         "database": name_of(settings.DATABASES["default"]),

@@ -1,6 +1,5 @@
 import pickle
 import socket
-from typing import Any
 
 BUFFER_BYTES = 128 * 1024
 
@@ -20,5 +19,5 @@ class Mailbox:
     def put(self, message: object) -> None:
         self._sender.send(pickle.dumps(message))
 
-    def get(self) -> Any:
+    def get(self) -> object:
         return pickle.loads(self._receiver.recv(2 * BUFFER_BYTES))  # Linux doubles the size that it is asked for.

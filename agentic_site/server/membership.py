@@ -23,7 +23,7 @@ def check_queue() -> None:
     if urlsplit(settings.QUEUE_URL).scheme not in ("redis", "rediss", "unix"):
         raise StartupError("AGENTIC_QUEUE_URL must look like redis://:password@host:6379/0.")
     try:
-        from redis import RedisError
+        from redis import RedisError  # noqa: PLC0415 - an optional extra
     except ImportError:
         raise StartupError(
             "AGENTIC_QUEUE_URL needs the package redis; install Agentic with its extra “redis”."

@@ -1,12 +1,10 @@
-"""`agentic backup`, `restore` and `database move`. They need no server, since they matter most when none starts.
+"""`agentic backup`, `restore` and `database move`. They need no server, since they matter most when none starts."""
 
-What they call is imported once Django is set up.
-"""
-
+# ruff: noqa: PLC0415 - models can be imported only after django.setup()
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO
 
 import django
 from django.conf import settings
@@ -17,6 +15,7 @@ from agentic_site.config import home
 from agentic_site.database import configuration
 from agentic_site.server.serve import claim_folder
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 
 
 def set_up_django() -> None:
@@ -24,7 +23,7 @@ def set_up_django() -> None:
     django.setup()
 
 
-def make_backup(path: str) -> dict[str, Any]:
+def make_backup(path: str) -> JsonObject:
     with _as_the_owner():
         from agentic_site.import_export import backups
 

@@ -1,5 +1,6 @@
 """Makes the data folder ready to serve: checks the set-up, then backs up and migrates."""
 
+# ruff: noqa: PLC0415 - the apps are imported only once they are known to be ours, and Django is set up
 import contextlib
 import gc
 import os
@@ -31,7 +32,9 @@ def prepare() -> None:
     _require_own_apps()
     django.setup()
     from agentic_site.import_export import backups
+    from agentic_site.import_export.imports.publish import finish_interrupted
     from agentic_site.server import membership
+    from agents.worktrees.root_folder import link_worktree_folder
     from tasks.lib import disk
     from tasks.lib.errors import Refused
     from tasks.lib.locks import locked
@@ -47,10 +50,8 @@ def prepare() -> None:
             membership.require_home()
             _migrate()
         membership.become_home()
-        from agents.worktrees.root_folder import link_worktree_folder  # It needs the apps.
-
         link_worktree_folder()
-        _finish_imports()
+        finish_interrupted()
     except Refused as refusal:
         raise StartupError(str(refusal)) from None
     except DatabaseError as error:
@@ -173,12 +174,6 @@ def _back_up() -> None:
         raise StartupError(f"The upgrade needs a backup first, and has changed nothing: {error}") from None
     for old in sorted(backups.folder().glob("before-migration-*.sqlite3"))[:-BACKUPS_KEPT]:
         old.unlink()
-
-
-def _finish_imports() -> None:
-    from agentic_site.import_export.imports.publish import finish_interrupted
-
-    finish_interrupted()
 
 
 if __name__ == "__main__":

@@ -142,7 +142,7 @@ def _names(host: str, address: str) -> list[str]:
     """What a browser may call this machine when the server listens on `address`."""
     if address != ANY_ADDRESS:
         return [host, address]
-    import psutil  # Rarely needed, and this process stays small.
+    import psutil  # noqa: PLC0415 - rarely needed, and the supervisor stays small
 
     found = [each for interface in psutil.net_if_addrs().values() for each in interface]
     return [socket.gethostname(), *(each.address for each in found if each.family == socket.AF_INET)]

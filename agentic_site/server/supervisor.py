@@ -137,7 +137,7 @@ def _cycles() -> Iterator[bool]:
 
 
 def _code_changes() -> Iterator[bool]:
-    from watchfiles import watch
+    from watchfiles import watch  # noqa: PLC0415 - only for --reload
 
     root = Path(home.CHECKOUT)
     names = ("agentic_site", "tasks", "items", "agents", "reviews", "stack", "templates")

@@ -1,5 +1,6 @@
 """The web process: Daphne on a socket that the supervisor holds, so a restart never loses the port."""
 
+# ruff: noqa: PLC0415 - Daphne must install Twisted's reactor before Django is loaded
 import gc
 import sys
 
@@ -10,7 +11,7 @@ def main(descriptor: str) -> None:
     die_with_supervisor()
     # Each query lets go of the interpreter. Getting it back slowly would stretch the time that a write holds the lock.
     sys.setswitchinterval(0.0005)
-    from daphne.server import Server  # Before Django: it installs Twisted's reactor.
+    from daphne.server import Server
 
     from agentic_site.asgi import application
     from agentic_site.notifications import detector

@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest
 from ninja import Router, Schema
 
@@ -26,11 +24,11 @@ class ThemeOut(Schema):
 
 
 @router.get("/themes", response=list[ThemeOut])
-def list_themes(request: HttpRequest) -> Any:
+def list_themes(request: HttpRequest) -> list[library.Theme]:
     """`problem` names the lines of a file that cannot be read."""
     return library.themes()
 
 
 @router.put("/theme", response=ThemeOut)
-def use_theme(request: HttpRequest, body: ThemeIn) -> Any:
+def use_theme(request: HttpRequest, body: ThemeIn) -> library.Theme:
     return library.use(body.id)

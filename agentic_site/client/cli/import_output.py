@@ -1,22 +1,16 @@
 """Following an import and printing its report."""
 
-from __future__ import annotations
-
 import sys
 
 from agentic_site.client.cli.output import section, table
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 BAR_WIDTH = 30
 STAGES = {"staging": "Reading", "publishing": "Adding", "undoing": "Undoing"}
 HEADLINES = {"previewed": "Would import", "done": "Imported", "undone": "Undid the import of"}
 
 
-def followed(api: Api, record: dict[str, Any]) -> dict[str, Any]:
+def followed(api: Api, record: JsonObject) -> JsonObject:
     """Wait for its end, with a progress bar on a terminal."""
     has_bar = sys.stderr.isatty()
     updates = api.watch(f"/imports/{record['id']}")
@@ -38,7 +32,7 @@ def followed(api: Api, record: dict[str, Any]) -> dict[str, Any]:
     return record
 
 
-def show_import(record: dict[str, Any], markdown: bool) -> str:
+def show_import(record: JsonObject, markdown: bool) -> str:
     if record["state"] not in HEADLINES:
         return record["error"] or f"{STAGES[record['state']]} {record['name']}: {record['percent']}%"
     counts = record["counts"]
@@ -56,7 +50,7 @@ def show_import(record: dict[str, Any], markdown: bool) -> str:
     return text
 
 
-def show_undo(answer: dict[str, Any], markdown: bool) -> str:
+def show_undo(answer: JsonObject, markdown: bool) -> str:
     if "state" in answer:
         return show_import(answer, markdown)
     text = f"Undoing it would delete {answer['deleted_count']} of its tasks, and keep {answer['kept_count']}."
@@ -65,7 +59,7 @@ def show_undo(answer: dict[str, Any], markdown: bool) -> str:
     return text
 
 
-def show_commands(commands: list[dict[str, Any]], markdown: bool) -> str:
+def show_commands(commands: list[JsonObject], markdown: bool) -> str:
     """Whole and with their line breaks, since a person judges them by this."""
     return "\n\n".join(
         f"{each['id']}. {each['label']}\n\n    " + each["text"].replace("\n", "\n    ") for each in commands

@@ -1,21 +1,15 @@
 """Items as text, and waiting for their fetch."""
 
-from __future__ import annotations
-
 import time
 
 from agentic_site.client.cli.output import fields, say, section, table
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 FACTS = ("source", "kind", "state", "url", "task_ids", "fetched_at", "fetch_error")
 show_items = table("id", "source", "kind", "state", "title", "task_ids", "fetch_error")
 
 
-def show_item(item: dict[str, Any], markdown: bool) -> str:
+def show_item(item: JsonObject, markdown: bool) -> str:
     comments = [] if item["source"] == "slack" else item["messages"]
     said = "\n\n".join(
         f"{each['author']}, {each['at'][:10]} {each['about']}".strip() + f":\n{each['text']}" for each in comments
@@ -27,15 +21,15 @@ def show_item(item: dict[str, Any], markdown: bool) -> str:
     return text + body
 
 
-def show_links(links: list[dict[str, Any]], markdown: bool) -> str:
+def show_links(links: list[JsonObject], markdown: bool) -> str:
     return table("id", "source", "state", "title", "url", "note")([link | link["item"] for link in links], markdown)
 
 
-def show_report(item: dict[str, Any], markdown: bool) -> str:
+def show_report(item: JsonObject, markdown: bool) -> str:
     return item["content"]
 
 
-def require_fetched(item: dict[str, Any], result: Any = None) -> Any:
+def require_fetched(item: JsonObject, result: JsonObject | None = None) -> JsonObject:
     if item["fetch_error"]:
         raise Failure(f"{item['fetch_error']} Item {item['id']} is kept.", result or item)
     if item["is_fetching"]:
@@ -43,7 +37,7 @@ def require_fetched(item: dict[str, Any], result: Any = None) -> Any:
     return result or item
 
 
-def followed(api: Api, item: dict[str, Any]) -> dict[str, Any]:
+def followed(api: Api, item: JsonObject) -> JsonObject:
     """Says what its fetch is doing, until that ends."""
     said = ""
     while item["is_fetching"]:
@@ -56,7 +50,7 @@ def followed(api: Api, item: dict[str, Any]) -> dict[str, Any]:
     return item
 
 
-def with_files(item: dict[str, Any]) -> dict[str, Any]:
+def with_files(item: JsonObject) -> JsonObject:
     files = item["metadata_json"]["files"]
     say(f"Item {item['id']}. Wrote {' and '.join(files)}")
     return item | {"files": files}

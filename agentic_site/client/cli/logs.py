@@ -1,17 +1,11 @@
 """Following a process's log, and the options that say where one runs."""
 
-from __future__ import annotations
-
 import sys
 
 from agentic_site.client.cli.lookups import full_path
 from agentic_site.client.cli.output import fields, say, section, write
 from agentic_site.client.cli.tree import Options, field, given, number, task_id
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 LAUNCH = (
     field("--task", "in this task's worktree", type=task_id, dest="task_id", metavar="TASK"),
@@ -22,12 +16,12 @@ LAUNCH = (
 )
 
 
-def launch_body(options: Options) -> dict[str, Any]:
+def launch_body(options: Options) -> JsonObject:
     body = given(options, "task_id", "worktree_id", "cwd", "provider", "template_id", "prompt")
     return body if "task_id" in body else {"cwd": full_path(".")} | body
 
 
-def show_process(process: dict[str, Any], markdown: bool) -> str:
+def show_process(process: JsonObject, markdown: bool) -> str:
     names = (
         "id",
         "task_id",
@@ -44,7 +38,7 @@ def show_process(process: dict[str, Any], markdown: bool) -> str:
     return fields(*names)(process, markdown) + section("Log", process.get("log", ""), markdown)
 
 
-def follow_log(api: Api, process_id: int, format: str) -> dict[str, Any] | None:
+def follow_log(api: Api, process_id: int, format: str) -> JsonObject | None:
     """As text it prints each line as it comes, and as JSON the ended process. Anything but a success is a failure."""
     printed, was_silent = 0, False
     for process in api.watch(f"/processes/{process_id}"):

@@ -8,10 +8,11 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any
+
+    from agentic_site.client.http import Json, JsonObject
 
     # Takes the result and whether Markdown is wanted.
-    Show = Callable[[Any, bool], str]
+    Show = Callable[[Json, bool], str]
 
 CELL_WIDTH = 80
 # Text from agents and the web must not move the cursor or talk to the terminal.
@@ -27,7 +28,7 @@ def write(text: str) -> None:
     sys.stdout.flush()
 
 
-def emit(result: Any, format: str, show: Show | None) -> None:
+def emit(result: object, format: str, show: Show | None) -> None:
     if format == "json":
         print(json.dumps(result, indent=2 if sys.stdout.isatty() else None))
     elif result == []:
@@ -39,7 +40,7 @@ def emit(result: Any, format: str, show: Show | None) -> None:
 def fields(*names: str) -> Show:
     """One object, a field a line. Empty fields are left out."""
 
-    def show(record: dict[str, Any], markdown: bool) -> str:
+    def show(record: JsonObject, markdown: bool) -> str:
         filled = {name: _plain(record[name]) for name in names or record if _plain(record[name])}
         if markdown:
             return "\n".join(f"- **{name}**: {text}" for name, text in filled.items())
@@ -52,11 +53,11 @@ def fields(*names: str) -> Show:
 def table(*names: str, whole: tuple[str, ...] = ("path", "url")) -> Show:
     """A list, a row a line. Long cells are cut, except in the columns named `whole`."""
 
-    def cell(row: dict[str, Any], name: str) -> str:
+    def cell(row: JsonObject, name: str) -> str:
         text = " ".join(_plain(row[name]).split())
         return text if len(text) <= CELL_WIDTH or name in whole else text[: CELL_WIDTH - 1] + "…"
 
-    def show(rows: list[dict[str, Any]], markdown: bool) -> str:
+    def show(rows: list[JsonObject], markdown: bool) -> str:
         cells = [[cell(row, name) for name in names] for row in rows]
         if markdown:
             lines = [list(names), ["---"] * len(names), *cells]
@@ -72,7 +73,7 @@ def section(title: str, body: str, markdown: bool) -> str:
     return f"\n\n{'## ' + title if markdown else title.upper()}\n{body}" if body else ""
 
 
-def _plain(value: Any) -> str:
+def _plain(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(_plain, value))
     if isinstance(value, dict):
@@ -85,7 +86,7 @@ def _plain(value: Any) -> str:
 
 
 def _local_time(text: str) -> str:
-    from datetime import datetime
+    from datetime import datetime  # noqa: PLC0415 - the CLI's quick start
 
     try:
         return f"{datetime.fromisoformat(text).astimezone():%Y-%m-%d %H:%M}"

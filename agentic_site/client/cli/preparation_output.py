@@ -1,21 +1,13 @@
 """Showing a repository's proposals, asking whether to accept them, and showing how their trial went."""
 
-from __future__ import annotations
-
 import sys
 
 from agentic_site.client.cli.output import say, section, table, write
 from agentic_site.client.cli.procedures import OUTPUT_SHOWN, wait_for
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Json = dict[str, Any]
+from agentic_site.client.http import Api, Failure, JsonObject
 
 
-def show_proposals(offer: Json, markdown: bool) -> str:
+def show_proposals(offer: JsonObject, markdown: bool) -> str:
     rows = []
     for each in offer["proposals"]:
         note = each["obstacle"] or (f"Paths: {', '.join(each['paths'])}" if each["paths"] else "")
@@ -29,7 +21,7 @@ def show_proposals(offer: Json, markdown: bool) -> str:
     return "\n".join([text, *offer["notes"]])
 
 
-def show_preparation(result: Json, markdown: bool) -> str:
+def show_preparation(result: JsonObject, markdown: bool) -> str:
     if "proposals" in result:
         return show_proposals(result, markdown)
     rows = [
@@ -57,7 +49,7 @@ def show_preparation(result: Json, markdown: bool) -> str:
     return text + ("" if has_check or not result["ended_at"] else hint)
 
 
-def prepare_and_wait(api: Api, repository_id: int, no_wait: bool = False, **body: object) -> Json:
+def prepare_and_wait(api: Api, repository_id: int, no_wait: bool = False, **body: object) -> JsonObject:
     """A failed setup is a failure, and comes with the end of its output."""
     job = api.post(f"/repositories/{repository_id}/prepare", body)
     if no_wait or (job := wait_for(api, "/preparations", job))["status"] == "succeeded":
@@ -67,7 +59,7 @@ def prepare_and_wait(api: Api, repository_id: int, no_wait: bool = False, **body
     raise Failure(job["error"] or "It was stopped.", job | {"output": output})
 
 
-def ask_to_prepare(api: Api, repository: Json) -> str:
+def ask_to_prepare(api: Api, repository: JsonObject) -> str:
     """Show the proposals on the terminal. Return their fingerprint if the person accepts them, else nothing."""
     offer = api.get(f"/repositories/{repository['id']}/proposals")
     if not any(each["source"] and not each["obstacle"] for each in offer["proposals"]):
@@ -81,12 +73,12 @@ def ask_to_prepare(api: Api, repository: Json) -> str:
     return ""
 
 
-def _row(entry: Json) -> dict[str, str]:
+def _row(entry: JsonObject) -> dict[str, str]:
     value = " && ".join(entry["value"].splitlines())
     return {"kind": entry["kind"].replace("_", " "), "value": value, "source": entry["source"] or "your settings"}
 
 
-def _result(finding: Json) -> str:
+def _result(finding: JsonObject) -> str:
     if finding["kind"] not in ("setup", "check"):
         return ""
     if finding["kind"] == "check" and finding["outcome"] == "failed":
@@ -94,9 +86,9 @@ def _result(finding: Json) -> str:
     return "passes, and can fail" if finding["can_fail"] else finding["outcome"].replace("_", " ")
 
 
-def _time(finding: Json) -> str:
+def _time(finding: JsonObject) -> str:
     return "" if finding["seconds"] is None else f"{finding['seconds']} s"
 
 
-def _pointer(finding: Json) -> str:
+def _pointer(finding: JsonObject) -> str:
     return f" See: agentic process follow {finding['process_id']}" if finding["outcome"] == "failed" else ""

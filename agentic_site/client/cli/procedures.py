@@ -1,24 +1,18 @@
 """Waiting for a verification or a landing, and showing how it went."""
 
-from __future__ import annotations
-
 import sys
 
 from agentic_site.client.cli.output import say, section, table, write
 from agentic_site.client.cli.run_output import point_to_gate
 from agentic_site.client.cli.tree import Options, arg
-from agentic_site.client.http import Api, Failure, Refusal
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject, Refusal
 
 NO_WAIT = arg("--no-wait", "only queue it", action="store_true")
 REVERT_MESSAGE = arg("--message -m", "the commit's (default: Revert and the landing's subject)", default="")
 OUTPUT_SHOWN = 4000
 
 
-def outcome(api: Api, options: Options, path: str, job: dict[str, Any]) -> dict[str, Any]:
+def outcome(api: Api, options: Options, path: str, job: JsonObject) -> JsonObject:
     """It waits across a restart of the server. Anything but a success is a failure."""
     if options.no_wait:
         return job
@@ -30,7 +24,7 @@ def outcome(api: Api, options: Options, path: str, job: dict[str, Any]) -> dict[
     return job
 
 
-def wait_for(api: Api, path: str, job: dict[str, Any]) -> dict[str, Any]:
+def wait_for(api: Api, path: str, job: JsonObject) -> JsonObject:
     """Tell of a job's progress until it ends, and return it as it ended."""
     said, states = "", api.watch(f"{path}/{job['id']}")
     while not job["ended_at"]:
@@ -40,7 +34,7 @@ def wait_for(api: Api, path: str, job: dict[str, Any]) -> dict[str, Any]:
     return job
 
 
-def start_landing(api: Api, task: int, body: dict[str, Any]) -> dict[str, Any]:
+def start_landing(api: Api, task: int, body: JsonObject) -> JsonObject:
     """If changes to its tests wait for a person, show them. On a terminal, ask whether to accept them."""
     try:
         return api.post(f"/tasks/{task}/land", body)
@@ -56,19 +50,19 @@ def start_landing(api: Api, task: int, body: dict[str, Any]) -> dict[str, Any]:
     raise Failure(f"{review['notice']} To accept the lines above, land it with --accept {review['fingerprint']}")
 
 
-def show_test_changes(review: dict[str, Any], markdown: bool) -> str:
+def show_test_changes(review: JsonObject, markdown: bool) -> str:
     if not review["fingerprint"]:
         return review["notice"] or "It changes no test or check in a way that needs a person."
     advice = f"A person accepts them by landing it with --accept {review['fingerprint']}"
     return f"{_waiting_lines(review)}\n\n{review['notice']}\n{advice}"
 
 
-def _waiting_lines(review: dict[str, Any]) -> str:
+def _waiting_lines(review: JsonObject) -> str:
     waiting = (each for each in review["changes"] if not each["is_accepted"])
     return "\n\n".join(f"{each['path']}: {each['reason']}\n{each['patch']}" for each in waiting)
 
 
-def show_procedure(job: dict[str, Any], markdown: bool) -> str:
+def show_procedure(job: JsonObject, markdown: bool) -> str:
     text = f"{job.get('kind', 'verification').replace('_', ' ').capitalize()} {job['id']}: {job['status']}"
     text += f"\n{job['notice']}" if job["notice"] else ""
     for part in job.get("parts", []):
@@ -85,13 +79,13 @@ def show_procedure(job: dict[str, Any], markdown: bool) -> str:
     )
 
 
-def _file_row(file: dict[str, Any]) -> dict[str, Any]:
+def _file_row(file: JsonObject) -> JsonObject:
     path = f"{file['old_path']} → {file['path']}" if file["change"] == "renamed" else file["path"]
     has_new_mode = file["change"] not in ("added", "deleted") and file["old_mode"] != file["new_mode"]
     return file | {"path": path + (f" ({file['old_mode']} → {file['new_mode']})" if has_new_mode else "")}
 
 
-def show_diff(diff: dict[str, Any], markdown: bool) -> str:
+def show_diff(diff: JsonObject, markdown: bool) -> str:
     parts = []
     for each in diff["worktrees"]:
         files = (

@@ -1,7 +1,5 @@
 """What prompting on a task and in a chat have in common."""
 
-from __future__ import annotations
-
 import base64
 import os
 
@@ -9,11 +7,7 @@ from agentic_site.client.cli.lookups import full_path
 from agentic_site.client.cli.output import fields, section, table
 from agentic_site.client.cli.run_output import finished, print_transcript
 from agentic_site.client.cli.tree import Options, arg, field, given, text_or_stdin
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 MAX_ATTACHED_BYTES = 20 * 1024 * 1024
 PROMPT = (
@@ -30,7 +24,7 @@ PROMPT = (
 )
 
 
-def show_run(run: dict[str, Any], markdown: bool) -> str:
+def show_run(run: JsonObject, markdown: bool) -> str:
     facts = run | {"cost": cost_of(run["cost"], run["is_usage_partial"]) if run["started_at"] else None}
     names = "id task_id session kind status waiting_reason harness_id model_used mode permissions sandbox cwd"
     text = fields(
@@ -44,7 +38,7 @@ def cost_of(dollars: float | None, is_partial: bool) -> str:
     return f"{'at least ' if is_partial else ''}${dollars:.4f}" if dollars else "unknown"
 
 
-def send_prompt(api: Api, options: Options, path: str, **more: Any) -> object:
+def send_prompt(api: Api, options: Options, path: str, **more: object) -> object:
     body = given(options, "prompt", "harness_id", "permissions", "model", "mode", "cwd", "steer")
     run = api.post(path, {**body, **more, "attachments": _attachments(options.attach)})
     if options.stream:

@@ -1,17 +1,11 @@
 """What the verbs about pull requests have in common."""
 
-from __future__ import annotations
-
 import argparse
 import re
 
 from agentic_site.client.cli.output import say
 from agentic_site.client.cli.tree import Options, arg, say_if_cut
-from agentic_site.client.http import PAGE_SIZE, Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import PAGE_SIZE, Api, JsonObject
 
 
 class Pull:
@@ -31,7 +25,7 @@ class Pull:
 PULL = arg("pull", "owner/name#number, or its URL", type=Pull)
 
 
-def whole_listing(api: Api, options: Options, path: str, key: str, **query: Any) -> dict[str, Any]:
+def whole_listing(api: Api, options: Options, path: str, key: str, **query: object) -> JsonObject:
     """An answer whose list under `key` is paged. The files that cannot be read go to standard error."""
     most = 10**9 if options.all else options.limit + 1
     answer = api.get(path, **query, limit=min(most, PAGE_SIZE))

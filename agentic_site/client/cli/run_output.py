@@ -5,15 +5,14 @@ from __future__ import annotations
 import json
 
 from agentic_site.client.cli.output import say, write
-from agentic_site.client.http import Api, Failure
+from agentic_site.client.http import Api, Failure, JsonObject
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
 
-def follow(api: Api, run_id: int, after: int = 0) -> Iterator[dict[str, Any]]:
+def follow(api: Api, run_id: int, after: int = 0) -> Iterator[JsonObject]:
     if reason := api.get(f"/runs/{run_id}")["waiting_reason"]:
         say(f"{reason}.")
     for event in api.events(f"/runs/{run_id}/stream", after):
@@ -33,7 +32,7 @@ def point_to_gate(api: Api, gate_id: int) -> None:
         say(f"\nWaiting for you: {gate['title']}\n  agentic gate approve {gate_id}\n  agentic gate reject {gate_id}")
 
 
-def outcome(api: Api, run_id: int) -> dict[str, Any]:
+def outcome(api: Api, run_id: int) -> JsonObject:
     """The ended run. Anything but a clean finish is a failure."""
     run = api.get(f"/runs/{run_id}")
     if run["status"] != "succeeded" or run["error"]:
@@ -41,7 +40,7 @@ def outcome(api: Api, run_id: int) -> dict[str, Any]:
     return run
 
 
-def finished(api: Api, run_id: int) -> dict[str, Any]:
+def finished(api: Api, run_id: int) -> JsonObject:
     for _event in follow(api, run_id):
         pass
     return outcome(api, run_id)
@@ -68,7 +67,7 @@ def print_transcript(api: Api, run_id: int, format: str, after: int = 0) -> None
         raise Failure(str(failure)) from None
 
 
-def describe(kind: str, text: str, data: dict[str, Any], announced: set[str]) -> str:
+def describe(kind: str, text: str, data: JsonObject, announced: set[str]) -> str:
     """An event as one line for people, or nothing if they need not see it."""
     if kind == "user":
         return "\n".join(f"> {line}" for line in text.splitlines())

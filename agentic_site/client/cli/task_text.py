@@ -1,12 +1,7 @@
 """Tasks, checks and snapshots as text."""
 
-from __future__ import annotations
-
 from agentic_site.client.cli.output import fields, section, table
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import JsonObject
 
 LINKED = ("id", "status", "title", "reason")
 TABLES = {
@@ -22,13 +17,13 @@ TABLES = {
 show_tasks = table("id", "status", "priority", "deadline", "title", "tags")
 
 
-def show_context(task: dict[str, Any], markdown: bool) -> str:
+def show_context(task: JsonObject, markdown: bool) -> str:
     steps = "\n".join(f"- [{'x' if step['done'] else ' '}] {step['text']}" for step in task["next_steps"])
     return section("Summary", task["summary"], markdown) + section("Next steps", steps, markdown)
 
 
-def show_checks(checks: list[dict[str, Any]], markdown: bool) -> str:
-    def line(check: dict[str, Any]) -> str:
+def show_checks(checks: list[JsonObject], markdown: bool) -> str:
+    def line(check: JsonObject) -> str:
         command = check["command"] and f"$ {check['command']}"
         evidence = "".join(f"\n      {each}" for each in f"{command}\n{check['evidence']}".strip().splitlines())
         return f"- [{'x' if check['met'] else ' '}] {check['id']}, {check['kind']}: {check['text']}{evidence}"
@@ -36,13 +31,13 @@ def show_checks(checks: list[dict[str, Any]], markdown: bool) -> str:
     return "\n".join(map(line, checks))
 
 
-def show_comments(comments: list[dict[str, Any]], markdown: bool) -> str:
+def show_comments(comments: list[JsonObject], markdown: bool) -> str:
     return "\n\n".join(
         f"{each['id']}, {each['actor']}, {each['created_at'][:10]}:\n{each['text']}" for each in comments
     )
 
 
-def show_tables(task: dict[str, Any], markdown: bool) -> str:
+def show_tables(task: JsonObject, markdown: bool) -> str:
     task = task | {"items": [link["item"] for link in task.get("associations", [])]}
     filled = [
         (title, table(*columns)(task[name], markdown)) for name, (title, columns) in TABLES.items() if task.get(name)
@@ -50,7 +45,7 @@ def show_tables(task: dict[str, Any], markdown: bool) -> str:
     return "".join(section(title, text, markdown) for title, text in filled)
 
 
-def show_task(task: dict[str, Any], markdown: bool) -> str:
+def show_task(task: JsonObject, markdown: bool) -> str:
     names = {role: [person["name"] for person in task.get(role, [])] for role in ("people", "requesters")}
     shown = "status priority deadline tags parent_id claimed_by people requesters group_id harness_id budget metadata"
     repositories = "repositories" if "repositories" in task else "repository_ids"
@@ -64,5 +59,5 @@ def show_task(task: dict[str, Any], markdown: bool) -> str:
     return text + section("Advice", "\n".join(f"- {each}" for each in task.get("advice", [])), markdown)
 
 
-def show_undoable(snapshot: dict[str, Any], markdown: bool) -> str:
+def show_undoable(snapshot: JsonObject, markdown: bool) -> str:
     return f"{snapshot['label']}. Undo with: agentic history restore {snapshot['id']}"

@@ -8,40 +8,56 @@ import sys
 
 from agentic_site.client.cli import output
 from agentic_site.client.cli.lookups import THIS_TASK, file_text, resolve_this_task
-from agentic_site.client.http import Api, Failure
+from agentic_site.client.http import Api, Failure, JsonObject
 
-TYPE_CHECKING = False  # Importing `typing` for the real one would add a tenth to the start-up time.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from types import ModuleType
-    from typing import Any
+    from typing import TypedDict, Unpack
+
+    class Settings(TypedDict, total=False):
+        """The keywords of argparse's `add_argument` that verbs use."""
+
+        action: str | type[argparse.Action]
+        choices: Iterable[object]
+        const: object
+        default: object
+        dest: str
+        metavar: str
+        nargs: str
+        required: bool
+        type: Callable[[str], object]
+
+    Action = Callable[[Api, argparse.Namespace], object]
+
 
 Options = argparse.Namespace
 
 
 class Parser(argparse.ArgumentParser):
     def format_help(self) -> str:
-        from agentic_site.client.cli.reference import examples_of
+        from agentic_site.client.cli.reference import examples_of  # noqa: PLC0415 - the CLI's quick start
 
         examples = "".join(f"  {each}\n" for each in examples_of(self))
         return f"{super().format_help()}\nexamples:\n{examples}"
 
 
 class Argument:
-    def __init__(self, *names: str, **settings: Any) -> None:
-        self.names, self.settings = names, settings
+    def __init__(self, names: str, help: str, settings: Settings) -> None:
+        self.names, self.help, self.settings = names.split(), help, settings
 
 
-def arg(name: str, help: str = "", **settings: Any) -> Argument:
-    return Argument(*name.split(), help=help, **settings)
+def arg(name: str, help: str = "", **settings: Unpack[Settings]) -> Argument:
+    return Argument(name, help, settings)
 
 
-def field(name: str, help: str = "", **settings: Any) -> Argument:
+def field(name: str, help: str = "", **settings: Unpack[Settings]) -> Argument:
     """An option that is left out of `Options` unless given, for use with `given`."""
-    return arg(name, help, default=argparse.SUPPRESS, **settings)
+    return Argument(name, help, settings | {"default": argparse.SUPPRESS})
 
 
-def given(options: Options, *names: str) -> dict[str, Any]:
+def given(options: Options, *names: str) -> JsonObject:
     return {name: getattr(options, name) for name in names if hasattr(options, name)}
 
 
@@ -84,7 +100,7 @@ PAGED = (
 
 
 class Verb:
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Argument, ...], show: output.Show | None) -> None:
+    def __init__(self, function: Action, arguments: tuple[Argument, ...], show: output.Show | None) -> None:
         self.function, self.arguments, self.show = function, arguments, show
         self.name = function.__name__.rstrip("_").replace("_", "-")
 
@@ -99,16 +115,15 @@ class Verb:
         common.add_argument("--format", choices=("json", "text", "md"), default=unset, help="default: json when piped")
         common.add_argument("--api-url", metavar="URL", default=unset, help="default: this machine's server")
 
-    def add_to(self, siblings: Any) -> None:
+    def add_to(self, siblings: argparse._SubParsersAction[Parser]) -> None:
         summary = self.function.__doc__ or ""
         parser = siblings.add_parser(self.name, help=summary.partition("\n")[0].rstrip("."), description=summary)
         for argument in self.arguments:
-            action = parser.add_argument(*argument.names, **argument.settings)
+            action = parser.add_argument(*argument.names, help=argument.help, **argument.settings)
             if action.type is text_or_stdin and action.option_strings and not action.required:
-                about = {"help": f"read {action.option_strings[0]} from a file", "default": argparse.SUPPRESS}
-                parser.add_argument(
-                    f"{action.option_strings[0]}-file", dest=action.dest, type=text_of_file, metavar="PATH", **about
-                )
+                flag = action.option_strings[0]
+                from_file = field(f"{flag}-file", dest=action.dest, type=text_of_file, metavar="PATH")
+                parser.add_argument(*from_file.names, help=f"read {flag} from a file", **from_file.settings)
         self.add_common_options(parser)
         parser.set_defaults(verb=self)
 
@@ -125,17 +140,17 @@ class Verb:
             output.emit(result, options.format, self.show)
 
 
-def verb(*arguments: Argument, show: output.Show | None = None) -> Callable[[Callable[..., Any]], Verb]:
+def verb(*arguments: Argument, show: output.Show | None = None) -> Callable[[Action], Verb]:
     return lambda function: Verb(function, arguments, show)
 
 
-def listed(api: Api, options: Options, path: str, **query: Any) -> list[Any]:
+def listed(api: Api, options: Options, path: str, **query: object) -> list[JsonObject]:
     rows, has_more = api.rows(path, None if options.all else options.limit, query)
     say_if_cut(options, has_more)
     return rows
 
 
-def listed_at_once(api: Api, options: Options, path: str, **query: Any) -> list[Any] | None:
+def listed_at_once(api: Api, options: Options, path: str, **query: object) -> list[JsonObject] | None:
     """For a route that gives any number of rows in one answer. A pipe gets that answer as it is."""
     body, has_more = api.unparsed_rows(path, query | {"limit": min(10**6 if options.all else options.limit, 10**6)})
     say_if_cut(options, has_more)

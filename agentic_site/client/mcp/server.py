@@ -6,15 +6,15 @@ from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
 from inspect import signature
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import CallToolResult, TextContent, ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnnotations
 from pydantic import Field
 
 from agentic_site.client.cli.lookups import here, task_here
-from agentic_site.client.http import Api, Failure
+from agentic_site.client.http import Api, Failure, JsonObject
 from agentic_site.client.mcp import answers
 
 # Agents give up on a tool after a minute.
@@ -29,7 +29,9 @@ Priority = Literal["low", "medium", "high", "urgent"]
 
 
 class Server(MCPServer):
-    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+    async def call_tool(
+        self, name: str, arguments: JsonObject, context: Context | None = None
+    ) -> CallToolResult | InputRequiredResult:
         """The SDK drops unknown arguments silently. They are not refused, since a client may add its own."""
         result = await super().call_tool(name, arguments, context)
         if isinstance(result, CallToolResult) and (unknown := sorted(arguments.keys() - parameters[name])):
@@ -43,10 +45,10 @@ parameters: dict[str, list[str]] = {}
 server = Server("agentic", instructions=INSTRUCTIONS, version=version("agentic"), log_level="WARNING")
 
 
-def tool(only_reads: bool = False) -> Callable[[Callable[..., str]], Any]:
-    def register(function: Callable[..., str]) -> Any:
+def tool(only_reads: bool = False) -> Callable[[Callable[..., str]], Callable[..., str]]:
+    def register(function: Callable[..., str]) -> Callable[..., str]:
         @wraps(function)
-        def answer(*arguments: Any, **options: Any) -> str:
+        def answer(*arguments: object, **options: object) -> str:
             try:
                 return answers.bounded(function(*arguments, **options))
             except Failure as failure:
@@ -66,11 +68,11 @@ def _path(task_id: int | None) -> str:
     raise Failure("Give task_id, since this is no task's run or worktree.")
 
 
-def _given(**fields: Any) -> dict[str, Any]:
+def _given(**fields: object) -> JsonObject:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _narrowing(tag: str | None, anywhere: bool) -> dict[str, Any]:
+def _narrowing(tag: str | None, anywhere: bool) -> JsonObject:
     return {"tag": tag, "repository_id": None if anywhere else api.get("/here", path=here())["repository_id"]}
 
 

@@ -11,12 +11,11 @@ import tempfile
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import json5
 import tomlkit
 
-from agentic_site.client.http import Failure
+from agentic_site.client.http import Failure, Json, JsonObject
 from agentic_site.client.skills.json_text import with_member
 from agentic_site.config import home
 
@@ -31,7 +30,7 @@ class Target:
     skills: Path
     config: Path
     key: str
-    entry: dict[str, Any]
+    entry: JsonObject
 
 
 def target_of(agent: str) -> Target:
@@ -41,7 +40,7 @@ def target_of(agent: str) -> Target:
     # By this Python, since an agent that starts from a dock may have another PATH.
     command, arguments = sys.executable, ["-I", "-m", "agentic_site.cli", "mcp"]
     env = {"AGENTIC_DATA_DIR": home.data_dir()}
-    entry: dict[str, Any] = {"command": command, "args": arguments, "env": env}
+    entry: JsonObject = {"command": command, "args": arguments, "env": env}
     if agent == "opencode":
         own = folder("XDG_CONFIG_HOME", ".config") / "opencode"
         config = own / ("opencode.jsonc" if (own / "opencode.jsonc").exists() else "opencode.json")
@@ -92,7 +91,7 @@ def _configure(target: Target, is_removal: bool, is_dry_run: bool) -> dict[str, 
     return {"action": "changed" if after != before else "kept", "path": str(target.config), "diff": diff}
 
 
-def _in_json(text: str, key: str, entry: dict[str, Any] | None) -> str:
+def _in_json(text: str, key: str, entry: JsonObject | None) -> str:
     try:
         present = json.loads(text.strip() or "{}")
     except ValueError:
@@ -102,8 +101,8 @@ def _in_json(text: str, key: str, entry: dict[str, Any] | None) -> str:
     return with_member(text if text.strip() else "{}\n", [key, NAME], entry)
 
 
-def _in_toml(text: str, key: str, entry: dict[str, Any] | None) -> str:
-    document: Any = tomlkit.parse(text)
+def _in_toml(text: str, key: str, entry: JsonObject | None) -> str:
+    document: Json = tomlkit.parse(text)
     if _own_entry(document.unwrap(), key) == entry:
         return text
     if entry:
@@ -113,20 +112,20 @@ def _in_toml(text: str, key: str, entry: dict[str, Any] | None) -> str:
     return (rest := tomlkit.dumps(document).rstrip()) and rest + ("\r\n" if "\r\n" in text else "\n")
 
 
-def _with_toml_entry(text: str, key: str, entry: dict[str, Any]) -> str:
+def _with_toml_entry(text: str, key: str, entry: JsonObject) -> str:
     """Among dotted keys a table would take in the settings below it, so there it goes on one line."""
     wanted = tomllib.loads(text)
     wanted.setdefault(key, {})[NAME] = entry
     (on_one_line := tomlkit.inline_table()).update(entry)
     for form in (entry, on_one_line):
-        document: Any = tomlkit.parse(text)
+        document: Json = tomlkit.parse(text)
         document.setdefault(key, tomlkit.table(is_super_table=True))[NAME] = form
         if tomllib.loads(edited := tomlkit.dumps(document)) == wanted:
             return edited
     raise ValueError(f"an entry would change its other settings; write its servers as [{key}.NAME] tables.")
 
 
-def _own_entry(config: Any, key: str) -> Any:
+def _own_entry(config: object, key: str) -> object:
     if not isinstance(config, dict) or not isinstance(servers := config.get(key, {}), dict):
         raise ValueError(f"“{key}” is no table of servers.")
     if NAME in servers and "agentic_site.cli" not in str(servers[NAME]):

@@ -3,7 +3,6 @@
 import json
 import re
 from dataclasses import dataclass
-from typing import Any
 
 TOKEN = re.compile(
     r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[{}\[\],:]|[^\s{}\[\],:"'/]+""", re.DOTALL
@@ -20,7 +19,7 @@ class Member:
     comma_end: int = 0
 
 
-def with_member(text: str, path: list[str], value: Any, at: int = 0) -> str:
+def with_member(text: str, path: list[str], value: object, at: int = 0) -> str:
     """None removes it. `text` must be valid, with objects along the path."""
     opening, members = _members(text, at)
     own = next((each for each in reversed(members) if each.name == path[0]), None)

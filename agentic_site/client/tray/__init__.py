@@ -23,6 +23,6 @@ def can_accompany_server() -> bool:
 
 
 def main() -> None:
-    from agentic_site.client.tray.command import run
+    from agentic_site.client.tray.command import run  # noqa: PLC0415 - the supervisor imports this package
 
     run()

@@ -38,11 +38,11 @@ def run() -> None:
         if not is_installed():
             raise Failure(HOW_TO_INSTALL)
         if IS_MAC:
-            from agentic_site.client.tray import macos
+            from agentic_site.client.tray import macos  # noqa: PLC0415 - an optional extra
 
             macos.run(api, hotkey)
         else:
-            from agentic_site.client.tray import linux
+            from agentic_site.client.tray import linux  # noqa: PLC0415 - an optional extra
 
             linux.run(api, hotkey)
     except Failure as failure:

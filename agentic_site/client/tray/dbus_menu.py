@@ -1,5 +1,6 @@
 """A flat menu in the com.canonical.dbusmenu protocol, which the panel draws."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from agentic_site.client.tray.companion import Row
@@ -9,7 +10,8 @@ PROPERTIES = {"Version": ("u", 3), "Status": ("s", "normal"), "TextDirection": (
 ROOT = 0
 
 # A D-Bus signature, and the values that it describes.
-Reply = tuple[str, tuple[Any, ...]]
+Reply = tuple[str, tuple[object, ...]]
+Properties = Mapping[str, tuple[str, object]]
 
 
 class Menu:
@@ -26,7 +28,7 @@ class Menu:
         match method, arguments:
             case "GetLayout", (parent, depth, _names):
                 ids = self._rows if parent == ROOT and depth else ()
-                children: list[Any] = [("(ia{sv}av)", (each, self._properties(each), [])) for each in ids]
+                children: list[object] = [("(ia{sv}av)", (each, self._properties(each), [])) for each in ids]
                 return "u(ia{sv}av)", (self.revision, (parent, self._properties(parent), children))
             case "GetGroupProperties", (ids, _names):
                 return "a(ia{sv})", ([(each, self._properties(each)) for each in ids or self._rows],)
@@ -46,7 +48,7 @@ class Menu:
                 return "aiai", ([], [])
         return None
 
-    def _properties(self, row_id: int) -> dict[str, tuple[str, Any]]:
+    def _properties(self, row_id: int) -> Properties:
         if row := self._rows.get(row_id):
             # A single underscore would mark an access key.
             return {"label": ("s", row.label.replace("_", "__")), "enabled": ("b", bool(row.action))}

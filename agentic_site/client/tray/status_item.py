@@ -6,7 +6,6 @@ pystray has a menu on Linux only through GTK's bindings, which pip must compile.
 import contextlib
 import html
 import threading
-from typing import Any
 
 from jeepney import (
     DBusAddress,
@@ -61,7 +60,7 @@ class StatusItem:
                 self._send(new_signal(ITEM, change))
 
     def notify(self, message: str) -> None:
-        body: tuple[Any, ...] = ("Agentic", 0, "", "Agentic", html.escape(message, quote=False), [], {}, -1)
+        body: tuple[object, ...] = ("Agentic", 0, "", "Agentic", html.escape(message, quote=False), [], {}, -1)
         self._send(new_method_call(NOTIFIER, "Notify", "susssasa{sv}i", body))
 
     def serve(self) -> None:
@@ -81,13 +80,13 @@ class StatusItem:
     def _register(self) -> None:
         self._send(new_method_call(WATCHER, "RegisterStatusNotifierItem", "s", (self._bus.unique_name,)))
 
-    def _answer(self, fields: dict[HeaderFields, Any], arguments: tuple[Any, ...]) -> dbus_menu.Reply | None:
+    def _answer(self, fields: dict[HeaderFields, str], arguments: tuple[object, ...]) -> dbus_menu.Reply | None:
         is_menu = fields[HeaderFields.path] == dbus_menu.PATH
-        properties: dict[str, Any] = dbus_menu.PROPERTIES if is_menu else self._properties
+        properties: dbus_menu.Properties = dbus_menu.PROPERTIES if is_menu else self._properties
         match fields[HeaderFields.member], arguments:
             case "GetAll", _:
                 return "a{sv}", (properties,)
-            case "Get", (_interface, name) if name in properties:
+            case "Get", (_interface, str(name)) if name in properties:
                 return "v", (properties[name],)
         return self._menu.answer(fields[HeaderFields.member], arguments) if is_menu else None
 
@@ -96,7 +95,7 @@ class StatusItem:
             self._bus.send(message)
 
 
-def _describe(view: View) -> dict[str, tuple[str, Any]]:
+def _describe(view: View) -> dbus_menu.Properties:
     return {
         "Id": ("s", "agentic-stack"),
         "Title": ("s", "Agentic"),

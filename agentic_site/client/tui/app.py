@@ -5,9 +5,9 @@ from functools import partial
 from textual import events, work
 from textual.content import Content
 
-from agentic_site.client.http import Api, Failure
+from agentic_site.client.http import Api, Failure, JsonObject
 from agentic_site.client.tui import writes
-from agentic_site.client.tui.board import Board, Filter, Record, Row
+from agentic_site.client.tui.board import Board, Filter, Row
 from agentic_site.client.tui.calls import call
 from agentic_site.client.tui.details import title_of
 from agentic_site.client.tui.dialogs import Choice
@@ -159,7 +159,7 @@ class Lazy(Viewer):
         self.composer.read_only = self.composer.about in self._being_sent
         self.watch_board()
 
-    def _after(self, write: Write, answer: Record, about: str) -> None:
+    def _after(self, write: Write, answer: JsonObject, about: str) -> None:
         has_waited = about == self.composer.about
         if about and has_waited:
             self.action_close_composer()

@@ -1,12 +1,9 @@
 """What the four lists hold."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
-from agentic_site.client.http import Api
+from agentic_site.client.http import Api, JsonObject
 from agentic_site.client.tui.text import Span, mark, one_line
-
-Record = dict[str, Any]
 
 PAGE = 100
 LATEST_RUNS = 20
@@ -33,7 +30,7 @@ class Row:
     kind: str
     id: int | str
     spans: list[Span]
-    record: Record = field(default_factory=dict)
+    record: JsonObject = field(default_factory=dict)
 
     @property
     def key(self) -> tuple[str, int | str]:
@@ -46,16 +43,16 @@ class Row:
 
 @dataclass
 class Board:
-    tasks: list[Record] = field(default_factory=list)
+    tasks: list[JsonObject] = field(default_factory=list)
     has_more_tasks: bool = False
-    active_runs: list[Record] = field(default_factory=list)
-    ended_runs: list[Record] = field(default_factory=list)
-    enrollments: list[Record] = field(default_factory=list)
-    gates: list[Record] = field(default_factory=list)
-    workflows: list[Record] = field(default_factory=list)
+    active_runs: list[JsonObject] = field(default_factory=list)
+    ended_runs: list[JsonObject] = field(default_factory=list)
+    enrollments: list[JsonObject] = field(default_factory=list)
+    gates: list[JsonObject] = field(default_factory=list)
+    workflows: list[JsonObject] = field(default_factory=list)
 
     @classmethod
-    def read(cls, api: Api, shown: Filter, workflows: list[Record] | None) -> "Board":
+    def read(cls, api: Api, shown: Filter, workflows: list[JsonObject] | None) -> "Board":
         path, status = VIEWS[shown.view]
         tasks, has_more = api.rows(path, shown.limit, {"status": status, "q": shown.words.strip() or None})
         # In this order, a run that ends between the two is still in one of them.
@@ -97,17 +94,17 @@ class Board:
             "gates": [_row("gate", gate, "waiting", gate["task_id"], gate["title"]) for gate in self.gates],
         }
 
-    def gates_of(self, row: Row) -> list[Record]:
+    def gates_of(self, row: Row) -> list[JsonObject]:
         if row.kind == "gate":
             return [row.record]
         if row.kind == "run":
             return [gate for gate in self.gates if gate["detail"].get("run_id") == row.id]
         return [gate for gate in self.gates if row.task_id and gate["task_id"] == row.task_id]
 
-    def enrollment_of(self, row: Row) -> Record | None:
+    def enrollment_of(self, row: Row) -> JsonObject | None:
         return next((each for each in self.enrollments if each["task_id"] == row.task_id), None)
 
-    def run_of(self, row: Row) -> Record | None:
+    def run_of(self, row: Row) -> JsonObject | None:
         """The run itself, or the one that a task's agent is at."""
         if row.kind == "run":
             return row.record
@@ -115,6 +112,6 @@ class Board:
         return min(own, key=lambda run: (run["status"] != "running", run["id"]), default=None)
 
 
-def _row(kind: str, record: Record, status: str, task_id: int | None, title: str) -> Row:
+def _row(kind: str, record: JsonObject, status: str, task_id: int | None, title: str) -> Row:
     spans = [mark(status), (f" #{task_id} " if task_id else " ", "dim"), (one_line(title), "")]
     return Row(kind, record["id"], spans, record)

@@ -2,8 +2,8 @@
 
 from agentic_site.client.cli.output import fields
 from agentic_site.client.cli.prompts import cost_of
-from agentic_site.client.http import Api, Refusal
-from agentic_site.client.tui.board import Record, Row
+from agentic_site.client.http import Api, JsonObject, Refusal
+from agentic_site.client.tui.board import Row
 from agentic_site.client.tui.text import BLANK, Span, facts, lines, mark, one_line, section
 from agentic_site.client.tui.transcript import Transcript
 
@@ -50,7 +50,7 @@ def read_run(api: Api, transcript: Transcript) -> tuple[list[Span], bool]:
     ], bool(run["ended_at"])
 
 
-def task_lines(task: Record, enrollment: Record | None) -> list[Span]:
+def task_lines(task: JsonObject, enrollment: JsonObject | None) -> list[Span]:
     due = task["deadline"] and fields()({"due": task["deadline"]}, False).replace("  ", " ")
     tags = " ".join(f"#{tag}" for tag in task["tags"])
     checks = [f"[{'x' if each['met'] else ' '}] {each['text'] or each['command']}" for each in task.get("checks", [])]
@@ -73,7 +73,7 @@ def task_lines(task: Record, enrollment: Record | None) -> list[Span]:
     ]
 
 
-def enrollment_lines(enrollment: Record) -> list[Span]:
+def enrollment_lines(enrollment: JsonObject) -> list[Span]:
     return [
         *facts(enrollment["name"], enrollment["status"]),
         *(_listed(each, f"{each['step']}: {each['outcome'] or each['status']}") for each in enrollment["visits"][-10:]),
@@ -81,7 +81,7 @@ def enrollment_lines(enrollment: Record) -> list[Span]:
     ]
 
 
-def gate_lines(gate: Record) -> list[Span]:
+def gate_lines(gate: JsonObject) -> list[Span]:
     """All that an answer would allow, uncut."""
     detail = gate["detail"]
     found = lines(gate["title"], "bold")
@@ -95,5 +95,5 @@ def gate_lines(gate: Record) -> list[Span]:
     return found
 
 
-def _listed(record: Record, text: str) -> Span:
+def _listed(record: JsonObject, text: str) -> Span:
     return f"{mark(record['status'])[0]} {one_line(text)}", ""

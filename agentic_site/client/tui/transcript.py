@@ -3,8 +3,7 @@
 from collections import deque
 
 from agentic_site.client.cli.run_output import describe
-from agentic_site.client.http import PAGE_SIZE, Api
-from agentic_site.client.tui.board import Record
+from agentic_site.client.http import PAGE_SIZE, Api, JsonObject
 from agentic_site.client.tui.text import BLANK, Span, lines, plain
 
 MOST_LINES = 2000
@@ -30,7 +29,7 @@ class Transcript:
                 return
             self._skip_ahead(api)
 
-    def add(self, event: Record) -> None:
+    def add(self, event: JsonObject) -> None:
         kind, text, data, self.after = event["type"], event["text"], event["data"], event["seq"]
         if kind in ("message", "thought"):
             start = self._lines.pop()[0] if kind == self._previous else ""
@@ -73,5 +72,5 @@ class Transcript:
             self._under_way.clear()
             self._previous, self._has_skipped = "", True
 
-    def _events(self, api: Api, after: int, limit: int) -> list[Record]:
+    def _events(self, api: Api, after: int, limit: int) -> list[JsonObject]:
         return api.get(f"/runs/{self.run_id}/events", after=after, limit=limit)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from agentic_site.client.cli.lookups import here
-from agentic_site.client.tui.board import Board, Record, Row
+from agentic_site.client.http import JsonObject
+from agentic_site.client.tui.board import Board, Row
 
 # A gate's yes and no, as the pages word them.
 ANSWERS = {
@@ -23,14 +24,14 @@ class Write:
     path: str
     # What to say afterwards. It can name fields of the answer.
     done: str
-    body: Record = field(default_factory=dict)
+    body: JsonObject = field(default_factory=dict)
     # The field that takes the composer's text, if it has one.
     typed: str = ""
     may_be_blank: bool = False
     # The kind of row that it makes, which is then selected.
     makes: str = ""
 
-    def body_with(self, text: str) -> Record:
+    def body_with(self, text: str) -> JsonObject:
         if self.typed == "line":
             line, _newline, description = text.strip().partition("\n")
             return self.body | {"line": line, "description": description.strip()}
@@ -53,7 +54,7 @@ def approve(task_id: int) -> Write:
     return Write("Approve and close it", f"/tasks/{task_id}/approve", "Approved #{id}.")
 
 
-def enroll(task_id: int, workflow: Record) -> Write:
+def enroll(task_id: int, workflow: JsonObject) -> Write:
     label = f"{workflow['name']}  {workflow['description']}"
     return Write(label, f"/tasks/{task_id}/workflow", "Enrolled #{task_id} in {name}.", {"name": workflow["name"]})
 
@@ -75,14 +76,14 @@ def prompts(board: Board, row: Row) -> list[Write]:
     ]
 
 
-def typed_answers(gate: Record) -> list[Write]:
+def typed_answers(gate: JsonObject) -> list[Write]:
     if gate["kind"] == "question":
         return [_answer(gate, "Answer", "approve", typed="note")]
     yes, no = _yes_and_no(gate)
     return [_answer(gate, no, "reject", typed="note"), _answer(gate, yes, "approve", typed="note")]
 
 
-def answers(gate: Record) -> list[Write]:
+def answers(gate: JsonObject) -> list[Write]:
     (yes, no), detail = _yes_and_no(gate), gate["detail"]
     found = [_answer(gate, each, "approve", {"note": each}) for each in detail.get("options", [])]
     found = found or [_answer(gate, yes, "approve")]
@@ -112,14 +113,14 @@ def aborts(board: Board, row: Row) -> list[Write]:
     return found if row.kind == "run" else found[::-1]
 
 
-def retry(run: Record) -> Write:
+def retry(run: JsonObject) -> Write:
     return Write("Send its prompt again", f"/runs/{run['id']}/retry", "Sent again as run {id}.", makes="run")
 
 
-def _yes_and_no(gate: Record) -> tuple[str, str]:
+def _yes_and_no(gate: JsonObject) -> tuple[str, str]:
     yes, no = ANSWERS.get(gate["kind"], ANSWERS["workflow"])
     return "Land it" if gate["kind"] == "parked" and gate["detail"].get("lands") else yes, no
 
 
-def _answer(gate: Record, label: str, verb: str, body: Record | None = None, typed: str = "") -> Write:
+def _answer(gate: JsonObject, label: str, verb: str, body: JsonObject | None = None, typed: str = "") -> Write:
     return Write(label, f"/gates/{gate['id']}/{verb}", "Answered gate {id}.", body or {}, typed)

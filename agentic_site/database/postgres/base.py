@@ -6,15 +6,18 @@ Writers take turns, so a transaction's checks still hold when it writes, and ids
 import select
 import time
 from collections.abc import Callable
+from json import JSONEncoder
 from typing import Any
 
 import psycopg
 from django.conf import settings
-from django.db import OperationalError
+from django.db import DEFAULT_DB_ALIAS, OperationalError
 from django.db.backends.postgresql import base, operations
+from psycopg.abc import Buffer
 from psycopg.pq import TransactionStatus
 from psycopg.types.string import StrDumperUnknown
 
+from agentic_site.database.configuration import Database
 from tasks.lib.transactions import CHANNEL, current_manner
 
 TAKE_A_TURN = "SET LOCAL lock_timeout = '30s'; SELECT pg_advisory_xact_lock(1)"
@@ -29,7 +32,7 @@ INTEGERS = ("IntegerField", "PositiveIntegerField")
 
 
 class TextDumper(StrDumperUnknown):
-    def dump(self, obj: str) -> Any:
+    def dump(self, obj: str) -> Buffer | None:
         return super().dump(obj.replace("\0", "\ufffd"))  # PostgreSQL has no text with a NUL.
 
 
@@ -40,10 +43,10 @@ class DatabaseOperations(operations.DatabaseOperations):
         for name in INTEGERS
     }
 
-    def adapt_integerfield_value(self, value: Any, internal_type: str) -> Any:
+    def adapt_integerfield_value(self, value: int | None, internal_type: str) -> int | None:
         return value
 
-    def adapt_json_value(self, value: Any, encoder: Any) -> Any:
+    def adapt_json_value(self, value: object, encoder: type[JSONEncoder] | None) -> str:
         return operations.get_json_dumps(encoder)(value)  # type: ignore[attr-defined]
 
 
@@ -55,11 +58,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
         **dict.fromkeys(INTEGERS, "bigint"),
     }
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, settings_dict: Database, alias: str = DEFAULT_DB_ALIAS) -> None:
+        super().__init__(settings_dict, alias)
         self.execute_wrappers.append(self._execute_alone)
 
-    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+    def get_new_connection(self, conn_params: dict[str, object]) -> psycopg.Connection:
         deadline = time.monotonic() + (RECONNECT_SECONDS if settings.CLUSTER else 0)
         while True:
             try:
@@ -89,7 +92,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 self.connection.close()
                 raise
 
-    def _execute_alone(self, execute: Callable[..., Any], sql: Any, params: Any, many: bool, context: Any) -> Any:
+    def _execute_alone(
+        self, execute: Callable[..., psycopg.Cursor], sql: str, params: object, many: bool, context: dict[str, Any]
+    ) -> psycopg.Cursor:
         is_alone = not many and isinstance(sql, str) and not self.in_atomic_block and _is_idle(self.connection)
         verb = sql.lstrip()[:6] if is_alone else ""
         if verb in WRITES:  # It is sent in one piece with the wait for its turn, which so lasts no round trip.
@@ -107,7 +112,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return execute(sql, params, many, context)
 
 
-def is_dropped(connection: Any) -> bool:
+def is_dropped(connection: psycopg.Connection) -> bool:
     """A server speaks to an idle connection only to end it."""
     if connection.closed or not _is_idle(connection):
         return connection.closed
@@ -116,7 +121,7 @@ def is_dropped(connection: Any) -> bool:
     return bool(waiting.poll(0))
 
 
-def _is_idle(connection: Any) -> bool:
+def _is_idle(connection: psycopg.Connection) -> bool:
     return connection.info.transaction_status == TransactionStatus.IDLE
 
 

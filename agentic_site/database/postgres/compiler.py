@@ -1,6 +1,6 @@
 """Queries that give what they give on SQLite."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from django.db.backends.postgresql import compiler  # type: ignore[attr-defined]
 from django.db.models import JSONField, Lookup, OrderBy
@@ -11,7 +11,7 @@ from django.db.models.fields.json import KeyTransform
 class LikeSQLite:
     _is_looking_inside = False
 
-    def compile(self, node: Any) -> tuple[str, Any]:
+    def compile(self, node: object) -> tuple[str, Sequence[object]]:
         if isinstance(node, OrderBy):
             node = _with_null_as_least(node)
         was_looking_inside = self._is_looking_inside
@@ -24,12 +24,12 @@ class LikeSQLite:
         return f"{sql}::jsonb" if is_json and was_looking_inside else sql, params
 
 
-def _with_null_as_least(order: Any) -> OrderBy:
+def _with_null_as_least(order: OrderBy) -> OrderBy:
     """Not for a column that has no null, whose index would then be of no use."""
     column = getattr(order.expression, "source", order.expression)
     if order.nulls_first or order.nulls_last or (isinstance(column, Col) and not column.target.null):
         return order
-    nulls = {"nulls_last" if order.descending else "nulls_first": True}
+    nulls: dict[str, bool] = {"nulls_last" if order.descending else "nulls_first": True}
     return OrderBy(order.expression, order.descending, **nulls)
 
 

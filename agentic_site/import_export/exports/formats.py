@@ -7,7 +7,6 @@ import json
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
 import yaml
 from django.utils import timezone
@@ -92,7 +91,7 @@ def as_markdown(cards: list[Row], statuses: dict[int, str]) -> Iterator[str]:
 
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
-    def ignore_aliases(self, data: Any) -> bool:
+    def ignore_aliases(self, data: object) -> bool:
         return True
 
 

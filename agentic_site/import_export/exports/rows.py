@@ -4,7 +4,6 @@ import base64
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
 
 from django.apps import apps
 from django.conf import settings
@@ -34,7 +33,7 @@ class Rows:
             row = put_to_rest(model, {name: self._plain(value) for name, value in stored.items()})
             yield without_pass(row, self._open_task_ids) if label == "tasks.Check" else row
 
-    def _plain(self, value: Any) -> Any:
+    def _plain(self, value: object) -> object:
         if isinstance(value, str):
             return self._mask.text(value)
         if value is None or isinstance(value, int | float):

@@ -61,7 +61,7 @@ def rows_of(record: Import, model: Model) -> models.QuerySet[Any]:
     )
 
 
-def default_of(field: Field) -> Any:
+def default_of(field: Field) -> object:
     is_stamped = getattr(field, "auto_now", False) or getattr(field, "auto_now_add", False)
     return timezone.now() if is_stamped else field.get_default()
 
@@ -79,7 +79,7 @@ def insert(model: Model, rows: Sequence[Row], progress: Progress) -> None:
         progress.advance(len(batch))
 
 
-def _storing(field: Field) -> Callable[[Any], Any]:
+def _storing(field: Field) -> Callable[[object], Any]:
     database = transaction.get_connection()
     return (
         (lambda value: value)

@@ -1,14 +1,15 @@
 """Carrying out an import. A large one is a process of its own, which gives its memory back and slows no page."""
 
+# ruff: noqa: PLC0415 - models can be imported only after django.setup()
 import gc
 import sys
 
 import django
 
+from agentic_site.config.lifeline import die_with_supervisor
+
 
 def main(import_id: str) -> None:
-    from agentic_site.config.lifeline import die_with_supervisor
-
     die_with_supervisor()
     django.setup()
     gc.disable()  # It would walk millions of rows again and again, and find nothing.

@@ -5,7 +5,6 @@ import json
 from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import cache
-from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.utils.text import Truncator
@@ -36,7 +35,7 @@ class Mapped:
     comments: list[Row]
 
 
-def storable(value: Any) -> bytes:
+def storable(value: object) -> bytes:
     try:
         text = json.dumps(value, ensure_ascii=False, default=str)
         if "\\u0000" not in text.replace("\\\\", ""):
@@ -68,7 +67,7 @@ def require_valid(model: Model, row: Row) -> Row:
 
 
 @cache
-def _rules(model: Model) -> dict[str, tuple[Field, list[Any]]]:
+def _rules(model: Model) -> dict[str, tuple[Field, list[object]]]:
     ruled = [field for field in stored_fields(model) if not field.is_relation and (field.validators or field.choices)]
     return {field.attname: (field, [value for value, _label in field.flatchoices]) for field in ruled}
 

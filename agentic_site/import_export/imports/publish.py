@@ -2,10 +2,10 @@
 
 import logging
 from datetime import UTC, datetime
-from typing import Any
+from typing import TypeVar
 
 from django.apps import apps
-from django.db import OperationalError, connection, transaction
+from django.db import OperationalError, connection, models, transaction
 from django.db.models import BigIntegerField, Q, QuerySet
 from django.db.models.fields.json import KT
 from django.db.models.functions import Cast
@@ -31,6 +31,7 @@ from tasks.services.deletion import hide
 from tasks.services.status import one_change, settle
 
 logger = logging.getLogger(__name__)
+M = TypeVar("M", bound=models.Model)
 
 # Held by whatever works on an import, so one that is unfinished while nobody holds it was cut off.
 LOCK = "import"
@@ -155,7 +156,7 @@ def _models_of(record: Import) -> list[Model]:
     return [apps.get_registered_model(*label.split(".")) for label in labels]
 
 
-def _unneeded(rows: QuerySet[Any]) -> QuerySet[Any]:
+def _unneeded(rows: QuerySet[M]) -> QuerySet[M]:
     """Without those that a remaining task has taken up."""
     if not (task := TO_ITS_TASKS.get(rows.model)):
         return rows

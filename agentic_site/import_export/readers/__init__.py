@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -21,6 +20,7 @@ from agentic_site.import_export.readers import (
 from agentic_site.import_export.readers.files import FRONT_MATTER, at, json_values, read_text
 from agentic_site.import_export.sources import Source
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import Json
 
 OF_FOLDERS = {
     "Backlog.md": backlog.read_files,
@@ -72,7 +72,7 @@ def _read_file(reading: Reading, path: Path) -> None:
     return None
 
 
-def _read_json(reading: Reading, values: list[tuple[str, Any]], name: str) -> None:
+def _read_json(reading: Reading, values: list[tuple[str, Json]], name: str) -> None:
     whole = values[0][1] if len(values) == 1 else None
     if isinstance(whole, dict):
         if whole.get("format") == "agentic":

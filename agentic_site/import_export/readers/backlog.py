@@ -1,11 +1,11 @@
 import re
 from pathlib import Path
-from typing import Any
 
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.drafts import Draft, Reading, Record, checks_in, records_in, with_sections
 from agentic_site.import_export.readers.files import FRONT_MATTER, at, front_matter, read_text
+from tasks.lib.json_types import JsonObject
 
 MARKER = re.compile(r"(?m)^<!-- [A-Z_:]+:(BEGIN|END) -->[ \t]*$")
 COMMENT = re.compile(r"(?ms)^((?:\w+: [^\n]*\n){1,5})---[ \t]*\n(.*?)\n---[ \t]*$(?=\s*(?:\Z|\w+: ))")
@@ -40,7 +40,7 @@ def read_files(reading: Reading, files: list[Path]) -> None:
         reading.add(draft)
 
 
-def read_list(reading: Reading, document: dict[str, Any], name: str) -> None:
+def read_list(reading: Reading, document: JsonObject, name: str) -> None:
     reading.tracker = "Backlog.md"
     reading.note(name, _("This list has no descriptions, criteria or dependencies; the project’s folder has."))
     with at(name):

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import yaml
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.drafts import Record
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import Json
 
 MAX_NESTING = 50
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
@@ -38,7 +38,7 @@ def read_text(path: Path) -> str:
     return text
 
 
-def json_values(text: str, name: str) -> list[tuple[str, Any]]:
+def json_values(text: str, name: str) -> list[tuple[str, Json]]:
     """One document, or one a line, each with where it is."""
     decoder, found, place, line, counted = json.JSONDecoder(), [], 0, 1, 0
     while start := re.compile(r"[^\s,]").search(text, place):
@@ -62,7 +62,7 @@ def too_deep() -> str:
     return _("It is nested more than 50 levels deep.")
 
 
-def require_shallow(value: Any) -> None:
+def require_shallow(value: object) -> None:
     level = [value]
     for _depth in range(MAX_NESTING + 1):
         nested = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)]

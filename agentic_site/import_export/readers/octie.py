@@ -1,8 +1,8 @@
 import re
-from typing import Any
 
 from agentic_site.import_export.drafts import BULLET, Draft, Reading, Record, records_in
 from agentic_site.import_export.readers.files import at
+from tasks.lib.json_types import JsonObject
 
 KINDS = {"success_criteria": "criterion", "deliverables": "deliverable", "need_fix": "fix"}
 FACTS = re.compile(
@@ -14,7 +14,7 @@ SECTION = re.compile(
 TIME = re.compile(r"(?m)^(?:---\s*\n)?\*\*(Created|Updated|Completed)\*\*: (\S+)")
 
 
-def read_json(reading: Reading, project: dict[str, Any], name: str) -> None:
+def read_json(reading: Reading, project: JsonObject, name: str) -> None:
     with at(name):
         _add_all(reading, records_in(list(project["nodes" if "nodes" in project else "tasks"].values()), "tasks"), name)
 
@@ -50,7 +50,7 @@ def _add_all(reading: Reading, tasks: list[Record], name: str) -> None:
         reading.add(draft)
 
 
-def _check(item: Record, kind: str) -> dict[str, Any]:
+def _check(item: Record, kind: str) -> JsonObject:
     text = item.text("text") + (f" ({path})" if (path := item.text("file_path")) else "")
     return {"text": text, "kind": kind, "met": item.get("completed") is True, "evidence": item.text("evidence")}
 
@@ -70,8 +70,8 @@ def _as_in_json(title: str, key: str, status: str, priority: str, body: str) -> 
     return task
 
 
-def _items(text: str) -> list[dict[str, Any]]:
-    items: list[dict[str, Any]] = []
+def _items(text: str) -> list[JsonObject]:
+    items: list[JsonObject] = []
     for line in filter(None, map(BULLET.match, text.splitlines())):
         if line[1] is not None:
             words = re.sub(r" `[0-9a-f-]{36}`$", "", line[2].strip())

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -10,11 +9,12 @@ from agentic_site.import_export.drafts import Draft, Reading, Record, records_in
 from agentic_site.import_export.readers.files import at, front_matter, read_text
 from agentic_site.import_export.tables import VERSION
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import JsonObject
 
 TRACKER = "Agentic"
 
 
-def read_json(reading: Reading, document: dict[str, Any], name: str) -> None:
+def read_json(reading: Reading, document: JsonObject, name: str) -> None:
     reading.tracker = TRACKER
     with at(name):
         _require_version(document.get("version"))
@@ -73,12 +73,12 @@ def draft_of(task: Record, description: str, where: str) -> Draft:
     return draft
 
 
-def draft_of_card(card: dict[str, Any], where: str) -> Draft:
+def draft_of_card(card: JsonObject, where: str) -> Draft:
     task = Record(card)
     return draft_of(task, task.pop("description", ""), where)
 
 
-def _require_version(version: Any) -> None:
+def _require_version(version: object) -> None:
     if str(version) != str(VERSION):
         raise Invalid(
             _("It has the format version %(found)s, and this Agentic reads %(known)s; upgrade Agentic.")

@@ -6,13 +6,13 @@ import json
 import re
 from collections import Counter
 from itertools import islice
-from typing import Any
 
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.drafts import Draft, Reading, checks_in, folded, texts_of
 from agentic_site.import_export.readers.files import at
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import JsonObject
 
 ROWS_ABOVE_HEADER = 30
 # The earlier name wins where a sheet has two. Columns that repeat one name are read together.
@@ -123,7 +123,7 @@ def _draft(cells: list[str], header: list[str], places: dict[str, list[int]], wh
     return draft
 
 
-def _metadata(text: str) -> dict[str, Any]:
+def _metadata(text: str) -> JsonObject:
     try:
         found = json.loads(text or "{}")
     except (ValueError, RecursionError):

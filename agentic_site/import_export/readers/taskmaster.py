@@ -1,21 +1,20 @@
-from typing import Any
-
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.drafts import Draft, Reading, Record, checks_in, records_in, text_of, with_sections
 from agentic_site.import_export.readers.files import at
+from tasks.lib.json_types import JsonObject
 
 FIRST_TAG = "master"
 
 
-def tags_in(document: dict[str, Any]) -> dict[str, Any]:
+def tags_in(document: JsonObject) -> JsonObject:
     """Each tag's tasks. Files from before it had tags hold one list."""
     if isinstance(document.get("tasks"), list):
         return {FIRST_TAG: document["tasks"]}
     return {tag: each["tasks"] for tag, each in document.items() if isinstance(each, dict) and "tasks" in each}
 
 
-def read(reading: Reading, tags: dict[str, Any], name: str) -> None:
+def read(reading: Reading, tags: JsonObject, name: str) -> None:
     reading.tracker = "Task Master"
     for tag, tasks in tags.items():
         with at(name):
@@ -32,7 +31,7 @@ def read(reading: Reading, tags: dict[str, Any], name: str) -> None:
 def _add(
     reading: Reading, task: Record, name: str, tag: str, parent: Draft | None = None, siblings: set[str] | None = None
 ) -> Draft:
-    def key_of(written: Any) -> str:
+    def key_of(written: object) -> str:
         """In a subtask, a bare number is a sibling if there is one."""
         is_sibling = parent and isinstance(written, int | float) and text_of(written) in (siblings or ())
         return f"{parent.key}.{written}" if parent and is_sibling else f"{tag}/{text_of(written)}"

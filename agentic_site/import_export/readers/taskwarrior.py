@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -13,6 +12,7 @@ from django.utils.translation import gettext as _
 from agentic_site.import_export.drafts import Calendar, Draft, Reading, Record
 from agentic_site.import_export.readers.files import at, line_of, read_text
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import Json
 
 PAIR = re.compile(r'(?<![^\s\[])([^\s:\[]+):"((?:[^"\\]|\\.)*)"')
 TIMES = ("entry", "modified", "start", "end", "due", "wait", "scheduled", "until")
@@ -83,7 +83,7 @@ def _lines(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
 
 def _as_exported(stored: dict[str, str]) -> Record:
     task = Record(stored)
-    lists: dict[str, list[Any]] = {"tags": task.texts("tags"), "depends": task.texts("depends"), "annotations": []}
+    lists: dict[str, list[Json]] = {"tags": task.texts("tags"), "depends": task.texts("depends"), "annotations": []}
     for name in sorted(task):
         kind, _bar, rest = name.partition("_")
         if kind == "annotation":

@@ -1,6 +1,5 @@
 import sys
 from argparse import Namespace
-from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
@@ -17,6 +16,6 @@ class Command(BaseCommand):
     def add_arguments(self, parser: CommandParser) -> None:
         cli.configure(parser)
 
-    def handle(self, *args: Any, **options: Any) -> None:
+    def handle(self, *args: object, **options: object) -> None:
         if code := cli.run(Namespace(**options)):
             sys.exit(code)

@@ -27,11 +27,11 @@ class Cancelled(Exception):
     pass
 
 
-def send(**message: Any) -> None:
+def send(**message: object) -> None:
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
-def update(kind_of_update: str, **fields: Any) -> None:
+def update(kind_of_update: str, **fields: object) -> None:
     send(method="session/update", params={"sessionId": "demo", "update": {"sessionUpdate": kind_of_update, **fields}})
     if cancelled.is_set():
         raise Cancelled
@@ -48,16 +48,17 @@ def plan(steps_done: int) -> None:
     update("plan", entries=[{"content": step, "status": status} for step, status in zip(PLAN, statuses, strict=False)])
 
 
-def begin(kind: str, title: str, **fields: Any) -> str | None:
+def begin(kind: str, title: str, **fields: object) -> str | None:
     """Announce a tool call and ask for it. Returns its id if it was allowed."""
-    call = {"toolCallId": uuid.uuid4().hex, "kind": kind, "title": title, "status": "pending", **fields}
+    call_id = uuid.uuid4().hex
+    call = {"toolCallId": call_id, "kind": kind, "title": title, "status": "pending", **fields}
     update("tool_call", **call)
     options = [{"optionId": option, "kind": option, "name": option} for option in ("allow_once", "reject_once")]
     send(id=0, method="session/request_permission", params={"sessionId": "demo", "toolCall": call, "options": options})
     if inbox.get()["result"]["outcome"].get("optionId") == "allow_once":
         time.sleep(0.4)
-        return call["toolCallId"]
-    update("tool_call_update", toolCallId=call["toolCallId"], status="failed")
+        return call_id
+    update("tool_call_update", toolCallId=call_id, status="failed")
     say("You said no, so I stop here.")
     return None
 
@@ -147,7 +148,7 @@ def listen() -> None:
 def main() -> None:
     threading.Thread(target=listen, daemon=True).start()
     while request := inbox.get():
-        result: dict[str, Any] = {}
+        result: dict[str, object] = {}
         match request.get("method"):
             case "initialize":
                 result = {"protocolVersion": 1, "agentCapabilities": {"loadSession": True}}

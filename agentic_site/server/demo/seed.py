@@ -1,5 +1,6 @@
 """Fills the demo's data folder."""
 
+# ruff: noqa: PLC0415 - models can be imported only after django.setup()
 import sys
 from pathlib import Path
 

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from django.http import HttpRequest
 from ninja import Field, Router, Schema, Status
@@ -8,6 +8,7 @@ from agentic_site.server.updates import services
 from agents.harnesses.models import Harness
 from agents.harnesses.updates import update_harness
 from agents.processes.api import ProcessOut
+from agents.processes.models import Process
 from tasks.lib.errors import find
 
 router = Router(tags=["updates"])
@@ -52,19 +53,19 @@ class UpdatesOut(Schema):
 
 
 @router.get("/updates", response=UpdatesOut)
-def get_updates(request: HttpRequest) -> Any:
+def get_updates(request: HttpRequest) -> dict[str, object]:
     """The installed versions, and what the last check found. It asks nobody."""
     return services.report()
 
 
 @router.post("/updates/check", response=UpdatesOut)
-def check_for_updates(request: HttpRequest, app: bool = True) -> Any:
+def check_for_updates(request: HttpRequest, app: bool = True) -> dict[str, object]:
     """Ask npm about the installed agents and, unless `app` is false, the app's source about the app."""
     return services.check(app)
 
 
 @router.post("/updates/harnesses/{harness_id}", response={201: ProcessOut, 204: None})
-def start_harness_update(request: HttpRequest, harness_id: str) -> Any:
+def start_harness_update(request: HttpRequest, harness_id: str) -> Status[Process | None]:
     """Answers with the process that updates it, or with 204 if it is the newest."""
     process = update_harness(find(Harness, harness_id))
     return Status(201 if process else 204, process)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from django.utils.translation import gettext as _
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 
 # On PyPI this name is a stranger's, so it never goes to an installer without a source.
 NAME = "agentic"
@@ -53,7 +53,7 @@ class Installation:
         return self.distribution.version
 
     @cached_property
-    def origin(self) -> dict[str, Any]:
+    def origin(self) -> JsonObject:
         return json.loads(self.distribution.read_text("direct_url.json") or "{}")
 
     @property
@@ -69,11 +69,11 @@ class Installation:
         return (self.distribution.read_text("INSTALLER") or "").strip()
 
     @cached_property
-    def pipx_record(self) -> dict[str, Any]:
+    def pipx_record(self) -> JsonObject:
         return json.loads((self.prefix / PIPX_RECORD).read_bytes())["main_package"]
 
     @cached_property
-    def uv_record(self) -> dict[str, Any]:
+    def uv_record(self) -> JsonObject:
         return tomllib.loads((self.prefix / UV_RECORD).read_text(encoding="utf-8"))["tool"]
 
     @property

@@ -8,11 +8,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from agentic_site.server.updates.installation import NAME, PIPX_RECORD, UV_RECORD, Installation
 from agentic_site.server.updates.sources import News, NotUndone, Source, source_of
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 
 # All that an installer changes in a virtual environment.
 PARTS = ("bin", "lib", "lib64", "pyvenv.cfg", PIPX_RECORD, UV_RECORD)
@@ -93,7 +93,7 @@ def _pins(checkout: Path) -> list[str]:
     return ["--requirement", str(base), "--constraint", dev.as_uri()] if base.exists() and dev.exists() else []
 
 
-def _pipx_options(record: dict[str, Any]) -> list[str]:
+def _pipx_options(record: JsonObject) -> list[str]:
     if record["package"] != NAME:
         raise Refused(f"pipx installed it as a part of {record['package']}; update that.")
     if record.get("pinned"):
@@ -102,7 +102,7 @@ def _pipx_options(record: dict[str, Any]) -> list[str]:
     return [f"--{name}={value}" for name, value in (("suffix", record.get("suffix")), ("pip-args", kept)) if value]
 
 
-def _uv_options(record: dict[str, Any]) -> list[str]:
+def _uv_options(record: JsonObject) -> list[str]:
     """uv forgets whatever is not named again."""
     ours, *others = record["requirements"]
     if ours["name"] != NAME:

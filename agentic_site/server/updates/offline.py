@@ -1,7 +1,5 @@
 """`agentic update` needs no server, since an update may be what mends one that does not start."""
 
-from typing import Any
-
 from django.conf import settings
 from django.db import DatabaseError, connection
 
@@ -13,15 +11,16 @@ from agentic_site.server.updates.installation import Installation
 from agentic_site.server.updates.sources import source_of
 from agentic_site.server.updates.upgrade import has_database, upgrade
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 
 
-def update_app(api: Api, only_check: bool) -> dict[str, Any]:
+def update_app(api: Api, only_check: bool) -> JsonObject:
     source = source_of(Installation.running())
     news, found = services.look_at(source)
     app = services.describe_app(source) | found
     report = {"app": app, "harnesses": _harnesses(api)}
     if app["error"]:
-        raise Failure(app["error"], report)
+        raise Failure(str(app["error"]), report)
     if news.newest and not only_check:
         say(f"Updating Agentic from {source.installed} to {news.newest}.")
         try:
@@ -31,7 +30,7 @@ def update_app(api: Api, only_check: bool) -> dict[str, Any]:
     return report
 
 
-def _harnesses(api: Api) -> list[dict[str, Any]]:
+def _harnesses(api: Api) -> list[JsonObject]:
     if not home.running_server() and not has_database(settings.DATA_DIR, settings.ENVIRONMENT):
         return []
     try:

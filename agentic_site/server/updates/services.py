@@ -6,7 +6,6 @@ import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
@@ -21,12 +20,13 @@ from agents.processes.environment import inherited_environment
 from tasks.lib import provenance
 from tasks.lib.errors import Refused
 from tasks.lib.files import replacing
+from tasks.lib.json_types import JsonObject
 
 LAST_CHECK = "updates.json"
 ASKED_AT_ONCE = 4
 
 
-def report() -> dict[str, Any]:
+def report() -> JsonObject:
     """It asks nobody."""
     found, source = _last_check(), source_of(Installation.running())
     about_app = found.get("app", {})
@@ -37,7 +37,7 @@ def report() -> dict[str, Any]:
     }
 
 
-def check(app: bool = True) -> dict[str, Any]:
+def check(app: bool = True) -> JsonObject:
     """Ask the app's source and npm. One that fails gets an `error`, and the others are still asked."""
     provenance.require_person(_("Only a person can check for updates."))
     packages = {package.name: package for each in Harness.objects.all() for package in updates.packages_of(each)}
@@ -53,7 +53,7 @@ def check(app: bool = True) -> dict[str, Any]:
     return report()
 
 
-def look_at(source: Source) -> tuple[News, dict[str, Any]]:
+def look_at(source: Source) -> tuple[News, dict[str, object]]:
     """With its fields for `describe_app`."""
     try:
         news = source.look()
@@ -63,7 +63,7 @@ def look_at(source: Source) -> tuple[News, dict[str, Any]]:
     return news, {"status": status, "newest": news.newest, "changes": news.changes, "obstacle": news.obstacle}
 
 
-def describe_app(source: Source) -> dict[str, Any]:
+def describe_app(source: Source) -> dict[str, object]:
     installation = source.installation
     program, on_path = Path(sys.executable).with_name(NAME), shutil.which(NAME)
     is_on_path = on_path and Path(on_path).resolve() == program.resolve()
@@ -82,9 +82,9 @@ def describe_app(source: Source) -> dict[str, Any]:
     }
 
 
-def _describe_harnesses(answers: dict[str, dict[str, str]]) -> list[dict[str, Any]]:
+def _describe_harnesses(answers: dict[str, dict[str, str]]) -> list[dict[str, object]]:
     under_way = {each.env[updates.MARK]: each.pk for each in updates.updates_under_way()}
-    described = []
+    described: list[dict[str, object]] = []
     for harness in [each for each in Harness.objects.all() if each.program]:
         packages = updates.packages_of(harness)
         rows = [_describe_package(each, answers.get(each.name, {})) for each in packages]
@@ -101,7 +101,7 @@ def _describe_harnesses(answers: dict[str, dict[str, str]]) -> list[dict[str, An
     return described
 
 
-def _describe_package(package: Package, answer: dict[str, str]) -> dict[str, Any]:
+def _describe_package(package: Package, answer: dict[str, str]) -> dict[str, object]:
     newest = answer.get("newest", "")
     return {
         "name": package.name,
@@ -125,7 +125,7 @@ def _stamp(source: Source) -> str:
     return f"{source.installed} {source.installation.site_packages.stat().st_mtime}"
 
 
-def _last_check() -> dict[str, Any]:
+def _last_check() -> JsonObject:
     try:
         return json.loads((settings.DATA_DIR / LAST_CHECK).read_bytes())
     except (OSError, ValueError):

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from django.utils.translation import gettext as _
@@ -19,6 +18,7 @@ from packaging.version import Version
 from agentic_site.server.updates.installation import NAME, Installation
 from tasks.lib.errors import Refused
 from tasks.lib.git import ask_git, git, resolve_commit, run_git
+from tasks.lib.json_types import JsonObject
 
 COMMITS_LISTED = 50
 
@@ -146,7 +146,7 @@ class Folder(Checkout):
             return News()
         return News(str(version), changes, url=self.url)
 
-    def _differences(self, project: dict[str, Any]) -> list[str]:
+    def _differences(self, project: JsonObject) -> list[str]:
         wheel = project["tool"]["hatch"]["build"]["targets"]["wheel"]
         places = {name: name for name in wheel["packages"]} | wheel.get("force-include", {})
         installed = _files_of(self.installation)

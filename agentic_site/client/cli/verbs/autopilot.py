@@ -1,13 +1,7 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import fields, say, section, table
 from agentic_site.client.cli.scopes import AGENT, LOCAL, scope
 from agentic_site.client.cli.tree import Options, arg, count, field, given, number, task_id, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 SECTIONS = {
     "waiting": ("Waits for you", "task_id", "title", "gate_id", "cost", "why"),
@@ -24,7 +18,7 @@ def dollars(amount: float | None) -> str:
     return f"${amount:.2f}" if amount else ""
 
 
-def show_report(report: dict[str, Any], markdown: bool) -> str:
+def show_report(report: JsonObject, markdown: bool) -> str:
     if not (usage := report["usage"]):
         return "The autopilot has not been started."
     cost = dollars(usage["cost"]) + (

@@ -1,18 +1,12 @@
-from __future__ import annotations
-
 import sys
 
 from agentic_site.client.cli.lookups import path_to_write
 from agentic_site.client.cli.output import table
 from agentic_site.client.cli.tree import Options, arg, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 
-def show_backup(answer: Any, markdown: bool) -> str:
+def show_backup(answer: JsonObject | list[JsonObject], markdown: bool) -> str:
     if isinstance(answer, list):
         return table("created_at", "kind", "size", "path", whole=("path",))(answer, markdown)
     return answer["path"]
@@ -25,7 +19,7 @@ def show_backup(answer: Any, markdown: bool) -> str:
 )
 def backup(api: Api, options: Options) -> object:
     """Save the data folder and all uncommitted work as one file. The app may be running or not."""
-    from agentic_site.server.offline import list_backups, make_backup
+    from agentic_site.server.offline import list_backups, make_backup  # noqa: PLC0415 - the CLI's quick start
 
     if options.list and options.path:
         raise Failure("--list takes no path.")

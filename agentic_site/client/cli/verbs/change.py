@@ -1,12 +1,6 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import fields, say, section, table
 from agentic_site.client.cli.tree import PAGED, TASK, Options, arg, field, given, listed, number, task_id, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 CHANGE = arg("change", "the change's id", type=number)
 FIELDS = (
@@ -18,7 +12,7 @@ FIELDS = (
 NAMES = ("title", "change_class", "external_ref", "notes")
 
 
-def show_change(change: dict[str, Any], markdown: bool) -> str:
+def show_change(change: JsonObject, markdown: bool) -> str:
     facts = fields("id", "task_id", "status", *NAMES, "human_intervened", "harness", "model", "cost", "accepted_at")
     touches = table("created_at", "kind", "note")(change["interventions"], markdown) if change["interventions"] else ""
     return facts(change, markdown) + section("Interventions", touches, markdown)

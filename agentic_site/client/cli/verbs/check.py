@@ -1,14 +1,8 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.lookups import repository_id
 from agentic_site.client.cli.output import say
 from agentic_site.client.cli.task_text import show_checks
 from agentic_site.client.cli.tree import TASK, Options, arg, field, given, number, patterns, text_or_stdin, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 CHECK = arg("check", "the check's id", type=number)
 COMMAND = (
@@ -19,11 +13,11 @@ COMMAND = (
 )
 
 
-def show_check(check: dict[str, Any], markdown: bool) -> str:
+def show_check(check: JsonObject, markdown: bool) -> str:
     return show_checks([check], markdown)
 
 
-def commanded(api: Api, options: Options) -> dict[str, Any]:
+def commanded(api: Api, options: Options) -> JsonObject:
     where = {"repository_id": repository_id(api, options.repository)} if "repository" in options else {}
     return given(options, "text", "kind", "command", "paths", "retries") | where
 

@@ -1,17 +1,11 @@
-from __future__ import annotations
-
 import sys
 
 from agentic_site.client.cli.output import section, table, write
 from agentic_site.client.cli.tree import PAGED, TASK, Options, arg, listed, number, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 
-def show_changes(changes: dict[str, Any], markdown: bool) -> str:
+def show_changes(changes: JsonObject, markdown: bool) -> str:
     if changes["refusal"]:
         return f"{changes['refusal']} With --all, every file goes back, over that work."
     goes = [f"commit {each}" for each in changes["dropped_commits"]]
@@ -25,7 +19,7 @@ def show_changes(changes: dict[str, Any], markdown: bool) -> str:
     return str(changes["summary"]) + "".join(lists)
 
 
-def show_restored(result: dict[str, Any], markdown: bool) -> str:
+def show_restored(result: JsonObject, markdown: bool) -> str:
     if "changes" not in result:
         return show_changes(result, markdown)
     branch = f", on the branch {result['worktree']['branch']}" if result["worktree"] else ""

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import say
 from agentic_site.client.cli.task_text import show_comments
 from agentic_site.client.cli.tree import PAGED, TASK, Options, arg, given, listed, number, text_or_stdin, verb

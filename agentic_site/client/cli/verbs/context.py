@@ -1,16 +1,9 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import section, table
 from agentic_site.client.cli.prompts import show_run
 from agentic_site.client.cli.run_output import finished
 from agentic_site.client.cli.task_text import show_context
 from agentic_site.client.cli.tree import TASK, Options, arg, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
+from agentic_site.client.http import Api, JsonObject
 
 WRITING = (
     TASK,
@@ -19,7 +12,7 @@ WRITING = (
 )
 
 
-def show_result(result: dict[str, Any], markdown: bool) -> str:
+def show_result(result: JsonObject, markdown: bool) -> str:
     if "markdown" in result:
         return result["markdown"]
     if "summary" not in result:

@@ -1,3 +1,4 @@
+# ruff: noqa: PLC0415 - the CLI's quick start
 from agentic_site.client.cli.output import say, table
 from agentic_site.client.cli.tree import PAGED, Options, arg, listed, number, verb
 from agentic_site.client.http import Api, Failure

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import os
 
 from agentic_site.client.cli.lookups import full_path

@@ -1,16 +1,10 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import fields, section, table
 from agentic_site.client.cli.prompts import show_run
 from agentic_site.client.cli.pull_requests import PULL, Pull, whole_listing
 from agentic_site.client.cli.tree import PAGED, Options, arg, given, verb
 from agentic_site.client.cli.verbs.review_queue import AGENT, start_workflow
 from agentic_site.client.cli.verbs.workflow import WAIT, show_status
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 FEEDBACK = (arg("id", "such as comment-9002"), arg("--pr", "needed only where several have that id", type=Pull))
 FILTERS = {
@@ -22,12 +16,12 @@ FILTERS = {
 }
 
 
-def _show_list(listed: dict[str, Any], markdown: bool) -> str:
+def _show_list(listed: JsonObject, markdown: bool) -> str:
     columns = table("feedback_id", "repo", "pr", "author", "recommendation", "status", "run_state", "title")
     return columns(listed["items"], markdown) if listed["items"] else "None."
 
 
-def _show_one(item: dict[str, Any], markdown: bool) -> str:
+def _show_one(item: JsonObject, markdown: bool) -> str:
     names = "feedback_id title pr_url author kind recommendation confidence status run_state path"
     sections = "".join(section(name, text, markdown) for name, text in item["sections"].items())
     return fields(*names.split())(item, markdown) + sections

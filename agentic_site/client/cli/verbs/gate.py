@@ -1,12 +1,6 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import fields, section, table
 from agentic_site.client.cli.tree import PAGED, Options, arg, listed, number, task_id, text_or_stdin, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 GATE = arg("gate", "the gate's id", type=number)
 NOTE = arg(
@@ -18,7 +12,7 @@ NOTE = arg(
 show_answer = fields("id", "title", "state")
 
 
-def show_gate(gate: dict[str, Any], markdown: bool) -> str:
+def show_gate(gate: JsonObject, markdown: bool) -> str:
     detail = gate["detail"]
     text = fields("id", "task_id", "kind", "title", "state")(gate, markdown)
     text += "".join(section(name.title(), detail.get(name, ""), markdown) for name in ("reason", "command", "input"))

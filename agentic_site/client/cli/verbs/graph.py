@@ -1,15 +1,9 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import section, table, write
 from agentic_site.client.cli.tree import Options, arg, count, task_id, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 
-def show_graph(result: Any, markdown: bool) -> str:
+def show_graph(result: JsonObject | list[JsonObject], markdown: bool) -> str:
     if isinstance(result, list):
         return table("step", "id", "status", "title")(result, markdown)
     if "valid" in result:

@@ -1,19 +1,13 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.lookups import group_id, repository_id
 from agentic_site.client.cli.output import say, table
 from agentic_site.client.cli.tree import PAGED, Options, arg, field, given, listed, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 GROUP = arg("group", "its id or name")
 FIELDS = (field("--description"), field("--repository", "its id, name or path; repeat it", action="append"))
 
 
-def changes(api: Api, options: Options) -> dict[str, Any]:
+def changes(api: Api, options: Options) -> JsonObject:
     body = given(options, "name", "description")
     if "repository" in options:
         body["repository_ids"] = [repository_id(api, name) for name in options.repository if name]

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.tree import Options, arg, field, given, text_or_stdin, verb
 from agentic_site.client.cli.verbs.monitor import SESSION, path_of
 from agentic_site.client.http import Api

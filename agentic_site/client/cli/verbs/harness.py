@@ -1,14 +1,8 @@
-from __future__ import annotations
-
 import argparse
 
 from agentic_site.client.cli.output import say, section, table
 from agentic_site.client.cli.tree import PAGED, Options, arg, field, given, listed, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 
 def variable(text: str) -> tuple[str, str]:
@@ -34,7 +28,7 @@ FIELDS = (
 )
 
 
-def changes(options: Options) -> dict[str, Any]:
+def changes(options: Options) -> JsonObject:
     body = given(options, "name", "description", "command", "permissions", "model", "is_default")
     body |= given(options, "default_model_source", "resume_command", "sandbox", "state_paths")
     if "arguments" in options:
@@ -66,7 +60,7 @@ def update(api: Api, options: Options) -> object:
     return api.patch(f"/harnesses/{options.id}", changes(options))
 
 
-def show_offers(offers: dict[str, Any], markdown: bool) -> str:
+def show_offers(offers: JsonObject, markdown: bool) -> str:
     lists = {"models": ("value", "name"), "modes": ("value", "name", "asks"), "commands": ("name", "description")}
     tables = {name: table(*columns)(offers[name], markdown) for name, columns in lists.items() if offers[name]}
     head = f"Default model: {offers['current'] or 'unknown'}"

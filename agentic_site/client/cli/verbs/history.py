@@ -1,19 +1,13 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import fields, section, table
 from agentic_site.client.cli.task_text import show_undoable
 from agentic_site.client.cli.tree import PAGED, Options, arg, field, given, listed, number, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 SNAPSHOT = arg("snapshot", "the snapshot's id", type=number)
 FACTS = ("id", "reason", "label", "task_count", "actor", "created_at")
 
 
-def show_snapshot(snapshot: dict[str, Any], markdown: bool) -> str:
+def show_snapshot(snapshot: JsonObject, markdown: bool) -> str:
     rows = [{**each, **change} for each in snapshot["differences"] for change in each["changes"]]
     changes = table("task_id", "key", "now", "then")(rows, markdown) if rows else "Nothing."
     found = snapshot["differences"]
@@ -27,7 +21,7 @@ def show_snapshot(snapshot: dict[str, Any], markdown: bool) -> str:
     return fields(*FACTS)(snapshot, markdown) + "".join(section(*part, markdown) for part in parts.items())
 
 
-def show_restored(result: dict[str, Any], markdown: bool) -> str:
+def show_restored(result: JsonObject, markdown: bool) -> str:
     return "\n".join([show_undoable(result["undo"], markdown), *result["skipped"]])
 
 

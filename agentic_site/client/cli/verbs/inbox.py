@@ -1,15 +1,9 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import say, table
 from agentic_site.client.cli.tree import Options, arg, given, number, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 
-def show_inbox(inbox: dict[str, Any], markdown: bool) -> str:
+def show_inbox(inbox: JsonObject, markdown: bool) -> str:
     columns = table("kind", "object_id", "task_id", "task_title", "reason")
     return columns(inbox["suggestions"], markdown) if inbox["count"] else "Nothing needs you."
 

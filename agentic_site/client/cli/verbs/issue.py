@@ -1,21 +1,15 @@
-from __future__ import annotations
-
 import re
 
 from agentic_site.client.cli.item_text import show_item
 from agentic_site.client.cli.lookups import repository_id
 from agentic_site.client.cli.output import table
 from agentic_site.client.cli.tree import TASK, Options, arg, count, given, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 NAMED = "owner/name, or a registered repository's id, name or path"
 
 
-def choice(api: Api, typed: str | None) -> dict[str, Any]:
+def choice(api: Api, typed: str | None) -> JsonObject:
     if not typed or re.fullmatch(r"\w[\w-]*/[\w.-]+", typed):
         return {"repository": typed or ""}
     return {"repository_id": repository_id(api, typed)}

@@ -1,14 +1,8 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.item_text import require_fetched, show_item, show_items
 from agentic_site.client.cli.lookups import full_path
 from agentic_site.client.cli.output import fields, say, section, table
 from agentic_site.client.cli.tree import PAGED, Options, arg, field, given, listed, number, task_id, text_or_stdin, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 ITEM = arg("item", "the item's id", type=number)
 OWN = (field("--title"), field("--content", "its text; - reads it from standard input", type=text_or_stdin))
@@ -21,8 +15,8 @@ PASTED = (
 )
 
 
-def new_item(options: Options) -> dict[str, Any]:
-    from pathlib import Path
+def new_item(options: Options) -> JsonObject:
+    from pathlib import Path  # noqa: PLC0415 - the CLI's quick start
 
     file = Path(options.file).as_uri() if options.file else None
     if len(named := list(filter(None, (options.text, options.url, file)))) > 1:
@@ -30,7 +24,7 @@ def new_item(options: Options) -> dict[str, Any]:
     return {"url": "".join(named), **given(options, "title", "content", "fetch")}
 
 
-def show_pass(result: dict[str, Any], markdown: bool) -> str:
+def show_pass(result: JsonObject, markdown: bool) -> str:
     failures = [each for each in result["items"] if each["error"]]
     text = fields("checked", "due", "refreshed", "failed")(result, markdown)
     return text + section(
@@ -38,7 +32,7 @@ def show_pass(result: dict[str, Any], markdown: bool) -> str:
     )
 
 
-def passed(result: dict[str, Any]) -> dict[str, Any]:
+def passed(result: JsonObject) -> JsonObject:
     if result["is_running"]:
         say("It goes on in the background; see “agentic settings refresh-status”.")
     if result["error"]:

@@ -13,7 +13,7 @@ def lazy(api: Api, options: Options) -> None:
         raise Failure("“agentic lazy” needs a terminal; in a script, use “agentic task list” and the other commands.")
     url = api.url  # This may start the server and say so, which must come before the screen is taken.
 
-    from agentic_site.client.tui.app import Lazy
+    from agentic_site.client.tui.app import Lazy  # noqa: PLC0415 - the CLI's quick start
 
     (app := Lazy(api, url)).run()
     gc.freeze()  # Collecting the widgets would take most of the time to quit.

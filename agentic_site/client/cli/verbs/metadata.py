@@ -1,17 +1,11 @@
-from __future__ import annotations
-
 import json
 
 from agentic_site.client.cli.output import table
 from agentic_site.client.cli.tree import TASK, Options, arg, text_or_stdin, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 
-def show_bag(bag: dict[str, Any], markdown: bool) -> str:
+def show_bag(bag: JsonObject, markdown: bool) -> str:
     rows = [{"key": key, "value": json.dumps(value, ensure_ascii=False)} for key, value in bag.items()]
     return table("key", "value", whole=("key", "value"))(rows, markdown) if rows else "None."
 

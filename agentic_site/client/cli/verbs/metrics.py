@@ -1,12 +1,6 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import fields, section, table
 from agentic_site.client.cli.tree import Options, arg, field, given, task_id, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 WINDOWS = (
     field("--window-days", "default: 30", type=int, metavar="N"),
@@ -16,11 +10,11 @@ WINDOWS = (
 )
 
 
-def share(rate: dict[str, Any]) -> str:
+def share(rate: JsonObject) -> str:
     return "no data" if rate["value"] is None else f"{rate['value']:.0%} ({rate['numerator']}/{rate['denominator']})"
 
 
-def show_metrics(figures: dict[str, Any], markdown: bool) -> str:
+def show_metrics(figures: JsonObject, markdown: bool) -> str:
     rates = table("metric", "value", "baseline", "direction")(
         [each | {"value": share(each)} for each in figures["metrics"]], markdown
     )
@@ -38,7 +32,7 @@ def show_metrics(figures: dict[str, Any], markdown: bool) -> str:
     )
 
 
-def show_baselines(found: Any, markdown: bool) -> str:
+def show_baselines(found: JsonObject | list[JsonObject], markdown: bool) -> str:
     return table("metric", "value", "captured_at", "note")(found if isinstance(found, list) else [found], markdown)
 
 

@@ -1,16 +1,10 @@
-from __future__ import annotations
-
 from urllib.parse import quote
 
 from agentic_site.client.cli.lookups import full_path
 from agentic_site.client.cli.output import fields, say, section, table
 from agentic_site.client.cli.prompts import cost_of
 from agentic_site.client.cli.tree import PAGED, Options, arg, count, listed, task_id, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 SESSION = arg("session", "its id in “agentic monitor list”, or its agent's id for it")
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
@@ -21,7 +15,7 @@ def path_of(options: Options) -> str:
     return f"/monitor/sessions/{quote(options.session.removeprefix('#'), safe='')}"
 
 
-def in_words(session: dict[str, Any]) -> dict[str, Any]:
+def in_words(session: JsonObject) -> JsonObject:
     used, size = session["context_used"], session["context_size"]
     return session | {
         "tokens": session["input_tokens"] and session["input_tokens"] + session["output_tokens"],
@@ -30,18 +24,18 @@ def in_words(session: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def show_sessions(sessions: list[dict[str, Any]], markdown: bool) -> str:
+def show_sessions(sessions: list[JsonObject], markdown: bool) -> str:
     names = ("id", "provider", "state", "active_at", "project", "branch", "task_id", "tokens", "context", "cost")
     return table(*names, "title")([in_words(each) for each in sessions], markdown)
 
 
-def show_entry(entry: dict[str, Any]) -> str:
+def show_entry(entry: JsonObject) -> str:
     if entry["type"] == "tool_call":
         return f"  [{entry['data']['status']}] {entry['data'].get('command') or entry['text']}"
     return f"{SPEAKERS[entry['type']]}: {entry['text']}" if entry["type"] in SPEAKERS else ""
 
 
-def show_session(session: dict[str, Any], markdown: bool) -> str:
+def show_session(session: JsonObject, markdown: bool) -> str:
     names = ("id", "title", "provider", "session_id", "state", "active_at", "folder", "branch", "model", "task_id")
     plan = "\n".join(
         f"- [{'x' if each['status'] == 'completed' else ' '}] {each['content']}" for each in session["plan"]
@@ -51,8 +45,8 @@ def show_session(session: dict[str, Any], markdown: bool) -> str:
     return facts + section("Plan", plan, markdown) + section("Transcript", said, markdown)
 
 
-def show_totals(report: dict[str, Any], markdown: bool) -> str:
-    def rows(found: list[dict[str, Any]], *names: str) -> str:
+def show_totals(report: JsonObject, markdown: bool) -> str:
+    def rows(found: list[JsonObject], *names: str) -> str:
         priced = [each | {"cost": cost_of(each["cost"], each["sessions_without_cost"])} for each in found]
         return table(*names, "sessions", *TOKENS, "cost", whole=("project",))(priced, markdown) if found else ""
 

@@ -1,25 +1,19 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import say, table
 from agentic_site.client.cli.tree import PAGED, Options, arg, listed, number, text_or_stdin, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 DELIVERIES = table("id", "channel", "state", "error", whole=("error",))
 
 
-def show_notifications(rows: list[dict[str, Any]], markdown: bool) -> str:
-    def fate(each: dict[str, Any]) -> str:
+def show_notifications(rows: list[JsonObject], markdown: bool) -> str:
+    def fate(each: JsonObject) -> str:
         return f"{each['channel']}: {each['state']}" + (f" (delivery {each['id']})" if each["error"] else "")
 
     shown = [row | {"deliveries": ", ".join(map(fate, row["deliveries"]))} for row in rows]
     return table("id", "created_at", "title", "deliveries", whole=("deliveries",))(shown, markdown)
 
 
-def require_sent(deliveries: list[dict[str, Any]]) -> object:
+def require_sent(deliveries: list[JsonObject]) -> object:
     if failed := [each["channel"] for each in deliveries if each["error"]]:
         raise Failure(f"It did not reach {', '.join(failed)}.", deliveries)
     return deliveries

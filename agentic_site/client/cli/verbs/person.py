@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import say, table
 from agentic_site.client.cli.tree import PAGED, Options, arg, field, given, listed, number, task_id, verb
 from agentic_site.client.http import Api, Failure

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import json
 
 from agentic_site.client.cli.lookups import file_text, full_path, repository_here, repository_id
@@ -7,11 +5,7 @@ from agentic_site.client.cli.output import fields, say, section, table
 from agentic_site.client.cli.procedures import NO_WAIT
 from agentic_site.client.cli.run_output import follow
 from agentic_site.client.cli.tree import PAGED, TASK, Options, arg, field, given, listed, number, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 PLAN = arg("plan", "the plan's id", type=number)
 PLANNING = (
@@ -30,7 +24,7 @@ PLANNING = (
 )
 
 
-def show_plan(plan: dict[str, Any], markdown: bool) -> str:
+def show_plan(plan: JsonObject, markdown: bool) -> str:
     text = fields("id", "goal", "mode", "status", "error", "summary")(plan, markdown)
     for task in plan["tasks"]:
         lists = {name: "\n".join(task[name]) for name in ("criteria", "commands")}
@@ -49,13 +43,13 @@ def show_plan(plan: dict[str, Any], markdown: bool) -> str:
     )
 
 
-def show_run(run: dict[str, Any], markdown: bool) -> str:
+def show_run(run: JsonObject, markdown: bool) -> str:
     text = table("status", "exit_code", "step", "command", "note", whole=("command",))(run["records"], markdown)
     text += f"\n\nThey ran in {run['cwd']}" if run["allow_run"] and run["cwd"] else "\n\nNothing was executed."
     return text + section("Files", "\n".join(run["files"]), markdown)
 
 
-def show_comparison(prototypes: list[dict[str, Any]], markdown: bool) -> str:
+def show_comparison(prototypes: list[JsonObject], markdown: bool) -> str:
     rows = [
         each
         | {
@@ -69,7 +63,7 @@ def show_comparison(prototypes: list[dict[str, Any]], markdown: bool) -> str:
     )
 
 
-def proposed(api: Api, options: Options, goal: str, waits: bool = True) -> dict[str, Any]:
+def proposed(api: Api, options: Options, goal: str, waits: bool = True) -> JsonObject:
     place = repository_id(api, options.repository) if options.repository else repository_here(api)
     if not place and len(known := api.get("/repositories", limit=2)) == 1:
         place = known[0]["id"]

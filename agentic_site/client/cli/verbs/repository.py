@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import argparse
 import sys
 
@@ -8,11 +6,7 @@ from agentic_site.client.cli.output import fields, say, table
 from agentic_site.client.cli.preparation_output import ask_to_prepare, prepare_and_wait, show_preparation
 from agentic_site.client.cli.procedures import NO_WAIT
 from agentic_site.client.cli.tree import PAGED, Options, arg, field, given, listed, patterns, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 REPOSITORY = arg("repository", "its id, name or path")
 show_list = table("id", "name", "default_branch", "path")
@@ -29,11 +23,11 @@ class ForLastCommand(argparse.Action):
         vars(options).setdefault("for_commands", {}).setdefault(options.commands[-1], {})[self.dest] = value
 
 
-def show_added(added: Any, markdown: bool) -> str:
+def show_added(added: JsonObject | list[JsonObject], markdown: bool) -> str:
     rows = added if isinstance(added, list) else [added]
     plain = (
         show_list(rows, markdown)
-        if rows is added
+        if isinstance(added, list)
         else fields(*(each for each in added if each != "preparation"))(added, markdown)
     )
     return "\n\n".join(

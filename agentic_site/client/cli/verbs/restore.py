@@ -1,15 +1,9 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.lookups import full_path
 from agentic_site.client.cli.tree import Options, arg, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 
-def show_restored(result: dict[str, Any], markdown: bool) -> str:
+def show_restored(result: JsonObject, markdown: bool) -> str:
     undo = f"\nWhat was there before is in {result['before']}" if result["before"] else ""
     return "\n".join([f"Restored {result['restored']} (tasks: {result['tasks']}).{undo}", *result["notes"]])
 
@@ -17,6 +11,6 @@ def show_restored(result: dict[str, Any], markdown: bool) -> str:
 @verb(arg("path", "the backup", metavar="PATH"), show=show_restored)
 def restore(api: Api, options: Options) -> object:
     """Go back to a backup, after saving what is there now. Stop the app first."""
-    from agentic_site.server.offline import restore_backup
+    from agentic_site.server.offline import restore_backup  # noqa: PLC0415 - the CLI's quick start
 
     return restore_backup(full_path(options.path))

@@ -1,17 +1,11 @@
 """The verbs of `agentic review` that are about the queue."""
 
-from __future__ import annotations
-
 from agentic_site.client.cli.output import fields, say, section, table
 from agentic_site.client.cli.prompts import show_run
 from agentic_site.client.cli.pull_requests import PULL, whole_listing
 from agentic_site.client.cli.tree import PAGED, Options, arg, field, given, task_id, verb
 from agentic_site.client.cli.verbs.workflow import WAIT, settled, show_status
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 STEPS = {
     "behavior": "summarize-behavior-changes",
@@ -30,13 +24,13 @@ AGENT = (
 show_findings = table("severity", "step", "status", "decision", "title", whole=("title",))
 
 
-def _verdict(row: dict[str, Any], step: str) -> str:
+def _verdict(row: JsonObject, step: str) -> str:
     if step in row["in_progress"] or not (report := row["steps"].get(step)):
         return "running" if step in row["in_progress"] else "-"
     return ("unreadable" if report["problem"] else report["verdict"] or "?") + " (stale)" * report["stale"]
 
 
-def _show_queue(queue: dict[str, Any], markdown: bool) -> str:
+def _show_queue(queue: JsonObject, markdown: bool) -> str:
     rows = [
         row
         | {"pr": f"{row['repository']}#{row['number']}"}
@@ -48,7 +42,7 @@ def _show_queue(queue: dict[str, Any], markdown: bool) -> str:
     return table("pr", "readiness", *STEPS, "author", "title")(rows, markdown)
 
 
-def _show_row(row: dict[str, Any], markdown: bool) -> str:
+def _show_row(row: JsonObject, markdown: bool) -> str:
     names = "url title state draft author readiness reasons head_commit reviewed_at task_ids github_error"
     steps = [report | {"step": name} for name, step in STEPS.items() if (report := row["steps"].get(step))]
     listed = table("step", "verdict", "commit", "stale", "report")(steps, markdown) if steps else ""
@@ -57,7 +51,7 @@ def _show_row(row: dict[str, Any], markdown: bool) -> str:
     )
 
 
-def _row(api: Api, options: Options, refresh: bool = False) -> dict[str, Any]:
+def _row(api: Api, options: Options, refresh: bool = False) -> JsonObject:
     pull = options.pull
     return api.get(f"/reviews/pull/{pull.number}", repository=pull.repository, refresh=refresh, wait=GITHUB_SECONDS)
 

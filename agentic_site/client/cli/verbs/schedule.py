@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.lookups import full_path, repository_id
 from agentic_site.client.cli.output import fields, say, section, table
 from agentic_site.client.cli.tree import (
@@ -15,11 +13,7 @@ from agentic_site.client.cli.tree import (
     text_or_stdin,
     verb,
 )
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 SCHEDULE = arg("which", "its id or name", metavar="SCHEDULE")
 ZONE = field("--timezone", "such as Europe/Paris (default: the server's)")
@@ -50,14 +44,14 @@ def path_of(api: Api, which: str) -> str:
     return f"/schedules/{found[0]}"
 
 
-def body_of(api: Api, options: Options) -> dict[str, Any]:
+def body_of(api: Api, options: Options) -> JsonObject:
     body = given(options, *NAMES.split())
     if "repository" in options:
         body["repository_id"] = repository_id(api, options.repository) if options.repository else None
     return body
 
 
-def show_run(run: dict[str, Any], markdown: bool) -> str:
+def show_run(run: JsonObject, markdown: bool) -> str:
     names = ("id", "task_name", "status", "exit_code", "error", "process_id", "run_id", "task_id", "started_at")
     return fields(*names)(run, markdown) + section("Output", run["output"], markdown)
 

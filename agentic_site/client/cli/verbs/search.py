@@ -1,15 +1,9 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.tree import PAGED, Options, arg, listed, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 
-def show_hits(hits: list[dict[str, Any]], markdown: bool) -> str:
-    def lines(hit: dict[str, Any]) -> str:
+def show_hits(hits: list[JsonObject], markdown: bool) -> str:
+    def lines(hit: JsonObject) -> str:
         task = f"#{hit['task_id']} " if hit["task_id"] else ""
         place = hit["status"] if hit["kind"] == "task" else f"{hit['kind']} {hit['id']}"
         return f"{'- ' if markdown else ''}{task}{hit['title']} ({place})\n    {hit['snippet']}".rstrip()

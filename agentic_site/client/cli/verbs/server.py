@@ -1,18 +1,13 @@
 """The verbs that need no resource. The backend ones import the rest of the app, late."""
 
-from __future__ import annotations
-
+# ruff: noqa: PLC0415 - the CLI's quick start
 import os
 import sys
 
 from agentic_site.client.cli.output import fields, say
 from agentic_site.client.cli.tree import Options, arg, verb
-from agentic_site.client.http import Api, Failure, Refusal
+from agentic_site.client.http import Api, Failure, JsonObject, Refusal
 from agentic_site.config import home
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 PORT = arg("--port", "default: 8600, or the next free one", type=int)
 NO_BROWSER = arg("--no-browser", "do not open the login link", action="store_false", dest="browser")
@@ -101,7 +96,7 @@ def info(api: Api, options: Options) -> object:
     return describe_installation()
 
 
-def show_health(health: dict[str, Any], markdown: bool) -> str:
+def show_health(health: JsonObject, markdown: bool) -> str:
     findings = [{"name": name, "remedy": "", **each} for name, each in health.get("checks", {}).items()]
     return show_findings(findings, markdown) or fields()(health, markdown)
 

@@ -1,27 +1,21 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.lookups import full_path
 from agentic_site.client.cli.output import fields, say, table
 from agentic_site.client.cli.tree import PAGED, TASK, Options, arg, field, given, listed, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 SESSION = arg("session", "the agent's id for it, or the one in the list")
 
 
-def with_links(session: dict[str, Any]) -> dict[str, Any]:
+def with_links(session: JsonObject) -> JsonObject:
     links = {link["id"]: link.get("url") or link["command"] for link in session["links"]}
     return {**session, "command": "", **links, "links": None}
 
 
-def show_session(session: dict[str, Any], markdown: bool) -> str:
+def show_session(session: JsonObject, markdown: bool) -> str:
     return fields()(with_links(session), markdown)
 
 
-def show_sessions(sessions: list[dict[str, Any]], markdown: bool) -> str:
+def show_sessions(sessions: list[JsonObject], markdown: bool) -> str:
     show = table("id", "harness_id", "session_id", "label", "command", whole=("session_id", "command"))
     return show([with_links(each) for each in sessions], markdown)
 

@@ -1,12 +1,6 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import table
 from agentic_site.client.cli.tree import Options, arg, field, given, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 # The server owns these. A test keeps the list in step with it.
 KEYS = (
@@ -71,7 +65,7 @@ def reset(api: Api, options: Options) -> object:
     return api.delete(f"/settings/{options.key.replace('-', '_')}")
 
 
-def show_status(status: dict[str, Any], markdown: bool) -> str:
+def show_status(status: JsonObject, markdown: bool) -> str:
     columns = table("source", "last_run_at", "origin", "refreshed", "failed", "is_running", "error", whole=("error",))
     return columns([{"source": source, **row} for source, row in status["sources"].items()], markdown)
 

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.lookups import here, say_if_not_registered
 from agentic_site.client.cli.output import say, table, write
 from agentic_site.client.cli.tree import (
@@ -15,18 +13,14 @@ from agentic_site.client.cli.tree import (
     text_or_stdin,
     verb,
 )
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 ENTRY = arg("entry", "the entry's id, as the list shows it", type=number)
 SHOWN_AFTER_A_CHANGE = 10
 
 
-def show_entries(entries: list[dict[str, Any]], markdown: bool) -> str:
-    def row(entry: dict[str, Any]) -> dict[str, Any]:
+def show_entries(entries: list[JsonObject], markdown: bool) -> str:
+    def row(entry: JsonObject) -> JsonObject:
         minutes, seconds = divmod(entry["duration"], 60)
         facts = {
             "entry": entry["id"],
@@ -40,7 +34,7 @@ def show_entries(entries: list[dict[str, Any]], markdown: bool) -> str:
     )
 
 
-def show_top(entries: list[dict[str, Any]], markdown: bool) -> str:
+def show_top(entries: list[JsonObject], markdown: bool) -> str:
     return show_entries(entries[:SHOWN_AFTER_A_CHANGE], markdown)
 
 

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import table
 from agentic_site.client.cli.tree import PAGED, Options, listed, verb
 from agentic_site.client.http import Api

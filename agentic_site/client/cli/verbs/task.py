@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.lookups import group_id, here, repository_id, say_if_not_registered
 from agentic_site.client.cli.output import say, table
 from agentic_site.client.cli.procedures import (
@@ -26,11 +24,7 @@ from agentic_site.client.cli.tree import (
     text_or_stdin,
     verb,
 )
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 CHECK_KINDS = ("criterion", "deliverable", "fix")
 SHARED = (
@@ -89,7 +83,7 @@ SHIPPING = (
 OTHER = arg("other", "the other task's id", type=task_id)
 
 
-def changes(api: Api, options: Options) -> dict[str, Any]:
+def changes(api: Api, options: Options) -> JsonObject:
     body = given(options, "title", "description", "status", "priority", "deadline", "harness_id", "summary")
     body |= given(options, "tags", "add_tags", "remove_tags", "parent_id", "force")
     if "budget" in options:
@@ -105,13 +99,13 @@ def changes(api: Api, options: Options) -> dict[str, Any]:
     return body
 
 
-def narrowing(api: Api, options: Options) -> dict[str, Any]:
+def narrowing(api: Api, options: Options) -> JsonObject:
     query = given(options, "status", "priority", "tag", "person", "blocked_by", "parent_id", "q")
     repository = repository_id(api, options.repository) if options.repository else None
     return query | {"repository_id": repository, "here": here() if options.here else None}
 
 
-def show_links(links: dict[str, Any], markdown: bool) -> str:
+def show_links(links: JsonObject, markdown: bool) -> str:
     return show_tables(links, markdown).strip() or "No dependencies."
 
 

@@ -1,18 +1,13 @@
-from __future__ import annotations
-
+# ruff: noqa: PLC0415 - the CLI's quick start
 import os
 
 from agentic_site.client.cli.logs import follow_log, show_process
 from agentic_site.client.cli.output import say, section, table
 from agentic_site.client.cli.tree import Options, arg, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 
-def show_updates(report: dict[str, Any], markdown: bool) -> str:
+def show_updates(report: JsonObject, markdown: bool) -> str:
     if "app" not in report:
         return show_process(report, markdown)
     app = report["app"]

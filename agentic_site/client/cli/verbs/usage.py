@@ -1,24 +1,18 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import section, table
 from agentic_site.client.cli.prompts import cost_of
 from agentic_site.client.cli.tree import Options, arg, count, task_id, verb
-from agentic_site.client.http import Api
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, JsonObject
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
 
 
-def in_words(usage: dict[str, Any]) -> dict[str, Any]:
+def in_words(usage: JsonObject) -> JsonObject:
     unknown = {name: "unknown" for name in TOKENS if usage[name] is None}
     return {**usage, **unknown, "cost": cost_of(usage["cost"], usage["runs_without_cost"])}
 
 
-def show_report(report: dict[str, Any], markdown: bool) -> str:
-    def rows(found: list[dict[str, Any]], *names: str) -> str:
+def show_report(report: JsonObject, markdown: bool) -> str:
+    def rows(found: list[JsonObject], *names: str) -> str:
         return table(*names, "runs", *TOKENS, "cost")([in_words(each) for each in found], markdown) if found else ""
 
     by_day, by_task = rows(report["days"], "day"), rows(report["tasks"], "task_id", "title")

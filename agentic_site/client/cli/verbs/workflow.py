@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import os
 
 from agentic_site.client.cli.lookups import file_text
@@ -7,11 +5,7 @@ from agentic_site.client.cli.output import fields, say, section, table
 from agentic_site.client.cli.run_output import point_to_gate
 from agentic_site.client.cli.scopes import AGENT, LOCAL, scope
 from agentic_site.client.cli.tree import PAGED, TASK, Options, arg, field, given, listed, task_id, text_or_stdin, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 NAME = arg("name", "the workflow's name")
 FILE = arg("file", "a YAML file; - reads standard input")
@@ -19,11 +13,11 @@ NOTE = field("--note", "what the next step must know; - reads it from standard i
 WAIT = arg("--wait", "until it ends or needs you; exit 1 if it is parked or stopped", action="store_true")
 
 
-def show_workflow(workflow: dict[str, Any], markdown: bool) -> str:
+def show_workflow(workflow: JsonObject, markdown: bool) -> str:
     return "\n".join([*(f"# {each}" for each in workflow["problems"]), workflow["source"].rstrip()])
 
 
-def show_status(found: dict[str, Any] | list[Any], markdown: bool) -> str:
+def show_status(found: JsonObject | list[JsonObject], markdown: bool) -> str:
     if isinstance(found, list):
         return table("task_id", "name", "status", "at", "reason")(found, markdown)
     if "dry_run" in found:
@@ -33,7 +27,7 @@ def show_status(found: dict[str, Any] | list[Any], markdown: bool) -> str:
     return head + section("Visits", visits, markdown)
 
 
-def show_rehearsal(rehearsal: dict[str, Any], markdown: bool) -> str:
+def show_rehearsal(rehearsal: JsonObject, markdown: bool) -> str:
     text = "Nothing was started. The usual path: " + " → ".join(rehearsal["path"])
     for step in rehearsal["steps"]:
         facts = fields("kind", "harness", "model", "permissions", "arguments", "branches", "join", "next")(
@@ -43,7 +37,7 @@ def show_rehearsal(rehearsal: dict[str, Any], markdown: bool) -> str:
     return text
 
 
-def settled(api: Api, options: Options, enrollment: dict[str, Any]) -> dict[str, Any]:
+def settled(api: Api, options: Options, enrollment: JsonObject) -> JsonObject:
     states = api.watch(f"/tasks/{enrollment['task_id']}/workflow")
     told: set[int] = set()
     while options.wait:
@@ -58,7 +52,7 @@ def settled(api: Api, options: Options, enrollment: dict[str, Any]) -> dict[str,
     return enrollment
 
 
-def source_of(api: Api, options: Options, or_here: bool = False) -> dict[str, Any]:
+def source_of(api: Api, options: Options, or_here: bool = False) -> JsonObject:
     if options.file.endswith(".py"):
         raise Failure("A workflow in Python is an extension; add it with “agentic ext add”.")
     return {"source": file_text(options.file), "repository_id": scope(api, options, or_here)}

@@ -7,7 +7,7 @@ from agentic_site.client.http import Api
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    pass
 
 WORKTREE = arg("worktree", "the worktree's id", type=number)
 
@@ -19,7 +19,7 @@ WORKTREE = arg("worktree", "the worktree's id", type=number)
     arg("--base", "where a new branch starts (default: the repository's default branch)"),
     show=fields("id", "branch", "base", "path", "port", "needs_setup", "warning"),
 )
-def create(api: Api, options: Options) -> Any:
+def create(api: Api, options: Options) -> object:
     """Create a worktree for a task."""
     repository = repository_id(api, options.repository) if options.repository else None
     return api.post(
@@ -28,19 +28,19 @@ def create(api: Api, options: Options) -> Any:
 
 
 @verb(TASK, *PAGED, show=table("id", "status", "branch", "path"))
-def list_(api: Api, options: Options) -> Any:
+def list_(api: Api, options: Options) -> object:
     """List a task's worktrees."""
     return listed(api, options, f"/tasks/{options.task}/worktrees")
 
 
 @verb(TASK, WORKTREE)
-def get(api: Api, options: Options) -> Any:
+def get(api: Api, options: Options) -> object:
     """Show a worktree, with git's state and its size on disk."""
     return api.get(f"/tasks/{options.task}/worktrees/{options.worktree}")
 
 
 @verb(TASK, WORKTREE, arg("--skip", "let agents work without it instead", action="store_true"))
-def setup(api: Api, options: Options) -> Any:
+def setup(api: Api, options: Options) -> object:
     """Run the repository's setup command again. “agentic process list” has its log."""
     return api.post(f"/tasks/{options.task}/worktrees/{options.worktree}/{'skip-setup' if options.skip else 'setup'}")
 

@@ -6,7 +6,8 @@ from agentic_site.import_export import daily_backups
 class Job(DailyJob):
     help = "Makes today's backup, unless there is one, and deletes the oldest."
 
-    def is_due(self) -> bool:
+    @staticmethod
+    def is_due() -> bool:
         return daily_backups.is_due()
 
     def execute(self) -> None:
