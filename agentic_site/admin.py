@@ -1,5 +1,5 @@
 from django.contrib import admin
-from django.contrib.auth import admin as auth_admin  # noqa: F401  (Registers what is unregistered below.)
+from django.contrib.auth import admin as auth_admin  # noqa: F401 - registers what is unregistered below
 from django.contrib.auth.models import Group, User
 from django_q import admin as queue_admin  # noqa: F401
 from django_q.models import Failure, OrmQ, Schedule, Success

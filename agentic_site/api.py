@@ -97,7 +97,7 @@ def health_details(request: HttpRequest) -> Status[dict[str, object]]:
 
 @api.get("/doctor", auth=agents_too, tags=["server"])
 def doctor(request: HttpRequest) -> list[dict[str, str]]:
-    """Each has a `name`, a `status` (ok, warning or failed), a `detail` and a `remedy`."""
+    """The doctor's findings. Each has a `name`, a `status` (ok, warning or failed), a `detail` and a `remedy`."""
     return examine()
 
 
@@ -122,7 +122,7 @@ def malformed(request: HttpRequest, error: ValidationError) -> HttpResponse:
 
 @api.exception_handler(HttpError)
 def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
-    """ninja wraps whatever went wrong in reading the body."""
+    """Report a body that cannot be read. ninja wraps the cause in an HttpError."""
     cause = error.__cause__
     if isinstance(cause, Refused):
         return refused(request, cause)
@@ -132,7 +132,7 @@ def unreadable(request: HttpRequest, error: HttpError) -> HttpResponse:
 
 @api.exception_handler(OverflowError)
 def out_of_range(request: HttpRequest, error: OverflowError) -> HttpResponse:
-    """An id, a count or a date past what the database holds."""
+    """Report an id, a count or a date that is past what the database holds."""
     detail = _("A number or a date is out of range: %(cause)s.") % {"cause": error}
     return api.create_response(request, {"detail": detail}, status=422)
 

@@ -44,7 +44,7 @@ def list_devices(request: HttpRequest, response: HttpResponse, paging: Query[Pag
 
 @router.post("/devices/sign-out-others")
 def sign_out_other_devices(request: HttpRequest) -> dict[str, int]:
-    """All but the browser that asks."""
+    """Signs out every browser but the one that asks."""
     return {"signed_out": services.sign_out_others(services.device_of(request))}
 
 

@@ -1,4 +1,4 @@
-"""Who sent a request: the owner, a run, a process, or nobody that we know."""
+"""Works out who sent a request: the owner, a run, a process, or nobody that we know."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,7 +16,7 @@ def bearer_token(headers: Mapping[str, str]) -> str | None:
 
 
 def device_behind(headers: Mapping[str, str], session_key: str | None) -> Device | None:
-    """Beside a token, the cookie counts for nothing."""
+    """Return the signed-in browser that the cookie names. A request with a token has none."""
     return Device.objects.of(session_key) if bearer_token(headers) is None else None
 
 
@@ -34,12 +34,12 @@ def identify(headers: Mapping[str, str], device: Device | None, default_client: 
 
 
 def look_up(headers: Mapping[str, str], session_key: str | None) -> Provenance | None:
-    """For a socket or a stream, which asks again and again."""
+    """Identify the caller afresh, for a socket or a stream that must end with its login."""
     return identify(headers, device_behind(headers, session_key), Client.WEB)
 
 
 def is_foreign_origin(headers: Mapping[str, str], is_secure: bool) -> bool:
-    """Another port on this machine is foreign too, though the browser sends it our cookies."""
+    """Tell whether another site sent the request. Another port here counts, though it gets our cookies."""
     own = f"{'https' if is_secure else 'http'}://{headers.get('host', '')}"
     return headers.get("origin", own).lower() != own.lower()
 

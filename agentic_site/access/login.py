@@ -1,3 +1,5 @@
+"""The login page."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.crypto import constant_time_compare
@@ -10,7 +12,7 @@ from agentic_site.access import services, tokens
 
 @csrf_exempt  # The form's one field is itself the secret.
 def login(request: HttpRequest) -> HttpResponse:
-    """By a login link, a pairing code, or by pasting the token. Each also opens the admin."""
+    """Sign a browser in, to the admin too, by a login link, a pairing code or the pasted token."""
     token = tokens.current()
     if code := request.POST.get("pair") or request.GET.get("pair"):
         return _pair(request, code, token)
@@ -25,7 +27,7 @@ def login(request: HttpRequest) -> HttpResponse:
 
 
 def _pair(request: HttpRequest, code: str, token: str) -> HttpResponse:
-    """Opening the link only offers a button, so that a scanner's preview does not use the code up."""
+    """Sign in by a pairing code. Opening the link only offers a button, so a scanner's preview cannot use it up."""
     if request.method == "POST" and services.pair(request, code, token):
         return redirect("inbox")
     if request.method != "POST" and services.is_unused_pairing(code, token):

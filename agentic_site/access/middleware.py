@@ -1,4 +1,4 @@
-"""Every request passes here, so a new route is closed until its caller is known."""
+"""Identifies the caller of every request, so that a new route is closed by default, and sets security headers."""
 
 import secrets
 from collections.abc import Callable
@@ -25,7 +25,7 @@ SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 POLICY = (
     "default-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self' data:; object-src 'none'; "
     "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; "
-    # A dev server's preview. This also keeps it from leading its frame to our host, whose cookie it would then get.
+    # For a dev server's preview, which this also keeps from leading its frame to our host and getting our cookie.
     "frame-src 'self' http://*.localhost:*"
 )
 
@@ -36,7 +36,7 @@ class Middleware:
 
 
 class SecureCookiesMiddleware(Middleware):
-    """By request and not by setting, since the app is also used on its own machine over plain HTTP."""
+    """Marks cookies as secure on HTTPS requests. A setting would break plain HTTP on the app's own machine."""
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         response = self.get_response(request)
@@ -99,7 +99,7 @@ class AccessMiddleware(Middleware):
 
 
 def _log(request: HttpRequest, status: int) -> None:
-    """A locked database must neither keep a request waiting twice, nor turn a write that it made into an error."""
+    """Log a write request. A locked database must neither delay it a second time nor fail a write that was made."""
     if status != DatabaseLocked.status:
         with suppress(DatabaseLocked):
             log_operation(request.method or "", settings.LOG_MASK(request.path[:2000]), status)

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agentic_site.access import tokens
 
-# The first mark that the user agent has. Browsers also name those that they descend from.
+# The first mark found in the user agent wins, since a browser also names those that it descends from.
 BROWSERS = {"Edg": "Edge", "OPR/": "Opera", "Firefox/": "Firefox", "FxiOS/": "Firefox", "CriOS/": "Chrome"}
 BROWSERS |= {"Chrome/": "Chrome", "Safari/": "Safari"}
 SYSTEMS = {"iPhone": "iPhone", "iPad": "iPad", "Android": "Android", "Windows": "Windows", "Macintosh": "macOS"}
@@ -28,9 +28,9 @@ class Device(models.Model):
     """A browser's login."""
 
     session = models.OneToOneField(Session, models.SET_NULL, null=True, editable=False, related_name="+")
-    # Of the token. The browser that rotates it has the old and the new, so that it is not out for a moment.
+    # The token's fingerprint. The browser that rotates it has the old and the new, so it is never signed out.
     fingerprints = models.CharField(max_length=129, editable=False)
-    # The time in the pairing code that it has used up.
+    # The timestamp of the pairing code that this browser used up.
     paired_by = models.CharField(max_length=20, blank=True, editable=False)
     user_agent = models.CharField(max_length=300, blank=True)
     address = models.CharField(max_length=45, blank=True)

@@ -20,7 +20,7 @@ Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 
 def headers_of(scope: Scope) -> dict[str, str]:
-    """Of one that was sent twice, the last."""
+    """Return the headers by their lower-case names. Of a repeated header, the last counts."""
     return {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]}
 
 
@@ -48,7 +48,7 @@ def as_sent(scope: Scope) -> Scope:
 
 
 def _client(peer: tuple[str, int], forwarded_for: str) -> tuple[str, int]:
-    """A proxy adds the address that it saw at the end. What stands before that, the client wrote."""
+    """Return the client's address: the last that a trusted proxy forwarded. The client wrote any earlier one."""
     with suppress(ValueError):
         if any(ip_address(peer[0]) in network for network in settings.TRUSTED_PROXIES):
             return str(ip_address(forwarded_for.rpartition(",")[2].strip().partition("%")[0])), 0

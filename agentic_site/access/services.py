@@ -33,7 +33,7 @@ def new_login_link(request: HttpRequest, is_local: bool = False) -> str:
 
 
 def address_for_others(request: HttpRequest) -> str:
-    """The app's URL for another device. Blank if none could reach it."""
+    """Return the app's URL for another device, or "" if none could reach it."""
     port = settings.ENVIRONMENT.get("AGENTIC_BOUND_URL", "").rpartition(":")[2]
     bound = [name for name in settings.ENVIRONMENT.get("AGENTIC_BOUND_HOSTS", "").split() if name[0].isdecimal()]
     known = [request.build_absolute_uri("/").rstrip("/"), *(f"http://{each}:{port}" for each in bound)]
@@ -57,10 +57,10 @@ def is_unused_pairing(code: str, token: str) -> bool:
 
 @transaction.atomic
 def pair(request: HttpRequest, code: str, token: str) -> bool:
-    """False if the code is no good. Of two who race with one code, one gets in."""
+    """Sign a browser in by a pairing code, and return whether that worked. Of two that race, one gets in."""
     if not is_unused_pairing(code, token):
         return False
-    if device_of(request):  # It needs none, and must keep the mark of the code that it has used.
+    if device_of(request):  # A signed-in browser needs no code, and must keep the mark of the one that it used.
         return True
     sign_in(request, token)
     if device := device_of(request):
@@ -70,7 +70,7 @@ def pair(request: HttpRequest, code: str, token: str) -> bool:
 
 
 def is_valid_link(code: str, token: str, is_pairing: bool = False) -> bool:
-    """A sign-out ends the links made before it, or the device could come back by the one in its history."""
+    """Check a link's code. A sign-out ends all earlier links, or the device could return by one in its history."""
     latest = Device.objects.aggregate(at=Max("signed_out_at"))["at"]
     return links.is_valid_code(code, token, latest.timestamp() if latest else 0, is_pairing)
 
@@ -81,7 +81,7 @@ def device_of(request: HttpRequest) -> Device | None:
 
 @transaction.atomic
 def sign_in(request: HttpRequest, token: str) -> None:
-    """`token` is the one that the login was checked against, so none outlasts a rotation that came between."""
+    """Sign the browser in. `token` is the one that was checked, so no login outlasts a rotation in between."""
     if device_of(request):
         return
     request.session.flush()  # A cookie that has stopped working, and may have been copied, does not work again.
@@ -120,7 +120,7 @@ def sign_out_others(kept: Device | None) -> int:
 
 
 def rotate_token(kept: Device | None) -> str:
-    """Replacing the file is what ends the old token, its links and its logins, all at one moment."""
+    """Replace the token's file, which ends the old token, its links and all logins but `kept` at one moment."""
     if not tokens.can_rotate():
         raise Refused(_("AGENTIC_TOKEN sets the token, so change or remove that, and restart the server."))
     with locked("token"):

@@ -1,4 +1,4 @@
-"""The same checks for every websocket, before it reaches a consumer. It ends with its login, and so does a stream."""
+"""Admits only the owner to websockets, and ends a websocket or a stream when its login ends."""
 
 import asyncio
 import time
@@ -18,7 +18,7 @@ from agentic_site.access.proxy import Application, Message, Receive, Scope, Send
 from agentic_site.access.throttle import slow_if_guess
 from tasks.lib.web.streams import read
 
-# Any process may have signed it out, so it asks.
+# A login is looked up this often, since another process may have ended it.
 RECHECK_SECONDS = 1
 SIGNED_OUT = 4401
 

@@ -1,4 +1,4 @@
-"""An address that keeps sending wrong tokens or links waits ever longer for each refusal.
+"""Slows the refusals to an address that keeps sending wrong tokens or links.
 
 Only refusals wait, so nobody can lock the owner out. They wait out here, where they hold no thread and no connection to
 the database.
@@ -45,14 +45,14 @@ class SlowRefusals:
 
 
 async def slow_if_guess(refused: Scope) -> None:
-    """A visitor who has shown nothing, or a tab that was signed out, is not guessing."""
+    """Wait before a refusal if the request had a token or a code. A visitor with neither is not guessing."""
     is_login = refused["path"] == "/login" and (refused.get("method") == "POST" or refused["query_string"])
     if is_login or "authorization" in headers_of(refused):
         await asyncio.sleep(await asyncio.to_thread(count_guess, refused["client"][0]))
 
 
 def count_guess(address: str) -> float:
-    """The seconds that it waits. The count is in files, which all web processes share and no writer waits for."""
+    """Count a wrong guess, and return the seconds to wait. The counts are files, which all web processes share."""
 
     source = _source(address)
     try:
@@ -68,6 +68,6 @@ def count_guess(address: str) -> float:
 
 
 def _source(address: str) -> str:
-    """With IPv6, one machine has a whole network of addresses."""
+    """Return what guesses are counted by: the address, or for IPv6 its network, all of which one machine has."""
     found = ip_address(address)
     return str(found if found.version == 4 else found.ipv4_mapped or ip_network((found, 64), strict=False))

@@ -1,4 +1,4 @@
-"""The owner's token, as it is at this moment."""
+"""Reads and compares the owner's token, which any process may rotate."""
 
 from django.conf import settings
 from django.utils.crypto import constant_time_compare, salted_hmac
@@ -22,5 +22,5 @@ def can_rotate() -> bool:
 
 
 def fingerprint(token: str) -> str:
-    """Kept with a login, so that it ends when the token changes, in whichever way."""
+    """Return the digest that a login keeps, so that it ends when the token changes in any way."""
     return salted_hmac("owner-session", token, algorithm="sha256").hexdigest()

@@ -27,7 +27,7 @@ PAGE_SIZE = 1000
 
 
 class Failure(Exception):
-    """Exit 1 with this sentence, after printing `result` if there is one."""
+    """An error with a sentence for the user. The CLI prints `result`, if there is one, and exits with 1."""
 
     def __init__(self, message: str, result: Json = None) -> None:
         super().__init__(message)
@@ -74,7 +74,7 @@ class Api:
     def rows(
         self, path: str, limit: int | None = None, query: Mapping[str, object] | None = None
     ) -> tuple[list[Json], bool]:
-        """Up to `limit` rows of a list, and whether there are more."""
+        """Return up to `limit` rows of a list, and whether there are more."""
         rows: list[Json] = []
         while True:
             size = PAGE_SIZE if limit is None else min(limit - len(rows), PAGE_SIZE)
@@ -85,7 +85,7 @@ class Api:
                 return rows, has_more
 
     def unparsed_rows(self, path: str, query: Mapping[str, object]) -> tuple[bytes, bool]:
-        """One page of a list as the server wrote it, and whether there are more."""
+        """Return one page of a list as the server wrote it, and whether there are more."""
         with self._open("GET", path, query) as response:
             body = self._read(response)
         if body[:1] + body[-1:] != b"[]":
@@ -93,7 +93,7 @@ class Api:
         return body, "link" in response.header_names
 
     def watch(self, path: str) -> Iterator[Json]:
-        """One object, read again and again, also across a restart of the server."""
+        """Yield an object again and again as it is now, also across a restart of the server."""
         heard_at = time.monotonic()
         while True:
             try:
@@ -105,7 +105,7 @@ class Api:
             time.sleep(0.2)
 
     def events(self, path: str, after: int = 0) -> Iterator[Json]:
-        """A server-sent stream. It resumes where it was cut, also across a restart of the server."""
+        """Yield a stream's server-sent events. It resumes where it was cut, also across a restart of the server."""
         heard_at = None
         while True:
             try:
@@ -165,7 +165,7 @@ class Api:
             raise self._unreachable(error) from None
 
     def _server(self) -> tuple[str, str]:
-        """The URL and token to use. The local token goes to the local server and nowhere else."""
+        """Return the URL and the token to use. The local token goes to the local server and nowhere else."""
         local, token = home.running_server(), self._token
         if not local and not self._chosen_url and self.may_start:
             from agentic_site.client.local_server import start_server  # noqa: PLC0415 - the CLI's quick start
@@ -188,7 +188,7 @@ class Api:
 
 
 def _is_under_a_job_of(url: str) -> bool:
-    """Whether an agent or a check of that server started this. A tool such as tox clears the variables that say so."""
+    """Tell whether a job of that server started us. It asks our ancestors, as tools like tox clear our variables."""
     wanted, pid = {b"AGENTIC_ACTOR=agent", f"AGENTIC_API_URL={url}".encode()}, os.getppid()
     try:
         while pid > 1:

@@ -1,4 +1,4 @@
-"""The local server, started and stopped without a terminal of its own."""
+"""Starts the local server in the background, and stops it."""
 
 import contextlib
 import fcntl
@@ -17,12 +17,12 @@ from agentic_site.config import home
 LOG = "server.log"
 # The first start, and one after an upgrade, migrate the database.
 START_SECONDS, STOP_SECONDS = 600, 60
-# These tell of the command that happened to start it.
+# These variables describe the command that happens to start the server, so the server does not get them.
 OF_THE_CALLER = ("AGENTIC_ACTOR", "AGENTIC_TASK_ID", "AGENTIC_RUN_ID", "AGENTIC_PROCESS_MARK")
 
 
 def start_server() -> dict[str, str]:
-    """Of several commands at once, one starts it and the others wait."""
+    """Start the server, and wait until it answers. Of several commands at once, only one starts it."""
     folder = Path(home.data_dir())
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -34,7 +34,7 @@ def start_server() -> dict[str, str]:
 
 
 def stop_server() -> bool:
-    """Says whether there was one."""
+    """Stop the server, and return whether there was one."""
     if not (server := home.running_server()):
         return False
     os.kill(int(server["pid"]), signal.SIGTERM)
@@ -63,7 +63,7 @@ def _start(folder: Path) -> dict[str, str]:
         )
     deadline = time.monotonic() + START_SECONDS
     while not (server := answering_server()):
-        # One that was started by hand at the same moment may have got the folder first.
+        # A server that was started by hand at the same moment may have got the folder first.
         if time.monotonic() > deadline or (process.poll() is not None and not home.is_claimed()):
             raise Failure(f"The server did not start. {(folder / LOG).read_text(errors='replace')[-2000:].strip()}")
         time.sleep(0.1)

@@ -1,4 +1,4 @@
-"""One HTTP/1.0 exchange. `http.client` would do, but importing it takes a quarter of a command's whole time."""
+"""A minimal HTTP/1.0 client. Importing `http.client` would take a quarter of a command's whole time."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Response:
 
 
 def exchange(method: str, url: str, headers: dict[str, str], body: bytes, timeout: float) -> Response:
-    """Raises ValueError for a URL or header that cannot be sent, and OSError if the server cannot be reached."""
+    """Send a request. Raise ValueError if its URL or a header is unfit, and OSError if no server answers."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError(url)

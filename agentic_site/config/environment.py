@@ -31,7 +31,7 @@ def open_data_dir() -> Path:
 
 
 def read_environment(folder: Path) -> dict[str, str]:
-    """The environment over `.env`. The file never enters `os.environ`, which agents inherit."""
+    """Return `.env` overlaid by the environment. The file never enters `os.environ`, which agents inherit."""
     return {**read_env_file(folder), **os.environ}
 
 
@@ -55,7 +55,7 @@ def new_secret() -> str:
 
 
 def stored_secret(path: Path) -> str:
-    """The secret in `path`, made on first use. Processes that race here all get the same one."""
+    """Return the secret in `path`, making it on first use. Processes that race here all get the same one."""
     if not path.exists():
         with _draft(path, new_secret()) as draft, contextlib.suppress(FileExistsError):
             os.link(draft, path)
@@ -65,7 +65,7 @@ def stored_secret(path: Path) -> str:
 
 
 def replace_secret(path: Path, secret: str) -> None:
-    """A reader sees the old one or the new one, and a power loss does not bring the old one back."""
+    """Replace the file atomically and durably, so that a power loss cannot bring the old secret back."""
     with _draft(path, secret) as draft:
         draft.replace(path)
     folder = os.open(path.parent, os.O_RDONLY)
@@ -85,7 +85,7 @@ def shared_secret(environment: dict[str, str]) -> str:
 
 
 def is_away(environment: dict[str, str]) -> bool:
-    """This data folder is that of a worker on another host than its home."""
+    """Tell whether this data folder belongs to a worker on another host than its home."""
     return bool(shared_secret(environment))
 
 

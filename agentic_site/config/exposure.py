@@ -1,4 +1,4 @@
-"""How other machines reach the app. The supervisor reads this too, so it loads no Django."""
+"""Reads how other machines reach the app. The supervisor imports this, so it loads no Django."""
 
 import re
 from ipaddress import IPv4Network, IPv6Network, ip_network
@@ -10,7 +10,7 @@ SHORTEST_EXPOSED_TOKEN = 16
 
 
 def public_url(environment: dict[str, str]) -> str:
-    """As a browser writes it in `Origin`, or empty."""
+    """Return AGENTIC_PUBLIC_URL as a browser writes it in `Origin`, or "" if it is not set."""
     if not (typed := environment.get("AGENTIC_PUBLIC_URL", "").strip()):
         return ""
     try:
@@ -42,7 +42,7 @@ def trusted_proxies(environment: dict[str, str]) -> list[IPv4Network | IPv6Netwo
 
 
 def require_long_token(token: str, address: str, environment: dict[str, str]) -> None:
-    """The right token is never held up, so only its length stops one who guesses without waiting for answers."""
+    """Refuse a short token if other machines can reach the app. Slow refusals do not stop parallel guesses."""
     if len(token) < SHORTEST_EXPOSED_TOKEN and (public_url(environment) or not address.startswith("127.")):
         raise StartupError(
             f"Other machines could guess a token of under {SHORTEST_EXPOSED_TOKEN} characters; "

@@ -1,4 +1,4 @@
-"""Where the data folder is, and which server has it. The CLI imports this, so it stays light."""
+"""Finds the data folder and the server that holds it. The CLI imports this, so it stays light."""
 
 import fcntl
 import json
@@ -19,7 +19,7 @@ def data_dir() -> str:
 
 
 def running_server() -> dict[str, str] | None:
-    """The `url`, `token` and `pid` of the live server of this data folder.
+    """Return the `url`, `token` and `pid` of this data folder's live server.
 
     A server holds a lock on the file, so what a crash left behind is never believed:
     by then its port may belong to someone else.
@@ -34,7 +34,7 @@ def running_server() -> dict[str, str] | None:
 
 
 def read_secret(path: str) -> str:
-    """Empty if it cannot be read."""
+    """Return the secret in a file, or "" if it cannot be read."""
     try:
         with open(path, encoding="utf-8-sig") as file:
             return file.read().strip()
@@ -43,7 +43,7 @@ def read_secret(path: str) -> str:
 
 
 def is_claimed() -> bool:
-    """A server has the data folder, though it may still be starting."""
+    """Tell whether a server holds the data folder, though it may still be starting."""
     return _claim() is not None
 
 

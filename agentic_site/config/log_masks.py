@@ -25,7 +25,7 @@ SHAPES = [
 
 
 class LogMask:
-    """It reads no database, which may be what has failed."""
+    """Masks secrets in a text. It reads no database, since that may be what has failed."""
 
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
         self._files = [str(folder / name) for name in (home.TOKEN_FILE, "secret-key")]
@@ -57,7 +57,7 @@ class MaskedStream:
 
 
 def mask_stderr(folder: Path, environment: Mapping[str, str]) -> LogMask:
-    """A logging filter would miss uncaught exceptions, warnings, and libraries with handlers of their own."""
+    """Mask all of standard error. A logging filter would miss tracebacks, warnings and libraries' own handlers."""
     mask = LogMask(folder, environment)
     if not isinstance(sys.stderr, MaskedStream):
         sys.stderr = MaskedStream(sys.stderr, mask)

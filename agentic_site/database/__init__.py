@@ -1,1 +1,1 @@
-"""The two databases, made to behave alike."""
+"""Back ends that make SQLite and PostgreSQL behave alike, and copying between the two."""

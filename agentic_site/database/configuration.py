@@ -36,13 +36,13 @@ def sqlite(path: Path, cluster: str = "") -> Database:
 
 
 def postgres(url: str, cluster: str = "", pooled: bool = False) -> Database:
-    """Only the web process has a pool. Clusters fork, which a pool's threads would not survive."""
+    """Return the settings for a PostgreSQL URL. A pool is only for the web process: it would not survive a fork."""
     from psycopg import Error  # noqa: PLC0415 - slow to load, and most homes use SQLite
     from psycopg.conninfo import conninfo_to_dict  # noqa: PLC0415 - as above
 
     try:
         given = conninfo_to_dict(url) if url.startswith(("postgres://", "postgresql://")) else {}
-    except Error:  # Its message would repeat the password.
+    except Error:  # psycopg's message would repeat the password.
         given = {}
     if not given.get("dbname"):
         raise StartupError(
@@ -59,7 +59,7 @@ def postgres(url: str, cluster: str = "", pooled: bool = False) -> Database:
 
 
 def name_of(database: Database) -> str:
-    """For messages, so without its password."""
+    """Name a database for a message, without its password."""
     if isinstance(database["NAME"], Path):
         return str(database["NAME"])
     return f"postgresql://{':'.join(filter(None, (database['HOST'], database['PORT'])))}/{database['NAME']}"

@@ -1,4 +1,4 @@
-"""One database's whole content into another, between SQLite and PostgreSQL in either direction."""
+"""Copies a whole database into another, between SQLite and PostgreSQL in either direction."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ SEARCH_TABLE = "search_text"
 
 @contextmanager
 def opened(database: Database) -> Iterator[str]:
-    """An alias for the database with these settings."""
+    """Yield a temporary alias for the database with these settings."""
     alias = uuid4().hex
     connections.settings[alias] = connections.configure_settings({DEFAULT_DB_ALIAS: database})[DEFAULT_DB_ALIAS]
     try:
@@ -38,7 +38,7 @@ def is_in_use(alias: str) -> bool:
 
 
 def copy(source: str, target: str, replace: bool = False) -> dict[str, int]:
-    """All or nothing, as of one moment, and at the source's own version. Returns the rows of each table."""
+    """Copy everything or nothing, as of one moment and at the source's version. Return each table's row count."""
     database = connections[target]
     with one_moment(source), database.constraint_checks_disabled(), transaction.atomic(target):
         applied, tables = _schema_of(source)
@@ -67,7 +67,7 @@ def copy(source: str, target: str, replace: bool = False) -> dict[str, int]:
 
 
 def _schema_of(alias: str) -> tuple[list[tuple[str, str]], list[type[models.Model]]]:
-    """Its migrations in their order, and the models that they give."""
+    """Return a database's applied migrations in order, and the models that they give."""
     executor = MigrationExecutor(connections[alias])
     loader = executor.loader
     plan = executor.migration_plan(loader.graph.leaf_nodes(), clean_start=True)
@@ -77,7 +77,7 @@ def _schema_of(alias: str) -> tuple[list[tuple[str, str]], list[type[models.Mode
 
 
 def _drop_tables(alias: str) -> dict[str, int]:
-    """Returns the last id of each. Branches and folders are named after ids, so none is given out twice."""
+    """Drop the tables, and return the last id of each. Branches and folders are named after ids, so none is reused."""
     database, tables = connections[alias], _schema_of(alias)[1]
     used = {
         name: sequences.last_id(database, name)
@@ -92,7 +92,7 @@ def _drop_tables(alias: str) -> dict[str, int]:
 def _copy_rows(model: type[models.Model], source: str, target: str) -> None:
     database, quoted = connections[target], connections[target].ops.quote_name
     fields = [each for each in model._meta.local_concrete_fields if not each.generated]
-    # JSON goes as the text that it is.
+    # JSON is copied as text, unparsed.
     kinds = [models.TextField() if isinstance(each, models.JSONField) else each for each in fields]
     columns = [
         each.attname if kind is each else Cast(each.attname, kind) for each, kind in zip(fields, kinds, strict=True)

@@ -6,5 +6,5 @@ from django.db.migrations.loader import MigrationLoader
 
 
 def unknown_migration(applied: Iterable[tuple[str, str]]) -> str:
-    """The first that only a newer Agentic has, if there is one."""
+    """Return the first applied migration that this version lacks, or ""."""
     return ".".join(min(set(applied) - set(MigrationLoader(None).disk_migrations), default=()))

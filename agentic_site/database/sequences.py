@@ -1,4 +1,4 @@
-"""The highest id that a table has ever given out."""
+"""Reads and advances the highest id that a table has ever given out."""
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 
@@ -14,7 +14,7 @@ def last_id(database: BaseDatabaseWrapper, table: str) -> int:
 
 
 def skip_to(database: BaseDatabaseWrapper, table: str, last: int) -> None:
-    """From now on it gives out only higher ids than `last`."""
+    """Make the table give out only ids above `last` from now on."""
     if last <= last_id(database, table):
         return
     with database.cursor() as cursor:

@@ -92,7 +92,7 @@ class NewBackupOut(BackupOut):
 
 @router.post("/imports", response={201: ImportOut})
 def create_import(request: HttpRequest, body: ImportIn) -> Status[Import]:
-    """Read it again while `is_unfinished`. One that failed has changed nothing, and has an `error`."""
+    """Starts an import. Read it again while `is_unfinished`. A failed one has an `error`, and changed nothing."""
     if bool(body.path) == bool(body.content):
         raise Invalid(_("Give either a path or a file’s content."))
     path = body.path or services.keep_upload(body.name, [body.content.encode()])
@@ -102,7 +102,7 @@ def create_import(request: HttpRequest, body: ImportIn) -> Status[Import]:
 
 @router.get("/imports", response=list[ImportOut])
 def list_imports(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Import]:
-    """Newest first."""
+    """The imports, newest first."""
     return paging.of(Import.objects.with_waiting(), request, response)
 
 
@@ -113,13 +113,13 @@ def get_import(request: HttpRequest, import_id: int) -> Import:
 
 @router.get("/imports/{import_id}/undo", response=UndoPreviewOut)
 def preview_undo(request: HttpRequest, import_id: int) -> services.UndoPreview:
-    """Which tasks undoing it would delete, and which it would keep."""
+    """The tasks that undoing the import would delete, and those that it would keep."""
     return services.preview_undo(find(Import, import_id), 100)
 
 
 @router.post("/imports/{import_id}/undo", response=ImportOut)
 def undo(request: HttpRequest, import_id: int) -> Import:
-    """Delete the tasks that it added, except those that were changed since. `counts.kept` says how many stay."""
+    """Deletes the tasks that the import added, except those changed since. `counts.kept` says how many stay."""
     return find(Import.objects.with_waiting(), services.undo_import(find(Import, import_id)).pk)
 
 
@@ -127,32 +127,32 @@ def undo(request: HttpRequest, import_id: int) -> Import:
 def list_held_commands(
     request: HttpRequest, response: HttpResponse, import_id: int, paging: Query[Paging]
 ) -> list[HeldCommand]:
-    """What it brought that the app would run. None of it does until it is accepted."""
+    """The commands that the import brought. None of them runs until it is accepted."""
     return paging.of(find(Import, import_id).commands.all(), request, response)
 
 
 @router.post("/imports/{import_id}/accept", response=ImportOut)
 def accept(request: HttpRequest, import_id: int, body: AcceptCommandsIn | None = None) -> Import:
-    """Its commands with these `ids`, or all."""
+    """Accepts the import's commands with these `ids`, or all of them."""
     accept_commands(find(Import, import_id), body.ids if body else None)
     return find(Import.objects.with_waiting(), import_id)
 
 
 @router.get("/export")
 def download_export(request: HttpRequest, kind: Kind = "json", repository_id: int | None = None) -> HttpResponseBase:
-    """One file a task comes as a zip archive."""
+    """Downloads an export. The kind `files`, one file a task, comes as a zip archive."""
     return views.exported(kind, repository_id)
 
 
 @router.post("/export")
 def write_export(request: HttpRequest, body: ExportIn) -> Mapping[str, object]:
-    """To a path on the server's machine: a folder for `files`, else a file."""
+    """Writes an export to a path on the server's machine: a folder for `files`, else a file."""
     return export_to(body.path, body.kind, body.repository_id)
 
 
 @router.get("/backups", response=list[BackupOut])
 def list_backups(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[backups.Backup]:
-    """Those in the data folder, newest first."""
+    """The backups in the data folder, newest first."""
     return [backups.describe(path) for path in paging.of(backups.kept(), request, response)]
 
 

@@ -4,7 +4,7 @@ from django.apps import AppConfig
 
 class ImportExportConfig(AppConfig):
     name = "agentic_site.import_export"
-    label = "exchange"  # It is in the names of its tables.
+    label = "exchange"  # The tables' names begin with this label.
 
     def ready(self) -> None:
         from agentic_site.import_export import inbox, options  # noqa: F401

@@ -21,10 +21,10 @@ MOST_PASSES = 3
 
 @dataclass
 class Manifest:
-    """The first release wrote none, and its backups get this one's defaults."""
+    """What a backup says of itself. The first release wrote no manifest, so its backups get these defaults."""
 
     data_dir: str = ""
-    # Of a daily backup: which database it is of. Only those of the same one replace it.
+    # Which database a daily backup is of. Only later backups of that database replace it.
     daily_of: str = ""
     roots: dict[str, str] = field(default_factory=dict)
     worktrees: dict[str, LinkedWorktree] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""Which files a backup holds: all of the data folder and the worktree root, but for what is listed here."""
+"""Lists the files that a backup holds: the data folder and the worktree root, but for what is named here."""
 
 import os
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ LEFT_OUT_OF_WORKTREE_ROOT = {
     ".plans": "clones that a planner reads",
     "_checks": "scratch checkouts",
 }
-# Their folders in an archive. The second is there only if AGENTIC_WORKTREE_ROOT names another than the usual one.
+# The worktree roots' folders in an archive. The second is there only if AGENTIC_WORKTREE_ROOT is set to another.
 USUAL_ROOT, CHOSEN_ROOT = "worktrees", "worktree-root"
 # An ignored file or folder that is larger is taken for the output of a build.
 MOST_IGNORED_BYTES = 10_000_000
@@ -52,7 +52,7 @@ class LinkedWorktree:
 
 @dataclass
 class Contents:
-    # By their names in the archive.
+    # Both are keyed by their names in the archive.
     worktrees: dict[str, LinkedWorktree] = field(default_factory=dict)
     roots: dict[str, str] = field(default_factory=dict)
     # Files that may be work and are not saved: those that cannot be read, and large ignored ones.
@@ -92,7 +92,7 @@ class Contents:
                     yield from self._walk(folder, without_dependencies=True)
 
     def _uncommitted(self, folder: Path) -> tuple[LinkedWorktree, list[Path]] | None:
-        """Return nothing unless it is a worktree of ours that git can read. Else its files may be all there is."""
+        """Return a worktree's facts and changed files, or None if it is not ours or git cannot read it."""
         git_dir = git_dir_of(folder)
         owner = read_line(git_dir / OWNER_FILE)
         if folder.is_symlink() or git_dir.is_relative_to(folder) or not owner.startswith(settings.HOME_ID):
@@ -116,7 +116,7 @@ class Contents:
         return linked, [folder / name for name in changed]
 
     def _worth_saving(self, ignored: Path) -> list[str]:
-        """Return all of it if it is small, and else the repositories in it whose work is nowhere else."""
+        """Return an ignored path if it is small, and else the repositories in it whose work is nowhere else."""
         size = 0
         for each in self._walk(ignored, without_dependencies=True):
             size += os.path.getsize(each) if each.is_file() and not each.is_symlink() else 0
@@ -126,7 +126,7 @@ class Contents:
         return [str(ignored)]
 
     def _walk(self, top: Path, without_dependencies: bool = False) -> Iterator[Path]:
-        """Follow no link. A git folder's objects are listed last, so that they cover each ref that was read before."""
+        """Yield a tree, following no link. A git folder's objects come last, so they cover each ref read before."""
         waiting = [top]
         while waiting:
             if not is_folder(path := waiting.pop()):

@@ -91,7 +91,7 @@ class WorkRestorer:
         self._notes.append(note % {"folder": folder, "store": linked.store})
 
     def _outdate_setup(self, folder: Path) -> None:
-        """With no lockfile on record, its setup runs again before the next turn or check."""
+        """Forget a worktree's lockfiles, so that its setup runs again before the next turn or check."""
         has_column = "SELECT 1 FROM pragma_table_info('agents_worktree') WHERE name = 'setup_inputs'"
         if self.database.execute(has_column).fetchone():  # The backup may be from before that migration.
             self.database.execute("UPDATE agents_worktree SET setup_inputs = '{}' WHERE path = ?", [str(folder)])

@@ -34,7 +34,7 @@ from tasks.lib.files import file_at, full_path, is_folder, names_in_archive, rep
 DATABASE = configuration.FILE_NAME
 IN_USE = gettext_lazy("Another program, such as “agentic worker”, has the database open; stop it first.")
 DAILY = "daily"
-# By how their names start. Any other was made by a person.
+# A backup's kind is the start of its name. Every other backup was made by a person.
 KINDS = (DAILY, "before-migration", "before-restore", "before-move")
 # Work that was under way when the backup was made is long over, and must not start again by itself.
 STOP_JOBS = "UPDATE {} SET status = 'cancelled', ended_at = datetime('now') WHERE status IN ('queued', 'running')"
@@ -96,7 +96,7 @@ def describe(path: Path) -> Backup:
 
 
 def kept(kind: str = "") -> list[Path]:
-    """Newest first."""
+    """Return the backups in the data folder, newest first."""
     found = [path for pattern in ("*.zip", "*.sqlite3") for path in folder().glob(pattern) if path.is_file()]
     return sorted((path for path in found if kind in ("", kind_of(path))), key=made_at, reverse=True)
 
@@ -117,7 +117,7 @@ def way_back() -> str:
 
 
 def is_damage(error: BaseException) -> bool:
-    """Whether SQLite says that its file is corrupt, and not that it is locked or its disk is full."""
+    """Tell whether SQLite says that its file is corrupt, and not that it is locked or its disk is full."""
     name = getattr(error.__cause__ or error, "sqlite_errorname", "")
     return isinstance(error, Damaged) or name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
 
@@ -129,7 +129,7 @@ def require_intact(database: Path, check: str = "integrity_check") -> None:
 
 
 def copy_database(to: Path) -> None:
-    """As of one moment. Writers go on meanwhile. It is a SQLite file, whichever database the home has."""
+    """Copy the database as of one moment, while writers go on. The copy is a SQLite file, also of PostgreSQL."""
     if _is_postgres():
         with copying.opened(configuration.sqlite(to)) as file:
             copying.copy(DEFAULT_DB_ALIAS, file)
@@ -163,7 +163,7 @@ def back_up_daily(of: str, keep_free: int) -> Path:
 
 
 def restore(typed: str) -> dict[str, object]:
-    """The caller holds the data folder. It is checked whole before anything is replaced."""
+    """Go back to a backup, which is checked whole before anything is replaced. The caller holds the data folder."""
     path = full_path(typed)
     with writing(settings.DATA_DIR), tempfile.TemporaryDirectory(dir=settings.DATA_DIR, prefix=DRAFT) as draft:
         unpacked = Path(draft)
@@ -208,7 +208,7 @@ def _is_postgres() -> bool:
 
 
 def _set_postgres_aside() -> Path | None:
-    """Save what is about to be replaced."""
+    """Back up the PostgreSQL database that a restore is about to replace."""
     others = (
         "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'agentic' OFFSET 1"
     )
@@ -237,7 +237,7 @@ def _archive(path: Path, daily_of: str = "", keep_free: int = 0) -> Manifest:
 
 
 def _replace_files(unpacked: Path, aside: Path | None) -> None:
-    """Move them into the data folder. What they replace goes to `aside`, where no backup has it."""
+    """Move the unpacked files into the data folder. If given, `aside` gets the files that they replace."""
     tops = [each for each in unpacked.iterdir() if each.name not in LEFT_OUT and not each.name.startswith(DATABASE)]
     for path in [each for top in tops for each in (top, *(top.rglob("*") if is_folder(top) else []))]:
         target = settings.DATA_DIR / (name := path.relative_to(unpacked))
@@ -278,7 +278,7 @@ def _refusing_damage(path: Path) -> Iterator[None]:
 
 
 def _unpack(path: Path, to: Path) -> Manifest:
-    """An archive, or a bare database such as those from before an upgrade."""
+    """Unpack an archive, or copy a bare database such as the one saved before an upgrade."""
     if not os.path.isfile(path):
         raise Invalid(_("There is no file %(path)s.") % {"path": path})
     with path.open("rb") as file:
@@ -295,7 +295,7 @@ def _unpack(path: Path, to: Path) -> Manifest:
 
 
 def _stop_work(database: sqlite3.Connection) -> None:
-    """In SQL, as the backup may be from before later migrations."""
+    """End the work that was under way in a backup. This is SQL, as the backup may predate later migrations."""
     jobs = (
         "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table' AND c.name = 'crashes'"
     )
@@ -308,7 +308,7 @@ def _stop_work(database: sqlite3.Connection) -> None:
 
 
 def _set_aside(restored: Path) -> Path | None:
-    """Save what is about to be replaced, and leave no log of it that SQLite would apply to the new database."""
+    """Back up the SQLite file that a restore replaces, and leave no log that would be applied to the new one."""
     if not _live().exists():
         earlier = None
     else:
@@ -329,7 +329,7 @@ def _set_aside(restored: Path) -> Path | None:
 
 
 def _keep_ids_used(restored: Path, last_ids: list[tuple[str, int]]) -> None:
-    """Branches, folders and checkpoints are named after ids, so none is given out twice."""
+    """Carry the last ids over to the restored database. Branches, folders and checkpoints are named after ids."""
     with closing(_open(restored)) as database, database:
         merged = dict(database.execute("SELECT name, seq FROM sqlite_sequence").fetchall())
         merged |= {name: max(last, merged.get(name, 0)) for name, last in last_ids}

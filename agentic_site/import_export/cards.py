@@ -1,4 +1,4 @@
-"""A task with all that hangs on it, from the rows of the JSON export. It is what a task's own file holds."""
+"""Builds cards from the rows of the JSON export. A card is a task with its checks, comments and links."""
 
 from collections.abc import Callable, Iterable
 
@@ -8,7 +8,7 @@ CHECK_DEFAULTS = {"kind": "criterion", "actor": "human"}
 
 
 def cards(rows: Callable[[str], Iterable[Row]], only: set[int] | None = None) -> list[Row]:
-    """In the order of their ids. Empty fields are left out, and so are links to tasks that are not among them."""
+    """Return the cards in order of id, without empty fields or links to tasks that are not among them."""
     tasks = [each for each in rows("tasks.Task") if not each["deleted_at"] and (only is None or each["id"] in only)]
     ids = {task["id"] for task in tasks}
     found = {task["id"]: _card(task, ids) for task in tasks}

@@ -43,7 +43,7 @@ def is_due() -> bool:
 
 
 def back_up_if_due() -> None:
-    """The job. Older ones go only once a new one is whole, and its database has passed SQLite's check."""
+    """Make today's backup, and delete the oldest only once it is whole and has passed SQLite's check."""
     with locked_if_free("daily-backup") as is_ours, on_death(record_failure, _("Its worker died.")):
         if not is_ours or not is_due():
             return
@@ -63,7 +63,7 @@ def back_up_if_due() -> None:
 
 
 def back_up_now(typed: str = "") -> backups.NewBackup:
-    """Make one for a person, through the running app."""
+    """Make a backup that a person asked the running app for, and clear any failure of the daily one."""
     made = backups.back_up(typed)
     _record_success(made["name"])
     return made
@@ -84,7 +84,7 @@ def _record_success(name: str) -> None:
 
 
 def _identity() -> str:
-    """When the database was made. The backups of one that was lost must not make way for those of its successor."""
+    """Return when the database was made. The backups of a lost database must not make way for its successor's."""
     return str(MigrationRecorder(connection).migration_qs.earliest("applied").applied)
 
 

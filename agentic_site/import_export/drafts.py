@@ -1,4 +1,4 @@
-"""Tasks as a reader found them, and the words and dates of other trackers in ours."""
+"""Drafts, which are tasks as a reader found them, and helpers that read other trackers' words and dates."""
 
 import re
 import unicodedata
@@ -50,9 +50,9 @@ BULLET = re.compile(r"\s*(?:(?:[-*+•]|\d+[.)])\s+)?(?:\[([\sxX]?)\]\s+)?(.*)")
 
 @dataclass(slots=True)
 class Draft:
-    """Times are as they were written. Other tasks are named by their keys."""
+    """A task as its source has it. Times are still text, and other tasks are named by their keys."""
 
-    # Its id there. One that we made up begins with ~.
+    # The task's id in its source. A key that we made up begins with ~.
     key: str
     # The file, line or row, for messages.
     where: str
@@ -61,7 +61,7 @@ class Draft:
     status: str = ""
     priority: str = ""
     parent: str = ""
-    # Each with its reason.
+    # The keys of its blockers, each with the reason.
     waits_on: dict[str, str] = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
     people: list[str] = field(default_factory=list)
@@ -84,7 +84,7 @@ class Draft:
 class Reading:
     tracker: str = ""
     drafts: list[Draft] = field(default_factory=list)
-    # Only our own JSON has these.
+    # Only our own JSON export has tables.
     tables: dict[str, list[JsonObject]] | None = None
     notes: list[str] = field(default_factory=list)
     notes_left_out: int = 0
@@ -159,19 +159,19 @@ def text_of(value: object) -> str:
 
 
 def texts_of(value: object) -> list[str]:
-    """From a list, or from one text with commas or semicolons."""
+    """Return the texts in a list, or in one text with commas or semicolons."""
     parts = value if isinstance(value, list) else re.split(r"[,;\n]", text_of(value))
     return [text for each in parts if (text := text_of(each))]
 
 
 def checks_in(text: object, kind: str = "criterion") -> list[JsonObject]:
-    """One a line, with or without a bullet and a box."""
+    """Read one check from each line, with or without a bullet and a box."""
     lines = filter(None, map(BULLET.match, text_of(text).splitlines()))
     return [{"text": line[2], "kind": kind, "met": line[1] in ("x", "X")} for line in lines if line[2].strip()]
 
 
 def escaped(text: str) -> str:
-    """One line of plain text, to stand in Markdown."""
+    """Return the text on one line, with Markdown's signs escaped."""
     return re.sub(r"([\\`*_\[\]<>#&~|])", r"\\\1", " ".join(text.split()))
 
 
@@ -181,7 +181,7 @@ def with_sections(description: str, sections: Mapping[str, str]) -> str:
 
 
 class Record(JsonObject):
-    """One task in a tracker's own terms. What no reader takes from it becomes metadata."""
+    """A task in a tracker's own terms. Reading a field removes it, and what is left becomes metadata."""
 
     def text(self, *names: str) -> str:
         return next(filter(None, [text_of(self.pop(name, None)) for name in names]), "")

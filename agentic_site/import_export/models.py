@@ -13,15 +13,15 @@ class ImportQuerySet(models.QuerySet["Import"]):
         return self.filter(state__in=Import.UNFINISHED)
 
     def with_waiting(self) -> Self:
-        """Adds `waiting`: how many of its commands nobody has accepted."""
+        """Annotate `waiting`: how many of an import's commands nobody has accepted."""
         return self.annotate(waiting=models.Count("commands")).order_by("-id")
 
 
 class Import(Attributed):
-    """One reading of a file or folder, and what came of it."""
+    """An import of a file or folder, and what came of it."""
 
     class State(models.TextChoices):
-        # Cut off here, it is taken back. Cut off in the next two, it is completed.
+        # An import that is cut off while staging is taken back. In the next two states, it is completed.
         STAGING = "staging", _("Reading")
         PUBLISHING = "publishing", _("Adding")
         UNDOING = "undoing", _("Undoing")
@@ -92,7 +92,7 @@ class BackupFailure(models.Model):
 
 
 class Origin(models.Model):
-    """What a task was called where it came from, by which a later import knows it."""
+    """A task's key in the source that it came from, by which a later import recognises it."""
 
     task = models.ForeignKey(Task, models.CASCADE, related_name="+")
     brought_by = models.ForeignKey(Import, models.CASCADE, related_name="origins")
@@ -126,7 +126,7 @@ class HeldCommand(models.Model):
 
     @property
     def text(self) -> str:
-        """All that accepting it would store."""
+        """The values that accepting the command would store."""
         filled = {name: value for name, value in self.values.items() if value not in ("", None, [], {})}
         if list(filled) == ["command"]:
             return filled["command"]

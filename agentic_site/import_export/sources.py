@@ -1,4 +1,4 @@
-"""Which files of a path hold tasks. It opens none of them, so a source past the limit is refused at once."""
+"""Finds the files that hold tasks under a path. It opens none, so a source past the limit is refused at once."""
 
 import os
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What the JSON export holds. A model is in it, with all its fields, unless this file says otherwise."""
+"""Says what the JSON export holds: every model with all its fields, but for what this file leaves out."""
 
 from typing import Any, TypeAlias
 
@@ -12,7 +12,7 @@ Model = type[models.Model]
 Field: TypeAlias = "models.Field[Any, Any]"
 Row = dict[str, Any]
 
-# By app or by model, each with its reason.
+# The apps and models that are not exported, each with the reason.
 LEFT_OUT = {
     "access": "logins",
     "admin": "logins and the admin’s own log",
@@ -102,12 +102,12 @@ def exported_fields(model: Model) -> list[Field]:
 
 
 def all_rows(model: Model) -> models.QuerySet[Any]:
-    """Hidden ones too."""
+    """Return all of a model's rows, hidden ones too."""
     return models.QuerySet(model).order_by("pk")
 
 
 def put_to_rest(model: Model, row: Row) -> Row:
-    """As it is in another home, where none of this one's work is under way and none of its worktrees is."""
+    """Return the row as it belongs in another home, which has none of this one's running work or worktrees."""
     if issubclass(model, Job) and row.get("status", Job.Status.QUEUED) in (Job.Status.QUEUED, Job.Status.RUNNING):
         return row | {"status": Job.Status.CANCELLED.value, "ended_at": row["created_at"]}
     match model._meta.label:
@@ -128,6 +128,6 @@ def put_to_rest(model: Model, row: Row) -> Row:
 
 
 def without_pass(check: Row, open_task_ids: set[int]) -> Row:
-    """A command's pass holds for one worktree's content, so elsewhere it must pass again."""
+    """Drop the pass of an open task's command. It holds for one worktree's content, so it must be earned again."""
     is_stale = check.get("command") and check["task_id"] in open_task_ids
     return check | {"met_at": None, "met_by": "", "evidence": ""} if is_stale else check

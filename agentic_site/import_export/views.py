@@ -33,7 +33,7 @@ TASKS_SHOWN = 8
 
 
 def current(import_id: int) -> Import:
-    """One whose process has died is ended first, so nobody watches a bar that will never move."""
+    """Return an import. If its process has died, end it first, so nobody watches a bar that will never move."""
     if find(Import, import_id).is_unfinished:
         finish_interrupted()
     return find(Import.objects.with_waiting(), import_id)
@@ -103,7 +103,7 @@ def undo(request: HttpRequest, import_id: int) -> HttpResponse:
 
 @require_POST
 def accept(request: HttpRequest, import_id: int) -> HttpResponse:
-    """Only those that the page showed, and that were left ticked."""
+    """Accept only the commands that the page showed and that were left ticked."""
     accept_commands(find(Import, import_id), [int(pk[:18]) for pk in request.POST.getlist("id") if pk.isdecimal()])
     return done(request, _("Accepted."))
 

@@ -43,13 +43,13 @@ class NotificationOut(Schema):
 
 @router.get("/notifications", response=list[NotificationOut])
 def list_notifications(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Notification]:
-    """Those of the last 30 days, newest first."""
+    """The notifications of the last 30 days, newest first."""
     return paging.of(services.history(), request, response)
 
 
 @router.post("/notifications/test", response=NotificationOut)
 def send_test_notification(request: HttpRequest, channel_id: int | None = None) -> Notification:
-    """To every channel, or to one. It answers once each has been tried."""
+    """Sends a test to every channel, or to one, and answers once each has been tried."""
     return services.send_test(None if channel_id is None else find(services.channels(), channel_id))
 
 
@@ -60,13 +60,13 @@ def resend_delivery(request: HttpRequest, delivery_id: int) -> Delivery:
 
 @router.get("/channels", response=list[ChannelOut])
 def list_channels(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Channel]:
-    """Their URLs are secrets, and are never given out."""
+    """The notification channels. Their URLs are secrets, and are never given out."""
     return paging.of(services.channels(), request, response)
 
 
 @router.post("/channels", response={201: ChannelOut})
 def add_channel(request: HttpRequest, body: ChannelIn) -> Status[Channel]:
-    """`url` is an apprise URL."""
+    """Adds a channel. `url` is an apprise URL."""
     return Status(201, services.add_channel(body.url, body.label))
 
 

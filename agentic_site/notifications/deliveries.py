@@ -1,4 +1,4 @@
-"""Deliveries through apprise, which is large and so is imported late."""
+"""Sends notifications to their channels through apprise, and tries again after a failure."""
 
 import logging
 import re
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from apprise import NotifyBase
 
 TIME_LIMIT = 20
-# After the first failure, and after the second. The third is the last.
+# The waits after a delivery's first and second failure. A third failure is final.
 PAUSES = (timedelta(seconds=30), timedelta(minutes=5))
 # What chat services would take for a mention, or for a link with another label. Agents write these texts.
 MARKUP = re.compile(r"[<>]|@(?=everyone|here|channel|all\b)")
@@ -32,7 +32,7 @@ DEFUSED = {"<": "‹", ">": "›", "@": "@\u200b"}
 
 
 def name_of(url: str) -> str:
-    """The service's, with nothing of the URL, any part of which may be the secret."""
+    """Return the name of a URL's service. It repeats nothing of the URL, any part of which may be the secret."""
     return str(_service(url).service_name or url.partition(":")[0])
 
 
@@ -73,7 +73,7 @@ def send(delivery_id: int, may_try_again: bool = True) -> None:
 
 
 def _try(url: str, notification: Notification) -> str:
-    """What went wrong, if anything."""
+    """Send a notification once. Return what went wrong, or ""."""
     import apprise  # noqa: PLC0415 - large
 
     service, link = _service(url), Host.objects.values_list("url", flat=True).get(is_home=True) + notification.path

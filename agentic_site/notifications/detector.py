@@ -1,4 +1,4 @@
-"""Finds what is new in the inbox. It is a thread of the web process, since only that knows the pages' URLs."""
+"""Finds new entries in the inbox and makes notifications of them, in a thread of the web process."""
 
 import logging
 import threading
@@ -25,7 +25,7 @@ TOLD = (
     *("failed_landing", "failed_verification", "failed_run", "failed_schedule", "failed_preparation"),
     "failed_backup",
 )
-# More at once, as after an import, are told as one.
+# More new entries than this, as after an import, make a single notification.
 MOST_AT_ONCE = 10
 BATCH = 500
 LOOK_SECONDS = 1

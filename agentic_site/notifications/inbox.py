@@ -8,7 +8,7 @@ from tasks.inbox import Action, Entry, Kind
 
 
 def _latest_failures() -> QuerySet[Delivery]:
-    """One for each channel, until something gets through to it."""
+    """Return each channel's latest failed delivery, unless a later one got through."""
     tried = Delivery.objects.filter(Q(state=Delivery.State.SENT) | ~Q(error=""))
     later = tried.filter(channel=OuterRef("channel"), pk__gt=OuterRef("pk"))
     return Delivery.objects.filter(~Exists(later), channel__removed_at=None).exclude(error="").select_related("channel")

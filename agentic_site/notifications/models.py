@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 
 class Channel(models.Model):
-    """Where notifications are sent."""
+    """A service that notifications are sent to."""
 
     # An apprise URL. It holds the service's secret, so only `label` is ever shown.
     url = models.CharField(max_length=2000, editable=False)
@@ -24,7 +24,7 @@ class Channel(models.Model):
 
 
 class Sighting(models.Model):
-    """An entry of the inbox that has been told. It goes with the entry, so one that comes back is told again."""
+    """Marks an inbox entry as notified. It is deleted with the entry, so an entry that returns is notified again."""
 
     kind = models.CharField(max_length=50)
     object_id = models.BigIntegerField()
@@ -43,7 +43,7 @@ class Notification(models.Model):
     kind = models.CharField(max_length=50)
     title = models.CharField(max_length=200)
     body = models.CharField(max_length=500)
-    # Of the page on which to act.
+    # The path of the page on which to act.
     path = models.CharField(max_length=2000)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -60,12 +60,12 @@ class DeliveryQuerySet(models.QuerySet["Delivery"]):
         return self.filter(state=Delivery.State.WAITING, due_at__lte=timezone.now())
 
     def overdue(self) -> Self:
-        """Those whose sender has died."""
+        """Return the deliveries whose sender died while sending."""
         return self.filter(state=Delivery.State.SENDING, due_at__lte=timezone.now())
 
 
 class Delivery(models.Model):
-    """One notification on its way to one channel."""
+    """The sending of one notification to one channel."""
 
     class State(models.TextChoices):
         WAITING = "waiting", _("Waiting")
@@ -76,7 +76,7 @@ class Delivery(models.Model):
     notification = models.ForeignKey(Notification, models.CASCADE, related_name="deliveries")
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
     state = models.CharField(max_length=10, choices=State, default=State.WAITING)
-    # When it is to be tried, or when a try must have ended.
+    # When the next try is due or, while sending, when this try must have ended.
     due_at = models.DateTimeField(default=timezone.now)
     tries = models.PositiveSmallIntegerField(default=0)
     error = models.TextField(blank=True)

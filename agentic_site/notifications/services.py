@@ -27,7 +27,7 @@ def history() -> QuerySet[Notification]:
 def add_channel(url: str, label: str = "") -> Channel:
     channel = Channel(url=(url := url.strip()), label=label.strip() or "?")
     if len(url.split()) != 1:
-        raise Invalid(_("Give one URL, with no space in it."))  # It is never repeated: it is a secret.
+        raise Invalid(_("Give one URL, with no space in it."))  # The URL is a secret, so no message repeats it.
     if len(url) > 2000:
         raise Invalid(_("The URL is over the limit of 2,000 characters."))
     name = deliveries.name_of(url)
@@ -68,7 +68,7 @@ def notify(kind: str, title: str, body: str, path: str, only: Channel | None = N
 
 
 def send_test(only: Channel | None = None) -> Notification:
-    """It is sent at once, so that whoever asked sees how it went."""
+    """Send a test notification at once, so that whoever asked sees how it went."""
     body = _("This is how you will hear that something needs you.")
     notification = notify("test", _("A test from Agentic"), body, reverse("inbox"), only)
     for delivery in notification.deliveries.all():
@@ -87,6 +87,6 @@ def send_again(delivery: Delivery) -> Delivery:
 
 def prune() -> None:
     old = timezone.now() - KEPT_FOR
-    Channel.objects.filter(removed_at__lt=timezone.now() - timedelta(days=1)).delete()  # With its secret.
+    Channel.objects.filter(removed_at__lt=timezone.now() - timedelta(days=1)).delete()  # That deletes their secrets.
     while batch := list(Notification.objects.filter(created_at__lt=old).values_list("pk", flat=True)[:500]):
         Notification.objects.filter(pk__in=batch).delete()

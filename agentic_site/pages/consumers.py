@@ -27,14 +27,14 @@ logger = logging.getLogger(__name__)
 
 # Some things change with no commit, such as a worker falling silent.
 LOOK_AGAIN_SECONDS = 10
-# Between two looks, so that busy runs do not keep the web process to themselves.
+# A pause between two looks, so that busy runs do not keep the web process to themselves.
 PAUSE_SECONDS = 0.04
 # A tab that has slept through more gets the newest.
 NOTIFICATIONS_A_FRAME = 10
 
 
 class LiveConsumer(AsyncJsonWebsocketConsumer):
-    """The browser sends `{view, event, follow, language, notified}` for each page. `{}` acknowledges a frame."""
+    """Pushes frames to a tab, which sends `{view, event, follow, language, notified}` for each page, `{}` to ack."""
 
     pump: asyncio.Task[None] | None = None
 
@@ -121,7 +121,7 @@ class View:
         return [] if is_first else rows[::-1]
 
     def _has_lost_workers(self) -> bool:
-        """A worker that is killed leaves no event."""
+        """Tell whether the last worker has just gone. This is polled, since a killed worker leaves no event."""
         if time.monotonic() - self._looked_at < LOOK_AGAIN_SECONDS / 2:
             return False
         had_worker, self._had_worker, self._looked_at = (

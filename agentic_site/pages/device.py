@@ -16,5 +16,5 @@ def remember(response: HttpResponse, name: str, value: str) -> None:
 
 
 def choice(request: HttpRequest, name: str, values: Collection[str], default: str) -> str:
-    """The one in the URL, else the one that was last picked here."""
+    """Return the value in the URL, else the one last picked in this browser, else the default."""
     return next((each for each in (request.GET.get(name), recall(request, name)) if each and each in values), default)

@@ -1,3 +1,5 @@
+"""The answers to requests that fail outside a view's own handling."""
+
 import sys
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -30,7 +32,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def _plain(request: HttpRequest, message: str, status: int) -> HttpResponse:
-    """Needs no database and no login, either of which may be what failed."""
+    """Answer without the database or a login, either of which may be what failed."""
     if request.path.startswith("/api/"):
         return JsonResponse({"detail": message}, status=status)
     return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")

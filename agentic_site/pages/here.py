@@ -1,4 +1,4 @@
-"""Which repository and task a folder belongs to, for commands that are run in one."""
+"""Finds the repository and the task that a folder belongs to, for commands that are run in it."""
 
 import contextlib
 from pathlib import Path
@@ -17,7 +17,7 @@ def locate(folder: str) -> dict[str, int | None]:
 
 
 def _main_checkouts(places: list[Path]) -> list[Path]:
-    """A worktree that the user made has a .git file, which points into its repository."""
+    """Return the folders that may be the repository of a user's own worktree, by following its .git file."""
     for place in places:
         with contextlib.suppress(OSError, ValueError):
             if (place / ".git").is_file():

@@ -1,4 +1,4 @@
-"""What makes the app installable. Like every route these need the login, which the browser sends."""
+"""The manifest, service worker and offline page that make the app installable. They too need the login."""
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -30,12 +30,12 @@ def manifest(request: HttpRequest) -> HttpResponse:
 
 
 def service_worker(request: HttpRequest) -> HttpResponse:
-    """At the root, since a worker serves only what is below it."""
+    """Serve the worker's script. Its URL is at the root, since a worker serves only the paths below its own."""
     return render(request, "agentic_site/pages/service_worker.js", content_type="text/javascript")
 
 
 def offline(request: HttpRequest) -> HttpResponse:
-    """The worker keeps it, so it holds nothing of yours. It is shown at the URL that failed, and tries that again."""
+    """Render the page that stands in for a URL that failed, and retries it. It is cached, so it has no data."""
     response = render(request, "agentic_site/pages/offline.html")
     response["Refresh"] = RETRY_SECONDS
     return response

@@ -16,7 +16,7 @@ class Destination:
     label: StrOrPromise
     icon: str
     key: str = ""
-    # It has a frame of its own, so it is loaded whole.
+    # The page has a frame of its own, so it is loaded whole.
     is_outside: bool = False
 
     @property
@@ -79,7 +79,7 @@ OTHERS = [
 
 
 def arranged(request: HttpRequest) -> list[tuple[Destination, bool]]:
-    """The foot's icons in this device's order, each with whether it is shown. A new page joins at the front."""
+    """Return the sidebar's icons in this device's order, each with whether it is shown. A new page comes first."""
     stored = (device.recall(request, "icons") or HIDDEN_AT_FIRST).split(".")
     places = {slug.removeprefix("-"): place for place, slug in enumerate(stored)}
     return [(page, f"-{page.slug}" not in stored) for page in sorted(FOOT, key=lambda page: places.get(page.slug, -1))]

@@ -25,7 +25,7 @@ def create(request: HttpRequest) -> HttpResponse:
 
 
 def preview(request: HttpRequest) -> HttpResponse:
-    """What a one-line capture will be read as."""
+    """Show how a one-line capture will be read."""
     try:
         read = read_line(request.GET.get("line", ""))
     except Invalid as problem:

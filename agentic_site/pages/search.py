@@ -24,7 +24,7 @@ class Command:
     label: str
     icon: str
     url: str = ""
-    # The `data-action` of an element on the page, which it presses.
+    # The `data-action` of an element on the page, which the command presses.
     action: str = ""
     key: str = ""
     is_outside: bool = False
@@ -39,7 +39,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 def palette(request: HttpRequest) -> HttpResponse:
-    """`has` names the actions that the page offers now."""
+    """Render the palette's matches. The parameter `has` names the actions that the open page offers."""
     typed, offered = request.GET.get("q", "").strip()[:200], request.GET.getlist("has")
     places = [*navigation.MAIN, *navigation.FOOT, *navigation.OTHERS]
     sections = {

@@ -23,7 +23,7 @@ class HitOut(Schema):
 def search(
     request: HttpRequest, response: HttpResponse, paging: Query[Paging], q: str = "", kind: str = ""
 ) -> list[dict[str, object]]:
-    """Over tasks, items, comments and transcripts, best first. Any text is a valid query."""
+    """Searches tasks, items, comments and transcripts, best first. Any text is a valid query."""
     hits = index.search(q, kind and one_of(list(index.KINDS), kind, _("Kind")), paging.limit + 1, paging.offset)
     if len(hits) > paging.limit:
         paging.link_next(request, response)

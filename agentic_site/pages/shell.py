@@ -1,4 +1,4 @@
-"""What every page shows around its own content."""
+"""The sidebar, theme and notices that every page shows around its own content."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -17,7 +17,7 @@ SIDEBAR_TASKS = 30
 
 
 class Shell:
-    """Lazy, so that a fragment pays for none of it."""
+    """The `shell` of a template's context. Each part is read on first use, so a fragment pays for none."""
 
     is_demo = settings.IS_DEMO
     main_pages = navigation.MAIN
@@ -38,7 +38,7 @@ class Shell:
         return disk.full(*disk.own_folders())
 
     def themes_stamp(self) -> str:
-        """Blank unless saving a file could change this page."""
+        """Return a stamp of the themes' files, or "" if saving one could not change this page."""
         is_listing = getattr(self._request.resolver_match, "url_name", "") == "appearance"
         return themes.stamp() if is_listing or not self.theme.is_built_in else ""
 
@@ -56,7 +56,7 @@ class Shell:
 
     @cached_property
     def tasks(self) -> list[dict[str, object]]:
-        """Those that need you, then the most recently changed."""
+        """The sidebar's tasks: first those that need you, then the most recently changed."""
         in_flight = Task.objects.in_flight().values("pk", "title", "status")
         needy = in_flight.filter(pk__in=self.gate_task_ids[:SIDEBAR_TASKS]).order_by()
         rows = {row["pk"]: row for row in [*needy, *in_flight[:SIDEBAR_TASKS]]}
@@ -71,7 +71,7 @@ def shell(request: HttpRequest) -> dict[str, Shell]:
 
 
 def timeline_position(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    """Middleware. A page notes the newest event before it reads anything, so its socket misses no later one."""
+    """Middleware that notes the newest event before a page reads anything, so its socket misses no later one."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.method == "GET" and not request.path.startswith("/api/"):

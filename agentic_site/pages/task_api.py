@@ -1,4 +1,4 @@
-"""A task as a whole, which has a part in several areas."""
+"""The API routes of a task as a whole, which has a part in several apps."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -46,7 +46,7 @@ rows.MORE_COLUMNS |= {"harness_id": F("assignment__harness"), "budget": Cast("as
 
 
 class NewTaskOut(TaskOut):
-    # What `atomic` would have refused it for.
+    # What `atomic` would have refused the task for.
     advice: list[str]
     # For an import: why its item could not be fetched.
     fetch_error: str | None = None
@@ -80,7 +80,7 @@ class SharedChanges(Body):
     # Set the status to done although checks are unmet. Only a person can.
     force: bool = False
     priority: str = "medium"
-    # As people type it. A time without a zone is local, and a bare date means 17:00.
+    # A deadline as people type it. A time without a zone is local, and a bare date means 17:00.
     deadline: str | None = None
     tags: list[str] = []
     parent_id: int | None = None
@@ -107,13 +107,13 @@ class TaskIn(TaskFields):
     people: list[str] = Field([], max_length=100)
     requesters: list[str] = Field([], max_length=100)
     atomic: bool = False
-    # Import it from there. A resource that is on a task already gives 409, unless `again`.
+    # Import the task from a link. A resource that is on a task already gives 409, unless `again`.
     github_url: str = ""
     slack_url: str = ""
     again: bool = False
     # A folder. Without `repository_ids`, the repository that holds it is linked.
     here: str = ""
-    # Enroll it in this.
+    # The name of a workflow to enroll the task in.
     workflow: str = ""
 
 
@@ -164,7 +164,7 @@ class Narrowing(Schema):
 
 @router.get("/tasks", response=list[TaskOut], auth=agents_too)
 def list_tasks(request: HttpRequest, paging: Query[TaskPaging], narrowing: Query[Narrowing]) -> HttpResponse:
-    """Last changed first."""
+    """The tasks, last changed first."""
     return task_list(request, narrowing.of(request, Task.objects.all()), paging)
 
 
@@ -180,7 +180,7 @@ def create_task(request: HttpRequest, body: TaskIn, waiting: Query[Waiting]) -> 
 
 @router.get("/tasks/ready", response=list[TaskOut], auth=agents_too)
 def list_ready_tasks(request: HttpRequest, paging: Query[TaskPaging], narrowing: Query[Narrowing]) -> HttpResponse:
-    """The open ones, best first: by priority, then deadline, then age."""
+    """The open tasks, best first: by priority, then deadline, then age."""
     return task_list(request, narrowing.of(request, Task.objects.ready()), paging)
 
 
@@ -200,13 +200,13 @@ def list_deadlines(
     narrowing: Query[Narrowing],
     within_days: int = Query(7, ge=0, le=36500),
 ) -> HttpResponse:
-    """Soonest first. Overdue ones are always in, closed ones never."""
+    """The tasks with a deadline, soonest first. Overdue ones are always in, closed ones never."""
     return task_list(request, narrowing.of(request, Task.objects.due_within(within_days)), paging)
 
 
 @router.post("/tasks/batch", response=SnapshotOut, auth=agents_too)
 def change_tasks(request: HttpRequest, body: BatchIn) -> Snapshot:
-    """All or nothing. Restoring the snapshot in the answer undoes it."""
+    """Changes all of the tasks or none. Restoring the snapshot in the answer undoes it."""
     fields = {
         name: value for name, value in body.given().items() if name not in ("ids", "approve", "delete", "dependents")
     }
@@ -221,7 +221,7 @@ def change_tasks(request: HttpRequest, body: BatchIn) -> Snapshot:
 
 @router.get("/tasks/{task_id}", response=TaskDetailOut, auth=agents_too)
 def get_task(request: HttpRequest, task_id: int) -> dict[str, object]:
-    """With what hangs on it. Of comments, runs and timeline events it has the latest 20."""
+    """A task with its checks, links and work. Of comments, runs and timeline events it has the latest 20."""
     task = find(Task, task_id)
     involvements = list(task.involvements.select_related("person"))
     return {
@@ -256,7 +256,10 @@ def approve_task(request: HttpRequest, task_id: int) -> Mapping[str, object]:
 
 @router.delete("/tasks/{task_id}", response={204: None})
 def delete_task(request: HttpRequest, task_id: int, dependents: str = "free") -> Status[None]:
-    """Stops its runs and removes its worktrees, each after a checkpoint. `dependents`: free, reconnect or cascade."""
+    """Deletes a task, stops its runs, and removes its worktrees, each after a checkpoint.
+
+    `dependents` is free, reconnect or cascade.
+    """
     restructure.delete_tasks([task_id], dependents)
     return Status(204, None)
 
@@ -269,7 +272,7 @@ def restore_task(request: HttpRequest, task_id: int) -> Mapping[str, object]:
 
 @router.get("/tags", response=list[TagOut], auth=agents_too)
 def list_tags(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Tag]:
-    """Those in use, with the number of their tasks."""
+    """The tags in use, with the number of their tasks."""
     counted = Tag.objects.annotate(count=Count("tasks", filter=Q(tasks__deleted_at=None)))
     return paging.of(counted.filter(count__gt=0).order_by("key"), request, response)
 

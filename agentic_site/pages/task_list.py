@@ -93,7 +93,7 @@ def _list(request: HttpRequest, tasks: TaskQuerySet, group: str) -> dict[str, ob
 
 
 def _grouped(tasks: TaskQuerySet, group: str) -> QuerySet[Any]:
-    """Adds each row's `section`. A task with several people or tags has a row under each."""
+    """Annotate and order the tasks by `section`. A task with several people or tags has a row under each."""
     within = tasks.query.order_by or ("-updated_at", "-id")
     match group:
         case "status":

@@ -8,16 +8,20 @@ from agentic_site.sdk.records import Check, Enrollment, Gate, Run, Task, Verific
 
 
 class Agentic:
-    """A refusal raises `Failure` with the cause. More keywords are the API's fields, and `api` calls any other route.
+    """A client of Agentic's API. A refusal raises `Failure` with the cause.
 
-    What waits takes a `timeout` in seconds, after which it raises `TimeoutError` and the work goes on.
+    Further keywords are the API's fields, and `api` calls any other route. A method that waits takes a `timeout` in
+    seconds, after which it raises `TimeoutError` and the work goes on.
     """
 
     def __init__(self, url: str | None = None, token: str = "", *, autostart: bool = True) -> None:
         self.api = Api(url, token, autostart=autostart)
 
     def tasks(self, *, limit: int | None = None, **filters: object) -> list[Task]:
-        """Last changed first. Filter by `status`, `priority`, `tag`, `person`, `repository_id`, `parent_id` or `q`."""
+        """List tasks, last changed first.
+
+        Filter by `status`, `priority`, `tag`, `person`, `repository_id`, `parent_id` or `q`.
+        """
         return list(map(Task.of, self.api.rows("/tasks", limit, filters)[0]))
 
     def ready(self, *, limit: int | None = None, **filters: object) -> list[Task]:
@@ -35,7 +39,7 @@ class Agentic:
         checks: Sequence[JsonObject] = (),
         **fields: object,
     ) -> Task:
-        """`repository` is its id, name or path."""
+        """Create a task. `repository` is an id, a name or a path."""
         checks = [*({"text": each} for each in criteria), *checks]
         place = {"repository_ids": [self._repository(repository)]} if repository else {}
         return Task.of(self.api.post("/tasks", {"title": title, "checks": checks, **place, **fields}))
@@ -59,7 +63,7 @@ class Agentic:
         return Check.of(self.api.post(f"/checks/{check_id}/tick", {"evidence": evidence}))
 
     def verify(self, task_id: int, *, timeout: float | None = None) -> Verification:
-        """A check that fails is in the result, and raises nothing."""
+        """Run a task's check commands, and wait. A check that fails is in the result, and raises nothing."""
         job = self.api.post(f"/tasks/{task_id}/verify")
         return Verification.of(self._until(f"/verifications/{job['id']}", _has_ended, timeout))
 
@@ -80,7 +84,7 @@ class Agentic:
         return Run.of(self._until(f"/runs/{run_id}", _has_ended, timeout))
 
     def events(self, run_id: int) -> Iterator[JsonObject]:
-        """Its transcript as it happens, each with a `type`, a `text` and `data`."""
+        """Yield a run's transcript as it happens. Each event has a `type`, a `text` and `data`."""
         for event in self.api.events(f"/runs/{run_id}/stream"):
             yield event
             if event["type"] == "run_finished":
@@ -96,14 +100,14 @@ class Agentic:
         return Gate.of(self.api.post(f"/gates/{gate_id}/{'approve' if approve else 'reject'}", {"note": note}))
 
     def add_workflow(self, source: str) -> str:
-        """From its YAML. Returns its name."""
+        """Store a workflow from its YAML, and return its name."""
         return self.api.post("/workflows", {"source": source})["name"]
 
     def enroll(self, task_id: int, workflow: str, **fields: object) -> Enrollment:
         return Enrollment.of(self.api.post(f"/tasks/{task_id}/workflow", {"name": workflow, **fields}))
 
     def wait_for_workflow(self, task_id: int, *, timeout: float | None = None) -> Enrollment:
-        """Until it has ended, or needs a person."""
+        """Wait until a task's workflow has ended or needs a person."""
 
         def is_at_rest(found: JsonObject) -> bool:
             return found["status"] not in ("running", "blocked") or bool(found["gate_ids"])
@@ -144,7 +148,7 @@ class Agentic:
     def run_plan(
         self, plan_id: int, *, allow_run: bool = False, timeout: float | None = None, **fields: object
     ) -> records.PlanRun:
-        """Without `allow_run` it only rehearses the commands."""
+        """Run a plan's commands, and wait. Without `allow_run`, only rehearse them."""
         run = self.api.post(f"/plans/{plan_id}/runs", {"allow_run": allow_run, **fields})
         run = self._until(f"/plan-runs/{run['id']}", _has_ended, timeout)
         commands = list(map(records.CommandRecord.of, run["records"]))

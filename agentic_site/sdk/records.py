@@ -1,4 +1,4 @@
-"""What the SDK returns. Each has the API's whole answer in `data`."""
+"""The records that the SDK returns. Each has the API's whole answer in `data`."""
 
 from dataclasses import dataclass, field, fields
 from datetime import datetime
@@ -20,7 +20,7 @@ class Record:
 
 
 def file_named(name: str, files: list[str]) -> Path | None:
-    """On the server's machine."""
+    """Return the path with that file name. It is on the server's machine."""
     return next((Path(each) for each in files if Path(each).name == name), None)
 
 
@@ -56,7 +56,7 @@ class Check(Record):
 
 @dataclass(frozen=True)
 class Verification(Record):
-    """Or a landing."""
+    """A verification or a landing, with its steps."""
 
     id: int
     status: str

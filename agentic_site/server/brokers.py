@@ -1,4 +1,4 @@
-"""Where django-q2's messages go. Those for short jobs always stay in the database, with the write that sends them."""
+"""Chooses where django-q2's messages go. A short job's stays in the database, with the write that sends it."""
 
 import contextlib
 import os
@@ -73,7 +73,7 @@ def _redis_broker() -> type[Broker]:
             return redis_client()
 
         def enqueue(self, task: str) -> None:
-            """One that is lost is sent again, since its row still waits."""
+            """Send the message after the commit. If it is lost, its row still waits, and so it is sent again."""
             send = partial(super().enqueue, task)
             transaction.on_commit(lambda: send(), robust=True)
 

@@ -52,7 +52,7 @@ IDLE, RECYCLED = -1, -2
 
 
 class Results:
-    """Has each worker file its own results. The stock queue needs a process for that, which costs 10 MB."""
+    """Has each worker file its own results, in place of django-q2's queue of results and its process."""
 
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
@@ -74,7 +74,7 @@ class Results:
 
 
 class Cluster(Sentinel):
-    most_workers = 5  # One may be watching verified worktrees.
+    most_workers = 5  # Verified worktrees may keep one busy with watching them.
     tick_seconds = 2.0
     pusher: BaseProcess | None
 
@@ -134,11 +134,11 @@ class Cluster(Sentinel):
                 self.result_queue.file(note.task | {"success": False, "result": cause, "stopped": timezone.now()})
             if note.on_death:
                 background.enqueue(note.on_death, *note.arguments)
-        except Exception:  # Such as a note that it was killed in the middle of.
+        except Exception:  # The worker may have been killed while it wrote its note.
             logger.exception("A job's failure could not be recorded. %s", cause)
 
     def _retire_a_spare(self) -> None:
-        """A burst of jobs leaves more idle workers than the one that is kept ready."""
+        """Stop one idle worker if there have been too many for two ticks, as after a burst of jobs."""
         had_surplus, self._has_surplus = self._has_surplus, self._spares() > 1
         if had_surplus and self._has_surplus:
             self._has_surplus = False
@@ -170,7 +170,7 @@ class RunCluster(Cluster):
         background.call_due(background.LONG)
 
     def _spares(self) -> int:
-        """Each job here only starts a thread, so a busy worker is free again sooner than another could be forked."""
+        """Count busy workers too: a job here only starts a thread, which is quicker than forking another worker."""
         return sum(worker.timer.get_obj().value != RECYCLED for worker in self.pool)
 
     def wind_down(self) -> None:

@@ -1,4 +1,4 @@
-"""What may be wrong with this installation, each with its remedy. It changes nothing, and asks no service."""
+"""Finds what is wrong with this installation, and names each remedy. It changes nothing, and asks no service."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""Whether the app can do its work now, for a monitor. The doctor says what is wrong with its set-up."""
+"""Reports to a monitor whether the app can work right now. Faults in its set-up are for doctor.py."""
 
 import shutil
 import time
@@ -21,7 +21,7 @@ from tasks.models import Event
 Check = dict[str, Any]
 # A cluster takes each message at once, however busy it is.
 STALLED_AFTER = timedelta(minutes=2)
-# A host that is gone leaves messages in its own, and its work goes elsewhere.
+# Other hosts' queues do not count: a host that is gone leaves messages there, and its work goes elsewhere.
 OWN_QUEUES = ("jobs", "runs")
 
 

@@ -7,7 +7,7 @@ BUFFER_BYTES = 128 * 1024
 class Mailbox:
     """A queue between forked processes, any of which may be killed at any moment.
 
-    That of multiprocessing breaks for good if a reader dies holding its lock, or between a message's length and
+    A multiprocessing queue breaks for good if a reader dies holding its lock, or between a message's length and
     its body. A datagram needs no lock, and is read whole or not at all.
     """
 

@@ -1,4 +1,4 @@
-"""At the start: one data folder is a database's home, and any other joins it as a worker."""
+"""Settles at start-up whether this data folder is its database's home, or joins that home as a worker."""
 
 from urllib.parse import urlsplit
 
@@ -35,7 +35,7 @@ def check_queue() -> None:
 
 
 def require_home() -> None:
-    """Only a server takes a database over from another folder, as after a move to a new machine."""
+    """Refuse a database whose home is another data folder. A server may take it over once that has no worker."""
     if connection.vendor == "sqlite" or Host._meta.db_table not in connection.introspection.table_names():
         return
     name, mark = Host.objects.filter(is_home=True).values_list("name", "mark").first() or ("", _key_mark())

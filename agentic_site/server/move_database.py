@@ -14,7 +14,7 @@ from tasks.lib.errors import Refused
 
 
 def move_to_postgres(url: str) -> dict[str, object]:
-    """The caller holds the data folder. The file ends among the backups, and `.env` names the new database."""
+    """Copy the database, name the new one in `.env`, and move the file to the backups. Hold the data folder first."""
     file, target = settings.DATA_DIR / configuration.FILE_NAME, configuration.postgres(url)
     name = configuration.name_of(target)
     if not file.exists():

@@ -65,7 +65,7 @@ def prepare() -> None:
 
 
 def _may_be_damage(error: DatabaseError) -> bool:
-    """Going back to a backup mends neither a lock nor a full disk."""
+    """Tell whether a backup could mend the error. It mends neither a lock nor a full disk."""
     return not getattr(error.__cause__, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_FULL"))
 
 
@@ -109,7 +109,7 @@ def check_options() -> None:
 
 
 def _require_own_apps() -> None:
-    """Other projects also ship a package named `agents` or `tasks`, and would overwrite or shadow ours."""
+    """Refuse to start if another project's package named `agents` or `tasks` has overwritten or shadows ours."""
     for name in ("agents", "tasks"):
         package = import_module(name)
         if Path(package.__file__ or "").resolve().parents[1] != settings.PACKAGE.parent or not hasattr(
@@ -158,7 +158,7 @@ def _migrate() -> None:
         # One transaction for all. Django notes some migrations only after their own, and a kill may come between.
         with connection.constraint_checks_disabled(), transaction.atomic():
             call_command("migrate", verbosity=0)
-            # They name the old version's functions. Whatever waits is offered again from its row.
+            # Queued messages name the old version's functions. Whatever waits is offered again from its row.
             apps.get_model("django_q", "OrmQ").objects.all().delete()
 
 

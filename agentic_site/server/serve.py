@@ -139,7 +139,7 @@ def _listen(host: str, port: int | None) -> socket.socket:
 
 
 def _names(host: str, address: str) -> list[str]:
-    """What a browser may call this machine when the server listens on `address`."""
+    """Return the names by which a browser may reach a server that listens on `address`."""
     if address != ANY_ADDRESS:
         return [host, address]
     import psutil  # noqa: PLC0415 - rarely needed, and the supervisor stays small

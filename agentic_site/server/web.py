@@ -15,7 +15,7 @@ def main(descriptor: str) -> None:
 
     from agentic_site.asgi import application
     from agentic_site.notifications import detector
-    from agentic_site.urls import urlpatterns  # noqa: F401  (Loaded now, not during the first request.)
+    from agentic_site.urls import urlpatterns  # noqa: F401 - loaded now, not during the first request
 
     gc.collect()  # What the imports left over would be frozen too.
     gc.freeze()  # Else a full collection walks all of Django, and stalls a request for a tenth of a second.

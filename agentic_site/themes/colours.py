@@ -1,4 +1,4 @@
-"""From a theme's few colours to all of the design system's, each readable on what lies behind it."""
+"""Derives all of the design system's colours from a theme's few, each readable on what lies behind it."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -28,7 +28,7 @@ class Colour:
         return (lighter + 0.05) / (darker + 0.05)
 
     def readable_on(self, backgrounds: list["Colour"], extreme: "Colour") -> "Colour":
-        """The nearest on the way to `extreme`, which is black or white."""
+        """Return the nearest readable colour on the way to `extreme`, which is black or white."""
         steps = (self.towards(extreme, step / 50) for step in range(51))
         return next((each for each in steps if min(map(each.contrast, backgrounds)) >= READABLE), extreme)
 
@@ -39,14 +39,14 @@ class Colour:
 
 BLACK, WHITE = Colour.of("000"), Colour.of("fff")
 INK = {"light": Colour.of("1c1d21"), "dark": Colour.of("e7e8ea")}
-# Of the default theme, where they start from.
+# The default theme's colours for each state, light and dark. Other themes start from them.
 STATES = {"success": ("187440", "5cc98a"), "warning": ("915600", "e8b04f"), "danger": ("bb2d2d", "f58a8a")}
 # Each surface's share of the text's colour.
 SHADES = {"hover": 0.06, "selected": 0.1, "line": 0.11, "line-strong": 0.2}
 
 
 def suits(background: Colour, scheme: str) -> bool:
-    """There must be room for quieter text on its selected rows."""
+    """Tell whether a background has enough contrast, also for quieter text on its selected rows."""
     return background.contrast(INK[scheme]) >= 9
 
 

@@ -25,7 +25,7 @@ MOST_FILES = 200
 class Theme:
     id: str
     path: Path
-    # As it last was when it could be read.
+    # The colours as of the last time that the file could be read.
     palette: Palette | None = None
     problem: str = ""
 
@@ -75,7 +75,7 @@ def stamp() -> str:
 
 
 def _files() -> dict[str, Path]:
-    """One of your own takes the place of a built-in one of its name. Editors' hidden copies do not count."""
+    """Return the themes' files by id. A user's replaces the built-in one of its name, and hidden files are skipped."""
     built_in = sorted(BUILT_IN.glob("*.yaml"), key=lambda path: (path.stem != DEFAULT, path))
     own = [
         path for path in sorted(folder().glob("[!.]*")) if path.suffix.lower() in (".yaml", ".yml") and path.is_file()

@@ -1,4 +1,4 @@
-"""A theme's file."""
+"""Reads and checks a theme's YAML file."""
 
 import re
 from dataclasses import dataclass

@@ -16,7 +16,7 @@ def appearance(request: HttpRequest) -> HttpResponse:
 
 
 def stylesheet(request: HttpRequest) -> HttpResponse:
-    """Its URL names the theme's version."""
+    """Serve the theme's CSS, which is cached if the URL names its present version."""
     theme = library.current()
     headers = {"Cache-Control": "private, max-age=86400"} if request.GET.get("v") == theme.version else {}
     return HttpResponse(theme.css, content_type="text/css", headers=headers)

@@ -9,7 +9,7 @@ from agentic_site.client.cli.output import say
 from agentic_site.client.cli.tree import Parser, Verb
 from agentic_site.client.http import Api, Failure
 
-# One module each, loaded only when named.
+# Each resource has a module in `verbs`, which is loaded only when the command names it.
 RESOURCES = {
     "task": "Create, change and read tasks",
     "check": "A task's criteria, deliverables and fixes",
@@ -78,7 +78,7 @@ RESOURCES = {
 
 
 def configure(parser: argparse.ArgumentParser, arguments: list[str] | None = None) -> None:
-    """Build the tree. Given the `arguments` to parse, only the part that they name."""
+    """Add the commands to the parser. Given the `arguments` to parse, add only the part that they name."""
     named = [word for word in (arguments or [])[:1] if word in RESOURCES]
     Verb.add_common_options(parser)
     commands = parser.add_subparsers(metavar="COMMAND", required=True, parser_class=Parser)
@@ -105,11 +105,11 @@ def whole_parser(arguments: list[str] | None = None) -> argparse.ArgumentParser:
 
 
 def with_implied_verb(arguments: list[str]) -> list[str]:
-    """`agentic plan "a goal"` is `agentic plan create "a goal"`."""
+    """Read `agentic plan "a goal"` as `agentic plan create "a goal"`."""
     if arguments[:1] != ["plan"] or not arguments[1:]:
         return arguments
     verbs = [verb.name for verb in Verb.in_module(import_module(f"{__name__}.verbs.plan"))]
-    # One word and an id is a mistyped verb, not a goal.
+    # A single word before an id is a mistyped verb, not a goal.
     is_verb = arguments[1].isalpha() and "".join(arguments[2:3]).removeprefix("#").isdecimal()
     return arguments if is_verb or arguments[1] in ("-h", "--help", *verbs) else ["plan", "create", *arguments[1:]]
 
@@ -138,7 +138,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def server_main() -> int:
-    """`agentic-server`: the same tree, where no verb means `serve`."""
+    """Run `agentic-server`, which has the same commands, and serves if none is given."""
     arguments = sys.argv[1:]
     has_verb = arguments and (not arguments[0].startswith("-") or arguments[0] in ("-h", "--help"))
     return main(arguments if has_verb else ["serve", *arguments])

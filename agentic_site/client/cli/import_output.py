@@ -11,7 +11,7 @@ HEADLINES = {"previewed": "Would import", "done": "Imported", "undone": "Undid t
 
 
 def followed(api: Api, record: JsonObject) -> JsonObject:
-    """Wait for its end, with a progress bar on a terminal."""
+    """Wait for an import to end, with a progress bar on a terminal."""
     has_bar = sys.stderr.isatty()
     updates = api.watch(f"/imports/{record['id']}")
     try:
@@ -60,7 +60,7 @@ def show_undo(answer: JsonObject, markdown: bool) -> str:
 
 
 def show_commands(commands: list[JsonObject], markdown: bool) -> str:
-    """Whole and with their line breaks, since a person judges them by this."""
+    """Show held commands whole and with their line breaks, since a person judges them by this."""
     return "\n\n".join(
         f"{each['id']}. {each['label']}\n\n    " + each["text"].replace("\n", "\n    ") for each in commands
     )

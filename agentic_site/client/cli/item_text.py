@@ -38,7 +38,7 @@ def require_fetched(item: JsonObject, result: JsonObject | None = None) -> JsonO
 
 
 def followed(api: Api, item: JsonObject) -> JsonObject:
-    """Says what its fetch is doing, until that ends."""
+    """Wait for an item's fetch to end, and say what it is doing meanwhile."""
     said = ""
     while item["is_fetching"]:
         time.sleep(0.2)

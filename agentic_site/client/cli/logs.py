@@ -39,7 +39,7 @@ def show_process(process: JsonObject, markdown: bool) -> str:
 
 
 def follow_log(api: Api, process_id: int, format: str) -> JsonObject | None:
-    """As text it prints each line as it comes, and as JSON the ended process. Anything but a success is a failure."""
+    """Print a process's log as it comes, or for JSON return the ended process. Raise unless it succeeds."""
     printed, was_silent = 0, False
     for process in api.watch(f"/processes/{process_id}"):
         lines, end, rest = process["log"].rpartition("\n")

@@ -28,7 +28,7 @@ def resolve_this_task(api: Api, options: argparse.Namespace) -> None:
 
 
 def task_here(api: Api) -> int | None:
-    """That of this run, else of the worktree that we are in."""
+    """Return the id of this run's task, else that of the worktree that we are in."""
     found = os.environ.get("AGENTIC_TASK_ID") or api.get("/here", path=here())["task_id"]
     return int(found) if found else None
 
@@ -44,7 +44,7 @@ def full_path(path: str) -> str:
 
 
 def path_to_write(path: str) -> str:
-    """A slash at its end says that it is a folder, also one that is not there yet."""
+    """Return the full path. A slash at its end stays, since it names a folder that may not be there yet."""
     return full_path(path) + "/" * path.endswith("/")
 
 
@@ -74,7 +74,7 @@ def repository_here(api: Api) -> int | None:
 
 
 def say_if_not_registered(repository_ids: object) -> None:
-    """For a new task. Else its agent would work in an empty folder, to the surprise of who is in a repository."""
+    """Warn that a task made in an unregistered repository has none, so its agent would get an empty folder."""
     folder = here()
     while not repository_ids and folder != "/":
         if os.path.exists(os.path.join(folder, ".git")):
@@ -84,7 +84,7 @@ def say_if_not_registered(repository_ids: object) -> None:
 
 
 def file_text(path: str) -> str:
-    """A dash is standard input."""
+    """Return a file's text. The path "-" is standard input."""
     try:
         with open(0 if path == "-" else path, "rb") as file:
             content = file.read(MAX_FILE + 1)

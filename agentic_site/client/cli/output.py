@@ -38,7 +38,7 @@ def emit(result: object, format: str, show: Show | None) -> None:
 
 
 def fields(*names: str) -> Show:
-    """One object, a field a line. Empty fields are left out."""
+    """Return a printer of one object, a field a line, which leaves out empty fields."""
 
     def show(record: JsonObject, markdown: bool) -> str:
         filled = {name: _plain(record[name]) for name in names or record if _plain(record[name])}
@@ -51,7 +51,7 @@ def fields(*names: str) -> Show:
 
 
 def table(*names: str, whole: tuple[str, ...] = ("path", "url")) -> Show:
-    """A list, a row a line. Long cells are cut, except in the columns named `whole`."""
+    """Return a printer of a list, a row a line. It cuts long cells, except in the columns named `whole`."""
 
     def cell(row: JsonObject, name: str) -> str:
         text = " ".join(_plain(row[name]).split())

@@ -50,7 +50,7 @@ def show_preparation(result: JsonObject, markdown: bool) -> str:
 
 
 def prepare_and_wait(api: Api, repository_id: int, no_wait: bool = False, **body: object) -> JsonObject:
-    """A failed setup is a failure, and comes with the end of its output."""
+    """Prepare a repository, and wait. If its setup fails, raise with the end of the output."""
     job = api.post(f"/repositories/{repository_id}/prepare", body)
     if no_wait or (job := wait_for(api, "/preparations", job))["status"] == "succeeded":
         return job

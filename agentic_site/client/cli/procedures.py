@@ -13,7 +13,7 @@ OUTPUT_SHOWN = 4000
 
 
 def outcome(api: Api, options: Options, path: str, job: JsonObject) -> JsonObject:
-    """It waits across a restart of the server. Anything but a success is a failure."""
+    """Wait for a job, also across a restart of the server, and return it. Raise unless it succeeds."""
     if options.no_wait:
         return job
     if job.get("gate_id") and job["status"] == "queued":
@@ -35,7 +35,7 @@ def wait_for(api: Api, path: str, job: JsonObject) -> JsonObject:
 
 
 def start_landing(api: Api, task: int, body: JsonObject) -> JsonObject:
-    """If changes to its tests wait for a person, show them. On a terminal, ask whether to accept them."""
+    """Start a landing. If changes to its tests wait for a person, show them, and on a terminal ask."""
     try:
         return api.post(f"/tasks/{task}/land", body)
     except Refusal as refusal:

@@ -1,4 +1,4 @@
-"""What prompting on a task and in a chat have in common."""
+"""Sending a prompt and showing its run, for tasks and for chats."""
 
 import base64
 import os

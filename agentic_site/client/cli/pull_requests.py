@@ -1,4 +1,4 @@
-"""What the verbs about pull requests have in common."""
+"""Arguments and paging for the verbs about pull requests."""
 
 import argparse
 import re
@@ -26,7 +26,7 @@ PULL = arg("pull", "owner/name#number, or its URL", type=Pull)
 
 
 def whole_listing(api: Api, options: Options, path: str, key: str, **query: object) -> JsonObject:
-    """An answer whose list under `key` is paged. The files that cannot be read go to standard error."""
+    """Return an answer with all wanted pages of its list `key`. Name unreadable files on standard error."""
     most = 10**9 if options.all else options.limit + 1
     answer = api.get(path, **query, limit=min(most, PAGE_SIZE))
     rows = page = answer[key]

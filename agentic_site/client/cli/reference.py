@@ -12,7 +12,7 @@ HEAD = """# Command reference
 
 
 def examples_of(parser: argparse.ArgumentParser) -> list[str]:
-    """A command with verbs under it has some of theirs."""
+    """Return a command's examples. A command with verbs under it gets some of theirs."""
     words = parser.prog.split()[parser.prog.split().index("agentic") + 1 :]
     lines = Path(__file__).with_name("examples.txt").read_text("utf-8").splitlines()
     return [f"agentic {line}" for line in lines if line.split()[: len(words)] == words][:6]

@@ -33,7 +33,7 @@ def point_to_gate(api: Api, gate_id: int) -> None:
 
 
 def outcome(api: Api, run_id: int) -> JsonObject:
-    """The ended run. Anything but a clean finish is a failure."""
+    """Return an ended run. Raise unless it finished cleanly."""
     run = api.get(f"/runs/{run_id}")
     if run["status"] != "succeeded" or run["error"]:
         raise Failure(run["error"] or f"Run {run_id} was stopped.", run)
@@ -68,7 +68,7 @@ def print_transcript(api: Api, run_id: int, format: str, after: int = 0) -> None
 
 
 def describe(kind: str, text: str, data: JsonObject, announced: set[str]) -> str:
-    """An event as one line for people, or nothing if they need not see it."""
+    """Return an event as a line for people, or "" if they need not see it."""
     if kind == "user":
         return "\n".join(f"> {line}" for line in text.splitlines())
     if kind in ("tool_call", "tool_update") and data.get("status") in ("completed", "failed", "interrupted"):

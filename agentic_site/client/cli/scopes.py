@@ -15,7 +15,7 @@ AGENT = (
 
 
 def scope(api: Api, options: Options, or_here: bool = False) -> int | None:
-    """The repository that `LOCAL` names."""
+    """Return the id of the repository that the options in `LOCAL` name."""
     if options.repository:
         return repository_id(api, options.repository)
     found = repository_here(api) if options.local or or_here else None

@@ -53,7 +53,7 @@ def arg(name: str, help: str = "", **settings: Unpack[Settings]) -> Argument:
 
 
 def field(name: str, help: str = "", **settings: Unpack[Settings]) -> Argument:
-    """An option that is left out of `Options` unless given, for use with `given`."""
+    """Declare an option that is absent from `Options` unless it is typed, for use with `given`."""
     return Argument(name, help, settings | {"default": argparse.SUPPRESS})
 
 
@@ -62,7 +62,7 @@ def given(options: Options, *names: str) -> JsonObject:
 
 
 def number(text: str) -> int:
-    """An id, with or without the # that pages show."""
+    """Parse an id, with or without the # that pages show."""
     return int(text.removeprefix("#"))
 
 
@@ -151,7 +151,7 @@ def listed(api: Api, options: Options, path: str, **query: object) -> list[JsonO
 
 
 def listed_at_once(api: Api, options: Options, path: str, **query: object) -> list[JsonObject] | None:
-    """For a route that gives any number of rows in one answer. A pipe gets that answer as it is."""
+    """List from a route that gives any number of rows in one answer. A pipe gets that answer unparsed."""
     body, has_more = api.unparsed_rows(path, query | {"limit": min(10**6 if options.all else options.limit, 10**6)})
     say_if_cut(options, has_more)
     if options.format != "json" or sys.stdout.isatty():

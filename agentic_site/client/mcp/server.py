@@ -1,4 +1,4 @@
-"""A function's name is the tool's, and its docstring what the model reads."""
+"""The MCP tools. A function's name is the tool's, and its docstring is what the model reads."""
 
 import os
 import time
@@ -32,7 +32,7 @@ class Server(MCPServer):
     async def call_tool(
         self, name: str, arguments: JsonObject, context: Context | None = None
     ) -> CallToolResult | InputRequiredResult:
-        """The SDK drops unknown arguments silently. They are not refused, since a client may add its own."""
+        """Call a tool, and name any unknown arguments in its answer. A client may add its own, so none is refused."""
         result = await super().call_tool(name, arguments, context)
         if isinstance(result, CallToolResult) and (unknown := sorted(arguments.keys() - parameters[name])):
             note = f"Ignored: {', '.join(unknown)[:200]}. {name} takes only {', '.join(parameters[name])}."

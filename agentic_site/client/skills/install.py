@@ -37,7 +37,7 @@ def target_of(agent: str) -> Target:
     def folder(variable: str, usual: str) -> Path:
         return Path(os.environ.get(variable) or f"~/{usual}").expanduser()
 
-    # By this Python, since an agent that starts from a dock may have another PATH.
+    # The entry names this Python, since an agent that starts from a dock may have another PATH.
     command, arguments = sys.executable, ["-I", "-m", "agentic_site.cli", "mcp"]
     env = {"AGENTIC_DATA_DIR": home.data_dir()}
     entry: JsonObject = {"command": command, "args": arguments, "env": env}
@@ -57,12 +57,12 @@ def target_of(agent: str) -> Target:
         "pi": (folder("PI_CODING_AGENT_DIR", ".pi/agent"), "mcp.json", "mcpServers"),
         "gemini": (folder("GEMINI_CLI_HOME", "") / ".gemini", "settings.json", "mcpServers"),
     }[agent]
-    # Else pi hides them behind a search.
+    # Without `exposure`, pi hides the tools behind a search.
     return Target(own / "skills", own / name, key, entry | ({"exposure": "direct"} if agent == "pi" else {}))
 
 
 def set_up(agent: str, is_removal: bool, is_dry_run: bool) -> list[dict[str, str]]:
-    """The config comes first, so that one that cannot be read changes nothing."""
+    """Add or remove the MCP entry, then the skills. So a config that cannot be read changes nothing."""
     target = target_of(agent)
     try:
         changes = [_configure(target, is_removal, is_dry_run)]
@@ -85,7 +85,7 @@ def _configure(target: Target, is_removal: bool, is_dry_run: bool) -> dict[str, 
         raise Failure(f"{target.config} cannot be read, so nothing was changed: {error}") from None
     if after != before and not is_dry_run:
         _replace(target.config, after.encode(), stored)
-    # With no lines around it, which may hold keys.
+    # The diff has no context lines, since those may hold keys.
     lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), n=0, lineterm=""))[2:]
     diff = "\n".join(line if len(line) < 300 else f"{line[0]}(a long line)" for line in lines)
     return {"action": "changed" if after != before else "kept", "path": str(target.config), "diff": diff}
@@ -95,7 +95,7 @@ def _in_json(text: str, key: str, entry: JsonObject | None) -> str:
     try:
         present = json.loads(text.strip() or "{}")
     except ValueError:
-        present = json5.loads(text)  # It takes comments, and is much slower.
+        present = json5.loads(text)  # json5 takes comments, and is much slower.
     if _own_entry(present, key) == entry:
         return text
     return with_member(text if text.strip() else "{}\n", [key, NAME], entry)
@@ -113,7 +113,7 @@ def _in_toml(text: str, key: str, entry: JsonObject | None) -> str:
 
 
 def _with_toml_entry(text: str, key: str, entry: JsonObject) -> str:
-    """Among dotted keys a table would take in the settings below it, so there it goes on one line."""
+    """Add our entry. Among dotted keys a table would take in the settings below it, so there it is inline."""
     wanted = tomllib.loads(text)
     wanted.setdefault(key, {})[NAME] = entry
     (on_one_line := tomlkit.inline_table()).update(entry)
@@ -155,7 +155,7 @@ def _digest(content: bytes) -> str:
 
 
 def _replace(path: Path, content: bytes, expected: bytes) -> None:
-    """In one step, and through a link, as into a folder of dotfiles."""
+    """Replace a file atomically, unless it has changed meanwhile. A link, as into a dotfiles folder, is followed."""
     (real := path.resolve()).parent.mkdir(parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile(dir=real.parent, prefix=".", delete=False) as draft:
         draft.write(content)

@@ -20,7 +20,7 @@ class Member:
 
 
 def with_member(text: str, path: list[str], value: object, at: int = 0) -> str:
-    """None removes it. `text` must be valid, with objects along the path."""
+    """Set the member at `path`, or with None remove it. `text` must be valid, with objects along the path."""
     opening, members = _members(text, at)
     own = next((each for each in reversed(members) if each.name == path[0]), None)
     if own and path[1:]:
@@ -42,7 +42,7 @@ def with_member(text: str, path: list[str], value: object, at: int = 0) -> str:
 
 
 def _members(text: str, at: int) -> tuple[int, list[Member]]:
-    """Of the first object from `at` on, and where that opens."""
+    """Return where the first object from `at` on opens, and its members."""
     tokens = (each for each in TOKEN.finditer(text, at) if not each[0].startswith("/"))
     opening, depth, members = next(tokens).start(), 0, list[Member]()
     for token in tokens:

@@ -1,4 +1,4 @@
-"""`agentic-stack`. The supervisor imports this, so the rest is imported late."""
+"""`agentic-stack`: a tray icon with the current task, and a hotkey that opens the stack."""
 
 import os
 import sys

@@ -1,3 +1,5 @@
+"""Reads the options of `agentic-stack`, and starts the tray of this desktop."""
+
 import argparse
 import signal
 import sys

@@ -1,4 +1,4 @@
-"""What the tray shows and does, on any desktop."""
+"""The tray's menu and actions, which are the same on every desktop."""
 
 import os
 import subprocess
@@ -70,7 +70,7 @@ class Companion:
         with self._lock:
             task_id, headline = self._current()
             refusal, may_force = self._refusals.get(task_id, ("", False))
-            self._refusals = {task_id: (refusal, may_force)}  # It stays for as long as its task does.
+            self._refusals = {task_id: (refusal, may_force)}  # A refusal is shown while its task is current.
             if self._shown == (state := (task_id, headline, refusal)):
                 return
             self._shown = state

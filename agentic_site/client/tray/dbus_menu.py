@@ -20,7 +20,7 @@ class Menu:
         self._rows: dict[int, Row] = {}
 
     def replace(self, rows: tuple[Row, ...]) -> None:
-        """No id is used twice, so a click in a menu that is out of date cannot reach another task."""
+        """Replace the rows. No id is used twice, so a click in an outdated menu cannot reach another task."""
         self._rows = dict(enumerate(rows, max(self._rows, default=ROOT) + 1))
         self.revision += 1
 

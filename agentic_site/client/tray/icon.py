@@ -7,7 +7,7 @@ SCALE = 8
 
 
 def draw_icon(view: View, size: int) -> Image.Image:
-    """The shape of static/logo.svg, drawn large because Pillow does not smooth edges."""
+    """Draw the shape of static/logo.svg. It is drawn large and scaled down, as Pillow does not smooth edges."""
     image = Image.new("RGBA", (32 * SCALE, 32 * SCALE))
     pen = ImageDraw.Draw(image)
     colour = RED if view.has_problem else BRAND if view.has_task else GREY

@@ -19,7 +19,7 @@ class Hotkey:
 
 
 def parse_hotkey(text: str) -> Hotkey | None:
-    """None where it is turned off."""
+    """Parse a hotkey such as Ctrl+Shift+T. Return None if it is turned off."""
     if text.strip().lower() in OFF:
         return None
     *names, key = (each.strip() for each in text.lower().split("+"))

@@ -12,7 +12,7 @@ from agentic_site.client.tray.x11 import Grab
 
 
 def run(api: Api, hotkey: Hotkey | None) -> None:
-    """The icon and the hotkey each work where the other cannot."""
+    """Show the icon and listen for the hotkey. Either works where the other cannot."""
     grab = _grab(hotkey) if hotkey else None
     try:
         item = StatusItem(open_dbus_connection())

@@ -64,7 +64,7 @@ class StatusItem:
         self._send(new_method_call(NOTIFIER, "Notify", "susssasa{sv}i", body))
 
     def serve(self) -> None:
-        """Until the desktop session ends."""
+        """Answer the panel's calls until the desktop session ends."""
         self._register()
         with contextlib.suppress(ConnectionError):
             while True:

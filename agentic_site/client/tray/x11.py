@@ -32,7 +32,7 @@ class Grab:
             raise Failure(f"another program, or another tray, has {hotkey}. Name another in AGENTIC_HOTKEY.")
 
     def listen(self, on_press: Callable[[], None]) -> None:
-        """Until the display closes."""
+        """Call `on_press` at each press of the hotkey, until the display closes."""
         released_at = None
         with contextlib.suppress(error.ConnectionClosedError):
             while True:

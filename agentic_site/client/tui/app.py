@@ -51,7 +51,7 @@ class Lazy(Viewer):
 
     def action_on_row(self, name: str) -> None:
         self.tell()
-        if not self.board:  # It is still loading.
+        if not self.board:  # The board is still loading.
             return
         if not (row := self.current.selected):
             self.tell("Select a row first, or press n to create a task.")
@@ -113,7 +113,7 @@ class Lazy(Viewer):
         self._offer(f"Enroll #{row.task_id} in", list(usable.values()))
 
     def _offer(self, question: str, found: list[Write], *more: Choice) -> None:
-        """Every change passes a menu, which holds on to its subject while the lists move."""
+        """Offer writes in a menu. Every change passes one, since it holds on to its subject while the lists move."""
         self.ask(question, [*((each.label, partial(self.send, each)) for each in found), *more])
 
     def _compose_as(self, about: str, modes: list[Write], place: int = 0) -> None:

@@ -1,4 +1,4 @@
-"""What the four lists hold."""
+"""Reads the rows of the four lists: tasks, runs, workflows and gates."""
 
 from dataclasses import dataclass, field
 
@@ -105,7 +105,7 @@ class Board:
         return next((each for each in self.enrollments if each["task_id"] == row.task_id), None)
 
     def run_of(self, row: Row) -> JsonObject | None:
-        """The run itself, or the one that a task's agent is at."""
+        """Return a run's own record, or the run that a task's agent is working on."""
         if row.kind == "run":
             return row.record
         own = [run for run in self.active_runs if row.task_id and run["task_id"] == row.task_id]

@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def call(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> asyncio.Future[T]:
-    """In a daemon thread: Python joins an executor's threads at exit, so a silent server would hold up `q`."""
+    """Call a function in a daemon thread. An executor's are joined at exit, so a silent server would hold up `q`."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 

@@ -1,4 +1,4 @@
-"""What the right-hand pane says of the selected row."""
+"""Builds the right-hand pane's lines for the selected row."""
 
 from agentic_site.client.cli.output import fields
 from agentic_site.client.cli.prompts import cost_of
@@ -17,7 +17,7 @@ def title_of(row: Row) -> str:
 
 
 def at_hand(row: Row) -> list[Span]:
-    """What can be shown before the server has been asked."""
+    """Return the lines that can be shown before the server has been asked."""
     if row.kind == "gate":
         return gate_lines(row.record)
     if row.kind == "workflow":
@@ -29,13 +29,13 @@ def read_task(api: Api, task_id: int) -> list[Span]:
     task = api.get(f"/tasks/{task_id}")
     try:
         enrollment = api.get(f"/tasks/{task_id}/workflow")
-    except Refusal:  # It was never enrolled.
+    except Refusal:  # The task was never enrolled.
         enrollment = None
     return task_lines(task, enrollment)
 
 
 def read_run(api: Api, transcript: Transcript) -> tuple[list[Span], bool]:
-    """Its lines, and whether it has ended."""
+    """Return a run's lines, and whether it has ended."""
     run = api.get(f"/runs/{transcript.run_id}")  # First: a run that has ended has all its events.
     transcript.catch_up(api)
     cost = run["cost"] and cost_of(run["cost"], run["is_usage_partial"])
@@ -82,7 +82,7 @@ def enrollment_lines(enrollment: JsonObject) -> list[Span]:
 
 
 def gate_lines(gate: JsonObject) -> list[Span]:
-    """All that an answer would allow, uncut."""
+    """Return all that answering a gate would allow, uncut."""
     detail = gate["detail"]
     found = lines(gate["title"], "bold")
     for name in ("reason", "command", "input"):

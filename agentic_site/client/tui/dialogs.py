@@ -1,4 +1,4 @@
-"""What opens over the screen: a menu, and the keys."""
+"""The dialogs that open over the screen: a menu, and the list of keys."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""The end of a run's transcript."""
+"""Follows a run's transcript, and keeps its last lines."""
 
 from collections import deque
 
@@ -60,7 +60,7 @@ class Transcript:
         self._previous = kind
 
     def _skip_ahead(self, api: Api) -> None:
-        """In growing strides, past the middle of a long run, which would not be kept."""
+        """Skip the middle of a long run, which would not be kept, in growing strides."""
         stride, start = MOST_EVENTS_BEHIND, self.after
         while stride >= MOST_EVENTS_BEHIND:
             if self._events(api, self.after + stride + MOST_EVENTS_BEHIND, 1):

@@ -34,7 +34,7 @@ RUN_SECONDS = (0.15, 1.5)
 # The workflows and the selected task cost as much as all the lists, so without a cause they are read this seldom.
 THOROUGH_SECONDS = 30
 SILENCE_SECONDS = 5
-# So that holding a key down asks the server once.
+# A short wait before reading a row, so that holding a key down asks the server once.
 SETTLE_SECONDS = 0.05
 
 
@@ -90,11 +90,11 @@ class Viewer(App[None]):
         _put(self.notice, sentence)
 
     def show_hints(self) -> None:
-        """Of the keys that fit what has the focus."""
+        """Show the keys that fit what has the focus. `Lazy` implements this."""
 
     @work(exclusive=True, group="board")
     async def watch_board(self, delay: float = 0) -> None:
-        """Calling it again looks at once, and drops an answer that is under way."""
+        """Keep the lists up to date. Calling it again looks at once, and drops an answer that is under way."""
         await asyncio.sleep(delay)
         pause, thorough_at = BOARD_SECONDS[0], 0.0
         while True:
@@ -216,7 +216,7 @@ class Viewer(App[None]):
         return self.focused is not self.words or action in ("quit", "page", "clear")
 
     def ask(self, question: str, choices: list[Choice]) -> None:
-        """The rest makes room for the menu, so that what it asks about stays in view."""
+        """Open a menu. The screen makes room for it, so that what it asks about stays in view."""
         menu = Menu(question, choices)
         self.hints.styles.height = menu.height
         self.push_screen(menu, self._after_menu)

@@ -19,7 +19,7 @@ from agentic_site.client.tui.writes import Write
 
 
 def keys(actions: dict[str, str]) -> list[BindingType]:
-    """With priority, a key has acted before the next is read, so keys typed ahead land where they were meant to."""
+    """Bind keys with priority: each acts before the next is read, so keys typed ahead land where they should."""
     return [Binding(key, action, priority=True) for key, action in actions.items()]
 
 
@@ -137,7 +137,7 @@ class Pane(ScrollView, can_focus=False):
 
 
 class Composer(TextArea):
-    """Its modes are fixed when it opens, so that Enter never changes its meaning under the fingers."""
+    """The text box. Its modes are fixed when it opens, so that Enter never changes its meaning meanwhile."""
 
     about = ""
     modes: list[Write] = []
@@ -155,7 +155,7 @@ class Composer(TextArea):
         self.screen.set_focus(self)
 
     async def on_key(self, event: events.Key) -> None:
-        """Not as bindings, which would overtake the letters that are still on their way."""
+        """Handle the composer's own keys. Bindings would overtake the letters that are still on their way."""
         if event.key in ("enter", "escape"):
             await self.app.run_action("send" if event.key == "enter" else "close_composer")
         elif event.key in ("tab", "shift+tab"):

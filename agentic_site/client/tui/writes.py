@@ -22,7 +22,7 @@ ANSWERS = {
 class Write:
     label: str
     path: str
-    # What to say afterwards. It can name fields of the answer.
+    # The message to show afterwards, which can name fields of the answer.
     done: str
     body: JsonObject = field(default_factory=dict)
     # The field that takes the composer's text, if it has one.
@@ -94,7 +94,7 @@ def answers(gate: JsonObject) -> list[Write]:
 
 
 def composer_modes(board: Board, row: Row) -> list[Write]:
-    """The likeliest first."""
+    """Return what a typed text can be sent as for this row, the likeliest first."""
     if row.kind == "gate":
         return typed_answers(row.record)
     questions = [gate for gate in board.gates_of(row) if gate["kind"] == "question"]

@@ -23,10 +23,10 @@ from tasks.lib.transactions import CHANNEL, current_manner
 TAKE_A_TURN = "SET LOCAL lock_timeout = '30s'; SELECT pg_advisory_xact_lock(1)"
 # A host that is cut off during its turn must not keep it.
 GIVE_UP_SOON = "SET LOCAL idle_in_transaction_session_timeout = '4s'"
-# For a heartbeat, which the next one replaces.
+# A heartbeat need not survive a crash, since the next one replaces it.
 NEED_NOT_LAST = "SET LOCAL synchronous_commit = off"
 WRITES = ("INSERT", "UPDATE", "DELETE")
-# For a server that is being restarted.
+# Workers wait this long for a database server that is being restarted.
 RECONNECT_SECONDS = 20
 INTEGERS = ("IntegerField", "PositiveIntegerField")
 
@@ -76,7 +76,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 return connection
 
     def ensure_connection(self) -> None:
-        """Between transactions, one that the server has dropped is replaced before anything is sent over it."""
+        """Connect. Between transactions, replace a connection that the server has dropped before it is used."""
         super().ensure_connection()
         while self.autocommit and not self.in_atomic_block and is_dropped(self.connection):
             self.connection.close()
@@ -97,7 +97,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     ) -> psycopg.Cursor:
         is_alone = not many and isinstance(sql, str) and not self.in_atomic_block and _is_idle(self.connection)
         verb = sql.lstrip()[:6] if is_alone else ""
-        if verb in WRITES:  # It is sent in one piece with the wait for its turn, which so lasts no round trip.
+        if verb in WRITES:  # Sent together with the wait for its turn, so the turn lasts no round trip.
             cursor = execute("; ".join([*_prelude(), sql]), params, many, context)
             while cursor.nextset():
                 pass
@@ -113,7 +113,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
 
 def is_dropped(connection: psycopg.Connection) -> bool:
-    """A server speaks to an idle connection only to end it."""
+    """Tell whether the server has ended the connection. It writes to an idle one for no other reason."""
     if connection.closed or not _is_idle(connection):
         return connection.closed
     waiting = select.poll()
@@ -126,7 +126,7 @@ def _is_idle(connection: psycopg.Connection) -> bool:
 
 
 def _prelude() -> list[str]:
-    """The notification is sent when the transaction commits."""
+    """Return the statements that open a write: waiting for its turn, and a notification that is sent on commit."""
     manner = current_manner()
     if not (manner.waits_its_turn or manner.topic):
         return [NEED_NOT_LAST]

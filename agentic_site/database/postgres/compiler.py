@@ -1,4 +1,4 @@
-"""Queries that give what they give on SQLite."""
+"""SQL compilers that order nulls and look inside JSON as SQLite does."""
 
 from collections.abc import Sequence
 
@@ -20,12 +20,12 @@ class LikeSQLite:
             sql, params = super().compile(node)  # type: ignore[misc]
         finally:
             self._is_looking_inside = was_looking_inside
-        is_json = isinstance(node, Col) and isinstance(node.target, JSONField)  # It is stored as text.
+        is_json = isinstance(node, Col) and isinstance(node.target, JSONField)  # JSON is stored as text.
         return f"{sql}::jsonb" if is_json and was_looking_inside else sql, params
 
 
 def _with_null_as_least(order: OrderBy) -> OrderBy:
-    """Not for a column that has no null, whose index would then be of no use."""
+    """Sort nulls as the least values. A column with no null is left alone, so that its index stays of use."""
     column = getattr(order.expression, "source", order.expression)
     if order.nulls_first or order.nulls_last or (isinstance(column, Col) and not column.target.null):
         return order

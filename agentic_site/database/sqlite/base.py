@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from tasks.lib.errors import DatabaseLocked
 from tasks.lib.locks import locked
 
-# One try sleeps for this long at most.
+# The longest that a try for the lock sleeps.
 TRY_MILLISECONDS = 1
 # After this long a writer leaves the line and waits by itself, so that those behind it can keep their own deadlines.
 SECONDS_IN_LINE = 5
@@ -54,7 +54,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
 
 def _naming_the_lock(execute: Callable[..., object], *statement: object) -> object:
-    """For a write outside a transaction."""
+    """Turn "database is locked" into DatabaseLocked, for a write outside a transaction."""
     try:
         return execute(*statement)
     except OperationalError as error:

@@ -1,1 +1,1 @@
-"""Everything as JSON, and the tasks as Markdown, CSV or one file each."""
+"""Exports everything as JSON, and the tasks as Markdown, CSV or one file each."""

@@ -1,4 +1,4 @@
-"""Each format gives the same bytes for the same data."""
+"""Writes the export formats. Each gives the same bytes for the same data."""
 
 import csv
 import hashlib
@@ -29,7 +29,7 @@ CHECKSUM = re.compile(r"(?m)^checksum: .*\n")
 
 
 def as_json(rows: Rows) -> Iterator[str]:
-    """A row a line, so that two exports can be compared with diff."""
+    """Yield the JSON export with a row a line, so that two exports can be compared with diff."""
     yield f'{JSON_BEGINNING}"version": {VERSION}, "tables": {{'
     for place, model in enumerate(exported_models()):
         yield f'{"," if place else ""}\n"{model._meta.label}": ['
@@ -113,7 +113,7 @@ def without_checksum(file: str) -> str:
 
 
 def is_as_exported(file: str) -> bool:
-    """The file itself tells, so that this holds in any clone and on any branch."""
+    """Tell whether a task's file is unedited. Its own checksum says so, in any clone and on any branch."""
     return CHECKSUM.findall(file)[:1] == [_checksum_line(without_checksum(file))]
 
 
@@ -138,5 +138,5 @@ def _boxes(entries: list[Row], ticked: str) -> str:
 
 
 def _quoted(markdown: str) -> str:
-    """So that its headings and an unclosed code block end with it."""
+    """Make a block quote of Markdown, so that its headings and an unclosed code block end with it."""
     return "\n".join(f"> {line}".rstrip() for line in markdown.splitlines())

@@ -1,4 +1,4 @@
-"""The stored rows as plain JSON values, all of one moment, with secrets masked."""
+"""Reads the stored rows as plain JSON values, with secrets masked."""
 
 import base64
 from collections.abc import Iterator

@@ -25,7 +25,7 @@ CREATED = re.compile(r"(?m)^created: *['\"]?([^'\"\s]+)")
 
 
 def write_export(file: IO[bytes], kind: str, repository_id: int | None = None) -> int:
-    """Returns the number of tasks. One file a task comes as an archive."""
+    """Write an export, and return its number of tasks. The kind "files" is a zip archive."""
     if kind == "json" and repository_id:
         raise Invalid(_("The JSON export holds everything; for one repository pick another format."))
     with _reading() as rows:
@@ -58,7 +58,7 @@ def export_to(typed: str, kind: str, repository_id: int | None = None) -> Row:
 
 
 def _is_export(path: Path) -> bool:
-    """Or is empty, as a new temporary file is."""
+    """Tell whether a file may be overwritten: it is an export of ours, or empty like a new temporary file."""
     if (names := names_in_archive(path)) is not None:
         return all(re.fullmatch(r"tasks/\d+\.md", name) for name in names)
     with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -79,7 +79,7 @@ def _statuses(repository_id: int | None) -> dict[int, str]:
 
 
 def _update_folder(folder: Path, repository_id: int | None) -> Row:
-    """It writes only what changed, and replaces or removes only a file of this home that nobody has edited."""
+    """Write the tasks' files that changed. Only an unedited file of this home is ever replaced or removed."""
     with _reading() as rows:
         texts = {card["id"]: formats.as_file(card) for card in cards(rows, set(_statuses(repository_id)))}
         created = {pk: time_text(time) for pk, time in Task.with_deleted.values_list("pk", "created_at")}
@@ -87,7 +87,7 @@ def _update_folder(folder: Path, repository_id: int | None) -> Row:
     present = {int(path.stem): path for path in folder.glob("*.md") if re.fullmatch(r"[1-9][0-9]*", path.stem)}
     old = {pk: path.read_text("utf-8-sig", "replace") if path.is_file() else "" for pk, path in present.items()}
     own = {pk for pk, text in old.items() if CREATED.findall(text)[:1] == [created.get(pk)]}
-    # One that was written by hand and then imported has no such line.
+    # A file that was written by hand and then imported has no `created` line.
     own |= {pk for pk, text in old.items() if (pk, str(pk)) in imported and not CREATED.search(text)}
     if foreign := sorted((texts.keys() & old.keys()) - own):
         raise Refused(

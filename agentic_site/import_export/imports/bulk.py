@@ -1,4 +1,4 @@
-"""Many rows at once, in transactions short enough that nobody else waits."""
+"""Inserts an import's rows in transactions short enough that nobody else waits."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -37,12 +37,12 @@ class Progress:
 
 
 def last_id(model: Model) -> int:
-    """The highest that was ever given out."""
+    """Return the highest id that the model's table has ever given out."""
     return sequences.last_id(connection, model._meta.db_table)
 
 
 def reserve(record: Import, model: Model, first: int, last: int) -> None:
-    """In a transaction. From now on those ids are the import's, so that it can find its rows after a crash."""
+    """Give a range of ids to the import, so that it can find its rows after a crash. Call it in a transaction."""
     sequences.skip_to(connection, model._meta.db_table, last)
     record.store(rows=record.rows | {model._meta.label: {"from": first, "to": last}})
 
@@ -67,7 +67,7 @@ def default_of(field: Field) -> object:
 
 
 def insert(model: Model, rows: Sequence[Row], progress: Progress) -> None:
-    """In SQL, since `bulk_create` takes four times as long and overwrites the times of creation."""
+    """Insert rows in SQL, since `bulk_create` takes four times as long and overwrites the times of creation."""
     fields = [field for field in stored_fields(model) if not field.primary_key or (rows and field.attname in rows[0])]
     columns = [(field.attname, (store := _storing(field)), store(default_of(field))) for field in fields]
     names = ", ".join(connection.ops.quote_name(field.column or "") for field in fields)

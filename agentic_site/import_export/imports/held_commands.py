@@ -1,4 +1,4 @@
-"""A person's consent to the commands that an import brought."""
+"""Stores the commands that an import brought, once a person accepts them."""
 
 from django.apps import apps
 from django.db import IntegrityError
@@ -19,7 +19,7 @@ from tasks.services import timeline
 from tasks.services.repositories import open_tasks_of
 from tasks.services.status import one_change, settle
 
-# Their ids say nothing: this home may have given the same to another of its own.
+# These rows are matched by name, since this home may have given their ids to rows of its own.
 KNOWN_BY: dict[Model, tuple[str, ...]] = {
     CommandTemplate: ("provider", "intent", "name"),
     Workflow: ("name", "repository_id"),
@@ -27,7 +27,7 @@ KNOWN_BY: dict[Model, tuple[str, ...]] = {
 
 
 def accept_commands(record: Import, ids: list[int] | None = None) -> int:
-    """All of them, or those with `ids`. Returns how many."""
+    """Accept all of an import's held commands, or those with `ids`. Return how many."""
     provenance.require_person(_("Only a person can accept imported commands."))
     if record.state != Import.State.DONE:
         raise Refused(_("Import %(id)s has added nothing, or is undone already.") % {"id": record.pk})
@@ -60,7 +60,7 @@ def _store(command: HeldCommand) -> None:
         rows = all_rows(model).filter(**names, removed_at=values["removed_at"]) if "id" not in values else rows
     if command.model in HELD_ROWS and not rows.exists():
         rows = all_rows(model).filter(pk=all_rows(model).create(**values).pk)
-    rows.update(**values)  # Also the times, which creating it has set to now.
+    rows.update(**values)  # This also restores the times, which creating the row has set to now.
     if model is Rules:
         follow_defaults(open_tasks_of(rows.get().repository))
     return None
@@ -71,7 +71,7 @@ def _without_id(values: Row) -> Row:
 
 
 def _store_check(command: HeldCommand) -> None:
-    """One that a person has given a command meanwhile keeps that."""
+    """Give a check its imported command, unless a person has given it one meanwhile."""
     if check := Check.with_removed.filter(pk=command.key, command="").select_related("task").first():
         check.command = command.values["command"]
         if not check.task.resolution:

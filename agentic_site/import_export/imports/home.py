@@ -48,7 +48,7 @@ def is_empty_home() -> bool:
 
 
 def read_tables(reading: Reading, name: str) -> dict[Model, list[Row]]:
-    """Checked against our models, and against each other."""
+    """Return the export's rows by model, checked against our models and against each other."""
     written = dict(reading.tables or {})
     if len(written.get("tasks.Task", [])) > MAX_TASKS:
         raise Invalid(_("It has more than 200,000 tasks; move it with a backup."))
@@ -72,7 +72,7 @@ def as_drafts(reading: Reading, tables: dict[Model, list[Row]], name: str) -> No
     by_label = {model._meta.label: rows for model, rows in tables.items()}
 
     def as_exported(label: str) -> Iterator[Row]:
-        """With times as text again, so that a task compares equal to the one that it was exported from."""
+        """Yield rows with times as text again, so that a task equals the one that it was exported from."""
         for row in by_label[label]:
             yield {field: time_text(each) if isinstance(each, datetime) else each for field, each in row.items()}
 
@@ -139,7 +139,7 @@ class HomeImport:
                 self.record.store(rows=self.record.rows | {model._meta.label: own})
 
     def _without_commands(self, model: Model, row: Row) -> Row | None:
-        """What may be stored now. The rest is held."""
+        """Hold back what the app would run or act on, and return what may be stored of the row now."""
         label, key = model._meta.label, row[model._meta.pk.attname]
         if label in HELD_ROWS or model is Harness:
             here = all_rows(model).filter(pk=key).values(*row).first()

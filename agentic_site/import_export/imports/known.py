@@ -1,4 +1,4 @@
-"""Which tasks of a source are here already."""
+"""Finds which tasks of a source are here already."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -19,9 +19,10 @@ class Known:
 
 
 def imported_before(record: Import, tracker: str, drafts: list[Draft]) -> Known:
-    """Ids such as TASK-1 are in every project, so first it must be the same project, wherever it lies now.
+    """Return the tasks that earlier imports of the same project brought, wherever that project lies now.
 
-    It is, if most of the smaller one's ids have the same titles in both; at the same path, if any has.
+    Ids such as TASK-1 are in every project. Two are the same project if most of the smaller one's ids have the same
+    titles in both, or, at the same path, if any has.
     """
     earlier = Origin.objects.filter(brought_by__tracker=tracker).filter(
         Q(brought_by__state=Import.State.DONE) | Q(task__deleted_at=None)
@@ -45,7 +46,7 @@ def imported_before(record: Import, tracker: str, drafts: list[Draft]) -> Known:
 
 
 def exported_from_here(drafts: list[tuple[Draft, datetime]], to_the_second: bool) -> dict[str, tuple[int, str]]:
-    """A task in our own export is known by when it was made, with its id or its title."""
+    """Match the drafts of our own export to tasks here, by their time of creation and their id or title."""
     tasks = Task.with_deleted.order_by("-pk")
     undone = [
         range(own["from"], own["to"] + 1)

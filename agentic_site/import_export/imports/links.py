@@ -1,4 +1,4 @@
-"""Cycles and depth, in time that grows as the links do."""
+"""Orders linked tasks, and finds cycles and excessive depth, in linear time."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar
@@ -8,7 +8,7 @@ LONGEST_PATH_SHOWN = 12
 
 
 def in_order(leads_to: Mapping[K, Iterable[K]]) -> tuple[list[K], list[list[K]]]:
-    """Each after all that it leads to, and the cycles that were cut for that.
+    """Return the keys, each after all that it leads to, and the cycles that were cut for that.
 
     A cycle starts with the link that closes it, and a long one is cut short.
     """
@@ -34,7 +34,7 @@ def in_order(leads_to: Mapping[K, Iterable[K]]) -> tuple[list[K], list[list[K]]]
 
 
 def deeper_than(limit: int, parents: Mapping[K, K]) -> K | None:
-    """`parents` has no cycle."""
+    """Return a key that lies more than `limit` levels deep, if any does. `parents` must have no cycle."""
     depths: dict[K, int] = {}
     for key in in_order({key: [parent] for key, parent in parents.items()})[0]:
         depths[key] = depths.get(parents[key], 0) + 1

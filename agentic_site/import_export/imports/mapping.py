@@ -1,4 +1,4 @@
-"""One draft in our own terms, by the rules of our models. It writes nothing."""
+"""Turns a draft into rows that follow the rules of our models. It writes nothing."""
 
 import hashlib
 import json
@@ -51,7 +51,7 @@ def digest_of(draft: Draft) -> str:
 
 
 def require_valid(model: Model, row: Row) -> Row:
-    """The fields' own validators and choices, without the cost of an instance."""
+    """Check a row by its fields' validators and choices, without the cost of a model instance."""
     rules = _rules(model)
     for name, value in row.items():
         if value and name in rules:

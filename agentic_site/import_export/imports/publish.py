@@ -1,4 +1,4 @@
-"""What follows staging. Each step works from the database alone and can be repeated, so a crash loses nothing."""
+"""Publishes, discards or undoes a staged import. Each step can be repeated from the database after a crash."""
 
 import logging
 from datetime import UTC, datetime
@@ -84,7 +84,7 @@ def publish(record: Import) -> None:
             settle(*batch)
         progress.advance(len(batch))
     for batch in batches(list(rows_of(record, Task).exclude(deleted_at=None).values_list("pk", flat=True))):
-        with one_change():  # Those that were deleted where they came from.
+        with one_change():  # These tasks were already deleted in their source.
             settle(*batch)
     comments = Comment.objects.filter(task__in=rows_of(record, Task)).values_list("pk", "task_id", "text")
     for some in batches(list(comments), 200):
@@ -104,7 +104,7 @@ def publish(record: Import) -> None:
 
 
 def discard(record: Import, error: str) -> None:
-    """Nobody has seen what it staged, so that goes for good."""
+    """Fail an import, and delete for good what it staged, which nobody has seen."""
     with connection.constraint_checks_disabled():  # Some rows refer to ones that were never staged.
         for model in _models_of(record):
             for batch in batches(list(_unneeded(rows_of(record, model)).values_list("pk", flat=True)), 200):
@@ -116,7 +116,7 @@ def discard(record: Import, error: str) -> None:
 
 
 def split_tasks(record: Import) -> tuple[QuerySet[Task], QuerySet[Task]]:
-    """Return its tasks that an undo deletes, and those that it keeps: edited, merged into or worked on since."""
+    """Return the tasks that an undo deletes, and those that it keeps: edited, merged into or worked on since."""
     tasks = rows_of(record, Task).filter(deleted_at=None)
     if not (done := Event.objects.filter(type="import_done", data__import_id=record.pk).newest_id()):
         return tasks, tasks.none()
@@ -125,13 +125,13 @@ def split_tasks(record: Import) -> tuple[QuerySet[Task], QuerySet[Task]]:
 
 
 def withdraw(record: Import) -> None:
-    """Delete its unchanged tasks as any task is deleted, so that each can still be restored."""
+    """Undo an import. Its unchanged tasks are deleted as any task is, so each can still be restored."""
     tasks, kept = split_tasks(record)
     ids = _blockers_first(tasks)[::-1]
     progress = Progress(record, 99, len(ids))
     for batch in batches(ids):
         with one_change():
-            batch = list(tasks.filter(pk__in=batch).values_list("pk", flat=True))  # One may have been edited meanwhile.
+            batch = list(tasks.filter(pk__in=batch).values_list("pk", flat=True))  # Some may be edited by now.
             for task in Task.objects.filter(pk__in=Gate.objects.open().filter(task__in=batch).values("task")):
                 hide(task)
             Task.objects.filter(pk__in=batch).update(deleted_at=timezone.now())
@@ -151,20 +151,20 @@ def withdraw(record: Import) -> None:
 
 
 def _models_of(record: Import) -> list[Model]:
-    """Tasks first, as they take most other rows with them."""
+    """Return the models that the import has rows of. Task is first, as it takes most other rows with it."""
     labels = sorted(record.rows, key=lambda label: label != "tasks.Task")
     return [apps.get_registered_model(*label.split(".")) for label in labels]
 
 
 def _unneeded(rows: QuerySet[M]) -> QuerySet[M]:
-    """Without those that a remaining task has taken up."""
+    """Leave out the rows that a remaining task uses."""
     if not (task := TO_ITS_TASKS.get(rows.model)):
         return rows
     return rows.exclude(pk__in=rows.filter(**{f"{task}__deleted_at": None, f"{task}__isnull": False}).values("pk"))
 
 
 def _blockers_first(tasks: QuerySet[Task]) -> list[int]:
-    """In this order no task is ready for a moment only because its blocker is still hidden."""
+    """Return the ids with blockers first, so that no task is ready for a moment while its blocker is hidden."""
     waits_on: dict[int, list[int]] = {pk: [] for pk in tasks.values_list("pk", flat=True)}
     for after, before in Dependency.objects.filter(after__in=tasks).values_list("after_id", "before_id"):
         waits_on.get(after, []).append(before)

@@ -1,3 +1,5 @@
+"""Carries an import through its stages."""
+
 from pathlib import Path
 
 from django.db import IntegrityError, transaction
@@ -13,7 +15,7 @@ from tasks.lib.errors import Refused
 
 
 def perform(record: Import) -> None:
-    """The caller holds the lock."""
+    """Stage and publish an import, or go on from its present state. The caller holds the import lock."""
     if record.state != Import.State.STAGING:
         return finish(record)
     try:

@@ -24,14 +24,14 @@ from tasks.lib.locks import locked
 from tasks.models import Repository, Task
 from tasks.parsing.choices import one_of
 
-# Up to these it takes about as long as starting a process would.
+# Up to these sizes an import runs in the request, where it takes about as long as starting a process would.
 BYTES_AT_ONCE = 100_000
 TASKS_AT_ONCE = 1000
 UPLOADS_KEPT_SECONDS = 24 * 3600
 
 
 def start_import(path: str, *, dry_run: bool = False, dates: str = "", repository_id: int | None = None) -> Import:
-    """A small one has ended when this returns. Its tasks join the registered repository that `path` is in."""
+    """Start an import; a small one has ended on return. Its tasks join the repository that `path` is in."""
     provenance.require_person(_("Only a person can import."))
     source = locate(place := full_path(path))
     is_upload = place.is_relative_to(_uploads())
@@ -49,7 +49,7 @@ def start_import(path: str, *, dry_run: bool = False, dates: str = "", repositor
 
 
 def keep_upload(name: str, chunks: Iterable[bytes]) -> str:
-    """Returns its path. It is kept for a day, so that a preview can be confirmed."""
+    """Save an upload, and return its path. It is kept for a day, so that a preview can be confirmed."""
     with writing(_uploads()):
         _uploads().mkdir(exist_ok=True)
         path = Path(tempfile.mkdtemp(dir=_uploads()), Path(name).name[-60:].strip(". ") or "input")
@@ -65,7 +65,7 @@ def remove_old_uploads() -> None:
 
 
 def confirm_import(preview: Import, dates: str = "") -> Import:
-    """It reads the source again. With `dates`, it previews one that failed for want of them."""
+    """Import a previewed source, reading it again. After a failure, preview it again, with `dates` if given."""
     if not preview.dry_run and preview.state != Import.State.FAILED:
         raise Invalid(_("Import %(id)s is no preview.") % {"id": preview.pk})
     dry_run = preview.state == Import.State.FAILED

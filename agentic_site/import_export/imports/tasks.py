@@ -26,7 +26,7 @@ from tasks.services.people import EMAIL, known_as, store_person
 
 
 class TaskImport:
-    """Making one checks everything and writes nothing."""
+    """An import of drafts. The constructor checks everything, and only `stage` writes tasks."""
 
     def __init__(self, record: Import, reading: Reading) -> None:
         self.record, self.reading = record, reading
@@ -149,7 +149,7 @@ class TaskImport:
                 self._drop(draft, None, _("Its parent %(key)s is not there.") % {"key": draft.parent})
 
     def _cut_cycles(self) -> None:
-        """No task that is here gains a link to a new one, so a cycle can only be among the new."""
+        """Drop the links that form cycles. Only new tasks can, since no task here gains a link to a new one."""
 
         def in_words(cycle: list[str]) -> str:
             names = [self.drafts[key].title if key.startswith("~") else key for key in cycle]
@@ -167,7 +167,7 @@ class TaskImport:
             raise Invalid(f"{self.drafts[key].where}: {_('Subtasks go at most 20 levels deep.')}")
 
     def _drop(self, draft: Draft, waited_on: str | None, cause: str) -> None:
-        """Without `waited_on`, the link to its parent."""
+        """Move a link into the draft's metadata: the one to `waited_on`, or with None the one to its parent."""
         if waited_on is None:
             draft.metadata["unlinked_parent"], draft.parent = draft.parent, ""
         else:
@@ -178,7 +178,7 @@ class TaskImport:
         self.reading.note(draft.where, cause)
 
     def _hold_the_blocked(self) -> None:
-        """One that waits is blocked already, and a hold would outlast that unseen."""
+        """Hold the tasks that their source calls blocked. A task that waits needs no hold, which would outlast that."""
         in_flight = set(Task.objects.in_flight().values_list("pk", flat=True)) if self.known.tasks else set()
         is_open = {key for key, (pk, _digest) in self.known.tasks.items() if pk in in_flight}
         is_open |= {key for key, each in self.new.items() if not each.task["resolution"]}
@@ -191,7 +191,7 @@ class TaskImport:
 
     @transaction.atomic
     def _reserve_ids(self) -> dict[str, int]:
-        """Our own files keep their ids, if none of them was ever used here."""
+        """Reserve an id for each new task. Our own files keep theirs, if none of them was ever used here."""
         if self.reading.tracker == OWN and all(key.isdecimal() and len(key) < 13 for key in self.new):
             ids = {key: int(key) for key in self.new}
             if (

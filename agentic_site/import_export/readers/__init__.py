@@ -1,4 +1,4 @@
-"""One reader a format. Each turns its files into drafts, and touches no database."""
+"""Picks the reader for a source. Each reader turns one format's files into drafts, and touches no database."""
 
 import re
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""Reads autosk's tasks."""
+
 import re
 from pathlib import Path
 
@@ -7,7 +9,7 @@ from agentic_site.import_export.drafts import Draft, Reading, Record, checks_in,
 from agentic_site.import_export.readers.files import at, json_values, line_of, read_text
 from tasks.lib.errors import Invalid
 
-# It has no field for criteria, so people list them in the description.
+# autosk has no field for criteria, so people list them in the description.
 CRITERIA = re.compile(r"(?im)^#+\s?acceptance\scriteria:?\s+((?:[-*]\s\[[\sx]\]\s.*\n?)+)")
 
 

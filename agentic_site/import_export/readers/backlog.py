@@ -1,3 +1,5 @@
+"""Reads Backlog.md's task files and its JSON list."""
+
 import re
 from pathlib import Path
 
@@ -34,7 +36,7 @@ def read_files(reading: Reading, files: list[Path]) -> None:
             _read_body(draft, body)
         if path.parent.parent.name == "archive":
             draft.status = draft.status if draft.status.lower() == "done" else "archived"
-            # It gives an archived task's id out again.
+            # Backlog.md gives an archived task's id out again.
             draft.key += " (archived)" if draft.key in keys else ""
         keys.add(draft.key)
         reading.add(draft)
@@ -73,7 +75,7 @@ def _draft(task: Record, where: str) -> Draft:
 
 
 def _in_utc(time: str) -> str:
-    """It writes UTC without saying so."""
+    """Mark a time as UTC, which Backlog.md writes without saying so."""
     return f"{time}Z" if re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d", time) else time
 
 
@@ -96,7 +98,7 @@ def _read_body(draft: Draft, body: str) -> None:
 
 
 def _sections(body: str) -> dict[str, str]:
-    """By heading. One between two markers or in a code block is part of the text."""
+    """Split a body by its headings. A heading between two markers or in a code block is part of the text."""
     sections: dict[str, list[str]] = {"": []}
     lines, is_marked, is_code = sections[""], False, False
     for line in body.split("\n"):

@@ -1,4 +1,4 @@
-"""A Markdown checklist: each box is a task, and an indented one a subtask."""
+"""Reads a Markdown checklist: each box is a task, and an indented one a subtask."""
 
 import hashlib
 import re

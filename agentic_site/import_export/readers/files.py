@@ -1,4 +1,4 @@
-"""Bytes to text, and text to data, within limits."""
+"""Reads text, JSON and YAML front matter for the readers, within limits."""
 
 import json
 import re
@@ -19,7 +19,7 @@ FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)(.*)", re.DOT
 
 @contextmanager
 def at(where: str) -> Iterator[None]:
-    """Says where a refusal comes from."""
+    """Put `where` before the message of any Invalid that the block raises."""
     try:
         yield
     except Invalid as error:
@@ -39,7 +39,7 @@ def read_text(path: Path) -> str:
 
 
 def json_values(text: str, name: str) -> list[tuple[str, Json]]:
-    """One document, or one a line, each with where it is."""
+    """Parse one JSON document, or one a line. Return each with its place, for messages."""
     decoder, found, place, line, counted = json.JSONDecoder(), [], 0, 1, 0
     while start := re.compile(r"[^\s,]").search(text, place):
         line, counted = line + text.count("\n", counted, start.start()), start.start()
@@ -72,7 +72,7 @@ def require_shallow(value: object) -> None:
 
 
 def front_matter(text: str, typed: bool = False) -> tuple[Record, str]:
-    """Unless `typed`, every value is a text, so that the id 2.10 and the title “no” stay what they are."""
+    """Split a file into YAML fields and body. Unless `typed`, values stay text, such as the id 2.10 or “no”."""
     if not (found := FRONT_MATTER.match(text)):
         raise Invalid(_("It does not begin with fields between two lines of “---”."))
     name = "SafeLoader" if typed else "BaseLoader"

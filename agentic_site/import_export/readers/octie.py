@@ -1,3 +1,5 @@
+"""Reads Octie's projects, as JSON or as its Markdown export."""
+
 import re
 
 from agentic_site.import_export.drafts import BULLET, Draft, Reading, Record, records_in

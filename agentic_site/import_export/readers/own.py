@@ -1,4 +1,4 @@
-"""Our own exports: the JSON of everything, and one file a task."""
+"""Reads our own exports: the JSON of everything, and one file a task."""
 
 import json
 from pathlib import Path
@@ -38,7 +38,7 @@ def read_files(reading: Reading, files: list[Path]) -> None:
 
 
 def draft_of(task: Record, description: str, where: str) -> Draft:
-    """From the fields of a card."""
+    """Make a draft from the fields of a card."""
     listed = task.pop("waits_on", None) or []
     links = [
         Record(each if isinstance(each, dict) else {"id": each})

@@ -1,4 +1,4 @@
-"""CSV, as spreadsheets and other trackers save it."""
+"""Reads CSV, as spreadsheets and other trackers save it."""
 
 import csv
 import io
@@ -67,7 +67,7 @@ def _row_of(name: str, number: int) -> str:
 
 
 def _find_header(text: str, name: str) -> tuple[str, int, list[str]]:
-    """The first of the top rows that names a title and another column; else the first that names a title."""
+    """Return the delimiter, number and cells of the first row that names a title, preferring one of several cells."""
     found = []
     for delimiter in ",;\t|":
         rows = csv.reader(io.StringIO(text[:100_000]), delimiter=delimiter, skipinitialspace=True)
@@ -132,12 +132,12 @@ def _metadata(text: str) -> JsonObject:
 
 
 def _id(text: str) -> str:
-    """A spreadsheet may have made 12.0 of 12."""
+    """Return an id without its #, or the .0 that a spreadsheet may have added."""
     return re.sub(r"^(\d+)\.0$", r"\1", text.removeprefix("#"))
 
 
 def _resolve_names(drafts: list[Draft]) -> None:
-    """A cell names other rows by id or by title, and a title may hold a comma."""
+    """Turn the cells that name other rows into keys. They name them by id or by title, which may hold a comma."""
     titles = Counter(each.title.casefold() for each in drafts)
     keys = {each.title.casefold(): each.key for each in drafts if titles[each.title.casefold()] == 1}
     keys |= {each.key.casefold(): each.key for each in drafts}

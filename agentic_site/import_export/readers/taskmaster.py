@@ -1,3 +1,5 @@
+"""Reads Task Master's tasks.json."""
+
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.drafts import Draft, Reading, Record, checks_in, records_in, text_of, with_sections
@@ -8,7 +10,7 @@ FIRST_TAG = "master"
 
 
 def tags_in(document: JsonObject) -> JsonObject:
-    """Each tag's tasks. Files from before it had tags hold one list."""
+    """Return each tag's tasks. A file from before Task Master had tags holds one list."""
     if isinstance(document.get("tasks"), list):
         return {FIRST_TAG: document["tasks"]}
     return {tag: each["tasks"] for tag, each in document.items() if isinstance(each, dict) and "tasks" in each}
@@ -32,7 +34,7 @@ def _add(
     reading: Reading, task: Record, name: str, tag: str, parent: Draft | None = None, siblings: set[str] | None = None
 ) -> Draft:
     def key_of(written: object) -> str:
-        """In a subtask, a bare number is a sibling if there is one."""
+        """Return a dependency's key. In a subtask, a bare number names a sibling if there is one."""
         is_sibling = parent and isinstance(written, int | float) and text_of(written) in (siblings or ())
         return f"{parent.key}.{written}" if parent and is_sibling else f"{tag}/{text_of(written)}"
 

@@ -1,3 +1,5 @@
+"""Reads Taskwarrior's export and its data folder."""
+
 import json
 import re
 import sqlite3
@@ -19,7 +21,7 @@ TIMES = ("entry", "modified", "start", "end", "due", "wait", "scheduled", "until
 
 
 def read_task(reading: Reading, task: Record, where: str) -> None:
-    """As `task export` writes it."""
+    """Read a task as `task export` writes it."""
     status, started = task.text("status"), task.text("start")
     if status == "recurring":
         reading.note(where, _("Left out the pattern of a recurring task; its occurrences are imported."))
@@ -48,7 +50,7 @@ def read_task(reading: Reading, task: Record, where: str) -> None:
 
 
 def read_store(reading: Reading, files: list[Path]) -> None:
-    """Version 3 keeps a database, and leaves the text files of version 2 behind."""
+    """Read the database of version 3 if there is one, and else the text files of version 2, which 3 leaves behind."""
     databases = [each for each in files if each.suffix == ".sqlite3"]
     for path in databases or files:
         for where, stored in _rows(path) if databases else _lines(path):

@@ -49,7 +49,7 @@ def plan(steps_done: int) -> None:
 
 
 def begin(kind: str, title: str, **fields: object) -> str | None:
-    """Announce a tool call and ask for it. Returns its id if it was allowed."""
+    """Announce a tool call and ask permission for it. Return its id if it was allowed."""
     call_id = uuid.uuid4().hex
     call = {"toolCallId": call_id, "kind": kind, "title": title, "status": "pending", **fields}
     update("tool_call", **call)

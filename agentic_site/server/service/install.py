@@ -1,3 +1,5 @@
+"""Installs, removes and inspects this data folder's service."""
+
 import hashlib
 import os
 import sys
@@ -9,7 +11,7 @@ from agentic_site.config import home
 from agentic_site.config.environment import open_data_dir, read_env_file
 from agentic_site.server.service.managers import RUNNING, Launchd, Service, Systemd
 
-# What a service lacks, and needs to find the agents and open terminals. None of them is a secret.
+# The shell's variables that a service needs to find the agents and open terminals. None is a secret.
 CARRIED = ("PATH", "SHELL", "LANG", "LC_ALL")
 # The command line reads these, and the server does not.
 OF_THE_CLIENT = ("AGENTIC_DATA_DIR", "AGENTIC_API_URL", "AGENTIC_AUTOSTART", "AGENTIC_ACTOR")
@@ -44,7 +46,7 @@ def install(is_worker: bool, arguments: list[str], *, start: bool, is_dry: bool)
 
 
 def uninstall(is_worker: bool) -> bool:
-    """Says whether there was one."""
+    """Stop and remove the service. Return whether there was one."""
     service = service_of_this_home(is_worker)
     if not service.path.exists():
         return False
@@ -66,7 +68,7 @@ def require_running(is_worker: bool) -> dict[str, str]:
 
 
 def service_of_this_home(is_worker: bool) -> Service:
-    """Each data folder has its own."""
+    """Return this data folder's service. Any folder but the usual one has a hash in the service's name."""
     name, folder = "agentic-worker" if is_worker else "agentic", home.data_dir()
     if folder != os.path.realpath(Path.home() / ".agentic"):
         name += f"-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]}"

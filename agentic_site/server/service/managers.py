@@ -1,4 +1,4 @@
-"""What differs between systemd and launchd."""
+"""Writes a service's file and controls the service, under systemd and under launchd."""
 
 import os
 import plistlib
@@ -36,7 +36,7 @@ class Service(ABC):
 
     @abstractmethod
     def start(self) -> None:
-        """Now and at each login. One that runs is started anew."""
+        """Start the service now and at each login. If it is running, restart it."""
 
     @abstractmethod
     def remove(self) -> None: ...
@@ -147,12 +147,12 @@ class Launchd(Service):
         return Path.home() / f"Library/Logs/{self.name}.log"
 
     def _description(self) -> str:
-        """Empty unless it is loaded."""
+        """Return what launchd says of the service, or "" if it is not loaded."""
         return _ask("launchctl", "print", self._target, may_fail=True)
 
     def _unload(self) -> None:
         if self._description():
-            _ask("launchctl", "bootout", self._target, may_fail=True)  # It may return while the job still stops.
+            _ask("launchctl", "bootout", self._target, may_fail=True)  # This may return while the job still stops.
         deadline = time.monotonic() + STOP_SECONDS + 5
         while self._description():
             if time.monotonic() > deadline:

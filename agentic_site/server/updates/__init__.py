@@ -1,1 +1,1 @@
-"""What is newer than the installed app and agents, and upgrading the app. Nothing here asks unless a person does."""
+"""Checks for newer versions of the app and the agents, only when a person asks, and upgrades the app."""

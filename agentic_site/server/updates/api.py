@@ -66,6 +66,6 @@ def check_for_updates(request: HttpRequest, app: bool = True) -> dict[str, objec
 
 @router.post("/updates/harnesses/{harness_id}", response={201: ProcessOut, 204: None})
 def start_harness_update(request: HttpRequest, harness_id: str) -> Status[Process | None]:
-    """Answers with the process that updates it, or with 204 if it is the newest."""
+    """Updates an agent. Answers with the process that does it, or with 204 if the agent is the newest."""
     process = update_harness(find(Harness, harness_id))
     return Status(201 if process else 204, process)

@@ -1,4 +1,4 @@
-"""How the app was installed, by the installers' own records."""
+"""Reads from the installers' own records how the app was installed."""
 
 import json
 import sys
@@ -31,7 +31,7 @@ class Installation:
 
     @classmethod
     def at(cls, prefix: Path) -> "Installation":
-        """As it is on disk now."""
+        """Read the installation at `prefix` as it is on disk now."""
         for found in prefix.glob(f"lib/*/site-packages/{NAME}-*.dist-info"):
             return cls(prefix, metadata.Distribution.at(found))
         raise Refused(_("Agentic is not in %(path)s.") % {"path": prefix})
@@ -82,7 +82,7 @@ class Installation:
 
     @cached_property
     def extras(self) -> list[str]:
-        """pip keeps no record of them, so an extra counts if all that it needs is there."""
+        """The extras whose packages are all installed. pip keeps no record of which were asked for."""
         present = {canonicalize_name(each.name.partition("-")[0]) for each in self.site_packages.glob("*.dist-info")}
 
         def needs(extra: str) -> set[str]:

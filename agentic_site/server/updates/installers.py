@@ -14,13 +14,13 @@ from agentic_site.server.updates.sources import News, NotUndone, Source, source_
 from tasks.lib.errors import Refused
 from tasks.lib.json_types import JsonObject
 
-# All that an installer changes in a virtual environment.
+# Everything that an installer changes in a virtual environment.
 PARTS = ("bin", "lib", "lib64", "pyvenv.cfg", PIPX_RECORD, UV_RECORD)
 LINES_OF_A_CAUSE = 15
 
 
 def commands_for(source: Source, news: News) -> list[list[str]]:
-    """Refuses if this installation is not ours to change."""
+    """Return the commands that install the update. Refuse if this installation is not ours to change."""
     installation = source.installation
     if not installation.is_isolated:
         raise Refused(f"{installation.prefix} is shared with other programs; install Agentic with pipx or “uv tool”.")
@@ -54,7 +54,7 @@ def commands_for(source: Source, news: News) -> list[list[str]]:
 
 
 def install(source: Source, news: News, scratch: Path, try_out: Callable[[], None]) -> Installation:
-    """If anything fails, `try_out` too, the environment and the source are as before."""
+    """Install the update and call `try_out`. If either fails, put the environment and the source back."""
     installation, commands = source.installation, commands_for(source, news)
     env, before = os.environ | _homes(installation), source.installed
     with _undone_on_error(installation.prefix, scratch), source.advanced(news):
@@ -88,7 +88,7 @@ def _program(name: str) -> str:
 
 
 def _pins(checkout: Path) -> list[str]:
-    """What `make run` installs. The second file has the extras' versions."""
+    """Return the options that pin versions as `make run` does. dev.txt has the extras' versions."""
     base, dev = checkout / "requirements/base.txt", checkout / "requirements/dev.txt"
     return ["--requirement", str(base), "--constraint", dev.as_uri()] if base.exists() and dev.exists() else []
 
@@ -103,7 +103,7 @@ def _pipx_options(record: JsonObject) -> list[str]:
 
 
 def _uv_options(record: JsonObject) -> list[str]:
-    """uv forgets whatever is not named again."""
+    """Return the options that uv installed the app with, since it forgets any that is not given again."""
     ours, *others = record["requirements"]
     if ours["name"] != NAME:
         raise Refused(f"uv installed it as a part of {ours['name']}; update that.")
@@ -120,7 +120,7 @@ def _uv_options(record: JsonObject) -> list[str]:
 
 
 def _homes(installation: Installation) -> dict[str, str]:
-    """So that the installer changes this installation, whatever the shell says."""
+    """Return the variables that point the installer at this installation, whatever the shell says."""
     if installation.installer == "pipx":
         return {"PIPX_HOME": str(installation.prefix.parents[1])}
     if installation.installer == "uv tool":

@@ -1,4 +1,4 @@
-"""`agentic update` needs no server, since an update may be what mends one that does not start."""
+"""Carries out `agentic update` with no server, since an update may be what mends one that does not start."""
 
 from django.conf import settings
 from django.db import DatabaseError, connection
@@ -31,6 +31,7 @@ def update_app(api: Api, only_check: bool) -> JsonObject:
 
 
 def _harnesses(api: Api) -> list[JsonObject]:
+    """Check the agents' versions, through the server if one runs."""
     if not home.running_server() and not has_database(settings.DATA_DIR, settings.ENVIRONMENT):
         return []
     try:

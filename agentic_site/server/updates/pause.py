@@ -22,7 +22,7 @@ SUPERVISED = {"agentic_site.server.cluster", "agentic_site.server.web"}
 
 
 class Running:
-    """This data folder's server and worker service. Refuses if anything else runs the installation at `prefix`."""
+    """This data folder's running server and worker service. Refuses if anything else runs from `prefix`."""
 
     def __init__(self, prefix: Path) -> None:
         self.folder = Path(home.data_dir())
@@ -99,7 +99,7 @@ def _if_running(is_worker: bool) -> Service | None:
 
 
 def _supervisors(prefix: Path) -> dict[psutil.Process, str]:
-    """Each with its data folder."""
+    """Return the supervisors that run from `prefix`, each with its data folder."""
     found = {}
     for process in psutil.process_iter(["cmdline"]):
         words = process.info["cmdline"] or []

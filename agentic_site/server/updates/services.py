@@ -1,4 +1,4 @@
-"""The versions that are installed, beside what the last check found."""
+"""Reports the installed versions, and checks for newer ones."""
 
 import json
 import shlex
@@ -27,7 +27,7 @@ ASKED_AT_ONCE = 4
 
 
 def report() -> JsonObject:
-    """It asks nobody."""
+    """Return the installed versions and what the last check found, without using the network."""
     found, source = _last_check(), source_of(Installation.running())
     about_app = found.get("app", {})
     return {
@@ -38,7 +38,7 @@ def report() -> JsonObject:
 
 
 def check(app: bool = True) -> JsonObject:
-    """Ask the app's source and npm. One that fails gets an `error`, and the others are still asked."""
+    """Ask the app's source and npm what is newest. A check that fails gets an `error`, and the rest go on."""
     provenance.require_person(_("Only a person can check for updates."))
     packages = {package.name: package for each in Harness.objects.all() for package in updates.packages_of(each)}
     found, env = _last_check(), inherited_environment()
@@ -54,7 +54,7 @@ def check(app: bool = True) -> JsonObject:
 
 
 def look_at(source: Source) -> tuple[News, dict[str, object]]:
-    """With its fields for `describe_app`."""
+    """Ask the source what is newer. Return that, and the fields that it adds to `describe_app`."""
     try:
         news = source.look()
     except Refused as cause:
@@ -121,7 +121,7 @@ def _ask_npm(package: Package, env: dict[str, str]) -> dict[str, str]:
 
 
 def _stamp(source: Source) -> str:
-    """What was found out about one installation says nothing of the next."""
+    """Identify the installation, so that a check's result is dropped once the app has been updated."""
     return f"{source.installed} {source.installation.site_packages.stat().st_mtime}"
 
 

@@ -1,4 +1,4 @@
-"""Where the app came from, and what is newer there."""
+"""The places that the app may have been installed from, and how each is asked for a newer version."""
 
 import tempfile
 import tomllib
@@ -32,7 +32,7 @@ class News:
     # Blank if nothing is newer.
     newest: str = ""
     changes: list[str] = field(default_factory=list)
-    # Why it cannot be installed now.
+    # Why the newest cannot be installed now.
     obstacle: str = ""
     # What to install.
     url: str = ""
@@ -40,7 +40,7 @@ class News:
 
 
 class Source:
-    """One that cannot be asked: an index, or an archive on the web."""
+    """Where the app was installed from. This base class is for an index or a web archive, which cannot be asked."""
 
     kind = "unknown"
 
@@ -64,12 +64,12 @@ class Source:
 
     @contextmanager
     def advanced(self, news: News) -> Iterator[None]:
-        """Ready to install from. An error inside puts it back."""
+        """Make the source ready to install from, and put it back if the block raises."""
         yield
 
 
 class Checkout(Source):
-    """The app runs from this git clone."""
+    """A git clone that the app runs from."""
 
     kind = "checkout"
 
@@ -105,7 +105,7 @@ class Checkout(Source):
 
     @property
     def _is_clone(self) -> bool:
-        """And not merely a folder inside some other repository."""
+        """Whether the folder is a repository's top, and not merely inside some other repository."""
         return (self.path / ".git").exists()
 
     @property
@@ -122,7 +122,7 @@ class Checkout(Source):
 
 
 class Folder(Checkout):
-    """The app is a copy of this folder, which may be a git clone."""
+    """A folder, perhaps a git clone, that the app was copied from."""
 
     kind = "folder"
 
@@ -195,7 +195,7 @@ class GitUrl(Source):
 
 
 class Wheel(Source):
-    """A newer one replaces the file, or lies beside it."""
+    """A wheel file. A newer version replaces the file, or lies beside it."""
 
     kind = "wheel"
 

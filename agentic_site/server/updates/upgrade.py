@@ -15,11 +15,11 @@ from tasks.lib.locks import locked_if_free
 
 
 def upgrade(source: Source, news: News) -> dict[str, str]:
-    """This process's own code is replaced meanwhile, so all else is done by new processes."""
+    """Upgrade the app. This process's own code is replaced meanwhile, so new processes do each step."""
     if news.obstacle:
         raise Refused(news.obstacle)
     installation = source.installation
-    installers.commands_for(source, news)  # It refuses before anything is stopped.
+    installers.commands_for(source, news)  # Any refusal comes before anything is stopped.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     with locked_if_free("update") as is_free:

@@ -1,1 +1,1 @@
-"""One module for each resource."""
+"""The CLI's verbs, in one module for each resource."""

@@ -18,7 +18,7 @@ def path_of(api: Api, options: Options) -> str:
 
 @verb(*WORKTREE, field("--command", "it serves on $PORT, and is kept for the repository"), NO_WAIT, show=show_process)
 def start(api: Api, options: Options) -> object:
-    """Start it, and wait until it listens."""
+    """Start a worktree's dev server, and wait until it listens."""
     process = api.post(path_of(api, options), given(options, "command"))
     states = api.watch(f"/processes/{process['id']}")
     while not (options.no_wait or process["preview_url"]):
@@ -29,7 +29,7 @@ def start(api: Api, options: Options) -> object:
 
 @verb(*WORKTREE, show=show_process)
 def stop(api: Api, options: Options) -> object:
-    """Stop it."""
+    """Stop a worktree's dev server."""
     return api.delete(path_of(api, options))
 
 

@@ -30,7 +30,7 @@ def graph(api: Api, options: Options) -> object:
     order lists the linked tasks so that each follows its blockers; critical-path is their longest chain.
     """
     result = api.get(f"/graph/{options.view}" if options.view else "/graph", task_id=options.task, depth=options.depth)
-    if options.view == "mermaid":  # It is a format already, so it stays one in a pipe.
+    if options.view == "mermaid":  # Mermaid is a format already, so a pipe gets it and not JSON.
         write(f"```mermaid\n{result['mermaid']}\n```\n" if options.format == "md" else f"{result['mermaid']}\n")
         return None
     if options.view == "validate" and not result["valid"]:

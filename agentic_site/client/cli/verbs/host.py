@@ -17,19 +17,19 @@ def list_(api: Api, options: Options) -> object:
 
 @verb(HOST, arg("--now", "also move the runs that are under way", action="store_true"))
 def drain(api: Api, options: Options) -> object:
-    """Give it no more work that another host can do."""
+    """Give a host no more work that another can do."""
     return api.post(f"/hosts/{options.host}/drain", {"now": options.now})
 
 
 @verb(HOST)
 def resume(api: Api, options: Options) -> object:
-    """Give it work again."""
+    """Give a host work again."""
     return api.post(f"/hosts/{options.host}/resume")
 
 
 @verb(HOST)
 def remove(api: Api, options: Options) -> None:
-    """Forget one that is gone. It comes back if its worker starts again."""
+    """Forget a host that is gone. It comes back if its worker starts again."""
     api.delete(f"/hosts/{options.host}")
     say("Removed.")
 

@@ -21,13 +21,13 @@ def require_sent(deliveries: list[JsonObject]) -> object:
 
 @verb(*PAGED, show=show_notifications)
 def list_(api: Api, options: Options) -> object:
-    """List those of the last 30 days, and how each was delivered."""
+    """List the notifications of the last 30 days, and how each was delivered."""
     return listed(api, options, "/notifications")
 
 
 @verb(*PAGED, show=table("id", "label", "created_at"))
 def channels(api: Api, options: Options) -> object:
-    """List where they are sent."""
+    """List the channels that notifications are sent to."""
     return listed(api, options, "/channels")
 
 

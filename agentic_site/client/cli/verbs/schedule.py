@@ -89,13 +89,13 @@ def delete(api: Api, options: Options) -> None:
 
 @verb(arg("id", type=number))
 def restore(api: Api, options: Options) -> object:
-    """Bring back one that was removed."""
+    """Bring back a schedule that was removed."""
     return api.post(f"/schedules/{options.id}/restore")
 
 
 @verb(SCHEDULE, arg("--wait", "until it ends; exit 1 unless it succeeds", action="store_true"), show=show_run)
 def run(api: Api, options: Options) -> object:
-    """Run it now."""
+    """Run a schedule now."""
     started = api.post(f"{path_of(api, options.which)}/run")
     states = api.watch(f"/schedules/runs/{started['id']}")
     while options.wait and not started["ended_at"]:

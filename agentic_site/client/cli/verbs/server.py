@@ -1,4 +1,4 @@
-"""The verbs that need no resource. The backend ones import the rest of the app, late."""
+"""The verbs that belong to no resource, such as `serve` and `doctor`."""
 
 # ruff: noqa: PLC0415 - the CLI's quick start
 import os

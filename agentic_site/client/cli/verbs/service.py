@@ -16,7 +16,7 @@ WORKER = arg("--worker", "the service of “agentic worker”, not that of the s
     show=lambda service, markdown: service.get("content") or fields()(service, markdown),
 )
 def install(api: Api, options: Options) -> object:
-    """Start it now and at each login, and again when it fails. Run it again to change its options or PATH."""
+    """Start the service now, at each login, and when it fails. Run this again to change its options or PATH."""
     from agentic_site.server.service import install as installing
 
     arguments = [f"--{name}={value}" for name in ("host", "port") if (value := getattr(options, name)) is not None]
@@ -30,7 +30,7 @@ def install(api: Api, options: Options) -> object:
 
 @verb(WORKER)
 def uninstall(api: Api, options: Options) -> None:
-    """Stop it and remove its file. Your data stays."""
+    """Stop the service and remove its file. Your data stays."""
     from agentic_site.server.service import install as installing
 
     say("Removed the service." if installing.uninstall(options.worker) else "That service is not installed.")

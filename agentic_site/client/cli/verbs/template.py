@@ -17,7 +17,7 @@ def list_(api: Api, options: Options) -> object:
 
 @verb(arg("provider"), arg("intent", "start, resume, batch or relay"), arg("name"), arg("command", COMMAND), DEFAULT)
 def add(api: Api, options: Options) -> object:
-    """Add one."""
+    """Add a command template."""
     return api.post("/command-templates", given(options, "provider", "intent", "name", "command", "is_default"))
 
 
@@ -38,18 +38,18 @@ def update(api: Api, options: Options) -> object:
 
 @verb(arg("ids", "in the order that they are to have among themselves", type=number, nargs="+", metavar="ID"))
 def reorder(api: Api, options: Options) -> None:
-    """Put some in another order."""
+    """Put some templates in another order."""
     api.post("/command-templates/order", {"ids": options.ids})
 
 
 @verb(TEMPLATE)
 def remove(api: Api, options: Options) -> None:
-    """Remove one."""
+    """Remove a command template."""
     api.delete(f"/command-templates/{options.template}")
     say(f"Removed. Undo with: agentic template restore {options.template}")
 
 
 @verb(TEMPLATE)
 def restore(api: Api, options: Options) -> object:
-    """Bring back one that was removed."""
+    """Bring back a template that was removed."""
     return api.post(f"/command-templates/{options.template}/restore")

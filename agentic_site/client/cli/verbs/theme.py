@@ -11,5 +11,5 @@ def list_(api: Api, options: Options) -> object:
 
 @verb(arg("theme", "its id"))
 def use(api: Api, options: Options) -> object:
-    """Use one, on every device."""
+    """Use a theme, on every device."""
     return api.put("/theme", {"id": options.theme})
