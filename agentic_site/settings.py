@@ -175,6 +175,6 @@ LOGGING = {
     "loggers": {
         "django.request": {"level": "ERROR"},
         "django.security": {"level": "ERROR"},
-        "apprise": {"propagate": False},  # It quotes URLs, which are secrets. A delivery's row has its error.
+        "apprise": {"propagate": False},  # apprise logs URLs, which are secrets. A delivery's row has its error.
     },
 }

@@ -89,7 +89,7 @@ def _watch() -> None:
                 notice()
                 seen = position
             give_back_connection()
-        except DatabaseError:  # It is busy, full or being restarted, which others report.
+        except DatabaseError:  # The database is busy, full or being restarted, which others report.
             connection.close()
         except Exception:
             logger.exception("Looking for what needs you failed")

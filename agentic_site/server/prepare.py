@@ -155,7 +155,7 @@ def _migrate() -> None:
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         if applied:
             _back_up()
-        # One transaction for all. Django notes some migrations only after their own, and a kill may come between.
+        # All migrations share a transaction. Django records some only after their own, and a kill may come between.
         with connection.constraint_checks_disabled(), transaction.atomic():
             call_command("migrate", verbosity=0)
             # Queued messages name the old version's functions. Whatever waits is offered again from its row.

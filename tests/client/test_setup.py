@@ -66,7 +66,7 @@ def test_it_adds_its_own_and_takes_only_that_out_again(home, capsys, agent, as_s
     foretold = capsys.readouterr().out.replace("would be ", "")
     assert main(["setup", agent, "--format", "text"]) == 0
 
-    assert (capsys.readouterr().out, "agentic_site.client.cli" in foretold, "hush" in foretold) == (
+    assert (capsys.readouterr().out, "agentic_site.cli" in foretold, "hush" in foretold) == (
         foretold,
         True,
         False,

@@ -20,4 +20,4 @@ def serve_demo(port: int | None, browser: bool) -> None:
         Path(folder, "demo").touch()
         say("This is a demo: its agent follows a script, and its data is deleted when you stop it.")
         say(f"To try the CLI on it: export AGENTIC_DATA_DIR={folder}")
-        serve("127.0.0.1", port, reload=False, worker=True, browser=browser, seed="demo.seed")
+        serve("127.0.0.1", port, reload=False, worker=True, browser=browser, seed="server.demo.seed")
