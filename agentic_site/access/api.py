@@ -1,5 +1,4 @@
 from datetime import datetime
-from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from ninja import Query, Router, Schema, Status
@@ -38,19 +37,19 @@ def create_pairing(request: HttpRequest) -> dict[str, str]:
 
 
 @router.get("/devices", response=list[DeviceOut])
-def list_devices(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
+def list_devices(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Device]:
     """The browsers that are signed in."""
     return paging.of(Device.objects.signed_in(), request, response)
 
 
 @router.post("/devices/sign-out-others")
 def sign_out_other_devices(request: HttpRequest) -> dict[str, int]:
-    """All but the browser that asks."""
+    """Signs out every browser but the one that asks."""
     return {"signed_out": services.sign_out_others(services.device_of(request))}
 
 
 @router.delete("/devices/{int:device_id}", response={204: None})
-def sign_out_device(request: HttpRequest, device_id: int) -> Any:
+def sign_out_device(request: HttpRequest, device_id: int) -> Status[None]:
     services.sign_out(find(Device.objects.signed_in(), device_id))
     return Status(204, None)
 

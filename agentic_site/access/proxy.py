@@ -3,6 +3,7 @@
 The public `Host` alone makes it https. Anyone may claim that, since it only makes the checks stricter.
 """
 
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
@@ -12,18 +13,22 @@ from django.conf import settings
 from agentic_site.config.exposure import host_of
 
 Scope = dict[str, Any]
+Message = Mapping[str, object]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 
 def headers_of(scope: Scope) -> dict[str, str]:
-    """Of one that was sent twice, the last."""
+    """Return the headers by their lower-case names. Of a repeated header, the last counts."""
     return {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]}
 
 
 class BehindProxy:
-    def __init__(self, application: Any) -> None:
+    def __init__(self, application: Application) -> None:
         self.application = application
 
-    async def __call__(self, scope: Scope, receive: Any, send: Any) -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # Daphne takes this from a header that anyone can send, and it changes which view a path leads to.
         scope = scope | {"root_path": ""}
         await self.application(as_sent(scope) if settings.PUBLIC_URL else scope, receive, send)
@@ -43,7 +48,7 @@ def as_sent(scope: Scope) -> Scope:
 
 
 def _client(peer: tuple[str, int], forwarded_for: str) -> tuple[str, int]:
-    """A proxy adds the address that it saw at the end. What stands before that, the client wrote."""
+    """Return the client's address: the last that a trusted proxy forwarded. The client wrote any earlier one."""
     with suppress(ValueError):
         if any(ip_address(peer[0]) in network for network in settings.TRUSTED_PROXIES):
             return str(ip_address(forwarded_for.rpartition(",")[2].strip().partition("%")[0])), 0

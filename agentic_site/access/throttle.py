@@ -1,4 +1,4 @@
-"""An address that keeps sending wrong tokens or links waits ever longer for each refusal.
+"""Slows the refusals to an address that keeps sending wrong tokens or links.
 
 Only refusals wait, so nobody can lock the owner out. They wait out here, where they hold no thread and no connection to
 the database.
@@ -7,11 +7,11 @@ the database.
 import asyncio
 import logging
 from ipaddress import ip_address, ip_network
-from typing import Any
 
 from django.conf import settings
+from django.core.cache.backends.filebased import FileBasedCache
 
-from agentic_site.access.proxy import Scope, headers_of
+from agentic_site.access.proxy import Application, Message, Receive, Scope, Send, headers_of
 from tasks.lib.locks import locked
 
 logger = logging.getLogger(__name__)
@@ -25,13 +25,13 @@ MOST_ADDRESSES = 1000
 
 
 class SlowRefusals:
-    def __init__(self, application: Any) -> None:
+    def __init__(self, application: Application) -> None:
         self.application = application
 
-    async def __call__(self, scope: Scope, receive: Any, send: Any) -> None:
-        refusal: list[dict[str, Any]] = []
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal: list[Message] = []
 
-        async def hold_refusal(message: dict[str, Any]) -> None:
+        async def hold_refusal(message: Message) -> None:
             if refusal or message.get("status") == 401:
                 refusal.append(message)
             else:
@@ -45,15 +45,14 @@ class SlowRefusals:
 
 
 async def slow_if_guess(refused: Scope) -> None:
-    """A visitor who has shown nothing, or a tab that was signed out, is not guessing."""
+    """Wait before a refusal if the request had a token or a code. A visitor with neither is not guessing."""
     is_login = refused["path"] == "/login" and (refused.get("method") == "POST" or refused["query_string"])
     if is_login or "authorization" in headers_of(refused):
         await asyncio.sleep(await asyncio.to_thread(count_guess, refused["client"][0]))
 
 
 def count_guess(address: str) -> float:
-    """The seconds that it waits. The count is in files, which all web processes share and no writer waits for."""
-    from django.core.cache.backends.filebased import FileBasedCache
+    """Count a wrong guess, and return the seconds to wait. The counts are files, which all web processes share."""
 
     source = _source(address)
     try:
@@ -69,6 +68,6 @@ def count_guess(address: str) -> float:
 
 
 def _source(address: str) -> str:
-    """With IPv6, one machine has a whole network of addresses."""
+    """Return what guesses are counted by: the address, or for IPv6 its network, all of which one machine has."""
     found = ip_address(address)
     return str(found if found.version == 4 else found.ipv4_mapped or ip_network((found, 64), strict=False))

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from agentic_site.config import home
 from tasks.lib.masking import MASK, Mask
@@ -25,7 +25,7 @@ SHAPES = [
 
 
 class LogMask:
-    """It reads no database, which may be what has failed."""
+    """Masks secrets in a text. It reads no database, since that may be what has failed."""
 
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
         self._files = [str(folder / name) for name in (home.TOKEN_FILE, "secret-key")]
@@ -52,12 +52,12 @@ class MaskedStream:
     def writelines(self, lines: Iterable[str]) -> None:
         self.write("".join(lines))
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self._stream, name)
 
 
 def mask_stderr(folder: Path, environment: Mapping[str, str]) -> LogMask:
-    """A logging filter would miss uncaught exceptions, warnings, and libraries with handlers of their own."""
+    """Mask all of standard error. A logging filter would miss tracebacks, warnings and libraries' own handlers."""
     mask = LogMask(folder, environment)
     if not isinstance(sys.stderr, MaskedStream):
         sys.stderr = MaskedStream(sys.stderr, mask)

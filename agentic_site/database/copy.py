@@ -1,9 +1,8 @@
-"""One database's whole content into another, between SQLite and PostgreSQL in either direction."""
+"""Copies a whole database into another, between SQLite and PostgreSQL in either direction."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any
 from uuid import uuid4
 
 from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
@@ -13,6 +12,7 @@ from django.db.models.functions import Cast
 from django.utils.translation import gettext as _
 
 from agentic_site.database import sequences
+from agentic_site.database.configuration import Database
 from tasks.lib.errors import Refused
 from tasks.lib.transactions import one_moment
 from tasks.search.tables import table_of
@@ -22,8 +22,8 @@ SEARCH_TABLE = "search_text"
 
 
 @contextmanager
-def opened(database: dict[str, Any]) -> Iterator[str]:
-    """An alias for the database with these settings."""
+def opened(database: Database) -> Iterator[str]:
+    """Yield a temporary alias for the database with these settings."""
     alias = uuid4().hex
     connections.settings[alias] = connections.configure_settings({DEFAULT_DB_ALIAS: database})[DEFAULT_DB_ALIAS]
     try:
@@ -38,7 +38,7 @@ def is_in_use(alias: str) -> bool:
 
 
 def copy(source: str, target: str, replace: bool = False) -> dict[str, int]:
-    """All or nothing, as of one moment, and at the source's own version. Returns the rows of each table."""
+    """Copy everything or nothing, as of one moment and at the source's version. Return each table's row count."""
     database = connections[target]
     with one_moment(source), database.constraint_checks_disabled(), transaction.atomic(target):
         applied, tables = _schema_of(source)
@@ -66,8 +66,8 @@ def copy(source: str, target: str, replace: bool = False) -> dict[str, int]:
     return counts
 
 
-def _schema_of(alias: str) -> tuple[list[tuple[str, str]], list[Any]]:
-    """Its migrations in their order, and the models that they give."""
+def _schema_of(alias: str) -> tuple[list[tuple[str, str]], list[type[models.Model]]]:
+    """Return a database's applied migrations in order, and the models that they give."""
     executor = MigrationExecutor(connections[alias])
     loader = executor.loader
     plan = executor.migration_plan(loader.graph.leaf_nodes(), clean_start=True)
@@ -77,7 +77,7 @@ def _schema_of(alias: str) -> tuple[list[tuple[str, str]], list[Any]]:
 
 
 def _drop_tables(alias: str) -> dict[str, int]:
-    """Returns the last id of each. Branches and folders are named after ids, so none is given out twice."""
+    """Drop the tables, and return the last id of each. Branches and folders are named after ids, so none is reused."""
     database, tables = connections[alias], _schema_of(alias)[1]
     used = {
         name: sequences.last_id(database, name)
@@ -89,10 +89,10 @@ def _drop_tables(alias: str) -> dict[str, int]:
     return used
 
 
-def _copy_rows(model: Any, source: str, target: str) -> None:
+def _copy_rows(model: type[models.Model], source: str, target: str) -> None:
     database, quoted = connections[target], connections[target].ops.quote_name
     fields = [each for each in model._meta.local_concrete_fields if not each.generated]
-    # JSON goes as the text that it is.
+    # JSON is copied as text, unparsed.
     kinds = [models.TextField() if isinstance(each, models.JSONField) else each for each in fields]
     columns = [
         each.attname if kind is each else Cast(each.attname, kind) for each, kind in zip(fields, kinds, strict=True)

@@ -1,15 +1,18 @@
-"""The services are imported late: few requests need them, and they load every reader."""
-
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.translation import gettext as _
 from ninja import Field, Query, Router, Schema, Status
 
-from agentic_site.import_export import views
-from agentic_site.import_export.models import Import
+from agentic_site.import_export import backups, views
+from agentic_site.import_export.daily_backups import back_up_now
+from agentic_site.import_export.exports.services import export_to
+from agentic_site.import_export.imports import services
+from agentic_site.import_export.imports.held_commands import accept_commands
+from agentic_site.import_export.models import HeldCommand, Import
 from tasks.lib.errors import Invalid, find
 from tasks.lib.web.api import Body, Paging
 
@@ -88,20 +91,18 @@ class NewBackupOut(BackupOut):
 
 
 @router.post("/imports", response={201: ImportOut})
-def create_import(request: HttpRequest, body: ImportIn) -> Any:
-    """Read it again while `is_unfinished`. One that failed has changed nothing, and has an `error`."""
-    from agentic_site.import_export.imports.services import keep_upload, start_import
-
+def create_import(request: HttpRequest, body: ImportIn) -> Status[Import]:
+    """Starts an import. Read it again while `is_unfinished`. A failed one has an `error`, and changed nothing."""
     if bool(body.path) == bool(body.content):
         raise Invalid(_("Give either a path or a file’s content."))
-    path = body.path or keep_upload(body.name, [body.content.encode()])
-    record = start_import(path, dry_run=body.dry_run, dates=body.dates, repository_id=body.repository_id)
+    path = body.path or services.keep_upload(body.name, [body.content.encode()])
+    record = services.start_import(path, dry_run=body.dry_run, dates=body.dates, repository_id=body.repository_id)
     return Status(201, find(Import.objects.with_waiting(), record.pk))
 
 
 @router.get("/imports", response=list[ImportOut])
-def list_imports(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
-    """Newest first."""
+def list_imports(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Import]:
+    """The imports, newest first."""
     return paging.of(Import.objects.with_waiting(), request, response)
 
 
@@ -111,60 +112,50 @@ def get_import(request: HttpRequest, import_id: int) -> Import:
 
 
 @router.get("/imports/{import_id}/undo", response=UndoPreviewOut)
-def preview_undo(request: HttpRequest, import_id: int) -> object:
-    """Which tasks undoing it would delete, and which it would keep."""
-    from agentic_site.import_export.imports import services
-
+def preview_undo(request: HttpRequest, import_id: int) -> services.UndoPreview:
+    """The tasks that undoing the import would delete, and those that it would keep."""
     return services.preview_undo(find(Import, import_id), 100)
 
 
 @router.post("/imports/{import_id}/undo", response=ImportOut)
 def undo(request: HttpRequest, import_id: int) -> Import:
-    """Delete the tasks that it added, except those that were changed since. `counts.kept` says how many stay."""
-    from agentic_site.import_export.imports.services import undo_import
-
-    return find(Import.objects.with_waiting(), undo_import(find(Import, import_id)).pk)
+    """Deletes the tasks that the import added, except those changed since. `counts.kept` says how many stay."""
+    return find(Import.objects.with_waiting(), services.undo_import(find(Import, import_id)).pk)
 
 
 @router.get("/imports/{import_id}/commands", response=list[HeldCommandOut])
-def list_held_commands(request: HttpRequest, response: HttpResponse, import_id: int, paging: Query[Paging]) -> Any:
-    """What it brought that the app would run. None of it does until it is accepted."""
+def list_held_commands(
+    request: HttpRequest, response: HttpResponse, import_id: int, paging: Query[Paging]
+) -> list[HeldCommand]:
+    """The commands that the import brought. None of them runs until it is accepted."""
     return paging.of(find(Import, import_id).commands.all(), request, response)
 
 
 @router.post("/imports/{import_id}/accept", response=ImportOut)
 def accept(request: HttpRequest, import_id: int, body: AcceptCommandsIn | None = None) -> Import:
-    """Its commands with these `ids`, or all."""
-    from agentic_site.import_export.imports.held_commands import accept_commands
-
+    """Accepts the import's commands with these `ids`, or all of them."""
     accept_commands(find(Import, import_id), body.ids if body else None)
     return find(Import.objects.with_waiting(), import_id)
 
 
 @router.get("/export")
 def download_export(request: HttpRequest, kind: Kind = "json", repository_id: int | None = None) -> HttpResponseBase:
-    """One file a task comes as a zip archive."""
+    """Downloads an export. The kind `files`, one file a task, comes as a zip archive."""
     return views.exported(kind, repository_id)
 
 
 @router.post("/export")
-def write_export(request: HttpRequest, body: ExportIn) -> dict[str, Any]:
-    """To a path on the server's machine: a folder for `files`, else a file."""
-    from agentic_site.import_export.exports.services import export_to
-
+def write_export(request: HttpRequest, body: ExportIn) -> Mapping[str, object]:
+    """Writes an export to a path on the server's machine: a folder for `files`, else a file."""
     return export_to(body.path, body.kind, body.repository_id)
 
 
 @router.get("/backups", response=list[BackupOut])
-def list_backups(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
-    """Those in the data folder, newest first."""
-    from agentic_site.import_export import backups
-
+def list_backups(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[backups.Backup]:
+    """The backups in the data folder, newest first."""
     return [backups.describe(path) for path in paging.of(backups.kept(), request, response)]
 
 
 @router.post("/backups", response={201: NewBackupOut})
-def create_backup(request: HttpRequest, body: BackupIn | None = None) -> Any:
-    from agentic_site.import_export.daily_backups import back_up_now
-
+def create_backup(request: HttpRequest, body: BackupIn | None = None) -> Status[backups.NewBackup]:
     return Status(201, back_up_now(body.path if body else ""))

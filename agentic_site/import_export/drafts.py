@@ -1,17 +1,17 @@
-"""Tasks as a reader found them, and the words and dates of other trackers in ours."""
+"""Drafts, which are tasks as a reader found them, and helpers that read other trackers' words and dates."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import JsonObject
 from tasks.parsing.dates import parse_deadline
 
 MAX_TASKS = 200_000
@@ -50,9 +50,9 @@ BULLET = re.compile(r"\s*(?:(?:[-*+•]|\d+[.)])\s+)?(?:\[([\sxX]?)\]\s+)?(.*)")
 
 @dataclass(slots=True)
 class Draft:
-    """Times are as they were written. Other tasks are named by their keys."""
+    """A task as its source has it. Times are still text, and other tasks are named by their keys."""
 
-    # Its id there. One that we made up begins with ~.
+    # The task's id in its source. A key that we made up begins with ~.
     key: str
     # The file, line or row, for messages.
     where: str
@@ -61,31 +61,31 @@ class Draft:
     status: str = ""
     priority: str = ""
     parent: str = ""
-    # Each with its reason.
+    # The keys of its blockers, each with the reason.
     waits_on: dict[str, str] = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
     people: list[str] = field(default_factory=list)
     requesters: list[str] = field(default_factory=list)
     # Each has `text`, and any of `kind`, `met`, `evidence`, `command` and `actor`.
-    checks: list[dict[str, Any]] = field(default_factory=list)
+    checks: list[JsonObject] = field(default_factory=list)
     # Each has `text`, and any of `author`, `created` and `actor`.
-    comments: list[dict[str, Any]] = field(default_factory=list)
+    comments: list[JsonObject] = field(default_factory=list)
     deadline: str = ""
     created: str = ""
     updated: str = ""
     started: str = ""
     held: bool = False
     summary: str = ""
-    next_steps: list[dict[str, Any]] = field(default_factory=list)
-    metadata: dict[str, Any] = field(default_factory=dict)
+    next_steps: list[JsonObject] = field(default_factory=list)
+    metadata: JsonObject = field(default_factory=dict)
 
 
 @dataclass
 class Reading:
     tracker: str = ""
     drafts: list[Draft] = field(default_factory=list)
-    # Only our own JSON has these.
-    tables: dict[str, list[dict[str, Any]]] | None = None
+    # Only our own JSON export has tables.
+    tables: dict[str, list[JsonObject]] | None = None
     notes: list[str] = field(default_factory=list)
     notes_left_out: int = 0
     _namesakes: Counter[str] = field(default_factory=Counter)
@@ -150,7 +150,7 @@ class Calendar:
         return parse_deadline(text)
 
 
-def text_of(value: Any) -> str:
+def text_of(value: object) -> str:
     if isinstance(value, dict | list):
         raise Invalid(_("It has a list or an object where a text belongs."))
     if isinstance(value, float) and value.is_integer():
@@ -158,30 +158,30 @@ def text_of(value: Any) -> str:
     return "" if value is None else str(value).replace("\r\n", "\n").strip()
 
 
-def texts_of(value: Any) -> list[str]:
-    """From a list, or from one text with commas or semicolons."""
+def texts_of(value: object) -> list[str]:
+    """Return the texts in a list, or in one text with commas or semicolons."""
     parts = value if isinstance(value, list) else re.split(r"[,;\n]", text_of(value))
     return [text for each in parts if (text := text_of(each))]
 
 
-def checks_in(text: Any, kind: str = "criterion") -> list[dict[str, Any]]:
-    """One a line, with or without a bullet and a box."""
+def checks_in(text: object, kind: str = "criterion") -> list[JsonObject]:
+    """Read one check from each line, with or without a bullet and a box."""
     lines = filter(None, map(BULLET.match, text_of(text).splitlines()))
     return [{"text": line[2], "kind": kind, "met": line[1] in ("x", "X")} for line in lines if line[2].strip()]
 
 
 def escaped(text: str) -> str:
-    """One line of plain text, to stand in Markdown."""
+    """Return the text on one line, with Markdown's signs escaped."""
     return re.sub(r"([\\`*_\[\]<>#&~|])", r"\\\1", " ".join(text.split()))
 
 
-def with_sections(description: Any, sections: dict[str, Any]) -> str:
+def with_sections(description: str, sections: Mapping[str, str]) -> str:
     more = [f"## {heading}\n\n{text}" for heading, value in sections.items() if (text := text_of(value))]
     return "\n\n".join(filter(None, [text_of(description), *more]))
 
 
-class Record(dict[str, Any]):
-    """One task in a tracker's own terms. What no reader takes from it becomes metadata."""
+class Record(JsonObject):
+    """A task in a tracker's own terms. Reading a field removes it, and what is left becomes metadata."""
 
     def text(self, *names: str) -> str:
         return next(filter(None, [text_of(self.pop(name, None)) for name in names]), "")
@@ -192,13 +192,13 @@ class Record(dict[str, Any]):
     def records(self, name: str) -> list["Record"]:
         return records_in(self.pop(name, None) or [], name)
 
-    def rest(self, *derived: str) -> dict[str, Any]:
+    def rest(self, *derived: str) -> JsonObject:
         own = self.pop("metadata") if isinstance(self.get("metadata"), dict) else {}
         rest = {name: value for name, value in self.items() if name not in derived and value not in ("", None, [], {})}
         return own | {f"{name}_" if name in own else name: value for name, value in rest.items()}
 
 
-def records_in(value: Any, name: str) -> list[Record]:
+def records_in(value: object, name: str) -> list[Record]:
     if not isinstance(value, list) or not all(isinstance(each, dict) for each in value):
         raise Invalid(_("“%(name)s” must be a list of objects.") % {"name": name})
     return [Record(each) for each in value]

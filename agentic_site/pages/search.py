@@ -1,7 +1,6 @@
 """The Search page and the command palette."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
@@ -25,7 +24,7 @@ class Command:
     label: str
     icon: str
     url: str = ""
-    # The `data-action` of an element on the page, which it presses.
+    # The `data-action` of an element on the page, which the command presses.
     action: str = ""
     key: str = ""
     is_outside: bool = False
@@ -33,14 +32,14 @@ class Command:
 
 def page(request: HttpRequest) -> HttpResponse:
     kind, offset = request.GET.get("kind", ""), number_in(request, "offset")
-    hits: list[Any] = index.search(request.GET.get("q", ""), kind if kind in index.KINDS else "", HITS + 1, offset)
+    hits = index.search(request.GET.get("q", ""), kind if kind in index.KINDS else "", HITS + 1, offset)
     next_url = url_at(request, offset + HITS) if len(hits) > HITS else ""
     shown = Page(hits[:HITS], next_url, url_at(request, max(offset - HITS, 0)) if offset else "")
     return render(request, "agentic_site/pages/search.html", {"page": shown, "kinds": index.KINDS.values()})
 
 
 def palette(request: HttpRequest) -> HttpResponse:
-    """`has` names the actions that the page offers now."""
+    """Render the palette's matches. The parameter `has` names the actions that the open page offers."""
     typed, offered = request.GET.get("q", "").strip()[:200], request.GET.getlist("has")
     places = [*navigation.MAIN, *navigation.FOOT, *navigation.OTHERS]
     sections = {

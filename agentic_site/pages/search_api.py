@@ -1,5 +1,3 @@
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema
@@ -22,8 +20,10 @@ class HitOut(Schema):
 
 
 @router.get("/search", response=list[HitOut], auth=agents_too)
-def search(request: HttpRequest, response: HttpResponse, paging: Query[Paging], q: str = "", kind: str = "") -> Any:
-    """Over tasks, items, comments and transcripts, best first. Any text is a valid query."""
+def search(
+    request: HttpRequest, response: HttpResponse, paging: Query[Paging], q: str = "", kind: str = ""
+) -> list[dict[str, object]]:
+    """Searches tasks, items, comments and transcripts, best first. Any text is a valid query."""
     hits = index.search(q, kind and one_of(list(index.KINDS), kind, _("Kind")), paging.limit + 1, paging.offset)
     if len(hits) > paging.limit:
         paging.link_next(request, response)

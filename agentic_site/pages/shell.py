@@ -1,8 +1,7 @@
-"""What every page shows around its own content."""
+"""The sidebar, theme and notices that every page shows around its own content."""
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
@@ -18,7 +17,7 @@ SIDEBAR_TASKS = 30
 
 
 class Shell:
-    """Lazy, so that a fragment pays for none of it."""
+    """The `shell` of a template's context. Each part is read on first use, so a fragment pays for none."""
 
     is_demo = settings.IS_DEMO
     main_pages = navigation.MAIN
@@ -39,7 +38,7 @@ class Shell:
         return disk.full(*disk.own_folders())
 
     def themes_stamp(self) -> str:
-        """Blank unless saving a file could change this page."""
+        """Return a stamp of the themes' files, or "" if saving one could not change this page."""
         is_listing = getattr(self._request.resolver_match, "url_name", "") == "appearance"
         return themes.stamp() if is_listing or not self.theme.is_built_in else ""
 
@@ -56,24 +55,23 @@ class Shell:
         return working_task_ids()
 
     @cached_property
-    def tasks(self) -> list[dict[str, Any]]:
-        """Those that need you, then the most recently changed."""
+    def tasks(self) -> list[dict[str, object]]:
+        """The sidebar's tasks: first those that need you, then the most recently changed."""
         in_flight = Task.objects.in_flight().values("pk", "title", "status")
         needy = in_flight.filter(pk__in=self.gate_task_ids[:SIDEBAR_TASKS]).order_by()
-        rows: dict[int, dict[str, Any]] = {
-            row["pk"]: {**row, "tags": []} for row in [*needy, *in_flight[:SIDEBAR_TASKS]]
-        }
+        rows = {row["pk"]: row for row in [*needy, *in_flight[:SIDEBAR_TASKS]]}
+        tags: dict[int, list[str]] = {pk: [] for pk in rows}
         for pk, name in Task.tags.through.objects.filter(task__in=rows).values_list("task", "tag__name"):
-            rows[pk]["tags"].append(name)
-        return list(rows.values())
+            tags[pk].append(name)
+        return [{**row, "tags": tags[pk]} for pk, row in rows.items()]
 
 
-def shell(request: HttpRequest) -> dict[str, Any]:
+def shell(request: HttpRequest) -> dict[str, Shell]:
     return {"shell": Shell(request)}
 
 
 def timeline_position(get_response: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    """Middleware. A page notes the newest event before it reads anything, so its socket misses no later one."""
+    """Middleware that notes the newest event before a page reads anything, so its socket misses no later one."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.method == "GET" and not request.path.startswith("/api/"):

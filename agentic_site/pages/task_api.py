@@ -1,24 +1,20 @@
-"""A task as a whole, which has a part in several areas."""
+"""The API routes of a task as a whole, which has a part in several apps."""
 
+from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
 
-from django.db.models import Count, F, FloatField, Q
+from django.db.models import Count, F, FloatField, Q, QuerySet
 from django.db.models.functions import Cast
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from ninja import Field, Query, Router, Schema, Status
 
+from agentic_site.pages import task_services
 from agentic_site.pages.here import locate
-from agents.harnesses.services import assign_harness
 from agents.runs.schemas import RunOut, SessionOut, UsageOut
-from agents.runs.usage.budgets import set_budget
 from agents.runs.usage.totals import total
-from agents.workflows.extensions.discovery import scan
-from agents.workflows.services import enroll
 from agents.worktrees.schemas import WorktreeOut
 from items.api.schemas import LinkedItemOut, Waiting
-from items.services.imports import create_or_import
 from reviews.changes.schemas import ChangeOut
 from tasks.api import rows
 from tasks.api.graph import neighbours
@@ -39,10 +35,10 @@ from tasks.filters import TaskFilters
 from tasks.lib.errors import Invalid, find
 from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Involvement, Snapshot, Tag, Task
+from tasks.models.task import TaskQuerySet
 from tasks.parsing.advice import advice_for
 from tasks.services import restructure, tasks
 from tasks.services.restructure import restore_task as restore
-from tasks.services.status import one_change
 
 router = Router(tags=["tasks"])
 
@@ -50,7 +46,7 @@ rows.MORE_COLUMNS |= {"harness_id": F("assignment__harness"), "budget": Cast("as
 
 
 class NewTaskOut(TaskOut):
-    # What `atomic` would have refused it for.
+    # What `atomic` would have refused the task for.
     advice: list[str]
     # For an import: why its item could not be fetched.
     fetch_error: str | None = None
@@ -101,13 +97,13 @@ class TaskIn(TaskFields):
     people: list[str] = Field([], max_length=100)
     requesters: list[str] = Field([], max_length=100)
     atomic: bool = False
-    # Import it from there. A resource that is on a task already gives 409, unless `again`.
+    # Import the task from a link. A resource that is on a task already gives 409, unless `again`.
     github_url: str = ""
     slack_url: str = ""
     again: bool = False
     # A folder. Without `repository_ids`, the repository that holds it is linked.
     here: str = ""
-    # Enroll it in this.
+    # The name of a workflow to enroll the task in.
     workflow: str = ""
 
 
@@ -147,7 +143,7 @@ class Narrowing(Schema):
     # A folder: only the tasks of the repository that holds it.
     here: str = ""
 
-    def of(self, request: HttpRequest, tasks: Any) -> Any:
+    def of(self, request: HttpRequest, tasks: TaskQuerySet) -> QuerySet[Task]:
         query = request.GET.copy()
         if self.here:
             if not (repository_id := locate(self.here)["repository_id"]):
@@ -156,33 +152,15 @@ class Narrowing(Schema):
         return TaskFilters(query, tasks).rows if query.keys() - {"limit", "offset"} else tasks
 
 
-def save(task: Task | None, fields: dict[str, Any]) -> Task:
-    harness_id, budget = fields.pop("harness_id", ...), fields.pop("budget", ...)
-    if workflow := fields.pop("workflow", ""):
-        scan()
-    with one_change():
-        task = tasks.update_task(task, **fields) if task else create_or_import(**fields)
-        if harness_id is not ...:
-            assign_harness(task, harness_id)
-        if budget is not ...:
-            set_budget(task, budget)
-        if workflow:
-            enroll(task, workflow)
-    return task
-
-
 @router.get("/tasks", response=list[TaskOut], auth=agents_too)
 def list_tasks(request: HttpRequest, paging: Query[TaskPaging], narrowing: Query[Narrowing]) -> HttpResponse:
-    """Last changed first."""
+    """The tasks, last changed first."""
     return task_list(request, narrowing.of(request, Task.objects.all()), paging)
 
 
 @router.post("/tasks", response={201: NewTaskOut}, auth=agents_too)
-def create_task(request: HttpRequest, body: TaskIn, waiting: Query[Waiting]) -> Any:
-    fields = body.given()
-    if (here := fields.pop("here", "")) and (repository_id := locate(here)["repository_id"]):
-        fields.setdefault("repository_ids", [repository_id])
-    task = save(None, fields)
+def create_task(request: HttpRequest, body: TaskIn, waiting: Query[Waiting]) -> Status[dict[str, object]]:
+    task = task_services.create_task(body.given())
     error = None
     if origin := task.associations.first():
         error = waiting.for_item(origin.item).fetch_error or None
@@ -192,12 +170,12 @@ def create_task(request: HttpRequest, body: TaskIn, waiting: Query[Waiting]) -> 
 
 @router.get("/tasks/ready", response=list[TaskOut], auth=agents_too)
 def list_ready_tasks(request: HttpRequest, paging: Query[TaskPaging], narrowing: Query[Narrowing]) -> HttpResponse:
-    """The open ones, best first: by priority, then deadline, then age."""
+    """The open tasks, best first: by priority, then deadline, then age."""
     return task_list(request, narrowing.of(request, Task.objects.ready()), paging)
 
 
 @router.post("/tasks/claim", response=TaskOut, auth=agents_too)
-def claim_task(request: HttpRequest, narrowing: Query[Narrowing], body: ClaimIn | None = None) -> Any:
+def claim_task(request: HttpRequest, narrowing: Query[Narrowing], body: ClaimIn | None = None) -> Mapping[str, object]:
     """Starts the best ready task, or `task_id`. Each goes to exactly one caller; with none ready the answer is 409."""
     body, candidates = body or ClaimIn(), narrowing.of(request, Task.objects.all())
     if body.task_id:
@@ -212,13 +190,13 @@ def list_deadlines(
     narrowing: Query[Narrowing],
     within_days: int = Query(7, ge=0, le=36500),
 ) -> HttpResponse:
-    """Soonest first. Overdue ones are always in, closed ones never."""
+    """The tasks with a deadline, soonest first. Overdue ones are always in, closed ones never."""
     return task_list(request, narrowing.of(request, Task.objects.due_within(within_days)), paging)
 
 
 @router.post("/tasks/batch", response=SnapshotOut, auth=agents_too)
 def change_tasks(request: HttpRequest, body: BatchIn) -> Snapshot:
-    """All or nothing. Restoring the snapshot in the answer undoes it."""
+    """Changes all of the tasks or none. Restoring the snapshot in the answer undoes it."""
     fields = {
         name: value for name, value in body.given().items() if name not in ("ids", "approve", "delete", "dependents")
     }
@@ -228,13 +206,12 @@ def change_tasks(request: HttpRequest, body: BatchIn) -> Snapshot:
         return restructure.delete_tasks(body.ids, body.dependents)
     if body.approve:
         return restructure.approve_tasks(body.ids)
-    tasks.look_before(fields, body.ids)
-    return restructure.edit_tasks(body.ids, lambda task: save(task, dict(fields)))
+    return task_services.update_tasks(body.ids, fields)
 
 
 @router.get("/tasks/{task_id}", response=TaskDetailOut, auth=agents_too)
-def get_task(request: HttpRequest, task_id: int) -> Any:
-    """With what hangs on it. Of comments, runs and timeline events it has the latest 20."""
+def get_task(request: HttpRequest, task_id: int) -> dict[str, object]:
+    """A task with its checks, links and work. Of comments, runs and timeline events it has the latest 20."""
     task = find(Task, task_id)
     involvements = list(task.involvements.select_related("person"))
     return {
@@ -257,33 +234,35 @@ def get_task(request: HttpRequest, task_id: int) -> Any:
 
 
 @router.patch("/tasks/{task_id}", response=TaskOut, auth=agents_too)
-def update_task(request: HttpRequest, task_id: int, body: TaskChanges) -> Any:
-    tasks.look_before(fields := body.given(), [task_id])
-    return task_row(save(find(Task, task_id), fields))
+def update_task(request: HttpRequest, task_id: int, body: TaskChanges) -> Mapping[str, object]:
+    return task_row(task_services.update_task(find(Task, task_id), body.given()))
 
 
 @router.post("/tasks/{task_id}/approve", response=TaskOut)
-def approve_task(request: HttpRequest, task_id: int) -> Any:
+def approve_task(request: HttpRequest, task_id: int) -> Mapping[str, object]:
     """Closes a task whose checks are all met, which frees those that wait on it."""
     return task_row(tasks.approve_task(find(Task, task_id)))
 
 
 @router.delete("/tasks/{task_id}", response={204: None})
-def delete_task(request: HttpRequest, task_id: int, dependents: str = "free") -> Any:
-    """Stops its runs and removes its worktrees, each after a checkpoint. `dependents`: free, reconnect or cascade."""
+def delete_task(request: HttpRequest, task_id: int, dependents: str = "free") -> Status[None]:
+    """Deletes a task, stops its runs, and removes its worktrees, each after a checkpoint.
+
+    `dependents` is free, reconnect or cascade.
+    """
     restructure.delete_tasks([task_id], dependents)
     return Status(204, None)
 
 
 @router.post("/tasks/{task_id}/restore", response=TaskOut)
-def restore_task(request: HttpRequest, task_id: int) -> Any:
+def restore_task(request: HttpRequest, task_id: int) -> Mapping[str, object]:
     """Brings back a deleted task, whole."""
     return task_row(restore(find(Task.with_deleted.all(), task_id)))
 
 
 @router.get("/tags", response=list[TagOut], auth=agents_too)
-def list_tags(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> Any:
-    """Those in use, with the number of their tasks."""
+def list_tags(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Tag]:
+    """The tags in use, with the number of their tasks."""
     counted = Tag.objects.annotate(count=Count("tasks", filter=Q(tasks__deleted_at=None)))
     return paging.of(counted.filter(count__gt=0).order_by("key"), request, response)
 

@@ -14,8 +14,8 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import timedelta
+from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
-from typing import Any
 from uuid import uuid4
 
 from django import db
@@ -30,7 +30,8 @@ from django_q.signals import pre_execute
 import agents.execution.run_job
 import agents.workflows.engine  # noqa: F401
 from agentic_site.config.lifeline import die_with_supervisor, lifeline
-from agentic_site.server import housekeeping  # noqa: F401
+from agentic_site.notifications import deliveries  # noqa: F401 - declares periodic work
+from agentic_site.server import housekeeping  # noqa: F401 - declares periodic work
 from agentic_site.server.mailbox import Mailbox
 from agents.execution.worker import ThisWorker
 from agents.job_queue.dispatcher import own_queue
@@ -51,17 +52,17 @@ IDLE, RECYCLED = -1, -2
 
 
 class Results:
-    """Has each worker file its own results. The stock queue needs a process for that, which costs 10 MB."""
+    """Has each worker file its own results, in place of django-q2's queue of results and its process."""
 
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
 
-    def put(self, task: dict[str, Any]) -> None:
+    def put(self, task: dict[str, object]) -> None:
         note_task(None)
         self.file(task)
 
-    def file(self, task: dict[str, Any]) -> None:
-        only: Any = SimpleQueue()
+    def file(self, task: dict[str, object]) -> None:
+        only = SimpleQueue[object]()
         only.put(task)
         only.put("STOP")
         try:
@@ -73,8 +74,9 @@ class Results:
 
 
 class Cluster(Sentinel):
-    most_workers = 5  # One may be watching verified worktrees.
+    most_workers = 5  # Verified worktrees may keep one busy with watching them.
     tick_seconds = 2.0
+    pusher: BaseProcess | None
 
     def __init__(self, queue: str = "jobs") -> None:
         # Plain events: the supervisor ends a cluster by signal, so no process waits on another's.
@@ -115,7 +117,7 @@ class Cluster(Sentinel):
                 return
         self.wind_down()
 
-    def spawn_process(self, target: Callable[..., None], *args: Any) -> Any:
+    def spawn_process(self, target: Callable[..., None], *args: object) -> BaseProcess:
         db.connections.close_all()  # A forked SQLite connection corrupts the database.
         return super().spawn_process(target, *args)
 
@@ -132,11 +134,11 @@ class Cluster(Sentinel):
                 self.result_queue.file(note.task | {"success": False, "result": cause, "stopped": timezone.now()})
             if note.on_death:
                 background.enqueue(note.on_death, *note.arguments)
-        except Exception:  # Such as a note that it was killed in the middle of.
+        except Exception:  # The worker may have been killed while it wrote its note.
             logger.exception("A job's failure could not be recorded. %s", cause)
 
     def _retire_a_spare(self) -> None:
-        """A burst of jobs leaves more idle workers than the one that is kept ready."""
+        """Stop one idle worker if there have been too many for two ticks, as after a burst of jobs."""
         had_surplus, self._has_surplus = self._has_surplus, self._spares() > 1
         if had_surplus and self._has_surplus:
             self._has_surplus = False
@@ -152,7 +154,7 @@ class Cluster(Sentinel):
         if not self._spares() and len(self.pool) < self.most_workers:
             self.spawn_worker()
         if not (self.pusher and self.pusher.is_alive()):
-            self.pusher: Any = self.spawn_pusher()
+            self.pusher = self.spawn_pusher()
 
 
 class RunCluster(Cluster):
@@ -167,7 +169,7 @@ class RunCluster(Cluster):
         background.call_due(background.LONG)
 
     def _spares(self) -> int:
-        """Each job here only starts a thread, so a busy worker is free again sooner than another could be forked."""
+        """Count busy workers too: a job here only starts a thread, which is quicker than forking another worker."""
         return sum(worker.timer.get_obj().value != RECYCLED for worker in self.pool)
 
     def wind_down(self) -> None:

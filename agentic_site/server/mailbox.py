@@ -1,6 +1,5 @@
 import pickle
 import socket
-from typing import Any
 
 BUFFER_BYTES = 128 * 1024
 
@@ -8,7 +7,7 @@ BUFFER_BYTES = 128 * 1024
 class Mailbox:
     """A queue between forked processes, any of which may be killed at any moment.
 
-    That of multiprocessing breaks for good if a reader dies holding its lock, or between a message's length and
+    A multiprocessing queue breaks for good if a reader dies holding its lock, or between a message's length and
     its body. A datagram needs no lock, and is read whole or not at all.
     """
 
@@ -20,5 +19,5 @@ class Mailbox:
     def put(self, message: object) -> None:
         self._sender.send(pickle.dumps(message))
 
-    def get(self) -> Any:
+    def get(self) -> object:
         return pickle.loads(self._receiver.recv(2 * BUFFER_BYTES))  # Linux doubles the size that it is asked for.

@@ -1,4 +1,4 @@
-"""At the start: one data folder is a database's home, and any other joins it as a worker."""
+"""Settles at start-up whether this data folder is its database's home, or joins that home as a worker."""
 
 from urllib.parse import urlsplit
 
@@ -23,7 +23,7 @@ def check_queue() -> None:
     if urlsplit(settings.QUEUE_URL).scheme not in ("redis", "rediss", "unix"):
         raise StartupError("AGENTIC_QUEUE_URL must look like redis://:password@host:6379/0.")
     try:
-        from redis import RedisError
+        from redis import RedisError  # noqa: PLC0415 - an optional extra
     except ImportError:
         raise StartupError(
             "AGENTIC_QUEUE_URL needs the package redis; install Agentic with its extra “redis”."
@@ -35,7 +35,7 @@ def check_queue() -> None:
 
 
 def require_home() -> None:
-    """Only a server takes a database over from another folder, as after a move to a new machine."""
+    """Refuse a database whose home is another data folder. A server may take it over once that has no worker."""
     if connection.vendor == "sqlite" or Host._meta.db_table not in connection.introspection.table_names():
         return
     name, mark = Host.objects.filter(is_home=True).values_list("name", "mark").first() or ("", _key_mark())

@@ -1,12 +1,10 @@
-"""`agentic backup`, `restore` and `database move`. They need no server, since they matter most when none starts.
+"""`agentic backup`, `restore` and `database move`. They need no server, since they matter most when none starts."""
 
-What they call is imported once Django is set up.
-"""
-
+# ruff: noqa: PLC0415 - models can be imported only after django.setup()
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO
 
 import django
 from django.conf import settings
@@ -17,9 +15,15 @@ from agentic_site.config import home
 from agentic_site.database import configuration
 from agentic_site.server.serve import claim_folder
 from tasks.lib.errors import Refused
+from tasks.lib.json_types import JsonObject
 
 
-def make_backup(path: str) -> dict[str, Any]:
+def set_up_django() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
+    django.setup()
+
+
+def make_backup(path: str) -> JsonObject:
     with _as_the_owner():
         from agentic_site.import_export import backups
 
@@ -60,8 +64,7 @@ def _alone() -> IO[str]:
 def _as_the_owner() -> Iterator[None]:
     if os.environ.get("AGENTIC_ACTOR") == "agent":
         raise Failure("Only a person can back up, restore or move the database.")
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "agentic_site.settings")
-    django.setup()
+    set_up_django()
     try:
         yield
     except Refused as refusal:

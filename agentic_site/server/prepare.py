@@ -1,5 +1,6 @@
 """Makes the data folder ready to serve: checks the set-up, then backs up and migrates."""
 
+# ruff: noqa: PLC0415 - the apps are imported only once they are known to be ours, and Django is set up
 import contextlib
 import gc
 import os
@@ -31,7 +32,9 @@ def prepare() -> None:
     _require_own_apps()
     django.setup()
     from agentic_site.import_export import backups
+    from agentic_site.import_export.imports.publish import finish_interrupted
     from agentic_site.server import membership
+    from agents.worktrees.root_folder import link_worktree_folder
     from tasks.lib import disk
     from tasks.lib.errors import Refused
     from tasks.lib.locks import locked
@@ -47,10 +50,8 @@ def prepare() -> None:
             membership.require_home()
             _migrate()
         membership.become_home()
-        from agents.worktrees.root_folder import link_worktree_folder  # It needs the apps.
-
         link_worktree_folder()
-        _finish_imports()
+        finish_interrupted()
     except Refused as refusal:
         raise StartupError(str(refusal)) from None
     except DatabaseError as error:
@@ -64,7 +65,7 @@ def prepare() -> None:
 
 
 def _may_be_damage(error: DatabaseError) -> bool:
-    """Going back to a backup mends neither a lock nor a full disk."""
+    """Tell whether a backup could mend the error. It mends neither a lock nor a full disk."""
     return not getattr(error.__cause__, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_FULL"))
 
 
@@ -108,7 +109,7 @@ def check_options() -> None:
 
 
 def _require_own_apps() -> None:
-    """Other projects also ship a package named `agents` or `tasks`, and would overwrite or shadow ours."""
+    """Refuse to start if another project's package named `agents` or `tasks` has overwritten or shadows ours."""
     for name in ("agents", "tasks"):
         package = import_module(name)
         if Path(package.__file__ or "").resolve().parents[1] != settings.PACKAGE.parent or not hasattr(
@@ -154,10 +155,10 @@ def _migrate() -> None:
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         if applied:
             _back_up()
-        # One transaction for all. Django notes some migrations only after their own, and a kill may come between.
+        # All migrations share a transaction. Django records some only after their own, and a kill may come between.
         with connection.constraint_checks_disabled(), transaction.atomic():
             call_command("migrate", verbosity=0)
-            # They name the old version's functions. Whatever waits is offered again from its row.
+            # Queued messages name the old version's functions. Whatever waits is offered again from its row.
             apps.get_model("django_q", "OrmQ").objects.all().delete()
 
 
@@ -173,12 +174,6 @@ def _back_up() -> None:
         raise StartupError(f"The upgrade needs a backup first, and has changed nothing: {error}") from None
     for old in sorted(backups.folder().glob("before-migration-*.sqlite3"))[:-BACKUPS_KEPT]:
         old.unlink()
-
-
-def _finish_imports() -> None:
-    from agentic_site.import_export.imports.publish import finish_interrupted
-
-    finish_interrupted()
 
 
 if __name__ == "__main__":

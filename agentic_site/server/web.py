@@ -1,24 +1,21 @@
 """The web process: Daphne on a socket that the supervisor holds, so a restart never loses the port."""
 
+# ruff: noqa: PLC0415 - Daphne must install Twisted's reactor before Django is loaded
 import gc
 import sys
 
 from agentic_site.config.lifeline import die_with_supervisor
-
-# Libraries load these if they can: httpx for its command line, and Twisted for TLS, which we never serve.
-UNUSED = ("httpx._main", "OpenSSL")
 
 
 def main(descriptor: str) -> None:
     die_with_supervisor()
     # Each query lets go of the interpreter. Getting it back slowly would stretch the time that a write holds the lock.
     sys.setswitchinterval(0.0005)
-    sys.modules.update(dict.fromkeys(UNUSED))  # type: ignore[arg-type]
-    from daphne.server import Server  # Before Django: it installs Twisted's reactor.
+    from daphne.server import Server
 
     from agentic_site.asgi import application
     from agentic_site.notifications import detector
-    from agentic_site.urls import urlpatterns  # noqa: F401  (Loaded now, not during the first request.)
+    from agentic_site.urls import urlpatterns  # noqa: F401 - loaded now, not during the first request
 
     gc.collect()  # What the imports left over would be frozen too.
     gc.freeze()  # Else a full collection walks all of Django, and stalls a request for a tenth of a second.

@@ -1,4 +1,4 @@
-"""`agentic-stack`. The supervisor imports this, so the rest is imported late."""
+"""`agentic-stack`: a tray icon with the current task, and a hotkey that opens the stack."""
 
 import os
 import sys
@@ -23,6 +23,6 @@ def can_accompany_server() -> bool:
 
 
 def main() -> None:
-    from agentic_site.client.tray.command import run
+    from agentic_site.client.tray.command import run  # noqa: PLC0415 - the supervisor imports this package
 
     run()

@@ -1,9 +1,9 @@
-"""What the right-hand pane says of the selected row."""
+"""Builds the right-hand pane's lines for the selected row."""
 
 from agentic_site.client.cli.output import fields
 from agentic_site.client.cli.prompts import cost_of
-from agentic_site.client.http import Api, Refusal
-from agentic_site.client.tui.board import Record, Row
+from agentic_site.client.http import Api, JsonObject, Refusal
+from agentic_site.client.tui.board import Row
 from agentic_site.client.tui.text import BLANK, Span, facts, lines, mark, one_line, section
 from agentic_site.client.tui.transcript import Transcript
 
@@ -17,7 +17,7 @@ def title_of(row: Row) -> str:
 
 
 def at_hand(row: Row) -> list[Span]:
-    """What can be shown before the server has been asked."""
+    """Return the lines that can be shown before the server has been asked."""
     if row.kind == "gate":
         return gate_lines(row.record)
     if row.kind == "workflow":
@@ -29,13 +29,13 @@ def read_task(api: Api, task_id: int) -> list[Span]:
     task = api.get(f"/tasks/{task_id}")
     try:
         enrollment = api.get(f"/tasks/{task_id}/workflow")
-    except Refusal:  # It was never enrolled.
+    except Refusal:  # The task was never enrolled.
         enrollment = None
     return task_lines(task, enrollment)
 
 
 def read_run(api: Api, transcript: Transcript) -> tuple[list[Span], bool]:
-    """Its lines, and whether it has ended."""
+    """Return a run's lines, and whether it has ended."""
     run = api.get(f"/runs/{transcript.run_id}")  # First: a run that has ended has all its events.
     transcript.catch_up(api)
     cost = run["cost"] and cost_of(run["cost"], run["is_usage_partial"])
@@ -50,7 +50,7 @@ def read_run(api: Api, transcript: Transcript) -> tuple[list[Span], bool]:
     ], bool(run["ended_at"])
 
 
-def task_lines(task: Record, enrollment: Record | None) -> list[Span]:
+def task_lines(task: JsonObject, enrollment: JsonObject | None) -> list[Span]:
     due = task["deadline"] and fields()({"due": task["deadline"]}, False).replace("  ", " ")
     tags = " ".join(f"#{tag}" for tag in task["tags"])
     checks = [f"[{'x' if each['met'] else ' '}] {each['text'] or each['command']}" for each in task.get("checks", [])]
@@ -73,7 +73,7 @@ def task_lines(task: Record, enrollment: Record | None) -> list[Span]:
     ]
 
 
-def enrollment_lines(enrollment: Record) -> list[Span]:
+def enrollment_lines(enrollment: JsonObject) -> list[Span]:
     return [
         *facts(enrollment["name"], enrollment["status"]),
         *(_listed(each, f"{each['step']}: {each['outcome'] or each['status']}") for each in enrollment["visits"][-10:]),
@@ -81,8 +81,8 @@ def enrollment_lines(enrollment: Record) -> list[Span]:
     ]
 
 
-def gate_lines(gate: Record) -> list[Span]:
-    """All that an answer would allow, uncut."""
+def gate_lines(gate: JsonObject) -> list[Span]:
+    """Return all that answering a gate would allow, uncut."""
     detail = gate["detail"]
     found = lines(gate["title"], "bold")
     for name in ("reason", "command", "input"):
@@ -95,5 +95,5 @@ def gate_lines(gate: Record) -> list[Span]:
     return found
 
 
-def _listed(record: Record, text: str) -> Span:
+def _listed(record: JsonObject, text: str) -> Span:
     return f"{mark(record['status'])[0]} {one_line(text)}", ""

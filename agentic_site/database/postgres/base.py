@@ -6,30 +6,33 @@ Writers take turns, so a transaction's checks still hold when it writes, and ids
 import select
 import time
 from collections.abc import Callable
+from json import JSONEncoder
 from typing import Any
 
 import psycopg
 from django.conf import settings
-from django.db import OperationalError
+from django.db import DEFAULT_DB_ALIAS, OperationalError
 from django.db.backends.postgresql import base, operations
+from psycopg.abc import Buffer
 from psycopg.pq import TransactionStatus
 from psycopg.types.string import StrDumperUnknown
 
+from agentic_site.database.configuration import Database
 from tasks.lib.transactions import CHANNEL, current_manner
 
 TAKE_A_TURN = "SET LOCAL lock_timeout = '30s'; SELECT pg_advisory_xact_lock(1)"
 # A host that is cut off during its turn must not keep it.
 GIVE_UP_SOON = "SET LOCAL idle_in_transaction_session_timeout = '4s'"
-# For a heartbeat, which the next one replaces.
+# A heartbeat need not survive a crash, since the next one replaces it.
 NEED_NOT_LAST = "SET LOCAL synchronous_commit = off"
 WRITES = ("INSERT", "UPDATE", "DELETE")
-# For a server that is being restarted.
+# Workers wait this long for a database server that is being restarted.
 RECONNECT_SECONDS = 20
 INTEGERS = ("IntegerField", "PositiveIntegerField")
 
 
 class TextDumper(StrDumperUnknown):
-    def dump(self, obj: str) -> Any:
+    def dump(self, obj: str) -> Buffer | None:
         return super().dump(obj.replace("\0", "\ufffd"))  # PostgreSQL has no text with a NUL.
 
 
@@ -40,10 +43,10 @@ class DatabaseOperations(operations.DatabaseOperations):
         for name in INTEGERS
     }
 
-    def adapt_integerfield_value(self, value: Any, internal_type: str) -> Any:
+    def adapt_integerfield_value(self, value: int | None, internal_type: str) -> int | None:
         return value
 
-    def adapt_json_value(self, value: Any, encoder: Any) -> Any:
+    def adapt_json_value(self, value: object, encoder: type[JSONEncoder] | None) -> str:
         return operations.get_json_dumps(encoder)(value)  # type: ignore[attr-defined]
 
 
@@ -55,11 +58,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
         **dict.fromkeys(INTEGERS, "bigint"),
     }
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, settings_dict: Database, alias: str = DEFAULT_DB_ALIAS) -> None:
+        super().__init__(settings_dict, alias)
         self.execute_wrappers.append(self._execute_alone)
 
-    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+    def get_new_connection(self, conn_params: dict[str, object]) -> psycopg.Connection:
         deadline = time.monotonic() + (RECONNECT_SECONDS if settings.CLUSTER else 0)
         while True:
             try:
@@ -73,7 +76,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 return connection
 
     def ensure_connection(self) -> None:
-        """Between transactions, one that the server has dropped is replaced before anything is sent over it."""
+        """Connect. Between transactions, replace a connection that the server has dropped before it is used."""
         super().ensure_connection()
         while self.autocommit and not self.in_atomic_block and is_dropped(self.connection):
             self.connection.close()
@@ -89,10 +92,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 self.connection.close()
                 raise
 
-    def _execute_alone(self, execute: Callable[..., Any], sql: Any, params: Any, many: bool, context: Any) -> Any:
+    def _execute_alone(
+        self, execute: Callable[..., psycopg.Cursor], sql: str, params: object, many: bool, context: dict[str, Any]
+    ) -> psycopg.Cursor:
         is_alone = not many and isinstance(sql, str) and not self.in_atomic_block and _is_idle(self.connection)
         verb = sql.lstrip()[:6] if is_alone else ""
-        if verb in WRITES:  # It is sent in one piece with the wait for its turn, which so lasts no round trip.
+        if verb in WRITES:  # Sent together with the wait for its turn, so the turn lasts no round trip.
             cursor = execute("; ".join([*_prelude(), sql]), params, many, context)
             while cursor.nextset():
                 pass
@@ -107,8 +112,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         return execute(sql, params, many, context)
 
 
-def is_dropped(connection: Any) -> bool:
-    """A server speaks to an idle connection only to end it."""
+def is_dropped(connection: psycopg.Connection) -> bool:
+    """Tell whether the server has ended the connection. It writes to an idle one for no other reason."""
     if connection.closed or not _is_idle(connection):
         return connection.closed
     waiting = select.poll()
@@ -116,12 +121,12 @@ def is_dropped(connection: Any) -> bool:
     return bool(waiting.poll(0))
 
 
-def _is_idle(connection: Any) -> bool:
+def _is_idle(connection: psycopg.Connection) -> bool:
     return connection.info.transaction_status == TransactionStatus.IDLE
 
 
 def _prelude() -> list[str]:
-    """The notification is sent when the transaction commits."""
+    """Return the statements that open a write: waiting for its turn, and a notification that is sent on commit."""
     manner = current_manner()
     if not (manner.waits_its_turn or manner.topic):
         return [NEED_NOT_LAST]

@@ -1,4 +1,4 @@
-"""Many rows at once, in transactions short enough that nobody else waits."""
+"""Inserts an import's rows in transactions short enough that nobody else waits."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -37,12 +37,12 @@ class Progress:
 
 
 def last_id(model: Model) -> int:
-    """The highest that was ever given out."""
+    """Return the highest id that the model's table has ever given out."""
     return sequences.last_id(connection, model._meta.db_table)
 
 
 def reserve(record: Import, model: Model, first: int, last: int) -> None:
-    """In a transaction. From now on those ids are the import's, so that it can find its rows after a crash."""
+    """Give a range of ids to the import, so that it can find its rows after a crash. Call it in a transaction."""
     sequences.skip_to(connection, model._meta.db_table, last)
     record.store(rows=record.rows | {export_name(model): {"from": first, "to": last}})
 
@@ -61,13 +61,13 @@ def rows_of(record: Import, model: Model) -> models.QuerySet[Any]:
     )
 
 
-def default_of(field: Field) -> Any:
+def default_of(field: Field) -> object:
     is_stamped = getattr(field, "auto_now", False) or getattr(field, "auto_now_add", False)
     return timezone.now() if is_stamped else field.get_default()
 
 
 def insert(model: Model, rows: Sequence[Row], progress: Progress) -> None:
-    """In SQL, since `bulk_create` takes four times as long and overwrites the times of creation."""
+    """Insert rows in SQL, since `bulk_create` takes four times as long and overwrites the times of creation."""
     fields = [field for field in stored_fields(model) if not field.primary_key or (rows and field.attname in rows[0])]
     columns = [(field.attname, (store := _storing(field)), store(default_of(field))) for field in fields]
     names = ", ".join(connection.ops.quote_name(field.column or "") for field in fields)
@@ -79,7 +79,7 @@ def insert(model: Model, rows: Sequence[Row], progress: Progress) -> None:
         progress.advance(len(batch))
 
 
-def _storing(field: Field) -> Callable[[Any], Any]:
+def _storing(field: Field) -> Callable[[object], Any]:
     database = transaction.get_connection()
     return (
         (lambda value: value)

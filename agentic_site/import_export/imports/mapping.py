@@ -1,11 +1,10 @@
-"""One draft in our own terms, by the rules of our models. It writes nothing."""
+"""Turns a draft into rows that follow the rules of our models. It writes nothing."""
 
 import hashlib
 import json
 from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import cache
-from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.utils.text import Truncator
@@ -36,7 +35,7 @@ class Mapped:
     comments: list[Row]
 
 
-def storable(value: Any) -> bytes:
+def storable(value: object) -> bytes:
     try:
         text = json.dumps(value, ensure_ascii=False, default=str)
         if "\\u0000" not in text.replace("\\\\", ""):
@@ -52,7 +51,7 @@ def digest_of(draft: Draft) -> str:
 
 
 def require_valid(model: Model, row: Row) -> Row:
-    """The fields' own validators and choices, without the cost of an instance."""
+    """Check a row by its fields' validators and choices, without the cost of a model instance."""
     rules = _rules(model)
     for name, value in row.items():
         if value and name in rules:
@@ -68,7 +67,7 @@ def require_valid(model: Model, row: Row) -> Row:
 
 
 @cache
-def _rules(model: Model) -> dict[str, tuple[Field, list[Any]]]:
+def _rules(model: Model) -> dict[str, tuple[Field, list[object]]]:
     ruled = [field for field in stored_fields(model) if not field.is_relation and (field.validators or field.choices)]
     return {field.attname: (field, [value for value, _label in field.flatchoices]) for field in ruled}
 

@@ -1,11 +1,13 @@
+"""Reads Backlog.md's task files and its JSON list."""
+
 import re
 from pathlib import Path
-from typing import Any
 
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.drafts import Draft, Reading, Record, checks_in, records_in, with_sections
 from agentic_site.import_export.readers.files import FRONT_MATTER, at, front_matter, read_text
+from tasks.lib.json_types import JsonObject
 
 MARKER = re.compile(r"(?m)^<!-- [A-Z_:]+:(BEGIN|END) -->[ \t]*$")
 COMMENT = re.compile(r"(?ms)^((?:\w+: [^\n]*\n){1,5})---[ \t]*\n(.*?)\n---[ \t]*$(?=\s*(?:\Z|\w+: ))")
@@ -34,13 +36,13 @@ def read_files(reading: Reading, files: list[Path]) -> None:
             _read_body(draft, body)
         if path.parent.parent.name == "archive":
             draft.status = draft.status if draft.status.lower() == "done" else "archived"
-            # It gives an archived task's id out again.
+            # Backlog.md gives an archived task's id out again.
             draft.key += " (archived)" if draft.key in keys else ""
         keys.add(draft.key)
         reading.add(draft)
 
 
-def read_list(reading: Reading, document: dict[str, Any], name: str) -> None:
+def read_list(reading: Reading, document: JsonObject, name: str) -> None:
     reading.tracker = "Backlog.md"
     reading.note(name, _("This list has no descriptions, criteria or dependencies; the project’s folder has."))
     with at(name):
@@ -73,7 +75,7 @@ def _draft(task: Record, where: str) -> Draft:
 
 
 def _in_utc(time: str) -> str:
-    """It writes UTC without saying so."""
+    """Mark a time as UTC, which Backlog.md writes without saying so."""
     return f"{time}Z" if re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d", time) else time
 
 
@@ -96,7 +98,7 @@ def _read_body(draft: Draft, body: str) -> None:
 
 
 def _sections(body: str) -> dict[str, str]:
-    """By heading. One between two markers or in a code block is part of the text."""
+    """Split a body by its headings. A heading between two markers or in a code block is part of the text."""
     sections: dict[str, list[str]] = {"": []}
     lines, is_marked, is_code = sections[""], False, False
     for line in body.split("\n"):

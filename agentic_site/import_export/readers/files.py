@@ -1,17 +1,17 @@
-"""Bytes to text, and text to data, within limits."""
+"""Reads text, JSON and YAML front matter for the readers, within limits."""
 
 import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import yaml
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.drafts import Record
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import Json
 
 MAX_NESTING = 50
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
@@ -19,7 +19,7 @@ FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)(.*)", re.DOT
 
 @contextmanager
 def at(where: str) -> Iterator[None]:
-    """Says where a refusal comes from."""
+    """Put `where` before the message of any Invalid that the block raises."""
     try:
         yield
     except Invalid as error:
@@ -38,8 +38,8 @@ def read_text(path: Path) -> str:
     return text
 
 
-def json_values(text: str, name: str) -> list[tuple[str, Any]]:
-    """One document, or one a line, each with where it is."""
+def json_values(text: str, name: str) -> list[tuple[str, Json]]:
+    """Parse one JSON document, or one a line. Return each with its place, for messages."""
     decoder, found, place, line, counted = json.JSONDecoder(), [], 0, 1, 0
     while start := re.compile(r"[^\s,]").search(text, place):
         line, counted = line + text.count("\n", counted, start.start()), start.start()
@@ -62,7 +62,7 @@ def too_deep() -> str:
     return _("It is nested more than 50 levels deep.")
 
 
-def require_shallow(value: Any) -> None:
+def require_shallow(value: object) -> None:
     level = [value]
     for _depth in range(MAX_NESTING + 1):
         nested = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)]
@@ -72,7 +72,7 @@ def require_shallow(value: Any) -> None:
 
 
 def front_matter(text: str, typed: bool = False) -> tuple[Record, str]:
-    """Unless `typed`, every value is a text, so that the id 2.10 and the title “no” stay what they are."""
+    """Split a file into YAML fields and body. Unless `typed`, values stay text, such as the id 2.10 or “no”."""
     if not (found := FRONT_MATTER.match(text)):
         raise Invalid(_("It does not begin with fields between two lines of “---”."))
     name = "SafeLoader" if typed else "BaseLoader"

@@ -1,4 +1,4 @@
-"""CSV, as spreadsheets and other trackers save it."""
+"""Reads CSV, as spreadsheets and other trackers save it."""
 
 import csv
 import io
@@ -6,13 +6,13 @@ import json
 import re
 from collections import Counter
 from itertools import islice
-from typing import Any
 
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.drafts import Draft, Reading, checks_in, folded, texts_of
 from agentic_site.import_export.readers.files import at
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import JsonObject
 
 ROWS_ABOVE_HEADER = 30
 # The earlier name wins where a sheet has two. Columns that repeat one name are read together.
@@ -67,7 +67,7 @@ def _row_of(name: str, number: int) -> str:
 
 
 def _find_header(text: str, name: str) -> tuple[str, int, list[str]]:
-    """The first of the top rows that names a title and another column; else the first that names a title."""
+    """Return the delimiter, number and cells of the first row that names a title, preferring one of several cells."""
     found = []
     for delimiter in ",;\t|":
         rows = csv.reader(io.StringIO(text[:100_000]), delimiter=delimiter, skipinitialspace=True)
@@ -123,7 +123,7 @@ def _draft(cells: list[str], header: list[str], places: dict[str, list[int]], wh
     return draft
 
 
-def _metadata(text: str) -> dict[str, Any]:
+def _metadata(text: str) -> JsonObject:
     try:
         found = json.loads(text or "{}")
     except (ValueError, RecursionError):
@@ -132,12 +132,12 @@ def _metadata(text: str) -> dict[str, Any]:
 
 
 def _id(text: str) -> str:
-    """A spreadsheet may have made 12.0 of 12."""
+    """Return an id without its #, or the .0 that a spreadsheet may have added."""
     return re.sub(r"^(\d+)\.0$", r"\1", text.removeprefix("#"))
 
 
 def _resolve_names(drafts: list[Draft]) -> None:
-    """A cell names other rows by id or by title, and a title may hold a comma."""
+    """Turn the cells that name other rows into keys. They name them by id or by title, which may hold a comma."""
     titles = Counter(each.title.casefold() for each in drafts)
     keys = {each.title.casefold(): each.key for each in drafts if titles[each.title.casefold()] == 1}
     keys |= {each.key.casefold(): each.key for each in drafts}

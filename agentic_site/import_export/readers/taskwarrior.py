@@ -1,3 +1,5 @@
+"""Reads Taskwarrior's export and its data folder."""
+
 import json
 import re
 import sqlite3
@@ -5,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -13,13 +14,14 @@ from django.utils.translation import gettext as _
 from agentic_site.import_export.drafts import Calendar, Draft, Reading, Record
 from agentic_site.import_export.readers.files import at, line_of, read_text
 from tasks.lib.errors import Invalid
+from tasks.lib.json_types import Json
 
 PAIR = re.compile(r'(?<![^\s\[])([^\s:\[]+):"((?:[^"\\]|\\.)*)"')
 TIMES = ("entry", "modified", "start", "end", "due", "wait", "scheduled", "until")
 
 
 def read_task(reading: Reading, task: Record, where: str) -> None:
-    """As `task export` writes it."""
+    """Read a task as `task export` writes it."""
     status, started = task.text("status"), task.text("start")
     if status == "recurring":
         reading.note(where, _("Left out the pattern of a recurring task; its occurrences are imported."))
@@ -48,7 +50,7 @@ def read_task(reading: Reading, task: Record, where: str) -> None:
 
 
 def read_store(reading: Reading, files: list[Path]) -> None:
-    """Version 3 keeps a database, and leaves the text files of version 2 behind."""
+    """Read the database of version 3 if there is one, and else the text files of version 2, which 3 leaves behind."""
     databases = [each for each in files if each.suffix == ".sqlite3"]
     for path in databases or files:
         for where, stored in _rows(path) if databases else _lines(path):
@@ -83,7 +85,7 @@ def _lines(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
 
 def _as_exported(stored: dict[str, str]) -> Record:
     task = Record(stored)
-    lists: dict[str, list[Any]] = {"tags": task.texts("tags"), "depends": task.texts("depends"), "annotations": []}
+    lists: dict[str, list[Json]] = {"tags": task.texts("tags"), "depends": task.texts("depends"), "annotations": []}
     for name in sorted(task):
         kind, _bar, rest = name.partition("_")
         if kind == "annotation":

@@ -1,15 +1,9 @@
-from __future__ import annotations
-
 from agentic_site.client.cli.output import section, table, write
 from agentic_site.client.cli.tree import Options, arg, count, task_id, verb
-from agentic_site.client.http import Api, Failure
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from agentic_site.client.http import Api, Failure, JsonObject
 
 
-def show_graph(result: Any, markdown: bool) -> str:
+def show_graph(result: JsonObject | list[JsonObject], markdown: bool) -> str:
     if isinstance(result, list):
         return table("step", "id", "status", "title")(result, markdown)
     if "valid" in result:
@@ -36,7 +30,7 @@ def graph(api: Api, options: Options) -> object:
     order lists the linked tasks so that each follows its blockers; critical-path is their longest chain.
     """
     result = api.get(f"/graph/{options.view}" if options.view else "/graph", task_id=options.task, depth=options.depth)
-    if options.view == "mermaid":  # It is a format already, so it stays one in a pipe.
+    if options.view == "mermaid":  # Mermaid is a format already, so a pipe gets it and not JSON.
         write(f"```mermaid\n{result['mermaid']}\n```\n" if options.format == "md" else f"{result['mermaid']}\n")
         return None
     if options.view == "validate" and not result["valid"]:

@@ -1,18 +1,13 @@
-"""The verbs that need no resource. The backend ones import the rest of the app, late."""
+"""The verbs that belong to no resource, such as `serve` and `doctor`."""
 
-from __future__ import annotations
-
+# ruff: noqa: PLC0415 - the CLI's quick start
 import os
 import sys
 
 from agentic_site.client.cli.output import fields, say
 from agentic_site.client.cli.tree import Options, arg, verb
-from agentic_site.client.http import Api, Failure, Refusal
+from agentic_site.client.http import Api, Failure, JsonObject, Refusal
 from agentic_site.config import home
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 PORT = arg("--port", "default: 8600, or the next free one", type=int)
 NO_BROWSER = arg("--no-browser", "do not open the login link", action="store_false", dest="browser")
@@ -93,12 +88,15 @@ def open_(api: Api, options: Options) -> object:
 @verb()
 def info(api: Api, options: Options) -> object:
     """Show the data folder, the queue and which agents are installed."""
+    from agentic_site.server.offline import set_up_django
+
+    set_up_django()
     from agentic_site.server.info import describe_installation
 
     return describe_installation()
 
 
-def show_health(health: dict[str, Any], markdown: bool) -> str:
+def show_health(health: JsonObject, markdown: bool) -> str:
     findings = [{"name": name, "remedy": "", **each} for name, each in health.get("checks", {}).items()]
     return show_findings(findings, markdown) or fields()(health, markdown)
 
@@ -134,6 +132,9 @@ def doctor(api: Api, options: Options) -> object:
     if home.running_server() or getattr(options, "api_url", None) or os.environ.get("AGENTIC_API_URL"):
         findings = api.get("/doctor")  # What counts is the server's PATH and environment.
     else:
+        from agentic_site.server.offline import set_up_django
+
+        set_up_django()
         from agentic_site.server.doctor import examine_without_server
 
         findings = examine_without_server()
