@@ -33,8 +33,8 @@ test-postgres: .venv/dev.installed
 # All five real agents, which need Node 22.19 or newer. It ends with the table that is in docs/agents.md.
 test-agents: .venv/dev.installed agents
 	PATH="$(TOOLS):$$PATH" CI=true AGENTIC_TEST_AGENTS="opencode pi claude codex gemini" \
-		$(BIN)/pytest tests/real_agents --junitxml .tools/agents.xml $(ARGS); \
-		status=$$?; $(BIN)/python -m tests.real_agents.table .tools/agents.xml; exit $$status
+		$(BIN)/pytest tests/agents/real_agents --junitxml .tools/agents.xml $(ARGS); \
+		status=$$?; $(BIN)/python -m tests.agents.real_agents.table .tools/agents.xml; exit $$status
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

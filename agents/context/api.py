@@ -18,7 +18,7 @@ from tasks.api.schemas import ContextOut
 from tasks.lib.errors import find
 from tasks.lib.web.api import Body, agents_too
 from tasks.models import Task
-from tasks.services.timeline import summary_versions
+from tasks.services.timeline import SummaryVersion, summary_versions
 
 router = Router(tags=["context"])
 
@@ -68,7 +68,7 @@ def get_brief(request: HttpRequest, task_id: int) -> dict[str, str]:
 
 
 @router.get("/tasks/{task_id}/context/versions", response=list[VersionOut], auth=agents_too)
-def list_versions(request: HttpRequest, task_id: int) -> list[dict[str, object]]:
+def list_versions(request: HttpRequest, task_id: int) -> list[SummaryVersion]:
     """The summary's latest 200 versions, newest first."""
     return summary_versions(find(Task, task_id))
 

@@ -9,25 +9,25 @@ from pathlib import Path
 from tests.bench import (
     basics,
     checkpoints,
-    desk,
-    exchange,
     faults,
     hosts,
+    import_export,
     items,
-    lazy,
     monitor,
     processes,
+    review_queue,
     reviews,
     runs,
     sandbox,
     tracker,
+    tui,
     workflows,
     worktrees,
 )
 from tests.support.server import Server
 
 OF_RUNS = (basics.cli, basics.idle, basics.latency, runs.load, runs.crowd, runs.huge, runs.recovery)
-OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races, basics.weight, lazy.lazy)
+OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races, basics.weight, tui.lazy)
 OF_WORKFLOWS = (workflows.steps, workflows.gates, workflows.overnight)
 OF_SESSIONS = (processes.flood, processes.masking, monitor.monitor, monitor.outside)
 OF_HOSTS = (hosts.fleet, hosts.throughput, hosts.outages)
@@ -36,9 +36,9 @@ OTHERS = (
     items.refresh,
     reviews.diff,
     reviews.radar,
-    desk.desk,
+    review_queue.desk,
     basics.mcp,
-    exchange.imports,
+    import_export.imports,
     worktrees.worktree,
     checkpoints.big_file,
     checkpoints.checkpoint,

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.import_export.stored_home import HOMES
-from tests.import_export.test_served import unpacked
-from tests.site.test_access import paths
+from tests.agentic_site.access.test_access import paths
+from tests.agentic_site.import_export.stored_home import HOMES
+from tests.agentic_site.import_export.test_served import unpacked
 from tests.support.accessibility import require_accessible
 
 TABS = ("checks", "diff", "context", "comments", "timeline", "checkpoints", "workflow")

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.site.test_themes import PLUM
+from tests.agentic_site.pages.test_themes import PLUM
 from tests.support.accessibility import require_accessible
 from tests.support.programs import QUIET, require_program
 from tests.support.server import Server, eventually

@@ -3,6 +3,7 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from agents.sandbox import bubblewrap
 
@@ -30,8 +31,6 @@ def _do_without(reason):
 
 @contextmanager
 def chromium():
-    from playwright.sync_api import sync_playwright
-
     program = require_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", MAC_CHROME)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=QUIET)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.support.repositories import write
 
-SAMPLE = Path(__file__).parents[1] / "review_queue/sample"
+SAMPLE = Path(__file__).parents[1] / "reviews/review_queue/sample"
 EXPECTED = json.loads((SAMPLE / "expected.json").read_text())
 GOOD = {
     "summarize-behavior-changes": "informational",
