@@ -18,19 +18,7 @@ from tests.support.postgres import free_unused_ids
 from tests.support.repositories import make_repository
 from tests.support.server import Server
 
-LONGEST_FIRST = [
-    "browser",
-    "preparation",
-    "agents",
-    "sandbox",
-    "reviews",
-    "workflows",
-    "site",
-    "real_agents",
-    "hosts",
-    "client",
-    "processes",
-]
+LONGEST_FIRST = ["browser", "preparation", "landing", "sandbox", "runs", "workflows", "server", "real_agents", "hosts"]
 
 
 class ApiClient(Client):
@@ -63,12 +51,12 @@ class ApiClient(Client):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    """A folder's tests share servers, so they run in one process, in one order."""
+    """Keep each folder's tests together in one process, since they share servers."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
     yield  # xdist reads the marks, and pytest-django sorts by its own rule.
     places = {name: place for place, name in enumerate(LONGEST_FIRST)}
-    items.sort(key=lambda item: places.get(item.path.parent.name, len(places)))
+    items.sort(key=lambda item: (places.get(item.path.parent.name, len(places)), item.path.parent))
 
 
 def pytest_collection_finish():
