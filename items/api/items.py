@@ -1,6 +1,5 @@
 """API routes for items and their links to tasks and people."""
 
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from ninja import Query, Router, Schema, Status
@@ -125,10 +124,11 @@ def associate(request: HttpRequest, task_id: int, body: AssociationIn, waiting: 
     task = find(Task, task_id)
     if bool(body.item) == bool(body.item_id):
         raise Invalid(_("Give either an item_id or an item."))
-    with transaction.atomic():
-        item = items.add_item(**body.item.given()) if body.item else items.find_item(body.item_id)
-        links.associate(task, item, body.note)
-    return Status(201, links.find_link(task, waiting.for_item(item).pk))
+    if body.item:
+        link = links.add_to_task(task, body.note, **body.item.given())
+    else:
+        link = links.associate(task, items.find_item(body.item_id), body.note)
+    return Status(201, links.find_link(task, waiting.for_item(items.find_item(link.item_id)).pk))
 
 
 @router.delete("/tasks/{task_id}/items/{item_id}", response={204: None}, auth=agents_too)

@@ -1,12 +1,14 @@
 """Services that link items to tasks."""
 
+from typing import Unpack
+
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from items.models import Association, Item, Source
 from items.references import github_repository_of
-from items.services.items import add_items
+from items.services.items import ItemFields, add_item, add_items
 from items.services.people import follow_to_task
 from tasks.lib.errors import NotFound, find, validate
 from tasks.models import Repository, Task
@@ -36,6 +38,14 @@ def paste_on_task(task: Task, pasted: str) -> None:
     """Add the items in a pasted text, and link each to the task."""
     for item in add_items(pasted):
         associate(task, item)
+
+
+@transaction.atomic
+def add_to_task(
+    task: Task, note: str, url: str, *, source: str = "", fetch: bool = True, **fields: Unpack[ItemFields]
+) -> Association:
+    """Add an item and link it to the task, or do neither."""
+    return associate(task, add_item(url, source=source, fetch=fetch, **fields), note)
 
 
 @transaction.atomic
