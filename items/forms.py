@@ -1,5 +1,3 @@
-"""Forms that read the POSTs of the item pages."""
-
 from tasks.forms import Changes, Text
 
 

@@ -1,5 +1,3 @@
-"""The URLs of the item pages."""
-
 from django.urls import path
 
 from items.views import github, items, links, settings

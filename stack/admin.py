@@ -1,5 +1,3 @@
-"""The admin of the focus stack."""
-
 from functools import partial
 
 from django.contrib import admin

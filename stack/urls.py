@@ -1,5 +1,3 @@
-"""The URLs of the Stack page."""
-
 from django.urls import path
 
 from stack import views

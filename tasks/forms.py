@@ -22,11 +22,16 @@ class Text(forms.CharField):
         return (super().to_python(value) or "").replace("\r\n", "\n")  # Browsers send CRLF.
 
 
-class Patterns(forms.Field):
-    """A list of path patterns, typed with commas between them."""
-
+class Lines(forms.Field):
     def __init__(self) -> None:
         super().__init__(required=False)
+
+    def to_python(self, value: str | None) -> list[str]:
+        return [line.strip() for line in (value or "").splitlines() if line.strip()]
+
+
+class Patterns(Lines):
+    """A list of path patterns, typed with commas between them."""
 
     def to_python(self, value: str | None) -> list[str]:
         return [each.strip() for each in (value or "").split(",") if each.strip()]
@@ -49,14 +54,6 @@ class Changes(forms.Form):
     def given(self) -> JsonObject:
         """Return only the fields that were sent, so that a page can edit one at a time."""
         return {name: value for name, value in cleaned(self).items() if name in self.data}
-
-
-class Lines(forms.Field):
-    def __init__(self) -> None:
-        super().__init__(required=False)
-
-    def to_python(self, value: str | None) -> list[str]:
-        return [line.strip() for line in (value or "").splitlines() if line.strip()]
 
 
 def form_fields(model: type[models.Model], names: Collection[str]) -> dict[str, forms.Field]:

@@ -1,5 +1,3 @@
-"""The URLs of the tracker's pages."""
-
 from django.urls import path
 
 from tasks.views import activity, contents, gates, graph, history, inbox, people, repositories, tasks

@@ -1,15 +1,19 @@
 """The API schemas of items."""
 
 from datetime import datetime
+from typing import Annotated
 
 from django.db.models import Prefetch, QuerySet
 from ninja import Field, Schema
+from pydantic import BeforeValidator
 
 from items.models import Association, Item, Participation, Source
 from items.refresh.queue import wait_for
 from items.services.items import find_item
 from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body
+
+NullIfBlank = Annotated[str | None, BeforeValidator(lambda text: text or None)]
 
 
 class Waiting(Schema):
@@ -27,31 +31,19 @@ class ItemHeadOut(Schema):
     kind: str
     title: str
     title_custom: bool
-    url: str | None
-    external_id: str | None
+    url: NullIfBlank
+    external_id: NullIfBlank
     state: str
     is_fetching: bool = Field(alias="is_pending")
     progress: str
     fetched_at: datetime | None
-    fetch_error: str | None
+    fetch_error: NullIfBlank
     created_at: datetime
     updated_at: datetime
 
     @staticmethod
     def resolve_title_custom(item: Item) -> bool:
         return bool(item.custom_title)
-
-    @staticmethod
-    def resolve_url(item: Item) -> str | None:
-        return item.url or None
-
-    @staticmethod
-    def resolve_external_id(item: Item) -> str | None:
-        return item.external_id or None
-
-    @staticmethod
-    def resolve_fetch_error(item: Item) -> str | None:
-        return item.fetch_error or None
 
 
 class ItemRowOut(ItemHeadOut):

@@ -1,5 +1,3 @@
-"""The models of items."""
-
 from items.models.caches import GitHubAccount, Hold, RefreshPass, SlackName
 from items.models.item import Item, ItemKey, Source
 from items.models.links import Association, Filing, Participation

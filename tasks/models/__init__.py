@@ -1,5 +1,3 @@
-"""The tracker's models."""
-
 from tasks.models.contents import Check, Comment, Dependency
 from tasks.models.dismissal import Dismissal
 from tasks.models.gate import Gate

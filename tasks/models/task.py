@@ -123,9 +123,6 @@ class TaskQuerySet(models.QuerySet["Task"]):
         """Filter to the open tasks that are overdue or due in so many days, soonest first."""
         return self.in_flight().filter(deadline__lte=timezone.now() + timedelta(days=days)).order_by("deadline", "id")
 
-    def with_repositories(self) -> Self:
-        return self.prefetch_related("repository_links")
-
 
 class PresentTasks(models.Manager["Task"]):
     def get_queryset(self) -> TaskQuerySet:

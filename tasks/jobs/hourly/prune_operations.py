@@ -1,5 +1,3 @@
-"""The hourly job that prunes the log of requests."""
-
 from django_extensions.management.jobs import HourlyJob
 
 from tasks.services.timeline import prune_operations
