@@ -10,7 +10,7 @@ unexport AGENTIC_DATA_DIR AGENTIC_WORKTREE_ROOT AGENTIC_TOKEN AGENTIC_API_URL AG
 unexport AGENTIC_DATABASE_URL AGENTIC_QUEUE_URL AGENTIC_SHARED_SECRET
 endif
 
-.PHONY: run run-dev demo test test-all test-postgres test-agents lint format coverage docs bench peers agents toolchains more-toolchains reference diagrams messages requirements
+.PHONY: run run-dev demo test test-extended test-all test-postgres test-agents lint format coverage docs bench peers agents toolchains more-toolchains reference diagrams messages requirements
 
 run: .venv/base.installed
 	@exec $(BIN)/agentic serve $(ARGS)
@@ -22,7 +22,10 @@ demo: .venv/base.installed
 	@exec $(BIN)/agentic demo $(ARGS)
 
 test: .venv/dev.installed
-	PATH="$(TOOLS):$$PATH" $(PYTEST) -m "not slow" $(ARGS)
+	PATH="$(TOOLS):$$PATH" $(PYTEST) -m "not slow and not extended" $(ARGS)
+
+test-extended: .venv/dev.installed
+	PATH="$(TOOLS):$$PATH" $(PYTEST) -m "not slow and extended" $(ARGS)
 
 test-all: .venv/dev.installed
 	PATH="$(TOOLS):$$PATH" $(PYTEST) $(ARGS)

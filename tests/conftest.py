@@ -19,6 +19,32 @@ from tests.support.repositories import make_repository
 from tests.support.server import Server
 
 LONGEST_FIRST = ["browser", "preparation", "landing", "sandbox", "runs", "workflows", "server", "real_agents", "hosts"]
+# `make test` leaves these files and folders to `make test-extended`.
+EXTENDED = (
+    "agentic_site/client/test_documented_commands.py",
+    "agentic_site/client/test_habits.py",
+    "agentic_site/client/test_tray.py",
+    "agentic_site/import_export/test_served.py",
+    "agentic_site/server/test_serve.py",
+    "agentic_site/server/test_update.py",
+    "agents/hosts",
+    "agents/processes",
+    "agents/real_agents",
+    "agents/runs/test_survival.py",
+    "agents/sandbox",
+    "agents/workflows",
+    "agents/worktrees/checkpoints/test_bad_day.py",
+    "agents/worktrees/repository_shapes",
+    "browser",
+    "items/test_served.py",
+    "reviews/changes",
+    "reviews/landing/test_full_disk.py",
+    "reviews/landing/test_pull_requests.py",
+    "reviews/landing/test_unlanded_work.py",
+    "reviews/landing/test_unseen_work.py",
+    "reviews/preparation",
+    "reviews/review_queue/test_served.py",
+)
 
 
 class ApiClient(Client):
@@ -54,6 +80,8 @@ def pytest_collection_modifyitems(items):
     """Keep each folder's tests together in one process, since they share servers."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+        if item.nodeid.removeprefix("tests/").startswith(EXTENDED):
+            item.add_marker("extended")
     yield  # xdist reads the marks, and pytest-django sorts by its own rule.
     places = {name: place for place, name in enumerate(LONGEST_FIRST)}
     items.sort(key=lambda item: (places.get(item.path.parent.name, len(places)), item.path.parent))

@@ -4,8 +4,9 @@ import json
 import ssl
 import time
 from functools import cache
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
+import httpx
 from django.conf import settings
 from django.core import signing
 from django.utils.translation import gettext as _
@@ -17,9 +18,7 @@ from agents.processes.models import Process
 from agents.runs.models import Run
 from tasks.lib.errors import Refused
 from tasks.lib.json_types import JsonObject
-
-if TYPE_CHECKING:
-    import httpx
+from tasks.lib.transactions import require_no_transaction
 
 PATH = "/between-hosts"
 TOKEN_HEADER = "X-Agentic-Job"
@@ -41,8 +40,6 @@ def job_behind(token: str) -> Run | Process | None:
 
 
 def require_home_in_reach() -> None:
-    import httpx  # noqa: PLC0415 - only another host needs it
-
     try:
         _client().get(f"{home_url()}/api/health", timeout=10).raise_for_status()
     except (httpx.HTTPError, httpx.InvalidURL) as error:
@@ -62,8 +59,6 @@ class HomeClient:
         self, verb: str, send: str = "", into: IO[bytes] | None = None, once: bool = False, **query: str
     ) -> JsonObject:
         """Call the home, waiting out a restart. Send the file `send`, write the answer `into`, and return its facts."""
-        import httpx  # noqa: PLC0415 - only another host needs it
-
         give_up_at = None
         while True:
             self.lease.require_held()
@@ -77,6 +72,7 @@ class HomeClient:
                 time.sleep(0.5)
 
     def _call(self, query: dict[str, str], send: str, into: IO[bytes] | None) -> JsonObject:
+        require_no_transaction("An HTTP request")
         with (
             open(send or "/dev/null", "rb") as body,
             _client().stream("POST", f"{self.url}{PATH}", params=query, content=body, headers=self._headers) as answer,
@@ -98,9 +94,7 @@ class HomeClient:
 
 
 @cache
-def _client() -> "httpx.Client":
-    import httpx  # noqa: PLC0415 - only another host needs it
-
+def _client() -> httpx.Client:
     timeout = httpx.Timeout(TIME_LIMIT, connect=3)
     return httpx.Client(
         verify=ssl.create_default_context(), trust_env=False, timeout=timeout, headers={"Connection": "close"}

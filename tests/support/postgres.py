@@ -78,11 +78,13 @@ class Postgres:
 
 
 def free_unused_ids():
-    """A rollback does that on SQLite, and tests count on it."""
+    """Have the next row of each table get the lowest id, whatever an earlier test has committed and deleted."""
     if IS_CHOSEN:
         tables = [each._meta.db_table for each in apps.get_models(True) if each._meta.auto_field]
         resets = [f"setval('{each}_id_seq', (SELECT COALESCE(MAX(id), 0) + 1 FROM {each}), false)" for each in tables]
         connection.cursor().execute(f"SELECT {', '.join(resets)}")
+    else:
+        connection.cursor().execute("DELETE FROM sqlite_sequence")
 
 
 def require_postgres():

@@ -24,10 +24,10 @@ def test_a_bundle_is_read_while_another_worktree_is_being_made(checkout, tmp_pat
     git(tmp_path, "clone", str(checkout), "copy")
     commit(copy := tmp_path / "copy", {"new.txt": "New\n"})
     tip = git(copy, "rev-parse", "HEAD")
-    bundles.write(copy, bundle := str(tmp_path / "bundle"), "refs/sent", [tip], [git(checkout, "rev-parse", "HEAD")])
+    bundles.write(copy, bundle := str(tmp_path / "bundle"), [tip], [git(checkout, "rev-parse", "HEAD")])
     half_made("HEAD", "0" * 40 + "\n")
 
-    bundles.read(checkout, bundle)
+    bundles.read(checkout, bundle, into_repository=True)
 
     assert git(checkout, "show", f"{tip}:new.txt") == "New"
 

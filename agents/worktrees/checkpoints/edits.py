@@ -24,6 +24,7 @@ from tasks.lib.git import GitError, ask_git, git, git_command, git_environment
 from tasks.lib.git_dirs import git_dir_of
 from tasks.lib.git_errors import cause_in, failure_behind, known_failure, locked_by
 from tasks.lib.text import storable
+from tasks.lib.transactions import require_no_transaction
 
 
 class HalfDone(Refused):
@@ -158,6 +159,7 @@ def _require_unedited(folder: str, edits: Edits) -> None:
 
 
 def _swap(folder: str, edits: Edits, staging: Path, index: str) -> None:
+    require_no_transaction("git")
     work = {"top": folder, "staging": str(staging), "delete": edits.delete, "write": [*edits.write, *edits.extras]}
     work |= {"index": index, "last": git_command(folder, *edits.move_head) if edits.move_head else []}
     result = subprocess.run(
