@@ -47,8 +47,8 @@ def copy(source: str, target: str, replace: bool = False) -> dict[str, int]:
         executor.migrate([], [(executor.loader.graph.nodes[key], False) for key in applied])
         if database.vendor == "postgresql":
             database.cursor().execute("SET CONSTRAINTS ALL DEFERRED")  # Migrating has made some immediate.
-        for model in tables:
-            model._base_manager.using(target).all()._raw_delete(target)  # What the migrations have put there.
+        for model in tables:  # What the migrations have put there.
+            database.cursor().execute(f"DELETE FROM {database.ops.quote_name(model._meta.db_table)}")
         for model in tables:
             _copy_rows(model, source, target)
             if model._meta.auto_field:

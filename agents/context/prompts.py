@@ -118,7 +118,7 @@ class Variables:
             "tags": ", ".join(task.tag_names),
             "people": ", ".join(name for role, name in people if role == Involvement.Role.PERSON),
             "requested_by": ", ".join(name for role, name in people if role == Involvement.Role.REQUESTER),
-            "task_url": site.rstrip("/") + task.get_absolute_url(),
+            "task_url": site.rstrip("/") + f"/task/{task.pk}",  # `reverse` would load every view into a worker.
             "repositories": "\n".join(each.path for each in task.linked_repositories),
             "worktree": task.worktrees.active().values_list("path", flat=True).first() or "",
             **(_of_item(item) if (item := self.only(kind)) else dict.fromkeys(ITEM_VARIABLES, "")),

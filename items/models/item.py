@@ -33,6 +33,9 @@ class Source(models.TextChoices):
     DOCS = "docs", _("Library docs")
 
 
+REFRESHABLE = (Source.GITHUB, Source.SLACK, Source.DRIVE, Source.URL, Source.FILE)
+
+
 ISSUE, PULL_REQUEST, COMMIT = "issue", "pull_request", "commit"
 # A note that holds part of a transcript, so agents of other tasks do not see it.
 HANDOFF = "handoff"

@@ -11,7 +11,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from items.errors import ServiceFailed, Throttled
-from items.models import Item, RefreshPass, Source
+from items.models import Item, RefreshPass
+from items.models.item import REFRESHABLE
 from items.options import ITEM_REFRESH_TICK, POLICIES
 from items.refresh.jobs import fetch, lease, worker_died
 from items.refresh.policy import Policy
@@ -20,7 +21,6 @@ from tasks.lib.background import EACH_TURN, every
 from tasks.lib.errors import Invalid, Refused
 from tasks.parsing.choices import one_of
 
-REFRESHABLE = (Source.GITHUB, Source.SLACK, Source.DRIVE, Source.URL, Source.FILE)
 SLICE_SECONDS = 2
 MAX_RESULTS = 1000
 FIRST_BACK_OFF = timedelta(minutes=5)

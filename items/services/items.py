@@ -8,7 +8,7 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
 from items.models import Item, ItemKey, Source
-from items.models.item import readable
+from items.models.item import REFRESHABLE, readable
 from items.references import NOTE, Reference, links_in, read_reference
 from items.refresh.queue import want
 from items.search import index_item
@@ -16,6 +16,7 @@ from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Refused, find, validate
 from tasks.lib.json_types import JsonObject
 from tasks.lib.provenance import Actor
+from tasks.models import Task
 from tasks.parsing.choices import one_of
 from tasks.services.fields import require_unchanged
 from tasks.services.timeline import record
@@ -118,6 +119,13 @@ def refresh_item(item: Item) -> Item:
     if item.source == Source.FILE or item.is_content_pasted:
         provenance.require_person(_("Only a person can fetch a file, or replace a pasted text."))
     return want(item)
+
+
+@transaction.atomic
+def refresh_items_of(task: Task) -> None:
+    fetched = task.associations.live().filter(item__source__in=REFRESHABLE, item__is_content_pasted=False)
+    for link in fetched.light()[:200]:
+        refresh_item(link.item)
 
 
 @transaction.atomic

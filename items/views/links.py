@@ -1,13 +1,11 @@
 """The views behind a task's Context tab."""
 
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from items.forms import PasteForm
-from items.refresh.passes import REFRESHABLE
 from items.services import items, links
 from tasks.forms import PickedTaskForm
 from tasks.lib.errors import find
@@ -49,10 +47,5 @@ def unlink(request: HttpRequest, task_id: int, item_id: int) -> HttpResponse:
 
 @require_POST
 def refresh_all(request: HttpRequest, task_id: int) -> HttpResponse:
-    fetched = (
-        find(Task, task_id).associations.live().filter(item__source__in=REFRESHABLE, item__is_content_pasted=False)
-    )
-    with transaction.atomic():
-        for link in fetched.light()[:200]:
-            items.refresh_item(link.item)
+    items.refresh_items_of(find(Task, task_id))
     return done(request)

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from items.models import RefreshPass, Source
+from items.models.item import REFRESHABLE
 from items.net import credentials
 from items.options import POLICIES, SUGGESTED_POLICY
 from items.refresh import passes
@@ -39,7 +40,7 @@ def refresh(request: HttpRequest) -> HttpResponse:
             if (key := source in POLICIES and POLICIES[source].key)
             else {}
         )
-        for source in passes.REFRESHABLE
+        for source in REFRESHABLE
     ]
     context = {"sources": rows, "suggested": SUGGESTED_POLICY, "rows": rows_on("refresh")}
     return render(request, "items/refresh_settings.html", context)

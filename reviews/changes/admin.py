@@ -7,14 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from reviews.changes import metrics, services
 from reviews.changes.models import Baseline, Change, Intervention
-from tasks.lib.web.admin import (
-    EditsOnly,
-    ServiceAdmin,
-    bulk_action,
-    changed_fields,
-    download,
-    register_records,
-)
+from tasks.lib.web.admin import EditsOnly, ServiceAdmin, bulk_action, changed_fields, download, register_records
 
 
 @admin.register(Change)

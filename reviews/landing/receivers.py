@@ -5,11 +5,7 @@ from django.utils.translation import gettext as _
 
 from agents.job_queue.services import stop_job
 from agents.runs.models import Run
-from agents.signals import (
-    run_ended,
-    worktree_checked_out,
-    worktree_cleaning_up,
-)
+from agents.signals import run_ended, worktree_checked_out, worktree_cleaning_up
 from agents.worktrees.models import Worktree
 from reviews.landing import unlanded
 from tasks import signals

@@ -4,11 +4,7 @@ from django.utils.translation import gettext_lazy as _
 from reviews.preparation.models import Preparation
 from reviews.preparation.services import prepare
 from reviews.verification.admin import STOP
-from tasks.lib.web.admin import (
-    RecordAdmin,
-    bulk_action,
-    download,
-)
+from tasks.lib.web.admin import RecordAdmin, bulk_action, download
 
 
 @admin.register(Preparation)

@@ -3,9 +3,7 @@
 from django.dispatch import receiver
 
 from agents.processes.models import Process
-from agents.signals import (
-    sandbox_widened,
-)
+from agents.signals import sandbox_widened
 from reviews.preparation.services import prepare_again
 from reviews.verification.models import Step
 from tasks.lib.background import enqueue

@@ -7,12 +7,7 @@ from django.utils.translation import gettext as _
 
 from agents.job_queue import dispatcher
 from agents.processes.models import Process
-from agents.signals import (
-    consent_gate_opening,
-    landing_gate_opening,
-    sandbox_widened,
-    worktree_created,
-)
+from agents.signals import consent_gate_opening, landing_gate_opening, sandbox_widened, worktree_created
 from agents.worktrees.models import Worktree
 from reviews.verification import steps
 from reviews.verification.defaults import apply_defaults, follow_defaults, skip_untouched

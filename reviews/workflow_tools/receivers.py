@@ -5,10 +5,7 @@ from pathlib import Path
 from django.dispatch import receiver
 
 from agents.job_queue.services import stop_job
-from agents.signals import (
-    visit_abandoned,
-    workflow_starting,
-)
+from agents.signals import visit_abandoned, workflow_starting
 from agents.workflows.catalog import BUILT_IN, SHIPPED
 from agents.workflows.definition import TOOL
 from agents.workflows.models import Visit

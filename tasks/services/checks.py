@@ -12,6 +12,7 @@ from tasks.lib.errors import Forbidden, Invalid, Refused, find, validate
 from tasks.lib.provenance import Actor
 from tasks.models import Check, Repository, Task
 from tasks.parsing.choices import one_of
+from tasks.services.fields import require_unchanged
 from tasks.services.status import settle
 from tasks.services.timeline import record
 
@@ -60,6 +61,25 @@ def edit_check(
     if changes.keys() - {"text"}:
         check.evidence, check.is_default = "", False
     return _save(check, "check_edited", _("Changed a check to “%(text)s”"), reopens=bool(changes), changes=changes)
+
+
+@transaction.atomic
+def apply_edits(
+    check: Check, edits: dict[str, tuple[str, str]], options: tuple[list[str], int] | None, tick: bool
+) -> None:
+    """Save only what a person edited, since an agent may have ticked the check meanwhile.
+
+    `edits` has each field's shown and new text. `options` are the check's paths and retries.
+    """
+    check.refresh_from_db()
+    for name, (shown, _new) in edits.items():
+        require_unchanged(getattr(check, name), shown, _("check"))
+    new = {name: text for name, (_shown, text) in edits.items()}
+    paths, retries = options if options and options != (check.paths, check.retries) else (None, None)
+    if new.keys() - {"evidence"} or paths is not None:
+        edit_check(check, new.get("text", ""), new.get("kind", ""), new.get("command"), paths=paths, retries=retries)
+    if not check.command:
+        tick_check(check, check.met or tick, new.get("evidence"))
 
 
 @transaction.atomic

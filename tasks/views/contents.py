@@ -1,6 +1,5 @@
 """Views that change a task's checks, comments and metadata."""
 
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -11,7 +10,6 @@ from tasks.lib.errors import find
 from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Check, Comment, Task
 from tasks.services import checks, comments
-from tasks.services.fields import require_unchanged
 from tasks.services.tasks import change_metadata
 
 
@@ -27,27 +25,10 @@ def edit_check(request: HttpRequest, check_id: int) -> HttpResponse:
     if request.method != "POST":
         return dialog(request, "tasks/check.html", {"check": check, "kinds": Check.Kind.choices})
     fields = cleaned(CheckForm(request.POST))
-    with transaction.atomic():
-        check.refresh_from_db()
-        # Only what was edited in the dialog, since an agent may have ticked it meanwhile.
-        edited = {
-            name: fields[name]
-            for name in ("text", "kind", "command", "evidence")
-            if fields[name] != fields[f"shown_{name}"]
-        }
-        for name in edited:
-            require_unchanged(getattr(check, name), fields[f"shown_{name}"], _("check"))
-        options = {"paths": fields["paths"], "retries": fields["retries"] or 0}
-        if (
-            "paths" not in request.POST
-            or not fields["command"]
-            or options == {"paths": check.paths, "retries": check.retries}
-        ):
-            options = {}
-        if edited.keys() - {"evidence"} or options:
-            checks.edit_check(check, edited.get("text", ""), edited.get("kind", ""), edited.get("command"), **options)
-        if not check.command:
-            checks.tick_check(check, check.met or "tick" in request.POST, edited.get("evidence"))
+    names = ("text", "kind", "command", "evidence")
+    edits = {name: (fields[f"shown_{name}"], fields[name]) for name in names if fields[name] != fields[f"shown_{name}"]}
+    options = (fields["paths"], fields["retries"] or 0) if "paths" in request.POST and fields["command"] else None
+    checks.apply_edits(check, edits, options, tick="tick" in request.POST)
     return done(request)
 
 

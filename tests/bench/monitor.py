@@ -4,15 +4,7 @@ import time
 
 import psutil
 
-from tests.bench.measuring import (
-    MIB,
-    Figure,
-    app_processes,
-    browser_tab,
-    memory_mib,
-    percentile,
-    seconds_of,
-)
+from tests.bench.measuring import MIB, Figure, app_processes, browser_tab, memory_mib, percentile, seconds_of
 from tests.support import real_agents
 from tests.support.agent_logs import INPUT, OF_LINES, Claude
 from tests.support.llm import ScriptedLLM
