@@ -28,7 +28,9 @@ def test_no_two_schemas_share_a_name():
     def below(parent):
         return {each for child in parent.__subclasses__() for each in (child, *below(child))}
 
-    names = Counter(each.__name__ for each in below(Schema) if "ninja" not in each.__module__ + each.__name__.lower())
+    # Once for each module, since `as_stored` replaces a declared schema by another of its name.
+    declared = {(each.__module__, each.__name__) for each in below(Schema)}
+    names = Counter(name for module, name in declared if "ninja" not in module + name.lower())
 
     assert [name for name, count in names.items() if count > 1] == []
 

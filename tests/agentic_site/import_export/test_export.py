@@ -43,9 +43,9 @@ HARMLESS = {
 @contextmanager
 def another_home():
     """All that is stored within is gone afterwards, and its ids are free again."""
-    with transaction.atomic():
-        yield
-        transaction.set_rollback(True)
+    before = transaction.savepoint()  # Not `atomic`, in which git may not run.
+    yield
+    transaction.savepoint_rollback(before)
     free_unused_ids()
 
 

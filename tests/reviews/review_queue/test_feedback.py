@@ -48,7 +48,7 @@ def test_every_filter(api, cards):
 def test_every_grouping_with_closed_ones_hidden(owner, cards, grouping, groups):
     shown = owner.get(f"/feedback?group={grouping}").context["page"].rows
 
-    assert (list(dict.fromkeys(each["group"]["name"] for each in shown)), len(shown)) == (groups, 3)
+    assert (list(dict.fromkeys(each.group.name for each in shown)), len(shown)) == (groups, 3)
 
 
 def test_a_closed_one_is_marked(owner, cards):

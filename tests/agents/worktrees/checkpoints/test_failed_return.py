@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from django.db import OperationalError, connection, transaction
+from django.db import OperationalError, connection
 
 from agents.worktrees.checkpoints.services import restore_worktree
 from agents.worktrees.models import Worktree
@@ -12,7 +12,7 @@ from tests.agents.worktrees.checkpoints.places import Place, files_in
 
 
 @pytest.mark.parametrize("statement", ['INSERT INTO "agents_checkpoint"', 'UPDATE "agents_worktree"'])
-def test_a_database_that_takes_no_write_leaves_it_as_it_was(api, task, statement):
+def test_a_database_that_takes_no_write_leaves_it_as_it_was(committing_db, api, task, statement):
     place = Place.new_worktree(api, task)
     place.sh("echo new > new.txt; mkdir build; for n in $(seq 101); do echo $n > build/$n; done")
     before, worktree = files_in(place.path), Worktree.objects.get()
@@ -23,7 +23,7 @@ def test_a_database_that_takes_no_write_leaves_it_as_it_was(api, task, statement
             raise OperationalError("database or disk is full")
         return execute(sql, *rest)
 
-    with pytest.raises(OperationalError), transaction.atomic(), connection.execute_wrapper(refuse):
+    with pytest.raises(OperationalError), connection.execute_wrapper(refuse):
         restore_worktree(Worktree.objects.get())
 
     assert not Path(worktree.path).exists()
