@@ -19,7 +19,7 @@ KEPT = """async () => {
 }"""
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def app(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("installed")) as server:
         server.start().add_scripted_agent(is_default=True)
@@ -27,7 +27,7 @@ def app(tmp_path_factory):
     assert "Traceback" not in server.log.read_text()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def profile(app, browser, tmp_path_factory):
     """A whole browser, and not a private window: only that installs apps and shows notifications."""
     options = {"executable_path": require_program("chromium", "google-chrome"), "args": QUIET, "base_url": app.url}
