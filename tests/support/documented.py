@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import threading
 from contextlib import contextmanager
 from functools import cached_property
@@ -81,6 +82,7 @@ class Example:
         self.server, self.project = server, Project(server, MAKEFILE)
         server.patch("/harnesses/scripted", is_default=True)
         server.http.post("/api/autopilot/stop", json={"now": True})
+        shutil.rmtree(server.home / ".sdlc", ignore_errors=True)
         self.other = self.project.task(title="Another")["id"]
         night = re.search(r"```yaml\n(.*?)```", (settings.ROOT / "docs/workflow-format.md").read_text(), re.DOTALL)[1]
         spelling = re.search(r"```python\n(.*?)```", (settings.ROOT / "docs/extensions.md").read_text(), re.DOTALL)[1]

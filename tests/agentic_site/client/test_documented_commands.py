@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from contextlib import contextmanager
 from unittest import mock
 
 import pytest
@@ -37,16 +38,30 @@ REFUSED = {
 }
 
 
-@pytest.fixture(scope="module")
-def scene(tmp_path_factory):
+@contextmanager
+def new_scene(folder):
     """No real agent is installed, and pip and npm have no registry."""
     confined = {"PATH": os.defpath, "PIP_NO_INDEX": "1", "npm_config_offline": "true"}
-    with Outside() as outside, Server(tmp_path_factory.mktemp("scene"), outside.env | confined) as server:
+    with Outside() as outside, Server(folder, outside.env | confined) as server:
         server.outside = outside
         set_the_scene(server.start())
         with a_person_who_agrees(server):
             yield server
     assert "Traceback" not in server.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory):
+    with new_scene(tmp_path_factory.mktemp("scene")) as server:
+        server.post("/repositories", path=str(server.home / "code/shop"))
+        yield server
+
+
+@pytest.fixture
+def own_scene(tmp_path):
+    """For commands that count on the first ids, or that change settings for good."""
+    with new_scene(tmp_path) as server:
+        yield server
 
 
 def run(scene, words, capsys, **env):
@@ -59,14 +74,8 @@ def run(scene, words, capsys, **env):
     return code, capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    "page", [settings.ROOT / "README.md", *SKILLS, *MANUAL], ids=lambda each: f"{each.parent.name}/{each.stem}"
-)
-def test_a_page_s_commands_succeed_in_their_order(scene, page, capsys, monkeypatch):
-    example = None if page.name == "README.md" else Example(scene, page.stem in ("monitor", "handoff"))
-    monkeypatch.chdir(example.project.checkout if example else scene.home)
+def wrong_commands(scene, page, example, capsys):
     wrong = []
-
     for shown, is_the_person_s in commands_in(page):
         words = [example.word(each) if example else each.replace("~", str(scene.home)) for each in shown]
         actor = "agent" if page in SKILLS and not is_the_person_s else "human"
@@ -74,14 +83,28 @@ def test_a_page_s_commands_succeed_in_their_order(scene, page, capsys, monkeypat
         cause = next((cause for start, cause in REFUSED.items() if shlex.join(shown).startswith(start)), None)
         if code != bool(cause) or (cause and cause not in error):
             wrong.append(f"{shlex.join(shown)}: {error}")
+    return wrong
 
-    assert not wrong, "\n".join(wrong)
+
+def test_the_readme_s_commands_succeed_in_a_new_home(own_scene, capsys, monkeypatch):
+    monkeypatch.chdir(own_scene.home)
+
+    assert wrong_commands(own_scene, settings.ROOT / "README.md", None, capsys) == []
 
 
-def test_each_example_of_help_is_carried_out_or_refused_with_a_cause(scene, capsys, monkeypatch):
-    monkeypatch.chdir(Example(scene).project.checkout)
+@pytest.mark.parametrize("page", [*SKILLS, *MANUAL], ids=lambda each: f"{each.parent.name}/{each.stem}")
+def test_a_page_s_commands_succeed_in_their_order(scene, page, capsys, monkeypatch):
+    example = Example(scene, page.stem in ("monitor", "handoff"))
+    monkeypatch.chdir(example.project.checkout)
 
-    results = {shlex.join(words): run(scene, words, capsys) for words, _person in commands_in(REFERENCE)}
+    assert wrong_commands(scene, page, example, capsys) == []
+
+
+def test_each_example_of_help_is_carried_out_or_refused_with_a_cause(own_scene, capsys, monkeypatch):
+    own_scene.post("/repositories", path=str(own_scene.home / "code/shop"))
+    monkeypatch.chdir(Example(own_scene).project.checkout)
+
+    results = {shlex.join(words): run(own_scene, words, capsys) for words, _person in commands_in(REFERENCE)}
 
     assert [line for line, (code, error) in results.items() if code and (not error or "500" in error)] == []
     assert sum(not code for code, _error in results.values()) > len(results) * 2 // 3

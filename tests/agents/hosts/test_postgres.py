@@ -34,12 +34,12 @@ def test_a_bad_url_is_refused_without_repeating_it(url):
     assert "hunter2" not in str(refusal.value)
 
 
-@pytest.fixture(scope="module")
-def moved(tmp_path_factory):
+@pytest.fixture
+def moved(tmp_path):
     """A home with a row in every table, moved from SQLite. `before` is what the API said there."""
     database = shared_postgres()
     name = database.new_database()
-    with Server(tmp_path_factory.mktemp("moved"), postgres=False) as server:
+    with Server(tmp_path, postgres=False) as server:
         unpacked(max(HOMES.glob("*.xz")), server.data / "agentic.sqlite3")
         server.start("--no-worker")
         server.post("/tasks", title="Zero\u200b Übersicht", metadata={"zebra": 1, "ant": {"b": None, "a": "007"}})
