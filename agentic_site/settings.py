@@ -63,7 +63,7 @@ INSTALLED_APPS = [
     "tasks",
     "django_q",
     "agentic_site.access",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # `urls.py` finds the admin classes, which workers do not need.
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

@@ -7,6 +7,8 @@ from agentic_site.pages.consumers import LiveConsumer
 from agentic_site.themes import views as themes
 from agents.terminals.consumers import TerminalConsumer
 
+admin.autodiscover()
+
 urlpatterns = [
     path("", task_list.home, name="home"),
     path("task/<int:task_id>", tasks.detail, name="task"),

@@ -3,8 +3,10 @@
 import logging
 import threading
 import time
+from functools import cache
 
 from django.db import DatabaseError, connection, transaction
+from django.db.models import Model, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
@@ -65,7 +67,13 @@ def _tell(name: str, pk: int) -> None:
 
 
 def _waiting() -> set[Key]:
-    return {(kind, pk) for kind in TOLD for pk in KINDS[kind].undismissed().order_by().values_list("pk", flat=True)}
+    return {(kind, pk) for kind in TOLD for pk in _ids(kind).all()}
+
+
+@cache
+def _ids(kind: str) -> "QuerySet[Model, int]":
+    """Build the query for a kind's entries once, since that takes longer than running it."""
+    return KINDS[kind].undismissed().order_by().values_list("pk", flat=True)
 
 
 def _told() -> set[Key]:

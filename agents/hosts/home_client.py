@@ -4,9 +4,8 @@ import json
 import ssl
 import time
 from functools import cache
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
-import httpx
 from django.conf import settings
 from django.core import signing
 from django.utils.translation import gettext as _
@@ -19,6 +18,9 @@ from agents.runs.models import Run
 from tasks.lib.errors import Refused
 from tasks.lib.json_types import JsonObject
 from tasks.lib.transactions import require_no_transaction
+
+if TYPE_CHECKING:
+    import httpx
 
 PATH = "/between-hosts"
 TOKEN_HEADER = "X-Agentic-Job"
@@ -40,6 +42,8 @@ def job_behind(token: str) -> Run | Process | None:
 
 
 def require_home_in_reach() -> None:
+    import httpx  # noqa: PLC0415 - only another host needs it
+
     try:
         _client().get(f"{home_url()}/api/health", timeout=10).raise_for_status()
     except (httpx.HTTPError, httpx.InvalidURL) as error:
@@ -59,6 +63,8 @@ class HomeClient:
         self, verb: str, send: str = "", into: IO[bytes] | None = None, once: bool = False, **query: str
     ) -> JsonObject:
         """Call the home, waiting out a restart. Send the file `send`, write the answer `into`, and return its facts."""
+        import httpx  # noqa: PLC0415 - only another host needs it
+
         give_up_at = None
         while True:
             self.lease.require_held()
@@ -94,7 +100,9 @@ class HomeClient:
 
 
 @cache
-def _client() -> httpx.Client:
+def _client() -> "httpx.Client":
+    import httpx  # noqa: PLC0415 - only another host needs it
+
     timeout = httpx.Timeout(TIME_LIMIT, connect=3)
     return httpx.Client(
         verify=ssl.create_default_context(), trust_env=False, timeout=timeout, headers={"Connection": "close"}

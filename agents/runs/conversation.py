@@ -1,6 +1,7 @@
 """A conversation on a page: the part that is rendered with it, and what a socket sends after that."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 
@@ -81,6 +82,13 @@ def concerns_footers(events: QuerySet[Event]) -> bool:
     return events.filter(type__regex="^(gate|worker|harness|run)_").exists()
 
 
+@lru_cache(1000)
+def _progress(scope: str, pk: int, after_run: int, followed: frozenset[int]) -> "QuerySet[Run, tuple]":
+    """Build the query for how far some runs have got. It is cached, since a socket asks it for each frame."""
+    wanted = runs_in(scope, pk).filter(Q(pk__gt=after_run) | Q(pk__in=followed))
+    return wanted.order_by("pk").values_list("pk", "last_seq", *FOOTER_FIELDS)[:RUNS_PER_PUSH]
+
+
 @dataclass
 class Follower:
     """How far one socket has got. The browser sends it back after a reconnect."""
@@ -104,8 +112,7 @@ class Follower:
 
     def news(self, recheck_footers: bool) -> list[str]:
         """Render each entry and footer that has changed. A slow reader skips the states in between."""
-        wanted = runs_in(self.scope, self.id).filter(Q(pk__gt=self.after_run) | Q(pk__in=list(self.cursors)))
-        rows = list(wanted.order_by("pk").values_list("pk", "last_seq", *FOOTER_FIELDS)[:RUNS_PER_PUSH])
+        rows = list(_progress(self.scope, self.id, self.after_run, frozenset(self.cursors)).all())
         html: list[str] = []
         self.is_behind = len(rows) == RUNS_PER_PUSH and rows[-1][0] > self.after_run
         for pk, last_seq, *facts in rows:

@@ -1,6 +1,7 @@
 """The one writer of a run's events, and of the entries that fold them. It masks secrets before it stores them."""
 
 import time
+from functools import cached_property
 
 from django.db import OperationalError, connection, transaction
 from django.db.models import QuerySet
@@ -147,7 +148,7 @@ class Transcript:
             if connection.in_atomic_block or connection.vendor == "sqlite":
                 raise
             # The server went away in the middle, and may or may not have committed.
-            if not self._held().filter(last_seq=self.run.last_seq).exists():
+            if not self._held.filter(last_seq=self.run.last_seq).exists():
                 for row in (*self._events, *new):
                     row.pk = None
                 self._store(new)
@@ -156,16 +157,17 @@ class Transcript:
 
     def _store(self, new: list[Entry]) -> None:
         with out_of_line(topic_of("run", self.run.pk)), transaction.atomic():
-            if not self._held().update(last_seq=self.run.last_seq):
+            if not self._held.update(last_seq=self.run.last_seq):
                 raise Superseded
             if self._run_fields:
-                self._held().update(**self._run_fields)
+                self._held.update(**self._run_fields)
             RunEvent.objects.bulk_create(self._events)
             for entry in self._changed.values():
                 if entry.pk:
                     Entry.objects.filter(pk=entry.pk).update(text=entry.text, data=entry.data, last_seq=entry.last_seq)
             Entry.objects.bulk_create(new)
 
+    @cached_property
     def _held(self) -> QuerySet[Run]:
         return Run.objects.active().filter(pk=self.run.pk, attempt=self.run.attempt)
 

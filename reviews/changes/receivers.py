@@ -8,7 +8,6 @@ from django.dispatch import receiver
 from agents.worktrees.models import Worktree
 from items.models.item import PULL_REQUEST, Item
 from items.signals import item_fetched
-from items.sources.github import learn_own_login
 from reviews.changes import recorder
 from reviews.changes.recorder import follow_pull_request
 from reviews.landing.models import Landing, LandingPart
@@ -19,6 +18,8 @@ from tasks.models import Task
 @receiver(item_fetched)
 def follow_finished_pull_request(item: Item, **kwargs: object) -> None:
     if item.kind == PULL_REQUEST and item.state in ("MERGED", "CLOSED"):
+        from items.sources.github import learn_own_login  # noqa: PLC0415 - httpx is slow to load
+
         learn_own_login()
         follow_pull_request(item)
 

@@ -11,8 +11,6 @@ from django.utils import timezone
 from items.errors import FetchFailed, ServiceFailed, Throttled, Unanswered
 from items.refresh.queue import wait_until
 from items.sources.base import documented_shape
-from items.sources.github import trim_issue
-from items.sources.github_client import GitHub
 from reviews.review_queue.models import PullRequest
 from reviews.store.layout import key_of
 from tasks.lib.background import enqueue
@@ -87,6 +85,8 @@ def facts_of(issue: JsonObject) -> JsonObject:
 
 
 def _ask(pull: PullRequest) -> JsonObject:
+    from items.sources.github import GitHub, trim_issue  # noqa: PLC0415 - httpx is slow to load
+
     github = GitHub(pull.sync)
     with documented_shape("GitHub"):
         found = github.one(

@@ -13,8 +13,6 @@ from django.utils.translation import gettext as _
 from items.errors import FetchFailed
 from items.references import github_repository_of
 from items.sources.base import documented_shape
-from items.sources.github import trim_issue
-from items.sources.github_client import GitHub
 from reviews import options
 from reviews.options import plain_login
 from reviews.review_queue.lookups import facts_of
@@ -114,6 +112,8 @@ def describe_scan() -> dict[str, object]:
 
 def _search(words: str, source: str, found: dict[str, JsonObject]) -> bool:
     """Add one search's results to `found` as they come. Return False if the limit cut them short."""
+    from items.sources.github import GitHub, trim_issue  # noqa: PLC0415 - httpx is slow to load
+
     github, limit, seen = GitHub(), options.SCAN_LIMIT.get(), 0
     github.require_token()
     url = "/search/issues?" + urlencode(

@@ -60,7 +60,7 @@ def idle(server):
     with tab(server, task) as socket:
         socket.recv()
         socket.send("{}")
-        time.sleep(2)
+        time.sleep(8)  # By then the workers that the runs left spare have been retired.
         processes = app_processes(server)
         before = cpu_seconds(processes)
         time.sleep(IDLE_SECONDS)
