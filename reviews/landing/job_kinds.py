@@ -12,7 +12,7 @@ class LandingKind(SteppedKind[Landing]):
     model = Landing
 
     def startable(self) -> QuerySet[Landing]:
-        """Each repository takes one at a time, in the order of asking. A pull request moves no branch here."""
+        """Offer one landing at a time in each repository, in the order of asking. Pull requests need not wait."""
         in_line = Landing.objects.active().exclude(kind=Landing.Kind.PULL_REQUEST)
         same_repository = LandingPart.objects.filter(landing=OuterRef(OuterRef("pk"))).values("worktree__repository")
         ahead = in_line.filter(pk__lt=OuterRef("pk"), parts__worktree__repository__in=same_repository)

@@ -1,4 +1,4 @@
-"""Running a job's processes one after another, ending the job, and surviving a crash."""
+"""Runs a job's processes one after another, ends the job, and recovers it after a crash."""
 
 import contextlib
 import logging
@@ -98,7 +98,7 @@ class Steps:
             )
 
     def stop_processes(self) -> None:
-        """Also those that an earlier attempt left."""
+        """Stop the job's processes, with those that an earlier attempt left, and wait for their end."""
         active = Process.objects.active().filter(pk__in=self.job.steps.values("process"))
         for process in active.all():
             with contextlib.suppress(Refused):
@@ -117,7 +117,7 @@ def _waiting_for(gate_id: int) -> str:
 
 @contextlib.contextmanager
 def attempt_at(job: SteppedJob) -> Iterator[Steps]:
-    """Ends the job by how the block ends. The block itself calls `finish` for a success."""
+    """Hold a job's lease, and end the job by how the block ends. The block itself calls `finish` for a success."""
     with contextlib.suppress(Superseded), Lease(job) as lease:
         steps = Steps(job, lease)
         try:
@@ -182,6 +182,6 @@ class SteppedKind(JobKind[S]):
 
 
 def _was_allowed_meanwhile(job: SteppedJob) -> bool:
-    """A person has allowed what the sandbox refused a step, while the later ones ran."""
+    """Return whether a person has allowed what the sandbox refused a step, while the later steps ran."""
     refused = Gate.objects.filter(kind=Gate.Kind.ACCESS, processes__step__in=job.steps.filter(fault=Fault.SANDBOX))
     return set(refused.values_list("state", flat=True)) == {Gate.State.APPROVED}
