@@ -4,11 +4,11 @@ import os
 from contextlib import ExitStack, contextmanager
 
 import pytest
+from django.apps import apps
 from django.test import Client
 from django.utils import translation
 
 from agentic_site.access.links import login_link
-from agents.harnesses.models import Harness
 from tasks.lib.provenance import sign_job_token
 from tests.factories import RunFactory
 from tests.support.items import Items
@@ -113,16 +113,17 @@ def db(db):
 
 
 @pytest.fixture
-def preconfigured_harnesses(django_db_setup, django_db_blocker):
+def rows_of_migrations(django_db_setup, django_db_blocker):
     with django_db_blocker.unblock():
-        harnesses = list(Harness.objects.all())
+        rows = {model: list(model._base_manager.all()) for model in apps.get_app_config("agents").get_models()}
     yield
     with django_db_blocker.unblock():
-        Harness.objects.bulk_create(harnesses)
+        for model, kept in rows.items():
+            model._base_manager.bulk_create(kept)
 
 
 @pytest.fixture
-def committing_db(preconfigured_harnesses, transactional_db):
+def committing_db(rows_of_migrations, transactional_db):
     """Other threads see its writes. It is emptied afterwards, and then gets back the rows that migrations made."""
 
 
