@@ -68,14 +68,14 @@ class Attempt:
         place.begin(self.run, self.transcript)
         self.turn = Turn(self.run, harness, self.lease, self.transcript)
         try:
-            self.transcript.use_mask(mask_for_run(self.run, self.turn.launch.env))
+            self.transcript.use_mask(mask_for_run(self.run, self.turn.client.launch.env))
             return self.turn.play()
         finally:
             try:
                 self.transcript.end_text()
                 self.transcript.flush()
             finally:
-                self.turn.connection.close()  # Before the run ends, so that the next one never meets this agent.
+                self.turn.client.connection.close()  # Before the run ends, so that the next one never meets this agent.
                 place.end(self.run, self.transcript)
 
     def _ended(self, stop_reason: str) -> None:
@@ -97,7 +97,7 @@ class Attempt:
         if self.lease.interrupt in (Run.Interrupt.CANCEL, Run.Interrupt.SHUTDOWN):
             self._stopped()  # Some agents answer a cancellation with an error.
         else:
-            output = self.turn.last_output if self.turn else ""
+            output = self.turn.client.last_output if self.turn else ""
             if (full := disk.behind_output(f"{cause}\n{output}", self.run.session.cwd)) and str(full) not in cause:
                 cause = f"{full} {cause}"
             stderr = self.transcript.mask.text(output) if with_output else ""

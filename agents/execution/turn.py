@@ -14,7 +14,7 @@ from agents.execution.agent_environment import own_mcp_server, run_environment
 from agents.execution.meter import Meter
 from agents.execution.permissions import CANCELLED, Permissions
 from agents.execution.prompts import COMMAND, is_command, prompt_text
-from agents.harnesses.client import Client
+from agents.harnesses.client import Client, Listener
 from agents.harnesses.models import Harness
 from agents.harnesses.offers import remember_offers
 from agents.job_queue.lease import Interrupted, Lease
@@ -52,10 +52,9 @@ class OverBudget(Exception):
     pass
 
 
-class Turn(Client):
+class Turn(Listener):
     def __init__(self, run: Run, harness: Harness, lease: Lease, transcript: Transcript) -> None:
         self.run, self.lease, self.transcript = run, lease, transcript
-        self.permissions = Permissions(run, self, transcript)
         self.has_worked = self._is_command = False
         self._silence_limit, self._time_limit = SILENCE_TIMEOUT.get(), run.time_limit or JOB_TIMEOUT.get()
         self._heard_at = self._ticked_at = time.monotonic()
@@ -68,8 +67,10 @@ class Turn(Client):
         self._needs: list[Allowance] = []
         self.sandbox = sandbox = sandbox_of_run(run, harness)
         env = run_environment(run, harness, sandbox.hides_home)
-        super().__init__(harness, run.session.cwd, not run.writes, env, run.process_mark, sandbox)
-        self.mcp_servers = [own_mcp_server(env)] if run.writes and RUN_MCP.get() else []
+        self.client = Client(harness, run.session.cwd, not run.writes, env, run.process_mark, sandbox)
+        self.client.listener, self.profile = self, self.client.profile
+        self.permissions = Permissions(run, self.client, transcript)
+        self.client.mcp_servers = [own_mcp_server(env)] if run.writes and RUN_MCP.get() else []
         self.meter = Meter(run, self.profile, transcript)
 
     def play(self) -> str:
@@ -77,30 +78,33 @@ class Turn(Client):
         self.run.sandbox = str(self.sandbox.choice)
         self.run.this_attempt().update(sandbox=self.run.sandbox)
         try:
-            self.initialize()
+            self.client.initialize()
             stop_reason = self._prompt(has_history=self._open_session())
         except RemoteError as error:
-            raise self._ending or self._limited_by(error) or self.explain(error) from None
+            raise self._ending or self._limited_by(error) or self.client.explain(error) from None
         if self._cancelled_at and self._ending:  # opencode may call a cancelled turn an ordinary end.
             raise self._ending
         if self.profile.failure:
             cause = clip(" ".join(self.profile.failure.split()), 1000)
             if limit := limit_in(cause):
                 raise Limited(limit)
-            raise self.failure(_("%(name)s reported an error: %(cause)s"), cause=cause)
+            raise self.client.failure(_("%(name)s reported an error: %(cause)s"), cause=cause)
         if stop_reason == "end_turn" and not self.has_worked and not self._is_command:
-            raise self.failure(_("%(name)s ended its turn without a word; check its login and model, then retry."))
+            raise self.client.failure(
+                _("%(name)s ended its turn without a word; check its login and model, then retry.")
+            )
         return stop_reason
 
-    def on_request(self, request_id: object, method: str, params: object) -> None:
+    def on_request(self, request_id: object, method: str, params: object) -> bool:
         self._heard_at = time.monotonic()
         if method != "session/request_permission":
-            super().on_request(request_id, method, params)
-        elif self._ending:
-            self.connection.respond(request_id, CANCELLED)
+            return False
+        if self._ending:
+            self.client.connection.respond(request_id, CANCELLED)
         else:
             self.has_worked = True
             self.permissions.consider(request_id, params)
+        return True
 
     def on_notification(self, method: str, params: object) -> None:
         self._heard_at = time.monotonic()
@@ -147,12 +151,12 @@ class Turn(Client):
             return Limited(limit) if now - self._limited_at + still_to_wait > PATIENCE_SECONDS else None
         is_silent = now - self._heard_at > self._silence_limit and not self.permissions.waiting
         if is_silent and not self.transcript.has_running_tool:
-            return self.failure(
+            return self.client.failure(
                 _("%(name)s said nothing for %(seconds)s seconds; retry, or raise the silence limit in Settings."),
                 seconds=self._silence_limit,
             )
         if self._time_limit and self._seconds_worked > self._time_limit:
-            return self.failure(
+            return self.client.failure(
                 _("%(name)s reached the step’s time limit of %(seconds)s seconds.")
                 if self.run.time_limit
                 else _("%(name)s reached the time limit of %(seconds)s seconds; retry, or raise it in Settings."),
@@ -165,7 +169,7 @@ class Turn(Client):
             raise ending
         if not self._cancelled_at:
             self._cancelled_at = now
-            self.connection.notify("session/cancel", {"sessionId": self.session_id})
+            self.client.connection.notify("session/cancel", {"sessionId": self.client.session_id})
             self.permissions.withdraw(_("the agent that asked has stopped"))
 
     def _limited_by(self, error: RemoteError) -> Limited | None:
@@ -180,55 +184,59 @@ class Turn(Client):
     def _open_session(self) -> bool:
         """Reopen or create the ACP session, and select its mode and model. Return whether it has the earlier turns."""
         run, session = self.run, self.run.session
-        has_history = bool(session.external_id) and self.reopen_session(session.external_id)
+        has_history = bool(session.external_id) and self.client.reopen_session(session.external_id)
         if not has_history:
             if session.is_attached:
-                raise self.failure(
+                raise self.client.failure(
                     _("%(name)s could not reopen the session %(id)s; check its id, agent and folder."),
                     id=session.external_id,
                 )
             if session.external_id:
                 self.transcript.add(Type.WARNING, _("The agent could not reopen its session, so it starts a new one."))
-            self.new_session()
-        found = {kind: offers.current(self.session, kind) for kind in ("mode", "model")}
+            self.client.new_session()
+        found = {kind: offers.current(self.client.session, kind) for kind in ("mode", "model")}
         session.defaults = (has_history and session.defaults) or dict(found)
-        for kind, picked in (("mode", run.mode or self.launch.mode), ("model", run.model)):
+        for kind, picked in (("mode", run.mode or self.client.launch.mode), ("model", run.model)):
             # Some agents keep what an earlier run picked.
             is_left_over = found[kind] != session.defaults[kind] and session.runs.exclude(**{kind: ""}).exists()
             if value := picked or (session.defaults[kind] if is_left_over else ""):
-                self.select(kind, value)
+                self.client.select(kind, value)
                 found[kind] = value
         run.model_used = found["model"]
         return has_history
 
     def _prompt(self, has_history: bool) -> str:
         run = self.run
-        if COMMAND.match(run.prompt) and self.commands is None:
-            self.settle(0.5)  # Their list follows the session's opening.
-        self._is_command = is_command(run.prompt, self.commands or self.harness.offers.get("commands"))
+        if COMMAND.match(run.prompt) and self.client.commands is None:
+            self.client.settle(0.5)  # Their list follows the session's opening.
+        self._is_command = is_command(run.prompt, self.client.commands or self.client.harness.offers.get("commands"))
         text = run.prompt.lstrip() if self._is_command else prompt_text(run, self.profile, has_history)
-        takes_images = bool(dig(self.capabilities, "promptCapabilities", "image"))
+        takes_images = bool(dig(self.client.capabilities, "promptCapabilities", "image"))
         blocks = [{"type": "text", "text": text}, *attachment_blocks(run, takes_images)]
         if run.this_attempt().update(was_prompted=True, was_briefed=run.was_briefed, model_used=run.model_used):
-            Session.objects.filter(pk=run.session_id).update(external_id=self.session_id, defaults=run.session.defaults)
+            Session.objects.filter(pk=run.session_id).update(
+                external_id=self.client.session_id, defaults=run.session.defaults
+            )
         self.meter.begin(has_history)
         self._prompted_at = self._heard_at = time.monotonic()
         answer = None
         try:
-            answer = self.call("session/prompt", {"sessionId": self.session_id, "prompt": blocks}, seconds=None)
+            answer = self.client.call(
+                "session/prompt", {"sessionId": self.client.session_id, "prompt": blocks}, seconds=None
+            )
         finally:
             if answer or not self.has_worked:
                 self.meter.end(answer, self.has_worked)
             if run.writes:  # A summary's agent has fewer modes and commands.
-                remember_offers(self, is_new_session=not has_history)
+                remember_offers(self.client, is_new_session=not has_history)
         return text_at(answer, "stopReason")
 
     def _note_needs(self, update: JsonObject) -> None:
         """Say what the sandbox kept from a tool, and offer to allow it."""
-        if not isinstance(self.agent, Confined) or not self.sandbox.asker:
+        if not isinstance(self.client.agent, Confined) or not self.sandbox.asker:
             return
         call = self.transcript.tool_call(text_at(update, "toolCallId")) or {}
-        needs = self.agent.needs(call.get("output", ""), has_failed=False)
+        needs = self.client.agent.needs(call.get("output", ""), has_failed=False)
         for each in [each for each in needs if each not in self._needs][: MOST_NEEDS - len(self._needs)]:
             self._needs.append(each)
             self.transcript.add(Type.WARNING, each.as_refused)

@@ -39,8 +39,27 @@ class GuardKilled(Exception):
     """Something killed our own process around the agent, so this is a crash of ours and not the agent's."""
 
 
+class Listener:
+    """Hears what an agent sends besides its answers. This one ignores it all."""
+
+    @property
+    def tick_seconds(self) -> float:
+        """How long a silent agent is listened to between two ticks."""
+        return TICK_SECONDS
+
+    def on_notification(self, method: str, params: object) -> None:
+        pass
+
+    def on_request(self, request_id: object, method: str, params: object) -> bool:
+        """Return whether the request will be answered. Else it is declined."""
+        return False
+
+    def tick(self) -> None:
+        """Do the listener's own work after each message, and often in between. Raising ends the call."""
+
+
 class Client:
-    """A connection to one agent's process. Subclass it to hear what the agent sends during a call."""
+    """A connection to one agent's process."""
 
     def __init__(
         self,
@@ -74,21 +93,8 @@ class Client:
         # The answer that opened the session, which lists its models and modes.
         self.session: Json = {}
         self.commands: list[dict[str, str]] | None = None
+        self.listener = Listener()
         self._garbage: list[str] = []
-
-    def on_notification(self, method: str, params: object) -> None:
-        pass
-
-    def on_request(self, request_id: object, method: str, params: object) -> None:
-        self.connection.decline(request_id)
-
-    @property
-    def tick_seconds(self) -> float:
-        """How long a silent agent is listened to between two ticks."""
-        return TICK_SECONDS
-
-    def tick(self) -> None:
-        """Do a subclass's own work after each message, and often in between. Raising ends the call."""
 
     def call(self, method: str, params: Message, seconds: float | None = STARTUP_SECONDS) -> Json:
         request_id = self.connection.request(method, params)
@@ -99,7 +105,7 @@ class Client:
                 if message.get("error"):
                     raise RemoteError(message["error"])
                 return message.get("result")
-            self.tick()
+            self.listener.tick()
             if deadline and time.monotonic() > deadline:
                 raise self.failure(
                     _("%(name)s did not answer within %(seconds)s seconds; check that “%(command)s” speaks ACP."),
@@ -112,7 +118,7 @@ class Client:
         while (now := time.monotonic()) - heard_at < quiet_seconds and now - began_at < STARTUP_SECONDS:
             if self._hear():
                 heard_at = time.monotonic()
-            self.tick()
+            self.listener.tick()
 
     def initialize(self) -> None:
         answer = self.call(
@@ -196,16 +202,17 @@ class Client:
         message = self._receive() or {}
         params = message.get("params")
         if "method" in message and "id" in message:
-            self.on_request(message["id"], message["method"], params)
+            if not self.listener.on_request(message["id"], message["method"], params):
+                self.connection.decline(message["id"])
         elif dig(params, "update", "sessionUpdate") == "available_commands_update":
             self.commands = offers.commands(dig(params, "update"))
         elif "method" in message:
-            self.on_notification(message["method"], params)
+            self.listener.on_notification(message["method"], params)
         return message
 
     def _receive(self) -> Message | None:
         try:
-            message = self.connection.receive(self.tick_seconds)
+            message = self.connection.receive(self.listener.tick_seconds)
         except Garbage as line:
             self._garbage.append(str(line))
             if len(self._garbage) < MAX_GARBAGE_LINES:
