@@ -8,7 +8,7 @@ from django.utils import timezone
 from items.models import Item, RefreshPass
 from items.refresh import jobs, passes
 from tests.support.outside.http import Answer
-from tests.support.server import eventually
+from tests.support.server import eventually, kill_all
 
 
 def test_a_pass_counts_the_item_that_killed_its_worker_and_goes_on(api, outside):
@@ -45,8 +45,7 @@ def test_a_fetch_that_kills_its_worker_counts_failures_is_logged_and_is_given_up
 
     for death in (1, 2):
         eventually(lambda death=death: len(outside.slack.requests) == death)
-        for process in own_server.child("jobs").children():
-            process.kill()
+        kill_all(own_server.child("jobs").children())
         eventually(lambda death=death: own_server.sql("SELECT failures FROM items_item") == [(death,)], 25)
 
     assert "worker died" in own_server.get(f"/items/{item['id']}")["fetch_error"]

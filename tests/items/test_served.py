@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tests.items.test_research import CHECKPOINT, FILLER
 from tests.support.outside.http import Answer, article
-from tests.support.server import eventually, script
+from tests.support.server import eventually, kill_all, script
 
 
 def says(**answer):
@@ -137,8 +137,7 @@ def test_a_fetch_outlives_a_kill_and_no_token_is_ever_stored_or_shown(own_server
     item = own_server.post("/items?wait=0", url=outside.slack.thread())
     eventually(lambda: outside.slack.requests)
 
-    for process in own_server.child("jobs").children():
-        process.kill()
+    kill_all(own_server.child("jobs").children())
 
     assert eventually(lambda: own_server.get(f"/items/{item['id']}")["messages"])
     own_server.json("item", "create", outside.github.issue()["html_url"])

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -45,6 +45,20 @@ def is_running(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def words_of(process):
+    """A process's command line. One that has exited since it was listed has none."""
+    try:
+        return process.cmdline()
+    except psutil.NoSuchProcess:
+        return []
+
+
+def kill_all(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def _prepare(folder, **env):
@@ -247,4 +261,4 @@ class Server:
     def child(self, *words):
         """The supervisor's child whose command line has `words`, if it is there."""
         children = psutil.Process(self.process.pid).children()
-        return next((each for each in children if is_running(each.pid) and set(words) <= set(each.cmdline())), None)
+        return next((each for each in children if set(words) <= set(words_of(each))), None)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.chaos import wreak_havoc
-from tests.support.server import eventually, is_running
+from tests.support.server import eventually, is_running, kill_all, words_of
 
 
 @pytest.fixture
@@ -22,8 +22,7 @@ def kill_worker(app, run):
 
 
 def kill_everything(app, run):
-    for process in [each for each in app.descendants() if "scripted_agent" not in " ".join(each.cmdline()[:3])]:
-        process.kill()
+    kill_all([each for each in app.descendants() if "scripted_agent" not in " ".join(words_of(each)[:3])])
     app.process.kill()
     app.process.wait()
     app.start()
@@ -112,7 +111,7 @@ def test_a_setup_that_is_cut_off_runs_again_and_says_so(app, tmp_path):
 
     assert app.ended(run)["status"] == "succeeded"
     assert app.get("/processes/1")["log"] == "begun\n\n[Agentic was cut off here, and runs the command again.]\nbegun\n"
-    assert not [each for each in app.processes() if each.name() == "sleep"]
+    assert not [each for each in app.processes() if each.info["name"] == "sleep"]
 
 
 def test_random_kills_lose_nothing_double_nothing_and_leave_nothing(own_server):
