@@ -12,6 +12,7 @@ class AgentsConfig(FeaturesConfig):
         "runs",
         "runs.sessions",
         "runs.usage",
+        "runs.live",
         "confinement",
         "hosts",
         "monitor",

@@ -7,6 +7,7 @@ from agents.context.prompts import Variables
 from agents.harnesses.models import Assignment, Harness
 from agents.harnesses.services import default_harness, default_policy, task_harness
 from agents.processes.models import Process
+from agents.runs.live.models import LiveAgent, LiveAgentQuerySet
 from agents.runs.models import Run
 from agents.runs.sessions.models import Session
 from agents.runs.usage.totals import total
@@ -40,7 +41,7 @@ def task_panels(task: Task) -> dict[str, object]:
         task.worktrees.filter(is_untrusted=False).select_related("repository__recipe").prefetch_related(last_process)
     )
     worktrees = worktrees.annotate(is_restorable=saved | ~Q(trash_path=""))[:50]
-    sessions = task.sessions.reopenable()[:20]
+    sessions = task.sessions.reopenable().select_related("live_agent")[:20]
     chats = task.runs.chats().defer("prompt")
     refresh = task.runs.filter(kind__in=[Run.Kind.REFRESH_CONTEXT, Run.Kind.SUMMARIZE_SLACK]).defer("prompt").first()
     since = task.context_updated_at
@@ -56,6 +57,7 @@ def task_panels(task: Task) -> dict[str, object]:
         "usage": total(task.runs.all()),
         "budget": Assignment.objects.filter(task=task).values_list("budget", flat=True).first(),
         "saved_prompts": Variables.of(task).offered(),
+        "busy_agents": _busy_agents(session__task=task),
         "has_runs": chats.exists(),
         "active_run": chats.active().order_by("-status", "pk").first(),
         "runs_since_summary": (chats.filter(ended_at__gt=since) if since else chats.exclude(ended_at=None)).count(),
@@ -69,6 +71,7 @@ def chat_panels(session: Session) -> dict[str, object]:
     return {
         **_continuing(last_run, harness_choices(chosen=session.harness)),
         "chat": session,
+        "busy_agents": _busy_agents(session=session),
         "links": reopen_links(session),
         "active_run": session.runs.active().first(),
     }
@@ -76,6 +79,10 @@ def chat_panels(session: Session) -> dict[str, object]:
 
 def working_task_ids() -> set[int | None]:
     return set(Run.objects.active().values_list("task_id", flat=True))
+
+
+def _busy_agents(**whose: Task | Session) -> LiveAgentQuerySet:
+    return LiveAgent.objects.filter(**whose).with_commands().select_related("session__harness")
 
 
 def _continuing(last_run: Run | None, choices: dict[str, object]) -> dict[str, object]:

@@ -28,3 +28,7 @@ worktree_cleaning_up = Signal()
 command_allowed = Signal()
 # Sent with `worktree` and `is_restored`, under its lock, once its files are written. A receiver may return a warning.
 worktree_filled = Signal()
+# Sent with `path`, outside any transaction, before its files are restored or removed. Raising Refused stops that.
+folder_needed = Signal()
+# Sent with `task_id`, inside the transaction: a live agent has ended, or what it waits for has changed.
+agent_settled = Signal()

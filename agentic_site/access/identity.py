@@ -48,8 +48,12 @@ def _job_behind(token: str, who: Provenance) -> Provenance | None:
     if not (named := read_job_token(token)):
         return None
     kind, job_id, attempt = named
-    jobs = Run.objects.running() if kind == "run" else Process.objects.running()
-    if not (job := jobs.filter(pk=job_id, attempt=attempt).only("task_id").first()):
+    jobs = {
+        "run": Run.objects.running().filter(pk=job_id, attempt=attempt),
+        "liveagent": Run.objects.running().filter(live_agents=job_id, live_agents__idle_since=None),
+        "process": Process.objects.running().filter(pk=job_id, attempt=attempt),
+    }
+    if not (job := jobs[kind].only("task_id").first()):
         return None
-    run_id = job.pk if kind == "run" else None
+    run_id = job.pk if isinstance(job, Run) else None
     return replace(who, actor=Actor.AGENT, run_id=run_id, task_id=job.task_id, is_job=True)

@@ -27,6 +27,7 @@ LEFT_OUT = {
     "tasks.Snapshot": "undo data, in which secrets cannot be masked and commands cannot be held",
     "tasks.SnapshotChunk": "part of a snapshot",
     "agents.Worker": "this machine’s processes",
+    "agents.LiveAgent": "this machine’s processes",
     "agents.Host": "this home’s machines",
     "agents.Extension": "code installed on this machine",
     **dict.fromkeys(

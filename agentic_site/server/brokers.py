@@ -1,10 +1,6 @@
 """Chooses where django-q2's messages go. A short job's stays in the database, with the write that sends it."""
 
-import contextlib
-import os
-import select
 from functools import cache, partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from django.conf import settings
@@ -13,8 +9,12 @@ from django_q.brokers import Broker
 from django_q.brokers.orm import ORM
 from django_q.conf import Conf
 
+from tasks.lib.doorbell import Doorbell, ring
+
 if TYPE_CHECKING:
     import redis
+
+DOORBELL = "runs-queue"
 
 
 def broker_for(list_key: str) -> Broker:
@@ -26,34 +26,19 @@ def broker_for(list_key: str) -> Broker:
 class WakingORM(ORM):
     """The database's queue, with a named pipe that wakes this machine's reader before its next look is due."""
 
-    _pipe: int | None = None
+    _doorbell: Doorbell | None = None
 
     def enqueue(self, task: str) -> int:
         message_id = super().enqueue(task)
-        transaction.on_commit(_wake_reader, robust=True)
+        ring(DOORBELL)
         return message_id
 
     def dequeue(self) -> list[tuple[int, str]] | None:
-        if self._pipe is None:
-            _pipe_path().parent.mkdir(exist_ok=True)
-            with contextlib.suppress(FileExistsError):
-                os.mkfifo(_pipe_path(), 0o600)
-            self._pipe = os.open(_pipe_path(), os.O_RDWR | os.O_NONBLOCK)
+        self._doorbell = self._doorbell or Doorbell(DOORBELL)
         if self.queue_size():
             return super().dequeue()
-        if select.select([self._pipe], [], [], Conf.POLL)[0]:
-            with contextlib.suppress(BlockingIOError):  # Another worker's reader was first.
-                os.read(self._pipe, 4096)
+        self._doorbell.wait(Conf.POLL)
         return None
-
-
-def _wake_reader() -> None:
-    with contextlib.suppress(OSError), open(os.open(_pipe_path(), os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as pipe:
-        pipe.write(b".")
-
-
-def _pipe_path() -> Path:
-    return settings.DATA_DIR / "locks" / "runs-queue"
 
 
 @cache

@@ -13,6 +13,8 @@ from tasks.lib.json_types import JsonObject
 from tasks.lib.text import MAX_TEXT, clip, without_colours
 
 UNFINISHED = ("pending", "in_progress")
+# Our own status, for a command that goes on after its turn.
+BACKGROUND = "background"
 MAX_DIFFS = 20
 # difflib is quadratic at worst. Past this many differing lines a diff shows all old lines, then all new ones.
 MAX_LINES_MATCHED = 3000

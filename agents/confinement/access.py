@@ -48,21 +48,20 @@ class Access:
     def __init__(
         self, env: dict[str, str], asker: Asker | None = None, harness: Harness | None = None, is_server: bool = False
     ) -> None:
-        self.env, self.asker, self.is_server = env, asker, is_server
+        self.env, self.is_server = env, is_server
         self._model = ModelAccess(harness, env) if harness else None
-        self.allowances = [
-            *(Allowance(READ, each) for each in SANDBOX_READABLE.get()),
-            *(Allowance(WRITE, each) for each in SANDBOX_WRITABLE.get()),
-            *_as_allowances(SANDBOX_HOSTS.get()),
-            *(asker.allowed() if asker else []),
-        ]
         first = int(env.get("AGENTIC_PORT", 0))
         self.own_ports = list(range(first, first + PORTS_OF_A_WORKTREE)) if first else []
-        # In the order in which they were first refused.
-        self.refused: list[Allowance] = []
         self.withheld: list[str] = []
         self.looked_up: set[str] = set()
         self.silenced: set[str] = set()
+        self.serve(asker)
+
+    def serve(self, asker: Asker | None) -> None:
+        """Judge for this job from now on. An agent's sandbox serves one turn after another."""
+        self.asker, self.allowances = asker, allowances_for(asker)
+        # In the order in which they were first refused.
+        self.refused: list[Allowance] = []
         self._questions: dict[Allowance, Gate] = {}
 
     def variables(self) -> dict[str, str]:
@@ -114,7 +113,7 @@ class Access:
         return None if is_allowed is None else "" if is_allowed else wanted.as_refused
 
     def _ask(self, wanted: Allowance) -> bool | None:
-        if not self.asker or (wanted not in self._questions and wanted in self.refused):
+        if not self.asker or not self.asker.job.pk or (wanted not in self._questions and wanted in self.refused):
             return False
         if wanted not in self._questions:
             if wanted in self.asker.standing():  # It was allowed since the start.
@@ -144,6 +143,16 @@ class Access:
     def _registries(self) -> list[Allowance]:
         own = registries.project_urls(checkout) if (checkout := self.env.get("AGENTIC_REPOSITORY")) else []
         return _as_allowances([*registries.PUBLIC_HOSTS, *registries.configured_urls(self.env), *own])
+
+
+def allowances_for(asker: Asker | None) -> list[Allowance]:
+    """Return what the settings and a person's answers allow the job."""
+    return [
+        *(Allowance(READ, each) for each in SANDBOX_READABLE.get()),
+        *(Allowance(WRITE, each) for each in SANDBOX_WRITABLE.get()),
+        *_as_allowances(SANDBOX_HOSTS.get()),
+        *(asker.allowed() if asker else []),
+    ]
 
 
 def _as_allowances(places: list[str]) -> list[Allowance]:

@@ -11,18 +11,24 @@ import re
 import shutil
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 from django.conf import settings
+from django.db.models import Q
 
 from agents.confinement.checkout import Checkout
 from agents.sandbox.view import Mode, View
+from agents.worktrees.layout import list_worktrees
+from agents.worktrees.models import Worktree
 from tasks.lib.git import ask_git, resolve_commit, run_git
 from tasks.lib.locks import locked
 
 HEADS = "refs/heads/"
 # Where a commit is kept that could not go on its branch.
 KEPT = "refs/agentic/sandbox/"
+# The note that the sandbox is between turns, with no command running in it.
+QUIET = "quiet"
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
@@ -33,6 +39,10 @@ class BranchCopy:
         self.checkout, self.folder = checkout, folder
         self._claim = os.open(folder, os.O_RDONLY)
         self._seen: object = None
+        self._carrying = threading.Lock()
+        self._mounted: list[int] = []
+        # What HEAD named at the end of the last turn. It is blank during a turn.
+        self._head = ""
 
     @classmethod
     def open(cls, checkout: Checkout, when_detached: str) -> "BranchCopy":
@@ -51,6 +61,7 @@ class BranchCopy:
         return self._note("ref")
 
     def show(self, view: View) -> None:
+        self._mounted = self._replaceable_files()
         if (self.folder / HEADS).is_dir():
             view.put(self.checkout.common_dir / HEADS, Mode.READ, self.folder / HEADS)
         if self.ref:
@@ -75,6 +86,53 @@ class BranchCopy:
 
     def carry_over(self) -> None:
         """Bring the two branches in step. When both sides have moved, the real one wins."""
+        with self._carrying:
+            self._carry_over()
+
+    def begin_turn(self) -> None:
+        """Show the sandbox where the other branches are now."""
+        (self.folder / QUIET).unlink(missing_ok=True)
+        self._head = ""
+        real, copy, own = self.checkout.common_dir / HEADS, self.folder / HEADS, self.folder / self.ref
+        with self._carrying:
+            self._carry_over()
+            for file in real.rglob("*") if copy.is_dir() else []:
+                target = copy / file.relative_to(real)
+                # Below its own branch's folder, the sandbox can have put a link in the way.
+                if target == own or file.suffix == ".lock" or (self.ref and own.parent in target.parent.parents):
+                    continue
+                if (commit := _commit_in(file)) and commit != _commit_in(target):
+                    with contextlib.suppress(OSError):
+                        target.parent.mkdir(parents=True, exist_ok=True)
+                        self._write_note(str(target.relative_to(self.folder)), f"{commit}\n")
+
+    def rest(self, is_quiet: bool) -> None:
+        """Leave git as closing would. If nothing runs in the sandbox now, a later switch of branch is the person's."""
+        self.checkout.remove_links()
+        with self._carrying:
+            self._carry_over()
+            self._return_to(self.ref)
+            self._head = self._branch_in_head()
+            if is_quiet:
+                self._write_note(QUIET, "yes")
+
+    def has_left(self) -> bool:
+        """Return whether the worktree was switched to another branch since the last turn."""
+        now = self._branch_in_head()
+        return bool(self._head) and now != self._head and not OBJECT_ID.fullmatch(now)  # A rebase detaches it.
+
+    def is_stale(self) -> bool:
+        return bool(self._mounted) and self._replaceable_files() != self._mounted
+
+    def _branch_in_head(self) -> str:
+        return _start_of(self.checkout.git_dir / "HEAD", 4096)
+
+    def _replaceable_files(self) -> list[int]:
+        """Return the inodes of the files that git replaces whole. A mount goes on showing the old one."""
+        files = (self.checkout.common_dir / name for name in ("config", "packed-refs", "shallow"))
+        return [file.stat().st_ino if file.exists() else 0 for file in files]
+
+    def _carry_over(self) -> None:
         if not (ref := self.ref):
             return
         store = self.checkout.common_dir
@@ -131,10 +189,19 @@ class BranchCopy:
             self.carry_over()
             if (ref := self.ref) and (inside := _commit_in(self.folder / ref)) not in ("", self._note("agreed")):
                 run_git(self.checkout.common_dir, "update-ref", KEPT + inside, inside)
-            self._return_to(ref)
+            if not self._was_switched_by_a_person():
+                self._return_to(ref)
             shutil.rmtree(self.folder, ignore_errors=True)
         finally:
             os.close(self._claim)
+
+    def _was_switched_by_a_person(self) -> bool:
+        """Return whether HEAD stays where it is. It never stays on a base, or on a branch that another checkout has."""
+        if not self._note(QUIET) or (head := self._head_of(self.checkout)) in ("", self.ref):
+            return False
+        branch, top = head.removeprefix(HEADS), str(self.checkout.top)
+        is_base = Worktree.objects.filter(Q(base=branch) | Q(repository__default_branch=branch)).exists()
+        return not is_base and sum(each.branch == branch for each in list_worktrees(top)) == 1
 
     def _return_to(self, ref: str) -> None:
         """Point HEAD at `ref` again, or the branch that the sandbox chose would be taken for the worktree's."""
@@ -176,12 +243,15 @@ class BranchCopy:
 
 
 def _commit_in(file: Path) -> str:
-    """Read the commit id in a ref's file. The sandbox may have put anything there, such as a link or a pipe."""
+    return text if OBJECT_ID.fullmatch(text := _start_of(file, 100)) else ""
+
+
+def _start_of(file: Path, length: int) -> str:
+    """Read the start of one of git's files. The sandbox may have put anything there, such as a link or a pipe."""
     with contextlib.suppress(OSError):
         descriptor = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         try:
-            text = os.read(descriptor, 100).decode(errors="replace").strip()
+            return os.read(descriptor, length).decode(errors="replace").strip()
         finally:
             os.close(descriptor)
-        return text if OBJECT_ID.fullmatch(text) else ""
     return ""

@@ -66,7 +66,7 @@ class Checkout:
 
     def open_for_commits(self, view: View, can_mount: bool) -> None:
         """Mount what a commit writes. The git folder is an empty one with the real entries, so git can lock."""
-        self._pack_history()
+        self.pack_history()
         view.put(self.common_dir, Mode.EMPTY if can_mount else Mode.READ)
         for entry in self.common_dir.iterdir():
             if entry.suffix not in (".lock", ".pid") and entry.name != "logs":
@@ -108,7 +108,7 @@ class Checkout:
                 for name in SUBMODULE_FIXTURES:
                     view.protect(Path(folder, name))
 
-    def _pack_history(self) -> None:
+    def pack_history(self) -> None:
         """Move the loose objects into packs, which stay read-only while new objects can be written."""
         with locked(f"packing-{_digest(self.common_dir)}"):
             if any((self.common_dir / "objects").glob("??/*")):

@@ -36,6 +36,8 @@ class Asker:
         return _remembered(self._gates.filter(detail__likes=self._likes))
 
     def allowed(self) -> list[Allowance]:
+        if not self.job.pk:  # An agent that is started ahead of its run.
+            return self.standing()
         is_left_over = Q(detail__used_by="", detail__likes=self._likes) & ~Q(detail__asked_by=self._name)
         approved = self._gates.filter(state=Gate.State.APPROVED, remember=False)
         for gate in (once := list(approved.filter(is_left_over | Q(detail__used_by=self._name)))):

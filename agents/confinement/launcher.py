@@ -7,13 +7,13 @@ import shutil
 import sys
 import tempfile
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from django.conf import settings
 from django.utils.translation import gettext as _
 
-from agents.confinement.access import Access
+from agents.confinement.access import Access, allowances_for
 from agents.confinement.blocked import needs_in
 from agents.confinement.branch import BranchCopy
 from agents.confinement.checkout import git_settings
@@ -23,7 +23,7 @@ from agents.confinement.proxy import Proxy
 from agents.guard.command import Guarded
 from agents.processes.environment import PROXIES
 from agents.sandbox import bubblewrap, containers, inside, machine, srt
-from agents.sandbox.allowances import Allowance
+from agents.sandbox.allowances import HOST, Allowance
 from agents.sandbox.choice import BUBBLEWRAP, DOCKER, NONE, PODMAN, SRT, WRAPPER, Choice
 from agents.sandbox.view import Mode, View, real
 from tasks.lib.errors import Refused
@@ -52,6 +52,13 @@ class Sandbox:
     @property
     def hides_home(self) -> bool:
         return self.choice.kind not in (NONE, WRAPPER)
+
+    def fixed_at_start(self) -> object:
+        """Return what cannot change in a sandbox that is open. Its hosts can."""
+        if self.choice.kind == NONE:
+            return self.choice
+        mounted = [each for each in allowances_for(self.asker) if each.kind != HOST]
+        return self.choice, replace(self.places, harness=None), mounted
 
     def start(self, arguments: list[str], cwd: str, env: dict[str, str], mark: str) -> Guarded:
         """Start the command in the sandbox. Raise `Refused` if that is missing."""
@@ -124,9 +131,31 @@ class Confined(Guarded):
         return list(dict.fromkeys([*self.access.refused, *needs_in(output, self.view, self.access, has_failed)]))
 
     def watch(self, branches: list[BranchCopy], cleanup: contextlib.ExitStack) -> None:
-        self._cleanup, self._has_ended = cleanup, threading.Event()
+        self._branches, self._cleanup, self._has_ended = branches, cleanup, threading.Event()
         self._carrier = threading.Thread(target=self._carry, args=[branches], daemon=True)
         self._carrier.start()
+
+    def begin_turn(self, asker: Asker | None) -> None:
+        """Let another turn use the sandbox: with its own allowances, and the user's branches as they are now."""
+        self.access.serve(asker)
+        for branch in self._branches:
+            branch.begin_turn()
+
+    def protect_history(self) -> None:
+        for branch in self._branches:
+            branch.checkout.pack_history()
+
+    def rest(self, is_quiet: bool) -> None:
+        """Leave git as the sandbox's end would. `is_quiet` says that no command is left running in it."""
+        for branch in self._branches:
+            branch.rest(is_quiet)
+
+    def has_left_branch(self) -> bool:
+        return any(branch.has_left() for branch in self._branches)
+
+    def is_stale(self) -> bool:
+        """Return whether git's files have changed outside in a way that only a new sandbox would see."""
+        return self.has_left_branch() or any(branch.is_stale() for branch in self._branches)
 
     def end(self) -> None:
         with self._cleanup:

@@ -6,9 +6,9 @@ import sys
 from agents.acp.own_commands import MCP_NAME
 from agents.harnesses.environment import harness_environment
 from agents.harnesses.models import Harness
+from agents.job_queue.models import Job
 from agents.job_queue.this_host import this_host
 from agents.processes.environment import command_folder
-from agents.processes.models import Process
 from agents.runs.models import Run
 from agents.toolchains.environment import in_worktree, with_own_programs
 from agents.worktrees.environment import worktree_environment
@@ -16,10 +16,11 @@ from tasks.lib.provenance import Actor, sign_job_token
 
 
 def run_environment(run: Run, harness: Harness, is_sandboxed: bool) -> dict[str, str]:
-    """Return all of an agent's variables. Only an agent that may write gets the programs in its folder."""
+    """Return an agent's variables, apart from its token. Only one that may write gets its folder's programs."""
     env = harness_environment(harness)
-    env = as_an_agent(env | worktree_environment(run.session.worktree), run)
-    env |= {"AGENTIC_TASK_ID": str(run.task_id or ""), "AGENTIC_RUN_ID": str(run.pk)}
+    env = _reaching_the_app(env | worktree_environment(run.session.worktree))
+    # The process may serve many runs, so the API works out which one is meant.
+    env |= {"AGENTIC_TASK_ID": str(run.task_id or ""), "AGENTIC_RUN_ID": Run.CURRENT}
     if not run.writes:
         return env
     if run.session.worktree:
@@ -27,14 +28,18 @@ def run_environment(run: Run, harness: Harness, is_sandboxed: bool) -> dict[str,
     return with_own_programs(env, run.session.folder)
 
 
-def as_an_agent(env: dict[str, str], job: Run | Process) -> dict[str, str]:
+def as_an_agent(env: dict[str, str], job: Job) -> dict[str, str]:
     """Add the variables with which `agentic` has an agent's rights, for as long as the job runs."""
-    return env | {
-        "AGENTIC_API_URL": this_host.api_url(),
-        "AGENTIC_ACTOR": Actor.AGENT,
-        "AGENTIC_TOKEN": sign_job_token(job.pk, job.attempt, "run" if isinstance(job, Run) else "process"),
-        "PATH": f"{command_folder()}{os.pathsep}{env['PATH']}",
-    }
+    return _reaching_the_app(env) | {"AGENTIC_TOKEN": token_of(job)}
+
+
+def token_of(job: Job) -> str:
+    return sign_job_token(job.pk, job.attempt, str(job._meta.model_name))
+
+
+def _reaching_the_app(env: dict[str, str]) -> dict[str, str]:
+    path = f"{command_folder()}{os.pathsep}{env['PATH']}"
+    return env | {"AGENTIC_API_URL": this_host.api_url(), "AGENTIC_ACTOR": Actor.AGENT, "PATH": path}
 
 
 def own_mcp_server(env: dict[str, str]) -> dict[str, object]:

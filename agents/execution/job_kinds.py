@@ -1,4 +1,4 @@
-"""Registers runs and processes with the job queue, and says which of them may start."""
+"""Registers runs, live agents and processes with the job queue, and says which of them may start."""
 
 from collections.abc import Iterator
 
@@ -7,15 +7,26 @@ from django.db.models import Exists, OuterRef, Q
 from agents.execution.turn_checkpoints import end_after_crash
 from agents.harnesses.models import Harness
 from agents.hosts.placement import HAS_SIBLINGS, Placement
-from agents.job_queue.kinds import register
+from agents.job_queue.kinds import kind_of, register
 from agents.job_queue.places import HOME
 from agents.processes.lifecycle import ProcessLifecycle
 from agents.processes.models import Process
 from agents.runs.lifecycle import RunLifecycle
+from agents.runs.live.lifecycle import LiveAgentLifecycle
+from agents.runs.live.models import LiveAgent
+from agents.runs.live.services import dismiss
 from agents.runs.models import Run
 from agents.runs.sessions.models import Session
 from agents.runs.usage.budgets import ask_for_more, tasks_over_budget
 from tasks.lib.background import enqueue
+
+
+@register  # First, so that a sweep has killed an agent before it recovers its run.
+class LiveAgentKind(LiveAgentLifecycle):
+    def execute(self, job_id: int, attempt: int) -> None:
+        from agents.execution import run_job  # noqa: PLC0415 - only a worker loads it
+
+        run_job.start_ahead(job_id, attempt)
 
 
 @register
@@ -37,6 +48,15 @@ class RunKind(RunLifecycle):
     def place_queued(self) -> Iterator[tuple[Run, str]]:
         return _place_runs()
 
+    def hand_over(self, job: Run, place: str) -> bool:
+        if not (agent := LiveAgent.objects.filter(session=job.session_id).first()):
+            return False
+        if place == HOME and agent.status == LiveAgent.Status.RUNNING:
+            kind_of(agent).alert(agent)
+        else:  # Its end offers the run again.
+            dismiss(LiveAgent.objects.filter(pk=agent.pk))
+        return True
+
     def execute(self, job_id: int, attempt: int) -> None:
         from agents.execution import run_job  # noqa: PLC0415 - only a worker loads it
 
@@ -45,6 +65,7 @@ class RunKind(RunLifecycle):
     def after_cut_off(self, job: Run) -> None:
         if job.before_id:  # No worker is left to save what its agent did.
             enqueue(end_after_crash, job.pk)
+        job.live_agents.filter(heartbeat_at=None).update(heartbeat_at=job.heartbeat_at)  # So that it lapses too.
         super().after_cut_off(job)
 
 

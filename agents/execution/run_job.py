@@ -1,21 +1,26 @@
-"""Takes a run from queued to ended."""
+"""Takes a run from queued to ended, and keeps its agent for the session's next."""
 
 import contextlib
 import logging
 from dataclasses import replace
+from functools import partial
 
 from django.db import OperationalError, transaction
 from django.utils.translation import gettext as _
 
 from agents.execution.answers import store_answer
+from agents.execution.open_agent import OpenAgent, StartPlan
+from agents.execution.standby import Standby
 from agents.execution.turn import Limited, OverBudget, Turn
-from agents.execution.workplaces import workplace_of_turn
+from agents.execution.workplaces import TurnWorkplace, workplace_of_turn
 from agents.harnesses.client import GuardKilled, NotLoggedIn
 from agents.job_queue.lease import Interrupted, Lease
 from agents.job_queue.models import Superseded
-from agents.job_queue.services import finish_job, recover_job
+from agents.job_queue.services import claim_job, finish_job, recover_job
 from agents.runs import holds, lifecycle
 from agents.runs.known_secrets import mask_for_run
+from agents.runs.live.models import LiveAgent
+from agents.runs.live.services import register_agent
 from agents.runs.models import Run
 from agents.runs.transcript import Transcript
 from tasks.lib import disk
@@ -28,15 +33,45 @@ CUT_SHORT = ("max_tokens", "max_turn_requests", "refusal")
 
 def execute(run_id: int, attempt: int) -> None:
     if run := lifecycle.claim(run_id, attempt):
-        with contextlib.suppress(Superseded), Lease(run) as lease:
-            Attempt(run, lease).perform()
+        _serve(run, None)
+
+
+def start_ahead(agent_id: int, attempt: int) -> None:
+    """Start an agent whose prompt is still being typed, and keep it for that."""
+    if not (row := claim_job(LiveAgent, agent_id, attempt)):
+        return
+    agent, session = None, row.session
+    try:
+        with contextlib.suppress(Refused):  # The prompt's own run reports it.
+            run = Run(session=session, task=session.task, permissions=row.permissions)
+            agent = OpenAgent(StartPlan(run, session.harness), row) if session.harness else None
+    finally:
+        if not agent:
+            finish_job(row, LiveAgent.Status.FAILED)
+    _serve(None, agent)
+
+
+def _serve(run: Run | None, agent: OpenAgent | None) -> None:
+    """Play the run, and then each run of its session that comes while its agent is up."""
+    try:
+        while run := run or (Standby(agent).next_run() if agent else None):
+            attempt = Attempt(run, Lease(run), agent)
+            try:
+                with contextlib.suppress(Superseded), attempt.lease:
+                    attempt.perform()
+            finally:
+                run, agent = None, attempt.agent
+    finally:
+        if agent:
+            agent.close()
 
 
 class Attempt:
-    def __init__(self, run: Run, lease: Lease) -> None:
-        self.run, self.lease = run, lease
+    def __init__(self, run: Run, lease: Lease, agent: OpenAgent | None) -> None:
+        self.run, self.lease, self.agent = run, lease, agent
         self.transcript = Transcript(run)
         self.turn: Turn | None = None
+        self._has_begun = False
 
     def perform(self) -> None:
         try:
@@ -62,21 +97,76 @@ class Attempt:
             self._ended(stop_reason)
 
     def _converse(self) -> str:
-        if not (harness := self.run.session.harness):
-            raise Refused(_("The harness of this session was deleted; start a new session."))
         place = workplace_of_turn(self.run, self.lease)
-        place.begin(self.run, self.transcript)
-        self.turn = Turn(self.run, harness, self.lease, self.transcript)
         try:
-            self.transcript.use_mask(mask_for_run(self.run, self.turn.client.launch.env))
-            return self.turn.play()
+            turn = self.turn = self._new_turn(place)
+            return turn.play(meanwhile=partial(self._get_ready, turn.agent, place))
         finally:
             try:
-                self.transcript.end_text()
-                self.transcript.flush()
+                self._keep_or_end_agent()  # Before the run ends, so that the next one never meets a dying agent.
             finally:
-                self.turn.client.connection.close()  # Before the run ends, so that the next one never meets this agent.
-                place.end(self.run, self.transcript)
+                if self._has_begun:
+                    place.end(self.run, self.transcript)
+
+    def _new_turn(self, place: TurnWorkplace) -> Turn:
+        """Make the turn, with the agent that is up if that suits the run, and else with a new one."""
+        run = self.run
+        if not (harness := run.session.harness):
+            raise Refused(_("The harness of this session was deleted; start a new session."))
+        if self.agent and self.agent.can_serve(plan := StartPlan(run, harness)):
+            if self.agent.confined:
+                self.agent.confined.begin_turn(plan.sandbox.asker)
+            self.transcript.use_mask(self.agent.mask)
+            turn = Turn(run, self.agent, plan, self.lease, self.transcript)
+            if not turn.asks_before_writing:  # Else the checkpoint is saved while the model thinks.
+                self._begin(place)
+            return turn
+        self._end_agent()
+        row = register_agent(run) if place.keeps_agents else None
+        try:
+            self._begin(place)
+            self.agent = OpenAgent(plan := StartPlan(run, harness), row)
+        finally:
+            if row and not self.agent:
+                finish_job(row, LiveAgent.Status.FAILED)
+        self._use_mask(self.agent)
+        return Turn(run, self.agent, plan, self.lease, self.transcript)
+
+    def _begin(self, place: TurnWorkplace) -> None:
+        if not self._has_begun:
+            place.begin(self.run, self.transcript)
+            self._has_begun = True
+
+    def _get_ready(self, agent: OpenAgent, place: TurnWorkplace) -> None:
+        """Do for an agent that was already up what its start would have done."""
+        self._begin(place)
+        if agent.plan.run is not self.run:
+            self._use_mask(agent)
+            if agent.confined:
+                agent.confined.protect_history()
+
+    def _use_mask(self, agent: OpenAgent) -> None:
+        agent.mask = mask_for_run(self.run, agent.client.launch.env, agent.token)
+        self.transcript.use_mask(agent.mask)
+
+    def _keep_or_end_agent(self) -> None:
+        agent, stays = self.agent, False
+        may_stay = self.turn and self.turn.may_stay and self.lease.interrupt in ("", Run.Interrupt.STEER)
+        try:
+            self.transcript.end_text()
+            if agent and agent.row and may_stay:
+                agent.rest()
+                agent.left_calls |= self.transcript.leave_tools_running() if agent.commands else set()
+            self.transcript.flush()
+            stays = bool(agent and agent.row and may_stay)
+        finally:
+            if not stays:
+                self._end_agent()
+
+    def _end_agent(self) -> None:
+        agent, self.agent = self.agent, None
+        if agent:
+            agent.close()
 
     def _ended(self, stop_reason: str) -> None:
         # Codex ends a turn as cancelled when one of its requests is rejected.

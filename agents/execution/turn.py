@@ -1,24 +1,22 @@
 """Plays one turn with a live agent: sends the prompt, and records what comes back."""
 
 import time
+from collections.abc import Callable
 
+from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.acp import offers
 from agents.acp.connection import QUOTA_EXCEEDED, RemoteError
 from agents.acp.limits import Limit, limit_in, moment
 from agents.acp.payloads import block_text, dicts_at, dig, text_at
-from agents.confinement.launcher import Confined
-from agents.confinement.sandboxes import sandbox_of_run
-from agents.execution.agent_environment import own_mcp_server, run_environment
 from agents.execution.meter import Meter
+from agents.execution.open_agent import OpenAgent, StartPlan
 from agents.execution.permissions import CANCELLED, Permissions
 from agents.execution.prompts import COMMAND, is_command, prompt_text
-from agents.harnesses.client import Client, Listener
-from agents.harnesses.models import Harness
+from agents.harnesses.client import Listener
 from agents.harnesses.offers import remember_offers
 from agents.job_queue.lease import Interrupted, Lease
-from agents.options import JOB_TIMEOUT, RUN_MCP, SILENCE_TIMEOUT
+from agents.options import JOB_TIMEOUT, SILENCE_TIMEOUT
 from agents.runs.attachments import attachment_blocks
 from agents.runs.models import Run, RunEvent
 from agents.runs.sessions.models import Session
@@ -39,6 +37,9 @@ CANCEL_SECONDS = 1.5
 PATIENCE_SECONDS = 10
 # Steering waits this long for an agent to take in the prompt before, which would else be lost.
 STEER_SECONDS = 3
+COMMANDS_SECONDS = 2
+# A turn that an agent began by itself has no answer to end it, so it ends with this long a silence.
+WAKING_SILENCE_SECONDS = 2
 MOST_NEEDS = 10
 CHUNKS = {"agent_message_chunk": Type.MESSAGE, "agent_thought_chunk": Type.THOUGHT}
 
@@ -53,8 +54,8 @@ class OverBudget(Exception):
 
 
 class Turn(Listener):
-    def __init__(self, run: Run, harness: Harness, lease: Lease, transcript: Transcript) -> None:
-        self.run, self.lease, self.transcript = run, lease, transcript
+    def __init__(self, run: Run, agent: OpenAgent, plan: StartPlan, lease: Lease, transcript: Transcript) -> None:
+        self.run, self.agent, self.lease, self.transcript = run, agent, lease, transcript
         self.has_worked = self._is_command = False
         self._silence_limit, self._time_limit = SILENCE_TIMEOUT.get(), run.time_limit or JOB_TIMEOUT.get()
         self._heard_at = self._ticked_at = time.monotonic()
@@ -65,24 +66,36 @@ class Turn(Listener):
         # Why we are ending the turn early. It is raised once the agent has had a moment to stop.
         self._ending: Exception | None = None
         self._needs: list[Allowance] = []
-        self.sandbox = sandbox = sandbox_of_run(run, harness)
-        env = run_environment(run, harness, sandbox.hides_home)
-        self.client = Client(harness, run.session.cwd, not run.writes, env, run.process_mark, sandbox)
-        self.client.listener, self.profile = self, self.client.profile
+        # Whether the agent is fit for another turn.
+        self.may_stay = False
+        self._was_cut_in_a_tool = False
+        self._commands_at = time.monotonic()
+        self.sandbox, self.client = plan.sandbox, agent.client
+        self.client.listener = self
+        self.profile = self.client.profile = plan.harness.profile
         self.permissions = Permissions(run, self.client, transcript)
-        self.client.mcp_servers = [own_mcp_server(env)] if run.writes and RUN_MCP.get() else []
         self.meter = Meter(run, self.profile, transcript)
 
-    def play(self) -> str:
-        """Send the prompt, record the agent's work until the turn ends, and return its stop reason."""
+    @property
+    def asks_before_writing(self) -> bool:
+        return self.profile.asks_first and self.profile.asks_in(self.run.mode or self.client.launch.mode)
+
+    def play(self, meanwhile: Callable[[], None]) -> str:
+        """Send the prompt, record the agent's work until the turn ends, and return its stop reason.
+
+        `meanwhile` is called once the prompt is on its way, and before the agent gets any answer.
+        """
         self.run.sandbox = str(self.sandbox.choice)
-        self.run.this_attempt().update(sandbox=self.run.sandbox)
         try:
-            self.client.initialize()
-            stop_reason = self._prompt(has_history=self._open_session())
+            if self.run.is_waking and self.agent.unheard:
+                stop_reason = self._follow_waking(meanwhile)
+            else:
+                stop_reason = self._prompt(self._open_session(), meanwhile)
         except RemoteError as error:
             raise self._ending or self._limited_by(error) or self.client.explain(error) from None
         if self._cancelled_at and self._ending:  # opencode may call a cancelled turn an ordinary end.
+            # Only ending the agent is sure to end a command that was under way.
+            self.may_stay = self.lease.interrupt == Run.Interrupt.STEER and not self._was_cut_in_a_tool
             raise self._ending
         if self.profile.failure:
             cause = clip(" ".join(self.profile.failure.split()), 1000)
@@ -93,6 +106,7 @@ class Turn(Listener):
             raise self.client.failure(
                 _("%(name)s ended its turn without a word; check its login and model, then retry.")
             )
+        self.may_stay = True
         return stop_reason
 
     def on_request(self, request_id: object, method: str, params: object) -> bool:
@@ -109,6 +123,7 @@ class Turn(Listener):
     def on_notification(self, method: str, params: object) -> None:
         self._heard_at = time.monotonic()
         update = dig(params, "update")
+        self.profile.note_activity(method, params, self.agent.activity)
         if not self._prompted_at:  # A replay of turns that are already stored.
             return
         if method == "$/cancel_request":
@@ -139,6 +154,9 @@ class Turn(Listener):
         elif now - self._looked_at >= ANSWER_SECONDS:
             self._looked_at = self._heard_at = now
             self.permissions.collect_answers()
+        if self.agent.commands and now - self._commands_at >= COMMANDS_SECONDS:
+            self._commands_at = now
+            self.agent.drop_ended_commands()
         self._ticked_at = now
 
     def _reason_to_end(self, now: float) -> Exception | None:
@@ -168,7 +186,7 @@ class Turn(Listener):
         if not self._prompted_at or (self._cancelled_at and now - self._cancelled_at > CANCEL_SECONDS):
             raise ending
         if not self._cancelled_at:
-            self._cancelled_at = now
+            self._cancelled_at, self._was_cut_in_a_tool = now, self.transcript.has_running_tool
             self.client.connection.notify("session/cancel", {"sessionId": self.client.session_id})
             self.permissions.withdraw(_("the agent that asked has stopped"))
 
@@ -184,28 +202,25 @@ class Turn(Listener):
     def _open_session(self) -> bool:
         """Reopen or create the ACP session, and select its mode and model. Return whether it has the earlier turns."""
         run, session = self.run, self.run.session
-        has_history = bool(session.external_id) and self.client.reopen_session(session.external_id)
-        if not has_history:
-            if session.is_attached:
-                raise self.client.failure(
-                    _("%(name)s could not reopen the session %(id)s; check its id, agent and folder."),
-                    id=session.external_id,
-                )
-            if session.external_id:
-                self.transcript.add(Type.WARNING, _("The agent could not reopen its session, so it starts a new one."))
-            self.client.new_session()
-        found = {kind: offers.current(self.client.session, kind) for kind in ("mode", "model")}
+        if not self.client.session_id:
+            run.this_attempt().update(sandbox=run.sandbox)
+            self.agent.open_session(session)
+        has_history, found = self.agent.has_history, self.agent.selected
+        if session.external_id and not has_history:
+            self.transcript.add(Type.WARNING, _("The agent could not reopen its session, so it starts a new one."))
         session.defaults = (has_history and session.defaults) or dict(found)
         for kind, picked in (("mode", run.mode or self.client.launch.mode), ("model", run.model)):
             # Some agents keep what an earlier run picked.
             is_left_over = found[kind] != session.defaults[kind] and session.runs.exclude(**{kind: ""}).exists()
-            if value := picked or (session.defaults[kind] if is_left_over else ""):
+            value = picked or (session.defaults[kind] if is_left_over else "")
+            # An agent can change its own mode, and one that has just started may misreport either.
+            if value and (kind == "mode" or value != found[kind] or not self.agent.turns):
                 self.client.select(kind, value)
                 found[kind] = value
         run.model_used = found["model"]
         return has_history
 
-    def _prompt(self, has_history: bool) -> str:
+    def _prompt(self, has_history: bool, meanwhile: Callable[[], None]) -> str:
         run = self.run
         if COMMAND.match(run.prompt) and self.client.commands is None:
             self.client.settle(0.5)  # Their list follows the session's opening.
@@ -213,17 +228,14 @@ class Turn(Listener):
         text = run.prompt.lstrip() if self._is_command else prompt_text(run, self.profile, has_history)
         takes_images = bool(dig(self.client.capabilities, "promptCapabilities", "image"))
         blocks = [{"type": "text", "text": text}, *attachment_blocks(run, takes_images)]
-        if run.this_attempt().update(was_prompted=True, was_briefed=run.was_briefed, model_used=run.model_used):
-            Session.objects.filter(pk=run.session_id).update(
-                external_id=self.client.session_id, defaults=run.session.defaults
-            )
-        self.meter.begin(has_history)
-        self._prompted_at = self._heard_at = time.monotonic()
+        self._begin(has_history)
+        request_id = self.client.connection.request(
+            "session/prompt", {"sessionId": self.client.session_id, "prompt": blocks}
+        )
         answer = None
         try:
-            answer = self.client.call(
-                "session/prompt", {"sessionId": self.client.session_id, "prompt": blocks}, seconds=None
-            )
+            self._catch_up(meanwhile)
+            answer = self.client.answer_to(request_id, seconds=None)
         finally:
             if answer or not self.has_worked:
                 self.meter.end(answer, self.has_worked)
@@ -231,18 +243,59 @@ class Turn(Listener):
                 remember_offers(self.client, is_new_session=not has_history)
         return text_at(answer, "stopReason")
 
+    def _follow_waking(self, meanwhile: Callable[[], None]) -> str:
+        """Record a turn that the agent has begun by itself."""
+        self.run.model_used = self.agent.selected["model"]
+        self._begin(has_history=True)
+        self._catch_up(meanwhile)
+        while self._is_awake():
+            self.client.hear()
+            self.tick()
+        self.meter.end(None, self.has_worked)
+        return "end_turn"
+
+    def _is_awake(self) -> bool:
+        if self.agent.activity.is_working is not None:
+            return self.agent.activity.is_working
+        is_busy = self.transcript.has_running_tool or bool(self.permissions.waiting)
+        return is_busy or time.monotonic() - self._heard_at < WAKING_SILENCE_SECONDS
+
+    @transaction.atomic
+    def _begin(self, has_history: bool) -> None:
+        run = self.run
+        facts = {"was_briefed": run.was_briefed, "model_used": run.model_used, "sandbox": run.sandbox}
+        if run.this_attempt().update(was_prompted=True, **facts):
+            Session.objects.filter(pk=run.session_id).update(
+                external_id=self.client.session_id, defaults=run.session.defaults
+            )
+        self.meter.begin(has_history)
+        self.agent.begin_turn()
+
+    def _catch_up(self, meanwhile: Callable[[], None]) -> None:
+        """Do what could wait until the prompt was sent, and then hear what the agent said before this turn."""
+        meanwhile()
+        self._prompted_at = self._heard_at = self._ticked_at = time.monotonic()
+        unheard, self.agent.unheard = self.agent.unheard, []
+        for request_id, method, params in unheard:
+            if request_id is None:
+                self.on_notification(method, params)
+            elif not self.on_request(request_id, method, params):
+                self.client.connection.decline(request_id)
+
     def _note_needs(self, update: JsonObject) -> None:
         """Say what the sandbox kept from a tool, and offer to allow it."""
-        if not isinstance(self.client.agent, Confined) or not self.sandbox.asker:
+        if not self.agent.confined or not self.sandbox.asker:
             return
         call = self.transcript.tool_call(text_at(update, "toolCallId")) or {}
-        needs = self.client.agent.needs(call.get("output", ""), has_failed=False)
+        needs = self.agent.confined.needs(call.get("output", ""), has_failed=False)
         for each in [each for each in needs if each not in self._needs][: MOST_NEEDS - len(self._needs)]:
             self._needs.append(each)
             self.transcript.add(Type.WARNING, each.as_refused)
             self.sandbox.asker.ask_for_all([each])
 
     def _record(self, kind: str, update: JsonObject) -> None:
+        if text_at(update, "toolCallId") in self.agent.left_calls:
+            return
         if kind in (*CHUNKS, "tool_call"):
             self.has_worked, self.profile.limit = True, None
             if self.meter.is_over_budget:  # Only now: the report that crossed it may have been the turn's last.

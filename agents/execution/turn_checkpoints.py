@@ -16,6 +16,7 @@ from tasks.lib.git import GitError
 from tasks.lib.text import storable
 
 FILES_KEPT = 200
+keeps_agents = True
 
 
 def begin(run: Run, transcript: Transcript) -> None:

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from agents.guard.command import is_alive, kill_marked
 from agents.hosts import services as hosts
 from agents.job_queue import dispatcher
-from agents.job_queue.kinds import KINDS
+from agents.job_queue.kinds import KINDS, kind_of
 from agents.job_queue.models import Job, Worker
 from agents.job_queue.services import recover_job
 from agents.job_queue.this_host import this_host
@@ -46,6 +46,8 @@ class ThisWorker:
             Worker.objects.filter(pk=self.worker.pk).delete()
             for jobs in self.own_jobs():
                 jobs.filter(interrupt="").update(interrupt=Job.Interrupt.SHUTDOWN)
+                for job in jobs:
+                    kind_of(job).alert(job)
             record("worker_stopped", _("A worker stopped on %(host)s") % {"host": self.worker.host})
 
     def own_jobs(self) -> list[QuerySet[Job]]:

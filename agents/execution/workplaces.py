@@ -15,6 +15,9 @@ from agents.runs.transcript import Transcript
 class TurnWorkplace(Protocol):
     """Makes the folder ready before a turn, and saves the turn's work after it."""
 
+    # Whether the folder is there between turns, so that an agent can stay up in it.
+    keeps_agents: bool
+
     def begin(self, run: Run, transcript: Transcript) -> None: ...
 
     def end(self, run: Run, transcript: Transcript) -> None: ...

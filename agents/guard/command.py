@@ -119,17 +119,21 @@ def kill_marked(mark: str) -> None:
         ]
         if not marked:
             return
-        # A process that wiped its environment is known only by its parent, so all are frozen before any dies.
-        frozen: set[psutil.Process] = set()
-        while found := set(marked) - frozen:
-            for process in found:
-                with contextlib.suppress(psutil.Error):
-                    process.suspend()
-                    marked += process.children()
-            frozen |= found
-        for process in frozen:
+        kill_trees(marked)
+
+
+def kill_trees(processes: list[psutil.Process]) -> None:
+    """Kill these processes and their descendants. Some are known only by their parent, so all are frozen first."""
+    frozen: set[psutil.Process] = set()
+    while found := set(processes) - frozen:
+        for process in found:
             with contextlib.suppress(psutil.Error):
-                process.kill()
+                process.suspend()
+                processes = processes + process.children()
+        frozen |= found
+    for process in frozen:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
 
 
 def is_alive(pid: int) -> bool:

@@ -97,10 +97,12 @@ class Client:
         self._garbage: list[str] = []
 
     def call(self, method: str, params: Message, seconds: float | None = STARTUP_SECONDS) -> Json:
-        request_id = self.connection.request(method, params)
+        return self.answer_to(self.connection.request(method, params), seconds)
+
+    def answer_to(self, request_id: int, seconds: float | None) -> Json:
         deadline = time.monotonic() + seconds if seconds else None
         while True:
-            message = self._hear()
+            message = self.hear()
             if "method" not in message and message.get("id") == request_id:
                 if message.get("error"):
                     raise RemoteError(message["error"])
@@ -116,7 +118,7 @@ class Client:
         """Listen until the agent has said nothing for a moment."""
         heard_at = began_at = time.monotonic()
         while (now := time.monotonic()) - heard_at < quiet_seconds and now - began_at < STARTUP_SECONDS:
-            if self._hear():
+            if self.hear():
                 heard_at = time.monotonic()
             self.listener.tick()
 
@@ -198,7 +200,8 @@ class Client:
         meta = {"_meta": self.launch.session_meta} if self.launch.session_meta else {}
         return {"cwd": self.cwd, "mcpServers": self.mcp_servers, **meta}
 
-    def _hear(self) -> Message:
+    def hear(self) -> Message:
+        """Wait a moment for one message, pass it to the listener, and return it. Return {} if none came."""
         message = self._receive() or {}
         params = message.get("params")
         if "method" in message and "id" in message:

@@ -20,6 +20,8 @@ from tasks.lib.errors import Refused
 class TurnAway:
     """Begins and ends a turn in a copy of its worktree. The home takes the two checkpoints, of the worktree itself."""
 
+    keeps_agents = False
+
     def __init__(self, run: Run, lease: Lease) -> None:
         self.copy = Copy(Worktree.objects.get(sessions=run.session), lease)
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from agents.job_queue.kinds import KINDS
+from agents.job_queue.kinds import KINDS, kind_of
 from agents.job_queue.models import Job
 from agents.job_queue.this_host import this_host
 from tasks.lib.background import LONG, enqueue_long
@@ -39,4 +39,5 @@ def _queue_of(place: str) -> str:
 def _offer(job: Job, place: str) -> None:
     if not job.offered_at or job.offered_at < timezone.now() - OFFER_AGAIN_AFTER:
         type(job)._default_manager.filter(pk=job.pk).update(offered_at=timezone.now(), host=place)
-        enqueue_long(execute, job._meta.label, job.pk, job.attempt, queue=_queue_of(place))
+        if not kind_of(job).hand_over(job, place):
+            enqueue_long(execute, job._meta.label, job.pk, job.attempt, queue=_queue_of(place))

@@ -29,6 +29,10 @@ class JobKind(ABC, Generic[J]):
     def startable(self) -> Iterable[J]:
         return self.model._default_manager.filter(status=Job.Status.QUEUED)
 
+    def hand_over(self, job: J, place: str) -> bool:
+        """Give an offered job to a thread that already waits for it. Return False to have a worker start one."""
+        return False
+
     @abstractmethod
     def execute(self, job_id: int, attempt: int) -> None:
         """Claim the job and carry it out, in a thread of a worker."""
@@ -56,6 +60,9 @@ class JobKind(ABC, Generic[J]):
     def ask_to_stop(self, job: J) -> bool:
         """Leave the stop to a worker, if one has begun the job. Return whether one has."""
         return bool(job.this_attempt().update(interrupt=Job.Interrupt.CANCEL))
+
+    def alert(self, job: J) -> None:
+        """Have a running job look at its row at once."""
 
 
 def register(kind: type[JobKind[J]]) -> type[JobKind[J]]:

@@ -67,5 +67,4 @@ def stop_job(job: J) -> J:
     kind.require_stoppable(job)
     if not kind.ask_to_stop(job):
         finish_job(job, Job.Status.CANCELLED)
-    job.refresh_from_db()
-    return job
+    return type(job)._default_manager.filter(pk=job.pk).first() or job  # A live agent's row goes with it.

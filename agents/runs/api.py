@@ -1,6 +1,6 @@
 from base64 import b64decode
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.utils.translation import gettext as _
@@ -12,6 +12,7 @@ from agents.job_queue.services import stop_job
 from agents.runs import services
 from agents.runs.models import Attachment, Run, RunEvent, RunQuerySet
 from agents.runs.schemas import RunOut
+from tasks.lib import provenance
 from tasks.lib.errors import Invalid, find
 from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body, Paging, agents_too
@@ -20,6 +21,8 @@ from tasks.models import Task
 from tasks.parsing.choices import one_of
 
 router = Router(tags=["runs"])
+
+RunId = int | Literal["current"]
 
 EVENTS_PER_READ = 100
 PROMPT_FIELDS = ("prompt", "saved_prompt", "fill")
@@ -89,8 +92,9 @@ def listing(status: str) -> RunQuerySet:
     return runs.active() if status == "active" else runs.filter(status=status) if status else runs
 
 
-def find_run(run_id: int) -> Run:
-    return find(Run.objects.readable().with_session(), run_id)
+def find_run(run_id: RunId) -> Run:
+    pk = provenance.current().run_id or 0 if run_id == Run.CURRENT else run_id
+    return find(Run.objects.readable().with_session(), pk)
 
 
 @router.get("/tasks/{task_id}/runs", response=list[RunOut], auth=agents_too)
@@ -132,7 +136,8 @@ def list_workers(request: HttpRequest, response: HttpResponse, paging: Query[Pag
 
 
 @router.get("/runs/{run_id}", response=RunOut, auth=agents_too)
-def get_run(request: HttpRequest, run_id: int) -> Run:
+def get_run(request: HttpRequest, run_id: RunId) -> Run:
+    """An agent can name its own run as `current`, here and for its events and its stream."""
     return find_run(run_id)
 
 
@@ -155,13 +160,13 @@ def retry_run(request: HttpRequest, run_id: int) -> Status[Run]:
 
 @router.get("/runs/{run_id}/events", response=list[RunEventOut], auth=agents_too)
 def list_run_events(
-    request: HttpRequest, response: HttpResponse, run_id: int, paging: Query[Paging], after: int = 0
+    request: HttpRequest, response: HttpResponse, run_id: RunId, paging: Query[Paging], after: int = 0
 ) -> list[RunEvent]:
     return paging.of(find_run(run_id).events.filter(seq__gt=after), request, response)
 
 
 @router.get("/runs/{run_id}/stream", auth=agents_too)
-def stream_run(request: HttpRequest, run_id: int, after: int = 0) -> StreamingHttpResponse:
+def stream_run(request: HttpRequest, run_id: RunId, after: int = 0) -> StreamingHttpResponse:
     """Server-sent events: the stored events past `after` or `Last-Event-ID`, then new ones, then `run_finished`."""
     run = find_run(run_id)
 

@@ -18,7 +18,6 @@ from agents.worktrees.recipes import files_to_copy
 from tasks.lib.errors import Refused
 from tasks.lib.git_dirs import common_dir_of, git_dir_of, read_line
 from tasks.lib.masking import Mask
-from tasks.lib.provenance import sign_job_token
 from tasks.lib.secrets import logins_in, looks_random
 from tasks.models import Repository
 
@@ -31,12 +30,12 @@ ONE_WORD = re.compile(r"[^\s;|&<>()`]{1,4096}")
 MOST_FROM_A_COPY = 200
 
 
-def mask_for_run(run: Run, env: Mapping[str, str]) -> Mask:
+def mask_for_run(run: Run, env: Mapping[str, str], token: str) -> Mask:
     session = run.session
     repositories = [session.worktree.repository] if session.worktree else []
     repositories += Repository.objects.filter(task_links__task=run.task_id or 0)
     folder = session.checkout or session.cwd
-    return mask_for(folder, repositories, env, [sign_job_token(run.pk, run.attempt)])
+    return mask_for(folder, repositories, env, [token])
 
 
 def mask_for_process(process: Process, env: Mapping[str, str]) -> Mask:

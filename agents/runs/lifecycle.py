@@ -9,6 +9,7 @@ from agents.job_queue.kinds import Evidence, JobKind
 from agents.job_queue.models import Host
 from agents.job_queue.services import claim_job, finish_job
 from agents.options import JOB_RETRIES
+from agents.runs.live.models import LiveAgent
 from agents.runs.models import Run, RunEvent
 from agents.runs.questions import ask
 from agents.runs.search import index_ended_runs
@@ -77,10 +78,17 @@ class RunLifecycle(JobKind[Run]):
 
 
 @transaction.atomic
-def claim(run_id: int, attempt: int) -> Run | None:
-    """Take an offered run for this worker, and tell the timeline."""
-    if run := claim_job(Run, run_id, attempt):
-        record("run_started", _("%(name)s started work") % {"name": _agent_name(run)}, run.task_id, run_id=run.pk)
+def claim(run_id: int, attempt: int, agent: LiveAgent | None = None) -> Run | None:
+    """Take an offered run for this worker, and tell the timeline. If its session has a live agent, only that may."""
+    if not agent and LiveAgent.objects.filter(session__runs=run_id).exists():
+        return None
+    if not claim_job(Run, run_id, attempt):
+        return None
+    run = Run.objects.select_related("task", "session__harness", "session__worktree__repository").get(pk=run_id)
+    record("run_started", _("%(name)s started work") % {"name": _agent_name(run)}, run.task_id, run_id=run.pk)
+    if agent:
+        agent.run, agent.idle_since = run, None
+        agent.this_attempt().update(run=run, idle_since=None, heartbeat_at=None)
     return run
 
 

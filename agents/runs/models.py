@@ -59,6 +59,8 @@ class Run(Job):
         WORKER = "worker", _("Queued, but no worker is running; start one with “agentic worker”")
 
     STEERED = "steered"
+    # In place of an id, it names the run whose agent asks.
+    CURRENT = "current"
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="runs")
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="runs")
@@ -88,6 +90,8 @@ class Run(Job):
     was_prompted = models.BooleanField(default=False)
     # Why it is still queued, as the dispatcher last found.
     waiting_for = models.CharField(max_length=10, choices=Wait, blank=True)
+    # The agent began this turn by itself, as when a background command ended. The prompt says why.
+    is_waking = models.BooleanField(default=False)
     goes_first = models.BooleanField(default=False)
     # Limits waited out in a row, with no progress in between.
     limit_waits = models.PositiveIntegerField(default=0)

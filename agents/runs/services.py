@@ -18,7 +18,7 @@ from agents.runs import lifecycle
 from agents.runs.attachments import check_attachments
 from agents.runs.models import Attachment, Run, RunEvent
 from agents.runs.sessions.models import Session
-from agents.runs.sessions.services import session_for, session_in
+from agents.runs.sessions.services import session_for, session_in, session_to_continue
 from agents.runs.transcript import Transcript
 from agents.worktrees.recipes import renew_setup
 from agents.worktrees.services import require_usable, scratch_folder
@@ -68,10 +68,9 @@ def start_run(
     check_attachments(attachments)
     run.session = named or session_for(task, harness, worktree_id, cwd)
     with transaction.atomic():
-        if task and not named and not new_session:
-            alike = task.runs.filter(session__harness=harness, session__cwd=run.session.cwd, session__is_hidden=False)
-            run.session = next((earlier.session for earlier in alike.defer("prompt")[:1]), run.session)
-        if not run.session.pk:
+        run.session = named or session_to_continue(run.session, new_session)
+        if not run.session.pk or run.session.is_hidden:
+            run.session.is_hidden = False
             run.session.label = (
                 f"{visit.enrollment.name}: {visit}" if visit else Truncator(" ".join(prompt[:1000].split())).chars(80)
             )
@@ -110,6 +109,17 @@ def ask_read_only(
         if also:
             also()
     return run
+
+
+@transaction.atomic
+def queue_waking(last: Run, cause: str) -> Run:
+    """Queue the turn that an agent has begun by itself after `last`. A prompt that is on its way takes that in."""
+    if queued := last.session.runs.active().exclude(offered_at=None).first():
+        return queued
+    kept = {name: getattr(last, name) for name in ("task", "permissions", "model", "mode", "time_limit", "view")}
+    run = Run(session=last.session, is_waking=True, goes_first=True, **kept)
+    run.prompt = cause or _("The agent went on by itself.")
+    return _enqueue(run, "run_woke", _("%(name)s went on by itself") % {"name": last.session.harness})
 
 
 @transaction.atomic
@@ -171,7 +181,8 @@ def _enqueue(
         attachment.save()
     files = [{"id": each.pk, "name": each.name, "is_image": bool(each.image_type)} for each in attachments]
     transcript = Transcript(run)
-    transcript.add(RunEvent.Type.USER, run.prompt, {"attachments": files} if files else {})
+    opening = RunEvent.Type.INFO if run.is_waking else RunEvent.Type.USER
+    transcript.add(opening, run.prompt, {"attachments": files} if files else {})
     earlier = (
         Run.objects.chats().filter(task=run.task_id or 0, pk__lt=run.pk).values_list("session__cwd", flat=True).first()
     )
@@ -183,7 +194,7 @@ def _enqueue(
     transcript.flush()
     record(event_type, message, run.task_id, run_id=run.pk)
     signals.run_queued.send(Run, run=run)
-    if worktree and run.writes:
+    if worktree and run.writes and not run.is_waking:
         renew_setup(worktree)
     if steer:
         _interrupt_for(run)

@@ -131,6 +131,13 @@ class Transcript:
             self._tools[entry.data["id"]] = entry
             self.add_tool_update({"toolCallId": entry.data["id"], "status": "interrupted"})
 
+    def leave_tools_running(self) -> set[str]:
+        """Mark the open tool calls as going on in the background, and return their ids."""
+        left = {key for key, entry in self._tools.items() if entry.data["status"] in tool_calls.UNFINISHED}
+        for key in left:
+            self.add_tool_update({"toolCallId": key, "status": tool_calls.BACKGROUND})
+        return left
+
     def note(self, **fields: object) -> None:
         """Set fields of the run, to store with the next batch of events."""
         self._run_fields |= fields

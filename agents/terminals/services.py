@@ -15,6 +15,8 @@ from agents.options import BATCH_TIMEOUT
 from agents.processes.environment import own_environment
 from agents.processes.models import Process
 from agents.processes.services import start_process
+from agents.runs.live.models import LiveAgent
+from agents.runs.live.services import end_now
 from agents.runs.models import Run
 from agents.runs.sessions.models import Session
 from agents.runs.sessions.services import session_for
@@ -71,7 +73,7 @@ def open_agent(place: Place, prompt: str = "", provider: str = "", template_id: 
 
 
 def resume(place: Place, provider: str, session_id: str) -> Process:
-    _require_no_run(session_id)
+    _take_session(session_id)
     template = command_templates.choose(Intent.RESUME, provider)
     earlier = _terminal_on(session_id, str(template))
     return earlier or _launch(Process.Kind.TERMINAL, template, place, session_id=session_id)
@@ -82,7 +84,7 @@ def resume_session(session: Session) -> Process:
         raise Refused(_("That session has not been opened by an agent, so there is nothing to resume."))
     place = Place.of(session.task, cwd=session.cwd)
     if command := own_resume_command(session):
-        _require_no_run(session.external_id)
+        _take_session(session.external_id)
         earlier = _terminal_on(session.external_id, session.harness.name)
         return earlier or _start(Process.Kind.TERMINAL, ["/bin/sh", "-c", command], place, session.harness.name)
     if not session.harness.profile.provider:
@@ -143,9 +145,10 @@ def _terminal_on(session_id: str, label: str) -> Process | None:
     return next((each for each in terminals if any(map(names_it, each.arguments))), None)
 
 
-def _require_no_run(session_id: str) -> None:
+def _take_session(session_id: str) -> None:
     if Run.objects.active().filter(session__external_id=session_id).exists():
         raise Refused(_("An agent is working in that session; stop it first, so that it has only one."))
+    end_now(LiveAgent.objects.filter(session__external_id=session_id))
 
 
 def _require_program(program: str) -> None:

@@ -14,6 +14,8 @@ from django.utils.translation import gettext as _
 from agents import signals
 from agents.job_queue.services import stop_job
 from agents.processes.models import Process
+from agents.runs.live.models import LiveAgent
+from agents.runs.live.services import dismiss
 from agents.runs.models import Run
 from agents.workflows.definition import DONE, FAIL, FAILED, JOIN, REJECT
 from agents.workflows.models import Enrollment, Visit
@@ -165,6 +167,7 @@ def stop_work(visit: Visit) -> None:
     for run in Run.objects.active().filter(visit=visit):
         with contextlib.suppress(Refused):  # Stopping one may end those behind it.
             stop_job(run)
+    dismiss(LiveAgent.objects.filter(run__visit=visit))
     if visit.process:
         with contextlib.suppress(Refused):
             stop_job(visit.process)

@@ -24,6 +24,11 @@ def look_after_run(run: Run, **kwargs: object) -> None:
     wake(Enrollment.objects.filter(task=run.task_id or 0, status=Enrollment.Status.RUNNING))
 
 
+@receiver(signals.agent_settled)
+def look_after_agent(task_id: int | None, **kwargs: object) -> None:
+    wake(Enrollment.objects.filter(task=task_id or 0, status=Enrollment.Status.RUNNING))
+
+
 @receiver(signals.process_ended)
 def look_after_process(process: Process, **kwargs: object) -> None:
     if process.is_of_recipe or process.kind == Process.Kind.STEP:
@@ -41,7 +46,7 @@ def take_follow_up(run: Run, **kwargs: object) -> None:
     if visit := Visit.objects.live().filter(is_its_step, enrollment__task=run.task_id or 0).first():
         run.visit = visit
         Run.objects.filter(pk=run.pk).update(visit=visit)
-        if visit.status == Visit.Status.PARKED:
+        if visit.status == Visit.Status.PARKED and not run.is_waking:
             moves.unpark(visit, status=Visit.Status.RUNNING, state={}, outcome="", began_at=timezone.now())
         else:
             moves.change(visit)

@@ -100,6 +100,7 @@ def remove_worktree(worktree: Worktree, with_task: bool = False, only_if_landed:
         require_removable(worktree)
         if only_if_landed:
             signals.worktree_cleaning_up.send(Worktree, worktree=worktree)
+        signals.folder_needed.send(Worktree, path=worktree.path)
         stop_and_wait(worktree.processes.filter(kind=Process.Kind.DEV))
         is_orphan = orphans.is_orphan(worktree)
         outside = None  # So that a restore can name what is missing.

@@ -71,6 +71,8 @@ def was_edited_outside(work: Work) -> bool:
     ]
     if not turns:
         return not written_at
+    left_running = worktree.task.events.filter(since, type="background_changed", data__count__gt=0)
+    written_at += left_running.values_list("created_at", flat=True)
     starts = [*(Work.saved_in(worktree, turn[0]) for turn in turns), work]
     is_start_unknown = landed or worktree.processes.filter(kind=Process.Kind.SETUP).exists()
     first = starts[0] if is_start_unknown else Work(worktree, fork := starts[0].fork_point(), tree_of(work.store, fork))

@@ -4,6 +4,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.job_queue import dispatcher
+from agents.runs.live.models import LiveAgent
+from agents.runs.live.services import end_now
 from agents.worktrees.checkpoints.services import folder_lock, take_checkpoint
 from agents.worktrees.commits import tree_of
 from agents.worktrees.models import Checkpoint, Worktree
@@ -59,6 +61,7 @@ def land(
             (require_checks_met if reopens else require_approvable)(task, task.checks.filter(command=""))
             plan(task, worktrees)
         for worktree in worktrees:
+            end_now(LiveAgent.objects.in_folder(worktree.path).with_commands())
             worktree_sync.require_caught_up(worktree)
         works = [Work.of(each) for each in worktrees]
         if expected and expected != fingerprint(works):

@@ -12,6 +12,8 @@ from agents.hosts.placement import Placement
 from agents.job_queue.places import HOME
 from agents.job_queue.services import claim_job
 from agents.processes.models import Process
+from agents.runs.live.models import LiveAgent
+from agents.runs.live.services import end_now
 from agents.worktrees import setup_state
 from agents.worktrees.checkout import is_sparse
 from agents.worktrees.checkpoints.content import changes_between
@@ -45,6 +47,8 @@ def execute(verification_id: int, attempt: int) -> None:
         steps.require_retry_left()
         task = find(Task, verification.task_id)
         planned = plan(task, require_worktrees(task, verification.worktree_id))
+        for worktree in {place for _check, place in planned}:
+            end_now(LiveAgent.objects.in_folder(worktree.path).with_commands())
         with without_scratches(steps), contextlib.ExitStack() as teardowns:
             checkers = [
                 Checker(steps, worktree, [check for check, place in planned if place == worktree], teardowns)

@@ -32,6 +32,20 @@ on("change", "#composer select", (select) => {
   if (select === permissions && select.value !== "auto" && "unasked" in (mode.selectedOptions[0]?.dataset ?? {})) mode.value = "";
   showCaveat();
 });
+
+// The agent starts while the prompt is typed. A draft that is only put back starts nothing.
+const ASK_AGAIN_MS = 60_000;
+let started = { request: "", at: 0 };
+function startAhead(form, event) {
+  if (!event.isTrusted || !form.dataset.startAhead || !form.elements.prompt.value.trim()) return;
+  const body = new URLSearchParams([...new FormData(form)].filter(([name]) => !["prompt", "attachments"].includes(name)));
+  const request = `${form.dataset.startAhead}?${body}`;
+  if (request === started.request && Date.now() - started.at < ASK_AGAIN_MS) return;
+  started = { request, at: Date.now() };
+  fetch(form.dataset.startAhead, { method: "POST", body }).catch(() => null);
+}
+on("input", "#composer", startAhead);
+
 let sent = "";
 on("htmx:beforeRequest", "#composer", ({ elements }) => (sent = elements.prompt.value));
 on("saved", "#composer", ({ elements }) => {
@@ -39,6 +53,7 @@ on("saved", "#composer", ({ elements }) => {
   if (elements.prompt.value) elements.prompt.dispatchEvent(new Event("input", { bubbles: true }));
   if (elements.session?.value === "new") elements.session.value = "";
   else if (elements.session) elements.session.dataset.touched = "";
+  started.at = 0;
   followEnd();
 });
 document.addEventListener("page", showCaveat);

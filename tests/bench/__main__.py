@@ -21,12 +21,13 @@ from tests.bench import (
     sandbox,
     tracker,
     tui,
+    turns,
     workflows,
     worktrees,
 )
 from tests.support.server import Server
 
-OF_RUNS = (basics.cli, basics.idle, basics.latency, runs.load, runs.crowd, runs.huge, runs.recovery)
+OF_RUNS = (basics.cli, basics.idle, basics.latency, runs.load, runs.crowd, runs.huge, runs.recovery, turns.turns)
 OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races, basics.weight, tui.lazy)
 OF_WORKFLOWS = (workflows.steps, workflows.gates, workflows.overnight)
 OF_SESSIONS = (processes.flood, processes.masking, monitor.monitor, monitor.outside)

@@ -74,7 +74,7 @@ def latency(server):
         server.prompt(task, ["stamp", 500, 0.02])
         numbers, delays = stamps_received(socket)
     assert numbers == list(range(1, 501))
-    yield Figure("agent to websocket, median", percentile(delays, 50), "ms", at_most=100)
+    yield Figure("agent to websocket, median", percentile(delays, 50), "ms", at_most=15)
     yield Figure("agent to websocket, 99th percentile", percentile(delays, 99), "ms")
 
 

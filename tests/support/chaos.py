@@ -52,7 +52,10 @@ def wreak_havoc(server, kills, seed):
 
 
 def leftovers(server):
-    """Of the agents while the app still runs, and of anything once this has stopped it."""
+    """Of the agents once each that the app lists has been ended, and of anything once this has stopped the app."""
+    for agent in server.get("/live-agents"):
+        server.http.delete(f"/api/live-agents/{agent['id']}")
+    eventually(lambda: not server.get("/live-agents"))
     found = [
         f"left by the runs: {each}"
         for each in server.processes()
@@ -72,7 +75,8 @@ def _keep_busy(server, tasks, seen):
             seen[run["id"]] = server.events(run)
         for task in [task for task in tasks if task["id"] not in {run["task_id"] for run in active}]:
             steps = ["alone", str(server.home / str(task["id"]))], ["linger"], ["count", NUMBERS, 0.02], ["say", "Done"]
-            server.prompt(task, *steps, new_session=True)
+            # Every other turn goes to the agent that is still up. The others leave it idle, with its command.
+            server.prompt(task, ["recount"], *steps, new_session=bool(len(seen) % 2))
     except httpx.TransportError:
         return False
     return any(run["status"] == "running" for run in active)

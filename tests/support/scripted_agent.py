@@ -19,8 +19,10 @@ from pathlib import Path
 
 inbox = queue.Queue()
 cancelled = threading.Event()
+process_name = uuid.uuid4()
 session = {}
 turn_usage = {}
+turn_locks = []
 STORE = Path(os.environ.get("SCRIPTED_HOST_SESSIONS") or os.environ.get("SCRIPTED_SESSIONS", "."))
 
 
@@ -52,6 +54,12 @@ def count(last, pause=0.0):
         save()
         say(f"{number} ")
         time.sleep(max(began + done * pause - time.monotonic(), 0))
+
+
+def recount():
+    """Have `count` begin again, unless this prompt carries on with one that was cut off."""
+    if not session["prompts"][-1].startswith("You were interrupted"):
+        session["counted"] = 0
 
 
 def stamp(chunks, pause):
@@ -114,6 +122,40 @@ def linger():
     subprocess.Popen(["sh", "-c", "trap '' TERM; exec sleep 3600"], start_new_session=True)
 
 
+def whoami():
+    say(str(process_name))
+
+
+def background(command, steps=None):
+    """Leave a command running, as real agents do. With `steps`, wake up to play them when it has ended."""
+    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen(["sh", "-c", command], start_new_session=True, **quiet)
+    say("Started.")
+    if steps is None:
+        threading.Thread(target=process.wait, daemon=True).start()
+        return
+
+    def wake():
+        process.wait()
+        inbox.put({"wake": steps})
+
+    as_claude(subtype="background_tasks_changed", tasks=[{"task_id": "1"}])
+    threading.Thread(target=wake, daemon=True).start()
+
+
+def as_claude(**message):
+    """Only Claude's profile reads these. `Server.add_waking_agent` gives a harness that profile."""
+    send(method="_claude/sdkMessage", params={"sessionId": session["id"], "message": {"type": "system", **message}})
+
+
+def wake_up(steps):
+    as_claude(subtype="task_notification", summary="The tests have ended")
+    as_claude(subtype="background_tasks_changed", tasks=[])
+    as_claude(subtype="session_state_changed", state="running")
+    play(steps)
+    as_claude(subtype="session_state_changed", state="idle")
+
+
 def wait_for(path, pause=0.02):
     while not os.path.exists(path):
         if cancelled.wait(pause):
@@ -140,8 +182,8 @@ def spend(dollars, tokens=1000):
 
 
 def alone(folder):
-    """Hold a lock for as long as this agent lives, and leave a mark if another has it."""
-    lock = os.open(Path(folder, "lock"), os.O_CREAT | os.O_WRONLY)
+    """Hold a lock until this agent has finished its turn or died, and leave a mark if another has it."""
+    turn_locks.append(lock := os.open(Path(folder, "lock"), os.O_CREAT | os.O_WRONLY))
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -200,6 +242,7 @@ def save():
 
 def take_turn(blocks):
     cancelled.clear()
+    turn_usage.clear()
     session["prompts"].append(blocks[0]["text"])
     session["blocks"] = blocks[1:]
     save()
@@ -209,6 +252,9 @@ def take_turn(blocks):
         play(json.loads(scripts[-1]) if scripts else [["say", "No script."]])
     except EndTurn as end:
         return end.args[0]
+    finally:
+        while turn_locks:
+            os.close(turn_locks.pop())
     return {"result": {"stopReason": "cancelled" if cancelled.is_set() else "end_turn", "usage": turn_usage}}
 
 
@@ -244,6 +290,8 @@ def reply(method, params):
     if method == "session/set_config_option" and params["value"] in ("small", "large", "build", "plan"):
         session[params["configId"]] = params["value"]
         return {"result": {}}
+    if method == "session/set_config_option" and params["value"] == "default":
+        return {"result": {}}
     if method == "session/prompt":
         return take_turn(params["prompt"])
     return {"error": {"code": -32602, "message": "Invalid params"}}
@@ -263,5 +311,7 @@ if __name__ == "__main__":
         print("Welcome to an interactive program!", flush=True)
     threading.Thread(target=listen, daemon=True).start()
     while request := inbox.get():
-        if "--silent" not in sys.argv:
+        if "wake" in request:
+            wake_up(request["wake"])
+        elif "--silent" not in sys.argv:
             send(id=request["id"], **reply(request["method"], request["params"]))

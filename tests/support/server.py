@@ -175,6 +175,22 @@ class Server:
         env = {"SCRIPTED_SESSIONS": str(sessions), "SCRIPTED_DEFAULT": default}
         return self.post("/harnesses", **{"id": name, "name": "Scripted", "env": env, **command, **fields})["id"]
 
+    def add_waking_agent(self, **fields):
+        """The scripted agent under Claude's name, so that it can say that it waits for a background command."""
+        (program := self.home / "bin" / "claude-agent-acp").parent.mkdir(exist_ok=True)
+        if not program.exists():
+            program.symlink_to(os.path.realpath(sys.executable))
+        return self.add_scripted_agent(command=str(program), **fields)
+
+    def live_agents(self, task):
+        return self.get(f"/live-agents?task_id={task['id']}")
+
+    def end_agents(self, task):
+        """End the task's idle agents, so that its next prompt starts one again."""
+        for agent in self.live_agents(task):
+            self.http.delete(f"/api/live-agents/{agent['id']}")
+        eventually(lambda: not self.live_agents(task))
+
     def new_repository(self):
         checkout = make_repository(self.home / "my projects" / f"café {next(self._numbers)}")
         return checkout, self.post("/repositories", path=str(checkout))["id"]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.utils.translation import gettext_lazy as _
 
+from agents.acp.activity import Activity
 from agents.acp.limits import Limit
 from agents.acp.payloads import count_at, dig
 from agents.acp.spend import Spend, dollars_at, total_at
@@ -60,6 +61,8 @@ class Profile:
     hosts: tuple[str, ...] = ()
     # The modes in which it still asks; None for all of them.
     asking_modes: frozenset[str] | None = None
+    # It asks before it writes a file or runs a command, in each of those modes.
+    asks_first = False
     # The agent answers session/load first, and replays the history after that.
     replays_late = False
     # The agent drops a cancelled turn from its history, prompt and all.
@@ -105,6 +108,9 @@ class Profile:
 
     def overhear(self, method: str, params: object) -> None:
         """Note what a notification outside the protocol reports."""
+
+    def note_activity(self, method: str, params: object, activity: Activity) -> None:
+        """Note what a notification says of background work, during a turn or between two."""
 
     def count_update(self, update: JsonObject) -> None:
         """Count the cost in a usage update, which in ACP is the session's total so far."""

@@ -5,10 +5,12 @@ from decimal import Decimal
 
 from django.utils.translation import gettext_lazy as _
 
+from agents.acp.activity import Activity
 from agents.acp.connection import RemoteError
 from agents.acp.limits import Limit
-from agents.acp.payloads import dig
+from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
+from agents.acp.tool_calls import BACKGROUND
 from agents.harnesses.profiles.base import Files, Launch, Profile
 from tasks.lib.json_types import Json, JsonObject
 
@@ -26,8 +28,9 @@ READING = {
     "settingSources": ["user"],
     "settings": {"disableAllHooks": True},
 }
-# Over plain ACP Claude says nothing while it retries, nor what a turn used if that is cut short.
-RAW_MESSAGES = [{"type": "system", "subtype": "api_retry"}, {"type": "result"}]
+# Over plain ACP Claude says nothing while it retries or waits, nor what a turn used if that is cut short.
+SYSTEM_MESSAGES = ("api_retry", "background_tasks_changed", "task_notification", "session_state_changed")
+RAW_MESSAGES = [*({"type": "system", "subtype": each} for each in SYSTEM_MESSAGES), {"type": "result"}]
 CONFIG = (
     "settings*.json",
     "*.md",
@@ -64,7 +67,9 @@ class Claude(Profile):
     )
     model_providers = ("anthropic", "amazon-bedrock", "google-vertex")
     asking_modes = frozenset({"default", "plan"})
+    asks_first = True
     _has_share = False
+    _in_background = ""
     caveat = _("It reads inside its folder without asking, and runs the hooks in your and the repository’s settings.")
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
@@ -80,6 +85,23 @@ class Claude(Profile):
             self.limit = Limit(reason, time.time() + total_at(message, "retry_delay_ms") / 1000)
         elif dig(message, "error_status") == 401 and total_at(message, "attempt") > 2:  # It would go on for minutes.
             raise RemoteError({"code": 401, "message": "401 Unauthorized"})
+
+    def note_activity(self, method: str, params: object, activity: Activity) -> None:
+        message = dig(params, "message") if method == "_claude/sdkMessage" else None
+        match dig(message, "subtype"):
+            case "background_tasks_changed":
+                activity.awaited = len(dicts_at(message, "tasks"))
+            case "task_notification" if activity.awaited:
+                activity.tell(text_at(message, "summary"))
+            case "session_state_changed":
+                activity.is_working = dig(message, "state") != "idle"
+
+    def intercept(self, update: JsonObject) -> bool:
+        if dig(update, "_meta", "claudeCode", "toolResponse", "backgroundTaskId"):
+            self._in_background = text_at(update, "toolCallId")
+        elif update.get("status") == "completed" and update.get("toolCallId") == self._in_background:
+            update["status"] = BACKGROUND
+        return False
 
     def count_update(self, update: JsonObject) -> None:
         """Count nothing: `_count_totals` has the same cost, with the tokens that tell where it started from."""

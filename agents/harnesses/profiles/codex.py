@@ -29,6 +29,7 @@ class Codex(Profile):
     )
     model_providers = ("openai",)
     asking_modes = frozenset({"read-only"})
+    asks_first = True
     caveat = _(
         "Without asking it searches the web, runs commands in its read-only sandbox, "
         "and runs those that your ~/.codex/rules allow."

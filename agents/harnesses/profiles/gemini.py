@@ -28,6 +28,7 @@ class Gemini(Profile):
     model_providers = ("google",)
     hosts = ("aiplatform.googleapis.com", "www.googleapis.com")
     asking_modes = frozenset({"default", "plan"})
+    asks_first = True
     replays_late = True
     forgets_cancelled_turns = True
     input_includes_cached = True

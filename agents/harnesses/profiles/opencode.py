@@ -35,6 +35,7 @@ class OpenCode(Profile):
     )
     hosts = ("models.dev", "opencode.ai")
     asking_modes = frozenset({"agentic", "build", "plan"})
+    asks_first = True
     first_starts_collide = True
     caveat = _("It reads inside its folder, and calls your MCP tools, without asking.")
 

@@ -28,6 +28,7 @@ class Pi(Profile):
         login="$PI_CODING_AGENT_DIR/auth.json",
         config=("$PI_CODING_AGENT_DIR/*",),
     )
+    asks_first = True
     caveat = ""
 
     def programs(self, command: str, env: dict[str, str]) -> list[str]:

@@ -39,6 +39,16 @@ def session_for(task: Task | None, harness: Harness | None, worktree_id: int | N
     return Session(task=task, harness=harness, worktree=worktree, cwd=worktree.path, checkout=worktree.path)
 
 
+def session_to_continue(new: Session, afresh: bool) -> Session:
+    """Return the task's latest session like `new`, unless `afresh`; else one that was started ahead, or `new`."""
+    if not new.task:
+        return new
+    alike = new.task.sessions.filter(harness=new.harness, cwd=new.cwd)
+    latest = None if afresh else alike.filter(is_hidden=False, runs__isnull=False).order_by("-runs__pk").first()
+    ahead = alike.filter(is_hidden=True, is_attached=False, runs=None, live_agent__interrupt="")
+    return latest or ahead.first() or new
+
+
 def existing_folder(cwd: str) -> str:
     folder = Path(os.path.expanduser(cwd))
     if not folder.is_absolute() or not os.path.isdir(folder):

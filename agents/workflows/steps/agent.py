@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from django.utils.translation import gettext as _
 
+from agents.runs.live.models import LiveAgent
 from agents.runs.models import Run, RunEvent
 from agents.runs.services import start_run
 from agents.runs.sessions.models import Session
@@ -33,7 +34,8 @@ class AgentStep(StepKind):
 
     def look(self) -> moves.Ending | None:
         runs = Run.objects.filter(visit=self.visit).defer("prompt")
-        if runs.active().exists():
+        waiting = LiveAgent.objects.filter(run__visit=self.visit, is_waiting=True)
+        if waiting.exists() or runs.active().exists():  # In this order, since a wait ends with a run.
             return None
         # Not by id: a prompt that steers goes before those that were queued.
         last = runs.exclude(started_at=None).filter(ended_at__gte=self.visit.began_at).order_by("-ended_at").first()

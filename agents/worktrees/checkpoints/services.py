@@ -94,6 +94,7 @@ def restore_checkpoint(checkpoint: Checkpoint, everything: bool = False, expecte
     with folder_lock(path), _naming_the_cause(path):
         worktree = Worktree.objects.filter(checkpoints=checkpoint).first()
         _require_restorable(checkpoint, worktree)
+        signals.folder_needed.send(Checkpoint, path=path)
         if worktree and orphans.is_marked(worktree):
             orphans.put_back(worktree)
         if worktree and _is_gone(worktree):

@@ -47,6 +47,7 @@ def test_a_follow_up_continues_the_session_and_repeats_nothing(server):
 def test_an_agent_that_cannot_reopen_its_session_is_briefed_again(server):
     task = server.new_task(harness_id=server.add_scripted_agent("--forgetful"))
     server.ended(server.prompt(task, ["say", "One"]))
+    server.end_agents(task)
 
     run = server.ended(server.prompt(task, ["recall"]))
 

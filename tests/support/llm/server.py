@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -32,6 +33,8 @@ class ScriptedLLM(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Conversation] = []
         """The conversations seen, oldest first, without side requests."""
+        self.heard_at: list[float] = []
+        """When each of `requests` came, by `time.time()`."""
         self.scripts: dict[str, tuple[Step, ...]] = {}
         self.closing = threading.Event()
 
@@ -77,6 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(content)
         conversation = dialect.parse(path, body)
         if not conversation.is_side_request:
+            self.server.heard_at.append(time.time())
             self.server.requests.append(conversation)
         step = next_step(self.server.scripts, conversation)
         if isinstance(step, Failure):

@@ -4,7 +4,13 @@ from agentic_site.client.cli.run_output import finished, print_transcript
 from agentic_site.client.cli.tree import PAGED, TASK, Options, arg, field, given, listed, number, task_id, verb
 from agentic_site.client.http import Api
 
-RUN = arg("run", "the run's id", type=number)
+
+def run_id(text: str) -> int | str:
+    """Parse a run's id. An agent has “current” in AGENTIC_RUN_ID."""
+    return text if text == "current" else number(text)
+
+
+RUN = arg("run", "the run's id", type=run_id)
 
 
 @verb(

@@ -1,6 +1,6 @@
 from agentic_site.client.cli.lookups import full_path
 from agentic_site.client.cli.output import fields, say, table
-from agentic_site.client.cli.tree import PAGED, TASK, Options, arg, field, given, listed, verb
+from agentic_site.client.cli.tree import PAGED, TASK, Options, arg, field, given, listed, number, task_id, verb
 from agentic_site.client.http import Api, JsonObject
 
 SESSION = arg("session", "the agent's id for it, or the one in the list")
@@ -50,3 +50,27 @@ def remove(api: Api, options: Options) -> None:
     """Stop listing and continuing a session. Its runs are kept."""
     api.delete(f"/tasks/{options.task}/sessions/{options.session}")
     say(f"Removed the session {options.session}.")
+
+
+def show_agents(agents: list[JsonObject], markdown: bool) -> str:
+    def commands(agent: JsonObject) -> str:
+        return "; ".join(f"{each['pid']}: {each['command']}" for each in agent["commands"])
+
+    rows = [each | {"background": commands(each)} for each in agents]
+    return table("id", "task_id", "session", "harness_id", "state", "memory", "background")(rows, markdown)
+
+
+@verb(arg("task", "the task's id (default: every task and chat)", type=task_id, nargs="?"), *PAGED, show=show_agents)
+def live(api: Api, options: Options) -> object:
+    """List the agents that are up, with their background commands."""
+    return listed(api, options, "/live-agents", task_id=options.task)
+
+
+@verb(
+    arg("agent", "its id in “agentic session live”", type=number),
+    arg("--command", "stop only this background command", type=number, metavar="PID", dest="pid"),
+)
+def stop(api: Api, options: Options) -> None:
+    """End an idle agent with its background commands. The next prompt starts it again."""
+    api.delete(f"/live-agents/{options.agent}" + (f"/commands/{options.pid}" if options.pid else ""))
+    say(f"Stopped the command {options.pid}." if options.pid else f"Stopped the agent {options.agent}.")

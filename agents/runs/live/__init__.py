@@ -1,0 +1,1 @@
+"""Agents that stay up between turns, with the commands that they have left running."""
