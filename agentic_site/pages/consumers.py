@@ -27,8 +27,8 @@ logger = logging.getLogger(__name__)
 
 # Some things change with no commit, such as a worker falling silent.
 LOOK_AGAIN_SECONDS = 10
-# A pause between two looks, so that busy runs do not keep the web process to themselves.
-PAUSE_SECONDS = 0.04
+# After a look a tab pauses for some times as long, so that busy runs do not keep the web process to themselves.
+PAUSE_FACTOR, MOST_PAUSE_SECONDS = 3, 0.04
 # A tab that has slept through more gets the newest.
 NOTIFICATIONS_A_FRAME = 10
 
@@ -55,7 +55,8 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
             view = View(page)
             with wakeups(view.cares) as changed:
                 while True:
-                    followed, frame = view.followed, await read(view.next_frame)
+                    began, followed, frame = time.monotonic(), view.followed, await read(view.next_frame)
+                    pause = min((time.monotonic() - began) * PAUSE_FACTOR, MOST_PAUSE_SECONDS)
                     if view.followed - followed:  # That run may have spoken while nobody listened for it.
                         changed.set()
                     if frame:
@@ -63,7 +64,7 @@ class LiveConsumer(AsyncJsonWebsocketConsumer):
                         await self.send_json(frame)
                         await self.acknowledged.wait()
                     if not (frame and view.follower and view.follower.is_behind):
-                        await asyncio.sleep(PAUSE_SECONDS)
+                        await asyncio.sleep(pause)
                         await until(changed, LOOK_AGAIN_SECONDS)
         except Disconnected:  # The tab has said goodbye, and Daphne has not told us yet.
             return

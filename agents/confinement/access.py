@@ -55,11 +55,11 @@ class Access:
         self.withheld: list[str] = []
         self.looked_up: set[str] = set()
         self.silenced: set[str] = set()
-        self.serve(asker)
+        self.serve(asker, allowances_for(asker))
 
-    def serve(self, asker: Asker | None) -> None:
+    def serve(self, asker: Asker | None, allowances: list[Allowance]) -> None:
         """Judge for this job from now on. An agent's sandbox serves one turn after another."""
-        self.asker, self.allowances = asker, allowances_for(asker)
+        self.asker, self.allowances = asker, allowances
         # In the order in which they were first refused.
         self.refused: list[Allowance] = []
         self._questions: dict[Allowance, Gate] = {}

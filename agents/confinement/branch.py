@@ -90,9 +90,11 @@ class BranchCopy:
             self._carry_over()
 
     def begin_turn(self) -> None:
-        """Show the sandbox where the other branches are now."""
         (self.folder / QUIET).unlink(missing_ok=True)
         self._head = ""
+
+    def show_others(self) -> None:
+        """Show the sandbox where the other branches are now."""
         real, copy, own = self.checkout.common_dir / HEADS, self.folder / HEADS, self.folder / self.ref
         with self._carrying:
             self._carry_over()

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import threading
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from django.conf import settings
@@ -53,11 +54,15 @@ class Sandbox:
     def hides_home(self) -> bool:
         return self.choice.kind not in (NONE, WRAPPER)
 
+    @cached_property
+    def allowances(self) -> list[Allowance]:
+        return allowances_for(self.asker)
+
     def fixed_at_start(self) -> object:
         """Return what cannot change in a sandbox that is open. Its hosts can."""
         if self.choice.kind == NONE:
             return self.choice
-        mounted = [each for each in allowances_for(self.asker) if each.kind != HOST]
+        mounted = [each for each in self.allowances if each.kind != HOST]
         return self.choice, replace(self.places, harness=None), mounted
 
     def start(self, arguments: list[str], cwd: str, env: dict[str, str], mark: str) -> Guarded:
@@ -135,14 +140,16 @@ class Confined(Guarded):
         self._carrier = threading.Thread(target=self._carry, args=[branches], daemon=True)
         self._carrier.start()
 
-    def begin_turn(self, asker: Asker | None) -> None:
-        """Let another turn use the sandbox: with its own allowances, and the user's branches as they are now."""
-        self.access.serve(asker)
+    def begin_turn(self, sandbox: Sandbox) -> None:
+        """Let another turn use the sandbox, with the hosts that are allowed for it."""
+        self.access.serve(sandbox.asker, sandbox.allowances)
         for branch in self._branches:
             branch.begin_turn()
 
-    def protect_history(self) -> None:
+    def catch_up(self) -> None:
+        """Show the user's branches as they are now, and protect the commits that they have made meanwhile."""
         for branch in self._branches:
+            branch.show_others()
             branch.checkout.pack_history()
 
     def rest(self, is_quiet: bool) -> None:

@@ -25,6 +25,7 @@ from agents.runs.models import Run
 from agents.runs.transcript import Transcript
 from tasks.lib import disk
 from tasks.lib.errors import Refused
+from tasks.lib.options import read_once
 
 logger = logging.getLogger(__name__)
 
@@ -99,7 +100,8 @@ class Attempt:
     def _converse(self) -> str:
         place = workplace_of_turn(self.run, self.lease)
         try:
-            turn = self.turn = self._new_turn(place)
+            with read_once():
+                turn = self.turn = self._new_turn(place)
             return turn.play(meanwhile=partial(self._get_ready, turn.agent, place))
         finally:
             try:
@@ -115,7 +117,7 @@ class Attempt:
             raise Refused(_("The harness of this session was deleted; start a new session."))
         if self.agent and self.agent.can_serve(plan := StartPlan(run, harness)):
             if self.agent.confined:
-                self.agent.confined.begin_turn(plan.sandbox.asker)
+                self.agent.confined.begin_turn(plan.sandbox)
             self.transcript.use_mask(self.agent.mask)
             turn = Turn(run, self.agent, plan, self.lease, self.transcript)
             if not turn.asks_before_writing:  # Else the checkpoint is saved while the model thinks.
@@ -136,14 +138,14 @@ class Attempt:
         if not self._has_begun:
             place.begin(self.run, self.transcript)
             self._has_begun = True
+            if self.agent and self.agent.confined:
+                self.agent.confined.catch_up()
 
     def _get_ready(self, agent: OpenAgent, place: TurnWorkplace) -> None:
         """Do for an agent that was already up what its start would have done."""
         self._begin(place)
         if agent.plan.run is not self.run:
             self._use_mask(agent)
-            if agent.confined:
-                agent.confined.protect_history()
 
     def _use_mask(self, agent: OpenAgent) -> None:
         agent.mask = mask_for_run(self.run, agent.client.launch.env, agent.token)

@@ -27,7 +27,8 @@ from tasks.lib.text import clip
 
 Type = RunEvent.Type
 
-FLUSH_SECONDS = 0.05
+# Output is stored at once, unless that would take more than this share of the time; and then at this interval.
+FLUSH_SHARE, FLUSH_SECONDS = 1 / 8, 0.05
 # A hundred agents that think must not keep their workers busy.
 PAUSED_SECONDS = 10
 QUIET_TICK_SECONDS = 0.2
@@ -59,7 +60,7 @@ class Turn(Listener):
         self.has_worked = self._is_command = False
         self._silence_limit, self._time_limit = SILENCE_TIMEOUT.get(), run.time_limit or JOB_TIMEOUT.get()
         self._heard_at = self._ticked_at = time.monotonic()
-        self._flushed_at = self._looked_at = self._seconds_worked = 0.0
+        self._flush_at = self._looked_at = self._seconds_worked = 0.0
         self._prompted_at: float | None = None
         self._limited_at: float | None = None
         self._cancelled_at: float | None = None
@@ -136,7 +137,9 @@ class Turn(Listener):
 
     @property
     def tick_seconds(self) -> float:
-        is_busy = self.transcript.has_unstored or self._ending or self.permissions.waiting or not self._prompted_at
+        if self.transcript.has_unstored:
+            return max(self._flush_at - time.monotonic(), 0)
+        is_busy = self._ending or self.permissions.waiting or not self._prompted_at
         return super().tick_seconds if is_busy else QUIET_TICK_SECONDS
 
     def tick(self) -> None:
@@ -144,8 +147,8 @@ class Turn(Listener):
         self.lease.require_held()
         if now - self._ticked_at > PAUSED_SECONDS:  # We stood still, as for a locked database, and could hear nothing.
             self._heard_at = self._ticked_at = now
-        if now - self._flushed_at >= FLUSH_SECONDS and self.transcript.flush():
-            self._flushed_at = time.monotonic()
+        if now >= self._flush_at and self.transcript.flush():
+            self._flush_at = (done_at := time.monotonic()) + min((done_at - now) / FLUSH_SHARE, FLUSH_SECONDS)
         self._ending = self._ending or self._reason_to_end(now)
         if self._ending:
             self._wind_down(self._ending, now)

@@ -10,7 +10,13 @@ from agents.runs.sessions.models import Session
 from agents.signals import run_ended, run_queued, session_changed
 
 
-@receiver([run_queued, run_ended])
+@receiver(run_queued)
+def note_first_run(run: Run, **kwargs: object) -> None:
+    if not run.session.monitored.exists():  # A follow-up must not wait for it.
+        rows.note_runs(run.session)
+
+
+@receiver(run_ended)
 def note_run(run: Run, **kwargs: object) -> None:
     rows.note_runs(run.session)
 

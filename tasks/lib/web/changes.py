@@ -11,6 +11,8 @@ from django.db import connection
 from tasks.lib.transactions import ANYTHING, CHANNEL
 
 POLL_SECONDS = 0.02
+# For a moment after a commit it looks more often, since an agent's words come in a stream.
+QUICK_POLL_SECONDS, QUICK_FOR_SECONDS = 0.004, 0.1
 RECONNECT_SECONDS = 0.3
 
 _listeners: set[Callable[[set[str]], None]] = set()
@@ -59,15 +61,16 @@ def _tail() -> None:
 def _sqlite_commits() -> Iterator[set[str]]:
     # data_version moves when another connection commits, and this thread's connection never writes.
     connection.ensure_connection()
-    seen = None
+    seen, quick_until = None, 0.0
     while True:
         version = connection.connection.execute("PRAGMA data_version").fetchone()
         if version != seen:
+            quick_until = time.monotonic() + QUICK_FOR_SECONDS
             yield {ANYTHING}
         seen = version
         with _anyone_listens:
             _anyone_listens.wait_for(lambda: _listeners)
-        time.sleep(POLL_SECONDS)
+        time.sleep(QUICK_POLL_SECONDS if time.monotonic() < quick_until else POLL_SECONDS)
 
 
 def _postgres_commits() -> Iterator[set[str]]:
