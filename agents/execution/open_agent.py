@@ -66,6 +66,8 @@ class OpenAgent:
         self.unheard: list[tuple[object, str, object]] = []
         # The tool calls that earlier turns left running.
         self.left_calls: set[str] = set()
+        # The commands of its last turn's tool calls, by which its background commands are named.
+        self.written: set[str] = set()
         self.mask = Mask()
         self.commands: list[BackgroundCommand] = []
         self._tree: Tree | None = None
@@ -89,6 +91,7 @@ class OpenAgent:
         self._tree = Tree(client.agent.process.pid) if self.row else None
 
     def begin_turn(self) -> None:
+        self.written.clear()
         self.has_history, self.turns, self.activity.news = True, self.turns + 1, ""
 
     def rest(self) -> None:
@@ -109,7 +112,9 @@ class OpenAgent:
         known = {each["pid"]: each for each in self.commands}
         commands = [
             known.get(each.pid)
-            or BackgroundCommand(pid=each.pid, started_at=each.create_time(), command=self._shown(words_of(each)))
+            or BackgroundCommand(
+                pid=each.pid, started_at=each.create_time(), command=self._shown(words_of(each, self.written))
+            )
             for each in found[:MOST_COMMANDS]
         ]
         are_servers = self.activity.awaited and {self._tree.is_server(each) for each in found} == {True}

@@ -42,6 +42,8 @@ COMMANDS_SECONDS = 2
 # A turn that an agent began by itself has no answer to end it, so it ends with this long a silence.
 WAKING_SILENCE_SECONDS = 2
 MOST_NEEDS = 10
+# A shorter command, such as `ls`, is also found in the scripts that agents put around others.
+SHORTEST_NAME = 8
 CHUNKS = {"agent_message_chunk": Type.MESSAGE, "agent_thought_chunk": Type.THOUGHT}
 
 
@@ -309,7 +311,8 @@ class Turn(Listener):
             self.has_worked = True
             if self._cancelled_at and update.get("status") in ("completed", "failed"):
                 update["status"] = "interrupted"  # opencode calls a command that it killed completed.
-            self.transcript.add_tool_update(update)
+            if len(command := self.transcript.add_tool_update(update).get("command", "")) > SHORTEST_NAME:
+                self.agent.written.add(command)
             if update.get("status") in ("completed", "failed"):
                 self._note_needs(update)
         elif kind == "plan":

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import psutil
@@ -68,9 +68,11 @@ class Tree:
         return is_orphan or (_session_of(process) not in self._sessions and _session_of(parent) in self._sessions)
 
 
-def words_of(command: psutil.Process) -> str:
-    """Return the command line that a person would recognise, and not that of the shells around it."""
+def words_of(command: psutil.Process, written: Iterable[str] = ()) -> str:
+    """Return the command as the agent wrote it, if it is among `written`; else without the shells around it."""
     lines = list(_command_lines([command, *_below(command)]))
+    if found := [each for each in written if lines and any(each in word for word in lines[0])]:
+        return max(found, key=len)
     words = next((line for line in lines if not {"-c", "-lc"} & set(line)), lines[-1] if lines else [])
     return " ".join([os.path.basename(words[0]), *words[1:]]) if words else ""
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.accessibility import LOOKS, require_accessible
-from tests.support.server import Server, eventually
+from tests.support.server import Server, eventually, script
 
 
 def test_properties_are_edited_in_place_by_keyboard(server, visit):
@@ -23,6 +23,20 @@ def test_properties_are_edited_in_place_by_keyboard(server, visit):
 
     expect(page.locator("#task-description em")).to_have_text("this")
     assert server.get(f"/tasks/{task['id']}")["description"] == "Now *this*"
+
+
+def test_typing_starts_the_agent_and_a_background_command_is_stopped_from_the_page(server, visit):
+    task = server.new_task()
+    page = visit(server, f"/task/{task['id']}")
+
+    page.get_by_label("Prompt").fill(script(["background", "exec sleep 600"]))
+    (ahead,) = eventually(lambda: [each for each in server.live_agents(task) if each["state"] == "idle"])
+    page.get_by_label("Prompt").press("Enter")
+
+    expect(page.locator("#background")).to_contain_text("sleep 600")
+    page.locator("#background").get_by_role("button", name="Stop").click()
+    expect(page.locator("#background")).to_be_empty()
+    assert [(each["id"], each["commands"]) for each in server.live_agents(task)] == [(ahead["id"], [])]
 
 
 def test_a_change_from_elsewhere_appears_and_leaves_half_typed_text_alone(server, visit):

@@ -32,9 +32,12 @@ def test_a_run_edits_the_task_s_own_worktree_and_stores_its_events_in_order(serv
     assert server.get(f"/tasks/{task['id']}")["status"] == "in_progress"
 
 
-def test_a_follow_up_continues_the_session_and_repeats_nothing(server):
+@pytest.mark.parametrize("is_still_up", [True, False])
+def test_a_follow_up_continues_the_session_and_repeats_nothing(server, is_still_up):
     task = server.new_task(description="The prices are wrong.")
     first = server.ended(server.prompt(task, ["say", "One"]))
+    if not is_still_up:
+        server.end_agents(task)
 
     second = server.ended(server.prompt(task, ["recall"]))
     fresh = server.ended(server.prompt(task, ["recall"], new_session=True))
@@ -146,7 +149,7 @@ def test_an_agent_gets_a_token_of_its_own_and_none_of_the_app_s_secrets(server):
 
     seen = Path(run["cwd"], "seen").read_text()  # The transcript would mask them.
     env = dict(line.split("=", 1) for line in seen.splitlines())
-    expected = {"AGENTIC_API_URL": server.url, "AGENTIC_TASK_ID": str(task["id"]), "AGENTIC_RUN_ID": str(run["id"])}
+    expected = {"AGENTIC_API_URL": server.url, "AGENTIC_TASK_ID": str(task["id"]), "AGENTIC_RUN_ID": "current"}
     assert env.items() >= {**expected, "AGENTIC_ACTOR": "agent", "PROVIDER_KEY": "the-agent-needs-this"}.items()
     for secret in (server.token, "slack-secret", "github-secret", "DJANGO_SETTINGS_MODULE", "AGENTIC_DATA_DIR"):
         assert secret not in seen
