@@ -74,8 +74,12 @@ class OpenAgent:
         self._waits_until = self._rested_at = 0.0
 
     def can_serve(self, plan: StartPlan) -> bool:
+        if self.client.agent.exit_code is not None:
+            return False
+        if plan.run.is_waking and self.unheard:  # Its turn has begun, and another process could not finish it.
+            return plan.sandbox.choice == self.plan.sandbox.choice
         is_stale = (self.confined and self.confined.is_stale()) or self._was_continued_elsewhere()
-        return plan.facts == self.plan.facts and self.client.agent.exit_code is None and not is_stale
+        return plan.facts == self.plan.facts and not is_stale
 
     def open_session(self, session: Session) -> None:
         """Reopen the agent's own session, or have it make one."""

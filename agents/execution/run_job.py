@@ -152,15 +152,17 @@ class Attempt:
         self.transcript.use_mask(agent.mask)
 
     def _keep_or_end_agent(self) -> None:
-        agent, stays = self.agent, False
-        may_stay = self.turn and self.turn.may_stay and self.lease.interrupt in ("", Run.Interrupt.STEER)
+        agent, turn, stays = self.agent, self.turn, False
+        # What runs in a container cannot be seen from here, and so could not be listed or stopped.
+        may_stay = turn and turn.may_stay and not turn.sandbox.is_container
         try:
             self.transcript.end_text()
-            if agent and agent.row and may_stay:
+            if agent and agent.row and may_stay and self.lease.interrupt in ("", Run.Interrupt.STEER):
                 agent.rest()
                 agent.left_calls |= self.transcript.leave_tools_running() if agent.commands else set()
+                self.transcript.flush()
+                stays = True
             self.transcript.flush()
-            stays = bool(agent and agent.row and may_stay)
         finally:
             if not stays:
                 self._end_agent()
