@@ -60,12 +60,13 @@ def test_no_request_gets_a_500(api, task, repository, confined, outside):
         path = case.path.format(**{name: quote(str(value), errors="replace") for name, value in values.items()})
         query = urlencode({**(case.query or {}), "wait": 0}, doseq=True, errors="replace")
         body = case.body if isinstance(case.body, bytes) else json.dumps(case.body, default=lambda unset: {})
-        with transaction.atomic():
-            try:
-                status = api.generic(case.method, f"{path}?{query}", body, "application/json").status_code
-            except Exception as error:
-                status, crashes[f"{case.method} {case.path}"] = 500, (repr(error), path, query, body)
-            transaction.set_rollback(True)
+        before = transaction.savepoint()  # Git and HTTP would refuse to run in an `atomic` block.
+        try:
+            status = api.generic(case.method, f"{path}?{query}", body, "application/json").status_code
+        except Exception as error:
+            status, crashes[f"{case.method} {case.path}"] = 500, (repr(error), path, query, body)
+        transaction.set_rollback(False)
+        transaction.savepoint_rollback(before)
         statuses[status] += 1
 
     left_out = ("/stream", "/token/rotate")  # One never ends, and after the other every request would be refused.
