@@ -13,7 +13,6 @@ from django.utils.translation import gettext as _
 
 from agentic_site.notifications.models import Delivery, Notification
 from agents.job_queue.models import Host
-from tasks.lib.background import EACH_TURN, enqueue, every
 from tasks.lib.errors import Invalid
 from tasks.lib.locks import locked_if_free
 from tasks.lib.masking import Mask
@@ -34,15 +33,6 @@ DEFUSED = {"<": "‹", ">": "›", "@": "@\u200b"}
 def name_of(url: str) -> str:
     """Return the name of a URL's service. It repeats nothing of the URL, any part of which may be the secret."""
     return str(_service(url).service_name or url.partition(":")[0])
-
-
-@every(EACH_TURN)
-def offer_due() -> None:
-    if Delivery.objects.due().exists() or Delivery.objects.overdue().exists():
-        with locked_if_free("deliveries") as is_idle:
-            pass
-        if is_idle:
-            enqueue(send_due)
 
 
 def send_due() -> None:

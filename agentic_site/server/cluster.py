@@ -13,7 +13,6 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from datetime import timedelta
 from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
 from uuid import uuid4
@@ -22,27 +21,24 @@ from django import db
 from django.conf import settings
 from django.dispatch import receiver
 from django.utils import timezone, translation
+from django.utils.module_loading import autodiscover_modules
 from django_q.brokers import Broker, get_broker
 from django_q.cluster import Sentinel  # Sets Django up.
 from django_q.monitor import monitor
 from django_q.signals import pre_execute
 
-import agents.execution.run_job
+import agents.execution.run_job  # Loaded before the fork, as is the engine, so that the workers share them.
 import agents.workflows.engine  # noqa: F401
 from agentic_site.config.lifeline import die_with_supervisor, lifeline
-from agentic_site.notifications import deliveries  # noqa: F401 - declares periodic work
 from agentic_site.server import housekeeping  # noqa: F401 - declares periodic work
 from agentic_site.server.mailbox import Mailbox
 from agents.execution.worker import ThisWorker
 from agents.job_queue.dispatcher import own_queue
 from agents.job_queue.this_host import this_host
-from agents.monitor.watcher import Watcher
-from items.refresh import passes
 from tasks.lib import background
 from tasks.lib.features import feature_modules
 from tasks.lib.job_notes import Page, note_task
 from tasks.lib.language import chosen_or_english
-from tasks.lib.pauses import PauseDetector
 
 logger = logging.getLogger(__name__)
 
@@ -75,24 +71,17 @@ class Results:
 
 class Cluster(Sentinel):
     most_workers = 5  # Verified worktrees may keep one busy with watching them.
-    tick_seconds = 2.0
+    periodic_work = background.SHORT
     pusher: BaseProcess | None
 
-    def __init__(self, queue: str = "jobs") -> None:
+    def __init__(self, queue: str = background.SHORT) -> None:
         # Plain events: the supervisor ends a cluster by signal, so no process waits on another's.
         super().__init__(threading.Event(), threading.Event(), uuid4(), broker=get_broker(queue), start=False)
         self.task_queue, self.result_queue = Mailbox(), Results(self.broker)
         self.event_out = threading.Event()
         self._is_stopping = self._has_surplus = False
         self._pages: dict[int, Page] = {}
-        self._clock = PauseDetector(timedelta(seconds=3 * self.tick_seconds))
-        self._watcher = Watcher() if settings.CLUSTER != "runs" else None
-
-    def tick(self) -> None:
-        if pause := self._clock.look():
-            passes.prolong_leases(pause)
-        self._retire_a_spare()
-        background.call_due(background.SHORT)
+        background.every(background.EACH_TURN, background.SHORT)(self._retire_a_spare)
 
     def wind_down(self) -> None:
         pass
@@ -100,20 +89,14 @@ class Cluster(Sentinel):
     def serve(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_is_stopping", True))
         this_host.adopt_home_settings()  # Before the first worker is forked.
+        autodiscover_modules("periodic")
         for app in ("agents", "reviews"):
             feature_modules(app, "periodic")
         gc.freeze()
-        tick_at = 0.0
         while not self._is_stopping:
             self._replenish()
-            if time.monotonic() >= tick_at:
-                tick_at = time.monotonic() + self.tick_seconds
-                try:
-                    self.tick()
-                except Exception:  # The runs under way must not end because one tick failed.
-                    logger.exception("The %s cluster missed a tick", settings.CLUSTER)
-            has_more = self._watcher and self._watcher.step()
-            if select.select([lifeline()], [], [], 0 if has_more else CYCLE_SECONDS)[0]:
+            until_due = background.call_due(self.periodic_work, this_host.role)
+            if select.select([lifeline()], [], [], min(until_due, CYCLE_SECONDS))[0]:
                 return
         self.wind_down()
 
@@ -138,7 +121,7 @@ class Cluster(Sentinel):
             logger.exception("A job's failure could not be recorded. %s", cause)
 
     def _retire_a_spare(self) -> None:
-        """Stop one idle worker if there have been too many for two ticks, as after a burst of jobs."""
+        """Stop one idle worker if there have been too many for two turns, as after a burst of jobs."""
         had_surplus, self._has_surplus = self._has_surplus, self._spares() > 1
         if had_surplus and self._has_surplus:
             self._has_surplus = False
@@ -159,14 +142,11 @@ class Cluster(Sentinel):
 
 class RunCluster(Cluster):
     most_workers = 1000  # The dispatcher keeps the real limit.
-    tick_seconds = 1.0
+    periodic_work = background.LONG
 
     def __init__(self) -> None:
         super().__init__(own_queue())
         self.worker = ThisWorker()
-
-    def tick(self) -> None:
-        background.call_due(background.LONG)
 
     def _spares(self) -> int:
         """Count busy workers too: a job here only starts a thread, which is quicker than forking another worker."""

@@ -8,6 +8,7 @@ from django.utils import timezone
 from django_extensions.management.jobs import BaseJob, get_jobs
 
 from tasks.lib.background import enqueue, every
+from tasks.lib.daily_jobs import DailyJobUntilDone
 
 LOOK_SECONDS = 30
 RETRY_AFTER = timedelta(hours=1)
@@ -36,14 +37,11 @@ def offer_hourly_jobs() -> None:
 
 @every(LOOK_SECONDS, first_after=LOOK_SECONDS)
 def offer_daily_jobs() -> None:
-    """Enqueue each daily job once on each date. There is no set hour, since a laptop may never be awake at it.
-
-    A job with a static `is_due()` method decides for itself, and is tried again each hour for as long as it is due.
-    """
+    """Enqueue each daily job once on each date. There is no set hour, since a laptop may never be awake at it."""
     now = timezone.now()
     for name, job in jobs("daily").items():
         last = _offered_at.get(name)
-        if hasattr(job, "is_due"):
+        if issubclass(job, DailyJobUntilDone):
             is_due = not (last and abs(now - last) < RETRY_AFTER) and job.is_due()
         else:
             is_due = not last or timezone.localdate(last) != timezone.localdate(now)

@@ -13,6 +13,7 @@ from agentic_site.database.configuration import VARIABLE
 from agentic_site.server.brokers import redis_client
 from agents.hosts import home_client, services
 from agents.job_queue.models import Host, Worker
+from agents.job_queue.this_host import register_away
 
 HOW_TO_JOIN = "to work for it from here, set AGENTIC_SHARED_SECRET to what “agentic host secret” prints there"
 
@@ -62,7 +63,7 @@ def join() -> None:
         raise StartupError(f"AGENTIC_SHARED_SECRET is not that of the database’s home; {HOW_TO_JOIN}.")
     services.require_same_time()
     home_client.require_home_in_reach()
-    services.register_away(salted_hmac("host", stored_secret(settings.DATA_DIR / "host-id")).hexdigest())
+    register_away(salted_hmac("host", stored_secret(settings.DATA_DIR / "host-id")).hexdigest())
 
 
 def _key_mark() -> str:

@@ -20,7 +20,7 @@ from agents.job_queue.services import recover_job
 from agents.job_queue.this_host import this_host
 from agents.options import JOB_HEARTBEAT, WORKER_SWEEP
 from tasks.lib import disk
-from tasks.lib.background import EACH_TURN, LONG, drop_taken_messages, every
+from tasks.lib.background import EACH_TURN, LONG, Hosts, drop_taken_messages, every
 from tasks.lib.pauses import PauseDetector
 from tasks.lib.transactions import out_of_line
 from tasks.services.timeline import record
@@ -39,7 +39,7 @@ class ThisWorker:
         self._clock = PauseDetector(min(HEARTBEAT, self._lease / 2))
         every(EACH_TURN, LONG)(self._keep_alive)
         every(WORKER_SWEEP.get, LONG)(self._sweep)
-        every(EACH_TURN if this_host.is_home else 0, LONG)(dispatcher.dispatch)
+        every(EACH_TURN, LONG, on=Hosts.HOME)(dispatcher.dispatch)
 
     def begin_shutdown(self) -> None:
         with transaction.atomic():

@@ -1,4 +1,4 @@
-"""Registers hosts, stores what each has, and drains or removes them."""
+"""Registers the home, stores what each host has, and drains or removes hosts."""
 
 import time
 from collections import Counter
@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from agents.harnesses.models import Harness
 from agents.job_queue import dispatcher
 from agents.job_queue.models import Host, Worker
-from agents.job_queue.this_host import this_host
+from agents.job_queue.this_host import name_taken, this_host
 from agents.options import PROXY_URL, WORKER_CONCURRENCY
 from agents.processes.models import Process
 from agents.runs.models import Run
@@ -55,21 +55,12 @@ def register_home(mark: str, url: str) -> None:
     """Store this machine as the home. A worker beside the server has no `url`, and leaves the server's."""
     others = Host.objects.filter(name=settings.HOST_NAME, is_home=False)
     if others.alive().exists():
-        raise _name_taken()
+        raise name_taken()
     others.delete()
     variables = (each.variable for each in OPTIONS.values() if each not in (WORKER_CONCURRENCY, PROXY_URL))
     configuration = {name: settings.ENVIRONMENT[name] for name in variables if name in settings.ENVIRONMENT}
     served = {"url": url, "configuration": configuration} if url else {}
     Host.objects.update_or_create(is_home=True, defaults={"name": settings.HOST_NAME, "mark": mark, **served})
-
-
-@transaction.atomic
-def register_away(mark: str) -> None:
-    namesakes = Host.objects.filter(name=settings.HOST_NAME)
-    if namesakes.filter(is_home=True).exists() or namesakes.exclude(mark=mark).alive().exists():
-        raise _name_taken()
-    if Host.objects.update_or_create(name=settings.HOST_NAME, defaults={"mark": mark})[1]:
-        record("worker_joined", _("The host %(host)s joined") % {"host": settings.HOST_NAME})
 
 
 def require_same_time() -> None:
@@ -85,8 +76,7 @@ def announce() -> None:
     """Store which agents and repositories this host has, and take over the home's settings."""
     own = Host.objects.filter(this_host.own_row)
     if not (host := own.defer("configuration").first()):
-        if not this_host.is_home:  # It was removed while it was cut off.
-            register_away("")
+        this_host.join_again()
         return
     this_host.adopt_home_settings()
     harnesses = [each.pk for each in Harness.objects.defer("offers") if each.program]
@@ -127,8 +117,3 @@ def _set_draining(host: Host, is_draining: bool, message: str) -> None:
     host.save(update_fields=["is_draining"])
     record("worker_drained" if is_draining else "worker_resumed", message % {"host": host})
     dispatcher.dispatch()
-
-
-def _name_taken() -> Refused:
-    sentence = _("Another host is called %(name)s; give this one a name of its own in AGENTIC_HOST_NAME.")
-    return Refused(sentence % {"name": settings.HOST_NAME})

@@ -49,13 +49,13 @@ def act_on_answer(gate: Gate, **kwargs: object) -> None:
 @receiver(run_ended)
 def pass_answers_on(run: Run, **kwargs: object) -> None:
     """Send answers that the agent ended its turn without as its next prompt. A workflow reads the comment."""
-    if run.visit_id or not Run.objects.filter(pk=run.pk, status=Run.Status.SUCCEEDED).exists():
-        return
-    answered = run.gates.filter(kind=Gate.Kind.QUESTION, state__in=[Gate.State.APPROVED, Gate.State.REJECTED])
-    unheard = [gate for gate in answered if not gate.detail.get("is_heard")]
-    if unheard and not this_host.is_home:  # Only the home can see the worktree.
-        enqueue(pass_answers_on_at_home, run.pk)
-    elif unheard:
+    if _unheard_answers(run):
+        this_host.call_at_home(pass_answers_on_at_home, run.pk)
+
+
+@transaction.atomic
+def pass_answers_on_at_home(run_id: int) -> None:
+    if unheard := _unheard_answers(run := Run.objects.get(pk=run_id)):
         prompt = "\n\n".join(f"You asked: {gate.title}\nMy answer: {answer_in_words(gate)}" for gate in unheard)
         policy = None if run.permissions == Policy.READ else run.permissions
         with contextlib.suppress(Refused), transaction.atomic():  # Its worktree may be gone. The comment stays.
@@ -64,9 +64,11 @@ def pass_answers_on(run: Run, **kwargs: object) -> None:
                 mark_heard(gate)
 
 
-@transaction.atomic
-def pass_answers_on_at_home(run_id: int) -> None:
-    pass_answers_on(Run.objects.get(pk=run_id))
+def _unheard_answers(run: Run) -> list[Gate]:
+    if run.visit_id or not Run.objects.filter(pk=run.pk, status=Run.Status.SUCCEEDED).exists():
+        return []
+    answered = run.gates.filter(kind=Gate.Kind.QUESTION, state__in=[Gate.State.APPROVED, Gate.State.REJECTED])
+    return [gate for gate in answered if not gate.detail.get("is_heard")]
 
 
 @receiver(process_ended)

@@ -17,7 +17,6 @@ from items.options import ITEM_REFRESH_TICK, POLICIES
 from items.refresh.jobs import fetch, lease, worker_died
 from items.refresh.policy import Policy
 from items.refresh.queue import offer_fetch, offer_pass
-from tasks.lib.background import EACH_TURN, every
 from tasks.lib.errors import Invalid, Refused
 from tasks.parsing.choices import one_of
 
@@ -54,7 +53,6 @@ def policy_of(source: str) -> Policy:
         return Policy()
 
 
-@every(EACH_TURN)
 def offer_due() -> None:
     """Start the passes that are due, and take up work that a limit held back or a crash cut off."""
     if seconds := ITEM_REFRESH_TICK.get():

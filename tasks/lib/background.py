@@ -4,10 +4,12 @@ A message is only a hint, and may be lost or come twice. So a function that is e
 """
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Flag, auto
 from typing import TypeVar
 
 from django.db import connection, transaction
@@ -23,10 +25,19 @@ logger = logging.getLogger(__name__)
 
 # The two clusters, and their queues. Long work has its own, so that it never delays a short job.
 SHORT, LONG = "jobs", "runs"
-# An interval for what is looked at in every turn of a cluster's loop. Those turns are not quite even.
-EACH_TURN = 0.5
+# The usual interval of each cluster's periodic work. `EACH_TURN` stands for it.
+TURN_SECONDS = {SHORT: 2, LONG: 1}
+EACH_TURN = None
 
-F = TypeVar("F", bound=Callable[[], None])
+F = TypeVar("F", bound=Callable[[], bool | None])
+
+
+class Hosts(Flag):
+    """Where periodic work runs: at the home, which has the server, or on the hosts that have only a worker."""
+
+    HOME = auto()
+    AWAY = auto()
+    ALL = HOME | AWAY
 
 
 def enqueue(function: Callable[..., object], *arguments: int | str | None) -> None:
@@ -51,37 +62,46 @@ def path_of(function: Callable[..., object]) -> str:
 
 @dataclass
 class Periodic:
-    function: Callable[[], None]
+    function: Callable[[], bool | None]
     seconds: float | Callable[[], float]
     cluster: str
-    due_at: float = 0.0
+    hosts: Hosts
+    due_at: float
 
 
 PERIODIC: list[Periodic] = []
 
 
-def every(seconds: float | Callable[[], float], cluster: str = SHORT, first_after: float = 0) -> Callable[[F], F]:
+def every(
+    seconds: float | Callable[[], float] | None, cluster: str = SHORT, on: Hosts = Hosts.ALL, first_after: float = 0
+) -> Callable[[F], F]:
     """Declare that a cluster's loop calls the function at this interval. An interval of 0 turns it off.
 
-    The function must be quick. It looks whether there is work, and enqueues that.
+    The function must be quick: it looks whether there is work, and enqueues that. Or it does a slice of the work, and
+    returns True to be called again at once. Functions of one interval are called in the order of their declaration.
     """
 
     def declare(function: F) -> F:
-        PERIODIC.append(Periodic(function, seconds, cluster, time.monotonic() + first_after))
+        interval = TURN_SECONDS[cluster] if seconds is EACH_TURN else seconds
+        PERIODIC.append(Periodic(function, interval, cluster, on, time.monotonic() + first_after))
         return function
 
     return declare
 
 
-def call_due(cluster: str) -> None:
-    """Call the cluster's periodic functions whose time has come. A failure in one does not stop the others."""
-    for each in [each for each in PERIODIC if each.cluster == cluster and time.monotonic() >= each.due_at]:
+def call_due(cluster: str, host: Hosts = Hosts.HOME) -> float:
+    """Call the cluster's periodic functions whose time has come, and return the seconds until the next is due."""
+    now, declared = time.monotonic(), [each for each in PERIODIC if each.cluster == cluster and host in each.hosts]
+    for each in [each for each in declared if each.due_at <= now]:
+        each.due_at = now + TURN_SECONDS[cluster]  # One that is turned off may be turned on in the settings.
         try:
             if seconds := each.seconds() if callable(each.seconds) else each.seconds:
-                each.due_at = time.monotonic() + seconds - EACH_TURN
-                each.function()
-        except Exception:
+                each.due_at = now + seconds
+                if each.function():
+                    each.due_at = now
+        except Exception:  # The other functions, and the jobs under way, must go on.
             logger.exception("%s missed a turn", path_of(each.function))
+    return max(min((each.due_at for each in declared), default=math.inf) - time.monotonic(), 0)
 
 
 def _start_thread(path: str, *arguments: int | str) -> None:

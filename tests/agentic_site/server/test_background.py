@@ -3,6 +3,7 @@
 import os
 import time
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,26 @@ def test_a_periodic_function_is_called_at_its_interval_even_beside_one_that_fail
 
     assert called == [4, 14, 24]
     assert "missed a turn" in caplog.text
+
+
+@pytest.mark.parametrize(("host", "expected"), [("HOME", ["HOME", "ALL"]), ("AWAY", ["AWAY", "ALL"])])
+def test_periodic_work_runs_only_on_the_hosts_that_it_names(monkeypatch, host, expected):
+    called = []
+    monkeypatch.setattr(background, "PERIODIC", [])
+    for name in ("HOME", "AWAY", "ALL"):
+        background.every(1, on=background.Hosts[name])(partial(called.append, name))
+
+    background.call_due(background.SHORT, background.Hosts[host])
+
+    assert called == expected
+
+
+def test_a_periodic_function_with_more_to_do_is_due_again_at_once(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 0.0)
+    monkeypatch.setattr(background, "PERIODIC", [])
+    background.every(5)([False, True, True].pop)
+
+    assert [background.call_due(background.SHORT) for _each in range(4)] == [0, 0, 5, 5]
 
 
 @pytest.mark.parametrize("when", ["hourly", "daily"])

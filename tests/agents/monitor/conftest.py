@@ -1,8 +1,8 @@
 import pytest
+from django.core.cache import cache
 
-from agents.monitor import states
-from agents.monitor.watcher import Watcher
-from tasks.lib import background
+from agents.monitor import periodic, states
+from agents.monitor.log_changes import LogChanges
 from tests.browser.conftest import browser, visit  # noqa: F401
 
 
@@ -16,18 +16,18 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def look(api, home, caplog, monkeypatch):
+def look(api, home, monkeypatch):
     """Does what the app does when it starts, and returns the sessions."""
 
     def look():
-        monkeypatch.setattr(background, "PERIODIC", [])
-        watcher = Watcher()
-        background.call_due(background.SHORT)
+        monkeypatch.setattr(periodic, "changes", changes := LogChanges())
+        cache.delete("monitored-runs")
+        changes.read_settings()
         states.review()
-        while watcher.step():
+        periodic.follow_runs()
+        while periodic.follow_logs():
             pass
-        watcher.close()
-        assert "missed a" not in caplog.text
+        changes.close()
         return api.get("/monitor/sessions").json()
 
     return look

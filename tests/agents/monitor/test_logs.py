@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from agents.monitor import digest, indexer, rows, sources, watcher
+from agents.monitor import digest, indexer, places, rows, sources
 from agents.monitor.formats import FORMATS
 from agents.monitor.models import MonitoredSession, SessionLog
 from agents.monitor.transcript import _Page
@@ -81,7 +81,7 @@ def test_the_newest_log_is_read_first_and_progress_says_what_is_left(api, owner,
     logs = [Pi(home).turn(f"Prompt {age}") for age in (3, 1, 2, 4, 5)]
     for log, age in zip(logs, (3, 1, 2, 4, 5), strict=True):
         os.utime(log.path, (0, time.time() - age * DAY))
-    indexer.note("pi", watcher.places()[2].logs(), SessionLog.objects.all())
+    indexer.note("pi", places.places()[2].logs(), SessionLog.objects.all())
 
     indexer.read_newest(time.monotonic() + 60)
 

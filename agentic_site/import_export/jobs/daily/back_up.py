@@ -1,9 +1,8 @@
-from django_extensions.management.jobs import DailyJob
-
 from agentic_site.import_export import daily_backups
+from tasks.lib.daily_jobs import DailyJobUntilDone
 
 
-class Job(DailyJob):
+class Job(DailyJobUntilDone):
     help = "Makes today's backup, unless there is one, and deletes the oldest."
 
     @staticmethod
