@@ -1,8 +1,7 @@
 """Lists what needs a person. Each app declares its `Kind`s, and entries are derived on each read, not stored."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 from django.db import connection, transaction
@@ -20,6 +19,8 @@ from tasks.services.timeline import record
 
 KINDS: dict[str, "Kind"] = {}
 MOST_OF_A_KIND = 100
+
+_count_statements: dict[Hashable, tuple[str, Sequence[str | int]]] = {}
 
 
 @dataclass
@@ -90,16 +91,22 @@ def sections() -> list[tuple[Kind, list[Entry]]]:
 
 
 def count() -> int:
-    with connection.cursor() as cursor:
-        return cursor.execute(*_count_statement(*(kind.varies_with() for kind in KINDS.values()))).fetchone()[0]
+    """Count all entries in one query. Its SQL is kept, since the ORM takes ten times as long to write it as it runs."""
+    inputs = tuple(kind.varies_with() for kind in KINDS.values())
+    if statement := _count_statements.get(inputs):
+        with connection.cursor() as cursor:
+            return cursor.execute(*statement).fetchone()[0]
 
+    def keep(execute: Callable[..., object], sql: str, values: Sequence[str | int], *more: object) -> object:
+        _count_statements.clear()
+        _count_statements[inputs] = sql, values
+        return execute(sql, values, *more)
 
-@lru_cache(1)
-def _count_statement(*inputs: Hashable) -> tuple[str, list[str | int]]:
-    """Build the SQL that counts all entries. It is cached: building it takes ten times as long as running it."""
-    parts = [kind.waiting().values("pk").query.sql_with_params() for kind in KINDS.values()]
-    total = " + ".join(f"(SELECT COUNT(*) FROM ({sql}) AS waiting)" for sql, _values in parts)
-    return f"SELECT {total}", [value for _sql, values in parts for value in values]
+    waiting = [kind.waiting().values("pk") for kind in KINDS.values()]
+    first, *others = (rows.model._base_manager.filter(pk__in=rows).order_by().values("pk") for rows in waiting)
+    connection.ensure_connection()  # Else the statements that set it up could be kept.
+    with connection.execute_wrapper(keep):
+        return first.union(*others, all=True).count()
 
 
 @transaction.atomic

@@ -4,9 +4,9 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from agents.schedules.jobs import run_now
-from agents.schedules.models import Schedule, ScheduleRun
+from agents.schedules.models import EDITABLE_FIELDS, Schedule, ScheduleRun
 from agents.schedules.services import remove_schedule, save_schedule
-from tasks.lib.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
+from tasks.lib.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, download
 
 
 @admin.register(Schedule)
@@ -19,7 +19,8 @@ class ScheduleAdmin(ServiceAdmin):
     actions = [bulk_action("run", _("Run now"), run_now), bulk_action("remove", _("Remove"), remove_schedule), download]
 
     def save_model(self, request: HttpRequest, obj: Schedule, form: ModelForm, change: bool) -> None:
-        save_schedule(obj, **changed_fields(form) if change else form.cleaned_data)
+        given = form.changed_data if change else form.cleaned_data
+        save_schedule(obj, **{name: getattr(obj, name) for name, each in EDITABLE_FIELDS.items() if each.name in given})
 
 
 admin.site.register(

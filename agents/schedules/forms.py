@@ -4,6 +4,7 @@ from django.http import QueryDict
 
 from agents.schedules.models import EDITABLE_FIELDS
 from tasks.forms import Changes, Text
+from tasks.lib.json_types import JsonObject
 
 # For each of the page's actions, the fields that it clears.
 UNUSED: dict[str, dict[str, object]] = {
@@ -27,7 +28,7 @@ class ScheduleForm(Changes):
                 case _:
                     self.fields[name] = Text()
 
-    def given(self) -> dict[str, object]:
+    def given(self) -> JsonObject:
         fields = super().given()
         fields |= {"harness_id": None} if fields.get("harness_id") == "" else {}
         return fields | UNUSED.get(self.data.get("action", ""), {})

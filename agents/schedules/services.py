@@ -1,6 +1,7 @@
 """Saves and removes schedules, and prunes their history."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import TypedDict, Unpack
 
 from django.db import transaction
 from django.db.models import CharField, Exists, OuterRef, TextField
@@ -23,11 +24,30 @@ TIMING = ("schedule", "timezone", "enabled", "removed_at")
 TEXTS = [name for name, field in EDITABLE_FIELDS.items() if isinstance(field, CharField | TextField)]
 
 
-def save_schedule(schedule: Schedule, /, **fields: object) -> Schedule:
+class ScheduleFields(TypedDict, total=False):
+    """The values that a write to a schedule may give."""
+
+    name: str
+    schedule: str
+    timezone: str | None
+    enabled: bool
+    command: str
+    cwd: str | None
+    prompt: str
+    workflow: str
+    task_id: int | None
+    repository_id: int | None
+    harness_id: str | None
+    permissions: str
+    time_limit: int | None
+    removed_at: datetime | None
+
+
+def save_schedule(schedule: Schedule, /, **fields: Unpack[ScheduleFields]) -> Schedule:
     """Check and store a schedule. Only what is given is set, so an edit never undoes a run that came meanwhile."""
     provenance.require_person(_("Only a person can change a schedule."))
-    if fields.get("cwd"):
-        fields["cwd"] = existing_folder(str(fields["cwd"]).strip())
+    if cwd := fields.get("cwd"):
+        fields["cwd"] = existing_folder(cwd.strip())
     with transaction.atomic():
         if schedule.pk:
             schedule.refresh_from_db(from_queryset=Schedule.with_removed.all())

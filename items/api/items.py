@@ -100,9 +100,7 @@ def refresh_item(request: HttpRequest, item_id: int, waiting: Query[Waiting]) ->
 
 @router.post("/items/{item_id}/people", response={201: PersonOut}, auth=agents_too)
 def link_item_person(request: HttpRequest, item_id: int, body: PersonLink) -> Status[Person]:
-    item = items.find_item(item_id)
-    people.add_participant(item, person := body.person())
-    return Status(201, person)
+    return Status(201, people.add_participant(items.find_item(item_id), body.who()))
 
 
 @router.delete("/items/{item_id}/people/{path:person}", response={204: None}, auth=agents_too)

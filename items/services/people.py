@@ -11,7 +11,7 @@ from items.models import Item, Participation, Source
 from items.sources.base import Participant
 from tasks.lib.errors import Invalid, NotFound
 from tasks.models import Involvement, Person
-from tasks.services.people import PersonFields, known_as, store_person
+from tasks.services.people import PersonFields, find_or_add_person, known_as, store_person
 from tasks.services.timeline import record
 
 MAX_PARTICIPANTS = 100
@@ -37,10 +37,13 @@ def take_participants(item: Item, participants: Sequence[Participant]) -> None:
 
 
 @transaction.atomic
-def add_participant(item: Item, person: Person) -> None:
+def add_participant(item: Item, who: Person | str) -> Person:
+    """Link a person to an item and its tasks. A name that nobody is known by adds a person."""
+    person = find_or_add_person(who)
     if Participation.objects.get_or_create(item=item, person=person)[1]:
         record("item_person_added", _("Added %(name)s to %(title)s") % {"name": person, "title": item}, item_id=item.pk)
         _follow(item, [person.pk])
+    return person
 
 
 @transaction.atomic

@@ -19,7 +19,7 @@ from tasks.lib.errors import find
 from tasks.lib.web.pagination import number_in, page_of
 from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Person, Task
-from tasks.services.people import find_person, person_named
+from tasks.services.people import find_person
 
 ROWS = 50
 MESSAGES = 50
@@ -97,7 +97,7 @@ def person(request: HttpRequest, item_id: int) -> HttpResponse:
     if "unlink" in request.POST:
         people.remove_participant(item, find(Person, request.POST["unlink"]))
     else:
-        people.add_participant(item, person_named(cleaned(PersonForm(request.POST))["name"]))
+        people.add_participant(item, cleaned(PersonForm(request.POST))["name"])
     return done(request)
 
 

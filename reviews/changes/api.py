@@ -10,7 +10,6 @@ from reviews.changes.models import Baseline, Change
 from reviews.changes.reverts import notice_reverts
 from reviews.changes.schemas import ChangeDetailOut, ChangeOut
 from tasks.lib.errors import find
-from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Task
 
@@ -125,7 +124,7 @@ def intervene(request: HttpRequest, change_id: int, body: InterventionIn | None 
 
 
 @router.get("/metrics", auth=agents_too)
-def get_metrics(request: HttpRequest, query: Query[MetricsQuery]) -> JsonObject:
+def get_metrics(request: HttpRequest, query: Query[MetricsQuery]) -> dict[str, object]:
     """Gives the autonomy rate and the yield. `series` has them over time, and `agents` for each harness and model."""
     notice_reverts()
     changes = metrics.narrowed(query.task_id, change_class=query.change_class)

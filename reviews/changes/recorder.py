@@ -14,7 +14,7 @@ from items.models.links import AssociationQuerySet
 from items.services.links import repositories_of
 from reviews.changes.effort import was_edited_outside
 from reviews.changes.models import Change, Intervention
-from reviews.changes.services import create_change, intervene, move_change, update_change
+from reviews.changes.services import Commit, create_change, intervene, move_change, update_change
 from reviews.diffs.work import Work
 from reviews.landing.models import Landing, LandingPart
 from tasks.lib.errors import Refused
@@ -26,13 +26,13 @@ from tasks.models import Task
 class Facts:
     """What git says of a landing. It is read before the transaction that records the change."""
 
-    commits: list[dict[str, object]]
+    commits: list[Commit]
     is_hand_made: bool
 
 
 def facts_of(parts: list[LandingPart]) -> Facts:
     commits = [
-        {"repository_id": part.worktree.repository_id, "branch": part.branch, "sha": sha}
+        Commit(repository_id=part.worktree.repository_id, branch=part.branch, sha=sha)
         for part in parts
         for sha in git(part.store, "rev-list", "--max-count=500", f"{part.base}..{part.result}").split()
     ]
@@ -44,9 +44,13 @@ def note_landed(landing: Landing, parts: list[LandingPart], facts: Facts) -> Non
     """Accept the task's open change, or a new one, as this landing's."""
     task, worktree = landing.task, parts[0].worktree
     change = task.changes.filter(status__in=Change.OPEN).first() or create_change(task, opened_at=worktree.created_at)
-    places = {"repository_id": worktree.repository_id, "worktree_id": worktree.pk}
     update_change(
-        change, landing=landing, commits=facts.commits, external_ref=change.external_ref or parts[0].result, **places
+        change,
+        landing=landing,
+        commits=facts.commits,
+        external_ref=change.external_ref or parts[0].result,
+        repository_id=worktree.repository_id,
+        worktree_id=worktree.pk,
     )
     if landing.steps.filter(criterion__isnull=False).exists():
         move_change(change, Change.Status.VERIFIED)
@@ -114,11 +118,15 @@ def record_merge(task: Task, item: Item) -> Change:
         is_hand_made = not task.runs.chats().filter(changed_count__gt=0).exists()
     places = repositories_of(item, task.repository_ids)[:1]
     commits = [
-        {"repository_id": pk, "branch": item.metadata["base"], "sha": item.metadata["merge_sha"] or ""} for pk in places
+        Commit(repository_id=pk, branch=item.metadata["base"], sha=item.metadata["merge_sha"] or "") for pk in places
     ]
     with transaction.atomic():
         change = changes_for(item).filter(removed_at=None).first() or create_change(
-            task, title=item.title, external_ref=item.url, opened_at=item.began_at, worktree_id=worktree and worktree.pk
+            task,
+            title=item.title,
+            external_ref=item.url,
+            opened_at=item.began_at,
+            worktree_id=worktree.pk if worktree else None,
         )
         if change.status in Change.OPEN:
             update_change(change, pull_request=item, commits=commits, repository_id=next(iter(places), None))

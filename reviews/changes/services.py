@@ -1,14 +1,17 @@
 """Creates changes, and moves them from proposed to accepted, rejected or reverted."""
 
 from datetime import datetime, timedelta
+from typing import TypedDict, Unpack
 
 from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from items.models import Item
 from reviews.changes.effort import note_effort
 from reviews.changes.models import Change, Intervention
+from reviews.landing.models import Landing
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Refused, find, validate
 from tasks.models import Repository, Task
@@ -23,28 +26,49 @@ BY_TAG = {"bug": "bugfix", "fix": "bugfix", "documentation": "docs", "tests": "t
 }
 
 
+class Commit(TypedDict):
+    repository_id: int
+    branch: str
+    sha: str
+
+
+class ChangeFields(TypedDict, total=False):
+    """The values that a write to a change may give."""
+
+    title: str
+    change_class: str
+    repository_id: int | None
+    worktree_id: int | None
+    external_ref: str
+    notes: str
+    human_intervened: bool
+    landing: Landing
+    pull_request: Item
+    commits: list[Commit]
+
+
 @transaction.atomic
 def create_change(
     task: Task,
     status: str = Status.PROPOSED,
     accepted_at: datetime | None = None,
     opened_at: datetime | None = None,
-    **fields: object,
+    **fields: Unpack[ChangeFields],
 ) -> Change:
     """Record a change. A missing title or class is taken from the task and its tags."""
     status = one_of([*Change.OPEN, Status.ACCEPTED], status, _("Status"))
     by_tag = next((BY_TAG[name.lower()] for name in task.tag_names if name.lower() in BY_TAG), Change.Class.FEATURE)
     change = Change(task=task, title=task.title, change_class=by_tag)
-    given = fields | {"opened_at": opened_at}
+    given = {**fields, "opened_at": opened_at}
     _save(change, {name: value for name, value in given.items() if value not in (None, "")})
     record("change_opened", _("Recorded the change “%(title)s”") % {"title": change}, task.pk, change_id=change.pk)
     return move_change(change, status, accepted_at or opened_at)
 
 
 @transaction.atomic
-def update_change(change: Change, **fields: object) -> Change:
+def update_change(change: Change, **fields: Unpack[ChangeFields]) -> Change:
     change.refresh_from_db()
-    _save(change, fields)
+    _save(change, dict(fields))
     record("change_edited", _("Edited the change “%(title)s”") % {"title": change}, change.task_id, change_id=change.pk)
     return change
 

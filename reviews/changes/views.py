@@ -9,7 +9,6 @@ from reviews.changes.forms import BaselineForm, ChangeForm, InterventionForm
 from reviews.changes.models import Change, Intervention
 from reviews.changes.reverts import notice_reverts
 from tasks.lib.errors import find
-from tasks.lib.json_types import JsonObject
 from tasks.lib.web.pagination import number_in, page_of
 from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Task
@@ -69,15 +68,18 @@ def metrics_page(request: HttpRequest) -> HttpResponse:
     notice_reverts()
     changes = metrics.narrowed(change_class=request.GET.get("class", ""))
     window, observation = min(number_in(request, "days", 30) or 1, 3650), min(number_in(request, "observe", 14), 3650)
-    figures = metrics.Metrics(changes, window, observation).as_dict()
-    for each in figures["metrics"]:
-        each["bars"] = [_bar(place, period, each["metric"]) for place, period in enumerate(figures["series"])]
-        each["baseline_y"] = None if each["baseline"] is None else round(CHART_HEIGHT * (1 - each["baseline"]))
-    page = page_of(request, changes.select_related("task").defer("task__description"), 20)
+    figures = metrics.Metrics(changes, window, observation)
+    series = figures.series()
+    context = {
+        "window_days": window,
+        "observation_days": observation,
+        "metrics": [_chart(each, series) for each in figures.against_baselines()],
+        "counts": figures.counts(),
+        "agents": figures.by_agent(),
+        "page": page_of(request, changes.select_related("task").defer("task__description"), 20),
+    }
     return render(
-        request,
-        "reviews/changes/metrics.html",
-        {**figures, "page": page, "windows": WINDOWS, "classes": Change.Class.choices},
+        request, "reviews/changes/metrics.html", context | {"windows": WINDOWS, "classes": Change.Class.choices}
     )
 
 
@@ -90,12 +92,13 @@ def baseline(request: HttpRequest, metric: str) -> HttpResponse:
     return done(request)
 
 
-def _bar(place: int, period: JsonObject, metric: str) -> dict[str, object]:
-    height = max(round(CHART_HEIGHT * (period[metric]["value"] or 0)), 2)
-    return {
-        **period[metric],
-        "start": period["start"],
-        "x": 40 * place + 6,
-        "y": CHART_HEIGHT - height,
-        "height": height,
-    }
+def _chart(figure: metrics.Comparison, series: list[metrics.Period]) -> dict[str, object]:
+    bars = []
+    for place, period in enumerate(series):
+        rate = period[figure["metric"]]
+        height = max(round(CHART_HEIGHT * (rate["value"] or 0)), 2)
+        bars.append(
+            {**rate, "start": period["start"], "x": 40 * place + 6, "y": CHART_HEIGHT - height, "height": height}
+        )
+    baseline_y = None if figure["baseline"] is None else round(CHART_HEIGHT * (1 - figure["baseline"]))
+    return {**figure, "bars": bars, "baseline_y": baseline_y}

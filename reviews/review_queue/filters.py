@@ -1,6 +1,7 @@
 """Filters the review queue by state, repository, author and words."""
 
 from collections.abc import Callable
+from operator import itemgetter
 
 from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
@@ -49,7 +50,7 @@ def narrowed(rows: list[Row], query: QueryDict, usual_state: str = "all") -> lis
 
 
 def _text_of(row: Row) -> str:
-    facts = [row.facts[name] for name in ("title", "author", "state", "head_branch", "base_branch", "last_comment_by")]
+    facts = itemgetter("title", "author", "state", "head_branch", "base_branch", "last_comment_by")(row.facts)
     verdicts = [each.verdict for each in row.stored.steps.values()]
     return fold(
         " ".join(

@@ -17,12 +17,12 @@ from items.services.imports import import_task, importable
 from reviews.comments.follow_ups import follow_up
 from reviews.review_queue.cards import cards, is_to_carry_out
 from reviews.review_queue.lookups import ON_GITHUB
+from reviews.review_queue.rows import Facts
 from reviews.store import index
 from reviews.store.findings import read_findings
 from reviews.store.layout import key_of
 from tasks.lib.errors import Invalid, Refused, find
 from tasks.lib.git import resolve_commit
-from tasks.lib.json_types import JsonObject
 from tasks.lib.locks import locked
 from tasks.models import Task
 from tasks.parsing.choices import one_of
@@ -106,7 +106,7 @@ def carry_out(repository: str, number: int) -> Run:
         return task.runs.active().filter(prompt=prompt).first() or follow_up(task, prompt, worktree, lambda run: None)
 
 
-def _worktree_of(task: Task, facts: JsonObject) -> Worktree:
+def _worktree_of(task: Task, facts: Facts) -> Worktree:
     """Find or make the pull request's worktree, of a local branch only, since a remote one may be a stranger's."""
     branch, own = facts["head_branch"], task.worktrees.active().filter(is_side=False)
     if worktree := (own.filter(branch=branch) if branch else own).first():

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from typing import TypedDict
 
 from django.db import transaction
 from django.utils import timezone
@@ -25,7 +26,17 @@ MOST_WANTED = 100
 SLICE_SECONDS = 2
 
 
-def is_due(known: JsonObject | None, now: datetime, is_forced: bool) -> bool:
+class Answer(TypedDict):
+    """A `PullRequest`'s values: what GitHub last said, and how the last look-up went."""
+
+    key: str
+    state: str
+    error: str
+    wanted_at: datetime | None
+    checked_at: datetime | None
+
+
+def is_due(known: Answer | None, now: datetime, is_forced: bool) -> bool:
     if not known or not known["checked_at"]:
         return not (known and known["wanted_at"])
     if known["wanted_at"] or (known["state"] == "MERGED" and not known["error"]):

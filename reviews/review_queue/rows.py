@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from typing import TypedDict, cast
 
 from django.db.models import F
 from django.utils import timezone
@@ -22,10 +23,9 @@ from reviews.store import index
 from reviews.store.layout import key_of
 from reviews.store.reports import Stored, is_same_commit
 from tasks.lib.errors import NotFound
-from tasks.lib.json_types import JsonObject
 
 FACTS = ("title", "author", "state", "draft", "head_sha", "head_branch", "base_branch", "labels", "created_at")
-NO_FACTS: JsonObject = {
+NO_FACTS: dict[str, object] = {
     **dict.fromkeys((*FACTS, "review_decision", "last_comment_by"), ""),
     "draft": False,
     "labels": [],
@@ -41,15 +41,38 @@ OF_ITEM = {
 UNREVIEWED = Stored()
 
 
+class Facts(TypedDict):
+    title: str
+    author: str
+    state: str
+    draft: bool
+    head_sha: str
+    head_branch: str
+    base_branch: str
+    labels: list[str]
+    created_at: datetime | None
+    review_decision: str
+    last_comment_at: datetime | None
+    last_comment_by: str
+
+
+class TrackedItem(TypedDict):
+    """The values of a pull request's item. Like GitHub's answer, it also has the `FACTS` that it knows."""
+
+    pk: int
+    external_id: str
+    number: int
+    fetched_at: datetime | None
+
+
 @dataclass
 class Row:
     repository: str
     number: int
     host: str
     stored: Stored = field(default_factory=lambda: UNREVIEWED)
-    # What GitHub last said, and the tracked item.
-    known: JsonObject | None = None
-    item: JsonObject | None = None
+    known: lookups.Answer | None = None
+    item: TrackedItem | None = None
     request_source: str = ""
     has_feedback: bool = False
     # The steps that our own workflow is at, and since when.
@@ -57,19 +80,16 @@ class Row:
     task_ids: list[int] = field(default_factory=list)
 
     @cached_property
-    def facts(self) -> JsonObject:
+    def facts(self) -> Facts:
         """The merged facts. GitHub's answer wins over the item, unless that is newer, and the item over the store."""
-        sources = [each for each in (self.item, self.known) if each]
+        sources: list[Mapping[str, object]] = [each for each in (self.item, self.known) if each]
         if self.item and self.known and self.item["fetched_at"]:
             is_item_later = self.known["error"] or (
                 self.known["checked_at"] and self.item["fetched_at"] > self.known["checked_at"]
             )
             sources = sources[::-1] if is_item_later else sources
-        return (
-            NO_FACTS
-            | self.stored.view
-            | {name: each[name] for each in sources for name in FACTS if each[name] not in ("", None)}
-        )
+        told = {name: each[name] for each in sources for name in FACTS if each[name] not in ("", None)}
+        return cast(Facts, NO_FACTS | self.stored.view | told)
 
     @property
     def key(self) -> str:
@@ -142,7 +162,7 @@ def queue(store: index.Index, task_id: int | None = None, also: tuple[str, int] 
     """List the rows by repository, newest first. With a task, list just its pull requests, reviewed or not."""
     host = github_host()
     known = {
-        each["key"]: each
+        each["key"]: cast(lookups.Answer, each)
         for each in PullRequest.objects.order_by().values("key", "error", "wanted_at", "checked_at", *FACTS)
     }
     items = _items(task_id)
@@ -211,13 +231,16 @@ def add_last_comments(rows: list[Row]) -> None:
             }
 
 
-def _items(task_id: int | None) -> dict[str, JsonObject]:
+def _items(task_id: int | None) -> dict[str, TrackedItem]:
     items = Item.objects.filter(source=Source.GITHUB, kind=PULL_REQUEST).order_by()
     if task_id:
         items = items.filter(pk__in=Association.objects.live().filter(task=task_id).values("item"))
     facts = {name: F(OF_ITEM.get(name, f"metadata__{name}")) for name in FACTS if name not in ("state", "created_at")}
     rows = items.values("pk", "external_id", "state", "fetched_at", "began_at", number=F("metadata__number"), **facts)
-    return {each["external_id"].lower(): each | {"created_at": each["began_at"]} | _as_texts(each) for each in rows}
+    return {
+        each["external_id"].lower(): cast(TrackedItem, {**each, "created_at": each["began_at"], **_as_texts(each)})
+        for each in rows
+    }
 
 
 def _as_texts(item: Mapping[str, object]) -> dict[str, str]:
@@ -227,7 +250,7 @@ def _as_texts(item: Mapping[str, object]) -> dict[str, str]:
     }
 
 
-def _task_ids(items: dict[str, JsonObject]) -> dict[str, list[int]]:
+def _task_ids(items: dict[str, TrackedItem]) -> dict[str, list[int]]:
     """Return the ids of each pull request's tasks, the open ones first."""
     keys, found = {each["pk"]: key for key, each in items.items()}, defaultdict(list)
     links = Association.objects.live().filter(item__source=Source.GITHUB, item__kind=PULL_REQUEST)

@@ -42,8 +42,8 @@ class PersonLink(Body):
     # Any name that they are known by. Someone new is added.
     name: str = ""
 
-    def person(self) -> Person:
-        return find(Person, self.person_id) if self.person_id else people.person_named(self.name)
+    def who(self) -> Person | str:
+        return find(Person, self.person_id) if self.person_id else self.name
 
 
 class PeopleMerge(Body):
@@ -105,9 +105,7 @@ def remove_person(request: HttpRequest, person: str) -> Status[None]:
 def add_link_routes(path: str, role: str) -> None:
     @router.post(f"/tasks/{{task_id}}/{path}", response={201: PersonOut}, auth=agents_too, operation_id=f"link_{path}")
     def link_person(request: HttpRequest, task_id: int, body: PersonLink) -> Status[Person]:
-        task = find(Task, task_id)
-        people.involve(task, person := body.person(), role)
-        return Status(201, person)
+        return Status(201, people.involve(find(Task, task_id), body.who(), role))
 
     @router.delete(
         f"/tasks/{{task_id}}/{path}/{{path:person}}",

@@ -15,7 +15,7 @@ from tasks.parsing.choices import one_of
 from tasks.services.checks import add_check
 from tasks.services.dependencies import link
 from tasks.services.fields import TaskFields, write_fields
-from tasks.services.people import involve, person_named
+from tasks.services.people import involve
 from tasks.services.status import one_change, settle
 from tasks.services.tasks import update_task
 from tasks.services.timeline import record
@@ -84,7 +84,7 @@ def create_task(
             link(task, find(Task, pk))
         for role, names in ((Involvement.Role.PERSON, people), (Involvement.Role.REQUESTER, requesters)):
             for name in names:
-                involve(task, person_named(name), role)
+                involve(task, name, role)
         if atomic and (faults := advice_for(task)):
             raise Invalid("\n- ".join([_("The task is not atomic:"), *faults]))
     task.refresh_from_db()

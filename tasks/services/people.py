@@ -64,11 +64,11 @@ def require_person_named(typed: str) -> Person:
     raise NotFound(_("Nobody is known as “%(name)s”; list the people to find them.") % {"name": typed})
 
 
-def person_named(typed: str) -> Person:
-    """Return the person known by that name, adding them if they are new."""
-    return find_person(typed) or save_person(
-        Person(), name=typed, email=typed if EMAIL.fullmatch(typed.strip()) else ""
-    )
+def find_or_add_person(who: Person | str) -> Person:
+    """Return the person who is given, or is known by that name. Someone new is added."""
+    if isinstance(who, Person):
+        return who
+    return find_person(who) or save_person(Person(), name=who, email=who if EMAIL.fullmatch(who.strip()) else "")
 
 
 @transaction.atomic
@@ -82,10 +82,13 @@ def save_person(person: Person, **fields: Unpack[PersonFields]) -> Person:
 
 
 @transaction.atomic
-def involve(task: Task, person: Person, role: str) -> None:
+def involve(task: Task, who: Person | str, role: str) -> Person:
+    """Link a person to a task in a role. A name that nobody is known by adds a person."""
+    person = find_or_add_person(who)
     if Involvement.objects.get_or_create(task=task, person=person, role=role)[1]:
         message = _("Added %(name)s") if role == Involvement.Role.PERSON else _("Noted that %(name)s asked for it")
         record(f"{role}_added", message % {"name": person}, task.pk, person_id=person.pk)
+    return person
 
 
 @transaction.atomic

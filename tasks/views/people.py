@@ -69,5 +69,5 @@ def link(request: HttpRequest, task_id: int) -> HttpResponse:
     if "unlink" in request.POST:
         people.uninvolve(task, find(Person, request.POST["unlink"]), role)
     else:
-        people.involve(task, people.person_named(cleaned(PersonForm(request.POST))["name"]), role)
+        people.involve(task, cleaned(PersonForm(request.POST))["name"], role)
     return done(request)

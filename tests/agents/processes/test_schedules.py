@@ -9,7 +9,8 @@ from agents.jobs.hourly import prune_logs
 from agents.processes.models import Process
 from agents.schedules.cron import next_times
 from agents.schedules.jobs import fire_due
-from agents.schedules.models import Schedule, ScheduleRun
+from agents.schedules.models import EDITABLE_FIELDS, Schedule, ScheduleRun
+from agents.schedules.services import ScheduleFields
 from tests.support.projects import waiting_for
 from tests.support.server import eventually, script
 from tests.support.workflows import Flows
@@ -188,3 +189,15 @@ def test_a_prompt_and_a_workflow_get_a_new_task_each_time(server):
     assert workflow in server.cli("schedule", "run", enrolled["id"]).stderr
     assert len(server.get(f"/tasks?repository_id={flows.id}")) == before
     server.cli("schedule", "delete", enrolled["id"])
+
+
+def test_each_editable_field_has_its_type_in_the_service():
+    assert ScheduleFields.__annotations__.keys() == {*EDITABLE_FIELDS, "removed_at"}
+
+
+def test_the_admin_saves_a_schedule_with_its_links(owner, make):
+    typed = {"name": "Nightly", "schedule": "0 3 * * *", "timezone": "UTC", "prompt": "Tidy up", "task": make()}
+
+    owner.post("/admin/agents/schedule/add/", typed)
+
+    assert list(Schedule.objects.values_list(*typed)) == [tuple(typed.values())]
