@@ -81,7 +81,7 @@ for module in (*feature_modules("agents", "api"), *feature_modules("reviews", "a
 
 @api.get("/health", auth=None, tags=["server"])
 def health(request: HttpRequest) -> dict[str, str]:
-    """The one route that needs no token. It answers 200 also while its `status` is `failed`, for a full disk."""
+    """Says whether the app is up, with no token. It answers 200 even if its `status` is `failed`, for a full disk."""
     if not (full := disk.full(*disk.own_folders())):
         return {"status": "ok"}
     is_known = identify(request.headers, None, Client.API)
@@ -90,14 +90,14 @@ def health(request: HttpRequest) -> dict[str, str]:
 
 @api.get("/health/details", response={200: JsonObject, 503: JsonObject}, tags=["server"])
 def health_details(request: HttpRequest) -> Status[dict[str, object]]:
-    """The database, workers, queue and disk, each with a `status`, a `detail` and figures. 503 if one has failed."""
+    """Reports on the database, workers, queue and disk, each with a `status` and figures. 503 if one has failed."""
     report = describe_health()
     return Status(503 if report["status"] == "failed" else 200, report)
 
 
 @api.get("/doctor", auth=agents_too, tags=["server"])
 def doctor(request: HttpRequest) -> list[dict[str, str]]:
-    """The doctor's findings. Each has a `name`, a `status` (ok, warning or failed), a `detail` and a `remedy`."""
+    """Lists the doctor's findings, each with its `name`, `status` (ok, warning or failed), `detail` and `remedy`."""
     return examine()
 
 

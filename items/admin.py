@@ -1,5 +1,3 @@
-"""The admin of items, their links and the sources' caches."""
-
 from django.contrib import admin
 from django.db.models import Model
 from django.forms import ModelForm

@@ -1,5 +1,3 @@
-"""The errors of a fetch."""
-
 from datetime import datetime
 
 from django.utils import timezone

@@ -1,3 +1,5 @@
+"""The inbox's entries for work to review or land, for failed checks and landings, and for pull requests."""
+
 from dataclasses import replace
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery

@@ -25,7 +25,7 @@ def inclusion(text: str) -> str:
 
 
 def plain_login(login: str) -> str:
-    """A bot is `name[bot]`, `app/name` or `name`, depending on who tells."""
+    """Return a GitHub login in one spelling. GitHub calls a bot `name[bot]`, `app/name` or `name`."""
     return login.lower().removeprefix("@").removeprefix("app/").removesuffix("[bot]")
 
 

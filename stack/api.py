@@ -1,5 +1,3 @@
-"""API routes for the focus stack."""
-
 from datetime import datetime
 
 from django.db.models import QuerySet
@@ -85,7 +83,7 @@ def top_of_stack(request: HttpRequest) -> list[dict[str, object]]:
 
 @router.get("/stack", response=list[StackEntryOut], auth=agents_too)
 def list_stack(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[dict[str, object]]:
-    """The current task first."""
+    """Lists the focus stack, the current task first."""
     return listing(request, response, paging=paging)
 
 
@@ -110,7 +108,7 @@ def get_current(request: HttpRequest) -> dict[str, object] | JsonResponse:
 
 @router.get("/stack/history", response=list[StackEntryOut], auth=agents_too)
 def list_history(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[dict[str, object]]:
-    """The entries that were closed or removed, latest first."""
+    """Lists the entries that were closed or removed, latest first."""
     return listing(request, response, StackEntry.objects.history(), paging)
 
 
@@ -142,6 +140,6 @@ def edit(request: HttpRequest, entry_id: int, body: EntryChanges) -> list[dict[s
 
 @router.delete("/stack/{entry_id}", response={204: None})
 def remove(request: HttpRequest, entry_id: int) -> Status[None]:
-    """The task is kept."""
+    """Takes an entry off the stack. Its task is kept."""
     services.remove(find(StackEntry, entry_id))
     return Status(204, None)

@@ -1,5 +1,3 @@
-"""The entries of the focus stack."""
-
 from datetime import datetime, timedelta
 from typing import Self
 

@@ -1,5 +1,3 @@
-"""The Stack page, and the views that change the stack."""
-
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render

@@ -26,19 +26,19 @@ class DeviceOut(Schema):
 
 @router.post("/login-links")
 def create_login_link(request: HttpRequest, local: bool = False) -> dict[str, str]:
-    """A link that logs a browser in, valid for a day. It has the public URL if there is one, unless `local`."""
+    """Makes a link that logs a browser in, valid for a day. It has the public URL if there is one, unless `local`."""
     return {"url": services.new_login_link(request, local)}
 
 
 @router.post("/pairings")
 def create_pairing(request: HttpRequest) -> dict[str, str]:
-    """A link for another device. It signs one browser in, within 10 minutes."""
+    """Makes a link for another device. It signs one browser in, within 10 minutes."""
     return {"url": services.new_pairing_link(request)}
 
 
 @router.get("/devices", response=list[DeviceOut])
 def list_devices(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Device]:
-    """The browsers that are signed in."""
+    """Lists the browsers that are signed in."""
     return paging.of(Device.objects.signed_in(), request, response)
 
 

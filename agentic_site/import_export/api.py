@@ -102,7 +102,7 @@ def create_import(request: HttpRequest, body: ImportIn) -> Status[Import]:
 
 @router.get("/imports", response=list[ImportOut])
 def list_imports(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Import]:
-    """The imports, newest first."""
+    """Lists the imports, newest first."""
     return paging.of(Import.objects.with_waiting(), request, response)
 
 
@@ -113,7 +113,7 @@ def get_import(request: HttpRequest, import_id: int) -> Import:
 
 @router.get("/imports/{import_id}/undo", response=UndoPreviewOut)
 def preview_undo(request: HttpRequest, import_id: int) -> services.UndoPreview:
-    """The tasks that undoing the import would delete, and those that it would keep."""
+    """Gives the tasks that undoing the import would delete, and those that it would keep."""
     return services.preview_undo(find(Import, import_id), 100)
 
 
@@ -127,7 +127,7 @@ def undo(request: HttpRequest, import_id: int) -> Import:
 def list_held_commands(
     request: HttpRequest, response: HttpResponse, import_id: int, paging: Query[Paging]
 ) -> list[HeldCommand]:
-    """The commands that the import brought. None of them runs until it is accepted."""
+    """Lists the commands that the import brought. None of them runs until it is accepted."""
     return paging.of(find(Import, import_id).commands.all(), request, response)
 
 
@@ -152,7 +152,7 @@ def write_export(request: HttpRequest, body: ExportIn) -> Mapping[str, object]:
 
 @router.get("/backups", response=list[BackupOut])
 def list_backups(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[backups.Backup]:
-    """The backups in the data folder, newest first."""
+    """Lists the backups in the data folder, newest first."""
     return [backups.describe(path) for path in paging.of(backups.kept(), request, response)]
 
 

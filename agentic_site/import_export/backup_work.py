@@ -109,7 +109,7 @@ class WorkRestorer:
 
 
 def _link(source: Path, folder: Path, linked: LinkedWorktree) -> bool:
-    """Have the repository know the worktree. Its record is used if it is still there, since that has the index."""
+    """Register the worktree with its repository. Git's old record of it is reused if it is there, for its index."""
     if read_line(Path(linked.git_dir, "gitdir")) == str(folder / ".git"):
         return True
     if not resolve_commit(linked.store, linked.head):

@@ -107,7 +107,7 @@ def left_out_in_words(paths: list[str]) -> str:
 
 
 def way_back() -> str:
-    """Say which backup is the newest, and how to restore it."""
+    """Return a sentence that names the newest backup, and how to restore it."""
     for path in kept():
         if path.suffix != ".zip" or DATABASE in (names_in_archive(path) or ()):
             advice = _("The newest backup is of %(time)s. To go back to it, stop the app and run: %(command)s")

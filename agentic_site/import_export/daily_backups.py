@@ -1,4 +1,4 @@
-"""The backup that is made by itself once a day, and telling the person when it fails."""
+"""Makes a backup once a day, and tells the person when that fails."""
 
 import logging
 import shutil

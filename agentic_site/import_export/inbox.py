@@ -1,3 +1,5 @@
+"""The inbox's entries for imported commands that wait for a person, and for a failing daily backup."""
+
 from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _

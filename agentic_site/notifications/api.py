@@ -43,7 +43,7 @@ class NotificationOut(Schema):
 
 @router.get("/notifications", response=list[NotificationOut])
 def list_notifications(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Notification]:
-    """The notifications of the last 30 days, newest first."""
+    """Lists the notifications of the last 30 days, newest first."""
     return paging.of(services.history(), request, response)
 
 
@@ -60,7 +60,7 @@ def resend_delivery(request: HttpRequest, delivery_id: int) -> Delivery:
 
 @router.get("/channels", response=list[ChannelOut])
 def list_channels(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Channel]:
-    """The notification channels. Their URLs are secrets, and are never given out."""
+    """Lists the notification channels. Their URLs are secrets, and are never given out."""
     return paging.of(services.channels(), request, response)
 
 

@@ -1,3 +1,5 @@
+"""The general Settings page, the doctor's findings, and the views that change a setting."""
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _

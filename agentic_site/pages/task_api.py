@@ -130,7 +130,7 @@ class ClaimIn(Body):
 
 
 class Narrowing(Schema):
-    """Read by `TaskFilters`. Words may be repeated, and every tag must match."""
+    """The filters of a list of tasks. A list may be repeated, and every tag must match."""
 
     status: list[str] = []
     priority: list[str] = []
@@ -154,7 +154,7 @@ class Narrowing(Schema):
 
 @router.get("/tasks", response=list[TaskOut], auth=agents_too)
 def list_tasks(request: HttpRequest, paging: Query[TaskPaging], narrowing: Query[Narrowing]) -> HttpResponse:
-    """The tasks, last changed first."""
+    """Lists the tasks, last changed first."""
     return task_list(request, narrowing.of(request, Task.objects.all()), paging)
 
 
@@ -170,7 +170,7 @@ def create_task(request: HttpRequest, body: TaskIn, waiting: Query[Waiting]) -> 
 
 @router.get("/tasks/ready", response=list[TaskOut], auth=agents_too)
 def list_ready_tasks(request: HttpRequest, paging: Query[TaskPaging], narrowing: Query[Narrowing]) -> HttpResponse:
-    """The open tasks, best first: by priority, then deadline, then age."""
+    """Lists the open tasks, best first: by priority, then deadline, then age."""
     return task_list(request, narrowing.of(request, Task.objects.ready()), paging)
 
 
@@ -190,7 +190,7 @@ def list_deadlines(
     narrowing: Query[Narrowing],
     within_days: int = Query(7, ge=0, le=36500),
 ) -> HttpResponse:
-    """The tasks with a deadline, soonest first. Overdue ones are always in, closed ones never."""
+    """Lists the tasks with a deadline, soonest first. Overdue ones are always in, closed ones never."""
     return task_list(request, narrowing.of(request, Task.objects.due_within(within_days)), paging)
 
 
@@ -211,7 +211,7 @@ def change_tasks(request: HttpRequest, body: BatchIn) -> Snapshot:
 
 @router.get("/tasks/{task_id}", response=TaskDetailOut, auth=agents_too)
 def get_task(request: HttpRequest, task_id: int) -> dict[str, object]:
-    """A task with its checks, links and work. Of comments, runs and timeline events it has the latest 20."""
+    """Gives a task with its checks, links and work. Of comments, runs and timeline events it has the latest 20."""
     task = find(Task, task_id)
     involvements = list(task.involvements.select_related("person"))
     return {
@@ -262,12 +262,12 @@ def restore_task(request: HttpRequest, task_id: int) -> Mapping[str, object]:
 
 @router.get("/tags", response=list[TagOut], auth=agents_too)
 def list_tags(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Tag]:
-    """The tags in use, with the number of their tasks."""
+    """Lists the tags in use, with the number of their tasks."""
     counted = Tag.objects.annotate(count=Count("tasks", filter=Q(tasks__deleted_at=None)))
     return paging.of(counted.filter(count__gt=0).order_by("key"), request, response)
 
 
 @router.get("/here", auth=agents_too)
 def get_here(request: HttpRequest, path: str) -> dict[str, int | None]:
-    """The `repository_id` and `task_id` that a folder belongs to."""
+    """Gives the `repository_id` and `task_id` that a folder belongs to."""
     return locate(path)

@@ -48,7 +48,7 @@ IDLE, RECYCLED = -1, -2
 
 
 class Results:
-    """Has each worker file its own results, in place of django-q2's queue of results and its process."""
+    """Lets each worker store its own results, in place of django-q2's queue of results and its process."""
 
     def __init__(self, broker: Broker) -> None:
         self._broker = broker

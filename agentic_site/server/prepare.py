@@ -70,7 +70,7 @@ def _may_be_damage(error: DatabaseError) -> bool:
 
 
 def _warn_of_lost_data() -> None:
-    """Name the way back if the database is gone, or damaged where starting does not read."""
+    """Say how to restore a backup if the database is gone, or is damaged in a part that starting does not read."""
     from agentic_site.import_export import backups
 
     file = settings.DATA_DIR / FILE_NAME

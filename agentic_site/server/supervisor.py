@@ -67,7 +67,7 @@ class Supervisor:
             signal.signal(number, self._request_stop)
 
     def run_step(self, module: str) -> bool:
-        """Run one of our modules to its end. In its own session, so that Ctrl-C cannot cut a migration short."""
+        """Run one of our modules to its end, in a session of its own, so that Ctrl-C cannot cut a migration short."""
         return not subprocess.run(python(module), cwd=self.folder, env=self.env, start_new_session=True).returncode
 
     def supervise(self, children: list[Child], reload: bool = False, until: Callable[[], bool] | None = None) -> None:

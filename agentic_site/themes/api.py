@@ -25,7 +25,7 @@ class ThemeOut(Schema):
 
 @router.get("/themes", response=list[ThemeOut])
 def list_themes(request: HttpRequest) -> list[library.Theme]:
-    """The themes. `problem` names the lines of a file that cannot be read."""
+    """Lists the themes. `problem` names the lines of a file that cannot be read."""
     return library.themes()
 
 

@@ -75,7 +75,7 @@ def stamp() -> str:
 
 
 def _files() -> dict[str, Path]:
-    """Return the themes' files by id. A user's replaces the built-in one of its name, and hidden files are skipped."""
+    """Return the themes' files by id. A user's theme replaces a built-in one of its name. Hidden files are skipped."""
     built_in = sorted(BUILT_IN.glob("*.yaml"), key=lambda path: (path.stem != DEFAULT, path))
     own = [
         path for path in sorted(folder().glob("[!.]*")) if path.suffix.lower() in (".yaml", ".yml") and path.is_file()

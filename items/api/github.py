@@ -70,13 +70,13 @@ def list_issues(
     state: str = "open",
     limit: int = Query(100, ge=1, le=500),
 ) -> list[JsonObject]:
-    """Live from GitHub, newest first, without pull requests."""
+    """Asks GitHub for a repository's issues, newest first, without pull requests."""
     return issues.list_issues(choice.name(), q, state, limit)
 
 
 @router.get("/github/issue", response=IssueOut)
 def get_issue(request: HttpRequest, url: str) -> dict[str, object]:
-    """Live from GitHub. Nothing is stored."""
+    """Asks GitHub for one issue. Nothing is stored."""
     if not (reference := importable(url)) or "number" not in reference.metadata:
         raise Invalid(_("Give the URL of a GitHub issue or pull request."))
     task = task_of(reference)
@@ -91,7 +91,7 @@ def file_issue(request: HttpRequest, body: IssueIn, waiting: Query[Waiting]) -> 
 
 @router.get("/items/{item_id}/reviewers", response=list[ReviewerOut])
 def list_reviewers(request: HttpRequest, item_id: int) -> list[dict[str, object]]:
-    """Live from GitHub."""
+    """Asks GitHub for a pull request's reviewers."""
     reminders.require_pull_request(item := find_item(item_id))
     return current_reviewers(item)
 

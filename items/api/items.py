@@ -28,7 +28,7 @@ MORE_DETAILS.append(items_of)
 
 
 class ItemNarrowing(Schema):
-    """Read by `ItemFilters`."""
+    """The filters of a list of items."""
 
     source: str = ""
     # open, closed, merged, or failed for those whose last fetch did.
@@ -61,13 +61,13 @@ class DocsIn(Body):
 def list_items(
     request: HttpRequest, response: HttpResponse, paging: Query[Paging], narrowing: Query[ItemNarrowing]
 ) -> list[Item]:
-    """Last changed first, without their texts."""
+    """Lists the items without their texts, last changed first."""
     return paging.of(ItemRowOut.with_links(ItemFilters.rows(request.GET)), request, response)
 
 
 @router.post("/items", response={201: ItemOut}, auth=agents_too)
 def add_item(request: HttpRequest, body: ItemIn, waiting: Query[Waiting]) -> Status[Item]:
-    """A resource that is there already gives that item. If its fetch fails, the item is kept with a `fetch_error`."""
+    """Adds an item, or gives the resource's existing one. If its fetch fails, it is kept with a `fetch_error`."""
     return Status(201, waiting.for_item(items.add_item(**body.given())))
 
 
@@ -78,7 +78,7 @@ def get_item(request: HttpRequest, item_id: int) -> Item:
 
 @router.patch("/items/{item_id}", response=ItemOut, auth=agents_too)
 def update_item(request: HttpRequest, item_id: int, body: ItemEdit) -> Item:
-    """A blank title gives back the source's."""
+    """Changes an item. A blank title gives back the source's."""
     return items.update_item(items.find_item(item_id), **body.given())
 
 
@@ -118,7 +118,7 @@ def list_associations(
 
 @router.post("/tasks/{task_id}/items", response={201: AssociationOut}, auth=agents_too)
 def associate(request: HttpRequest, task_id: int, body: AssociationIn, waiting: Query[Waiting]) -> Status[Association]:
-    """Linking a pair again only replaces its note."""
+    """Links an item to the task. Linking it again only replaces the note."""
     task = find(Task, task_id)
     if bool(body.item) == bool(body.item_id):
         raise Invalid(_("Give either an item_id or an item."))
@@ -137,6 +137,6 @@ def dissociate(request: HttpRequest, task_id: int, item_id: int) -> Status[None]
 
 @router.post("/library-docs", response={201: ItemOut}, auth=agents_too)
 def fetch_docs(request: HttpRequest, body: DocsIn, waiting: Query[Waiting]) -> Status[Item]:
-    """A library's documentation from Context7, as an item."""
+    """Fetches a library's documentation from Context7, as an item."""
     task = find(Task, body.task_id) if body.task_id else None
     return Status(201, waiting.for_item(start_docs(body.library, task, body.query, body.limit)))

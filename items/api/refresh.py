@@ -44,13 +44,13 @@ def outcome(started: list[RefreshPass], seconds: int) -> dict[str, object]:
 
 @router.post("/items/refresh-due", response=PassOut)
 def refresh_due(request: HttpRequest, waiting: Query[Waiting]) -> dict[str, object]:
-    """A pass over the items that their source's policy makes due."""
+    """Refreshes the items that their source's policy makes due."""
     return outcome(passes.start_due_passes(), waiting.wait)
 
 
 @router.post("/items/refresh-source/{source}", response=PassOut)
 def refresh_source(request: HttpRequest, source: str, waiting: Query[Waiting]) -> dict[str, object]:
-    """A pass over all of one source's items, whatever its policy."""
+    """Refreshes all of one source's items, whatever its policy."""
     return outcome([passes.start_pass(source, is_forced=True)], waiting.wait)
 
 

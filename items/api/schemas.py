@@ -1,5 +1,3 @@
-"""The API schemas of items."""
-
 from datetime import datetime
 from typing import Annotated
 

@@ -23,7 +23,7 @@ def require_not_held(scope: str, service: str) -> None:
 
 @transaction.atomic
 def hold(scope: str, service: str, headers: Mapping[str, str]) -> Throttled:
-    """Store a rate limit, and return the error to raise. If the answer names no wait, each in a row doubles it."""
+    """Store a rate limit, and return the error to raise. If no wait is named, it doubles with each limit in a row."""
     now = timezone.now()
     last = Hold.objects.filter(scope=scope).first()
     strikes = last.strikes + 1 if last and now - last.until < 10 * FIRST_WAIT else 0

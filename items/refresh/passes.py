@@ -74,7 +74,7 @@ def prolong_leases(pause: timedelta) -> None:
 
 
 def go_on() -> None:
-    """Work on the pass that has waited longest for one slice of time."""
+    """Work for one slice of time on the pass that has waited longest."""
     with transaction.atomic():
         if not (current := RefreshPass.takeable().first()) or not current.take(lease()):
             return

@@ -75,7 +75,7 @@ def _record(item: Item, task_ids: list[int], found: JsonObject, more: JsonObject
 
 
 def _merged_item(item: Item, fetched: Fetched) -> Item:
-    """Return the item to store a fetch in, merging this one into it if that is another.
+    """Return the item to store a fetch in. If another item has that resource already, merge this one into it.
 
     A short hash, a link to a reply or a moved issue may turn out to be an item that is there already.
     """

@@ -24,7 +24,7 @@ Trim = Callable[[Json], Json]
 
 class GitHub:
     def __init__(self, known: JsonObject | None = None, progress: Progress = lambda words: None) -> None:
-        """Start from `known`, the `seen` of an earlier fetch: each URL's ETag, trimmed answer and next page."""
+        """Make a client. `known` is the `seen` of an earlier fetch: each URL's ETag, trimmed answer and next page."""
         self.service = Service("GitHub", GITHUB_API_URL.get(), bearer(github_token()), HEADERS)
         self.seen: JsonObject = {}
         self._known, self._progress = known or {}, progress

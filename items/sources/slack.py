@@ -1,5 +1,3 @@
-"""Fetches Slack threads."""
-
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 

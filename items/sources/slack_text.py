@@ -39,7 +39,7 @@ def as_markdown(text: str, name_of: Callable[[str], str]) -> str:
 
 
 def words_of(message: JsonObject) -> str:
-    """Return a message's text. An app's is in its blocks, and its `text` is only what the notification says."""
+    """Return a message's text. A Slack app puts that in blocks, and only its notification's words in `text`."""
     blocks = message.get("blocks") or []
     if message.get("text") and all(each.get("type") == "rich_text" for each in blocks):
         return message["text"]

@@ -1,5 +1,3 @@
-"""Template tags that show items."""
-
 from django import template
 from django.utils.safestring import SafeString
 

@@ -18,7 +18,7 @@ MANIFESTS = {
 
 
 def flag_guards(comparison: Comparison, commands: list[str]) -> None:
-    """Give each such file its reason. This goes by names, so it cannot see what a script calls in turn."""
+    """Note on each file that a check runs why it matters. This goes by names, so it misses what a script calls."""
     words = {word.removeprefix("./") for command in commands for word in re.findall(r"[\w./@+-]+", command)}
     named = words | {f"{word.replace('.', '/')}.py" for word in words}
     tools = {PurePosixPath(word).name for word in words}

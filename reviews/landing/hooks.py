@@ -34,7 +34,7 @@ class HookedGit:
 
     @property
     def kind(self) -> str:
-        """The kind of process that commits: a hook's if any hook would run."""
+        """The `Process.Kind` of the process that commits, which is HOOK if any hook would run."""
         unused = {"pre-push"} | (set() if self.part.method == "merge" else {"post-merge"})
         return Process.Kind.HOOK if self._files.keys() - unused or self._is_configured else Process.Kind.LANDING
 

@@ -1,5 +1,3 @@
-"""Registers landings with the job queue."""
-
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from agents.job_queue.kinds import register

@@ -45,7 +45,7 @@ class LandingScratch(Scratch):
         self.part, self.judge, self.git = part, judge, HookedGit(part, steps)
 
     def prepare(self, tree: str) -> None:
-        """Set up on the combined files, since hooks need what the setup installs too."""
+        """Check out the combined files and run their setup, since hooks too need what that installs."""
         self.open(self.part.base, tree)
         self.judge.require_setup(self)
 

@@ -60,7 +60,7 @@ def look_at_task(task_id: int) -> None:
 
 
 def look_at_some() -> None:
-    """Examine worktrees for a moment: first those never examined, then those examined longest ago."""
+    """Examine a few worktrees for unlanded work: first those never examined, then those examined longest ago."""
     deadline, earlier = time.monotonic() + LISTING_SECONDS, cache.get(LOOKED_AT, {})
     worktrees = list(_watched().filter(removed_at=None))
     looked_at = {each.path: earlier.get(each.path, 0) for each in worktrees}

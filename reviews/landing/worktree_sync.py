@@ -24,9 +24,9 @@ from tasks.lib.git import ask_git, git, resolve_commit
 
 
 def catch_up(worktree: Worktree) -> None:
-    """Follow its last landing if that is still due, and give it back what was reverted. Raises `Refused` if it cannot.
+    """Move a worktree on to its last landing, and give it back its reverted work. Raise `Refused` if that fails.
 
-    While an agent works there or the disk is full, it stays due, and the upkeep tries again.
+    While an agent works there or the disk is full, it stays due, and `periodic.py` tries again.
     """
     parts = list(_parts_of(worktree).filter(Q(is_worktree_behind=True) | Q(landing__kind=Landing.Kind.REVERT)))
     if not parts or Run.objects.active().filter(session__checkout=worktree.path).exists():
@@ -59,7 +59,7 @@ def require_caught_up(worktree: Worktree) -> None:
 
 
 def try_to_catch_up(worktree_id: int) -> None:
-    """Catch up if nothing stands in the way. The next landing names what does."""
+    """Call `catch_up`, and ignore a refusal. The next landing names what stands in the way."""
     with contextlib.suppress(Refused):
         catch_up(Worktree.objects.get(pk=worktree_id))
 

@@ -1,5 +1,3 @@
-"""Registers preparations with the job queue."""
-
 from agents.job_queue.kinds import register
 from reviews.preparation.models import Preparation
 from reviews.verification.steps import SteppedKind

@@ -23,7 +23,7 @@ TOOLING = re.compile(
 
 
 def break_source(top: str, folder: str, command: str) -> bool:
-    """Overwrite the source in `folder`. With none, any other file that is no tooling. Say whether there was any."""
+    """Overwrite the source in `folder`, or failing that its other files. Return whether any was overwritten."""
     names = git(top, "--literal-pathspecs", "ls-files", "-z", "--", folder or ".").split("\0")[:-1]
     files = [name for name in names if _is_plain_file(top, name) and not _is_tooling(name, command)]
     others = [name for name in files if not TESTS.search(name)]

@@ -123,7 +123,7 @@ def owners_settings(repository: Repository) -> dict[str, str]:
 
 @transaction.atomic
 def apply(preparation: Preparation, entries: list[tuple[Proposal, list[Finding]]]) -> None:
-    """Store what has proved good, in the settings that the owner has not set, also while the trial ran."""
+    """Store the proposals that passed their trial. A setting that the owner has set, even meanwhile, stays."""
     repository, theirs = preparation.repository, owners_settings(preparation.repository)
     recipe, rules = Recipe.of(repository), Rules.of(repository)
     ours = [

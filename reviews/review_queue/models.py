@@ -43,8 +43,6 @@ class PullRequest(models.Model):
 
 
 class Scan(models.Model):
-    """The latest review scan."""
-
     origin = models.CharField(max_length=10, choices=[("background", _("Background")), ("manual", _("By hand"))])
     last_run_at = models.DateTimeField(default=timezone.now)
     found = models.PositiveIntegerField(default=0)

@@ -271,7 +271,7 @@ def _running() -> dict[str, dict[str, datetime]]:
 
 
 def _give_owners(rows: list[Row], named: dict[str, tuple[str, int]]) -> None:
-    """Give a folder with no owner that of its snapshot, else that of the one known pull request like it."""
+    """Add the owner to each row whose folder names none: from its saved view, else from the one known match."""
     if ownerless := [row for row in rows if "/" not in row.repository]:
         owners = defaultdict(list)
         for key, (repository, _number) in named.items():

@@ -148,7 +148,7 @@ def _prose_of(answer: str) -> str:
 
 
 def _contained(body: str) -> str:
-    """Quote a text whose heading or open fence could pass for a section of ours, or swallow one."""
+    """Quote a text if one of its headings or open code fences could pass for a section of ours, or swallow one."""
     body = re.sub(r"\r\n?", "\n", body).strip()
     is_contained = sections_in(lines_of(f"## A\n{body}\n## Z\nz"))[1] == {"A": body, "Z": "z"}
     return body if is_contained else "\n".join(f"> {line}" for line in body.split("\n"))

@@ -49,7 +49,7 @@ def save_rules(
 
 @transaction.atomic
 def apply_defaults(task_ids: Iterable[int]) -> None:
-    """Follow the defaults, and take a task that gains one out of review, as any new check does."""
+    """Give tasks their default checks. A task that gains one leaves review, as with any new check."""
     gained = follow_defaults(task_ids)
     for start in range(0, len(gained), BATCH):
         Task.objects.filter(pk__in=gained[start : start + BATCH]).exclude(submitted_at=None).update(submitted_at=None)
@@ -86,7 +86,7 @@ def skip_untouched(task: Task) -> list[int]:
 
 
 def _follow(ids: list[int], defaults: dict[int, list[DefaultCheck]]) -> list[int]:
-    """Follow the defaults for one batch of tasks, with a fixed number of queries."""
+    """Add and remove the default checks of one batch of tasks, with a fixed number of queries."""
     places = _repositories_of(ids) if defaults else []
     wanted = {(pk, place, each.command): each for pk, place in places for each in defaults.get(place, [])}
     # An undo brings one back without its mark, so those that the app made are looked at too.

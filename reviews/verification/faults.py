@@ -1,4 +1,4 @@
-"""Decides whose fault a failure is, by running the same thing on the base. An agent is asked only about its own."""
+"""Decides whether the work is at fault for a failure, by running the same step on the base."""
 
 import contextlib
 import re
@@ -44,7 +44,6 @@ class Judge:
 
     @cached_property
     def scratch(self) -> Scratch:
-        """The scratch worktree of the base."""
         return self._new_scratch(is_base=True)
 
     def copy_of(self, commit: str) -> Scratch:

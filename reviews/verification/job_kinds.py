@@ -1,5 +1,3 @@
-"""Registers verifications with the job queue."""
-
 from django.db.models import Q, QuerySet
 
 from agents.job_queue.kinds import register

@@ -94,7 +94,7 @@ class Checker:
         return self.worktree.has_strays_elsewhere and not self.scratch
 
     def audit(self) -> list[CheckChange]:
-        """Hold the passes to what a landing asks of them. Return the changes that a person must accept."""
+        """Audit the passes as a landing would. Return the changes to tests and checks that a person must accept."""
         tree = next((step.tree for step in self.runs.values()), "") or Work.of(self.worktree).tree
         inspection = integrity.inspect(self.worktree, self.judge.base, tree)
         audit = Audit(self.judge, inspection, tree, self._copy)

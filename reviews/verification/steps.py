@@ -45,7 +45,7 @@ class Steps:
     def run(
         self, label: str, command: str, worktree: Worktree | None, kind: str = Process.Kind.LANDING, **fields: object
     ) -> Process:
-        """Run a command that is no check. `fields` are its process's."""
+        """Run a command that is not a check. `fields` are set on its `Process`."""
         return self.run_step(Step(label=label), kind, command, worktree, **fields).process
 
     def run_step(self, step: Step, kind: str, command: str, worktree: Worktree | None, **fields: object) -> Step:
@@ -166,7 +166,7 @@ class SteppedKind(JobKind[S]):
         wake_task(job.task_id)
 
     def after_cut_off(self, job: S) -> None:
-        """Always requeue. The new attempt first finds out what the last one did, and only then whether to go on."""
+        """Queue the job again. The new attempt first finds out what the last one did, and then whether to go on."""
         is_shutdown = job.interrupt == Job.Interrupt.SHUTDOWN
         kept = {"interrupt": "" if is_shutdown else job.interrupt, "crashes": job.crashes + (not is_shutdown)}
         job.this_attempt().update(**job.as_requeued | kept)

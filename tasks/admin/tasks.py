@@ -1,5 +1,3 @@
-"""The admin of tasks, tags and their links to repositories."""
-
 from functools import partial
 from typing import Any
 

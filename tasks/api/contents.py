@@ -48,7 +48,7 @@ def list_checks(request: HttpRequest, response: HttpResponse, task_id: int, pagi
 
 @router.post("/tasks/{task_id}/checks", response={201: CheckOut})
 def add_check(request: HttpRequest, task_id: int, body: CheckIn) -> Status[Check]:
-    """`kind` is criterion, deliverable or fix. Only a person can give a `command`."""
+    """Adds a check, whose `kind` is criterion, deliverable or fix. Only a person can give a `command`."""
     return Status(201, checks.add_check(find(Task, task_id), **body.given()))
 
 
@@ -75,7 +75,7 @@ def remove_check(request: HttpRequest, check_id: int) -> Status[None]:
 
 @router.get("/tasks/{task_id}/comments", response=list[CommentOut])
 def list_comments(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> list[Comment]:
-    """Oldest first."""
+    """Lists the task's comments, oldest first."""
     return paging.of(find(Task, task_id).comments.all(), request, response)
 
 

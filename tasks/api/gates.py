@@ -1,5 +1,3 @@
-"""API routes that list and answer gates."""
-
 from django.http import HttpRequest, HttpResponse
 from ninja import ModelSchema, Query, Router
 
@@ -35,7 +33,7 @@ class Approval(Answer):
 def list_gates(
     request: HttpRequest, response: HttpResponse, paging: Query[Paging], task_id: int | None = None
 ) -> list[Gate]:
-    """The open gates, oldest first."""
+    """Lists the open gates, oldest first."""
     gates = Gate.objects.open()
     return paging.of(gates.filter(task_id=task_id) if task_id else gates, request, response)
 
@@ -47,7 +45,7 @@ def get_gate(request: HttpRequest, gate_id: int) -> Gate:
 
 @router.post("/gates/{gate_id}/approve", response=GateOut)
 def approve_gate(request: HttpRequest, gate_id: int, body: Approval | None = None) -> Gate:
-    """With `remember`, the same request passes for the rest of the agent's session."""
+    """Approves a gate. With `remember`, the same request passes for the rest of the agent's session."""
     return answer_gate(find(Gate, gate_id), approve=True, **(body.given() if body else {}))
 
 

@@ -72,7 +72,7 @@ def list_dependencies(request: HttpRequest, task_id: int) -> dict[str, object]:
 
 @router.post("/tasks/{task_id}/dependencies", response={201: DependenciesOut}, auth=agents_too)
 def add_dependency(request: HttpRequest, task_id: int, body: DependencyIn) -> Status[dict[str, object]]:
-    """A link that would close a cycle is refused, with the cycle's path."""
+    """Makes one task wait on another. A link that would close a cycle is refused, with the cycle's path."""
     task, related = find(Task, task_id), find(Task, body.related_id)
     comes_first = one_of(["before", "after"], body.relation, _("Relation")) == "before"
     dependencies.link(related if comes_first else task, task if comes_first else related, body.reason)
@@ -87,7 +87,7 @@ def remove_dependency(request: HttpRequest, task_id: int, related_id: int) -> St
 
 @router.post("/tasks/{task_id}/merge", response=SnapshotOut)
 def merge(request: HttpRequest, task_id: int, body: MergeIn) -> Snapshot:
-    """The task in the path survives. Restoring the snapshot in the answer undoes it."""
+    """Merges another task into the one in the path. Restoring the snapshot in the answer undoes it."""
     return restructure.merge_tasks(find(Task, body.source_id), find(Task, task_id))
 
 
@@ -100,7 +100,7 @@ def wire(request: HttpRequest, task_id: int, body: WireIn) -> Snapshot:
 
 @router.get("/graph", auth=agents_too)
 def get_graph(request: HttpRequest, scope: Query[Scope]) -> dict[str, object]:
-    """Every task that has a link, as `nodes`, and the `edges`."""
+    """Gives every task that has a link as `nodes`, and the links as `edges`."""
     graph = scope.graph(Task.objects.all())
     edges = [{"before_id": before, "after_id": after, "reason": reason} for before, after, reason in graph.edges]
     return {"nodes": list(graph.nodes.values()), "edges": edges}
@@ -108,13 +108,13 @@ def get_graph(request: HttpRequest, scope: Query[Scope]) -> dict[str, object]:
 
 @router.get("/graph/order", auth=agents_too)
 def get_order(request: HttpRequest, scope: Query[Scope]) -> list[OrderedNode]:
-    """The linked tasks that are not closed, each after all that it waits on. One `step` can go in parallel."""
+    """Lists the linked tasks that are not closed, each after all that it waits on. One `step` can go in parallel."""
     return scope.graph(Task.objects.in_flight()).in_order()
 
 
 @router.get("/graph/critical-path", auth=agents_too)
 def get_critical_path(request: HttpRequest, scope: Query[Scope]) -> list[OrderedNode]:
-    """The longest chain of tasks that are not closed."""
+    """Gives the longest chain of tasks that are not closed."""
     return scope.graph(Task.objects.in_flight()).critical_path()
 
 

@@ -40,7 +40,7 @@ class RestoredSnapshotOut(Schema):
 
 @router.get("/history", response=list[SnapshotOut], auth=agents_too)
 def list_snapshots(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Snapshot]:
-    """Newest first."""
+    """Lists the snapshots, newest first."""
     return paging.of(Snapshot.objects.whole(), request, response)
 
 
@@ -53,7 +53,7 @@ def create_snapshot(request: HttpRequest, body: SnapshotIn | None = None) -> Sta
 def get_snapshot(
     request: HttpRequest, response: HttpResponse, snapshot_id: int, paging: Query[Paging]
 ) -> dict[str, object]:
-    """With what restoring it would change now."""
+    """Gives a snapshot, with what restoring it would change now."""
     snapshot = find(Snapshot.objects.whole(), snapshot_id)
     found = list(islice(differences(snapshot), paging.offset, paging.offset + paging.limit + 1))
     if len(found) > paging.limit:
@@ -63,5 +63,5 @@ def get_snapshot(
 
 @router.post("/history/{snapshot_id}/restore", response=RestoredSnapshotOut)
 def restore(request: HttpRequest, snapshot_id: int) -> Restored:
-    """Restoring `undo` undoes it. `skipped` names what could not go back."""
+    """Restores a snapshot. Restoring the answer's `undo` undoes that, and `skipped` names what could not go back."""
     return restore_snapshot(find(Snapshot.objects.whole(), snapshot_id))

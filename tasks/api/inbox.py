@@ -51,7 +51,7 @@ def entry_out(kind: inbox.Kind, entry: inbox.Entry) -> dict[str, object]:
 
 @router.get("/inbox", response=InboxOut)
 def get_inbox(request: HttpRequest) -> dict[str, object]:
-    """Open gates, tasks that await approval and failed runs, then suggestions. At most 100 of each kind."""
+    """Lists what needs a person, such as open gates and failed runs, then suggestions. At most 100 of each kind."""
     entries = [entry_out(kind, entry) for kind, found in inbox.sections() for entry in found]
     return {"generated_at": timezone.now(), "count": len(entries), "suggestions": entries}
 

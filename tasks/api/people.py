@@ -1,5 +1,3 @@
-"""API routes for people and their links to tasks."""
-
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
@@ -75,7 +73,7 @@ def create_person(request: HttpRequest, body: PersonIn) -> Status[dict[str, obje
 
 @router.post("/people/{int:person_id}/merge", response=PersonDetailOut)
 def merge_people(request: HttpRequest, person_id: int, body: PeopleMerge) -> dict[str, object]:
-    """The person in the path survives. Restoring the other undoes it."""
+    """Merges another person into the one in the path. Restoring the other undoes it."""
     return in_detail(people.merge_people(find(Person, person_id), find(Person, body.source_id)))
 
 
@@ -87,7 +85,7 @@ def restore_person(request: HttpRequest, person_id: int) -> dict[str, object]:
 # These come after the routes above, since a name may hold a slash.
 @router.get("/people/{path:person}", response=PersonDetailOut, auth=agents_too)
 def get_person(request: HttpRequest, person: str) -> dict[str, object]:
-    """By id, name, email, handle or alias."""
+    """Finds a person by id, name, email, handle or alias."""
     return in_detail(people.require_person_named(person))
 
 

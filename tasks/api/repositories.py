@@ -65,7 +65,7 @@ class GroupIn(Body):
 
 @router.get("/fs/list", response=Listing)
 def list_folder(request: HttpRequest, path: str = "") -> Listing:
-    """The folders in `path`, which must lie within AGENTIC_FS_ROOT."""
+    """Lists the folders in `path`, which must lie within AGENTIC_FS_ROOT."""
     return list_folders(path)
 
 
@@ -97,7 +97,7 @@ def update_repository(request: HttpRequest, repository_id: int, body: Repository
 
 @router.delete("/repositories/{repository_id}", response={204: None})
 def remove_repository(request: HttpRequest, repository_id: int) -> Status[None]:
-    """The folder is not touched."""
+    """Removes a repository from Agentic. Its folder is not touched."""
     repositories.remove_repository(find(Repository, repository_id))
     return Status(204, None)
 

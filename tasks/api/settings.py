@@ -1,5 +1,3 @@
-"""API routes that read and override settings."""
-
 from django.http import HttpRequest
 from ninja import Router, Schema
 from pydantic import RootModel
@@ -26,7 +24,7 @@ def get_settings(request: HttpRequest) -> dict[str, dict[str, str]]:
 
 @router.patch("/settings", response=SettingsOut)
 def update_settings(request: HttpRequest, body: SettingsIn) -> dict[str, dict[str, str]]:
-    """Store overrides, which win over the environment. A null is ignored."""
+    """Stores overrides, which win over the environment. A null is ignored."""
     override_settings({key: str(value) for key, value in body.root.items() if value is not None})
     return describe_settings()
 

@@ -23,13 +23,13 @@ class OperationOut(ModelSchema):
 
 @router.get("/tasks/{task_id}/timeline", response=list[EventOut], auth=agents_too)
 def list_task_events(request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging]) -> list[Event]:
-    """Newest first."""
+    """Lists the task's timeline, newest first."""
     return paging.of(find(Task, task_id).events.readable(), request, response)
 
 
 @router.get("/tasks/{task_id}/stream", auth=agents_too)
 def stream_task(request: HttpRequest, task_id: int, after: int | None = None) -> StreamingHttpResponse:
-    """Server-sent events: one frame for each change from now on, or since the event `after`."""
+    """Streams server-sent events: one frame for each change from now on, or since the event `after`."""
     events = find(Task, task_id).events
 
     def frames_after(cursor: int) -> list[Frame]:
@@ -43,5 +43,5 @@ def stream_task(request: HttpRequest, task_id: int, after: int | None = None) ->
 def list_operations(
     request: HttpRequest, response: HttpResponse, paging: Query[Paging], client: str = "", actor: str = ""
 ) -> list[Operation]:
-    """Every request that tried to change something, newest first."""
+    """Lists every request that tried to change something, newest first."""
     return paging.of(OperationFilters(request.GET, Operation.objects.all()).rows, request, response)

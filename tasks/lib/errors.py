@@ -12,13 +12,13 @@ M = TypeVar("M", bound=Model)
 
 
 class Refused(Exception):
-    """The request makes sense, but not in the present state."""
+    """An error for a request that makes sense, but not in the present state."""
 
     status = 409
 
 
 class Outdated(Refused):
-    """The edit was made on a text that has changed since."""
+    """An error for an edit of a text that has changed since the editor read it."""
 
     status = 412
 
@@ -36,7 +36,7 @@ class NotFound(Refused):
 
 
 class DatabaseLocked(Refused, OperationalError):
-    """Another writer has held SQLite for too long."""
+    """An error for a write that has waited too long for another to let go of SQLite."""
 
     status = 503
 

@@ -28,7 +28,7 @@ def objects_of(folder: str | Path) -> Path:
 
 
 def seeing_store(folder: str | Path) -> dict[str, str]:
-    """Return the environment in which git also sees the store. A command that writes would omit what is there."""
+    """Return the environment in which git also sees the store. It is for reading: git writes no object that it sees."""
     objects = store_of(folder) / "objects"
     return borrowing(objects) if objects.is_dir() else {}
 

@@ -10,7 +10,7 @@ from django.conf import settings
 
 @contextmanager
 def locked(name: str, shared: bool = False) -> Iterator[int]:
-    """Keep other threads and processes out. The kernel lets go once all who have the descriptor are gone."""
+    """Hold the named lock for the block. The kernel frees it once every process that has its descriptor is gone."""
     with _open(name) as file:
         fcntl.flock(file, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
         yield file.fileno()

@@ -103,7 +103,7 @@ class MaskedPieces:
         return ready
 
     def harmless_tail(self) -> str:
-        """Give out what is held if that is only a letter or three. A secret that goes on from there is still masked."""
+        """Return the held-back text if it is at most three letters. A secret that goes on from it is still masked."""
         if len(self._held) > HARMLESS_START:
             return ""
         tail, self._given = self._held.removeprefix(self._given), self._held

@@ -17,7 +17,7 @@ ANYTHING = "*"
 
 @dataclass(frozen=True)
 class Manner:
-    """How writes are made on PostgreSQL."""
+    """Whether a PostgreSQL transaction waits for its turn, and which topic its commit announces."""
 
     waits_its_turn: bool = True
     topic: str = ANYTHING

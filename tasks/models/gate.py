@@ -1,5 +1,3 @@
-"""Gates: the questions that wait for a person."""
-
 from typing import Self
 
 from django.db import models

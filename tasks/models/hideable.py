@@ -1,5 +1,3 @@
-"""The base of models whose removed rows can be restored."""
-
 from typing import ClassVar, Self, TypeVar
 
 from django.db import models

@@ -1,5 +1,3 @@
-"""The settings that are stored in the database."""
-
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 

@@ -1,5 +1,3 @@
-"""Registered repositories, and groups of them."""
-
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _

@@ -1,5 +1,3 @@
-"""The documents of the search index."""
-
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 

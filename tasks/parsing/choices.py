@@ -1,5 +1,3 @@
-"""Matches a typed word to one of a field's choices."""
-
 from collections.abc import Sequence
 
 from django.utils.translation import gettext as _

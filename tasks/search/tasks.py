@@ -1,5 +1,3 @@
-"""Suggests tasks for a picker."""
-
 from tasks.models import Task
 from tasks.search import index
 

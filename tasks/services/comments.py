@@ -1,5 +1,3 @@
-"""Services that add, edit and remove a task's comments."""
-
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _

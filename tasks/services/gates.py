@@ -1,5 +1,3 @@
-"""Services that open, answer and withdraw gates."""
-
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone

@@ -1,5 +1,3 @@
-"""Services that read, override and reset settings."""
-
 from django.db import transaction
 from django.utils.translation import gettext as _
 

@@ -38,7 +38,7 @@ def settle(*task_ids: int) -> None:
 
 
 def recount(ids: list[int]) -> None:
-    """Update only the counts. That is enough when only default checks came or went, which search leaves out."""
+    """Update only the counts behind statuses. That is enough for default checks, which search leaves out."""
     for start in range(0, len(ids), BATCH):
         _recount(ids[start : start + BATCH])
 

@@ -1,5 +1,3 @@
-"""The view that answers a gate."""
-
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_POST
 

@@ -1,5 +1,3 @@
-"""The pages of people, and the views that edit, merge and link them."""
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse

@@ -74,7 +74,7 @@ def repository_here(api: Api) -> int | None:
 
 
 def say_if_not_registered(repository_ids: object) -> None:
-    """Warn that a task made in an unregistered repository has none, so its agent would get an empty folder."""
+    """Warn that a task made in an unregistered checkout has no repository, so its agent gets an empty folder."""
     folder = here()
     while not repository_ids and folder != "/":
         if os.path.exists(os.path.join(folder, ".git")):

@@ -1,4 +1,4 @@
-"""Declaring verbs: a function's name is the verb, its docstring the help, and what it returns is printed."""
+"""Declares the CLI's verbs: a function's name is the verb, its docstring the help, and what it returns is printed."""
 
 from __future__ import annotations
 

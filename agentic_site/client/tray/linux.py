@@ -1,3 +1,5 @@
+"""The tray on Linux: an icon over D-Bus, and a hotkey under X11."""
+
 import os
 import threading
 

@@ -1,3 +1,5 @@
+"""The tray on macOS: an item in the menu bar, and a hotkey."""
+
 import threading
 
 import pystray

@@ -1,4 +1,4 @@
-"""A hotkey that X gives to us alone. No other key is seen, and the window in front does not get this one."""
+"""Grabs the hotkey under X11. No other key is seen, and the window in front does not get this one."""
 
 import contextlib
 from collections.abc import Callable

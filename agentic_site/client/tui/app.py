@@ -1,4 +1,4 @@
-"""The screen's writing half: the keys that change something, and the composer."""
+"""The terminal UI's keys that change something, and its text box. It extends the read-only screen of viewer.py."""
 
 from functools import partial
 
@@ -113,7 +113,7 @@ class Lazy(Viewer):
         self._offer(f"Enroll #{row.task_id} in", list(usable.values()))
 
     def _offer(self, question: str, found: list[Write], *more: Choice) -> None:
-        """Offer writes in a menu. Every change passes one, since it holds on to its subject while the lists move."""
+        """Offer changes in a menu. Every change is picked from one, which keeps its subject while the lists move."""
         self.ask(question, [*((each.label, partial(self.send, each)) for each in found), *more])
 
     def _compose_as(self, about: str, modes: list[Write], place: int = 0) -> None:

@@ -1,4 +1,4 @@
-"""The screen's reading half: the four lists and the pane, kept up to date."""
+"""The terminal UI's screen as far as it only reads: the four lists and the pane, kept up to date."""
 
 import asyncio
 import time

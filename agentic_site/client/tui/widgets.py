@@ -93,7 +93,7 @@ class Rows(ScrollView, can_focus=True):
 
 
 class Pane(ScrollView, can_focus=False):
-    """Wrapped lines. With `follows`, it stays at their end unless it was scrolled away."""
+    """A scrolling pane of wrapped lines. With `follows`, it stays at their end unless it was scrolled away."""
 
     def __init__(self, id: str) -> None:
         super().__init__(id=id)

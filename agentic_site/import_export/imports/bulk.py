@@ -21,7 +21,7 @@ def batches(rows: Sequence[T], size: int = BATCH) -> Iterator[Sequence[T]]:
 
 
 class Progress:
-    """Moves the bar from where it is to `until`, over `total` steps."""
+    """Moves an import's progress bar from where it is to `until` percent, over `total` steps."""
 
     def __init__(self, record: Import, until: int, total: int) -> None:
         self.record, self.start, self.until, self.total = record, record.percent, until, max(total, 1)

@@ -158,7 +158,7 @@ def _models_of(record: Import) -> list[Model]:
 
 
 def _unneeded(rows: QuerySet[M]) -> QuerySet[M]:
-    """Leave out the rows that a remaining task uses."""
+    """Return those of the rows that no remaining task uses."""
     if not (task := TO_ITS_TASKS.get(rows.model)):
         return rows
     return rows.exclude(pk__in=rows.filter(**{f"{task}__deleted_at": None, f"{task}__isnull": False}).values("pk"))

@@ -1,3 +1,5 @@
+"""Starts, confirms and undoes imports, and keeps their uploads."""
+
 import shutil
 import subprocess
 import tempfile

@@ -178,7 +178,7 @@ class TaskImport:
         self.reading.note(draft.where, cause)
 
     def _hold_the_blocked(self) -> None:
-        """Hold the tasks that their source calls blocked. A task that waits needs no hold, which would outlast that."""
+        """Put on hold the tasks that their source calls blocked, unless they wait: a hold would outlast the wait."""
         in_flight = set(Task.objects.in_flight().values_list("pk", flat=True)) if self.known.tasks else set()
         is_open = {key for key, (pk, _digest) in self.known.tasks.items() if pk in in_flight}
         is_open |= {key for key, each in self.new.items() if not each.task["resolution"]}

@@ -1,5 +1,3 @@
-"""Reads autosk's tasks."""
-
 import re
 from pathlib import Path
 

@@ -1,5 +1,3 @@
-"""Reads the issues of beads."""
-
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.drafts import Draft, Reading, Record, checks_in, with_sections

@@ -54,13 +54,13 @@ class UpdatesOut(Schema):
 
 @router.get("/updates", response=UpdatesOut)
 def get_updates(request: HttpRequest) -> dict[str, object]:
-    """The installed versions, and what the last check found. It asks nobody."""
+    """Gives the installed versions, and what the last check found. It does not use the network."""
     return services.report()
 
 
 @router.post("/updates/check", response=UpdatesOut)
 def check_for_updates(request: HttpRequest, app: bool = True) -> dict[str, object]:
-    """Ask npm about the installed agents and, unless `app` is false, the app's source about the app."""
+    """Asks npm about the installed agents and, unless `app` is false, the app's source about the app."""
     return services.check(app)
 
 

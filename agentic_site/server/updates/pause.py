@@ -1,4 +1,4 @@
-"""Stopping what runs the old code, and starting it again as it was."""
+"""Stops the server and the worker for an update, and starts them again as they were."""
 
 import contextlib
 import fcntl

@@ -54,7 +54,7 @@ def check(app: bool = True) -> JsonObject:
 
 
 def look_at(source: Source) -> tuple[News, dict[str, object]]:
-    """Ask the source what is newer. Return that, and the fields that it adds to `describe_app`."""
+    """Ask the source for a newer version. Return its news, and the fields that those add to `describe_app`."""
     try:
         news = source.look()
     except Refused as cause:

@@ -113,7 +113,7 @@ class Audit:
 
     @cached_property
     def _reference(self) -> str:
-        """The base with the changes that a person accepts, which may well leave fewer tests."""
+        """The commit whose tests are counted against: the base with the accepted changes, which may drop tests."""
         if not (edits := [each.edit for each in self.inspection.changes if each.edit]):
             return self.judge.base
         return throwaway_commit(

@@ -308,5 +308,5 @@ class Inspection:
 
 
 def _tidy(parts: Iterable[str]) -> list[list[str]]:
-    """Without what only a change of spacing within a line would alter."""
+    """Split each part into lines with even spacing, so that a change of spacing alone compares as equal."""
     return [[re.sub(r"(?<=\S)[ \t]+", " ", line).rstrip() for line in part.splitlines()] for part in parts]

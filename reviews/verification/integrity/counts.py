@@ -52,7 +52,7 @@ MEANINGS = {
 
 
 class ReportRequest(NamedTuple):
-    """What a check's process is given, so that it writes reports."""
+    """The variables and arguments that make a check's test runner write JUnit reports."""
 
     env: dict[str, str]
     arguments: list[str]
@@ -71,7 +71,7 @@ class Counts:
 
 @contextlib.contextmanager
 def counting(step: Step, check: Process, store: str) -> Iterator[ReportRequest]:
-    """Yield what asks for reports, then store the counts on the step. `check` is a draft of its process."""
+    """Ask the block's check for JUnit reports, then store its counts on the step. `check` is its unsaved process."""
     folder = check.cwd
     # Another host and a wrapper's sandbox cannot reach the folder for reports.
     sandbox = for_process(check).kind
@@ -141,7 +141,7 @@ def printed(output: str) -> Counts | None:
 
 
 def _arguments(reports: Path, trace: CommandTrace, command: str) -> list[str]:
-    """Return the command that asks Vitest for a report, where a check ends in it. It takes reporters only so."""
+    """Return the command with Vitest's options for a report, if it ends in Vitest, which reads no variable for it."""
     if not (ending := ENDS_IN_A_SCRIPT.fullmatch(command)) or any("--reporter" in each for each in trace.words):
         return []
     scripts = [part for parts in trace.parts.values() for part in parts]
@@ -153,7 +153,7 @@ def _arguments(reports: Path, trace: CommandTrace, command: str) -> list[str]:
 
 
 def _variables(reports: Path, trace: CommandTrace, node: tuple[int, ...]) -> dict[str, str]:
-    """Return the variables that ask runners for reports. One that the project has told where to report is left."""
+    """Return the variables that ask test runners for reports, unless the project has told one where to report."""
     env, words = {}, " ".join(trace.words)
     settings = (trace.text(os.path.join(each, name)) for each in trace.folders for name in PYTEST_SETTINGS)
     if "pytest" in trace.words and not any(re.search("junit-?xml", each) for each in (words, *settings)):
