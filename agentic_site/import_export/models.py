@@ -4,6 +4,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from tasks.lib.errors import Refused
 from tasks.models import Repository, Task
 from tasks.models.timeline import Attributed
 
@@ -70,6 +71,10 @@ class Import(Attributed):
     @property
     def is_unfinished(self) -> bool:
         return self.state in self.UNFINISHED
+
+    def require_done(self) -> None:
+        if self.state != self.State.DONE:
+            raise Refused(_("Import %(id)s has added nothing, or is undone already.") % {"id": self.pk})
 
     def store(self, **fields: object) -> None:
         for name, value in fields.items():

@@ -19,6 +19,7 @@ from tasks.lib.errors import Refused, find
 from tasks.lib.locks import locked
 from tasks.models import Repository, Task
 from tasks.services.creation import create_task
+from tasks.services.done_rule import require_open
 from tasks.services.timeline import record
 
 MOST_AT_ONCE = 100
@@ -118,8 +119,7 @@ def _start_agent(schedule_run: ScheduleRun) -> None:
 def _task_for(schedule_run: ScheduleRun) -> Task | None:
     schedule = schedule_run.schedule
     if task_id := schedule_run.task_id or schedule.task_id:
-        if (task := find(Task, task_id)).resolution:
-            raise Refused(_("Task %(id)s is closed; reopen it first.") % {"id": task.pk})
+        require_open(task := find(Task, task_id))
         return task
     if not schedule.repository_id:
         return None

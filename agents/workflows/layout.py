@@ -1,24 +1,15 @@
 """Where a workflow's steps are drawn: top to bottom, with the ways back and the short cuts at the sides."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from agents.workflows.definition import DONE, FAIL, JOIN, Definition
+from tasks.graph.layout import Drawing
 
 WIDTH, HEIGHT = 176, 44
 COLUMN, ROW = WIDTH + 20, HEIGHT + 36
 LANE, MARGIN = 12, 64
 # From, to, and the outcomes that go that way.
 Edges = dict[tuple[str, str], list[str]]
-
-
-@dataclass
-class Drawing:
-    nodes: Sequence[Mapping[str, object]]
-    edges: list[dict[str, object]]
-    width: int
-    height: int
 
 
 def draw(definition: Definition) -> Drawing:

@@ -21,6 +21,7 @@ from tasks.lib.errors import Forbidden, Invalid, NotFound, Refused, find
 from tasks.models import Gate, Task
 from tasks.services import gates
 from tasks.services.comments import add_comment
+from tasks.services.done_rule import require_open
 from tasks.services.tasks import mark_started
 from tasks.services.timeline import record
 
@@ -44,7 +45,7 @@ def enroll(
 ) -> Enrollment:
     """Start a workflow on a task. `harness_id` and `permissions` are for the agent steps that name none."""
     provenance.require_person(_("Only a person can start a workflow."))
-    _require_open(task := find(Task, task.pk))
+    require_open(task := find(Task, task.pk))
     if under_way := Enrollment.objects.active().filter(task=task).first():
         facts = {"id": task.pk, "name": under_way.name}
         raise Refused(_("Task %(id)s is in the workflow %(name)s; stop that first.") % facts)
@@ -94,7 +95,7 @@ def resume(task: Task, to: str = "", reset_visits: bool = False, note: str = "")
             _("It cannot go to “%(name)s”; name one of: %(names)s.") % {"name": to, "names": ", ".join(steps)}
         )
     if not enrollment.landed:
-        _require_open(find(Task, task.pk))
+        require_open(find(Task, task.pk))
     if note.strip():
         add_comment(task, note)
     if reset_visits:
@@ -195,8 +196,3 @@ def _send_to(enrollment: Enrollment, name: str) -> None:
 def _note_resumed(enrollment: Enrollment, step: str) -> None:
     message = _("Resumed the workflow at “%(step)s”") % {"step": step}
     record("workflow_resumed", message, enrollment.task_id, enrollment_id=enrollment.pk)
-
-
-def _require_open(task: Task) -> None:
-    if task.resolution:
-        raise Refused(_("Task %(id)s is closed; reopen it first.") % {"id": task.pk})

@@ -54,12 +54,8 @@ def want(pulls: Iterable[tuple[str, int]]) -> list[str]:
         with transaction.atomic():
             PullRequest.objects.bulk_create(new, ignore_conflicts=True)
             PullRequest.objects.filter(key__in=keys).update(wanted_at=timezone.now())
-            offer()
+            enqueue(look_up)
     return keys
-
-
-def offer() -> None:
-    enqueue(look_up)
 
 
 def wait_for(keys: list[str], seconds: float) -> None:
@@ -79,8 +75,7 @@ def look_up() -> None:
             with transaction.atomic():
                 failed.update(**fields, wanted_at=None, checked_at=timezone.now())
     if is_ours and waiting.exists():
-        with transaction.atomic():
-            offer()
+        enqueue(look_up)
 
 
 def facts_of(issue: JsonObject) -> JsonObject:

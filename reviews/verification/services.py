@@ -15,6 +15,7 @@ from tasks.lib import provenance
 from tasks.lib.errors import Forbidden, Refused
 from tasks.models import Check, Gate, Task
 from tasks.services import gates
+from tasks.services.done_rule import require_open
 from tasks.services.timeline import record
 
 
@@ -27,8 +28,7 @@ def verify(task: Task, side: Worktree | None = None) -> Verification:
         if under_way.gate and under_way.gate.state == Gate.State.OPEN and not provenance.current().is_agent:
             gates.answer_gate(under_way.gate, approve=True)
         return under_way
-    if task.resolution:
-        raise Refused(_("Task %(id)s is closed; reopen it first.") % {"id": task.pk})
+    require_open(task)
     if not (planned := plan(task, require_worktrees(task))):
         raise Refused(_("There is nothing to run: give a check a command, or prepare its repository."))
     verification = Verification(task=task, worktree=side)

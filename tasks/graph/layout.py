@@ -1,6 +1,7 @@
 """Lays out the Graph page: a column for each step, and a band for each set of linked tasks."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
@@ -14,7 +15,7 @@ MARGIN = 24
 
 @dataclass
 class Drawing:
-    nodes: list[dict[str, object]]
+    nodes: Sequence[Mapping[str, object]]
     edges: list[dict[str, object]]
     width: int
     height: int

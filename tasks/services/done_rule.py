@@ -44,6 +44,11 @@ def require_may_close(task: Task, resolution: str, force: bool) -> None:
         raise ChecksUnmet(unmet)
 
 
+def require_open(task: Task) -> None:
+    if task.resolution:
+        raise Refused(_("Task %(id)s is closed; reopen it first.") % {"id": task.pk})
+
+
 def unmet_checks(task: Task) -> list[Check]:
     return list(task.checks.filter(met_at=None))
 

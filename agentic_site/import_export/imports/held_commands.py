@@ -29,8 +29,7 @@ KNOWN_BY: dict[Model, tuple[str, ...]] = {
 def accept_commands(record: Import, ids: list[int] | None = None) -> int:
     """Accept all of an import's held commands, or those with `ids`. Return how many."""
     provenance.require_person(_("Only a person can accept imported commands."))
-    if record.state != Import.State.DONE:
-        raise Refused(_("Import %(id)s has added nothing, or is undone already.") % {"id": record.pk})
+    record.require_done()
     waiting = [pk for pk in record.commands.values_list("pk", flat=True) if ids is None or pk in ids]
     for batch in batches(waiting, 100):
         try:

@@ -86,7 +86,7 @@ class UndoPreview:
 
 
 def preview_undo(record: Import, most: int) -> UndoPreview:
-    _require_done(record)
+    record.require_done()
     deleted, kept = (tasks.only("title") for tasks in split_tasks(record))
     return UndoPreview(deleted.count(), kept.count(), list(deleted[:most]), list(kept[:most]))
 
@@ -95,17 +95,12 @@ def undo_import(record: Import) -> Import:
     provenance.require_person(_("Only a person can undo an import."))
     with _turn() as lock:
         record.refresh_from_db()
-        _require_done(record)
+        record.require_done()
         tasks, _kept = split_tasks(record)
         with transaction.atomic():
             record.store(state=Import.State.UNDOING, percent=0)
         _carry_out(record, lock, is_small=tasks.count() <= TASKS_AT_ONCE)
     return record
-
-
-def _require_done(record: Import) -> None:
-    if record.state != Import.State.DONE:
-        raise Refused(_("Import %(id)s has added nothing, or is undone already.") % {"id": record.pk})
 
 
 @contextmanager
