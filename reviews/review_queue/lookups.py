@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from typing import TypedDict
 
 from django.db import transaction
 from django.utils import timezone
@@ -25,7 +26,17 @@ MOST_WANTED = 100
 SLICE_SECONDS = 2
 
 
-def is_due(known: JsonObject | None, now: datetime, is_forced: bool) -> bool:
+class Answer(TypedDict):
+    """A `PullRequest`'s values: what GitHub last said, and how the last look-up went."""
+
+    key: str
+    state: str
+    error: str
+    wanted_at: datetime | None
+    checked_at: datetime | None
+
+
+def is_due(known: Answer | None, now: datetime, is_forced: bool) -> bool:
     if not known or not known["checked_at"]:
         return not (known and known["wanted_at"])
     if known["wanted_at"] or (known["state"] == "MERGED" and not known["error"]):
@@ -43,12 +54,8 @@ def want(pulls: Iterable[tuple[str, int]]) -> list[str]:
         with transaction.atomic():
             PullRequest.objects.bulk_create(new, ignore_conflicts=True)
             PullRequest.objects.filter(key__in=keys).update(wanted_at=timezone.now())
-            offer()
+            enqueue(look_up)
     return keys
-
-
-def offer() -> None:
-    enqueue(look_up)
 
 
 def wait_for(keys: list[str], seconds: float) -> None:
@@ -68,8 +75,7 @@ def look_up() -> None:
             with transaction.atomic():
                 failed.update(**fields, wanted_at=None, checked_at=timezone.now())
     if is_ours and waiting.exists():
-        with transaction.atomic():
-            offer()
+        enqueue(look_up)
 
 
 def facts_of(issue: JsonObject) -> JsonObject:

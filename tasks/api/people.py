@@ -1,5 +1,3 @@
-"""API routes for people and their links to tasks."""
-
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
@@ -42,8 +40,8 @@ class PersonLink(Body):
     # Any name that they are known by. Someone new is added.
     name: str = ""
 
-    def person(self) -> Person:
-        return find(Person, self.person_id) if self.person_id else people.person_named(self.name)
+    def who(self) -> Person | str:
+        return find(Person, self.person_id) if self.person_id else self.name
 
 
 class PeopleMerge(Body):
@@ -75,7 +73,7 @@ def create_person(request: HttpRequest, body: PersonIn) -> Status[dict[str, obje
 
 @router.post("/people/{int:person_id}/merge", response=PersonDetailOut)
 def merge_people(request: HttpRequest, person_id: int, body: PeopleMerge) -> dict[str, object]:
-    """The person in the path survives. Restoring the other undoes it."""
+    """Merges another person into the one in the path. Restoring the other undoes it."""
     return in_detail(people.merge_people(find(Person, person_id), find(Person, body.source_id)))
 
 
@@ -87,7 +85,7 @@ def restore_person(request: HttpRequest, person_id: int) -> dict[str, object]:
 # These come after the routes above, since a name may hold a slash.
 @router.get("/people/{path:person}", response=PersonDetailOut, auth=agents_too)
 def get_person(request: HttpRequest, person: str) -> dict[str, object]:
-    """By id, name, email, handle or alias."""
+    """Finds a person by id, name, email, handle or alias."""
     return in_detail(people.require_person_named(person))
 
 
@@ -105,9 +103,7 @@ def remove_person(request: HttpRequest, person: str) -> Status[None]:
 def add_link_routes(path: str, role: str) -> None:
     @router.post(f"/tasks/{{task_id}}/{path}", response={201: PersonOut}, auth=agents_too, operation_id=f"link_{path}")
     def link_person(request: HttpRequest, task_id: int, body: PersonLink) -> Status[Person]:
-        task = find(Task, task_id)
-        people.involve(task, person := body.person(), role)
-        return Status(201, person)
+        return Status(201, people.involve(find(Task, task_id), body.who(), role))
 
     @router.delete(
         f"/tasks/{{task_id}}/{path}/{{path:person}}",
