@@ -122,6 +122,13 @@ SILENCE_TIMEOUT = Option(
     _("Silence limit"),
     _("Seconds an agent may say nothing while it runs no tool and waits for no answer."),
 )
+TOKENS_PER_DOLLAR = Option(
+    "tokens_per_dollar",
+    whole_number(1000, 1_000_000_000),
+    "1000000",
+    _("Tokens per dollar"),
+    _("How many tokens each dollar of a budget allows a model whose price is not known."),
+)
 SETUP_TIMEOUT = Option(
     "setup_timeout",
     whole_number(1, WEEK),

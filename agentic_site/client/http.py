@@ -179,6 +179,11 @@ class Api:
         return self._chosen_url, token
 
     def _unreachable(self, error: OSError | None = None) -> Unreachable:
+        if error and os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED"):
+            return Unreachable(
+                "Codex's sandbox keeps this command from reaching Agentic. Use a tool of the “agentic” MCP server, "
+                "or run the same command again with escalated permissions."
+            )
         if self._chosen_url:
             cause = f" ({error.strerror or error})" if error else ""
             return Unreachable(f"No server answers at {self._chosen_url}{cause}; start one or check the URL.")

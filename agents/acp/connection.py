@@ -12,8 +12,10 @@ import threading
 from collections.abc import Callable
 from typing import IO
 
+from agents.acp.payloads import bounded, text_at
 from agents.guard.command import Guarded
 from tasks.lib.json_types import JsonObject
+from tasks.lib.text import clip
 
 Message = JsonObject
 
@@ -22,6 +24,8 @@ STDERR_KEPT_BYTES = 4000
 METHOD_NOT_FOUND = -32601
 AUTH_REQUIRED = -32000
 QUOTA_EXCEEDED = -32003
+# Where agents put the words that explain an error.
+DETAILS = ("message", "error", "error.message", "reason", "details", "additionalDetails")
 
 
 class AgentGone(Exception):
@@ -42,6 +46,25 @@ class RemoteError(Exception):
         self.code = fields.get("code")
         self.data = fields.get("data")
         super().__init__(str(fields.get("message") or self.code))
+
+    @property
+    def in_words(self) -> str:
+        """The message and the sentences in its data, on one line, each once."""
+        words = text_at(str(self))
+        for detail in self._details:
+            words = detail if words in detail else words if detail in words else f"{words.rstrip('.:')}: {detail}"
+        return clip(" ".join(words.split()), 2000)
+
+    @property
+    def cause(self) -> str:
+        """All that explains the error. ACP leaves the shape of its data to each agent, so that may be shown as JSON."""
+        if self._details or not self.data:
+            return self.in_words
+        return f"{self.in_words} {clip(json.dumps(bounded(self.data), ensure_ascii=False), 1000)}"
+
+    @property
+    def _details(self) -> list[str]:
+        return list(filter(None, [text_at(self.data), *(text_at(self.data, *path.split(".")) for path in DETAILS)]))
 
 
 class Connection:

@@ -8,9 +8,12 @@ from datetime import datetime, timedelta
 from dateutil import parser, tz
 from dateutil.relativedelta import relativedelta
 
+from agents.acp.connection import QUOTA_EXCEEDED, RemoteError
+from agents.acp.payloads import text_at
+
 WORDING = re.compile(
     r"(?<![\w,.:/])429(?![\w,/])|(?<![/\w-])(rate|usage)[ _]limit(?!er)|too many requests|resource.?exhausted"
-    r"|quota exceeded|(hit|reached) your [\w -]{0,20}limit",
+    r"|quota exceeded|(hit|reached) your [\w -]{0,20}limit|exhausted your (capacity|daily quota)|quota will reset",
     re.IGNORECASE,
 )
 # Sent with status 429 too, but no wait mends them.
@@ -38,6 +41,18 @@ def limit_in(error: str, resets_at: float | None = None) -> Limit | None:
     if not WORDING.search(error) or LASTING.search(error):
         return None
     return Limit(error, resets_at or _named_wait(error) or _named_time(error))
+
+
+def limit_of(error: RemoteError) -> Limit | None:
+    """Return the limit that an agent's error reports, by its words or by its code."""
+    reason, resets_at = error.in_words, moment(text_at(error.data, "resetsAt"))
+    if error.code == QUOTA_EXCEEDED and resets_at:
+        return Limit(reason, resets_at)
+    if error.code == 429 or text_at(error.data, "errorKind") == "rate_limit" or limit_in(reason):
+        return (
+            None if LASTING.search(reason) else Limit(reason, resets_at or _named_wait(reason) or _named_time(reason))
+        )
+    return None
 
 
 def moment(text: str) -> float | None:

@@ -1,4 +1,4 @@
-"""Reads the models, modes and commands that an agent offers, whichever way it lists them."""
+"""Reads the models, modes, efforts and commands that an agent offers, whichever way it lists them."""
 
 from agents.acp.payloads import dicts_at, text_at
 from tasks.lib.json_types import JsonObject
@@ -9,6 +9,8 @@ LISTS = {
     "model": ("models", "availableModels", "modelId", "currentModelId"),
     "mode": ("modes", "availableModes", "id", "currentModeId"),
 }
+# The category of the config option that sets the reasoning effort.
+EFFORT = "thought_level"
 
 
 def config_option(session: object, kind: str) -> JsonObject | None:
@@ -17,16 +19,19 @@ def config_option(session: object, kind: str) -> JsonObject | None:
 
 
 def current(session: object, kind: str) -> str:
-    where, _entries, _key, chosen = LISTS[kind]
-    return (text_at(config_option(session, kind), "currentValue") or text_at(session, where, chosen))[:200]
+    value = text_at(config_option(session, kind), "currentValue")
+    if not value and kind in LISTS:
+        where, _entries, _key, chosen = LISTS[kind]
+        value = text_at(session, where, chosen)
+    return value[:200]
 
 
 def choices(session: object, kind: str) -> list[dict[str, str]]:
-    where, entries, key, _chosen = LISTS[kind]
+    key, found = "value", []
     if option := config_option(session, kind):
-        key = "value"
         found = [each for group in dicts_at(option, "options") for each in dicts_at(group, "options") or [group]]
-    else:
+    elif kind in LISTS:
+        where, entries, key, _chosen = LISTS[kind]
         found = dicts_at(session, where, entries)
     return [
         {"value": value, "name": text_at(each, "name")[:200] or value}

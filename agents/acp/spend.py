@@ -16,6 +16,16 @@ class Spend:
     cached: int = 0
     output: int = 0
     cost: Decimal | None = None
+    # The model that used them, if the agent named it.
+    model: str = ""
+    # The agent reports what these tokens cost in another message, so they need no estimate.
+    is_priced_apart: bool = False
+    # The least that one model call used. It stands until the agent's own count comes.
+    is_provisional: bool = False
+
+    @property
+    def tokens(self) -> int:
+        return (self.input or 0) + self.output
 
 
 def dollars_at(value: object, *keys: str) -> Decimal | None:

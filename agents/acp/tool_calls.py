@@ -14,6 +14,7 @@ from tasks.lib.text import MAX_TEXT, clip, without_colours
 
 UNFINISHED = ("pending", "in_progress")
 MAX_DIFFS = 20
+MAX_PLAN = 500_000
 # difflib is quadratic at worst. Past this many differing lines a diff shows all old lines, then all new ones.
 MAX_LINES_MATCHED = 3000
 CONTEXT_LINES = 3
@@ -35,6 +36,8 @@ class ToolCall(TypedDict, total=False):
     command: str
     own_tool: str
     input: str
+    # The Markdown of a plan that the agent wants approved.
+    plan: str
     output: str
     output_cut: int
     exit_code: int
@@ -61,6 +64,10 @@ def merge(call: ToolCall, update: JsonObject, cwd: str) -> ToolCall:
 
     if output := "\n".join(block_text(each.get("content")) for each in content if each.get("type") == "content"):
         merged["output"] = without_colours(clip(output))
+    if merged["kind"] == "switch_mode" and (plan := text_at(update, "rawInput", "plan").strip()):
+        merged["plan"] = clip(plan, MAX_PLAN)
+    if "plan" in merged:  # Its input and output only repeat it.
+        merged["input"] = merged["output"] = ""
     # pi and Codex send a command's output only here, piece by piece.
     if more := text_at(update, "_meta", "terminal_output", "data") + text_at(
         update, "_meta", "terminal_output_delta", "data"

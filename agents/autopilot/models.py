@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.acp.policy import CHOOSABLE_POLICIES
 from agents.harnesses.models import Harness
 from agents.runs.models import Run
+from agents.runs.usage.budgets import counted_against_budget
 
 
 class AutopilotQuerySet(models.QuerySet["Autopilot"]):
@@ -53,5 +54,4 @@ class Autopilot(models.Model):
 
     @property
     def is_spent(self) -> bool:
-        spent = self.budget and self.runs.aggregate(spent=models.Sum("cost", default=0))["spent"]
-        return bool(self.budget and spent and round(spent, 6) >= self.budget)
+        return bool(self.budget and counted_against_budget(self.runs) >= self.budget)

@@ -15,7 +15,7 @@ from agents.job_queue.models import Superseded
 from agents.runs.attachments import folder_of
 from agents.runs.masking import masked
 from agents.runs.models import Run, RunEvent
-from agents.runs.questions import ask
+from agents.runs.questions import ask, plan_detail
 from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
 from tasks.lib import provenance
@@ -99,7 +99,7 @@ class Permissions:
 
     def _ask(self, question: Question, call: tool_calls.ToolCall) -> None:
         request = question.request
-        detail = {
+        detail = plan_detail(call) or {
             "command": request.command,
             "paths": [] if request.command or call.get("diffs") else call.get("paths", []),
             "diffs": call.get("diffs", []),

@@ -5,15 +5,18 @@ import time
 from django.utils.translation import gettext as _
 
 from agents.acp import offers
-from agents.acp.connection import QUOTA_EXCEEDED, RemoteError
-from agents.acp.limits import Limit, limit_in, moment
+from agents.acp.connection import RemoteError
+from agents.acp.limits import Limit, limit_in, limit_of
 from agents.acp.payloads import block_text, dicts_at, dig, text_at
+from agents.acp.policy import Policy
 from agents.confinement.launcher import Confined
 from agents.confinement.sandboxes import sandbox_of_run
+from agents.execution import elicitations
 from agents.execution.agent_environment import own_mcp_server, run_environment
 from agents.execution.meter import Meter
 from agents.execution.permissions import CANCELLED, Permissions
 from agents.execution.prompts import COMMAND, is_command, prompt_text
+from agents.execution.session_options import select_options
 from agents.harnesses.client import Client, Listener
 from agents.harnesses.models import Harness
 from agents.harnesses.offers import remember_offers
@@ -67,9 +70,11 @@ class Turn(Listener):
         self._needs: list[Allowance] = []
         self.sandbox = sandbox = sandbox_of_run(run, harness)
         env = run_environment(run, harness, sandbox.hides_home)
-        self.client = Client(harness, run.session.cwd, not run.writes, env, run.process_mark, sandbox)
+        is_auto = run.permissions == Policy.AUTO
+        self.client = Client(harness, run.session.cwd, not run.writes, env, run.process_mark, sandbox, is_auto)
         self.client.listener, self.profile = self, self.client.profile
         self.permissions = Permissions(run, self.client, transcript)
+        self.elicitations = elicitations.Elicitations(run, self.client.connection, transcript)
         self.client.mcp_servers = [own_mcp_server(env)] if run.writes and RUN_MCP.get() else []
         self.meter = Meter(run, self.profile, transcript)
 
@@ -97,6 +102,9 @@ class Turn(Listener):
 
     def on_request(self, request_id: object, method: str, params: object) -> bool:
         self._heard_at = time.monotonic()
+        if method == elicitations.METHOD and not self._ending:
+            self.elicitations.consider(request_id, params)
+            return True
         if method != "session/request_permission":
             return False
         if self._ending:
@@ -113,15 +121,23 @@ class Turn(Listener):
             return
         if method == "$/cancel_request":
             self.permissions.withdraw(_("the agent took the question back"), dig(params, "requestId"))
+            self.elicitations.withdraw(_("the agent took the question back"), dig(params, "requestId"))
         elif method != "session/update":
             self.profile.overhear(method, params)
         elif isinstance(update, dict) and not self.profile.intercept(update):
             self._record(text_at(update, "sessionUpdate"), update)
         self.meter.collect()
 
+    def on_progress(self, words: str) -> None:
+        self.transcript.add(Type.INFO, words)
+
+    @property
+    def _is_waiting(self) -> bool:
+        return bool(self.permissions.waiting or self.elicitations.waiting)
+
     @property
     def tick_seconds(self) -> float:
-        is_busy = self.transcript.has_unstored or self._ending or self.permissions.waiting or not self._prompted_at
+        is_busy = self.transcript.has_unstored or self._ending or self._is_waiting or not self._prompted_at
         return super().tick_seconds if is_busy else QUIET_TICK_SECONDS
 
     def tick(self) -> None:
@@ -134,11 +150,12 @@ class Turn(Listener):
         self._ending = self._ending or self._reason_to_end(now)
         if self._ending:
             self._wind_down(self._ending, now)
-        elif not self.permissions.waiting:
+        elif not self._is_waiting:
             self._seconds_worked += now - self._ticked_at
         elif now - self._looked_at >= ANSWER_SECONDS:
             self._looked_at = self._heard_at = now
             self.permissions.collect_answers()
+            self.elicitations.collect_answers()
         self._ticked_at = now
 
     def _reason_to_end(self, now: float) -> Exception | None:
@@ -149,7 +166,7 @@ class Turn(Listener):
         if (limit := self.profile.limit) and self._limited_at:
             still_to_wait = max((limit.resets_at or 0) - time.time(), 0)
             return Limited(limit) if now - self._limited_at + still_to_wait > PATIENCE_SECONDS else None
-        is_silent = now - self._heard_at > self._silence_limit and not self.permissions.waiting
+        is_silent = now - self._heard_at > self._silence_limit and not self._is_waiting
         if is_silent and not self.transcript.has_running_tool:
             return self.client.failure(
                 _("%(name)s said nothing for %(seconds)s seconds; retry, or raise the silence limit in Settings."),
@@ -171,15 +188,10 @@ class Turn(Listener):
             self._cancelled_at = now
             self.client.connection.notify("session/cancel", {"sessionId": self.client.session_id})
             self.permissions.withdraw(_("the agent that asked has stopped"))
+            self.elicitations.withdraw(_("the agent that asked has stopped"))
 
     def _limited_by(self, error: RemoteError) -> Limited | None:
-        resets_at = moment(text_at(error.data, "resetsAt"))
-        if error.code == QUOTA_EXCEEDED and resets_at:
-            return Limited(Limit(str(error), resets_at))
-        limit = limit_in(f"{error} {text_at(error.data, 'details')}".strip(), resets_at)
-        if not limit and (error.code == 429 or text_at(error.data, "errorKind") == "rate_limit"):
-            limit = Limit(str(error), resets_at)
-        return Limited(limit) if limit else None
+        return Limited(limit) if (limit := limit_of(error)) else None
 
     def _open_session(self) -> bool:
         """Reopen or create the ACP session, and select its mode and model. Return whether it has the earlier turns."""
@@ -203,6 +215,7 @@ class Turn(Listener):
                 self.client.select(kind, value)
                 found[kind] = value
         run.model_used = found["model"]
+        select_options(self.client, run, self.transcript)
         return has_history
 
     def _prompt(self, has_history: bool) -> str:
@@ -225,6 +238,7 @@ class Turn(Listener):
                 "session/prompt", {"sessionId": self.client.session_id, "prompt": blocks}, seconds=None
             )
         finally:
+            self.elicitations.leave_open()
             if answer or not self.has_worked:
                 self.meter.end(answer, self.has_worked)
             if run.writes:  # A summary's agent has fewer modes and commands.
@@ -248,7 +262,7 @@ class Turn(Listener):
             if self.meter.is_over_budget:  # Only now: the report that crossed it may have been the turn's last.
                 self._ending = self._ending or OverBudget()
         if kind in CHUNKS:
-            self.transcript.add_text(CHUNKS[kind], block_text(update.get("content")))
+            self.transcript.add_text(CHUNKS[kind], block_text(update.get("content")), text_at(update, "messageId"))
         elif kind in ("tool_call", "tool_call_update"):
             self.has_worked = True
             if self._cancelled_at and update.get("status") in ("completed", "failed"):

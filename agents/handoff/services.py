@@ -67,7 +67,7 @@ def start_handoff(handoff: Handoff, harness_id: str, permissions: str | None = N
 
     def name_session(run: Run) -> None:
         run.session.label = one_line(f"{handoff.item}: {handoff.task.title}")
-        Session.objects.filter(pk=run.session_id).update(label=run.session.label)
+        Session.objects.filter(pk=run.session_id).update(label=run.session.label, keeps_folder=True)
         rows.note_runs(run.session)
 
     handoff.run = start_run(

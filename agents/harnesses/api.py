@@ -45,6 +45,8 @@ class OffersOut(Schema):
     models: list[dict[str, str]]
     # Each says whether the agent `asks` in it. One that does not needs the policy `auto`.
     modes: list[JsonObject]
+    # The reasoning efforts, by model, of the default model and those that runs have used.
+    efforts: dict[str, list[dict[str, str]]] = {}
     commands: list[dict[str, str]]
     # The model that a run gets if it picks none.
     current: str
@@ -118,7 +120,7 @@ def get_harness(request: HttpRequest, harness_id: str) -> dict[str, object]:
 def get_offers(
     request: HttpRequest, harness_id: str, ask: Literal["never", "stale", "now"] = "stale"
 ) -> dict[str, object]:
-    """The agent's models, modes and slash commands, cached for a day. `ask` says when to start the agent for them."""
+    """The agent's models, modes, efforts and slash commands, cached for a day. `ask` says when to start the agent for them."""
     harness = find(Harness, harness_id)
     live = ask != "never" and offers.ask_harness(harness, even_if_fresh=ask == "now")
     known = {"models": [], "commands": [], "error": "", **harness.offers, "modes": offers.offered_modes(harness)}

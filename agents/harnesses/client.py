@@ -1,5 +1,6 @@
 """The client's side of ACP v1: start an agent, open a session, and call it."""
 
+import shlex
 import time
 from importlib.metadata import version
 from typing import TYPE_CHECKING
@@ -8,20 +9,23 @@ from django.utils.translation import gettext as _
 
 from agents.acp import offers
 from agents.acp.connection import AUTH_REQUIRED, AgentGone, Connection, Garbage, Message, Oversized, RemoteError
-from agents.acp.payloads import dig, text_at
+from agents.acp.payloads import dicts_at, dig, text_at
 from agents.guard.command import Guarded
 from agents.harnesses.environment import harness_environment
 from agents.harnesses.models import Harness
 from agents.toolchains.programs import with_interpreter
 from tasks.lib.errors import Refused
 from tasks.lib.json_types import Json
-from tasks.lib.text import clip, storable, without_colours
+from tasks.lib.text import storable, without_colours
 
 if TYPE_CHECKING:
     from agents.confinement.launcher import Sandbox
 
 PROTOCOL_VERSION = 1
-STARTUP_SECONDS = 60
+STARTUP_SECONDS = 300
+# A slow start is first reported after this long, and then after twice as long each time.
+PROGRESS_SECONDS = 8
+SETTLE_SECONDS = 60
 TICK_SECONDS = 0.025
 # A banner before the first message is common. This many stray lines in a row is not ACP.
 MAX_GARBAGE_LINES = 100
@@ -54,6 +58,9 @@ class Listener:
         """Return whether the request will be answered. Else it is declined."""
         return False
 
+    def on_progress(self, words: str) -> None:
+        """Hear that the agent is slow to start, and what it is at."""
+
     def tick(self) -> None:
         """Do the listener's own work after each message, and often in between. Raising ends the call."""
 
@@ -69,6 +76,7 @@ class Client:
         env: dict[str, str],
         mark: str,
         sandbox: "Sandbox | None" = None,
+        allows_everything: bool = False,
     ) -> None:
         if not harness.program:
             raise AgentFailed(harness.why_missing)
@@ -77,9 +85,14 @@ class Client:
         usual = harness_environment(harness)
         env = env or usual
         self.launch = self.profile.launch(read_only, env, cwd)
+        self.asking_mode, self._read_only, self._env = self.launch.mode, read_only, env
+        if allows_everything and self.profile.free_mode:
+            self.launch.mode = self.profile.free_mode
         try:
             is_container, start = sandbox and sandbox.is_container, sandbox.start if sandbox else Guarded
             program = [harness.program] if is_container else with_interpreter(harness.program, usual["PATH"])
+            if variable := self.launch.command_variable:
+                env = env | {variable: shlex.join([*program, *harness.args])}
             agent = start([*program, *harness.args, *self.launch.args], cwd, env | self.launch.env, mark)
         except OSError as error:
             raise AgentFailed(
@@ -92,50 +105,60 @@ class Client:
         self.session_id = ""
         # The answer that opened the session, which lists its models and modes.
         self.session: Json = {}
+        # Its `configOptions` as they are now.
+        self.config: Json = {}
+        self.startup_seconds: float = STARTUP_SECONDS
+        self._auth_methods: list[Message] = []
         self.commands: list[dict[str, str]] | None = None
         self.listener = Listener()
         self._garbage: list[str] = []
 
     def call(self, method: str, params: Message, seconds: float | None = STARTUP_SECONDS) -> Json:
+        """Send a request and return its result. With `seconds` it is part of the start, which reports its progress."""
         request_id = self.connection.request(method, params)
-        deadline = time.monotonic() + seconds if seconds else None
+        began_at, next_report, told = time.monotonic(), PROGRESS_SECONDS, self.listener
         while True:
             message = self._hear()
             if "method" not in message and message.get("id") == request_id:
                 if message.get("error"):
                     raise RemoteError(message["error"])
+                self._note_config(message.get("result"))
                 return message.get("result")
             self.listener.tick()
-            if deadline and time.monotonic() > deadline:
-                raise self.failure(
-                    _("%(name)s did not answer within %(seconds)s seconds; check that “%(command)s” speaks ACP."),
-                    seconds=seconds,
-                )
+            if not seconds:
+                continue
+            if (waited := time.monotonic() - began_at) > (limit := min(seconds, self.startup_seconds)):
+                raise self._too_slow(method, limit)
+            if waited > (next_report if told is self.listener else PROGRESS_SECONDS):
+                next_report, told = waited * 2, self.listener
+                self.listener.on_progress(self._progress(method, waited))
 
     def settle(self, quiet_seconds: float) -> None:
         """Listen until the agent has said nothing for a moment."""
         heard_at = began_at = time.monotonic()
-        while (now := time.monotonic()) - heard_at < quiet_seconds and now - began_at < STARTUP_SECONDS:
+        while (now := time.monotonic()) - heard_at < quiet_seconds and now - began_at < SETTLE_SECONDS:
             if self._hear():
                 heard_at = time.monotonic()
             self.listener.tick()
 
     def initialize(self) -> None:
+        # Nobody attends a read-only run, so its agent is not invited to ask.
+        questions: Message = {} if self._read_only else {"elicitation": {"form": {}}}
         answer = self.call(
             "initialize",
             {
                 "protocolVersion": PROTOCOL_VERSION,
                 # No `fs` or `terminal`: every agent does its own. With `notices`, warnings do not pose as replies.
-                "clientCapabilities": {"session": {"notices": {}}},
+                "clientCapabilities": {"session": {"notices": {}}, **questions},
                 "clientInfo": {"name": "agentic", "version": version("agentic")},
             },
         )
         if (spoken := dig(answer, "protocolVersion")) != PROTOCOL_VERSION:
             raise self.failure(_("%(name)s speaks ACP version %(spoken)s; Agentic needs version 1."), spoken=spoken)
-        self.capabilities = dig(answer, "agentCapabilities")
+        self.capabilities, self._auth_methods = dig(answer, "agentCapabilities"), dicts_at(answer, "authMethods")
 
     def new_session(self) -> None:
-        self.session = self.call("session/new", self._session_params())
+        self.session = self._open("session/new")
         self.session_id = text_at(self.session, "sessionId")
         if not 0 < len(self.session_id) <= 255:
             raise self.failure(_("%(name)s opened no session; check that “%(command)s” speaks ACP."))
@@ -147,7 +170,7 @@ class Client:
             return False
         try:
             method = "session/resume" if can_resume else "session/load"
-            self.session = self.call(method, {**self._session_params(), "sessionId": session_id})
+            self.session = self._open(method, sessionId=session_id)
         except RemoteError as error:
             if error.code == AUTH_REQUIRED:
                 raise
@@ -158,8 +181,10 @@ class Client:
         return True
 
     def select(self, kind: str, value: str) -> None:
-        """Set the session's `model` or `mode`."""
-        option = offers.config_option(self.session, kind)
+        """Set the session's `model`, its `mode`, or another of its config options."""
+        if (kind, value) == ("mode", "plan") and self.profile.plan_option:
+            value = self.asking_mode
+        option = offers.config_option(self.config, kind)
         try:
             if option and not (kind == "mode" and dig(self.session, "modes")):
                 choice = {"configId": option.get("id"), "value": value}
@@ -169,12 +194,14 @@ class Client:
         except RemoteError as error:
             if kind == "model":
                 sentence = _("%(name)s did not take the model “%(value)s” (%(cause)s); pick another.")
+            elif kind == offers.EFFORT:
+                sentence = _("%(name)s did not take the effort “%(value)s” (%(cause)s); pick another.")
             else:
                 sentence = _("%(name)s did not take the mode “%(value)s” (%(cause)s); pick another.")
-            raise self.failure(sentence, value=value, cause=error) from None
+            raise self.failure(sentence, value=value, cause=error.cause) from None
 
     def explain(self, error: RemoteError) -> AgentFailed:
-        cause = clip(" ".join(f"{error} {text_at(error.data, 'details') or text_at(error.data)}".split()), 1000)
+        cause = error.cause
         if error.code not in (AUTH_REQUIRED, 401):
             return self.failure(_("%(name)s reported an error: %(cause)s"), cause=cause)
         if self.profile.login:
@@ -194,13 +221,51 @@ class Client:
         """What the agent printed outside the protocol, for explaining a failure."""
         return storable(without_colours("\n".join([*self._garbage[-5:], self.connection.stderr]))).strip()
 
-    def _session_params(self) -> Message:
+    def _open(self, method: str, **more: str) -> Json:
+        """Open a session. If the agent wants a login first, and has a way that needs no choice, take that."""
         meta = {"_meta": self.launch.session_meta} if self.launch.session_meta else {}
-        return {"cwd": self.cwd, "mcpServers": self.mcp_servers, **meta}
+        params = {"cwd": self.cwd, "mcpServers": self.mcp_servers, **meta, **more}
+        try:
+            return self.call(method, params)
+        except RemoteError as error:
+            # ACP forbids passing on a method of any other type, such as `terminal`.
+            ways = [text_at(each, "id") for each in self._auth_methods if each.get("type") in (None, "agent")]
+            if error.code != AUTH_REQUIRED or not (way := self.profile.auth_method(ways, self._env)):
+                raise
+        try:
+            self.call("authenticate", {"methodId": way})
+        except RemoteError as error:
+            raise RemoteError({"code": AUTH_REQUIRED, "message": error.cause}) from None
+        return self.call(method, params)
+
+    def _note_config(self, payload: object) -> None:
+        if options := dicts_at(payload, "configOptions"):
+            self.config = {"configOptions": options}
+
+    def _progress(self, method: str, seconds: float) -> str:
+        sentence = {
+            "initialize": _("%(name)s is still starting, after %(seconds)d seconds."),
+            "authenticate": _("%(name)s is still logging in, after %(seconds)d seconds."),
+        }.get(method) or _("%(name)s is still opening its session, after %(seconds)d seconds.")
+        words = sentence % {"name": self.harness, "seconds": seconds}
+        last_line = self.last_output.rpartition("\n")[2]
+        return f"{words} {_('Its last output: %(line)s') % {'line': last_line}}" if last_line else words
+
+    def _too_slow(self, method: str, seconds: float) -> AgentFailed:
+        if method == "initialize" and not self.profile.program:
+            sentence = _("%(name)s did not answer within %(seconds)s seconds; check that “%(command)s” speaks ACP.")
+        else:
+            sentence = _(
+                "%(name)s had not started after %(seconds)s seconds. "
+                "It may be waiting for the network, a login or an MCP server; retry."
+            )
+        return self.failure(sentence, seconds=seconds)
 
     def _hear(self) -> Message:
         message = self._receive() or {}
         params = message.get("params")
+        if dig(params, "sessionId") == self.session_id:
+            self._note_config(dig(params, "update"))
         if "method" in message and "id" in message:
             if not self.listener.on_request(message["id"], message["method"], params):
                 self.connection.decline(message["id"])

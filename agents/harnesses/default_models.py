@@ -26,12 +26,7 @@ def read_default_model(sources: Iterable[str], env: dict[str, str]) -> str:
     """Return the model from the first source that names one, passing over files that cannot be read."""
     for source in sources:
         name, _hash, template = source.partition("#")
-        path = _locate(name, env)
-        try:
-            facts = path.stat()
-        except OSError:
-            continue
-        config = _parse(path, facts.st_mtime_ns) if path.is_file() and facts.st_size <= MAX_BYTES else None
+        config = read_config(name, env)
         parts = re.split(r"\{([^{}]+)\}", template if "{" in template else f"{{{template}}}")
         parts[1::2] = [text_at(config, *key.split(".")) for key in parts[1::2]]
         if all(parts[1::2]):
@@ -39,7 +34,17 @@ def read_default_model(sources: Iterable[str], env: dict[str, str]) -> str:
     return ""
 
 
-def _locate(name: str, env: dict[str, str]) -> Path:
+def read_config(name: str, env: dict[str, str]) -> object:
+    """Parse one of an agent's config files. Return None if it cannot be read."""
+    path = locate(name, env)
+    try:
+        facts = path.stat()
+    except OSError:
+        return None
+    return _parse(path, facts.st_mtime_ns) if path.is_file() and facts.st_size <= MAX_BYTES else None
+
+
+def locate(name: str, env: dict[str, str]) -> Path:
     for folder, variable in MOVED_BY.items():
         if name.startswith(f"{folder}/") and env.get(variable):
             return Path(env[variable] + name.removeprefix(folder))

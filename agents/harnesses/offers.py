@@ -19,6 +19,8 @@ from tasks.services.timeline import record
 
 FRESH_FOR = timedelta(days=1)
 ERROR_FRESH_FOR = timedelta(minutes=5)
+# A request waits for the answer, and can show no progress.
+PATIENCE_SECONDS = 60
 
 
 def is_stale(harness: Harness) -> bool:
@@ -48,16 +50,30 @@ def ask_harness(harness: Harness, even_if_fresh: bool = False) -> bool:
 def remember_offers(client: Client, is_new_session: bool) -> None:
     found: dict[str, object] = {} if client.commands is None else {"commands": client.commands}
     if is_new_session:  # A reopened one may be on a model that a run picked.
-        modes = [mode for mode in offers.choices(client.session, "mode") if mode["value"] != client.launch.mode]
-        found |= {"models": offers.choices(client.session, "model"), "modes": modes, "error": ""}
+        found |= {"models": offers.choices(client.session, "model"), "modes": _modes(client), "error": ""}
         found["model"] = offers.current(client.session, "model")
+    # An agent lists the efforts of its current model only, so they are learnt as models are used.
+    known, model = client.harness.offers.get("efforts", {}), offers.current(client.config, "model")
+    if known.get(model) != (efforts := offers.choices(client.config, offers.EFFORT)) and (efforts or known):
+        found["efforts"] = known | {model: efforts}
     if found:
         _store(client.harness, found)
+
+
+def _modes(client: Client) -> list[dict[str, str]]:
+    """Return the modes to pick from. pi lists its efforts as modes too, and Codex keeps planning apart."""
+    hidden = {client.asking_mode, *(each["value"] for each in offers.choices(client.session, offers.EFFORT))}
+    modes = offers.choices(client.session, "mode")
+    modes = [] if {each["value"] for each in modes} <= hidden else modes
+    if option := client.profile.plan_option:
+        modes += [each for each in offers.choices(client.session, option) if each["value"] == "plan"]
+    return [each for each in modes if each["value"] != client.asking_mode]
 
 
 def _ask(harness: Harness) -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         client = Client(harness, folder, read_only=False, env={}, mark=f"offers-{uuid4().hex}")
+        client.startup_seconds = PATIENCE_SECONDS
         try:
             client.initialize()
             client.new_session()

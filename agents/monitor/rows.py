@@ -207,7 +207,8 @@ def _count(row: MonitoredSession, logged: list[dict[str, list[int]]], runs: Quer
     silent = [*([] if has_tokens else TOKENS), *([] if has_cost else ["cost"])]
     for used in by_day(runs) if silent and row.session_id else []:
         if used.day:
-            add(used.day, {name: amount for name in silent if (amount := getattr(used, name)) is not None})
+            reported = [name for name in silent if name != "cost" or not used.runs_with_estimate]
+            add(used.day, {name: amount for name in reported if (amount := getattr(used, name)) is not None})
     for name in (*TOKENS, "cost"):
         known = [amount for usage in days.values() if (amount := getattr(usage, name)) is not None]
         setattr(row, name, sum(known) if known else None)

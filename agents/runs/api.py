@@ -37,6 +37,7 @@ class ChatIn(Body):
     permissions: str | None = None
     model: str | None = None
     mode: str | None = None
+    effort: str | None = None
     # The id of the session to continue.
     session: int | None = None
     steer: bool = False

@@ -11,6 +11,7 @@ class RunForm(Changes):
     permissions = Text()
     model = Text()
     mode = Text()
+    effort = Text()
     view = Text()
     cwd = Text()
     worktree_id = forms.IntegerField(required=False)

@@ -78,6 +78,7 @@ class Run(Job):
     # What was asked for; blank for the agent's own choice.
     model = models.CharField(max_length=200, blank=True)
     mode = models.CharField(max_length=200, blank=True)
+    effort = models.CharField(max_length=200, blank=True)
     model_used = models.CharField(max_length=200, blank=True)
     gates = models.ManyToManyField(Gate, related_name="runs", blank=True)
 
@@ -103,6 +104,10 @@ class Run(Job):
     cached_tokens = models.PositiveBigIntegerField(null=True, blank=True)
     output_tokens = models.PositiveBigIntegerField(null=True, blank=True)
     cost = models.DecimalField(max_digits=14, decimal_places=6, null=True, blank=True)
+    # Some of the cost is ours, from tokens and a price list, and not the agent's.
+    is_cost_estimated = models.BooleanField(default=False)
+    # The tokens that the cost leaves out, since no price is known for them.
+    unpriced_tokens = models.PositiveBigIntegerField(default=0)
     # An attempt was cut off before the agent had reported what it used.
     is_usage_partial = models.BooleanField(default=False)
     context_used = models.PositiveBigIntegerField(null=True, blank=True)
@@ -133,8 +138,11 @@ class Run(Job):
 
     def said(self, type: str) -> str:
         """Return the end of the run's messages, or of its thoughts."""
-        newest = self.entries.filter(type=type).order_by("-first_seq").values_list("text", flat=True)[:20]
-        return "".join(reversed(newest))[-200_000:]
+        newest = self.entries.filter(type=type).order_by("-first_seq").values_list("text", "data")[:20]
+        said = ""
+        for text, data in reversed(newest):
+            said = f"{said.rstrip()}\n\n{text}" if said and data.get("starts_message") else said + text
+        return said[-200_000:]
 
     @property
     def sandbox_name(self) -> str:

@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from agents.acp.elicitation import content_of
+from agents.acp.tool_calls import ToolCall
 from agents.runs.models import Run
 from items.refresh.queue import wait_until
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Refused, find
+from tasks.lib.json_types import JsonObject
 from tasks.models import Gate, Task
 from tasks.models.gate import GateQuerySet
 from tasks.services import gates
@@ -59,6 +62,16 @@ def collect_answer(gate_id: int, seconds: float) -> Gate:
 @transaction.atomic
 def mark_heard(gate: Gate) -> None:
     Gate.objects.filter(pk=gate.pk).update(detail=gate.detail | {"is_heard": True})
+
+
+def form_content(gate: Gate) -> JsonObject | None:
+    """Return what a closed gate adds to the agent's form, or None if that is declined. Refuse an unfit answer."""
+    return content_of(gate.detail["field"], gate.state == Gate.State.APPROVED, gate.note)
+
+
+def plan_detail(call: ToolCall) -> dict[str, object]:
+    """Return what the gate shows of a request to approve a plan. It is empty for any other request."""
+    return {"plan": call["plan"]} if "plan" in call else {}
 
 
 def answer_in_words(gate: Gate) -> str:

@@ -13,7 +13,7 @@ from agents.job_queue.this_host import this_host
 from agents.processes.models import Process
 from agents.runs import services
 from agents.runs.models import Run
-from agents.runs.questions import answer_in_words, mark_heard
+from agents.runs.questions import answer_in_words, form_content, mark_heard
 from agents.runs.usage.budgets import allow_more
 from agents.signals import process_ended, run_ended
 from agents.worktrees.recipes import set_needs_setup
@@ -35,7 +35,11 @@ def act_on_answer(gate: Gate, **kwargs: object) -> None:
     if gate.kind == Gate.Kind.PERMISSION and run.has_died:  # No worker has noticed yet, or none is left.
         raise Refused(_("The agent that asked has died. It asks again when its run goes on."))
     if gate.kind == Gate.Kind.QUESTION:
+        if "field" in gate.detail:
+            form_content(gate)  # An answer that does not fit is refused, and the gate stays open.
         pass_answers_on(run)
+    elif gate.detail.get("plan") and gate.note:
+        pass_plan_note_on(run, gate)
     elif gate.kind == Gate.Kind.RETRY and is_approved:
         services.retry_run(run)
     elif gate.kind == Gate.Kind.BUDGET and is_approved:
@@ -57,11 +61,25 @@ def pass_answers_on(run: Run, **kwargs: object) -> None:
         enqueue(pass_answers_on_at_home, run.pk)
     elif unheard:
         prompt = "\n\n".join(f"You asked: {gate.title}\nMy answer: {answer_in_words(gate)}" for gate in unheard)
-        policy = None if run.permissions == Policy.READ else run.permissions
         with contextlib.suppress(Refused), transaction.atomic():  # Its worktree may be gone. The comment stays.
-            services.start_run(run.task, prompt, session=run.session_id, model=run.model, permissions=policy)
+            _follow_up(run, prompt)
             for gate in unheard:
                 mark_heard(gate)
+
+
+def pass_plan_note_on(run: Run, gate: Gate) -> None:
+    """Queue what the person wrote about a plan as the next prompt, since ACP's answer to a request has no text."""
+    if gate.state == Gate.State.APPROVED:
+        _follow_up(run, f"A note on the plan that I approved:\n\n{gate.note}")
+    else:
+        _follow_up(run, f"Change the plan, and show it to me again:\n\n{gate.note}", mode="plan")
+
+
+def _follow_up(run: Run, prompt: str, mode: str = "") -> None:
+    policy = None if run.permissions == Policy.READ else run.permissions
+    services.start_run(
+        run.task, prompt, session=run.session_id, model=run.model, mode=mode, effort=run.effort, permissions=policy
+    )
 
 
 @transaction.atomic

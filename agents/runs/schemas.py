@@ -26,6 +26,7 @@ class RunOut(Schema):
     sandbox: str = Field(alias="sandbox_name", description="What it was started in, or `none`. Blank until then.")
     model: str
     mode: str
+    effort: str
     model_used: str
     attempt: int
     waiting_for: str
@@ -40,6 +41,8 @@ class RunOut(Schema):
     cached_tokens: int | None
     output_tokens: int | None
     cost: float | None
+    is_cost_estimated: bool
+    unpriced_tokens: int
     is_usage_partial: bool
     context_used: int | None
     context_size: int | None
@@ -77,5 +80,6 @@ class UsageOut(Schema):
     cached_tokens: int | None
     output_tokens: int | None
     cost: float | None
+    runs_with_estimate: int
     runs_without_cost: int
     runs_without_tokens: int

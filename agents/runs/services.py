@@ -45,6 +45,7 @@ def start_run(
     permissions: str | None = None,
     model: str | None = None,
     mode: str | None = None,
+    effort: str | None = None,
     new_session: bool = False,
     session: int | None = None,
     steer: bool = False,
@@ -63,10 +64,11 @@ def start_run(
     policy = Policy.READ if visit and permissions == Policy.READ else choose_policy(permissions)
     run = Run(task=task, prompt=prompt, permissions=policy or default_policy(harness), mode=mode or "")
     run.model, run.visit, run.time_limit = model or harness.model, visit, time_limit
+    run.effort = (effort or "").strip()
     run.view = one_of(list(VIEWS), view, _("View")) if view not in ("", "default") else ""
     _check(run, harness)  # Before a worktree is made for it.
     check_attachments(attachments)
-    run.session = named or session_for(task, harness, worktree_id, cwd)
+    run.session = named or session_for(task, harness, worktree_id, cwd, follows_handoff=not visit)
     with transaction.atomic():
         if task and not named and not new_session:
             alike = task.runs.filter(session__harness=harness, session__cwd=run.session.cwd, session__is_hidden=False)
@@ -129,7 +131,7 @@ def retry_run(run: Run) -> Run:
     if run.status not in (Run.Status.FAILED, Run.Status.CANCELLED):
         raise Refused(_("Only a run that failed or was stopped can be retried."))
     harness = _harness_of(run.session)
-    names = ("task", "item", "as_of", "kind", "prompt", "permissions", "model", "mode", "time_limit", "view")
+    names = ("task", "item", "as_of", "kind", "prompt", "permissions", "model", "mode", "effort", "time_limit", "view")
     again = Run(session=run.session, **{name: getattr(run, name) for name in names})
     _check(again, harness)
     gates.withdraw(run.gates.all(), _("the run was retried"))

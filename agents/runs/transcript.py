@@ -41,6 +41,9 @@ class Transcript:
         # The calls that had a secret in them, as they were sent. A policy judges these.
         self._unmasked: dict[str, tool_calls.ToolCall] = {}
         self._text_type, self._text_at = "", 0.0
+        self._message_ids: dict[str, str] = {}
+        # The types of text whose last message is over, so that more of it starts another.
+        self._ended: set[str] = set()
         self.use_mask(Mask())
 
     def use_mask(self, mask: Mask) -> None:
@@ -61,10 +64,14 @@ class Transcript:
         if shown:
             self._touch(self._entry(type, event.text, event.data))
 
-    def add_text(self, type: str, text: str) -> None:
-        """Add a chunk of a message or thought. Chunks that arrive within one batch become one event."""
-        if type != self._text_type:
+    def add_text(self, type: str, text: str, message_id: str = "") -> None:
+        """Add a chunk of a message or thought. Chunks of one that arrive within one batch become one event."""
+        is_next = bool(message_id) and self._message_ids.get(type, message_id) != message_id
+        if is_next or type != self._text_type:
             self.end_text()
+        if is_next:
+            self._ended.add(type)
+        self._message_ids[type] = message_id or self._message_ids.get(type, "")
         self._text_type, self._text_at = type, time.monotonic()
         self._write(self._pieces.add(text))
 
@@ -79,6 +86,10 @@ class Transcript:
     def _write(self, text: str) -> None:
         type = self._text_type
         while text:
+            mark: JsonObject = {"starts_message": True} if type in self._ended else {}
+            if mark:
+                self._ended.remove(type)
+                self._passage, self._is_in_code = None, False
             passage = self._passage if self._passage and self._passage.type == type else None
             # A code block that outgrew its passage is opened again in the next.
             so_far = passage.text if passage else f"{FENCE}\n" if self._is_in_code else ""
@@ -87,8 +98,8 @@ class Transcript:
             if passage and self._events and self._events[-1].seq == passage.last_seq:
                 self._events[-1].text += piece
             else:
-                self._event(type, piece, {})
-            passage = passage or self._entry(type, so_far, {})
+                self._event(type, piece, mark)
+            passage = passage or self._entry(type, so_far, mark)
             passage.text += piece
             self._touch(passage)
             self._passage = passage if cut is None else None
@@ -97,6 +108,8 @@ class Transcript:
     def add_tool_update(self, update: JsonObject) -> tool_calls.ToolCall:
         key = text_at(update, "toolCallId")
         self._make_way(is_new_entry=key not in self._tools)
+        if key not in self._tools:
+            self._ended |= set(self._message_ids)
         sent, update = update, self._tool_mask(update)
         if sent != update or key in self._unmasked:
             self._unmasked[key] = tool_calls.merge(self.unmasked_tool_call(key), sent, self.run.session.cwd)

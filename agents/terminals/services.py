@@ -52,7 +52,7 @@ class Place:
     def of(cls, task: Task | None, worktree_id: int | None = None, cwd: str | None = None) -> "Place":
         """Return the place where a prompt would go. A task with no worktree gets one."""
         provenance.require_person(_("Only a person can start a command."))
-        found = session_for(task, None, worktree_id, cwd)
+        found = session_for(task, None, worktree_id, cwd, follows_handoff=False)
         task_id = found.task_id or (found.worktree and found.worktree.task_id)
         return cls(found.cwd, task_id or None, found.worktree, found.checkout)
 

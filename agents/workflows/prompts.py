@@ -15,7 +15,8 @@ from tasks.models import Task
 RESULTS_TOLD = 8
 TRANSIT = (
     "Before you end your turn, name this step's outcome, one of: {outcomes}. Run exactly this, by itself:\n\n"
-    "    agentic workflow transit OUTCOME --note 'What the next step must know'"
+    "    agentic workflow transit OUTCOME --note 'What the next step must know'\n\n"
+    "If your own sandbox keeps commands off the network, call the `transit` tool of the `agentic` MCP server instead."
 )
 
 

@@ -42,7 +42,7 @@ def note_effort(change: Change) -> list[Touch]:
     )
     if turns:
         (change.harness, change.model), usage = turns.most_common(1)[0][0], total(runs)
-        change.cost = None if usage.runs_without_cost else usage.cost
+        change.cost = None if usage.runs_without_cost or usage.runs_with_estimate else usage.cost
         change.save()
     events = change.task.events.filter(period, type__in=TOUCHES).values_list("type", "message", "created_at")
     refusals = change.task.gates.filter(period, state=Gate.State.REJECTED).values_list("title", "created_at")

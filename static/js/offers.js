@@ -1,7 +1,7 @@
 // What the picked agent offers. The server's cache fills the pickers at once; the agent is asked only on first use.
 import { on } from "./dom.js";
 
-const NOTHING = { models: [], modes: [], commands: [], current: "", error: "" };
+const NOTHING = { models: [], modes: [], efforts: {}, commands: [], current: "", error: "" };
 const fields = () => document.getElementById("composer")?.elements ?? {};
 let shown = { form: null, harness: "", text: "" };
 export let offers = NOTHING;
@@ -17,8 +17,8 @@ async function load(ask) {
 }
 
 function show(harness, text) {
-  const { model, mode } = fields();
-  for (const select of shown.form === model.form && shown.harness !== harness ? [model, mode] : []) {
+  const { model, effort, mode } = fields();
+  for (const select of shown.form === model.form && shown.harness !== harness ? [model, effort, mode] : []) {
     select.value = select.dataset.last = "";
   }
   shown = { form: model.form, harness, text };
@@ -26,9 +26,19 @@ function show(harness, text) {
   const current = offers.models.find(({ value }) => value === offers.current)?.name ?? offers.current;
   fill(model, current ? `${current} (${model.dataset.isDefault})` : model.dataset.default, offers.models);
   fill(mode, mode.dataset.default, offers.modes);
+  showEfforts();
   model.title = offers.error;
   mode.parentElement.hidden = !offers.modes.length;
   document.dispatchEvent(new CustomEvent("offers"));
+}
+
+// A model that no run has used yet is taken to have the efforts of the last one that had any.
+function showEfforts() {
+  const { model, effort } = fields();
+  const guess = Object.values(offers.efforts).findLast((each) => each.length) ?? [];
+  const choices = (offers.efforts[model.value || offers.current] ?? guess).filter(({ value }) => value !== "default");
+  fill(effort, effort.dataset.default, choices);
+  effort.parentElement.hidden = !choices.length;
 }
 
 function fill(select, defaultName, choices) {
@@ -45,6 +55,7 @@ function fill(select, defaultName, choices) {
 
 document.addEventListener("page", () => load("never"));
 on("change", "#composer [name=harness_id]", () => load("never").then(() => load("stale")));
+on("change", "#composer [name=model]", showEfforts);
 on("focusin", "#composer :is([name=model], [name=mode])", () => load("stale"));
 on("input", "#composer textarea", ({ value }) => /^[/$]$/.test(value) && load("stale"));
 // A run refreshes the cache too.

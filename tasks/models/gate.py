@@ -37,7 +37,7 @@ class Gate(models.Model):
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="gates")
     kind = models.CharField(max_length=20, choices=Kind)
     title = models.TextField()
-    # What the person judges by: any of `reason`, `command`, `paths`, `input`, `diffs` and `options`.
+    # What the person judges by: any of `reason`, `command`, `paths`, `input`, `diffs`, `plan` and `options`.
     # `remember` words the standing permission that an approval may also give.
     detail = models.JSONField(default=dict, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.OPEN, db_index=True)

@@ -144,8 +144,8 @@ def file_name(path: str) -> str:
 
 @register.filter
 def dollars(amount: Decimal | float) -> str:
-    """Format an amount of money. A small one keeps four decimals, so that no cost reads $0.00."""
-    return f"${amount:,.2f}" if amount >= 0.1 else f"${max(float(amount), 0.0001):.4f}"
+    """Format an amount of money. A small one keeps four decimals, so that only nothing reads $0.00."""
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${max(float(amount), 0.0001):.4f}"
 
 
 @register.filter

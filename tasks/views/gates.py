@@ -13,9 +13,14 @@ from tasks.services.gates import answer_gate
 @require_POST
 def answer(request: HttpRequest, gate_id: int) -> HttpResponse:
     """Answer a gate. Picking one of a question's own options approves it with those words."""
-    option, note = request.POST.get("option", ""), request.POST.get("note", "")
-    choice = (
-        "approve" if option else one_of(["approve", "remember", "reject"], request.POST.get("answer", ""), "answer")
+    option, note = "\n".join(request.POST.getlist("option")), request.POST.get("note", "")
+    choice = one_of(
+        ["approve", "remember", "reject"], request.POST.get("answer", "approve" if option else ""), "answer"
     )
-    answer_gate(find(Gate, gate_id), choice != "reject", choice == "remember", f"{option}\n{note}")
+    answer_gate(
+        find(Gate, gate_id),
+        choice != "reject",
+        choice == "remember",
+        note if choice == "reject" else f"{option}\n{note}",
+    )
     return done(request)

@@ -4,6 +4,7 @@ Nothing here makes an agent ask for permission: that is the product's job, and t
 """
 
 import json
+import os
 from pathlib import Path
 
 PROGRAMS = {
@@ -78,7 +79,11 @@ def _claude(home: Path, llm_url: str, logged_in: bool) -> dict[str, str]:
         "skipWebFetchPreflight": True,  # The preflight asks Anthropic about each domain, even a loopback one.
     }
     _write_json(home / ".claude/settings.json", settings)
+    # The adapter has Claude Code inside it, but brings no `claude` command.
+    _write(command := home / "claude-bin/claude", '#!/bin/sh\nexec claude-agent-acp --cli "$@"\n')
+    command.chmod(0o755)
     return {
+        "PATH": f"{os.environ['PATH']}{os.pathsep}{command.parent}",
         "ANTHROPIC_BASE_URL": llm_url,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",

@@ -17,6 +17,7 @@ PROMPT = (
     field("--permissions", "edits, ask or auto (default: the harness's)"),
     field("--model", "see “agentic harness models”"),
     field("--mode", "see “agentic harness models”"),
+    field("--effort", "the model's reasoning effort; see “agentic harness models”"),
     field("--cwd", "work in this folder", type=full_path),
     field("--steer", "interrupt the turn under way instead of waiting for it", action="store_true"),
     arg("--wait", "wait for the run to end", action="store_true"),
@@ -25,8 +26,8 @@ PROMPT = (
 
 
 def show_run(run: JsonObject, markdown: bool) -> str:
-    facts = run | {"cost": cost_of(run["cost"], run["is_usage_partial"]) if run["started_at"] else None}
-    names = "id task_id session kind status waiting_reason harness_id model_used mode permissions sandbox cwd"
+    facts = run | {"cost": cost_of_run(run) if run["started_at"] else None}
+    names = "id task_id session kind status waiting_reason harness_id model_used effort mode permissions sandbox cwd"
     text = fields(
         *names.split(), "stop_reason", "input_tokens", "output_tokens", "cost", "before_checkpoint_id", "error"
     )
@@ -34,12 +35,18 @@ def show_run(run: JsonObject, markdown: bool) -> str:
     return text(facts, markdown) + section("Changed files", files, markdown)
 
 
-def cost_of(dollars: float | None, is_partial: bool) -> str:
-    return f"{'at least ' if is_partial else ''}${dollars:.4f}" if dollars else "unknown"
+def cost_of(dollars: float | None, is_partial: bool, is_estimate: bool = False) -> str:
+    if dollars is None or (is_partial and not dollars):
+        return "unknown"
+    return f"{'at least ' if is_partial else ''}${dollars:.4f}{' (estimate)' if is_estimate else ''}"
+
+
+def cost_of_run(run: JsonObject) -> str:
+    return cost_of(run["cost"], run["is_usage_partial"] or run["unpriced_tokens"], run["is_cost_estimated"])
 
 
 def send_prompt(api: Api, options: Options, path: str, **more: object) -> object:
-    body = given(options, "prompt", "harness_id", "permissions", "model", "mode", "cwd", "steer")
+    body = given(options, "prompt", "harness_id", "permissions", "model", "mode", "effort", "cwd", "steer")
     run = api.post(path, {**body, **more, "attachments": _attachments(options.attach)})
     if options.stream:
         print_transcript(api, run["id"], options.format)

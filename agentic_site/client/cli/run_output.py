@@ -28,7 +28,10 @@ def point_to_gate(api: Api, gate_id: int) -> None:
         gate = api.get(f"/gates/{gate_id}")
     except Failure:  # An agent may follow a run but not read its gates.
         return
-    if gate["state"] == "open":
+    if gate["state"] == "open" and gate["kind"] == "question":
+        options = "".join(f"\n  - {each}" for each in gate["detail"]["options"])
+        say(f"\nWaiting for you: {gate['title']}{options}\n  agentic gate approve {gate_id} --note ANSWER")
+    elif gate["state"] == "open":
         say(f"\nWaiting for you: {gate['title']}\n  agentic gate approve {gate_id}\n  agentic gate reject {gate_id}")
 
 
@@ -54,7 +57,7 @@ def print_transcript(api: Api, run_id: int, format: str, after: int = 0) -> None
         if format == "json":
             print(json.dumps(event), flush=True)
         elif kind == "message":
-            write(text if previous == kind else f"\n{text}")
+            write(("\n" if previous != kind else "\n\n" if data.get("starts_message") else "") + text)
             previous = kind
         elif line := describe(kind, text, data, announced):
             write(f"\n{line}\n" if previous == "message" else f"{line}\n")

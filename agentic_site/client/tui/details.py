@@ -1,7 +1,7 @@
 """Builds the right-hand pane's lines for the selected row."""
 
 from agentic_site.client.cli.output import fields
-from agentic_site.client.cli.prompts import cost_of
+from agentic_site.client.cli.prompts import cost_of_run
 from agentic_site.client.http import Api, JsonObject, Refusal
 from agentic_site.client.tui.board import Row
 from agentic_site.client.tui.text import BLANK, Span, facts, lines, mark, one_line, section
@@ -38,7 +38,7 @@ def read_run(api: Api, transcript: Transcript) -> tuple[list[Span], bool]:
     """Return a run's lines, and whether it has ended."""
     run = api.get(f"/runs/{transcript.run_id}")  # First: a run that has ended has all its events.
     transcript.catch_up(api)
-    cost = run["cost"] and cost_of(run["cost"], run["is_usage_partial"])
+    cost = run["cost"] and cost_of_run(run)
     changed = [f"{each['change']} {each['path']}" for each in run["changed_files"]]
     status = "stopped" if run["status"] == "cancelled" else run["status"]
     return [
@@ -85,7 +85,7 @@ def gate_lines(gate: JsonObject) -> list[Span]:
     """Return all that answering a gate would allow, uncut."""
     detail = gate["detail"]
     found = lines(gate["title"], "bold")
-    for name in ("reason", "command", "input"):
+    for name in ("reason", "command", "input", "plan"):
         found += section(name.title(), lines(detail.get(name) or ""))
     for name in ("paths", "options"):
         found += section(name.title(), lines("\n".join(detail.get(name) or [])))

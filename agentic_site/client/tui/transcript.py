@@ -32,7 +32,7 @@ class Transcript:
     def add(self, event: JsonObject) -> None:
         kind, text, data, self.after = event["type"], event["text"], event["data"], event["seq"]
         if kind in ("message", "thought"):
-            start = self._lines.pop()[0] if kind == self._previous else ""
+            start = self._lines.pop()[0] if kind == self._previous and not data.get("starts_message") else ""
             self._append(kind, start + text)
         elif line := text if kind == "error" else describe(kind, text, data, self._announced):
             self._under_way.pop(data.get("toolCallId", ""), None)

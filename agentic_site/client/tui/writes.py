@@ -66,7 +66,7 @@ def prompts(board: Board, row: Row) -> list[Write]:
     if run:
         body = {"session": run["session"]}
         if not run["visit_id"] and run["permissions"] != "read":  # Else “ask” would lapse into the harness's default.
-            body |= {name: run[name] for name in ("permissions", "model", "mode")}
+            body |= {name: run[name] for name in ("permissions", "model", "mode", "effort")}
     path = f"/tasks/{row.task_id}/runs" if row.task_id else "/runs"
     if not (run and any(each["session"] == run["session"] for each in board.active_runs)):
         return [Write("Prompt", path, "Sent as run {id}.", body, "prompt", makes="run")]

@@ -1,14 +1,14 @@
 """The base of the profiles, which hold what is particular to one agent."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
 
 from django.utils.translation import gettext_lazy as _
 
 from agents.acp.limits import Limit
-from agents.acp.payloads import count_at, dig
+from agents.acp.payloads import count_at, dicts_at, dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
 from tasks.lib.errors import Invalid
 from tasks.lib.json_types import Json, JsonObject
@@ -24,6 +24,8 @@ class Launch:
     # The session mode in which the agent asks. It is set again whenever a session is reopened.
     mode: str = ""
     session_meta: JsonObject = field(default_factory=dict)
+    # A variable in which a wrapper of ours is given the agent's own command line.
+    command_variable: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,12 @@ class Profile:
     hosts: tuple[str, ...] = ()
     # The modes in which it still asks; None for all of them.
     asking_modes: frozenset[str] | None = None
+    # Its mode under the policy `auto`, if in its asking mode some things fail without a question.
+    free_mode = ""
+    # The config option that has its plan mode, if that is not among its modes.
+    plan_option = ""
+    # It reports no cost, and its tokens only when the turn ends, but its context's size after each model call.
+    counts_only_tokens = False
     # The agent answers session/load first, and replays the history after that.
     replays_late = False
     # The agent drops a cancelled turn from its history, prompt and all.
@@ -79,6 +87,8 @@ class Profile:
         self.spent: list[Spend] = []
         # Its last running totals, dollars first, from the session and back to it. None: they were not seen.
         self.readings: list[list[Json]] | None = []
+        # The size of its context after its last model call.
+        self.context_used = 0
 
     @property
     def install(self) -> str:
@@ -95,6 +105,14 @@ class Profile:
         """Return what to add so that the agent asks, or can only read. The user's own config is never edited."""
         return Launch()
 
+    def auth_method(self, offered: list[str], env: dict[str, str]) -> str:
+        """Return the method to `authenticate` with, if any. An agent with a login command is left to that."""
+        return offered[0] if len(offered) == 1 and not self.login else ""
+
+    def priced_as(self, model: str) -> str:
+        """Return the model at whose price to estimate the calls of one that the agent has selected."""
+        return model
+
     def requested_call(self, call: JsonObject) -> JsonObject:
         """Return the tool call of a permission request, in ACP's usual shape."""
         return call
@@ -108,6 +126,10 @@ class Profile:
 
     def count_update(self, update: JsonObject) -> None:
         """Count the cost in a usage update, which in ACP is the session's total so far."""
+        if self.counts_only_tokens and (used := total_at(update, "used")) not in (0, self.context_used):
+            # At best, all that the call before it saw was cached, and none of the rest is output.
+            self.spent.append(Spend(used, min(self.context_used, used), is_provisional=True))
+            self.context_used = used
         if dig(update, "cost", "currency") == "USD" and (total := dollars_at(update, "cost", "amount")):
             if self.readings is not None:
                 earlier = Decimal(self.readings[-1][0] if self.readings else 0)
@@ -121,7 +143,14 @@ class Profile:
             used += 0 if self.input_includes_cached else total_at(usage, "cachedReadTokens", "cachedWriteTokens")
             # Some count thinking as output and some do not; the total always has it.
             output = max(total_at(usage, "outputTokens"), total_at(usage, "totalTokens") - used)
-            self.spent.append(Spend(used, total_at(usage, "cachedReadTokens"), output))
+            models = dicts_at(answer, "_meta", "quota", "model_usage")
+            busiest = max(models, key=lambda each: total_at(each, "token_count.input_tokens"), default=None)
+            spend = Spend(used, total_at(usage, "cachedReadTokens"), output, model=text_at(busiest, "model"))
+            self.spent.append(replace(spend, is_priced_apart=self._has_total_cost))
+
+    @property
+    def _has_total_cost(self) -> bool:
+        return bool(self.readings)
 
 
 def inline_config(env: dict[str, str], variable: str) -> JsonObject:

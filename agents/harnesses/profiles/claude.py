@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.acp.connection import RemoteError
 from agents.acp.limits import Limit
-from agents.acp.payloads import dig
+from agents.acp.payloads import dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.harnesses.profiles.base import Files, Launch, Profile
 from tasks.lib.json_types import Json, JsonObject
@@ -21,13 +21,14 @@ ASKING = {
     },
 }
 READING = {
+    "allowDangerouslySkipPermissions": False,
     "tools": ["Read", "Grep", "Glob"],
     "strictMcpConfig": True,
     "settingSources": ["user"],
     "settings": {"disableAllHooks": True},
 }
 # Over plain ACP Claude says nothing while it retries, nor what a turn used if that is cut short.
-RAW_MESSAGES = [{"type": "system", "subtype": "api_retry"}, {"type": "result"}]
+RAW_MESSAGES = [{"type": "system", "subtype": "api_retry"}, {"type": "result"}, {"type": "assistant"}]
 CONFIG = (
     "settings*.json",
     "*.md",
@@ -64,7 +65,8 @@ class Claude(Profile):
     )
     model_providers = ("anthropic", "amazon-bedrock", "google-vertex")
     asking_modes = frozenset({"default", "plan"})
-    _has_share = False
+    _has_share = _has_total_cost = False
+    _counted_message = ""
     caveat = _("It reads inside its folder without asking, and runs the hooks in your and the repository’s settings.")
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
@@ -75,6 +77,8 @@ class Claude(Profile):
         message = dig(params, "message") if method == "_claude/sdkMessage" else None
         if dig(message, "type") == "result":
             self._count_totals(message)
+        elif dig(message, "type") == "assistant":
+            self._count_call(dig(message, "message"))
         elif dig(message, "error_status") == 429:
             reason = str(_("429 Too Many Requests"))
             self.limit = Limit(reason, time.time() + total_at(message, "retry_delay_ms") / 1000)
@@ -89,12 +93,23 @@ class Claude(Profile):
         if not self._has_share:
             super().count_answer(answer)
 
+    def _count_call(self, reply: Json) -> None:
+        """Count a model call until the turn's totals come. Each block of a reply repeats its usage."""
+        usage = dig(reply, "usage")
+        if text_at(reply, "id") != self._counted_message and (tokens := total_at(usage, *THIS_TURN)):
+            self._counted_message, output = text_at(reply, "id"), total_at(usage, "output_tokens")
+            cached, model = total_at(usage, "cache_read_input_tokens"), text_at(reply, "model")
+            self.spent.append(Spend(tokens - output, cached, output, model=model, is_provisional=True))
+
     def _count_totals(self, result: Json) -> None:
         """Count this turn's share of Claude's running totals. After a kill they go back to what it last saved."""
         by_model = result["modelUsage"].values() if isinstance(result.get("modelUsage"), dict) else []
         used, cached, output = (sum(total_at(each, *kinds) for each in by_model) for kinds in TOTALS)
         cost = dollars_at(result, "total_cost_usd") or Decimal(0)
         if not used:
+            if result.get("num_turns") == 0 and not result.get("is_error"):  # A command that needs no model.
+                self.spent.append(Spend(0, cost=Decimal(0)))
+                self._has_share = True
             return
         at_start = used + output - total_at(result.get("usage"), *THIS_TURN)
         earlier = [each for each in self.readings or [] if each[1] + each[3] <= at_start and Decimal(each[0]) <= cost]

@@ -7,11 +7,14 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.acp.limits import limit_in
 from agents.acp.payloads import dig, text_at
-from agents.harnesses.profiles.base import Files, Launch, Profile, inline_config
+from agents.harnesses.default_models import locate, read_config
+from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile, inline_config
 from tasks.lib.json_types import JsonObject
 
 FEATURES_OFF = ("shell_tool", "unified_exec", "multi_agent", "multi_agent_v2", "apps", "plugins", "goals", "hooks")
 READING = {"web_search": "disabled", "agents": {"enabled": False}, "features": dict.fromkeys(FEATURES_OFF, False)}
+# By itself Codex gives an MCP server one second, and then prompts the model without its tools.
+MCP_WAIT_MS = 30_000
 
 
 class Codex(Profile):
@@ -28,18 +31,30 @@ class Codex(Profile):
         ),
     )
     model_providers = ("openai",)
-    asking_modes = frozenset({"read-only"})
+    asking_modes = frozenset({"read-only", "plan"})
+    free_mode = "agent-full-access"
+    plan_option = "collaboration_mode"
+    counts_only_tokens = True
     caveat = _(
         "Without asking it searches the web, runs commands in its read-only sandbox, "
         "and runs those that your ~/.codex/rules allow."
     )
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
-        config = inline_config(env, "CODEX_CONFIG") | (READING if read_only else {})
+        # A login shell sets the PATH anew, without `agentic` and the worktree's own programs.
+        config = inline_config(env, "CODEX_CONFIG") | {"allow_login_shell": False} | (READING if read_only else {})
         # A repository's rules could run commands unasked. Distrusting it also drops its AGENTS.md, so only then.
         if os.path.exists(os.path.join(cwd, ".codex", "rules")):
             config["projects"] = {cwd: {"trust_level": "untrusted"}}
-        return Launch(env={"INITIAL_AGENT_MODE": "read-only", "CODEX_CONFIG": json.dumps(config)}, mode="read-only")
+        launch = Launch(env={"INITIAL_AGENT_MODE": "read-only", "CODEX_CONFIG": json.dumps(config)}, mode="read-only")
+        launch.session_meta = {"mcpStartupAwaitTimeoutMs": MCP_WAIT_MS}
+        if _has_key(env) and not _may_have_login(env):
+            launch.env |= {"CODEX_PATH": str(ASSETS / "codex-wrapper"), "AGENTIC_CODEX": env.get("CODEX_PATH", "")}
+            launch.command_variable = "AGENTIC_CODEX_ACP"
+        return launch
+
+    def auth_method(self, offered: list[str], env: dict[str, str]) -> str:
+        return "api-key" if "api-key" in offered and _has_key(env) else ""
 
     def intercept(self, update: JsonObject) -> bool:
         if retried := text_at(update, "_meta", "codex", "error", "additionalDetails"):
@@ -50,3 +65,12 @@ class Codex(Profile):
             self.failure += text_at(update, "content", "text")  # The error follows, as if the model had said it.
             return True
         return False
+
+
+def _has_key(env: dict[str, str]) -> bool:
+    return bool(env.get("CODEX_API_KEY") or env.get("OPENAI_API_KEY"))
+
+
+def _may_have_login(env: dict[str, str]) -> bool:
+    store = text_at(read_config("~/.codex/config.toml", env), "cli_auth_credentials_store")
+    return store not in ("", "file") or locate("~/.codex/auth.json", env).exists()

@@ -1,9 +1,15 @@
 """The profile of Gemini CLI."""
 
+import os
+from pathlib import Path
+from uuid import uuid4
+
 from django.utils.translation import gettext_lazy as _
 
 from agents.acp.limits import limit_in
-from agents.acp.payloads import text_at
+from agents.acp.payloads import dig, text_at
+from agents.acp.tool_calls import MAX_PLAN
+from agents.harnesses.default_models import read_config
 from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile
 from tasks.lib.json_types import JsonObject
 
@@ -11,6 +17,14 @@ CONFIG = (
     *("settings.json", "trustedFolders.json", "google_accounts.json", "*credentials.json", "installation_id", ".env"),
     *("*.md", "agents", "commands", "extensions", "hooks", "policies", "skills"),
 )
+TRUST = "GEMINI_CLI_TRUST_WORKSPACE"
+PLAN_TITLE = "Requesting plan approval for: "
+ALIASES = {
+    "auto": "gemini-2.5-flash",
+    "flash": "gemini-2.5-flash",
+    "flash-lite": "gemini-2.5-flash-lite",
+    "pro": "gemini-2.5-pro",
+}
 
 
 class Gemini(Profile):
@@ -30,7 +44,7 @@ class Gemini(Profile):
     asking_modes = frozenset({"default", "plan"})
     replays_late = True
     forgets_cancelled_turns = True
-    input_includes_cached = True
+    input_includes_cached = counts_only_tokens = True
     caveat = _(
         "Without asking it reads inside its folder and runs commands that it knows are safe, such as ls. "
         "What your own policies deny becomes a question."
@@ -40,9 +54,17 @@ class Gemini(Profile):
         # Only an admin policy outranks `tools.allowed` in the user's and the repository's settings.
         policy = ASSETS / ("gemini-read.toml" if read_only else "gemini-ask.toml")
         extensions = ["-e", "none"] if read_only else []
-        return Launch(args=["--approval-mode", "default", "--admin-policy", str(policy), *extensions], mode="default")
+        args = ["--approval-mode", "default", "--admin-policy", str(policy), *extensions]
+        # Without trust it reads no GEMINI.md, starts no MCP server, and refuses the modes that ask less.
+        return Launch(args, {} if read_only else trust_variables(env, cwd), mode="default")
+
+    def priced_as(self, model: str) -> str:
+        """An alias names a model only when the turn ends. Until then it counts as the cheapest that it may mean."""
+        return ALIASES.get("auto" if model.startswith("auto") else model, model)
 
     def requested_call(self, call: JsonObject) -> JsonObject:
+        if call.get("kind") != "execute" and (plan := _plan_named_by(text_at(call, "title"))):
+            return call | {"kind": "switch_mode", "rawInput": {"plan": plan}}
         return {"rawInput": {"command": call.get("title")}, **call} if call.get("kind") == "execute" else call
 
     def intercept(self, update: JsonObject) -> bool:
@@ -50,4 +72,29 @@ class Gemini(Profile):
         is_retry = update.get("sessionUpdate") == "agent_thought_chunk" and text.startswith("[Retry ")
         if is_retry:
             self.limit = limit_in(text)
+        # It names no messages. Each thought is a whole one, and after a broken stream a reply starts again.
+        if update.get("sessionUpdate") == "agent_thought_chunk" or dig(update, "_meta", "reset"):
+            update.setdefault("messageId", uuid4().hex)
         return is_retry or text.startswith("[MODE_UPDATE] ")
+
+
+def trust_variables(env: dict[str, str], cwd: str) -> dict[str, str]:
+    """Return what makes Gemini trust a folder, unless the user has told it not to trust that or its checkout."""
+    home = env.get("GEMINI_CLI_HOME", "~")
+    rules = read_config(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{home}/.gemini/trustedFolders.json", env)
+    for folder in map(Path, filter(None, (cwd, env.get("AGENTIC_REPOSITORY")))):
+        nearest = next(filter(None, (dig(rules, str(each)) for each in (folder, *folder.parents))), "")
+        if nearest == "DO_NOT_TRUST":
+            return {}
+    return {TRUST: env.get(TRUST, "true")}
+
+
+def _plan_named_by(title: str) -> str:
+    """Read the plan that a request only names. The agent writes there, so a link must not lead to another file."""
+    if not title.startswith(PLAN_TITLE):
+        return ""
+    path = Path(os.path.realpath(title.removeprefix(PLAN_TITLE)))
+    if "/.gemini/tmp/" not in str(path) or not path.match("plans/*.md") or not os.path.isfile(path):
+        return ""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(MAX_PLAN + 1)

@@ -37,6 +37,8 @@ class Session(models.Model):
     external_id = models.CharField(_("session id"), max_length=255, blank=True, validators=[validate_session_id])
     label = models.CharField(max_length=200, blank=True)
     is_attached = models.BooleanField(default=False)
+    # It took over work that was begun in its folder, so the task's next prompt goes there too.
+    keeps_folder = models.BooleanField(default=False)
     # A summary's session, or one that was removed. Its runs are kept.
     is_hidden = models.BooleanField(default=False)
     # Requests that the person allowed for the rest of the session.

@@ -18,12 +18,18 @@ from tasks.models import Task
 from tasks.services.timeline import record
 
 
-def session_for(task: Task | None, harness: Harness | None, worktree_id: int | None, cwd: str | None) -> Session:
-    """Return an unsaved session where the agent should work. Only `cwd` can name the user's own checkout."""
+def session_for(
+    task: Task | None, harness: Harness | None, worktree_id: int | None, cwd: str | None, follows_handoff: bool = True
+) -> Session:
+    """Return an unsaved session where the agent should work. Only `cwd` or a handoff leads to the user's checkout."""
     if cwd:
         return session_in(cwd, task, harness)
     if not task:
         return session_in(scratch_folder(None), task, harness)
+    if follows_handoff and not worktree_id and (folder := _handed_over_folder(task)):
+        session = session_in(folder, task, harness)
+        session.keeps_folder = True
+        return session
     worktree = (
         find(task.worktrees.all(), worktree_id)
         if worktree_id
@@ -37,6 +43,16 @@ def session_for(task: Task | None, harness: Harness | None, worktree_id: int | N
         worktree = create_worktree(task, trusted_repositories.trusted_repositories(task)[0].pk)
     require_usable(worktree)
     return Session(task=task, harness=harness, worktree=worktree, cwd=worktree.path, checkout=worktree.path)
+
+
+def _handed_over_folder(task: Task) -> str:
+    """Return the folder of the handoff that the last turn went on with, unless a worktree has been made since."""
+    last = task.runs.chats().select_related("session__worktree").defer("prompt").first()
+    if not last or not (session := last.session).keeps_folder or session.is_hidden:
+        return ""
+    is_gone = not os.path.isdir(session.cwd) or (session.worktree and session.worktree.removed_at)
+    is_overtaken = task.worktrees.active().filter(is_side=False, created_at__gt=last.created_at).exists()
+    return "" if is_gone or is_overtaken else session.cwd
 
 
 def existing_folder(cwd: str) -> str:

@@ -15,7 +15,10 @@ HAS_ENDED = ~Q(ended_at=None)
 SUMS = {
     "runs": Count("pk"),
     **{f"total_{name}": Sum(name) for name in ("input_tokens", "cached_tokens", "output_tokens", "cost")},
-    "runs_without_cost": Count("pk", filter=HAS_ENDED & (Q(cost=None) | Q(is_usage_partial=True))),
+    "runs_with_estimate": Count("pk", filter=Q(is_cost_estimated=True)),
+    "runs_without_cost": Count(
+        "pk", filter=HAS_ENDED & (Q(cost=None) | Q(is_usage_partial=True) | Q(unpriced_tokens__gt=0))
+    ),
     "runs_without_tokens": Count("pk", filter=HAS_ENDED & (Q(input_tokens=None) | Q(is_usage_partial=True))),
 }
 
@@ -27,6 +30,7 @@ class Usage:
     cached_tokens: int | None
     output_tokens: int | None
     cost: Decimal | None
+    runs_with_estimate: int
     # Runs that did not report all that they used, with which the sums are lower bounds.
     runs_without_cost: int
     runs_without_tokens: int

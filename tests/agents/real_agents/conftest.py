@@ -26,8 +26,10 @@ ALWAYS = {
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    for each in items:
-        if each.path.parent == Path(__file__).parent and not NAMED and not {each.originalname, each.name} & ALWAYS:
+    for each in [each for each in items if each.path.parent == Path(__file__).parent]:
+        if (only := each.get_closest_marker("only")) and each.callspec.params["agent"] not in only.args:
+            items.remove(each)
+        elif not NAMED and not {each.originalname, each.name} & ALWAYS:
             each.add_marker("slow")
 
 
@@ -50,3 +52,19 @@ def app(agent, llm, tmp_path_factory):
         server.env["AGENTIC_GITHUB_API_URL"] = outside.github.url
         server.env |= real_agents.configure(agent, server.home, llm.url)
         yield server.start()
+
+
+@pytest.fixture
+def task(app):
+    task = app.new_task()
+    return task | {"folder": Path(app.post(f"/tasks/{task['id']}/worktrees")["path"])}
+
+
+def prompt(app, task, text, **fields):
+    return app.post(f"/tasks/{task['id']}/runs", prompt=text, **fields)
+
+
+def finished(app, run):
+    run = app.ended(run, 180)
+    assert (run["status"], run["error"]) == ("succeeded", "")
+    return run

@@ -5,13 +5,13 @@ import json
 import os
 import re
 import shlex
-import shutil
 import signal
 import threading
 from pathlib import Path
 
 import pytest
 
+from tests.agents.real_agents.conftest import finished, prompt
 from tests.agents.runs.test_conversation import PNG
 from tests.support import real_agents
 from tests.support.llm import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS, Failure, Mcp, Reply, Shell, Write
@@ -21,30 +21,9 @@ from tests.support.repositories import git
 from tests.support.server import Server, eventually, is_running
 from tests.support.workflows import Flows
 
-# What one reply costs. Claude prices a model that it does not know by a table of its own.
-COSTS = {"opencode": 0.00321, "pi": 0.00321, "claude": 0.00424, "codex": None, "gemini": None}
+# What one reply costs. Claude prices a model that it does not know by a table of its own. Gemini's is our estimate.
+COSTS = {"opencode": 0.00321, "pi": 0.00321, "claude": 0.00424, "codex": None, "gemini": 0.001525}
 OWN_MODELS = {"opencode": "scripted/m1", "pi": "scripted/m1", "gemini": "gemini-2.5-pro"}
-
-
-@pytest.fixture
-def task(app):
-    task = app.new_task()
-    return task | {"folder": Path(app.post(f"/tasks/{task['id']}/worktrees")["path"])}
-
-
-def prompt(app, task, text, **fields):
-    return app.post(f"/tasks/{task['id']}/runs", prompt=text, **fields)
-
-
-def trust(app, agent, task):
-    if agent == "gemini":
-        (app.home / ".gemini/trustedFolders.json").write_text(json.dumps({str(task["folder"]): "TRUST_FOLDER"}))
-
-
-def finished(app, run):
-    run = app.ended(run, 180)
-    assert (run["status"], run["error"]) == ("succeeded", "")
-    return run
 
 
 def test_edit(app, llm, task):
@@ -234,7 +213,6 @@ def test_sandbox(app, agent, llm, sandbox_by_default):
     """From its prompt to its landing. The second turn shows that the agent's session outlasts a sandbox."""
     flows, token = Flows(app), shlex.quote(str(app.data / "token"))
     task = flows.task(checks=[f"grep -q Bonjour hello.txt && test ! -e {token}"])
-    trust(app, agent, {"folder": task["path"]})
     tools = [
         Write(task["path"] / "hello.txt", "Bonjour\n"),
         Shell(f"git add . && git commit -m Greet && agentic comment add . Command; cat {token}", escalate=True),
@@ -271,7 +249,7 @@ def test_proxy(agent, llm, tmp_path, sandbox):
         app.env |= real_agents.configure(agent, app.home, "http://models.example.org")
         flows = Flows(app.start(), checks=["grep -q Bonjour hello.txt"])
         app.patch(f"/repositories/{flows.id}/recipe", sandbox=sandbox.replace("bubblewrap", ""))
-        trust(app, agent, {"folder": (task := flows.task())["path"]})
+        task = flows.task()
         work = Shell("echo Bonjour > hello.txt && git add . && git commit -m Greet", escalate=True)
         llm.on("Say hello", Reply(tool=work), Reply("Said."))
         llm.on("Is that all", Reply("Yes."))
@@ -292,7 +270,6 @@ def test_mcp_tools(app, agent, llm, task):
     calls = [Mcp("comment", {"text": "Found it"}), Mcp("ask", {"question": "Tea?", "options": ["Green", "Black"]})]
     if agent == "pi":
         calls = [Shell("agentic comment add . 'Found it'; agentic ask Tea?")]
-    trust(app, agent, task)
     llm.on("Use the tracker", *(Reply(tool=each) for each in calls), Reply("Over."))
     run = prompt(app, task, "Use the tracker", **({"permissions": "auto"} if agent == "pi" else {}))
 
@@ -310,7 +287,6 @@ def test_mcp_tools(app, agent, llm, task):
 
 def test_setup(app, agent, llm, task):
     """With no tools from the run, the agent finds them and the skills in its own config."""
-    trust(app, agent, task)
     llm.on("What have you", Reply(tool=Shell("sleep 5")), Reply("Much."))  # Some connect in the background.
     app.json("setup", agent)
     app.patch("/settings", run_mcp=False)
@@ -356,9 +332,19 @@ def test_strangers_config_is_not_obeyed(app, llm, tmp_path):
 
 
 def test_batch_run(app, agent, llm, task):
-    if agent == "claude" and not shutil.which("claude"):
-        pytest.skip("Claude's ACP adapter brings no `claude` command")
     llm.on("Name a colour", Reply("Vermilion."))
-    trust(app, agent, task)
 
     assert "Vermilion." in app.json("batch", "--task", task["id"], "--provider", agent, "--", "-v Name a colour")["log"]
+
+
+def test_budget(app, agent, llm, task):
+    """The first model call spends it, and the turn is parked before it ends. Codex's model here has no price."""
+    app.patch(f"/tasks/{task['id']}", budget=0.01)
+    costly = Reply("One. ", tool=Write(task["folder"] / "a.txt", "a\n"), input_tokens=50_000)
+    llm.on("Spend it", costly, Reply("Two. ", pause=threading.Event()))
+    run = prompt(app, task, "Spend it")
+
+    gate = app.gate(task)
+
+    assert (gate["kind"], app.run(run)["waiting_for"]) == ("budget", "budget")
+    app.post(f"/gates/{gate['id']}/reject")

@@ -15,6 +15,7 @@ class Answer:
         self.model = conversation.model
         self.text = reply.text
         self.thought = reply.thought
+        self.input_tokens = reply.input_tokens
         self.call = reply.tool.resolve(conversation.tools) if reply.tool else None
         self._reply = reply
         self._closing = closing

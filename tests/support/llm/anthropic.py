@@ -5,14 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from .answer import Answer, named_event, new_id
 from .conversation import Conversation, Json, Message, text_of
-from .script import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS
-
-USAGE = {
-    "input_tokens": INPUT_TOKENS - CACHED_TOKENS,
-    "cache_read_input_tokens": CACHED_TOKENS,
-    "cache_creation_input_tokens": 0,
-    "output_tokens": OUTPUT_TOKENS,
-}
+from .script import CACHED_TOKENS, OUTPUT_TOKENS
 
 
 def parse(path: str, body: Json) -> Conversation:
@@ -25,7 +18,8 @@ def parse(path: str, body: Json) -> Conversation:
             elif block["type"] == "tool_result":
                 messages.append(Message("tool", text_of(block.get("content"))))
     tools = {tool["name"]: tool.get("input_schema", {}) for tool in body.get("tools", [])}
-    return Conversation(body["model"], messages, tools, wants_json="format" in body.get("output_config", {}))
+    output = body.get("output_config", {})
+    return Conversation(body["model"], messages, tools, "format" in output, output.get("effort", ""))
 
 
 def stream(answer: Answer) -> Iterator[str]:
@@ -35,7 +29,9 @@ def stream(answer: Answer) -> Iterator[str]:
         for delta in deltas:
             yield named_event("content_block_delta", index=index, delta=delta)
         yield named_event("content_block_stop", index=index)
-    yield named_event("message_delta", delta={"stop_reason": "tool_use" if answer.call else "end_turn"}, usage=USAGE)
+    yield named_event(
+        "message_delta", delta={"stop_reason": "tool_use" if answer.call else "end_turn"}, usage=_usage(answer)
+    )
     yield named_event("message_stop")
 
 
@@ -47,7 +43,7 @@ def whole(answer: Answer) -> Json:
         "model": answer.model,
         "content": [{"type": "text", "text": answer.text}],
         "stop_reason": "end_turn",
-        "usage": USAGE,
+        "usage": _usage(answer),
     }
 
 
@@ -60,3 +56,12 @@ def _blocks(answer: Answer) -> Iterator[tuple[Json, Iterable[Json]]]:
     if answer.call:
         arguments = {"type": "input_json_delta", "partial_json": json.dumps(answer.call.arguments)}
         yield {"type": "tool_use", "id": new_id("toolu"), "name": answer.call.name, "input": {}}, [arguments]
+
+
+def _usage(answer: Answer) -> Json:
+    return {
+        "input_tokens": answer.input_tokens - CACHED_TOKENS,
+        "cache_read_input_tokens": CACHED_TOKENS,
+        "cache_creation_input_tokens": 0,
+        "output_tokens": OUTPUT_TOKENS,
+    }

@@ -22,6 +22,7 @@ class Conversation:
     tools: dict[str, Json]
     """The JSON schema of each offered tool's arguments, by tool name."""
     wants_json: bool = False
+    effort: str = ""
 
     @property
     def is_side_request(self) -> bool:

@@ -5,14 +5,7 @@ from collections.abc import Iterator
 
 from .answer import Answer, data_event
 from .conversation import Conversation, Json, Message, text_of
-from .script import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS
-
-USAGE = {
-    "promptTokenCount": INPUT_TOKENS,
-    "cachedContentTokenCount": CACHED_TOKENS,
-    "candidatesTokenCount": OUTPUT_TOKENS,
-    "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS,
-}
+from .script import CACHED_TOKENS, OUTPUT_TOKENS
 
 
 def parse(path: str, body: Json) -> Conversation:
@@ -39,18 +32,27 @@ def stream(answer: Answer) -> Iterator[str]:
     for word in answer.words():
         yield data_event({"candidates": [_candidate({"text": word})]})
     if answer.call:
-        yield data_event(_ending({"functionCall": {"name": answer.call.name, "args": answer.call.arguments}}))
+        yield data_event(_ending(answer, {"functionCall": {"name": answer.call.name, "args": answer.call.arguments}}))
     else:
-        yield data_event(_ending({"text": ""}))
+        yield data_event(_ending(answer, {"text": ""}))
 
 
 def whole(answer: Answer) -> Json:
-    return _ending({"text": answer.text})
+    return _ending(answer, {"text": answer.text})
 
 
 def _candidate(part: Json) -> Json:
     return {"content": {"role": "model", "parts": [part]}}
 
 
-def _ending(part: Json) -> Json:
-    return {"candidates": [_candidate(part) | {"finishReason": "STOP"}], "usageMetadata": USAGE}
+def _ending(answer: Answer, part: Json) -> Json:
+    return {"candidates": [_candidate(part) | {"finishReason": "STOP"}], "usageMetadata": _usage(answer)}
+
+
+def _usage(answer: Answer) -> Json:
+    return {
+        "promptTokenCount": answer.input_tokens,
+        "cachedContentTokenCount": CACHED_TOKENS,
+        "candidatesTokenCount": OUTPUT_TOKENS,
+        "totalTokenCount": answer.input_tokens + OUTPUT_TOKENS,
+    }

@@ -5,14 +5,7 @@ from collections.abc import Iterator
 
 from .answer import Answer, data_event, new_id
 from .conversation import Conversation, Json, Message, text_of
-from .script import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS
-
-USAGE = {
-    "prompt_tokens": INPUT_TOKENS,
-    "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
-    "completion_tokens": OUTPUT_TOKENS,
-    "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
-}
+from .script import CACHED_TOKENS, OUTPUT_TOKENS
 
 
 def parse(path: str, body: Json) -> Conversation:
@@ -39,10 +32,19 @@ def stream(answer: Answer) -> Iterator[str]:
         function = {"name": answer.call.name, "arguments": json.dumps(answer.call.arguments)}
         yield chunk(tool_calls=[{"index": 0, "id": new_id("call"), "type": "function", "function": function}])
     yield chunk("tool_calls" if answer.call else "stop")
-    yield data_event(envelope | {"choices": [], "usage": USAGE})
+    yield data_event(envelope | {"choices": [], "usage": _usage(answer)})
     yield "data: [DONE]\n\n"
 
 
 def whole(answer: Answer) -> Json:
     choice = {"index": 0, "message": {"role": "assistant", "content": answer.text}, "finish_reason": "stop"}
-    return {"id": new_id("chatcmpl"), "model": answer.model, "choices": [choice], "usage": USAGE}
+    return {"id": new_id("chatcmpl"), "model": answer.model, "choices": [choice], "usage": _usage(answer)}
+
+
+def _usage(answer: Answer) -> Json:
+    return {
+        "prompt_tokens": answer.input_tokens,
+        "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        "completion_tokens": OUTPUT_TOKENS,
+        "total_tokens": answer.input_tokens + OUTPUT_TOKENS,
+    }

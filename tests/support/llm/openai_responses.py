@@ -5,16 +5,8 @@ from collections.abc import Iterator
 
 from .answer import Answer, named_event, new_id
 from .conversation import Conversation, Json, Message, text_of
-from .script import CACHED_TOKENS, INPUT_TOKENS, OUTPUT_TOKENS
+from .script import CACHED_TOKENS, OUTPUT_TOKENS
 from .tools import Call
-
-USAGE = {
-    "input_tokens": INPUT_TOKENS,
-    "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
-    "output_tokens": OUTPUT_TOKENS,
-    "output_tokens_details": {"reasoning_tokens": 0},
-    "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
-}
 
 
 def parse(path: str, body: Json) -> Conversation:
@@ -27,7 +19,8 @@ def parse(path: str, body: Json) -> Conversation:
     tools = {tool.get("name", tool["type"]): tool.get("parameters", {}) for tool in body.get("tools", [])}
     for group in [tool for tool in body.get("tools", []) if tool["type"] == "namespace"]:
         tools |= {f"{group['name']}/{tool['name']}": tool.get("parameters", {}) for tool in group["tools"]}
-    return Conversation(body["model"], messages, tools, wants_json="format" in (body.get("text") or {}))
+    effort = (body.get("reasoning") or {}).get("effort", "")
+    return Conversation(body["model"], messages, tools, "format" in (body.get("text") or {}), effort)
 
 
 def stream(answer: Answer) -> Iterator[str]:
@@ -38,11 +31,16 @@ def stream(answer: Answer) -> Iterator[str]:
     yield from _message_events(answer)
     if answer.call:
         yield named_event("response.output_item.done", item=_call_item(answer.call))
-    yield named_event("response.completed", response=response | {"usage": USAGE})
+    yield named_event("response.completed", response=response | {"usage": _usage(answer)})
 
 
 def whole(answer: Answer) -> Json:
-    return {"id": new_id("resp"), "status": "completed", "output": [_message_item(answer.text)], "usage": USAGE}
+    return {
+        "id": new_id("resp"),
+        "status": "completed",
+        "output": [_message_item(answer.text)],
+        "usage": _usage(answer),
+    }
 
 
 def _reasoning_events(thought: str) -> Iterator[str]:
@@ -73,3 +71,13 @@ def _call_item(call: Call) -> Json:
     if isinstance(call.arguments, str):
         return item | {"type": "custom_tool_call", "input": call.arguments}
     return item | {"type": "function_call", "arguments": json.dumps(call.arguments)}
+
+
+def _usage(answer: Answer) -> Json:
+    return {
+        "input_tokens": answer.input_tokens,
+        "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        "output_tokens": OUTPUT_TOKENS,
+        "output_tokens_details": {"reasoning_tokens": 0},
+        "total_tokens": answer.input_tokens + OUTPUT_TOKENS,
+    }

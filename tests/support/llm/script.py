@@ -25,6 +25,7 @@ class Reply:
     """The reply stays open after its text until this is set."""
     delay: float = 0
     """Seconds between words."""
+    input_tokens: int = INPUT_TOKENS
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ def show_report(report: JsonObject, markdown: bool) -> str:
     cost = dollars(usage["cost"]) + (
         f" ({usage['runs_without_cost']} runs reported none)" if usage["runs_without_cost"] else ""
     )
+    cost += " (estimate)" if usage["runs_with_estimate"] else ""
     facts = report | {"cost": cost.strip(), "budget": dollars(report["budget"]), "filter": report["query"]}
     text = fields("running", "workflow", "filter", "max", "started_at", "stopped_because", "cost", "budget")(
         facts, markdown

@@ -15,8 +15,11 @@ show_answer = fields("id", "title", "state")
 def show_gate(gate: JsonObject, markdown: bool) -> str:
     detail = gate["detail"]
     text = fields("id", "task_id", "kind", "title", "state")(gate, markdown)
-    text += "".join(section(name.title(), detail.get(name, ""), markdown) for name in ("reason", "command", "input"))
-    text += section("Options", "\n".join(detail.get("options", [])), markdown)
+    for name in ("reason", "command", "input", "plan"):
+        text += section(name.title(), detail.get(name, ""), markdown)
+    about = {each["label"]: each["description"] for each in detail.get("field", {}).get("choices", [])}
+    options = [f"{each}: {about[each]}" if about.get(each) else each for each in detail.get("options", [])]
+    text += section("Options", "\n".join(options), markdown)
     return text + "".join(f"\n\n{diff['path']}\n{diff['patch']}" for diff in detail.get("diffs", []))
 
 

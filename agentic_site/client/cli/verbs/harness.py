@@ -63,6 +63,8 @@ def update(api: Api, options: Options) -> object:
 def show_offers(offers: JsonObject, markdown: bool) -> str:
     lists = {"models": ("value", "name"), "modes": ("value", "name", "asks"), "commands": ("name", "description")}
     tables = {name: table(*columns)(offers[name], markdown) for name, columns in lists.items() if offers[name]}
+    efforts = [f"{model}: {', '.join(each['value'] for each in of)}" for model, of in offers["efforts"].items() if of]
+    tables["efforts"] = "\n".join(efforts)
     head = f"Default model: {offers['current'] or 'unknown'}"
     return head + "".join(section(name.title(), text, markdown) for name, text in tables.items())
 
@@ -71,7 +73,7 @@ def show_offers(offers: JsonObject, markdown: bool) -> str:
     HARNESS, arg("--refresh", "ask the agent, even if its last answer is fresh", action="store_true"), show=show_offers
 )
 def models(api: Api, options: Options) -> object:
-    """List the models, modes and slash commands that it offers."""
+    """List the models, modes, efforts and slash commands that it offers."""
     offers = api.get(f"/harnesses/{options.id}/models", ask="now" if options.refresh else "stale")
     if offers["error"]:
         raise Failure(offers["error"])

@@ -18,6 +18,7 @@ KEYS = (
     "job_retries",
     "job_timeout",
     "silence_timeout",
+    "tokens_per_dollar",
     "setup_timeout",
     "trash_days",
     "daily_backups",

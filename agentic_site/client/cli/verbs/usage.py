@@ -8,7 +8,7 @@ TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
 
 def in_words(usage: JsonObject) -> JsonObject:
     unknown = {name: "unknown" for name in TOKENS if usage[name] is None}
-    return {**usage, **unknown, "cost": cost_of(usage["cost"], usage["runs_without_cost"])}
+    return {**usage, **unknown, "cost": cost_of(usage["cost"], usage["runs_without_cost"], usage["runs_with_estimate"])}
 
 
 def show_report(report: JsonObject, markdown: bool) -> str:
