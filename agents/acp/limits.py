@@ -48,10 +48,9 @@ def limit_of(error: RemoteError) -> Limit | None:
     reason, resets_at = error.in_words, moment(text_at(error.data, "resetsAt"))
     if error.code == QUOTA_EXCEEDED and resets_at:
         return Limit(reason, resets_at)
-    if error.code == 429 or text_at(error.data, "errorKind") == "rate_limit" or limit_in(reason):
-        return (
-            None if LASTING.search(reason) else Limit(reason, resets_at or _named_wait(reason) or _named_time(reason))
-        )
+    has_the_code = error.code == 429 or text_at(error.data, "errorKind") == "rate_limit"
+    if (has_the_code or WORDING.search(reason)) and not LASTING.search(reason):
+        return Limit(reason, resets_at or _named_wait(reason) or _named_time(reason))
     return None
 
 

@@ -59,6 +59,9 @@ class Permissions:
         scope = request.scope if masked(mask, request.scope) == request.scope else _fingerprint(request.scope)
         question = Question(request_id, shown, dicts_at(params, "options"), _summary(shown, call), scope)
         allowed = [request.scope] if scope in self.run.session.allowed else []
+        if request.kind == "edit" and self.run.writes and self.client.launch.is_plan_draft(request.paths):
+            self._answer(question, allow=True, by="policy")
+            return
         match judge(request, self.run.permissions, allowed, self._is_planning, bool(self.run.visit_id)):
             case Verdict.ALLOW:
                 self._answer(question, allow=True, by="policy")

@@ -120,7 +120,7 @@ def get_harness(request: HttpRequest, harness_id: str) -> dict[str, object]:
 def get_offers(
     request: HttpRequest, harness_id: str, ask: Literal["never", "stale", "now"] = "stale"
 ) -> dict[str, object]:
-    """The agent's models, modes, efforts and slash commands, cached for a day. `ask` says when to start the agent for them."""
+    """The agent's models, modes, efforts and commands, cached for a day. `ask` says when to start it for them."""
     harness = find(Harness, harness_id)
     live = ask != "never" and offers.ask_harness(harness, even_if_fresh=ask == "now")
     known = {"models": [], "commands": [], "error": "", **harness.offers, "modes": offers.offered_modes(harness)}

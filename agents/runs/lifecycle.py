@@ -45,11 +45,8 @@ class RunLifecycle(JobKind[Run]):
         if job.status != Run.Status.SUCCEEDED and job.stop_reason != Run.STEERED and job.started_at:
             _drop_follow_ups(job)
         enqueue(index_ended_runs)
-        if (
-            (job.cost or job.unpriced_tokens)
-            and job.status != Run.Status.CANCELLED
-            and tasks_over_budget([job.task_id])
-        ):
+        has_spent = job.cost or job.unpriced_tokens
+        if has_spent and job.status != Run.Status.CANCELLED and tasks_over_budget([job.task_id]):
             ask_for_more(job)
         signals.run_ended.send(Run, run=job)
 

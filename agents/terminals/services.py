@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
+from agents.harnesses.profiles import profile_for
 from agents.monitor.models import MonitoredSession, State
 from agents.options import BATCH_TIMEOUT
 from agents.processes.environment import own_environment
@@ -26,6 +27,7 @@ from agents.terminals.models import CommandTemplate
 from agents.terminals.session_links import own_resume_command
 from agents.toolchains.programs import find_off_the_path, usual_path, why_missing
 from agents.worktrees.checkpoints.services import folder_lock, take_checkpoint
+from agents.worktrees.environment import worktree_environment
 from agents.worktrees.models import Checkpoint, Worktree
 from agents.worktrees.services import require_usable
 from tasks.lib import provenance
@@ -168,6 +170,9 @@ def _start(kind: str, arguments: list[str], place: Place, label: str, is_agent: 
             take_checkpoint(place.checkout, Checkpoint.Reason.BEFORE_COMMAND, place.task_id, worktree_id)
     is_batch = kind == Process.Kind.BATCH
     fields: dict[str, object] = {"cwd": place.cwd, "task_id": place.task_id, "label": label, "arguments": arguments}
-    fields["env"] = own_environment(is_agent) | (UNATTENDED if is_batch else TERMINAL)
+    env = own_environment(is_agent) | (UNATTENDED if is_batch else TERMINAL)
+    if is_batch and not (place.worktree and place.worktree.is_untrusted):
+        env |= profile_for(arguments).trust_variables({**os.environ, **worktree_environment(place.worktree)}, place.cwd)
+    fields["env"] = env
     limit = BATCH_TIMEOUT.get() if is_batch else 0
     return start_process(kind, shlex.join(arguments), place.worktree, time_limit=limit, **fields)

@@ -14,13 +14,8 @@ from tasks.services.gates import answer_gate
 def answer(request: HttpRequest, gate_id: int) -> HttpResponse:
     """Answer a gate. Picking one of a question's own options approves it with those words."""
     option, note = "\n".join(request.POST.getlist("option")), request.POST.get("note", "")
-    choice = one_of(
-        ["approve", "remember", "reject"], request.POST.get("answer", "approve" if option else ""), "answer"
-    )
-    answer_gate(
-        find(Gate, gate_id),
-        choice != "reject",
-        choice == "remember",
-        note if choice == "reject" else f"{option}\n{note}",
-    )
+    pressed = request.POST.get("answer", "approve" if option else "")
+    choice = one_of(["approve", "remember", "reject"], pressed, "answer")
+    words = note if choice == "reject" else f"{option}\n{note}"
+    answer_gate(find(Gate, gate_id), choice != "reject", choice == "remember", words)
     return done(request)

@@ -1,6 +1,8 @@
 """The base of the profiles, which hold what is particular to one agent."""
 
+import glob
 import json
+import os
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
@@ -26,6 +28,15 @@ class Launch:
     session_meta: JsonObject = field(default_factory=dict)
     # A variable in which a wrapper of ours is given the agent's own command line.
     command_variable: str = ""
+    # The folder in which the agent drafts its plans, and the pattern of their files in it.
+    plans: tuple[Path, str] | None = None
+
+    def is_plan_draft(self, paths: list[str]) -> bool:
+        """Return whether these are all the agent's own drafts. A person sees the plan when it asks for approval."""
+        if not self.plans or not paths or not all(map(os.path.isabs, paths)):
+            return False
+        pattern = os.path.join(glob.escape(os.path.realpath(self.plans[0])), self.plans[1])
+        return all(Path(os.path.realpath(each)).match(pattern) for each in paths)
 
 
 @dataclass(frozen=True)
@@ -104,6 +115,10 @@ class Profile:
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
         """Return what to add so that the agent asks, or can only read. The user's own config is never edited."""
         return Launch()
+
+    def trust_variables(self, env: dict[str, str], cwd: str) -> dict[str, str]:
+        """Return what an agent needs to work in a folder that it has not seen, with nobody there to confirm."""
+        return {}
 
     def auth_method(self, offered: list[str], env: dict[str, str]) -> str:
         """Return the method to `authenticate` with, if any. An agent with a login command is left to that."""

@@ -9,6 +9,7 @@ from agents.acp.connection import RemoteError
 from agents.acp.limits import Limit
 from agents.acp.payloads import dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
+from agents.harnesses.default_models import locate
 from agents.harnesses.profiles.base import Files, Launch, Profile
 from tasks.lib.json_types import Json, JsonObject
 
@@ -71,7 +72,8 @@ class Claude(Profile):
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
         meta = {"options": READING if read_only else ASKING, "emitRawSDKMessages": RAW_MESSAGES}
-        return Launch(mode="default", session_meta={"claudeCode": meta})
+        plans = locate("~/.claude/plans", env), "*.md"
+        return Launch(mode="default", session_meta={"claudeCode": meta}, plans=plans)
 
     def overhear(self, method: str, params: object) -> None:
         message = dig(params, "message") if method == "_claude/sdkMessage" else None

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.acp.limits import limit_in
 from agents.acp.payloads import dig, text_at
 from agents.acp.tool_calls import MAX_PLAN
-from agents.harnesses.default_models import read_config
+from agents.harnesses.default_models import locate, read_config
 from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile
 from tasks.lib.json_types import JsonObject
 
@@ -55,8 +55,19 @@ class Gemini(Profile):
         policy = ASSETS / ("gemini-read.toml" if read_only else "gemini-ask.toml")
         extensions = ["-e", "none"] if read_only else []
         args = ["--approval-mode", "default", "--admin-policy", str(policy), *extensions]
+        plans = locate(f"{env.get('GEMINI_CLI_HOME', '~')}/.gemini/tmp", env), "*/*/plans/*.md"
         # Without trust it reads no GEMINI.md, starts no MCP server, and refuses the modes that ask less.
-        return Launch(args, {} if read_only else trust_variables(env, cwd), mode="default")
+        return Launch(args, {} if read_only else self.trust_variables(env, cwd), mode="default", plans=plans)
+
+    def trust_variables(self, env: dict[str, str], cwd: str) -> dict[str, str]:
+        """Trust the folder, unless the user has told Gemini not to trust that or its checkout."""
+        home = env.get("GEMINI_CLI_HOME", "~")
+        rules = read_config(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{home}/.gemini/trustedFolders.json", env)
+        for folder in map(Path, filter(None, (cwd, env.get("AGENTIC_REPOSITORY")))):
+            nearest = next(filter(None, (dig(rules, str(each)) for each in (folder, *folder.parents))), "")
+            if nearest == "DO_NOT_TRUST":
+                return {}
+        return {TRUST: env.get(TRUST, "true")}
 
     def priced_as(self, model: str) -> str:
         """An alias names a model only when the turn ends. Until then it counts as the cheapest that it may mean."""
@@ -76,17 +87,6 @@ class Gemini(Profile):
         if update.get("sessionUpdate") == "agent_thought_chunk" or dig(update, "_meta", "reset"):
             update.setdefault("messageId", uuid4().hex)
         return is_retry or text.startswith("[MODE_UPDATE] ")
-
-
-def trust_variables(env: dict[str, str], cwd: str) -> dict[str, str]:
-    """Return what makes Gemini trust a folder, unless the user has told it not to trust that or its checkout."""
-    home = env.get("GEMINI_CLI_HOME", "~")
-    rules = read_config(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{home}/.gemini/trustedFolders.json", env)
-    for folder in map(Path, filter(None, (cwd, env.get("AGENTIC_REPOSITORY")))):
-        nearest = next(filter(None, (dig(rules, str(each)) for each in (folder, *folder.parents))), "")
-        if nearest == "DO_NOT_TRUST":
-            return {}
-    return {TRUST: env.get(TRUST, "true")}
 
 
 def _plan_named_by(title: str) -> str:

@@ -94,9 +94,7 @@ def _counted(cost: Decimal | None, unpriced: int | None) -> Decimal:
 def _spent_in_words(assignment: Assignment) -> str:
     runs = Run.objects.filter(task_id=assignment.task_id)
     if unpriced := runs.aggregate(tokens=Sum("unpriced_tokens"))["tokens"]:
-        words = _(
-            "This task’s runs count as $%(spent)s, with %(tokens)s tokens of no known price at %(rate)s a dollar."
-        )
+        words = _("This task’s runs count as $%(spent)s, with %(tokens)s unpriced tokens at %(rate)s a dollar.")
     elif runs.filter(is_cost_estimated=True).exists():
         words = _("This task’s runs have cost an estimated $%(spent)s.")
     else:

@@ -10,6 +10,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from genai_prices import Usage, calc_price
 
 from tests.agents.real_agents.conftest import finished, prompt
 from tests.agents.runs.test_conversation import PNG
@@ -21,8 +22,10 @@ from tests.support.repositories import git
 from tests.support.server import Server, eventually, is_running
 from tests.support.workflows import Flows
 
+REPLY = Usage(input_tokens=INPUT_TOKENS, cache_read_tokens=CACHED_TOKENS, output_tokens=OUTPUT_TOKENS)
+ESTIMATE = float(calc_price(REPLY, "gemini-2.5-pro").total_price)
 # What one reply costs. Claude prices a model that it does not know by a table of its own. Gemini's is our estimate.
-COSTS = {"opencode": 0.00321, "pi": 0.00321, "claude": 0.00424, "codex": None, "gemini": 0.001525}
+COSTS = {"opencode": 0.00321, "pi": 0.00321, "claude": 0.00424, "codex": None, "gemini": ESTIMATE}
 OWN_MODELS = {"opencode": "scripted/m1", "pi": "scripted/m1", "gemini": "gemini-2.5-pro"}
 
 
@@ -135,6 +138,7 @@ def test_usage(app, agent, llm, task):
         tokens = [run[f"{kind}_tokens"] for kind in ("input", "cached", "output")]
         assert tokens == [calls * INPUT_TOKENS, calls * CACHED_TOKENS, calls * OUTPUT_TOKENS]
         assert (run["cost"], run["is_usage_partial"]) == (COSTS[agent] and round(calls * COSTS[agent], 6), False)
+        assert run["is_cost_estimated"] == (agent == "gemini")
         assert 0 < run["context_used"] < run["context_size"]
 
 

@@ -1,18 +1,20 @@
 """What only some agents do, or once did wrong."""
 
+import re
 import time
 from datetime import datetime
 
 import pytest
 
+from agents.harnesses.client import Client
+from agents.harnesses.models import Harness
 from tests.agents.real_agents.conftest import finished, prompt
 from tests.support import real_agents
-from tests.support.llm import Call, Failure, Mcp, Reply, Shell, Write
-from tests.support.server import Server, eventually
+from tests.support.llm import Call, Failure, Mcp, Read, Reply, Shell, Write
+from tests.support.server import AGENTIC, Server, eventually
 
 only = pytest.mark.only
 PLAN = "# The plan\n\n" + "".join(f"{number}. Say “hello” once more.\n" for number in range(1, 300)) + "\nThe end."
-PRICED = {"claude": "claude-sonnet-4-5", "codex": "gpt-5.1-codex", "gemini": "gemini-2.5-pro"}
 
 
 def told(llm, role="tool"):
@@ -81,11 +83,7 @@ def test_auto_allows_everything(app, llm, task):
 
 
 @only("codex")
-def test_a_slow_mcp_server_is_waited_for(agent, llm, tmp_path, monkeypatch, db):
-    from agents.harnesses.client import Client  # noqa: PLC0415
-    from agents.harnesses.models import Harness  # noqa: PLC0415
-    from tests.support.server import AGENTIC  # noqa: PLC0415
-
+def test_a_slow_mcp_server_is_waited_for(agent, llm, tmp_path, db):
     env = real_agents.configure(agent, tmp_path, llm.url)
     client = Client(Harness(name="Codex", command="codex-acp", env=env), str(tmp_path), False, {}, "slow-mcp")
     slow = {"command": "/bin/sh", "args": ["-c", 'sleep 4; exec "$0" mcp', AGENTIC]}
@@ -150,37 +148,36 @@ def test_a_plan_is_changed_and_approved(app, agent, llm, task):
         if agent == "codex":
             return [Reply(f"<proposed_plan>\n{plan}\n</proposed_plan>")]
         if agent == "claude":
-            return [Reply(tool=Call("ExitPlanMode", {"plan": plan})), Reply(tool=write), Reply("Over.")]
-        draft = Call("write_file", {"file_path": "plan.md", "content": plan})
-        return [Reply(tool=draft), Reply(tool=Call("exit_plan_mode", {"plan_filename": "plan.md"})), Reply("Over.")]
+            path = re.search(r"(/.*/plans/[\w-]+\.md)", told(llm, "user") + told(llm, "system"))[1]
+            calls = [Read(path), Write(path, plan), Call("ExitPlanMode"), write]
+        else:
+            calls = [Write("plan.md", plan), Call("exit_plan_mode", {"plan_filename": "plan.md"})]
+        return [*(Reply(tool=each) for each in calls), Reply("Over.")]
 
-    def plan_gate():
-        while not (gate := app.gate(task))["detail"].get("plan"):
-            app.post(f"/gates/{gate['id']}/approve")  # Gemini writes its draft to a file.
-        return gate
-
+    llm.on("Get ready", Reply("Ready."))
+    finished(app, prompt(app, task, "Get ready", mode="plan"))  # Claude tells the model where to write its plan.
     write = Write(task["folder"] / "hello.txt", "Bonjour\n")
     llm.on("Plan a greeting", *propose(PLAN))
     llm.on("Once is enough", *propose("# Greet once"))
     llm.on("Implement the approved plan", Reply(tool=write), Reply("Over."))
     prompt(app, task, "Plan a greeting", mode="plan")
 
-    first = plan_gate()
+    first = app.gate(task)
     page = app.http.get("/inbox").text
     app.post(f"/gates/{first['id']}/reject", note="Once is enough.")
-    second = plan_gate()
+    second = app.gate(task)
     app.post(f"/gates/{second['id']}/approve")
 
     runs = [finished(app, run) for run in app.get(f"/tasks/{task['id']}/runs")]
     assert [gate["detail"]["plan"].strip() for gate in (first, second)] == [PLAN, "# Greet once"]
-    assert ("<li>Say “hello” once more.</li>" in page, "The end." in page, len(runs)) == (True, True, 2)
+    assert ("<li>Say “hello” once more.</li>" in page, "The end." in page, len(runs)) == (True, True, 3)
     assert agent == "gemini" or write.path.exists()
 
 
 @only("claude", "codex")
 def test_effort(app, agent, llm, task):
     llm.on("Think", Reply("Thought."))
-    model = {"claude": "claude-opus-4-6", "codex": "gpt-5.5"}[agent]
+    model = {"claude": "m1", "codex": "gpt-5.5"}[agent]
     sent = []
 
     for effort in (None, "low", None):
