@@ -72,7 +72,9 @@ def pass_plan_note_on(run: Run, gate: Gate) -> None:
     if gate.state == Gate.State.APPROVED:
         _follow_up(run, f"A note on the plan that I approved:\n\n{gate.note}")
     else:
-        _follow_up(run, f"Change the plan, and show it to me again:\n\n{gate.note}", mode="plan")
+        modes = run.session.harness.offers.get("modes", []) if run.session.harness else []
+        mode = "plan" if any(each["value"] == "plan" for each in modes) else run.mode
+        _follow_up(run, f"Change the plan, and show it to me again:\n\n{gate.note}", mode)
 
 
 def _follow_up(run: Run, prompt: str, mode: str = "") -> None:

@@ -2,7 +2,8 @@
 
 The newest `SCRIPT [[step, arguments...], ...]` line in the prompt is played; each step is a function below.
 With none, that in the variable SCRIPTED_DEFAULT is.
-Flags: --silent (never answers), --logged-out, --garbage, --forgetful (cannot reopen sessions), --version-2.
+Flags: --silent (never answers), --logged-out, --garbage, --forgetful (cannot reopen sessions), --version-2,
+--wants-authenticate, --efforts (offers them).
 """
 
 import fcntl
@@ -83,6 +84,13 @@ def ask(call):
     return answer == "allow_once"
 
 
+def elicit(message, properties, required=(), waits=True):
+    """Send a form, and say the answer."""
+    schema = {"type": "object", "properties": properties, "required": required}
+    send(id="form", method="elicitation/create", params={"mode": "form", "message": message, "requestedSchema": schema})
+    say(json.dumps(inbox.get()["result"]) if waits else "Asked.")
+
+
 def write(path, text):
     diff = {"type": "diff", "path": os.path.abspath(path), "oldText": None, "newText": text}
     call = {"toolCallId": uuid.uuid4().hex, "title": f"Write {path}", "kind": "edit"}
@@ -149,7 +157,7 @@ def alone(folder):
 
 
 def recall():
-    say(json.dumps({key: session.get(key) for key in ("id", "prompts", "model", "mode", "blocks")}))
+    say(json.dumps({key: session.get(key) for key in ("id", "prompts", "model", "mode", "blocks", "thought_level")}))
 
 
 def raw(line):
@@ -223,14 +231,20 @@ def choices():
             "options": offered,
         }
 
-    return {"configOptions": [option("model", "small", "large"), option("mode", "build", "plan")]}
+    efforts = [option("thought_level", "medium", "high")] if "--efforts" in sys.argv else []
+    return {"configOptions": [option("model", "small", "large"), option("mode", "build", "plan"), *efforts]}
 
 
 def reply(method, params):
     if method == "initialize":
         capabilities = {"loadSession": "--forgetful" not in sys.argv, "promptCapabilities": {"image": True}}
-        return {"result": {"protocolVersion": 2 if "--version-2" in sys.argv else 1, "agentCapabilities": capabilities}}
-    if "--logged-out" in sys.argv:
+        ways = [{"id": "own"}, {"id": "by-hand", "type": "terminal"}] if "--wants-authenticate" in sys.argv else []
+        version = 2 if "--version-2" in sys.argv else 1
+        return {"result": {"protocolVersion": version, "agentCapabilities": capabilities, "authMethods": ways}}
+    if (method, params) == ("authenticate", {"methodId": "own"}):
+        sys.argv.remove("--wants-authenticate")
+        return {"result": {}}
+    if "--logged-out" in sys.argv or "--wants-authenticate" in sys.argv:
         return {"error": {"code": -32000, "message": "Authentication required"}}
     if method == "session/new":
         session.update(id=uuid.uuid4().hex, prompts=[])
@@ -241,9 +255,16 @@ def reply(method, params):
         session.update(json.loads((STORE / params["sessionId"]).read_text()))
         say("REPLAYED")
         return {"result": choices()}
-    if method == "session/set_config_option" and params["value"] in ("small", "large", "build", "plan"):
+    if method == "session/set_config_option" and params["value"] in (
+        "small",
+        "large",
+        "build",
+        "plan",
+        "medium",
+        "high",
+    ):
         session[params["configId"]] = params["value"]
-        return {"result": {}}
+        return {"result": choices()}
     if method == "session/prompt":
         return take_turn(params["prompt"])
     return {"error": {"code": -32602, "message": "Invalid params"}}
@@ -263,5 +284,5 @@ if __name__ == "__main__":
         print("Welcome to an interactive program!", flush=True)
     threading.Thread(target=listen, daemon=True).start()
     while request := inbox.get():
-        if "--silent" not in sys.argv:
+        if "--silent" not in sys.argv and "method" in request:
             send(id=request["id"], **reply(request["method"], request["params"]))

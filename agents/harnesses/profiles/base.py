@@ -146,8 +146,8 @@ class Profile:
             self.spent.append(Spend(used, min(self.context_used, used), is_provisional=True))
             self.context_used = used
         if dig(update, "cost", "currency") == "USD" and (total := dollars_at(update, "cost", "amount")):
-            if self.readings is not None:
-                earlier = Decimal(self.readings[-1][0] if self.readings else 0)
+            earlier = Decimal(self.readings[-1][0] if self.readings else 0)
+            if self.readings is not None and total != earlier:
                 self.spent.append(Spend(cost=total - earlier if total >= earlier else total))
             self.readings = [[str(total)]]
 

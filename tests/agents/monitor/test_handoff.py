@@ -161,3 +161,20 @@ def test_a_session_in_any_checkout_shows_its_diff_and_touches_nothing(api, owner
     assert ("+&lt;b&gt;two" in page.text, git(checkout, "status", "--short")) == (True, before)
     assert "+<b>two" in api.get(f"/monitor/sessions/{inside.id}/diff").json()["patch"]
     assert "not under git" in api.get(f"/monitor/sessions/{outside.id}/diff").json()["detail"]
+
+
+def test_a_reply_goes_on_where_the_handoff_did_until_a_worktree_is_made(api, home, look, checkout, harness):
+    log = Claude(home, checkout).turn("Add VAT")
+    look()
+    made = hand_off(api, log.id, harness_id=harness).json()
+    path, first = f"/tasks/{made['task_id']}", api.get(f"/runs/{made['run_id']}").json()
+
+    reply, afresh, next_reply = (
+        api.post(f"{path}/runs", prompt="Go on", new_session=is_new).json() for is_new in (False, True, False)
+    )
+
+    assert (reply["session"], next_reply["session"]) == (first["session"], afresh["session"])
+    assert {each["cwd"] for each in (reply, afresh, next_reply)} == {str(checkout)}
+    repository = api.post("/repositories", path=str(checkout)).json()
+    worktree = api.post(f"{path}/worktrees", repository_id=repository["id"]).json()
+    assert api.post(f"{path}/runs", prompt="Go on").json()["cwd"] == worktree["path"]

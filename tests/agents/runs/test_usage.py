@@ -4,7 +4,12 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
-from agents.harnesses.profiles import Claude
+from agents.acp.spend import Spend
+from agents.execution.meter import Meter
+from agents.harnesses.profiles import Claude, Codex
+from agents.runs.transcript import Transcript
+from agents.runs.usage.budgets import set_budget
+from agents.runs.usage.prices import estimate
 from tests.factories import RunFactory, TaskFactory
 from tests.support.server import eventually
 
@@ -112,3 +117,71 @@ def test_a_bad_budget_is_refused(api, task, budget):
 
 def test_an_agent_cannot_change_a_budget(agent_api, agent_run):
     assert agent_api.patch(f"/tasks/{agent_run.task_id}", budget=1000).status_code == 403
+
+
+def tokens_only(count, model):
+    quota = {"model_usage": [{"model": model, "token_count": {"input_tokens": count}}]}
+    usage = {"inputTokens": count, "outputTokens": 0}
+    return [
+        ["say", "Hi"],
+        ["answer", {"result": {"stopReason": "end_turn", "usage": usage, "_meta": {"quota": quota}}}],
+    ]
+
+
+def test_a_missing_cost_is_estimated_says_so_and_counts_against_the_budget(server):
+    task = server.new_task(budget=1)
+
+    run = server.ended(server.prompt(task, *tokens_only(1_000_000, "gpt-4o-2024-08-06")))
+
+    assert (run["cost"], run["is_cost_estimated"], run["unpriced_tokens"]) == (2.5, True, 0)
+    assert server.gate(task)["detail"]["reason"] == "This task’s runs have cost an estimated $2.50."
+    assert server.http.get(f"/task/{task['id']}").text.count("Estimated from tokens") == 2
+    assert "$2.5000 (estimate)" in server.cli("usage", "show", "--task", task["id"], "--format", "text").stdout
+    server.patch(f"/tasks/{task['id']}", budget=None)
+
+
+def test_with_no_price_a_budget_is_a_cap_in_tokens(server):
+    task = server.new_task(budget=2)
+
+    run = server.ended(server.prompt(task, *tokens_only(2_000_000, "home-made")))
+    later = server.prompt(task, ["say", "Hi"])
+
+    assert (run["cost"], run["unpriced_tokens"], later["waiting_for"]) == (None, 2_000_000, "budget")
+    assert any("$2.00 is a cap of 2,000,000 tokens" in each["text"] for each in server.events(run))
+    server.post(f"/gates/{server.gate(task)['id']}/approve")
+    assert (server.ended(later)["status"], server.get(f"/tasks/{task['id']}")["budget"]) == ("succeeded", 4)
+
+
+def test_many_short_calls_are_not_priced_as_one_long_one():
+    one = estimate(Spend(50_000, 40_000, 1000), "claude-sonnet-4-5")
+
+    assert estimate(Spend(500_000, 400_000, 10_000), "anthropic/claude-sonnet-4-5[1m]", 50_000) == 10 * one
+
+
+def test_codex_is_counted_by_its_calls_until_its_own_count_replaces_that(db):
+    run = RunFactory(model_used="home-made")
+    set_budget(run.task, Decimal("0.01"))
+    meter = Meter(run, Codex(), Transcript(run))
+    meter.begin(has_history=False)
+    meter.transcript.flush()
+    assert "cap of 10,000 tokens" in run.entries.get().text
+
+    for used, is_over in ((4000, False), (4000, False), (6000, True)):  # It repeats itself.
+        meter.read_update({"used": used})
+        meter.collect()
+        assert meter.is_over_budget == is_over
+    meter.end({"usage": {"inputTokens": 9000, "outputTokens": 1000}}, has_worked=True)
+
+    run.refresh_from_db()
+    assert (run.input_tokens, run.output_tokens, run.unpriced_tokens) == (9000, 1000, 10_000)
+
+
+def test_a_turn_that_adds_nothing_to_claude_s_totals_costs_nothing(db):
+    run, result = RunFactory(), {"type": "result", "total_cost_usd": 1, "modelUsage": {"m": {"inputTokens": 100}}}
+    meter = Meter(run, Claude(), Transcript(run))
+    meter.profile.readings = [["1", 100, 0, 0]]
+
+    meter.profile.overhear("_claude/sdkMessage", {"message": result})
+    meter.collect()
+
+    assert run.events.get().data["spent"]["cost"] == run.cost == 0

@@ -8,6 +8,10 @@ from collections.abc import Iterator
 
 from .conversation import Conversation, Json
 from .script import Reply
+from .tools import Shell
+
+# With full access Codex tells the model so, and rejects a command that still asks to leave its sandbox.
+NEVER_ESCALATE = "Approval policy is currently never"
 
 
 class Answer:
@@ -16,7 +20,10 @@ class Answer:
         self.text = reply.text
         self.thought = reply.thought
         self.input_tokens = reply.input_tokens
-        self.call = reply.tool.resolve(conversation.tools) if reply.tool else None
+        tool = reply.tool
+        if isinstance(tool, Shell) and any(NEVER_ESCALATE in each.text for each in conversation.messages):
+            tool = Shell(tool.command)
+        self.call = tool.resolve(conversation.tools) if tool else None
         self._reply = reply
         self._closing = closing
 
