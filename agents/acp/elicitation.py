@@ -48,28 +48,21 @@ def fields_of(params: object) -> list[Field]:
         raise Invalid(_("Agentic cannot show its form"))
     words_keys = {owner: key for key in properties if (owner := _owner_of(key, properties))}
     asked = {key: each for key, each in properties.items() if key not in words_keys.values()}
-    fields = []
+    fields: list[Field] = []
     for key, each in (asked or {"": {"type": "boolean"}}).items():  # A form with no field wants a yes or no.
-        texts = [text_at(each, name).strip() for name in ("title", "description")]
-        # Claude and Codex disagree on which is the question and which its heading.
-        candidates = [*([message] if len(asked) <= 1 else []), *sorted(texts, key=len, reverse=True), key]
-        question = next((text for text in candidates if text.endswith(("?", "？"))), None) or next(
-            filter(None, candidates), "?"
+        question, about = _wording(each, "" if fields else message, is_alone=len(asked) <= 1)
+        field = Field(
+            key=key,
+            type=each["type"],
+            question=clip(question or text_at(key), 4000),
+            about=clip(about, 4000),
+            choices=_choices(each),
+            words_key=words_keys.get(key, ""),
+            is_required=key in required or not asked,
+            least=_bound(each, "minimum", "minLength", "minItems"),
+            most=_bound(each, "maximum", "maxLength", "maxItems"),
         )
-        about = " · ".join(dict.fromkeys(text for text in (message, *texts) if text and text != question))
-        fields.append(
-            Field(
-                key=key,
-                type=each["type"],
-                question=clip(question, 4000),
-                about=clip(about, 4000),
-                choices=_choices(each),
-                words_key=words_keys.get(key, ""),
-                is_required=key in required or not asked,
-                least=_bound(each, "minimum", "minLength", "minItems"),
-                most=_bound(each, "maximum", "maxLength", "maxItems"),
-            )
-        )
+        fields.append(field)
     return fields
 
 
@@ -97,6 +90,14 @@ def content_of(field: Field, is_yes: bool, note: str) -> JsonObject | None:
     elif picked:
         content[key] = picked[0]
     return content
+
+
+def _wording(schema: Json, message: str, is_alone: bool) -> tuple[str, str]:
+    """Return a field's question, and what else is said about it. Agents differ in where they put the question."""
+    texts = [text_at(schema, name).strip() for name in ("title", "description")]
+    candidates = list(filter(None, [message if is_alone else "", *texts]))
+    question = max(candidates, key=lambda text: text.endswith(("?", "\N{FULLWIDTH QUESTION MARK}")), default="")
+    return question, "\n".join(dict.fromkeys(text for text in (message, *texts) if text and text != question))
 
 
 def _owner_of(key: str, properties: JsonObject) -> str:
@@ -128,8 +129,9 @@ def _bound(schema: Json, *names: str) -> float | None:
 
 def _picks(field: Field, note: str) -> tuple[list[str], str]:
     """Split an answer into the choices that its first lines name, and the words after them."""
-    values = {each[name].casefold(): each["value"] for name in ("value", "label") for each in field["choices"]}
-    lines, picked = note.splitlines(), []
+    values = {each["value"].casefold(): each["value"] for each in field["choices"]}
+    values |= {each["label"].casefold(): each["value"] for each in field["choices"]}
+    lines, picked = note.splitlines(), list[str]()
     while lines and (field["type"] == "array" or not picked):
         line = lines[0].strip().casefold()
         names = [line] if line in values else [each.strip() for each in line.split(",")]

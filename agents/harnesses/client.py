@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 PROTOCOL_VERSION = 1
 STARTUP_SECONDS = 300
 # A slow start is first reported after this long, and then after twice as long each time.
-PROGRESS_SECONDS = 8
+PROGRESS_SECONDS = 8.0
 SETTLE_SECONDS = 60
 TICK_SECONDS = 0.025
 # A banner before the first message is common. This many stray lines in a row is not ACP.

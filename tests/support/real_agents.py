@@ -45,7 +45,7 @@ def _opencode(home: Path, llm_url: str, logged_in: bool) -> dict[str, str]:
     scripted = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{llm_url}/v1", "apiKey": DUMMY_KEY},
-        "models": dict.fromkeys(MODELS, model),
+        "models": {"m1": model, "m2": model | {"reasoning": True}},
     }
     if logged_in:
         config = {"model": "scripted/m1", "enabled_providers": ["scripted"], "provider": {"scripted": scripted}}
@@ -66,7 +66,9 @@ def _pi(home: Path, llm_url: str, logged_in: bool) -> dict[str, str]:
         "api": "openai-completions",
         "baseUrl": f"{llm_url}/v1",
         "apiKey": DUMMY_KEY,
-        "models": [{"id": model, "contextWindow": CONTEXT_TOKENS, "cost": cost} for model in MODELS],
+        "models": [
+            {"id": model, "contextWindow": CONTEXT_TOKENS, "cost": cost, "reasoning": model == "m2"} for model in MODELS
+        ],
     }
     _write_json(home / ".pi/agent/models.json", {"providers": {"scripted": scripted} if logged_in else {}})
     return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}

@@ -11,6 +11,7 @@ from agents.harnesses.models import Harness
 from tests.agents.real_agents.conftest import finished, prompt
 from tests.support import real_agents
 from tests.support.llm import Call, Failure, Mcp, Read, Reply, Shell, Write
+from tests.support.programs import require_bubblewrap
 from tests.support.server import AGENTIC, Server, eventually
 
 only = pytest.mark.only
@@ -100,14 +101,15 @@ def test_a_slow_mcp_server_is_waited_for(agent, llm, tmp_path, db):
 
 @only("codex")
 def test_an_api_key_is_a_login(agent, llm, tmp_path):
-    with Server(tmp_path, {"AGENTIC_DEFAULT_HARNESS": agent}) as app:
+    require_bubblewrap()
+    with Server(tmp_path, {"AGENTIC_DEFAULT_HARNESS": agent}).with_defaults() as app:
         app.env |= real_agents.configure(agent, app.home, llm.url, logged_in=False)
         llm.on("Are you in", Reply("I am."))
         task = app.start().new_task()
 
         without = app.ended(prompt(app, task, "Are you in?"))
         app.patch(f"/harnesses/{agent}", env={"OPENAI_API_KEY": "a-key-for-this-test"})
-        runs = [finished(app, prompt(app, task, "Are you in?")) for _turn in range(2)]
+        runs = [finished(app, prompt(app, task, "Are you in?", permissions=each)) for each in ("edits", "auto")]
 
         assert "is not logged in" in without["error"]
         assert [(app.said(run), run["session_id"]) for run in runs] == [("I am.", runs[0]["session_id"])] * 2
@@ -174,15 +176,15 @@ def test_a_plan_is_changed_and_approved(app, agent, llm, task):
     assert agent == "gemini" or write.path.exists()
 
 
-@only("claude", "codex")
+@only("opencode", "pi", "claude", "codex")
 def test_effort(app, agent, llm, task):
     llm.on("Think", Reply("Thought."))
-    model = {"claude": "m1", "codex": "gpt-5.5"}[agent]
-    sent = []
+    model = {"claude": "m1", "codex": "gpt-5.5"}.get(agent, "scripted/m2")
+    picked, sent = "high" if agent == "opencode" else "low", []
 
-    for effort in (None, "low", None):
+    for effort in (None, picked, None):
         finished(app, prompt(app, task, "Think", model=model, effort=effort))
         sent.append(llm.requests[-1].effort)
 
-    assert sent[0] == sent[2] != sent[1] == "low"
-    assert "low" in [each["value"] for each in app.get(f"/harnesses/{agent}/models?ask=never")["efforts"][model]]
+    assert sent[0] == sent[2] != sent[1] == picked
+    assert picked in [each["value"] for each in app.get(f"/harnesses/{agent}/models?ask=never")["efforts"][model]]

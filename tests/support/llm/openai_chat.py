@@ -14,7 +14,8 @@ def parse(path: str, body: Json) -> Conversation:
         for message in body["messages"]
     ]
     functions = [tool["function"] for tool in body.get("tools", [])]
-    return Conversation(body["model"], messages, {function["name"]: function["parameters"] for function in functions})
+    tools = {function["name"]: function["parameters"] for function in functions}
+    return Conversation(body["model"], messages, tools, effort=body.get("reasoning_effort", ""))
 
 
 def stream(answer: Answer) -> Iterator[str]:
