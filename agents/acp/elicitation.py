@@ -85,7 +85,7 @@ def content_of(field: Field, is_yes: bool, note: str) -> JsonObject | None:
         raise Invalid(_("Pick from: %(choices)s.") % {"choices": ", ".join(each["label"] for each in field["choices"])})
     content: JsonObject = {words_key: words} if words else {}
     if picked and field["type"] == "array":
-        _require_within(field, len(picked), _("Pick at least %(bound)g."), _("Pick at most %(bound)g."))
+        _require_within(field, len(picked), _("Pick at least %(bound)s."), _("Pick at most %(bound)s."))
         content[key] = picked
     elif picked:
         content[key] = picked[0]
@@ -146,7 +146,7 @@ def _plain(field: Field, note: str) -> Json:
     if field["type"] == "array":
         return note.splitlines()
     if field["type"] == "string":
-        too_short, too_long = _("Write at least %(bound)g characters."), _("Write at most %(bound)g characters.")
+        too_short, too_long = _("Write at least %(bound)s characters."), _("Write at most %(bound)s characters.")
         _require_within(field, len(note), too_short, too_long)
         return note
     try:
@@ -155,7 +155,7 @@ def _plain(field: Field, note: str) -> Json:
         number = math.nan
     if not math.isfinite(number) or (field["type"] == "integer" and not number.is_integer()):
         raise Invalid(_("Answer with a whole number.") if field["type"] == "integer" else _("Answer with a number."))
-    _require_within(field, number, _("Answer with %(bound)g or more."), _("Answer with %(bound)g or less."))
+    _require_within(field, number, _("Answer with %(bound)s or more."), _("Answer with %(bound)s or less."))
     return int(number) if number.is_integer() else number
 
 

@@ -248,8 +248,9 @@ class Client:
             "authenticate": _("%(name)s is still logging in, after %(seconds)d seconds."),
         }.get(method) or _("%(name)s is still opening its session, after %(seconds)d seconds.")
         words = sentence % {"name": self.harness, "seconds": seconds}
-        last_line = self.last_output.rpartition("\n")[2]
-        return f"{words} {_('Its last output: %(line)s') % {'line': last_line}}" if last_line else words
+        if last_line := self.last_output.rpartition("\n")[2]:
+            words += " " + _("Its last output: %(line)s") % {"line": last_line}
+        return words
 
     def _too_slow(self, method: str, seconds: float) -> AgentFailed:
         if method == "initialize" and not self.profile.program:
