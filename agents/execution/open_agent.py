@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from agents import signals
 from agents.acp import offers
 from agents.acp.activity import Activity
+from agents.acp.policy import Policy
 from agents.confinement.launcher import Confined
 from agents.confinement.sandboxes import sandbox_of_run
 from agents.execution.agent_environment import own_mcp_server, run_environment, token_of
@@ -53,7 +54,8 @@ class OpenAgent:
         run, self.plan, self.row = plan.run, plan, row
         self.token = token_of(row or run)
         env, mark = plan.env | {"AGENTIC_TOKEN": self.token}, (row or run).process_mark
-        self.client = Client(plan.harness, run.session.cwd, not run.writes, env, mark, plan.sandbox)
+        is_auto = run.permissions == Policy.AUTO
+        self.client = Client(plan.harness, run.session.cwd, not run.writes, env, mark, plan.sandbox, is_auto)
         self.client.mcp_servers = [own_mcp_server(env)] if plan.has_mcp else []
         self.confined = self.client.agent if isinstance(self.client.agent, Confined) else None
         self.doorbell = Doorbell(row.doorbell) if row else None

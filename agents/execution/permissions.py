@@ -15,7 +15,7 @@ from agents.job_queue.models import Superseded
 from agents.runs.attachments import folder_of
 from agents.runs.masking import masked
 from agents.runs.models import Run, RunEvent
-from agents.runs.questions import ask
+from agents.runs.questions import ask, plan_detail
 from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
 from tasks.lib import provenance
@@ -59,6 +59,9 @@ class Permissions:
         scope = request.scope if masked(mask, request.scope) == request.scope else _fingerprint(request.scope)
         question = Question(request_id, shown, dicts_at(params, "options"), _summary(shown, call), scope)
         allowed = [request.scope] if scope in self.run.session.allowed else []
+        if request.kind == "edit" and self.run.writes and self.client.launch.is_plan_draft(request.paths):
+            self._answer(question, allow=True, by="policy")
+            return
         match judge(request, self.run.permissions, allowed, self._is_planning, bool(self.run.visit_id)):
             case Verdict.ALLOW:
                 self._answer(question, allow=True, by="policy")
@@ -99,7 +102,7 @@ class Permissions:
 
     def _ask(self, question: Question, call: tool_calls.ToolCall) -> None:
         request = question.request
-        detail = {
+        detail = plan_detail(call) or {
             "command": request.command,
             "paths": [] if request.command or call.get("diffs") else call.get("paths", []),
             "diffs": call.get("diffs", []),

@@ -6,13 +6,15 @@ from collections.abc import Callable
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.acp.connection import QUOTA_EXCEEDED, RemoteError
-from agents.acp.limits import Limit, limit_in, moment
+from agents.acp.connection import RemoteError
+from agents.acp.limits import Limit, limit_in, limit_of
 from agents.acp.payloads import block_text, dicts_at, dig, text_at
+from agents.execution import elicitations
 from agents.execution.meter import Meter
 from agents.execution.open_agent import OpenAgent, StartPlan
 from agents.execution.permissions import CANCELLED, Permissions
 from agents.execution.prompts import COMMAND, is_command, prompt_text
+from agents.execution.session_options import select_options
 from agents.harnesses.client import Listener
 from agents.harnesses.offers import remember_offers
 from agents.job_queue.lease import Interrupted, Lease
@@ -77,6 +79,7 @@ class Turn(Listener):
         self.client.listener = self
         self.profile = self.client.profile = plan.harness.profile
         self.permissions = Permissions(run, self.client, transcript)
+        self.elicitations = elicitations.Elicitations(run, self.client.connection, transcript)
         self.meter = Meter(run, self.profile, transcript)
 
     @property
@@ -114,6 +117,9 @@ class Turn(Listener):
 
     def on_request(self, request_id: object, method: str, params: object) -> bool:
         self._heard_at = time.monotonic()
+        if method == elicitations.METHOD and not self._ending:
+            self.elicitations.consider(request_id, params)
+            return True
         if method != "session/request_permission":
             return False
         if self._ending:
@@ -131,17 +137,25 @@ class Turn(Listener):
             return
         if method == "$/cancel_request":
             self.permissions.withdraw(_("the agent took the question back"), dig(params, "requestId"))
+            self.elicitations.withdraw(_("the agent took the question back"), dig(params, "requestId"))
         elif method != "session/update":
             self.profile.overhear(method, params)
         elif isinstance(update, dict) and not self.profile.intercept(update):
             self._record(text_at(update, "sessionUpdate"), update)
         self.meter.collect()
 
+    def on_progress(self, words: str) -> None:
+        self.transcript.add(Type.INFO, words)
+
+    @property
+    def _is_waiting(self) -> bool:
+        return bool(self.permissions.waiting or self.elicitations.waiting)
+
     @property
     def tick_seconds(self) -> float:
         if self.transcript.has_unstored:
             return max(self._flush_at - time.monotonic(), 0)
-        is_busy = self._ending or self.permissions.waiting or not self._prompted_at
+        is_busy = self._ending or self._is_waiting or not self._prompted_at
         return super().tick_seconds if is_busy else QUIET_TICK_SECONDS
 
     def tick(self) -> None:
@@ -154,11 +168,12 @@ class Turn(Listener):
         self._ending = self._ending or self._reason_to_end(now)
         if self._ending:
             self._wind_down(self._ending, now)
-        elif not self.permissions.waiting:
+        elif not self._is_waiting:
             self._seconds_worked += now - self._ticked_at
         elif now - self._looked_at >= ANSWER_SECONDS:
             self._looked_at = self._heard_at = now
             self.permissions.collect_answers()
+            self.elicitations.collect_answers()
         if self.agent.commands and now - self._commands_at >= COMMANDS_SECONDS:
             self._commands_at = now
             self.agent.drop_ended_commands()
@@ -172,7 +187,7 @@ class Turn(Listener):
         if (limit := self.profile.limit) and self._limited_at:
             still_to_wait = max((limit.resets_at or 0) - time.time(), 0)
             return Limited(limit) if now - self._limited_at + still_to_wait > PATIENCE_SECONDS else None
-        is_silent = now - self._heard_at > self._silence_limit and not self.permissions.waiting
+        is_silent = now - self._heard_at > self._silence_limit and not self._is_waiting
         if is_silent and not self.transcript.has_running_tool:
             return self.client.failure(
                 _("%(name)s said nothing for %(seconds)s seconds; retry, or raise the silence limit in Settings."),
@@ -194,15 +209,10 @@ class Turn(Listener):
             self._cancelled_at, self._was_cut_in_a_tool = now, self.transcript.has_running_tool
             self.client.connection.notify("session/cancel", {"sessionId": self.client.session_id})
             self.permissions.withdraw(_("the agent that asked has stopped"))
+            self.elicitations.withdraw(_("the agent that asked has stopped"))
 
     def _limited_by(self, error: RemoteError) -> Limited | None:
-        resets_at = moment(text_at(error.data, "resetsAt"))
-        if error.code == QUOTA_EXCEEDED and resets_at:
-            return Limited(Limit(str(error), resets_at))
-        limit = limit_in(f"{error} {text_at(error.data, 'details')}".strip(), resets_at)
-        if not limit and (error.code == 429 or text_at(error.data, "errorKind") == "rate_limit"):
-            limit = Limit(str(error), resets_at)
-        return Limited(limit) if limit else None
+        return Limited(limit) if (limit := limit_of(error)) else None
 
     def _open_session(self) -> bool:
         """Reopen or create the ACP session, and select its mode and model. Return whether it has the earlier turns."""
@@ -223,6 +233,7 @@ class Turn(Listener):
                 self.client.select(kind, value)
                 found[kind] = value
         run.model_used = found["model"]
+        select_options(self.client, run, self.transcript)
         return has_history
 
     def _prompt(self, has_history: bool, meanwhile: Callable[[], None]) -> str:
@@ -240,8 +251,9 @@ class Turn(Listener):
         answer = None
         try:
             self._catch_up(meanwhile)
-            answer = self.client.answer_to(request_id, seconds=None)
+            answer = self.client.answer_to(request_id)
         finally:
+            self.elicitations.leave_open()
             if answer or not self.has_worked:
                 self.meter.end(answer, self.has_worked)
             if run.writes:  # A summary's agent has fewer modes and commands.
@@ -256,13 +268,14 @@ class Turn(Listener):
         while self._is_awake():
             self.client.hear()
             self.tick()
+        self.elicitations.leave_open()
         self.meter.end(None, self.has_worked)
         return "end_turn"
 
     def _is_awake(self) -> bool:
         if self.agent.activity.is_working is not None:
             return self.agent.activity.is_working
-        is_busy = self.transcript.has_running_tool or bool(self.permissions.waiting)
+        is_busy = self.transcript.has_running_tool or self._is_waiting
         return is_busy or time.monotonic() - self._heard_at < WAKING_SILENCE_SECONDS
 
     @transaction.atomic
@@ -306,7 +319,7 @@ class Turn(Listener):
             if self.meter.is_over_budget:  # Only now: the report that crossed it may have been the turn's last.
                 self._ending = self._ending or OverBudget()
         if kind in CHUNKS:
-            self.transcript.add_text(CHUNKS[kind], block_text(update.get("content")))
+            self.transcript.add_text(CHUNKS[kind], block_text(update.get("content")), text_at(update, "messageId"))
         elif kind in ("tool_call", "tool_call_update"):
             self.has_worked = True
             if self._cancelled_at and update.get("status") in ("completed", "failed"):

@@ -27,6 +27,7 @@ class RunOut(Schema):
     sandbox: str = Field(alias="sandbox_name", description="What it was started in, or `none`. Blank until then.")
     model: str
     mode: str
+    effort: str
     model_used: str
     attempt: int
     waiting_for: str
@@ -41,6 +42,8 @@ class RunOut(Schema):
     cached_tokens: int | None
     output_tokens: int | None
     cost: float | None
+    is_cost_estimated: bool
+    unpriced_tokens: int
     is_usage_partial: bool
     context_used: int | None
     context_size: int | None
@@ -78,5 +81,6 @@ class UsageOut(Schema):
     cached_tokens: int | None
     output_tokens: int | None
     cost: float | None
+    runs_with_estimate: int
     runs_without_cost: int
     runs_without_tokens: int

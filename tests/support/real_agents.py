@@ -4,6 +4,7 @@ Nothing here makes an agent ask for permission: that is the product's job, and t
 """
 
 import json
+import os
 from pathlib import Path
 
 PROGRAMS = {
@@ -44,7 +45,7 @@ def _opencode(home: Path, llm_url: str, logged_in: bool) -> dict[str, str]:
     scripted = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": f"{llm_url}/v1", "apiKey": DUMMY_KEY},
-        "models": dict.fromkeys(MODELS, model),
+        "models": {"m1": model, "m2": model | {"reasoning": True}},
     }
     if logged_in:
         config = {"model": "scripted/m1", "enabled_providers": ["scripted"], "provider": {"scripted": scripted}}
@@ -65,7 +66,9 @@ def _pi(home: Path, llm_url: str, logged_in: bool) -> dict[str, str]:
         "api": "openai-completions",
         "baseUrl": f"{llm_url}/v1",
         "apiKey": DUMMY_KEY,
-        "models": [{"id": model, "contextWindow": CONTEXT_TOKENS, "cost": cost} for model in MODELS],
+        "models": [
+            {"id": model, "contextWindow": CONTEXT_TOKENS, "cost": cost, "reasoning": model == "m2"} for model in MODELS
+        ],
     }
     _write_json(home / ".pi/agent/models.json", {"providers": {"scripted": scripted} if logged_in else {}})
     return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
@@ -78,7 +81,11 @@ def _claude(home: Path, llm_url: str, logged_in: bool) -> dict[str, str]:
         "skipWebFetchPreflight": True,  # The preflight asks Anthropic about each domain, even a loopback one.
     }
     _write_json(home / ".claude/settings.json", settings)
+    # The adapter has Claude Code inside it, but brings no `claude` command.
+    _write(command := home / "claude-bin/claude", '#!/bin/sh\nexec claude-agent-acp --cli "$@"\n')
+    command.chmod(0o755)
     return {
+        "PATH": f"{os.environ['PATH']}{os.pathsep}{command.parent}",
         "ANTHROPIC_BASE_URL": llm_url,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",
