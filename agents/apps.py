@@ -13,6 +13,7 @@ class AgentsConfig(FeaturesConfig):
         "runs.sessions",
         "runs.usage",
         "confinement",
+        "rules",
         "hosts",
         "monitor",
         "context",

@@ -73,7 +73,7 @@ SANDBOX_BY_DEFAULT = Option(
     switch,
     "true",
     _("Use a sandbox by default"),
-    _("For checks, setups and other commands on an agent’s work, and for runs that allow everything."),
+    _("For commands on an agent’s work, for runs in a prepared repository, and for runs that allow everything."),
 )
 ASK_WITHOUT_SANDBOX = Option(
     "ask_without_sandbox",

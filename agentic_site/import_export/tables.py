@@ -50,6 +50,7 @@ FIELDS_LEFT_OUT = {
     "agents.Harness": ("env", "offers", "asked_at", "held_until", "held_because"),
     "agents.Process": ("env", "sandbox", "part_of"),
     "agents.Run": ("is_indexed", "sandbox"),
+    "agents.Recipe": ("is_sandbox_proved",),
     "agents.Session": ("allowed",),
     "reviews.Preparation": ("sandbox",),
     "reviews.LandingPart": ("is_worktree_behind",),
@@ -83,7 +84,14 @@ HELD_FIELDS: dict[str, Row] = {
     "agents.Plan": {"steps": []},
 }
 # Nothing refers to these, so their whole rows wait.
-HELD_ROWS = ("tasks.Override", "agents.Recipe", "agents.CommandTemplate", "agents.Workflow", "reviews.Rules")
+HELD_ROWS = (
+    "tasks.Override",
+    "agents.Recipe",
+    "agents.CommandTemplate",
+    "agents.Workflow",
+    "agents.PermissionRule",
+    "reviews.Rules",
+)
 # A model that was renamed keeps the name that it had in exports.
 EXPORT_NAMES = {
     "agents.ScheduleRun": "agents.Firing",

@@ -61,6 +61,7 @@ OTHERS = [
     Destination("extensions", _("Extensions"), icon="puzzle"),
     Destination("repositories", _("Settings: repositories"), icon="folder-git-2"),
     Destination("harnesses", _("Settings: agents"), icon="bot"),
+    Destination("permission_rules", _("Settings: permission rules"), icon="shield-check"),
     Destination("prompts", _("Settings: prompts"), icon="play"),
     Destination("command_templates", _("Settings: command templates"), icon="terminal"),
     Destination("source_settings", _("Settings: sources and tokens"), icon="link"),

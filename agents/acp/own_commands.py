@@ -1,7 +1,6 @@
 """Recognises the `agentic` commands that a workflow's step needs. A run's token bounds what they can do."""
 
-import re
-import shlex
+from agents.acp import shell
 
 MCP_NAME = "agentic"
 TRANSIT = ("workflow", "transit")
@@ -16,16 +15,17 @@ VERBS: dict[tuple[str, ...], tuple[str, ...]] = {
     ("comment", "list"): (),
     ("comment", "add"): (),
 }
-# Plain words and quoted text in which the shell expands nothing.
-PLAIN = re.compile(r"""(?:[\w .,:=/@+-]|'[^']*'|"[^"$`\\!]*")*+""")
 SHELLS = {f"{folder}{name}" for folder in ("", "/bin/", "/usr/bin/") for name in ("bash", "sh", "zsh")}
 
 
 def own_verb(command: str) -> tuple[str, ...]:
     """Return the verb if the command is one of `VERBS` and nothing more, and else an empty tuple."""
-    if not PLAIN.fullmatch(command := command.strip()):
+    script = shell.parse(command)
+    if not script.is_plain or len(script.commands) > 1 or script.reads or script.writes:
         return ()
-    words = shlex.split(command)
+    if any(each.is_glob for each in script.commands[0]):
+        return ()
+    words = [each.text for each in script.commands[0]]
     if len(words) == 3 and words[0] in SHELLS and words[1] in ("-c", "-lc"):  # As Codex wraps it.
         return own_verb(words[2])
     verb = tuple(words[1:3])

@@ -23,6 +23,12 @@ def dicts_at(value: object, *keys: str) -> list[JsonObject]:
     return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
 
 
+def texts_at(value: object, *keys: str) -> list[str]:
+    """Return the texts of a list, or a text that stands in place of one."""
+    found = dig(value, *keys)
+    return [storable(each) for each in (found if isinstance(found, list) else [found]) if isinstance(each, str)]
+
+
 def count_at(value: object, *keys: str) -> int | None:
     found = dig(value, *keys)
     return int(found) if isinstance(found, int | float) and 0 <= found < 2**53 else None

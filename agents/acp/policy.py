@@ -21,6 +21,11 @@ CONTROL_FILES = frozenset(
 )
 
 
+def is_control_file(path: Path) -> bool:
+    """Return whether git or an agent may obey the file. One called HEAD can make a repository of its folder."""
+    return path.name.lower() == "head" or any(part.lower() in CONTROL_FILES for part in path.parts)
+
+
 class Verdict(Enum):
     ALLOW = auto()
     ASK = auto()
@@ -39,6 +44,14 @@ class Request:
     # The folder with the files that the person sent in this session.
     attachments: str = ""
     own_tool: str = ""
+    # As `tool_calls` reads them: where a command is to run, the page to fetch, and any MCP server's tool.
+    folder: str = ""
+    url: str = ""
+    tool: str = ""
+
+    @property
+    def is_command(self) -> bool:
+        return self.kind == "execute" and bool(self.command) and not self.tool
 
     @property
     def stays_inside(self) -> bool:
@@ -48,8 +61,8 @@ class Request:
             targets = [root if target.is_relative_to(self.attachments) else target for target in targets]
         if not targets or not all(target.is_relative_to(root) for target in targets):
             return False
-        names = {part.lower() for target in targets for part in target.relative_to(root).parts}
-        return self.kind in READS or (self.kind in EDITS and not names & CONTROL_FILES)
+        is_obeyed = any(is_control_file(target.relative_to(root)) for target in targets)
+        return self.kind in READS or (self.kind in EDITS and not is_obeyed)
 
     @property
     def scope(self) -> list[str]:
@@ -70,14 +83,24 @@ class Request:
 
 
 def judge(
-    request: Request, policy: str, allowed: list[list[str]], is_planning: bool = False, is_step: bool = False
+    request: Request,
+    policy: str,
+    allowed: list[list[str]],
+    is_planning: bool = False,
+    is_step: bool = False,
+    by_rules: Verdict | None = None,
 ) -> Verdict:
+    """Decide on a request. A rule that denies holds under every policy, and the others only under `edits`."""
+    if by_rules == Verdict.REFUSE:
+        return Verdict.REFUSE
     if is_planning and request.kind in EDITS | {LEAVING_THE_PLAN}:  # Some agents leave it to us to hold them to it.
         return Verdict.ASK
     if policy == Policy.READ:
         return Verdict.ALLOW if request.kind in READS and request.stays_inside else Verdict.REFUSE
-    if policy == Policy.AUTO or request.scope in allowed or (policy == Policy.EDITS and request.stays_inside):
+    if policy == Policy.AUTO or request.scope in allowed:
         return Verdict.ALLOW
+    if policy == Policy.EDITS and (by_rules or request.stays_inside):
+        return by_rules or Verdict.ALLOW
     if request.own_tool:
         return Verdict.ALLOW if request.own_tool in ("ask", "transit") or policy == Policy.EDITS else Verdict.ASK
     verb = own_verb(request.command) if is_step and request.kind == "execute" else ()

@@ -17,6 +17,7 @@ MAX_DIFFS = 20
 # difflib is quadratic at worst. Past this many differing lines a diff shows all old lines, then all new ones.
 MAX_LINES_MATCHED = 3000
 CONTEXT_LINES = 3
+WEB_SEARCH = "web-search"
 
 
 class Diff(TypedDict):
@@ -33,6 +34,9 @@ class ToolCall(TypedDict, total=False):
     status: str
     paths: list[str]
     command: str
+    folder: str
+    url: str
+    tool: str
     own_tool: str
     input: str
     output: str
@@ -51,6 +55,9 @@ def merge(call: ToolCall, update: JsonObject, cwd: str) -> ToolCall:
         "status": text_at(update, "status")[:30],
         "paths": [shown_path(path, cwd) for path in paths_in(update)[:MAX_DIFFS]],
         "command": clip(command_in(update)),
+        "folder": folder_in(update)[:4096],
+        "url": text_at(update, "rawInput", "url")[:4096],
+        "tool": tool_in(update)[:200],
         "own_tool": own_tool_in(update),
         "input": clip(json.dumps(bounded(raw), indent=1, ensure_ascii=False), 4000)
         if (raw := update.get("rawInput"))
@@ -88,14 +95,29 @@ def command_in(update: JsonObject) -> str:
     return text_at(command)
 
 
-def own_tool_in(update: JsonObject) -> str:
-    """Return which of our MCP tools the update calls. The title is not trusted, as the model may word it."""
+def folder_in(update: JsonObject) -> str:
+    """Return where a command is to run, if the update says. One with a shell or variables of its own is outside."""
+    if any(dig(update, "rawInput", key) for key in ("shell", "env", "additionalPermissions")):
+        return "/"
+    return text_at(update, "rawInput", "cwd") or text_at(update, "rawInput", "workdir")
+
+
+def tool_in(update: JsonObject) -> str:
+    """Return `server/tool` for an MCP server's tool, or `WEB_SEARCH`. The model may word the title, so it is not read."""
     by_gemini = dig(update, "_meta", "gemini-cli", "mcp")
     by_codex = dig(update, "_meta", "is_mcp_tool_call") and update.get("rawInput")
-    if found := re.fullmatch(rf"mcp__{MCP_NAME}__([a-z]+)", text_at(update, "name")):
-        return found[1]
+    if found := re.fullmatch(r"mcp__(.+?)__(.+)", text_at(update, "name")):
+        return f"{found[1]}/{found[2]}"
+    if text_at(update, "name") == "WebSearch" or text_at(update, "toolCallId").startswith("google_web_search__"):
+        return WEB_SEARCH
     server = text_at(by_gemini, "server_name") or text_at(by_codex, "server")
-    return (text_at(by_gemini, "tool_name") or text_at(by_codex, "tool"))[:30] if server == MCP_NAME else ""
+    return f"{server}/{text_at(by_gemini, 'tool_name') or text_at(by_codex, 'tool')}" if server else ""
+
+
+def own_tool_in(update: JsonObject) -> str:
+    """Return which of our MCP tools the update calls."""
+    found = re.fullmatch(rf"{MCP_NAME}/([a-z]{{1,30}})", tool_in(update))
+    return found[1] if found else ""
 
 
 def shown_path(path: str, cwd: str) -> str:

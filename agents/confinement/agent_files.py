@@ -17,7 +17,7 @@ from agents.sandbox.view import Mode, View, real
 def config_files(harness: Harness, env: dict[str, str]) -> list[Path]:
     """Return the user's settings files for the agent, which no sandbox can change."""
     files = harness.profile.files
-    return _matching((*files.config, *files.copied), places_in(env))
+    return matching((*files.config, *files.copied), places_in(env))
 
 
 def show_state(view: View, harness: Harness, env: dict[str, str], scratch: Path) -> None:
@@ -47,14 +47,14 @@ def show_state(view: View, harness: Harness, env: dict[str, str], scratch: Path)
         )
         view.hide(made(files.cache))
         view.put(real(path_of(files.cache)), Mode.WRITE, cache)
-    for path in _matching(files.config, places):
+    for path in matching(files.config, places):
         view.show(path)
     for path in filter(os.path.isfile, map(path_of, files.copied)):
         copy = shutil.copy(path, tempfile.mkdtemp(dir=scratch))
         view.put(real(path.parent) / path.name, Mode.WRITE, Path(copy))
 
 
-def _matching(patterns: tuple[str, ...], places: dict[str, str]) -> list[Path]:
+def matching(patterns: tuple[str, ...], places: dict[str, str]) -> list[Path]:
     filled = (Path(Template(each).substitute(places)) for each in patterns)
     return [path for pattern in filled for path in pattern.parent.glob(pattern.name) if path.suffix != ".lock"]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from django.conf import settings
 from django.utils.translation import gettext as _
 
+from agents.confinement.agent_extras import show_extras
 from agents.confinement.agent_files import show_state
 from agents.confinement.branch import BranchCopy
 from agents.confinement.checkout import Checkout
@@ -89,6 +90,8 @@ class Mounting:
                 show_without_ignored(view, checkout, self._chosen)
         if places.stands_in_for and not self._holds_a_home(checkout := real(places.stands_in_for)):
             stand_in_for_checkout(view, checkout, real(next(iter(places.folders))))
+        if places.harness:
+            show_extras(view, places.harness, self.env, self._chosen)
         hide_logins(view, self._git_configs, self.scratch, self._chosen, self._can_mount)
         machine.hide_sockets(view, self._chosen)
         machine.hide_secrets(view, self.env)

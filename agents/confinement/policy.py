@@ -38,7 +38,7 @@ def for_run(run: Run, harness: Harness) -> Choice:
         return Choice(NONE)
     # What an agent wrote in a sandbox, such as a plugin, must not be loaded by the next one outside it.
     last = _last_of(Run.objects.filter(task=run.task_id) if run.task_id else Run.objects.filter(session=run.session))
-    is_wanted = run.permissions == Policy.AUTO or last != NONE
+    is_wanted = run.permissions == Policy.AUTO or last != NONE or _is_proved_for(run.session.worktree, harness)
     return usual if is_wanted and (usual := by_default()).kind != NONE else Choice.parse(last)
 
 
@@ -102,6 +102,12 @@ def needs_consent(task_id: int | None, repository_id: int | None) -> bool:
     consent = consents.exclude(processes__kind=Process.Kind.POST_MERGE).last()
     since = Q(ended_at=None) | Q(ended_at__gt=consent.closed_at) if consent else Q()
     return runs.filter(since).exists() or commands.filter(since).exists()
+
+
+def _is_proved_for(worktree: Worktree | None, harness: Harness) -> bool:
+    """Return whether the work is known to go well in the sandbox. An agent whose files are unknown has no login there."""
+    has_its_files = bool(harness.profile.files.state or harness.state_paths)
+    return has_its_files and bool(worktree and Recipe.of(worktree.repository).is_sandbox_proved)
 
 
 def _visit_of(process: Process) -> "Visit | None":

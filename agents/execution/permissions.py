@@ -1,4 +1,4 @@
-"""Answers an agent's permission requests: by the policy, or with a person's answer to a gate."""
+"""Answers an agent's permission requests: by the policy and the rules, or with a person's answer to a gate."""
 
 import json
 from dataclasses import dataclass
@@ -9,9 +9,12 @@ from django.utils.translation import gettext as _
 
 from agents.acp import tool_calls
 from agents.acp.payloads import dicts_at, dig, text_at
-from agents.acp.policy import EDITS, LEAVING_THE_PLAN, READS, Request, Verdict, judge
+from agents.acp.policy import EDITS, LEAVING_THE_PLAN, READS, Policy, Request, Verdict, judge
+from agents.confinement.launcher import Confined
 from agents.harnesses.client import Client
 from agents.job_queue.models import Superseded
+from agents.rules.rulebook import Ruling
+from agents.rules.runs import repository_of, rulebook_of
 from agents.runs.attachments import folder_of
 from agents.runs.masking import masked
 from agents.runs.models import Run, RunEvent
@@ -59,13 +62,16 @@ class Permissions:
         scope = request.scope if masked(mask, request.scope) == request.scope else _fingerprint(request.scope)
         question = Question(request_id, shown, dicts_at(params, "options"), _summary(shown, call), scope)
         allowed = [request.scope] if scope in self.run.session.allowed else []
-        match judge(request, self.run.permissions, allowed, self._is_planning, bool(self.run.visit_id)):
+        ruling = self._ruling_on(request)
+        match judge(request, self.run.permissions, allowed, self._is_planning, bool(self.run.visit_id), ruling.verdict):
             case Verdict.ALLOW:
                 self._answer(question, allow=True, by="policy")
             case Verdict.REFUSE:
+                if ruling.rule:
+                    self.transcript.add(RunEvent.Type.WARNING, ruling.reason)
                 self._answer(question, allow=False, by="policy")
             case Verdict.ASK:
-                self._ask(question, call)
+                self._ask(question, call, ruling)
 
     def collect_answers(self) -> None:
         for gate in Gate.objects.filter(pk__in=self.waiting).exclude(state=Gate.State.OPEN):
@@ -83,6 +89,17 @@ class Permissions:
         if ids:
             gates.withdraw(Gate.objects.filter(pk__in=ids), because)
 
+    def _ruling_on(self, request: Request) -> Ruling:
+        agent, profile = self.client.agent, self.client.profile
+        is_confined = isinstance(agent, Confined) and bool(agent.proxy)
+        rulebook = rulebook_of(self.run, self.client.harness, is_confined, not self._is_planning, profile.shell_folders)
+        ruling = rulebook.objection_to(request)
+        if not ruling and self.run.permissions == Policy.EDITS and not request.stays_inside:
+            ruling = rulebook.ruling_on(request)
+        if request.is_command and profile.shell_keeps_folder:
+            profile.shell_folders = rulebook.folders_after(request)
+        return ruling or Ruling()
+
     def _read(self, update: JsonObject, announced: tool_calls.ToolCall) -> tuple[Request, tool_calls.ToolCall]:
         call = tool_calls.merge(announced, update, self.client.cwd)
         request = Request(
@@ -94,18 +111,26 @@ class Permissions:
             cwd=self.client.cwd,
             attachments=str(folder_of(self.run.session)),
             own_tool=call.get("own_tool", ""),
+            folder=call.get("folder", ""),
+            url=call.get("url", ""),
+            tool=call.get("tool", ""),
         )
         return request, call
 
-    def _ask(self, question: Question, call: tool_calls.ToolCall) -> None:
+    def _ask(self, question: Question, call: tool_calls.ToolCall, ruling: Ruling) -> None:
         request = question.request
-        detail = {
+        detail: JsonObject = {
             "command": request.command,
             "paths": [] if request.command or call.get("diffs") else call.get("paths", []),
             "diffs": call.get("diffs", []),
             "input": "" if request.command or call.get("diffs") else request.input,
             "remember": request.scope_in_words,
         }
+        has_secret = masked(self.transcript.mask, ruling.proposals) != ruling.proposals
+        if ruling.rule:
+            detail["reason"] = self.transcript.mask.text(ruling.reason)
+        elif ruling.proposals and not has_secret and (repository_id := repository_of(self.run)):
+            detail |= {"rules": ruling.proposals, "repository_id": repository_id}
         with transaction.atomic(), provenance.acting(provenance.Provenance(actor=provenance.Actor.AGENT)):
             if not self.run.this_attempt().exists():
                 raise Superseded

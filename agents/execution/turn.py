@@ -8,6 +8,7 @@ from agents.acp import offers
 from agents.acp.connection import QUOTA_EXCEEDED, RemoteError
 from agents.acp.limits import Limit, limit_in, moment
 from agents.acp.payloads import block_text, dicts_at, dig, text_at
+from agents.confinement.hidden import name_what_is_hidden
 from agents.confinement.launcher import Confined
 from agents.confinement.sandboxes import sandbox_of_run
 from agents.execution.agent_environment import own_mcp_server, run_environment
@@ -217,6 +218,7 @@ class Turn(Listener):
             Session.objects.filter(pk=run.session_id).update(
                 external_id=self.client.session_id, defaults=run.session.defaults
             )
+        name_what_is_hidden(run, self.client, self.transcript)
         self.meter.begin(has_history)
         self._prompted_at = self._heard_at = time.monotonic()
         answer = None

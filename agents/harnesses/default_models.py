@@ -4,14 +4,12 @@ A source is `PATH#KEY` or `PATH#{KEY}/{KEY}`. A key may be dotted, and the file 
 """
 
 import re
-import tomllib
 from collections.abc import Iterable
-from functools import lru_cache
 from pathlib import Path
 
 from agents.acp.payloads import text_at
+from agents.harnesses.settings_files import read_settings
 
-MAX_BYTES = 1024 * 1024
 # The variables with which users move the agents' folders.
 MOVED_BY = {
     "~/.config": "XDG_CONFIG_HOME",
@@ -26,12 +24,7 @@ def read_default_model(sources: Iterable[str], env: dict[str, str]) -> str:
     """Return the model from the first source that names one, passing over files that cannot be read."""
     for source in sources:
         name, _hash, template = source.partition("#")
-        path = _locate(name, env)
-        try:
-            facts = path.stat()
-        except OSError:
-            continue
-        config = _parse(path, facts.st_mtime_ns) if path.is_file() and facts.st_size <= MAX_BYTES else None
+        config = read_settings(_locate(name, env))
         parts = re.split(r"\{([^{}]+)\}", template if "{" in template else f"{{{template}}}")
         parts[1::2] = [text_at(config, *key.split(".")) for key in parts[1::2]]
         if all(parts[1::2]):
@@ -44,13 +37,3 @@ def _locate(name: str, env: dict[str, str]) -> Path:
         if name.startswith(f"{folder}/") and env.get(variable):
             return Path(env[variable] + name.removeprefix(folder))
     return Path(name)
-
-
-@lru_cache(maxsize=32)
-def _parse(path: Path, changed_at: int) -> object:
-    import json5  # noqa: PLC0415 - slow to load, and seldom needed
-
-    try:
-        return (tomllib.loads if path.suffix == ".toml" else json5.loads)(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError, RecursionError):
-        return None

@@ -52,6 +52,11 @@ class Cache:
         """What is true of this worktree alone, and is never shared."""
         return self.path / "notes"
 
+    @property
+    def hooks_note(self) -> Path:
+        """The file with the `core.hooksPath` that an installer has set for this worktree."""
+        return self.notes / "hooks-path"
+
     def open(self, worktree: str) -> None:
         if not (self.path / "worktree").exists():
             self.path.parent.mkdir(parents=True, exist_ok=True)

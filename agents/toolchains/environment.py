@@ -59,7 +59,7 @@ def in_worktree(env: dict[str, str], is_setup: bool = False, keeps_runners_cache
     env |= {
         "PATH": _without_checkout(env.get("PATH", os.defpath), checkout),
         "AGENTIC_CACHE": str(cache.packages),
-        "AGENTIC_HOOKS_NOTE": str(cache.notes / "hooks-path"),
+        "AGENTIC_HOOKS_NOTE": str(cache.hooks_note),
         "AGENTIC_REAL_WORKTREE": os.path.realpath(folder),
         "MISE_TRUSTED_CONFIG_PATHS": os.pathsep.join(filter(None, [env.get("MISE_TRUSTED_CONFIG_PATHS"), folder])),
     }

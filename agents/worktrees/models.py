@@ -26,6 +26,8 @@ class Recipe(models.Model):
     sandbox = models.CharField(max_length=4096, blank=True, validators=[validate_sandbox])
     # What its sandboxes may also reach, one a line.
     allowances = models.TextField(blank=True, validators=[MaxLengthValidator(100_000), validate_allowances])
+    # Its setup and checks passed in the default sandbox when it was last prepared, so its agents get that too.
+    is_sandbox_proved = models.BooleanField(default=False, editable=False)
 
     class Meta:
         verbose_name = _("worktree recipe")

@@ -42,6 +42,13 @@ def save_recipe(repository: Repository, **fields: str) -> Recipe:
     return recipe
 
 
+@transaction.atomic
+def note_sandbox_proof(repository: Repository, is_proved: bool) -> None:
+    """Store whether preparing has shown that the repository's work goes well in the default sandbox."""
+    if is_proved != Recipe.of(repository).is_sandbox_proved:
+        Recipe.objects.update_or_create(repository=repository, defaults={"is_sandbox_proved": is_proved})
+
+
 def copy_ignored_files(worktree: Worktree, recipe: Recipe | None = None) -> list[str]:
     """Copy the recipe's files from the user's checkout. Return those left out because git would commit them."""
     if not (checkout := user_checkout(worktree.repository.path)):  # A bare repository with no worktree of the user's.

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from agents.confinement.policy import own_sandbox
 from agents.job_queue.services import claim_job
 from agents.processes.models import Process
 from agents.toolchains import caches
@@ -15,6 +16,7 @@ from agents.toolchains.proposals import CHECK, COPY, Proposal
 from agents.worktrees import setup_state
 from agents.worktrees.commits import some_of
 from agents.worktrees.models import Recipe
+from agents.worktrees.recipes import note_sandbox_proof
 from reviews.preparation import services
 from reviews.preparation.models import Finding, Outcome, Preparation
 from reviews.preparation.sabotage import break_source
@@ -72,6 +74,7 @@ class Trial:
         good = [(each, findings[-1]) for each, findings in self.entries if findings[-1].outcome == Outcome.PASSED]
         services.apply(preparation, self.entries)
         self._save()
+        note_sandbox_proof(name, self._has_proved_sandbox([finding for _each, finding in good]))
         if failed := self._failed_setups():
             facts = {"command": some_of([each.value for each in failed]), "cause": failed[0].note}
             finish(preparation, Preparation.Status.FAILED, _("The setup failed: %(command)s. %(cause)s") % facts)
@@ -81,6 +84,13 @@ class Trial:
                 "Prepared %(name)s: %(count)s check passes", "Prepared %(name)s: %(count)s checks pass", count
             )
             finish(preparation, Preparation.Status.SUCCEEDED, message=words % {"name": name, "count": count})
+
+    def _has_proved_sandbox(self, passed: list[Finding]) -> bool:
+        """Return whether the setup and a check, if it has any, passed in the sandbox, and none had to be let out."""
+        ran = Process.objects.filter(pk__in=[each.process_id for each in passed if each.process_id])
+        has_check = any(each.kind == CHECK for each in passed) or not self._of_kind(CHECK)
+        sandboxes = set(ran.values_list("sandbox", flat=True))
+        return has_check and not self._failed_setups() and sandboxes == {str(own_sandbox())}
 
     def _set_up(self) -> None:
         """Run each setup. A project whose setup fails has its checks left out."""

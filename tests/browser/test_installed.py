@@ -58,7 +58,7 @@ def test_a_gate_is_shown_once_for_two_tabs_badged_and_answered_with_one_tap(app,
         return page.evaluate(SHOWN)
 
     eventually(test_arrives)
-    run = app.prompt(task := app.new_task("Private title"), ["run", "echo allowed"])
+    run = app.prompt(task := app.new_task("Private title"), ["run", "echo allowed"], permissions="ask")
 
     ((title, path),) = eventually(lambda: [each for each in page.evaluate(SHOWN) if "test" not in each[0]])
     assert title == f"Needs you: #{task['id']} Private title"

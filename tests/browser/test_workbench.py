@@ -113,7 +113,7 @@ def test_stop_in_the_transcript_ends_the_run(server, visit, tmp_path):
 
 def test_on_a_phone_the_sidebar_is_a_drawer_and_a_gate_takes_one_tap(server, visit):
     task = server.new_task("Answered from a phone")
-    run = server.prompt(task, ["run", "true"])
+    run = server.prompt(task, ["run", "date"])
     page = visit(server, width=390, has_touch=True, is_mobile=True)
 
     page.get_by_label("Hide or show the task list").tap()
@@ -155,7 +155,7 @@ def busy_task(quiet):
     plan = {"sessionUpdate": "plan", "entries": [{"content": "Write it", "status": "completed"}]}
     code = "```python\ndef f():  # note\n    return 1, 'a'\n```"
     run = server.prompt(
-        task, ["think", "Hm"], ["update", plan], ["say", code], ["write", "a", "y" * 300], ["run", "ls"]
+        task, ["think", "Hm"], ["update", plan], ["say", code], ["write", "a", "y" * 300], ["run", "date"]
     )
     server.gate(task)
     yield task

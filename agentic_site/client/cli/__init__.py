@@ -64,6 +64,7 @@ RESOURCES = {
     "repository": "The git repositories that tasks work on",
     "group": "Named sets of repositories",
     "harness": "The coding agents",
+    "rule": "Which of an agent's commands pass unasked, and which never do",
     "host": "The machines that run agents",
     "settings": "Stored overrides of the configuration",
     "operation": "The log of requests that changed something",

@@ -87,6 +87,8 @@ def answers(gate: JsonObject) -> list[Write]:
     (yes, no), detail = _yes_and_no(gate), gate["detail"]
     found = [_answer(gate, each, "approve", {"note": each}) for each in detail.get("options", [])]
     found = found or [_answer(gate, yes, "approve")]
+    if rules := ", ".join(f"{each} …" for each in detail.get("rules", [])):
+        found.append(_answer(gate, f"Always allow {rules} in this repository", "always"))
     if what := detail.get("remember"):
         label = f"Always for this {what}" if "allowance" in detail else f"Allow {what} for the session"
         found.append(_answer(gate, label, "approve", {"remember": True}))

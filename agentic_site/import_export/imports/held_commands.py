@@ -8,6 +8,7 @@ from agentic_site.import_export.imports.bulk import batches
 from agentic_site.import_export.models import HeldCommand, Import
 from agentic_site.import_export.tables import HELD_ROWS, Model, Row, all_rows
 from agents.harnesses.models import Harness
+from agents.rules.models import PermissionRule
 from agents.terminals.models import CommandTemplate
 from agents.workflows.models import Workflow
 from reviews.verification.defaults import follow_defaults
@@ -22,6 +23,7 @@ from tasks.services.status import one_change, settle
 # These rows are matched by name, since this home may have given their ids to rows of its own.
 KNOWN_BY: dict[Model, tuple[str, ...]] = {
     CommandTemplate: ("provider", "intent", "name"),
+    PermissionRule: ("command", "repository_id"),
     Workflow: ("name", "repository_id"),
 }
 

@@ -161,7 +161,7 @@ class HomeImport:
 
     def _hold(self, model: Model, row: Row, values: Row) -> None:
         key = row[model._meta.pk.attname]
-        name = next((row[each] for each in ("text", "name", "goal", "url") if row.get(each)), key)
+        name = next((row[each] for each in ("text", "name", "goal", "url", "command") if row.get(each)), key)
         kind = f"#{row['task_id']}" if model is Check else f"{capfirst(model._meta.verbose_name)}:"
         values = {name: value.isoformat() if isinstance(value, datetime) else value for name, value in values.items()}
         facts = {"model": model._meta.label, "key": str(key), "label": f"{kind} {name}", "values": values}

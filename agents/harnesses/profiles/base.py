@@ -42,6 +42,10 @@ class Files:
     programs: tuple[str, ...] = ()
     # Programs that it downloads. Sandboxes share a folder of their own in its place.
     cache: str = ""
+    # Config with MCP servers, hooks or the names of more files.
+    settings: tuple[str, ...] = ()
+    # The name of its instruction files, if a line in them can import another with `@PATH`.
+    instructions: str = ""
 
 
 class Profile:
@@ -65,6 +69,8 @@ class Profile:
     # The agent drops a cancelled turn from its history, prompt and all.
     forgets_cancelled_turns = False
     input_includes_cached = False
+    # A `cd` in one of its commands holds for the next.
+    shell_keeps_folder = False
     # The agent makes its database at its first start, and crashes if another start does so too.
     first_starts_collide = False
     # What a permission policy cannot hold this agent to.
@@ -75,6 +81,9 @@ class Profile:
         self.failure = ""
         # Set while the agent retries against a limit.
         self.limit: Limit | None = None
+        self.has_named_hidden = False
+        # Where its commands may have left such a shell.
+        self.shell_folders: set[Path] = set()
         # What it has used and the run has not yet counted.
         self.spent: list[Spend] = []
         # Its last running totals, dollars first, from the session and back to it. None: they were not seen.

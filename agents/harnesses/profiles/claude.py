@@ -17,7 +17,7 @@ ASKING = {
     "allowDangerouslySkipPermissions": False,
     "settings": {
         "sandbox": {"autoAllowBashIfSandboxed": False},
-        "permissions": {"ask": ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "Monitor"]},
+        "permissions": {"ask": ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "Monitor", "mcp__*"]},
     },
 }
 READING = {
@@ -59,9 +59,12 @@ class Claude(Profile):
         state=("$CLAUDE_CONFIG_DIR/projects/", "$CLAUDE_CONFIG_DIR/todos/"),
         login="$CLAUDE_CONFIG_DIR/.credentials.json",
         # On macOS its login is in the keychain.
-        config=(*(f"$CLAUDE_CONFIG_DIR/{name}" for name in CONFIG), "$HOME/Library/Keychains"),
+        config=(*(f"$CLAUDE_CONFIG_DIR/{name}" for name in CONFIG), "$HOME/CLAUDE.md", "$HOME/Library/Keychains"),
         copied=("$HOME/.claude.json", "$CLAUDE_CONFIG_DIR/.claude.json"),
+        settings=("$HOME/.claude.json", "$CLAUDE_CONFIG_DIR/.claude.json", "$CLAUDE_CONFIG_DIR/settings.json"),
+        instructions="CLAUDE.md",
     )
+    shell_keeps_folder = True
     model_providers = ("anthropic", "amazon-bedrock", "google-vertex")
     asking_modes = frozenset({"default", "plan"})
     _has_share = False

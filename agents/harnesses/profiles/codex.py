@@ -26,6 +26,7 @@ class Codex(Profile):
         config=tuple(
             f"$CODEX_HOME/{name}" for name in ("*.toml", "*.md", "hooks*", "prompts", "rules", "skills/[!.]*")
         ),
+        settings=("$CODEX_HOME/config.toml", "$CODEX_HOME/hooks.json"),
     )
     model_providers = ("openai",)
     asking_modes = frozenset({"read-only"})

@@ -32,6 +32,7 @@ class OpenCode(Profile):
         config=("$XDG_CONFIG_HOME/opencode/*", "$HOME/.opencode", "$HOME/.claude/CLAUDE.md", "$HOME/.claude/skills"),
         programs=tuple(f"$XDG_DATA_HOME/opencode/{name}/" for name in ("bin", "snapshot", "worktree", "repos")),
         cache="$XDG_CACHE_HOME/opencode/",
+        settings=("$XDG_CONFIG_HOME/opencode/*.json*",),
     )
     hosts = ("models.dev", "opencode.ai")
     asking_modes = frozenset({"agentic", "build", "plan"})
@@ -74,7 +75,7 @@ class OpenCode2(OpenCode):
     login = "opencode2 auth login"
     provider, logs_of = "opencode2", "opencode"
     asking_modes = frozenset({"agentic"})
-    caveat = _("It reads inside its folder without asking, and what your own config denies becomes a question.")
+    caveat = _("It reads inside its folder without asking.")
 
     def count_update(self, update: JsonObject) -> None:
         Profile.count_update(self, update)  # It does not load our plugin.

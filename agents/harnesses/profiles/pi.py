@@ -27,6 +27,7 @@ class Pi(Profile):
         state=("$PI_CODING_AGENT_DIR/sessions/", "$HOME/.pi/pi-acp/"),
         login="$PI_CODING_AGENT_DIR/auth.json",
         config=("$PI_CODING_AGENT_DIR/*",),
+        settings=("$PI_CODING_AGENT_DIR/mcp.json", "$PI_CODING_AGENT_DIR/settings.json"),
     )
     caveat = ""
 

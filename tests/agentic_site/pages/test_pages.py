@@ -19,6 +19,7 @@ from agents.job_queue.models import Host
 from agents.monitor.rows import note_runs
 from agents.plans.models import Plan
 from agents.processes.models import Process
+from agents.rules.models import PermissionRule
 from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
 from agents.schedules.models import Schedule
@@ -93,6 +94,7 @@ def fill(task, repository_id, count, text="text"):
         for each in (schedule, Schedule.objects.get(pk=1)):
             each.runs.create(process=Process.objects.create(kind="schedule", status="failed", error=text, **facts))
         CommandTemplate.objects.create(provider="own", intent="batch", name=text, command=shlex.quote(text))
+        PermissionRule.objects.create(command=text, repository_id=repository_id)
         Channel.objects.create(url=f"json://127.0.0.1:1/{other.pk}", label=text)
         notify("gate", text, text, "/inbox").deliveries.update(state="failed", error=text)
         Import.objects.create(name=text, state="done", notes=[text], counts={"tasks": 1})
@@ -146,7 +148,7 @@ def lists(task):
         *("/autopilot", "/plans", "/plan/1", "/workflows", "/api/autopilot", "/api/plans", "/api/enrollments"),
         *(f"/task/{task.pk}?tab=workflow", f"/api/tasks/{task.pk}/workflow", f"/task/{task.pk}/workflow/resume"),
         *("/processes", "/schedules", "/schedule/1", "/schedules/history", "/settings/commands"),
-        *("/api/schedules", "/api/schedules/runs", "/api/command-templates"),
+        *("/api/schedules", "/api/schedules/runs", "/api/command-templates", "/api/rules", "/settings/permissions"),
         *("/reviews", "/feedback", "/settings/reviews", "/api/reviews?wait=0", "/api/feedback"),
         *(f"/task/{task.pk}?view=issue", f"/task/{task.pk}?view=pr", f"/api/reviews/task/{task.pk}?wait=0"),
         *("/monitor", "/monitor/totals", "/monitor/1", "/monitor/columns?id=1", "/monitor/1/handoff"),

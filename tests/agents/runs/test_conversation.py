@@ -65,7 +65,7 @@ def test_a_run_at_a_gate_leaves_its_slot_to_another(own_server, tmp_path):
     own_server.env["AGENTIC_WORKER_CONCURRENCY"] = "1"
     server = own_server.start()
     server.add_scripted_agent(is_default=True)
-    server.prompt(asking := server.new_task(), ["wait_for", str(tmp_path / "go")], ["run", "true"])
+    server.prompt(asking := server.new_task(), ["wait_for", str(tmp_path / "go")], ["run", "date"])
     waiting = server.prompt(server.new_task(), ["say", "Hi"])
     eventually(lambda: server.run(waiting)["waiting_for"] == "slot")
 
@@ -77,17 +77,17 @@ def test_a_run_at_a_gate_leaves_its_slot_to_another(own_server, tmp_path):
 
 def test_what_was_allowed_for_the_session_passes_in_later_turns_and_nothing_else(server):
     task = server.new_task()
-    run = server.prompt(task, ["run", "echo one"], ["run", "echo one"])
+    run = server.prompt(task, ["run", "printf one"], ["run", "printf one"])
     server.json("gate", "approve", server.gate(task)["id"], "--remember")
     server.ended(run)
 
-    run = server.prompt(task, ["run", "echo one"], ["run", "echo one; echo two"])
-    assert server.gate(task)["detail"]["command"] == "echo one; echo two"
+    run = server.prompt(task, ["run", "printf one"], ["run", "printf one; printf two"])
+    assert server.gate(task)["detail"]["command"] == "printf one; printf two"
     server.post(f"/runs/{run['id']}/cancel")
     server.ended(run)
 
-    run = server.prompt(task, ["run", "echo one"], new_session=True)
-    assert server.gate(task)["detail"]["command"] == "echo one"
+    run = server.prompt(task, ["run", "printf one"], new_session=True)
+    assert server.gate(task)["detail"]["command"] == "printf one"
     server.post(f"/runs/{run['id']}/cancel")
 
 

@@ -33,7 +33,7 @@ def test_an_agent_that_goes_silent_fails_with_the_end_of_its_stderr(impatient):
 def test_waiting_at_a_gate_or_on_a_tool_is_not_silence(impatient):
     tool = {"sessionUpdate": "tool_call", "toolCallId": "1", "status": "in_progress"}
     on_tool = impatient.prompt(impatient.new_task(), ["update", tool], ["sleep", 4])
-    at_gate = impatient.prompt(task := impatient.new_task(), ["run", "true"])
+    at_gate = impatient.prompt(task := impatient.new_task(), ["run", "date"])
     gate = impatient.gate(task)
 
     time.sleep(4)

@@ -203,7 +203,7 @@ def test_allowing_a_command_with_a_secret_for_the_session_allows_no_other(server
     task = server.new_task(harness_id=server.add_scripted_agent())
     write(task["checkout"], {".gitignore": ".env\n", ".env": f"A_TOKEN={SECRET}\nB_TOKEN={other}\n"})
 
-    run = server.prompt(task, *(["run", f"echo {each}"] for each in (SECRET, SECRET, other)))
+    run = server.prompt(task, *(["run", f"echo {each}"] for each in (SECRET, SECRET, other)), permissions="ask")
     server.post(f"/gates/{server.gate(task)['id']}/approve", remember=True)
     server.post(f"/gates/{server.gate(task)['id']}/reject")
 

@@ -114,7 +114,7 @@ def review(server, task, folder):
 
 
 def reject(server, task, folder):
-    server.prompt(task, ["run", "true"])
+    server.prompt(task, ["run", "date"])
     server.post(f"/gates/{server.gate(task)['id']}/reject")
 
 

@@ -58,7 +58,7 @@ def test_no_secret_that_an_agent_or_a_check_prints_is_stored_or_served(app):
         *(["update", piece | {"_meta": {"terminal_output_delta": {"data": each}}}] for each in everything),
         ["update", piece | {"title": everything, "status": "completed", "rawOutput": {"text": everything}}],
         ["write", "settings.txt", everything],
-        ["run", f"echo '{everything}'"],
+        ["run", f"printf '{everything}'"],
         ["die", 1, everything],
     ]
     # The steps are in a file, since a person's own prompt is stored as it is.
@@ -66,7 +66,7 @@ def test_no_secret_that_an_agent_or_a_check_prints_is_stored_or_served(app):
 
     run = app.prompt(task, ["play_file", "steps.json"])
     gate = app.gate(task)
-    assert gate["detail"]["command"] == f"echo '{' '.join(['[secret]'] * 5)}'"
+    assert gate["detail"]["command"] == f"printf '{' '.join(['[secret]'] * 5)}'"
     app.post(f"/gates/{gate['id']}/approve", remember=True)
     assert app.ended(run)["error"].endswith(" ".join(["[secret]"] * 5))
     [output] = [each["output"] for each in project.verify(task)["steps"] if "PORT" in each["output"]]

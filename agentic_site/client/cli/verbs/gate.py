@@ -17,6 +17,7 @@ def show_gate(gate: JsonObject, markdown: bool) -> str:
     text = fields("id", "task_id", "kind", "title", "state")(gate, markdown)
     text += "".join(section(name.title(), detail.get(name, ""), markdown) for name in ("reason", "command", "input"))
     text += section("Options", "\n".join(detail.get("options", [])), markdown)
+    text += section("Rules on offer", "\n".join(f"{each} …" for each in detail.get("rules", [])), markdown)
     return text + "".join(f"\n\n{diff['path']}\n{diff['patch']}" for diff in detail.get("diffs", []))
 
 
@@ -41,6 +42,12 @@ def get(api: Api, options: Options) -> object:
 def approve(api: Api, options: Options) -> object:
     """Say yes."""
     return api.post(f"/gates/{options.gate}/approve", {"remember": options.remember, "note": options.note})
+
+
+@verb(GATE, show=show_answer)
+def always(api: Api, options: Options) -> object:
+    """Say yes, and add the rules that the gate offers to its repository."""
+    return api.post(f"/gates/{options.gate}/always")
 
 
 @verb(GATE, NOTE, show=show_answer)
