@@ -120,6 +120,8 @@ def _is_all_of(source: bytes, tokens: list[tuple["Node", bool]]) -> bool:
         starts_well = goes_on or is_new_line or last in OPERATORS or node.type in (*OPERATORS, "comment")
         if not is_parted or not starts_well or not (BLANKS if goes_on else BLANK_LINES).fullmatch(gap):
             return False
+        if is_new_line and node.type in OPERATORS - {"(", ")"}:
+            return False
         if node.type == "(" and (last == "(" or not (is_new_line or last in OPERATORS)):
             return False
         end, last = node.end_byte, node.type

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from agents.acp.shell import Script, Word
@@ -84,9 +85,18 @@ class Inspection:
             verb, _arguments, cwds = self._git_parts(arguments)
             is_named = not verb.startswith("-") or verb not in unnamed
             return is_named and all(git_commands.is_own_repository(self.folder, cwd) for cwd in cwds)
+        if program == "sed":  # Its script can run commands, and write to any file.
+            in_place = [each for each in arguments if each not in ("-i", "")]
+            if (unnamed_files := readers.files_read_by(program, in_place)) is None:
+                return False
+            unnamed = unnamed_files
         stays_inside = self.folder.may_write if program in FILE_WRITERS else self.folder.may_read
         paths = (re.sub(r"^--[\w-]+=|^-\w+", "", each) for each in unnamed)
-        return program in readers.INERT or "/" in rule.pattern or all(stays_inside(each, self.cwds) for each in paths)
+        return program in readers.INERT or all(self._names(rule, each) or stays_inside(each, self.cwds) for each in paths)
+
+    def _names(self, rule: Rule, path: str) -> bool:
+        patterns = (Word(each, starts_at_home=each.startswith("~/")) for each in rule.pattern.split() if "/" in each)
+        return ".." not in path.split("/") and any(fnmatchcase(path, self.folder.text_of(each)) for each in patterns)
 
     def _only_reads(self, words: list[Word], after_writes: bool) -> bool:
         """Return whether a command stays inside. With `after_writes`, the files may not be those that are there now."""

@@ -83,7 +83,7 @@ def line_of(words: Iterable[str]) -> str:
 
 
 def strictest_first(rules: Iterable[Rule]) -> list[Rule]:
-    return sorted(rules, key=lambda each: Decision.values.index(each.decision))
+    return sorted(rules, key=lambda each: (Decision.values.index(each.decision), each.is_blanket))
 
 
 def disguises_of(words: list[str], depth: int = 0) -> Iterator[list[str]]:

@@ -120,20 +120,21 @@ class Rulebook:
         path, sources = Path(value), {each.source for rules in self.lists for each in rules if each.source}
         is_guarded = path.is_relative_to(data := settings.DATA_DIR.resolve()) or data.is_relative_to(path)
         if subject == Subject.EDIT:
-            is_guarded |= is_control_file(path) or any(path.parent == Path(each).resolve().parent for each in sources)
+            is_guarded |= is_control_file(path) or "opencode" in path.parts
+            is_guarded |= any(path.parent == Path(each).resolve().parent for each in sources)
         return not is_guarded and any(not each.is_blanket for each in found)
 
     def _facts_of(self, request: Request) -> tuple[Facts, Facts]:
         """Return what a request says that it does, and what else it may amount to."""
         if request.is_command:
-            script, cwds = shell.parse(request.command), self._cwds(request)
+            script, cwds = shell.parse(request.command), self.folders_after(request)
             commands = [[each.text for each in words] for words in script.commands]
             implied = [(Subject.COMMAND, line_of(each)) for words in commands for each in disguises_of(words)]
             named = {Subject.READ: [*script.reads, *(each for words in script.commands for each in words[1:])]}
             for subject, words in (named | {Subject.EDIT: script.writes}).items():
                 if any(each.subject == subject for rules in self.lists for each in rules):
                     texts = [text for each in words for text in self.folder.expand(each, cwds) or [each.text]]
-                    paths = {os.path.realpath(cwd / each) for cwd in self.folders_after(request) for each in texts}
+                    paths = {os.path.realpath(cwd / each) for cwd in cwds for each in texts}
                     implied += [(subject, each) for each in paths if subject == Subject.EDIT or os.path.exists(each)]
             return [(Subject.COMMAND, line_of(words)) for words in commands], implied
         if request.tool:

@@ -18,6 +18,7 @@ from tasks.services.timeline import record
 
 # People copy a rule from a gate, or from Claude's settings.
 AS_PASTED = re.compile(r"(?:Bash\((?P<call>.*)\)|`(?P<quoted>.*)`|(?P<bare>.*))", re.DOTALL)
+QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\\.""")
 ANY_REST = re.compile(r"(?:\s*…|\s\.\.\.|[\s:]\*)$")
 
 
@@ -68,7 +69,7 @@ def _start_of_command(typed: str, decision: str) -> str:
     if not text.strip("* "):
         raise Invalid(_("Give the first words of a command, such as “uv run”. For all commands, choose a policy."))
     script = shell.parse(text)
-    if not script.is_plain or len(script.commands) > 1 or script.reads or script.writes or "#" in text.split():
+    if not script.is_plain or re.search(r"[;&|<>()#\n]", QUOTED.sub("", text)):
         raise Invalid(_("A rule names one command by its first words, with no variable, “;”, “|” or redirection."))
     if decision == Decision.ALLOW and script.commands[0][0].text.startswith("*"):
         raise Invalid(_("A rule that allows must start with a program’s name."))

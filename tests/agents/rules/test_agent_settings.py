@@ -10,7 +10,7 @@ from tests.support.repositories import write
 
 CLAUDE = {
     "allow": ["Bash(make test:*)", "Bash(npm run *)", "Bash(just)", "WebFetch(domain:docs.example.org)", "mcp__jira"],
-    "ask": ["Bash(npm run deploy:*)", "Bash"],
+    "ask": ["Bash(npm run deploy:*)"],
     "deny": ["Bash(make test nuke)", "Read(.env)", "mcp__jira__delete"],
 }
 OPENCODE = """{ // The last that matches counts.
@@ -100,7 +100,7 @@ def test_a_rule_for_everything_is_not_a_policy(place):
 
 def test_no_rule_lets_an_agent_edit_the_rules(place):
     own = own_rules(place, allow=["Edit(~/**)"])
-    names = ["notes.md", ".claude/settings.json", ".config/opencode/opencode.json", ".codex/rules/default.rules"]
+    names = ["notes.md", ".claude/settings.json", ".config/opencode/config.json", ".codex/rules/default.rules"]
 
     found = [place.says(own=own, fields={"kind": "edit", "paths": [str(place.home / each)]}) for each in names]
 

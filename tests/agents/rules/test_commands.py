@@ -138,7 +138,8 @@ def test_a_plain_script_has_the_words_that_bash_finds(tmp_path):
 
     expected = {text: "".join(f"<{word.text}>" for each in found for word in each) for text, found in plain.items()}
     assert len(plain) > 400
-    assert dict(zip(plain, said.stdout.decode().split("\0"), strict=False)) == expected
+    found = zip(plain, said.stdout.decode().split("\0")[:-1], strict=True)
+    assert {text: words for text, words in found if words != expected[text]} == {}
 
 
 def test_a_program_of_the_worktree_does_not_pass_for_the_system_s(place):
@@ -210,7 +211,8 @@ def test_a_rule_for_a_program_covers_neither_other_files_nor_other_programs(plac
     others = ["cat ~/secret.txt", "cp app.py ~/.claude/settings.json", "cp a .claude/b", "find . -exec id ';'"]
 
     assert place.passing([*covered, *others, "git -c alias.a=!id a", "git rebase --exec id"], rules) == covered
-    assert place.passing(["cat ~/secret.txt"], ["allow cat ~/secret.txt *"]) == ["cat ~/secret.txt"]
+    assert place.passing(["sed '1e id' app.py", "sed -i s/a/b/ ~/secret.txt"], rules) == []
+    assert place.passing(["cat ~/a", "cat ~/a ~/secret.txt"], ["allow cat ~/a *"]) == ["cat ~/a"]
 
 
 def test_a_rule_that_denies_sees_through_the_usual_wrappings(place):

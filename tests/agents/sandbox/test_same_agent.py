@@ -9,7 +9,7 @@ from tests.support.repositories import commit, make_repository, write
 from tests.support.server import SCRIPTED_AGENT, eventually
 
 
-def test_linked_skills_imports_and_servers_are_shown_without_their_secrets(box):
+def test_linked_skills_imports_and_servers_are_shown_without_their_secrets(db, box):
     home = box.home
     notes = make_repository(home / "tools/notes")
     commit(notes, {"package.json": "{}", ".gitignore": "dist/\nnode_modules/\n.env\nkey.json\n"})
@@ -78,7 +78,7 @@ def test_a_run_names_once_what_stays_hidden_and_one_click_allows_it(app):
 def test_an_ordinary_turn_asks_twice_until_its_repository_is_prepared_and_then_never(app):
     steps = [["run", each] for each in ordinary_turn.COMMANDS]
     plain, prepared = Project(app, ordinary_turn.FILES), Project(app, ordinary_turn.FILES, checks=["node test/menu.js"])
-    preparation = app.post(f"/repositories/{prepared.id}/preparations")
+    preparation = app.post(f"/repositories/{prepared.id}/prepare")
     eventually(lambda: app.get(f"/preparations/{preparation['id']}")["ended_at"])
 
     found = []
