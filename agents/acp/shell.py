@@ -11,10 +11,14 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 
+from tasks.lib.text import MAX_TEXT
+
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 LONGEST = 100_000
+# A command that is longer may be one whose middle was cut out.
+LONGEST_PLAIN = MAX_TEXT // 2
 SHELLS = frozenset({"bash", "sh", "zsh", "dash"})
 JOINING = frozenset({"program", "list", "pipeline", "subshell", "redirected_statement"})
 OPERATORS = frozenset({"&&", "||", "|", "|&", ";", "(", ")"})
@@ -56,6 +60,7 @@ def parse(command: str) -> Script:
     source = command[:LONGEST].encode(errors="replace")
     root = Parser(_bash()).parse(source).root_node
     script = Script(is_plain=not root.has_error and source.decode() == command and "\0" not in command)
+    script.is_plain &= len(command) <= LONGEST_PLAIN
     tokens: list[tuple[Node, bool]] = []
     pending = [root]
     while pending:

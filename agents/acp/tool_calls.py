@@ -103,7 +103,7 @@ def folder_in(update: JsonObject) -> str:
 
 
 def tool_in(update: JsonObject) -> str:
-    """Return `server/tool` for an MCP server's tool, or `WEB_SEARCH`. The model may word the title, so it is not read."""
+    """Return `server/tool` for an MCP server's tool, or `WEB_SEARCH`. The title is not trusted."""
     by_gemini = dig(update, "_meta", "gemini-cli", "mcp")
     by_codex = dig(update, "_meta", "is_mcp_tool_call") and update.get("rawInput")
     if found := re.fullmatch(r"mcp__(.+?)__(.+)", text_at(update, "name")):

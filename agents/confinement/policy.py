@@ -105,7 +105,7 @@ def needs_consent(task_id: int | None, repository_id: int | None) -> bool:
 
 
 def _is_proved_for(worktree: Worktree | None, harness: Harness) -> bool:
-    """Return whether the work is known to go well in the sandbox. An agent whose files are unknown has no login there."""
+    """Return whether the work is known to go well in the sandbox. An unknown agent would lack its login."""
     has_its_files = bool(harness.profile.files.state or harness.state_paths)
     return has_its_files and bool(worktree and Recipe.of(worktree.repository).is_sandbox_proved)
 

@@ -71,14 +71,16 @@ def _claude_paths(pattern: str, places: Places, folder: str, decision: Decision)
 
 
 def _of_opencode(places: Places, folder: str) -> list[Rule]:
-    rules = []
+    rules: list[Rule] = []
     for name in ("config.json", "opencode.json", "opencode.jsonc"):
         settings = read_settings(file := Path(places["XDG_CONFIG_HOME"], "opencode", name))
         for layer in (dig(settings, "permission"), dig(settings, "agent", "build", "permission")):
             for tool, patterns in _as_table(layer).items():
                 for pattern, action in _as_table(patterns).items():
                     if action in Decision.values:
-                        rules += _opencode_rules(Decision(action), tool, pattern, str(file), places["HOME"], folder)
+                        rules += _opencode_rules(
+                            Decision(str(action)), tool, pattern, str(file), places["HOME"], folder
+                        )
     return rules[::-1]  # The last that matches counts.
 
 

@@ -92,7 +92,9 @@ class Inspection:
             unnamed = unnamed_files
         stays_inside = self.folder.may_write if program in FILE_WRITERS else self.folder.may_read
         paths = (re.sub(r"^--[\w-]+=|^-\w+", "", each) for each in unnamed)
-        return program in readers.INERT or all(self._names(rule, each) or stays_inside(each, self.cwds) for each in paths)
+        return program in readers.INERT or all(
+            self._names(rule, each) or stays_inside(each, self.cwds) for each in paths
+        )
 
     def _names(self, rule: Rule, path: str) -> bool:
         patterns = (Word(each, starts_at_home=each.startswith("~/")) for each in rule.pattern.split() if "/" in each)

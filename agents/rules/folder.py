@@ -37,7 +37,7 @@ class Folder:
 
     def may_read(self, text: str, cwds: Iterable[Path]) -> bool:
         """Return whether an argument names nothing outside. A pattern such as `/api/users` names nothing at all."""
-        if (top := re.match(r"/[^/.][^/]*", text)) and not os.path.lexists(top[0]):
+        if (top := re.match(r"/[^/.][^/]*", text)) and not os.path.lexists(top[0]) and "/.." not in text:
             return True
         return text == os.devnull or all(self.holds(cwd / text) for cwd in cwds)
 
@@ -56,7 +56,7 @@ class Folder:
         if not word.is_glob:
             return [text]
         may_climb = any(part.startswith(".") and part != ".." and fnmatchcase("..", part) for part in text.split("/"))
-        if may_climb or not self.may_read(text, cwds):
+        if may_climb or not all(self.holds(cwd / text) for cwd in cwds):
             return None
         pattern = text.replace("[", "[[]")
         matches = (each for cwd in cwds for each in glob.iglob(pattern, root_dir=cwd, include_hidden=True))

@@ -49,7 +49,8 @@ READERS = {
     "wc": Options("clmwL", long="bytes chars lines words"),
     "cut": Options("nsz", "bcdf", "*"),
     "ls": Options("AFGRSTXacdfghiklmnoprstuvx", "I", "all almost-all color classify group-directories-first sort"),
-    "tree": Options("CFadfhips", "LIP", "dirsfirst gitignore noreport prune"),
+    # Its letters take the next word as their value, and the rest of their own word as more options.
+    "tree": Options("CFILPadfhips", long="dirsfirst gitignore noreport prune"),
     "du": Options("achkmsx", "d", "max-depth summarize human-readable exclude"),
     "stat": Options("tx", "cf", "*"),
     "file": Options("bi", long="brief mime mime-type"),

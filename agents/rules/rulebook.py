@@ -15,7 +15,7 @@ from agents.rules.folder import Folder
 from agents.rules.matching import Decision, Rule, Subject, disguises_of, line_of, strictest_first
 from agents.rules.proposals import proposal_for
 
-MOST_PROPOSED, MOST_FOLDERS = 3, 50
+MOST_PROPOSED, MOST_FOLDERS, MOST_COMMANDS = 3, 50, 50
 Facts = list[tuple[Subject, str]]
 
 
@@ -104,7 +104,7 @@ class Rulebook:
                 (each for each in found if each and each.decision == Decision.ALLOW and not each.is_blanket), None
             )
 
-        if len(cwds := self._cwds(request)) > MOST_FOLDERS:
+        if len(cwds := self._cwds(request)) > MOST_FOLDERS or len(script.commands) > MOST_COMMANDS:
             return None
         try:
             return Inspection(self.folder, cwds, rule_that_allows, self.may_edit).uncovered_in(script)
@@ -141,8 +141,8 @@ class Rulebook:
             return [(Subject.TOOL, request.tool)], []
         if request.kind == "fetch":
             return [(Subject.HOST, _host_of(request.url))], []
-        subject = Subject.EDIT if request.kind in EDITS else Subject.READ if request.kind in READS else None
-        return [(subject, str(each)) for each in self._paths_of(request) if subject], []
+        paths = self._paths_of(request) if request.kind in READS | EDITS else []
+        return [(Subject.EDIT if request.kind in EDITS else Subject.READ, str(each)) for each in paths], []
 
     def _paths_of(self, request: Request) -> list[Path]:
         return [Path(os.path.realpath(self.folder.root / os.path.expanduser(each))) for each in request.paths]

@@ -182,3 +182,14 @@ def test_pages_meet_wcag_aa_and_never_scroll_sideways(quiet, visit, busy_task, w
     for path in [*tracker, *agents, *others, *settings]:
         page.goto(path)
         require_accessible(page)
+
+
+def test_always_allow_adds_a_rule_that_settings_shows(server, visit):
+    run = server.prompt(task := server.new_task(), ["run", "date -u"], ["run", "date"])
+    page = visit(server, f"/task/{task['id']}")
+
+    page.get_by_role("button", name="Always allow date … in this repository").click()
+
+    assert server.ended(run)["status"] == "succeeded"
+    page.goto("/settings/permissions")
+    expect(page.locator("#permission-rules")).to_contain_text("date …")

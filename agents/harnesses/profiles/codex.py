@@ -5,6 +5,7 @@ import os
 
 from django.utils.translation import gettext_lazy as _
 
+from agents.acp import shell
 from agents.acp.limits import limit_in
 from agents.acp.payloads import dig, text_at
 from agents.harnesses.profiles.base import Files, Launch, Profile, inline_config
@@ -41,6 +42,16 @@ class Codex(Profile):
         if os.path.exists(os.path.join(cwd, ".codex", "rules")):
             config["projects"] = {cwd: {"trust_level": "untrusted"}}
         return Launch(env={"INITIAL_AGENT_MODE": "read-only", "CODEX_CONFIG": json.dumps(config)}, mode="read-only")
+
+    def requested_call(self, call: JsonObject) -> JsonObject:
+        """Unquote a command that has both kinds of quotes. The adapter leaves that as the one word that bash got."""
+        command = text_at(call, "rawInput", "command")
+        script = shell.parse(command)
+        words = [each.text for words in script.commands for each in words]
+        if not script.is_plain or len(words) != 1 or script.reads or script.writes or command[0] not in "'\"":
+            return call
+        is_program = os.path.lexists(os.path.join(text_at(call, "rawInput", "cwd"), words[0]))
+        return call if is_program else call | {"rawInput": call["rawInput"] | {"command": words[0]}}
 
     def intercept(self, update: JsonObject) -> bool:
         if retried := text_at(update, "_meta", "codex", "error", "additionalDetails"):

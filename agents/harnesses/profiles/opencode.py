@@ -6,7 +6,7 @@ import secrets
 from django.utils.translation import gettext_lazy as _
 
 from agents.acp.limits import limit_in
-from agents.acp.payloads import text_at
+from agents.acp.payloads import dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile, inline_config
 from tasks.lib.json_types import JsonObject
@@ -52,6 +52,18 @@ class OpenCode(Profile):
         secret = secrets.token_urlsafe(24)
         return Launch(
             env={"OPENCODE_CONFIG_CONTENT": json.dumps(config), "OPENCODE_SERVER_PASSWORD": secret}, mode=name
+        )
+
+    def requested_call(self, call: JsonObject) -> JsonObject:
+        """Give a kind to its question about another folder. An edit there is then asked about on its own."""
+        if (
+            call.get("kind") == "other"
+            and dig(call, "rawInput", "directories")
+            and text_at(call, "rawInput", "command")
+        ):
+            return call | {"kind": "execute"}
+        return (
+            call | {"kind": "read"} if call.get("kind") == "other" and text_at(call, "rawInput", "parentDir") else call
         )
 
     def overhear(self, method: str, params: object) -> None:

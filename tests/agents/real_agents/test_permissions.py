@@ -6,7 +6,7 @@ import pytest
 
 from tests.agents.real_agents.test_agents import finished, prompt, trust
 from tests.support import ordinary_turn
-from tests.support.llm import Call, Reply, Shell
+from tests.support.llm import Call, Read, Reply, Shell, Write
 from tests.support.projects import Project
 from tests.support.repositories import git, write
 
@@ -46,8 +46,10 @@ def task_of(app, agent, sandbox):
 
 @pytest.mark.parametrize("sandbox", ["none", "bubblewrap"])
 def test_ordinary_turn(app, agent, llm, sandbox):
-    task = task_of(app, agent, sandbox)
-    llm.on("Serve scones", *(Reply(tool=Shell(each, escalate=True)) for each in ordinary_turn.COMMANDS), Reply("Done."))
+    task, tools = task_of(app, agent, sandbox), [Shell(each, escalate=True) for each in ordinary_turn.COMMANDS]
+    if sandbox != "none":
+        tools += [Shell("mkdir /tmp/try && cd /tmp/try", True), Write("/tmp/try/a.py", "1\n"), Read("/etc/os-release")]
+    llm.on("Serve scones", *(Reply(tool=each) for each in tools), Reply("Done."))
 
     asked = ordinary_turn.allow_always_until_it_ends(app, task, run := prompt(app, task, "Serve scones"))
 
@@ -84,10 +86,19 @@ def test_own_rules(app, agent, llm, extend):
     task = task_of(app, agent, "none")
     own = {
         "claude": (".claude/settings.json", {"permissions": {"allow": ["Bash(touch:*)"], "deny": ["Bash(touch no)"]}}),
-        "opencode": (".config/opencode/opencode.json", {"permission": {"bash": {"touch *": "allow", "touch no": "deny"}}}),
-        "gemini": (".gemini/settings.json", {"tools": {"allowed": ["run_shell_command(touch)"], "exclude": ["run_shell_command(touch no)"]}}),
-        "codex": (".codex/rules/default.rules", 'prefix_rule(pattern=["touch"])\nprefix_rule(pattern=["touch", "no"], decision="forbidden")\n'),
-    }  # fmt: skip
+        "opencode": (
+            ".config/opencode/opencode.json",
+            {"permission": {"bash": {"touch *": "allow", "touch no": "deny"}}},
+        ),
+        "gemini": (
+            ".gemini/settings.json",
+            {"tools": {"allowed": ["run_shell_command(touch)"], "exclude": ["run_shell_command(touch no)"]}},
+        ),
+        "codex": (
+            ".codex/rules/default.rules",
+            'prefix_rule(pattern=["touch"])\nprefix_rule(pattern=["touch", "no"], decision="forbidden")\n',
+        ),
+    }
     if agent == "pi":
         for command, decision in (("touch", "allow"), ("touch no", "deny")):
             app.post("/rules", command=command, decision=decision, repository_id=task["repository_ids"][0])
@@ -116,12 +127,18 @@ def test_same_in_the_sandbox(app, agent, llm, extend):
     servers = {"mcpServers": {"pantry": {"command": words[0], "args": words[1:]}}}
     of_opencode = {"mcp": {"pantry": {"type": "local", "command": words}}, "instructions": ["~/notes/style.md"]}
     added = {
-        "claude": {".claude.json": servers, ".claude/CLAUDE.md": "@~/notes/style.md", ".claude/settings.json": {"permissions": {"allow": ["mcp__pantry"]}}},
+        "claude": {
+            ".claude.json": servers,
+            ".claude/CLAUDE.md": "@~/notes/style.md",
+            ".claude/settings.json": {"permissions": {"allow": ["mcp__pantry"]}},
+        },
         "gemini": {".gemini/settings.json": servers},
         "pi": {".pi/agent/mcp.json": servers},
         "opencode": {".config/opencode/opencode.json": of_opencode},
-        "codex": {".codex/config.toml": f"[mcp_servers.pantry]\ncommand = '{words[0]}'\nargs = [{json.dumps(words[1])}]\n"},
-    }  # fmt: skip
+        "codex": {
+            ".codex/config.toml": f"[mcp_servers.pantry]\ncommand = '{words[0]}'\nargs = [{json.dumps(words[1])}]\n"
+        },
+    }
     for name, more in added[agent].items():
         extend(name, more)
     task = task_of(app, agent, "bubblewrap")
@@ -134,7 +151,7 @@ def test_same_in_the_sandbox(app, agent, llm, extend):
 
     told = str([each for each in llm.requests if not each.is_side_request][-1])
     expected = [
-        "three minutes",
+        "brew-tea",
         "pantry",
         *["marmalade"] * (agent in ("claude", "opencode")),
         *["Nine jars"] * (agent == "claude"),

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from agents.acp.tool_calls import command_in, folder_in
 from agents.harnesses.models import Harness
 from agents.rules.agent_settings import rules_of
 from tests.support.repositories import write
@@ -120,3 +121,18 @@ def test_broken_settings_allow_nothing(place, text):
     write(place.home, {name: text for files in SETTINGS.values() for name in files})
 
     assert [own_rules(place, program) for program in SETTINGS] == [[]] * 4
+
+
+@pytest.mark.parametrize(
+    ("program", "call", "expected"),
+    [
+        ("codex-acp", {"rawInput": {"command": "'grep \"a\" '\"'b'\""}}, ("grep \"a\" 'b'", "")),
+        ("gemini", {"title": "ls", "content": [{"content": {"text": "[in src] (List)"}}]}, ("ls", "src")),
+        ("gemini", {"title": "ls", "content": [{"content": {"text": "[in a] (b] (List)"}}]}, ("ls", "/")),
+        ("opencode", {"kind": "other", "rawInput": {"command": "ls /a", "directories": ["/a"]}}, ("ls /a", "")),
+    ],
+)
+def test_a_command_and_its_folder_are_read_as_each_agent_sends_them(program, call, expected):
+    read = Harness(command=program).profile.requested_call({"kind": "execute", **call})
+
+    assert (read["kind"], command_in(read), folder_in(read)) == ("execute", *expected)

@@ -40,6 +40,8 @@ cat .*/home/secret.txt
 cat {..,src}/home/secret.txt
 cat < ../home/secret.txt
 cat /proc/self/cwd/app.py
+cat /pro*/self/cwd/docs/way-out/secret.txt
+tree -Lo 1 app.py
 cat $HOME/secret.txt
 cat "$(echo app.py)"
 cat `echo app.py`

@@ -83,7 +83,8 @@ def test_rules_hold_in_their_repository_from_the_moment_they_are_added(server):
     task = project.task()
 
     run = server.prompt(task, ["run", "date -u"], ["run", "ls && date"], ["run", "touch forbidden"])
-    assert (gate := server.gate(task))["detail"]["rules"] == ["date"]
+    gate = server.gate(task)
+    assert gate["detail"]["rules"] == ["date"]
     server.json("gate", "always", gate["id"])
     server.ended(run)
     unasked = server.ended(server.prompt(task, ["run", "touch forbidden"], permissions="auto"))
