@@ -14,6 +14,7 @@ class AgentsConfig(FeaturesConfig):
         "runs.usage",
         "runs.live",
         "confinement",
+        "rules",
         "hosts",
         "monitor",
         "context",

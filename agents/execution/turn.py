@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from agents.acp.connection import RemoteError
 from agents.acp.limits import Limit, limit_in, limit_of
 from agents.acp.payloads import block_text, dicts_at, dig, text_at
+from agents.confinement.hidden import name_what_is_hidden
 from agents.execution import elicitations
 from agents.execution.meter import Meter
 from agents.execution.open_agent import OpenAgent, StartPlan
@@ -292,6 +293,8 @@ class Turn(Listener):
     def _catch_up(self, meanwhile: Callable[[], None]) -> None:
         """Do what could wait until the prompt was sent, and then hear what the agent said before this turn."""
         meanwhile()
+        if self.agent.turns == 1:
+            name_what_is_hidden(self.run, self.client, self.transcript)
         self._prompted_at = self._heard_at = self._ticked_at = time.monotonic()
         unheard, self.agent.unheard = self.agent.unheard, []
         for request_id, method, params in unheard:

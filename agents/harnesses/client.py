@@ -4,6 +4,7 @@ import shlex
 import time
 from collections.abc import Callable
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
@@ -111,6 +112,8 @@ class Client:
         self.startup_seconds: float = STARTUP_SECONDS
         self._auth_methods: list[Message] = []
         self.commands: list[dict[str, str]] | None = None
+        # The folders in which its commands may have left its shell, in this turn or an earlier one.
+        self.shell_folders: set[Path] = set()
         self.listener = Listener()
         self._garbage: list[str] = []
 

@@ -127,7 +127,7 @@ def test_stop_in_the_transcript_ends_the_run(server, visit, tmp_path):
 
 def test_on_a_phone_the_sidebar_is_a_drawer_and_a_gate_takes_one_tap(server, visit):
     task = server.new_task("Answered from a phone")
-    run = server.prompt(task, ["run", "true"])
+    run = server.prompt(task, ["run", "date"])
     page = visit(server, width=390, has_touch=True, is_mobile=True)
 
     page.get_by_label("Hide or show the task list").tap()
@@ -169,7 +169,7 @@ def busy_task(quiet):
     plan = {"sessionUpdate": "plan", "entries": [{"content": "Write it", "status": "completed"}]}
     code = "```python\ndef f():  # note\n    return 1, 'a'\n```"
     run = server.prompt(
-        task, ["think", "Hm"], ["update", plan], ["say", code], ["write", "a", "y" * 300], ["run", "ls"]
+        task, ["think", "Hm"], ["update", plan], ["say", code], ["write", "a", "y" * 300], ["run", "date"]
     )
     server.gate(task)
     yield task
@@ -196,3 +196,14 @@ def test_pages_meet_wcag_aa_and_never_scroll_sideways(quiet, visit, busy_task, w
     for path in [*tracker, *agents, *others, *settings]:
         page.goto(path)
         require_accessible(page)
+
+
+def test_always_allow_adds_a_rule_that_settings_shows(server, visit):
+    run = server.prompt(task := server.new_task(), ["run", "date -u"], ["run", "date"])
+    page = visit(server, f"/task/{task['id']}")
+
+    page.get_by_role("button", name="Always allow date … in this repository").click()
+
+    assert server.ended(run)["status"] == "succeeded"
+    page.goto("/settings/permissions")
+    expect(page.locator("#permission-rules")).to_contain_text("date …")

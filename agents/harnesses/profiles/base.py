@@ -56,6 +56,10 @@ class Files:
     programs: tuple[str, ...] = ()
     # Programs that it downloads. Sandboxes share a folder of their own in its place.
     cache: str = ""
+    # Config with MCP servers, hooks or the names of more files.
+    settings: tuple[str, ...] = ()
+    # The name of its instruction files, if a line in them can import another with `@PATH`.
+    instructions: str = ""
 
 
 class Profile:
@@ -87,6 +91,8 @@ class Profile:
     # The agent drops a cancelled turn from its history, prompt and all.
     forgets_cancelled_turns = False
     input_includes_cached = False
+    # A `cd` in one of its commands holds for the next.
+    shell_keeps_folder = False
     # The agent makes its database at its first start, and crashes if another start does so too.
     first_starts_collide = False
     # What a permission policy cannot hold this agent to.

@@ -11,7 +11,7 @@ from agents.acp.limits import Limit
 from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.acp.tool_calls import BACKGROUND
-from agents.harnesses.default_models import locate
+from agents.harnesses.settings_files import locate
 from agents.harnesses.profiles.base import Files, Launch, Profile
 from tasks.lib.json_types import Json, JsonObject
 
@@ -20,7 +20,7 @@ ASKING = {
     "allowDangerouslySkipPermissions": False,
     "settings": {
         "sandbox": {"autoAllowBashIfSandboxed": False},
-        "permissions": {"ask": ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "Monitor"]},
+        "permissions": {"ask": ["Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "Monitor", "mcp__*"]},
     },
 }
 READING = {
@@ -64,9 +64,12 @@ class Claude(Profile):
         state=("$CLAUDE_CONFIG_DIR/projects/", "$CLAUDE_CONFIG_DIR/todos/"),
         login="$CLAUDE_CONFIG_DIR/.credentials.json",
         # On macOS its login is in the keychain.
-        config=(*(f"$CLAUDE_CONFIG_DIR/{name}" for name in CONFIG), "$HOME/Library/Keychains"),
+        config=(*(f"$CLAUDE_CONFIG_DIR/{name}" for name in CONFIG), "$HOME/CLAUDE.md", "$HOME/Library/Keychains"),
         copied=("$HOME/.claude.json", "$CLAUDE_CONFIG_DIR/.claude.json"),
+        settings=("$HOME/.claude.json", "$CLAUDE_CONFIG_DIR/.claude.json", "$CLAUDE_CONFIG_DIR/settings.json"),
+        instructions="CLAUDE.md",
     )
+    shell_keeps_folder = True
     model_providers = ("anthropic", "amazon-bedrock", "google-vertex")
     asking_modes = frozenset({"default", "plan"})
     asks_first = True

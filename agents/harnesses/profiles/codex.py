@@ -5,9 +5,10 @@ import os
 
 from django.utils.translation import gettext_lazy as _
 
+from agents.acp import shell
 from agents.acp.limits import limit_in
 from agents.acp.payloads import dig, text_at
-from agents.harnesses.default_models import locate, read_config
+from agents.harnesses.settings_files import locate, read_settings
 from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile, inline_config
 from tasks.lib.json_types import JsonObject
 
@@ -29,6 +30,7 @@ class Codex(Profile):
         config=tuple(
             f"$CODEX_HOME/{name}" for name in ("*.toml", "*.md", "hooks*", "prompts", "rules", "skills/[!.]*")
         ),
+        settings=("$CODEX_HOME/config.toml", "$CODEX_HOME/hooks.json"),
     )
     model_providers = ("openai",)
     asking_modes = frozenset({"read-only", "plan"})
@@ -57,6 +59,16 @@ class Codex(Profile):
     def auth_method(self, offered: list[str], env: dict[str, str]) -> str:
         return "api-key" if "api-key" in offered and _has_key(env) else ""
 
+    def requested_call(self, call: JsonObject) -> JsonObject:
+        """Unquote a command that has both kinds of quotes. The adapter leaves that as the one word that bash got."""
+        command = text_at(call, "rawInput", "command")
+        script = shell.parse(command)
+        words = [each.text for words in script.commands for each in words]
+        if not script.is_plain or len(words) != 1 or script.reads or script.writes or command[0] not in "'\"":
+            return call
+        is_program = os.path.lexists(os.path.join(text_at(call, "rawInput", "cwd"), words[0]))
+        return call if is_program else call | {"rawInput": call["rawInput"] | {"command": words[0]}}
+
     def intercept(self, update: JsonObject) -> bool:
         if retried := text_at(update, "_meta", "codex", "error", "additionalDetails"):
             self.limit = limit_in(retried)
@@ -73,5 +85,5 @@ def _has_key(env: dict[str, str]) -> bool:
 
 
 def _may_have_login(env: dict[str, str]) -> bool:
-    store = text_at(read_config("~/.codex/config.toml", env), "cli_auth_credentials_store")
+    store = text_at(read_settings(locate("~/.codex/config.toml", env)), "cli_auth_credentials_store")
     return store not in ("", "file") or locate("~/.codex/auth.json", env).exists()

@@ -1,15 +1,16 @@
 """The profile of Gemini CLI."""
 
 import os
+import re
 from pathlib import Path
 from uuid import uuid4
 
 from django.utils.translation import gettext_lazy as _
 
 from agents.acp.limits import limit_in
-from agents.acp.payloads import dig, text_at
+from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.tool_calls import MAX_PLAN
-from agents.harnesses.default_models import locate, read_config
+from agents.harnesses.settings_files import locate, read_settings
 from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile
 from tasks.lib.json_types import JsonObject
 
@@ -38,6 +39,8 @@ class Gemini(Profile):
         login="$GEMINI_CLI_HOME/.gemini/oauth_creds.json",
         config=tuple(f"$GEMINI_CLI_HOME/.gemini/{name}" for name in CONFIG),
         programs=("$GEMINI_CLI_HOME/.gemini/tmp/bin/",),
+        settings=("$GEMINI_CLI_HOME/.gemini/settings.json",),
+        instructions="GEMINI.md",
     )
     model_providers = ("google",)
     hosts = ("aiplatform.googleapis.com", "www.googleapis.com")
@@ -46,10 +49,7 @@ class Gemini(Profile):
     replays_late = True
     forgets_cancelled_turns = True
     input_includes_cached = counts_only_tokens = True
-    caveat = _(
-        "Without asking it reads inside its folder and runs commands that it knows are safe, such as ls. "
-        "What your own policies deny becomes a question."
-    )
+    caveat = _("Without asking it reads inside its folder and runs commands that it knows are safe, such as ls.")
 
     def launch(self, read_only: bool, env: dict[str, str], cwd: str) -> Launch:
         # Only an admin policy outranks `tools.allowed` in the user's and the repository's settings.
@@ -63,7 +63,7 @@ class Gemini(Profile):
     def trust_variables(self, env: dict[str, str], cwd: str) -> dict[str, str]:
         """Trust the folder, unless the user has told Gemini not to trust that or its checkout."""
         home = env.get("GEMINI_CLI_HOME", "~")
-        rules = read_config(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{home}/.gemini/trustedFolders.json", env)
+        rules = read_settings(locate(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{home}/.gemini/trustedFolders.json", env))
         for folder in map(Path, filter(None, (cwd, env.get("AGENTIC_REPOSITORY")))):
             nearest = next(filter(None, (dig(rules, str(each)) for each in (folder, *folder.parents))), "")
             if nearest == "DO_NOT_TRUST":
@@ -75,9 +75,14 @@ class Gemini(Profile):
         return ALIASES.get("auto" if model.startswith("auto") else model, model)
 
     def requested_call(self, call: JsonObject) -> JsonObject:
-        if call.get("kind") != "execute" and (plan := _plan_named_by(text_at(call, "title"))):
-            return call | {"kind": "switch_mode", "rawInput": {"plan": plan}}
-        return {"rawInput": {"command": call.get("title")}, **call} if call.get("kind") == "execute" else call
+        if call.get("kind") != "execute":
+            plan = _plan_named_by(text_at(call, "title"))
+            return call | {"kind": "switch_mode", "rawInput": {"plan": plan}} if plan else call
+        # Only this text names the command's folder. The model words its end, so one in doubt counts as outside.
+        text = "".join(text_at(each, "content", "text") for each in dicts_at(call, "content"))
+        named = re.fullmatch(r"\[in ([^]]*)\][^]]*", text.removesuffix(" [background]"))
+        folder = named[1] if named else "/" if text.startswith("[in ") else ""
+        return {"rawInput": {"command": call.get("title"), **({"cwd": folder} if folder else {})}, **call}
 
     def intercept(self, update: JsonObject) -> bool:
         text = text_at(update, "content", "text")

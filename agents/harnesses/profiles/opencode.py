@@ -6,7 +6,7 @@ import secrets
 from django.utils.translation import gettext_lazy as _
 
 from agents.acp.limits import limit_in
-from agents.acp.payloads import text_at
+from agents.acp.payloads import dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile, inline_config
 from tasks.lib.json_types import JsonObject
@@ -32,6 +32,7 @@ class OpenCode(Profile):
         config=("$XDG_CONFIG_HOME/opencode/*", "$HOME/.opencode", "$HOME/.claude/CLAUDE.md", "$HOME/.claude/skills"),
         programs=tuple(f"$XDG_DATA_HOME/opencode/{name}/" for name in ("bin", "snapshot", "worktree", "repos")),
         cache="$XDG_CACHE_HOME/opencode/",
+        settings=("$XDG_CONFIG_HOME/opencode/*.json*",),
     )
     hosts = ("models.dev", "opencode.ai")
     asking_modes = frozenset({"agentic", "build", "plan"})
@@ -52,6 +53,18 @@ class OpenCode(Profile):
         secret = secrets.token_urlsafe(24)
         return Launch(
             env={"OPENCODE_CONFIG_CONTENT": json.dumps(config), "OPENCODE_SERVER_PASSWORD": secret}, mode=name
+        )
+
+    def requested_call(self, call: JsonObject) -> JsonObject:
+        """Give a kind to its question about another folder. An edit there is then asked about on its own."""
+        if (
+            call.get("kind") == "other"
+            and dig(call, "rawInput", "directories")
+            and text_at(call, "rawInput", "command")
+        ):
+            return call | {"kind": "execute"}
+        return (
+            call | {"kind": "read"} if call.get("kind") == "other" and text_at(call, "rawInput", "parentDir") else call
         )
 
     def overhear(self, method: str, params: object) -> None:
@@ -75,7 +88,7 @@ class OpenCode2(OpenCode):
     login = "opencode2 auth login"
     provider, logs_of = "opencode2", "opencode"
     asking_modes = frozenset({"agentic"})
-    caveat = _("It reads inside its folder without asking, and what your own config denies becomes a question.")
+    caveat = _("It reads inside its folder without asking.")
 
     def count_update(self, update: JsonObject) -> None:
         Profile.count_update(self, update)  # It does not load our plugin.

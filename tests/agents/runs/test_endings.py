@@ -33,7 +33,7 @@ def test_an_agent_that_goes_silent_fails_with_the_end_of_its_stderr(impatient):
 def test_waiting_at_a_gate_or_on_a_tool_is_not_silence(impatient):
     tool = {"sessionUpdate": "tool_call", "toolCallId": "1", "status": "in_progress"}
     on_tool = impatient.prompt(impatient.new_task(), ["update", tool], ["sleep", 4])
-    at_gate = impatient.prompt(task := impatient.new_task(), ["run", "true"])
+    at_gate = impatient.prompt(task := impatient.new_task(), ["run", "date"])
     gate = impatient.gate(task)
 
     time.sleep(4)
@@ -56,9 +56,10 @@ def test_an_agent_that_never_answers_is_given_up(db, tmp_path):
     agent = client.Client(
         Harness(name="Mute", command="python3", args=[SCRIPTED_AGENT, "--silent"]), str(tmp_path), False, {}, "mute"
     )
+    agent.startup_seconds = 1
 
     with pytest.raises(client.AgentFailed, match="Mute did not answer within 1 seconds"):
-        agent.call("initialize", {}, seconds=1)
+        agent.initialize()
     agent.connection.close()
 
 

@@ -20,6 +20,7 @@ def show_gate(gate: JsonObject, markdown: bool) -> str:
     about = {each["label"]: each["description"] for each in detail.get("field", {}).get("choices", [])}
     options = [f"{each}: {about[each]}" if about.get(each) else each for each in detail.get("options", [])]
     text += section("Options", "\n".join(options), markdown)
+    text += section("Rules on offer", "\n".join(f"{each} …" for each in detail.get("rules", [])), markdown)
     return text + "".join(f"\n\n{diff['path']}\n{diff['patch']}" for diff in detail.get("diffs", []))
 
 
@@ -44,6 +45,12 @@ def get(api: Api, options: Options) -> object:
 def approve(api: Api, options: Options) -> object:
     """Say yes."""
     return api.post(f"/gates/{options.gate}/approve", {"remember": options.remember, "note": options.note})
+
+
+@verb(GATE, show=show_answer)
+def always(api: Api, options: Options) -> object:
+    """Say yes, and add the rules that the gate offers to its repository."""
+    return api.post(f"/gates/{options.gate}/always")
 
 
 @verb(GATE, NOTE, show=show_answer)

@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('agents', '0007_rename_firing_to_schedule_run'),
+        ('agents', '0008_live_agents'),
     ]
 
     operations = [
