@@ -20,7 +20,7 @@ MOST_NAMED = 10
 
 
 def name_what_is_hidden(run: Run, client: Client, transcript: Transcript) -> None:
-    """Warn of each hidden thing that the agent’s set-up needs, once in a session."""
+    """Warn of each hidden thing that the agent's set-up needs, once in a session."""
     if not isinstance(agent := client.agent, Confined) or not run.writes:
         return
     env, own = agent.access.env, client.profile.files.instructions

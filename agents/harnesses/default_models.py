@@ -10,7 +10,6 @@ from agents.acp.payloads import text_at
 from agents.harnesses.settings_files import locate, read_settings
 
 
-
 def read_default_model(sources: Iterable[str], env: dict[str, str]) -> str:
     """Return the model from the first source that names one, passing over files that cannot be read."""
     for source in sources:

@@ -72,6 +72,8 @@ def _unheard_answers(run: Run) -> list[Gate]:
         return []
     answered = run.gates.filter(kind=Gate.Kind.QUESTION, state__in=[Gate.State.APPROVED, Gate.State.REJECTED])
     return [gate for gate in answered if not gate.detail.get("is_heard")]
+
+
 def pass_plan_note_on(run: Run, gate: Gate) -> None:
     """Queue what the person wrote about a plan as the next prompt, since ACP's answer to a request has no text."""
     if gate.state == Gate.State.APPROVED:

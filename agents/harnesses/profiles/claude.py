@@ -11,8 +11,8 @@ from agents.acp.limits import Limit
 from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.spend import Spend, dollars_at, total_at
 from agents.acp.tool_calls import BACKGROUND
-from agents.harnesses.settings_files import locate
 from agents.harnesses.profiles.base import Files, Launch, Profile
+from agents.harnesses.settings_files import locate
 from tasks.lib.json_types import Json, JsonObject
 
 # The mode alone loses to allow rules in the user's or the repository's settings; these win over them.
@@ -32,7 +32,11 @@ READING = {
 }
 # Over plain ACP Claude says nothing while it retries or waits, nor what a turn used if that is cut short.
 SYSTEM_MESSAGES = ("api_retry", "background_tasks_changed", "task_notification", "session_state_changed")
-RAW_MESSAGES = [*({"type": "system", "subtype": each} for each in SYSTEM_MESSAGES), {"type": "result"}, {"type": "assistant"}]
+RAW_MESSAGES = [
+    *({"type": "system", "subtype": each} for each in SYSTEM_MESSAGES),
+    {"type": "result"},
+    {"type": "assistant"},
+]
 CONFIG = (
     "settings*.json",
     "*.md",

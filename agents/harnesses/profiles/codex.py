@@ -8,8 +8,8 @@ from django.utils.translation import gettext_lazy as _
 from agents.acp import shell
 from agents.acp.limits import limit_in
 from agents.acp.payloads import dig, text_at
-from agents.harnesses.settings_files import locate, read_settings
 from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile, inline_config
+from agents.harnesses.settings_files import locate, read_settings
 from tasks.lib.json_types import JsonObject
 
 FEATURES_OFF = ("shell_tool", "unified_exec", "multi_agent", "multi_agent_v2", "apps", "plugins", "goals", "hooks")

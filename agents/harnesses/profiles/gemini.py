@@ -10,8 +10,8 @@ from django.utils.translation import gettext_lazy as _
 from agents.acp.limits import limit_in
 from agents.acp.payloads import dicts_at, dig, text_at
 from agents.acp.tool_calls import MAX_PLAN
-from agents.harnesses.settings_files import locate, read_settings
 from agents.harnesses.profiles.base import ASSETS, Files, Launch, Profile
+from agents.harnesses.settings_files import locate, read_settings
 from tasks.lib.json_types import JsonObject
 
 CONFIG = (
@@ -63,7 +63,9 @@ class Gemini(Profile):
     def trust_variables(self, env: dict[str, str], cwd: str) -> dict[str, str]:
         """Trust the folder, unless the user has told Gemini not to trust that or its checkout."""
         home = env.get("GEMINI_CLI_HOME", "~")
-        rules = read_settings(locate(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{home}/.gemini/trustedFolders.json", env))
+        rules = read_settings(
+            locate(env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or f"{home}/.gemini/trustedFolders.json", env)
+        )
         for folder in map(Path, filter(None, (cwd, env.get("AGENTIC_REPOSITORY")))):
             nearest = next(filter(None, (dig(rules, str(each)) for each in (folder, *folder.parents))), "")
             if nearest == "DO_NOT_TRUST":

@@ -53,6 +53,8 @@ def session_to_continue(new: Session, afresh: bool) -> Session:
     latest = None if afresh else alike.filter(is_hidden=False, runs__isnull=False).order_by("-runs__pk").first()
     ahead = alike.filter(is_hidden=True, is_attached=False, runs=None, live_agent__interrupt="")
     return latest or ahead.first() or new
+
+
 def _handed_over_folder(task: Task) -> str:
     """Return the folder of the handoff that the last turn went on with, unless a worktree has been made since."""
     last = task.runs.chats().select_related("session__worktree").defer("prompt").first()
