@@ -134,8 +134,8 @@ class Rulebook:
             for subject, words in (named | {Subject.EDIT: script.writes}).items():
                 if any(each.subject == subject for rules in self.lists for each in rules):
                     texts = [text for each in words for text in self.folder.expand(each, cwds) or [each.text]]
-                    paths = {os.path.realpath(cwd / each) for cwd in cwds for each in texts}
-                    implied += [(subject, each) for each in paths if subject == Subject.EDIT or os.path.exists(each)]
+                    found = {os.path.realpath(cwd / each) for cwd in cwds for each in texts}
+                    implied += [(subject, each) for each in found if subject == Subject.EDIT or os.path.exists(each)]
             return [(Subject.COMMAND, line_of(words)) for words in commands], implied
         if request.tool:
             return [(Subject.TOOL, request.tool)], []

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.agents.real_agents.test_agents import finished, prompt, trust
+from tests.agents.real_agents.conftest import finished, prompt
 from tests.support import ordinary_turn
 from tests.support.llm import Call, Read, Reply, Shell, Write
 from tests.support.projects import Project
@@ -37,16 +37,15 @@ def extend(app):
         file.write_text(text) if text else file.unlink()
 
 
-def task_of(app, agent, sandbox):
+def task_of(app, sandbox):
     project = Project(app, ordinary_turn.FILES)
     app.patch(f"/repositories/{project.id}/recipe", sandbox=sandbox)
-    trust(app, agent, {"folder": (task := project.task())["path"]})
-    return task
+    return project.task()
 
 
 @pytest.mark.parametrize("sandbox", ["none", "bubblewrap"])
 def test_ordinary_turn(app, agent, llm, sandbox):
-    task, tools = task_of(app, agent, sandbox), [Shell(each, escalate=True) for each in ordinary_turn.COMMANDS]
+    task, tools = task_of(app, sandbox), [Shell(each, escalate=True) for each in ordinary_turn.COMMANDS]
     if sandbox != "none":
         tools += [Shell("mkdir /tmp/try && cd /tmp/try", True), Write("/tmp/try/a.py", "1\n"), Read("/etc/os-release")]
     llm.on("Serve scones", *(Reply(tool=each) for each in tools), Reply("Done."))
@@ -59,7 +58,7 @@ def test_ordinary_turn(app, agent, llm, sandbox):
 
 def test_another_folder(app, agent, llm):
     """A link that leads out asks, however the agent came to the folder that has it."""
-    task, read = task_of(app, agent, "none"), "cat way-out/.bashrc"
+    task, read = task_of(app, "none"), "cat way-out/.bashrc"
     (task["path"] / "src/way-out").symlink_to(app.home)
     there = str(task["path"] / "src")
     calls = {
@@ -83,7 +82,7 @@ def test_another_folder(app, agent, llm):
 
 def test_own_rules(app, agent, llm, extend):
     """The user's hold, and the repository's do not. pi has none, and gets Agentic's."""
-    task = task_of(app, agent, "none")
+    task = task_of(app, "none")
     own = {
         "claude": (".claude/settings.json", {"permissions": {"allow": ["Bash(touch:*)"], "deny": ["Bash(touch no)"]}}),
         "opencode": (
@@ -141,7 +140,7 @@ def test_same_in_the_sandbox(app, agent, llm, extend):
     }
     for name, more in added[agent].items():
         extend(name, more)
-    task = task_of(app, agent, "bubblewrap")
+    task = task_of(app, "bubblewrap")
     first = (
         Call("mcp__pantry__count_jars") if agent == "claude" else Shell("sleep 3")
     )  # Some connect in the background.
