@@ -71,7 +71,8 @@ def merge(call: ToolCall, update: JsonObject, cwd: str) -> ToolCall:
     }
     merged.update({key: value for key, value in news.items() if value})
 
-    if output := "\n".join(block_text(each.get("content")) for each in content if each.get("type") == "content"):
+    blocks = [block_text(each.get("content")) for each in content if each.get("type") == "content"]
+    if output := "\n".join(map(_without_fence, blocks)):
         merged["output"] = without_colours(clip(output))
     if merged["kind"] == "switch_mode" and (plan := text_at(update, "rawInput", "plan").strip()):
         merged["plan"] = clip(plan, MAX_PLAN)
@@ -131,6 +132,12 @@ def own_tool_in(update: JsonObject) -> str:
 
 def shown_path(path: str, cwd: str) -> str:
     return str(Path(path).relative_to(cwd)) if Path(path).is_relative_to(cwd) else path[:4096]
+
+
+def _without_fence(text: str) -> str:
+    """Return what is inside, if the whole text is one Markdown code block. Claude sends its tools' output so."""
+    found = re.fullmatch(r"(`{3,})\w*\n(.*)\n\1", text, re.DOTALL)
+    return found[2] if found and f"\n{found[1]}" not in found[2] else text
 
 
 def _diff(item: JsonObject, cwd: str) -> Diff:

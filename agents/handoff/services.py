@@ -15,6 +15,8 @@ from agents.monitor.digest import one_line
 from agents.monitor.models import MonitoredSession, Provider, State
 from agents.monitor.services import make_task
 from agents.processes.models import Process
+from agents.runs.live.models import LiveAgent
+from agents.runs.live.services import end_now, require_not_waiting
 from agents.runs.models import Run
 from agents.runs.services import start_run
 from agents.runs.sessions.models import Session
@@ -124,9 +126,11 @@ def _take_over(session: MonitoredSession, force: bool) -> None:
             _("%(name)s seems to be at work there still. Stop it first, or say that it has stopped (--force).")
             % {"name": session.agent_name}
         )
+    require_not_waiting(agents := LiveAgent.objects.filter(session=session.session_id or 0))
     # Such as one that waits out a usage limit. It would later do the same work again; its prompt is handed over.
     for queued in runs.queued():
         stop_job(queued)
+    end_now(agents)  # Else it could wake, and work beside the next one.
 
 
 def _check(note: str) -> None:

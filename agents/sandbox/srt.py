@@ -75,6 +75,9 @@ def command(view: View, port: int, scratch: Path, arguments: list[str]) -> list[
 
 def environment(inside: dict[str, str], scratch: Path) -> dict[str, str]:
     """Return srt's variables. It runs outside, so the work's are renamed, and `inside.py` brings them back."""
+    folders = inside.get("PATH", os.defpath).split(os.pathsep)
+    # srt cannot show a link in a hidden folder, and version managers put such links on the PATH.
+    inside = inside | {"PATH": os.pathsep.join(str(real(each)) if os.path.isabs(each) else each for each in folders)}
     own = {"PATH": os.environ.get("PATH", os.defpath), "HOME": os.path.expanduser("~"), "TMPDIR": str(scratch)}
     return own | {f"{RESTORED}{name}": value for name, value in inside.items()}
 

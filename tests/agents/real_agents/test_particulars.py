@@ -188,3 +188,22 @@ def test_effort(app, agent, llm, task):
 
     assert sent[0] == sent[2] != sent[1] == picked
     assert picked in [each["value"] for each in app.get(f"/harnesses/{agent}/models?ask=never")["efforts"][model]]
+
+
+@only("claude")
+def test_it_wakes_when_its_command_ends(app, llm, task):
+    folder = task["folder"]
+    tests = Call("Bash", {"command": "while [ ! -e go ]; do sleep 0.1; done", "run_in_background": True})
+    llm.on("Run the slow tests", Reply(tool=tests), Reply("I will wait."))
+    llm.on("<task-notification>", Reply("They pass. ", tool=Write(f"{folder}/report.txt", "Green")), Reply("Done."))
+    first = finished(app, prompt(app, task, "Run the slow tests", permissions="auto"))
+    assert app.live_agents(task)[0]["state"] == "waiting"
+    assert "Sent to the background" in app.http.get(f"/task/{task['id']}").text
+
+    (folder / "go").touch()
+    woken = app.ended(eventually(lambda: app.get(f"/tasks/{task['id']}/runs")[:-1])[0])
+
+    assert (woken["status"], woken["is_waking"], woken["cost"]) == ("succeeded", True, pytest.approx(first["cost"], 1))
+    assert "They pass." in app.said(woken)
+    assert [each["path"] for each in woken["changed_files"]] == ["report.txt"]
+    eventually(lambda: app.live_agents(task)[0]["state"] == "idle")

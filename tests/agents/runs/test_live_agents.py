@@ -226,6 +226,18 @@ def test_a_command_that_nobody_waits_for_is_stopped_first(server, action):
     assert any("has ended, and with it" in each["message"] for each in server.get(f"/tasks/{task['id']}/timeline"))
 
 
+def test_a_handoff_ends_the_agent_that_it_takes_over_from(server):
+    task = server.new_task()
+    turn(server, task, ["background", "sleep 600"])
+    (pid,) = [each["pid"] for each in commands(server, task)]
+    (session,) = server.get(f"/monitor/sessions?task_id={task['id']}")
+
+    made = server.post(f"/monitor/sessions/{session['id']}/handoff", harness_id=server.add_scripted_agent())
+
+    assert not is_running(pid)
+    server.ended({"id": made["run_id"]})
+
+
 def test_a_step_is_not_over_while_its_agent_waits_for_a_command(server, tmp_path):
     flows = Flows(server)
     work = agent(["background", until(tmp_path / "go"), [["write", "late.txt", "late"]]], next="look")

@@ -66,12 +66,19 @@ def test_a_tool_call_is_one_entry_however_many_updates_it_has(run):
     "updates",
     [
         [{"content": [{"type": "content", "content": {"type": "text", "text": text}}]} for text in ("a", "ab")],
+        [{"content": [{"type": "content", "content": {"type": "text", "text": "```console\nab\n```"}}]}],
         [{"_meta": {"terminal_output": {"data": text}}} for text in ("a", "\x1b[31mb")],
         [{"_meta": {"terminal_output_delta": {"data": text}}} for text in ("a", "b")],
     ],
 )
 def test_shell_output_reads_the_same_in_each_agent_s_shape(run, updates):
     assert merged(run, *updates)["output"] == "ab"
+
+
+def test_output_that_has_code_blocks_of_its_own_keeps_their_fences(run):
+    text = "```\na\n```\nand\n```\nb\n```"
+
+    assert merged(run, {"content": [{"type": "content", "content": {"type": "text", "text": text}}]})["output"] == text
 
 
 def test_a_huge_result_keeps_both_ends_and_says_what_was_cut(run):

@@ -55,6 +55,15 @@ def test_it_reads_no_secret_and_writes_only_its_worktree(box):
     assert git(box.folder, "status", "--short", "--ignored") == "?? new"
 
 
+def test_a_program_is_found_through_a_link_on_the_path(box):
+    write(box.home, {"versions/22/bin/tool": "#!/bin/sh\necho found"})
+    (box.home / "versions/22/bin/tool").chmod(0o755)
+    (box.home / "current").symlink_to("versions/22")
+    box.env["PATH"] += f":{box.home}/current/bin"
+
+    assert box.run("tool") == "found"
+
+
 def test_it_commits_on_its_branch_with_the_owner_s_name(box):
     box.run(f"{COMMIT}; git symbolic-ref HEAD refs/heads/main")
 
