@@ -94,7 +94,7 @@ class OpenAgent:
         if not self.has_history:
             client.new_session()
         self.selected = {kind: offers.current(client.session, kind) for kind in ("mode", "model")}
-        self._tree = Tree(client.agent.process.pid) if self.row else None
+        self._tree = Tree(client.agent.guard) if self.row else None
 
     def begin_turn(self) -> None:
         self.written.clear()

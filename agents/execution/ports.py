@@ -39,7 +39,7 @@ class PortWatch:
         # A sandbox's own ports show on this machine as its proxy's.
         ports = set(self._command.proxy.ports if isinstance(self._command, Confined) and self._command.proxy else [])
         with contextlib.suppress(psutil.Error):
-            for child in psutil.Process(self._command.process.pid).children(recursive=True):
+            for child in self._command.guard.children(recursive=True):
                 with contextlib.suppress(psutil.Error):
                     ports |= {
                         each.laddr.port for each in child.net_connections("tcp") if each.status == psutil.CONN_LISTEN

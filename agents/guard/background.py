@@ -23,9 +23,9 @@ class Tree:
     Agents run each command in a session of its own, and their MCP and language servers in theirs.
     """
 
-    def __init__(self, guard: int) -> None:
-        self._guard = psutil.Process(guard)
-        self._own = {self._guard, *self._guard.children(recursive=True)}
+    def __init__(self, guard: psutil.Process) -> None:
+        self._guard = guard
+        self._own = {guard, *_below(guard)}
         self._sessions = {_session_of(each) for each in self._own}
         self._seen: set[psutil.Process] = set()
         self._quiet_since: dict[psutil.Process, tuple[float, float]] = {}
@@ -46,6 +46,7 @@ class Tree:
             with contextlib.suppress(psutil.Error):
                 memory += process.memory_info().rss
                 if process.status() != psutil.STATUS_ZOMBIE and self._starts_a_command(process):
+                    process.create_time()  # psutil keeps it, for when the process is gone.
                     commands.append(process)
         inner = {each for command in commands for each in _below(command)}
         return [each for each in commands if each not in inner], memory

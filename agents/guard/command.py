@@ -48,6 +48,7 @@ class Guarded:
             raise
         finally:
             os.close(watched)
+        self.guard = psutil.Process(self.process.pid)  # Now, while nobody can have reaped it.
         with _telling:
             _lifelines[mark] = self._lifeline
             _tell_deadline(mark)

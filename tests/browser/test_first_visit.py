@@ -40,12 +40,12 @@ def test_one_click_prepares_a_repository_and_its_first_task_lands(own_server, vi
         page.get_by_role("button", name="Create task").click()
         page.get_by_label("Prompt").fill("Add the farewell")
         page.keyboard.press("Enter")
-        page.get_by_role("button", name="Allow", exact=True).click()
         expect(page.get_by_role("region", name="Transcript")).to_contain_text("The hook ran")
         page.get_by_role("button", name="Verify").click()
         page.get_by_role("link", name="Land…").click()
         page.get_by_role("button", name="Land", exact=True).click()
         expect(main).to_contain_text("Landed on main as")
 
+    assert server.get("/runs/1")["sandbox"] == "bubblewrap"  # So its command asked nothing.
     assert "farewell" in (checkout / "pnpm-lock.yaml").read_text()
     assert [(each["command"], each["met"]) for each in server.get("/tasks/1/checks")] == [("pnpm run test", True)]

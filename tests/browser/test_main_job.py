@@ -38,7 +38,7 @@ def test_from_the_first_visit_to_a_summary(own_server, visit, llm):
     llm.on(
         "Add a greeting",
         Reply("I will write the file. ", tool=Write(str(worktree / "hello.txt"), "Bonjour\n"), pause=go_on),
-        Reply(tool=Shell("cat hello.txt | tr a-z A-Z")),
+        Reply(tool=Shell("cat hello.txt | perl -pe 'tr/a-z/A-Z/'")),
         Reply("It is **done**."),
     )
     llm.on("Write down where this task stands", Reply(SUMMARY))

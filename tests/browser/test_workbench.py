@@ -127,14 +127,14 @@ def test_stop_in_the_transcript_ends_the_run(server, visit, tmp_path):
 
 def test_on_a_phone_the_sidebar_is_a_drawer_and_a_gate_takes_one_tap(server, visit):
     task = server.new_task("Answered from a phone")
-    run = server.prompt(task, ["run", "date"])
+    run = server.prompt(task, ["run", "expr 1969 + 1"])
     page = visit(server, width=390, has_touch=True, is_mobile=True)
 
     page.get_by_label("Hide or show the task list").tap()
     page.get_by_label("In flight").get_by_role("link", name="Answered from a phone").tap()
     page.get_by_role("button", name="Allow", exact=True).tap()
 
-    assert server.said(server.ended(run)) == "[allow_once]"
+    assert server.said(server.ended(run)) == "[allow_once]1970\n"
 
 
 def test_the_api_docs_work_offline(server, visit):

@@ -119,6 +119,16 @@ class Example:
     def run(self):
         return self.server.ended(self.server.prompt({"id": self.task}, ["say", "Done."]))["id"]
 
+    @property
+    def agent(self):
+        """One that has just left a command running."""
+        self.server.ended(self.server.prompt({"id": self.task}, ["background", "sleep 600"]))
+        return self.server.live_agents({"id": self.task})[0]["id"]
+
+    @property
+    def pid(self):
+        return self.server.live_agents({"id": self.task})[0]["commands"][0]["pid"]
+
     @cached_property
     def verification(self):
         return self.project.verify(self.project.task(checks=["false"]))["id"]

@@ -18,12 +18,19 @@ def test_only_a_quiet_command_that_listens_is_a_server(monkeypatch, code, is_ser
         [sys.executable, "-c", f"try: exec({code!r})\nexcept EOFError: pass"], stdin=-1, stdout=-1
     ) as child:
         child.stdout.readline()
-        tree, command = background.Tree(child.pid), psutil.Process(child.pid)
+        tree = background.Tree(command := psutil.Process(child.pid))
         monkeypatch.setattr(background, "QUIET_SECONDS", 3600)
         assert not tree.is_server(command)
 
         monkeypatch.setattr(background, "QUIET_SECONDS", 0)
         assert tree.is_server(command) == is_server
+
+
+def test_a_guard_that_was_killed_has_no_commands():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        guard = psutil.Process(child.pid)
+
+    assert background.Tree(guard).look() == ([], 0)
 
 
 def test_a_command_is_named_without_the_shells_around_it():
