@@ -81,7 +81,7 @@ class OpenAgent:
         if plan.run.is_waking and self.unheard:  # Its turn has begun, and another process could not finish it.
             return plan.sandbox.choice == self.plan.sandbox.choice
         is_stale = (self.confined and self.confined.is_stale()) or self._was_continued_elsewhere()
-        return plan.facts == self.plan.facts and not is_stale
+        return plan.facts == self.plan.facts and not is_stale and self._can_change_model(plan.run)
 
     def open_session(self, session: Session) -> None:
         """Reopen the agent's own session, or have it make one."""
@@ -145,6 +145,13 @@ class OpenAgent:
             if self.row and self.doorbell:
                 self.doorbell.close()
                 finish_job(self.row, LiveAgent.Status.CANCELLED)
+
+    def _can_change_model(self, run: Run) -> bool:
+        """Return whether it can take the run's model. Codex forgets one from its config once another is picked."""
+        wanted = run.model or run.session.defaults.get("model")
+        offered = [each["value"] for each in offers.choices(self.client.config, "model")]
+        was_offered = wanted == offers.current(self.client.session, "model")
+        return not (was_offered and offered) or wanted in (self.selected["model"], *offered)
 
     def _was_continued_elsewhere(self) -> bool:
         """Return whether the session's log has turns that this process knows nothing of, as from a terminal."""
