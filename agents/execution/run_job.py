@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -30,6 +31,8 @@ from tasks.lib.options import read_once
 logger = logging.getLogger(__name__)
 
 CUT_SHORT = ("max_tokens", "max_turn_requests", "refusal")
+# A checkpoint takes every core, so the agent first has this long to reach its model.
+HEAD_START_SECONDS = 0.1
 
 
 def execute(run_id: int, attempt: int) -> None:
@@ -126,11 +129,13 @@ class Attempt:
         self._end_agent()
         row = register_agent(run) if place.keeps_agents else None
         try:
-            self._begin(place)
+            if not place.keeps_agents:  # Its folder is yet to be made.
+                self._begin(place)
             self.agent = OpenAgent(plan := StartPlan(run, harness), row)
         finally:
             if row and not self.agent:
                 finish_job(row, LiveAgent.Status.FAILED)
+        self._begin(place)  # While the agent loads.
         self._use_mask(self.agent)
         return Turn(run, self.agent, plan, self.lease, self.transcript)
 
@@ -143,6 +148,8 @@ class Attempt:
 
     def _get_ready(self, agent: OpenAgent, place: TurnWorkplace) -> None:
         """Do for an agent that was already up what its start would have done."""
+        if not self._has_begun and not self.run.is_waking:
+            time.sleep(HEAD_START_SECONDS)
         self._begin(place)
         if agent.plan.run is not self.run:
             self._use_mask(agent)

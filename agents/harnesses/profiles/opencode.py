@@ -46,6 +46,8 @@ class OpenCode(Profile):
         name = "agentic-summary" if read_only else "agentic"
         agent = {"mode": "primary", "permission": READING if read_only else ASKING}
         config |= {"default_agent": name, "agent": {**config.get("agent", {}), name: agent}}
+        # Checkpoints do that job, and its own copy of a large worktree holds up a first prompt for seconds.
+        config.setdefault("snapshot", False)
         if read_only:  # On a mere read these start programs that they find in the folder.
             config |= {"lsp": False, "formatter": False}
         config["plugin"] = [*config.get("plugin", []), (ASSETS / "opencode-plugin.js").as_uri()]
