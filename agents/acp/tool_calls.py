@@ -72,7 +72,10 @@ def merge(call: ToolCall, update: JsonObject, cwd: str) -> ToolCall:
     merged.update({key: value for key, value in news.items() if value})
 
     blocks = [block_text(each.get("content")) for each in content if each.get("type") == "content"]
-    if output := "\n".join(map(_without_fence, blocks)):
+    # Until there is output, Claude sends the command's description in its place.
+    if output := "\n".join(
+        _without_fence(each) for each in blocks if each != text_at(update, "rawInput", "description")
+    ):
         merged["output"] = without_colours(clip(output))
     if merged["kind"] == "switch_mode" and (plan := text_at(update, "rawInput", "plan").strip()):
         merged["plan"] = clip(plan, MAX_PLAN)

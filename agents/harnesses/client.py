@@ -90,6 +90,8 @@ class Client:
         self.asking_mode, self._read_only, self._env = self.launch.mode, read_only, env
         if allows_everything and self.profile.free_mode:
             self.launch.mode = self.profile.free_mode
+        elif sandbox and sandbox.hides_home and not sandbox.is_container and not read_only:
+            self.profile.fit_sandbox(self.launch, env)
         try:
             is_container, start = sandbox and sandbox.is_container, sandbox.start if sandbox else Guarded
             program = [harness.program] if is_container else with_interpreter(harness.program, usual["PATH"])

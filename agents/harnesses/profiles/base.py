@@ -125,6 +125,9 @@ class Profile:
         """Return what to add so that the agent asks, or can only read. The user's own config is never edited."""
         return Launch()
 
+    def fit_sandbox(self, launch: Launch, env: dict[str, str]) -> None:
+        """Change the launch for a sandbox of ours, in which its commands pass unasked."""
+
     def trust_variables(self, env: dict[str, str], cwd: str) -> dict[str, str]:
         """Return what an agent needs to work in a folder that it has not seen, with nobody there to confirm."""
         return {}

@@ -16,6 +16,10 @@ FEATURES_OFF = ("shell_tool", "unified_exec", "multi_agent", "multi_agent_v2", "
 READING = {"web_search": "disabled", "agents": {"enabled": False}, "features": dict.fromkeys(FEATURES_OFF, False)}
 # By itself Codex gives an MCP server one second, and then prompts the model without its tools.
 MCP_WAIT_MS = 30_000
+IN_OUR_SANDBOX = (
+    "You already work inside a sandbox that confines every command, and your own may not start in it. "
+    'So run each command with sandbox_permissions "require_escalated". That is approved at once, and asks nobody.'
+)
 
 
 class Codex(Profile):
@@ -55,6 +59,12 @@ class Codex(Profile):
             launch.env |= {"CODEX_PATH": str(ASSETS / "codex-wrapper"), "AGENTIC_CODEX": env.get("CODEX_PATH", "")}
             launch.command_variable = "AGENTIC_CODEX_ACP"
         return launch
+
+    def fit_sandbox(self, launch: Launch, env: dict[str, str]) -> None:
+        """Have it bring each command to us. Its one mode without a sandbox never asks, so no rule would hold."""
+        config, key = json.loads(launch.env["CODEX_CONFIG"]), "developer_instructions"
+        own = text_at(config, key) or text_at(read_settings(locate("~/.codex/config.toml", env)), key)
+        launch.env["CODEX_CONFIG"] = json.dumps(config | {key: f"{own}\n\n{IN_OUR_SANDBOX}".strip()})
 
     def auth_method(self, offered: list[str], env: dict[str, str]) -> str:
         return "api-key" if "api-key" in offered and _has_key(env) else ""

@@ -12,6 +12,7 @@ from tests.agents.real_agents.conftest import finished, prompt
 from tests.support import real_agents
 from tests.support.llm import Call, Failure, Mcp, Read, Reply, Shell, Write
 from tests.support.programs import require_bubblewrap
+from tests.support.projects import Project
 from tests.support.server import AGENTIC, Server, eventually
 
 only = pytest.mark.only
@@ -71,6 +72,24 @@ def test_its_shell_reaches_the_app(app, llm, task):
     profile.unlink()
     assert [each["text"] for each in app.get(f"/tasks/{task['id']}/comments")] == ["Outside"], told(llm)
     assert "escalated permissions" in told(llm)
+
+
+@only("codex")
+def test_it_is_told_to_leave_its_own_sandbox_only_in_ours(app, llm):
+    require_bubblewrap()
+    settings = app.home / ".codex/config.toml"
+    settings.write_text(f'developer_instructions = "Mind the pelican."\n{(before := settings.read_text())}')
+    llm.on("Say hi", Reply("Hi."))
+    sent = []
+
+    for sandbox in ("none", "bubblewrap"):
+        project = Project(app)
+        app.patch(f"/repositories/{project.id}/recipe", sandbox=sandbox)
+        finished(app, prompt(app, project.task(), "Say hi"))
+        sent.append(str(llm.requests[-1]))
+
+    settings.write_text(before)
+    assert [("pelican" in each, "asks nobody" in each) for each in sent] == [(True, False), (True, True)]
 
 
 @only("codex")

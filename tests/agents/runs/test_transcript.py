@@ -81,6 +81,12 @@ def test_output_that_has_code_blocks_of_its_own_keeps_their_fences(run):
     assert merged(run, {"content": [{"type": "content", "content": {"type": "text", "text": text}}]})["output"] == text
 
 
+def test_a_command_s_description_is_not_its_output(run):
+    content = [{"type": "content", "content": {"type": "text", "text": "Tidy up"}}]
+
+    assert "output" not in merged(run, {"rawInput": {"command": "true", "description": "Tidy up"}, "content": content})
+
+
 def test_a_huge_result_keeps_both_ends_and_says_what_was_cut(run):
     text = "BEGIN" + "x" * 5_000_000 + "END"
 
