@@ -9,7 +9,6 @@ from django.utils.translation import gettext as _
 from agents import signals
 from agents.acp import offers
 from agents.acp.activity import Activity
-from agents.acp.policy import Policy
 from agents.confinement.launcher import Confined
 from agents.confinement.sandboxes import sandbox_of_run
 from agents.execution.agent_environment import own_mcp_server, run_environment, token_of
@@ -20,6 +19,7 @@ from agents.harnesses.models import Harness
 from agents.job_queue.services import finish_job
 from agents.monitor.models import SessionLog
 from agents.options import RUN_MCP
+from agents.rules.runs import allows_everything
 from agents.runs.live.models import BackgroundCommand, LiveAgent
 from agents.runs.live.options import BACKGROUND_WAIT
 from agents.runs.models import Run
@@ -43,8 +43,10 @@ class StartPlan:
         self.sandbox = sandbox_of_run(run, harness)
         self.env = run_environment(run, harness, self.sandbox.hides_home)
         self.has_mcp = run.writes and RUN_MCP.get()
+        # An agent asks nothing in its free mode, so no rule could refuse it there.
+        self.is_free = bool(harness.profile.free_mode) and allows_everything(run)
         agent = (harness.program, harness.args, harness.state_paths, run.session.cwd, run.permissions, self.has_mcp)
-        self.facts = (agent, self.env, self.sandbox.fixed_at_start())
+        self.facts = (agent, self.is_free, self.env, self.sandbox.fixed_at_start())
 
 
 class OpenAgent:
@@ -54,8 +56,7 @@ class OpenAgent:
         run, self.plan, self.row = plan.run, plan, row
         self.token = token_of(row or run)
         env, mark = plan.env | {"AGENTIC_TOKEN": self.token}, (row or run).process_mark
-        is_auto = run.permissions == Policy.AUTO
-        self.client = Client(plan.harness, run.session.cwd, not run.writes, env, mark, plan.sandbox, is_auto)
+        self.client = Client(plan.harness, run.session.cwd, not run.writes, env, mark, plan.sandbox, plan.is_free)
         self.client.mcp_servers = [own_mcp_server(env)] if plan.has_mcp else []
         self.confined = self.client.agent if isinstance(self.client.agent, Confined) else None
         self.doorbell = Doorbell(row.doorbell) if row else None

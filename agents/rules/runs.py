@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from agents.acp.policy import Policy
 from agents.harnesses.environment import harness_environment
 from agents.harnesses.models import Harness
 from agents.rules.agent_settings import rules_of
 from agents.rules.folder import Folder
+from agents.rules.matching import Decision
 from agents.rules.models import PermissionRule
 from agents.rules.rulebook import Rulebook
 from agents.runs.models import Run
@@ -18,6 +20,13 @@ def repository_of(run: Run) -> int | None:
     if worktree := run.session.worktree:
         return worktree.repository_id
     return Repository.objects.filter(path=run.session.checkout).values_list("pk", flat=True).first()
+
+
+def allows_everything(run: Run) -> bool:
+    """Return whether the run's policy is `auto` and none of Agentic's rules denies anything in its repository."""
+    return run.permissions == Policy.AUTO and all(
+        each.decision != Decision.DENY for each in PermissionRule.holding_in(repository_of(run))
+    )
 
 
 def rulebook_of(run: Run, harness: Harness, is_confined: bool, may_edit: bool, visited: set[Path]) -> Rulebook:

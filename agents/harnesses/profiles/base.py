@@ -80,7 +80,7 @@ class Profile:
     asking_modes: frozenset[str] | None = None
     # It asks before it writes a file or runs a command, in each of those modes.
     asks_first = False
-    # Its mode under the policy `auto`, if in its asking mode some things fail without a question.
+    # Its mode under `auto` while no rule denies, if in its asking mode some things fail without a question.
     free_mode = ""
     # The config option that has its plan mode, if that is not among its modes.
     plan_option = ""

@@ -113,6 +113,22 @@ def test_own_rules(app, agent, llm, extend):
     assert (asked, [(task["path"] / each).exists() for each in ("yes", "no")]) == (["mkdir theirs"], [True, False])
 
 
+@pytest.mark.parametrize("sandbox", ["none", "bubblewrap"])
+def test_deny_rule_under_auto(app, llm, sandbox):
+    """The rule is added while the agent is up, and all else still passes unasked."""
+    task = task_of(app, sandbox)
+    llm.on("Warm up", Reply("Ready."))
+    first = finished(app, prompt(app, task, "Warm up", permissions="auto"))
+    app.post("/rules", command="touch no", decision="deny", repository_id=task["repository_ids"][0])
+    llm.on("Try both", *(Reply(tool=Shell(each, escalate=True)) for each in ("touch yes", "touch no")), Reply("Done."))
+
+    second = prompt(app, task, "Try both", permissions="auto")
+    asked = ordinary_turn.allow_always_until_it_ends(app, task, second)
+
+    assert (asked, [(task["path"] / each).exists() for each in ("yes", "no")]) == ([], [True, False])
+    assert second["session_id"] == first["session_id"]
+
+
 def test_same_in_the_sandbox(app, agent, llm, extend):
     """A linked skill, an import and an MCP server, all from elsewhere in the home."""
     skill = "---\nname: brew-tea\ndescription: Steep for three minutes\n---\nPour.\n"

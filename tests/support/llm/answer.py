@@ -21,7 +21,8 @@ class Answer:
         self.thought = reply.thought
         self.input_tokens = reply.input_tokens
         tool = reply.tool
-        if isinstance(tool, Shell) and any(NEVER_ESCALATE in each.text for each in conversation.messages):
+        policies = [each.text for each in conversation.messages if "<permissions instructions>" in each.text]
+        if isinstance(tool, Shell) and policies and NEVER_ESCALATE in policies[-1]:
             tool = Shell(tool.command)
         self.call = tool.resolve(conversation.tools) if tool else None
         self._reply = reply
