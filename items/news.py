@@ -53,7 +53,8 @@ def in_words(by_item: Iterable[JsonObject]) -> list[str]:
         if (state := found.get("state")) and state[1] != state[2]:
             states.append(_state_in_words(state[0], state[2]))
         if found.get("ci"):
-            states.append(_("CI failed") if found["ci"] == "failed" else _("CI passed"))
+            verdicts = {"failed": _("CI failed"), "passed": _("CI passed")}
+            states.append(verdicts.get(found["ci"], _("CI unknown")))
     phrases = {
         "replies": ngettext("%(count)s reply", "%(count)s replies", counts["replies"]),
         "comments": ngettext("%(count)s comment", "%(count)s comments", counts["comments"]),

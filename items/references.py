@@ -10,6 +10,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from items.models.item import COMMIT, ISSUE, PULL_REQUEST, Source
+from items.net.ssh import real_host
 from items.options import GITHUB_API_URL
 from tasks.lib import provenance
 from tasks.lib.errors import Forbidden, Invalid, Refused
@@ -24,6 +25,11 @@ GITHUB_PATH = re.compile(
     rf"""/{REPOSITORY}/(?: (?:commit|pull/\d+/commits)/(?P<sha>[0-9a-f]{{7,40}})
     | (?P<kind>issues|pulls?)/(?P<number>\d{{1,12}}) ) (?:[/.].*)?""",
     re.I | re.A | re.X,
+)
+REMOTE = re.compile(
+    r"""(?:(?P<scheme>[\w+]+)://)? (?:[^@/]+@)? (?P<host>[^@/:]+) (?P<separator>:\d+/|[:/]+)
+    (?P<name>[\w-]+/[\w.-]+?) (?:\.git)? /?""",
+    re.I | re.X,
 )
 SLACK_PATH = re.compile(
     r"/(?:archives|messages|client/\w+/\w+/thread|client/\w+)/(?P<channel>[CGD]\w{2,30})[/-]p?(?P<ts>\d{10}\.?\d{6})/?",
@@ -122,14 +128,13 @@ def github_reference(
 
 
 def github_repository_of(remote_url: str) -> str:
-    """Return `owner/name` if the git remote is on our GitHub. An SSH alias such as `github.com-work` counts."""
-    host = re.escape(github_host().partition(":")[0])
-    found = re.fullmatch(
-        rf"(?:\w+://)?(?:[^@/]+@)?(?:www\.|ssh\.)?{host}(?:-\w+)?(?::\d+/|[:/]+)([\w-]+/[\w.-]+?)(?:\.git)?/?",
-        remote_url,
-        re.I,
-    )
-    return found[1] if found else ""
+    """Return `owner/name` if the git remote is on our GitHub, also through a host alias of the user's ssh."""
+    if not (found := REMOTE.fullmatch(remote_url)):
+        return ""
+    ours = re.compile(rf"(?:www\.|ssh\.)?{re.escape(github_host().partition(':')[0])}(?:-\w+)?", re.I)
+    is_ssh = "ssh" in found["scheme"].lower() if found["scheme"] else found["separator"].startswith(":")
+    is_ours = ours.fullmatch(found["host"]) or (is_ssh and ours.fullmatch(real_host(found["host"])))
+    return found["name"] if is_ours else ""
 
 
 def slack_reference(host: str, channel: str, ts: str) -> Reference:

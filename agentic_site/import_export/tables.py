@@ -47,7 +47,7 @@ LEFT_OUT = {
 FIELDS_LEFT_OUT = {
     "tasks.Task": ("open_blockers", "check_count", "met_count"),
     "tasks.Event": ("id",),
-    "items.Item": ("wanted_at", "not_before", "busy_until"),
+    "items.Item": ("wanted_at", "not_before", "busy_until", "stamp"),
     "agents.Harness": ("env", "offers", "asked_at", "held_until", "held_because"),
     "agents.Process": ("env", "sandbox", "part_of"),
     "agents.Run": ("is_indexed", "sandbox"),

@@ -57,4 +57,7 @@ class Forge(Protocol):
         """Return the annotations and the log of a failed job of `metadata["ci"]`, or why they cannot be read."""
 
     def stamps(self, items: Sequence[Item]) -> dict[int, str]:
-        """Return a text for each issue or pull request, by item id, that changes whenever a fetch would bring news."""
+        """Return a text for each issue or pull request, by item id, that changes whenever a fetch would bring news.
+
+        An item that the forge cannot or will not stamp is left out. It raises only if fetches would fail too.
+        """

@@ -84,6 +84,8 @@ class Item(Attributed, Hideable, Pending):
     request = models.JSONField(default=dict, blank=True, editable=False)
     # What a source keeps between fetches: ETags, and the pages read before a rate limit.
     sync = models.JSONField(default=dict, blank=True, editable=False)
+    # For a followed item: its forge's stamp when the latest fetch was asked for. Blank if something else asked.
+    stamp = models.CharField(max_length=100, blank=True, editable=False)
     is_url_from_person = models.BooleanField(default=False, editable=False)
     is_wanted_by_agent = models.BooleanField(default=False, editable=False)
     progress = models.CharField(max_length=200, blank=True, editable=False)

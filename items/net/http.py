@@ -76,6 +76,8 @@ class Service:
     headers: dict[str, str] = field(default_factory=dict)
     # False for a pasted link, where a person chose only the first address.
     trusts_own_redirects: bool = True
+    # True for logs: of an answer that is over the limit, the end is kept.
+    keeps_end: bool = False
 
     def get(
         self, url: str, *, scope: str = "", headers: dict[str, str] | None = None, **content: Unpack[Content]
@@ -154,7 +156,9 @@ class Service:
             body = bytearray()
             for chunk in response.iter_bytes():
                 body += chunk
-                if len(body) > MAX_BYTES:
+                if self.keeps_end:
+                    del body[:-MAX_BYTES]
+                elif len(body) > MAX_BYTES:
                     raise FetchFailed(_("%(service)s sent over 10 MB, which is the limit.") % {"service": self.name})
                 if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("")

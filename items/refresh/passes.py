@@ -90,6 +90,11 @@ def go_on() -> None:
             offer_pass()
 
 
+def back_off(failures: int) -> timedelta:
+    """Return how long an item is left alone after so many failed fetches in a row."""
+    return min(FIRST_BACK_OFF * 2 ** min(failures - 1, 20), LONGEST_BACK_OFF)
+
+
 def _work(current: RefreshPass) -> bool:
     """Refresh items until the slice's time is up, and return whether the pass has ended."""
     deadline, waiting = time.monotonic() + SLICE_SECONDS, list(_due_ids(current))
@@ -160,6 +165,6 @@ def _due_ids(current: RefreshPass) -> Iterator[int]:
     for pk, began_at, created_at, fetched_at, failed_at, failures in rows:
         interval = policy.interval_at(now - (began_at or created_at))
         is_stale = interval and (not fetched_at or now - fetched_at >= interval)
-        rests = failed_at and now - failed_at < min(FIRST_BACK_OFF * 2 ** min(failures - 1, 20), LONGEST_BACK_OFF)
+        rests = failed_at and now - failed_at < back_off(failures)
         if current.is_forced or (is_stale and not rests):
             yield pk

@@ -14,10 +14,12 @@ from tasks.lib.transactions import give_back_connection
 SHORT_HOLD = 10
 
 
-def want(item: Item) -> Item:
+def want(item: Item, stamp: str = "") -> Item:
     """Mark an item to be fetched, and enqueue the job. The caller holds a transaction."""
     item.wanted_at, item.is_wanted_by_agent = timezone.now(), provenance.current().is_agent
-    item.row().update(wanted_at=item.wanted_at, is_wanted_by_agent=item.is_wanted_by_agent, not_before=None)
+    item.row().update(
+        wanted_at=item.wanted_at, is_wanted_by_agent=item.is_wanted_by_agent, not_before=None, stamp=stamp
+    )
     offer_fetch()
     return item
 

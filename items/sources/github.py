@@ -20,20 +20,23 @@ from tasks.lib.json_types import JsonObject
 
 GHOST = "ghost"
 MAX_FILES = 100
+# Raise this when a trimmed answer gains a field. An ETag would otherwise keep the stored answer that lacks it.
+FORM = 2
+MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 # GitHub does not show HTML comments, so they are where text meant only for an agent would hide. Code keeps them.
 HIDDEN = re.compile(r"(^```(?:(?!^```).)*+^```|`[^`\n]*`)|<!--(?:(?!-->|<!--).)*+-->", re.S | re.M)
 
 
 def fetch(item: Item, progress: Progress) -> Fetched:
-    github = GitHub(item.sync.get("pages"), progress)
+    github = GitHub(_known_pages(item), progress)
     with documented_shape("GitHub"):
         fetched = _commit(github, item) if item.kind == COMMIT else _conversation(github, item)
-    fetched.sync = {"pages": github.seen}
+    fetched.sync = {"pages": github.seen, "form": FORM}
     return fetched
 
 
 def current_reviewers(item: Item) -> list[JsonObject]:
-    github, path = GitHub(item.sync.get("pages")), f"{repository_path(item)}/pulls/{item.metadata['number']}"
+    github, path = GitHub(_known_pages(item)), f"{repository_path(item)}/pulls/{item.metadata['number']}"
     with documented_shape("GitHub"):
         return _reviewers(github.one(path, trim_issue), list(github.each(f"{path}/reviews", _trim_comment)))
 
@@ -63,6 +66,7 @@ def reference_at(html_url: str) -> Reference | None:
 def trim_issue(issue: JsonObject) -> JsonObject:
     """Return the fields that we use of an issue or a pull request, without those that change by themselves."""
     merged_at = issue.get("merged_at") or (issue.get("pull_request") or {}).get("merged_at")
+    labels = (each if isinstance(each, str) else each.get("name") for each in issue.get("labels") or [])
     return {
         "number": int(issue["number"]),
         "title": issue["title"].strip(),
@@ -75,15 +79,22 @@ def trim_issue(issue: JsonObject) -> JsonObject:
         "merged_at": merged_at,
         "merge_sha": issue.get("merge_commit_sha") if merged_at else None,
         "created_at": issue.get("created_at"),
+        "closed_at": issue.get("closed_at"),
         "author": _login(issue.get("user")),
         "assignees": [_login(each) for each in issue.get("assignees") or []],
-        "labels": [each if isinstance(each, str) else each["name"] for each in issue.get("labels") or []],
+        "labels": list(filter(None, labels)),
         "branch": (issue.get("head") or {}).get("ref"),
         "head_sha": (issue.get("head") or {}).get("sha"),
+        "head_project": ((issue.get("head") or {}).get("repo") or {}).get("full_name", ""),
+        "has_conflict": None if issue.get("mergeable") is None else not issue["mergeable"],
         "base": (issue.get("base") or {}).get("ref"),
         "requested": [_login(each) for each in issue.get("requested_reviewers") or []],
         "teams": [each["slug"] for each in issue.get("requested_teams") or []],
     }
+
+
+def _known_pages(item: Item) -> JsonObject | None:
+    return item.sync.get("pages") if item.sync.get("form") == FORM else None
 
 
 def _conversation(github: GitHub, item: Item) -> Fetched:
@@ -123,21 +134,21 @@ def _commit(github: GitHub, item: Item) -> Fetched:
         title,
         body.strip(),
         metadata={name: commit[name] for name in ("author", "files", "created_at")},
-        began_at=datetime.fromisoformat(commit["created_at"]),
+        began_at=datetime.fromisoformat(commit["created_at"]) if commit["created_at"] else None,
         participants=_humans([(commit["login"], "author")]),
         reference=reference_at(commit["html_url"]),
     )
 
 
 def _trim_commit(commit: JsonObject) -> JsonObject:
-    login, written = _login(commit.get("author")), commit["commit"]["author"]
+    login, written = _login(commit.get("author")), commit["commit"]["author"] or {}
     files = commit.get("files", [])[:MAX_FILES]
     return {
         "html_url": commit["html_url"],
         "message": commit["commit"]["message"],
         "login": login,
-        "author": written["name"] if login == GHOST else login,
-        "created_at": written["date"],
+        "author": written.get("name", GHOST) if login == GHOST else login,
+        "created_at": written.get("date"),
         "files": [
             {"path": each["filename"], "added": each["additions"], "removed": each["deletions"]} for each in files
         ],
@@ -156,19 +167,34 @@ def _trim_comment(comment: JsonObject) -> JsonObject:
         "text": _shown(comment.get("body")),
         "about": place or state,
         "state": state,
+        "commit": comment.get("commit_id") or "",
+        "is_member": comment.get("author_association") in MEMBERS,
     }
 
 
 def _reviewers(pull: JsonObject, reviews: list[JsonObject]) -> list[JsonObject]:
     """Return the reviewers with their states. A later comment does not take a verdict back."""
-    states: dict[str, str] = {}
+    verdicts: dict[str, JsonObject] = {}
     for review in reviews:
-        if review["at"] and (review["state"] != "commented" or review["author"] not in states):
-            states[review["author"]] = review["state"]
-    states.pop(pull["author"], None)
-    states |= dict.fromkeys(pull["requested"], "requested")
-    people = [{"login": login, "state": state, "is_team": False} for login, state in states.items()]
-    return people + [{"login": team, "state": "requested", "is_team": True} for team in pull["teams"]]
+        if review["at"] and (review["state"] != "commented" or review["author"] not in verdicts):
+            verdicts[review["author"]] = review
+    verdicts.pop(pull["author"], None)
+    verdicts |= {login: {"is_member": verdicts.get(login, {}).get("is_member")} for login in pull["requested"]}
+    people = [_reviewer(login, review) for login, review in verdicts.items()]
+    return people + [_reviewer(team, {}, is_team=True) for team in pull["teams"]]
+
+
+def _reviewer(login: str, review: JsonObject, is_team: bool = False) -> JsonObject:
+    is_message = review.get("text") or review.get("state") != "commented"
+    return {
+        "login": login,
+        "state": review.get("state", "requested"),
+        "is_team": is_team,
+        "review_id": review.get("id", "") if is_message else "",
+        "commit": review.get("commit", ""),
+        # Anyone can review a public pull request.
+        "is_member": bool(review.get("is_member")),
+    }
 
 
 def _login(user: JsonObject | None) -> str:

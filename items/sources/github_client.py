@@ -1,13 +1,15 @@
 """A client for GitHub's REST API, with errors in words, conditional requests, paging and limits."""
 
 import contextlib
+import copy
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Unpack
 
 from django.utils.translation import gettext as _
 
-from items.errors import FetchFailed, ServiceFailed
+from items.errors import FetchFailed, ServiceFailed, Throttled
 from items.net import limits
 from items.net.credentials import github_token
 from items.net.http import Content, Reply, Service, bearer
@@ -18,6 +20,9 @@ from tasks.lib.locks import locked
 
 PER_PAGE = 100
 MAX_PAGES = 50
+MAX_REASONS = 5
+# GraphQL has a limit of its own, so a hold on it leaves the REST API free.
+GRAPHQL = "github-graphql"
 HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 Trim = Callable[[Json], Json]
 
@@ -34,19 +39,47 @@ class GitHub:
             raise ServiceFailed(_("That needs a GitHub token: set GH_TOKEN and restart, or run “gh auth login”."))
 
     def request(
-        self, method: str, url: str, *, headers: dict[str, str] | None = None, **content: Unpack[Content]
+        self,
+        method: str,
+        url: str,
+        *,
+        scope: str = "github",
+        headers: dict[str, str] | None = None,
+        **content: Unpack[Content],
     ) -> Reply:
         with locked("github"):  # GitHub asks for one request at a time.
-            reply = self.service.request(method, url, scope="github", headers=headers, **content)
+            reply = self.service.request(method, url, scope=scope, headers=headers, **content)
         message = self._message(reply) if reply.status >= 400 else ""
         is_spent = reply.headers.get("x-ratelimit-remaining") == "0"
         if reply.status == 403 and (is_spent or "retry-after" in reply.headers or "rate limit" in message.lower()):
-            raise limits.hold("github", "GitHub", reply.headers)
+            raise limits.hold(scope, "GitHub", reply.headers)
         if is_spent:
-            limits.hold("github", "GitHub", reply.headers)
+            limits.hold(scope, "GitHub", reply.headers)
         if reply.status >= 300 and reply.status != 304:
             raise self._failure(reply, message)
         return reply
+
+    def query(self, query: str) -> tuple[JsonObject, set[str]]:
+        """Return a GraphQL query's data, and the top fields in which a part failed and is null.
+
+        A query that fails whole holds further ones back. GitHub takes extra points for one that times out.
+        """
+        url = f"{self.service.base.removesuffix('/v3')}/graphql"  # An Enterprise Server has it at /api/graphql.
+        try:
+            reply = self.request("POST", url, scope=GRAPHQL, json={"query": query})
+        except FetchFailed as failure:
+            if not isinstance(failure, ServiceFailed | Throttled):
+                limits.hold(GRAPHQL, "GitHub", {})
+            raise
+        if not (answer := reply.json()).get("data"):
+            raise limits.hold(GRAPHQL, "GitHub", reply.headers)
+        return answer["data"], {each["path"][0] for each in answer.get("errors") or [] if each.get("path")}
+
+    def end_of(self, path: str) -> bytes:
+        """Download a file of any size, and return its last 10 MB."""
+        downloader = copy.copy(self)
+        downloader.service = replace(self.service, keeps_end=True)
+        return downloader.request("GET", path).body
 
     def one(self, path: str, trim: Trim) -> Json:
         return self._page(path, trim)["data"]
@@ -75,8 +108,13 @@ class GitHub:
         return self.seen[url]
 
     def _message(self, reply: Reply) -> str:
-        with contextlib.suppress(ValueError, KeyError, TypeError):
-            return self.service.without_secrets(json.loads(reply.body)["message"])
+        """Return GitHub's own words for a failure, with the reasons that it lists."""
+        with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
+            answer = json.loads(reply.body)
+            errors = answer.get("errors") or []
+            reasons = map(_reason, errors[:MAX_REASONS] if isinstance(errors, list) else [errors])
+            said = "; ".join(dict.fromkeys(self.service.without_secrets(each) for each in reasons if each))
+            return ": ".join(filter(None, [self.service.without_secrets(answer["message"]), said]))
         return ""
 
     def _failure(self, reply: Reply, message: str) -> FetchFailed:
@@ -91,3 +129,11 @@ class GitHub:
             return FetchFailed(_("GitHub answered 404: it does not exist, or the token may not see it."))
         failure = reply.failure()
         return type(failure)(f"{failure} {message}".strip())
+
+
+def _reason(error: Json) -> str:
+    """Return one of the `errors` in words. It is a text, or has a message, or only names a field and a code."""
+    if not isinstance(error, dict):
+        return str(error)
+    code = str(error.get("code") or "").replace("_", " ")
+    return error.get("message") or " ".join(filter(None, [error.get("field"), code and f"({code})"]))

@@ -186,6 +186,15 @@ def test_a_moved_issue_and_a_short_hash_turn_out_to_be_known_items(items, api, g
     assert (len(api.get("/items").json()), api.ids(f"/items?task_id={task}")) == (2, [known["id"]])
 
 
+def test_a_commit_without_an_author_and_a_label_without_a_name_are_read(items, github):
+    github.commit("d" * 40, "Imported")
+    github.commits["d" * 40] |= {"author": {}, "commit": {"message": "Imported", "author": None}}
+    issue = github.issue(labels=[{"id": 1}, {"name": "bug"}])
+
+    assert items.add("acme/shop@ddddddd")["metadata_json"]["author"] == "ghost"
+    assert items.add(issue["html_url"])["metadata_json"]["labels"] == ["bug"]
+
+
 def test_an_import_fills_in_the_task_and_happens_once(items, api, github, repository):
     Repository.objects.update(remote_url="git@github.com:Acme/Shop.git")
     url = github.issue(body="By a cent")["html_url"]

@@ -16,6 +16,7 @@ class Outside(ExitStack):
         )
         # The first stands for the public web. The second is what it is: a private address.
         self.web, self.intranet = self.enter_context(Site()), self.enter_context(Site())
+        self.github.log_host = self.web
         self.env = {
             "AGENTIC_GITHUB_API_URL": self.github.url,
             "GH_TOKEN": GitHub.TOKEN,

@@ -69,7 +69,7 @@ class Site:
                     self.end_headers()
                     self.wfile.write(content)
 
-            do_POST = do_PATCH = do_GET
+            do_POST = do_PUT = do_PATCH = do_GET
 
             def log_message(self, *arguments):
                 pass
