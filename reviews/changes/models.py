@@ -77,7 +77,7 @@ class Change(Hideable):
         return self.MOVES.get(self.status, ())
 
 
-class Intervention(models.Model):
+class Intervention(Hideable):
     """Something that a person had to do for a change, such as a correction or a fix by hand."""
 
     class Kind(models.TextChoices):
