@@ -1,6 +1,7 @@
 """Hands the user's decisions on a pull request to an agent. Agentic itself posts nothing."""
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from agents.context.material import NOTICE, material
 from agents.harnesses.services import choose_harness
@@ -15,7 +16,7 @@ from items.models import Association, ItemKey
 from items.references import Reference, github_reference
 from items.services.imports import import_task, importable
 from reviews.comments.follow_ups import follow_up
-from reviews.review_queue.cards import cards, is_to_carry_out
+from reviews.review_queue.cards import Card, cards, is_to_carry_out
 from reviews.review_queue.lookups import ON_GITHUB
 from reviews.review_queue.rows import Facts
 from reviews.store import index
@@ -26,9 +27,11 @@ from tasks.lib.git import resolve_commit
 from tasks.lib.locks import locked
 from tasks.models import Task
 from tasks.parsing.choices import one_of
+from tasks.services.timeline import record
 
 WORKFLOWS = ("review-pr", "triage-feedback")
 MOST_CHARACTERS = 4000
+MOST_CARDS = 50
 SHARE = (
     "Post the findings below, and no others, as one review of {url}. Put each inline at the code that it is about, "
     "or in the review's body if it has no one place. Use your skill for that if you have one, else the `gh` command. "
@@ -99,11 +102,27 @@ def carry_out(repository: str, number: int) -> Run:
     quoted = [
         f"{card.decision}: {card.path}\n"
         + material("\n\n".join(f"{name}: {text[:MOST_CHARACTERS]}" for name, text in card.sections.items()))
-        for card in decided[:50]
+        for card in decided[:MOST_CARDS]
     ]
     prompt = "\n\n".join([CARRY_OUT.format(url=decided[0].pr_url), NOTICE, *quoted])
+
+    def note(run: Run) -> None:
+        if count := sum(map(_is_correction, decided[:MOST_CARDS])):
+            words = ngettext(
+                "Sent the agent %(count)s reviewer’s comment to implement",
+                "Sent the agent %(count)s reviewers’ comments to implement",
+                count,
+            )
+            record("review_sent", words % {"count": count}, task.pk, run_id=run.pk)
+
     with locked(f"feedback-{task.pk}"):
-        return task.runs.active().filter(prompt=prompt).first() or follow_up(task, prompt, worktree, lambda run: None)
+        return task.runs.active().filter(prompt=prompt).first() or follow_up(task, prompt, worktree, note)
+
+
+def _is_correction(card: Card) -> bool:
+    """Return whether a card has the agent change the work at a person's word, which is an intervention."""
+    is_bot = card.author.endswith("[bot]") or card.author.startswith("app/")
+    return card.decision == "implement" and not is_bot
 
 
 def _worktree_of(task: Task, facts: Facts) -> Worktree:
