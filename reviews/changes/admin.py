@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from reviews.changes import metrics, services
 from reviews.changes.models import Baseline, Change, Intervention
-from tasks.lib.web.admin import EditsOnly, ServiceAdmin, bulk_action, changed_fields, download, register_records
+from tasks.lib.web.admin import EditsOnly, RecordAdmin, ServiceAdmin, bulk_action, changed_fields, download
 
 
 @admin.register(Change)
@@ -47,4 +47,9 @@ class BaselineAdmin(ServiceAdmin):
         metrics.set_baseline(obj.metric, obj.value, note=obj.note)
 
 
-register_records(Intervention, ["note", "kind", "created_at"], "kind")
+@admin.register(Intervention)
+class InterventionAdmin(RecordAdmin):
+    list_display = ["__str__", "kind", "change", "created_at"]
+    list_filter = ["kind"]
+    search_fields = ["note"]
+    actions = [bulk_action("remove", _("Remove"), services.remove_intervention), download]

@@ -6,7 +6,7 @@ from ninja import Field, Query, Router, Schema, Status
 
 from items.services.items import find_item
 from reviews.changes import metrics, recorder, services
-from reviews.changes.models import Baseline, Change
+from reviews.changes.models import Baseline, Change, Intervention
 from reviews.changes.reverts import notice_reverts
 from reviews.changes.schemas import ChangeDetailOut, ChangeOut
 from tasks.lib.errors import find
@@ -121,6 +121,17 @@ def move_change(request: HttpRequest, change_id: int, body: StatusIn) -> Change:
 @router.post("/changes/{change_id}/interventions", response={201: ChangeDetailOut})
 def intervene(request: HttpRequest, change_id: int, body: InterventionIn | None = None) -> Status[Change]:
     return Status(201, services.intervene(find(Change, change_id), **(body.given() if body else {})))
+
+
+@router.delete("/interventions/{intervention_id}", response=ChangeDetailOut)
+def remove_intervention(request: HttpRequest, intervention_id: int) -> Change:
+    """Takes a wrong intervention out of its change and the metrics, and gives that change."""
+    return services.remove_intervention(find(Intervention, intervention_id))
+
+
+@router.post("/interventions/{intervention_id}/restore", response=ChangeDetailOut)
+def restore_intervention(request: HttpRequest, intervention_id: int) -> Change:
+    return services.remove_intervention(find(Intervention.with_removed.all(), intervention_id), undo=True)
 
 
 @router.get("/metrics", auth=agents_too)

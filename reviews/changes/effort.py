@@ -16,6 +16,8 @@ from reviews.changes.models import Change, Intervention
 from reviews.diffs.work import Work
 from reviews.landing.models import LandingPart
 from reviews.verification.models import Step
+from tasks.lib.git import ask_git, resolve_commit
+from tasks.lib.git_store import seeing_store
 from tasks.models import Gate
 
 Kind = Intervention.Kind
@@ -52,44 +54,67 @@ def note_effort(change: Change) -> list[Touch]:
     ]
 
 
-def was_edited_outside(work: Work) -> bool:
-    """Return whether the work's files changed while no agent, check, setup or workflow was writing to them."""
-    worktree = work.worktree
-    kept = LandingPart.objects.filter(
-        worktree=worktree, is_landed=True, landing__status="succeeded", landing__kind="land"
-    )
-    landed = kept.exclude(landing__reversals__status="succeeded").select_related("landing").last()
-    since = Q(created_at__gt=landed.landing.created_at) if landed else Q()
+def was_edited_outside(part: LandingPart, merge: str = "") -> bool:
+    """Return whether files of landed or pushed work changed while no agent, check, setup or workflow wrote to them.
+
+    It looks from the worktree's previous finished work up to this part. `merge` is the pull request's merge commit.
+    """
+    if not part.checkpoint:
+        return False
+    worktree, previous = part.worktree, _previous_part(part)
+    period = Q(created_at__lte=part.landing.created_at)
+    period &= Q(created_at__gt=previous.landing.created_at) if previous else Q()
     turns = list(
-        Run.objects.filter(since, before__worktree=worktree, after__isnull=False)
+        Run.objects.filter(period, before__worktree=worktree, after__isnull=False)
         .order_by("started_at")
         .values_list("before__commit", "after__commit", "started_at")
     )
     written_at = [
-        *worktree.processes.filter(since, kind=Process.Kind.STEP).values_list("created_at", flat=True),
-        *worktree.checkpoints.filter(since, reason=Checkpoint.Reason.BEFORE_JOIN).values_list("created_at", flat=True),
+        *worktree.processes.filter(period, kind=Process.Kind.STEP).values_list("created_at", flat=True),
+        *worktree.checkpoints.filter(period, reason=Checkpoint.Reason.BEFORE_JOIN).values_list("created_at", flat=True),
     ]
     if not turns:
         return not written_at
-    left_running = worktree.task.events.filter(since, type="background_changed", data__count__gt=0)
+    left_running = worktree.task.events.filter(period, type="background_changed", data__count__gt=0)
     written_at += left_running.values_list("created_at", flat=True)
-    starts = [*(Work.saved_in(worktree, turn[0]) for turn in turns), work]
-    is_start_unknown = landed or worktree.processes.filter(kind=Process.Kind.SETUP).exists()
-    first = starts[0] if is_start_unknown else Work(worktree, fork := starts[0].fork_point(), tree_of(work.store, fork))
+    starts = [Work.saved_in(worktree, each) for each in (*(turn[0] for turn in turns), part.checkpoint.commit)]
+    fork = _fork_point(starts[0], merge)
+    base = Work(worktree, fork, tree_of(part.store, fork))
+    if (previous and previous.is_landed) or worktree.processes.filter(period, kind=Process.Kind.SETUP).exists():
+        first = starts[0]  # What a landing or a setup left there is not known.
+    elif previous and previous.checkpoint and starts[0].tree != base.tree:  # It went on from its merged work.
+        first = Work.saved_in(worktree, previous.checkpoint.commit)
+    else:
+        first = base
     ends = [first, *(Work.saved_in(worktree, turn[1]) for turn in turns)]
     by_checks = dict(
         Step.objects.filter(process__worktree=worktree).exclude(tree_after="").values_list("tree", "tree_after")
     )
     excused = {sum(bool(turn[2] and turn[2] <= moment) for turn in turns) for moment in written_at}
     return any(
-        gap not in excused and not _leads_to(end.tree, start.tree, by_checks) and not _is_merge_of_base(end, start)
+        gap not in excused and not _leads_to(end.tree, start.tree, by_checks) and not _is_from_base(end, start, merge)
         for gap, (end, start) in enumerate(zip(ends, starts, strict=True))
     )
 
 
-def _is_merge_of_base(earlier: Work, later: Work) -> bool:
+def _previous_part(part: LandingPart) -> LandingPart | None:
+    """Return the worktree's last landing that still stands, or its last push to an earlier merged pull request."""
+    landed = Q(is_landed=True, landing__status="succeeded", landing__kind="land")
+    pushed = Q(pull_request__state="MERGED") & ~Q(pull_request=part.pull_request_id)
+    earlier = part.worktree.landing_parts.filter(landed | pushed, landing__created_at__lt=part.landing.created_at)
+    return earlier.exclude(landing__reversals__status="succeeded").select_related("landing").last()
+
+
+def _is_from_base(earlier: Work, later: Work, merge: str) -> bool:
     """Return whether newer commits of the base are all that came in between two states of the work."""
-    return merged(later.store, earlier.as_commit(), later.fork_point()) == (later.tree, [])
+    return merged(later.store, earlier.as_commit(), _fork_point(later, merge)) == (later.tree, [])
+
+
+def _fork_point(work: Work, merge: str) -> str:
+    """Return where the work left the base as that was before `merge`, which brought the work's own commits into it."""
+    is_known = merge and resolve_commit(work.store, f"{merge}^2")
+    fork = is_known and ask_git(work.store, "merge-base", work.head, f"{merge}^1", env=seeing_store(work.store))
+    return fork or work.fork_point()
 
 
 def _leads_to(tree: str, wanted: str, steps: dict[str, str]) -> bool:

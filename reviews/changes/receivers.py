@@ -16,12 +16,14 @@ from tasks.models import Task
 
 
 @receiver(item_fetched)
-def follow_finished_pull_request(item: Item, **kwargs: object) -> None:
-    if item.kind == PULL_REQUEST and item.state in ("MERGED", "CLOSED"):
+def follow_fetched_pull_request(item: Item, **kwargs: object) -> None:
+    if item.kind != PULL_REQUEST:
+        return
+    if item.state in ("MERGED", "CLOSED"):
         from items.sources.github import learn_own_login  # noqa: PLC0415 - httpx is slow to load
 
         learn_own_login()
-        follow_pull_request(item)
+    follow_pull_request(item)
 
 
 @receiver(task_verified)

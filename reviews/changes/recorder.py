@@ -14,11 +14,11 @@ from items.models.links import AssociationQuerySet
 from items.services.links import repositories_of
 from reviews.changes.effort import was_edited_outside
 from reviews.changes.models import Change, Intervention
-from reviews.changes.services import Commit, create_change, intervene, move_change, update_change
-from reviews.diffs.work import Work
+from reviews.changes.services import Commit, create_change, intervene, move_change, reopen_change, update_change
 from reviews.landing.models import Landing, LandingPart
 from tasks.lib.errors import Refused
 from tasks.lib.git import git
+from tasks.lib.provenance import Actor
 from tasks.models import Task
 
 
@@ -36,8 +36,7 @@ def facts_of(parts: list[LandingPart]) -> Facts:
         for part in parts
         for sha in git(part.store, "rev-list", "--max-count=500", f"{part.base}..{part.result}").split()
     ]
-    works = [Work.saved_in(part.worktree, part.checkpoint.commit) for part in parts if part.checkpoint]
-    return Facts(commits, any(map(_is_hand_made, works)))
+    return Facts(commits, any(map(_is_hand_made, parts)))
 
 
 def note_landed(landing: Landing, parts: list[LandingPart], facts: Facts) -> None:
@@ -88,13 +87,12 @@ def changes_for(item: Item) -> QuerySet[Change]:
 
 
 def follow_pull_request(item: Item) -> None:
-    """Accept or reject the change of a pull request that a fetch has found merged or closed."""
-    if item.state == "MERGED":  # It was closed, and then reopened.
-        reopened = changes_for(item).filter(status=Change.Status.REJECTED, pull_request=item, removed_at=None)
-        with transaction.atomic():
-            reopened.update(status=Change.Status.PROPOSED, closed_at=None)
+    """Accept, reject or reopen the change of a pull request, by the state in which a fetch has found it."""
+    for change in changes_for(item).filter(status=Change.Status.REJECTED, removed_at=None)[:1]:
+        if item.state == "MERGED" or (item.state == "OPEN" and not _was_rejected_by_hand(change)):
+            reopen_change(change)
     known = changes_for(item).first()
-    if known and (known.removed_at or known.status not in Change.OPEN):
+    if item.state not in ("MERGED", "CLOSED") or (known and (known.removed_at or known.status not in Change.OPEN)):
         return
     if item.state == "CLOSED":
         if known:
@@ -110,26 +108,26 @@ def follow_pull_request(item: Item) -> None:
 def record_merge(task: Task, item: Item) -> Change:
     if item.state != "MERGED":
         raise Refused(_("%(name)s is no merged pull request.") % {"name": item})
-    worktree = task.worktrees.filter(branch=item.metadata["branch"] or "").first()
-    pushed = LandingPart.objects.filter(pull_request=item).exclude(checkpoint=None).last()
-    if pushed and pushed.checkpoint:
-        is_hand_made = _is_hand_made(Work.saved_in(pushed.worktree, pushed.checkpoint.commit))
+    merge, pushed = item.metadata["merge_sha"] or "", LandingPart.objects.filter(pull_request=item).last()
+    if pushed:  # From a fork, the pull request is in a repository that is not registered.
+        worktree: Worktree | None = pushed.worktree
+        places, is_hand_made = [pushed.worktree.repository_id], _is_hand_made(pushed, merge)
     else:
+        worktree = task.worktrees.filter(branch=item.metadata["branch"] or "").first()
+        places = repositories_of(item, task.repository_ids)[:1] or ([worktree.repository_id] if worktree else [])
         is_hand_made = not task.runs.chats().filter(changed_count__gt=0).exists()
-    places = repositories_of(item, task.repository_ids)[:1]
-    commits = [
-        Commit(repository_id=pk, branch=item.metadata["base"], sha=item.metadata["merge_sha"] or "") for pk in places
-    ]
+    commits = [Commit(repository_id=pk, branch=item.metadata["base"], sha=merge) for pk in places]
     with transaction.atomic():
         change = changes_for(item).filter(removed_at=None).first() or create_change(
             task,
             title=item.title,
             external_ref=item.url,
             opened_at=item.began_at,
-            worktree_id=worktree.pk if worktree else None,
+            worktree_id=worktree.pk if worktree and worktree.task_id == task.pk else None,
         )
         if change.status in Change.OPEN:
-            update_change(change, pull_request=item, commits=commits, repository_id=next(iter(places), None))
+            repository_id = next(iter(places), change.repository_id)
+            update_change(change, pull_request=item, commits=commits, repository_id=repository_id)
             _accept(change, is_hand_made, datetime.fromisoformat(item.metadata["merged_at"]))
     return change
 
@@ -148,11 +146,16 @@ def unrecorded_merges() -> AssociationQuerySet:
 
 def _accept(change: Change, is_hand_made: bool, at: datetime | None = None) -> None:
     move_change(change, Change.Status.ACCEPTED, at)
-    if is_hand_made and not change.interventions.filter(kind=Intervention.Kind.MANUAL_FIX).exists():
+    if is_hand_made and not Intervention.with_removed.filter(change=change, kind=Intervention.Kind.MANUAL_FIX).exists():
         intervene(change, Intervention.Kind.MANUAL_FIX, _("Files were changed outside an agent’s turns"))
 
 
-def _is_hand_made(work: Work) -> bool:
+def _was_rejected_by_hand(change: Change) -> bool:
+    rejections = change.task.events.filter(type="change_rejected", data__change_id=change.pk)
+    return rejections.order_by("id").values_list("actor", flat=True).last() == Actor.HUMAN
+
+
+def _is_hand_made(part: LandingPart, merge: str = "") -> bool:
     with contextlib.suppress(Refused):
-        return was_edited_outside(work)
+        return was_edited_outside(part, merge)
     return False

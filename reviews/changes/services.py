@@ -4,7 +4,6 @@ from datetime import datetime, timedelta
 from typing import TypedDict, Unpack
 
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -85,12 +84,24 @@ def move_change(change: Change, status: str, at: datetime | None = None, because
         )
     _save(change, {"status": status, STAMPS.get(status, "closed_at"): at or timezone.now()})
     if status in (Status.ACCEPTED, Status.REJECTED):
-        noted = set(change.interventions.values_list("kind", "note", "created_at"))  # If it was rejected before.
-        for kind, note, when in [each for each in note_effort(change) if each not in noted]:
-            _intervene(change, kind, note, when)
+        # It has some already if it was rejected before, and those that were removed since must not come back.
+        noted = set(Intervention.with_removed.filter(change=change).values_list("kind", "created_at"))
+        for kind, note, when in note_effort(change):
+            if (kind, when) not in noted:
+                _intervene(change, kind, note, when)
     words = _("The change “%(title)s” is %(status)s") % {"title": change, "status": status}
     record(f"change_{status}", f"{words}{because and ': '}{because}", change.task_id, change_id=change.pk)
     return change
+
+
+@transaction.atomic
+def reopen_change(change: Change) -> None:
+    """Propose a rejected change again, as its pull request was reopened."""
+    change.refresh_from_db()
+    if change.status == Status.REJECTED:
+        _save(change, {"status": Status.PROPOSED, "verified_at": None, "closed_at": None})
+        words = _("The change “%(title)s” is proposed again: its pull request was reopened") % {"title": change}
+        record("change_proposed", words, change.task_id, change_id=change.pk)
 
 
 @transaction.atomic
@@ -98,6 +109,20 @@ def intervene(change: Change, kind: str = Intervention.Kind.OTHER, note: str = "
     provenance.require_person(_("Only a person can record an intervention."))
     _intervene(change, one_of(Intervention.Kind.values, kind, _("Kind")), note.strip(), timezone.now())
     record("change_intervened", _("Intervened in “%(title)s”") % {"title": change}, change.task_id, change_id=change.pk)
+    return change
+
+
+@transaction.atomic
+def remove_intervention(intervention: Intervention, undo: bool = False) -> Change:
+    provenance.require_person(_("Only a person can remove or restore an intervention."))
+    change = find(Change, intervention.change_id)
+    row = Intervention.with_removed.filter(pk=intervention.pk, removed_at__isnull=not undo)
+    if row.update(removed_at=None if undo else timezone.now()):
+        _recount(change)
+        message = (
+            _("Restored an intervention in “%(title)s”") if undo else _("Removed an intervention from “%(title)s”")
+        )
+        record("change_edited", message % {"title": change}, change.task_id, change_id=change.pk)
     return change
 
 
@@ -112,7 +137,12 @@ def remove_change(change: Change, undo: bool = False) -> None:
 def _intervene(change: Change, kind: str, note: str, at: datetime) -> None:
     validate(intervention := Intervention(change=change, kind=kind, note=note, created_at=at), exclude=["change"])
     intervention.save()
-    Change.objects.filter(pk=change.pk).update(human_intervened=True, intervention_count=F("intervention_count") + 1)
+    _recount(change)
+
+
+def _recount(change: Change) -> None:
+    count = change.interventions.count()
+    Change.objects.filter(pk=change.pk).update(human_intervened=count > 0, intervention_count=count)
     change.refresh_from_db()
 
 

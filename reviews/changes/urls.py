@@ -9,6 +9,7 @@ urlpatterns = [
     path("change/<int:change_id>/status", views.move, name="change_move"),
     path("change/<int:change_id>/intervene", views.intervene, name="change_intervene"),
     path("change/<int:change_id>/remove", views.remove, name="change_remove"),
+    path("intervention/<int:intervention_id>/remove", views.remove_intervention, name="intervention_remove"),
     path("metrics", views.metrics_page, name="metrics"),
     path("metrics/baseline/<slug:metric>", views.baseline, name="baseline"),
 ]

@@ -64,6 +64,13 @@ def remove(request: HttpRequest, change_id: int) -> HttpResponse:
     )
 
 
+@require_POST
+def remove_intervention(request: HttpRequest, intervention_id: int) -> HttpResponse:
+    undo = "undo" in request.GET
+    services.remove_intervention(find(Intervention.with_removed.all(), intervention_id), undo)
+    return done(request) if undo else done(request, _("Removed the intervention."), undo=f"{request.path}?undo")
+
+
 def metrics_page(request: HttpRequest) -> HttpResponse:
     notice_reverts()
     changes = metrics.narrowed(change_class=request.GET.get("class", ""))

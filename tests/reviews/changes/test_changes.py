@@ -1,7 +1,9 @@
+import json
 from datetime import timedelta
 from itertools import product
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from reviews.changes.models import Change
@@ -181,3 +183,28 @@ def test_the_inbox_offers_to_record_a_merge_that_was_linked_later(api, owner, it
 
     assert api.ids("/changes", "status") == ["accepted"]
     assert "record_change_merged_pr" not in api.get("/inbox").text
+
+
+def test_a_person_removes_a_wrong_intervention_and_the_figures_follow(api, agent_api, owner, make):
+    def figures():
+        shown = api.get(path).json()
+        return shown["intervention_count"], shown["human_intervened"], api.get("/metrics").json()["metrics"][0]["value"]
+
+    task = make()
+    path = f"/changes/{api.post('/changes', task_id=task, status='accepted').json()['id']}"
+    api.post(f"{path}/interventions", note="The first")
+    first, second = (each["id"] for each in api.post(f"{path}/interventions").json()["interventions"])
+    assert agent_api.delete(f"/interventions/{first}").status_code == 403
+
+    assert [api.delete(f"/interventions/{second}").status_code for _twice in range(2)] == [200, 404]
+    assert figures() == (1, True, 0)
+    assert f"/intervention/{first}/remove" in owner.get(f"/task/{task}?tab=details").text
+    answer = owner.post(f"/intervention/{first}/remove", headers={"HX-Request": "true"})
+    assert figures() == (0, False, 1)
+    assert f"/intervention/{first}/remove" not in owner.get(f"/task/{task}?tab=details").text
+
+    for _twice in range(2):
+        owner.post(json.loads(answer["HX-Trigger"])["done"]["undo"])
+    assert figures() == (1, True, 0)
+    owner.post(reverse("admin:reviews_intervention_changelist"), {"action": "remove", "_selected_action": first})
+    assert figures() == (0, False, 1)

@@ -3,6 +3,7 @@ from agentic_site.client.cli.tree import PAGED, TASK, Options, arg, field, given
 from agentic_site.client.http import Api, JsonObject
 
 CHANGE = arg("change", "the change's id", type=number)
+INTERVENTION = arg("intervention", "the intervention's id, which “change get” shows", type=number)
 FIELDS = (
     field("--title"),
     field("--change-class", "feature, bugfix, refactor, chore, docs, test or trivial"),
@@ -14,7 +15,9 @@ NAMES = ("title", "change_class", "external_ref", "notes")
 
 def show_change(change: JsonObject, markdown: bool) -> str:
     facts = fields("id", "task_id", "status", *NAMES, "human_intervened", "harness", "model", "cost", "accepted_at")
-    touches = table("created_at", "kind", "note")(change["interventions"], markdown) if change["interventions"] else ""
+    touches = (
+        table("id", "created_at", "kind", "note")(change["interventions"], markdown) if change["interventions"] else ""
+    )
     return facts(change, markdown) + section("Interventions", touches, markdown)
 
 
@@ -94,6 +97,18 @@ def revert(api: Api, options: Options) -> object:
 def intervene(api: Api, options: Options) -> object:
     """Record that you had to touch a change."""
     return api.post(f"/changes/{options.change}/interventions", given(options, "kind", "note"))
+
+
+@verb(INTERVENTION, show=show_change)
+def remove_intervention(api: Api, options: Options) -> object:
+    """Take a wrong intervention out of its change and the metrics."""
+    return api.delete(f"/interventions/{options.intervention}")
+
+
+@verb(INTERVENTION, show=show_change)
+def restore_intervention(api: Api, options: Options) -> object:
+    """Bring back an intervention that was removed."""
+    return api.post(f"/interventions/{options.intervention}/restore")
 
 
 @verb(CHANGE)
