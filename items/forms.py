@@ -1,3 +1,5 @@
+from django import forms
+
 from tasks.forms import Changes, Text
 
 
@@ -15,6 +17,13 @@ class PasteForm(Changes):
 class DocsForm(Changes):
     library = Text()
     query = Text()
+
+
+class IssueForm(Changes):
+    repository = Text()
+    title = Text()
+    body = Text()
+    another = forms.BooleanField(required=False)
 
 
 class PokeForm(Changes):

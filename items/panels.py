@@ -10,7 +10,6 @@ from django.utils import timezone
 from items.models.item import VIEWS, Item, Source
 from items.news import news_of
 from items.refresh.queue import want
-from items.services.issues import origin_issues, repositories_on_github
 from tasks.lib.web.pagination import page_of
 from tasks.lib.web.responses import is_refresh
 from tasks.models import Task
@@ -32,7 +31,6 @@ def task_panels(request: HttpRequest, task: Task, tab: str) -> dict[str, object]
         panels |= {"view": view, "viewed_items": _viewed(task, view, is_opened=not is_refresh(request))}
     if tab == "context":
         panels["page"] = page_of(request, links.light(), 50)
-        panels["files_at_once"] = len(repositories_on_github(task)) == 1 and not origin_issues(task).exists()
     return panels
 
 

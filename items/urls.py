@@ -21,6 +21,7 @@ urlpatterns = [
     path("github/issues", github.pick, name="issue_pick"),
     path("github/issues/list", github.listing, name="issue_list"),
     path("task/<int:task_id>/issue", github.file, name="issue_file"),
+    path("task/<int:task_id>/issue/warnings", github.warnings, name="issue_warnings"),
     path("item/<int:item_id>/poke", github.poke, name="item_poke"),
     path("settings/sources", settings.sources, name="source_settings"),
     path("settings/refresh", settings.refresh, name="refresh_settings"),

@@ -8,6 +8,7 @@ from items.api.schemas import ItemOut, Waiting
 from items.models import Item
 from items.services import issues, reminders
 from items.services.imports import importable, task_of
+from items.services.issue_drafts import IssueDraft
 from items.services.items import find_item
 from items.sources.github import current_reviewers
 from tasks.lib.errors import Invalid, find
@@ -41,6 +42,24 @@ class RepositoryChoice(Body):
 
 class IssueIn(RepositoryChoice):
     task_id: int
+    # Left out, each is proposed from the task.
+    title: str | None = None
+    body: str | None = None
+    # File it although the task links an issue of that repository.
+    another: bool = False
+
+
+class IssueDraftOut(Schema):
+    repository: str
+    title: str
+    body: str
+    warnings: list[str]
+    is_empty: bool
+    linked_issues: list[str]
+    # Filing it needs `another`.
+    is_duplicate: bool
+    # The issue that filing would give again, or blank.
+    filed_as: str
 
 
 class ReviewerOut(Schema):
@@ -83,10 +102,17 @@ def get_issue(request: HttpRequest, url: str) -> dict[str, object]:
     return issues.read_issue(reference) | {"url": reference.url, "task_id": task.pk if task else None}
 
 
+@router.post("/github/issues/preview", response=IssueDraftOut)
+def preview_issue(request: HttpRequest, body: IssueIn) -> IssueDraft:
+    """Gives what the same request to `/github/issues` would publish, with warnings. Nothing is sent or stored."""
+    return issues.preview_issue(find(Task, body.task_id), body.name(), body.title, body.body)
+
+
 @router.post("/github/issues", response={201: ItemOut})
 def file_issue(request: HttpRequest, body: IssueIn, waiting: Query[Waiting]) -> Status[Item]:
-    """Files the task's title and description, and links the issue. Asking again gives the same one."""
-    return Status(201, waiting.for_item(issues.file_issue(find(Task, body.task_id), body.name())))
+    """Files the task as an issue, and links that. Asking again gives the same one."""
+    item = issues.file_issue(find(Task, body.task_id), body.name(), body.title, body.body, body.another)
+    return Status(201, waiting.for_item(item))
 
 
 @router.get("/items/{item_id}/reviewers", response=list[ReviewerOut])

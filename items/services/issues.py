@@ -9,9 +9,8 @@ from django.utils.translation import gettext as _
 
 from items.errors import FetchFailed, Unanswered
 from items.models import Association, Filing, Item
-from items.models.item import ISSUE, Source
-from items.models.links import AssociationQuerySet
 from items.references import REPOSITORY, Reference, github_reference, github_repository_of
+from items.services.issue_drafts import MAX_TITLE, IssueDraft, draft_issue
 from items.services.items import add_item, find_item, restore_item
 from items.services.links import associate
 from items.sources.base import documented_shape
@@ -44,10 +43,6 @@ def repositories_on_github(task: Task | None = None) -> list[Repository]:
     return [each for each in found if github_repository_of(each.remote_url)]
 
 
-def origin_issues(task: Task) -> AssociationQuerySet:
-    return task.associations.live().filter(is_origin=True, item__source=Source.GITHUB, item__kind=ISSUE)
-
-
 def list_issues(name: str, words: str = "", state: str = "open", limit: int = 50) -> list[JsonObject]:
     """Return issues, newest first. `words` match the number, title, author and labels of the newest 500."""
     github, found = GitHub(), []
@@ -75,12 +70,19 @@ def read_issue(reference: Reference) -> JsonObject:
         return GitHub().one("/repos/{owner}/{repo}/issues/{number}".format_map(reference.metadata), trim_issue)
 
 
-def file_issue(task: Task, name: str = "") -> Item:
-    """File a task as an issue, once for each repository, however often it is asked or the answer is lost."""
+def preview_issue(task: Task, name: str = "", title: str | None = None, body: str | None = None) -> IssueDraft:
+    return draft_issue(task, _checked(name or _only_repository(task)), title, body)
+
+
+def file_issue(
+    task: Task, name: str = "", title: str | None = None, body: str | None = None, another: bool = False
+) -> Item:
+    """File a task as an issue, once for each repository, however often it is asked or the answer is lost.
+
+    `another` allows it where the task already links an issue of that repository.
+    """
     provenance.require_person(_("Only a person can create a GitHub issue."))
     name, github = _checked(name or _only_repository(task)), GitHub()
-    if origin := origin_issues(task).filter(item__external_id__istartswith=f"{name}#").first():
-        raise Refused(_("The task was imported from %(name)s, which is its issue.") % {"name": origin.item.external_id})
     github.require_token()
     with locked("file-issue"), documented_shape("GitHub"):
         with transaction.atomic():
@@ -88,7 +90,7 @@ def file_issue(task: Task, name: str = "") -> Item:
         if filing.item:
             item = restore_item(filing.item) if filing.item.removed_at and not filing.item.same_as_id else filing.item
             return associate(task, find_item(item.pk)).item
-        number = _filed_earlier(github, filing) or _send(github, filing, task)
+        number = _filed_earlier(github, filing) or _send(github, filing, draft_issue(task, name, title, body), another)
         with transaction.atomic():
             filing.item = item = add_item(f"{name}#{number}")
             filing.save()
@@ -97,13 +99,17 @@ def file_issue(task: Task, name: str = "") -> Item:
     return item
 
 
-def _send(github: GitHub, filing: Filing, task: Task) -> int:
+def _send(github: GitHub, filing: Filing, draft: IssueDraft, another: bool) -> int:
+    if draft.is_duplicate and not another:
+        raise Refused(draft.refusal)
     if filing.sent_at and timezone.now() < filing.sent_at + DOUBT:
         raise Refused(_("GitHub may still be filing it. Try again in two minutes; it is not filed twice."))
-    if len(task.description) > MAX_BODY:
+    if not 0 < len(draft.title) <= MAX_TITLE:
+        raise Invalid(_("An issue needs a title, of at most 256 characters."))
+    if len(draft.body) > MAX_BODY:
         raise Invalid(_("GitHub takes a description of at most 65,000 characters."))
     _note_sent(filing, timezone.now())
-    issue = {"title": task.title, "body": f"{task.description}\n\n{_marker(filing)}".strip()}
+    issue = {"title": draft.title, "body": f"{draft.body}\n\n{_marker(filing)}".strip()}
     try:
         with documented_shape("GitHub"):
             return int(github.request("POST", f"/repos/{filing.repository}/issues", json=issue).json()["number"])

@@ -3,14 +3,16 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
 
-from items.forms import PokeForm
+from items.forms import IssueForm, PokeForm
 from items.references import github_repository_of
 from items.services import issues, reminders
+from items.services.issue_drafts import draft_issue
 from items.services.items import find_item
 from items.services.people import person_with_login, slack_id_of
 from tasks.lib.errors import Refused, find
-from tasks.lib.web.responses import cleaned, dialog, done
+from tasks.lib.web.responses import changes_nothing, cleaned, dialog, done
 from tasks.models import Task
 
 
@@ -35,9 +37,19 @@ def listing(request: HttpRequest) -> HttpResponse:
 def file(request: HttpRequest, task_id: int) -> HttpResponse:
     task = find(Task, task_id)
     if request.method != "POST":
-        return dialog(request, "items/file_issue.html", {"task": task, "names": _names(task)})
-    item = issues.file_issue(task, request.POST.get("repository", ""))
+        draft = draft_issue(task, next(iter(names := _names(task)), ""))
+        return dialog(request, "items/file_issue.html", {"task": task, "names": names, "draft": draft})
+    fields = IssueForm(request.POST).given()
+    item = issues.file_issue(task, fields.pop("repository", ""), **fields)
     return done(request, _("It is filed as %(name)s.") % {"name": item.external_id})
+
+
+@changes_nothing
+@require_POST
+def warnings(request: HttpRequest, task_id: int) -> HttpResponse:
+    fields = cleaned(IssueForm(request.POST))
+    draft = draft_issue(find(Task, task_id), fields["repository"], fields["title"], fields["body"])
+    return render(request, "items/_issue_warnings.html", {"draft": draft})
 
 
 def poke(request: HttpRequest, item_id: int) -> HttpResponse:

@@ -84,3 +84,25 @@ def test_a_reviewer_is_poked_and_a_policy_is_previewed(connected, visit):
     page.get_by_label("Policy for GitHub").fill("")
     page.locator("#source-github").get_by_role("button", name="Force refresh").click()
     expect(page.locator("#source-github")).to_contain_text(re.compile(r"By hand · [1-9]\d* refreshed"))
+
+
+def test_an_issue_is_previewed_with_its_warnings_and_published_as_edited(connected, visit):
+    github, task = connected.outside.github, connected.new_task()
+    connected.json("link", "add", task["id"], github.issue(repository="acme/filed")["html_url"])
+    page = visit(connected, f"/task/{task['id']}?tab=context")
+    dialog = page.get_by_role("dialog")
+
+    page.get_by_role("link", name="Create GitHub issue…").click()
+    expect(dialog.get_by_role("status")).to_contain_text("already links acme/filed#1")
+    expect(dialog.get_by_role("status")).to_contain_text("The body has no text")
+    dialog.get_by_placeholder("owner/name").fill("acme/filed")
+    dialog.get_by_label("Create another issue").check()
+    dialog.get_by_label("Title").fill("Refunds are off too")
+    dialog.get_by_label("Body").fill("By a cent.")
+    expect(dialog.get_by_role("status")).not_to_contain_text("The body has no text")
+    assert ("acme/filed", 2) not in github.issues
+    dialog.get_by_role("button", name="Create issue").click()
+
+    expect(page.get_by_text("It is filed as acme/filed#2.")).to_be_visible()
+    issue = github.issues["acme/filed", 2]
+    assert (issue["title"], issue["body"].splitlines()[0]) == ("Refunds are off too", "By a cent.")

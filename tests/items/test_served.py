@@ -1,8 +1,13 @@
 """With the real server, its short-job cluster and an agent."""
 
 import json
+import os
+import pty
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import pytest
 
 from tests.items.test_research import CHECKPOINT, FILLER
 from tests.support.outside.http import Answer, article
@@ -144,3 +149,22 @@ def test_a_fetch_outlives_a_kill_and_no_token_is_ever_stored_or_shown(own_server
     shown = [own_server.http.get(path).content for path in ("/settings/sources", "/settings", "/api/settings")]
     stored = [path.read_bytes() for path in (*own_server.data.rglob("*"), own_server.log) if path.is_file()]
     assert not any(b"not-a-real-token" in each for each in [*shown, *stored, own_server.cli("info").stdout.encode()])
+
+
+@pytest.mark.parametrize(("answer", "titles"), [("y", ["Totals are off", "Mine"]), ("", ["Totals are off"])])
+def test_filing_on_a_terminal_shows_the_preview_and_asks(connected, answer, titles):
+    github, task, name = connected.outside.github, connected.new_task(), f"acme/asked-{len(titles)}"
+    connected.json("link", "add", task["id"], github.issue(repository=name)["html_url"])
+    command = ["issue", "create", str(task["id"]), "--repository", name, "--title", "Mine", "--body", "In public"]
+    assert connected.json(*command, "--preview")["is_duplicate"]
+    assert "another issue" in connected.cli(*command).stderr
+    ours, theirs = pty.openpty()
+    os.write(ours, f"{answer}\n".encode())
+
+    subprocess.run([connected.program, *command], env=connected.env, stdin=theirs, stdout=theirs, check=bool(answer))
+
+    shown = os.read(ours, 10_000).decode()
+    os.close(ours), os.close(theirs)
+    assert all(each in shown for each in ("In public", f"already links {name}#1", "another issue there? [y/N]"))
+    assert [each["title"] for (place, _number), each in github.issues.items() if place == name] == titles
+    assert connected.json(*command, "--another")["external_id"] == f"{name}#2"
