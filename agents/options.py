@@ -29,6 +29,13 @@ EDITOR_URL_TEMPLATE = Option(
     _("Editor URL"),
     _("What “Open in editor” opens. {path} is the worktree. Blank hides the button."),
 )
+FETCH_INTERVAL = Option(
+    "fetch_interval",
+    whole_number(0, WEEK),
+    "300",
+    _("Time between fetches"),
+    _("In seconds, for the base branches of open work. 0 also stops the fetch before a worktree or a landing."),
+)
 MONITOR = Option(
     "monitor",
     switch,

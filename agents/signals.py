@@ -10,7 +10,8 @@ worktree_created = Signal()
 run_queued, run_ended = Signal(), Signal()
 # Sent with `task`, outside any transaction, before a workflow begins on top of other tasks. Raising Refused parks it.
 workflow_starting = Signal()
-# Sent with `task` and a `detail` to add to, outside any transaction, before a gate whose approval lands the task.
+# Sent with `task`, the `arguments` of `land` and a `detail` to add to, outside any transaction, before a gate whose
+# approval lands the task. In the detail, `question` says how it lands, and `is_early` keeps the gate from opening yet.
 landing_gate_opening = Signal()
 # Sent with `visit`, inside the transaction: what a tool has started for it is to be stopped.
 visit_abandoned = Signal()

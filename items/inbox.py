@@ -31,4 +31,6 @@ def _closing(task: Task) -> Entry:
     return Entry(task, reason, [close], f"{task.get_absolute_url()}?tab=context")
 
 
-Kind("close_task_finished_items", gettext_lazy("Finished on GitHub"), 100, _with_finished_items, _closing)
+FINISHED_ITEMS = Kind(
+    "close_task_finished_items", gettext_lazy("Finished on GitHub"), 100, _with_finished_items, _closing
+)

@@ -12,6 +12,7 @@ class ReviewsConfig(FeaturesConfig):
         "landing",
         "comments",
         "changes",
+        "pull_requests",
         "review_queue",
         "workflow_tools",
     )

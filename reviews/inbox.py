@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
@@ -11,29 +11,46 @@ from agents.runs.models import Run
 from agents.workflows.models import Enrollment, is_enrolled
 from agents.worktrees.inbox import LEFT_BEHIND
 from agents.worktrees.models import Checkpoint, Worktree
+from items.inbox import FINISHED_ITEMS
 from items.models import Association, GitHubAccount
 from reviews.changes.recorder import unrecorded_merges
 from reviews.landing import unlanded
 from reviews.landing.models import Landing, UnlandedWork
 from reviews.preparation.models import Preparation
+from reviews.pull_requests.models import Alert, has_pull_request, is_with_reviewers
 from reviews.review_queue import cards
 from reviews.review_queue.models import PullRequest, Undecided
 from reviews.review_queue.scan import INBOX_KIND, Policy
 from reviews.verification.models import Procedure, Verification
 from tasks import inbox
 from tasks.inbox import Action, Entry, Kind
-from tasks.models import Status, Task
+from tasks.models import Repository, Status, Task
 from tasks.models.task import is_in_flight
 
 APPROVAL = inbox.KINDS["approval"]
+
+
+def _way_out(field: str) -> Case:
+    """Say how a task's work leaves its worktree: by a push to its pull request, by a new one, or by landing."""
+    own = Worktree.objects.active().filter(task=OuterRef(field), repository__finish=Repository.Finish.PULL_REQUEST)
+    return Case(
+        When(has_pull_request(field), then=Value("push")),
+        When(Exists(own), then=Value("propose")),
+        default=Value("land"),
+    )
+
+
+def _review_label(row: Task | Run) -> str:
+    labels = {"push": _("Review and push"), "propose": _("Review and propose"), "land": _("Review and land")}
+    return labels[row.way]  # type: ignore[union-attr]
 
 
 def _in_review() -> QuerySet[Task]:
     is_landing = Exists(Landing.objects.active().filter(task=OuterRef("pk")))
     return (
         APPROVAL.rows()
-        .filter(~is_landing, ~is_enrolled("pk"))
-        .annotate(has_work=Exists(Worktree.objects.active().filter(task=OuterRef("pk"))))
+        .filter(~is_landing, ~is_enrolled("pk"), ~is_with_reviewers("pk"))
+        .annotate(has_work=Exists(Worktree.objects.active().filter(task=OuterRef("pk"))), way=_way_out("pk"))
     )
 
 
@@ -42,7 +59,7 @@ def _submission(task: Task) -> Entry:
     entry = inbox.submission(task)
     if task.has_work:  # type: ignore[attr-defined]
         entry.url = f"{task.get_absolute_url()}?tab=diff"
-        entry.actions = [Action("review", "review_task", _("Review and land"), entry.url, None)]
+        entry.actions = [Action("review", "review_task", _review_label(task), entry.url, None)]
     return entry
 
 
@@ -62,12 +79,17 @@ def _finished_work() -> QuerySet[Run]:
         task__status=Status.IN_PROGRESS,
         task__deleted_at=None,
     )
-    return finished.filter(~is_enrolled()).select_related("task").defer("prompt", "task__description")
+    return (
+        finished.filter(~is_enrolled(), ~is_with_reviewers())
+        .annotate(way=_way_out("task"))
+        .select_related("task")
+        .defer("prompt", "task__description")
+    )
 
 
 def _finished(run: Run) -> Entry:
     url = f"{reverse('task', args=[run.task_id])}?tab=diff"
-    review = Action(f"review:{run.pk}", "review_task", _("Review and land"), url, None)
+    review = Action(f"review:{run.pk}", "review_task", _review_label(run), url, None)
     return Entry(run.task, _("Its agent has finished, and the changes wait for you."), [review], url)
 
 
@@ -204,6 +226,8 @@ Kind(
     _undecided,
     refresh=cards.mirror,
 )
+# A task whose own pull request was closed is listed for that, and is not done.
+replace(FINISHED_ITEMS, rows=lambda: FINISHED_ITEMS.rows().exclude(pull_requests__alerts__kind=Alert.Kind.CLOSED))
 replace(APPROVAL, rows=_in_review, describe=_submission)
 replace(LEFT_BEHIND, rows=lambda: LEFT_BEHIND.rows().filter(unlanded_work=None))
 Kind(

@@ -29,6 +29,10 @@ def plain_login(login: str) -> str:
     return login.lower().removeprefix("@").removeprefix("app/").removesuffix("[bot]")
 
 
+def is_bot(login: str) -> bool:
+    return login.endswith("[bot]") or login.startswith("app/")
+
+
 def logins(text: str) -> tuple[str, ...]:
     return tuple(map(plain_login, text.replace(",", " ").split()))
 
@@ -42,6 +46,14 @@ CHECK_TIMEOUT = Option(
     "1800",
     _("Check time limit"),
     _("In seconds, for a check’s command, and for a landing’s hooks or push."),
+)
+PULL_REQUEST_INTERVAL = Option(
+    "pull_request_interval",
+    whole_number(1, 24 * 3600),
+    "30",
+    _("Time between looks at your pull requests"),
+    _("In seconds. One request asks about all of them."),
+    page="reviews",
 )
 SDLC_DIR = Option(
     "sdlc_dir",

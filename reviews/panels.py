@@ -7,12 +7,13 @@ from django.db.models import Max, Prefetch
 from django.http import HttpRequest
 
 from agents.processes.models import Process
-from reviews.comments.follow_ups import pull_requests_of, remarks_of
+from agents.worktrees.models import Worktree
 from reviews.comments.services import drafts_of
 from reviews.landing.models import Landing, UnlandedWork
+from reviews.pull_requests import panels as pull_request_panels
 from reviews.review_queue.views import task_panel
 from reviews.verification.models import Step
-from tasks.models import Check, Task
+from tasks.models import Check, Repository, Task
 
 
 def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str, Any]) -> dict[str, object]:
@@ -26,11 +27,9 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str,
             .defer("pull_request__content", "pull_request__messages", "pull_request__sync")
             .prefetch_related("interventions")[:20]
         )
-    if others["item_count"] and not task.resolution and (pull_requests := pull_requests_of(task)):
-        panels |= {
-            "pull_requests": pull_requests,
-            "new_remarks": sum(not each.is_sent for each in remarks_of(task, pull_requests)),
-        }
+    if others["item_count"]:
+        panels |= pull_request_panels.task_panels(task)
+    panels["finish"] = _finish(others["active_worktrees"], bool(panels.get("has_pull_request")))
     if not others["worktrees"]:
         return panels
     light: Any = Prefetch("steps__process", Process.objects.defer("log"))
@@ -42,6 +41,7 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str,
     commands = list(task.checks.exclude(command="").values_list("met_at", flat=True))
     panels |= {
         "landing": landing if landing and _still_matters(landing, task) else None,
+        "push_notice": landing.notice if landing and _was_pushed(landing) and not task.resolution else "",
         "verification": verification,
         "has_commands": bool(commands),
         "needs_verifying": None in commands,
@@ -58,15 +58,27 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str,
     return panels
 
 
+def _finish(worktrees: list[Worktree], has_pull_request: bool) -> str:
+    """Return what the task's main button does: land, push, pull_request, or update for one that is open."""
+    finishes = {each.repository.finish for each in worktrees}
+    if has_pull_request or Repository.Finish.PULL_REQUEST in finishes:
+        return "update" if has_pull_request else Repository.Finish.PULL_REQUEST
+    return Repository.Finish.PUSH if finishes == {Repository.Finish.PUSH} else Repository.Finish.LAND
+
+
 def _first_scope(task: Task, landing: Landing | None) -> str:
     """Choose the diff that opens first. A closed task shows what it landed, unless it has more work."""
-    if not (landing and task.resolution and _has_landed(landing)):
+    if not (landing and task.resolution and (_has_landed(landing) or _was_pushed(landing))):
         return "base"
     return "base" if UnlandedWork.objects.stranded().filter(worktree__task=task) else f"landing:{landing.pk}"
 
 
 def _has_landed(landing: Landing) -> bool:
     return landing.kind == Landing.Kind.LAND and any(part.is_landed for part in landing.parts.all())
+
+
+def _was_pushed(landing: Landing) -> bool:
+    return any(part.pull_request_id and part.result for part in landing.parts.all())
 
 
 def _still_matters(landing: Landing, task: Task) -> bool:

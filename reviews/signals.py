@@ -11,3 +11,5 @@ pull_request_opened = Signal()
 work_landed = Signal()
 # Sent with `landing`, inside the transaction that ends its revert.
 landing_reverted = Signal()
+# Sent with `task`, inside the transaction that sends a pull request's feedback to its agent.
+feedback_sent = Signal()

@@ -15,7 +15,7 @@ from tests.support.items import Items
 from tests.support.llm import ScriptedLLM
 from tests.support.outside import Outside
 from tests.support.postgres import free_unused_ids
-from tests.support.repositories import make_repository
+from tests.support.repositories import GIT_CONFIG, make_repository
 from tests.support.server import Server
 
 LONGEST_FIRST = ["browser", "preparation", "landing", "sandbox", "runs", "workflows", "server", "real_agents", "hosts"]
@@ -96,6 +96,7 @@ def pytest_collection_finish():
 @pytest.fixture(autouse=True)
 def scratch_folders(settings, tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_SYSTEM", GIT_CONFIG)
     settings.ENVIRONMENT = {"AGENTIC_WORKTREE_ROOT": str(tmp_path / "work trées"), "AGENTIC_FS_ROOT": str(tmp_path)}
     settings.ENVIRONMENT["AGENTIC_SDLC_DIR"] = str(tmp_path / "sdlc")
 

@@ -29,6 +29,7 @@ LEFT_OUT = {
     "agents.Worker": "this machine’s processes",
     "agents.LiveAgent": "this machine’s processes",
     "agents.Host": "this home’s machines",
+    "agents.BaseFetch": "the state of a timer",
     "agents.Extension": "code installed on this machine",
     **dict.fromkeys(
         ("agents.SessionLog", "agents.MonitoredSession", "agents.DayUsage"), "read from this machine’s logs"
@@ -38,6 +39,7 @@ LEFT_OUT = {
     "items.SlackName": "a cache",
     "items.GitHubAccount": "a cache, by token",
     "reviews.Acceptance": "given for a worktree of this home; the timeline tells of it",
+    "reviews.Alert": "found again by the next fetch",
     "reviews.Scan": "the state of a timer",
     "reviews.Undecided": "found again by the next scan",
     "reviews.UnlandedWork": "read from this machine’s worktrees",
@@ -70,6 +72,7 @@ JOB_FIELDS_LEFT_OUT = ("host", "pid", "heartbeat_at", "offered_at", "interrupt",
 # What the app would run or act on. An import stores these harmless values until a person accepts the real ones.
 HELD_FIELDS: dict[str, Row] = {
     "tasks.Check": {"command": ""},
+    "tasks.Repository": {"finish": "", "upstream_project": ""},
     "items.Item": {"is_url_from_person": False},
     "agents.Harness": {
         "command": "",

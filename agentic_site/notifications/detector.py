@@ -22,7 +22,8 @@ logger = logging.getLogger(__name__)
 TOLD = (
     *("gate", "approval", "finished_work", "plan", "autopilot_stopped", "review_ready"),
     *("failed_landing", "failed_verification", "failed_run", "failed_schedule", "failed_preparation"),
-    "failed_backup",
+    *("failed_backup", "failed_ci", "ready_to_merge"),
+    *("pull_request_feedback", "pull_request_conflict", "pull_request_closed"),
 )
 # More new entries than this, as after an import, make a single notification.
 MOST_AT_ONCE = 10

@@ -67,6 +67,14 @@ def keep_findings(run: Run, reply: str) -> None:
     store(item, report(item, item.sync, findings, method))
 
 
+def title_and_body(reply: str) -> tuple[str, str]:
+    answer = last_object(reply, "body")
+    title, body = " ".join(text_at(answer, "title").split()), text_at(answer, "body").strip()
+    if not (title and body):
+        raise Invalid(_("The agent’s answer lacks a title or a body."))
+    return title[:256], body
+
+
 def last_object(reply: str, *keys: str) -> JsonObject:
     """Return the last JSON object with one of the keys, however much prose or fencing surrounds it."""
     if not reply.strip():

@@ -161,7 +161,9 @@ def _listing(links: list[Association], length: int) -> str:
 def _work_sections(task: Task) -> Iterator[str]:
     for worktree in task.worktrees.active()[:5]:
         base = resolve_branch(worktree.path, worktree.base)
-        commits = ask_git(worktree.path, "log", "--oneline", "-20", f"{base}..HEAD")
+        commits = ask_git(
+            worktree.path, "log", "--oneline", "-20", f"{base}..HEAD", "--not", f"--remotes=*/{worktree.base}"
+        )
         changes = clip(ask_git(worktree.path, "status", "--short"), 2000)
         commits, changes = clip(commits, 2000) or "none", changes or "nothing"
         yield f"## In {worktree.branch}\nCommits:\n{commits}\nUncommitted:\n{changes}"

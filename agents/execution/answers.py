@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.context.answers import keep_findings, keep_name, keep_summary, last_object
+from agents.context.answers import keep_findings, keep_name, keep_summary, last_object, title_and_body
 from agents.plans.services import keep_answer
 from agents.runs.models import Run, RunEvent
 from tasks.lib import provenance
@@ -18,6 +18,7 @@ def store_answer(run: Run) -> str:
         Run.Kind.SUMMARIZE_SLACK: (keep_name, "summary_failed", _("The task was left as it was.")),
         Run.Kind.RESEARCH: (keep_findings, "research_failed", _("The report keeps its quoted passages.")),
         Run.Kind.PLAN: (keep_plan, "plan_failed", _("No plan came of it.")),
+        Run.Kind.PULL_REQUEST: (check_draft, "draft_failed", _("The pull request was not drafted.")),
     }[Run.Kind(run.kind)]
     with provenance.acting(provenance.Provenance(actor=provenance.Actor.AGENT)):
         try:
@@ -31,3 +32,8 @@ def store_answer(run: Run) -> str:
 
 def keep_plan(run: Run, reply: str) -> None:
     keep_answer(run, last_object(reply, "tasks"))
+
+
+def check_draft(run: Run, reply: str) -> None:
+    """Refuse a draft that cannot be read. A good one stays in the transcript, where the preview finds it."""
+    title_and_body(reply)

@@ -13,6 +13,7 @@ from agents.job_queue.models import Superseded
 from agents.processes.models import Process
 from agents.runs.models import Run
 from agents.worktrees import commits, recipes
+from agents.worktrees.bases import Base
 from agents.worktrees.checkpoints import content, edits, store
 from agents.worktrees.checkpoints.services import folder_lock, keep_checkpoint, require_ours, similar_ref
 from agents.worktrees.checkpoints.store import agreed_ref
@@ -42,7 +43,7 @@ def hand_out(worktree: Worktree, known: list[str], bundle: str) -> dict[str, obj
     with folder_lock(path):
         checkpoint = content.capture(path, with_big_files=True).commit
         on = git(path, "branch", "--show-current")
-        names = {name for name in (worktree.base, worktree.branch, on) if name}
+        names = {name for name in (worktree.base, Base.of(worktree).remote_name, worktree.branch, on) if name}
         branches = {name: commit for name in names if (commit := resolve_branch(path, name)) and commit != name}
         _agree_on(worktree, checkpoint)
         bundles.write(path, bundle, [checkpoint, *branches.values()], known)

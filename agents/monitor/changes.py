@@ -1,5 +1,6 @@
 """What has changed in a session's folder, which need not be a worktree of ours."""
 
+import contextlib
 import os
 import re
 import tempfile
@@ -7,11 +8,12 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
+from agents.worktrees.bases import fork_point
 from agents.worktrees.checkpoints.content import working_tree
 from agents.worktrees.checkpoints.store import saving_git
 from agents.worktrees.models import Worktree
-from tasks.lib.branches import resolve_branch
-from tasks.lib.git import GitError, ask_git, git, resolve_commit
+from tasks.lib.errors import Refused
+from tasks.lib.git import GitError, git, resolve_commit
 from tasks.lib.text import clip, storable
 
 PATCH_LENGTH, FILES_LENGTH = 500_000, 6000
@@ -36,9 +38,10 @@ def changes_in(checkout: str, length: int = PATCH_LENGTH) -> Changes:
     if not checkout:
         return Changes(problem=_("The folder is not under git, so there is no diff."))
     worktree = Worktree.objects.active().filter(path=checkout).first()
-    fork = ask_git(checkout, "merge-base", resolve_branch(checkout, worktree.base), "HEAD") if worktree else ""
     try:
-        base = fork or resolve_commit(checkout, "HEAD") or saving_git(checkout, "mktree")
+        base = head = resolve_commit(checkout, "HEAD") or saving_git(checkout, "mktree")
+        with contextlib.suppress(Refused):  # Its base may be gone.
+            base = fork_point(worktree, head) if worktree else head
         diff = ["-c", "core.quotePath=false", "diff-tree", "-r", "-M", base, working_tree(checkout)]
         with tempfile.NamedTemporaryFile() as file:  # So that a huge diff is never in memory.
             git(checkout, *diff, "--patch", f"--output={file.name}")

@@ -20,6 +20,7 @@ def _failed_runs() -> QuerySet[Run]:
             ~Exists(Gate.objects.open().filter(runs=OuterRef("pk"))),
             visit=None,
         )
+        .exclude(kind=Run.Kind.PULL_REQUEST)  # Its preview says so, and has other text in its place.
         .select_related("task")
         .defer("prompt", "task__description")
     )

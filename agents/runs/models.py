@@ -47,6 +47,7 @@ class Run(Job):
         SUMMARIZE_SLACK = "summarize_slack", _("Name and summary")
         RESEARCH = "research", _("Research")
         PLAN = "plan", _("Plan")
+        PULL_REQUEST = "pull_request", _("Draft of a pull request")
 
     class Wait(models.TextChoices):
         BUDGET = "budget", _("Parked: the task’s budget is spent")

@@ -6,10 +6,10 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from agents.worktrees.checkpoints.services import restore_checkpoint, restore_worktree
-from agents.worktrees.models import Checkpoint, Recipe, Worktree
+from agents.worktrees.models import BaseFetch, Checkpoint, Recipe, Worktree
 from agents.worktrees.recipes import save_recipe, start_setup
 from agents.worktrees.services import remove_worktree
-from tasks.lib.web.admin import RecordAdmin, ServiceAdmin, bulk_action, download
+from tasks.lib.web.admin import RecordAdmin, ServiceAdmin, bulk_action, download, register_records
 
 
 @admin.register(Worktree)
@@ -48,3 +48,6 @@ class RecipeAdmin(ServiceAdmin):
     def save_model(self, request: HttpRequest, obj: Recipe, form: ModelForm, change: bool) -> None:
         names = ("copy_files", "setup", "teardown", "dev_server", "sandbox", "allowances")
         save_recipe(obj.repository, **{name: getattr(obj, name) for name in names})
+
+
+register_records(BaseFetch, ["branch", "remote", "fetched_at", "error"], "remote")

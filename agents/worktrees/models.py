@@ -3,6 +3,8 @@ from urllib.parse import quote
 
 from django.core.validators import MaxLengthValidator
 from django.db import models
+from django.utils import timezone
+from django.utils.timesince import timesince
 from django.utils.translation import gettext_lazy as _
 
 from agents.options import EDITOR_URL_TEMPLATE
@@ -50,6 +52,9 @@ class Worktree(models.Model):
     repository = models.ForeignKey(Repository, models.PROTECT, related_name="worktrees")
     branch = models.CharField(max_length=255)
     base = models.CharField(max_length=255, blank=True)
+    # A pull request has merged the branch up to this commit, and `merged_as` is the base's commit that holds that.
+    merged_up_to = models.CharField(max_length=64, blank=True)
+    merged_as = models.CharField(max_length=64, blank=True)
     path = models.CharField(max_length=4096)
     port = models.PositiveIntegerField()
     # A parallel branch of a workflow works in it. It is never the task's own.
@@ -100,6 +105,39 @@ class Worktree(models.Model):
         return "" if self.removed_at else EDITOR_URL_TEMPLATE.get().replace("{path}", quote(self.path))
 
 
+class BaseFetch(models.Model):
+    """How the last fetch of a base branch went."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="+", db_index=False)
+    branch = models.CharField(max_length=255)
+    remote = models.CharField(max_length=255)
+    tried_at = models.DateTimeField(default=timezone.now)
+    # When a fetch last succeeded.
+    fetched_at = models.DateTimeField(null=True, blank=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        verbose_name = _("fetch of a base")
+        verbose_name_plural = _("fetches of bases")
+        ordering = ["-tried_at"]
+        constraints = [models.UniqueConstraint(fields=["repository", "branch"], name="one_fetch_per_base")]
+
+    def __str__(self) -> str:
+        return f"{self.remote}/{self.branch}"
+
+    @property
+    def staleness(self) -> str:
+        """A sentence on how old our view of the remote is, or "" if the last fetch succeeded."""
+        if not self.error:
+            return ""
+        if self.fetched_at:
+            words = _("%(name)s could not be fetched, so this is as it was %(age)s ago: %(cause)s")
+        else:
+            words = _("%(name)s could not be fetched, so this is as you last fetched it: %(cause)s")
+        age = timesince(self.fetched_at, depth=1) if self.fetched_at else ""
+        return words % {"name": self, "age": age, "cause": self.error.rstrip(".") + "."}
+
+
 class Checkpoint(models.Model):
     """A checkout's HEAD, index and untracked files, as a commit that `ref` keeps in Agentic's own store."""
 
@@ -109,6 +147,7 @@ class Checkpoint(models.Model):
         BEFORE_RESTORE = "before_restore", _("Before a restore")
         BEFORE_EDIT = "before_edit", _("Before your edit")
         BEFORE_LANDING = "before_landing", _("Before landing")
+        BEFORE_SYNC = "before_sync", _("Before an update from the base")
         BEFORE_COMMAND = "before_command", _("Before an agent’s own command")
         BEFORE_JOIN = "before_join", _("Before a join")
         BEFORE_ARRIVAL = "before_arrival", _("Before work from another host")

@@ -13,13 +13,14 @@ from agents import signals
 from agents.options import WORKTREE_ROOT
 from agents.processes.models import Process
 from agents.processes.services import start_process, stop_and_wait
-from agents.worktrees import folders, orphans, recipes
+from agents.worktrees import fetching, folders, orphans, recipes
+from agents.worktrees.bases import Base
 from agents.worktrees.checkpoints import content, edits
 from agents.worktrees.checkpoints.services import folder_lock, require_idle, require_ours, take_checkpoint
 from agents.worktrees.layout import has_parts_outside_git
 from agents.worktrees.models import Checkpoint, Recipe, Worktree
 from tasks.lib import provenance
-from tasks.lib.branches import Branches, numbered
+from tasks.lib.branches import Branches, main_remote, numbered
 from tasks.lib.errors import Invalid, Refused, find
 from tasks.lib.git import ask_git, git, resolve_commit
 from tasks.lib.git_dirs import OWNER_FILE
@@ -55,6 +56,8 @@ def create_worktree(
         raise Invalid(_("This task has no repository; link one, or name one for the worktree."))
     repository = find(Repository, repository_id or task.repository_ids[0])
     require_on_disk(repository)
+    if not is_side and (branch or not task.worktrees.active().filter(repository=repository).exists()):
+        _fetch_base(repository, base or repository.default_branch)  # Before the locks, which others wait for.
     with locked(f"task-{task.pk}"), locked(f"repository-{repository.pk}"):
         made = task.worktrees.filter(repository=repository, is_side=is_side)
         if existing := (made.filter(branch=branch) if branch else made).active().first():
@@ -224,7 +227,7 @@ def _check_out(worktree: Worktree, branches: Branches, is_base_chosen: bool) -> 
     if other := branches.in_the_way_of(branch):
         cause = _("Git cannot have a branch %(branch)s beside the branch %(other)s; name another.")
         raise Invalid(cause % {"branch": branch, "other": other})
-    if not (start := (not is_base_chosen and branches.tip(branch)) or branches.resolve(worktree.base)):
+    if not (start := (not is_base_chosen and branches.tip(branch)) or _start_of(worktree, branches)):
         if is_base_chosen:
             cause = _("%(name)s has no branch or commit “%(base)s”; name another base.")
         else:
@@ -238,6 +241,21 @@ def _check_out(worktree: Worktree, branches: Branches, is_base_chosen: bool) -> 
         _delete_new_branch(worktree, start)
         raise
     return start
+
+
+def _fetch_base(repository: Repository, name: str) -> None:
+    branches = Branches(repository.path)
+    # A colleague's new branch is not known here until it is fetched.
+    unknown = "" if branches.resolve(name) else name.removeprefix(f"{main_remote(repository.path)}/")
+    if branch := branches.branch_named(name) or ask_git(repository.path, "check-ref-format", "--branch", unknown):
+        fetching.refresh(Base.named(repository, branch, branches), fetching.BRIEF)
+
+
+def _start_of(worktree: Worktree, branches: Branches) -> str:
+    """Return the commit at which a new branch starts: its base at its newest, unless a remote's branch was named."""
+    if (base := worktree.base) in branches.local and not worktree.is_side:
+        return Base.named(worktree.repository, base, branches).tip
+    return branches.resolve(base)
 
 
 def _require_not_checked_out(repository: Repository, branch: str) -> None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from django.core.cache import cache
 
+from agents.worktrees.bases import Base
 from agents.worktrees.checkpoints.content import operation_in
 from agents.worktrees.checkpoints.store import saving_git
 from agents.worktrees.models import Worktree
 from agents.worktrees.orphans import require_no_orphan
-from tasks.lib.branches import Branches
 from tasks.lib.errors import Refused
 from tasks.lib.git import ask_git
 
@@ -46,7 +46,7 @@ def read_state(worktree: Worktree) -> State:
         return State(is_missing=True)
     try:
         require_no_orphan(worktree)
-        base = Branches(worktree.path).resolve(worktree.base)
+        base = _tip_of_base(worktree)
         lines = saving_git(worktree.path, "status", "--porcelain=v2", "--branch", "--untracked-files=all").split("\n")
         operation = operation_in(worktree.path)
     except Refused as error:
@@ -67,6 +67,11 @@ def read_state(worktree: Worktree) -> State:
         operation=operation,
         size_bytes=cache.get_or_set(_size_key(worktree), lambda: _measure(worktree.path), SIZE_FRESH_SECONDS),
     )
+
+
+def _tip_of_base(worktree: Worktree) -> str:
+    base = Base.of(worktree)
+    return base.tip if base.tips else ""
 
 
 def _size_key(worktree: Worktree) -> str:

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from agents.processes.models import Process
 from agents.runs.models import Run
 from agents.runs.usage.totals import total
-from agents.worktrees.commits import merged, tree_of
+from agents.worktrees.commits import tree_of
 from agents.worktrees.models import Checkpoint
 from reviews.changes.models import Change, Intervention
 from reviews.diffs.work import Work
@@ -107,7 +107,7 @@ def _previous_part(part: LandingPart) -> LandingPart | None:
 
 def _is_from_base(earlier: Work, later: Work, merge: str) -> bool:
     """Return whether newer commits of the base are all that came in between two states of the work."""
-    return merged(later.store, earlier.as_commit(), _fork_point(later, merge)) == (later.tree, [])
+    return earlier.merged_with(_fork_point(later, merge)) == (later.tree, [])
 
 
 def _fork_point(work: Work, merge: str) -> str:

@@ -7,10 +7,11 @@ from functools import lru_cache
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents.worktrees.bases import Base
 from reviews.changes.models import Change
 from reviews.changes.services import move_change
 from tasks.lib import provenance
-from tasks.lib.branches import main_remote
+from tasks.lib.errors import Refused
 from tasks.lib.git import ask_git
 from tasks.models import Repository, Task
 
@@ -32,11 +33,17 @@ def notice_reverts(task: Task | None = None) -> None:
     repositories = Repository.objects.in_bulk({pk for pk, _branch in wanted}) if wanted else {}
     for (repository_id, branch), names in wanted.items():
         if repository := repositories.get(repository_id):
-            refs = (f"refs/heads/{branch}", f"refs/remotes/{main_remote(repository.path)}/{branch}")
-            tips = ask_git(repository.path, "for-each-ref", "--format=%(objectname)", *refs).split()
+            tips = _tips_of(repository, branch)
             for name, commit, at in _reverts(repository.path, *tips) if tips else []:
                 if change_id := names.get(name if "#" in name else name[:7]):
                     _mark(change_id, name, commit, at)
+
+
+def _tips_of(repository: Repository, branch: str) -> list[str]:
+    try:
+        return Base.named(repository, branch).tips
+    except Refused:  # It was moved or deleted.
+        return []
 
 
 def _mark(pk: int, name: str, commit: str, at: datetime) -> None:

@@ -8,7 +8,7 @@ from ninja import Field, Query, Router, Schema, Status
 from agents.runs.models import Run
 from agents.runs.schemas import RunOut
 from agents.worktrees.models import Worktree
-from reviews.comments import file_edits, follow_ups, marks, services
+from reviews.comments import file_edits, marks, services
 from reviews.comments.models import LineComment
 from reviews.diffs.annotations import marked_comparisons
 from reviews.diffs.comparisons import against_base
@@ -96,19 +96,6 @@ class EditIn(FileIn):
     version: str = ""
 
 
-class RemarkOut(Schema):
-    id: str
-    author: str
-    about: str
-    text: str
-    is_sent: bool
-
-
-class ForwardIn(Body):
-    # The default is all that are new.
-    ids: list[str] | None = None
-
-
 @router.get("/tasks/{task_id}/diff", response=DiffOut, auth=agents_too)
 def get_diff(request: HttpRequest, task_id: int, scope: str = "base", patch: bool = False) -> dict[str, object]:
     """Gives the task's diff, with uncommitted and untracked files. `scope` is base, seen, run:ID or landing:ID."""
@@ -180,15 +167,3 @@ def remove_line_comment(request: HttpRequest, comment_id: int) -> Status[None]:
 def send_review(request: HttpRequest, task_id: int, body: TextIn | None = None) -> Status[Run]:
     """Sends the draft comments to the agent as one follow-up. Each becomes a fix check."""
     return Status(201, services.send_review(find(Task, task_id), body.text if body else ""))
-
-
-@router.get("/tasks/{task_id}/pull-request/feedback", response=list[RemarkOut])
-def list_remarks(request: HttpRequest, task_id: int) -> list[follow_ups.Remark]:
-    """Lists the failed CI jobs and the comments of the task's open pull requests, as last fetched."""
-    return follow_ups.remarks_of(task := find(Task, task_id), follow_ups.pull_requests_of(task))
-
-
-@router.post("/tasks/{task_id}/pull-request/feedback", response={201: RunOut})
-def forward_remarks(request: HttpRequest, task_id: int, body: ForwardIn | None = None) -> Status[Run]:
-    """Sends the pull requests' failed CI jobs and comments to the agent, each once."""
-    return Status(201, follow_ups.forward(find(Task, task_id), body.ids if body else None))

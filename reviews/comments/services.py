@@ -7,9 +7,9 @@ from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from agents.runs.follow_ups import follow_up
 from agents.runs.models import Run
 from agents.worktrees.models import Worktree
-from reviews.comments.follow_ups import follow_up
 from reviews.comments.models import LineComment
 from reviews.diffs.blobs import lines_of, read_blob
 from reviews.diffs.comparisons import against_base

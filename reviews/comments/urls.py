@@ -11,5 +11,4 @@ urlpatterns = [
     path("line-comment/<int:comment_id>", views.edit_comment, name="line_comment_edit"),
     path("line-comment/<int:comment_id>/remove", views.remove_comment, name="line_comment_remove"),
     path("task/<int:task_id>/review", views.send, name="review_send"),
-    path("task/<int:task_id>/feedback", views.forward, name="feedback_send"),
 ]

@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from agents.worktrees.models import Checkpoint, Worktree
-from reviews.comments import file_edits, follow_ups, marks, services
+from reviews.comments import file_edits, marks, services
 from reviews.comments.forms import FileForm, LineCommentForm, TextForm
 from reviews.comments.models import LineComment
 from reviews.diffs.comparisons import path_of
@@ -75,15 +75,6 @@ def send(request: HttpRequest, task_id: int) -> HttpResponse:
         return dialog(request, "reviews/comments/send_review.html", {"task": task, "drafts": services.drafts_of(task)})
     services.send_review(task, cleaned(TextForm(request.POST))["text"])
     return done(request, go_to=f"{task.get_absolute_url()}?tab=checks")
-
-
-def forward(request: HttpRequest, task_id: int) -> HttpResponse:
-    task = find(Task, task_id)
-    if request.method != "POST":
-        remarks = [each for each in follow_ups.remarks_of(task, follow_ups.pull_requests_of(task)) if not each.is_sent]
-        return dialog(request, "reviews/comments/forward.html", {"remarks": remarks[: follow_ups.MOST_REMARKS]})
-    follow_ups.forward(task, request.POST.getlist("ids"))
-    return done(request)
 
 
 def _undoable(request: HttpRequest, message: str, checkpoint: Checkpoint) -> HttpResponse:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import quote, unquote_to_bytes
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from agents.worktrees.models import Worktree
@@ -139,7 +140,9 @@ def compare(task: Task, scope: str = "base") -> list[Comparison]:
     if kind == "landing":
         return [
             Comparison(part.worktree, part.base, part.result)
-            for part in find(task.landings.all(), pk).parts.filter(is_landed=True)
+            for part in find(task.landings.all(), pk)
+            .parts.filter(Q(is_landed=True) | Q(pull_request__isnull=False))
+            .exclude(result="")
         ]
     if scope not in ("base", "seen"):
         raise Invalid(_("The scope must be base, seen, run:ID or landing:ID."))

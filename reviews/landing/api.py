@@ -1,13 +1,15 @@
-"""API routes for landings, reverts, pull requests and the conflict radar."""
+"""API routes for landings, reverts, updates from the base and the conflict radar."""
+
+from datetime import datetime
 
 from django.http import HttpRequest, HttpResponse
-from ninja import Query, Router, Schema, Status
+from ninja import Field, Query, Router, Schema, Status
 
 from agents.job_queue.services import stop_job
 from agents.runs.models import Run
 from agents.runs.schemas import RunOut
 from reviews.comments.follow_ups import ask_to_fix
-from reviews.landing import radar, services
+from reviews.landing import radar, services, standing, sync
 from reviews.landing.models import Landing
 from reviews.landing.schemas import LandingDetailOut, LandingOut
 from tasks.lib.errors import find
@@ -17,19 +19,48 @@ from tasks.models import Task
 router = Router(tags=["verification and landing"])
 
 
-class PullRequestIn(Body):
-    # The commit's. Its first line is a pull request's title.
+class ShippingIn(Body):
+    # The commit's.
     message: str = ""
     # Where a repository has several; else its newest is taken.
     worktree_id: int | None = None
     # The diff's `fingerprint` as last read. If the files have changed since, the answer is 412.
     expected: str = ""
-
-
-class LandingIn(PullRequestIn):
-    method: str = ""
     # The `fingerprint` of the task's test changes, to accept them. If they have changed since, the answer is 412.
     accept: str = ""
+
+
+class LandingIn(ShippingIn):
+    method: str = ""
+    # Whether to push it to the base's remote. The default is how the repository finishes its work.
+    push: bool | None = None
+
+
+class SyncIn(Body):
+    worktree_id: int | None = None
+
+
+class UpdateOut(Schema):
+    worktree_id: int = Field(alias="worktree.pk")
+    base: str
+    # How many commits the worktree has gained. Restoring the checkpoint undoes that.
+    commits: int
+    checkpoint_id: int | None = Field(None, alias="checkpoint.pk")
+    # With conflicts nothing has changed yet, and this run resolves them.
+    conflicts: list[str]
+    run_id: int | None = Field(None, alias="run.pk")
+    message: str
+
+
+class StandingOut(Schema):
+    worktree_id: int = Field(alias="worktree.pk")
+    # The side of the base that the work builds on, such as main or origin/main.
+    base: str
+    # How many of its commits the worktree lacks.
+    behind: int
+    fetched_at: datetime | None
+    # Says that the last fetch failed, or that the local and the remote branch have diverged.
+    notice: str
 
 
 class RevertIn(Body):
@@ -48,7 +79,10 @@ class ConflictOut(Schema):
 
 
 def find_landing(landing_id: int) -> Landing:
-    return find(Landing.objects.prefetch_related("parts__worktree__repository", "steps__process"), landing_id)
+    return find(
+        Landing.objects.prefetch_related("parts__worktree__repository", "parts__pull_request", "steps__process"),
+        landing_id,
+    )
 
 
 @router.get("/conflicts", response=list[ConflictOut], auth=agents_too)
@@ -73,11 +107,16 @@ def land(request: HttpRequest, task_id: int, body: LandingIn | None = None) -> S
     return Status(201, services.land(find(Task, task_id), **(body.given() if body else {})))
 
 
-@router.post("/tasks/{task_id}/pull-request", response={201: LandingDetailOut})
-def open_pull_request(request: HttpRequest, task_id: int, body: PullRequestIn | None = None) -> Status[Landing]:
-    """Queues a commit and a push, and opens the branch's pull request unless it has one."""
-    fields = body.given() if body else {}
-    return Status(201, services.land(find(Task, task_id), kind=Landing.Kind.PULL_REQUEST, **fields))
+@router.get("/tasks/{task_id}/sync", response=list[StandingOut])
+def get_standing(request: HttpRequest, task_id: int) -> list[standing.Standing]:
+    """Gives how far each worktree is behind its base, as that was last fetched."""
+    return standing.of_task(find(Task, task_id))
+
+
+@router.post("/tasks/{task_id}/sync", response=list[UpdateOut])
+def sync_task(request: HttpRequest, task_id: int, body: SyncIn | None = None) -> list[sync.Update]:
+    """Fetches each worktree's base and merges it in, after a checkpoint. A conflict is handed to the agent."""
+    return sync.sync_task(find(Task, task_id), body.worktree_id if body else None)
 
 
 @router.post("/tasks/{task_id}/revert", response={201: LandingDetailOut})
@@ -92,7 +131,7 @@ def list_landings(
 ) -> list[Landing]:
     """Lists landings, reverts and pull requests, newest first."""
     landings = find(Task, task_id).landings if task_id else Landing.objects
-    return paging.of(landings.prefetch_related("parts__worktree__repository"), request, response)
+    return paging.of(landings.prefetch_related("parts__worktree__repository", "parts__pull_request"), request, response)
 
 
 @router.get("/landings/{landing_id}", response=LandingDetailOut)

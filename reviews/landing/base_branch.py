@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 from agents.worktrees.commits import is_ancestor
 from agents.worktrees.layout import checked_out_at, files_of
 from agents.worktrees.submodules import checkout
-from reviews.diffs.work import tip_of
 from reviews.landing import obstacles
 from reviews.landing.checkout_move import READ_TREE, CheckoutMove, move_lock
 from reviews.landing.models import LandingPart
@@ -28,12 +27,12 @@ MOVE_CHECKOUT = (
 def require_unmoved(part: LandingPart, result: str) -> str:
     """Refuse a branch that has moved or cannot move. Return the folder that has it checked out, if any."""
     folder = obstacles.require_free_branch(part.store, part.branch)
-    if tip_of(part.store, part.branch) != part.base:
+    if part.present_base().local_tip != part.local_base:
         raise Refused(
             _("%(branch)s moved while the checks ran, so they no longer count; try again.") % {"branch": part.branch}
         )
     if folder:
-        obstacles.require_no_overlap(folder, part.base, result)
+        obstacles.require_no_overlap(folder, part.local_base, result)
     return folder
 
 
@@ -43,8 +42,8 @@ def advance(part: LandingPart) -> None:
         folder = require_unmoved(part, part.result)
         try:
             if folder:
-                with (move := CheckoutMove(folder)).to(part.result, part.base):
-                    _run(MOVE_CHECKOUT, part, folder, lock, part.base, str(move.next_index), str(move.index))
+                with (move := CheckoutMove(folder)).to(part.result, part.local_base):
+                    _run(MOVE_CHECKOUT, part, folder, lock, part.local_base, str(move.next_index), str(move.index))
             else:
                 _run(MOVE_BRANCH, part, part.store, lock)
         except Refused as cause:
@@ -72,9 +71,8 @@ def has_advanced(part: LandingPart) -> bool:
 def _run(script: str, part: LandingPart, folder: str, lock: int, *arguments: str) -> None:
     """Run the move in a session of its own, which holds the lock and goes on to its end if the app is killed."""
     ref = f"refs/heads/{part.branch}"
-    expected = part.base if resolve_commit(part.store, ref) else ""  # Else only a remote has it so far.
     moved = subprocess.run(
-        ["sh", "-c", script, "advance", ref, part.result, expected, *arguments],
+        ["sh", "-c", script, "advance", ref, part.result, part.local_base, *arguments],
         cwd=folder,
         env=git_environment(),
         stdin=subprocess.DEVNULL,
@@ -95,4 +93,4 @@ def _is_on_branch(part: LandingPart) -> bool:
 def _move_submodules(folder: str, part: LandingPart) -> None:
     """Move the checkout's submodules along, or the user's next `git commit -a` would move them back."""
     with contextlib.suppress(Refused):
-        checkout.follow(folder, part.base, part.result, [part.worktree.path])
+        checkout.follow(folder, part.local_base or part.base, part.result, [part.worktree.path])

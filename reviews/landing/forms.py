@@ -1,3 +1,5 @@
+from django import forms
+
 from tasks.forms import Changes, Text
 
 
@@ -6,3 +8,4 @@ class LandingForm(Changes):
     method = Text()
     expected = Text()
     accept = Text()
+    push = forms.BooleanField(required=False)

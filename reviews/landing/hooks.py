@@ -1,6 +1,7 @@
 """Runs git with the repository's hooks. Hooks may run the work's code, so they get the sandbox, and no keys."""
 
 import os
+import re
 import shlex
 import shutil
 
@@ -15,12 +16,17 @@ from agents.worktrees.folders import checked_out_at
 from agents.worktrees.hooks import has_hooks_in_config, hook_files, hooks_folder, may_run_the_work
 from reviews.landing.models import LandingPart
 from reviews.options import CHECK_TIMEOUT
+from reviews.verification.models import Fault, Step
 from reviews.verification.steps import Steps
 from tasks.lib.errors import Refused
 from tasks.lib.git import ask_git, git, resolve_commit
 
 GIT_ENVIRONMENT = {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_SEQUENCE_EDITOR": "true"}
 AUTHOR = {"GIT_AUTHOR_NAME": "%an", "GIT_AUTHOR_EMAIL": "%ae", "GIT_AUTHOR_DATE": "%aI"}
+
+
+class PushFailed(Refused):
+    pass
 
 
 class HookedGit:
@@ -65,11 +71,21 @@ class HookedGit:
             raise Refused(f"{label}: {process.error}")
         return resolve_commit(self.store, process.log.split()[-1])
 
-    def before_push(self, remote: str, branch: str) -> bool:
+    def push(self, remote: str, commit: str, branch: str) -> None:
+        """Push a commit to a branch of the remote, or raise with the remote's own reason."""
+        options = "--no-follow-tags" + " --no-verify" * self._before_push(remote, commit, branch)
+        command = f"{self.own_command} push {options} -- {shlex.join([remote, f'{commit}:refs/heads/{branch}'])}"
+        step = Step(label=_("Push to %(remote)s") % {"remote": remote})
+        self.steps.run_step(step, Process.Kind.LANDING, command, self.part.worktree, env=GIT_ENVIRONMENT)
+        if step.error:
+            Step.objects.filter(pk=step.pk).update(fault=Fault.REMOTE)
+            raise PushFailed(f"{step.label}: {_reason_in(step.process.log) or step.error}")
+
+    def _before_push(self, remote: str, tip: str, branch: str) -> bool:
         """Run the pre-push hook apart from the push, which needs the user's login. Say whether there is one."""
         if "pre-push" not in self._files and not self._is_configured:
             return False
-        ref, tip = f"refs/heads/{branch}", resolve_commit(self.store, f"refs/heads/{branch}")
+        ref = f"refs/heads/{branch}"
         theirs = resolve_commit(self.store, f"refs/remotes/{remote}/{branch}") or "0" * len(tip)
         hook = shlex.quote(str(self._files.get("pre-push")))
         if self._is_configured:
@@ -99,3 +115,11 @@ class HookedGit:
                 ask_for_consent(start_process(kind, command, None, time_limit=CHECK_TIMEOUT.get(), **own))
         else:
             self.steps.run(_("The post-merge hook"), command, worktree, kind, cwd=folder, env=env)
+
+
+def _reason_in(log: str) -> str:
+    """Return what the remote said as it refused a push, or else git's first word on it."""
+    said = re.findall(r"^remote: (?:error: )?(\S.*?)\s*$", log, re.MULTILINE)[:4]
+    rejections = re.findall(r"^ ! \[(?:remote )?(rejected)\].*( \(.*\))", log, re.MULTILINE)
+    lines = [*said, *map("".join, rejections)] or log.strip().splitlines()[:1]
+    return " ".join(f"{each.removeprefix('fatal: ').rstrip('.')}." for each in lines)[:600]

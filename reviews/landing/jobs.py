@@ -10,9 +10,11 @@ from django.utils.translation import gettext as _
 from agents.job_queue.lease import Interrupted
 from agents.job_queue.services import claim_job
 from agents.workflows import moves
-from agents.worktrees.commits import some_of, tree_of
-from reviews.diffs.work import Work, target_branch, tip_of, worktrees_of
-from reviews.landing import base_branch, obstacles, pull_request, unlanded, worktree_sync
+from agents.worktrees import fetching
+from agents.worktrees.bases import target_branch
+from agents.worktrees.commits import is_ancestor, some_of, tree_of
+from reviews.diffs.work import Work, worktrees_of
+from reviews.landing import base_branch, obstacles, pull_request, remote_branch, unlanded, worktree_sync
 from reviews.landing.hooks import HookedGit
 from reviews.landing.models import Landing, LandingPart, UnlandedWork
 from reviews.landing.scratch import LandingScratch, approved_work, combined_tree
@@ -32,6 +34,9 @@ from tasks.models import Check, Status, Task
 from tasks.services.tasks import require_approvable, update_task
 from tasks.services.timeline import record
 
+# How often the work is combined and checked, when others keep pushing first.
+MOST_PUSHES = 10
+
 
 def execute(landing_id: int, attempt: int) -> None:
     if not (landing := claim_job(Landing, landing_id, attempt)):
@@ -50,22 +55,35 @@ class Lander:
     def __init__(self, landing: Landing, steps: Steps) -> None:
         self.landing, self.steps = landing, steps
         self.parts = list(landing.parts.select_related("worktree__repository", "checkpoint"))
+        # Sentences on the bases, by repository: one could not be fetched, has diverged, or could not follow a push.
+        self.remarks: dict[int, str] = {}
 
     def perform(self) -> None:
+        has_moved = remote_branch.has_pushed if self.landing.pushes else base_branch.has_advanced
         for part in self.parts:  # An earlier attempt may have been cut off anywhere.
-            if not part.is_landed and base_branch.has_advanced(part):
+            if not part.is_landed and has_moved(part):
                 self._store(part, is_landed=True, is_worktree_behind=True)
         try:
-            with disk.naming(*(part.store for part in self.parts)), without_scratches(self.steps):
-                if waiting := [part for part in self.parts if not part.is_landed]:
-                    self._land(waiting)
+            for _try in range(MOST_PUSHES - 1):
+                with contextlib.suppress(remote_branch.RemoteMoved):
+                    self._land_the_rest()
+                    break
+            else:
+                self._land_the_rest()
         except Refused as cause:
             if landed := [part.worktree.repository.name for part in self.parts if part.is_landed]:
                 raise Refused(
                     _("%(cause)s It has landed in %(names)s, though.") % {"cause": cause, "names": some_of(landed)}
                 ) from None
             raise
+        for part in [each for each in self.parts if each.is_landed and self.landing.pushes]:
+            self._follow_push(part)
         self._conclude()
+
+    def _land_the_rest(self) -> None:
+        with disk.naming(*(part.store for part in self.parts)), without_scratches(self.steps):
+            if waiting := [part for part in self.parts if not part.is_landed]:
+                self._land(waiting)
 
     def _land(self, parts: list[LandingPart]) -> None:
         """Combine, check and move the branches. Every repository is checked before any branch moves."""
@@ -81,22 +99,56 @@ class Lander:
         self._check_the_rest(checks, list(trees))
         if self._checks() != checks:
             raise Refused(_("The task’s checks were changed meanwhile; try again."))
-        for part, result in results.items():
+        for part, result in {} if self.landing.pushes else results.items():
             base_branch.require_unmoved(part, result)
         self.steps.require_wanted()
         for part, result in results.items():
             self._store(part, result=result)
-            base_branch.advance(part)
+            if self.landing.pushes:
+                remote_branch.push(part, self.steps)
+            else:
+                base_branch.advance(part)
             self._store(part, is_landed=True, is_worktree_behind=True)
-        for part in results:
-            with contextlib.suppress(Interrupted, CutOff, disk.DiskFull):  # No fate of the hook undoes the landing.
-                HookedGit(part, self.steps).after_merge()
+        for part in [] if self.landing.pushes else results:
+            self._after_merge(part)
+
+    def _after_merge(self, part: LandingPart) -> None:
+        with contextlib.suppress(Interrupted, CutOff, disk.DiskFull):  # No fate of the hook undoes the landing.
+            HookedGit(part, self.steps).after_merge()
+
+    def _follow_push(self, part: LandingPart) -> None:
+        """Move the local branch up to what was pushed. The work has landed, so a failure is only a remark."""
+        self.remarks.pop(repository_id := part.worktree.repository_id, None)
+        if base_branch.has_advanced(part) or not (base := part.present_base()).local_tip:
+            return
+        try:
+            if not is_ancestor(part.store, base.local_tip, part.result):
+                raise Refused(base.divergence)
+            self._store(part, local_base=base.local_tip)
+            base_branch.advance(part)
+        except Refused as cause:
+            facts = {"branch": part.branch, "cause": cause}
+            self.remarks[repository_id] = _("Your own %(branch)s was left where it was. %(cause)s") % facts
+        else:
+            self._after_merge(part)
 
     def _combine(self, part: LandingPart) -> str:
-        self._store(part, base=tip_of(part.store, part.branch), result="", conflicts=[])
+        self.steps.say(_("Fetching %(branch)s") % {"branch": part.branch})
+        if pushes := self.landing.pushes:
+            tip = remote_branch.tip_to_build_on(base := fetching.fetch(part.present_base()))
+        else:
+            tip = (base := fetching.refresh(part.present_base(), fetching.PATIENT)).newest
+        self._store(part, base=tip, local_base=base.local_tip, result="", conflicts=[])
+        remarks = (fetching.staleness(base), base.divergence if base.is_diverged else "")
+        self.remarks[part.worktree.repository_id] = " ".join(filter(None, remarks))
+        if not self.landing.reverts:
+            obstacles.require_nothing_unshown(approved_work(part), base, tip)
         with self._noting_conflicts(part):
             tree = combined_tree(part)
-        base_branch.require_unmoved(part, tree)  # Early too, so that nobody waits for checks that cannot count.
+        if not pushes and not self.landing.reverts:
+            obstacles.require_no_conflict_with_remote(approved_work(part), base)
+        if not pushes:
+            base_branch.require_unmoved(part, tree)  # Early too, so that nobody waits for checks that cannot count.
         return tree
 
     def _checks(self) -> dict[tuple[int, str], tuple[Check, int]]:
@@ -179,10 +231,14 @@ class Lander:
         where = ", ".join(
             _("%(branch)s as %(commit)s") % {"branch": part.branch, "commit": part.result[:8]} for part in landed
         )
+        where += _(", and pushed it") if self.landing.pushes else ""
+        on_tests = self.landing.notice
+        self.landing.notice = " ".join(filter(None, [on_tests, *self.remarks.values()]))
         if undone := self.landing.reverts:
             for part in landed:
                 self._bring_along(part)
             with transaction.atomic():
+                self.landing.this_attempt().update(notice=self.landing.notice)
                 finish(self.landing, Landing.Status.SUCCEEDED, message=_("Reverted it on %(where)s") % {"where": where})
                 landing_reverted.send(Landing, landing=undone)
                 moves.note_reverted(undone.task_id)
@@ -193,24 +249,25 @@ class Lander:
         for part in landed:
             self._bring_along(part)
         with transaction.atomic():
+            self.landing.this_attempt().update(notice=self.landing.notice)
             message = _("Landed it on %(where)s") % {"where": where}
             more = f"{runner.flaky_in_words(self.landing.latest_steps)} {self.landing.notice}".rstrip()
             finish(self.landing, Landing.Status.SUCCEEDED, message=f"{message}.{more}" if more else message)
             moves.note_landed(self.landing.task_id, self.landing.where_landed)
             if task := Task.objects.filter(pk=self.landing.task_id).first():
-                self._meet_checks(task)
+                self._meet_checks(task, on_tests)
                 update_task(task, status=Status.DONE, force=True)  # It has landed, even if a check came meanwhile.
             for _receiver, take_note in answers:
                 if callable(take_note):
                     take_note()
             UnlandedWork.objects.filter(worktree__in=[part.worktree_id for part in landed]).delete()
 
-    def _meet_checks(self, task: Task) -> None:
+    def _meet_checks(self, task: Task, notice: str) -> None:
         passes = self.landing.steps.filter(criterion__isnull=False, process__exit_code=0).select_related("process")
         steps = {each.criterion_id: each for each in passes}
         for check in task.checks.exclude(command=""):
             if (step := steps.get(check.pk)) and step.process.command == check.command:
-                runner.store_pass(check, step, self.landing.notice)
+                runner.store_pass(check, step, notice)
             elif not step and check.paths:
                 runner.store_skip(check)
 

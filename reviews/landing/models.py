@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from agents.job_queue.models import JobQuerySet
+from agents.worktrees.bases import Base
 from agents.worktrees.models import Checkpoint, Worktree
 from items.models import Item
 from reviews.options import METHODS
@@ -24,6 +25,10 @@ class Landing(Procedure):
 
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.LAND)
     message = models.TextField(validators=[MaxLengthValidator(10_000)])
+    # A landing or a revert that moves the branch on the remote, and the local one after it.
+    pushes = models.BooleanField(default=False)
+    # What was asked of a pull request: see `PullRequestFields`.
+    request = models.JSONField(default=dict, blank=True)
     reverts = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="reversals")
 
     objects = LandingQuerySet.as_manager()
@@ -42,9 +47,12 @@ class Landing(Procedure):
 
     @property
     def where_landed(self) -> str:
+        if self.kind == self.Kind.PULL_REQUEST:
+            urls = ", ".join(self.parts.exclude(pull_request=None).values_list("pull_request__url", flat=True))
+            return f"{_('Pushed to %(where)s.') % {'where': urls}} {self.notice}".strip()
         where = ", ".join(f"{part.branch} {part.result[:8]}" for part in self.parts.filter(is_landed=True))
-        landed = _("Landed on %(where)s.") % {"where": where}
-        return f"{landed} {self.notice}".strip()
+        landed = _("Landed on %(where)s, and pushed.") if self.pushes else _("Landed on %(where)s.")
+        return f"{landed % {'where': where}} {self.notice}".strip()
 
 
 class LandingPart(models.Model):
@@ -57,8 +65,11 @@ class LandingPart(models.Model):
     branch = models.CharField(max_length=255)
     method = models.CharField(max_length=10, choices=METHODS)
     # The branch's tip before and after. `result` is stored once the checks have passed, before the branch is moved.
+    # For a pull request, they are where the work left its base, and the commit that was pushed.
     base = models.CharField(max_length=64, blank=True)
     result = models.CharField(max_length=64, blank=True)
+    # Where the local branch was. It is behind `base` when the remote had newer commits.
+    local_base = models.CharField(max_length=64, blank=True)
     is_landed = models.BooleanField(default=False)
     # The task's worktree has yet to follow the landing, or to get reverted work back.
     is_worktree_behind = models.BooleanField(default=False, db_index=True)
@@ -78,6 +89,9 @@ class LandingPart(models.Model):
     def store(self) -> str:
         """The path of the user's own checkout."""
         return self.worktree.repository.path
+
+    def present_base(self) -> Base:
+        return Base.named(self.worktree.repository, self.branch)
 
 
 class UnlandedWorkQuerySet(models.QuerySet["UnlandedWork"]):

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from agents.runs.models import Run
 from agents.worktrees import git_crypt
+from agents.worktrees.bases import Base
 from agents.worktrees.checkpoints import content
 from agents.worktrees.commits import is_ancestor, merged, some_of, tree_of
 from agents.worktrees.layout import checked_out_at, files_of
@@ -25,7 +26,7 @@ from tasks.services.repositories import require_in_place
 class Conflicted(Refused):
     def __init__(self, branch: str, files: list[str]) -> None:
         super().__init__(_("It conflicts with %(branch)s in %(paths)s.") % {"branch": branch, "paths": some_of(files)})
-        self.files = files[:200]
+        self.branch, self.files = branch, files[:200]
 
 
 def require_identity(store: str) -> None:
@@ -50,10 +51,15 @@ def require_finished_work(work: Work) -> None:
     _require_encrypted_secrets(work)
 
 
-def require_nothing_unshown(work: Work, name: str, tip: str) -> None:
-    """Refuse work built on commits that `tip` lacks, which would land without being in the diff."""
-    fork = work.fork_point()
-    if not tip or not resolve_commit(work.store, fork) or is_ancestor(work.store, fork, tip):
+def require_nothing_unshown(work: Work, base: Base, tip: str) -> None:
+    """Refuse work built on commits that `tip`, a side of the base, lacks. They would go along unseen."""
+    fork, name = work.fork_point(), base.name_of(tip)
+    if (
+        not tip
+        or fork == work.worktree.merged_up_to
+        or not resolve_commit(work.store, fork)
+        or is_ancestor(work.store, fork, tip)
+    ):
         return
     if merged(work.store, tip, fork) != (tree_of(work.store, tip), []):  # Else they have landed there as a squash.
         facts = {"name": name, "count": git(work.store, "rev-list", "--count", f"{tip}..{fork}")}
@@ -61,7 +67,14 @@ def require_nothing_unshown(work: Work, name: str, tip: str) -> None:
             "The work is built on commits that %(name)s lacks (%(count)s), and that its diff does not show. "
             "Bring %(name)s up to date first."
         )
-        raise Refused(cause % facts)
+        raise Refused(f"{cause % facts} {base.divergence if base.is_diverged else ''}".strip())
+
+
+def require_no_conflict_with_remote(work: Work, base: Base) -> None:
+    """Refuse a landing on a diverged branch that would leave the user a conflict at their next pull."""
+    files = work.merged_with(base.remote_tip)[1] if base.is_diverged else []
+    if files and (own := content.changes_between(work.store, work.fork_point(), work.tree).keys() & files):
+        raise Refused(f"{Conflicted(base.remote_name, sorted(own))} {base.divergence}")
 
 
 def require_encrypted_history(work: Work) -> None:
@@ -117,14 +130,17 @@ def require_no_overlap(folder: str, old: str, new: str) -> None:
     staged = git(folder, "diff-index", "--cached", "--name-only", "--no-renames", "-z", old).split("\0")
     edited = {*_edited_among(folder, changes), *staged}
     # An ignored file is in no diff, and git would write over it without a word.
-    files = files_of(folder)
-    in_the_way = {path for path in content.in_the_way(files, changes) if not _goes_away(files, path, changes)}
+    in_the_way = untracked_in_the_way(files := files_of(folder), changes)
     moved = {path for path, _commit in commits_in(folder, old).items() ^ commits_in(folder, new).items()}
     if overlap := sorted(edited & changes.keys() | in_the_way | moved.intersection(staged)):
         raise Refused(
             _("Your own edits in %(path)s overlap it (%(paths)s); commit or stash those first.")
             % {"path": files, "paths": some_of(overlap)}
         )
+
+
+def untracked_in_the_way(files: str, changes: dict[str, str]) -> set[str]:
+    return {path for path in content.in_the_way(files, changes) if not _goes_away(files, path, changes)}
 
 
 def require_no_operation(folder: str) -> None:

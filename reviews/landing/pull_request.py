@@ -1,139 +1,155 @@
-"""Pushes a task's branch, and opens a pull request with its summary and evidence."""
+"""Commits and pushes a task's branch, and opens its pull request or brings that up to date."""
 
 import shlex
-from urllib.parse import urlencode
+from typing import TypedDict
 
 from django.db import transaction
-from django.db.models import Q
 from django.utils.translation import gettext as _
 
-from agents.processes.models import Process
 from agents.worktrees.commits import tree_of
 from items.errors import FetchFailed
-from items.models.item import ISSUE, Source
-from items.references import github_reference
-from items.services.issues import MAX_BODY, name_on_github
+from items.forges.base import Forge, Head
+from items.forges.registry import forge_of_remote
+from items.models import Item
+from items.refresh.queue import want
 from items.services.items import add_item
 from items.services.links import associate
-from items.sources.base import documented_shape
-from items.sources.github_client import GitHub
 from reviews.diffs.work import Work
 from reviews.landing import obstacles
-from reviews.landing.hooks import GIT_ENVIRONMENT, HookedGit
+from reviews.landing.description import description, with_evidence
+from reviews.landing.hooks import GIT_ENVIRONMENT, HookedGit, PushFailed
 from reviews.landing.models import Landing, LandingPart
 from reviews.landing.scratch import approved_work
 from reviews.signals import pull_request_opened
 from reviews.verification.staleness import expire_stale
 from reviews.verification.steps import Steps, finish
 from tasks.lib.branches import main_remote
-from tasks.lib.errors import Refused, find
+from tasks.lib.errors import Invalid, Refused, find
 from tasks.lib.git import git, resolve_commit, without_inner_repositories
-from tasks.lib.markdown_source import as_text
-from tasks.models import Check, Task
+from tasks.models import Repository, Task
+from tasks.services.repositories import present_remote
 
-START, END = "<!-- agentic: checks -->", "<!-- /agentic: checks -->"
+
+class PullRequestFields(TypedDict, total=False):
+    """What is asked of a pull request. One that is open already keeps whatever is not given."""
+
+    title: str
+    body: str
+    is_draft: bool
+    reviewers: list[str]
+    labels: list[str]
+
+
+def forge_and_project(repository: Repository) -> tuple[Forge, str]:
+    """Return the forge that the repository's branches are pushed to, and its `owner/name` there."""
+    if not (forge := forge_of_remote(url := present_remote(repository))):
+        raise Invalid(_("The remote “origin” of %(name)s is not on GitHub.") % {"name": repository})
+    return forge, forge.project_of(url)
 
 
 def open_all(landing: Landing, steps: Steps) -> None:
     """Push each repository's work and open its pull request. A repeat only pushes the new commits."""
     steps.require_retry_left()
-    names = []
+    names, remarks = [], []
     for part in landing.parts.select_related("worktree__repository", "checkpoint"):
-        head = _push(part, steps)
-        steps.say(_("Opening the pull request"))
-        expire_stale(task := find(Task, landing.task_id))
-        url = _open(name_on_github(part.worktree.repository), head, part, task)
+        proposal = Proposal(part, steps)
+        names.append(proposal.perform().external_id)
+        remarks += proposal.remarks
+    with transaction.atomic():
+        landing.this_attempt().update(notice=" ".join(remarks))
+        message = _("Pushed it to the pull request %(name)s") % {"name": ", ".join(names)}
+        finish(landing, Landing.Status.SUCCEEDED, message=". ".join([message, *remarks[:1]]))
+
+
+class Proposal:
+    """One repository's pull request."""
+
+    def __init__(self, part: LandingPart, steps: Steps) -> None:
+        self.part, self.steps, self.asked = part, steps, part.landing.request
+        self.forge, own = forge_and_project(repository := part.worktree.repository)
+        self.project = repository.upstream_project or own
+        self.head = Head(own, git(part.worktree.path, "branch", "--show-current"))
+        # What was asked for and failed, although the pull request is open.
+        self.remarks: list[str] = []
+
+    def perform(self) -> Item:
+        if not self.head.branch:
+            raise Refused(_("The worktree is on no branch; check one out there."))
+        url = self._open_one()
+        self._push(self._commit(), is_open=bool(url))
+        self.steps.say(_("Opening the pull request"))
+        expire_stale(task := find(Task, self.part.landing.task_id))
+        item = self._link(task, url or self._open(task))
+        if url:
+            self._edit(item, task)
+        for name, add in (("reviewers", self.forge.request_reviews), ("labels", self.forge.add_labels)):
+            try:
+                if self.asked.get(name):
+                    add(item, self.asked[name])
+            except FetchFailed as cause:
+                facts = {"names": ", ".join(self.asked[name]), "cause": cause}
+                self.remarks.append(_("%(names)s could not be added. %(cause)s") % facts)
         with transaction.atomic():
-            part.pull_request = associate(task, add_item(url)).item
-            part.save()
-            pull_request_opened.send(Landing, task=task, item=part.pull_request, worktree=part.worktree)
-        names.append(part.pull_request.external_id)
-    finish(
-        landing,
-        Landing.Status.SUCCEEDED,
-        message=_("Pushed it to the pull request %(name)s") % {"name": ", ".join(names)},
-    )
+            want(item)
+        return item
 
+    def _open_one(self) -> str:
+        """Return the URL of the branch's open pull request. Refuse if it has just ended, as the work may be merged."""
+        if url := self.forge.find_pull_request(self.project, self.head):
+            return url
+        last = self.part.worktree.landing_parts.exclude(pull_request=None).select_related("pull_request").last()
+        if last and last.pull_request and last.pull_request.state in ("OPEN", "") and not last.pull_request.fetch_error:
+            with transaction.atomic():
+                want(last.pull_request)
+            cause = _("%(name)s has just been merged or closed, so nothing was pushed. Look at it first.")
+            raise Refused(cause % {"name": last.pull_request.external_id})
+        return ""
 
-def description(task: Task) -> str:
-    """Write a pull request's body. It has no command's output, since that may hold secrets."""
-    issues = task.associations.live().filter(item__source=Source.GITHUB, item__kind=ISSUE, item__state="OPEN")
-    own = issues.filter(Q(is_origin=True) | Q(item__in=task.filings.values("item")))
-    closing = [f"Closes {name}." for name in own.values_list("item__external_id", flat=True)]
-    parts = [
-        task.summary or task.description,
-        "\n".join(closing),
-    ]
-    return with_evidence("\n\n".join(filter(None, parts)), task)
+    def _commit(self) -> str:
+        """Commit what is pending in the worktree, and return its branch's tip."""
+        part, ref = self.part, f"refs/heads/{self.head.branch}"
+        obstacles.require_finished_work(work := Work.of(part.worktree))
+        if work.tree != approved_work(part).tree:
+            raise Refused(_("The work has changed since you approved it; look at the diff, then try again."))
+        if work.tree != tree_of(part.store, work.head):
+            hooked, label = HookedGit(part, self.steps), _("Commit, with the repository’s hooks")
+            without = map("=".join, without_inner_repositories(("add",)).items())
+            commands = [shlex.join(["env", *without, "git", "add", "--all"])]
+            commands.append(f"{hooked.command} commit --message={shlex.quote(part.landing.message)}")
+            if error := self.steps.run(
+                label, "\n".join(commands), part.worktree, hooked.kind, env=GIT_ENVIRONMENT
+            ).error:
+                raise Refused(f"{label}: {error}")
+            made = resolve_commit(part.store, ref)
+            git(part.store, "update-ref", ref, hooked.signed(made, [work.head]), made)
+        return resolve_commit(part.store, ref)
 
-
-def with_evidence(body: str, task: Task) -> str:
-    """Replace the checks in a pull request's body. The rest stays, since it may have been edited on GitHub."""
-    lines = "\n".join(_line(check) for check in task.checks.all())[: MAX_BODY // 2]
-    before, _start, rest = body.partition(START)
-    evidence = f"{START}\n## Checks\n\n{lines}\n{END}" if lines else ""
-    room = MAX_BODY - len(evidence) - 4
-    return "\n\n".join(
-        filter(
-            None, [(before := before.strip()[:room]), evidence, rest.partition(END)[2].strip()[: room - len(before)]]
-        )
-    )
-
-
-def _line(check: Check) -> str:
-    if check.command:
-        how = f"{as_text(check.command)}. {as_text(check.evidence) or 'Not run.'}"
-    else:
-        how = (
-            f"Ticked by {'the agent' if check.met_by == 'agent' else 'hand'}. {as_text(check.evidence[:500])}"
-            if check.met
-            else ""
-        )
-    return f"- [{'x' if check.met else ' '}] {as_text(check.text)}" + (f"  \n  {how.strip()}" if how else "")
-
-
-def _push(part: LandingPart, steps: Steps) -> str:
-    obstacles.require_finished_work(work := Work.of(part.worktree))
-    if work.tree != approved_work(part).tree:
-        raise Refused(_("The work has changed since you approved it; look at the diff, then try again."))
-    if not (head := git(part.worktree.path, "branch", "--show-current")):
-        raise Refused(_("The worktree is on no branch; check one out there."))
-    hooked, remote = HookedGit(part, steps), main_remote(part.store)
-    if work.tree != tree_of(part.store, work.head):
-        add = shlex.join(["env", *map("=".join, without_inner_repositories(("add",)).items()), "git", "add", "--all"])
-        commit = f"{add}\n{hooked.command} commit --message={shlex.quote(part.landing.message)}"
-        _run(_("Commit, with the repository’s hooks"), commit, hooked.kind, part, steps)
-        made = resolve_commit(part.store, ref := f"refs/heads/{head}")
-        git(part.store, "update-ref", ref, hooked.signed(made, [work.head]), made)
-    options = "--no-follow-tags" + " --no-verify" * hooked.before_push(remote, head)
-    pushed = shlex.join([remote, f"refs/heads/{head}:refs/heads/{head}"])
-    _run(_("Push"), f"{hooked.own_command} push {options} -- {pushed}", Process.Kind.LANDING, part, steps)
-    return head
-
-
-def _run(label: str, command: str, kind: str, part: LandingPart, steps: Steps) -> None:
-    if error := steps.run(label, command, part.worktree, kind, env=GIT_ENVIRONMENT).error:
-        raise Refused(f"{label}: {error}")
-
-
-def _open(repository: str, head: str, part: LandingPart, task: Task) -> str:
-    github, route = GitHub(), f"/repos/{repository}/pulls"
-
-    def existing() -> str | None:
-        query = urlencode({"head": f"{repository.partition('/')[0]}:{head}", "base": part.branch})
-        return next(github.each(f"{route}?{query}", lambda pull: pull["number"]), None)
-
-    title = part.landing.message.partition("\n")[0][:256]
-    with documented_shape("GitHub"):
+    def _push(self, commit: str, is_open: bool) -> None:
+        part = self.part
         try:
-            fields = {"title": title, "head": head, "base": part.branch, "body": description(task)}
-            number = (earlier := existing()) or github.request("POST", route, json=fields).json()["number"]
-        except FetchFailed:
-            if not (number := existing()):  # Else only its answer was lost.
-                raise
-            earlier = number
-        if earlier:
-            body = github.request("GET", f"{route}/{number}").json()["body"] or ""
-            if (present := with_evidence(body, task)) != body:
-                github.request("PATCH", f"{route}/{number}", json={"body": present})
-    return github_reference(repository.partition("/")[0], repository.partition("/")[2], number, kind="pull").url
+            HookedGit(part, self.steps).push(main_remote(part.store), commit, self.head.branch)
+        except PushFailed as cause:
+            if is_open and ("(fetch first)" in str(cause) or "(non-fast-forward)" in str(cause)):
+                advice = _("The pull request has commits that the worktree lacks; update it from its base first.")
+                raise Refused(f"{cause} {advice}") from None
+            raise
+        part.base, part.result = approved_work(part).fork_point(), commit
+
+    def _open(self, task: Task) -> str:
+        title = self.asked.get("title") or self.part.landing.message.partition("\n")[0]
+        body = description(self.asked.get("body", ""), task)
+        is_draft = self.asked.get("is_draft", False)
+        return self.forge.open_pull_request(self.project, self.head, self.part.branch, title[:256], body, is_draft)
+
+    @transaction.atomic
+    def _link(self, task: Task, url: str) -> Item:
+        self.part.pull_request = item = associate(task, add_item(url)).item
+        self.part.save()
+        pull_request_opened.send(Landing, task=task, item=item, worktree=self.part.worktree)
+        return item
+
+    def _edit(self, item: Item, task: Task) -> None:
+        body, title = self.forge.read_body(item), self.asked.get("title", "")
+        present = description(self.asked["body"], task) if self.asked.get("body") else with_evidence(body, task)
+        if title or present != body:
+            self.forge.edit(item, title=title, body=present)

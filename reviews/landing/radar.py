@@ -7,10 +7,11 @@ from itertools import combinations
 
 from django.db import connection
 
+from agents.worktrees.bases import Base
 from agents.worktrees.checkpoints.content import changes_between
 from agents.worktrees.commits import merged
 from agents.worktrees.models import Worktree
-from reviews.diffs.work import Work, target_branch, tip_of
+from reviews.diffs.work import Work
 from tasks.lib.errors import Refused
 from tasks.lib.text import storable
 from tasks.models import Task
@@ -35,9 +36,10 @@ class ChangedWork:
 
     worktree: Worktree
     branch: str
-    tip: str
     commit: str
     paths: set[str]
+    # The files that conflict with each side of the base, by that side's name.
+    with_base: dict[str, list[str]]
 
     def touches(self, path: str) -> bool:
         return path in self.paths or path in self.folders
@@ -53,12 +55,12 @@ def conflicts(task: Task | None = None) -> list[Conflict]:
     own = list(live.filter(task=task)) if task else []
     others = live.filter(repository__in=[each.repository_id for each in own]).exclude(task=task) if task else live
     with ThreadPoolExecutor(THREADS) as pool:
-        works = [each for each in pool.map(_changed_work, [*own, *others[:MOST_WORKTREES]]) if each and each.paths]
+        every = pool.map(lambda each: _changed_work(each, not task or each in own), [*own, *others[:MOST_WORKTREES]])
+        works = [each for each in every if each and each.paths]
         asked = [each for each in works if not task or each.worktree in own]
         pairs = [(one, other) for one, other in combinations(works, 2) if one in asked and _may_meet(one, other)]
-        with_base = pool.map(lambda each: _files(each.worktree.repository.path, each.tip, each.commit), asked)
+        found = [Conflict(each.worktree, name, files) for each in asked for name, files in each.with_base.items()]
         between = pool.map(lambda pair: _files(pair[0].worktree.repository.path, pair[0].commit, pair[1].commit), pairs)
-        found = [Conflict(each.worktree, each.branch, files) for each, files in zip(asked, with_base, strict=True)]
         for (one, other), files in zip(pairs, between, strict=True):
             # One of them may carry newer commits of the base, and a conflict with those is not this pair's.
             files = [path for path in files if one.touches(path) and other.touches(path)]
@@ -67,11 +69,15 @@ def conflicts(task: Task | None = None) -> list[Conflict]:
     return [each for each in found if each.files]
 
 
-def _changed_work(worktree: Worktree) -> ChangedWork | None:
+def _changed_work(worktree: Worktree, is_asked: bool) -> ChangedWork | None:
     try:
-        work, branch = Work.of(worktree), target_branch(worktree)
+        work, base = Work.of(worktree), Base.of(worktree)
         paths = set(map(storable, changes_between(work.store, work.fork_point(), work.tree)))
-        return ChangedWork(worktree, branch, tip_of(work.store, branch), work.as_commit(), paths)
+        commit, tips = work.as_commit(), [base.tip, *[base.remote_tip] * base.is_diverged] if is_asked and paths else []
+        with_base = {base.name_of(tip): work.merged_with(tip, commit)[1] for tip in dict.fromkeys(tips)}
+        if len(with_base) > 1:  # The two sides may conflict in files that are none of the work's.
+            with_base[base.remote_name] = [path for path in with_base[base.remote_name] if path in paths]
+        return ChangedWork(worktree, base.branch, commit, paths, with_base)
     except Refused:  # Its own page says what is wrong with it.
         return None
     finally:

@@ -13,11 +13,13 @@ class LandingPartOut(Schema):
     is_landed: bool
     conflicts: list[str]
     pull_request_id: int | None
+    pull_request_url: str | None = Field(None, alias="pull_request.url")
 
 
 class LandingOut(ProcedureOut):
     kind: str
     message: str
+    pushes: bool
     reverts_id: int | None
     # One for each repository.
     parts: list[LandingPartOut]

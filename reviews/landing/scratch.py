@@ -26,11 +26,11 @@ def combined_tree(part: LandingPart) -> str:
         if not is_ancestor(part.store, landed.result, part.base):
             raise Refused(_("%(branch)s no longer has that landing’s commit.") % {"branch": part.branch})
         theirs = throwaway_commit(part.store, tree_of(part.store, landed.base), landed.result)
+        tree, files = merged(part.store, part.base, theirs)
     else:
-        theirs = approved_work(part).as_commit()
-    tree, files = merged(part.store, part.base, theirs)
+        tree, files = approved_work(part).merged_with(part.base)
     if files:
-        raise Conflicted(part.branch, files)
+        raise Conflicted(part.present_base().name_of(part.base), files)
     return tree
 
 

@@ -6,26 +6,28 @@ from django.utils.translation import gettext as _
 from agents.job_queue import dispatcher
 from agents.runs.live.models import LiveAgent
 from agents.runs.live.services import end_now
+from agents.worktrees import fetching
+from agents.worktrees.bases import Base
 from agents.worktrees.checkpoints.services import folder_lock, take_checkpoint
-from agents.worktrees.commits import tree_of
+from agents.worktrees.commits import is_ancestor, tree_of
 from agents.worktrees.models import Checkpoint, Worktree
-from items.services.issues import name_on_github
-from items.sources.github_client import GitHub
-from reviews.diffs.work import Work, require_worktrees, target_branch, tip_of
-from reviews.landing import obstacles, unlanded, worktree_sync
+from reviews.diffs.work import Work, require_worktrees
+from reviews.landing import obstacles, remote_branch, unlanded, worktree_sync
 from reviews.landing.models import Landing, LandingPart
+from reviews.landing.pull_request import PullRequestFields
+from reviews.landing.scratch import approved_work
 from reviews.options import LAND_METHOD, METHODS
 from reviews.verification import submodules
 from reviews.verification.integrity.services import review_of
 from reviews.verification.models import Rules
 from reviews.verification.services import plan
 from tasks.lib import disk, provenance
-from tasks.lib.branches import Branches, main_remote
+from tasks.lib.branches import Branches
 from tasks.lib.errors import Outdated, Refused, find, validate
 from tasks.lib.locks import locked
-from tasks.models import Task
+from tasks.models import Repository, Task
 from tasks.parsing.choices import one_of
-from tasks.services.repositories import require_in_place
+from tasks.services.repositories import present_remote, require_in_place
 from tasks.services.tasks import reopen, require_approvable, require_checks_met
 from tasks.services.timeline import record
 
@@ -42,13 +44,16 @@ def land(
     expected: str = "",
     kind: str = Landing.Kind.LAND,
     accept: str = "",
+    push: bool | None = None,
+    request: PullRequestFields | None = None,
 ) -> Landing:
     """Queue a landing or a pull request of the work as it is now. A closed task with unlanded work is reopened.
 
     `expected` is the fingerprint of the work that was shown, and `accept` that of the test changes that are accepted.
+    A landing is pushed if `push` says so, or else if all of its repositories do.
     """
     provenance.require_person(_("Only a person can land a task, or open its pull request."))
-    method = method and one_of(list(METHODS), method, _("Method"))
+    method = chosen_method(method)
     with locked(f"landing-task-{task.pk}"), disk.naming():
         if under_way := _under_way(task, kind):
             return under_way
@@ -57,6 +62,7 @@ def land(
         may_reopen = task.resolution and kind == Landing.Kind.LAND and provenance.is_person()
         reopens = bool(may_reopen and unlanded.has_unlanded_work(task))
         worktrees = require_worktrees(task, worktree_id)
+        require_not_merged(worktrees)
         if kind == Landing.Kind.LAND:
             (require_checks_met if reopens else require_approvable)(task, task.checks.filter(command=""))
             plan(task, worktrees)
@@ -70,19 +76,20 @@ def land(
             submodules.require_all_seen(work)
         if kind == Landing.Kind.LAND and not worktree_id:
             obstacles.require_no_other_work(works)
-        if not (works := [each for each in works if each.tree != tree_of(each.store, each.fork_point())]):
-            raise NothingToLand(_("There is nothing to land: the work is the same as its base."))
-        parts = [_part(work, method, kind) for work in works]
-        if kind == Landing.Kind.LAND:
+        works = with_changes(works)
+        landing = Landing(task=task, kind=kind, message=message.strip() or task.title, request=request or {})
+        landing.pushes = kind == Landing.Kind.LAND and (pushes_by_default(works) if push is None else push)
+        parts = [_part(work, method, landing) for work in works]
+        if kind == Landing.Kind.LAND or accept:
             review_of(task, works).require_accepted(accept)
         with transaction.atomic():
             if reopens:
                 reopen(task, _("Reopened it, to land its work"))
-            return _enqueue(Landing(task=task, kind=kind, message=message.strip() or task.title), parts)
+            return _enqueue(landing, parts)
 
 
 def revert(landed: Landing, message: str = "") -> Landing:
-    """Queue a commit that undoes a landing. The task is then reopened, and its worktree has the work again."""
+    """Queue a commit that undoes a landing, and is pushed if that was. The task reopens with its work."""
     provenance.require_person(_("Only a person can revert a landing."))
     with locked(f"landing-task-{landed.task_id}"):
         if under_way := _under_way(find(Task, landed.task_id), Landing.Kind.REVERT):
@@ -93,11 +100,12 @@ def revert(landed: Landing, message: str = "") -> Landing:
             raise Refused(_("%(name)s has not landed, or has been reverted.") % {"name": landed})
         for part in parts:
             require_in_place(part.worktree.repository)
-            _require_landable(part.store, part.branch)
+            _require_landable(part.present_base(), landed.pushes)
         subject = landed.message.partition("\n")[0]
         opening = message.strip() or f'Revert "{subject[:500]}"'
         lines = "\n".join(f"This reverts commit {part.result}." for part in parts)
         landing = Landing(task=landed.task, kind=Landing.Kind.REVERT, reverts=landed, message=f"{opening}\n\n{lines}")
+        landing.pushes = landed.pushes
         return _enqueue(
             landing, [LandingPart(worktree=part.worktree, branch=part.branch, method="squash") for part in parts]
         )
@@ -113,6 +121,20 @@ def fingerprint(works: list[Work]) -> str:
     return "-".join(work.tree for work in works)
 
 
+def with_changes(works: list[Work]) -> list[Work]:
+    if changed := [each for each in works if each.tree != tree_of(each.store, each.fork_point())]:
+        return changed
+    raise NothingToLand(_("There is nothing to land: the work is the same as its base."))
+
+
+def pushes_by_default(works: list[Work]) -> bool:
+    return all(each.worktree.repository.finish == Repository.Finish.PUSH for each in works)
+
+
+def chosen_method(typed: str) -> str:
+    return typed and one_of(list(METHODS), typed, _("Method"))
+
+
 def method_for(worktree: Worktree) -> str:
     return Rules.of(worktree.repository).method or LAND_METHOD.get()
 
@@ -124,23 +146,21 @@ def _under_way(task: Task, kind: str) -> Landing | None:
     return landing
 
 
-def _part(work: Work, method: str, kind: str) -> LandingPart:
-    worktree, branch = work.worktree, target_branch(work.worktree)
-    method = method or method_for(worktree)
+def _part(work: Work, method: str, landing: Landing) -> LandingPart:
+    worktree, base = work.worktree, Base.of(work.worktree)
+    method, branch = method or method_for(worktree), base.branch
     obstacles.require_finished_work(work)
-    if method != "squash" or kind == Landing.Kind.PULL_REQUEST:
+    if method != "squash" or landing.kind == Landing.Kind.PULL_REQUEST:
         obstacles.require_encrypted_history(work)
-    if kind == Landing.Kind.LAND:
-        _require_landable(work.store, branch)
+    if landing.kind == Landing.Kind.LAND:
+        _require_landable(base, landing.pushes)
         _require_not_deleted(worktree, branch)
-        obstacles.require_nothing_unshown(work, branch, tip_of(work.store, branch))
-        _require_not_merged(work)
+        obstacles.require_nothing_unshown(work, base, base.remote_tip if landing.pushes else base.newest)
     else:
-        theirs = f"{main_remote(work.store)}/{branch}"
-        obstacles.require_nothing_unshown(work, theirs, Branches(work.store).remote.get(theirs, ""))
         obstacles.require_identity(work.store)
-        name_on_github(worktree.repository)
-        GitHub().require_token()
+        base = fetching.fetch(base)
+        obstacles.require_nothing_unshown(work, base, base.remote_tip)
+        _require_own_commits(work, base)
     with folder_lock(worktree.path):
         checkpoint = take_checkpoint(worktree.path, Checkpoint.Reason.BEFORE_LANDING, worktree.task_id, worktree.pk)
     if checkpoint.branch == branch:
@@ -159,20 +179,36 @@ def _require_not_deleted(worktree: Worktree, branch: str) -> None:
         )
 
 
-def _require_not_merged(work: Work) -> None:
-    pushed = (
-        work.worktree.landing_parts.filter(pull_request__state="MERGED")
-        .select_related("checkpoint", "pull_request")
-        .last()
+def _require_own_commits(work: Work, base: Base) -> None:
+    """Refuse a new pull request that would show squashed commits a second time."""
+    worktree = work.worktree
+    is_squashed = worktree.merged_up_to == work.fork_point() and not is_ancestor(
+        work.store, worktree.merged_up_to, base.tip
     )
-    if pushed and pushed.checkpoint and Work.saved_in(work.worktree, pushed.checkpoint.commit).tree == work.tree:
-        raise Refused(_("This work is merged already, by its pull request. Pull it, and close the task."))
+    if is_squashed and not worktree.landing_parts.filter(pull_request__state="OPEN").exists():
+        cause = _(
+            "Some of its commits are merged already, and a new pull request would show them again; "
+            "update it from its base first."
+        )
+        raise Refused(cause)
 
 
-def _require_landable(store: str, branch: str) -> None:
-    obstacles.require_identity(store)
-    tip_of(store, branch)
-    obstacles.require_free_branch(store, branch)
+def require_not_merged(worktrees: list[Worktree]) -> None:
+    """Refuse work that is all in merged pull requests."""
+    for worktree in worktrees:
+        pushed = worktree.landing_parts.filter(pull_request__state="MERGED").select_related("checkpoint").last()
+        if not pushed or approved_work(pushed).tree != Work.of(worktree).tree:
+            return
+    raise NothingToLand(_("This work is merged already, by its pull request."))
+
+
+def _require_landable(base: Base, pushes: bool) -> None:
+    obstacles.require_identity(store := base.repository.path)
+    if pushes:
+        present_remote(base.repository)
+        remote_branch.require_remote(Base.named(base.repository, base.branch))
+    elif base.newest:
+        obstacles.require_free_branch(store, base.branch)
 
 
 @transaction.atomic

@@ -9,17 +9,17 @@ from django.db import DatabaseError, transaction
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
+from agents.worktrees.bases import Base
 from agents.worktrees.checkpoints.content import changes_between
-from agents.worktrees.commits import is_ancestor, merged, some_of, tree_of
+from agents.worktrees.commits import is_ancestor, some_of, tree_of
 from agents.worktrees.models import Worktree
 from agents.worktrees.services import HasUnlandedWork
-from reviews.diffs.work import Work, target_branch
+from reviews.diffs.work import Work
 from reviews.landing.models import Landing, UnlandedWork
 from reviews.landing.scratch import approved_work
 from reviews.landing.worktree_sync import lacks_reverted_work, try_to_catch_up
 from reviews.verification.submodules import unseen_work
 from tasks.lib import disk
-from tasks.lib.branches import Branches
 from tasks.lib.errors import Refused
 from tasks.lib.git import ask_git
 from tasks.lib.text import storable
@@ -106,11 +106,10 @@ def _unlanded_paths(work: Work) -> list[str]:
     store, fork = work.store, work.fork_point()
     if work.tree == tree_of(store, fork):
         return []
-    branches, branch = Branches(store), target_branch(work.worktree)
-    tips = [each for each in (branches.local.get(branch), branches.remote.get(branches.on_remote(branch))) if each]
+    tips = Base.of(work.worktree).tips
     if _was_handed_over(work, tips):
         return []
-    if any(merged(store, tip, work.as_commit()) == (tree_of(store, tip), []) for tip in dict.fromkeys(tips)):
+    if any(work.merged_with(tip) == (tree_of(store, tip), []) for tip in dict.fromkeys(tips)):
         return []
     return list(changes_between(store, fork, work.tree)) or [_("a submodule")]
 

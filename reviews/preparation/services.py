@@ -156,7 +156,7 @@ def apply(preparation: Preparation, entries: list[tuple[Proposal, list[Finding]]
         save_recipe(repository, **fields)
     paths = {command: proposal.paths for command, proposal in chosen[CHECK].items()}
     if CHECK in applied:
-        save_rules(repository, applied[CHECK], options=_with_new_paths(rules, paths))
+        save_rules(repository, checks=applied[CHECK], options=_with_new_paths(rules, paths))
     preparation.this_attempt().update(applied=applied | {PATHS: paths})
 
 

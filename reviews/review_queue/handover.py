@@ -5,6 +5,7 @@ from django.utils.translation import ngettext
 
 from agents.context.material import NOTICE, material
 from agents.harnesses.services import choose_harness
+from agents.runs.follow_ups import follow_up
 from agents.runs.models import Run
 from agents.runs.services import start_run
 from agents.workflows.services import enroll
@@ -15,7 +16,7 @@ from agents.worktrees.services import create_worktree, scratch_folder
 from items.models import Association, ItemKey
 from items.references import Reference, github_reference
 from items.services.imports import import_task, importable
-from reviews.comments.follow_ups import follow_up
+from reviews.options import is_bot
 from reviews.review_queue.cards import Card, cards, is_to_carry_out
 from reviews.review_queue.lookups import ON_GITHUB
 from reviews.review_queue.rows import Facts
@@ -121,8 +122,7 @@ def carry_out(repository: str, number: int) -> Run:
 
 def _is_correction(card: Card) -> bool:
     """Return whether a card has the agent change the work at a person's word, which is an intervention."""
-    is_bot = card.author.endswith("[bot]") or card.author.startswith("app/")
-    return card.decision == "implement" and not is_bot
+    return card.decision == "implement" and not is_bot(card.author)
 
 
 def _worktree_of(task: Task, facts: Facts) -> Worktree:

@@ -15,15 +15,19 @@ STOP, FIX = bulk_action("stop", _("Stop"), stop_job), bulk_action("fix", _("Ask 
 
 @admin.register(Rules)
 class RulesAdmin(ServiceAdmin):
-    fields = ["repository", "checks", "method"]
-    list_display = ["repository", "checks", "method"]
+    fields = list_display = ["repository", "checks", "method", "ci_fixes", "auto_merge"]
     list_filter = ["method"]
     list_select_related = ["repository"]
     search_fields = ["checks", "repository__name"]
-    actions = [bulk_action("clear", _("Clear"), lambda rules: save_rules(rules.repository, "", "")), download]
+    actions = [
+        bulk_action("clear", _("Clear"), lambda rules: save_rules(rules.repository, checks="", method="")),
+        download,
+    ]
 
     def save_model(self, request: HttpRequest, obj: Rules, form: ModelForm, change: bool) -> None:
-        save_rules(obj.repository, obj.checks, obj.method)
+        save_rules(
+            obj.repository, checks=obj.checks, method=obj.method, ci_fixes=obj.ci_fixes, auto_merge=obj.auto_merge
+        )
 
 
 @admin.register(Verification)

@@ -26,6 +26,9 @@ class RulesOut(Schema):
     # The same, each with its paths and retries.
     checks: list[DefaultCheck] = Field(alias="default_checks")
     method: str
+    finish: str = Field(alias="repository.finish")
+    ci_fixes: int
+    auto_merge: bool
 
 
 class RulesIn(Body):
@@ -34,6 +37,12 @@ class RulesIn(Body):
     checks: list[DefaultCheck] | None = None
     # squash, merge or rebase. Blank follows the setting.
     method: str | None = None
+    # land, push or pull_request: what the task's main button and a workflow's `land` do. Blank lands.
+    finish: str | None = None
+    # How often the agent may mend a pull request's failed CI by itself.
+    ci_fixes: int | None = None
+    # Whether a pull request is merged once it is green and approved.
+    auto_merge: bool | None = None
 
 
 class TestChangesOut(Schema):
@@ -56,10 +65,11 @@ def get_rules(request: HttpRequest, repository_id: int) -> Rules:
 
 @router.patch("/repositories/{repository_id}/rules", response=RulesOut)
 def update_rules(request: HttpRequest, repository_id: int, body: RulesIn) -> Rules:
-    """Changes a repository's default checks, and how its work lands."""
+    """Changes a repository's default checks, and how its work finishes."""
     commands = body.commands if body.checks is None else [each.command for each in body.checks]
-    lines = None if commands is None else "\n".join(commands)
-    return save_rules(find(Repository, repository_id), lines, body.method, body.checks or ())
+    fields = body.model_dump(exclude={"commands", "checks"}, exclude_none=True)
+    fields |= {} if commands is None else {"checks": "\n".join(commands)}
+    return save_rules(find(Repository, repository_id), body.checks or (), **fields)
 
 
 @router.post("/tasks/{task_id}/verify", response={201: VerificationDetailOut}, auth=agents_too)

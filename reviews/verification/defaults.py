@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict
+from typing import TypedDict, Unpack
 
 from django.db import transaction
 from django.db.models import Exists, Q, QuerySet, Value
@@ -27,15 +28,29 @@ from tasks.services.timeline import record
 MAX_DEFAULTS = 20
 
 
+class RuleFields(TypedDict, total=False):
+    checks: str
+    method: str
+    finish: str
+    ci_fixes: int
+    auto_merge: bool
+
+
 @transaction.atomic
-def save_rules(
-    repository: Repository, checks: str | None = None, method: str | None = None, options: Iterable[DefaultCheck] = ()
-) -> Rules:
-    """Change a repository's default checks or landing method. `options` sets some commands' paths and retries."""
+def save_rules(repository: Repository, options: Iterable[DefaultCheck] = (), **fields: Unpack[RuleFields]) -> Rules:
+    """Change a repository's default checks, or how its work finishes. `options` has commands' paths and retries."""
     provenance.require_person(_("Only a person can change a repository’s checks."))
     rules = Rules.of(repository)
-    rules.checks = rules.checks if checks is None else checks.replace("\r\n", "\n").strip()
-    rules.method = rules.method if method is None else method and one_of(list(METHODS), method, _("Method"))
+    rules.checks = fields.get("checks", rules.checks).replace("\r\n", "\n").strip()
+    rules.method = (method := fields.get("method", rules.method)) and one_of(list(METHODS), method, _("Method"))
+    rules.ci_fixes, rules.auto_merge = (
+        fields.get("ci_fixes", rules.ci_fixes),
+        fields.get("auto_merge", rules.auto_merge),
+    )
+    if (finish := fields.get("finish")) is not None:
+        repository.finish = finish and one_of(Repository.Finish.values, finish, _("Finish"))
+        repository.save(update_fields=["finish"])
+        rules.repository = repository
     if len(rules.commands) > MAX_DEFAULTS:
         raise Invalid(_("A repository has at most 20 default checks; put the rest in a script."))
     chosen = rules.options | {each.command.strip(): _valid_options(each) for each in options}

@@ -12,3 +12,6 @@ class CheckOptionsForm(forms.Form):
 class RulesForm(Changes):
     checks = Text()
     method = Text()
+    finish = Text()
+    ci_fixes = forms.IntegerField(required=False)
+    auto_merge = forms.BooleanField(required=False)

@@ -1,7 +1,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from django.core.validators import MaxLengthValidator
+from django.core.validators import MaxLengthValidator, MaxValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -25,7 +25,7 @@ class DefaultCheck:
 
 
 class Rules(models.Model):
-    """A repository's default checks and landing method."""
+    """A repository's default checks, its landing method, and what happens to its pull requests unasked."""
 
     repository = models.OneToOneField(Repository, models.CASCADE, primary_key=True, related_name="rules")
     # A command a line.
@@ -33,6 +33,9 @@ class Rules(models.Model):
     # The `paths` and `retries` of those commands that have any, by command.
     options = models.JSONField(default=dict, blank=True)
     method = models.CharField(max_length=10, choices=METHODS, blank=True)
+    # How often the agent may mend a pull request's failed CI by itself, and whether a green, approved one is merged.
+    ci_fixes = models.PositiveSmallIntegerField(default=0, validators=[MaxValueValidator(10)])
+    auto_merge = models.BooleanField(default=False)
 
     class Meta:
         verbose_name = verbose_name_plural = _("repository rules")
@@ -65,6 +68,7 @@ class Fault(models.TextChoices):
     HOOK = "hook"
     SANDBOX = "sandbox"
     DISK = "disk"
+    REMOTE = "remote"
 
 
 class SteppedJob(Job):

@@ -22,7 +22,7 @@ def rules(request: HttpRequest, repository_id: int) -> HttpResponse:
     repository = find(Repository, repository_id)
     if request.method != "POST":
         context = {"rules": Rules.of(repository), "methods": METHODS, "usual": METHODS[LAND_METHOD.get()]}
-        return dialog(request, "reviews/verification/rules.html", context)
+        return dialog(request, "reviews/verification/rules.html", context | {"finishes": Repository.Finish.choices})
     rows = zip(*map(request.POST.getlist, CheckOptionsForm.base_fields), strict=False)
     forms = (CheckOptionsForm(dict(zip(CheckOptionsForm.base_fields, row, strict=True))) for row in rows)
     save_rules(repository, **RulesForm(request.POST).given(), options=[DefaultCheck(**cleaned(each)) for each in forms])

@@ -1,15 +1,18 @@
 """Makes sure that a workflow's worktree has the work of the tasks that come before it."""
 
+import contextlib
+
 from django.utils.translation import gettext as _
 
 from agents.runs.trusted_repositories import own_worktrees
-from agents.worktrees.checkpoints.services import folder_lock
+from agents.worktrees import fetching
+from agents.worktrees.bases import Base
 from agents.worktrees.commits import is_ancestor
+from agents.worktrees.models import Worktree
 from reviews.changes.models import Change
-from reviews.diffs.work import target_branch
 from reviews.landing.models import LandingPart
+from reviews.landing.sync import bring_forward
 from tasks.lib.errors import Refused
-from tasks.lib.git import ask_git
 from tasks.models import Status, Task
 
 
@@ -17,26 +20,21 @@ def require_landed_blockers(task: Task) -> None:
     blockers = [link.before for link in task.links_back.live().select_related("before")]
     commits = {blocker: _landed_commits(blocker) for blocker in blockers}
     for worktree in own_worktrees(task) if commits else []:
-        branch = target_branch(worktree)
-        for blocker, shas in (
-            (each, [sha for pk, sha in found if pk == worktree.repository_id]) for each, found in commits.items()
-        ):
-            if not all(is_ancestor(worktree.path, sha, "HEAD") for sha in shas):
-                with folder_lock(worktree.path):  # It was made before they landed.
-                    ask_git(
-                        worktree.path,
-                        "merge",
-                        "--ff-only",
-                        "--no-autostash",
-                        "--no-overwrite-ignore",
-                        f"refs/heads/{branch}",
-                    )
-            if not all(is_ancestor(worktree.path, sha, "HEAD") for sha in shas):
-                facts = {"name": worktree, "id": blocker.pk, "branch": branch}
-                raise Refused(
-                    _("%(name)s lacks the work of task %(id)s. Merge an up-to-date %(branch)s into it, then resume.")
-                    % facts
-                )
+        for blocker, found in commits.items():
+            shas = [sha for pk, sha in found if pk == worktree.repository_id]
+            if _has_all(worktree, shas):
+                continue
+            base = fetching.refresh(Base.of(worktree), fetching.PATIENT)
+            with contextlib.suppress(Refused):
+                bring_forward(worktree, base)  # It was made before they landed, or before that was fetched.
+            if not _has_all(worktree, shas):
+                facts = {"name": worktree, "id": blocker.pk, "branch": base.name_of(base.tip)}
+                cause = _("%(name)s lacks the work of task %(id)s. Update it from %(branch)s, then resume.") % facts
+                raise Refused(f"{cause} {fetching.staleness(base)} {base.divergence}".strip())
+
+
+def _has_all(worktree: Worktree, commits: list[str]) -> bool:
+    return all(is_ancestor(worktree.path, each, "HEAD") for each in commits)
 
 
 def _landed_commits(blocker: Task) -> list[tuple[int, str]]:
@@ -52,6 +50,13 @@ def _landed_commits(blocker: Task) -> list[tuple[int, str]]:
         landing__in=blocker.changes.filter(status=Change.Status.REVERTED, landing__isnull=False).values("landing")
     )
     found = list(parts.values_list("worktree__repository", "result"))
+    if unmerged := blocker.pull_requests.open().first() if not found else None:
+        cause = _(
+            "Task %(id)s (%(title)s), which comes before it, is not merged yet (%(name)s). Resuming starts it anyway."
+        )
+        raise Refused(cause % (facts | {"name": unmerged}))
+    merged = blocker.pull_requests.filter(item__state="MERGED").select_related("item", "worktree")
+    found += [(each.worktree.repository_id, sha) for each in merged if (sha := each.item.metadata["merge_sha"])]
     changed_nothing = not blocker.landings.filter(parts__is_landed=True) and blocker.enrollments.exclude(landed="")
     if not found and not changes and not changed_nothing:
         raise Refused(

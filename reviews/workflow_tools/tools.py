@@ -9,17 +9,19 @@ from agents.workflows.definition import FAILED, PASSED
 from agents.workflows.extensions.plugin_api import Call, PluginApi
 from agents.workflows.models import Visit
 from reviews.comments.follow_ups import failure_in_words
-from reviews.diffs.work import tip_of, worktrees_of
+from reviews.diffs.work import worktrees_of
 from reviews.landing import services as landing_services
 from reviews.landing.models import Landing
 from reviews.preparation.models import Preparation
+from reviews.pull_requests.services import Preview, propose
 from reviews.verification import services as verifying
 from reviews.verification.defaults import skip_untouched
 from reviews.verification.integrity.services import for_a_gate, review_of
 from reviews.verification.models import Fault, Procedure, Step
 from reviews.verification.staleness import expire_stale
 from reviews.workflow_tools.approval import approval_of, ask_for_approval, need_of_a_person
-from tasks.models import Task
+from reviews.workflow_tools.finishing import finish_of, is_being_drafted
+from tasks.models import Repository, Task
 from tasks.services.tasks import close_as_approved
 
 # How often a landing is tried whose base moves while its checks run.
@@ -49,12 +51,13 @@ def verify(step: Call) -> tuple[str, str]:
     return _ending(step, job, " ".join(filter(None, [_("Its checks passed."), job.notice])))
 
 
-def land(step: Call) -> tuple[str, str]:
-    """Lands the work and closes the task. Unless a person has just approved it, it needs a check with a command."""
+def land(step: Call, finish: str = "") -> tuple[str, str]:
+    """Lands, pushes or proposes the work, as its repository says. Unless just approved, it needs a check command."""
     visit = visit_of(step)
     task = visit.enrollment.task
     _wait_for_preparing(step, task)
-    tries = list(task.landings.filter(kind=Landing.Kind.LAND, created_at__gte=visit.began_at)[:TRIES])
+    finish = finish_of(task, finish)
+    tries = list(task.landings.exclude(kind=Landing.Kind.REVERT).filter(created_at__gte=visit.began_at)[:TRIES])
     if not tries and task.resolution and visit.enrollment.landed:
         return PASSED, visit.enrollment.landed
     if not tries or (len(tries) < TRIES and _has_base_moved(tries[0])):
@@ -75,7 +78,14 @@ def land(step: Call) -> tuple[str, str]:
         for plan in task.plans.unpicked(task):
             pick(plan, task.pk)
         try:
-            tries = [landing_services.land(task)]
+            if finish != Repository.Finish.PULL_REQUEST:
+                tries = [landing_services.land(task, push=finish == Repository.Finish.PUSH)]
+            elif (verified := verify(step))[0] == FAILED:  # No check runs as a pull request is opened.
+                return verified
+            elif is_being_drafted(Preview(task)):
+                step.wait()
+            else:
+                tries = [propose(task)]
         except landing_services.NothingToLand:
             if (verified := verify(step))[0] == FAILED:
                 return verified
@@ -125,9 +135,9 @@ def _wait_for_preparing(step: Call, task: Task) -> None:
 
 
 def _has_base_moved(landing: Landing) -> bool:
-    if landing.status != Landing.Status.FAILED or landing.is_fixable:
+    if landing.status != Landing.Status.FAILED or landing.is_fixable or landing.pushes:
         return False
-    return any(
-        part.base and not part.is_landed and tip_of(part.store, part.branch) != part.base
+    return landing.kind == Landing.Kind.LAND and any(
+        part.base and not part.is_landed and part.present_base().local_tip != part.local_base
         for part in landing.parts.all()
     )

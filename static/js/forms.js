@@ -96,6 +96,13 @@ on("click", "[data-close]", ({ form, parentElement }) => {
   parentElement.closest("dialog")?.close();
 });
 
+// What a closed dialog was waiting for must not open it again.
+dialog.addEventListener("close", () => {
+  for (const waiting of dialog.querySelectorAll("[data-while-open]")) {
+    htmx.trigger(waiting, "htmx:abort");
+    waiting.remove();
+  }
+});
 dialog.addEventListener("htmx:afterSwap", ({ target }) => {
   if (target !== dialog) return;
   restoreDrafts();

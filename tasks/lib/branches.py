@@ -17,8 +17,11 @@ class Branches:
 
     def __init__(self, store: str | Path) -> None:
         self.store = store
-        lines = git(store, "for-each-ref", "--format=%(refname) %(objectname)", HEADS, REMOTES).split("\n")
-        tips = dict(line.split(" ") for line in lines if line)
+        listing = git(store, "for-each-ref", "--format=%(refname) %(objectname) %(upstream:remotename)", HEADS, REMOTES)
+        rows = [line.split(" ", 2) for line in listing.split("\n") if line]
+        tips = {ref: tip for ref, tip, _remote in rows}
+        # The remote that each local branch tracks. A dot stands for the repository itself.
+        self.tracked = {ref.removeprefix(HEADS): remote for ref, _tip, remote in rows if remote not in ("", ".")}
         self.local, self.remote = (
             {ref.removeprefix(kind): tip for ref, tip in tips.items() if ref.startswith(kind)}
             for kind in (HEADS, REMOTES)
@@ -80,6 +83,12 @@ def resolve_branch(folder: str | Path, name: str) -> str:
 def main_remote(store: str | Path) -> str:
     """Return `origin`, or the first remote of a repository that has no `origin`."""
     return min(ask_git(store, "remote").split("\n"), key=_preference) or USUAL_REMOTE
+
+
+def remote_urls(store: str | Path) -> dict[str, str]:
+    """Return each remote's URL by its name, without the password or token that an https one may carry."""
+    lines = re.findall(r"^(\S+)\t(.*) \(fetch\)", ask_git(store, "remote", "--verbose"), re.MULTILINE)
+    return {name: re.sub(r"^(https?://)[^/]*@", r"\1", url) for name, url in lines}
 
 
 def recent_branches(store: str | Path) -> list[str]:

@@ -10,10 +10,19 @@ SCAN_CHOICES = [("default", _("Default")), ("include", _("Include")), ("exclude"
 class Repository(Hideable):
     """A git checkout on this machine. Removing it only hides the row, since worktrees and checkpoints refer to it."""
 
+    class Finish(models.TextChoices):
+        LAND = "land", _("Land")
+        PUSH = "push", _("Land and push")
+        PULL_REQUEST = "pull_request", _("Pull request")
+
     name = models.CharField(max_length=200)
     path = models.CharField(max_length=4096, unique=True)
     remote_url = models.CharField(max_length=2000, blank=True)
     default_branch = models.CharField(max_length=255, blank=True)
+    # How its tasks' work finishes. Blank until a person has chosen; the work then lands, and nothing is pushed.
+    finish = models.CharField(max_length=20, choices=Finish, blank=True)
+    # For a fork: the `owner/name` that its last pull request went to. Its bases are fetched from there.
+    upstream_project = models.CharField(max_length=255, blank=True)
     # Whether the review scan lists its pull requests.
     review_scan = models.CharField(max_length=10, choices=SCAN_CHOICES, default="default")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -25,6 +34,10 @@ class Repository(Hideable):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def finishes_remotely(self) -> bool:
+        return self.finish in (self.Finish.PUSH, self.Finish.PULL_REQUEST)
 
 
 class RepositoryGroup(models.Model):

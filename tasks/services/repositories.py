@@ -1,7 +1,6 @@
 """Services that register, edit and remove repositories and their groups."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypedDict, Unpack
@@ -12,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from tasks import signals
-from tasks.lib.branches import Branches, main_remote
+from tasks.lib.branches import Branches, main_remote, remote_urls
 from tasks.lib.errors import Invalid, Refused, find, validate
 from tasks.lib.git import GitError, ask_git, git, resolve_commit
 from tasks.lib.git_dirs import OWNER_FILE, git_dir_of, has_repository
@@ -188,5 +187,4 @@ def _is_new_clone(old_path: str, new_path: str) -> bool:
 
 
 def _remote_url(top: Path) -> str:
-    # An https remote may carry a password or token, which must not be stored or shown.
-    return re.sub(r"^(https?://)[^/]*@", r"\1", ask_git(top, "remote", "get-url", "--", main_remote(top)))
+    return remote_urls(top).get(main_remote(top), "")

@@ -1,6 +1,8 @@
 import os
 import subprocess
+from pathlib import Path
 
+GIT_CONFIG = str(Path(__file__).with_name("gitconfig"))
 IDENTITY = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
 
 

@@ -17,7 +17,7 @@ import httpx
 import psutil
 
 from tests.support.postgres import IS_CHOSEN, shared_postgres
-from tests.support.repositories import make_repository
+from tests.support.repositories import GIT_CONFIG, make_repository
 
 AGENTIC = str(Path(sys.executable).with_name("agentic"))
 SCRIPTED_AGENT = str(Path(__file__).with_name("scripted_agent.py"))
@@ -95,6 +95,7 @@ class Server:
         self.program = program
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.env |= {"HOME": str(self.home), "AGENTIC_DATA_DIR": str(self.data), "AGENTIC_REVIEW_SCAN_TICK": "0"}
+        self.env |= {"GIT_CONFIG_SYSTEM": GIT_CONFIG}
         self.env |= {"SHELL": "/bin/bash", "AGENTIC_AUTOSTART": "0", **UNCONFINED, **(env or {})}
         self.postgres = shared_postgres() if postgres is True else postgres
         if self.postgres:

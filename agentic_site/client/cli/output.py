@@ -23,6 +23,16 @@ def say(message: str) -> None:
     print(message.translate(CONTROLS), file=sys.stderr, flush=True)
 
 
+def is_at_a_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def agrees(question: str) -> bool:
+    """Ask the person at the terminal. Anything but a yes is a no."""
+    write(f"{question} [y/N] ")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def write(text: str) -> None:
     sys.stdout.buffer.write(text.translate(CONTROLS).encode(sys.stdout.encoding, "replace"))
     sys.stdout.flush()

@@ -1,8 +1,6 @@
 """Showing a repository's proposals, asking whether to accept them, and showing how their trial went."""
 
-import sys
-
-from agentic_site.client.cli.output import say, section, table, write
+from agentic_site.client.cli.output import agrees, say, section, table
 from agentic_site.client.cli.procedures import OUTPUT_SHOWN, wait_for
 from agentic_site.client.http import Api, Failure, JsonObject
 
@@ -65,9 +63,8 @@ def ask_to_prepare(api: Api, repository: JsonObject) -> str:
     if not any(each["source"] and not each["obstacle"] for each in offer["proposals"]):
         return ""
     place = "with no sandbox" if offer["sandbox"] == "none" else f"in the sandbox ({offer['sandbox']})"
-    question = f"Try these on a copy of {repository['name']}, {place}, and keep those that work? [y/N] "
-    write(f"{show_proposals(offer, False)}\n\n{question}")
-    if sys.stdin.readline().strip().lower() in ("y", "yes"):
+    question = f"Try these on a copy of {repository['name']}, {place}, and keep those that work?"
+    if agrees(f"{show_proposals(offer, False)}\n\n{question}"):
         return offer["fingerprint"]
     say(f"Nothing was run. To do it later: agentic repository prepare {repository['id']}")
     return ""

@@ -1,8 +1,6 @@
 """Waiting for a verification or a landing, and showing how it went."""
 
-import sys
-
-from agentic_site.client.cli.output import say, section, table, write
+from agentic_site.client.cli.output import agrees, is_at_a_terminal, say, section, table
 from agentic_site.client.cli.run_output import point_to_gate
 from agentic_site.client.cli.tree import Options, arg
 from agentic_site.client.http import Api, Failure, JsonObject, Refusal
@@ -43,10 +41,8 @@ def start_landing(api: Api, task: int, body: JsonObject) -> JsonObject:
             raise
     review = api.get(f"/tasks/{task}/test-changes", worktree_id=body.get("worktree_id"))
     say(f"{_waiting_lines(review)}\n")
-    if sys.stdin.isatty() and sys.stdout.isatty():
-        write("Accept these changes to its tests and checks, and land it? [y/N] ")
-        if sys.stdin.readline().strip().lower() in ("y", "yes"):
-            return api.post(f"/tasks/{task}/land", body | {"accept": review["fingerprint"]})
+    if is_at_a_terminal() and agrees("Accept these changes to its tests and checks, and land it?"):
+        return api.post(f"/tasks/{task}/land", body | {"accept": review["fingerprint"]})
     raise Failure(f"{review['notice']} To accept the lines above, land it with --accept {review['fingerprint']}")
 
 
@@ -66,14 +62,16 @@ def show_procedure(job: JsonObject, markdown: bool) -> str:
     text = f"{job.get('kind', 'verification').replace('_', ' ').capitalize()} {job['id']}: {job['status']}"
     text += f"\n{job['notice']}" if job["notice"] else ""
     for part in job.get("parts", []):
-        text += f"\n{part['repository']}: {part['branch']} is now at {part['result'][:10]}" if part["is_landed"] else ""
-        text += f"\nThe pull request is item {part['pull_request_id']}" if part["pull_request_id"] else ""
+        if part["is_landed"]:
+            text += f"\n{part['repository']}: {part['branch']} is now at {part['result'][:10]}"
+            text += " on the remote" * job["pushes"]
+        text += f"\n{part['pull_request_url']} (item {part['pull_request_id']})" if part["pull_request_id"] else ""
     steps = [
         step | {"tree": step["tree"][:10], "status": "flaky" if step["is_flaky"] else step["status"]}
         for step in job["steps"]
     ]
     text += section("Steps", table("status", "exit_code", "tree", "label")(steps, markdown) if steps else "", markdown)
-    failed = [step for step in steps if step["error"]]
+    failed = [step for step in steps if step["error"] and job["status"] != "succeeded"]
     return text + "".join(
         section("Output", f"{step['label']}\n{step['output'][-OUTPUT_SHOWN:]}".rstrip(), markdown) for step in failed
     )

@@ -2,7 +2,7 @@
 
 from agents import signals
 from agents.workflows import conditions, moves
-from agents.workflows.definition import APPROVE, CONDITION, FAILED, PASSED, REJECT, TOOL
+from agents.workflows.definition import APPROVE, CONDITION, FAILED, PASSED, REJECT, TOOL, Step
 from agents.workflows.gate_summary import gate_summary
 from agents.workflows.steps.base import StepKind
 from tasks.models import Gate
@@ -24,20 +24,26 @@ class GateStep(StepKind):
 
     def begin(self) -> None:
         detail: dict[str, str] = {}
-        if self._leads_to_landing():
-            signals.landing_gate_opening.send(Gate, task=self.task, detail=detail)
+        if landing := self._landing_step():
+            arguments = {name: self.prompts.plain(value) for name, value in landing.arguments.items()}
+            signals.landing_gate_opening.send(Gate, task=self.task, detail=detail, arguments=arguments)
+        if detail.get("is_early"):
+            return
+        question, how = self.prompts.plain(self.step.text), detail.pop("question", "")
+        if how:
+            question = how if self.visit.enrollment.definition.is_shipped else f"{question} {how}"
         detail["reason"] = gate_summary(self.task, detail.get("notice", ""))
-        moves.ask(self.visit, self.prompts.plain(self.step.text)[:2000], detail)
+        moves.ask(self.visit, question[:2000], detail)
         self.pause = None
 
-    def _leads_to_landing(self) -> bool:
-        """Return whether `land` can follow its approval, with only conditions between them."""
+    def _landing_step(self) -> Step | None:
+        """Return the step with `land` that can follow its approval, with only conditions between them."""
         steps, names = self.visit.enrollment.definition.steps, [self.step.next.get(APPROVE, "")]
         for step in (steps[name] for name in names if name in steps):
             if (step.kind, step.text) == (TOOL, "land"):
-                return True
+                return step
             names += [each for each in step.next.values() if step.kind == CONDITION and each not in names]
-        return False
+        return None
 
     def look(self) -> moves.Ending:
         assert self.visit.gate

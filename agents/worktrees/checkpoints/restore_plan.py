@@ -85,7 +85,7 @@ class Plan:
         if turns and not (self._is_as_left_by(turns[-1]) and self._may_go_back()):
             self.edits = self._undo(turns[0])
             turns = turns[:1]
-        elif self._may_go_back(with_other_commits=everything):
+        elif self._may_go_back(with_other_commits=everything or checkpoint.reason == Checkpoint.Reason.BEFORE_SYNC):
             self.edits = self._edits_to(self.then.files, self.then.staged, goes_back=True)
         elif everything or not self._has_history:
             self.edits = self._edits_to(self.then.files, tree_of(self.folder, self.now.head))

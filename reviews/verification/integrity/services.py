@@ -8,9 +8,10 @@ from itertools import islice
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from agents.worktrees.commits import merged, some_of
+from agents.worktrees.bases import Base
+from agents.worktrees.commits import some_of
 from agents.worktrees.models import Recipe, Worktree
-from reviews.diffs.work import Work, target_branch, tip_of, worktrees_of
+from reviews.diffs.work import Work, worktrees_of
 from reviews.verification.integrity.changes import CheckChange, Inspection, key_of
 from reviews.verification.integrity.models import Acceptance
 from reviews.verification.models import Step
@@ -155,8 +156,7 @@ def _accepted_keys(task: Task) -> set[str]:
 
 def _as_it_would_land(work: Work) -> Inspection:
     with contextlib.suppress(Refused):
-        tip = tip_of(work.store, target_branch(work.worktree))
-        tree, conflicts = merged(work.store, tip, work.as_commit())
+        tree, conflicts = work.merged_with(tip := Base.of(work.worktree).tip)
         if not conflicts:
             return inspect(work.worktree, tip, tree)
     return inspect(work.worktree, work.fork_point(), work.tree)

@@ -1,6 +1,4 @@
-import sys
-
-from agentic_site.client.cli.output import section, table, write
+from agentic_site.client.cli.output import agrees, is_at_a_terminal, section, table
 from agentic_site.client.cli.tree import PAGED, TASK, Options, arg, listed, number, verb
 from agentic_site.client.http import Api, Failure, JsonObject
 
@@ -25,11 +23,7 @@ def show_restored(result: JsonObject, markdown: bool) -> str:
     branch = f", on the branch {result['worktree']['branch']}" if result["worktree"] else ""
     done = f"Restored {result['path']}{branch}. Undo with: agentic checkpoint restore {result['undo_checkpoint_id']}"
     done = f"{done}\n{result['worktree']['warning'] if result['worktree'] else ''}".strip()
-    return done if _is_at_a_terminal() else f"{show_changes(result['changes'], markdown)}\n\n{done}"
-
-
-def _is_at_a_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
+    return done if is_at_a_terminal() else f"{show_changes(result['changes'], markdown)}\n\n{done}"
 
 
 @verb(TASK, *PAGED, show=table("id", "worktree_id", "reason", "branch", "created_at", "left_out"))
@@ -49,9 +43,8 @@ def restore(api: Api, options: Options) -> object:
     path, query = f"/checkpoints/{options.checkpoint}/restore", {"all": options.all}
     if options.dry_run:
         return api.get(path, **query)
-    if _is_at_a_terminal() and not (preview := api.get(path, **query))["refusal"]:
-        write(f"{show_changes(preview, markdown=False)}\n\nRestore? [y/N] ")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if is_at_a_terminal() and not (preview := api.get(path, **query))["refusal"]:
+        if not agrees(f"{show_changes(preview, markdown=False)}\n\nRestore?"):
             raise Failure("Nothing was restored.")
         query["expected"] = preview["fingerprint"]
     return api.post(path, **query)

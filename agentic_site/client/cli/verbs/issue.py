@@ -1,9 +1,8 @@
 import re
-import sys
 
 from agentic_site.client.cli.item_text import show_item
 from agentic_site.client.cli.lookups import repository_id
-from agentic_site.client.cli.output import fields, section, table, write
+from agentic_site.client.cli.output import agrees, fields, is_at_a_terminal, section, table
 from agentic_site.client.cli.tree import TASK, Options, arg, count, field, given, text_or_stdin, verb
 from agentic_site.client.http import Api, Failure, JsonObject
 
@@ -49,11 +48,9 @@ def create(api: Api, options: Options) -> object:
     issue = {"task_id": options.task, **choice(api, options.repository), **given(options, "title", "body", "another")}
     if options.preview:
         return api.post("/github/issues/preview", issue)
-    is_at_a_terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    if is_at_a_terminal and not (draft := api.post("/github/issues/preview", issue))["filed_as"]:
+    if is_at_a_terminal() and not (draft := api.post("/github/issues/preview", issue))["filed_as"]:
         question = "Create another issue there?" if draft["is_duplicate"] else "Create this issue?"
-        write(f"{show_issue(draft, markdown=False)}\n\n{question} [y/N] ")
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        if not agrees(f"{show_issue(draft, markdown=False)}\n\n{question}"):
             raise Failure("No issue was created.")
         issue |= {"title": draft["title"], "body": draft["body"], "another": draft["is_duplicate"]}
     return api.post("/github/issues", issue)

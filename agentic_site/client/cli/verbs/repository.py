@@ -1,8 +1,7 @@
 import argparse
-import sys
 
 from agentic_site.client.cli.lookups import full_path, repository_id
-from agentic_site.client.cli.output import fields, say, table
+from agentic_site.client.cli.output import fields, is_at_a_terminal, say, table
 from agentic_site.client.cli.preparation_output import ask_to_prepare, prepare_and_wait, show_preparation
 from agentic_site.client.cli.procedures import NO_WAIT
 from agentic_site.client.cli.tree import PAGED, Options, arg, field, given, listed, patterns, verb
@@ -54,7 +53,7 @@ def add(api: Api, options: Options) -> object:
     else:
         bulk = api.post("/repositories/bulk", {"paths": options.path})
         added, errors = bulk["added"], [each["error"] for each in bulk["errors"]]
-    asks = "prepare" not in options and sys.stdin.isatty() and sys.stdout.isatty()
+    asks = "prepare" not in options and is_at_a_terminal()
     for each in added:
         expected = ask_to_prepare(api, each) if asks else ""
         if expected or getattr(options, "prepare", False):
@@ -159,10 +158,14 @@ def recipe(api: Api, options: Options) -> object:
         metavar="N",
     ),
     field("--method", "how its work lands: squash, merge or rebase, or '' to follow the setting"),
+    field("--finish", "what finishing a task does: land, push or pull-request"),
+    field("--ci-fixes", "how often the agent may mend a pull request's failed CI unasked", type=int, metavar="N"),
+    field("--auto-merge", "merge a pull request once it is green and approved", action=argparse.BooleanOptionalAction),
 )
 def checks(api: Api, options: Options) -> object:
-    """Show or change its default checks, and how its work lands."""
-    path, body = f"/repositories/{repository_id(api, options.repository)}/rules", given(options, "commands", "method")
+    """Show or change its default checks, and how its work finishes."""
+    path = f"/repositories/{repository_id(api, options.repository)}/rules"
+    body = given(options, "commands", "method", "finish", "ci_fixes", "auto_merge")
     if chosen := getattr(options, "for_commands", None):
         body["checks"] = [{"command": each, **chosen.get(each, {})} for each in body.pop("commands")]
     return api.patch(path, body) if body else api.get(path)

@@ -10,12 +10,14 @@ from agentic_site.client.cli.tree import (
     given,
     listed,
     number,
+    task_id,
     text_or_stdin,
     verb,
 )
 from agentic_site.client.cli.verbs.review_queue import decide, findings, queue, report, scan, share, show, start  # noqa: F401
 from agentic_site.client.http import Api
 
+WHICH = field("--item", "the pull request, where the task has several", type=number, dest="item_id", metavar="ITEM")
 FILE = (
     arg("path", "from the top of the worktree"),
     field("--worktree-id", "default: the newest of the task's first repository", type=number),
@@ -69,7 +71,7 @@ def discard(api: Api, options: Options) -> object:
     return saved
 
 
-@verb(TASK, show=table("id", "author", "about", "is_sent", "text"))
+@verb(TASK, show=table("id", "author", "about", "is_new", "is_sent", "text"))
 def feedback(api: Api, options: Options) -> object:
     """List the failed CI jobs and the comments of the task's open pull requests."""
     return api.get(f"/tasks/{options.task}/pull-request/feedback")
@@ -79,3 +81,26 @@ def feedback(api: Api, options: Options) -> object:
 def forward(api: Api, options: Options) -> object:
     """Send that feedback to the agent, each point once."""
     return api.post(f"/tasks/{options.task}/pull-request/feedback", {"ids": options.ids or None})
+
+
+@verb(
+    arg("task", "default: every task's open ones", type=task_id, nargs="?"),
+    *PAGED,
+    show=table("task_id", "item_id", "state", "ci", "url", whole=("url",)),
+)
+def pulls(api: Api, options: Options) -> object:
+    """List the pull requests of your tasks, as last fetched."""
+    return listed(api, options, "/pull-requests", task_id=options.task)
+
+
+@verb(TASK, WHICH, show=show_run)
+def fix_ci(api: Api, options: Options) -> object:
+    """Send the failed CI jobs of the task's pull request to the agent, with their logs."""
+    return api.post(f"/tasks/{options.task}/pull-request/fix", given(options, "item_id"))
+
+
+@verb(TASK, WHICH, field("--method", "squash, merge or rebase (default: the repository's)"))
+def merge(api: Api, options: Options) -> None:
+    """Merge the task's pull request, which then closes the task."""
+    api.post(f"/tasks/{options.task}/pull-request/merge", given(options, "item_id", "method"))
+    say("Merged.")

@@ -1,3 +1,5 @@
+import argparse
+
 from agentic_site.client.cli.lookups import group_id, here, repository_id, say_if_not_registered
 from agentic_site.client.cli.output import say, table
 from agentic_site.client.cli.procedures import (
@@ -9,6 +11,7 @@ from agentic_site.client.cli.procedures import (
     show_test_changes,
     start_landing,
 )
+from agentic_site.client.cli.proposing import ask_to_open, preview_of, show_pull_request
 from agentic_site.client.cli.task_text import show_tables, show_task, show_tasks, show_undoable
 from agentic_site.client.cli.tree import (
     FORCE,
@@ -78,6 +81,7 @@ DEPENDENTS = (
 SHIPPING = (
     field("--message -m", "the commit's (default: the task's title)"),
     field("--worktree-id", "where a repository has several (default: its newest)", type=int),
+    field("--accept", "accept the changes to its tests that were shown with this fingerprint", metavar="FINGERPRINT"),
     NO_WAIT,
 )
 OTHER = arg("other", "the other task's id", type=task_id)
@@ -103,6 +107,18 @@ def narrowing(api: Api, options: Options) -> JsonObject:
     query = given(options, "status", "priority", "tag", "person", "blocked_by", "parent_id", "q")
     repository = repository_id(api, options.repository) if options.repository else None
     return query | {"repository_id": repository, "here": here() if options.here else None}
+
+
+def show_updates(updates: list[JsonObject], markdown: bool) -> str:
+    lines = []
+    for each in updates:
+        if "message" not in each:
+            lines.append(f"Commits behind {each['base']}: {each['behind']}. {each['notice']}".strip())
+        elif each["checkpoint_id"]:
+            lines += [each["message"], f"Undo with: agentic checkpoint restore {each['checkpoint_id']}"]
+        else:
+            lines += [each["message"], *[f"Follow it with: agentic run stream {each['run_id']}"] * bool(each["run_id"])]
+    return "\n".join(lines) or "The task has no worktree."
 
 
 def show_links(links: JsonObject, markdown: bool) -> str:
@@ -258,25 +274,57 @@ def test_changes(api: Api, options: Options) -> object:
     TASK,
     *SHIPPING,
     field("--method", "squash, merge or rebase (default: the repository's)"),
-    field("--accept", "accept the changes to its tests that were shown with this fingerprint", metavar="FINGERPRINT"),
+    field(
+        "--push", "push it to the base's remote (default: the repository's way)", action=argparse.BooleanOptionalAction
+    ),
     show=show_procedure,
 )
 def land(api: Api, options: Options) -> object:
     """Combine the work with its base, run the checks on that, advance the branch and close the task."""
-    body = given(options, "message", "method", "worktree_id", "accept")
+    body = given(options, "message", "method", "worktree_id", "accept", "push")
     return outcome(api, options, "/landings", start_landing(api, options.task, body))
 
 
-@verb(TASK, *SHIPPING, show=show_procedure)
+@verb(
+    TASK,
+    field("--title", "default: the agent's draft, else the task's"),
+    field("--body", "its description; - reads it from standard input", type=text_or_stdin),
+    field("--draft", "open it as a draft", action="store_true", dest="is_draft"),
+    field("--reviewer", "a login or organisation/team; repeat it", action="append", dest="reviewers", metavar="NAME"),
+    field("--label", "repeat it", action="append", dest="labels", metavar="LABEL"),
+    field("--project", "for a fork: where it goes (default: as last time, else upstream)", metavar="OWNER/NAME"),
+    arg("--preview", "only show what would be published", action="store_true"),
+    *SHIPPING,
+    show=show_pull_request,
+)
 def pr(api: Api, options: Options) -> object:
-    """Commit and push the work, and open its pull request unless it has one."""
-    body = given(options, "message", "worktree_id")
+    """Commit and push the work, and open its pull request unless it has one. On a terminal it shows that first."""
+    body = given(
+        options, "message", "worktree_id", "accept", "title", "body", "is_draft", "reviewers", "labels", "project"
+    )
+    preview = preview_of(api, options.task, body, may_wait=not options.no_wait)
+    if options.preview:
+        return preview
+    ask_to_open(preview)
+    body["expected"] = preview["fingerprint"]
     return outcome(api, options, "/landings", api.post(f"/tasks/{options.task}/pull-request", body))
+
+
+@verb(
+    TASK,
+    field("--worktree-id", "where a repository has several (default: its newest)", type=int),
+    arg("--dry-run", "only say how far behind it is, as last fetched", action="store_true"),
+    show=show_updates,
+)
+def sync(api: Api, options: Options) -> object:
+    """Fetch the base and merge it into the task's worktree. A conflict is handed to the agent."""
+    path = f"/tasks/{options.task}/sync"
+    return api.get(path) if options.dry_run else api.post(path, given(options, "worktree_id"))
 
 
 @verb(TASK, REVERT_MESSAGE, NO_WAIT, show=show_procedure)
 def revert(api: Api, options: Options) -> object:
-    """Undo the task's latest landing with a new commit, and reopen the task."""
+    """Undo the task's latest landing with a new commit, which is pushed if that was, and reopen the task."""
     return outcome(api, options, "/landings", api.post(f"/tasks/{options.task}/revert", given(options, "message")))
 
 
