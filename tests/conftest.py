@@ -18,7 +18,18 @@ from tests.support.postgres import free_unused_ids
 from tests.support.repositories import GIT_CONFIG, make_repository
 from tests.support.server import Server
 
-LONGEST_FIRST = ["browser", "preparation", "landing", "sandbox", "runs", "workflows", "server", "real_agents", "hosts"]
+LONGEST_FIRST = [
+    "browser",
+    "preparation",
+    "landing",
+    "pull_requests",
+    "sandbox",
+    "runs",
+    "workflows",
+    "server",
+    "real_agents",
+    "hosts",
+]
 # `make test` leaves these files and folders to `make test-extended`.
 EXTENDED = (
     "agentic_site/client/test_documented_commands.py",
@@ -39,10 +50,11 @@ EXTENDED = (
     "items/test_served.py",
     "reviews/changes",
     "reviews/landing/test_full_disk.py",
-    "reviews/landing/test_pull_requests.py",
+    "reviews/landing/test_pushing.py",
     "reviews/landing/test_unlanded_work.py",
     "reviews/landing/test_unseen_work.py",
     "reviews/preparation",
+    "reviews/pull_requests",
     "reviews/review_queue/test_served.py",
 )
 

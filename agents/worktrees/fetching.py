@@ -74,7 +74,7 @@ def fetch_unhurried(repository_id: int, name: str) -> None:
 def bases_of_open_work() -> set[tuple[int, str]]:
     """Return the bases that open tasks build on, each as its repository's id and its name."""
     own = Worktree.objects.active().filter(is_in_flight("task"), is_side=False, is_untrusted=False)
-    return set(own.exclude(repository__remote_url="").order_by().values_list("repository", "base").distinct())
+    return set(own.order_by().values_list("repository", "base").distinct())
 
 
 def last_fetch(base: Base) -> BaseFetch | None:

@@ -38,6 +38,8 @@ class PullRequestFields(TypedDict, total=False):
     is_draft: bool
     reviewers: list[str]
     labels: list[str]
+    # The ids of the pull requests that were open when it was asked for, by worktree id.
+    updates: dict[str, int]
 
 
 def forge_and_project(repository: Repository) -> tuple[Forge, str]:
@@ -97,12 +99,11 @@ class Proposal:
         """Return the URL of the branch's open pull request. Refuse if it has just ended, as the work may be merged."""
         if url := self.forge.find_pull_request(self.project, self.head):
             return url
-        last = self.part.worktree.landing_parts.exclude(pull_request=None).select_related("pull_request").last()
-        if last and last.pull_request and last.pull_request.state in ("OPEN", "") and not last.pull_request.fetch_error:
+        if item := Item.objects.filter(pk=self.asked.get("updates", {}).get(str(self.part.worktree_id), 0)).first():
             with transaction.atomic():
-                want(last.pull_request)
+                want(item)
             cause = _("%(name)s has just been merged or closed, so nothing was pushed. Look at it first.")
-            raise Refused(cause % {"name": last.pull_request.external_id})
+            raise Refused(cause % {"name": item.external_id})
         return ""
 
     def _commit(self) -> str:

@@ -48,7 +48,7 @@ class PreviewOut(Schema):
     targets: list[TargetOut]
     # False when each repository has an open pull request, which is only pushed to.
     is_new: bool
-    # Whether the agent wrote the text, and whether one did the work and has not been asked to.
+    # Whether the agent wrote the text, and whether to wait for that: it is at it, or has not been asked yet.
     is_drafted: bool = Field(alias="draft.is_written")
     is_draft_due: bool = Field(alias="draft.is_due")
     draft_run_id: int | None = Field(None, alias="draft.run.pk")

@@ -49,12 +49,12 @@ class Draft:
 
     @property
     def is_written(self) -> bool:
-        return bool(self.run and self.run.status == Run.Status.SUCCEEDED)
+        return bool(self.run and self.run.status == Run.Status.SUCCEEDED and not self.run.error)
 
     @property
     def is_due(self) -> bool:
-        """Whether to ask for one unbidden, which is when an agent did the work and has not been asked yet."""
-        return not self.run and self.task.runs.chats().filter(changed_count__gt=0).exists()
+        """Whether to wait for one: the agent is at it, or it did the work and has not been asked yet."""
+        return self.run.is_active if self.run else self.task.runs.chats().filter(changed_count__gt=0).exists()
 
     @property
     def title(self) -> str:

@@ -40,11 +40,11 @@ class Target:
     pull_request: TaskPullRequest | None
 
     @classmethod
-    def of(cls, work: Work) -> "Target":
+    def of(cls, work: Work, pull: TaskPullRequest | None) -> "Target":
         forge, own = forge_and_project(repository := work.worktree.repository)
         forge.require_token()
-        if is_open := work.worktree.pull_requests.open().select_related("item").last():
-            return cls(work, own, ["{owner}/{repo}".format_map(is_open.item.metadata)], is_open)
+        if pull:
+            return cls(work, own, ["{owner}/{repo}".format_map(pull.item.metadata)], pull)
         projects = [each for each in (forge.parent_of(own), own) if each]
         return cls(work, own, sorted(projects, key=lambda each: each != repository.upstream_project), None)
 
@@ -61,20 +61,28 @@ class Preview:
     """What proposing a task's work would publish, and where."""
 
     def __init__(self, task: Task, worktree_id: int | None = None) -> None:
+        pulls = list(task.pull_requests.live().select_related("item"))
         worktrees = require_worktrees(task, worktree_id)
         landing_services.require_not_merged(worktrees)
         self.task, self.works = task, [Work.of(each) for each in worktrees]
         self.changed = landing_services.with_changes(self.works)
+        if merged := next((each for each in pulls if each.item.state == "MERGED" and not each.concluded_at), None):
+            raise Refused(
+                _("%(name)s has just been merged or closed, so nothing was pushed. Look at it first.")
+                % {"name": merged}
+            )
+        is_open = {each.worktree_id: each for each in pulls if each.item.state in ("OPEN", "")}
+        self._open_ones = [is_open.get(each.worktree.pk) for each in self.changed]
         self.draft = Draft(task, self.changed)
 
     @cached_property
     def targets(self) -> list[Target]:
         """Asks the forge, for each repository that has no open pull request."""
-        return [Target.of(each) for each in self.changed]
+        return list(map(Target.of, self.changed, self._open_ones))
 
-    @cached_property
+    @property
     def is_new(self) -> bool:
-        return any(not each.worktree.pull_requests.open().exists() for each in self.changed)
+        return None in self._open_ones
 
     @property
     def fingerprint(self) -> str:
@@ -110,12 +118,14 @@ def propose(
         raise Invalid(_("The pull request cannot go to “%(name)s”; choose from %(names)s.") % facts)
     for target in preview.targets:
         _remember(target, chosen if (chosen := choices.get(project.lower())) in target.projects else target.projects[0])
+    asked["updates"] = {
+        str(each.worktree_id): each.item_id for target in preview.targets if (each := target.pull_request)
+    }
     if preview.is_new:
         asked["title"] = asked.get("title") or message.strip().partition("\n")[0] or preview.draft.title
         asked.setdefault("body", preview.draft.body)
-    fields = {"worktree_id": worktree_id, "expected": expected, "accept": accept}
     kind, message = Landing.Kind.PULL_REQUEST, message or asked.get("title", "")
-    return landing_services.land(task, message, kind=kind, request=asked, **fields)
+    return landing_services.land(task, message, "", worktree_id, expected, kind, accept, request=asked)
 
 
 def merge(pull: TaskPullRequest, commit: str = "", method: str = "") -> None:

@@ -24,7 +24,7 @@ def propose(request: HttpRequest, task_id: int) -> HttpResponse:
         return HttpResponse(status=204)
     preview = services.Preview(task)
     draft, context = preview.draft, {"task": task, "preview": preview, "draft": preview.draft}
-    if preview.is_new and "own" not in request.GET and (draft.is_due or (draft.run and draft.run.is_active)):
+    if preview.is_new and "own" not in request.GET and draft.is_due:
         return dialog(request, "reviews/pull_requests/drafting.html", context)
     context |= {"targets": preview.targets, **approval_context(task, preview.works)}
     return dialog(request, "reviews/pull_requests/propose.html", context)

@@ -15,7 +15,8 @@ STOP, FIX = bulk_action("stop", _("Stop"), stop_job), bulk_action("fix", _("Ask 
 
 @admin.register(Rules)
 class RulesAdmin(ServiceAdmin):
-    fields = list_display = ["repository", "checks", "method", "ci_fixes", "auto_merge"]
+    fields = ["repository", "checks", "method", "ci_fixes", "auto_merge"]
+    list_display = ["repository", "checks", "method", "ci_fixes", "auto_merge"]
     list_filter = ["method"]
     list_select_related = ["repository"]
     search_fields = ["checks", "repository__name"]

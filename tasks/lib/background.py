@@ -67,6 +67,7 @@ class Periodic:
     cluster: str
     hosts: Hosts
     due_at: float
+    called_at: float = -math.inf
 
 
 PERIODIC: list[Periodic] = []
@@ -93,15 +94,24 @@ def call_due(cluster: str, host: Hosts = Hosts.HOME) -> float:
     """Call the cluster's periodic functions whose time has come, and return the seconds until the next is due."""
     now, declared = time.monotonic(), [each for each in PERIODIC if each.cluster == cluster and host in each.hosts]
     for each in [each for each in declared if each.due_at <= now]:
-        each.due_at = now + TURN_SECONDS[cluster]  # One that is turned off may be turned on in the settings.
+        each.due_at = now + TURN_SECONDS[cluster]
         try:
-            if seconds := each.seconds() if callable(each.seconds) else each.seconds:
-                each.due_at = now + seconds
-                if each.function():
-                    each.due_at = now
+            _call_if_due(each, now)
         except Exception:  # The other functions, and the jobs under way, must go on.
             logger.exception("%s missed a turn", path_of(each.function))
     return max(min((each.due_at for each in declared), default=math.inf) - time.monotonic(), 0)
+
+
+def _call_if_due(periodic: Periodic, now: float) -> None:
+    """Call the function. An interval that is a setting is read again each turn, so that a change holds at once."""
+    if not (seconds := periodic.seconds() if callable(periodic.seconds) else periodic.seconds):
+        return
+    if is_due := now >= periodic.called_at + seconds:
+        periodic.called_at = now
+    next_call = periodic.called_at + seconds
+    periodic.due_at = min(next_call, periodic.due_at) if callable(periodic.seconds) else next_call
+    if is_due and periodic.function():
+        periodic.due_at, periodic.called_at = now, -math.inf
 
 
 def _start_thread(path: str, *arguments: int | str) -> None:

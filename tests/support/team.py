@@ -11,14 +11,14 @@ _numbers = itertools.count(1)
 # Stands in for ssh: it runs git's own server on a folder. The file `mode` can make it fail or hang.
 SSH = """#!/bin/sh
 cd "$(dirname "$0")"
-[ "$1" = -G ] && exit 1
-echo "$2" >> calls
+for command; do :; done
+echo "$command" >> calls
 case "$(cat mode 2>/dev/null)" in
   offline) echo "ssh: Could not resolve hostname github.com: Name or service not known" >&2; exit 255;;
   silent) exec sleep 600;;
-  asking) read -r passphrase < /dev/tty || { echo "git@github.com: Permission denied (publickey)." >&2; exit 255; };;
+  asking) (read -r passphrase < /dev/tty) 2>/dev/null || { echo "git@github.com: Permission denied (publickey)." >&2; exit 255; };;
 esac
-exec sh -c "$2"
+exec sh -c "$command"
 """
 LINES = "".join(f"line {number}\n" for number in range(1, 21))
 
@@ -82,19 +82,26 @@ class Team(Flows):
         return git(self.origin, "log", "--topo-order", "--format=%s", "main").splitlines()
 
     def turn(self, task, files):
-        run = self.server.ended(self.server.prompt(task, *(["write", name, text] for name, text in files.items())))
+        writes = (["write", name, text] for name, text in files.items())
+        run = self.server.ended(self.server.prompt(task, *writes, ["say", "Done."]))
         assert run["status"] == "succeeded", run["error"]
         return run
 
     def pulls(self):
-        return [each for (name, _number), each in list(self.github.issues.items()) if name == self.name and "head" in each]
+        return [
+            each for (name, _number), each in list(self.github.issues.items()) if name == self.name and "head" in each
+        ]
 
     def propose(self, task, **body):
         """Open or push to the task's pull request, and return that as GitHub has it, once it has been fetched."""
         landing = self.ended(self.start("pull-request", task, **body))
         assert landing["status"] == "succeeded", landing["error"]
         part = landing["parts"][0]
-        eventually(lambda: self.server.get(f"/items/{part['pull_request_id']}")["metadata"].get("head_sha") == part["result"])
+        eventually(
+            lambda: (
+                self.server.get(f"/items/{part['pull_request_id']}")["metadata_json"].get("head_sha") == part["result"]
+            )
+        )
         return next(each for each in self.pulls() if each["html_url"] == part["pull_request_url"])
 
     def entry(self, task, kind):

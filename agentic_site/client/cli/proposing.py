@@ -10,13 +10,14 @@ def preview_of(api: Api, task: int, body: JsonObject, may_wait: bool) -> JsonObj
     """Return what would be published. If an agent did the work and no text was given, it drafts that first."""
     path, chosen = f"/tasks/{task}/pull-request", {"worktree_id": body.get("worktree_id")}
     preview = api.get(path, **chosen)
-    if may_wait and preview["is_new"] and "body" not in body and (preview["is_draft_due"] or preview["draft_run_id"]):
+    if may_wait and preview["is_new"] and "body" not in body and preview["is_draft_due"]:
+        say("The agent is drafting the title and description.")
         try:
-            if not preview["is_drafted"]:
-                say("The agent is drafting the title and description.")
-                finished(api, api.post(f"{path}/draft", chosen)["id"])
+            problem = finished(api, api.post(f"{path}/draft", chosen)["id"])["error"]
         except Failure as failure:
-            say(f"{failure} The task's own text is used.")
+            problem = str(failure)
+        if problem:
+            say(f"{problem} The task's own text is used.")
         preview = api.get(path, **chosen)
     title = body.get("title") or body.get("message", "").strip().partition("\n")[0] or preview["title"]
     for target in preview["targets"]:

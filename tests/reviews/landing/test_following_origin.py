@@ -173,7 +173,10 @@ def test_an_update_that_conflicts_changes_nothing_and_goes_to_the_agent(team):
     run = team.server.ended({"id": update["run_id"]})
     assert (update["conflicts"], update["checkpoint_id"]) == (["lines.txt"], None)
     assert all(each in run["prompt"] for each in ("`git merge origin/main`", "lines.txt"))
-    assert ((task["path"] / "lines.txt").read_text(), (task["path"] / "theirs.txt").exists()) == (with_line(3, "mine"), False)
+    assert ((task["path"] / "lines.txt").read_text(), (task["path"] / "theirs.txt").exists()) == (
+        with_line(3, "mine"),
+        False,
+    )
 
 
 def test_an_update_writes_over_no_ignored_file(team):

@@ -60,7 +60,9 @@ def test_work_that_fails_on_the_newer_base_is_not_pushed(team, tmp_path):
 
 
 def test_a_protected_branch_is_named_and_nothing_moves(team):
-    hook_on_origin(team, "pre-receive", "echo 'error: GH006: Protected branch update failed for refs/heads/main.'; exit 1")
+    hook_on_origin(
+        team, "pre-receive", "echo 'error: GH006: Protected branch update failed for refs/heads/main.'; exit 1"
+    )
     task, before = team.task({"mine.txt": "1"}), team.log()
 
     landing = team.land(task, push=True)
@@ -152,10 +154,11 @@ def test_a_kill_after_the_push_arrived_lands_it_once(own_server, tmp_path):
 
 def test_thirty_landings_beside_a_colleague_who_pushes_at_random(server):
     """Each commit takes a ticket, and the check allows no ticket twice. So only a combination can fail."""
-    check = "test -z \"$(cat tickets/* | sort | uniq -d)\""
+    check = 'test -z "$(cat tickets/* | sort | uniq -d)"'
     team, dice = Team(server, {"tickets/first": "0\n"}, [check], finish="push"), random.Random(20)
     # The colleague also pushes between our checks and our push, which is when the hook runs.
-    team.hook("pre-push", f"if test -e '{team.hub}/race'; then sh '{team.hub}/race'; rm '{team.hub}/race'; fi")
+    race = shlex.quote(str(team.hub / "race"))
+    team.hook("pre-push", f"if test -e {race}; then sh {race}; rm {race}; fi")
     theirs, outcomes, races = [], [], 0
 
     for number in range(1, 31):
@@ -167,7 +170,7 @@ def test_thirty_landings_beside_a_colleague_who_pushes_at_random(server):
             ticket, races = number if dice.random() < 0.4 else number + 200, races + 1
             theirs.append(f"During {number}")
             (team.hub / "race").write_text(
-                f"cd '{team.theirs}' && git fetch -q && git checkout -q --detach origin/main && "
+                f"cd {shlex.quote(str(team.theirs))} && git fetch -q && git checkout -q --detach origin/main && "
                 f"echo {ticket} > tickets/during-{number} && git add -A && "
                 f"git -c user.name=Them -c user.email=them@example.com commit -qm '{theirs[-1]}' && git push -q origin HEAD:main"
             )

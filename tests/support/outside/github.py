@@ -89,7 +89,7 @@ class GitHub(Site):
     def review(self, pull, author, state, text="", association="MEMBER"):
         if project_of(pull) in self.hosted:  # Elsewhere a test sets who is asked.
             pull["requested_reviewers"] = [each for each in pull["requested_reviewers"] if each != user(author)]
-        fields = {"state": state, "submitted_at": self.now(), "commit_id": self._head(pull)}
+        fields = {"state": state, "submitted_at": self.now(), "commit_id": self.head_of(pull)}
         return self.comment(pull, text, author, "pulls/{}/reviews", association, **fields)
 
     def commit(self, sha, message, repository="acme/shop"):
@@ -102,7 +102,7 @@ class GitHub(Site):
 
     def check_run(self, pull, name, conclusion=None, summary="", log="", annotations=()):
         """Add a run to the head. With a log it is a job of Actions. An annotation is (path, line, message)."""
-        id, sha = next(self._ids), self._head(pull)
+        id, sha = next(self._ids), self.head_of(pull)
         url = f"https://github.com/{project_of(pull)}/{'actions/runs/1/job' if log else 'runs'}/{id}"
         run = {"id": id, "name": name, "status": "completed" if conclusion else "in_progress", "html_url": url}
         run |= {"conclusion": conclusion, "output": {"title": None, "summary": summary or None, "text": None}}
@@ -120,12 +120,12 @@ class GitHub(Site):
     def check_suite(self, pull, status="completed", conclusion=None, app="github-actions", runs=0):
         """Add a suite to the head. A workflow that awaits approval is completed, with "action_required"."""
         suite = {"id": next(self._ids), "status": status, "conclusion": conclusion, "app": {"slug": app}}
-        self.suites.setdefault(self._head(pull), []).append(suite := suite | {"latest_check_runs_count": runs})
+        self.suites.setdefault(self.head_of(pull), []).append(suite := suite | {"latest_check_runs_count": runs})
         return suite
 
     def status(self, pull, context, state, description=None):
         status = {"id": next(self._ids), "context": context, "state": state, "description": description}
-        statuses = self.statuses.setdefault(self._head(pull), [])
+        statuses = self.statuses.setdefault(self.head_of(pull), [])
         statuses[:] = [*(each for each in statuses if each["context"] != context), status | {"target_url": None}]
 
     def mergeable(self, pull):
@@ -147,7 +147,7 @@ class GitHub(Site):
                 if issue := self.issues.get((name.lower() or project_of(pull), int(number))):
                     issue |= {"state": "closed", "state_reason": "completed", "closed_at": now}
 
-    def _head(self, pull):
+    def head_of(self, pull):
         with self._lock:
             self._follow_branches()
             return pull["head"]["sha"]

@@ -6,6 +6,7 @@ from agentic_site.client.http import Api, Failure, JsonObject
 KEYS = (
     *("theme", "language"),
     "editor_url_template",
+    "fetch_interval",
     "monitor",
     "openchamber_url",
     "openchamber_session_path",
@@ -30,7 +31,7 @@ KEYS = (
     *("land_method", "check_timeout", "step_timeout"),
     *("batch_timeout", "scheduled_task_timeout", "scheduled_task_tick", "log_days", "run_mcp"),
     *("review_scan_interval", "review_scan_default", "review_scan_exclude_authors"),
-    *("review_scan_limit", "review_scan_tick"),
+    *("review_scan_limit", "review_scan_tick", "pull_request_interval"),
     *("auto_refresh_summary", "context_budget", "agent_prompts"),
     *("github_login", "github_api_url", "slack_api_url", "drive_api_url", "drive_export_url"),
     *("duckduckgo_url", "searxng_url", "context7_url", "fetch_timeout", "trusted_hosts"),
