@@ -14,6 +14,7 @@ from django.utils import timezone
 from agents.processes.models import Process
 from agents.toolchains.caches import Cache
 from agents.toolchains.table import TOOLCHAINS
+from agents.worktrees.bases import Base
 from agents.worktrees.models import Recipe, Worktree
 from tasks.lib.git import ask_git, git
 from tasks.lib.git_dirs import read_line
@@ -137,8 +138,9 @@ def _listed(folder: str, *arguments: str) -> list[str]:
 def _is_untouched_base(worktree: Worktree) -> bool:
     if worktree.processes.count() > 1 or worktree.sessions.filter(runs__started_at__isnull=False).exists():
         return False
-    trees = ask_git(worktree.path, "rev-parse", "HEAD^{tree}", f"{worktree.repository.default_branch}^{{tree}}").split()
-    return len(trees) == 2 and trees[0] == trees[1] and not worktree.checkpoints.exists()
+    tips = Base.named(worktree.repository, worktree.repository.default_branch).tips
+    own, *bases = ask_git(worktree.path, "rev-parse", *(f"{each}^{{tree}}" for each in ("HEAD", *tips))).split() or [""]
+    return own in bases and not worktree.checkpoints.exists()
 
 
 def _has_changed(path: Path, since: float) -> bool:

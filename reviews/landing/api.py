@@ -40,7 +40,7 @@ class SyncIn(Body):
     worktree_id: int | None = None
 
 
-class UpdateOut(Schema):
+class SyncOut(Schema):
     worktree_id: int = Field(alias="worktree.pk")
     base: str
     # How many commits the worktree has gained. Restoring the checkpoint undoes that.
@@ -52,7 +52,7 @@ class UpdateOut(Schema):
     message: str
 
 
-class StandingOut(Schema):
+class BaseStandingOut(Schema):
     worktree_id: int = Field(alias="worktree.pk")
     # The side of the base that the work builds on, such as main or origin/main.
     base: str
@@ -107,13 +107,13 @@ def land(request: HttpRequest, task_id: int, body: LandingIn | None = None) -> S
     return Status(201, services.land(find(Task, task_id), **(body.given() if body else {})))
 
 
-@router.get("/tasks/{task_id}/sync", response=list[StandingOut])
+@router.get("/tasks/{task_id}/sync", response=list[BaseStandingOut])
 def get_standing(request: HttpRequest, task_id: int) -> list[standing.Standing]:
     """Gives how far each worktree is behind its base, as that was last fetched."""
     return standing.of_task(find(Task, task_id))
 
 
-@router.post("/tasks/{task_id}/sync", response=list[UpdateOut])
+@router.post("/tasks/{task_id}/sync", response=list[SyncOut])
 def sync_task(request: HttpRequest, task_id: int, body: SyncIn | None = None) -> list[sync.Update]:
     """Fetches each worktree's base and merges it in, after a checkpoint. A conflict is handed to the agent."""
     return sync.sync_task(find(Task, task_id), body.worktree_id if body else None)

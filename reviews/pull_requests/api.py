@@ -30,7 +30,7 @@ class PullRequestIn(ShippingIn):
     project: str = ""
 
 
-class TargetOut(Schema):
+class PullRequestTargetOut(Schema):
     worktree_id: int = Field(alias="work.worktree.pk")
     # Where it may go, the default first.
     projects: list[str]
@@ -40,12 +40,12 @@ class TargetOut(Schema):
     url: str | None = Field(None, alias="pull_request.item.url")
 
 
-class PreviewOut(Schema):
+class PullRequestPreviewOut(Schema):
     title: str = Field(alias="draft.title")
     body: str = Field(alias="draft.body")
     # The issues that it closes and its checks, which are added below the body.
     footer: str
-    targets: list[TargetOut]
+    targets: list[PullRequestTargetOut]
     # False when each repository has an open pull request, which is only pushed to.
     is_new: bool
     # Whether the agent wrote the text, and whether to wait for that: it is at it, or has not been asked yet.
@@ -78,7 +78,7 @@ class TaskPullRequestOut(Schema):
         return {each.kind: str(each) for each in pull.alerts.all()}
 
 
-class ChoiceIn(Body):
+class PullRequestChoiceIn(Body):
     # Where the task has several open pull requests.
     item_id: int | None = None
 
@@ -89,13 +89,13 @@ class ChoiceIn(Body):
         return found[0]
 
 
-class MergeIn(ChoiceIn):
+class PullRequestMergeIn(PullRequestChoiceIn):
     # The head that you have seen. If the pull request has moved on, nothing is merged.
     commit: str = ""
     method: str = ""
 
 
-class DraftIn(Body):
+class PullRequestDraftIn(Body):
     worktree_id: int | None = None
 
 
@@ -125,14 +125,14 @@ def list_task_pull_requests(
     return paging.of(pulls.whole().prefetch_related("alerts"), request, response)
 
 
-@router.get("/tasks/{task_id}/pull-request", response=PreviewOut)
+@router.get("/tasks/{task_id}/pull-request", response=PullRequestPreviewOut)
 def preview_pull_request(request: HttpRequest, task_id: int, worktree_id: int | None = None) -> services.Preview:
     """Gives what opening the pull request would publish, and where."""
     return services.Preview(find(Task, task_id), worktree_id)
 
 
 @router.post("/tasks/{task_id}/pull-request/draft", response={201: RunOut})
-def draft_pull_request(request: HttpRequest, task_id: int, body: DraftIn | None = None) -> Status[Run]:
+def draft_pull_request(request: HttpRequest, task_id: int, body: PullRequestDraftIn | None = None) -> Status[Run]:
     """Has an agent draft the title and body from the diff and the repository's template."""
     return Status(201, services.Preview(find(Task, task_id), body.worktree_id if body else None).draft.ask())
 
@@ -156,15 +156,15 @@ def forward_remarks(request: HttpRequest, task_id: int, body: ForwardIn | None =
 
 
 @router.post("/tasks/{task_id}/pull-request/fix", response={201: RunOut})
-def fix_ci(request: HttpRequest, task_id: int, body: ChoiceIn | None = None) -> Status[Run]:
+def fix_ci(request: HttpRequest, task_id: int, body: PullRequestChoiceIn | None = None) -> Status[Run]:
     """Sends the failed CI jobs to the agent with their logs, also those that it has had before."""
-    pull = (body or ChoiceIn()).pull_request(task_id)
+    pull = (body or PullRequestChoiceIn()).pull_request(task_id)
     return Status(201, feedback.fix_ci(pull.task, pull.item))
 
 
 @router.post("/tasks/{task_id}/pull-request/merge", response={204: None})
-def merge_pull_request(request: HttpRequest, task_id: int, body: MergeIn | None = None) -> Status[None]:
+def merge_pull_request(request: HttpRequest, task_id: int, body: PullRequestMergeIn | None = None) -> Status[None]:
     """Merges the pull request. The task closes once that has been fetched."""
-    body = body or MergeIn()
+    body = body or PullRequestMergeIn()
     services.merge(body.pull_request(task_id), body.commit, body.method)
     return Status(204, None)
