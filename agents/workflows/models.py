@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from agents.acp.policy import CHOOSABLE_POLICIES
 from agents.harnesses.models import Harness
 from agents.runs.models import Run
-from agents.workflows.definition import CONDITION, TOOL, Definition, Step
+from agents.workflows.definition import APPROVE, CONDITION, GATE, TOOL, Definition, Step
 from agents.worktrees.models import Worktree
 from tasks.models import Gate, Repository, Task
 from tasks.models.hideable import Hideable
@@ -191,6 +191,18 @@ class Visit(models.Model):
     def is_setback(self) -> bool:
         """Whether the visit ended in another outcome than its step's usual one."""
         return self.step.kind != CONDITION and self.outcome != next(iter(self.step.next))
+
+    @property
+    def landing_step(self) -> Step | None:
+        """The step with `land` that this is, or that can follow this gate's approval with only conditions between."""
+        steps = self.enrollment.definition.steps
+        names = [self.step.next.get(APPROVE, "") if self.step.kind == GATE else self.name]
+        for step in (steps[name] for name in names if name in steps):
+            if (step.kind, step.text) == (TOOL, "land"):
+                return step
+            if step.kind == CONDITION and self.step.kind == GATE:
+                names += [each for each in step.next.values() if each not in names]
+        return None
 
     @property
     def is_landing(self) -> bool:

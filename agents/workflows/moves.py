@@ -123,6 +123,20 @@ def leave(visit: Visit, ending: Ending) -> None:
         enter(visit.enrollment, target, parent=visit.parent, branch=visit.branch, worktree=visit.worktree)
 
 
+@transaction.atomic
+def send_back(visit: Visit, output: str) -> None:
+    """Take work that waits for approval to the step that mends a failed landing, or park it if there is none."""
+    gates.withdraw(Gate.objects.filter(visit=visit), _("the work went back to its agent"))
+    step, output = visit.landing_step, clip(storable(output.strip()), MAX_OUTPUT)
+    if not step or (target := step.next.get(FAILED, FAIL)) not in visit.enrollment.definition.steps:
+        change(visit, state={})
+        park(visit, output)
+        return
+    change(visit, status=Status.DONE, outcome=FAILED, output=output, target=target, reason="", ended_at=timezone.now())
+    enter(visit.enrollment, target, worktree=visit.worktree)
+    show_status(visit.enrollment)
+
+
 def target_of(visit: Visit, outcome: str) -> str:
     target = visit.step.next.get(outcome, FAIL)
     return FAIL if target == JOIN and outcome in (FAILED, REJECT) else target

@@ -188,7 +188,8 @@ class Lander:
         with Judge.of(self.steps, part.worktree, part.base) as judge:
             scratch = LandingScratch(part, self.steps, judge)
             with scratch.torn_down():
-                scratch.prepare(tree)
+                scratch.open(part.base, tree)
+                judge.require_setup(scratch)
                 with self._noting_conflicts(part):
                     result = scratch.commit(tree)
                 if inspection:

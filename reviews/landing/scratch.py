@@ -44,11 +44,6 @@ class LandingScratch(Scratch):
         super().__init__(steps, Recipe.of(part.worktree.repository), part.worktree)
         self.part, self.judge, self.git = part, judge, HookedGit(part, steps)
 
-    def prepare(self, tree: str) -> None:
-        """Check out the combined files and run their setup, since hooks too need what that installs."""
-        self.open(self.part.base, tree)
-        self.judge.require_setup(self)
-
     def commit(self, tree: str) -> str:
         """Commit the combined files with git's own commands, so that the repository's hooks and signing apply."""
         # Cleaned first: the base may not ignore what the setup has installed.

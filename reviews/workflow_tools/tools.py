@@ -12,6 +12,7 @@ from reviews.comments.follow_ups import failure_in_words
 from reviews.diffs.work import worktrees_of
 from reviews.landing import services as landing_services
 from reviews.landing.models import Landing
+from reviews.landing.waiting import was_approved_after_another
 from reviews.preparation.models import Preparation
 from reviews.pull_requests.services import Preview, propose
 from reviews.verification import services as verifying
@@ -75,6 +76,8 @@ def land(step: Call, finish: str = "") -> tuple[str, str]:
             ask_for_approval(step, visit, f"{why} {review.notice} {advice}".strip(), for_a_gate(review))
         if why:
             ask_for_approval(step, visit, f"{why} {_('Look at the diff; resuming lands it.')}")
+        if finish != Repository.Finish.PULL_REQUEST and was_approved_after_another(task):
+            step.wait(0)
         for plan in task.plans.unpicked(task):
             pick(plan, task.pk)
         try:

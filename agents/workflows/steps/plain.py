@@ -2,7 +2,7 @@
 
 from agents import signals
 from agents.workflows import conditions, moves
-from agents.workflows.definition import APPROVE, CONDITION, FAILED, PASSED, REJECT, TOOL, Step
+from agents.workflows.definition import APPROVE, FAILED, PASSED, REJECT
 from agents.workflows.gate_summary import gate_summary
 from agents.workflows.steps.base import StepKind
 from tasks.models import Gate
@@ -24,7 +24,7 @@ class GateStep(StepKind):
 
     def begin(self) -> None:
         detail: dict[str, str] = {}
-        if landing := self._landing_step():
+        if landing := self.visit.landing_step:
             arguments = {name: self.prompts.plain(value) for name, value in landing.arguments.items()}
             signals.landing_gate_opening.send(Gate, task=self.task, detail=detail, arguments=arguments)
         if detail.get("is_early"):
@@ -35,15 +35,6 @@ class GateStep(StepKind):
         detail["reason"] = gate_summary(self.task, detail.get("notice", ""))
         moves.ask(self.visit, question[:2000], detail)
         self.pause = None
-
-    def _landing_step(self) -> Step | None:
-        """Return the step with `land` that can follow its approval, with only conditions between them."""
-        steps, names = self.visit.enrollment.definition.steps, [self.step.next.get(APPROVE, "")]
-        for step in (steps[name] for name in names if name in steps):
-            if (step.kind, step.text) == (TOOL, "land"):
-                return step
-            names += [each for each in step.next.values() if step.kind == CONDITION and each not in names]
-        return None
 
     def look(self) -> moves.Ending:
         assert self.visit.gate

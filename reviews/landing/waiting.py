@@ -1,0 +1,94 @@
+"""Lists the work that waits to land, in the order in which it is likely to. The review and the train share it."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from agents.workflows.definition import APPROVE, GATE
+from agents.workflows.models import Enrollment, Visit, is_enrolled
+from agents.worktrees.models import Worktree
+from reviews.landing.models import Landing
+from reviews.pull_requests.models import is_with_reviewers
+from tasks.models import Dependency, Gate, Status, Task
+
+MOST = 500
+# An approval that has not led to a landing by then no longer holds up later ones.
+PLACE_IS_KEPT = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Waiting:
+    task: Task
+    since: datetime
+    # The workflow's stay at the gate that asks. Work that was handed in without a workflow has none.
+    visit: Visit | None = None
+
+
+def waiting_for_approval() -> list[Waiting]:
+    """Return the work that a person has yet to approve: the longest waiting first, but each after its blockers."""
+    asking = Visit.objects.live().filter(
+        Q(status=Visit.Status.WAITING) | Q(status=Visit.Status.PARKED, state__asks_to_land=True),
+        gate__state=Gate.State.OPEN,
+        parent=None,
+    )
+    found = [
+        Waiting(visit.enrollment.task, visit.gate.created_at, visit)
+        for visit in asking.select_related("gate", "enrollment__task")[:MOST]
+        if visit.gate and visit.landing_step
+    ]
+    handed_in = Task.objects.filter(
+        Exists(Worktree.objects.active().filter(task=OuterRef("pk"))),
+        ~_is_landing("pk"),
+        ~is_enrolled("pk"),
+        ~is_with_reviewers("pk"),
+        status=Status.IN_REVIEW,
+    )
+    found += [Waiting(task, task.submitted_at) for task in handed_in[:MOST] if task.submitted_at]
+    return _in_order(found)
+
+
+def about_to_land() -> list[Waiting]:
+    """Return the work that was just approved, and whose workflow has yet to queue its landing, in that order."""
+    approved = Visit.objects.filter(
+        ~Exists(Landing.objects.filter(task=OuterRef("enrollment__task"), created_at__gte=OuterRef("gate__closed_at"))),
+        enrollment__status=Enrollment.Status.RUNNING,
+        gate__state=Gate.State.APPROVED,
+        gate__closed_at__gt=timezone.now() - PLACE_IS_KEPT,
+    )
+    return _in_order(
+        [
+            Waiting(visit.enrollment.task, visit.gate.closed_at, visit)
+            for visit in approved.select_related("gate", "enrollment__task")[:MOST]
+            if visit.gate and visit.gate.closed_at and _is_on_its_way(visit)
+        ]
+    )
+
+
+def was_approved_after_another(task: Task) -> bool:
+    """Return whether work in one of the task's repositories was approved earlier, and has yet to be queued."""
+    line = [each.task for each in about_to_land()]
+    earlier = line[: line.index(task)] if task in line else []
+    return any(set(each.repository_ids) & set(task.repository_ids) for each in earlier)
+
+
+def _is_on_its_way(visit: Visit) -> bool:
+    if not (step := visit.landing_step) or (visit.step.kind == GATE and visit.outcome not in ("", APPROVE)):
+        return False
+    return visit.line().live().filter(name__in=(visit.name, step.name)).exists()
+
+
+def _is_landing(field: str) -> Exists:
+    return Exists(Landing.objects.active().filter(task=OuterRef(field)))
+
+
+def _in_order(found: list[Waiting]) -> list[Waiting]:
+    left = {each.task.pk: each for each in sorted(found, key=lambda each: each.since)}
+    blockers: dict[int, set[int]] = {pk: set() for pk in left}
+    for before, after in Dependency.objects.filter(before__in=left, after__in=left).values_list("before", "after"):
+        blockers[after].add(before)
+    ordered = []
+    while left:
+        ordered.append(left.pop(next((pk for pk in left if blockers[pk].isdisjoint(left)), next(iter(left)))))
+    return ordered
