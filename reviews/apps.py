@@ -10,6 +10,7 @@ class ReviewsConfig(FeaturesConfig):
         "verification.integrity",
         "preparation",
         "landing",
+        "landing.train",
         "comments",
         "changes",
         "pull_requests",

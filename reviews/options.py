@@ -6,11 +6,18 @@ from items.refresh.policy import NEVER, parse_duration
 from tasks.lib.options import Option, folder, whole_number
 
 METHODS = {"squash": _("Squash"), "merge": _("Merge commit"), "rebase": _("Rebase")}
+OCCASIONS = {"idle": _("While the machine is idle"), "always": _("Always"), "never": _("Never")}
 
 
 def method(text: str) -> str:
     if text.lower() not in METHODS:
         raise ValueError(_("squash, merge or rebase"))
+    return text.lower()
+
+
+def occasion(text: str) -> str:
+    if text.lower() not in OCCASIONS:
+        raise ValueError(_("idle, always or never"))
     return text.lower()
 
 
@@ -46,6 +53,14 @@ CHECK_TIMEOUT = Option(
     "1800",
     _("Check time limit"),
     _("In seconds, for a check’s command, and for a landing’s hooks or push."),
+)
+CHECK_AHEAD = Option(
+    "check_ahead",
+    occasion,
+    "idle",
+    _("Check ahead"),
+    _("When work that waits for approval is combined and checked, so that it lands at once."),
+    choices=OCCASIONS,
 )
 PULL_REQUEST_INTERVAL = Option(
     "pull_request_interval",

@@ -10,6 +10,7 @@ from agents.processes.models import Process
 from agents.worktrees.models import Worktree
 from reviews.comments.services import drafts_of
 from reviews.landing.models import Landing, UnlandedWork
+from reviews.landing.train.results import latest_trial
 from reviews.pull_requests import panels as pull_request_panels
 from reviews.review_queue.views import task_panel
 from reviews.verification.models import Step
@@ -47,6 +48,7 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str,
         "needs_verifying": None in commands,
     }
     if tab == "checks":
+        panels["trial"] = None if task.resolution or landing else latest_trial(task)
         _add_last_steps(others["checks"])
     elif tab == "diff":
         panels |= {
@@ -89,7 +91,7 @@ def _still_matters(landing: Landing, task: Task) -> bool:
 
 def _add_last_steps(checks: list[Check]) -> None:
     """Give each command check its latest run in the worktree, or the run that it landed with."""
-    ran = Step.objects.filter(criterion__in=[each.pk for each in checks if each.command])
+    ran = Step.objects.without_guesses().filter(criterion__in=[each.pk for each in checks if each.command])
     counting = ran.filter(landing=None) | ran.filter(landing__status=Landing.Status.SUCCEEDED)
     latest = (
         counting.filter(process__worktree__is_side=False)

@@ -49,6 +49,7 @@ EXTENDED = (
     "browser",
     "items/test_served.py",
     "reviews/changes",
+    "reviews/landing/test_checking_ahead.py",
     "reviews/landing/test_full_disk.py",
     "reviews/landing/test_pushing.py",
     "reviews/landing/test_unlanded_work.py",

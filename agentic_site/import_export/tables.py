@@ -57,6 +57,7 @@ FIELDS_LEFT_OUT = {
     "agents.Session": ("allowed",),
     "reviews.Preparation": ("sandbox",),
     "reviews.LandingPart": ("is_worktree_behind",),
+    "reviews.Trial": ("key",),
     "reviews.Step": ("counts", "acceptable"),
     "agents.Worktree": (
         "trash_path",

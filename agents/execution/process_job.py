@@ -78,10 +78,9 @@ def execute(process_id: int, attempt: int) -> None:
 def _set_up(process: Process, lease: Lease) -> int | None:
     own = process.worktree if process.kind == Process.Kind.SETUP else None
     had_strays = bool(own and os.path.isdir(own.path) and setup_state.strays_of(own))
-    if (code := _run(process, lease)) == 0:
+    if (code := _run(process, lease)) == 0 and own:
         setup_state.ignore_what_was_installed(process.cwd)
-        if own:
-            setup_state.note_setup_passed(own, had_strays)
+        setup_state.note_setup_passed(own, had_strays)
     return code
 
 

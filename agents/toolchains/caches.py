@@ -62,7 +62,7 @@ class Cache:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with locked(self._lock):
                 if not self.path.exists() and not _move(self.path.with_name(SPARE), self.path):
-                    _copy(self.path.with_name(SHARED), self.path)
+                    copy_folder(self.path.with_name(SHARED), self.path)
                 for folder in (self.packages, self.home, self.notes):
                     folder.mkdir(parents=True, exist_ok=True)
                 (self.path / "worktree").write_bytes(os.fsencode(worktree))
@@ -85,15 +85,17 @@ class Cache:
         draft = self.path.with_name(f"{WASTE}{uuid4().hex}")
         with locked(self._lock):
             draft.mkdir()
-            if _copy(self.packages, draft / self.packages.name) and _copy(self.home, draft / self.home.name):
+            if copy_folder(self.packages, draft / self.packages.name) and copy_folder(
+                self.home, draft / self.home.name
+            ):
                 _make_links_relative(draft, self.path)
                 (draft / "key").write_text(key)
                 for name in (SPARE, SHARED):
-                    _throw_away(self.path.with_name(name))
+                    throw_away(self.path.with_name(name))
                 draft.rename(self.path.with_name(SHARED))
 
     def discard(self) -> None:
-        _throw_away(self.path)
+        throw_away(self.path)
 
     @property
     def _lock(self) -> str:
@@ -108,12 +110,12 @@ def tidy_up() -> None:
                 is_unused = time.time() - folder.stat().st_mtime > UNUSED_SECONDS
                 for each in list(folder.iterdir()):
                     if is_unused if each.name in (SHARED, SPARE) else _is_orphan(each):
-                        _throw_away(each)
+                        throw_away(each)
                 if not (folder / SPARE).exists():
-                    _copy(folder / SHARED, folder / SPARE)
+                    copy_folder(folder / SHARED, folder / SPARE)
                 waste = list(folder.glob(f"{WASTE}*"))
             for each in waste:
-                _delete(each)
+                delete_folder(each)
 
 
 def _is_orphan(cache: Path) -> bool:
@@ -125,10 +127,10 @@ def _is_orphan(cache: Path) -> bool:
     return time.time() - note.stat().st_mtime > ORPHAN_SECONDS
 
 
-def _copy(source: Path, target: Path) -> bool:
-    """Copy a cache whole or not at all, and return which. Without one, packages are only downloaded again."""
+def copy_folder(source: Path, target: Path) -> bool:
+    """Copy a folder or a file whole or not at all, and return which."""
     draft = target.with_name(f"{WASTE}{uuid4().hex}")
-    is_copied = source.is_dir() and not subprocess.run([*COPY, source, draft], capture_output=True).returncode
+    is_copied = os.path.lexists(source) and not subprocess.run([*COPY, source, draft], capture_output=True).returncode
     return is_copied and _move(draft, target)
 
 
@@ -148,12 +150,12 @@ def _move(source: Path, target: Path) -> bool:
     return False
 
 
-def _throw_away(folder: Path) -> None:
+def throw_away(folder: Path) -> None:
     if not folder.name.startswith(WASTE):
         _move(folder, folder.with_name(f"{WASTE}{uuid4().hex}"))
 
 
-def _delete(folder: Path) -> None:
+def delete_folder(folder: Path) -> None:
     # Go makes its folders read-only.
     if subprocess.run(["nice", "rm", "-rf", folder], capture_output=True).returncode:
         subprocess.run(["chmod", "-R", "u+w", folder], capture_output=True)

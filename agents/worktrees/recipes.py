@@ -73,6 +73,12 @@ def copy_ignored_files(worktree: Worktree, recipe: Recipe | None = None) -> list
     return [name for name in wanted if name not in ignored]
 
 
+def originals_to_copy(recipe: Recipe) -> list[str]:
+    """Return the paths, in the user's checkout, of the files that each worktree gets a copy of."""
+    checkout = user_checkout(recipe.repository.path)
+    return [os.path.join(files_of(checkout), name) for name in _matching(recipe, Path(checkout))] if checkout else []
+
+
 def copied_files(worktree: Worktree) -> list[str]:
     """Return the files to copy, as far as the worktree has them."""
     return _matching(Recipe.of(worktree.repository), Path(worktree.path))
@@ -98,10 +104,10 @@ def _matching(recipe: Recipe, folder: Path) -> list[str]:
         return git(folder, *listing, "--", *exact).split("\0")[:-1]
 
 
-def free_port() -> int:
+def free_port(after: int = 0) -> int:
     """Return the first of ten ports for a new worktree. Call it in the transaction that stores the worktree."""
     taken = set(Worktree.objects.active().values_list("port", flat=True))
-    last = Worktree.objects.order_by("-pk").values_list("port", flat=True).first() or 0
+    last = after or Worktree.objects.order_by("-pk").values_list("port", flat=True).first() or 0
     for port in chain((port for port in PORTS if port > last), PORTS):
         if port not in taken and _is_free(port):
             return port

@@ -74,7 +74,7 @@ def stray_files(folder: str, since: datetime) -> list[str]:
     """List what a clean copy would lack: ignored files that have changed since then, and empty folders."""
     listing = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
     empty = set(_listed(folder, *listing)) - set(_listed(folder, *listing, "--no-empty-directory"))
-    changed = [name for name in _ignored(folder) if _has_changed(Path(folder, name), since.timestamp())]
+    changed = [name for name in ignored_files(folder) if _has_changed(Path(folder, name), since.timestamp())]
     return changed + sorted(name for name in empty if not any(each.is_file() for each in Path(folder, name).rglob("*")))
 
 
@@ -107,7 +107,7 @@ def note_setup_passed(worktree: Worktree, had_strays: bool) -> None:
 
 def _has_built_from_source(worktree: Worktree, inputs: dict[str, str]) -> bool:
     """Return whether the setup left a build or a copy of the project, which an edit of the source would outdate."""
-    top, ignored = Path(worktree.path), [Path(each) for each in _ignored(worktree.path)]
+    top, ignored = Path(worktree.path), [Path(each) for each in ignored_files(worktree.path)]
     others = (
         each
         for each in ignored
@@ -124,7 +124,7 @@ def _has_built_from_source(worktree: Worktree, inputs: dict[str, str]) -> bool:
     return any(COPIED_PACKAGE.search(read_line(each)) for each in (*origins, *manifests))
 
 
-def _ignored(folder: str) -> list[str]:
+def ignored_files(folder: str) -> list[str]:
     """List the ignored files, without the folders that git lists only because all in them is ignored."""
     listed = _listed(folder, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     pairs = zip(listed, [*listed[1:], ""], strict=False)

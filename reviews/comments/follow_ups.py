@@ -4,14 +4,11 @@ from django.utils.translation import gettext as _
 
 from agents.runs.follow_ups import follow_up
 from agents.runs.models import Run
+from reviews.landing.failure_text import failure_in_words
 from reviews.landing.models import Landing
-from reviews.landing.sync import merging_in_words
 from reviews.verification.models import Procedure
 from tasks.lib.errors import Refused
 from tasks.lib.locks import locked
-from tasks.lib.markdown_source import fenced
-
-OUTPUT_SENT = 8000
 
 
 def ask_to_fix(job: Procedure) -> Run:
@@ -29,19 +26,3 @@ def ask_to_fix(job: Procedure) -> Run:
             type(job)._default_manager.filter(pk=job.pk).update(fix=run)
 
         return follow_up(job.task, failure_in_words(job), worktree, note)
-
-
-def failure_in_words(job: Procedure) -> str:
-    paragraphs = [f"{job} failed. {job.error}"]
-    for part in job.parts.all() if isinstance(job, Landing) and job.kind == Landing.Kind.LAND else []:
-        base = part.present_base()
-        name = base.remote_name if part.landing.pushes else base.name_of(base.newest)
-        how = f"`git {'rebase' if part.method == 'rebase' else 'merge'} {name}`"
-        paragraphs += merging_in_words(part.worktree, how, part.conflicts)
-    for step in job.fixable_steps or job.failed_steps:
-        process = step.process
-        paragraphs.append(
-            f"{step.label}: {step.error or 'It changed tracked files.'}\n"
-            + fenced(f"$ {process.command[:2000]}\n{process.log[-OUTPUT_SENT:]}")
-        )
-    return "\n\n".join([*paragraphs, "Fix the cause. Do not weaken a test or a check to make it pass."])

@@ -11,7 +11,7 @@ class LandingKind(SteppedKind[Landing]):
 
     def startable(self) -> QuerySet[Landing]:
         """Offer one landing at a time in each repository, in the order of asking. Pull requests need not wait."""
-        in_line = Landing.objects.active().exclude(kind=Landing.Kind.PULL_REQUEST)
+        in_line = Landing.objects.in_line()
         same_repository = LandingPart.objects.filter(landing=OuterRef(OuterRef("pk"))).values("worktree__repository")
         ahead = in_line.filter(pk__lt=OuterRef("pk"), parts__worktree__repository__in=same_repository)
         return Landing.objects.queued().filter(~Exists(ahead) | Q(kind=Landing.Kind.PULL_REQUEST))

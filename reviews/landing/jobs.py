@@ -2,33 +2,34 @@
 
 import contextlib
 from collections.abc import Iterator
-from functools import partial
 
 from django.db import connection, transaction
 from django.utils.translation import gettext as _
 
 from agents.job_queue.lease import Interrupted
 from agents.job_queue.services import claim_job
+from agents.processes.models import Process
 from agents.workflows import moves
 from agents.worktrees import fetching
-from agents.worktrees.bases import target_branch
 from agents.worktrees.commits import is_ancestor, some_of, tree_of
 from reviews.diffs.work import Work, worktrees_of
 from reviews.landing import base_branch, obstacles, pull_request, remote_branch, unlanded, worktree_sync
+from reviews.landing.checking import require_passes, require_passes_combined
 from reviews.landing.hooks import HookedGit
 from reviews.landing.models import Landing, LandingPart, UnlandedWork
 from reviews.landing.scratch import LandingScratch, approved_work, combined_tree
+from reviews.landing.train import driver, results
 from reviews.signals import landing_reverted, work_landed
-from reviews.verification import runner
-from reviews.verification.faults import Judge, explain
+from reviews.verification import kept_setups, runner
+from reviews.verification.faults import Judge
 from reviews.verification.integrity import services as integrity
 from reviews.verification.integrity.audit import Audit
 from reviews.verification.integrity.changes import Inspection
-from reviews.verification.models import Step
-from reviews.verification.scratch import Scratch, without_scratches
+from reviews.verification.scratch import without_scratches
 from reviews.verification.services import plan
 from reviews.verification.steps import CutOff, Steps, attempt_at, finish
 from tasks.lib import disk
+from tasks.lib.background import enqueue_long
 from tasks.lib.errors import Refused, find
 from tasks.models import Check, Status, Task
 from tasks.services.tasks import require_approvable, update_task
@@ -48,6 +49,7 @@ def execute(landing_id: int, attempt: int) -> None:
         if landing.kind == Landing.Kind.PULL_REQUEST:
             pull_request.open_all(landing, steps)
         else:
+            enqueue_long(driver.drive)
             Lander(landing, steps).perform()
 
 
@@ -95,21 +97,21 @@ class Lander:
             raise Refused(_("There is nothing to do: %(branch)s is like that already.") % {"branch": parts[0].branch})
         checks = self._checks()
         inspections = self._accepted_inspections(trees)
-        results = {part: self._try(part, tree, checks, inspections.get(part)) for part, tree in trees.items()}
+        commits = {part: self._try(part, tree, checks, inspections.get(part)) for part, tree in trees.items()}
         self._check_the_rest(checks, list(trees))
         if self._checks() != checks:
             raise Refused(_("The task’s checks were changed meanwhile; try again."))
-        for part, result in {} if self.landing.pushes else results.items():
+        for part, result in {} if self.landing.pushes else commits.items():
             base_branch.require_unmoved(part, result)
         self.steps.require_wanted()
-        for part, result in results.items():
+        for part, result in commits.items():
             self._store(part, result=result)
             if self.landing.pushes:
                 remote_branch.push(part, self.steps)
             else:
                 base_branch.advance(part)
             self._store(part, is_landed=True, is_worktree_behind=True)
-        for part in [] if self.landing.pushes else results:
+        for part in [] if self.landing.pushes else commits:
             self._after_merge(part)
 
     def _after_merge(self, part: LandingPart) -> None:
@@ -183,21 +185,27 @@ class Lander:
         checks: dict[tuple[int, str], tuple[Check, int]],
         inspection: Inspection | None,
     ) -> str:
-        """Commit the combined tree in a scratch worktree and check it. Return the commit."""
+        """Commit the combined tree in a scratch worktree, and check it unless a trial has. Return the commit."""
         own = [check for check, repository_id in checks.values() if repository_id == part.worktree.repository_id]
+        trial = results.result_for(part, tree, own, self.steps)
         with Judge.of(self.steps, part.worktree, part.base) as judge:
             scratch = LandingScratch(part, self.steps, judge)
             with scratch.torn_down():
-                scratch.open(part.base, tree)
-                judge.require_setup(scratch)
+                if trial and scratch.git.kind != Process.Kind.HOOK:
+                    scratch.open(part.base, tree)
+                else:  # Hooks too need what the setup installs.
+                    kept_setups.open_and_set_up(scratch, judge, tree, part.base)
                 with self._noting_conflicts(part):
                     result = scratch.commit(tree)
-                if inspection:
-                    audit = Audit(
-                        judge, inspection, approved_work(part).tree, lambda: scratch, tree_of(part.store, result)
+                if trial and tree_of(part.store, result) == tree:
+                    results.adopt(trial, self.steps)
+                elif inspection:
+                    if not scratch.is_set_up:
+                        judge.require_setup(scratch)
+                    work, hooked = approved_work(part).tree, tree_of(part.store, result)
+                    require_passes_combined(
+                        own, scratch, result, Audit(judge, inspection, work, lambda: scratch, hooked)
                     )
-                    refusal = _("Combined with %(branch)s, it fails: %(names)s.")
-                    self._require_passes(own, scratch, result, judge, refusal, audit)
         return result
 
     def _check_the_rest(self, checks: dict[tuple[int, str], tuple[Check, int]], parts: list[LandingPart]) -> None:
@@ -208,24 +216,7 @@ class Lander:
                 work = Work.of(worktree)
                 with Judge.of(self.steps, worktree, work.fork_point()) as judge:
                     scratch = judge.copy_of(commit := work.as_commit())
-                    self._require_passes(own, scratch, commit, judge, _("It fails: %(names)s."))
-
-    def _require_passes(
-        self, checks: list[Check], scratch: Scratch, commit: str, judge: Judge, refusal: str, audit: Audit | None = None
-    ) -> None:
-        failed: dict[Check, Step] = {}
-        for check in [each for each in checks if runner.is_needed(each, scratch.path, judge.base, commit)]:
-            step = runner.run_with_retries(check, partial(scratch.check, command=check.command, commit=commit))
-            if audit:
-                audit.check(step, check)
-            if step.has_failed:
-                failed[check] = step
-        if failed:
-            names = some_of([_named_with_cause(step, scratch) for step in failed.values()])
-            for check, step in failed.items():
-                judge.check(step, check)
-            branch = target_branch(judge.worktree)
-            raise Refused(refusal % {"branch": branch, "names": names} + explain(list(failed.values())))
+                    require_passes(own, scratch, commit, judge)
 
     def _conclude(self) -> None:
         landed = [part for part in self.parts if part.is_landed]
@@ -298,16 +289,3 @@ class Lander:
             self.steps.say(_("Combining it with %(branch)s") % {"branch": part.branch})
             LandingPart.objects.filter(pk=part.pk).update(**fields)
         vars(part).update(fields)
-
-
-def _named_with_cause(step: Step, scratch: Scratch) -> str:
-    """Name a failed check, and add the cause if that is a time limit or a changed file."""
-    if step.tree_after:
-        paths = some_of(scratch.changed_by(step.tree_after))
-        return _(
-            "%(check)s (it changes %(paths)s, so it did not test the commit; make that change part of the work)"
-        ) % {
-            "check": step.label,
-            "paths": paths,
-        }
-    return step.label if step.process.exit_code else f"{step.label} ({step.error[:-1]})"

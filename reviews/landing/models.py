@@ -14,7 +14,9 @@ from reviews.verification.models import Procedure
 
 
 class LandingQuerySet(JobQuerySet["Landing"]):
-    pass
+    def in_line(self) -> Self:
+        """Return the landings and reverts that are under way. A pull request moves no base, and need not wait."""
+        return self.active().exclude(kind=Landing.Kind.PULL_REQUEST)
 
 
 class Landing(Procedure):

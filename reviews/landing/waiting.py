@@ -10,7 +10,6 @@ from agents.workflows.definition import APPROVE, GATE
 from agents.workflows.models import Enrollment, Visit, is_enrolled
 from agents.worktrees.models import Worktree
 from reviews.landing.models import Landing
-from reviews.pull_requests.models import is_with_reviewers
 from tasks.models import Dependency, Gate, Status, Task
 
 MOST = 500
@@ -42,7 +41,7 @@ def waiting_for_approval() -> list[Waiting]:
         Exists(Worktree.objects.active().filter(task=OuterRef("pk"))),
         ~_is_landing("pk"),
         ~is_enrolled("pk"),
-        ~is_with_reviewers("pk"),
+        ~Exists(Landing.objects.filter(task=OuterRef("pk"), parts__pull_request__state="OPEN")),
         status=Status.IN_REVIEW,
     )
     found += [Waiting(task, task.submitted_at) for task in handed_in[:MOST] if task.submitted_at]

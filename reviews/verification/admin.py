@@ -15,8 +15,8 @@ STOP, FIX = bulk_action("stop", _("Stop"), stop_job), bulk_action("fix", _("Ask 
 
 @admin.register(Rules)
 class RulesAdmin(ServiceAdmin):
-    fields = ["repository", "checks", "method", "ci_fixes", "auto_merge"]
-    list_display = ["repository", "checks", "method", "ci_fixes", "auto_merge"]
+    fields = ["repository", "checks", "method", "width", "ci_fixes", "auto_merge"]
+    list_display = ["repository", "checks", "method", "width", "ci_fixes", "auto_merge"]
     list_filter = ["method"]
     list_select_related = ["repository"]
     search_fields = ["checks", "repository__name"]
@@ -26,9 +26,7 @@ class RulesAdmin(ServiceAdmin):
     ]
 
     def save_model(self, request: HttpRequest, obj: Rules, form: ModelForm, change: bool) -> None:
-        save_rules(
-            obj.repository, checks=obj.checks, method=obj.method, ci_fixes=obj.ci_fixes, auto_merge=obj.auto_merge
-        )
+        save_rules(obj.repository, **{name: getattr(obj, name) for name in form.fields if name != "repository"})
 
 
 @admin.register(Verification)

@@ -27,6 +27,9 @@ class RulesOut(Schema):
     checks: list[DefaultCheck] = Field(alias="default_checks")
     method: str
     finish: str = Field(alias="repository.finish")
+    # As it was set, and as it is here, where 0 suits the cores.
+    width: int
+    train_width: int
     ci_fixes: int
     auto_merge: bool
 
@@ -39,6 +42,8 @@ class RulesIn(Body):
     method: str | None = None
     # land, push or pull_request: what the task's main button and a workflow's `land` do. Blank lands.
     finish: str | None = None
+    # How many landings are checked at the same time: 1 for checks that cannot run side by side, 0 to suit the cores.
+    width: int | None = None
     # How often the agent may mend a pull request's failed CI by itself.
     ci_fixes: int | None = None
     # Whether a pull request is merged once it is green and approved.

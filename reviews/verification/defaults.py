@@ -32,6 +32,7 @@ class RuleFields(TypedDict, total=False):
     checks: str
     method: str
     finish: str
+    width: int
     ci_fixes: int
     auto_merge: bool
 
@@ -43,10 +44,8 @@ def save_rules(repository: Repository, options: Iterable[DefaultCheck] = (), **f
     rules = Rules.of(repository)
     rules.checks = fields.get("checks", rules.checks).replace("\r\n", "\n").strip()
     rules.method = (method := fields.get("method", rules.method)) and one_of(list(METHODS), method, _("Method"))
-    rules.ci_fixes, rules.auto_merge = (
-        fields.get("ci_fixes", rules.ci_fixes),
-        fields.get("auto_merge", rules.auto_merge),
-    )
+    rules.width, rules.ci_fixes = fields.get("width", rules.width) or 0, fields.get("ci_fixes", rules.ci_fixes)
+    rules.auto_merge = fields.get("auto_merge", rules.auto_merge)
     if (finish := fields.get("finish")) is not None:
         repository.finish = finish and one_of(Repository.Finish.values, finish, _("Finish"))
         repository.save(update_fields=["finish"])

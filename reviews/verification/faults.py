@@ -2,12 +2,16 @@
 
 import contextlib
 import re
+import time
 from collections.abc import Iterator
+from datetime import timedelta
 from functools import cached_property
 
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils.translation import gettext as _
 
+from agents.job_queue.models import Job
 from agents.processes.models import Process
 from agents.sandbox.allowances import Allowance
 from agents.toolchains.programs import why_missing
@@ -18,7 +22,7 @@ from agents.worktrees.models import Recipe, Worktree
 from reviews.verification import outputs
 from reviews.verification.models import Fault, Step
 from reviews.verification.scratch import Scratch
-from reviews.verification.steps import Steps
+from reviews.verification.steps import LOOK_SECONDS, Steps
 from tasks.lib.errors import Refused
 from tasks.models import Check, Gate
 
@@ -56,7 +60,7 @@ class Judge:
         """Return a check's run on the base, or on a `commit` made from it. None if the base cannot be set up."""
         tree = tree_of(self.worktree.repository.path, commit)
         if (command, tree) not in self._baselines:
-            if not is_fresh and (stored := self.stored_baseline(command, tree)):
+            if not is_fresh and (stored := self._awaited_baseline(command, tree)):
                 return stored
             if self._base_is_ready:
                 label = _("Count the base’s tests: %(check)s") % {"check": command}
@@ -70,6 +74,21 @@ class Judge:
         runs = runs.filter(Q(process__worktree__repository=repository) | Q(preparation__repository=repository))
         runs = runs.filter(Q(verification=None) | Q(is_on_base=True)).select_related("process").reverse()
         return next((each for each in runs[:5] if not each.error or any(each.counts.values())), None)
+
+    def _awaited_baseline(self, command: str, tree: str) -> Step | None:
+        """Find a stored run. The one ahead in a train may still be at it, and waiting is quicker than a second run."""
+        under_way = Step.objects.filter(
+            Q(trial__status=Job.Status.RUNNING) | Q(landing__status=Job.Status.RUNNING),
+            # Its counts are stored a moment after its end, unless it was cut off.
+            Q(process__ended_at=None) | Q(process__ended_at__gt=Now() - timedelta(seconds=2)),
+            tree=tree,
+            process__command=command,
+            counts={},
+        )
+        while not self.stored_baseline(command, tree) and under_way.exists():
+            self.steps.require_wanted()
+            time.sleep(LOOK_SECONDS)
+        return self.stored_baseline(command, tree)
 
     def require_setup(self, scratch: Scratch) -> None:
         """Set up a copy of the work. A failure is the work's own only if the setup passes on the base."""

@@ -13,5 +13,6 @@ class RulesForm(Changes):
     checks = Text()
     method = Text()
     finish = Text()
+    width = forms.IntegerField(required=False)
     ci_fixes = forms.IntegerField(required=False)
     auto_merge = forms.BooleanField(required=False)

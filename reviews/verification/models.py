@@ -1,5 +1,6 @@
+import os
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from django.core.validators import MaxLengthValidator, MaxValueValidator
 from django.db import models
@@ -33,6 +34,8 @@ class Rules(models.Model):
     # The `paths` and `retries` of those commands that have any, by command.
     options = models.JSONField(default=dict, blank=True)
     method = models.CharField(max_length=10, choices=METHODS, blank=True)
+    # How many landings are checked at the same time. 0 suits the machine's cores.
+    width = models.PositiveSmallIntegerField(default=0, validators=[MaxValueValidator(64)])
     # How often the agent may mend a pull request's failed CI by itself, and whether a green, approved one is merged.
     ci_fixes = models.PositiveSmallIntegerField(default=0, validators=[MaxValueValidator(10)])
     auto_merge = models.BooleanField(default=False)
@@ -46,6 +49,14 @@ class Rules(models.Model):
     @classmethod
     def of(cls, repository: Repository) -> "Rules":
         return cls.objects.filter(repository=repository).first() or cls(repository=repository)
+
+    @property
+    def train_width(self) -> int:
+        return self.width or self.usual_width
+
+    @property
+    def usual_width(self) -> int:
+        return min(max((os.cpu_count() or 0) // 2, 2), 8)
 
     @property
     def commands(self) -> list[str]:
@@ -168,12 +179,20 @@ class Verification(Procedure):
         return _("Verification %(id)s") % {"id": self.pk}
 
 
+class StepQuerySet(models.QuerySet["Step"]):
+    def without_guesses(self) -> Self:
+        """Leave out what ran ahead, on files that no landing has turned out to have."""
+        return self.filter(models.Q(trial=None) | models.Q(landing__isnull=False))
+
+
 class Step(models.Model):
-    """A process that a verification, a landing or a preparation ran."""
+    """A process that a verification, a landing, a trial or a preparation ran."""
 
     verification = models.ForeignKey(Verification, models.CASCADE, null=True, blank=True, related_name="steps")
     landing = models.ForeignKey("Landing", models.CASCADE, null=True, blank=True, related_name="steps")
     preparation = models.ForeignKey("Preparation", models.CASCADE, null=True, blank=True, related_name="steps")
+    # A landing that uses a trial's result takes its steps too, and they then have both.
+    trial = models.ForeignKey("Trial", models.CASCADE, null=True, blank=True, related_name="steps")
     attempt = models.PositiveIntegerField()
     label = models.CharField(max_length=2000)
     process = models.OneToOneField(Process, models.CASCADE, related_name="step")
@@ -194,6 +213,8 @@ class Step(models.Model):
     objection = models.TextField(blank=True)
     acceptable = models.JSONField(default=dict, blank=True)
 
+    objects = StepQuerySet.as_manager()
+
     class Meta:
         verbose_name = _("step")
         ordering = ["id"]
@@ -212,7 +233,7 @@ class Step(models.Model):
     @property
     def has_failed(self) -> bool:
         """Whether the step failed. A landing's check also fails by changing a file of its commit."""
-        return self.status == Job.Status.FAILED or bool(self.landing_id and self.tree_after)
+        return self.status == Job.Status.FAILED or bool((self.landing_id or self.trial_id) and self.tree_after)
 
     @property
     def is_flaky(self) -> bool:

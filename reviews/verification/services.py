@@ -9,7 +9,7 @@ from agents.runs.models import Run
 from agents.worktrees.models import Worktree
 from agents.worktrees.services import require_usable
 from reviews.diffs.work import require_worktrees
-from reviews.verification.defaults import apply_defaults, skip_untouched
+from reviews.verification.defaults import apply_defaults, skip_untouched, untouched_checks
 from reviews.verification.models import Verification
 from tasks.lib import provenance
 from tasks.lib.errors import Forbidden, Refused
@@ -44,8 +44,7 @@ def verify(task: Task, side: Worktree | None = None) -> Verification:
 
 
 def plan(task: Task, worktrees: list[Worktree]) -> list[tuple[Check, Worktree]]:
-    """Pair each check that has a command with the worktree in which it runs."""
-    by_repository: dict[int | None, Worktree] = {None: worktrees[0]} | {each.repository_id: each for each in worktrees}
+    """Bring a task's default checks up to date, and return its `planned_checks`."""
     for worktree in worktrees:
         require_usable(worktree)
         if worktree.repository.preparations.active().exists():
@@ -54,7 +53,14 @@ def plan(task: Task, worktrees: list[Worktree]) -> list[tuple[Check, Worktree]]:
                 % {"name": worktree.repository}
             )
     apply_defaults([task.pk])
-    checks = list(task.checks.exclude(command="").exclude(pk__in=skip_untouched(task)).select_related("repository"))
+    skip_untouched(task)
+    return planned_checks(task, worktrees)
+
+
+def planned_checks(task: Task, worktrees: list[Worktree]) -> list[tuple[Check, Worktree]]:
+    """Pair each check that has a command with the worktree in which it runs."""
+    by_repository: dict[int | None, Worktree] = {None: worktrees[0]} | {each.repository_id: each for each in worktrees}
+    checks = list(task.checks.exclude(command="").exclude(pk__in=untouched_checks(task)).select_related("repository"))
     if lost := next((each for each in checks if each.repository_id not in by_repository), None):
         facts = {"check": lost, "name": lost.repository}
         raise Refused(

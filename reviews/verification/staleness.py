@@ -42,7 +42,7 @@ def watch() -> None:
 
 
 def expire_stale(task: Task | None = None) -> None:
-    passes = Step.objects.filter(
+    passes = Step.objects.without_guesses().filter(
         criterion=OuterRef("pk"),
         process__exit_code=0,
         process__ended_at__lte=OuterRef("met_at"),

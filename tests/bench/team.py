@@ -47,12 +47,14 @@ def unreachable(server):
     for mode in ("", "silent"):
         team.network(mode)
         medians[mode, "prompt"] = statistics.median(seconds_of(first_prompt, team.new()) for _ in range(7))
+    for mode in ("silent", ""):  # Afterwards, since the radar's cost grows with the number of worktrees.
+        team.network(mode)
         if mode:
             eventually(lambda: any(each.info["name"] == "sleep" for each in server.processes()))
         for path in pages:
             medians[mode, path] = statistics.median(seconds_of(server.http.get, path) for _ in range(15))
-    for each in [each for each in server.processes() if each.info["name"] == "sleep"]:
-        each.kill()
+        for each in [each for each in server.processes() if each.info["name"] == "sleep"]:
+            each.kill()
     yield Figure("first prompt, with the remote", medians["", "prompt"] * 1000, "ms")
     yield Figure("added by a silent remote", (medians["silent", "prompt"] - medians["", "prompt"]) * 1000, "ms", 2000)
     for path in pages:

@@ -62,6 +62,13 @@ class Project:
     def needs(self, task):
         return [each["kind"] for each in self.server.get("/inbox")["suggestions"] if each["task_id"] == task["id"]]
 
+    def runs_of(self, task, kind="check"):
+        """The processes of that kind that the task has had, oldest first."""
+        return self.server.get(f"/processes?task_id={task['id']}&kind={kind}&limit=1000")[::-1]
+
+    def trials(self, task):
+        return self.server.get(f"/trials?task_id={task['id']}")[::-1]
+
     def hook(self, name, script):
         (hook := self.checkout / ".git/hooks" / name).write_text(f"#!/bin/sh\n{script}\n")
         hook.chmod(0o755)

@@ -16,7 +16,8 @@ echo "$command" >> calls
 case "$(cat mode 2>/dev/null)" in
   offline) echo "ssh: Could not resolve hostname github.com: Name or service not known" >&2; exit 255;;
   silent) exec sleep 600;;
-  asking) (read -r passphrase < /dev/tty) 2>/dev/null || { echo "git@github.com: Permission denied (publickey)." >&2; exit 255; };;
+  asking) (read -r passphrase < /dev/tty) 2>/dev/null ||
+    { echo "git@github.com: Permission denied (publickey)." >&2; exit 255; };;
 esac
 exec sh -c "$command"
 """

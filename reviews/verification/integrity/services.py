@@ -106,7 +106,7 @@ def inspect(worktree: Worktree, base: str, tree: str) -> Inspection:
 
 def objections_to(worktree: Worktree, tree: str) -> list[CheckChange]:
     """List what the checks' last runs held against this very work, where a person can overrule that."""
-    steps = Step.objects.filter(criterion__in=worktree.task.checks.all(), process__worktree=worktree)
+    steps = Step.objects.without_guesses().filter(criterion__in=worktree.task.checks.all(), process__worktree=worktree)
     runs = steps.exclude(acceptable={}).filter(acceptable__work=tree).select_related("criterion")
     accepted = _accepted_keys(worktree.task)
     found = {

@@ -172,7 +172,8 @@ def test_thirty_landings_beside_a_colleague_who_pushes_at_random(server):
             (team.hub / "race").write_text(
                 f"cd {shlex.quote(str(team.theirs))} && git fetch -q && git checkout -q --detach origin/main && "
                 f"echo {ticket} > tickets/during-{number} && git add -A && "
-                f"git -c user.name=Them -c user.email=them@example.com commit -qm '{theirs[-1]}' && git push -q origin HEAD:main"
+                f"git -c user.name=Them -c user.email=them@example.com commit -qm '{theirs[-1]}' && "
+                "git push -q origin HEAD:main"
             )
         outcomes.append(team.land(task)["status"])
         assert (outcomes[-1] == "failed") == (team.on_origin(f"tickets/during-{number}") == str(number))

@@ -41,3 +41,13 @@ def revert(api: Api, options: Options) -> object:
     return outcome(
         api, options, "/landings", api.post(f"/landings/{options.landing}/revert", {"message": options.message})
     )
+
+
+@verb(
+    arg("task", "default: every task", type=task_id, nargs="?"),
+    *PAGED,
+    show=table("id", "task_id", "status", "ahead_task_ids", "error"),
+)
+def ahead(api: Api, options: Options) -> object:
+    """List the checks that ran before a landing's turn, each with the tasks that it was on top of."""
+    return listed(api, options, "/trials", task_id=options.task)

@@ -158,6 +158,7 @@ def recipe(api: Api, options: Options) -> object:
         metavar="N",
     ),
     field("--method", "how its work lands: squash, merge or rebase, or '' to follow the setting"),
+    field("--width", "how many landings are checked at the same time; 0 suits the cores", type=int, metavar="N"),
     field("--finish", "what finishing a task does: land, push or pull-request"),
     field("--ci-fixes", "how often the agent may mend a pull request's failed CI unasked", type=int, metavar="N"),
     field("--auto-merge", "merge a pull request once it is green and approved", action=argparse.BooleanOptionalAction),
@@ -165,7 +166,7 @@ def recipe(api: Api, options: Options) -> object:
 def checks(api: Api, options: Options) -> object:
     """Show or change its default checks, and how its work finishes."""
     path = f"/repositories/{repository_id(api, options.repository)}/rules"
-    body = given(options, "commands", "method", "finish", "ci_fixes", "auto_merge")
+    body = given(options, "commands", "method", "width", "finish", "ci_fixes", "auto_merge")
     if chosen := getattr(options, "for_commands", None):
         body["checks"] = [{"command": each, **chosen.get(each, {})} for each in body.pop("commands")]
     return api.patch(path, body) if body else api.get(path)

@@ -1,0 +1,137 @@
+"""Keeps the right trials running: for queued landings at once, and for work that waits while the machine is idle."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+
+import psutil
+from django.db import transaction
+from django.utils import timezone
+
+from agents.confinement.policy import must_ask
+from agents.job_queue import dispatcher
+from agents.job_queue.services import stop_job
+from agents.processes.models import Process
+from reviews.landing.models import Landing, LandingPart
+from reviews.landing.train.hand_back import hand_back
+from reviews.landing.train.line import Line, Place
+from reviews.landing.train.models import Trial
+from reviews.landing.waiting import Waiting, about_to_land, waiting_for_approval
+from reviews.options import CHECK_AHEAD
+from reviews.verification.models import Rules, Verification
+from tasks.lib.errors import Refused
+from tasks.lib.locks import locked_if_free
+from tasks.models import Repository
+
+LOCK = "landing-train"
+LOOK_SECONDS = 0.1
+# Only this long after the last job, since a worker that shuts down waits for it.
+LINGER_SECONDS = 0.5
+# Work that a person is looking at now is not worth checking ahead.
+WAITED = timedelta(seconds=30)
+IDLE_CPU_PERCENT = 60
+
+
+def drive() -> None:
+    """Plan each repository's trials again whenever its line changes, for as long as a job of a line runs."""
+    lines: dict[Repository, Line] = {}
+    with locked_if_free(LOCK) as is_ours:
+        seen, until = None, math.inf
+        while is_ours and time.monotonic() < until:
+            if seen != (seen := _state()):
+                waiting = [*about_to_land(), *waiting_for_approval()] if CHECK_AHEAD.get() != "never" else []
+                for repository in _repositories(waiting):
+                    plan(lines.setdefault(repository, Line(repository)), waiting)
+                until = time.monotonic() + LINGER_SECONDS
+            elif Landing.objects.running().exists() or Trial.objects.running().exists():
+                until = time.monotonic() + LINGER_SECONDS
+            time.sleep(LOOK_SECONDS)
+
+
+def is_idle() -> bool:
+    """Return whether checking ahead would hold up nobody."""
+    if (when := CHECK_AHEAD.get()) != "idle":
+        return when == "always"
+    if any(model.objects.active().exists() for model in (Verification, Landing)):
+        return False
+    return Trial.objects.active().exists() or psutil.cpu_percent(interval=0.3) <= IDLE_CPU_PERCENT
+
+
+def plan(line: Line, waiting: list[Waiting]) -> None:
+    """Start the first trials that the line lacks, up to its width, and stop those that no longer fit it."""
+    repository, parts = line.repository, _queued_parts(line.repository)
+    room, running = (
+        Rules.of(repository).train_width,
+        set(Trial.objects.active().filter(worktree__repository=repository)),
+    )
+    if len(parts) < 2 and not running and not waiting:
+        return
+    if room == 1 and Verification.objects.active().filter(task__worktrees__repository=repository).exists():
+        waiting = []
+    wanted: list[Trial] = []
+    for place in line.places(parts, _due(waiting, repository, running)):
+        candidate, trial = place.candidate, place.trial
+        if candidate.waiting and place.is_certain and (place.conflicts or (trial and trial.is_out)):
+            hand_back(place)
+        if not trial or (trial.pk and not trial.is_active):
+            continue
+        if trial.pk:
+            running.discard(trial)
+        elif candidate.waiting and not is_idle():
+            break
+        elif _needs_a_trial(place, parts):
+            wanted.append(trial)
+        if not (room := room - 1):
+            break
+    with transaction.atomic():
+        for trial in running:
+            with contextlib.suppress(Refused):
+                stop_job(trial)
+        Trial.objects.bulk_create(wanted)
+        dispatcher.dispatch()
+
+
+def _needs_a_trial(place: Place, parts: list[LandingPart]) -> bool:
+    """The first landing runs its own checks. No trial asks a person for anything."""
+    candidate, trial = place.candidate, place.trial
+    assert trial
+    if candidate.landing and candidate.landing == parts[0].landing:
+        return False
+    trial.is_by_person = bool(candidate.landing and candidate.landing.is_by_person)
+    facts = {"worktree": trial.worktree, "task_id": trial.task_id, "is_by_person": trial.is_by_person}
+    return not must_ask(Process(kind=Process.Kind.CHECK, **facts))
+
+
+def _due(waiting: list[Waiting], repository: Repository, running: set[Trial]) -> Iterator[Waiting]:
+    """Yield the waiting work that is worth a look, which costs a few calls of git each."""
+    if repository.finish == Repository.Finish.PULL_REQUEST or not (running or is_idle()):
+        return
+    since = timezone.now() - WAITED * (CHECK_AHEAD.get() == "idle")
+    for each in waiting:
+        is_approved = each.visit and each.visit.gate and each.visit.gate.closed_at
+        if each.since > since and not is_approved:
+            return
+        yield each
+
+
+def _queued_parts(repository: Repository) -> list[LandingPart]:
+    landings = Landing.objects.in_line().filter(interrupt="")
+    parts = LandingPart.objects.filter(landing__in=landings, worktree__repository=repository, is_landed=False)
+    return list(parts.select_related("landing", "checkpoint", "worktree__repository", "worktree__task"))
+
+
+def _repositories(waiting: list[Waiting]) -> list[Repository]:
+    ids = set(LandingPart.objects.filter(landing__in=Landing.objects.in_line()).values_list("worktree__repository"))
+    ids |= set(Trial.objects.active().values_list("worktree__repository"))
+    of_waiting = Repository.objects.filter(worktrees__task__in=[each.task for each in waiting])
+    return list((Repository.objects.filter(pk__in=[pk for (pk,) in ids]) | of_waiting).distinct())
+
+
+def _state() -> list[tuple[int, bool]]:
+    """Return what a plan depends on, as far as the database tells."""
+    parts = LandingPart.objects.filter(landing__in=Landing.objects.in_line()).values_list("pk", "is_landed")
+    if trials := list(Trial.objects.active().values_list("pk", "has_failed_check")):
+        trials.append((0, Verification.objects.active().exists()))
+    return [*parts, *trials]
