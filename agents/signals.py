@@ -33,3 +33,8 @@ worktree_filled = Signal()
 folder_needed = Signal()
 # Sent with `task_id`, inside the transaction: a live agent has ended, or what it waits for has changed.
 agent_settled = Signal()
+# Sent with `autopilot` and `tasks`, a queryset of those that match it, maybe inside a transaction. A receiver returns
+# a queryset of the ids of those that may start on top of their blockers' unlanded work.
+stackable_wanted = Signal()
+# Sent with `task_ids`. A receiver returns a dict: for a task's id, the ids of the unlanded tasks it stands directly on.
+stacks_wanted = Signal()

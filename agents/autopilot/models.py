@@ -29,11 +29,19 @@ class Autopilot(models.Model):
         max_digits=10, decimal_places=2, null=True, blank=True, validators=[MinValueValidator(Decimal("0.01"))]
     )
     harness = models.ForeignKey(Harness, models.SET_NULL, null=True, blank=True)
+    # The second agent, which takes over a step whose own agent has met a usage limit.
+    fallback_harness = models.ForeignKey(Harness, models.SET_NULL, null=True, blank=True, related_name="+")
     permissions = models.CharField(max_length=10, choices=CHOOSABLE_POLICIES, blank=True)
+    # The most tasks in one stack. With 1, a task starts only once its blockers have landed.
+    stack_depth = models.PositiveSmallIntegerField(default=5, validators=[MinValueValidator(1), MaxValueValidator(50)])
+    # It also takes their tasks, whatever its filter says.
+    plans = models.ManyToManyField("Plan", related_name="autopilots", blank=True)
     started_at = models.DateTimeField(auto_now_add=True)
     stopped_at = models.DateTimeField(null=True, blank=True)
     stopped_because = models.TextField(blank=True)
     stopped_itself = models.BooleanField(default=False)
+    # It has been at work since its last summary was sent.
+    owes_summary = models.BooleanField(default=False)
 
     objects = AutopilotQuerySet.as_manager()
 

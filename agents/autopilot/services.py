@@ -8,6 +8,7 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents import signals
 from agents.autopilot.models import Autopilot
 from agents.harnesses.services import choose_policy
 from agents.workflows import moves
@@ -19,7 +20,7 @@ from tasks.lib import provenance
 from tasks.lib.background import enqueue
 from tasks.lib.errors import Refused, validate
 from tasks.lib.provenance import Actor
-from tasks.models import Event, Task, TaskRepository
+from tasks.models import Event, Status, Task, TaskRepository
 from tasks.services.tasks import claim_task
 from tasks.services.timeline import record
 
@@ -78,10 +79,21 @@ def claimable(autopilot: Autopilot) -> QuerySet[Task]:
     """Return the ready tasks whose repository has the workflow. An agent may propose work, but not start it."""
     links = TaskRepository.objects.filter(task=OuterRef("pk"))
     having = [each.repository_id for each in every_catalog() if autopilot.workflow in each.workflows]
-    tasks = matching(autopilot).filter(~is_enrolled("pk"), ~is_proposed(autopilot), Exists(links), status="open")
+    tasks = matching(autopilot)
+    tasks = tasks.filter(_can_start(autopilot, tasks), ~is_enrolled("pk"), ~is_proposed(autopilot), Exists(links))
     if None not in having:
         tasks = tasks.alias(main=links.values("repository")[:1]).filter(main__in=having)
     return tasks.order_by("urgency", "due", "id")
+
+
+def _can_start(autopilot: Autopilot, tasks: QuerySet[Task]) -> Q:
+    """Match the tasks that are ready, and those that would be but for blockers that they can be stacked on."""
+    can_start = Q(status=Status.OPEN)
+    if autopilot.stack_depth > 1:
+        is_untouched = Q(status=Status.BLOCKED, held=False, started_at=None, submitted_at=None, met_count=0)
+        for _receiver, ids in signals.stackable_wanted.send(Autopilot, autopilot=autopilot, tasks=tasks):
+            can_start |= is_untouched & Q(pk__in=ids)
+    return can_start
 
 
 def is_proposed(autopilot: Autopilot) -> Exists:
@@ -93,7 +105,7 @@ def is_proposed(autopilot: Autopilot) -> Exists:
 
 def fill() -> None:
     """Claim ready tasks until the autopilot has as many as it may."""
-    for _claim in range(MOST_CLAIMS_A_TICK):
+    for _turn in range(MOST_CLAIMS_A_TICK):
         if not (autopilot := Autopilot.objects.on().first()):
             return
         try:
@@ -101,13 +113,24 @@ def fill() -> None:
                 raise Refused(_("Its budget of $%(budget)s is spent.") % {"budget": autopilot.budget})
             if not any(autopilot.workflow in each.workflows for each in every_catalog()):
                 raise Refused(_("Its workflow %(name)s is gone.") % {"name": autopilot.workflow})
-            if not _has_room(autopilot) or not (tasks := claimable(autopilot)).exists():
+            if not _has_room(autopilot) or not claimable(autopilot).exists():
                 return
             with transaction.atomic():
-                if Autopilot.objects.on().filter(pk=autopilot.pk).exists() and _has_room(autopilot) and tasks.exists():
-                    _take(autopilot, claim_task(tasks, CLAIMANT))
+                if Autopilot.objects.on().filter(pk=autopilot.pk).exists() and _has_room(autopilot):
+                    if task := claimable(autopilot).first():  # Asked again, now that nothing can change.
+                        _take(autopilot, _claim(task))
         except Refused as cause:
             _switch_off(autopilot, str(cause), by_itself=True)
+
+
+def _claim(task: Task) -> Task:
+    """Claim a ready task, or a blocked one that is to be stacked."""
+    row = Task.objects.filter(pk=task.pk)
+    if task.status != Status.BLOCKED:
+        return claim_task(row, CLAIMANT)
+    row.update(started_at=timezone.now(), claimed_by=CLAIMANT)
+    record("claimed", _("Claimed it as %(name)s") % {"name": CLAIMANT}, task.pk)
+    return task
 
 
 def _take(autopilot: Autopilot, task: Task) -> None:
