@@ -1,7 +1,7 @@
 from datetime import date
 
 from django.http import HttpRequest
-from ninja import Query, Router, Schema
+from ninja import Field, Query, Router, Schema
 
 from agents.runs.schemas import UsageOut
 from agents.runs.usage import totals
@@ -18,6 +18,8 @@ class DayOut(UsageOut):
 class TaskUsageOut(UsageOut):
     task_id: int | None
     title: str | None
+    # For runs with no task: `chat`, `plan`, `research` and so on.
+    kind: str | None = Field(alias="run_kind")
 
 
 class UsageReportOut(Schema):

@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Case, Count, F, Q, QuerySet, Sum, When
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
@@ -38,10 +38,16 @@ class Usage:
     day: date | None = None
     task_id: int | None = None
     title: str | None = None
+    # For runs with no task, their kind.
+    run_kind: str | None = None
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> "Usage":
         return cls(**{name.removeprefix("total_"): value for name, value in row.items()})
+
+    @property
+    def run_kind_in_words(self) -> str:
+        return str(Run.Kind(self.run_kind).label) if self.run_kind else ""
 
     @property
     def tokens(self) -> int | None:
@@ -64,6 +70,8 @@ def by_day(runs: QuerySet[Run]) -> list[Usage]:
 
 
 def by_task(runs: QuerySet[Run], limit: int) -> list[Usage]:
-    rows = runs.filter(was_prompted=True).values("task_id", title=F("task__title")).annotate(**SUMS)
+    """Add up the runs by task, the costliest first. Those with no task are added up by their kind."""
+    names = {"title": F("task__title"), "run_kind": Case(When(task=None, then="kind"))}
+    rows = runs.filter(was_prompted=True).values("task_id", **names).annotate(**SUMS)
     costliest = rows.order_by(F("total_cost").desc(nulls_last=True), F("total_input_tokens").desc(nulls_last=True))
     return [Usage.from_row(row) for row in costliest[:limit]]

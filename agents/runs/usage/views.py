@@ -19,7 +19,9 @@ def period_in(request: HttpRequest) -> int:
 def index(request: HttpRequest) -> HttpResponse:
     days = period_in(request)
     runs = totals.runs_of_last(days)
-    report = {"total": totals.total(runs), "by_day": totals.by_day(runs), "by_task": totals.by_task(runs, 20)}
+    total, by_task = totals.total(runs), totals.by_task(runs, 20)
+    unlisted_runs = total.runs - sum(each.runs for each in by_task)
+    report = {"total": total, "by_day": totals.by_day(runs), "by_task": by_task, "unlisted_runs": unlisted_runs}
     return render(request, "agents/runs/usage.html", {"days": days, "periods": PERIODS, **report})
 
 

@@ -15,7 +15,8 @@ def show_report(report: JsonObject, markdown: bool) -> str:
     def rows(found: list[JsonObject], *names: str) -> str:
         return table(*names, "runs", *TOKENS, "cost")([in_words(each) for each in found], markdown) if found else ""
 
-    by_day, by_task = rows(report["days"], "day"), rows(report["tasks"], "task_id", "title")
+    tasks = [each | {"title": each["title"] or f"(no task: {each['kind']})"} for each in report["tasks"]]
+    by_day, by_task = rows(report["days"], "day"), rows(tasks, "task_id", "title")
     return rows([report["total"]]) + section("By day", by_day, markdown) + section("By task", by_task, markdown)
 
 
