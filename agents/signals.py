@@ -38,3 +38,9 @@ agent_settled = Signal()
 stackable_wanted = Signal()
 # Sent with `task_ids`. A receiver returns a dict: for a task's id, the ids of the unlanded tasks it stands directly on.
 stacks_wanted = Signal()
+# Sent with `task_ids`. A receiver returns a dict: for a task's id, when its work last reached a base branch.
+landings_wanted = Signal()
+# Sent with `task_ids`. A receiver returns a dict: for a task's id, the names of its open pull requests.
+pull_requests_wanted = Signal()
+# Sent with `harness`, inside the transaction: its runs are held back until a rate or usage limit has passed.
+harness_held = Signal()

@@ -12,10 +12,13 @@ from django.utils.translation import gettext as _
 
 from agentic_site.notifications.models import Sighting
 from agentic_site.notifications.services import notify
+from agents.autopilot.models import Autopilot
+from agents.autopilot.selection import is_latest
+from agents.workflows.models import Enrollment
 from tasks.inbox import KINDS
 from tasks.lib.language import in_chosen_language
 from tasks.lib.transactions import give_back_connection
-from tasks.models import Event
+from tasks.models import Event, Gate
 
 logger = logging.getLogger(__name__)
 
@@ -48,12 +51,28 @@ def notice() -> None:
             for start in range(0, len(ids), BATCH):
                 Sighting.objects.filter(kind=kind, object_id__in=ids[start : start + BATCH]).delete()
         Sighting.objects.bulk_create((Sighting(kind=kind, object_id=pk) for kind, pk in new), BATCH)
+        new = sorted(set(new) - _left_to_the_summary())
         if len(new) > MOST_AT_ONCE:
             labels = ", ".join(dict.fromkeys(str(KINDS[kind].label) for kind, _pk in new))
             notify("several", _("%(count)s new things need you") % {"count": len(new)}, labels, reverse("inbox"))
         else:
             for kind, pk in new:
                 _tell(kind, pk)
+
+
+def _left_to_the_summary() -> set[Key]:
+    """Return what the autopilot's summary will tell. A question that holds up an agent is not among that."""
+    if not (autopilot := Autopilot.objects.filter(owes_summary=True).first()):
+        return set()
+    tasks = Enrollment.objects.filter(is_latest(), autopilot__isnull=False, task__resolution="").values("task")
+    gates = Gate.objects.open().filter(
+        task__in=tasks, kind__in=[Gate.Kind.WORKFLOW, Gate.Kind.PARKED, Gate.Kind.BUDGET]
+    )
+    return {
+        ("autopilot_stopped", autopilot.pk),
+        *(("gate", pk) for pk in gates.values_list("pk", flat=True)),
+        *(("approval", pk) for pk in tasks.values_list("task", flat=True)),
+    }
 
 
 def _tell(name: str, pk: int) -> None:

@@ -39,7 +39,7 @@ class Sighting(models.Model):
 
 
 class Notification(models.Model):
-    # The inbox's kind, `several` or `test`.
+    # The inbox's kind, `several`, `autopilot_summary` or `test`.
     kind = models.CharField(max_length=50)
     title = models.CharField(max_length=200)
     body = models.CharField(max_length=500)

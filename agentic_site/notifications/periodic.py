@@ -1,8 +1,10 @@
-"""Has the deliveries sent whose time has come, or whose message was lost."""
+"""Has the deliveries sent whose time has come or whose message was lost, and the autopilot's summary."""
 
 from agentic_site.notifications.deliveries import send_due
 from agentic_site.notifications.models import Delivery
-from tasks.lib.background import EACH_TURN, enqueue, every
+from agentic_site.notifications.night import sum_up
+from agents.autopilot.models import Autopilot
+from tasks.lib.background import EACH_TURN, Hosts, enqueue, every
 from tasks.lib.locks import locked_if_free
 
 
@@ -13,3 +15,9 @@ def offer_due() -> None:
             pass
         if is_idle:
             enqueue(send_due)
+
+
+@every(5, on=Hosts.HOME)
+def offer_summary() -> None:
+    if Autopilot.objects.filter(owes_summary=True).exists():
+        enqueue(sum_up)

@@ -4,12 +4,15 @@ from urllib.parse import parse_qsl
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.db.models import Exists, OuterRef, Q
 from django.utils.translation import gettext_lazy as _
 
 from agents.acp.policy import CHOOSABLE_POLICIES
 from agents.harnesses.models import Harness
 from agents.runs.models import Run
 from agents.runs.usage.budgets import counted_against_budget
+
+STACK_DEPTH = 5
 
 
 class AutopilotQuerySet(models.QuerySet["Autopilot"]):
@@ -33,7 +36,9 @@ class Autopilot(models.Model):
     fallback_harness = models.ForeignKey(Harness, models.SET_NULL, null=True, blank=True, related_name="+")
     permissions = models.CharField(max_length=10, choices=CHOOSABLE_POLICIES, blank=True)
     # The most tasks in one stack. With 1, a task starts only once its blockers have landed.
-    stack_depth = models.PositiveSmallIntegerField(default=5, validators=[MinValueValidator(1), MaxValueValidator(50)])
+    stack_depth = models.PositiveSmallIntegerField(
+        default=STACK_DEPTH, validators=[MinValueValidator(1), MaxValueValidator(50)]
+    )
     # It also takes their tasks, whatever its filter says.
     plans = models.ManyToManyField("Plan", related_name="autopilots", blank=True)
     started_at = models.DateTimeField(auto_now_add=True)
@@ -58,8 +63,15 @@ class Autopilot(models.Model):
 
     @property
     def runs(self) -> models.QuerySet[Run]:
-        return Run.objects.filter(visit__enrollment__autopilot=self)
+        """The runs that its budget pays for. Those of a task that changed hands are split between the two starts."""
+        replaced = Autopilot.objects.filter(pk__gt=self.pk, started_at__lte=OuterRef("created_at"))
+        handed_on = Q(~Exists(replaced), visit__enrollment__autopilot__gt=self.pk)
+        return Run.objects.filter(Q(visit__enrollment__autopilot=self) | handed_on, created_at__gte=self.started_at)
+
+    @property
+    def spent(self) -> Decimal:
+        return counted_against_budget(self.runs)
 
     @property
     def is_spent(self) -> bool:
-        return bool(self.budget and counted_against_budget(self.runs) >= self.budget)
+        return bool(self.budget and self.spent >= self.budget)

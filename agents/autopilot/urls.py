@@ -6,4 +6,5 @@ urlpatterns = [
     path("autopilot", views.index, name="autopilot"),
     path("autopilot/start", views.start, name="autopilot_start"),
     path("autopilot/stop", views.stop, name="autopilot_stop"),
+    path("autopilot/plan/<int:plan_id>", views.add_plan, name="autopilot_plan"),
 ]

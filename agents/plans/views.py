@@ -5,6 +5,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from agents.autopilot.models import Autopilot
+from agents.autopilot.selection import matching, why_not_for
 from agents.panels import harness_choices
 from agents.plans import services
 from agents.plans.denylist import denial_of
@@ -13,9 +14,10 @@ from agents.plans.models import Plan
 from agents.plans.runner import run_plan
 from agents.plans.steps import PlanStep
 from agents.workflows.library import catalog_of
+from agents.workflows.models import is_enrolled
 from items.models import Item
 from items.models.item import Source
-from tasks.lib.errors import Outdated, find
+from tasks.lib.errors import Outdated, Refused, find
 from tasks.lib.web.pagination import page_of
 from tasks.lib.web.responses import dialog, done
 from tasks.models import Repository
@@ -57,10 +59,24 @@ def detail(request: HttpRequest, plan_id: int) -> HttpResponse:
         "plan": plan,
         "steps": steps,
         "plan_run": plan.plan_runs.first(),
-        "is_autopilot_on": Autopilot.objects.on().exists(),
+        **(_autopilot_for(plan) if plan.accepted_at else {}),
     }
     context["workflows"] = catalog_of(plan.repository_id).workflows if plan.status == "proposed" else []
     return render(request, "agents/plans/plan.html", context)
+
+
+def _autopilot_for(plan: Plan) -> dict[str, object]:
+    """Say whether the autopilot will take the plan's tasks that have yet to start, and why it could not."""
+    to_start = plan.tasks.filter(~is_enrolled("pk"), resolution="", started_at=None)
+    if not to_start.exists():
+        return {"has_nothing_to_start": True}
+    if not (autopilot := Autopilot.objects.on().first()):
+        return {}
+    try:
+        is_taken = not to_start.exclude(pk__in=matching(autopilot)).exists()
+    except Refused:  # Its filter names something that is gone, so it is about to stop.
+        is_taken = False
+    return {"autopilot": autopilot, "is_taken": is_taken, "obstacle": why_not_for(autopilot, plan)}
 
 
 def edit_step(request: HttpRequest, plan_id: int, place: int) -> HttpResponse:

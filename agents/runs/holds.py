@@ -3,9 +3,11 @@
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agents import signals
 from agents.acp.limits import Limit
 from agents.harnesses.models import Harness
 from agents.job_queue import dispatcher
@@ -41,6 +43,12 @@ def wait_out(run: Run, limit: Limit, has_worked: bool) -> None:
     because = _("%(name)s met a rate or usage limit, and goes on at %(time)s: %(reason)s")
     facts = {"name": harness, "time": f"{timezone.localtime(until):%Y-%m-%d %H:%M:%S}", "reason": reason}
     lifecycle.requeue(run, because % facts, limit_waits=waits + 1)
+    signals.harness_held.send(Harness, harness=harness)
+
+
+def is_held_for(span: timedelta) -> Q:
+    """Match queued runs that a limit holds back for longer than `span` from now."""
+    return Q(status=Run.Status.QUEUED, session__harness__held_until__gt=timezone.now() + span)
 
 
 @transaction.atomic

@@ -25,6 +25,10 @@ def listed(server, name):
     return [each["task_id"] for each in server.get("/autopilot")[name]]
 
 
+def handed_in(server):
+    return [each["task_id"] for each in server.get("/autopilot")["waiting"] if not each["gate_id"]]
+
+
 def test_it_takes_the_best_matching_tasks_up_to_its_limit_and_reports(flows, server, tmp_path):
     steps = {
         "write": {"command": f"{waiting_for(tmp_path)}; touch done-$AGENTIC_TASK_ID", "next": "land"},
@@ -62,7 +66,7 @@ def test_a_dependent_parks_if_its_blocker_did_not_land(flows, server):
         assert (cause in flows.read(task)["reason"], flows.worktrees(task)) == (True, [])
     flows.act(task, "resume")
     flows.rest(task, "done")
-    assert listed(server, "ended") == [task["id"]]
+    assert handed_in(server) == [task["id"]]
 
 
 def test_a_spent_budget_ends_the_claims_and_parks_the_next_agent_step(flows, server):
@@ -102,11 +106,11 @@ def test_it_does_not_take_what_an_agent_has_added_until_a_person_has_seen_it(flo
 
     start(flows, {"work": agent(["shell", f"{add}; echo Done"])})
 
-    eventually(lambda: listed(server, "ended"))
+    eventually(lambda: handed_in(server))
     (left,) = server.get("/autopilot")["left"]
     assert (left["title"], "An agent made" in left["why"], listed(server, "ready")) == ("Sneaked", True, [])
     server.post(f"/tasks/{left['task_id']}/comments", text="Go ahead")
-    eventually(lambda: left["task_id"] in listed(server, "ended"))
+    eventually(lambda: left["task_id"] in handed_in(server))
 
 
 def test_one_task_s_missing_agent_parks_only_that_task(flows, server):
@@ -115,7 +119,7 @@ def test_one_task_s_missing_agent_parks_only_that_task(flows, server):
 
     start(flows, {"work": agent(["say", "Done"])})
 
-    eventually(lambda: listed(server, "ended") == [fine["id"]])
+    eventually(lambda: handed_in(server) == [fine["id"]])
     assert ("was not found" in flows.read(odd)["reason"], server.get("/autopilot")["running"]) == (True, True)
 
 
@@ -136,6 +140,10 @@ def test_stopping_lets_the_work_end_unless_now(flows, server, tmp_path):
         (["--priority", "soon"], "Priority must be"),
         (["--budget", "0"], "Budget"),
         (["--max", "999"], "Max"),
+        (["--stack-depth", "51"], "Stack depth"),
+        (["--stack-depth", "3", "--no-stacks"], "not both"),
+        (["--fallback-harness-id", "nobody"], "nobody"),
+        (["--plan", "99999"], "99999"),
     ],
 )
 def test_a_bad_start_is_refused(server, options, cause):

@@ -167,3 +167,23 @@ def test_a_step_can_choose_its_way_and_proposes_no_work_that_fails_its_checks(te
     team.rest(good, "done"), team.rest(bad, "parked")
 
     assert [each["head"]["ref"] for each in team.pulls()] == [team.worktrees(good)[0]["branch"]]
+
+
+def test_the_autopilot_reports_a_pull_request_as_open_until_it_is_merged(team):
+    def listed():
+        report = team.server.get("/autopilot")
+        return {name: row["why"] for name in ("waiting", "pull_requests", "landed", "ended") for row in report[name]}
+
+    team.rules(finish="pull_request", commands=["true"])
+    task = team.new(harness_id=team.server.add_scripted_agent(default=script(["write", "app.py", "mine"])))
+    team.server.post("/autopilot/start", workflow="quick-fix", repository_id=team.id)
+    team.answer(task, "approve")
+    team.rest(task, "done")
+    team.server.post("/autopilot/stop")
+    (pull,) = team.pulls()
+    assert listed() == {"pull_requests": f"It waits for the merge of {team.name}#{pull['number']}."}
+
+    team.github.merge(pull)
+
+    team.closed(task)
+    assert list(listed()) == ["landed"]

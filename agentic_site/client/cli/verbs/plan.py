@@ -34,7 +34,8 @@ def show_plan(plan: JsonObject, markdown: bool) -> str:
         text += section(f"{task['key']}: {task['title']}", facts or "-", markdown)
     following = {
         "proposed": f"agentic plan accept {plan['id']}",
-        "accepted": f"agentic autopilot start --workflow feature-dev --tag {plan['tag']}",
+        "accepted": f"agentic autopilot start --workflow feature-dev --tag {plan['tag']}\n"
+        f"Or, if the autopilot is on: agentic autopilot add {plan['id']}",
     }
     return (
         text
