@@ -1,16 +1,20 @@
 """Signal receivers by which pull requests follow pushes, fetches, runs and checks."""
 
+from datetime import datetime
+
 from django.db import transaction
+from django.db.models.functions import Coalesce
 from django.dispatch import receiver
 from django.utils.translation import gettext as _
 
 from agents.runs.models import Run
-from agents.signals import run_ended, worktree_cleaning_up
+from agents.signals import landings_wanted, pull_requests_wanted, run_ended, worktree_cleaning_up
 from agents.worktrees.models import Worktree
 from agents.worktrees.services import HasUnlandedWork
 from items.models import GitHubAccount
 from items.models.item import PULL_REQUEST, Item
 from items.signals import item_fetched
+from reviews.landing.models import Landing
 from reviews.pull_requests import alerts, jobs
 from reviews.pull_requests.models import Alert, TaskPullRequest
 from reviews.signals import feedback_sent, pull_request_opened, task_verified
@@ -72,3 +76,24 @@ def go_on_after_checks(task: Task, **kwargs: object) -> None:
 def keep_for_review(worktree: Worktree, **kwargs: object) -> None:
     if pull := worktree.pull_requests.open().filter(task__resolution="").first():
         raise HasUnlandedWork(_("%(branch)s is kept until %(name)s is merged.") % {"branch": worktree, "name": pull})
+
+
+@receiver(pull_requests_wanted)
+def name_open_ones(task_ids: list[int], **kwargs: object) -> dict[int, list[str]]:
+    names: dict[int, list[str]] = {}
+    for task_id, name in (
+        TaskPullRequest.objects.open().filter(task__in=task_ids).values_list("task", "item__external_id")
+    ):
+        names.setdefault(task_id, []).append(name)
+    return names
+
+
+@receiver(landings_wanted)
+def date_landings_and_merges(task_ids: list[int], **kwargs: object) -> dict[int, datetime]:
+    landings = Landing.objects.filter(task__in=task_ids, kind=Landing.Kind.LAND, parts__is_landed=True)
+    merges = TaskPullRequest.objects.filter(task__in=task_ids, item__state="MERGED")
+    dated = [
+        *landings.values_list("task", Coalesce("ended_at", "created_at")),
+        *merges.values_list("task", Coalesce("concluded_at", "created_at")),
+    ]
+    return dict(sorted(dated))
