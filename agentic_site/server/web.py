@@ -16,11 +16,13 @@ def main(descriptor: str) -> None:
     from agentic_site.asgi import application
     from agentic_site.notifications import detector
     from agentic_site.urls import urlpatterns  # noqa: F401 - loaded now, not during the first request
+    from agents.autopilot.awake import keeper
 
     gc.collect()  # What the imports left over would be frozen too.
     gc.freeze()  # Else a full collection walks all of Django, and stalls a request for a tenth of a second.
     gc.set_threshold(10_000)
     detector.start()
+    keeper.start()
     Server(application, endpoints=[f"fd:fileno={descriptor}"], server_name="agentic", verbosity=0).run()
 
 
