@@ -10,6 +10,11 @@ worktree_created = Signal()
 run_queued, run_ended = Signal(), Signal()
 # Sent with `task`, outside any transaction, before a workflow begins on top of other tasks. Raising Refused parks it.
 workflow_starting = Signal()
+# Sent with `enrollment`, `task` and the live `visits`, outside any transaction, each time the engine looks at them.
+# A receiver that decides in the blockers' place returns a `Clearance`. One that moves a visit raises Overtaken.
+workflow_advancing = Signal()
+# Sent with `task_id`, inside the transaction: its workflow has another status, such as waiting or stopped.
+workflow_status_changed = Signal()
 # Sent with `task`, the `arguments` of `land` and a `detail` to add to, outside any transaction, before a gate whose
 # approval lands the task. In the detail, `question` says how it lands, and `is_early` keeps the gate from opening yet.
 landing_gate_opening = Signal()

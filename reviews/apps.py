@@ -14,6 +14,7 @@ class ReviewsConfig(FeaturesConfig):
         "changes",
         "pull_requests",
         "review_queue",
+        "stacks",
         "workflow_tools",
     )
 

@@ -57,12 +57,18 @@ def _settle(enrollment: Enrollment) -> datetime | None:
         if why := _reason_to_stop(enrollment, task, visits):
             moves.stop(enrollment, why)
             return None
-        if _is_blocked(enrollment, task, visits):
-            return None
-        kinds_at_work = [_kind_of(visit)(visit, task) for visit in visits if visit.status in AT_WORK]
+        try:
+            clearance = _clearance(enrollment, task, visits)
+        except moves.Overtaken:
+            continue
+        at_work = [visit for visit in visits if visit.status in AT_WORK and clearance.may_go_on]
+        kinds_at_work = [_kind_of(visit)(visit, task) for visit in at_work]
         if not any(map(_work_on, reversed(kinds_at_work))):  # Branches first, so that their fork sees their ends.
-            pauses = [each.pause for each in kinds_at_work if each.pause]
-            moves.show_status(enrollment)
+            pauses = list(filter(None, [clearance.pause, *(each.pause for each in kinds_at_work)]))
+            if clearance.waits_because:
+                moves.set_status(enrollment, Enrollment.Status.BLOCKED, clearance.waits_because)
+            else:
+                moves.show_status(enrollment)
             return timezone.now() + timedelta(seconds=min(pauses)) if pauses else None
 
 
@@ -105,17 +111,20 @@ def _reason_to_stop(enrollment: Enrollment, task: Task, visits: list[Visit]) -> 
     return _("Its task was closed.") if task.resolution and not is_own_doing else ""
 
 
-def _is_blocked(enrollment: Enrollment, task: Task, visits: list[Visit]) -> bool:
-    """Mark the enrollment as blocked if its task is, and return that. A step that is under way goes on."""
-    is_between_steps = all(visit.status == Visit.Status.PENDING for visit in visits)
-    if not (task.status == Status.BLOCKED and visits and is_between_steps):
-        return False
-    enrollment.awaits_blockers |= bool(task.open_blockers)
-    with transaction.atomic():
-        reason = _("It waits on other tasks.") if task.open_blockers else _("The task is on hold.")
-        facts = {"status": Enrollment.Status.BLOCKED, "reason": reason, "awaits_blockers": enrollment.awaits_blockers}
-        enrollment.row().active().update(**facts)
-    return True
+def _clearance(enrollment: Enrollment, task: Task, visits: list[Visit]) -> moves.Clearance:
+    """Hold a blocked task's workflow between two steps, unless a receiver decides. A step under way goes on."""
+    is_between_steps = bool(visits) and all(visit.status == Visit.Status.PENDING for visit in visits)
+    if not (task.held and is_between_steps):
+        answers = signals.workflow_advancing.send(Enrollment, enrollment=enrollment, task=task, visits=visits)
+        if clearance := next((answer for _receiver, answer in answers if answer), None):
+            return clearance
+    if not (task.status == Status.BLOCKED and is_between_steps):
+        return moves.Clearance()
+    if task.open_blockers and not task.worktrees.filter(stack_bases__isnull=False).exists():
+        enrollment.awaits_blockers = True
+        with transaction.atomic():
+            enrollment.row().update(awaits_blockers=True)
+    return moves.Clearance(False, _("It waits on other tasks.") if task.open_blockers else _("The task is on hold."))
 
 
 def _require_base(kind: StepKind) -> None:

@@ -76,6 +76,8 @@ class Enrollment(models.Model):
     counts = models.JSONField(default=dict, blank=True)
     # The workflow begins only on a base that holds the landed work of the tasks before it.
     awaits_blockers = models.BooleanField(default=True)
+    # Why its stack has parked it. Once a person has resumed it, the same cause does not park it again.
+    stack_troubles = models.JSONField(default=list, blank=True)
     # A person let it go on past the autopilot's budget.
     may_overspend = models.BooleanField(default=False)
     # What the step that landed it said.

@@ -61,6 +61,17 @@ class Ending:
     exit_code: int | None = None
 
 
+@dataclass(frozen=True)
+class Clearance:
+    """Whether a workflow may take its next step, whatever its task's blockers say."""
+
+    may_go_on: bool = True
+    # Why it waits for other tasks, if it does. It then takes no place under the autopilot.
+    waits_because: str = ""
+    # Seconds until the next look.
+    pause: float | None = None
+
+
 @transaction.atomic
 def change(visit: Visit, **fields: Unpack[VisitFields]) -> None:
     if not Visit.objects.live().filter(pk=visit.pk, version=visit.version).update(**fields, version=visit.version + 1):
@@ -206,7 +217,13 @@ def show_status(enrollment: Enrollment) -> None:
     status, reason = Enrollment.Status.RUNNING.value, ""
     if held and held == leaves:
         status, reason = held[0].status, held[0].reason or str(held[0].gate or "")
-    enrollment.row().active().update(status=status, reason=reason)
+    set_status(enrollment, status, reason)
+
+
+@transaction.atomic
+def set_status(enrollment: Enrollment, status: str, reason: str) -> None:
+    if enrollment.row().active().exclude(status=status, reason=reason).update(status=status, reason=reason):
+        signals.workflow_status_changed.send(Enrollment, task_id=enrollment.task_id)
     enrollment.status, enrollment.reason = status, reason
 
 
@@ -237,7 +254,13 @@ def _finish(enrollment: Enrollment) -> None:
 
 
 def _end(enrollment: Enrollment, status: str, reason: str) -> bool:
-    return bool(enrollment.row().active().update(status=status, reason=reason, ended_at=timezone.now(), due_at=None))
+    if (
+        has_ended := enrollment.row()
+        .active()
+        .update(status=status, reason=reason, ended_at=timezone.now(), due_at=None)
+    ):
+        signals.workflow_status_changed.send(Enrollment, task_id=enrollment.task_id)
+    return bool(has_ended)
 
 
 def _open(visit: Visit, kind: str, title: str, detail: Mapping[str, object]) -> Gate:

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from agents.worktrees.checkpoints.services import restore_checkpoint, restore_worktree
-from agents.worktrees.models import BaseFetch, Checkpoint, Recipe, Worktree
+from agents.worktrees.models import BaseFetch, Checkpoint, Recipe, StackBase, Worktree
 from agents.worktrees.recipes import save_recipe, start_setup
 from agents.worktrees.services import remove_worktree
 from tasks.lib.web.admin import RecordAdmin, ServiceAdmin, bulk_action, download, register_records
@@ -51,3 +51,4 @@ class RecipeAdmin(ServiceAdmin):
 
 
 register_records(BaseFetch, ["branch", "remote", "fetched_at", "error"], "remote")
+register_records(StackBase, ["commit", "worktree", "created_at"], "worktree__repository")

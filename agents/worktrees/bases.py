@@ -7,8 +7,8 @@ from functools import cached_property
 from django.utils.translation import gettext as _
 
 from agents.worktrees.checkpoints.store import saving_git
-from agents.worktrees.commits import is_ancestor
-from agents.worktrees.models import Worktree
+from agents.worktrees.commits import TIMELESS, is_ancestor, merged, plain_commit, with_files_of
+from agents.worktrees.models import StackBase, Worktree
 from tasks.lib.branches import Branches, main_remote, remote_urls
 from tasks.lib.errors import Refused
 from tasks.lib.git import ask_git, git
@@ -122,7 +122,29 @@ def target_branch(worktree: Worktree, branches: Branches | None = None) -> str:
 
 
 def fork_point(worktree: Worktree, head: str) -> str:
-    """Return the last commit below `head` that is no longer the work's own, since its base has it."""
+    """Return the last commit below `head` that is not the work's own, since its base or a task below it has that."""
+    store, fork = worktree.repository.path, branch_point(worktree, head)
+    if not (stacked := stack_base(worktree, head, fork)):
+        return fork
+    if is_ancestor(store, fork, stacked.commit):
+        return stacked.commit
+    # A newer base was merged in since. Neither that nor the work below is the task's own.
+    tree, conflicts = merged(store, stacked.commit, fork)
+    tree = with_files_of(store, tree, fork, conflicts) if conflicts else tree
+    return plain_commit(store, tree, "Stack on a newer base", stacked.commit, fork, env=TIMELESS)
+
+
+def stack_base(worktree: Worktree, head: str, fork: str = "") -> StackBase | None:
+    """Return what `head` is stacked on, if anything. `fork` is its `branch_point`, where that is known."""
+    if not (stored := list(StackBase.objects.filter(worktree=worktree.pk))):
+        return None
+    store, fork = worktree.repository.path, fork or branch_point(worktree, head)
+    commits = set(git(store, "rev-list", head, "--not", fork, env=seeing_store(store)).split())
+    return next((each for each in stored if each.commit in commits), None)
+
+
+def branch_point(worktree: Worktree, head: str) -> str:
+    """Return the last commit below `head` that its base branch has."""
     store, name = worktree.repository.path, worktree.base
     branches = Branches(store)
     tips = [branches.resolve(name), *_tips_of(worktree.repository, branches.branch_named(name), branches)]
@@ -144,8 +166,8 @@ def fork_point(worktree: Worktree, head: str) -> str:
 
 def _skips_merged(worktree: Worktree, fork: str, head: str, tips: list[str]) -> bool:
     """Return whether the base holds commits after `fork` too, as a squash or a rebase that git cannot match up."""
-    store, merged = worktree.repository.path, worktree.merged_up_to
-    if not merged or not (is_ancestor(store, fork, merged) and is_ancestor(store, merged, head)):
+    store, last = worktree.repository.path, worktree.merged_up_to
+    if not last or not (is_ancestor(store, fork, last) and is_ancestor(store, last, head)):
         return False
     return any(is_ancestor(store, worktree.merged_as, tip) for tip in set(tips) if tip)
 

@@ -105,6 +105,32 @@ class Worktree(models.Model):
         return "" if self.removed_at else EDITOR_URL_TEMPLATE.get().replace("{path}", quote(self.path))
 
 
+class StackBase(models.Model):
+    """A throwaway commit with the base branch and the unlanded work of other tasks, for a worktree to build on.
+
+    It is stored before the worktree moves, and counts while the worktree's branch has the commit. So a kill,
+    a restored checkpoint and an agent's own merge all leave the rows true.
+    """
+
+    worktree = models.ForeignKey(Worktree, models.CASCADE, related_name="stack_bases")
+    commit = models.CharField(max_length=64)
+    # The tree of each task whose work it holds, by the task's id. Empty for the last, which leads back to the base.
+    trees = models.JSONField(default=dict, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name = _("base of a stacked worktree")
+        verbose_name_plural = _("bases of stacked worktrees")
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.commit[:8]
+
+    @property
+    def task_ids(self) -> list[int]:
+        return sorted(map(int, self.trees))
+
+
 class BaseFetch(models.Model):
     """How the last fetch of a base branch went."""
 

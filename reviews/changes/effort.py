@@ -112,7 +112,7 @@ def _is_from_base(earlier: Work, later: Work, merge: str) -> bool:
 
 def _fork_point(work: Work, merge: str) -> str:
     """Return where the work left the base as that was before `merge`, which brought the work's own commits into it."""
-    is_known = merge and resolve_commit(work.store, f"{merge}^2")
+    is_known = merge and not work.stack_base() and resolve_commit(work.store, f"{merge}^2")
     fork = is_known and ask_git(work.store, "merge-base", work.head, f"{merge}^1", env=seeing_store(work.store))
     return fork or work.fork_point()
 

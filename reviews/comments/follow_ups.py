@@ -4,7 +4,9 @@ from django.utils.translation import gettext as _
 
 from agents.runs.follow_ups import follow_up
 from agents.runs.models import Run
+from reviews.landing import restacking
 from reviews.landing.models import Landing
+from reviews.landing.scratch import approved_work
 from reviews.landing.sync import merging_in_words
 from reviews.verification.models import Procedure
 from tasks.lib.errors import Refused
@@ -37,6 +39,8 @@ def failure_in_words(job: Procedure) -> str:
         base = part.present_base()
         name = base.remote_name if part.landing.pushes else base.name_of(base.newest)
         how = f"`git {'rebase' if part.method == 'rebase' else 'merge'} {name}`"
+        if way_back := restacking.way_back(approved_work(part), part.base or base.newest):
+            how = f"`git merge {way_back.commit}`"
         paragraphs += merging_in_words(part.worktree, how, part.conflicts)
     for step in job.fixable_steps or job.failed_steps:
         process = step.process

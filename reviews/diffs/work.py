@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from django.db.models import Case, When
 from django.utils.translation import gettext as _
 
-from agents.worktrees.bases import fork_point
+from agents.worktrees.bases import branch_point, fork_point, stack_base
 from agents.worktrees.checkpoints import content
 from agents.worktrees.checkpoints.services import require_ours
 from agents.worktrees.commits import merged, merged_trees, throwaway_commit, tree_of
-from agents.worktrees.models import Worktree
+from agents.worktrees.models import StackBase, Worktree
 from agents.worktrees.services import require_usable
 from tasks.lib.errors import Refused, find
 from tasks.lib.git import git, resolve_commit
@@ -50,12 +50,20 @@ class Work:
     def fork_point(self) -> str:
         return fork_point(self.worktree, self.head)
 
+    def branch_point(self) -> str:
+        return branch_point(self.worktree, self.head)
+
+    def stack_base(self) -> StackBase | None:
+        return stack_base(self.worktree, self.head)
+
     def merged_with(self, tip: str, commit: str = "") -> tuple[str, list[str]]:
-        """Return the tree that merging the work, or `commit`, with its base's `tip` gives, and the conflicts."""
-        commit = commit or self.as_commit()
-        if (squashed := self.worktree.merged_up_to) and squashed == self.fork_point():
-            trees = (tree_of(self.store, each) for each in (squashed, tip, commit))
-            return merged_trees(self.store, *trees)  # Git would take the merged commits for a second change.
+        """Return the tree that merging the work, or `commit`, with its base's `tip` gives, and the conflicts.
+
+        Only its own change is merged. Git would take squashed commits, or the work below it, for a second change.
+        """
+        commit, squashed = commit or self.as_commit(), self.worktree.merged_up_to
+        if self.stack_base() or (squashed and squashed == self.fork_point()):
+            return merged_trees(self.store, *(tree_of(self.store, each) for each in (self.fork_point(), tip, commit)))
         return merged(self.store, tip, commit)
 
 

@@ -53,7 +53,7 @@ def require_finished_work(work: Work) -> None:
 
 def require_nothing_unshown(work: Work, base: Base, tip: str) -> None:
     """Refuse work built on commits that `tip`, a side of the base, lacks. They would go along unseen."""
-    fork, name = work.fork_point(), base.name_of(tip)
+    fork, name = work.branch_point(), base.name_of(tip)
     if (
         not tip
         or fork == work.worktree.merged_up_to

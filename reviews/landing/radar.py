@@ -40,6 +40,8 @@ class ChangedWork:
     paths: set[str]
     # The files that conflict with each side of the base, by that side's name.
     with_base: dict[str, list[str]]
+    # The ids of the tasks whose work it is stacked on.
+    below: list[int]
 
     def touches(self, path: str) -> bool:
         return path in self.paths or path in self.folders
@@ -74,10 +76,13 @@ def _changed_work(worktree: Worktree, is_asked: bool) -> ChangedWork | None:
         work, base = Work.of(worktree), Base.of(worktree)
         paths = set(map(storable, changes_between(work.store, work.fork_point(), work.tree)))
         commit, tips = work.as_commit(), [base.tip, *[base.remote_tip] * base.is_diverged] if is_asked and paths else []
+        below = stacked.task_ids if (stacked := work.stack_base()) else []
+        if below and worktree.task.open_blockers:  # The base lacks what its change is made to.
+            tips = []
         with_base = {base.name_of(tip): work.merged_with(tip, commit)[1] for tip in dict.fromkeys(tips)}
         if len(with_base) > 1:  # The two sides may conflict in files that are none of the work's.
             with_base[base.remote_name] = [path for path in with_base[base.remote_name] if path in paths]
-        return ChangedWork(worktree, base.branch, commit, paths, with_base)
+        return ChangedWork(worktree, base.branch, commit, paths, with_base, below)
     except Refused:  # Its own page says what is wrong with it.
         return None
     finally:
@@ -86,6 +91,8 @@ def _changed_work(worktree: Worktree, is_asked: bool) -> ChangedWork | None:
 
 def _may_meet(one: ChangedWork, other: ChangedWork) -> bool:
     if (one.worktree.repository_id, one.branch) != (other.worktree.repository_id, other.branch):
+        return False
+    if one.worktree.task_id in other.below or other.worktree.task_id in one.below:
         return False
     return one.worktree.task_id != other.worktree.task_id and bool(
         one.paths & (other.paths | other.folders) or other.paths & one.folders

@@ -1,6 +1,7 @@
 """Combines the work with the newest base in a scratch worktree, and commits it there."""
 
 import shlex
+from functools import cached_property
 
 from django.utils.translation import gettext as _
 
@@ -11,6 +12,7 @@ from reviews.diffs.work import Work
 from reviews.landing.hooks import GIT_ENVIRONMENT, HookedGit
 from reviews.landing.models import LandingPart
 from reviews.landing.obstacles import Conflicted
+from reviews.landing.replay import own_commits_on
 from reviews.verification.faults import Judge, explain
 from reviews.verification.models import Step
 from reviews.verification.scratch import Scratch
@@ -61,7 +63,7 @@ class LandingScratch(Scratch):
                 _("Combining it with %(branch)s gave no new commit on top of that.") % {"branch": self.part.branch}
             )
         if self.part.method == "rebase" and tree_of(self.path, result) != tree:
-            merges = git(self.path, "rev-list", "--merges", f"{self.part.base}..{approved_work(self.part).head}")
+            merges = git(self.path, "rev-list", "--merges", f"{self.part.base}..{self._work.head}")
             if merges:
                 raise Refused(
                     _("A rebase would drop what was changed in its merge commits; land it by squash or merge.")
@@ -69,6 +71,14 @@ class LandingScratch(Scratch):
         return self.git.signed(
             result, [self.part.base, *([] if self.part.method == "squash" else [approved_work(self.part).head])]
         )
+
+    @cached_property
+    def _work(self) -> Work:
+        """The work to merge or rebase. That of a stacked task is copied onto the base, without what was below it."""
+        work, base = approved_work(self.part), self.part.base
+        if not work.stack_base():
+            return work
+        return Work(work.worktree, own_commits_on(work, base), work.merged_with(base)[0])
 
     @property
     def _commit_command(self) -> str:
@@ -79,7 +89,7 @@ class LandingScratch(Scratch):
         quiet, commit = f"{hooked} -c core.hooksPath=/dev/null", self._commit_command
         if part.method == "squash":
             return [f"{quiet} read-tree -u --reset {tree}", commit]
-        work = approved_work(part)
+        work = self._work
         hand_over(part.store, work.head, work.tree)
         commands = [f"{quiet} reset --quiet --hard {work.head}"]
         if work.tree != tree_of(part.store, work.head):

@@ -6,13 +6,15 @@ from django.utils.translation import gettext as _
 from agents.job_queue import dispatcher
 from agents.runs.live.models import LiveAgent
 from agents.runs.live.services import end_now
+from agents.workflows.models import Enrollment
+from agents.workflows.wake_ups import wake
 from agents.worktrees import fetching
 from agents.worktrees.bases import Base
 from agents.worktrees.checkpoints.services import folder_lock, take_checkpoint
 from agents.worktrees.commits import is_ancestor, tree_of
 from agents.worktrees.models import Checkpoint, Worktree
 from reviews.diffs.work import Work, require_worktrees
-from reviews.landing import obstacles, remote_branch, unlanded, worktree_sync
+from reviews.landing import obstacles, remote_branch, turns, unlanded, worktree_sync
 from reviews.landing.models import Landing, LandingPart
 from reviews.landing.pull_request import PullRequestFields
 from reviews.landing.scratch import approved_work
@@ -64,12 +66,14 @@ def land(
         worktrees = require_worktrees(task, worktree_id)
         require_not_merged(worktrees)
         if kind == Landing.Kind.LAND:
-            (require_checks_met if reopens else require_approvable)(task, task.checks.filter(command=""))
+            blockers = list(task.links_back.values_list("before", flat=True))  # `require_turn` looks at those.
+            (require_checks_met if reopens else require_approvable)(task, task.checks.filter(command=""), blockers)
             plan(task, worktrees)
         for worktree in worktrees:
             end_now(LiveAgent.objects.in_folder(worktree.path).with_commands())
             worktree_sync.require_caught_up(worktree)
         works = [Work.of(each) for each in worktrees]
+        turns.require_turn(task, works, is_pull_request=kind == Landing.Kind.PULL_REQUEST)
         if expected and expected != fingerprint(works):
             raise Outdated(_("The files have changed since that was shown. Look at the diff, then try again."))
         for work in works:  # Before “nothing to land”, which would hide it.
@@ -228,5 +232,6 @@ def _enqueue(landing: Landing, parts: list[LandingPart]) -> Landing:
     record(
         "landing_queued", messages[landing.kind] % {"branch": parts[0].branch}, landing.task_id, landing_id=landing.pk
     )
+    wake(Enrollment.objects.filter(task__links_back__before=landing.task_id))  # Their landings may follow it now.
     dispatcher.dispatch()
     return landing

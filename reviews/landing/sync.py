@@ -1,31 +1,26 @@
 """Updates a task's worktrees from their bases. What was not committed stays so, and a checkpoint undoes it."""
 
-import time
 from dataclasses import dataclass, field
 
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agents.runs.follow_ups import follow_up
 from agents.runs.models import Run
-from agents.signals import folder_needed
-from agents.worktrees import fetching, folders
+from agents.worktrees import fetching
 from agents.worktrees.bases import Base
-from agents.worktrees.checkpoints import content, edits
-from agents.worktrees.checkpoints.services import folder_lock, require_idle, take_checkpoint
-from agents.worktrees.commits import is_ancestor, merged, plain_commit, some_of, throwaway_commit
+from agents.worktrees.checkpoints.content import Content
+from agents.worktrees.commits import is_ancestor, some_of
 from agents.worktrees.models import Checkpoint, Worktree
-from agents.worktrees.submodules import checkout
 from reviews.diffs.work import Work, require_worktrees
-from reviews.landing import obstacles
+from reviews.landing import obstacles, restacking
+from reviews.landing.merging import change_worktree, merged_content
 from reviews.landing.models import LandingPart
-from tasks.lib import disk, provenance
+from tasks.lib import provenance
 from tasks.lib.branches import REMOTES, main_remote
 from tasks.lib.errors import Refused
 from tasks.lib.git import git, resolve_commit
 from tasks.lib.markdown_source import fenced
 from tasks.models import Task
-from tasks.services.timeline import record
 
 # How long the person who pressed the button waits for a remote that does not answer.
 FETCH_SECONDS = 8
@@ -68,15 +63,16 @@ def _sync(worktree: Worktree) -> Update:
     base = fetching.fetch(Base.of(worktree), FETCH_SECONDS)
     update = Update(worktree, base.name_of(base.tip), notice=f"{fetching.staleness(base)} {base.divergence}".strip())
     sources = {} if fetching.staleness(base) else _pushed_by_others(worktree)
+    way_back = restacking.way_back(Work.of(worktree), base.tip)
     try:
-        update.commits, update.checkpoint = merge_in(worktree, base, sources)
+        if way_back:
+            update.commits, update.checkpoint = 1, restacking.move(worktree, way_back)
+        else:
+            update.commits, update.checkpoint = merge_in(worktree, base, sources)
     except obstacles.Conflicted as conflict:
         update.base, update.conflicts = conflict.branch, conflict.files
-        steps = merging_in_words(
-            worktree,
-            " and then ".join(f"`git merge {each}`" for each in [*sources, base.name_of(base.tip)]),
-            conflict.files,
-        )
+        names = [way_back.commit] if way_back else [*sources, base.name_of(base.tip)]
+        steps = merging_in_words(worktree, " and then ".join(f"`git merge {each}`" for each in names), conflict.files)
         try:
             update.run = follow_up(worktree.task, "\n\n".join(steps), worktree)
         except Refused as cause:
@@ -86,34 +82,21 @@ def _sync(worktree: Worktree) -> Update:
 
 def merge_in(worktree: Worktree, base: Base, others: dict[str, str] | None = None) -> tuple[int, Checkpoint | None]:
     """Merge the commits `others`, and then the base. Return how many commits came, and the checkpoint before that."""
-    path, store, name = worktree.path, worktree.repository.path, base.name_of(base.tip)
+    store, name = worktree.repository.path, base.name_of(base.tip)
     if worktree.is_untrusted:
         raise Refused(_("%(name)s holds a stranger’s code, and is only read.") % {"name": worktree})
-    with folder_lock(path), disk.naming(path):
-        head = Work.of(worktree).head
-        tips = {**(others or {}), name: base.tip}
-        if not (tips := {each: tip for each, tip in tips.items() if not is_ancestor(store, tip, head)}):
-            return 0, None
-        require_idle(path, worktree)
-        obstacles.require_no_operation(path)
-        folder_needed.send(Worktree, path=path)
-        began = time.time_ns()
-        before = take_checkpoint(path, Checkpoint.Reason.BEFORE_SYNC, worktree.task_id, worktree.pk)
-        now = old = content.content_of(path, before.commit)
+    head, tips = Work.of(worktree).head, {**(others or {}), name: base.tip}
+    if not (tips := {each: tip for each, tip in tips.items() if not is_ancestor(store, tip, head)}):
+        return 0, None
+
+    def merge_all(now: Content) -> Content:
         for each, tip in tips.items():
-            now = _merged(worktree, now, each, tip, is_base=each == name)
-        if in_the_way := obstacles.untracked_in_the_way(path, content.changes_between(path, old.files, now.files)):
-            raise Refused(_("%(path)s is in the way; move it and try again.") % {"path": some_of(sorted(in_the_way))})
-        changes = edits.edits_between(path, old.files, now.files)
-        changes.staged, changes.head, changes.planned_ns = now.staged, now.head, began
-        changes.move_head = ("update-ref", "-m", f"agentic: update from {name}", "HEAD", now.head, old.head)
-        edits.carry_out(path, changes)
-        checkout.follow(path, old.files, now.files, folders.submodule_sources(worktree))
-    count = int(git(store, "rev-list", "--count", *tips.values(), "--not", old.head))
-    with transaction.atomic():
-        message = _("Updated %(branch)s from %(base)s") % {"branch": worktree, "base": ", ".join(tips)}
-        record("worktree_synced", message, worktree.task_id, worktree_id=worktree.pk, undo_id=before.pk)
-    return count, before
+            now = merged_content(worktree, now, each, tip, is_base=each == name)
+        return now
+
+    message = _("Updated %(branch)s from %(base)s") % {"branch": worktree, "base": ", ".join(tips)}
+    before = change_worktree(worktree, merge_all, message)
+    return int(git(store, "rev-list", "--count", *tips.values(), "--not", head)), before
 
 
 def bring_forward(worktree: Worktree, base: Base) -> None:
@@ -130,23 +113,6 @@ def merging_in_words(worktree: Worktree, how: str, conflicts: list[str]) -> list
     first = f"In {worktree.path}, commit your work, then bring in the newest base with {how}."
     resolve = ["Resolve the conflicts there, keeping what both sides meant:", fenced("\n".join(conflicts))]
     return [first, *resolve] if conflicts else [first]
-
-
-def _merged(worktree: Worktree, old: content.Content, name: str, tip: str, is_base: bool) -> content.Content:
-    """Merge `tip` into the commits, the index and the files, each by itself."""
-    store, work = worktree.repository.path, Work(worktree, old.head, old.files)
-
-    def merge(commit: str) -> tuple[str, list[str]]:
-        return work.merged_with(tip, commit) if is_base else merged(store, tip, commit)
-
-    (files, conflicts), (committed, more) = merge(work.as_commit()), merge(old.head)
-    if conflicts or more:
-        raise obstacles.Conflicted(name, conflicts or more)
-    staged, half_staged = merge(throwaway_commit(store, old.staged, old.head))
-    if not is_ancestor(store, old.head, head := tip):
-        obstacles.require_identity(store)
-        head = plain_commit(store, committed, f"Merge {name} into {worktree.branch}", old.head, tip)
-    return content.Content(head=head, staged=files if half_staged else staged, files=files)
 
 
 def _pushed_by_others(worktree: Worktree) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Brings a task's worktree in line with its landings and reverts. Its branch only gains commits."""
+"""Brings a task's worktree in line with its landings and reverts. Its branch loses only a stack's throwaway past."""
 
 import contextlib
 
@@ -95,7 +95,7 @@ def _follow_landing(worktree: Worktree, part: LandingPart) -> None:
     changes = content.changes_between(part.store, work.tree, commit)
     if Work.of(worktree) != work or commit == work.head or content.in_the_way(worktree.path, changes):
         return
-    if not is_ancestor(part.store, work.head, commit):
+    if not is_ancestor(part.store, work.head, commit) and not work.stack_base():
         commit = plain_commit(part.store, tree_of(part.store, commit), message, work.head, commit)
     hand_over(part.store, work.tree)
     _move(worktree, work.head, work.tree, commit, message, is_staged=False)

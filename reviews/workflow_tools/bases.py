@@ -9,16 +9,16 @@ from agents.worktrees import fetching
 from agents.worktrees.bases import Base
 from agents.worktrees.commits import is_ancestor
 from agents.worktrees.models import Worktree
-from reviews.changes.models import Change
-from reviews.landing.models import LandingPart
 from reviews.landing.sync import bring_forward
+from reviews.stacks.landed import landed_commits
 from tasks.lib.errors import Refused
-from tasks.models import Status, Task
+from tasks.models import Task
 
 
 def require_landed_blockers(task: Task) -> None:
-    blockers = [link.before for link in task.links_back.live().select_related("before")]
-    commits = {blocker: _landed_commits(blocker) for blocker in blockers}
+    """Refuse a worktree that lacks a closed blocker's work. It is stacked on that of any open one."""
+    blockers = [link.before for link in task.links_back.live().exclude(before__resolution="").select_related("before")]
+    commits = {blocker: landed_commits(blocker) for blocker in blockers}
     for worktree in own_worktrees(task) if commits else []:
         for blocker, found in commits.items():
             shas = [sha for pk, sha in found if pk == worktree.repository_id]
@@ -35,34 +35,3 @@ def require_landed_blockers(task: Task) -> None:
 
 def _has_all(worktree: Worktree, commits: list[str]) -> bool:
     return all(is_ancestor(worktree.path, each, "HEAD") for each in commits)
-
-
-def _landed_commits(blocker: Task) -> list[tuple[int, str]]:
-    """List the commits that a blocker has landed, each with its repository's id."""
-    facts = {"id": blocker.pk, "title": blocker.title}
-    if blocker.resolution == Status.CANCELLED:
-        raise Refused(
-            _("Task %(id)s (%(title)s), which comes before it, was cancelled. Resuming starts it anyway.") % facts
-        )
-    changes = list(blocker.changes.filter(status=Change.Status.ACCEPTED).exclude(pull_request=None, landing=None))
-    parts = LandingPart.objects.filter(landing__task=blocker, landing__kind="land", is_landed=True)
-    parts = parts.exclude(landing__reversals__parts__is_landed=True).exclude(
-        landing__in=blocker.changes.filter(status=Change.Status.REVERTED, landing__isnull=False).values("landing")
-    )
-    found = list(parts.values_list("worktree__repository", "result"))
-    if unmerged := blocker.pull_requests.open().first() if not found else None:
-        cause = _(
-            "Task %(id)s (%(title)s), which comes before it, is not merged yet (%(name)s). Resuming starts it anyway."
-        )
-        raise Refused(cause % (facts | {"name": unmerged}))
-    merged = blocker.pull_requests.filter(item__state="MERGED").select_related("item", "worktree")
-    found += [(each.worktree.repository_id, sha) for each in merged if (sha := each.item.metadata["merge_sha"])]
-    changed_nothing = not blocker.landings.filter(parts__is_landed=True) and blocker.enrollments.exclude(landed="")
-    if not found and not changes and not changed_nothing:
-        raise Refused(
-            _("Task %(id)s (%(title)s), which comes before it, was closed without landing. Resuming starts it anyway.")
-            % facts
-        )
-    return found or [
-        (each["repository_id"], each["sha"]) for change in changes for each in change.commits if each["sha"]
-    ]

@@ -9,12 +9,15 @@ from agents.workflows.definition import FAILED, PASSED
 from agents.workflows.extensions.plugin_api import Call, PluginApi
 from agents.workflows.models import Visit
 from reviews.comments.follow_ups import failure_in_words
-from reviews.diffs.work import worktrees_of
+from reviews.diffs.work import Work, worktrees_of
 from reviews.landing import services as landing_services
 from reviews.landing.models import Landing
+from reviews.landing.turns import NotItsTurn, require_turn
 from reviews.landing.waiting import was_approved_after_another
 from reviews.preparation.models import Preparation
 from reviews.pull_requests.services import Preview, propose
+from reviews.stacks.graph import LANDED, QUEUED
+from reviews.stacks.steering import wait_for_blockers
 from reviews.verification import services as verifying
 from reviews.verification.defaults import skip_untouched
 from reviews.verification.integrity.services import for_a_gate, review_of
@@ -61,6 +64,8 @@ def land(step: Call, finish: str = "") -> tuple[str, str]:
     tries = list(task.landings.exclude(kind=Landing.Kind.REVERT).filter(created_at__gte=visit.began_at)[:TRIES])
     if not tries and task.resolution and visit.enrollment.landed:
         return PASSED, visit.enrollment.landed
+    if tries and tries[0].ended_at and not task.resolution and not _is_its_turn(task, tries[0]):
+        wait_for_blockers(step, visit, QUEUED)  # What was ahead of it has not landed, which no agent can mend.
     if not tries or (len(tries) < TRIES and _has_base_moved(tries[0])):
         if task.landings.active().exists():
             step.wait()
@@ -83,19 +88,38 @@ def land(step: Call, finish: str = "") -> tuple[str, str]:
         try:
             if finish != Repository.Finish.PULL_REQUEST:
                 tries = [landing_services.land(task, push=finish == Repository.Finish.PUSH)]
+            elif any(Work.of(each).stack_base() for each in worktrees_of(task)):
+                wait_for_blockers(step, visit, LANDED)
             elif (verified := verify(step))[0] == FAILED:  # No check runs as a pull request is opened.
                 return verified
             elif is_being_drafted(Preview(task)):
                 step.wait()
             else:
                 tries = [propose(task)]
+        except NotItsTurn:
+            wait_for_blockers(step, visit, QUEUED)
         except landing_services.NothingToLand:
+            if task.open_blockers:
+                wait_for_blockers(step, visit, LANDED)
             if (verified := verify(step))[0] == FAILED:
                 return verified
             if not approved_at:
                 ask_for_approval(step, visit, _("It has changed no file. Resuming closes it as done."))
             return PASSED, _close_unchanged(visit, task)
     return _ending(step, tries[0], tries[0].where_landed)
+
+
+def _is_its_turn(task: Task, landing: Landing) -> bool:
+    """Return whether all that comes before the task has landed, so that the end of its landing is its own."""
+    if landing.kind != Landing.Kind.LAND or landing.status == Landing.Status.SUCCEEDED:
+        return True
+    if task.open_blockers and landing.status == Landing.Status.FAILED:
+        return False
+    try:
+        require_turn(task, [Work.of(each) for each in worktrees_of(task)])
+    except NotItsTurn:
+        return False
+    return True
 
 
 def _close_unchanged(visit: Visit, task: Task) -> str:

@@ -1,6 +1,6 @@
 """Services that change one task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Unpack
 
@@ -104,19 +104,19 @@ def approve_task(task: Task) -> Task:
     return close_as_approved(task)
 
 
-def require_approvable(task: Task, checks: QuerySet[Check]) -> None:
+def require_approvable(task: Task, checks: QuerySet[Check], ahead: Collection[int] = ()) -> None:
     provenance.require_person(_("Only a person can approve a task."))
     task.refresh_from_db()
     if task.resolution:
         raise Refused(_("Task %(id)s is already closed.") % {"id": task.pk})
-    require_checks_met(task, checks)
+    require_checks_met(task, checks, ahead)
 
 
-def require_checks_met(task: Task, checks: QuerySet[Check]) -> None:
-    """Refuse unless these checks are met and the task waits on no other."""
+def require_checks_met(task: Task, checks: QuerySet[Check], ahead: Collection[int] = ()) -> None:
+    """Refuse unless these checks are met and the task waits on no other, but for those `ahead` of it in a queue."""
     if unmet := list(checks.filter(met_at=None)[:5]):
         raise Refused(_("Some checks are not met: %(checks)s.") % {"checks": "; ".join(map(str, unmet))})
-    if task.open_blockers:
+    if task.open_blockers and task.links_back.live().filter(before__resolution="").exclude(before__in=ahead).exists():
         raise Refused(_waits_on(task))
 
 
