@@ -149,7 +149,7 @@ def _rows_of(taken: QuerySet[Enrollment], runs: QuerySet[Run]) -> dict[Enrollmen
         if row.is_handed_in:
             row.needs_a_look = task.pk in with_work or task.met_count < task.check_count or bool(task.open_blockers)
         else:
-            row.needs_a_look = row.awaits_approval and (task.pk in unticked or bool(task.open_blockers))
+            row.needs_a_look = row.awaits_approval and task.pk in unticked
     return {each: rows[each.task_id] for each in enrollments}
 
 

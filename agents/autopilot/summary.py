@@ -45,7 +45,8 @@ def summary_of(report: Report) -> str:
         (len(report.unchanged), _("%(count)s done with no change")),
         (len(report.working), _("%(count)s still under way")),
         (len(report.ended), _("%(count)s ended without landing")),
-        (len(report.ready) + len(report.blocked), _("%(count)s yet to start")),
+        (len(report.ready), _("%(count)s yet to start")),
+        (len(report.blocked), _("%(count)s blocked")),
     ]
     fates = ", ".join(words % {"count": count} for count, words in counts if count)
     sentences = [f"{fates}." if fates else ""]
