@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from agents.acp.policy import CHOOSABLE_POLICIES
 from agents.harnesses.models import Harness
+from agents.plans.models import Plan
 from agents.runs.models import Run
 from agents.runs.usage.budgets import counted_against_budget
 
@@ -40,7 +41,7 @@ class Autopilot(models.Model):
         default=STACK_DEPTH, validators=[MinValueValidator(1), MaxValueValidator(50)]
     )
     # It also takes their tasks, whatever its filter says.
-    plans = models.ManyToManyField("Plan", related_name="autopilots", blank=True)
+    plans = models.ManyToManyField(Plan, related_name="autopilots", blank=True)
     started_at = models.DateTimeField(auto_now_add=True)
     stopped_at = models.DateTimeField(null=True, blank=True)
     stopped_because = models.TextField(blank=True)

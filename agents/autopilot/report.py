@@ -10,10 +10,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from agents import signals
+from agents.autopilot.facts import facts_by_task
 from agents.autopilot.models import Autopilot
 from agents.autopilot.selection import claimable, is_latest, is_proposed, matching
 from agents.autopilot.stacks import Layer, draw_stacks
-from agents.runs.models import Run
+from agents.runs.models import Run, RunQuerySet
 from agents.runs.usage.totals import Usage, by_task, total
 from agents.workflows.models import Enrollment, Visit, is_enrolled
 from agents.worktrees.models import Worktree
@@ -81,7 +82,8 @@ class Report:
     @property
     def unlisted_cost(self) -> Decimal:
         """The part of the cost that no row shows: that of deleted tasks, and of those past the limit."""
-        return round((self.usage.cost or 0) - sum((row.cost or 0 for _name, row in self.rows), Decimal(0)), 4)
+        listed = sum((row.cost for _name, row in self.rows if row.cost), Decimal(0))
+        return round((self.usage.cost or Decimal(0)) - listed, 4)
 
 
 def report_of(autopilot: Autopilot) -> Report:
@@ -90,12 +92,8 @@ def report_of(autopilot: Autopilot) -> Report:
     report = Report(autopilot, total(runs), autopilot.spent)
     rows = _rows_of(taken, runs)
     task_ids = [each.task_id for each in rows]
-    landings: dict[int, datetime] = {}
-    pull_requests: dict[int, list[str]] = {}
-    for _receiver, answer in signals.landings_wanted.send(Autopilot, task_ids=task_ids):
-        landings |= answer
-    for _receiver, answer in signals.pull_requests_wanted.send(Autopilot, task_ids=task_ids):
-        pull_requests |= answer
+    landings: dict[int, datetime] = facts_by_task(signals.landings_wanted, task_ids)
+    pull_requests: dict[int, list[str]] = facts_by_task(signals.pull_requests_wanted, task_ids)
     for each, row in rows.items():
         _place(report, each, row, landings.get(each.task_id), pull_requests.get(each.task_id, []))
     with suppress(Refused):  # Its filter names a person or a task that is gone.
@@ -117,7 +115,7 @@ def _taken(autopilot: Autopilot) -> QuerySet[Enrollment]:
     return Enrollment.objects.filter(Q(autopilot=autopilot) | others, autopilot__isnull=False)
 
 
-def _rows_of(taken: QuerySet[Enrollment], runs: QuerySet[Run]) -> dict[Enrollment, Row]:
+def _rows_of(taken: QuerySet[Enrollment], runs: RunQuerySet) -> dict[Enrollment, Row]:
     """Make one row for each task, by the last of its enrollments."""
     again = taken.filter(task=OuterRef("task"), pk__gt=OuterRef("pk"))
     listed = taken.filter(~Exists(again), task__deleted_at=None).select_related("task")
@@ -134,7 +132,7 @@ def _rows_of(taken: QuerySet[Enrollment], runs: QuerySet[Run]) -> dict[Enrollmen
     live = Visit.objects.live().filter(enrollment__in=enrollments)
     steps = dict(live.values_list("enrollment", "name"))
     gates = {gate.task_id: gate for gate in Gate.objects.open().filter(task__in=rows).reverse()}
-    waits = {run.task_id: run.waiting_reason for run in runs.filter(status="queued").with_session().defer("prompt")}
+    waits = {run.task_id: run.waiting_reason for run in runs.queued().with_session().defer("prompt")}
     latest = set(taken.filter(is_latest(), task__in=rows).values_list("pk", flat=True))
     with_work = set(Worktree.objects.active().filter(task__in=rows).values_list("task", flat=True))
     unticked = set(Check.objects.filter(task__in=rows, command="", met_at=None).values_list("task", flat=True))

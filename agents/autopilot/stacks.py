@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from agents import signals
+from agents.autopilot.facts import facts_by_task
 from tasks.models import Task
 
 
@@ -22,9 +23,8 @@ class Layer:
 
 def draw_stacks(task_ids: Collection[int]) -> list[Layer]:
     """Return the stacks that these tasks are in, each from its bottom up."""
-    below: dict[int, list[int]] = {}
-    for _receiver, answer in signals.stacks_wanted.send(Task, task_ids=list(task_ids)):
-        below |= {pk: sorted(ids) for pk, ids in answer.items() if ids}
+    answers: dict[int, list[int]] = facts_by_task(signals.stacks_wanted, task_ids)
+    below = {pk: sorted(ids) for pk, ids in answers.items() if ids}
     tasks = Task.with_deleted.defer("description").in_bulk({*below, *(pk for ids in below.values() for pk in ids)})
     above = defaultdict(list)
     for pk in sorted(below, reverse=True):

@@ -22,7 +22,7 @@ def test_it_goes_on_in_the_same_worktree_and_later_tasks_start_with_it(flows, se
 
     start(flows, {"work": {"agent": "Do it"}}, "--max", "1", "--harness-id", first, "--fallback-harness-id", second)
 
-    eventually(lambda: len(handed_in(server)) == 2, 25)  # Sooner than the engine would look by itself.
+    eventually(lambda: len(handed_in(server)) == 2)
     runs = flows.runs(cut_off)
     assert [(each["harness_id"], each["status"]) for each in runs] == [(first, "cancelled"), (second, "succeeded")]
     assert {"half.txt", "rest.txt"} <= {each.name for each in flows.folder(cut_off).iterdir()}
@@ -30,7 +30,7 @@ def test_it_goes_on_in_the_same_worktree_and_later_tasks_start_with_it(flows, se
     assert ["Another agent has worked" in each["prompt"] for each in (runs[1], only)] == [True, False]
     assert [each["agents"] for each in server.get("/autopilot")["waiting"]] == [["Second"], ["First", "Second"]]
     assert "First, Second" in server.cli("autopilot", "status", "--format", "text").stdout
-    assert "so Second takes over" in str(server.get(f"/tasks/{cut_off['id']}/events"))
+    assert "so Second takes over" in str(server.get(f"/tasks/{cut_off['id']}/timeline"))
 
 
 @pytest.mark.parametrize(("seconds", "is_named"), [(120, False), (7200, True)])
