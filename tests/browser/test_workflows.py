@@ -40,6 +40,7 @@ def test_plan_accept_autopilot_approve(own_server, visit):
     page.get_by_role("link", name="Hand it to the autopilot…").click()
     dialog.get_by_label("Workflow").select_option("quick-fix")
     expect(dialog.get_by_text("1 task is ready now.")).to_be_visible()
+    dialog.get_by_label("Most tasks in a stack").fill("1")
     dialog.get_by_role("button", name="Start").click()
     expect(page.locator("#report-waiting")).to_contain_text("Land this change? 1 of 1 checks are met.")
     expect(page.locator("#report-blocked")).to_contain_text("Print it")

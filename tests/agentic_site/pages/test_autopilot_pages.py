@@ -123,7 +123,7 @@ def test_the_report_draws_each_task_of_a_stack_once_under_what_it_stands_on(api,
         f"└ #{right} Right (waits for you; on #{low})",
         f"  └ #{top} Top (waits for you; on #{left}, #{right})",
     ]
-    assert page.xpath("//*[@id='report-stacks']//a/@style") == ["--level: 1", "--level: 1", "--level: 2"]
+    assert page.xpath("//*[@id='report-stacks']//a/@data-level") == ["1", "1", "2"]
 
 
 def test_the_cost_of_a_deleted_task_is_accounted_for(api, owner, start, new):
