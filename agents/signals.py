@@ -10,6 +10,11 @@ worktree_created = Signal()
 run_queued, run_ended = Signal(), Signal()
 # Sent with `task`, outside any transaction, before a workflow begins on top of other tasks. Raising Refused parks it.
 workflow_starting = Signal()
+# Sent with `enrollment`, `task` and the live `visits`, outside any transaction, each time the engine looks at them.
+# A receiver that decides in the blockers' place returns a `Clearance`. One that moves a visit raises Overtaken.
+workflow_advancing = Signal()
+# Sent with `task_id`, inside the transaction: its workflow has another status, such as waiting or stopped.
+workflow_status_changed = Signal()
 # Sent with `task`, the `arguments` of `land` and a `detail` to add to, outside any transaction, before a gate whose
 # approval lands the task. In the detail, `question` says how it lands, and `is_early` keeps the gate from opening yet.
 landing_gate_opening = Signal()
@@ -33,3 +38,14 @@ worktree_filled = Signal()
 folder_needed = Signal()
 # Sent with `task_id`, inside the transaction: a live agent has ended, or what it waits for has changed.
 agent_settled = Signal()
+# Sent with `autopilot` and `tasks`, a queryset of those that match it, maybe inside a transaction. A receiver returns
+# a queryset of the ids of those that may start on top of their blockers' unlanded work.
+stackable_wanted = Signal()
+# Sent with `task_ids`. A receiver returns a dict: for a task's id, the ids of the unlanded tasks it stands directly on.
+stacks_wanted = Signal()
+# Sent with `task_ids`. A receiver returns a dict: for a task's id, when its work last reached a base branch.
+landings_wanted = Signal()
+# Sent with `task_ids`. A receiver returns a dict: for a task's id, the names of its open pull requests.
+pull_requests_wanted = Signal()
+# Sent with `harness`, inside the transaction: its runs are held back until a rate or usage limit has passed.
+harness_held = Signal()

@@ -15,6 +15,7 @@ class ReviewsConfig(FeaturesConfig):
         "changes",
         "pull_requests",
         "review_queue",
+        "stacks",
         "workflow_tools",
     )
 
