@@ -27,10 +27,13 @@ def hand_back(place: Place) -> None:
         return
     if not Gate.objects.open().filter(visit=visit).exists() or Work.of(work.worktree) != work:
         return
-    name = (base := Base.of(work.worktree)).name_of(base.tip)
-    paragraphs = merging_in_words(work.worktree, f"`git merge {name}`", place.conflicts)
+    name, stacked_on = (base := Base.of(work.worktree)).name_of(base.tip), work.stack_base()
+    paragraphs = [] if stacked_on else merging_in_words(work.worktree, f"`git merge {name}`", place.conflicts)
     if trial:
-        cause, paragraphs = trial.error, [*_what_was_ahead(trial), *paragraphs, failure_in_words(trial)]
+        ahead = _what_was_ahead(trial, stacked_on.task_ids if stacked_on else [])
+        cause, paragraphs = trial.error, [*ahead, *paragraphs, failure_in_words(trial)]
+    elif stacked_on:  # Its stack is about to move it, and hands a conflict over itself.
+        return
     else:
         cause = _("It conflicts with %(branch)s in %(paths)s.") % {"branch": name, "paths": some_of(place.conflicts)}
         paragraphs.append(cause)
@@ -45,12 +48,12 @@ def hand_back(place: Place) -> None:
         wake_task(candidate.task.pk)
 
 
-def _what_was_ahead(trial: Trial) -> list[str]:
-    if not (ahead := Task.objects.filter(pk__in=trial.ahead, resolution="").only("title")):
+def _what_was_ahead(trial: Trial, below: list[int]) -> list[str]:
+    if not (ahead := Task.objects.filter(pk__in=trial.ahead, resolution="").exclude(pk__in=below).only("title")):
         return []
     base, commit = commits_of(trial)
     return [
-        "Your work was checked on top of tasks that will land before it, and that your worktree may lack:",
+        "Your work was checked on top of tasks that will land before it, and that your worktree lacks:",
         "\n".join(f"- {task.pk}: {task.title}" for task in ahead),
         f"`git diff {trial.tip} {base}` shows their work, and the commit {commit} has it together with yours. "
         "Do not merge or copy their work. Change yours so that it passes both with and without it.",
