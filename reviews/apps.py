@@ -15,6 +15,7 @@ class ReviewsConfig(FeaturesConfig):
         "pull_requests",
         "review_queue",
         "workflow_tools",
+        "morning",
     )
 
     def ready(self) -> None:

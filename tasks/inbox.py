@@ -129,6 +129,9 @@ def _question(gate: Gate) -> Entry:
         Action(f"{verb}:{gate.pk}", f"{verb}_gate", label, url, ids={"gate_id": gate.pk})
         for verb, label in answers.items()
     ]
+    if unticked := gate.detail.get("unticked"):
+        ids = {"gate_id": gate.pk, "tick": [each["id"] for each in unticked]}
+        actions[0] = Action(f"tick:{gate.pk}", "tick_and_approve_gate", _("Tick and approve"), url, ids=ids)
     return Entry(gate.task, gate.title, actions, gate.get_absolute_url())
 
 

@@ -53,6 +53,7 @@ EXTENDED = (
     "reviews/landing/test_pushing.py",
     "reviews/landing/test_unlanded_work.py",
     "reviews/landing/test_unseen_work.py",
+    "reviews/morning",
     "reviews/preparation",
     "reviews/pull_requests",
     "reviews/review_queue/test_served.py",

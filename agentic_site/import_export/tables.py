@@ -39,6 +39,7 @@ LEFT_OUT = {
     "items.SlackName": "a cache",
     "items.GitHubAccount": "a cache, by token",
     "reviews.Acceptance": "given for a worktree of this home; the timeline tells of it",
+    "reviews.Approval": "given for a worktree of this home; the timeline tells of it",
     "reviews.Alert": "found again by the next fetch",
     "reviews.Scan": "the state of a timer",
     "reviews.Undecided": "found again by the next scan",

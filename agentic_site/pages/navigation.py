@@ -56,6 +56,7 @@ FOOT = [
 ]
 HIDDEN_AT_FIRST = "-processes.-schedules.-search.-history.-api.-admin"
 OTHERS = [
+    Destination("morning_review", _("Morning review"), icon="list-checks"),
     Destination("plans", _("Plans"), icon="map"),
     Destination("workflows", _("Workflows"), icon="route"),
     Destination("extensions", _("Extensions"), icon="puzzle"),

@@ -28,8 +28,25 @@ def gate_summary(task: Task, notice: str = "") -> str:
     return " ".join(filter(None, [*parts, notice]))
 
 
+def unticked_checks(task: Task) -> list[dict[str, object]]:
+    """List the checks that keep a task from landing until somebody ticks them."""
+    return [{"id": each.pk, "text": each.text} for each in task.checks.filter(command="", met_at=None)]
+
+
+def asks_to_land(visit: Visit) -> bool:
+    """Return whether a yes at the visit's gate lands the work."""
+    gate = visit.gate
+    return bool(gate and visit.landing_step and (gate.kind == Gate.Kind.WORKFLOW or gate.detail.get("lands")))
+
+
 def restate(task_ids: Collection[int]) -> None:
-    waiting = Visit.objects.live().filter(status=Visit.Status.WAITING, enrollment__task__in=task_ids)
-    for gate in Gate.objects.open().filter(visit__in=waiting).select_related("task"):
-        if gate.task and (reason := gate_summary(gate.task, gate.detail.get("notice", ""))) != gate.detail["reason"]:
-            Gate.objects.filter(pk=gate.pk).update(detail=gate.detail | {"reason": reason})
+    asking = Visit.objects.live().filter(gate__state=Gate.State.OPEN, enrollment__task__in=task_ids)
+    for visit in asking.select_related("gate", "enrollment__task"):
+        assert visit.gate
+        task, detail = visit.enrollment.task, dict(visit.gate.detail)
+        if visit.status == Visit.Status.WAITING:
+            detail["reason"] = gate_summary(task, detail.get("notice", ""))
+        if asks_to_land(visit):
+            detail["unticked"] = unticked_checks(task)
+        if detail != visit.gate.detail:
+            Gate.objects.filter(pk=visit.gate.pk).update(detail=detail)

@@ -88,6 +88,15 @@ def send_review(task: Task, summary: str = "") -> Run:
         return follow_up(task, prompt, drafts[0].worktree if drafts else None, note)
 
 
+@transaction.atomic
+def take_drafts(task: Task) -> list[str]:
+    """Remove the draft comments and return each in words, for a note that carries them to the agent."""
+    drafts = list(drafts_of(task).select_related("worktree__repository"))
+    is_spread = len({each.worktree_id for each in drafts}) > 1
+    drafts_of(task).update(removed_at=timezone.now())
+    return [_in_words(number, each, is_spread) for number, each in enumerate(drafts, 1)]
+
+
 def _in_words(number: int, comment: LineComment, is_spread: bool) -> str:
     place = f"{comment.worktree.path}/{comment}" if is_spread else str(comment)
     side = " (a line that you removed)" if comment.is_removed_line else ""

@@ -30,16 +30,21 @@ def whole(request: HttpRequest, task_id: int) -> HttpResponse:
         comparisons = marked_comparisons(task, request.GET.get("scope", "base"))
     except Refused as problem:
         return render(request, "reviews/diffs/_diff.html", {"problem": problem})
+    for comparison in comparisons:
+        if comparison.is_present:
+            note_view(comparison.worktree, comparison.new)
+    return render(request, "reviews/diffs/_diff.html", diff_context(task, comparisons, is_split))
+
+
+def diff_context(task: Task, comparisons: list[Comparison], is_split: bool = False) -> dict[str, object]:
+    """Return the context of `_diff.html`, with the lines of the files on its first screen."""
     files = [(each, file) for each in comparisons for file in each.files]
     room = FIRST_SCREEN_LINES
     for comparison, file in [pair for pair in files if not pair[1].is_viewed][:FIRST_SCREEN_FILES]:
         if room > 0 and not file.is_repository:
             file.body = _body(comparison.worktree, file.path, file.old_blob, file.new_blob)  # type: ignore[attr-defined]
         room -= file.lines + 2 * CONTEXT
-    for comparison in comparisons:
-        if comparison.is_present:
-            note_view(comparison.worktree, comparison.new)
-    context = {
+    return {
         "task": task,
         "comparisons": comparisons,
         "is_split": is_split,
@@ -50,7 +55,6 @@ def whole(request: HttpRequest, task_id: int) -> HttpResponse:
         "guards": [pair for pair in files if pair[1].guards],
         "fingerprint": "-".join(each.new for each in comparisons if each.is_present),
     }
-    return render(request, "reviews/diffs/_diff.html", context)
 
 
 def more_files(request: HttpRequest, worktree_id: int) -> HttpResponse:

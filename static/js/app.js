@@ -7,6 +7,7 @@ import "./graph.js";
 import "./hints.js";
 import "./live.js";
 import "./monitor.js";
+import "./morning.js";
 import "./palette.js";
 import "./sidebar.js";
 import "./stack.js";

@@ -67,9 +67,9 @@ function shortcut({ key, ctrlKey, metaKey, altKey, timeStamp }) {
   if (sequence === "f") return document.dispatchEvent(new CustomEvent("hints"));
   const tasks = [...document.querySelectorAll("[data-walk]")];
   const step = { j: 1, k: -1 }[sequence];
-  const element = step
-    ? neighbour(tasks, document.querySelector("[data-walk][aria-current]"), step)
-    : document.querySelector(`[data-key="${CSS.escape(sequence)}"]`);
+  const element =
+    document.querySelector(`[data-key="${CSS.escape(sequence)}"]`) ??
+    (step && neighbour(tasks, document.querySelector("[data-walk][aria-current]"), step));
   if (element) press(element);
   return Boolean(element);
 }

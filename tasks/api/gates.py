@@ -27,6 +27,8 @@ class Answer(Body):
 
 class Approval(Answer):
     remember: bool = False
+    # The checks to tick first. A gate that lands work is refused while its `detail.unticked` lists any other.
+    tick: list[int] = []
 
 
 @router.get("/gates", response=list[GateOut])

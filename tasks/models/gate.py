@@ -36,7 +36,8 @@ class Gate(models.Model):
     kind = models.CharField(max_length=20, choices=Kind)
     title = models.TextField()
     # What the person judges by: any of `reason`, `command`, `paths`, `input`, `diffs`, `plan` and `options`.
-    # `remember` words the standing permission that an approval may also give.
+    # `remember` words the standing permission that an approval may also give. `unticked` has the `id` and `text`
+    # of each check that an approval must tick.
     detail = models.JSONField(default=dict, blank=True)
     state = models.CharField(max_length=10, choices=State, default=State.OPEN, db_index=True)
     remember = models.BooleanField(default=False)

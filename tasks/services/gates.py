@@ -1,3 +1,5 @@
+from collections.abc import Collection
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -5,9 +7,10 @@ from django.utils.translation import gettext as _
 
 from tasks import signals
 from tasks.lib import provenance
-from tasks.lib.errors import Refused
+from tasks.lib.errors import Invalid, Refused
 from tasks.lib.json_types import JsonObject
 from tasks.models import Gate
+from tasks.services.checks import tick_check
 from tasks.services.comments import add_comment
 from tasks.services.timeline import record
 
@@ -20,8 +23,11 @@ def open_gate(kind: str, title: str, task_id: int | None, detail: JsonObject) ->
 
 
 @transaction.atomic
-def answer_gate(gate: Gate, approve: bool, remember: bool = False, note: str = "") -> Gate:
-    """Store a person's answer. A `note` also becomes a comment on the task, which its agents then read."""
+def answer_gate(gate: Gate, approve: bool, remember: bool = False, note: str = "", tick: Collection[int] = ()) -> Gate:
+    """Store a person's answer. A `note` also becomes a comment on the task, which its agents then read.
+
+    An approval first ticks the task's checks that `tick` names.
+    """
     provenance.require_person(_("Only a person can answer a gate."))
     counted = (
         Gate.objects.open()
@@ -40,12 +46,22 @@ def answer_gate(gate: Gate, approve: bool, remember: bool = False, note: str = "
         )
     if not counted:
         raise Refused(_("Gate %(id)s was already %(state)s.") % {"id": gate.pk, "state": gate.state})
+    if approve and tick:
+        _tick(gate, set(tick))
     message = _("Approved: %(title)s") if approve else _("Rejected: %(title)s")
     record(f"gate_{gate.state}", message % {"title": gate.title}, gate.task_id, gate_id=gate.pk)
     if gate.note and gate.task:
         add_comment(gate.task, gate.note)
     signals.gate_answered.send(Gate, gate=gate)
     return gate
+
+
+def _tick(gate: Gate, ids: set[int]) -> None:
+    checks = [each for each in gate.task.checks.all() if each.pk in ids] if gate.task else []
+    if unknown := ids - {each.pk for each in checks}:
+        raise Invalid(_("The task of gate %(id)s has no check %(check)s.") % {"id": gate.pk, "check": min(unknown)})
+    for check in checks:
+        tick_check(check)
 
 
 @transaction.atomic

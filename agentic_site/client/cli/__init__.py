@@ -45,6 +45,7 @@ RESOURCES = {
     "ask": "Ask the person, and print the answer",
     "workflow": "Steps that take a task from start to finish",
     "autopilot": "Work through the ready tasks unattended",
+    "morning": "Review all the work that waits to land, and land what you approve",
     "plan": "From a goal to tasks; by itself with a goal, it creates one",
     "ext": "Extensions, which add tools and workflows",
     "review": "Comments on a task's diff, and the queue of pull requests",

@@ -89,6 +89,7 @@ def gate_lines(gate: JsonObject) -> list[Span]:
         found += section(name.title(), lines(detail.get(name) or ""))
     for name in ("paths", "options"):
         found += section(name.title(), lines("\n".join(detail.get(name) or [])))
+    found += section("Not ticked", lines("\n".join(each["text"] for each in detail.get("unticked", []))))
     for diff in detail.get("diffs", []):
         patch = [(text, {"+": "green", "-": "red"}.get(text[:1], "")) for text, _style in lines(diff["patch"])]
         found += [BLANK, *lines(diff["path"], "bold"), *patch]

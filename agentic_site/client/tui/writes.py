@@ -121,8 +121,12 @@ def retry(run: JsonObject) -> Write:
 
 def _yes_and_no(gate: JsonObject) -> tuple[str, str]:
     yes, no = ANSWERS.get(gate["kind"], ANSWERS["workflow"])
+    if gate["detail"].get("unticked"):
+        return "Tick and approve", "Send back" if gate["detail"].get("sends_back") else no
     return "Land it" if gate["kind"] == "parked" and gate["detail"].get("lands") else yes, no
 
 
 def _answer(gate: JsonObject, label: str, verb: str, body: JsonObject | None = None, typed: str = "") -> Write:
+    if verb == "approve" and (unticked := gate["detail"].get("unticked")):
+        body = (body or {}) | {"tick": [each["id"] for each in unticked]}
     return Write(label, f"/gates/{gate['id']}/{verb}", "Answered gate {id}.", body or {}, typed)

@@ -1,9 +1,12 @@
 """Commands, gates and conditions."""
 
+from django.db import transaction
+from django.utils.translation import gettext as _
+
 from agents import signals
 from agents.workflows import conditions, moves
 from agents.workflows.definition import APPROVE, FAILED, PASSED, REJECT
-from agents.workflows.gate_summary import gate_summary
+from agents.workflows.gate_summary import gate_summary, unticked_checks
 from agents.workflows.steps.base import StepKind
 from tasks.models import Gate
 
@@ -33,12 +36,20 @@ class GateStep(StepKind):
         if how:
             question = how if self.visit.enrollment.definition.is_shipped else f"{question} {how}"
         detail["reason"] = gate_summary(self.task, detail.get("notice", ""))
-        moves.ask(self.visit, question[:2000], detail)
+        sends_back = self.step.next.get(REJECT) in self.visit.enrollment.definition.steps
+        with transaction.atomic():  # A check that changes from here on finds the gate, and restates it.
+            needs = {"unticked": unticked_checks(self.task), "sends_back": sends_back} if landing else {}
+            moves.ask(self.visit, question[:2000], {**detail, **needs})
         self.pause = None
 
     def look(self) -> moves.Ending:
-        assert self.visit.gate
-        return moves.Ending(APPROVE if self.visit.gate.state == Gate.State.APPROVED else REJECT, self.visit.gate.note)
+        gate = self.visit.gate
+        assert gate
+        if gate.state == Gate.State.APPROVED:
+            return moves.Ending(APPROVE, gate.note)
+        lines = [f"- {each['id']}: {each['text']}" for each in gate.detail.get("unticked", [])]
+        advice = [_("These checks are not ticked. Meet each, then tick it with its evidence.")] if lines else []
+        return moves.Ending(REJECT, "\n".join([gate.note, *advice, *lines]))
 
 
 class ConditionStep(StepKind):

@@ -1,5 +1,5 @@
 from agentic_site.client.cli.output import fields, section, table
-from agentic_site.client.cli.tree import PAGED, Options, arg, listed, number, task_id, text_or_stdin, verb
+from agentic_site.client.cli.tree import PAGED, Options, arg, given, listed, number, task_id, text_or_stdin, verb
 from agentic_site.client.http import Api, JsonObject
 
 GATE = arg("gate", "the gate's id", type=number)
@@ -20,6 +20,8 @@ def show_gate(gate: JsonObject, markdown: bool) -> str:
     about = {each["label"]: each["description"] for each in detail.get("field", {}).get("choices", [])}
     options = [f"{each}: {about[each]}" if about.get(each) else each for each in detail.get("options", [])]
     text += section("Options", "\n".join(options), markdown)
+    unticked = [f"{each['id']}: {each['text']}" for each in detail.get("unticked", [])]
+    text += section("Not ticked", "\n".join(unticked), markdown)
     text += section("Rules on offer", "\n".join(f"{each} …" for each in detail.get("rules", [])), markdown)
     return text + "".join(f"\n\n{diff['path']}\n{diff['patch']}" for diff in detail.get("diffs", []))
 
@@ -39,12 +41,13 @@ def get(api: Api, options: Options) -> object:
 @verb(
     GATE,
     arg("--remember", "allow the same for the session, or a sandbox's for its repository or task", action="store_true"),
+    arg("--tick", "a check to tick first; repeat it", action="append", default=[], type=number, metavar="CHECK"),
     NOTE,
     show=show_answer,
 )
 def approve(api: Api, options: Options) -> object:
     """Say yes."""
-    return api.post(f"/gates/{options.gate}/approve", {"remember": options.remember, "note": options.note})
+    return api.post(f"/gates/{options.gate}/approve", given(options, "remember", "note", "tick"))
 
 
 @verb(GATE, show=show_answer)

@@ -1,5 +1,6 @@
 import argparse
 
+from agentic_site.client.cli.landing_together import land_together, show_progress
 from agentic_site.client.cli.lookups import group_id, here, repository_id, say_if_not_registered
 from agentic_site.client.cli.output import say, table
 from agentic_site.client.cli.procedures import (
@@ -119,6 +120,10 @@ def show_updates(updates: list[JsonObject], markdown: bool) -> str:
         else:
             lines += [each["message"], *[f"Follow it with: agentic run stream {each['run_id']}"] * bool(each["run_id"])]
     return "\n".join(lines) or "The task has no worktree."
+
+
+def show_landed(result: JsonObject | list[JsonObject], markdown: bool) -> str:
+    return show_progress(result, markdown) if isinstance(result, list) else show_procedure(result, markdown)
 
 
 def show_links(links: JsonObject, markdown: bool) -> str:
@@ -271,18 +276,25 @@ def test_changes(api: Api, options: Options) -> object:
 
 
 @verb(
-    TASK,
+    arg("tasks", "the task's id, or several; in its worktree or run, a dot", type=task_id, nargs="+", metavar="task"),
     *SHIPPING,
     field("--method", "squash, merge or rebase (default: the repository's)"),
     field(
         "--push", "push it to the base's remote (default: the repository's way)", action=argparse.BooleanOptionalAction
     ),
-    show=show_procedure,
+    show=show_landed,
 )
 def land(api: Api, options: Options) -> object:
-    """Combine the work with its base, run the checks on that, advance the branch and close the task."""
+    """Combine the work with its base, run the checks on that, advance the branch and close the task.
+
+    Several tasks are all queued first, each after its blockers. It exits 1 if any of them did not land.
+    """
+    if len(options.tasks) > 1:
+        if given(options, "message", "worktree_id", "accept"):
+            raise Failure("--message, --worktree-id and --accept are for one task; land that one by itself.")
+        return land_together(api, options, options.tasks, given(options, "method", "push"))
     body = given(options, "message", "method", "worktree_id", "accept", "push")
-    return outcome(api, options, "/landings", start_landing(api, options.task, body))
+    return outcome(api, options, "/landings", start_landing(api, options.tasks[0], body))
 
 
 @verb(
