@@ -15,6 +15,7 @@ from reviews.morning.models import Approval
 from reviews.morning.services import LOCK
 from reviews.morning.submissions import Submission
 from reviews.pull_requests.services import propose
+from reviews.verification.integrity.services import Review
 from tasks.lib import provenance
 from tasks.lib.errors import Outdated, Refused
 from tasks.lib.locks import locked
@@ -73,7 +74,7 @@ def _as_approved(entry: Entry) -> Submission:
 def _release(submission: Submission) -> None:
     entry, task, accept = submission.entry, submission.task, submission.review.fingerprint
     if entry.visit and entry.visit.gate:
-        _approve_gate(entry.visit.gate, submission, accept, [each.pk for each in entry.unticked])
+        _approve_gate(entry.visit.gate, submission.review, accept, [each.pk for each in entry.unticked])
         return
     for check in entry.unticked:
         tick_check(check)
@@ -95,15 +96,15 @@ def _land(task: Task, entry: Entry | None, method: str, push: bool | None) -> No
         if submission.finish in asked[push]:
             if submission.obstacle:
                 raise Refused(submission.obstacle)
-            _approve_gate(entry.visit.gate, submission)
+            _approve_gate(entry.visit.gate, submission.review)
             return
     _let_workflows_queue()
     landing_services.land(task, method=method, push=push)
 
 
 @transaction.atomic
-def _approve_gate(gate: Gate, submission: Submission, accept: str = "", tick: Collection[int] = ()) -> None:
-    submission.review.require_accepted(accept)
+def _approve_gate(gate: Gate, review: Review, accept: str = "", tick: Collection[int] = ()) -> None:
+    review.require_accepted(accept)
     # The gate's own lines date from when it opened, and are not those that were shown here.
     gate.refresh_from_db()
     if gate.detail.pop("accepts", None):

@@ -17,6 +17,9 @@ class Morning(Flows):
         self.server.patch(f"/tasks/{task['id']}", status="in_review")
         return task
 
+    def stack(self, task, on):
+        self.server.json("task", "link", str(task["id"]), str(on["id"]), "--relation", "before")
+
     def card(self, task):
         return self.server.get(f"/tasks/{task['id']}/morning")
 

@@ -50,7 +50,7 @@ def test_the_review_at_the_command_line(morning, server):
 
     assert "Add soup" in server.cli("morning", "list", "--format", "text").stdout
     shown = server.cli("morning", "show", str(task["id"]), "--format", "text").stdout
-    assert ("I added soup." in shown, "Approving ticks" in shown) == (True, True)
+    assert ("I added soup." in shown, "APPROVING TICKS" in shown) == (True, True)
     assert server.cli(*shown.splitlines()[-1].split()[1:]).returncode == 0
     landed = server.cli("morning", "land", "--format", "text")
 

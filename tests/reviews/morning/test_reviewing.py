@@ -5,6 +5,7 @@ import pytest
 from tests.support.mornings import Morning
 from tests.support.repositories import commit, git, write
 from tests.support.server import eventually
+from tests.support.team import Team
 from tests.support.workflows import agent
 
 TEST = "def test_soup():\n    assert 1 + 1 == 2\n    assert 2 + 2 == 4\n"
@@ -23,7 +24,8 @@ def test_approvals_wait_then_land_in_order_and_a_failure_stops_no_other(morning,
     skipped = morning.night("Add cake", ["write", "cake", "plum"])
     last = morning.night("Add jam", ["write", "jam", "fig"], checks=[{"text": "It is sweet"}])
     card = morning.card(first)
-    assert (card["said"], card["effect"], card["flags"]) == (["I added soup."], "Approving lands it on main.", [])
+    assert [each.endswith("I added soup.") for each in card["said"]] == [True]
+    assert (card["effect"], card["flags"]) == ("Approving lands it on main.", [])
     for task in (last, failing, by_hand, skipped, changed, first):
         morning.approve(task)
     server.post(f"/tasks/{skipped['id']}/morning/take-back")
@@ -126,7 +128,7 @@ def test_work_with_no_workflow_goes_back_as_a_review(morning, server):
 def test_a_task_on_an_unapproved_blocker_says_so_and_lands_after_it(morning, server):
     above = morning.night("Add tea", ["write", "tea", "green"])
     below = morning.night("Add soup", ["write", "soup", "hot"])
-    assert server.cli("graph", "link", str(below["id"]), str(above["id"])).returncode == 0
+    morning.stack(above, on=below)
     assert [each["task_id"] for each in server.get("/morning")] == [below["id"], above["id"]]
 
     assert morning.approve(above)["blockers"] == [{"task_id": below["id"], "title": "Add soup", "is_approved": False}]
@@ -173,3 +175,16 @@ def test_an_approval_survives_a_restart(own_server):
     own_server.start()
 
     assert morning.land_all()[task["id"]]["state"] == "done"
+
+
+def test_an_approval_can_open_a_pull_request(connected):
+    team = Team(connected, finish="pull_request")
+    task = team.task({"soup": "hot"}, title="Add soup")
+    connected.patch(f"/tasks/{task['id']}", status="in_review")
+    assert connected.get(f"/tasks/{task['id']}/morning")["effect"] == "Approving opens a pull request against main."
+    connected.post(f"/tasks/{task['id']}/morning/approve")
+
+    landed = connected.json("morning", "land")
+
+    assert [each["message"] for each in landed] == ["It is in its pull request."]
+    assert "Add soup" not in team.log()
