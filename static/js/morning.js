@@ -1,4 +1,4 @@
-// The morning review: one card at a time, with its neighbours fetched ahead.
+// The morning review: one card at a time, with the next ones fetched ahead.
 import { on } from "./dom.js";
 import { restoreDrafts } from "./drafts.js";
 import { post } from "./forms.js";
@@ -65,7 +65,8 @@ function arrive() {
   if (diff) htmx.trigger(diff, "htmx:afterSwap");
   const pane = card()?.querySelector(".changes") ?? byId("morning-list");
   pane.focus({ preventScroll: true });
-  const ahead = [...following().slice(0, FETCHED_AHEAD), ...preceding().slice(-1)].map((each) => each.dataset.task);
+  card()?.querySelector(".panes").scrollTo(0, 0); // Changed tests take the focus as a page loads.
+  const ahead = [...following().slice(0, 1), ...following().filter(isOpen).slice(0, FETCHED_AHEAD)].map((each) => each.dataset.task);
   for (const id of cards.keys()) if (!ahead.includes(id)) cards.delete(id);
   ahead.forEach(fetchCard);
 }

@@ -9,34 +9,32 @@ show_progress = table("task_id", "state", "title", "message", whole=("message",)
 
 
 def land_together(api: Api, options: Options, ids: list[int], body: JsonObject) -> list[JsonObject]:
-    """Queue all, then wait. One that was refused behind a blocker is queued again once that has landed."""
+    """Queue all, then wait. Those that were refused are tried again once others have landed, which may free them."""
     rows: dict[int, JsonObject] = {}
     while ids:
         queued = api.post(PATH, body | {"ids": ids})
-        held = {each["task_id"] for each in queued if each["state"] == "failed" and each["blocker_ids"]}
+        refused = [each["task_id"] for each in queued if each["state"] == "failed" and not each["landing_id"]]
         rows |= {each["task_id"]: each for each in queued}
         if options.no_wait:
             break
-        rows = _wait(api, rows, quiet=held)
-        ids = [pk for pk, each in rows.items() if pk in held and not each["blocker_ids"]]
-        if ids:  # Those further up their chains get another turn too.
-            ids += [pk for pk in held if pk not in ids]
+        rows = _wait(api, rows)
+        ids = refused if any(rows[pk]["state"] == "done" for pk in ids) else []
     return _judged(options, list(rows.values()))
 
 
 def outcomes(api: Api, options: Options, queued: list[JsonObject]) -> list[JsonObject]:
     """Wait for work that was sent on to land, and return how each went. Raise unless all of it landed."""
     rows = {each["task_id"]: each for each in queued}
-    return _judged(options, list((rows if options.no_wait else _wait(api, rows, set())).values()))
+    return _judged(options, list((rows if options.no_wait else _wait(api, rows)).values()))
 
 
-def _wait(api: Api, rows: dict[int, JsonObject], quiet: set[int]) -> dict[int, JsonObject]:
+def _wait(api: Api, rows: dict[int, JsonObject]) -> dict[int, JsonObject]:
     """Tell of each task's end until none is landing. One that still waits then has a blocker that is not coming."""
     for listed in api.watch(PATH):
         now = {each["task_id"]: each for each in listed}
         for pk, before in rows.items():
             rows[pk] = now.get(pk) or before | _if_gone(before)
-            if rows[pk]["state"] != before["state"] and pk not in quiet:
+            if rows[pk]["state"] != before["state"]:
                 say(f"#{pk}: {rows[pk]['message']}")
         if all(each["state"] != "landing" for each in rows.values()):
             break
