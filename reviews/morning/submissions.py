@@ -82,9 +82,9 @@ class Submission:
                 self._require_no_conflict(work)
         except Refused as refusal:
             return str(refusal)
-        if self.finish == Finish.CLOSE and not self.entry.visit:
-            if unmet := [str(each) for each in self.task.checks.exclude(command="").filter(met_at=None)]:
-                return _("Some checks are not met: %(checks)s.") % {"checks": some_of(unmet)}
+        unmet = [str(each) for each in self.task.checks.exclude(command="").filter(met_at=None)]
+        if unmet and self.finish == Finish.CLOSE and not self.entry.visit:  # Nothing would run them.
+            return _("Some checks are not met: %(checks)s.") % {"checks": some_of(unmet)}
         return ""
 
     @property

@@ -32,7 +32,7 @@ def test_approvals_wait_then_land_in_order_and_a_failure_stops_no_other(morning,
     write(morning.folder(changed), {"tea": "black"})
     before = morning.log()
     assert "Add soup" not in before
-    assert not [each for each in morning.checks(last) if not each["command"]][0]["met"]
+    assert [each["met"] for each in morning.checks(last) if not each["command"]] == [False]
 
     ended = morning.land_all()
 
