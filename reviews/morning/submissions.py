@@ -115,8 +115,8 @@ class Submission:
         if fork == self.forks[work]:
             return tree == work.tree
         try:
-            bases = (tree_of(work.store, each) for each in (fork, self.forks[work]))
-            replayed, conflicts = merged_trees(work.store, *bases, tree)
+            old_base, new_base = (tree_of(work.store, each) for each in (fork, self.forks[work]))
+            replayed, conflicts = merged_trees(work.store, old_base, new_base, tree)
         except GitError:  # Git no longer has what was approved.
             return False
         return not conflicts and replayed == work.tree

@@ -73,4 +73,4 @@ def _card_context(entry: Entry) -> dict[str, object]:
     card = card_of(entry)
     _add_last_steps(card.checks)
     context = diff_context(entry.task, card.comparisons) | {"entry": entry, "shown_id": entry.task.pk, "card": card}
-    return context | ({"review": card.submission.review} if card.submission else {"problem": card.obstacle})
+    return context | {"review": card.submission and card.submission.review}
