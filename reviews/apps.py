@@ -17,6 +17,7 @@ class ReviewsConfig(FeaturesConfig):
         "review_queue",
         "stacks",
         "workflow_tools",
+        "morning",
     )
 
     def ready(self) -> None:

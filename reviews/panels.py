@@ -49,7 +49,7 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str,
     }
     if tab == "checks":
         panels["trial"] = None if task.resolution or landing else latest_trial(task)
-        _add_last_steps(others["checks"])
+        add_last_steps(others["checks"])
     elif tab == "diff":
         panels |= {
             "scope": request.GET.get("scope") or _first_scope(task, landing),
@@ -89,7 +89,7 @@ def _still_matters(landing: Landing, task: Task) -> bool:
     return landing.is_active or (_has_landed(landing) and bool(task.resolution))
 
 
-def _add_last_steps(checks: list[Check]) -> None:
+def add_last_steps(checks: list[Check]) -> None:
     """Give each command check its latest run in the worktree, or the run that it landed with."""
     ran = Step.objects.without_guesses().filter(criterion__in=[each.pk for each in checks if each.command])
     counting = ran.filter(landing=None) | ran.filter(landing__status=Landing.Status.SUCCEEDED)

@@ -18,6 +18,10 @@ class ProcessQuerySet(JobQuerySet["Process"]):
     def finite(self) -> Self:
         return self.exclude(kind__in=Process.OPEN_ENDED)
 
+    def holding_up(self) -> Self:
+        """Return those that a change to their worktree must wait for. A check that runs ahead is in a copy."""
+        return self.active().finite().exclude(part_of__startswith="trial-")
+
     def startable(self) -> Self:
         return self.queued().exclude(gates__state=Gate.State.OPEN)
 

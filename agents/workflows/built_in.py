@@ -50,7 +50,7 @@ def cleanup(step: Call) -> tuple[str, str]:
     )
     if (
         Run.objects.active().filter(session__worktree__in=worktrees).exists()
-        or Process.objects.active().finite().filter(worktree__in=worktrees).exists()
+        or Process.objects.holding_up().filter(worktree__in=worktrees).exists()
     ):
         step.wait(2)
     in_use = Process.objects.active().filter(kind=Process.Kind.TERMINAL, worktree__in=worktrees)
