@@ -116,7 +116,7 @@ def _clearance(enrollment: Enrollment, task: Task, visits: list[Visit]) -> moves
     is_between_steps = bool(visits) and all(visit.status == Visit.Status.PENDING for visit in visits)
     if not (task.held and is_between_steps):
         answers = signals.workflow_advancing.send(Enrollment, enrollment=enrollment, task=task, visits=visits)
-        if clearance := next((answer for _receiver, answer in answers if answer), None):
+        if clearance := next((each for _receiver, each in answers if isinstance(each, moves.Clearance)), None):
             return clearance
     if not (task.status == Status.BLOCKED and is_between_steps):
         return moves.Clearance()

@@ -4,8 +4,6 @@ Each new `StackBase` is a child of the one before. So a plain `git merge` of it,
 has changed below, and takes out what was dropped there.
 """
 
-from dataclasses import replace
-
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -52,7 +50,7 @@ def move(worktree: Worktree, onto: StackBase) -> Checkpoint:
         if onto.trees:
             return new
         work = Work(worktree, new.head, new.files)
-        return replace(new, head=own_commits_on(work, work.branch_point()))
+        return new._replace(head=own_commits_on(work, work.branch_point()))
 
     facts = {"branch": worktree, "base": name, "others": ", ".join(f"#{pk}" for pk in onto.task_ids)}
     words = _("Stacked %(branch)s on the work of %(others)s") if onto.trees else _("Moved %(branch)s onto %(base)s")

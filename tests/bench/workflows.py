@@ -4,6 +4,7 @@ from datetime import datetime
 from itertools import pairwise
 
 from tests.bench.measuring import Figure, app_processes, cpu_seconds, memory_mib, percentile, seconds_of
+from tests.support import stacked_night
 from tests.support.overnight import spend_the_night
 from tests.support.server import eventually
 from tests.support.workflows import Flows, agent
@@ -20,6 +21,20 @@ def overnight(server):
     yield Figure("visits", night.visits)
     yield from (Figure(fate, count) for fate, count in night.fates.items())
     yield from (Figure(f"parked, “{reason}”", count) for reason, count in night.reasons.items())
+    yield Figure(f"problems {night.problems}", len(night.problems), at_most=0)
+
+
+def overnight_stacks(server):
+    """50 tasks in chains up to 5 deep under `quick-fix`, with nobody to answer. Then all but one are approved."""
+    began = time.monotonic()
+    night = stacked_night.spend_the_night(server, task_count=50, seed=2026, seconds_between_kills=2)
+    yield Figure("minutes", (time.monotonic() - began) / 60)
+    yield Figure("kills", night.kills.total())
+    yield Figure("tasks in the deepest stack", night.deepest)
+    yield from (Figure(f"by morning, {fate}", count) for fate, count in night.fates.items())
+    yield from (Figure(f"parked, as {reason}", count) for reason, count in night.reasons.items())
+    yield Figure("rounds of approval", night.rounds)
+    yield from (Figure(f"after the approvals, {fate}", count) for fate, count in night.ends.items())
     yield Figure(f"problems {night.problems}", len(night.problems), at_most=0)
 
 

@@ -233,6 +233,13 @@ def when(words, steps):
         raise EndTurn({"result": {"stopReason": "end_turn"}})
 
 
+def merge_as_asked():
+    """Commit, and run the `git merge` that the last of a workflow's earlier steps asks for. The other side wins."""
+    last = session["prompts"][-1].rpartition("\n### ")[2]
+    if name := last.partition("with `git merge ")[2].partition("`")[0]:
+        shell(f"git add -A; git commit -qm Work; git merge -q --no-edit -X theirs {name}")
+
+
 def play(steps):
     for name, *arguments in steps:
         globals()[name](*arguments)

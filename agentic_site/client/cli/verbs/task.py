@@ -258,6 +258,12 @@ def conflicts(api: Api, options: Options) -> object:
     return api.get("/conflicts", task_id=options.task)
 
 
+@verb(TASK, show=table("level", "task_id", "title", "state", "stacked_on"))
+def stacked(api: Api, options: Options) -> object:
+    """List the stack of unlanded work that a task is in, in the order of landing."""
+    return api.get(f"/tasks/{options.task}/stacked")
+
+
 @verb(TASK, NO_WAIT, show=show_procedure)
 def verify(api: Api, options: Options) -> object:
     """Run the task's check commands in its worktree, and wait. Exits 1 on a failure."""
