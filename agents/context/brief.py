@@ -117,6 +117,11 @@ def _own_sections(task: Task, links: list[Association], budget: int) -> Iterator
         "Comes after",
         [f"- Task {each.before_id} ({each.before.status}): {each.before.title}. {each.reason}" for each in blockers],
     )
+    if task.open_blockers and task.worktrees.active().filter(stack_bases__isnull=False).exists():
+        yield (
+            "This task is stacked: your worktree already has the work of those tasks, which has yet to land. "
+            "Build on it without waiting, and do not rebase or reset your branch."
+        )
     if task.summary:
         is_owners = any(each["actor"] == Actor.HUMAN for each in summary_versions(task, 1)[:1])
         yield f"## Summary so far{', as the user wrote it' if is_owners else ''}\n{task.summary}"

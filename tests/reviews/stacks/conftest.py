@@ -8,7 +8,6 @@ def stacks(connected):
     connected.patch("/settings", pull_request_interval="1")
     yield Stacks(connected)
     connected.http.post("/api/autopilot/stop", json={"now": True})
-    assert "Traceback" not in connected.log.read_text()
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ def test_a_chain_approved_from_the_top_is_queued_at_once_and_leaves_a_clean_hist
 
     stacks.answer(first, "approve")
 
-    eventually(lambda: stacks.server.get(f"/tasks/{third['id']}/landings"))
+    eventually(lambda: stacks.server.get(f"/landings?task_id={third['id']}"))
     assert stacks.status(first) != "done"
     (tmp_path / "go").touch()
     stacks.reaches(third, "done")
@@ -47,7 +47,7 @@ def test_when_the_landing_below_fails_those_above_wait_again_with_their_approval
     stacks.will(first, {"extra.txt": None})
     for task in chain:
         stacks.answer(task, "approve")
-    eventually(lambda: stacks.server.get(f"/tasks/{third['id']}/landings"))
+    eventually(lambda: stacks.server.get(f"/landings?task_id={third['id']}"))
 
     (tmp_path / "go").touch()
 
@@ -65,7 +65,7 @@ def test_cancelling_a_task_in_the_queue_keeps_those_above_it_from_landing(stacks
     stacks.hook("pre-commit", waiting_for(tmp_path))
     for task in chain:
         stacks.answer(task, "approve")
-    eventually(lambda: stacks.server.get(f"/tasks/{third['id']}/landings"))
+    eventually(lambda: stacks.server.get(f"/landings?task_id={third['id']}"))
 
     stacks.server.patch(f"/tasks/{first['id']}", status="cancelled")
     (tmp_path / "go").touch()

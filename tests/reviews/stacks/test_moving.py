@@ -103,6 +103,19 @@ def test_those_above_dropped_work_park_and_can_go_on_without_it(stacks, fate):
     assert "a.txt" not in git(stacks.checkout, "ls-tree", "main")
 
 
+def test_an_unlinked_blockers_work_is_taken_out(stacks):
+    first = stacks.add("First", {"a.txt": "1"})
+    second = stacks.add("Second", {"b.txt": "1"}, first)
+    stacks.fly()
+    stacks.waits(first, second)
+
+    stacks.server.cli("task", "unlink", second["id"], first["id"]).check_returncode()
+
+    stacks.holds(second, "a.txt", None)
+    stacks.waits(second)
+    assert (stacks.diff(second), stacks.turns(second)) == (["b.txt"], [1])
+
+
 def test_those_above_a_stopped_workflow_park_until_it_goes_on(stacks, chain):
     first, second, third = chain
 
