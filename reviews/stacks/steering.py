@@ -16,7 +16,7 @@ from agents.workflows.models import Enrollment, Visit
 from agents.workflows.moves import Clearance
 from agents.workflows.wake_ups import wake
 from agents.worktrees.models import StackBase
-from reviews.comments.follow_ups import failure_in_words
+from reviews.landing.failure_text import failure_in_words
 from reviews.landing.turns import NotItsTurn, require_turn
 from reviews.stacks import graph
 from reviews.stacks.stack import NeedsAgent, Stack
