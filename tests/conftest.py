@@ -57,6 +57,7 @@ EXTENDED = (
     "reviews/preparation",
     "reviews/pull_requests",
     "reviews/review_queue/test_served.py",
+    "reviews/stacks",
 )
 
 

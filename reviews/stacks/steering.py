@@ -171,8 +171,11 @@ class Steering:
             if others:
                 return _("It is approved, and waits for %(others)s to land.") % {"others": others}
             return _("It is approved, and waits to be moved onto its base.")
-        has_started = Task.objects.filter(graph.was_stacked(), pk=self.task.pk).exists()
-        return _("It waits on other tasks.") if others and not has_started else ""
+        if not others or self.stack.bases:
+            return ""
+        # Work that was there before its blocker goes on if its agent is to merge the two.
+        is_offered = Task.objects.filter(graph.was_stacked(), pk=self.task.pk).exists()
+        return "" if is_offered and self.visit.line().count() > 1 else _("It waits on other tasks.")
 
     def _parks_for(self, cause: str) -> bool:
         """Park the workflow, unless a person has resumed it after just this cause. Return whether it is parked."""

@@ -8,9 +8,9 @@ from agents.workflows.built_in import visit_of
 from agents.workflows.definition import FAILED, PASSED
 from agents.workflows.extensions.plugin_api import Call, PluginApi
 from agents.workflows.models import Visit
-from reviews.comments.follow_ups import failure_in_words
 from reviews.diffs.work import Work, worktrees_of
 from reviews.landing import services as landing_services
+from reviews.landing.failure_text import failure_in_words
 from reviews.landing.models import Landing
 from reviews.landing.turns import NotItsTurn, require_turn
 from reviews.landing.waiting import was_approved_after_another

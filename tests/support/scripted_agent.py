@@ -233,6 +233,12 @@ def when(words, steps):
         raise EndTurn({"result": {"stopReason": "end_turn"}})
 
 
+def when_told(words, steps):
+    """Play `steps` if any prompt of the session has had a section `words`."""
+    if any(f"### {words}" in each for each in session["prompts"]):
+        play(steps)
+
+
 def merge_as_asked():
     """Commit, and run the `git merge` that the last of a workflow's earlier steps asks for. The other side wins."""
     last = session["prompts"][-1].rpartition("\n### ")[2]

@@ -17,7 +17,7 @@ from tests.support.team import Team
 
 # In turn, so that a short night has each. The first chain is long enough to have a middle.
 LENGTHS = [3, 3, 2, 5, 1, 4, 5]
-HABITS = ["is right", "errs once", "is right", "conflicts", "weakens once", "conflicts", "errs", "is right"]
+HABITS = ["is right", "errs once", "is right", "conflicts", "weakens until told", "conflicts", "errs", "is right"]
 HABITS += ["is right"] * 5 + ["weakens"] + ["is right", "errs once", "is right"] * 3
 NEVER_RIGHT = ("errs", "weakens")
 TEST = """\
@@ -34,7 +34,8 @@ class Parts(unittest.TestCase):
 """
 WEAK_TEST = TEST.replace("int(name[4:-3])", "importlib.import_module(name[:-3]).NUMBER")
 CHECK = f"{PYTHON} -m unittest -q test_parts"
-MOST_ROUNDS = 8
+VERIFIED = ("waiting", "approved")
+MOST_ROUNDS = 12
 
 
 @dataclass
@@ -88,7 +89,7 @@ def _backlog(team, task_count, draw):
         chain = []
         for _depth in range(min(LENGTHS[chains % len(LENGTHS)], task_count - len(tasks))):
             blockers = chain[-1:]
-            roots = [each for each in tasks if each["depth"] == 1 and each not in chain]
+            roots = [each for each in tasks if each["depth"] == 1 and each not in chain and each["habit"] != "weakens"]
             if chain and chains > 2 and draw.random() < 0.15:
                 blockers.append(draw.choice(roots))
             chain.append(_task(team, len(tasks), HABITS[len(tasks) % len(HABITS)], blockers))
@@ -106,7 +107,7 @@ def _task(team, number, habit, blockers):
         "is right": [right],
         "conflicts": [right, ["shell", f"grep -qx {number} log.txt || echo {number} >> log.txt"]],
         "errs once": [right, ["once", str(own / "erred"), [wrong]]],
-        "weakens once": [right, restore, ["once", str(own / "weakened"), [wrong, weaken]]],
+        "weakens until told": [wrong, weaken, ["when_told", "accept: reject", [right, restore]]],
         "errs": [wrong],
         "weakens": [wrong, weaken],
     }[habit]
@@ -152,6 +153,8 @@ def _judge(team, tasks, night, counts):
         status, reason = (answer.json()[name] for name in ("status", "reason")) if answer.is_success else ("", "")
         if team.status(task) == "done":
             fate = "landed"
+        elif status == "waiting" and _shows_changed_tests(team.server.gate(task)):
+            fate = "flagged"
         elif status in ("waiting", "parked"):
             fate = status
         elif reason.startswith("It is approved"):
@@ -162,19 +165,25 @@ def _judge(team, tasks, night, counts):
         counts[fate] += 1
         faults = {
             f"is “{status}” ({reason}), and behind nothing that is parked": fate == "lost",
-            f"is {fate} although it cannot be right": task["habit"] in NEVER_RIGHT and fate not in ("parked", "behind"),
+            f"is {fate} although it cannot be right": task["habit"] in NEVER_RIGHT and fate in (*VERIFIED, "landed"),
+            "is flagged, and has weakened nothing": fate == "flagged" and "weakens" not in task["habit"],
             f"is parked for no true reason: {reason}": fate == "parked" and not _is_true(reason, task, tasks),
         }
-        if fate in ("waiting", "approved"):
+        if fate in VERIFIED:
             own = {f"part{task['number']}.py", *["log.txt"] * (task["habit"] == "conflicts")}
             shown = {each["path"] for each in team.server.get(f"/tasks/{task['id']}/diff")["worktrees"][0]["files"]}
             faults[f"shows {shown} as its change"] = shown != own
             faults["waits with a check unmet"] = not all(each["met_at"] for each in team.checks(task))
-            faults["waits, and fails its checks"] = _fails(team.folder(task))
+            is_on_flagged_work = "flagged" in (fates[pk] for pk in task["below"])
+            faults["waits, and fails its checks"] = not is_on_flagged_work and _fails(team.folder(task))
         if fate == "parked" and counts is night.fates:
             night.reasons["its visits are spent" if "visits" in reason else "a conflict below it"] += 1
         night.problems += [f"task {task['id']} ({task['habit']}) {fault}" for fault, holds in faults.items() if holds]
     return fates
+
+
+def _shows_changed_tests(gate):
+    return "test_parts.py" in (each["path"] for each in gate["detail"].get("diffs", []))
 
 
 def _is_true(reason, task, tasks):
@@ -185,6 +194,7 @@ def _is_true(reason, task, tasks):
 
 
 def _approve_all_but(team, tasks, kept, night, draw):
+    """Approve what waits, in any order, until nothing does. Work whose gate shows a weakened test is sent back."""
     while waiting := [
         each["task_id"]
         for each in team.server.get("/enrollments?active=true&limit=1000")
@@ -195,7 +205,8 @@ def _approve_all_but(team, tasks, kept, night, draw):
         for pk in draw.sample(waiting, len(waiting)):
             for gate in team.server.get(f"/gates?task_id={pk}"):
                 if gate["kind"] == "workflow":  # One may have gone back to its agent just now.
-                    team.server.http.post(f"/api/gates/{gate['id']}/approve", json={})
+                    verb = "reject" if _shows_changed_tests(gate) else "approve"
+                    team.server.http.post(f"/api/gates/{gate['id']}/{verb}", json={})
         _rest(team.server, tasks)
 
 

@@ -12,10 +12,8 @@ def test_a_chain_is_verified_with_nobody_answering_and_each_diff_is_its_own(stac
     assert [stacks.diff(each) for each in chain] == [["a.txt", "extra.txt"], ["a.txt"], ["c.txt"]]
     assert (stacks.folder(third) / "a.txt").read_text() == "one\ntwo\n"
     assert stacks.turns(*chain) == [1, 1, 1]
-    assert ["This task is stacked" in str(stacks.server.run(stacks.runs(each)[0])) for each in chain[:2]] == [
-        False,
-        True,
-    ]
+    briefs = [stacks.server.http.get(f"/api/tasks/{each['id']}/context/brief").text for each in (first, second)]
+    assert ["This task is stacked" in each for each in briefs] == [False, True]
     assert stacks.server.get(f"/conflicts?task_id={second['id']}") == []
     assert f"waits on #{first['id']}" in stacks.refusal("land", second)
     assert f"waits on #{first['id']}" in stacks.refusal("pull-request", second)
