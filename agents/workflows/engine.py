@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import OperationalError, transaction
@@ -115,7 +116,9 @@ def _clearance(enrollment: Enrollment, task: Task, visits: list[Visit]) -> moves
     """Hold a blocked task's workflow between two steps, unless a receiver decides. A step under way goes on."""
     is_between_steps = bool(visits) and all(visit.status == Visit.Status.PENDING for visit in visits)
     if not (task.held and is_between_steps):
-        answers = signals.workflow_advancing.send(Enrollment, enrollment=enrollment, task=task, visits=visits)
+        answers: Sequence[tuple[object, object]] = signals.workflow_advancing.send(
+            Enrollment, enrollment=enrollment, task=task, visits=visits
+        )
         if clearance := next((each for _receiver, each in answers if isinstance(each, moves.Clearance)), None):
             return clearance
     if not (task.status == Status.BLOCKED and is_between_steps):
