@@ -14,7 +14,7 @@ class NotItsTurn(Refused):
 
 def queued_ahead(task: Task) -> list[int]:
     """Return the ids of the tasks whose landings would come before one of `task` that is queued now."""
-    landings = Landing.objects.active().filter(kind=Landing.Kind.LAND).exclude(task=task)
+    landings = Landing.objects.active().filter(kind=Landing.Kind.LAND, task__resolution="").exclude(task=task)
     return list(landings.filter(parts__worktree__repository__in=task.repository_ids).values_list("task", flat=True))
 
 

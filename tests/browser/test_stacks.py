@@ -22,6 +22,5 @@ def test_a_tasks_page_draws_its_stack(own_server, visit):
 
         expect(stack.get_by_role("listitem")).to_have_count(3)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        page.screenshot(path=f"/tmp/stacks-{width}.png")
         stack.get_by_role("link").first.click()
         expect(page).to_have_url(f"{own_server.url}/task/{root['id']}")
