@@ -52,7 +52,7 @@ class Stack:
     def is_busy(self) -> bool:
         task = self.task
         jobs = (Run.objects.filter(task=task).active(), task.verifications.running(), task.landings.active())
-        in_folders = task.processes.active().finite().filter(worktree__isnull=False)
+        in_folders = task.processes.holding_up().filter(worktree__isnull=False)
         return any(each.exists() for each in (*jobs, in_folders))
 
     def rejection(self) -> str:
