@@ -85,8 +85,9 @@ def test_those_above_dropped_work_park_and_can_go_on_without_it(stacks, fate):
     stacks.waits(first, second, third)
     stacks.answer(third, "approve")
 
-    if fate == "deleted":
+    if fate != "cancelled":
         stacks.act(first, "stop")
+    if fate == "deleted":
         stacks.server.http.delete(f"/api/tasks/{first['id']}").raise_for_status()
     else:
         stacks.server.patch(f"/tasks/{first['id']}", status="cancelled" if fate == "cancelled" else "done")
