@@ -59,6 +59,7 @@ EXTENDED = (
     "reviews/pull_requests",
     "reviews/review_queue/test_served.py",
     "reviews/stacks",
+    "reviews/verification/test_kept_setups.py",
 )
 
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agents.workflows.definition import APPROVE, GATE
 from agents.workflows.models import Enrollment, Visit, is_enrolled
-from agents.worktrees.models import Worktree
+from agents.worktrees.models import StackBase, Worktree
 from reviews.landing.models import Landing
 from tasks.models import Dependency, Gate, Status, Task
 
@@ -37,15 +37,23 @@ def waiting_for_approval() -> list[Waiting]:
         for visit in asking.select_related("gate", "enrollment__task")[:MOST]
         if visit.gate and visit.landing_step
     ]
+    is_stacked = Exists(StackBase.objects.filter(worktree__task=OuterRef("pk"), worktree__removed_at=None))
     handed_in = Task.objects.filter(
         Exists(Worktree.objects.active().filter(task=OuterRef("pk"))),
         ~_is_landing("pk"),
         ~is_enrolled("pk"),
         ~Exists(Landing.objects.filter(task=OuterRef("pk"), parts__pull_request__state="OPEN")),
-        status=Status.IN_REVIEW,
+        Q(status=Status.IN_REVIEW) | Q(is_stacked, status=Status.BLOCKED, held=False, submitted_at__isnull=False),
     )
     found += [Waiting(task, task.submitted_at) for task in handed_in[:MOST] if task.submitted_at]
     return _in_order(found)
+
+
+def expected_to_land() -> list[Waiting]:
+    """Return all that may be queued next: what was just approved, what waits for that, and what waits for those."""
+    held = Visit.objects.live().filter(enrollment__status=Enrollment.Status.BLOCKED, state__has_key="approved_at")
+    behind = [Waiting(each.enrollment.task, each.created_at) for each in held.select_related("enrollment__task")[:MOST]]
+    return [*about_to_land(), *_in_order([*waiting_for_approval(), *behind])]
 
 
 def about_to_land() -> list[Waiting]:

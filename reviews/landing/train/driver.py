@@ -18,7 +18,7 @@ from reviews.landing.models import Landing, LandingPart
 from reviews.landing.train.hand_back import hand_back
 from reviews.landing.train.line import Line, Place
 from reviews.landing.train.models import Trial
-from reviews.landing.waiting import Waiting, about_to_land, waiting_for_approval
+from reviews.landing.waiting import Waiting, expected_to_land
 from reviews.options import CHECK_AHEAD
 from reviews.verification.models import Rules, Verification
 from tasks.lib.errors import Refused
@@ -41,7 +41,7 @@ def drive() -> None:
         seen, until = None, math.inf
         while is_ours and time.monotonic() < until:
             if seen != (seen := _state()):
-                waiting = [*about_to_land(), *waiting_for_approval()] if CHECK_AHEAD.get() != "never" else []
+                waiting = expected_to_land() if CHECK_AHEAD.get() != "never" else []
                 for repository in _repositories(waiting):
                     plan(lines.setdefault(repository, Line(repository)), waiting)
                 until = time.monotonic() + LINGER_SECONDS
