@@ -7,7 +7,6 @@ from django.db.models import Max, Prefetch
 from django.http import HttpRequest
 
 from agents.processes.models import Process
-from agents.worktrees.models import Worktree
 from reviews.comments.services import drafts_of
 from reviews.landing.models import Landing, UnlandedWork
 from reviews.landing.train.results import latest_trial
@@ -30,7 +29,8 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str,
         )
     if others["item_count"]:
         panels |= pull_request_panels.task_panels(task)
-    panels["finish"] = _finish(others["active_worktrees"], bool(panels.get("has_pull_request")))
+    finish = Repository.finish_of(each.repository for each in others["active_worktrees"])
+    panels["finish"] = "update" if panels.get("has_pull_request") else finish
     if not others["worktrees"]:
         return panels
     light: Any = Prefetch("steps__process", Process.objects.defer("log"))
@@ -58,14 +58,6 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str,
             "draft_count": drafts_of(task).count(),
         }
     return panels
-
-
-def _finish(worktrees: list[Worktree], has_pull_request: bool) -> str:
-    """Return what the task's main button does: land, push, pull_request, or update for one that is open."""
-    finishes = {each.repository.finish for each in worktrees}
-    if has_pull_request or Repository.Finish.PULL_REQUEST in finishes:
-        return "update" if has_pull_request else Repository.Finish.PULL_REQUEST
-    return Repository.Finish.PUSH if finishes == {Repository.Finish.PUSH} else Repository.Finish.LAND
 
 
 def _first_scope(task: Task, landing: Landing | None) -> str:

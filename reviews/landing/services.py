@@ -132,7 +132,7 @@ def with_changes(works: list[Work]) -> list[Work]:
 
 
 def pushes_by_default(works: list[Work]) -> bool:
-    return all(each.worktree.repository.finish == Repository.Finish.PUSH for each in works)
+    return Repository.finish_of(each.worktree.repository for each in works) == Repository.Finish.PUSH
 
 
 def chosen_method(typed: str) -> str:

@@ -15,6 +15,7 @@ from agents.confinement.policy import for_process
 from agents.options import WORKTREE_ROOT
 from agents.processes.models import Process
 from agents.sandbox.choice import BUBBLEWRAP, SRT
+from agents.toolchains import caches
 from agents.toolchains.caches import WASTE, copy_folder, delete_folder, throw_away
 from agents.worktrees.setup_state import ignored_files
 from reviews.verification.environment import environment_of
@@ -113,7 +114,8 @@ class KeptSetup:
                 for place, path in enumerate(self._paths(note)):
                     if place and path.resolve() != Path(self.scratch.path).resolve() / note.made[place - 1]:
                         return False  # A link in the work would lead it elsewhere.
-                    delete_folder(path)
+                    if os.path.lexists(path):
+                        delete_folder(path)
                     path.parent.mkdir(parents=True, exist_ok=True)
                     (taken / str(place)).rename(path)
             except OSError:
@@ -131,6 +133,7 @@ def make_spare(slot: str) -> None:
     with locked(f"kept-{slot}"):
         if (folder := _root() / slot).joinpath(NOTE).exists() and not (folder / SPARE).exists():
             copy_folder(folder / ORIGINAL, folder / SPARE)
+    caches.tidy_up()  # The last scratch worktree's copy of the caches, as after a setup.
 
 
 def tidy_up() -> None:

@@ -20,7 +20,7 @@ def finish_of(task: Task, chosen: str = "") -> str:
         return one_of(Finish.values, chosen, "finish")
     if goes_by_pull_request(task):
         return Finish.PULL_REQUEST
-    return Finish.PUSH if {each.repository.finish for each in worktrees_of(task)} == {Finish.PUSH} else Finish.LAND
+    return Repository.finish_of(each.repository for each in worktrees_of(task))
 
 
 def is_being_drafted(preview: Preview) -> bool:

@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils.translation import gettext_lazy as _
@@ -38,6 +40,14 @@ class Repository(Hideable):
     @property
     def finishes_remotely(self) -> bool:
         return self.finish in (self.Finish.PUSH, self.Finish.PULL_REQUEST)
+
+    @classmethod
+    def finish_of(cls, repositories: Iterable["Repository"]) -> str:
+        """Return how work in these repositories finishes: by pull request if one says so, by a push only if all do."""
+        finishes = {each.finish for each in repositories}
+        if cls.Finish.PULL_REQUEST in finishes:
+            return cls.Finish.PULL_REQUEST
+        return cls.Finish.PUSH if finishes == {cls.Finish.PUSH} else cls.Finish.LAND
 
 
 class RepositoryGroup(models.Model):

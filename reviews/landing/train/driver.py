@@ -3,10 +3,10 @@
 import contextlib
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 from datetime import timedelta
+from itertools import takewhile
 
-import psutil
 from django.db import transaction
 from django.utils import timezone
 
@@ -31,10 +31,9 @@ LOOK_SECONDS = 0.1
 LINGER_SECONDS = 0.5
 # Work that a person is looking at now is not worth checking ahead.
 WAITED = timedelta(seconds=30)
-IDLE_CPU_PERCENT = 60
 
 
-def drive() -> None:
+def drive(is_machine_idle: bool = False) -> None:
     """Plan each repository's trials again whenever its line changes, for as long as a job of a line runs."""
     lines: dict[Repository, Line] = {}
     with locked_if_free(LOCK) as is_ours:
@@ -43,23 +42,24 @@ def drive() -> None:
             if seen != (seen := _state()):
                 waiting = expected_to_land() if CHECK_AHEAD.get() != "never" else []
                 for repository in _repositories(waiting):
-                    plan(lines.setdefault(repository, Line(repository)), waiting)
+                    plan(lines.setdefault(repository, Line(repository)), waiting, _may_check_ahead(is_machine_idle))
                 until = time.monotonic() + LINGER_SECONDS
             elif Landing.objects.running().exists() or Trial.objects.running().exists():
                 until = time.monotonic() + LINGER_SECONDS
             time.sleep(LOOK_SECONDS)
 
 
-def is_idle() -> bool:
-    """Return whether checking ahead would hold up nobody."""
-    if (when := CHECK_AHEAD.get()) != "idle":
-        return when == "always"
-    if any(model.objects.active().exists() for model in (Verification, Landing)):
-        return False
-    return Trial.objects.active().exists() or psutil.cpu_percent(interval=0.3) <= IDLE_CPU_PERCENT
+def is_in_the_way() -> bool:
+    """Return whether checking ahead now would take time from checks that somebody waits for."""
+    return Verification.objects.active().exists() or Landing.objects.active().exists()
 
 
-def plan(line: Line, waiting: list[Waiting]) -> None:
+def is_due(waiting: Waiting) -> bool:
+    is_approved = waiting.visit and waiting.visit.gate and waiting.visit.gate.closed_at
+    return bool(is_approved) or CHECK_AHEAD.get() == "always" or waiting.since < timezone.now() - WAITED
+
+
+def plan(line: Line, waiting: list[Waiting], may_check_ahead: bool) -> None:
     """Start the first trials that the line lacks, up to its width, and stop those that no longer fit it."""
     repository, parts = line.repository, _queued_parts(line.repository)
     room, running = (
@@ -71,7 +71,7 @@ def plan(line: Line, waiting: list[Waiting]) -> None:
     if room == 1 and Verification.objects.active().filter(task__worktrees__repository=repository).exists():
         waiting = []
     wanted: list[Trial] = []
-    for place in line.places(parts, _due(waiting, repository, running)):
+    for place in line.places(parts, _due(waiting, repository) if running or may_check_ahead else []):
         candidate, trial = place.candidate, place.trial
         if candidate.waiting and place.is_certain and (place.conflicts or (trial and trial.is_out)):
             hand_back(place)
@@ -79,7 +79,7 @@ def plan(line: Line, waiting: list[Waiting]) -> None:
             continue
         if trial.pk:
             running.discard(trial)
-        elif candidate.waiting and not is_idle():
+        elif candidate.waiting and not may_check_ahead:
             break
         elif _needs_a_trial(place, parts):
             wanted.append(trial)
@@ -104,16 +104,12 @@ def _needs_a_trial(place: Place, parts: list[LandingPart]) -> bool:
     return not must_ask(Process(kind=Process.Kind.CHECK, **facts))
 
 
-def _due(waiting: list[Waiting], repository: Repository, running: set[Trial]) -> Iterator[Waiting]:
-    """Yield the waiting work that is worth a look, which costs a few calls of git each."""
-    if repository.finish == Repository.Finish.PULL_REQUEST or not (running or is_idle()):
-        return
-    since = timezone.now() - WAITED * (CHECK_AHEAD.get() == "idle")
-    for each in waiting:
-        is_approved = each.visit and each.visit.gate and each.visit.gate.closed_at
-        if each.since > since and not is_approved:
-            return
-        yield each
+def _may_check_ahead(is_machine_idle: bool) -> bool:
+    return CHECK_AHEAD.get() == "always" or (is_machine_idle and not is_in_the_way())
+
+
+def _due(waiting: list[Waiting], repository: Repository) -> Iterable[Waiting]:
+    return [] if repository.finish == Repository.Finish.PULL_REQUEST else takewhile(is_due, waiting)
 
 
 def _queued_parts(repository: Repository) -> list[LandingPart]:

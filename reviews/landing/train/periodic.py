@@ -1,7 +1,6 @@
 """Starts the train's driver when it may have something to do."""
 
-import time
-
+import psutil
 from django.core.cache import cache
 
 from reviews.landing.models import Landing
@@ -13,8 +12,10 @@ from tasks.lib.background import EACH_TURN, LONG, Hosts, enqueue_long, every
 from tasks.lib.locks import locked_if_free
 from tasks.models import Event
 
-# After news, the machine may take this long to become idle. With none, only the base can have moved.
-LOOK_SECONDS, SETTLE_SECONDS, LOOK_ANYWAY_SECONDS = 10, 120, 300
+LOOK_SECONDS = 10
+# A base can move with no news in the timeline.
+LOOK_ANYWAY_SECONDS = 300
+IDLE_CPU_PERCENT = 60
 
 
 @every(EACH_TURN, LONG, on=Hosts.HOME)
@@ -26,16 +27,24 @@ def drive_the_train() -> None:
 
 @every(LOOK_SECONDS, LONG, on=Hosts.HOME)
 def check_ahead() -> None:
-    """Start the driver for work that waits for approval."""
-    if CHECK_AHEAD.get() == "never":
+    """Start the driver for work that waits for approval, once for each piece of news, since it reads all that work."""
+    if (when := CHECK_AHEAD.get()) == "never" or (when == "idle" and not _is_machine_idle()):
         return
-    news_at = cache.get_or_set(f"train-news-{Event.objects.newest_id()}", time.monotonic, LOOK_ANYWAY_SECONDS) or 0
-    if time.monotonic() - news_at < SETTLE_SECONDS and waiting_for_approval():
-        _start()
+    if due := sum(map(driver.is_due, waiting_for_approval())):
+        news = (Event.objects.newest_id(), due)
+        if cache.get("train-seen") != news and _start(is_machine_idle=True):
+            cache.set("train-seen", news, LOOK_ANYWAY_SECONDS)
 
 
-def _start() -> None:
+def _is_machine_idle() -> bool:
+    """Return whether the processor has had little to do since the last look, and no battery is being drained."""
+    is_calm, battery = psutil.cpu_percent() <= IDLE_CPU_PERCENT, psutil.sensors_battery()
+    return is_calm and not (battery and battery.power_plugged is False) and not driver.is_in_the_way()
+
+
+def _start(is_machine_idle: bool = False) -> bool:
     with locked_if_free(driver.LOCK) as is_stopped:
         pass
     if is_stopped:
-        enqueue_long(driver.drive)
+        enqueue_long(driver.drive, is_machine_idle)
+    return is_stopped
