@@ -29,6 +29,7 @@ LEFT_OUT = {
 LEFT_OUT_OF_WORKTREE_ROOT = {
     ".caches": "package caches",
     ".plans": "clones that a planner reads",
+    ".setups": "what setups have installed",
     "_checks": "scratch checkouts",
 }
 # The worktree roots' folders in an archive. The second is there only if AGENTIC_WORKTREE_ROOT is set to another.

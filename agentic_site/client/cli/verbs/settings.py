@@ -28,7 +28,7 @@ KEYS = (
     "setup_timeout",
     "trash_days",
     "daily_backups",
-    *("land_method", "check_timeout", "step_timeout"),
+    *("land_method", "check_timeout", "check_ahead", "step_timeout", "keep_awake"),
     *("batch_timeout", "scheduled_task_timeout", "scheduled_task_tick", "log_days", "run_mcp"),
     *("review_scan_interval", "review_scan_default", "review_scan_exclude_authors"),
     *("review_scan_limit", "review_scan_tick", "pull_request_interval"),
