@@ -23,6 +23,8 @@ LONGEST_FIRST = [
     "preparation",
     "landing",
     "pull_requests",
+    "client",
+    "stacks",
     "sandbox",
     "runs",
     "workflows",

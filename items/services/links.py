@@ -10,6 +10,7 @@ from items.models import Association, Item, Source
 from items.references import github_repository_of
 from items.services.items import ItemFields, add_item, add_items
 from items.services.people import follow_to_task
+from items.signals import item_linked
 from tasks.lib.errors import NotFound, find, validate
 from tasks.models import Repository, Task
 from tasks.services.tasks import set_repository_link
@@ -28,6 +29,7 @@ def associate(task: Task, item: Item, note: str = "") -> Association:
         record("item_added", _("Linked %(title)s") % {"title": item}, task.pk, item_id=item.pk)
         follow_to_task(task.pk, list(item.participations.values_list("person_id", flat=True)))
         link_repository_of(item, task)
+        item_linked.send(Item, item=item)
     elif link.note != earlier:
         _record_note(link, earlier)
     return link

@@ -13,11 +13,12 @@ from agents.worktrees.models import Worktree
 from agents.worktrees.services import HasUnlandedWork
 from items.models import GitHubAccount
 from items.models.item import PULL_REQUEST, Item
-from items.signals import item_fetched
+from items.signals import item_fetched, item_linked
 from reviews.landing.models import Landing
 from reviews.pull_requests import alerts, jobs
 from reviews.pull_requests.models import Alert, TaskPullRequest
 from reviews.signals import feedback_sent, pull_request_opened, task_verified
+from tasks.lib.background import enqueue
 from tasks.models import Task
 
 
@@ -37,6 +38,18 @@ def act_on_fetch(item: Item, **kwargs: object) -> None:
         with transaction.atomic():
             alerts.restate(pull)
             jobs.look_soon(pull.pk)
+
+
+@receiver(item_linked)
+def adopt_soon(item: Item, **kwargs: object) -> None:
+    """Look at a pull request that was fetched before it was linked."""
+    if item.kind == PULL_REQUEST:
+        enqueue(adopt_linked, item.pk)
+
+
+def adopt_linked(item_id: int) -> None:
+    if item := Item.objects.filter(pk=item_id).first():
+        _adopt(item)
 
 
 def _adopt(item: Item) -> None:

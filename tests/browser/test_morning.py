@@ -63,6 +63,7 @@ def test_a_review_by_keyboard(morning, own_server, visit):
     assert "make a black tea" in morning.runs(tea)[1]["prompt"]
 
 
+@pytest.mark.slow
 def test_no_key_or_click_approves_what_has_just_come_into_place(morning, own_server, visit):
     tasks = [morning.handed_in(f"Dish {number}", {f"dish-{number}": "hot"}) for number in range(4)]
     page = visit(own_server, "/morning")
@@ -89,6 +90,7 @@ def test_no_key_or_click_approves_what_has_just_come_into_place(morning, own_ser
     assert morning.states(*tasks) == ["approved", "approved", "approved", "waiting"]
 
 
+@pytest.mark.slow
 def test_work_that_changes_while_it_is_read_is_not_approved(morning, own_server, visit):
     task = morning.handed_in("Add soup", {"soup": "hot"})
     page = visit(own_server, "/morning")
@@ -103,6 +105,7 @@ def test_work_that_changes_while_it_is_read_is_not_approved(morning, own_server,
     assert morning.states(task) == ["waiting"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("width", "scheme"), LOOKS)
 def test_it_is_accessible_and_a_gate_ticks_its_check(morning, own_server, visit, width, scheme):
     below = morning.night("Add soup", ["write", "soup", "hot"], checks=[{"text": "It is hot"}])

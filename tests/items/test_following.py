@@ -190,6 +190,7 @@ def test_an_enterprise_server_is_asked_at_its_own_endpoint(settings, items, gith
     assert {(each.path, each.status) for each in queries(github)} == {("/api/graphql", 200)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("forbidden", [set(), {"graphql"}], ids=["stamps", "no stamps"])
 def test_fifty_pull_requests_on_a_busy_project_use_under_a_tenth_of_the_hourly_limit(items, github, look, forbidden):
     for _ in range(50):

@@ -28,6 +28,8 @@ REFUSED = {
     **dict.fromkeys(("terminal --resume", "monitor resume"), "a resume command first"),
     "handoff create SESSION --": "not installed",
     "dev start": "before it listened",
+    **dict.fromkeys(("morning show", "morning approve", "morning send-back"), "does not wait for approval"),
+    "morning land": "No task is approved",
     "lazy": "needs a terminal",
     "dev stop": "No dev server",
     **dict.fromkeys(("restore", "database move"), "stop"),

@@ -46,6 +46,7 @@ class Evening(Flows):
         return sum(len(self.runs_of(each)) for each in tasks) - before
 
 
+@pytest.mark.slow
 def test_approving_in_order_runs_no_check(server):
     evening = Evening(server)
     tasks = [evening.seated(number) for number in range(1, 6)]
@@ -57,6 +58,7 @@ def test_approving_in_order_runs_no_check(server):
     assert git(evening.checkout, "ls-files", "*.seat").count("seat") == 6
 
 
+@pytest.mark.slow
 def test_approving_in_another_order_checks_what_then_lands(server):
     evening = Evening(server)
     first, second = evening.seated(1), evening.seated(2)
@@ -70,6 +72,7 @@ def test_approving_in_another_order_checks_what_then_lands(server):
         assert [each["tree"] for each in landing["steps"] if each["check_id"]] == [tree]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["base", "setup", "copied file", "check"])
 def test_a_result_counts_for_exactly_that_tree_command_and_environment(server, change):
     evening = Evening(server)
@@ -107,6 +110,7 @@ def test_a_failure_goes_back_to_the_agent_with_what_was_ahead(server, tmp_path):
     assert evening.approve(first, second) == 0
 
 
+@pytest.mark.slow
 def test_a_conflict_with_the_base_goes_back_and_the_cap_on_visits_ends_that(server):
     evening = Evening(server)
     task = evening.waiting(["write", "1.seat", "1\n"], ["sleep", 0.1])
@@ -119,6 +123,7 @@ def test_a_conflict_with_the_base_goes_back_and_the_cap_on_visits_ends_that(serv
     assert len(evening.runs(task)) == 3
 
 
+@pytest.mark.slow
 def test_a_failure_of_the_base_costs_no_turn(server):
     evening = Evening(server)
     task = evening.seated(1)

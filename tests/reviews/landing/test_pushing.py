@@ -152,6 +152,7 @@ def test_a_kill_after_the_push_arrived_lands_it_once(own_server, tmp_path):
     assert team.log() == team.origin_log()
 
 
+@pytest.mark.slow
 def test_thirty_landings_beside_a_colleague_who_pushes_at_random(server):
     """Each commit takes a ticket, and the check allows no ticket twice. So only a combination can fail."""
     check = 'test -z "$(cat tickets/* | sort | uniq -d)"'

@@ -42,7 +42,9 @@ class Train(Project):
             assert not subprocess.run(NO_BAD, shell=True, cwd=copy).returncode
 
 
-@pytest.mark.parametrize("method", ["squash", "merge", "rebase"])
+@pytest.mark.parametrize(
+    "method", ["squash", *(pytest.param(each, marks=pytest.mark.slow) for each in ("merge", "rebase"))]
+)
 def test_all_are_checked_at_once_and_none_twice(server, tmp_path, method):
     train = Train(server, tmp_path)
     train.queue("a", "b", "c", "d", method=method)
@@ -80,6 +82,7 @@ def test_a_failure_drops_its_own_task_and_only_those_behind_it_are_checked_again
     train.assert_every_commit_passes()
 
 
+@pytest.mark.slow
 def test_the_first_can_fail_and_a_conflict_holds_up_nobody(server, tmp_path):
     train = Train(server, tmp_path)
     files = [{"1.txt": "bad"}, {"2.txt": "mine"}, {"2.txt": "theirs"}, {"4.txt": "d"}]
@@ -94,6 +97,7 @@ def test_the_first_can_fail_and_a_conflict_holds_up_nobody(server, tmp_path):
     train.assert_every_commit_passes()
 
 
+@pytest.mark.slow
 def test_work_that_fails_only_on_top_of_a_dropped_task_lands(server, tmp_path):
     train = Train(server, tmp_path, check="! { test -e 2.txt && test -e 3.txt; }")
     train.queue("a", "b", "c")
@@ -103,6 +107,7 @@ def test_work_that_fails_only_on_top_of_a_dropped_task_lands(server, tmp_path):
     assert [each["status"] for each in train.finish()] == ["succeeded", "cancelled", "succeeded"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1, 2])
 def test_no_more_run_at_once_than_the_width(server, tmp_path, width):
     train = Train(server, tmp_path, width)
@@ -115,6 +120,7 @@ def test_no_more_run_at_once_than_the_width(server, tmp_path, width):
     assert (len(runs), max(beside)) == (4, width)
 
 
+@pytest.mark.slow
 def test_checks_side_by_side_have_ports_of_their_own(server, tmp_path):
     train = Train(server, tmp_path, check=f'echo "$AGENTIC_PORT" >> "{tmp_path}/ports"')
     train.queue("a", "b", "c")
@@ -140,6 +146,7 @@ def test_hooks_run_for_each_and_one_that_changes_the_tree_voids_the_result(serve
     train.assert_every_commit_passes()
 
 
+@pytest.mark.slow
 def test_a_check_that_changes_a_file_is_no_pass_in_the_train_either(server, tmp_path):
     train = Train(server, tmp_path, check="if test -e 2.txt; then echo more >> 2.txt; fi")
     train.queue("a", "b")
@@ -148,6 +155,7 @@ def test_a_check_that_changes_a_file_is_no_pass_in_the_train_either(server, tmp_
     assert "it changes 2.txt" in train.finish()[1]["error"]
 
 
+@pytest.mark.slow
 def test_landing_again_after_a_failure_runs_the_checks_again(server, tmp_path):
     train = Train(server, tmp_path, check=f'test ! -e 2.txt || test -e "{tmp_path}/mended"')
     train.queue("a", "b")

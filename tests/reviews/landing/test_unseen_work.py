@@ -34,9 +34,10 @@ def test_commits_that_the_diff_does_not_show_do_not_go_along(project):
     task = project.task()
     git(task["path"], "update-ref", "refs/remotes/origin/main", commit(task["path"], {"colleague.py": "Theirs"}))
     write(task["path"], {"fix.py": "Mine"})
+    commit(project.checkout, {"own.py": "Not pushed"})  # Else the landing would bring main up to date by itself.
 
     assert "commits that main lacks (1)" in project.refusal("land", task)
-    git(project.checkout, "merge", "--ff-only", "origin/main")
+    git(project.checkout, "merge", "--no-edit", "origin/main")
     project.landed(task)
     assert git(project.checkout, "show", "--name-only", "--format=", "main") == "fix.py"
 

@@ -1,5 +1,7 @@
 """Where the owner has turned it on, the agent mends red CI, and a green and approved pull request is merged."""
 
+import pytest
+
 from tests.support.repositories import write
 from tests.support.server import eventually, script
 
@@ -49,6 +51,7 @@ def test_red_ci_is_mended_verified_and_pushed_up_to_the_cap(team):
     assert (team.on_origin("app.py", pull["head"]["ref"]), len(team.runs(task))) == ("mineagain\nagain", 3)
 
 
+@pytest.mark.slow
 def test_a_fix_that_fails_the_checks_is_not_pushed(team):
     task, pull = proposed(team, ["write", "broken", "1"], ci_fixes=3)
 
@@ -58,6 +61,7 @@ def test_a_fix_that_fails_the_checks_is_not_pushed(team):
     assert (team.github.head_of(pull), team.needs(task)) == (head, ["failed_verification"])
 
 
+@pytest.mark.slow
 def test_a_fix_that_weakens_a_test_waits_for_a_person(team):
     team.they_push(TESTS)
     task, pull = proposed(team, ["write", "tests/test_app.py", "def test_it():\n    pass\n"], ci_fixes=3)
@@ -68,6 +72,7 @@ def test_a_fix_that_weakens_a_test_waits_for_a_person(team):
     assert (team.github.head_of(pull), team.needs(task)) == (head, ["approval"])
 
 
+@pytest.mark.slow
 def test_edits_that_were_never_pushed_do_not_go_along(team):
     task, pull = proposed(team, ["write", "fixed", "1"], ci_fixes=3)
     write(task["path"], {"private.txt": "Not yet"})

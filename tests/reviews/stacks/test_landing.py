@@ -13,6 +13,7 @@ HISTORIES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", HISTORIES)
 def test_a_chain_approved_from_the_top_is_queued_at_once_and_leaves_a_clean_history(stacks, method, tmp_path):
     stacks.rules(method=method)
@@ -59,6 +60,7 @@ def test_when_the_landing_below_fails_those_above_wait_again_with_their_approval
     assert (stacks.log()[:3], stacks.turns(second, third)) == (["Third", "Second", "First"], [1, 1])
 
 
+@pytest.mark.slow
 def test_cancelling_a_task_in_the_queue_keeps_those_above_it_from_landing(stacks, chain, tmp_path):
     first, second, third = chain
     before = stacks.log()
@@ -76,6 +78,7 @@ def test_cancelling_a_task_in_the_queue_keeps_those_above_it_from_landing(stacks
     assert f"stacked on #{first['id']}, which has not landed" in stacks.refusal("land", second)
 
 
+@pytest.mark.slow
 def test_a_stacked_landing_that_conflicts_with_the_base_is_mended_by_its_agent(stacks):
     stacks.rules(method="rebase")
     first = stacks.add("First", {"a.txt": "1"})
@@ -96,6 +99,7 @@ def test_a_stacked_landing_that_conflicts_with_the_base_is_mended_by_its_agent(s
     assert [git(stacks.checkout, "show", f"main:{name}") for name in ("a.txt", "lines.txt")] == ["2", "Both"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["squash", "merge"])
 def test_a_pull_request_is_opened_with_its_own_commits_once_the_one_below_is_merged(stacks, method):
     stacks.rules(finish="pull_request")

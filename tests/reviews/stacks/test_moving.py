@@ -21,6 +21,7 @@ def test_a_rework_moves_those_above_at_their_gates_and_costs_them_no_turn(stacks
     eventually(lambda: len(stacks.server.get(f"/tasks/{third['id']}/verifications")) == 2)
 
 
+@pytest.mark.slow
 def test_a_conflict_with_a_rework_goes_to_the_agent(stacks, chain):
     first, second, third = chain
     stacks.will(first, {"a.txt": "ONE\n"})
@@ -37,6 +38,7 @@ def test_a_conflict_with_a_rework_goes_to_the_agent(stacks, chain):
     assert git(stacks.checkout, "show", "main:a.txt") == "ONE\ntwo"
 
 
+@pytest.mark.slow
 def test_checks_that_fail_after_a_move_go_to_the_agent(stacks):
     first = stacks.add("First", {"a.txt": "1"})
     second = stacks.add("Second", {"b.txt": "1"}, first, command="cmp a.txt b.txt")
@@ -66,6 +68,7 @@ def test_work_is_back_on_its_base_once_all_below_has_landed(stacks):
     assert (stacks.diff(second), stacks.turns(second), stacks.status(second)) == (["a.txt"], [1], "in_review")
 
 
+@pytest.mark.slow
 def test_updating_from_the_base_keeps_the_work_below_out_of_the_diff(stacks, chain):
     second = chain[1]
     stacks.they_push({"theirs.txt": "1"})
@@ -76,6 +79,7 @@ def test_updating_from_the_base_keeps_the_work_below_out_of_the_diff(stacks, cha
     assert {"theirs.txt", "extra.txt"} <= {each.name for each in stacks.folder(second).iterdir()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fate", ["cancelled", "deleted", "closed without landing"])
 def test_those_above_dropped_work_park_and_can_go_on_without_it(stacks, fate):
     first = stacks.add("First", {"a.txt": "1"})
@@ -104,6 +108,7 @@ def test_those_above_dropped_work_park_and_can_go_on_without_it(stacks, fate):
     assert "a.txt" not in git(stacks.checkout, "ls-tree", "main")
 
 
+@pytest.mark.slow
 def test_an_unlinked_blockers_work_is_taken_out(stacks):
     first = stacks.add("First", {"a.txt": "1"})
     second = stacks.add("Second", {"b.txt": "1"}, first)
@@ -117,6 +122,7 @@ def test_an_unlinked_blockers_work_is_taken_out(stacks):
     assert (stacks.diff(second), stacks.turns(second)) == (["b.txt"], [1])
 
 
+@pytest.mark.slow
 def test_those_above_a_stopped_workflow_park_until_it_goes_on(stacks, chain):
     first, second, third = chain
 
@@ -129,6 +135,7 @@ def test_those_above_a_stopped_workflow_park_until_it_goes_on(stacks, chain):
     assert stacks.turns(*chain) == [1, 1, 1]
 
 
+@pytest.mark.slow
 def test_work_that_was_handed_in_with_no_gate_follows_too(stacks):
     steps = {"fix": {"agent": "Do it.", "next": "verify"}, "verify": {"tool": "verify", "next": "done"}}
     first = stacks.add("First", {"a.txt": "1"})

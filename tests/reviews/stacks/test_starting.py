@@ -34,6 +34,7 @@ def test_the_stack_is_drawn_on_the_page_and_listed_by_the_api_and_the_cli(stacks
     assert stacks.server.json("task", "stacked", str(third)) == rows
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("depth", [1, 2])
 def test_a_stack_is_no_deeper_than_its_cap(stacks, depth):
     tasks = [stacks.add("Lowest", {"0.txt": "1"})]
@@ -58,6 +59,7 @@ def test_nothing_starts_on_work_that_fails_its_checks(stacks):
     assert (stacks.status(above), stacks.worktrees(above)) == ("blocked", [])
 
 
+@pytest.mark.slow
 def test_a_task_starts_on_the_very_files_that_were_verified_although_the_base_has_moved(stacks):
     first = stacks.add("First", {"lines.txt": "Ours\n"})
     stacks.fly()
@@ -70,6 +72,7 @@ def test_a_task_starts_on_the_very_files_that_were_verified_although_the_base_ha
     assert ((stacks.folder(second) / "lines.txt").read_text(), stacks.diff(second)) == ("Ours\n", ["b.txt"])
 
 
+@pytest.mark.slow
 def test_a_diamond_has_the_work_of_both_sides_and_lands_each_once(stacks):
     root = stacks.add("Root", {"a.txt": "1\n"})
     left, right = stacks.add("Left", {"a.txt": "1\n2\n"}, root), stacks.add("Right", {"r.txt": "1"}, root)
@@ -85,6 +88,7 @@ def test_a_diamond_has_the_work_of_both_sides_and_lands_each_once(stacks):
     assert (stacks.log()[0], sorted(stacks.log()[1:3]), stacks.log()[3]) == ("Top", ["Left", "Right"], "Root")
 
 
+@pytest.mark.slow
 def test_blockers_that_conflict_park_it_until_they_no_longer_do(stacks):
     left, right = stacks.add("Left", {"same.txt": "L"}), stacks.add("Right", {"same.txt": "R"})
     top = stacks.add("Top", {"t.txt": "1"}, left, right)

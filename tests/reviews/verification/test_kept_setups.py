@@ -48,6 +48,7 @@ def test_a_second_landing_runs_no_setup(server):
     assert project.setups_for({"src/code.txt": "three\n"}) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "files",
     [
@@ -72,6 +73,7 @@ def test_it_runs_again_when_what_it_depends_on_changes(server, files):
     assert project.setups_for({"src/code.txt": "three\n"}) == 0
 
 
+@pytest.mark.slow
 def test_the_first_landing_may_itself_change_what_the_setup_reads(server):
     assert Installing(server).setups_for({"wanted.txt": "two\n"}) == 2
 
@@ -93,6 +95,7 @@ def test_a_setup_that_ran_on_work_that_has_not_landed_is_not_kept(server):
     assert project.setups_for({"src/code.txt": "two\n"}) == 0
 
 
+@pytest.mark.slow
 def test_work_can_mend_a_setup_that_fails_on_the_base(server):
     project = Installing(server, setup=f"grep -q mended src/code.txt && {SETUP}")
 
@@ -101,6 +104,7 @@ def test_work_can_mend_a_setup_that_fails_on_the_base(server):
     assert {each["status"] for each in landing["steps"]} == {"succeeded"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", [{"teardown": "true"}, {"sandbox": "none"}])
 def test_a_setup_that_may_leave_things_elsewhere_runs_each_time(server, recipe):
     project = Installing(server, **recipe)
@@ -108,6 +112,7 @@ def test_a_setup_that_may_leave_things_elsewhere_runs_each_time(server, recipe):
     assert [project.setups_for({"src/code.txt": text}) for text in "ab"] == [1, 1]
 
 
+@pytest.mark.slow
 def test_a_new_command_or_a_new_base_renews_it(server):
     project = Installing(server)
     project.setups_for({"src/code.txt": "one\n"})
