@@ -20,7 +20,7 @@ from agents.worktrees.checkpoints.store import agreed_ref
 from agents.worktrees.models import Checkpoint, Worktree
 from agents.worktrees.services import require_usable
 from tasks.lib.branches import resolve_branch
-from tasks.lib.git import ask_git, git
+from tasks.lib.git import ask_git, git, resolve_commit
 from tasks.services.timeline import record
 
 
@@ -46,7 +46,9 @@ def hand_out(worktree: Worktree, known: list[str], bundle: str) -> dict[str, obj
         names = {name for name in (worktree.base, Base.of(worktree).remote_name, worktree.branch, on) if name}
         branches = {name: commit for name in names if (commit := resolve_branch(path, name)) and commit != name}
         _agree_on(worktree, checkpoint)
-        bundles.write(path, bundle, [checkpoint, *branches.values()], known)
+        # No branch leads yet to the commit that a stacked task's agent is asked to merge.
+        to_merge = [resolve_commit(path, each.commit) for each in worktree.stack_bases.all()[:1]]
+        bundles.write(path, bundle, [checkpoint, *branches.values(), *to_merge], known)
     identity = {name: value for name in ("user.name", "user.email") if (value := ask_git(path, "config", name))}
     return {"checkpoint": checkpoint, "on": on, "branches": branches, "identity": identity}
 

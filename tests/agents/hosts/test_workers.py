@@ -15,6 +15,7 @@ from tests.support.postgres import free_port
 from tests.support.programs import require_program
 from tests.support.repositories import commit, git
 from tests.support.server import Server, eventually
+from tests.support.stacks import Stacks
 from tests.support.workflows import Flows
 
 WHERE = ["shell", "echo $WHERE"]
@@ -162,6 +163,24 @@ def test_a_stacked_task_s_copy_has_the_branch_below_it(cluster, flows):
     run = cluster.ended(cluster.prompt(above, WHERE, ["shell", f"git show {base}:a.py"]))
 
     assert (host_of(cluster, run).name in "ab", cluster.said(run).split()[1]) == (True, "A")
+
+
+@pytest.mark.slow
+def test_an_agent_on_another_host_merges_the_reworked_task_below_its_own(cluster):
+    stacks = Stacks(cluster)
+    first = stacks.add("First", {"a.txt": "one\n"})
+    second = stacks.add("Second", {"a.txt": "one\ntwo\n"}, first)
+    stacks.fly()
+    stacks.waits(first, second)
+    cluster.post("/autopilot/stop")
+    stacks.will(first, {"a.txt": "ONE\n"})
+    stacks.will(second, {"a.txt": "ONE\ntwo\n"})
+
+    stacks.answer(first, "reject")
+
+    stacks.holds(second, "a.txt", "ONE\ntwo\n")
+    stacks.waits(first, second)
+    assert (stacks.turns(first, second), stacks.diff(second)) == ([2, 2], ["a.txt"])
 
 
 def test_a_check_goes_to_a_draining_host_while_the_agent_works_there(cluster, flows, tmp_path):

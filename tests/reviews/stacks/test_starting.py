@@ -1,8 +1,11 @@
 """A dependent starts on the verified work of its blockers."""
 
+from pathlib import Path
+
 import pytest
 
-from tests.support.repositories import git
+from tests.support.projects import Project
+from tests.support.repositories import git, write
 from tests.support.server import eventually
 
 
@@ -104,3 +107,24 @@ def test_blockers_that_conflict_park_it_until_they_no_longer_do(stacks):
     stacks.waits(top)
     assert eventually(lambda: stacks.diff(top)) == ["t.txt"]
     assert (stacks.folder(top) / "other.txt").exists()
+
+
+@pytest.mark.slow
+def test_a_stack_spans_two_repositories(stacks):
+    other = Project(stacks.server)
+    both = {"repository_ids": [stacks.id, other.id]}
+    first = stacks.add("First", {"a.txt": "1"})
+    second = stacks.add("Second", {"b.txt": "1"}, first)
+    for task in (first, second):
+        stacks.server.patch(f"/tasks/{task['id']}", **both)
+    beside = stacks.server.post(f"/tasks/{first['id']}/worktrees", repository_id=other.id)
+    write(Path(beside["path"]), {"there.txt": "1"})
+    stacks.fly()
+    stacks.waits(first, second)
+
+    found = [{each.name for each in Path(one["path"]).glob("*.txt")} for one in stacks.worktrees(second)]
+    assert sorted(found, key=len) == [{"there.txt"}, {"a.txt", "b.txt", "lines.txt"}]
+    for task in (second, first):
+        stacks.answer(task, "approve")
+    stacks.closed(second)
+    assert (stacks.log()[:2], other.log()) == (["Second", "First"], ["First", "Start"])
