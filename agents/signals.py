@@ -47,5 +47,7 @@ stacks_wanted = Signal()
 landings_wanted = Signal()
 # Sent with `task_ids`. A receiver returns a dict: for a task's id, the names of its open pull requests.
 pull_requests_wanted = Signal()
+# Sent with `task_ids`. A receiver returns a dict: for the id of a task that waits for approval, its place in the line.
+landing_order_wanted = Signal()
 # Sent with `harness`, inside the transaction: its runs are held back until a rate or usage limit has passed.
 harness_held = Signal()

@@ -15,7 +15,7 @@ from items.inbox import FINISHED_ITEMS
 from items.models import Association, GitHubAccount
 from reviews.changes.recorder import unrecorded_merges
 from reviews.landing import unlanded
-from reviews.landing.models import Landing, UnlandedWork
+from reviews.landing.models import Landing, UnlandedWork, is_landing
 from reviews.preparation.models import Preparation
 from reviews.pull_requests.models import Alert, has_pull_request, is_with_reviewers
 from reviews.review_queue import cards
@@ -46,10 +46,9 @@ def _review_label(row: Task | Run) -> str:
 
 
 def _in_review() -> QuerySet[Task]:
-    is_landing = Exists(Landing.objects.active().filter(task=OuterRef("pk")))
     return (
         APPROVAL.rows()
-        .filter(~is_landing, ~is_enrolled("pk"), ~is_with_reviewers("pk"))
+        .filter(~is_landing("pk"), ~is_enrolled("pk"), ~is_with_reviewers("pk"))
         .annotate(has_work=Exists(Worktree.objects.active().filter(task=OuterRef("pk"))), way=_way_out("pk"))
     )
 

@@ -57,6 +57,7 @@ class Report:
     # What counts against this start's budget.
     spent: Decimal
     landed: list[Row] = field(default_factory=list)
+    # Questions first, then the work to approve, in the order in which it lands.
     waiting: list[Row] = field(default_factory=list)
     working: list[Row] = field(default_factory=list)
     # Their pull requests are open.
@@ -98,6 +99,8 @@ def report_of(autopilot: Autopilot) -> Report:
         _place(report, each, row, landings.get(each.task_id), pull_requests.get(each.task_id, []))
     with suppress(Refused):  # Its filter names a person or a task that is gone.
         _add_the_rest(report)
+    places: dict[int, int] = facts_by_task(signals.landing_order_wanted, [row.task.pk for row in report.waiting])
+    report.waiting.sort(key=lambda row: places.get(row.task.pk, -1))
     report.stacks = draw_stacks(task_ids)
     sections = {row.task.pk: name for name, row in reversed(report.rows)}
     for layer in report.stacks:
@@ -181,9 +184,7 @@ def _add_the_rest(report: Report) -> None:
     rest = matching(autopilot).filter(~is_enrolled("pk")).exclude(pk__in=[row.task.pk for _name, row in report.rows])
     rest = rest.exclude(pk__in=claimable(autopilot).values("pk")).defer("description").order_by("urgency", "due", "id")
     blocked = list(rest.filter(status=Status.BLOCKED)[:MOST_LISTED])
-    links = list(
-        Dependency.objects.live().filter(after__in=blocked, before__resolution="").values_list("after", "before")
-    )
+    links = list(Dependency.objects.blocking().filter(after__in=blocked).values_list("after", "before"))
     for task in blocked:
         others = ", ".join(f"#{before}" for after, before in links if after == task.pk)
         report.blocked.append(

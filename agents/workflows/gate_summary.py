@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from agents.workflows.models import Visit
 from agents.worktrees.commits import some_of
+from tasks.lib.errors import Refused
 from tasks.models import Gate, Task
 
 
@@ -31,6 +32,13 @@ def gate_summary(task: Task, notice: str = "") -> str:
 def unticked_checks(task: Task) -> list[dict[str, object]]:
     """List the checks that keep a task from landing until somebody ticks them."""
     return [{"id": each.pk, "text": each.text} for each in task.checks.filter(command="", met_at=None)]
+
+
+def require_ticked(task: Task) -> None:
+    if unticked := unticked_checks(task):
+        names = "; ".join(f"{each['text']} ({each['id']})" for each in unticked[:5])
+        cause = _("It cannot land with checks that are not ticked: %(checks)s. Tick them, or send it back.")
+        raise Refused(cause % {"checks": names})
 
 
 def asks_to_land(visit: Visit) -> bool:

@@ -14,6 +14,7 @@ from agents.runs.usage.budgets import set_budget_unless_set
 from agents.workflows import moves
 from agents.workflows.catalog import Catalog
 from agents.workflows.definition import AGENT, Definition
+from agents.workflows.gate_summary import asks_to_land, require_ticked
 from agents.workflows.models import Enrollment, Visit
 from agents.workflows.wake_ups import wake
 from tasks.lib import provenance
@@ -103,6 +104,8 @@ def resume(task: Task, to: str = "", reset_visits: bool = False, note: str = "")
     if to or enrollment.ended_at:
         _send_to(enrollment, to)
     elif parked := list(Visit.objects.live().filter(enrollment=enrollment, status=Visit.Status.PARKED)):
+        if any(map(asks_to_land, parked)):
+            require_ticked(task)
         for visit in parked:
             try_again(visit)
     elif budget := Gate.objects.open().filter(task=task, kind=Gate.Kind.BUDGET).first():

@@ -131,6 +131,11 @@ class StackBase(models.Model):
         return sorted(map(int, self.trees))
 
 
+def was_stacked(field: str = "pk") -> models.Exists:
+    """Match rows whose task has a worktree that is stacked, or once was."""
+    return models.Exists(StackBase.objects.filter(worktree__task=models.OuterRef(field), worktree__removed_at=None))
+
+
 class BaseFetch(models.Model):
     """How the last fetch of a base branch went."""
 

@@ -57,6 +57,11 @@ class Landing(Procedure):
         return f"{landed % {'where': where}} {self.notice}".strip()
 
 
+def is_landing(field: str = "task") -> models.Exists:
+    """Match rows whose task has a landing, a revert or the opening of a pull request under way."""
+    return models.Exists(Landing.objects.active().filter(task=models.OuterRef(field)))
+
+
 class LandingPart(models.Model):
     """A landing's part in one repository."""
 

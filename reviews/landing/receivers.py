@@ -5,9 +5,10 @@ from django.utils.translation import gettext as _
 
 from agents.job_queue.services import stop_job
 from agents.runs.models import Run
-from agents.signals import run_ended, worktree_checked_out, worktree_cleaning_up
+from agents.signals import landing_order_wanted, run_ended, worktree_checked_out, worktree_cleaning_up
 from agents.worktrees.models import Worktree
 from reviews.landing import unlanded
+from reviews.landing.waiting import waiting_for_approval
 from tasks import signals
 from tasks.lib.errors import Refused
 from tasks.models import Task
@@ -35,6 +36,11 @@ def reopen_for_more_work(run: Run, **kwargs: object) -> None:
         reopen(task, _("Reopened it, since its agent has changed more files"))
         for check in task.checks.exclude(command="").exclude(met_at=None):
             store_outcome(check, False, _("Stale: the task was reopened for more work."))
+
+
+@receiver(landing_order_wanted)
+def place_waiting_work(task_ids: list[int], **kwargs: object) -> dict[int, int]:
+    return {each.task.pk: place for place, each in enumerate(waiting_for_approval())} if task_ids else {}
 
 
 @receiver(signals.task_deleting)

@@ -30,7 +30,7 @@ def next_base(work: Work, start: str, tree: str, trees: dict[str, str]) -> Stack
 
 def way_back(work: Work, tip: str) -> StackBase | None:
     """Return the commit that takes stacked work back onto its base's `tip`, once its task waits on no other."""
-    if not work.stack_base() or work.worktree.task.links_back.live().filter(before__resolution="").exists():
+    if not work.stack_base() or work.worktree.task.links_back.blocking().exists():
         return None
     return next_base(work, tip, tree_of(work.store, tip), {})
 

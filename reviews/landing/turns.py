@@ -27,7 +27,7 @@ def require_turn(task: Task, works: list[Work], is_pull_request: bool = False) -
     if is_pull_request and not stacked:
         return
     ahead = [] if is_pull_request else queued_ahead(task)
-    blockers = task.links_back.live().filter(before__resolution="").exclude(before__in=ahead)
+    blockers = task.links_back.blocking().exclude(before__in=ahead)
     below = Task.with_deleted.filter(pk__in=[pk for base in stacked for pk in base.task_ids]).exclude(pk__in=ahead)
     if ids := list(blockers.values_list("before", flat=True)[:10]):
         cause = _("Task %(id)s waits on %(others)s; close or unlink that first.")

@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from agents.workflows.definition import APPROVE, GATE
 from agents.workflows.models import Enrollment, Visit, is_enrolled
-from agents.worktrees.models import StackBase, Worktree
-from reviews.landing.models import Landing
+from agents.worktrees.models import Worktree, was_stacked
+from reviews.landing.models import Landing, is_landing
 from tasks.models import Dependency, Gate, Status, Task
 
 MOST = 500
@@ -37,13 +37,12 @@ def waiting_for_approval() -> list[Waiting]:
         for visit in asking.select_related("gate", "enrollment__task")[:MOST]
         if visit.gate and visit.landing_step
     ]
-    is_stacked = Exists(StackBase.objects.filter(worktree__task=OuterRef("pk"), worktree__removed_at=None))
     handed_in = Task.objects.filter(
         Exists(Worktree.objects.active().filter(task=OuterRef("pk"))),
-        ~_is_landing("pk"),
+        ~is_landing("pk"),
         ~is_enrolled("pk"),
         ~Exists(Landing.objects.filter(task=OuterRef("pk"), parts__pull_request__state="OPEN")),
-        Q(status=Status.IN_REVIEW) | Q(is_stacked, status=Status.BLOCKED, held=False, submitted_at__isnull=False),
+        Q(status=Status.IN_REVIEW) | Q(was_stacked(), status=Status.BLOCKED, held=False, submitted_at__isnull=False),
     )
     found += [Waiting(task, task.submitted_at) for task in handed_in[:MOST] if task.submitted_at]
     return _in_order(found)
@@ -86,16 +85,19 @@ def _is_on_its_way(visit: Visit) -> bool:
     return visit.line().live().filter(name__in=(visit.name, step.name)).exists()
 
 
-def _is_landing(field: str) -> Exists:
-    return Exists(Landing.objects.active().filter(task=OuterRef(field)))
+def blockers_first(task_ids: list[int]) -> list[int]:
+    """Return the ids in the same order, except that each comes after those that it waits on."""
+    left = {pk: set[int]() for pk in task_ids}
+    for before, after in Dependency.objects.filter(before__in=left, after__in=left).values_list("before", "after"):
+        left[after].add(before)
+    ordered = []
+    while left:
+        free = (pk for pk, blockers in left.items() if left.keys().isdisjoint(blockers))
+        ordered.append(next(free, next(iter(left))))
+        del left[ordered[-1]]
+    return ordered
 
 
 def _in_order(found: list[Waiting]) -> list[Waiting]:
-    left = {each.task.pk: each for each in sorted(found, key=lambda each: each.since)}
-    blockers: dict[int, set[int]] = {pk: set() for pk in left}
-    for before, after in Dependency.objects.filter(before__in=left, after__in=left).values_list("before", "after"):
-        blockers[after].add(before)
-    ordered = []
-    while left:
-        ordered.append(left.pop(next((pk for pk in left if blockers[pk].isdisjoint(left)), next(iter(left)))))
-    return ordered
+    by_id = {each.task.pk: each for each in sorted(found, key=lambda each: each.since)}
+    return [by_id[pk] for pk in blockers_first(list(by_id))]

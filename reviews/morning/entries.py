@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 
 from agents.runs.models import Run
 from agents.workflows.models import Visit
-from reviews.landing.models import Landing
+from reviews.landing.models import is_landing
 from reviews.landing.waiting import waiting_for_approval
 from reviews.morning.models import Approval
 from reviews.pull_requests.models import is_with_reviewers
@@ -76,7 +76,7 @@ def entry_of(task: Task) -> Entry:
 
 def open_blockers(task_ids: Collection[int]) -> dict[int, list[Task]]:
     found = defaultdict(list)
-    links = Dependency.objects.live().filter(after__in=task_ids, before__resolution="")
+    links = Dependency.objects.blocking().filter(after__in=task_ids)
     for link in links.select_related("before").defer("before__description"):
         found[link.after_id].append(link.before)
     return found
@@ -86,8 +86,6 @@ def _approved_earlier(task_ids: set[int]) -> set[int]:
     """Return those of the tasks whose approval has been given: they are landing, or about to, or with reviewers."""
     visits = Visit.objects.live().filter(enrollment__task__in=task_ids, parent=None).select_related("enrollment")
     moving = visits.filter(status__in=(Visit.Status.PENDING, Visit.Status.RUNNING))
-    handed_over = Task.objects.filter(
-        Exists(Landing.objects.active().filter(task=OuterRef("pk"))) | is_with_reviewers("pk"), pk__in=task_ids
-    )
+    handed_over = Task.objects.filter(is_landing("pk") | is_with_reviewers("pk"), pk__in=task_ids)
     at_landing = {each.enrollment.task_id for each in moving if each.landing_step}
     return at_landing | set(handed_over.values_list("pk", flat=True))

@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from reviews.landing import services as landing_services
-from reviews.landing.waiting import about_to_land
-from reviews.morning.entries import Entry, entries, open_blockers
+from reviews.landing.waiting import about_to_land, blockers_first
+from reviews.morning.entries import Entry, entries
 from reviews.morning.models import Approval
 from reviews.morning.services import LOCK
 from reviews.morning.submissions import Submission
@@ -143,9 +143,5 @@ def _let_workflows_queue() -> None:
 def _in_order(tasks: Collection[Task], waiting: list[int]) -> list[Task]:
     """Put the tasks that wait for approval in the list's order, then the others as given, each after its blockers."""
     places = {pk: place for place, pk in enumerate(waiting)}
-    left = {each.pk: each for each in sorted(tasks, key=lambda each: places.get(each.pk, len(places)))}
-    blockers, ordered = open_blockers(left), []
-    while left:
-        free = (pk for pk in left if not any(each.pk in left for each in blockers.get(pk, [])))
-        ordered.append(left.pop(next(free, next(iter(left)))))
-    return ordered
+    by_id = {each.pk: each for each in sorted(tasks, key=lambda each: places.get(each.pk, len(places)))}
+    return [by_id[pk] for pk in blockers_first(list(by_id))]

@@ -9,8 +9,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from agents.plans.models import Plan
 from agents.runs.models import Run
 from agents.workflows.models import Enrollment, Visit, is_enrolled
-from agents.worktrees.models import StackBase, Worktree
-from reviews.landing.models import Landing
+from agents.worktrees.models import Worktree, was_stacked
+from reviews.landing.models import is_landing
 from reviews.pull_requests.models import TaskPullRequest
 from tasks.models import Check, Dependency, Status, Task, TaskRepository
 
@@ -23,10 +23,10 @@ class Below:
 
     def __init__(self, task_ids: Collection[int]) -> None:
         self.blockers: dict[int, list[int]] = {}
-        new = set(task_ids)
+        new, blocking = set(task_ids), Dependency.objects.blocking()
         while new:
             self.blockers |= {pk: [] for pk in new}
-            links = list(open_links().filter(after__in=new).order_by("before").values_list("after", "before"))
+            links = blocking.filter(after__in=new).order_by("before").values_list("after", "before")
             for after, before in links:
                 self.blockers[after].append(before)
             new = {before for _after, before in links} - self.blockers.keys()
@@ -45,10 +45,6 @@ class Below:
         return sorted(found, key=lambda pk: (self.depths[pk], pk))
 
 
-def open_links() -> QuerySet[Dependency]:
-    return Dependency.objects.live().filter(before__resolution="")
-
-
 def above(task_ids: Collection[int]) -> set[int]:
     """Return the ids of the started, open tasks that wait on these, directly or through others."""
     links = Dependency.objects.filter(after__resolution="", after__deleted_at=None, after__started_at__isnull=False)
@@ -58,11 +54,6 @@ def above(task_ids: Collection[int]) -> set[int]:
     return found
 
 
-def was_stacked(field: str = "pk") -> Exists:
-    """Match rows whose task has a worktree that is stacked, or once was."""
-    return Exists(StackBase.objects.filter(worktree__task=OuterRef(field), worktree__removed_at=None))
-
-
 def waiting_to_land(task_ids: Collection[int]) -> set[int]:
     """Return those of the tasks whose work has passed its checks, and waits for approval or for its pull request."""
     own = {"task": OuterRef("pk")}
@@ -70,7 +61,7 @@ def waiting_to_land(task_ids: Collection[int]) -> set[int]:
         Exists(own_worktrees().filter(**own)),
         ~Exists(Check.objects.filter(**own, met_at=None).exclude(command="")),
         ~Exists(Run.objects.active().writing().filter(**own)),
-        ~Exists(Landing.objects.active().filter(**own)),
+        ~is_landing("pk"),
         pk__in=task_ids,
         resolution="",
         held=False,
@@ -104,7 +95,7 @@ def turned_down(task_ids: Collection[int]) -> QuerySet[Task]:
     ).filter(
         Q(workflow=Enrollment.Status.STOPPED) | Q(~is_enrolled("pk"), pull="CLOSED"),
         ~Exists(TaskPullRequest.objects.open().filter(**own)),
-        ~Exists(Landing.objects.active().filter(**own)),
+        ~is_landing("pk"),
         pk__in=task_ids,
         resolution="",
     )
@@ -114,9 +105,8 @@ def stackable(tasks: QuerySet[Task], depth: int) -> QuerySet[Task]:
     """Return those of the blocked tasks that can start on the work below them, in a stack of at most `depth`."""
     has_no_work = ~Exists(own_worktrees().filter(task=OuterRef("before")))
     blocked = tasks.filter(open_blockers__gt=0, started_at=None)
-    ids = list(
-        blocked.exclude(Exists(open_links().filter(has_no_work, after=OuterRef("pk")))).values_list("pk", flat=True)
-    )
+    without_work = Dependency.objects.blocking().filter(has_no_work, after=OuterRef("pk"))
+    ids = list(blocked.exclude(Exists(without_work)).values_list("pk", flat=True))
     if not ids:
         return Task.objects.none()
     below = Below(ids)
@@ -139,8 +129,8 @@ def stackable(tasks: QuerySet[Task], depth: int) -> QuerySet[Task]:
 def stacked_on(task_ids: Collection[int]) -> dict[int, list[int]]:
     """Return, for each of the tasks that is stacked, the ids of the unlanded tasks that it stands directly on."""
     found = defaultdict[int, list[int]](list)
-    links = open_links().filter(was_stacked("after"), after__in=task_ids, after__resolution="").order_by("before")
-    for after, before in links.values_list("after", "before"):
+    links = Dependency.objects.blocking().filter(was_stacked("after"), after__in=task_ids, after__resolution="")
+    for after, before in links.order_by("before").values_list("after", "before"):
         found[after].append(before)
     return dict(found)
 

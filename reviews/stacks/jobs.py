@@ -5,8 +5,7 @@ from django.db.models import QuerySet
 
 from agents.runs.follow_ups import follow_up
 from agents.workflows.models import is_enrolled
-from agents.worktrees.models import StackBase
-from reviews.stacks import graph
+from agents.worktrees.models import StackBase, was_stacked
 from reviews.stacks.stack import NeedsAgent, Stack
 from tasks.lib.errors import Refused
 from tasks.lib.locks import locked
@@ -15,7 +14,7 @@ from tasks.services.timeline import record
 
 
 def handed_in() -> QuerySet[Task]:
-    return Task.objects.in_flight().filter(graph.was_stacked(), ~is_enrolled("pk"), submitted_at__isnull=False)
+    return Task.objects.in_flight().filter(was_stacked(), ~is_enrolled("pk"), submitted_at__isnull=False)
 
 
 def follow(task_id: int) -> None:

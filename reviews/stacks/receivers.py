@@ -12,7 +12,7 @@ from agents.runs.models import Run
 from agents.workflows.models import Enrollment, Visit
 from agents.workflows.moves import Clearance
 from agents.workflows.wake_ups import wake
-from agents.worktrees.models import StackBase
+from agents.worktrees.models import StackBase, was_stacked
 from reviews.landing.models import Landing
 from reviews.stacks import graph, jobs
 from reviews.stacks.steering import clearance_for
@@ -52,7 +52,7 @@ def follow_run(run: Run, **kwargs: object) -> None:
 def follow_tasks(task_ids: list[int], **kwargs: object) -> None:
     if _has_stacks():  # Every write comes by here.
         _stop_landings_above(task_ids)
-        stacked = Task.objects.filter(graph.was_stacked(), pk__in=task_ids).values_list("pk", flat=True)
+        stacked = Task.objects.filter(was_stacked(), pk__in=task_ids).values_list("pk", flat=True)
         _wake({*stacked, *graph.above(task_ids)})
 
 

@@ -15,7 +15,7 @@ from agents.workflows.extensions.plugin_api import Call
 from agents.workflows.models import Enrollment, Visit
 from agents.workflows.moves import Clearance
 from agents.workflows.wake_ups import wake
-from agents.worktrees.models import StackBase
+from agents.worktrees.models import StackBase, was_stacked
 from reviews.landing.failure_text import failure_in_words
 from reviews.landing.turns import NotItsTurn, require_turn
 from reviews.stacks import graph
@@ -34,7 +34,7 @@ def clearance_for(enrollment: Enrollment, task: Task, visits: list[Visit]) -> Cl
     """Return whether the workflow may go on, or None if its task is not stacked and is not to be."""
     if enrollment.item_id or task.resolution:
         return None
-    is_new = not Task.objects.filter(graph.was_stacked(), pk=task.pk).exists()
+    is_new = not Task.objects.filter(was_stacked(), pk=task.pk).exists()
     if is_new and not enrollment.stack_troubles and not _may_be_stacked(enrollment, task):
         return None
     if len(visits) != 1 or visits[0].status == Visit.Status.RUNNING:
@@ -174,7 +174,7 @@ class Steering:
         if not others or self.stack.bases:
             return ""
         # Work that was there before its blocker goes on if its agent is to merge the two.
-        is_offered = Task.objects.filter(graph.was_stacked(), pk=self.task.pk).exists()
+        is_offered = Task.objects.filter(was_stacked(), pk=self.task.pk).exists()
         return "" if is_offered and self.visit.line().count() > 1 else _("It waits on other tasks.")
 
     def _parks_for(self, cause: str) -> bool:

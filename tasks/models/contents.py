@@ -100,6 +100,10 @@ class DependencyQuerySet(models.QuerySet["Dependency"]):
         """Leave out the links of deleted tasks, which are kept only for when those come back."""
         return self.filter(before__deleted_at=None, after__deleted_at=None)
 
+    def blocking(self) -> Self:
+        """Return the links that still hold a task back, since the task before it is open."""
+        return self.live().filter(before__resolution="")
+
 
 class Dependency(Attributed):
     """A link between two tasks: `after` is blocked until `before` is closed."""

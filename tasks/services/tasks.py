@@ -116,7 +116,7 @@ def require_checks_met(task: Task, checks: QuerySet[Check], ahead: Collection[in
     """Refuse unless these checks are met and the task waits on no other, but for those `ahead` of it in a queue."""
     if unmet := list(checks.filter(met_at=None)[:5]):
         raise Refused(_("Some checks are not met: %(checks)s.") % {"checks": "; ".join(map(str, unmet))})
-    if task.open_blockers and task.links_back.live().filter(before__resolution="").exclude(before__in=ahead).exists():
+    if task.open_blockers and task.links_back.blocking().exclude(before__in=ahead).exists():
         raise Refused(_waits_on(task))
 
 
@@ -212,6 +212,6 @@ def _require_status(task: Task, wanted: str) -> None:
 
 
 def _waits_on(task: Task) -> str:
-    blockers = task.links_back.live().filter(before__resolution="").values_list("before_id", flat=True)[:10]
+    blockers = task.links_back.blocking().values_list("before_id", flat=True)[:10]
     facts = {"id": task.pk, "others": ", ".join(f"#{pk}" for pk in blockers)}
     return _("Task %(id)s waits on %(others)s; close or unlink that first.") % facts

@@ -125,9 +125,8 @@ def _repositories(waiting: list[Waiting]) -> list[Repository]:
     return list((Repository.objects.filter(pk__in=[pk for (pk,) in ids]) | of_waiting).distinct())
 
 
-def _state() -> list[tuple[int, bool]]:
+def _state() -> object:
     """Return what a plan depends on, as far as the database tells."""
-    parts = LandingPart.objects.filter(landing__in=Landing.objects.in_line()).values_list("pk", "is_landed")
-    if trials := list(Trial.objects.active().values_list("pk", "has_failed_check")):
-        trials.append((0, Verification.objects.active().exists()))
-    return [*parts, *trials]
+    parts = list(LandingPart.objects.filter(landing__in=Landing.objects.in_line()).values_list("pk", "is_landed"))
+    trials = list(Trial.objects.active().values_list("pk", "has_failed_check"))
+    return parts, trials, bool(trials) and Verification.objects.active().exists()

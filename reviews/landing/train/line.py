@@ -128,6 +128,6 @@ class Line:
 
 def _blockers_of(task: Task, repository: Repository) -> set[int]:
     """List the open tasks before this one that have yet to land in the repository."""
-    links = task.links_back.live().filter(before__resolution="", before__worktrees__repository=repository)
+    links = task.links_back.blocking().filter(before__worktrees__repository=repository)
     landed = LandingPart.objects.filter(is_landed=True, landing__ended_at=None).values("landing__task")
     return set(links.exclude(before__in=landed).values_list("before", flat=True))

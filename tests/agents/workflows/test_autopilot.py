@@ -151,6 +151,15 @@ def test_a_bad_start_is_refused(server, options, cause):
     assert not server.get("/autopilot")["running"]
 
 
+def test_work_to_approve_is_reported_in_the_order_in_which_it_lands(flows, server):
+    tasks = [flows.new()["id"] for _each in range(2)]
+
+    start(flows, {"ask": {"gate": "Land?", "next": "land"}, "land": {"tool": "land"}}, "--max", "1")
+
+    eventually(lambda: len(listed(server, "waiting")) == 2)
+    assert listed(server, "waiting") == tasks
+
+
 def test_the_report_follows_a_landing_by_hand_its_revert_and_a_new_start(flows, server, tmp_path):
     command = f"touch done; test {{title}} = Quick || {{ {waiting_for(tmp_path)}; }}"
     steps = {"write": {"command": command, "next": "ask"}, "ask": {"gate": "Land?"}}

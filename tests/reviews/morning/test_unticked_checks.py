@@ -59,5 +59,6 @@ def test_a_parked_landing_follows_a_check_that_is_added_later(morning, server):
 
     assert server.gate(task)["detail"]["unticked"] == [{"id": check["id"], "text": "It reads well"}]
     assert server.http.post(f"/api/gates/{server.gate(task)['id']}/approve").status_code == 409
+    assert "not ticked: It reads well" in server.cli("workflow", "resume", task["id"]).stderr
     morning.answer(task, "approve", tick=[check["id"]])
     morning.rest(task, "done")
