@@ -1,5 +1,6 @@
 """Works out which branch a worktree's work is for, and where that branch is, here and on its remote."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,8 @@ from agents.worktrees.commits import TIMELESS, is_ancestor, merged, plain_commit
 from agents.worktrees.models import StackBase, Worktree
 from tasks.lib.branches import Branches, main_remote, remote_urls
 from tasks.lib.errors import Refused
-from tasks.lib.git import ask_git, git
+from tasks.lib.git import GitError, git
+from tasks.lib.git_memory import remembered
 from tasks.lib.git_store import seeing_store
 from tasks.models import Repository, Status
 
@@ -174,7 +176,14 @@ def _skips_merged(worktree: Worktree, fork: str, head: str, tips: list[str]) -> 
 
 def _merge_base(store: str, head: str, tips: list[str]) -> str:
     known = dict.fromkeys(filter(None, tips))
-    return ask_git(store, "merge-base", head, *known, env=seeing_store(store)) if known else ""
+    with contextlib.suppress(GitError):  # A failure is not remembered, so deepening a shallow clone helps at once.
+        return _common_ancestor(store, head, *known) if known else ""
+    return ""
+
+
+@remembered
+def _common_ancestor(store: str, *commits: str) -> str:
+    return git(store, "merge-base", *commits, env=seeing_store(store))
 
 
 def _tips_of(repository: Repository, branch: str, branches: Branches) -> list[str]:

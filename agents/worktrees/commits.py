@@ -12,6 +12,7 @@ from agents.worktrees.checkpoints.store import DURABLE, hand_over, saving, savin
 from tasks.lib.errors import Refused
 from tasks.lib.git import git, run_git
 from tasks.lib.git_errors import failure_of
+from tasks.lib.git_memory import remembered
 from tasks.lib.git_store import seeing_store
 from tasks.lib.text import storable
 
@@ -70,6 +71,7 @@ def _is_among(path: str, places: set[str]) -> bool:
     return path in places or any(str(parent) in places for parent in PurePath(path).parents)
 
 
+@remembered
 def tree_of(store: str, commit: str) -> str:
     return git(store, "rev-parse", f"{commit}^{{tree}}", env=seeing_store(store))
 

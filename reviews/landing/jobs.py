@@ -101,8 +101,8 @@ class Lander:
         self._check_the_rest(checks, list(trees))
         if self._checks() != checks:
             raise Refused(_("The task’s checks were changed meanwhile; try again."))
-        for part, result in {} if self.landing.pushes else commits.items():
-            base_branch.require_unmoved(part, result)
+        for part, result in [] if self.landing.pushes else list(commits.items())[1:]:
+            base_branch.require_unmoved(part, result)  # The first is looked at as it moves.
         self.steps.require_wanted()
         for part, result in commits.items():
             self._store(part, result=result)

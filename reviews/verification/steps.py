@@ -31,6 +31,8 @@ logger = logging.getLogger(__name__)
 S = TypeVar("S", bound=SteppedJob)
 
 LOOK_SECONDS = 0.05
+# Many steps, such as a commit, are over in a moment.
+FIRST_LOOK_SECONDS = 0.01
 OPEN_GATE = Subquery(Gate.objects.open().filter(processes=OuterRef("pk")).values("pk")[:1])
 
 
@@ -58,14 +60,14 @@ class Steps:
             step.process = process = start_process(kind, command, worktree, **usual | fields)
             step.attempt, step.label = self.job.attempt, step.label[:2000]
             self.job.steps.add(step, bulk=False)
-        asked = None
+        asked, pause = None, FIRST_LOOK_SECONDS
         while waiting := Process.objects.active().filter(pk=process.pk).values_list(OPEN_GATE):
             if asked != (asked := waiting[0][0]):
                 self.say(_waiting_for(asked) if asked else step.label)
             self.lease.require_held()
             if self.lease.interrupt:
                 raise Interrupted
-            time.sleep(LOOK_SECONDS)
+            time.sleep(pause := min(pause * 1.1, LOOK_SECONDS))
         process.refresh_from_db()
         if process.crashes:
             raise CutOff

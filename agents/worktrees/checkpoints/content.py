@@ -19,6 +19,7 @@ from agents.worktrees.checkpoints.store import saving_git
 from agents.worktrees.layout import files_of, is_made_by_us
 from tasks.lib.git import GITLINK, OFFLINE, ask_git, git, resolve_commit
 from tasks.lib.git_dirs import git_dir_of
+from tasks.lib.git_memory import remembered
 from tasks.lib.git_store import seeing_store
 from tasks.lib.text import storable
 
@@ -101,6 +102,7 @@ def working_tree(folder: str) -> str:
         return _add_changes(folder, index, _read_status(folder, index))
 
 
+@remembered
 def content_of(folder: str, commit: str) -> Content:
     parts = (f"{commit}{part}" for part in PARTS)
     return Content(*git(folder, "rev-parse", *parts, env=seeing_store(folder)).split())
@@ -118,7 +120,7 @@ def saved_commit(folder: str, tree: str, message: str, *parents: str, env: dict[
 
 def operation_in(folder: str) -> str:
     """Return the merge, rebase or the like that was begun and not finished, or ""."""
-    git_dir = git(folder, "rev-parse", "--absolute-git-dir")
+    git_dir = git_dir_of(folder)
     begun = {file for file in OPERATIONS if os.path.exists(f"{git_dir}/{file}")}
     if os.path.isdir(f"{git_dir}/reftable"):  # There these two are no files.
         begun |= {ref for ref in ("CHERRY_PICK_HEAD", "REVERT_HEAD") if resolve_commit(folder, ref)}
@@ -178,6 +180,7 @@ def copy_of_index(folder: str) -> Iterator[dict[str, str]]:
         yield {"GIT_INDEX_FILE": copy, "LC_ALL": "C"}
 
 
+@remembered
 def changes_between(folder: str, old: str, new: str) -> dict[str, str]:
     """Return each changed path with git's letter for it. Inner repositories are left out: we never touch one."""
     fields = git(folder, "diff-tree", "-r", "-z", "--no-renames", old, new).split("\0")[:-1]

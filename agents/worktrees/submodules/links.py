@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tasks.lib.git import GITLINK, OFFLINE, ask_git, git
 from tasks.lib.git_dirs import common_dir_of, git_dir_of, has_repository
+from tasks.lib.git_memory import remembered
 from tasks.lib.git_store import seeing_store
 
 
@@ -20,10 +21,13 @@ class Link:
 
 def commits_in(folder: str, tree: str, env: dict[str, str] | None = None) -> dict[str, str]:
     """Return the path and commit of each submodule in a tree."""
-    entries = (
-        entry.partition("\t")
-        for entry in git(folder, "ls-tree", "-r", "-d", "-z", "--full-tree", tree, env=env).split("\0")
-    )
+    return _commits_in(folder, tree, **env or {})
+
+
+@remembered
+def _commits_in(folder: str, tree: str, **env: str) -> dict[str, str]:
+    listing = git(folder, "ls-tree", "-r", "-d", "-z", "--full-tree", tree, env=env)
+    entries = (entry.partition("\t") for entry in listing.split("\0"))
     return {path: facts.split()[2] for facts, _tab, path in entries if facts.startswith(GITLINK)}
 
 
