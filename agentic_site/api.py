@@ -26,6 +26,7 @@ from tasks.services.done_rule import ChecksUnmet
 AREAS = [
     "agentic_site.pages.task_api",
     "agentic_site.pages.search_api",
+    "agentic_site.pages.start_api",
     "agentic_site.access.api",
     "agentic_site.import_export.api",
     "agentic_site.notifications.api",

@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 
 from agentic_site.api import api
-from agentic_site.pages import errors, manifest, new_task, search, settings, task_list, tasks
+from agentic_site.pages import errors, manifest, new_task, search, settings, start, task_list, tasks
 from agentic_site.pages.consumers import LiveConsumer
 from agentic_site.themes import views as themes
 from agents.terminals.consumers import TerminalConsumer
@@ -13,6 +13,7 @@ urlpatterns = [
     path("", task_list.home, name="home"),
     path("task/<int:task_id>", tasks.detail, name="task"),
     path("task/new", new_task.create, name="task_create"),
+    path("start", start.start, name="task_start"),
     path("task/preview", new_task.preview, name="task_preview"),
     path("search", search.page, name="search"),
     path("palette", search.palette, name="palette"),

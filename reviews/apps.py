@@ -12,6 +12,7 @@ class ReviewsConfig(FeaturesConfig):
         "landing",
         "landing.train",
         "comments",
+        "files",
         "changes",
         "pull_requests",
         "review_queue",

@@ -75,6 +75,9 @@ def _tag_commands(typed: str) -> list[Command]:
 def _task_commands() -> list[Command]:
     return [
         Command(_("Show the diff"), icon="git-compare", action="diff", key="D"),
+        Command(_("Find a file, or search the code"), icon="file-text", action="files", key="F"),
+        Command(_("Open a terminal"), icon="terminal", action="terminal", key="T"),
+        Command(_("Show the preview"), icon="globe", action="preview", key="P"),
         Command(_("Verify: run the checks"), icon="play", action="verify", key="v"),
         Command(_("Start a workflow"), icon="route", action="workflow", key="W"),
         Command(_("Land, or open a pull request"), icon="git-merge", action="land", key="L"),
@@ -108,6 +111,7 @@ def _task_commands() -> list[Command]:
 def _general_commands() -> list[Command]:
     return [
         Command(_("New task"), icon="plus", action="new", key="c"),
+        Command(_("Start an agent"), icon="sparkles", action="start", key="C"),
         Command(_("Clear the tag filter"), icon="x", action="untag"),
         Command(_("Hide or show the sidebar"), icon="panel-left", action="sidebar"),
         Command(_("Keyboard shortcuts"), icon="keyboard", action="keys", key="?"),

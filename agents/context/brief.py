@@ -66,6 +66,19 @@ def with_context_block(prompt: str, task: Task, view: str = "") -> str:
     return "\n".join([prompt, "", "---", *block])
 
 
+def mentioned_task(task: Task, length: int) -> str:
+    """Describe a task that a prompt names."""
+    parts = ["\n".join(_identity(task)), description_of(task, length // 2), clip(task.summary, length // 2)]
+    return "\n\n".join(filter(None, [*parts, f"`agentic task get {task.pk} --format md` prints the task whole."]))
+
+
+def mentioned_item(item: Item, length: int) -> str:
+    """Give the text of an item that a prompt names."""
+    text = "\n\n".join(filter(None, [item.title, item.url, clip(item.text, length)]))
+    whole = f"`agentic item get {item.pk} --format md` prints the item whole."
+    return "\n".join([NOTICE, f"# Item {item.pk} ({item.label})", material(text), whole])
+
+
 def _links(task: Task, view: str) -> AssociationQuerySet:
     links = task.associations.live()
     return links.filter(item__source=Source.GITHUB, item__kind=VIEWS[view]) if view else links

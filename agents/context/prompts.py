@@ -48,6 +48,8 @@ ITEM_VARIABLES = {
 LETTERS = ["".join(each) for length in (1, 2) for each in product(ascii_lowercase, repeat=length)]
 BARE_VARIABLE = re.compile(r"(?<![$\\{])\{(?P<name>[\w.-]{1,80})\}")
 VARIABLE = re.compile(rf"(?P<code>```.*?```|`[^`\n]*`)|{BARE_VARIABLE.pattern}", re.DOTALL)
+# The composer inserts a variable in brackets that code does not use, so that braces there are only text.
+INSERTED_VARIABLE = re.compile(r"⟦(?P<name>[\w.-]{1,80})⟧")
 
 
 @dataclass
@@ -78,12 +80,20 @@ class Variables:
             raise Refused(_("“%(label)s” needs a task with exactly one fetched item of its kind.") % {"label": label})
         raise NotFound(_("There is no prompt “%(label)s”; list them to find it.") % {"label": label})
 
-    def fill(self, text: str, site: str, kind: str = "", in_code: bool = False, is_for_agent: bool = True) -> str:
+    def fill(
+        self,
+        text: str,
+        site: str,
+        kind: str = "",
+        in_code: bool = False,
+        is_for_agent: bool = True,
+        pattern: re.Pattern[str] = VARIABLE,
+    ) -> str:
         """Replace the variables in `text`. An unknown name stays as typed. So does pasted code, unless `in_code`."""
-        values = self.values(site, kind) if "{" in text else {}
+        values = self.values(site, kind) if pattern.search(text) else {}
 
         def replace(found: re.Match[str]) -> str:
-            if code := found["code"]:
+            if code := found.groupdict().get("code"):
                 return BARE_VARIABLE.sub(value_of, code) if in_code else code
             return value_of(found)
 
@@ -103,7 +113,7 @@ class Variables:
                 else values[name]
             )
 
-        return VARIABLE.sub(replace, text)
+        return pattern.sub(replace, text)
 
     def values(self, site: str, kind: str = "") -> dict[str, str]:
         task = self.task
@@ -136,6 +146,11 @@ class WorkflowInstead(Refused):
         )
         super().__init__(cause % {"id": task.pk, "name": workflow})
         self.workflow = workflow
+
+
+def fill_inserted(task: Task, request: HttpRequest, typed: str) -> str:
+    """Fill in the variables that the composer's button has inserted, and nothing else."""
+    return Variables.of(task).fill(typed, request.build_absolute_uri("/"), pattern=INSERTED_VARIABLE)
 
 
 def final_prompt(

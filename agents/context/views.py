@@ -1,6 +1,7 @@
 from dataclasses import asdict
 
-from django.http import HttpRequest, HttpResponse
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -11,12 +12,17 @@ from agents.context.forms import PromptForm, ResearchForm
 from agents.context.options import AGENT_PROMPTS
 from agents.context.saved_prompts import KINDS, SavedPrompt
 from agents.panels import harness_choices
-from items.models import Item
+from items.models import Association, Item
+from items.models.item import HEAVY
+from items.search import ITEM
 from tasks.lib.errors import find
 from tasks.lib.web.pagination import number_in
 from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Task
+from tasks.search.index import matching_ids
+from tasks.search.tasks import suggest_tasks
 
+MOST_MENTIONS = 5
 VARIABLES = {"task_variables": prompts.TASK_VARIABLES, "item_variables": prompts.ITEM_VARIABLES}
 
 
@@ -46,6 +52,27 @@ def research(request: HttpRequest) -> HttpResponse:
 def variables(request: HttpRequest, task_id: int) -> HttpResponse:
     items = prompts.Variables.of(find(Task, task_id)).items
     return render(request, "agents/context/_variables.html", {**VARIABLES, "lettered": list(items.items())})
+
+
+def mentions(request: HttpRequest) -> JsonResponse:
+    """Offer the items and tasks that `@` may name. With nothing typed, the items are the task's own."""
+    kind, _colon, typed = request.GET.get("q", "")[:200].rpartition(":")
+    task_id, words = number_in(request, "task"), typed.removeprefix("#")
+    items = Item.objects.defer(*HEAVY)
+    if words:
+        items = items.filter(Q(pk__in=matching_ids(ITEM, words)) | Q(pk=words[:18] if words.isdecimal() else 0))
+    elif kind != "item":
+        items = items.filter(pk__in=Association.objects.live().filter(task=task_id).values("item"))
+    found = {
+        "item": items[:MOST_MENTIONS],
+        "task": [each for each in suggest_tasks(typed, MOST_MENTIONS) if each.pk != task_id],
+    }
+    rows = [
+        {"text": f"{name}:{each.pk}", "kind": name, "title": each.title}
+        for name, offered in found.items()
+        for each in (offered if kind in ("", name) else [])
+    ]
+    return JsonResponse({"rows": rows})
 
 
 def prompt_list(request: HttpRequest) -> HttpResponse:

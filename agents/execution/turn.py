@@ -15,6 +15,7 @@ from agents.execution.meter import Meter
 from agents.execution.open_agent import OpenAgent, StartPlan
 from agents.execution.permissions import CANCELLED, Permissions
 from agents.execution.prompts import COMMAND, is_command, prompt_text
+from agents.execution.resources import resource_blocks
 from agents.execution.session_options import select_options
 from agents.harnesses.client import Listener
 from agents.harnesses.offers import remember_offers
@@ -243,8 +244,12 @@ class Turn(Listener):
             self.client.settle(0.5)  # Their list follows the session's opening.
         self._is_command = is_command(run.prompt, self.client.commands or self.client.harness.offers.get("commands"))
         text = run.prompt.lstrip() if self._is_command else prompt_text(run, self.profile, has_history)
-        takes_images = bool(dig(self.client.capabilities, "promptCapabilities", "image"))
-        blocks = [{"type": "text", "text": text}, *attachment_blocks(run, takes_images)]
+        takes = dig(self.client.capabilities, "promptCapabilities")
+        blocks = [
+            {"type": "text", "text": text},
+            *resource_blocks(run, takes_embedded=bool(dig(takes, "embeddedContext"))),
+            *attachment_blocks(run, takes_images=bool(dig(takes, "image"))),
+        ]
         self._begin(has_history)
         request_id = self.client.connection.request(
             "session/prompt", {"sessionId": self.client.session_id, "prompt": blocks}

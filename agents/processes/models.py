@@ -58,6 +58,8 @@ class Process(Job):
     STANDING_ALONE = (*BY_HAND, Kind.SCHEDULE, Kind.UPDATE)
     # Kinds that go on until they are stopped, so nothing waits for them.
     OPEN_ENDED = (Kind.TERMINAL, Kind.DEV)
+    # The tab of its task's page that shows each of them.
+    TASK_TABS: dict[str, str] = {Kind.TERMINAL: "terminal", Kind.DEV: "preview"}
 
     kind = models.CharField(max_length=20, choices=Kind)
     task = models.ForeignKey(Task, models.CASCADE, null=True, blank=True, related_name="processes")
@@ -152,6 +154,18 @@ class Process(Job):
         """A running dev server's address. Cookies go by host and not by port, so it has a host of its own."""
         is_up = self.kind == self.Kind.DEV and self.is_active and self.port
         return f"http://worktree-{self.worktree_id}.localhost:{self.port}/" if is_up else ""
+
+    @property
+    def stamp(self) -> str:
+        """Changes whenever what a page shows of it does."""
+        return f"{self.status}/{self.port}/{self.log_length}/{self.output_at}"
+
+    @property
+    def panel_url(self) -> str:
+        """Where it is shown: beside its task's conversation if it has a tab there, else on its own page."""
+        if not self.task_id or self.kind not in self.TASK_TABS:
+            return self.get_absolute_url()
+        return reverse("task", args=[self.task_id], query={"tab": self.TASK_TABS[self.kind], "process": self.pk})
 
     def get_absolute_url(self) -> str:
         return reverse("process", args=[self.pk])

@@ -32,6 +32,10 @@ def detail(request: HttpRequest, process_id: int) -> HttpResponse:
     return render(request, "agents/processes/process.html", {"process": process, "has_no_worker": has_no_worker})
 
 
+def stamp(request: HttpRequest, process_id: int) -> HttpResponse:
+    return HttpResponse(find(Process.objects.light(), process_id).stamp, content_type="text/plain")
+
+
 @require_POST
 def stop(request: HttpRequest, process_id: int) -> HttpResponse:
     stop_job(find(Process, process_id))
@@ -50,4 +54,4 @@ def let_out(request: HttpRequest, process_id: int) -> HttpResponse:
 
 
 def show_process(request: HttpRequest, process: Process) -> HttpResponse:
-    return done(request, go_to=process.get_absolute_url())
+    return done(request, go_to=process.panel_url)

@@ -33,17 +33,13 @@ class AttachmentIn(Body):
     base64: str
 
 
-class ChatIn(Body):
+class PromptIn(Body):
     prompt: str
     harness_id: str | None = None
-    cwd: str | None = None
     permissions: str | None = None
     model: str | None = None
     mode: str | None = None
     effort: str | None = None
-    # The id of the session to continue.
-    session: int | None = None
-    steer: bool = False
     attachments: list[AttachmentIn] = []
 
     def given(self) -> dict[str, Any]:
@@ -54,6 +50,20 @@ class ChatIn(Body):
         except ValueError:
             raise Invalid(_("An attachment’s content is not base64.")) from None
         return super().given() | {"attachments": files}
+
+
+class ChatIn(PromptIn):
+    cwd: str | None = None
+    # The id of the session to continue.
+    session: int | None = None
+    steer: bool = False
+    # Send along what the prompt names as @path, @item:ID or @task:ID.
+    mentions: bool = False
+
+    def given(self) -> dict[str, Any]:
+        fields = super().given()
+        fields["mentions_in"] = self.prompt if fields.pop("mentions", False) else ""
+        return fields
 
 
 class RunIn(ChatIn):

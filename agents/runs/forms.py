@@ -5,10 +5,24 @@ from agents.runs.models import Attachment
 from tasks.forms import Changes, Text
 
 
-class RunForm(Changes):
+class MessageForm(Changes):
     prompt = Text()
     harness_id = Text()
     permissions = Text()
+
+    def clean(self) -> None:
+        # One byte past the limit is enough to be refused.
+        uploads = self.files.getlist("attachments")[: MAX_FILES + 1]
+        self.cleaned_data["attachments"] = [
+            Attachment(name=each.name or "", content=each.read(MAX_BYTES + 1)) for each in uploads
+        ]
+
+
+class StartForm(MessageForm):
+    repository_id = forms.IntegerField(required=False)
+
+
+class RunForm(MessageForm):
     model = Text()
     mode = Text()
     effort = Text()
@@ -20,13 +34,10 @@ class RunForm(Changes):
     steer = forms.BooleanField(required=False)
 
     def clean(self) -> None:
+        super().clean()
         session = self.cleaned_data.get("session", "")
         self.cleaned_data |= {"new_session": session == "new", "session": int(session) if session.isdecimal() else None}
-        # One byte past the limit is enough to be refused.
-        uploads = self.files.getlist("attachments")[: MAX_FILES + 1]
-        self.cleaned_data["attachments"] = [
-            Attachment(name=each.name or "", content=each.read(MAX_BYTES + 1)) for each in uploads
-        ]
+        self.cleaned_data["mentions_in"] = self.cleaned_data.get("prompt", "")
 
 
 class SessionForm(Changes):

@@ -75,6 +75,8 @@ class Run(Job):
     # The task's view that it was sent from. The agent is told of that view's items only.
     view = models.CharField(max_length=10, choices=[("issue", _("Issue")), ("pr", _("PR"))], blank=True)
     prompt = models.TextField(validators=[MaxLengthValidator(500_000)])
+    # The files, items and tasks that go with the prompt, each with `kind`, `target` and `name`.
+    mentions = models.JSONField(default=list, blank=True)
     permissions = models.CharField(max_length=10, choices=Policy)
     # The one that its agent was started in, or `none`. Blank until then.
     sandbox = models.TextField(blank=True)

@@ -16,6 +16,7 @@ class RunOut(Schema):
     visit_id: int | None
     status: str
     prompt: str
+    mentions: list[JsonObject]
     is_waking: bool = Field(description="The agent began this turn by itself; `prompt` says why.")
     view: str
     harness_id: str | None = Field(alias="session.harness_id")

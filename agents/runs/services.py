@@ -16,6 +16,7 @@ from agents.harnesses.services import choose_harness, choose_policy, default_pol
 from agents.job_queue import dispatcher
 from agents.runs import lifecycle
 from agents.runs.attachments import check_attachments
+from agents.runs.mentions import find_mentions
 from agents.runs.models import Attachment, Run, RunEvent
 from agents.runs.sessions.models import Session
 from agents.runs.sessions.services import session_for, session_in, session_to_continue
@@ -50,6 +51,7 @@ def start_run(
     session: int | None = None,
     steer: bool = False,
     attachments: Sequence[Attachment] = (),
+    mentions_in: str = "",
     view: str = "",
     visit: "Visit | None" = None,
     time_limit: int = 0,
@@ -57,6 +59,7 @@ def start_run(
 ) -> Run:
     """Queue a prompt. Unless `session` names one, it continues the task's latest with that harness in that folder.
 
+    `mentions_in` is the part of the prompt that a person typed, since no other text may name what the agent is given.
     `also` is called in the transaction that stores the run.
     """
     named = find(Session.objects.listed().filter(task=task), session) if session else None
@@ -69,6 +72,7 @@ def start_run(
     _check(run, harness)  # Before a worktree is made for it.
     check_attachments(attachments)
     run.session = named or session_for(task, harness, worktree_id, cwd, follows_handoff=not visit)
+    run.mentions = find_mentions(mentions_in, run.session.cwd)
     with transaction.atomic():
         run.session = named or session_to_continue(run.session, new_session)
         if not run.session.pk or run.session.is_hidden:
@@ -142,7 +146,7 @@ def retry_run(run: Run) -> Run:
         raise Refused(_("Only a run that failed or was stopped can be retried."))
     harness = _harness_of(run.session)
     names = ("task", "item", "as_of", "kind", "prompt", "permissions", "model", "mode", "effort", "time_limit", "view")
-    again = Run(session=run.session, **{name: getattr(run, name) for name in names})
+    again = Run(session=run.session, mentions=run.mentions, **{name: getattr(run, name) for name in names})
     _check(again, harness)
     gates.withdraw(run.gates.all(), _("the run was retried"))
     files = [Attachment(name=each.name, content=each.content) for each in run.attachments.all()]
@@ -184,7 +188,8 @@ def _enqueue(
     files = [{"id": each.pk, "name": each.name, "is_image": bool(each.image_type)} for each in attachments]
     transcript = Transcript(run)
     opening = RunEvent.Type.INFO if run.is_waking else RunEvent.Type.USER
-    transcript.add(opening, run.prompt, {"attachments": files} if files else {})
+    sent = {"attachments": files, "mentions": run.mentions}
+    transcript.add(opening, run.prompt, {name: rows for name, rows in sent.items() if rows})
     earlier = (
         Run.objects.chats().filter(task=run.task_id or 0, pk__lt=run.pk).values_list("session__cwd", flat=True).first()
     )

@@ -4,7 +4,7 @@ from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
-from agents.context.prompts import WorkflowInstead, final_prompt
+from agents.context.prompts import WorkflowInstead, fill_inserted, final_prompt
 from agents.job_queue.services import stop_job
 from agents.runs import conversation, services
 from agents.runs.forms import PositionForm, RunForm
@@ -31,8 +31,9 @@ def earlier(request: HttpRequest, scope: str, pk: int) -> HttpResponse:
 def start(request: HttpRequest, task_id: int) -> HttpResponse:
     task, fields = find(Task, task_id), cleaned(RunForm(request.POST, request.FILES))
     saved, harness_id = request.POST.get("saved_prompt", ""), fields["harness_id"]
+    typed = fill_inserted(task, request, fields.pop("prompt"))
     try:
-        services.start_run(task, final_prompt(task, request, fields.pop("prompt"), saved, True, harness_id), **fields)
+        services.start_run(task, final_prompt(task, request, typed, saved, harness_id=harness_id), **fields)
     except WorkflowInstead as instead:
         enroll(task, instead.workflow, harness_id)
     return done(request)

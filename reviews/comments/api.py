@@ -12,7 +12,7 @@ from reviews.comments import file_edits, marks, services
 from reviews.comments.models import LineComment
 from reviews.diffs.annotations import marked_comparisons
 from reviews.diffs.comparisons import against_base
-from reviews.diffs.work import require_worktrees
+from reviews.diffs.work import chosen_worktree
 from tasks.lib.errors import find
 from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Task
@@ -58,8 +58,7 @@ class FileIn(Body):
     worktree_id: int | None = None
 
     def worktree(self, task_id: int) -> Worktree:
-        task = find(Task, task_id)
-        return find(task.worktrees.active(), self.worktree_id) if self.worktree_id else require_worktrees(task)[0]
+        return chosen_worktree(find(Task, task_id), self.worktree_id)
 
 
 class LineCommentIn(FileIn):

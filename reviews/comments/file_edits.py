@@ -1,4 +1,4 @@
-"""Lets a person edit or discard a worktree's files from the diff. A checkpoint is taken before each change."""
+"""Lets a person edit or discard a worktree's files. A checkpoint is taken before each change."""
 
 import hashlib
 import os
@@ -21,6 +21,7 @@ from reviews.verification.staleness import expire_stale
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Outdated, Refused
 from tasks.lib.git import git, run_git
+from tasks.lib.plain_files import open_plain, read_plain
 from tasks.lib.text import storable
 from tasks.models import Event
 from tasks.services.timeline import record
@@ -31,7 +32,6 @@ BOM = "\ufeff"
 
 @dataclass
 class Editable:
-    file: Path
     # With plain line ends and no BOM, as a text field holds it.
     text: str
     version: str
@@ -41,18 +41,10 @@ class Editable:
 
 def read_file(worktree: Worktree, path: str) -> Editable:
     require_usable(worktree)
-    root = Path(worktree.path).resolve()
-    file = root / path
-    if (
-        "\0" in path
-        or ".git" in map(str.lower, Path(path).parts)
-        or not os.path.isfile(file)
-        or file.resolve() != file
-        or root not in file.parents
-    ):
-        raise Invalid(_("%(path)s is no plain file of the worktree.") % {"path": storable(path)})
-    with file.open("rb") as opened:
-        data = opened.read(MAX_BYTES + 1)
+    return as_editable(read_plain(worktree.path, path, MAX_BYTES))
+
+
+def as_editable(data: bytes) -> Editable:
     text = data.decode(errors="replace")
     line_end = "\r\n" if "\r\n" in text else "\n"
     plain = text.removeprefix(BOM).replace(line_end, "\n")
@@ -65,17 +57,20 @@ def read_file(worktree: Worktree, path: str) -> Editable:
         raise Invalid(
             _("Only UTF-8 text of up to 1 MB, with one kind of line end, can be edited here; use your editor.")
         )
-    return Editable(file, plain, hashlib.sha256(data).hexdigest(), BOM * text.startswith(BOM), line_end)
+    return Editable(plain, hashlib.sha256(data).hexdigest(), BOM * text.startswith(BOM), line_end)
 
 
 def write_file(worktree: Worktree, path: str, text: str, version: str = "") -> Checkpoint:
     """Save a file's text, and keep its line ends, BOM and mode. `version` is the one that the person read."""
     read_file(worktree, path)
     with _touching(worktree, "file_edited", _("Edited %(path)s by hand") % {"path": storable(path)}, path) as undo:
-        if (old := read_file(worktree, path)).version != (version or old.version):
-            raise Outdated(_("The file has changed since you opened it. Copy your text, and open it again."))
         try:
-            old.file.write_bytes((old.start + text.replace("\r\n", "\n").replace("\n", old.line_end)).encode())
+            with open_plain(worktree.path, path, for_writing=True) as file:
+                if (old := as_editable(file.read(MAX_BYTES + 1))).version != (version or old.version):
+                    raise Outdated(_("The file has changed since you opened it. Copy your text, and open it again."))
+                file.seek(0)
+                file.write((old.start + text.replace("\r\n", "\n").replace("\n", old.line_end)).encode())
+                file.truncate()
         except OSError as error:
             raise Refused(
                 _("%(path)s cannot be written: %(cause)s.") % {"path": storable(path), "cause": error.strerror}

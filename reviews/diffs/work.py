@@ -83,3 +83,8 @@ def require_worktrees(task: Task, worktree_id: int | None = None) -> list[Worktr
     if worktrees := worktrees_of(task, worktree_id):
         return worktrees
     raise Refused(_("Task %(id)s has no worktree; create or restore one first.") % {"id": task.pk})
+
+
+def chosen_worktree(task: Task, worktree_id: int | None) -> Worktree:
+    """Return the task's worktree with that id, or else that of its main repository."""
+    return find(task.worktrees.active(), worktree_id) if worktree_id else require_worktrees(task)[0]

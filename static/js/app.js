@@ -1,3 +1,4 @@
+import "./ime.js";
 import "./forms.js";
 import "./drafts.js";
 import "./keys.js";
@@ -12,6 +13,7 @@ import "./palette.js";
 import "./sidebar.js";
 import "./stack.js";
 import "./tasks.js";
+import "./workbench.js";
 import "./workflows.js";
 import { announcePage } from "./pages.js";
 

@@ -1,36 +1,41 @@
 // The composer: its policy and caveat follow the agent that is picked.
 import "./attachments.js";
-import "./commands.js";
+import "./completions.js";
+import "./marks.js";
 import { followEnd } from "./conversation.js";
 import { on } from "./dom.js";
 
-function showCaveat() {
-  const { harness_id: harness, permissions } = document.getElementById("composer")?.elements ?? {};
-  if (!harness) return;
-  const caveat = permissions.value === "auto" ? "" : harness.selectedOptions[0]?.dataset.caveat;
-  document.getElementById("caveat").textContent = caveat;
+function showCaveat(form) {
+  const caveat = form.querySelector(".caveat");
+  if (caveat) caveat.textContent = form.elements.harness_id.selectedOptions[0]?.dataset.caveat ?? "";
 }
 
-function choose(select, value) {
-  if (select.value === value) return;
-  select.value = value;
-  select.dataset.touched = "";
-  select.dispatchEvent(new Event("change", { bubbles: true }));
+function choosePolicy(form, policy) {
+  const [menu, { permissions, mode }] = [form.querySelector(".policy"), form.elements];
+  permissions.value = menu.dataset.policy = policy;
+  menu.dataset.touched = "";
+  for (const button of menu.querySelectorAll("button")) button.ariaPressed = button.value === policy;
+  menu.querySelector(".policy-name").textContent = menu.querySelector("[aria-pressed=true]").textContent;
+  if (policy !== "auto" && "unasked" in (mode?.selectedOptions[0]?.dataset ?? {})) mode.value = "";
 }
 
-on("change", "#composer select", (select) => {
-  const { harness_id: harness, permissions, mode, session } = select.form.elements;
+on("click", ".policy button", ({ form, value }) => choosePolicy(form, value));
+on("change", ".composer select", (select) => {
+  const { harness_id: harness, mode, session } = select.form.elements;
   const chosen = select.selectedOptions[0].dataset;
   const sessionHarness = session?.selectedOptions?.[0].dataset.harness;
   if (select === harness) {
     if (sessionHarness && sessionHarness !== harness.value) session.value = "";
-    choose(permissions, chosen.policy);
+    choosePolicy(select.form, chosen.policy);
   }
-  if (select === session && sessionHarness) choose(harness, sessionHarness);
+  if (select === session && sessionHarness && sessionHarness !== harness.value) {
+    harness.value = sessionHarness;
+    harness.dataset.touched = "";
+    harness.dispatchEvent(new Event("change", { bubbles: true }));
+  }
   // In such a mode the agent never asks, so no other policy would be in force.
-  if (select === mode && "unasked" in chosen) choose(permissions, "auto");
-  if (select === permissions && select.value !== "auto" && "unasked" in (mode.selectedOptions[0]?.dataset ?? {})) mode.value = "";
-  showCaveat();
+  if (select === mode && "unasked" in chosen) choosePolicy(select.form, "auto");
+  showCaveat(select.form);
 });
 
 // The agent starts while the prompt is typed. A draft that is only put back starts nothing.
@@ -56,5 +61,4 @@ on("saved", "#composer", ({ elements }) => {
   started.at = 0;
   followEnd();
 });
-document.addEventListener("page", showCaveat);
-document.addEventListener("refreshed", showCaveat);
+document.addEventListener("refreshed", () => document.querySelectorAll(".composer").forEach(showCaveat));

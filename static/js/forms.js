@@ -111,7 +111,8 @@ dialog.addEventListener("htmx:afterSwap", ({ target }) => {
 });
 on("click", "[data-insert]", ({ form, dataset }) => {
   const field = form.querySelector("textarea");
-  field.setRangeText(`{${dataset.insert}}`, field.selectionStart, field.selectionEnd, "end");
+  const [opening, closing] = form.dataset.brackets ?? "{}";
+  field.setRangeText(opening + dataset.insert + closing, field.selectionStart, field.selectionEnd, "end");
   field.dispatchEvent(new Event("input", { bubbles: true }));
   field.focus();
 });

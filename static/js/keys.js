@@ -13,7 +13,7 @@ let awaited = "";
 let prefix = { key: "", at: 0 };
 
 document.addEventListener("keydown", (event) => {
-  if (event.isComposing || event.defaultPrevented) return;
+  if (event.defaultPrevented) return;
   const isHandled = event.key === "Escape" ? leave(event.target) : chord(event) || (isTyping(event) ? send(event) : inMenu(event) || shortcut(event));
   if (isHandled) event.preventDefault();
 });

@@ -56,7 +56,7 @@ function fill(select, defaultName, choices) {
 document.addEventListener("page", () => load("never"));
 on("change", "#composer [name=harness_id]", () => load("never").then(() => load("stale")));
 on("change", "#composer [name=model]", showEfforts);
-on("focusin", "#composer :is([name=model], [name=mode])", () => load("stale"));
+on("focusin", "#composer :is([name=model], #run-options)", () => load("stale"));
 on("input", "#composer textarea", ({ value }) => /^[/$]$/.test(value) && load("stale"));
 // A run refreshes the cache too.
 document.addEventListener("refreshed", () => offers.models.length || offers.commands.length || load("never"));

@@ -77,10 +77,10 @@ htmx.defineExtension("page", {
   handleSwap(style, target, fragment) {
     if (style !== "page") return false;
     document.body.classList.remove("drawer-open");
-    const [page, wasOnDiff] = [currentPage(), document.getElementById("tab-diff") !== null];
+    const [page, wasOnTool] = [currentPage(), document.querySelector(".tool-tab") !== null];
     show(fragment);
     // On a narrow screen the conversation comes back above the panels, and would push the picked one out of sight.
-    if (wasOnDiff && page === currentPage() && !document.getElementById("tab-diff")) {
+    if (wasOnTool && page === currentPage() && !document.querySelector(".tool-tab")) {
       document.getElementById("task-side").scrollIntoView({ block: "nearest" });
     }
     return [];

@@ -65,7 +65,7 @@ function handle(event) {
     field().value = "";
     field().blur();
     filter("");
-  } else if (key === "Enter" && !target.matches("a, button, summary") && !event.isComposing) {
+  } else if (key === "Enter" && !target.matches("a, button, summary")) {
     // Outside the field it only goes there, and Shift counts for the Enter that follows.
     if (shiftKey || !isInField) place = shiftKey ? "next" : "top";
     if (isInField && field().value.trim()) {

@@ -73,4 +73,5 @@ terminal.attachCustomKeyEventHandler((event) => {
 new ResizeObserver(() => fitting.fit()).observe(element);
 fitting.fit();
 terminal.focus();
+window.addEventListener("focus", () => terminal.focus());
 connect();

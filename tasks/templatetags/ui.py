@@ -16,6 +16,7 @@ from django.utils.timesince import timesince
 from django.utils.translation import gettext as _
 
 from tasks.lib.markdown import render_document, render_markdown
+from tasks.lib.markdown_source import split_at_fences
 from tasks.lib.translatable import StrOrPromise
 from tasks.models import Priority, Status, Task
 
@@ -119,6 +120,14 @@ def marked(pieces: list[tuple[str, bool]]) -> SafeString:
     return format_html_join(
         "", "{}", ([format_html("<mark>{}</mark>", text) if is_match else text] for text, is_match in pieces)
     )
+
+
+@register.filter
+def with_code_blocks(text: str) -> SafeString:
+    """Render a prompt as it was typed, but for its fenced code, which becomes blocks."""
+    parts = [(part.strip("\n"), is_code) for part, is_code in split_at_fences(text)]
+    blocks = ([format_html("<pre><code>{}</code></pre>", part) if is_code else part] for part, is_code in parts)
+    return format_html_join("", "{}", blocks)
 
 
 @register.filter

@@ -20,7 +20,7 @@ def flood(server):
 
     with browser_tab(server) as page:
         page.goto(f"/process/{terminal['id']}")
-        shown = page.frame_locator("#terminal").locator(".xterm-rows")
+        shown = page.frame_locator("iframe.terminal").locator(".xterm-rows")
         shown.get_by_text("agentic").first.wait_for()
         yield Figure("the slowest page at rest", pages(), "ms")
         page.keyboard.type("yes\n")

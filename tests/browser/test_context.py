@@ -64,7 +64,7 @@ def test_a_picked_issue_offers_its_prompt_and_its_variables(connected, visit):
     expect(page.locator(".entry-user")).to_contain_text(["Triage the linked issue."])
     page.get_by_label("Insert a variable").click()
     page.get_by_role("button", name="item_title").click()
-    expect(page.get_by_label("Prompt")).to_have_value("Read {item_title}")
+    expect(page.get_by_label("Prompt")).to_have_value("Read ⟦item_title⟧")
     page.get_by_label("Prompt").press("Enter")
     expect(page.locator(".entry-user").last).to_have_text("Read <material>Slow search</material>")
 

@@ -40,7 +40,7 @@ def test_typing_in_a_terminal_resizing_it_and_reloading(server, visit):
     page = visit(server, f"/task/{task['id']}")
 
     page.get_by_role("button", name="Terminal", exact=True).click()
-    shown = page.frame_locator("#terminal").locator(".xterm-rows")
+    shown = page.frame_locator("iframe.terminal").locator(".xterm-rows")
     expect(shown).to_contain_text(re.compile(r"[$#] "))
     page.keyboard.type("cat README.md; printf '\\033[38;2;1;200;3mgreen%s\\033[0m\\n' $((6*7)); wide=$(tput cols)\n")
     expect(shown).to_contain_text("# Sample")
@@ -61,7 +61,8 @@ def test_typing_in_a_terminal_resizing_it_and_reloading(server, visit):
     page.get_by_role("button", name="Run again").click()
     expect(shown).to_contain_text(re.compile(r"[$#] "))
     page.keyboard.type("exit\n")
-    expect(page.locator("#topbar")).to_contain_text("Finished")
+    expect(page.locator("#process-bar")).to_contain_text("Finished")
+    expect(page.get_by_label("Prompt")).to_be_in_viewport()
 
 
 def test_a_previewed_app_gets_no_cookie_and_cannot_call_the_api(server, visit):

@@ -70,7 +70,7 @@ def test_a_phone_writes_watches_and_types_until_the_laptop_signs_it_out(app, dev
     phone.goto("/settings/devices")
     require_accessible(phone)
     phone.goto(f"/process/{app.post('/terminals', cwd=str(app.home))['id']}")
-    shown = phone.frame_locator("#terminal").locator(".xterm-rows")
+    shown = phone.frame_locator("iframe.terminal").locator(".xterm-rows")
     expect(shown).to_contain_text(re.compile(r"[$#] "))
     phone.keyboard.type("echo far$((6*7))\n")
     expect(shown).to_contain_text("far42")

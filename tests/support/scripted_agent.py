@@ -296,7 +296,8 @@ def choices():
 
 def reply(method, params):
     if method == "initialize":
-        capabilities = {"loadSession": "--forgetful" not in sys.argv, "promptCapabilities": {"image": True}}
+        takes = {"image": True, "embeddedContext": "--links-only" not in sys.argv}
+        capabilities = {"loadSession": "--forgetful" not in sys.argv, "promptCapabilities": takes}
         ways = [{"id": "own"}, {"id": "by-hand", "type": "terminal"}] if "--wants-authenticate" in sys.argv else []
         version = 2 if "--version-2" in sys.argv else 1
         return {"result": {"protocolVersion": version, "agentCapabilities": capabilities, "authMethods": ways}}

@@ -11,6 +11,7 @@ from agentic_site.client.http import Api, Failure
 
 # Each resource has a module in `verbs`, which is loaded only when the command names it.
 RESOURCES = {
+    "do": "Make a task, its worktree and its first run from one prompt",
     "task": "Create, change and read tasks",
     "check": "A task's criteria, deliverables and fixes",
     "comment": "A task's comments",
@@ -55,6 +56,7 @@ RESOURCES = {
     "change": "Units of finished work, which the metrics count",
     "metrics": "Autonomy rate, yield and cost",
     "worktree": "A task's git worktrees",
+    "file": "List, search and read the files of a task's worktree",
     "checkpoint": "Saved states of a worktree",
     "process": "Setups, checks and other commands, with their logs",
     "terminal": "Open a terminal in the browser",

@@ -10,18 +10,25 @@ from agentic_site.client.cli.tree import Options, arg, field, given, text_or_std
 from agentic_site.client.http import Api, Failure, JsonObject
 
 MAX_ATTACHED_BYTES = 20 * 1024 * 1024
-PROMPT = (
-    arg("--prompt", "what to do; - reads it from standard input", type=text_or_stdin, default=""),
+SENDING = (
     arg("--attach", "a file or image to send with it; repeat it", action="append", default=[], metavar="FILE"),
-    field("--harness-id", "the agent (default: the task's, else the default one)"),
     field("--permissions", "edits, ask or auto (default: the harness's)"),
     field("--model", "see “agentic harness models”"),
     field("--mode", "see “agentic harness models”"),
     field("--effort", "the model's reasoning effort; see “agentic harness models”"),
-    field("--cwd", "work in this folder", type=full_path),
-    field("--steer", "interrupt the turn under way instead of waiting for it", action="store_true"),
+)
+FOLLOWING = (
     arg("--wait", "wait for the run to end", action="store_true"),
     arg("--stream", "print its transcript as it happens", action="store_true"),
+)
+PROMPT = (
+    arg("--prompt", "what to do; - reads it from standard input", type=text_or_stdin, default=""),
+    field("--mentions", "send along what it names as @path, @item:ID or @task:ID", action="store_true"),
+    field("--harness-id", "the agent (default: the task's, else the default one)"),
+    *SENDING,
+    field("--cwd", "work in this folder", type=full_path),
+    field("--steer", "interrupt the turn under way instead of waiting for it", action="store_true"),
+    *FOLLOWING,
 )
 
 
@@ -46,8 +53,15 @@ def cost_of_run(run: JsonObject) -> str:
 
 
 def send_prompt(api: Api, options: Options, path: str, **more: object) -> object:
-    body = given(options, "prompt", "harness_id", "permissions", "model", "mode", "effort", "cwd", "steer")
-    run = api.post(path, {**body, **more, "attachments": _attachments(options.attach)})
+    return follow_run(api, options, api.post(path, {**prompt_body(options), **more}))
+
+
+def prompt_body(options: Options) -> JsonObject:
+    body = given(options, "prompt", "mentions", "harness_id", "permissions", "model", "mode", "effort", "cwd", "steer")
+    return {**body, "attachments": _attachments(options.attach)}
+
+
+def follow_run(api: Api, options: Options, run: JsonObject) -> object:
     if options.stream:
         print_transcript(api, run["id"], options.format)
         return None

@@ -1,0 +1,1 @@
+"""A worktree's files: listing, searching and reading them."""

@@ -1,0 +1,96 @@
+// The paths of a worktree's files. They are fetched once and matched here, so that no key waits for the server.
+const MOST_KEPT = 3;
+// Listing a large worktree is costly, so it takes at most a tenth of the time.
+const REST_FACTOR = 10;
+const indexes = new Map();
+
+export const nameOf = (path) => path.slice(path.lastIndexOf("/") + 1);
+export const folderOf = (path) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
+
+function hasInOrder(text, letters, from) {
+  for (const letter of letters) {
+    from = text.indexOf(letter, from) + 1;
+    if (!from) return false;
+  }
+  return true;
+}
+
+/** How well a path matches: its name starts with the text, has it, the path has it, or only its letters in order. */
+function rankOf(path, typed, letters) {
+  const name = path.lastIndexOf("/") + 1;
+  if (path.startsWith(typed, name)) return 0;
+  if (path.includes(typed)) return path.includes(typed, name) ? 1 : 2;
+  return hasInOrder(path, letters, 0) ? (hasInOrder(path, letters, name) ? 3 : 4) : -1;
+}
+
+class PathIndex {
+  /** The shortest first. */
+  paths = [];
+  version = "";
+  problem = "";
+  #lowered = [];
+  #byName = null;
+  #updating = null;
+  #restsUntil = 0;
+
+  constructor(url) {
+    this.url = url;
+  }
+
+  get isKnown() {
+    return Boolean(this.version || this.problem);
+  }
+
+  /** Ask for the present paths. The document gets a `paths` event if they are others. */
+  update() {
+    return (this.#updating ??= this.#fetch().finally(() => (this.#updating = null)));
+  }
+
+  async #fetch() {
+    await new Promise((resume) => setTimeout(resume, this.#restsUntil - Date.now()));
+    const began = Date.now();
+    const response = await fetch(`${this.url}?known=${this.version}`, { headers: { "HX-Request": "true" } }).catch(() => null);
+    const text = await response?.text().catch(() => null);
+    this.#restsUntil = Date.now() + Math.min((Date.now() - began) * REST_FACTOR, 10_000);
+    if (typeof text !== "string" || response.status === 204) return;
+    const listed = response.ok ? text : "";
+    this.paths = listed ? listed.split("\0") : [];
+    this.#lowered = listed ? listed.toLowerCase().split("\0") : [];
+    this.#byName = null;
+    this.version = response.headers.get("X-Version") ?? "";
+    this.problem = response.ok ? "" : text.slice(0, 500);
+    document.dispatchEvent(new CustomEvent("paths"));
+  }
+
+  /** The best matches for what was typed. */
+  find(words, most) {
+    const typed = words.toLowerCase();
+    const letters = [...typed.replaceAll(" ", "")];
+    const ranks = [[], [], [], [], []];
+    for (let place = 0; place < this.paths.length && ranks[0].length < most; place += 1) {
+      const rank = ranks[rankOf(this.#lowered[place], typed, letters)];
+      if (rank?.length < most) rank.push(this.paths[place]);
+    }
+    return ranks.flat().slice(0, most);
+  }
+
+  has(path) {
+    return this.paths.includes(path);
+  }
+
+  /** The one file whose path is, or ends with, `text`. */
+  named(text) {
+    this.#byName ??= Map.groupBy(this.paths, nameOf);
+    const alike = (this.#byName.get(nameOf(text)) ?? []).filter((path) => `/${path}`.endsWith(`/${text}`));
+    return alike[0] === text || alike.length === 1 ? alike[0] : undefined;
+  }
+}
+
+export function indexAt(url) {
+  if (!url) return undefined;
+  const index = indexes.get(url) ?? new PathIndex(url);
+  indexes.delete(url);
+  indexes.set(url, index);
+  if (indexes.size > MOST_KEPT) indexes.delete(indexes.keys().next().value);
+  return index;
+}
