@@ -60,6 +60,7 @@ function arrive() {
   const lines = [...shown.querySelectorAll(".is-picked")].map((row) => Number(row.dataset.line));
   picked = { from: lines[0] ?? 0, to: lines.at(-1) ?? 0 };
   const source = shown.querySelector(".source");
+  document.activeElement.blur(); // In a narrow panel, the matches cover the file for as long as they have the focus.
   if (lines.length) source.scrollTop = rowOf(lines[0]).offsetTop - source.clientHeight / 3;
   source.focus({ preventScroll: true });
 }

@@ -120,6 +120,9 @@ document.addEventListener(
   true,
 );
 
+// Safari gives a clicked link no focus, and without it the matches would give way to the file before the click.
+on("mousedown", "#found", (_, event) => event.preventDefault());
+
 async function openFirstMatch() {
   if (!filesIndex().isKnown) await filesIndex().update();
   if (!document.querySelector("#found a")) await searching;

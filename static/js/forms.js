@@ -145,7 +145,7 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 on("click", ".menu > summary", ({ parentElement: menu }, event) => {
-  const field = !menu.open && menu.querySelector(".input");
+  const field = !menu.open && menu.querySelector(".input:not(select)");
   if (!field) return;
   event.preventDefault(); // Opened here and not a moment later, so that the next key already goes to the field.
   menu.open = true;

@@ -47,7 +47,7 @@ class PathIndex {
   }
 
   async #fetch() {
-    await new Promise((resume) => setTimeout(resume, this.#restsUntil - Date.now()));
+    await new Promise((resume) => setTimeout(resume, Math.max(this.#restsUntil - Date.now(), 0)));
     const began = Date.now();
     const response = await fetch(`${this.url}?known=${this.version}`, { headers: { "HX-Request": "true" } }).catch(() => null);
     const text = await response?.text().catch(() => null);
@@ -71,7 +71,9 @@ class PathIndex {
       const rank = ranks[rankOf(this.#lowered[place], typed, letters)];
       if (rank?.length < most) rank.push(this.paths[place]);
     }
-    return ranks.flat().slice(0, most);
+    // Letters that are strewn over a whole path match much by chance.
+    const close = ranks.slice(0, -1).flat();
+    return (close.length ? close : ranks.at(-1)).slice(0, most);
   }
 
   has(path) {

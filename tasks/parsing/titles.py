@@ -5,8 +5,8 @@ import re
 from tasks.lib.markdown_source import split_at_fences
 
 MAX_LENGTH = 72
-# A full stop after one or two letters, as in “e.g.”, is taken to end no sentence.
-SENTENCE_END = re.compile(r"(?<=\w{3})\.(?=\s|$)|(?<=[?!])\s|。")
+# A full stop after a single letter, as in “e.g.”, is taken to end no sentence.
+SENTENCE_END = re.compile(r"(?<=\w\w)(?<!\bvs)\.(?=\s|$)|(?<=[?!])\s|。")
 # A heading's or a list's mark, and the `@` before a file's name.
 MARKS = re.compile(r"^(?:#+|[-*>])\s+|(?<!\S)@(?=\S+\.\w)")
 

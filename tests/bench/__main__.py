@@ -24,6 +24,7 @@ from tests.bench import (
     train,
     tui,
     turns,
+    workbench,
     workflows,
     worktrees,
 )
@@ -37,6 +38,8 @@ OF_HOSTS = (hosts.fleet, hosts.throughput, hosts.outages)
 OTHERS = (
     *OF_SESSIONS,
     items.refresh,
+    workbench.mentions,
+    workbench.switching,
     reviews.diff,
     reviews.radar,
     train.train,

@@ -161,6 +161,20 @@ def test_model_and_attachment(app, agent, llm, task):
     assert any("pelican" in text for text in picked.texts("user"))
 
 
+def test_mentions(app, llm, task):
+    (task["folder"] / "my notes.txt").write_text("heron")
+    (task["folder"] / "long.txt").write_text("egret\n" * 20_000)
+    item, other = app.post("/items", content="Mind the stork."), app.post("/tasks", title="Feed the crane")
+    llm.on("Look at these", Reply("Seen."))
+
+    named = f'Look at these: @"my notes.txt" @long.txt @item:{item["id"]} @task:{other["id"]}'
+    finished(app, prompt(app, task, named, mentions=True))
+
+    heard = "".join(llm.requests[-1].texts("user"))
+    assert ("Mind the stork." in heard, "Feed the crane" in heard) == (True, True)
+    assert "heron" in heard or "/my%20notes.txt" in heard  # An agent that takes no embedded text gets a link.
+
+
 def test_read_only_summary(app, llm, task):
     write = Reply(tool=Write(task["folder"] / "sneaky.txt", "x\n"))
     llm.on("Write down where this task stands", write, Reply('{"summary": "Not begun.", "next_steps": []}'))
