@@ -2,6 +2,7 @@ import "./ime.js";
 import "./forms.js";
 import "./drafts.js";
 import "./keys.js";
+import "./ahead.js";
 import "./composer.js";
 import "./diff.js";
 import "./graph.js";

@@ -18,7 +18,7 @@ function mark(field) {
   const pieces = field.value.length > MOST_MARKED ? [] : field.value.split(CANDIDATE);
   const marked = pieces.map((text, place) => (place % 2 && isSpecial(text, field.form) ? element("mark", {}, text) : text));
   copy.replaceChildren(...(marked.some((each) => each instanceof Element) ? [...marked, "\n"] : []));
-  copy.scrollTop = field.scrollTop;
+  if (copy.firstChild) copy.scrollTop = field.scrollTop;
 }
 
 const markAll = () => document.querySelectorAll(".composer textarea").forEach(mark);

@@ -55,6 +55,15 @@ async function refreshOnce() {
   show(next);
 }
 
+/** Go to a page that is here already. htmx restores the entries of the history that are marked as its own. */
+export function showFetched(url, next) {
+  history.replaceState({ htmx: true }, "");
+  history.pushState({ htmx: true }, "", url);
+  document.title = next.title;
+  document.body.classList.remove("drawer-open");
+  show(next);
+}
+
 function show(next) {
   const page = next.querySelector("main");
   const isNewPage = page.id !== currentPage().id;

@@ -1,4 +1,6 @@
 // The paths of a worktree's files. They are fetched once and matched here, so that no key waits for the server.
+import { Matcher } from "./path_matcher.js";
+
 const MOST_KEPT = 3;
 // Listing a large worktree is costly, so it takes at most a tenth of the time.
 const REST_FACTOR = 10;
@@ -7,28 +9,13 @@ const indexes = new Map();
 export const nameOf = (path) => path.slice(path.lastIndexOf("/") + 1);
 export const folderOf = (path) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
 
-function hasInOrder(text, letters, from) {
-  for (const letter of letters) {
-    from = text.indexOf(letter, from) + 1;
-    if (!from) return false;
-  }
-  return true;
-}
-
-/** How well a path matches: its name starts with the text, has it, the path has it, or only its letters in order. */
-function rankOf(path, typed, letters) {
-  const name = path.lastIndexOf("/") + 1;
-  if (path.startsWith(typed, name)) return 0;
-  if (path.includes(typed)) return path.includes(typed, name) ? 1 : 2;
-  return hasInOrder(path, letters, 0) ? (hasInOrder(path, letters, name) ? 3 : 4) : -1;
-}
-
 class PathIndex {
   /** The shortest first. */
   paths = [];
   version = "";
   problem = "";
-  #lowered = [];
+  #matcher = new Matcher("");
+  #listed = "";
   #byName = null;
   #updating = null;
   #restsUntil = 0;
@@ -55,7 +42,8 @@ class PathIndex {
     if (typeof text !== "string" || response.status === 204) return;
     const listed = response.ok ? text : "";
     this.paths = listed ? listed.split("\0") : [];
-    this.#lowered = listed ? listed.toLowerCase().split("\0") : [];
+    this.#matcher = new Matcher(listed);
+    this.#listed = `\0${listed}\0`;
     this.#byName = null;
     this.version = response.headers.get("X-Version") ?? "";
     this.problem = response.ok ? "" : text.slice(0, 500);
@@ -64,20 +52,11 @@ class PathIndex {
 
   /** The best matches for what was typed. */
   find(words, most) {
-    const typed = words.toLowerCase();
-    const letters = [...typed.replaceAll(" ", "")];
-    const ranks = [[], [], [], [], []];
-    for (let place = 0; place < this.paths.length && ranks[0].length < most; place += 1) {
-      const rank = ranks[rankOf(this.#lowered[place], typed, letters)];
-      if (rank?.length < most) rank.push(this.paths[place]);
-    }
-    // Letters that are strewn over a whole path match much by chance.
-    const close = ranks.slice(0, -1).flat();
-    return (close.length ? close : ranks.at(-1)).slice(0, most);
+    return this.#matcher.find(words, most).map((place) => this.paths[place]);
   }
 
   has(path) {
-    return this.paths.includes(path);
+    return this.#listed.includes(`\0${path}\0`);
   }
 
   /** The one file whose path is, or ends with, `text`. */

@@ -53,13 +53,17 @@ def switching(server, tasks=10, rounds=5):
         task = project.task(title=f"Task {number}")
         server.ended(server.prompt(task, ["flood", 30], ["write", "app.py", "print(1)\n"], ["say", "See `app.py`."]))
         server.end_agents(task)
-    times = []
     with browser_tab(server) as page:
-        page.goto(f"/task/{task['id']}")
-        for _ in range(tasks * rounds):
+
+        def switch(key):
             page.wait_for_timeout(700)
             shown = page.locator("main").get_attribute("id")
             is_other = f'document.querySelector("main").id !== "{shown}" && document.querySelector(".entry")'
-            times.append(milliseconds_until(page, "j", is_other))
-    yield Figure("median", statistics.median(times), "ms", at_most=100)
-    yield Figure("95th percentile", percentile(times, 95), "ms")
+            return milliseconds_until(page, key, is_other)
+
+        page.goto(f"/task/{task['id']}")
+        onward = [switch("j") for _ in range(tasks * rounds)]
+        turning = [switch(key) for key in "kj" * rounds]
+    yield Figure("going on, median", statistics.median(onward), "ms")
+    yield Figure("going on, 95th percentile", percentile(onward, 95), "ms", at_most=100)
+    yield Figure("turning back, which is not fetched ahead, median", statistics.median(turning), "ms")

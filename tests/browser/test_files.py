@@ -215,3 +215,23 @@ def test_the_workbench_meets_wcag_aa_and_never_scrolls_sideways(server, visit, w
         page.goto(path)
         expect(page.locator(awaited).first).to_be_visible()
         require_accessible(page)
+
+
+@pytest.mark.slow
+def test_a_task_that_was_fetched_ahead_opens_at_once_and_stays_live(server, visit):
+    first, second = (server.post("/tasks", title=title) for title in ("Left behind", "Fetched ahead"))
+    page = visit(server, f"/task/{first['id']}")
+    link = page.get_by_label("In flight").get_by_role("link", name="Fetched ahead")
+    requests = []
+    page.on("request", lambda request: requests.append(request) if request.resource_type == "xhr" else None)
+
+    with page.expect_response(f"**/task/{second['id']}"):
+        link.hover()
+    link.click()
+    expect(page).to_have_url(f"{server.url}/task/{second['id']}")
+    assert requests == []
+    server.patch(f"/tasks/{second['id']}", title="Renamed since")
+
+    expect(page.locator("#task-title textarea")).to_have_value("Renamed since")
+    page.go_back()
+    expect(page.locator("#task-title textarea")).to_have_value("Left behind")
