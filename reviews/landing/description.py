@@ -33,7 +33,8 @@ def with_evidence(body: str, task: Task) -> str:
 
 def _line(check: Check) -> str:
     if check.command:
-        how = f"{as_text(check.command)}. {as_text(check.evidence) or 'Not run.'}"
+        command = f"{as_text(check.command)}: " if check.command != check.text else ""
+        how = command + (as_text(check.evidence) or "Not run.")
     else:
         how = (
             f"Ticked by {'the agent' if check.met_by == 'agent' else 'hand'}. {as_text(check.evidence[:500])}"

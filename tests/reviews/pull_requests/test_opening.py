@@ -39,6 +39,7 @@ def test_it_pushes_and_opens_one_with_the_summary_and_the_evidence(connected, pr
     assert git(project.origin, "show", f"{branch}:app.py") == "mine"
     assert (pull["title"], pull["head"]["ref"], pull["base"]["ref"]) == ("Fix the menu", branch, "main")
     assert all(each in pull["body"] for each in ("The menu opens again.", "- [x] echo", "Passed on the tree"))
+    assert pull["body"].count("echo") == 1
     assert [each["item"]["url"] for each in connected.get(f"/tasks/{task['id']}/items")] == [pull["html_url"]]
     assert (project.log(), project.changes(task)[0]["status"]) == (["Change", "Start"], "verified")
 
