@@ -77,10 +77,6 @@ def chat_panels(session: Session) -> dict[str, object]:
     }
 
 
-def working_task_ids() -> set[int | None]:
-    return set(Run.objects.active().values_list("task_id", flat=True))
-
-
 def _busy_agents(**whose: Task | Session) -> LiveAgentQuerySet:
     return LiveAgent.objects.filter(**whose).with_commands().select_related("session__harness")
 

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy
 
 from items.models.item import ISSUE, PULL_REQUEST, Source
 from items.models.links import Association
-from tasks.inbox import Action, Entry, Kind
+from tasks.inbox import Action, Entry, Kind, going_through_checks
 from tasks.models import Status, Task
 
 
@@ -28,9 +28,10 @@ def _closing(task: Task) -> Entry:
     reason = _("Its issues and pull requests are all closed or merged.")
     if unmet := task.check_count - task.met_count:
         reason += " " + _("Checks not met: %(count)s.") % {"count": unmet}
+        close = going_through_checks(task.pk)
     return Entry(task, reason, [close], f"{task.get_absolute_url()}?tab=context")
 
 
 FINISHED_ITEMS = Kind(
-    "close_task_finished_items", gettext_lazy("Finished on GitHub"), 100, _with_finished_items, _closing
+    "close_task_finished_items", gettext_lazy("Finished on GitHub"), 100, _with_finished_items, _closing, "pk"
 )

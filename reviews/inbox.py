@@ -1,78 +1,56 @@
-"""The inbox's entries for work to review or land, for failed checks and landings, and for pull requests."""
+"""The inbox's entries for an open task's work, which also set its stage: to review, in conflict, or failed."""
 
 from dataclasses import replace
+from functools import reduce
+from operator import or_
+from typing import TypeVar
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models import Exists, F, Model, OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import Exact
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from django.utils.translation import gettext_lazy
 
+from agents.runs.inbox import FAILED_RUNS, QUESTIONS, last_turn
 from agents.runs.models import Run
 from agents.workflows.models import Enrollment, is_enrolled
-from agents.worktrees.inbox import LEFT_BEHIND
 from agents.worktrees.models import Checkpoint, Worktree
 from items.inbox import FINISHED_ITEMS
-from items.models import Association, GitHubAccount
-from reviews.changes.recorder import unrecorded_merges
-from reviews.landing import unlanded
-from reviews.landing.models import Landing, UnlandedWork, is_landing
-from reviews.preparation.models import Preparation
-from reviews.pull_requests.models import Alert, has_pull_request, is_with_reviewers
-from reviews.review_queue import cards
-from reviews.review_queue.models import PullRequest, Undecided
-from reviews.review_queue.scan import INBOX_KIND, Policy
+from reviews.landing import summaries
+from reviews.landing.models import Landing, WorkSummary, may_have_changes
+from reviews.next_actions import actions_for, updating, way_on
+from reviews.preparation.inbox import preparing
+from reviews.pull_requests.models import Alert, TaskPullRequest, has_pull_request, is_with_reviewers
 from reviews.verification.models import Procedure, Verification
 from tasks import inbox
 from tasks.inbox import Action, Entry, Kind
-from tasks.models import Repository, Status, Task
+from tasks.models import Status, Task
 from tasks.models.task import is_in_flight
+from tasks.stages import LANDED_IF, SIGNS_OF_WORK, Activity, Stage
 
 APPROVAL = inbox.KINDS["approval"]
-
-
-def _way_out(field: str) -> Case:
-    """Say how a task's work leaves its worktree: by a push to its pull request, by a new one, or by landing."""
-    own = Worktree.objects.active().filter(task=OuterRef(field), repository__finish=Repository.Finish.PULL_REQUEST)
-    return Case(
-        When(has_pull_request(field), then=Value("push")),
-        When(Exists(own), then=Value("propose")),
-        default=Value("land"),
-    )
-
-
-def _review_label(row: Task | Run) -> str:
-    labels = {"push": _("Review and push"), "propose": _("Review and propose"), "land": _("Review and land")}
-    return labels[row.way]  # type: ignore[union-attr]
+M = TypeVar("M", bound=Model)
 
 
 def _in_review() -> QuerySet[Task]:
-    return (
-        APPROVAL.rows()
-        .filter(~is_landing("pk"), ~is_enrolled("pk"), ~is_with_reviewers("pk"))
-        .annotate(has_work=Exists(Worktree.objects.active().filter(task=OuterRef("pk"))), way=_way_out("pk"))
-    )
+    return APPROVAL.rows().filter(~is_enrolled("pk"), ~is_with_reviewers("pk")).annotate(way=way_on("pk"))
 
 
 def _submission(task: Task) -> Entry:
     """Offer a review in place of Approve for work in a worktree, which approving would close without landing."""
     entry = inbox.submission(task)
-    if task.has_work:  # type: ignore[attr-defined]
-        entry.url = f"{task.get_absolute_url()}?tab=diff"
-        entry.actions = [Action("review", "review_task", _review_label(task), entry.url, None)]
+    if actions := actions_for(task.pk, task.way):  # type: ignore[attr-defined]
+        entry.url, entry.actions = f"{task.get_absolute_url()}?tab=diff", actions
     return entry
 
 
 def _finished_work() -> QuerySet[Run]:
-    """Return each task's last turn, where work waits in a worktree and no other entry tells of it."""
-    turns = Run.objects.chats().filter(task=OuterRef("task"))
-    last = Worktree.objects.active().annotate(last=Subquery(turns.order_by("-pk").values("pk")[:1])).values("last")
-    since = {"task": OuterRef("task"), "created_at__gt": OuterRef("created_at")}
-    unpassed = Verification.objects.filter(**since).exclude(status=Verification.Status.SUCCEEDED)
+    """Return each task's last turn, where work waits in a worktree."""
     finished = Run.objects.filter(
-        Exists(turns.filter(changed_count__gt=0)),
-        ~Exists(unpassed.filter(~Exists(Verification.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk"))))),
-        ~Exists(Landing.objects.filter(**since)),
-        pk__in=last,
+        Exists(Run.objects.chats().filter(task=OuterRef("task"), changed_count__gt=0)),
+        may_have_changes(),
+        ~Exists(_since(Landing.objects.filter(status=Landing.Status.SUCCEEDED))),
+        pk__in=Worktree.objects.active().annotate(last=last_turn()).values("last"),
         status=Run.Status.SUCCEEDED,
         visit=None,
         task__status=Status.IN_PROGRESS,
@@ -80,7 +58,7 @@ def _finished_work() -> QuerySet[Run]:
     )
     return (
         finished.filter(~is_enrolled(), ~is_with_reviewers())
-        .annotate(way=_way_out("task"))
+        .annotate(way=way_on("task"))
         .select_related("task")
         .defer("prompt", "task__description")
     )
@@ -88,164 +66,141 @@ def _finished_work() -> QuerySet[Run]:
 
 def _finished(run: Run) -> Entry:
     url = f"{reverse('task', args=[run.task_id])}?tab=diff"
-    review = Action(f"review:{run.pk}", "review_task", _review_label(run), url, None)
-    return Entry(run.task, _("Its agent has finished, and the changes wait for you."), [review], url)
+    return Entry(run.task, _("Its agent has finished, and the changes wait for you."), _ways_on(run), url)
 
 
-def _unlanded_work() -> QuerySet[UnlandedWork]:
-    stranded = UnlandedWork.objects.stranded().filter(~is_enrolled("worktree__task"))
-    saved = Subquery(Checkpoint.objects.filter(worktree=OuterRef("worktree")).values("pk")[:1])
-    return stranded.annotate(checkpoint_id=saved).select_related("worktree__task").defer("worktree__task__description")
+def _ways_on(run: Run) -> list[Action]:
+    return actions_for(run.task_id or 0, run.way, f":{run.pk}")  # type: ignore[attr-defined]
 
 
-def _unlanded(work: UnlandedWork) -> Entry:
-    worktree, url = work.worktree, f"{work.worktree.task.get_absolute_url()}?tab=diff&scope=base"
-    ids = {"worktree_id": worktree.pk}
-    if worktree.removed_at:
-        restore = reverse("worktree_restore", args=[worktree.pk])
-        ids["checkpoint_id"] = work.checkpoint_id  # type: ignore[attr-defined]
-        action = Action(f"restore:{worktree.pk}", "restore_checkpoint", _("Restore the worktree"), restore, ids=ids)
-    elif work.error or worktree.is_side:  # No diff shows it.
-        url = worktree.task.get_absolute_url()
-        action = Action(f"open:{worktree.pk}", "open_task", _("See the worktree"), url, None, ids)
-    else:
-        action = Action(f"review:{worktree.pk}", "review_task", _("Review and land"), url, None, ids)
-    return Entry(worktree.task, work.reason, [action], url)
+def _is_passed_over() -> Q:
+    """Match the runs after which somebody has gone on with the work, by verifying or landing it."""
+    later = {"task": OuterRef("task"), "created_at__gt": OuterRef("ended_at")}
+    return Exists(Verification.objects.filter(**later)) | Exists(Landing.objects.filter(**later))
+
+
+def _unanswered() -> QuerySet[Run]:
+    return QUESTIONS.rows().filter(~_is_passed_over(), ~is_enrolled()).annotate(way=way_on("task"))
+
+
+def _question(run: Run) -> Entry:
+    entry = QUESTIONS.describe(run)
+    entry.actions += _ways_on(run)[: bool(run.changed_count)]
+    return entry
+
+
+def _conflicts() -> QuerySet[WorkSummary]:
+    """Return the conflicts of work that has no workflow or pull request, since those tell of their own."""
+    found = WorkSummary.objects.of_open_work().exclude(conflicts="")
+    found = found.filter(~is_enrolled("worktree__task"), ~has_pull_request("worktree__task"))
+    return found.select_related("worktree__task").defer("worktree__task__description")
+
+
+def _conflict(summary: WorkSummary) -> Entry:
+    task = summary.worktree.task
+    reason = _("It conflicts with %(branch)s in %(paths)s.") % {"branch": summary.base, "paths": summary.conflicts}
+    return Entry(task, reason, [updating(task.pk)], task.get_absolute_url())
+
+
+def _behind() -> QuerySet[WorkSummary]:
+    behind = WorkSummary.objects.of_open_work().filter(~is_enrolled("worktree__task"), behind__gt=0)
+    return behind.filter(worktree__task__status__in=(Status.OPEN, Status.IN_PROGRESS))
+
+
+def _since(rows: QuerySet[M]) -> QuerySet[M]:
+    return rows.filter(task=OuterRef("task"), created_at__gt=OuterRef("created_at"))
+
+
+def _is_superseded() -> Q:
+    """Match the failures of work that has been changed, verified or landed since."""
+    turns = Run.objects.chats().filter(
+        task=OuterRef("task"), changed_count__gt=0, started_at__gt=OuterRef("created_at")
+    )
+    by_person = (Checkpoint.Reason.BEFORE_SYNC, Checkpoint.Reason.BEFORE_EDIT, Checkpoint.Reason.BEFORE_RESTORE)
+    later = (
+        Checkpoint.objects.filter(reason__in=by_person),
+        Verification.objects.filter(worktree=None).exclude(status=Verification.Status.CANCELLED),
+        Landing.objects.all(),
+    )
+    return reduce(or_, (Exists(_since(rows)) for rows in later), Q(Exists(turns)))
 
 
 def _failed_landings() -> QuerySet[Landing]:
     later = Landing.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk"))
     failed = Landing.objects.filter(
-        ~Exists(later), ~is_enrolled(), status=Landing.Status.FAILED, fix=None, task__deleted_at=None
+        Q(~_is_superseded(), task__resolution="") | Q(~Exists(later), kind=Landing.Kind.REVERT),
+        ~is_enrolled(),
+        status=Landing.Status.FAILED,
+        task__deleted_at=None,
     )
-    return (
-        (failed.filter(task__resolution="") | failed.filter(kind=Landing.Kind.REVERT))
-        .select_related("task")
-        .prefetch_related("parts", "steps__process")
-    )
+    return failed.annotate(way=way_on("task")).select_related("task").prefetch_related("parts", "steps__process")
 
 
 def _failed_verifications() -> QuerySet[Verification]:
-    """Return the failed verifications that nothing has followed, and whose agent is no longer at work."""
-    since = {"task": OuterRef("task"), "created_at__gt": OuterRef("created_at")}
-    runs = Run.objects.chats().filter(Q(**since) | Q(task=OuterRef("task"), ended_at=None))
-    is_followed = Exists(Verification.objects.filter(**since)) | Exists(Landing.objects.filter(**since)) | Exists(runs)
     failed = Verification.objects.filter(
-        is_in_flight("task"), ~is_followed, ~is_enrolled(), status=Verification.Status.FAILED, worktree=None
+        is_in_flight("task"), ~_is_superseded(), ~is_enrolled(), status=Verification.Status.FAILED, worktree=None
     )
     unmet = failed.filter(task__met_count__lt=F("task__check_count"))
-    return unmet.select_related("task").prefetch_related("steps__process")
+    return unmet.annotate(way=way_on("task")).select_related("task").prefetch_related("steps__process")
 
 
 def _failure(job: Procedure) -> Entry:
+    """Offer what would mend it. Where nothing here can, or the agent has tried, offer to try again."""
     name = job._meta.model_name
     url, ids = reverse(f"{name}_fix", args=[job.pk]), {f"{name}_id": job.pk}
     fix = Action(f"fix:{job.pk}", f"fix_{name}", _("Ask the agent to fix it"), url, ids=ids)
-    actions = [fix] if job.is_fixable else []
+    actions = [fix] if job.is_fixable and not job.fix_id else []
     if repository_id := job.repository_to_prepare:
-        actions.append(_preparing(repository_id))
+        actions.append(preparing(repository_id))
+    if not actions and not job.task.resolution:
+        actions = actions_for(job.task_id, job.way)[:1]  # type: ignore[attr-defined]
     return Entry(job.task, job.error, actions, job.get_absolute_url())
 
 
-def _preparing(repository_id: int) -> Action:
-    url, ids = reverse("preparation", args=[repository_id]), {"repository_id": repository_id}
-    return Action(f"prepare:{repository_id}", "prepare_repository", _("Prepare the repository"), url, None, ids)
+def _has_landed() -> Q:
+    own = {"task": OuterRef("pk")}
+    landings = Landing.objects.filter(**own, status=Landing.Status.SUCCEEDED).exclude(kind=Landing.Kind.PULL_REQUEST)
+    is_merged = Exists(TaskPullRequest.objects.filter(**own, concluded_at__isnull=False))
+    return Q(Exact(Subquery(landings.values("kind")[:1]), Landing.Kind.LAND.value)) | Q(is_merged)
 
 
-def _failed_preparations() -> QuerySet[Preparation]:
-    later = Preparation.objects.filter(repository=OuterRef("repository"), pk__gt=OuterRef("pk"))
-    failed = Preparation.objects.filter(~Exists(later), status=Preparation.Status.FAILED, repository__removed_at=None)
-    return failed.select_related("repository")
-
-
-def _failed_preparation(job: Preparation) -> Entry:
-    return Entry(None, job.error, [_preparing(job.repository_id)], job.get_absolute_url(), job.repository.name)
-
-
-def _recording(link: Association) -> Entry:
-    url, ids = reverse("change_record", args=[link.task_id, link.item_id]), {"item_id": link.item_id}
-    action = Action(f"record:{link.item_id}", "create_change", _("Record the change"), url, ids=ids)
-    return Entry(
-        link.task,
-        _("%(name)s was merged, and has no change.") % {"name": link.item.external_id},
-        [action],
-        link.item.get_absolute_url(),
-    )
-
-
-def _request(pull: PullRequest) -> Entry:
-    url, ids = (
-        reverse("pull_request", args=[pull.number], query={"repository": pull.repository}),
-        {"repository": pull.repository, "number": pull.number},
-    )
-    reason = _("%(author)s asks for your review of %(name)s.") % {"author": pull.author, "name": pull}
-    return Entry(None, reason, [Action(f"open:{pull}", "open_review", _("Review it"), url, None, ids)], url, pull.title)
-
-
-def _undecided(feedback: Undecided) -> Entry:
-    url = reverse("feedback", query={"pr": feedback.name})
-    reason = ngettext(
-        "%(count)s comment awaits your decision.", "%(count)s comments await your decision.", feedback.count
-    )
-    decide = Action(f"open:{feedback}", "open_feedback", _("Decide"), url, None, {"pr": feedback.name})
-    return Entry(None, reason % {"count": feedback.count}, [decide], url, feedback.name)
-
-
-def _finished_reviews() -> QuerySet[Enrollment]:
-    """Return the finished reviews of open pull requests, whose task has had no later workflow or prompt."""
-    done = Enrollment.objects.filter(name="review-pr", status=Enrollment.Status.DONE, item__isnull=False)
-    later = Enrollment.objects.filter(task=OuterRef("task"), pk__gt=OuterRef("pk"))
-    prompted = Run.objects.filter(task=OuterRef("task"), created_at__gt=OuterRef("ended_at"))
-    waiting = done.filter(is_in_flight("task"), ~Exists(later), ~Exists(prompted), item__state="OPEN")
-    heavy = ("frozen", "task__description", "item__content", "item__messages", "item__sync")
-    return waiting.select_related("task", "item").defer(*heavy)
-
-
-def _finished_review(enrollment: Enrollment) -> Entry:
-    url = f"{enrollment.task.get_absolute_url()}?view=pr"
-    read = Action(f"read:{enrollment.pk}", "read_review", _("Read the review"), url, None)
-    name = enrollment.item.external_id if enrollment.item else ""
-    return Entry(enrollment.task, _("An agent has reviewed %(name)s.") % {"name": name}, [read], url)
-
-
-Kind("review_ready", gettext_lazy("Reviews to read"), 39, _finished_reviews, _finished_review)
+SIGNS_OF_WORK.extend([Run, Worktree, Enrollment])
+LANDED_IF.append(_has_landed)
+Activity(Stage.LANDING, Landing.objects.active)
+Activity(Stage.VERIFYING, Verification.objects.active)
+Activity(Stage.WORKING, Enrollment.objects.at_work)
+Activity(Stage.BEHIND, _behind, "worktree__task")
 Kind(
-    INBOX_KIND,
-    gettext_lazy("Review requests"),
-    40,
-    lambda: Policy.current().listed().filter(request_source=PullRequest.Request.REQUESTED).defer("sync"),
-    _request,
-    varies_with=Policy.current,
+    summaries.CONFLICT,
+    gettext_lazy("Conflicts with the base"),
+    24,
+    _conflicts,
+    _conflict,
+    "worktree__task",
+    Stage.CONFLICT,
 )
-Kind(
-    "undecided_feedback",
-    gettext_lazy("Feedback on your pull requests"),
-    41,
-    Undecided.objects.all,
-    _undecided,
-    refresh=cards.mirror,
-)
+replace(FAILED_RUNS, rows=lambda: FAILED_RUNS.rows().exclude(_is_passed_over(), kind=Run.Kind.CHAT))
+replace(QUESTIONS, rows=_unanswered, describe=_question)
 # A task whose own pull request was closed is listed for that, and is not done.
 replace(FINISHED_ITEMS, rows=lambda: FINISHED_ITEMS.rows().exclude(pull_requests__alerts__kind=Alert.Kind.CLOSED))
 replace(APPROVAL, rows=_in_review, describe=_submission)
-replace(LEFT_BEHIND, rows=lambda: LEFT_BEHIND.rows().filter(unlanded_work=None))
 Kind(
-    "unlanded_work",
-    gettext_lazy("Work that has not landed"),
-    28,
-    _unlanded_work,
-    _unlanded,
-    refresh=unlanded.look_at_some,
+    "finished_work",
+    gettext_lazy("Finished work"),
+    21,
+    _finished_work,
+    _finished,
+    "task",
+    Stage.READY_TO_REVIEW,
+    refresh=summaries.refresh_for_the_inbox,
 )
-Kind("finished_work", gettext_lazy("Finished work"), 21, _finished_work, _finished)
-Kind("failed_landing", gettext_lazy("Failed landings"), 25, _failed_landings, _failure)
-Kind("failed_verification", gettext_lazy("Failed checks"), 26, _failed_verifications, _failure)
-Kind("failed_preparation", gettext_lazy("Failed setups"), 27, _failed_preparations, _failed_preparation)
+Kind("failed_landing", gettext_lazy("Failed landings"), 25, _failed_landings, _failure, "task", Stage.FAILED)
 Kind(
-    "record_change_merged_pr",
-    gettext_lazy("Merged pull requests"),
-    110,
-    lambda: unrecorded_merges().light().select_related("task"),
-    _recording,
-    varies_with=GitHubAccount.own_login,
+    "failed_verification",
+    gettext_lazy("Failed checks"),
+    26,
+    _failed_verifications,
+    _failure,
+    "task",
+    Stage.CHECKS_FAILING,
 )

@@ -1,5 +1,7 @@
 """The filters that pages and API routes share."""
 
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import django_filters
@@ -11,9 +13,11 @@ from django.utils.translation import gettext as _
 from tasks.lib.errors import Invalid, explain, find
 from tasks.models import Dependency, Involvement, Operation, Priority, Status, Tag, Task, TaskRepository
 from tasks.models.task import TaskQuerySet
+from tasks.overview import Overview
 from tasks.parsing.choices import one_of
 from tasks.search import index
 from tasks.services.people import require_person_named
+from tasks.stages import LABELS
 
 
 class Filters(django_filters.FilterSet):
@@ -47,6 +51,7 @@ class Number(django_filters.Filter):
 
 class TaskFilters(Filters):
     status = Words(method="by_status")
+    stage = Words(method="by_stage")
     priority = Words(method="by_priority")
     tag = Words(method="by_tags")
     person = django_filters.CharFilter(method="by_person")
@@ -62,6 +67,11 @@ class TaskFilters(Filters):
 
     def by_status(self, tasks: TaskQuerySet, name: str, typed: list[str]) -> TaskQuerySet:
         return tasks.filter(status__in=[one_of(Status.values, each, _("Status")) for each in typed])
+
+    def by_stage(self, tasks: TaskQuerySet, name: str, typed: list[str]) -> TaskQuerySet:
+        stages = [one_of(list(LABELS), each, _("Stage")) for each in typed]
+        overview = Overview.of(self.request) if self.request else Overview()
+        return tasks.filter(reduce(or_, map(overview.in_stage, stages)))
 
     def by_priority(self, tasks: TaskQuerySet, name: str, typed: list[str]) -> TaskQuerySet:
         return tasks.filter(priority__in=[one_of(Priority.values, each, _("Priority")) for each in typed])

@@ -1,11 +1,11 @@
 """Lists what needs a person. Each app declares its `Kind`s, and entries are derived on each read, not stored."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import connection, transaction
-from django.db.models import Model, QuerySet
+from django.db import transaction
+from django.db.models import Case, Expression, Model, Q, QuerySet, Value, When
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -16,11 +16,12 @@ from tasks.lib.translatable import StrOrPromise
 from tasks.models import Dismissal, Gate, Status, Task
 from tasks.parsing.choices import one_of
 from tasks.services.timeline import record
+from tasks.stages import Stage
 
 KINDS: dict[str, "Kind"] = {}
 MOST_OF_A_KIND = 100
-
-_count_statements: dict[Hashable, tuple[str, Sequence[str | int]]] = {}
+# The type of an event that only makes pages look again. The Activity page leaves it out.
+CHANGED = "stages_changed"
 
 
 @dataclass
@@ -60,7 +61,12 @@ class Kind:
     # The query must be the same at each call: it cannot hold the time.
     rows: Callable[[], QuerySet[Model]]
     describe: Callable[..., Entry]
+    # How a row names its task, if it has one, and the stage that this puts the task in. See `tasks/overview.py`.
+    task_field: str = ""
+    stage: str | Expression = ""
     is_dismissible: bool = True
+    # It has a stage, but its rows grow with the tracker and not with the open work.
+    may_be_many: bool = False
     # What the query depends on, such as a setting.
     varies_with: Callable[[], Hashable] = tuple
     # Brings its rows up to date before they are listed, where they mirror something else.
@@ -73,40 +79,18 @@ class Kind:
         dismissed = Dismissal.objects.filter(kind=self.name).values("object_id")
         return self.rows().exclude(pk__in=dismissed) if self.is_dismissible else self.rows()
 
-    def waiting(self) -> QuerySet[Model]:
-        return self.undismissed()[:MOST_OF_A_KIND]
-
-    def entries(self) -> list[Entry]:
-        self.refresh()
+    def entries(self, ids: Collection[int]) -> list[Entry]:
         entries = []
-        for row in self.waiting():
+        for row in self.rows().filter(pk__in=ids)[:MOST_OF_A_KIND]:
             entries.append(self.describe(row))
             entries[-1].row = row
         return entries
 
 
-def sections() -> list[tuple[Kind, list[Entry]]]:
-    kinds = sorted(KINDS.values(), key=lambda kind: kind.rank)
-    return [(kind, entries) for kind in kinds if (entries := kind.entries())]
-
-
-def count() -> int:
-    """Count all entries in one query. Its SQL is kept, since the ORM takes ten times as long to write it as it runs."""
-    inputs = tuple(kind.varies_with() for kind in KINDS.values())
-    if statement := _count_statements.get(inputs):
-        with connection.cursor() as cursor:
-            return cursor.execute(*statement).fetchone()[0]
-
-    def keep(execute: Callable[..., object], sql: str, values: Sequence[str | int], *more: object) -> object:
-        _count_statements.clear()
-        _count_statements[inputs] = sql, values
-        return execute(sql, values, *more)
-
-    waiting = [kind.waiting().values("pk") for kind in KINDS.values()]
-    first, *others = (rows.model._base_manager.filter(pk__in=rows).order_by().values("pk") for rows in waiting)
-    connection.ensure_connection()  # Else the statements that set it up could be kept.
-    with connection.execute_wrapper(keep):
-        return first.union(*others, all=True).count()
+def refresh() -> None:
+    """Have the kinds that mirror git or files look at those."""
+    for kind in KINDS.values():
+        kind.refresh()
 
 
 @transaction.atomic
@@ -135,20 +119,36 @@ def _question(gate: Gate) -> Entry:
     return Entry(gate.task, gate.title, actions, gate.get_absolute_url())
 
 
+def going_through_checks(task_id: int) -> Action:
+    url = f"{reverse('task', args=[task_id])}?tab=checks"
+    return Action("checks", "open_checks", _("Go through the checks"), url, None)
+
+
 def submission(task: Task) -> Entry:
     facts, url = {"met": task.met_count, "all": task.check_count}, f"{task.get_absolute_url()}?tab=checks"
     if task.met_count < task.check_count:
-        return Entry(task, _("It was handed in with %(met)s of %(all)s checks met.") % facts, [], url)
+        return Entry(
+            task,
+            _("It was handed in with %(met)s of %(all)s checks met.") % facts,
+            [going_through_checks(task.pk)],
+            url,
+        )
     approve = Action("approve", "approve_task", _("Approve"), reverse("task_approve", args=[task.pk]))
     return Entry(task, _("All of its checks are met.") if task.check_count else _("It was handed in."), [approve], url)
 
 
-Kind(
+GATES = Kind(
     "gate",
     gettext_lazy("Questions"),
     10,
     lambda: Gate.objects.open().select_related("task"),
     _question,
+    "task",
+    Case(
+        When(Q(detail__has_key="sends_back") | Q(detail__has_key="lands"), then=Value(Stage.READY_TO_REVIEW.value)),
+        When(kind=Gate.Kind.PARKED, then=Value(Stage.PARKED.value)),
+        default=Value(Stage.ASKING.value),
+    ),
     is_dismissible=False,
 )
 Kind(
@@ -157,5 +157,8 @@ Kind(
     20,
     lambda: Task.objects.filter(status=Status.IN_REVIEW).defer("description"),
     submission,
+    "pk",
+    Stage.READY_TO_REVIEW,
+    may_be_many=True,
     is_dismissible=False,
 )

@@ -61,6 +61,7 @@ EXTENDED = (
     "reviews/pull_requests",
     "reviews/review_queue/test_served.py",
     "reviews/stacks",
+    "reviews/stages",
     "reviews/verification/test_kept_setups.py",
 )
 

@@ -44,6 +44,7 @@ LEFT_OUT = {
     "reviews.Scan": "the state of a timer",
     "reviews.Undecided": "found again by the next scan",
     "reviews.UnlandedWork": "read from this machine’s worktrees",
+    "reviews.WorkSummary": "read from this machine’s worktrees",
     "reviews.PullRequest": "a cache of GitHub",
 }
 # Secrets, and what is derived or true only of this machine. An import gives them their defaults.

@@ -3,10 +3,8 @@
 import logging
 import threading
 import time
-from functools import cache
 
 from django.db import DatabaseError, connection, transaction
-from django.db.models import Model, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
@@ -19,11 +17,12 @@ from tasks.inbox import KINDS
 from tasks.lib.language import in_chosen_language
 from tasks.lib.transactions import give_back_connection
 from tasks.models import Event, Gate
+from tasks.overview import Overview
 
 logger = logging.getLogger(__name__)
 
 TOLD = (
-    *("gate", "approval", "finished_work", "plan", "autopilot_stopped", "review_ready"),
+    *("gate", "agent_question", "conflict", "approval", "finished_work", "plan", "autopilot_stopped", "review_ready"),
     *("failed_landing", "failed_verification", "failed_run", "failed_schedule", "failed_preparation"),
     *("failed_backup", "failed_ci", "ready_to_merge"),
     *("pull_request_feedback", "pull_request_conflict", "pull_request_closed"),
@@ -87,13 +86,8 @@ def _tell(name: str, pk: int) -> None:
 
 
 def _waiting() -> set[Key]:
-    return {(kind, pk) for kind in TOLD for pk in _ids(kind).all()}
-
-
-@cache
-def _ids(kind: str) -> "QuerySet[Model, int]":
-    """Build the query for a kind's entries once, since that takes longer than running it."""
-    return KINDS[kind].undismissed().order_by().values_list("pk", flat=True)
+    listed = Overview(is_whole=True).listed
+    return {(kind, pk) for kind in TOLD for pk in listed.get(kind, [])}
 
 
 def _told() -> set[Key]:

@@ -8,10 +8,11 @@ from django.http import HttpRequest, HttpResponse
 
 from agentic_site.pages import navigation
 from agentic_site.themes import library as themes
-from agents.panels import working_task_ids
-from tasks import inbox
+from agents.runs.models import Run
+from tasks.inbox import GATES
 from tasks.lib import disk
-from tasks.models import Event, Gate, Task
+from tasks.models import Event, Task
+from tasks.overview import Overview
 
 SIDEBAR_TASKS = 30
 
@@ -44,15 +45,15 @@ class Shell:
 
     @cached_property
     def gate_task_ids(self) -> list[int | None]:
-        return list(Gate.objects.open().values_list("task_id", flat=True))
+        return [each.task_id for each in Overview.of(self._request).facts if each.kind == GATES.name]
 
     @cached_property
     def inbox_count(self) -> int:
-        return inbox.count()
+        return Overview.of(self._request).count
 
     @cached_property
-    def working(self) -> set[int | None]:
-        return working_task_ids()
+    def is_chat_working(self) -> bool:
+        return Run.objects.active().filter(task=None).exists()
 
     @cached_property
     def tasks(self) -> list[dict[str, object]]:
@@ -63,7 +64,8 @@ class Shell:
         tags: dict[int, list[str]] = {pk: [] for pk in rows}
         for pk, name in Task.tags.through.objects.filter(task__in=rows).values_list("task", "tag__name"):
             tags[pk].append(name)
-        return [{**row, "tags": tags[pk]} for pk, row in rows.items()]
+        stages = Overview.of(self._request).stages_of({pk: row["status"] for pk, row in rows.items()})
+        return [{**row, "tags": tags[pk], "stage": stages[pk]} for pk, row in rows.items()]
 
 
 def shell(request: HttpRequest) -> dict[str, Shell]:

@@ -16,8 +16,10 @@ from agents.runs.usage.totals import total
 from agents.worktrees.schemas import WorktreeOut
 from items.api.schemas import LinkedItemOut, Waiting
 from reviews.changes.schemas import ChangeOut
+from reviews.next_actions import position_of
 from tasks.api import rows
 from tasks.api.graph import neighbours
+from tasks.api.inbox import action_out
 from tasks.api.rows import TaskPaging, task_list, task_row
 from tasks.api.schemas import (
     BatchFields,
@@ -33,9 +35,11 @@ from tasks.api.schemas import (
 )
 from tasks.filters import TaskFilters
 from tasks.lib.errors import Invalid, find
+from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body, Paging, agents_too
 from tasks.models import Involvement, Snapshot, Tag, Task
 from tasks.models.task import TaskQuerySet
+from tasks.overview import Overview
 from tasks.parsing.advice import advice_for
 from tasks.services import restructure, tasks
 from tasks.services.restructure import restore_task as restore
@@ -53,6 +57,9 @@ class NewTaskOut(TaskOut):
 
 
 class TaskDetailOut(TaskOut):
+    # Why it is in its stage, if that waits for a person, and what to do, as the inbox words an action.
+    stage_reason: str
+    next_action: JsonObject | None
     checks: list[CheckOut]
     before: list[TaskLinkOut]
     after: list[TaskLinkOut]
@@ -133,6 +140,7 @@ class Narrowing(Schema):
     """The filters of a list of tasks. A list may be repeated, and every tag must match."""
 
     status: list[str] = []
+    stage: list[str] = []
     priority: list[str] = []
     tag: list[str] = []
     person: str = ""
@@ -149,7 +157,7 @@ class Narrowing(Schema):
             if not (repository_id := locate(self.here)["repository_id"]):
                 raise Invalid(_("%(path)s is in no registered repository; add it first.") % {"path": self.here})
             query["repository_id"] = str(repository_id)
-        return TaskFilters(query, tasks).rows if query.keys() - {"limit", "offset"} else tasks
+        return TaskFilters(query, tasks, request=request).rows if query.keys() - {"limit", "offset"} else tasks
 
 
 @router.get("/tasks", response=list[TaskOut], auth=agents_too)
@@ -214,8 +222,11 @@ def get_task(request: HttpRequest, task_id: int) -> dict[str, object]:
     """Gives a task with its checks, links and work. Of comments, runs and timeline events it has the latest 20."""
     task = find(Task, task_id)
     involvements = list(task.involvements.select_related("person"))
+    position = position_of(task, overview := Overview())
     return {
-        **task_row(task),
+        **task_row(task, overview),
+        "stage_reason": position.reason,
+        "next_action": action_out(position.actions[0], task.pk) if position.actions else None,
         **neighbours(task, 100),
         "checks": task.checks.all(),
         "subtasks": task.subtasks.order_by("pk")[:100],

@@ -1,5 +1,6 @@
 """The Tasks page: a list that can be grouped, or a board."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django.db.models import (
@@ -23,14 +24,18 @@ from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
 from agentic_site.pages import device
+from agentic_site.pages.task_facts import add_work_facts
 from agents.panels import harness_choices
 from reviews.preparation.models import Preparation
 from tasks.filters import TaskFilters
+from tasks.lib.translatable import StrOrPromise
 from tasks.lib.web.pagination import page_of
 from tasks.lib.web.responses import is_refresh
 from tasks.models import Involvement, Person, Priority, Repository, Status, Tag, Task, TaskRepository
 from tasks.models.task import TaskQuerySet, is_in_flight
+from tasks.overview import Overview
 from tasks.services.people import find_person
+from tasks.stages import LABELS, Stage
 
 ROWS = 50
 CARDS = 12
@@ -43,6 +48,7 @@ WINDOWS = ("1", "7", "30", "90")
 GROUPS = {
     "none": _("Nothing"),
     "status": _("Status"),
+    "stage": _("Stage"),
     "priority": _("Priority"),
     "person": _("Person"),
     "tag": _("Tag"),
@@ -62,9 +68,9 @@ def home(request: HttpRequest) -> HttpResponse:
         "window": device.choice(request, "window", WINDOWS, "7"),
     }
     query = request.GET.copy()
-    if query.pop("status", None):
+    if query.pop("status", None) or query.get("stage"):
         choices["view"] = "list"
-    tasks: Any = TaskFilters(query, Task.objects.all()).rows
+    tasks: Any = TaskFilters(query, Task.objects.all(), request=request).rows
     counts = dict(tasks.order_by().values_list("status").annotate(Count("pk")))
     context = {
         **choices,
@@ -81,24 +87,30 @@ def home(request: HttpRequest) -> HttpResponse:
 
 def _list(request: HttpRequest, tasks: TaskQuerySet, group: str) -> dict[str, object]:
     if status := request.GET.get("status"):
-        tasks = TaskFilters(request.GET, Task.objects.all()).rows  # type: ignore[assignment]
-    elif not request.GET.get("q"):
+        tasks = TaskFilters(request.GET, Task.objects.all(), request=request).rows  # type: ignore[assignment]
+    elif not (request.GET.get("q") or request.GET.get("stage")):
         tasks = tasks.in_flight()
     tasks = tasks.best_first() if status == Status.OPEN else tasks
-    page = page_of(request, _grouped(tasks, group).only(*SHOWN).prefetch_related("tags", "repository_links"), ROWS)
-    labels = dict({"status": Status.choices, "priority": Priority.choices}.get(group, []))
+    rows = _grouped(tasks, group, overview := Overview.of(request))
+    page = page_of(request, rows.only(*SHOWN).prefetch_related("tags", "repository_links"), ROWS)
+    overview.set_stages(page.rows)
+    add_work_facts(page.rows)
+    labels = {"status": dict(Status.choices), "stage": LABELS, "priority": dict(Priority.choices)}.get(group, {})
     for task in page.rows if group != "none" else []:
-        task.section = labels.get(task.section, task.section) or UNGROUPED[group]
+        section = task.stage if group == "stage" else task.section
+        task.section = labels.get(section, section) or UNGROUPED[group]
     return {"page": page}
 
 
-def _grouped(tasks: TaskQuerySet, group: str) -> QuerySet[Any]:
+def _grouped(tasks: TaskQuerySet, group: str, overview: Overview) -> QuerySet[Any]:
     """Annotate and order the tasks by `section`. A task with several people or tags has a row under each."""
     within = tasks.query.order_by or ("-updated_at", "-id")
     match group:
         case "status":
             place = Case(*(When(status=status, then=number) for number, status in enumerate(Status.values)))
             return tasks.annotate(section=F("status")).order_by(place, *within)
+        case "stage":
+            return tasks.order_by(overview.order(), *within)
         case "priority":
             return tasks.annotate(section=F("priority")).order_by("urgency", *within)
         case "repository":
@@ -129,7 +141,8 @@ def _board(request: HttpRequest, tasks: TaskQuerySet, counts: dict[str, int]) ->
         return list(column[: CARDS_ON_REQUEST if status == request.GET.get("more") else CARDS])
 
     columns = {status: cards(status) for status in COLUMNS}
-    prefetch_related_objects([task for column in columns.values() for task in column], "tags")
+    prefetch_related_objects(shown := [task for column in columns.values() for task in column], "tags")
+    Overview.of(request).set_stages(shown)
     return {"columns": [{"status": each, "count": counts.get(each, 0), "tasks": columns[each]} for each in COLUMNS]}
 
 
@@ -145,6 +158,9 @@ def _filter_choices(request: HttpRequest) -> dict[str, object]:
         "priorities": Priority.choices[::-1],
         "groups": GROUPS.items(),
         "windows": WINDOWS,
+        "stages": [each for each in Stage.values if any(fact.stage == each for fact in Overview.of(request).facts)],
+        "picked_stages": _labels(request, "stage", LABELS),
+        "picked_priorities": _labels(request, "priority", dict(Priority.choices)),
         "picked_tags": request.GET.getlist("tag"),
         "picked_person": find_person(request.GET["person"]) if request.GET.get("person") else None,
         "picked_repository": next(
@@ -152,3 +168,7 @@ def _filter_choices(request: HttpRequest) -> dict[str, object]:
         ),
         "is_narrowed": any(request.GET.get(name) for name in TaskFilters.base_filters),
     }
+
+
+def _labels(request: HttpRequest, name: str, labels: Mapping[str, StrOrPromise]) -> list[StrOrPromise]:
+    return [labels.get(word.lower(), word) for each in request.GET.getlist(name) for word in each.split(",")]

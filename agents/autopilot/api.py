@@ -49,6 +49,7 @@ class StopIn(Body):
 class AutopilotRowOut(Schema):
     task_id: int = Field(alias="task.pk")
     title: str = Field(alias="task.title")
+    stage: str = Field(alias="task.stage")
     step: str
     why: str
     cost: float | None

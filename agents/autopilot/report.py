@@ -20,6 +20,7 @@ from agents.workflows.models import Enrollment, Visit, is_enrolled
 from agents.worktrees.models import Worktree
 from tasks.lib.errors import Refused
 from tasks.models import Check, Dependency, Gate, Status, Task, TaskRepository
+from tasks.overview import Overview
 
 MOST_ROWS = 500
 MOST_LISTED = 100
@@ -103,6 +104,7 @@ def report_of(autopilot: Autopilot) -> Report:
     report.waiting.sort(key=lambda row: places.get(row.task.pk, -1))
     report.stacks = draw_stacks(task_ids)
     sections = {row.task.pk: name for name, row in reversed(report.rows)}
+    Overview().set_stages([*(row.task for _name, row in report.rows), *(each.task for each in report.stacks)])
     for layer in report.stacks:
         layer.section = sections.get(layer.task.pk, "")
     return report

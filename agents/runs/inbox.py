@@ -1,18 +1,23 @@
-from django.db.models import Exists, OuterRef, Q, QuerySet
+"""The inbox's entries for runs that have failed, and for turns that ended with a question."""
+
+from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.lookups import GreaterThan
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from agents.runs.models import Run
 from tasks.inbox import Action, Entry, Kind
-from tasks.models import Gate, Task
+from tasks.models import Dismissal, Gate, Status, Task
+from tasks.models.task import is_in_flight
+from tasks.stages import Activity, Stage
 
 
 def _failed_runs() -> QuerySet[Run]:
     """Return the failed runs that no other has followed, and that no gate asks about."""
-    later = Run.objects.filter(pk__gt=OuterRef("pk"), kind=OuterRef("kind"))
+    later = Run.objects.begun().filter(GreaterThan(F("began"), OuterRef("began")), kind=OuterRef("kind"))
     of_open_task = Exists(Task.objects.in_flight().filter(pk=OuterRef("task")))
-    runs = Run.objects.filter(of_open_task | Q(task=None, session__is_hidden=False), status=Run.Status.FAILED)
+    runs = Run.objects.begun().filter(of_open_task | Q(task=None, session__is_hidden=False), status=Run.Status.FAILED)
     return (
         runs.filter(
             ~Exists(later.filter(task=OuterRef("task"))),
@@ -38,4 +43,42 @@ def _failure(run: Run) -> Entry:
     return Entry(run.task, run.error.partition("\n")[0], [retry], run.get_absolute_url())
 
 
-Kind("failed_run", gettext_lazy("Failed runs"), 30, _failed_runs, _failure)
+def last_turn(field: str = "task") -> Subquery:
+    """Select the id of the turn of a task that began last. A steered prompt runs before those that were queued."""
+    turns = Run.objects.chats().begun().filter(task=OuterRef(field))
+    return Subquery(turns.order_by("-began", "-pk").values("pk")[:1])
+
+
+def _questions() -> QuerySet[Run]:
+    """Return the last turns that ended with a question. One that comes with verified work is only an offer."""
+    asking = Run.objects.filter(pk__in=Run.objects.filter(question__gt="").values("pk")).filter(
+        is_in_flight("task"),
+        ~Exists(Run.objects.active().chats().filter(task=OuterRef("task"))),
+        ~Exists(Gate.objects.open().filter(task=OuterRef("task"))),
+        # A question that was dismissed no longer sets the stage.
+        ~Exists(Dismissal.objects.filter(kind=QUESTIONS.name, object_id=OuterRef("pk"))),
+        ~Q(task__status=Status.IN_REVIEW, changed_count__gt=0),
+        pk=last_turn(),
+        status=Run.Status.SUCCEEDED,
+        visit=None,
+    )
+    return asking.select_related("task").defer("prompt", "task__description")
+
+
+def _question(run: Run) -> Entry:
+    url = reverse("task", args=[run.task_id])
+    answer = Action(f"answer:{run.pk}", "answer_agent", _("Answer"), url, None, {"run_id": run.pk})
+    return Entry(run.task, run.question, [answer], url)
+
+
+QUESTIONS = Kind("agent_question", gettext_lazy("Agents’ questions"), 11, _questions, _question, "task", Stage.ASKING)
+FAILED_RUNS = Kind(
+    "failed_run",
+    gettext_lazy("Failed runs"),
+    30,
+    _failed_runs,
+    _failure,
+    "task",
+    Case(When(kind=Run.Kind.CHAT, then=Value(Stage.FAILED.value)), default=Value("")),
+)
+Activity(Stage.WORKING, lambda: Run.objects.active().chats().filter(task__isnull=False))

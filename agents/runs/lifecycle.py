@@ -9,6 +9,7 @@ from agents.job_queue.kinds import Evidence, JobKind
 from agents.job_queue.models import Host
 from agents.job_queue.services import claim_job, finish_job
 from agents.options import JOB_RETRIES
+from agents.runs.closing_question import closing_question
 from agents.runs.live.models import LiveAgent
 from agents.runs.models import Run, RunEvent
 from agents.runs.questions import ask
@@ -32,7 +33,10 @@ class RunLifecycle(JobKind[Run]):
 
     def before_finish(self, job: Run, error: str, evidence: Evidence) -> dict[str, object]:
         _close_attempt(job, RunEvent.Type.ERROR, error, {"stderr": "", **evidence})
-        return {"error": f"{error}\n\n{evidence.get('stderr', '')}".strip() if error else "", "waiting_for": ""}
+        if error:
+            return {"error": f"{error}\n\n{evidence.get('stderr', '')}".strip(), "waiting_for": ""}
+        said = job.said(RunEvent.Type.MESSAGE) if job.kind == Run.Kind.CHAT else ""
+        return {"error": "", "waiting_for": "", "question": closing_question(said)}
 
     def describe_end(self, job: Run) -> str:
         messages: dict[str, str] = {

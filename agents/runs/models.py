@@ -2,6 +2,7 @@ from typing import Self
 
 from django.core.validators import MaxLengthValidator
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -21,6 +22,12 @@ IMAGE_TYPES = {"png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg", "g
 class RunQuerySet(JobQuerySet["Run"]):
     def chats(self) -> Self:
         return self.filter(kind=Run.Kind.CHAT)
+
+    def begun(self) -> Self:
+        """Leave out the prompts that were withdrawn unsent, and alias `began`, which orders the rest as they ran."""
+        return self.exclude(status=Job.Status.CANCELLED, started_at=None).alias(
+            began=Coalesce("started_at", "created_at")
+        )
 
     def writing(self) -> Self:
         return self.exclude(permissions=Policy.READ)
@@ -86,6 +93,8 @@ class Run(Job):
     gates = models.ManyToManyField(Gate, related_name="runs", blank=True)
 
     stop_reason = models.CharField(max_length=100, blank=True)
+    # The question with which the agent ended the turn, if it asked one in words.
+    question = models.TextField(blank=True)
     last_seq = models.PositiveIntegerField(default=0)
     was_briefed = models.BooleanField(default=False)
     is_indexed = models.BooleanField(default=False)
@@ -132,6 +141,7 @@ class Run(Job):
         ordering = ["-id"]
         indexes = [
             models.Index(fields=["started_at"], name="run_by_day"),
+            models.Index(fields=["question"], name="run_by_question"),
             models.Index(fields=["kind"], condition=models.Q(is_indexed=False), name="run_to_index"),
         ]
 

@@ -22,4 +22,6 @@ def _removal(worktree: Worktree) -> Entry:
     return Entry(worktree.task, reason, [remove], worktree.task.get_absolute_url())
 
 
-LEFT_BEHIND = Kind("remove_worktree_done_task", gettext_lazy("Worktrees left behind"), 120, _left_behind, _removal)
+LEFT_BEHIND = Kind(
+    "remove_worktree_done_task", gettext_lazy("Worktrees left behind"), 120, _left_behind, _removal, "task"
+)

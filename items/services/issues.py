@@ -33,8 +33,9 @@ PICKER_PAGES = 5
 
 
 def name_on_github(repository: Repository) -> str:
+    """Return the project that has the repository's issues. A fork's are where its pull requests go."""
     if name := github_repository_of(present_remote(repository)):
-        return name
+        return repository.upstream_project or name
     raise Invalid(_("The remote “origin” of %(name)s is not on GitHub.") % {"name": repository})
 
 

@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from reviews.landing.models import Landing, LandingPart, UnlandedWork
+from reviews.landing.models import Landing, LandingPart, UnlandedWork, WorkSummary
 from reviews.landing.services import revert
 from reviews.verification.admin import FIX, STOP, VerificationAdmin
 from tasks.lib.web.admin import bulk_action, download, register_records
@@ -18,3 +18,4 @@ register_records(LandingPart, ["branch", "method", "result", "is_landed"], "is_l
 
 
 register_records(UnlandedWork, ["paths", "error", "created_at"], "is_reverted")
+register_records(WorkSummary, ["files", "behind", "conflicts", "read_at"], "read_at")

@@ -11,6 +11,7 @@ from agents.worktrees.models import Checkpoint, Worktree
 from items.models import Item
 from reviews.options import METHODS
 from reviews.verification.models import Procedure
+from tasks.models.task import is_in_flight
 
 
 class LandingQuerySet(JobQuerySet["Landing"]):
@@ -99,6 +100,53 @@ class LandingPart(models.Model):
 
     def present_base(self) -> Base:
         return Base.named(self.worktree.repository, self.branch)
+
+
+class WorkSummaryQuerySet(models.QuerySet["WorkSummary"]):
+    def current(self) -> Self:
+        """Leave out those of worktrees that Agentic has changed since. It takes a checkpoint with each change."""
+        later = Checkpoint.objects.filter(
+            worktree=models.OuterRef("worktree"), created_at__gt=models.OuterRef("read_at")
+        )
+        return self.filter(~models.Exists(later))
+
+    def of_open_work(self) -> Self:
+        return self.current().filter(is_in_flight("worktree__task"), worktree__removed_at=None)
+
+
+class WorkSummary(models.Model):
+    """What git last said of an open task's worktree: the size of its change, and how it stands against its base."""
+
+    worktree = models.OneToOneField(Worktree, models.CASCADE, primary_key=True, related_name="summary")
+    # Null if git cannot tell.
+    files = models.PositiveIntegerField(null=True, blank=True)
+    added = models.PositiveIntegerField(default=0)
+    removed = models.PositiveIntegerField(default=0)
+    base = models.TextField(blank=True)
+    behind = models.PositiveIntegerField(default=0)
+    # The first few files that conflict with the base, in words.
+    conflicts = models.TextField(blank=True)
+    read_at = models.DateTimeField()
+
+    objects = WorkSummaryQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("summary of a worktree")
+        verbose_name_plural = _("summaries of worktrees")
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"+{self.added} −{self.removed}"
+
+    @property
+    def facts(self) -> tuple[object, ...]:
+        return self.files, self.added, self.removed, bool(self.behind), self.conflicts
+
+
+def may_have_changes(field: str = "task") -> Q:
+    """Match rows whose task has a worktree that is not known to be the same as its base."""
+    is_same = models.Exists(WorkSummary.objects.current().filter(worktree=models.OuterRef("pk"), files=0))
+    return Q(models.Exists(Worktree.objects.active().filter(~is_same, task=models.OuterRef(field), is_side=False)))
 
 
 class UnlandedWorkQuerySet(models.QuerySet["UnlandedWork"]):

@@ -1,12 +1,13 @@
-"""Lets worktrees catch up with their landings."""
+"""Lets worktrees catch up with their landings, and keeps their summaries up to date."""
 
 from django.core.cache import cache
 
 from agents.worktrees.models import Worktree
+from reviews.landing import summaries
 from reviews.landing.models import LandingPart
 from reviews.landing.worktree_sync import try_to_catch_up
 from tasks.lib import disk
-from tasks.lib.background import EACH_TURN, enqueue, every
+from tasks.lib.background import EACH_TURN, Hosts, enqueue, every
 
 CATCH_UP_SECONDS = 20
 
@@ -22,3 +23,9 @@ def bring_worktrees_along() -> None:
             alike = {"task": part.worktree.task_id, "repository": part.worktree.repository_id}
             worktree = Worktree.objects.filter(**alike, branch=part.worktree.branch).first() or part.worktree
             enqueue(try_to_catch_up, worktree.pk)
+
+
+@every(EACH_TURN, on=Hosts.HOME)
+def summarize_work() -> None:
+    if summaries.is_due():
+        enqueue(summaries.keep_up)

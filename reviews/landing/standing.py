@@ -33,7 +33,11 @@ def of_task(task: Task) -> list[Standing]:
     for worktree in [each for each in worktrees_of(task) if not each.is_untrusted]:
         with contextlib.suppress(Refused):  # The worktree's own panel says what is wrong with it.
             base = Base.of(worktree)
-            behind, last = int(git(worktree.path, "rev-list", "--count", f"HEAD..{base.tip}")), last_fetch(base)
+            behind, last = commits_behind(worktree, base), last_fetch(base)
             freshness = (last.fetched_at, last.staleness) if last else (None, "")
             found.append(Standing(worktree, base.name_of(base.tip), behind, *freshness, base.divergence))
     return found
+
+
+def commits_behind(worktree: Worktree, base: Base) -> int:
+    return int(git(worktree.path, "rev-list", "--count", f"HEAD..{base.tip}"))

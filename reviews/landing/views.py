@@ -11,18 +11,22 @@ from reviews.comments.follow_ups import ask_to_fix
 from reviews.comments.services import drafts_of
 from reviews.diffs.models import DiffView
 from reviews.diffs.work import Work, require_worktrees
-from reviews.landing import radar, services, standing, unlanded
+from reviews.landing import radar, services, standing, summaries, unlanded
 from reviews.landing.forms import LandingForm
 from reviews.landing.models import Landing, UnlandedWork
 from reviews.landing.sync import sync_task
+from reviews.next_actions import position_of
 from reviews.options import METHODS
 from reviews.verification.defaults import save_rules
 from reviews.verification.integrity.services import review_of
 from reviews.verification.models import Procedure, Verification
-from tasks.lib.errors import find
+from tasks.lib.errors import Refused, find
 from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Repository, Task
+from tasks.overview import Overview
 from tasks.services.repositories import present_remote
+from tasks.services.tasks import require_checks_met
+from tasks.stages import BUSY
 
 KINDS: dict[str, type[Procedure]] = {"verification": Verification, "landing": Landing}
 
@@ -31,10 +35,13 @@ def conflicts(request: HttpRequest, task_id: int) -> HttpResponse:
     """Render how a task stands against its base. The page loads this later, so that git does not hold it up."""
     notice_reverts(task := find(Task, task_id))
     unlanded.look_at_task(task.pk)
+    summaries.refresh_task(task.pk)
     stranded = UnlandedWork.objects.stranded().filter(worktree__task=task).select_related("worktree")
     context = {"task": task, "conflicts": radar.conflicts(task), "unlanded": stranded[:5]}
     context["standings"] = [] if task.resolution else standing.of_task(task)
-    context["is_busy"] = task.runs.chats().active().exists() or task.landings.active().exists()
+    position = position_of(task, Overview())
+    # The header has the next action.
+    context["offers_update"] = position.stage not in BUSY and not position.leads_with("sync_task")
     return render(request, "reviews/landing/_conflicts.html", context)
 
 
@@ -52,6 +59,7 @@ def land(request: HttpRequest, task_id: int) -> HttpResponse:
         **approval_context(task, works),
         "message": last.message if last and last.status != Landing.Status.SUCCEEDED else task.title,
         "bases": bases,
+        "obstacle": _obstacle(task),
         "method": METHODS[services.method_for(works[0].worktree)],
         "methods": METHODS,
         "command_count": task.checks.exclude(command="").count(),
@@ -60,6 +68,16 @@ def land(request: HttpRequest, task_id: int) -> HttpResponse:
         "is_on_forge": all(map(forge_of_remote, remotes)),
     }
     return dialog(request, "reviews/landing/land.html", context)
+
+
+def _obstacle(task: Task) -> str:
+    """Return why a landing would be refused for its checks or its blockers, or "" if it would not be."""
+    queued = Landing.objects.in_line().values_list("task", flat=True)
+    try:
+        require_checks_met(task, task.checks.filter(command=""), list(queued))
+    except Refused as cause:
+        return str(cause)
+    return ""
 
 
 def approval_context(task: Task, works: list[Work]) -> dict[str, object]:

@@ -8,6 +8,7 @@ from agents.worktrees.commits import some_of
 from items.models import Item
 from reviews.pull_requests.feedback import APPROVED, CHANGES_REQUESTED, CI, Remark, remarks_of
 from reviews.pull_requests.models import Alert, TaskPullRequest
+from tasks import inbox
 from tasks.services.timeline import record
 
 Kind = Alert.Kind
@@ -25,7 +26,7 @@ def restate(pull: TaskPullRequest) -> None:
             alert.delete()
     for kind, (key, reason) in wanted.items():
         Alert.objects.update_or_create(pull_request=pull, kind=kind, defaults={"key": key, "reason": reason})
-    record("inbox_changed", _("Looked at what %(name)s needs") % {"name": pull})
+    record(inbox.CHANGED, _("Looked at what %(name)s needs") % {"name": pull})
 
 
 def is_ready(item: Item) -> bool:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
@@ -13,9 +13,15 @@ from reviews.landing.models import Landing
 from reviews.pull_requests.models import Alert, TaskPullRequest
 from tasks.inbox import Action, Entry, Kind
 from tasks.models.task import is_in_flight
+from tasks.stages import Activity, Stage
 
-RANKS = {Alert.Kind.READY: 19, Alert.Kind.FAILED_CI: 22, Alert.Kind.CONFLICT: 22, Alert.Kind.FEEDBACK: 23}
-RANKS[Alert.Kind.CLOSED] = 29
+RANKS_AND_STAGES = {
+    Alert.Kind.READY: (19, Stage.READY_TO_MERGE),
+    Alert.Kind.FAILED_CI: (22, Stage.PULL_REQUEST_RED),
+    Alert.Kind.CONFLICT: (22, Stage.CONFLICT),
+    Alert.Kind.FEEDBACK: (23, Stage.PULL_REQUEST_FEEDBACK),
+    Alert.Kind.CLOSED: (29, Stage.FAILED),
+}
 
 
 def waiting(kind: str) -> QuerySet[Alert]:
@@ -62,10 +68,20 @@ def action_for(alert: Alert) -> Action:
     return Action(f"open:{pull.pk}", "open_item", _("See why"), pull.item.get_absolute_url(), None, ids)
 
 
+def _with_feedback(kind: str) -> QuerySet[Alert]:
+    feedback = Alert.objects.filter(pull_request=OuterRef("pull_request"), kind=Alert.Kind.FEEDBACK)
+    return waiting(kind).annotate(feedback=Subquery(feedback.exclude(kind=kind).values("reason")))
+
+
 def _entry(alert: Alert) -> Entry:
-    task = alert.pull_request.task
-    return Entry(task, str(alert), [action_for(alert)], task.get_absolute_url())
+    """Tell of the reviewers' comments too, since a task has only one entry."""
+    pull, actions = alert.pull_request, [action_for(alert)]
+    if feedback := alert.feedback or "":  # type: ignore[attr-defined]
+        actions.append(action_for(Alert(pull_request=pull, kind=Alert.Kind.FEEDBACK)))
+    return Entry(pull.task, f"{alert} {feedback}".strip(), actions, pull.task.get_absolute_url())
 
 
-for each, rank in RANKS.items():
-    Kind(each.value, each.label, rank, partial(waiting, each.value), _entry)
+for each, (rank, stage) in RANKS_AND_STAGES.items():
+    Kind(each.value, each.label, rank, partial(_with_feedback, each.value), _entry, "pull_request__task", stage)
+Activity(Stage.PULL_REQUEST_OPEN, lambda: TaskPullRequest.objects.open().filter(is_in_flight("task")))
+Activity(Stage.WORKING, lambda: TaskPullRequest.objects.open().filter(is_in_flight("task"), fix__isnull=False))

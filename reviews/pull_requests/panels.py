@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from items.models import Item
 from reviews.pull_requests.feedback import pull_requests_of, remarks_of
 from reviews.pull_requests.inbox import action_for, waiting
-from reviews.pull_requests.models import Alert, is_with_reviewers
+from reviews.pull_requests.models import Alert
 from tasks.inbox import Action
 from tasks.models import Task
 
@@ -42,6 +42,5 @@ def task_panels(task: Task) -> dict[str, object]:
     return {
         "pull_requests": lines,
         "closed_alerts": [each for each in alerts if each.kind == Alert.Kind.CLOSED],
-        "has_pull_request": (is_open := any(each.item in items for each in own)),
-        "is_with_reviewers": is_open and Task.objects.filter(is_with_reviewers("pk"), pk=task.pk).exists(),
+        "has_pull_request": any(each.item in items for each in own),
     }

@@ -129,6 +129,7 @@ on("click", "[data-copy]", async (button) => {
   await navigator.clipboard.writeText(button.dataset.copy);
   toast(words.copied);
 });
+on("click", "[data-focuses]", ({ dataset }) => document.querySelector(dataset.focuses)?.focus());
 on("click", "[data-reveal]", ({ dataset }) => {
   const target = document.getElementById(dataset.reveal);
   if (!target) return visit(dataset.fallback);

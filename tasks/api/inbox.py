@@ -9,6 +9,7 @@ from ninja import Router, Schema, Status
 from tasks import inbox
 from tasks.lib.json_types import JsonObject
 from tasks.lib.web.api import Body
+from tasks.overview import Overview
 
 router = Router(tags=["inbox"])
 
@@ -22,6 +23,7 @@ class EntryOut(Schema):
     task_id: int | None
     task_title: str | None
     task_status: str | None
+    task_stage: str | None
     url: str
     actions: list[JsonObject]
 
@@ -38,12 +40,13 @@ class DismissalIn(Body):
     undo: bool = False
 
 
+def action_out(action: inbox.Action, task_id: int | None) -> JsonObject:
+    return {"id": action.id, "kind": action.kind, "label": action.label, "task_id": task_id, **action.ids}
+
+
 def entry_out(kind: inbox.Kind, entry: inbox.Entry) -> dict[str, object]:
-    task = {f"task_{name}": getattr(entry.task, name, None) for name in ("id", "title", "status")}
-    actions = [
-        {"id": each.id, "kind": each.kind, "label": each.label, "task_id": task["task_id"], **each.ids}
-        for each in entry.actions
-    ]
+    task = {f"task_{name}": getattr(entry.task, name, None) for name in ("id", "title", "status", "stage")}
+    actions = [action_out(each, task["task_id"]) for each in entry.actions]
     name = f"{kind.name}:{task['task_id'] or ''}:{actions[0]['id'] if actions else ''}"
     facts = {"object_id": entry.row.pk, "reason": entry.reason, "url": entry.url}
     return {"id": name, "kind": kind.name, "actions": actions, **task, **facts}
@@ -52,7 +55,8 @@ def entry_out(kind: inbox.Kind, entry: inbox.Entry) -> dict[str, object]:
 @router.get("/inbox", response=InboxOut)
 def get_inbox(request: HttpRequest) -> dict[str, object]:
     """Lists what needs a person, such as open gates and failed runs, then suggestions. At most 100 of each kind."""
-    entries = [entry_out(kind, entry) for kind, found in inbox.sections() for entry in found]
+    inbox.refresh()
+    entries = [entry_out(kind, entry) for kind, found in Overview().sections() for entry in found]
     return {"generated_at": timezone.now(), "count": len(entries), "suggestions": entries}
 
 

@@ -31,6 +31,8 @@ class TaskOut(ModelSchema):
     repository_ids: list[int]
     person_ids: list[int]
     requester_ids: list[int]
+    # Where its work is, or else its status.
+    stage: str
     # These two come from `rows.MORE_COLUMNS`.
     harness_id: str | None
     budget: float | None

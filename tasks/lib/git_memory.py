@@ -12,15 +12,14 @@ MOST_ANSWERS = 32
 # Not for good, since an object can be pruned.
 SECONDS = 2
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def remembered(ask: Callable[Concatenate[str, P], T]) -> Callable[Concatenate[str, P], T]:
     """Cache a function of a folder and revisions, for calls in which each revision is a full id."""
 
-    @functools.lru_cache(MOST_ANSWERS)
-    def cached(_period: float, folder: str, *revisions: P.args, **options: P.kwargs) -> T:
-        return ask(folder, *revisions, **options)
+    cached: Callable[..., T] = functools.lru_cache(MOST_ANSWERS)(lambda _period, *args, **kwargs: ask(*args, **kwargs))
 
     @functools.wraps(ask)
     def answer(folder: str, /, *revisions: P.args, **options: P.kwargs) -> T:

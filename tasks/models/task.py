@@ -188,6 +188,9 @@ class Task(models.Model):
     updated_at = models.DateTimeField(default=timezone.now, editable=False)
     deleted_at = models.DateTimeField(null=True, blank=True, editable=False)
 
+    # Set by `Overview.set_stages`.
+    stage: str
+
     objects = TaskManager()
     with_deleted = models.Manager()
 

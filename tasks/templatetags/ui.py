@@ -18,6 +18,7 @@ from django.utils.translation import gettext as _
 from tasks.lib.markdown import render_document, render_markdown
 from tasks.lib.translatable import StrOrPromise
 from tasks.models import Priority, Status, Task
+from tasks.stages import LABELS, Stage
 
 register = template.Library()
 register.filter("markdown", render_markdown)
@@ -31,6 +32,38 @@ STATUS_ICONS: dict[str, str] = {
     Status.BLOCKED: "circle-pause",
     Status.DONE: "circle-check",
     Status.CANCELLED: "circle-x",
+}
+# Each stage's icon and its classes.
+STAGE_ICONS: dict[str, tuple[str, str]] = {
+    Stage.ASKING: ("hand", "needs-you"),
+    Stage.LANDING: ("arrow-up-to-line", "accent"),
+    Stage.WORKING: ("loader-circle", "spin accent"),
+    Stage.VERIFYING: ("list-checks", "accent"),
+    Stage.PARKED: ("circle-pause", "warning"),
+    Stage.FAILED: ("circle-alert", "danger"),
+    Stage.CHECKS_FAILING: ("shield-x", "danger"),
+    Stage.CONFLICT: ("git-compare", "danger"),
+    Stage.PULL_REQUEST_RED: ("git-pull-request-closed", "danger"),
+    Stage.PULL_REQUEST_FEEDBACK: ("message-circle", "warning"),
+    Stage.READY_TO_REVIEW: ("eye", "accent"),
+    Stage.READY_TO_MERGE: ("shield-check", "success"),
+    Stage.PULL_REQUEST_OPEN: ("git-pull-request", "success"),
+    Stage.BEHIND: ("arrow-down", "warning"),
+    Stage.LANDED: ("git-merge", "success"),
+}
+ACTION_ICONS = {
+    **dict.fromkeys(("fix_landing", "fix_verification", "fix_ci"), "bot"),
+    "approve_task": "check",
+    "create_worktree": "git-branch",
+    "merge_pull_request": "git-merge",
+    "open_checks": "list-checks",
+    "prepare_repository": "wrench",
+    "push_pull_request": "upload",
+    "read_feedback": "message-circle",
+    "restore_checkpoint": "undo-2",
+    "retry_run": "rotate-ccw",
+    "sync_task": "refresh-cw",
+    "verify_task": "play",
 }
 DIFF_LINES = {"+": "added", "-": "removed", "@": "hunk"}
 
@@ -48,6 +81,23 @@ def icon(name: str, css: str = "", label: StrOrPromise = "") -> SafeString:
 @register.simple_tag
 def status_icon(status: str, labelled: bool = False) -> SafeString:
     return icon(STATUS_ICONS[status], f"status-{status}", Status(status).label if labelled else "")
+
+
+@register.simple_tag
+def stage_icon(stage: str, labelled: bool = False) -> SafeString:
+    if stage not in STAGE_ICONS:
+        return status_icon(stage, labelled)
+    return icon(*STAGE_ICONS[stage], LABELS[stage] if labelled else "")
+
+
+@register.filter
+def stage_label(stage: str) -> StrOrPromise:
+    return LABELS[stage]
+
+
+@register.simple_tag
+def action_icon(kind: str) -> str:
+    return icon(ACTION_ICONS[kind]) if kind in ACTION_ICONS else ""
 
 
 @register.simple_tag

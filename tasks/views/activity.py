@@ -3,13 +3,15 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from tasks import inbox
 from tasks.filters import OperationFilters
 from tasks.lib.web.pagination import page_of
 from tasks.models import Event, Operation
 
 
 def timeline(request: HttpRequest) -> HttpResponse:
-    return render(request, "tasks/activity.html", {"page": page_of(request, Event.objects.select_related("task"), 100)})
+    events = Event.objects.exclude(type=inbox.CHANGED).select_related("task")
+    return render(request, "tasks/activity.html", {"page": page_of(request, events, 100)})
 
 
 def operations(request: HttpRequest) -> HttpResponse:

@@ -7,10 +7,13 @@ from django.views.decorators.http import require_POST
 
 from tasks import inbox
 from tasks.lib.web.responses import done
+from tasks.overview import Overview
 
 
 def page(request: HttpRequest) -> HttpResponse:
-    return render(request, "tasks/inbox.html", {"sections": inbox.sections(), "most": inbox.MOST_OF_A_KIND})
+    inbox.refresh()
+    context = {"sections": Overview.of(request).sections(), "most": inbox.MOST_OF_A_KIND}
+    return render(request, "tasks/inbox.html", context)
 
 
 @require_POST

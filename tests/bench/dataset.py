@@ -1,6 +1,6 @@
 """The same tasks for Agentic and for the trackers that it is compared with.
 
-`python -m tests.bench.dataset N` stores them in the data folder that the environment names.
+`python -m tests.bench.dataset TASKS WORKTREES` stores them in the data folder that the environment names.
 """
 
 import random
@@ -73,5 +73,26 @@ def store(count):
         settle(*range(1, count + 1))
 
 
+def store_work(count):
+    """Give so many open tasks a worktree and 25 turns. Every third task's last turn has failed."""
+    from django.utils import timezone
+
+    from agents.runs.models import Run
+    from agents.worktrees.models import Worktree
+    from tasks.models import Repository, Task
+    from tests.factories import SessionFactory
+
+    repository, now = Repository.objects.create(name="shop", path="/nowhere/shop"), timezone.now()
+    tasks = list(Task.objects.filter(status="open")[:count])
+    Task.objects.filter(pk__in=[each.pk for each in tasks]).update(started_at=now)
+    for port, task in enumerate(tasks, 20_000):
+        Worktree.objects.create(task=task, repository=repository, path=f"/nowhere/{port}", branch=f"b{port}", port=port)
+        turn = {"task": task, "session": SessionFactory(task=task), "changed_count": 1, "ended_at": now}
+        endings = ["succeeded"] * 24 + ["succeeded" if task.pk % 3 else "failed"]
+        Run.objects.bulk_create(Run(status=each, is_indexed=True, **turn) for each in endings)
+
+
 if __name__ == "__main__":
     store(int(sys.argv[1]))
+    if worktrees := int(sys.argv[2]):
+        store_work(worktrees)

@@ -32,10 +32,10 @@ PAGES = (
 )
 
 
-def filled(server, count):
+def filled(server, count, worktrees=0):
     """Starts the server on the sample tasks. Returns one from the middle, which has blockers."""
     env = server.env | {"DJANGO_SETTINGS_MODULE": "agentic_site.settings"}
-    subprocess.run([sys.executable, "-m", "tests.bench.dataset", str(count)], env=env, check=True)
+    subprocess.run([sys.executable, "-m", "tests.bench.dataset", str(count), str(worktrees)], env=env, check=True)
     server.start()
     time.sleep(2)  # The workers are still starting.
     return next(each for each in samples(count)[count // 2 :] if each.blockers)
@@ -131,6 +131,15 @@ def growth(server):
             "times",
             at_most=2,
         )
+
+
+def stages(server):
+    """Lists that show stages, among 100,000 tasks of which 200 have a worktree and 25 turns."""
+    shown = filled(server, 100_000, worktrees=200)
+    time.sleep(10)  # Each worktree is read once.
+    lists = ("/?view=list&group=none", "/?view=board", "/?stage=failed&group=none", "/?view=list&group=stage")
+    for path in (*lists, "/api/tasks", "/inbox", f"/task/{shown.number}"):
+        yield Figure(path, page_seconds(server, path) * 1000, "ms", at_most=100)
 
 
 def races(server):

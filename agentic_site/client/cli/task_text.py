@@ -14,7 +14,13 @@ TABLES = {
     "sessions": ("Sessions", ("id", "harness_id", "session_id", "label")),
     "runs": ("Runs", ("id", "kind", "status", "prompt")),
 }
-show_tasks = table("id", "status", "priority", "deadline", "title", "tags")
+show_tasks = table("id", "status", "stage", "priority", "deadline", "title", "tags")
+
+
+def next_step(task: JsonObject) -> str:
+    """Say why a task waits for a person, and what to do next."""
+    action = task.get("next_action")
+    return f"{task.get('stage_reason', '')} Next: {action['label']}.".strip() if action else ""
 
 
 def show_context(task: JsonObject, markdown: bool) -> str:
@@ -47,10 +53,11 @@ def show_tables(task: JsonObject, markdown: bool) -> str:
 
 def show_task(task: JsonObject, markdown: bool) -> str:
     names = {role: [person["name"] for person in task.get(role, [])] for role in ("people", "requesters")}
-    shown = "status priority deadline tags parent_id claimed_by people requesters group_id harness_id budget metadata"
+    shown = "status stage priority deadline tags parent_id claimed_by people requesters group_id harness_id budget"
     repositories = "repositories" if "repositories" in task else "repository_ids"
     text = f"{'# Task ' if markdown else '#'}{task['id']} {task['title']}\n"
-    text += fields(*shown.split(), repositories, "updated_at")(task | names, markdown)
+    text += fields(*shown.split(), "metadata", repositories, "updated_at")(task | names, markdown)
+    text += f"\n\n{next_step(task)}".rstrip()
     text += section("Description", task["description"], markdown)
     text += section("Checks", show_checks(task.get("checks", []), markdown), markdown) + show_context(task, markdown)
     text += section("Comments", show_comments(task.get("comments", []), markdown), markdown) + show_tables(

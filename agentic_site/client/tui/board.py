@@ -70,13 +70,9 @@ class Board:
         )
 
     def rows(self) -> dict[str, list[Row]]:
-        asking = {gate["task_id"] for gate in self.gates}
         held = {gate["detail"].get("run_id") for gate in self.gates}
         return {
-            "tasks": [
-                _row("task", task, "waiting" if task["id"] in asking else task["status"], task["id"], task["title"])
-                for task in self.tasks
-            ],
+            "tasks": [_row("task", task, task["stage"], task["id"], task["title"]) for task in self.tasks],
             "runs": [
                 _row("run", run, "waiting" if run["id"] in held else run["status"], run["task_id"], run["prompt"])
                 for run in self.active_runs + self.ended_runs

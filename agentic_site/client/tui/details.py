@@ -2,6 +2,7 @@
 
 from agentic_site.client.cli.output import fields
 from agentic_site.client.cli.prompts import cost_of_run
+from agentic_site.client.cli.task_text import next_step
 from agentic_site.client.http import Api, JsonObject, Refusal
 from agentic_site.client.tui.board import Row
 from agentic_site.client.tui.text import BLANK, Span, facts, lines, mark, one_line, section
@@ -53,6 +54,7 @@ def read_run(api: Api, transcript: Transcript) -> tuple[list[Span], bool]:
 def task_lines(task: JsonObject, enrollment: JsonObject | None) -> list[Span]:
     due = task["deadline"] and fields()({"due": task["deadline"]}, False).replace("  ", " ")
     tags = " ".join(f"#{tag}" for tag in task["tags"])
+    standing = dict.fromkeys(task[name].replace("_", " ") for name in ("status", "stage"))
     checks = [f"[{'x' if each['met'] else ' '}] {each['text'] or each['command']}" for each in task.get("checks", [])]
     comments = [
         line
@@ -61,7 +63,8 @@ def task_lines(task: JsonObject, enrollment: JsonObject | None) -> list[Span]:
     ]
     return [
         *lines(task["title"], "bold"),
-        *facts(task["status"].replace("_", " "), task["priority"], due, tags, *task.get("repositories", [])),
+        *facts(*standing, task["priority"], due, tags, *task.get("repositories", [])),
+        *lines(next_step(task), "yellow"),
         *([BLANK, *lines(task["description"])] if task["description"] else []),
         *section("Workflow", enrollment_lines(enrollment) if enrollment else []),
         *section("Checks", lines("\n".join(checks))),

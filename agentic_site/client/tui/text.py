@@ -10,11 +10,14 @@ UNPRINTABLE = CONTROLS | dict.fromkeys([*range(0x202A, 0x202F), *range(0x2066, 0
 BLANK: Span = ("", "")
 MARKS: dict[str, Span] = {
     "open": ("○", ""),
-    **dict.fromkeys(("in_progress", "running"), ("●", "cyan")),
-    **dict.fromkeys(("in_review", "waiting", "parked"), ("◆", "yellow")),
+    **dict.fromkeys(("in_progress", "running", "working", "verifying", "landing"), ("●", "cyan")),
+    **dict.fromkeys(("in_review", "waiting", "parked", "asking", "pull_request_feedback"), ("◆", "yellow")),
+    **dict.fromkeys(("ready_to_review", "ready_to_merge"), ("◉", "magenta")),
+    "pull_request_open": ("↑", "green"),
+    "behind": ("↓", "yellow"),
     **dict.fromkeys(("blocked", "queued", "pending"), ("◌", "dim")),
-    **dict.fromkeys(("done", "succeeded"), ("✓", "green")),
-    "failed": ("✗", "red"),
+    **dict.fromkeys(("done", "succeeded", "landed"), ("✓", "green")),
+    **dict.fromkeys(("failed", "checks_failing", "conflict", "pull_request_red"), ("✗", "red")),
 }
 
 

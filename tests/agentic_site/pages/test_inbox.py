@@ -1,10 +1,12 @@
 import re
+from pathlib import Path
 
 from django.utils import timezone
 
 from reviews.verification.models import Verification
 from tasks.models import Task
 from tests.factories import GateFactory, RunFactory
+from tests.support.repositories import write
 
 
 def kinds(api):
@@ -54,7 +56,7 @@ def test_a_failed_run_can_be_dismissed_and_brought_back_but_a_gate_cannot(api):
 
 
 def test_finished_work_needs_you_until_something_else_tells_of_it(api, task):
-    api.post(f"/tasks/{task['id']}/worktrees")
+    write(Path(api.post(f"/tasks/{task['id']}/worktrees").json()["path"]), {"new.txt": "1"})
     row = Task.objects.get()
     api.patch(f"/tasks/{row.pk}", status="in_progress")
 

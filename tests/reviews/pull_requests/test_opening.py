@@ -244,6 +244,7 @@ def test_from_a_fork_it_goes_to_the_upstream_project_and_later_work_starts_there
     team.closed(task)
     assert git(team.task()["path"], "rev-parse", "HEAD") == merged
     assert git(team.checkout, "config", "--local", "--list") == config
+    assert team.server.json("issue", "create", team.new()["id"], "--preview")["repository"] == team.name
 
 
 def test_a_team_that_works_in_its_fork_chooses_that_once(team):

@@ -105,7 +105,7 @@ def changes(api: Api, options: Options) -> JsonObject:
 
 
 def narrowing(api: Api, options: Options) -> JsonObject:
-    query = given(options, "status", "priority", "tag", "person", "blocked_by", "parent_id", "q")
+    query = given(options, "status", "stage", "priority", "tag", "person", "blocked_by", "parent_id", "q")
     repository = repository_id(api, options.repository) if options.repository else None
     return query | {"repository_id": repository, "here": here() if options.here else None}
 
@@ -130,7 +130,13 @@ def show_links(links: JsonObject, markdown: bool) -> str:
     return show_tables(links, markdown).strip() or "No dependencies."
 
 
-@verb(arg("--status", "one, or several with commas"), *FILTERS, *PAGED, show=show_tasks)
+@verb(
+    arg("--status", "one, or several with commas"),
+    arg("--stage", "where its work is, such as asking, failed or ready_to_review; one, or several with commas"),
+    *FILTERS,
+    *PAGED,
+    show=show_tasks,
+)
 def list_(api: Api, options: Options) -> object:
     """List tasks, last changed first."""
     return listed_at_once(api, options, "/tasks", **narrowing(api, options))
