@@ -19,11 +19,13 @@ from reviews.landing.models import Landing, UnlandedWork
 from reviews.landing.scratch import approved_work
 from reviews.landing.worktree_sync import lacks_reverted_work, try_to_catch_up
 from reviews.verification.submodules import unseen_work
+from tasks import inbox
 from tasks.lib import disk
 from tasks.lib.errors import Refused
 from tasks.lib.git import ask_git
 from tasks.lib.text import storable
 from tasks.models import Task
+from tasks.services.timeline import record
 
 # What one listing of the inbox spends on git. The next goes on with those that it did not get to.
 LISTING_SECONDS = 0.2
@@ -135,3 +137,4 @@ def _store(worktree: Worktree, found: UnlandedWork | None) -> None:
             stored.delete()
             if found:
                 found.save()
+            record(inbox.CHANGED, _("Read the changes of %(branch)s") % {"branch": worktree})

@@ -68,8 +68,9 @@ def test_finished_work_needs_you_until_something_else_tells_of_it(api, task):
     assert after_a_turn(changed_count=1) == after_a_turn() == ["finished_work"]
     Verification.objects.create(task=row, status="running")
     assert kinds(api) == []
-    Verification.objects.create(task=row, status="succeeded")
+    Verification.objects.update(status="succeeded")
     assert kinds(api) == [("finished_work", row.pk)]
     assert after_a_turn(status="running", ended_at=None) == []
+    row.runs.update(status="succeeded")
     api.patch(f"/tasks/{row.pk}", status="in_review")
     assert after_a_turn() == ["approval"]

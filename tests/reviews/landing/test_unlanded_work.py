@@ -32,7 +32,11 @@ def revert(project, task):
 
 
 def band(project, task):
-    return project.server.http.get(f"/task/{task['id']}/conflicts").text
+    """The lines that the page loads later, and then its header, which has their button."""
+    return "".join(
+        project.server.http.get(f"/task/{task['id']}{part}").text.split("</header>\n<div id=")[0]
+        for part in ("/conflicts", "")
+    )
 
 
 @pytest.mark.parametrize(

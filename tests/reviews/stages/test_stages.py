@@ -110,6 +110,5 @@ def test_red_ci_with_comments_is_one_entry_and_the_fix_is_to_be_pushed(team):
 
     eventually(lambda: [len(each["actions"]) for each in team.entries(task)] == [2])
     assert team.at(task, "pull_request_red") == team.main_button(task) == "Ask the agent to fix it"
-    team.server.ended(team.start("pull-request/feedback", task))
     team.turn(task, {"mine": "2"})
     assert team.at(task, "ready_to_review") == "Review and push"
