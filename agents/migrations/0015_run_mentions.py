@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('agents', '0013_stack_bases'),
+        ('agents', '0014_closing_question'),
     ]
 
     operations = [
