@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from items.models.item import HEAVY, Item
 from tasks.lib.errors import Invalid
+from tasks.lib.git import run_git
 from tasks.lib.markdown_source import split_at_fences
 from tasks.lib.plain_files import is_plain
 from tasks.models import Task
@@ -46,5 +47,10 @@ def _readings(word: str, folder: str) -> Iterator[Mention]:
         for each in rows.filter(pk=row["id"]):
             yield Mention(kind=row["kind"], target=str(each.pk), name=each.title)
     for path in dict.fromkeys([word, AFTER_A_PATH.sub("", word)]):
-        if is_plain(folder, path := path.removeprefix("./")):
+        if is_plain(folder, path := path.removeprefix("./")) and not _is_ignored(folder, path):
             yield Mention(kind="file", target=path, name=path)
+
+
+def _is_ignored(folder: str, path: str) -> bool:
+    """Ignored files are where secrets are kept, and pasted text could name one."""
+    return not run_git(folder, "check-ignore", "--quiet", "--", f"./{path}").returncode

@@ -77,6 +77,7 @@ on("input", FIELD, (field) => {
 on("keyup", FIELD, (field, { key }) => offered && /^(ArrowLeft|ArrowRight|Home|End)$/.test(key) && dismiss(field));
 on("mousedown", FIELD, dismiss);
 on("focusout", FIELD, dismiss);
+on("saved", ".composer", ({ elements }) => dismiss(elements.prompt));
 on("mousedown", ".completions li", (each, event) => {
   event.preventDefault();
   complete(each.closest("form").elements.prompt, [...each.parentElement.children].indexOf(each));

@@ -89,7 +89,7 @@ htmx.defineExtension("page", {
     const [page, wasOnTool] = [currentPage(), document.querySelector(".tool-tab") !== null];
     show(fragment);
     // On a narrow screen the conversation comes back above the panels, and would push the picked one out of sight.
-    if (wasOnTool && page === currentPage() && !document.querySelector(".tool-tab")) {
+    if (wasOnTool && page === currentPage() && !document.querySelector(".tool-tab, .composer:focus-within")) {
       document.getElementById("task-side").scrollIntoView({ block: "nearest" });
     }
     return [];

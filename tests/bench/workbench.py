@@ -22,7 +22,7 @@ def milliseconds_until(page, key, condition):
 
 
 def mentions(server, files=100_000):
-    """Each key of names that match many files, one file, and only by scattered letters. The list is drawn anew at each."""
+    """Each key of names that match many files, one file, and only by scattered letters."""
     names = [
         f"packages/{WORDS[number % 10]}{number // 1000}/src/{WORDS[number // 10 % 10]}/{WORDS[number % 7]}_{number}.py"
         for number in range(files)
