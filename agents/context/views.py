@@ -68,7 +68,7 @@ def mentions(request: HttpRequest) -> JsonResponse:
         "task": [each for each in suggest_tasks(typed, MOST_MENTIONS) if each.pk != task_id],
     }
     rows = [
-        {"text": f"{name}:{each.pk}", "kind": name, "title": each.title}
+        {"text": f"{name}:{each.pk}", "kind": name, "title": str(each)}
         for name, offered in found.items()
         for each in (offered if kind in ("", name) else [])
     ]

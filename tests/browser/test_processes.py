@@ -46,7 +46,7 @@ def test_typing_in_a_terminal_resizing_it_and_reloading(server, visit):
     expect(shown).to_contain_text("# Sample")
     expect(shown.get_by_text("green42")).to_have_css("color", "rgb(1, 200, 3)")
 
-    page.set_viewport_size({"width": 900, "height": 600})
+    page.set_viewport_size({"width": 1100, "height": 600})
     page.keyboard.type("until [ $(tput cols) -lt $wide ]; do sleep 0.1; done; echo narrow$((1+1))\n")
     expect(shown).to_contain_text("narrow2")
     page.reload()

@@ -16,7 +16,7 @@ from agentic_site.client.http import Api
 )
 def do(api: Api, options: Options) -> object:
     """Make a task, its worktree and its first run from one prompt."""
-    place = {"repository_id": repository_id(api, options.repository)} if options.repository else {"here": here()}
+    place = {"here": here(), "repository_id": options.repository and repository_id(api, options.repository)}
     run = api.post("/start", {**prompt_body(options), **given(options, "title"), **place})
     say(f"Started task {run['task_id']}: {api.url}/task/{run['task_id']}")
     return follow_run(api, options, run)
