@@ -62,9 +62,9 @@ docs: .venv/dev.installed
 bench: .venv/dev.installed
 	PATH="$(CURDIR)/.tools/peers/node_modules/.bin:$(TOOLS):$$PATH" $(BIN)/python -m tests.bench $(ARGS)
 
-# For the benchmark against other trackers and acpx. Taskwarrior comes from your system's packages.
+# For the benchmark against other trackers, acpx and ccusage. Taskwarrior comes from your system's packages.
 peers:
-	npm install --prefix .tools/peers --no-package-lock --no-audit --no-fund --ignore-scripts backlog.md@1.52.0 acpx@0.19.1
+	npm install --prefix .tools/peers --no-package-lock --no-audit --no-fund --ignore-scripts backlog.md@1.52.0 acpx@0.19.1 ccusage@18.0.11
 
 # The real agents that tests use, at the versions in tests/agents-npm/package.json. AGENTS names some of them.
 agents:

@@ -47,6 +47,10 @@ BARE_ADDRESS = re.compile(
 TRACKING = re.compile(r"(utm_\w+|fbclid|gclid|dclid|msclkid|yclid|igshid|mc_[ce]id|_hsenc|_hsmi|ref_src)(=|$)", re.I)
 
 
+class NoSuchFile(Invalid):
+    """An error for a path that leads to no file."""
+
+
 @dataclass(frozen=True)
 class Reference:
     source: str
@@ -99,6 +103,8 @@ def links_in(pasted: str) -> list[str]:
 def _is_link(text: str) -> bool:
     try:
         return read_reference(text) is not NOTE
+    except NoSuchFile:
+        return True  # Adding it says so, where a note of the whole list would hide the slip.
     except Refused:
         return False
 
@@ -207,22 +213,31 @@ def _drive(parts: SplitResult) -> Reference | None:
 
 
 def _file(text: str) -> Reference:
-    """Return the reference of a path. “/api/users returns 500” is a note, since there is no such file."""
+    """Return the reference of a path. “/api/users returns 500” is a note, but a mistyped path is an error."""
     is_url = text.startswith("file://")
     if provenance.current().is_agent:  # An agent would get to read a file without asking.
         if is_url:
             raise Forbidden(_("Only a person can add a file; add its text as a note instead."))
         return NOTE
     path = os.path.expanduser(unquote(urlsplit(text).path) if is_url else text.replace("\\ ", " "))
-    if not os.path.exists(path) and not is_url and (text.startswith("/") or " " in text):
+    if not os.path.exists(path) and not is_url and not _is_meant_as_path(path):
         return NOTE
     file = readable_file(path)
     return Reference(Source.FILE, key=f"file:{file}", url=file.as_uri(), metadata={"path": str(file)})
 
 
+def _is_meant_as_path(text: str) -> bool:
+    """Tell a path from a sentence, a route or a command, which may begin with a slash too."""
+    has_ending = bool(re.search(r"[^/\s]\.[A-Za-z]\w{0,7}(:\d+){0,2}$", text))
+    is_on_disk = os.path.isdir("/" + text.split("/")[1]) if text.count("/") > 1 else False
+    if " " not in text:
+        return has_ending or is_on_disk or text.count("/") > 2
+    return has_ending and is_on_disk and not re.search(r" (/|~/|\w+://)|\.\w+ ", text)
+
+
 def readable_file(path: str) -> Path:
     if not os.path.isfile(path):
-        raise Invalid(_("There is no file %(path)s; give the full path of one.") % {"path": path})
+        raise NoSuchFile(_("There is no file %(path)s; give the full path of one.") % {"path": path})
     file = Path(path).resolve()
     if file.parent == settings.DATA_DIR.resolve():
         raise Invalid(_("%(path)s is one of Agentic’s own files, which hold its secrets.") % {"path": path})

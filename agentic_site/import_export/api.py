@@ -1,6 +1,6 @@
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Literal
+from typing import Literal, cast
 
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from ninja import Field, Query, Router, Schema, Status
 
 from agentic_site.import_export import backups, views
+from agentic_site.import_export.choices import ENCODINGS, Choices, Meaning
 from agentic_site.import_export.daily_backups import back_up_now
 from agentic_site.import_export.exports.services import export_to
 from agentic_site.import_export.imports import services
@@ -26,7 +27,30 @@ class ImportIn(Body):
     name: str = Field("input", description="That file’s name.")
     dry_run: bool = False
     dates: Literal["", "dmy", "mdy"] = ""
+    year: str = Field("", description="The year of dates that have none: four digits, or `nearest`.")
+    encoding: str = Field("", description=f"Of a file that is not UTF-8: {', '.join(ENCODINGS)}.")
+    sheet: str = Field("", description="Which sheet of a workbook.")
+    header: int | None = Field(None, ge=0, description="The row that names a sheet’s columns, or 0 for none.")
+    columns: dict[str, str] = Field({}, description=f"By a column’s name or number: {', '.join(Meaning.values)}.")
     repository_id: int | None = None
+
+
+class ColumnOut(Schema):
+    number: int
+    name: str
+    meaning: str
+    written: str = Field(description="Its first cell.")
+    read: str = Field(description="What that became, for a date, a status, a priority, tags or people.")
+
+
+class LayoutOut(Schema):
+    question: str = Field("", description="What a failed import asks for: `dates`, `year`, `encoding` or `header`.")
+    tool: str = ""
+    encoding: str = ""
+    sheets: list[str] = []
+    sheet: str = ""
+    header: int | None = None
+    columns: list[ColumnOut] = []
 
 
 class ImportOut(Schema):
@@ -42,6 +66,7 @@ class ImportOut(Schema):
     counts: dict[str, int]
     notes: list[str]
     sample: list[dict[str, str]]
+    layout: LayoutOut = Field(description="How it was read.")
     waiting: int = Field(description="How many of its commands nobody has accepted.")
     created_at: datetime
 
@@ -96,7 +121,10 @@ def create_import(request: HttpRequest, body: ImportIn) -> Status[Import]:
     if bool(body.path) == bool(body.content):
         raise Invalid(_("Give either a path or a file’s content."))
     path = body.path or services.keep_upload(body.name, [body.content.encode()])
-    record = services.start_import(path, dry_run=body.dry_run, dates=body.dates, repository_id=body.repository_id)
+    said = body.model_dump(include=set(Choices.__annotations__), exclude_defaults=True)
+    record = services.start_import(
+        path, dry_run=body.dry_run, dates=body.dates, choices=cast(Choices, said), repository_id=body.repository_id
+    )
     return Status(201, find(Import.objects.with_waiting(), record.pk))
 
 

@@ -1,18 +1,17 @@
-"""Drafts, which are tasks as a reader found them, and helpers that read other trackers' words and dates."""
+"""Drafts, which are tasks as a reader found them, and helpers that read other trackers' words."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from agentic_site.import_export.choices import Choices, Fatal, Layout
 from tasks.lib.errors import Invalid
 from tasks.lib.json_types import JsonObject
-from tasks.parsing.dates import parse_deadline
 
 MAX_TASKS = 200_000
 MAX_NOTES = 200
@@ -28,12 +27,13 @@ def folded(text: str) -> str:
 
 STATUSES = _by_word(
     {
-        "open": "todo new pending ready backlog notstarted unstarted triage planned reopened pinned no false",
-        "in_progress": "doing started active work wip hooked",
-        "in_review": "review human testing qa codereview",
-        "blocked": "deferred waiting onhold hold paused draft someday",
+        "open": "todo new pending ready backlog notstarted unstarted triage planned reopened pinned no false"
+        " selectedfordevelopment upnext incomplete",
+        "in_progress": "doing started active work wip hooked ongoing inprocess workingonit",
+        "in_review": "review human testing qa codereview underreview needsreview readyforreview",
+        "blocked": "deferred waiting onhold hold paused draft someday stuck",
         "done": "closed complete completed finished resolved fixed yes true x",
-        "cancelled": "canceled cancel deleted archived wontdo wontfix duplicate rejected",
+        "cancelled": "canceled cancel deleted archived wontdo wontfix duplicate rejected notplanned declined",
     }
 )
 PRIORITIES = _by_word(
@@ -44,7 +44,6 @@ PRIORITIES = _by_word(
         "low": "l later lowest minor trivial 3 p3 4 p4",
     }
 )
-NUMERIC_DAY = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b(.*)")
 BULLET = re.compile(r"\s*(?:(?:[-*+•]|\d+[.)])\s+)?(?:\[([\sxX]?)\]\s+)?(.*)")
 
 
@@ -88,11 +87,16 @@ class Reading:
     tables: dict[str, list[JsonObject]] | None = None
     notes: list[str] = field(default_factory=list)
     notes_left_out: int = 0
+    choices: Choices = field(default_factory=Choices)
+    layout: Layout = field(default_factory=Layout)
+    # How many records could not be read, and why the first could not.
+    left_out: int = 0
+    first_fault: str = ""
     _namesakes: Counter[str] = field(default_factory=Counter)
 
     def add(self, draft: Draft) -> None:
         if len(self.drafts) == MAX_TASKS:
-            raise Invalid(_("It has more than 200,000 tasks; import it in parts."))
+            raise Fatal(_("It has more than 200,000 tasks; import it in parts."))
         if not draft.key:
             self._namesakes[draft.title] += 1
             draft.key = f"~{draft.title}/{self._namesakes[draft.title]}"
@@ -104,50 +108,22 @@ class Reading:
         else:
             self.notes_left_out += 1
 
+    @contextmanager
+    def one_record(self, where: str) -> Iterator[None]:
+        """Leave out the record that the block cannot read, with a note, so that it does not stop the others."""
+        try:
+            yield
+        except Fatal as error:
+            error.args = (f"{where}: {error}",)
+            raise
+        except Invalid as error:
+            self.left_out, self.first_fault = self.left_out + 1, self.first_fault or f"{where}: {error}"
+            self.note(where, _("Left out. %(cause)s") % {"cause": error})
+
     @property
     def all_notes(self) -> list[str]:
         more = [_("And %(count)s more.") % {"count": self.notes_left_out}] if self.notes_left_out else []
         return [*self.notes, *more]
-
-
-class Calendar:
-    """Reads one source's times. Whether 01/02/2027 has its day first is settled by the other dates, or asked."""
-
-    def __init__(self, drafts: Iterable[Draft], order: str = "") -> None:
-        written = (text for each in drafts for text in (each.deadline, each.created, each.updated, each.started))
-        days = [found for text in written if (found := NUMERIC_DAY.match(text))]
-        shown = {"dmy" for day in days if int(day[1]) > 12 or day[2] == "."}
-        shown |= {"mdy" for day in days if int(day[3]) > 12}
-        self.order = order or (shown.pop() if len(shown) == 1 else "")
-        self._known: dict[str, datetime] = {}
-
-    def read(self, text: str) -> datetime | None:
-        if text and text not in self._known:
-            self._known[text] = self._parse(text)
-        return self._known.get(text)
-
-    def _parse(self, text: str) -> datetime:
-        if re.match(r"(19[7-9]|2\d\d)\d-?\d\d-?\d\d[T ]\d\d:?\d\d", text):
-            try:  # A hundred times as fast, for what programs write.
-                time = datetime.fromisoformat(text)
-                return (time if time.tzinfo else timezone.make_aware(time)).astimezone(UTC)
-            except ValueError:
-                pass
-        found = NUMERIC_DAY.match(text)
-        if found and self.order and (len(found[4]) == 4 or found[2] != "-"):
-            day, month = (found[1], found[3]) if self.order == "dmy" else (found[3], found[1])
-            try:
-                return parse_deadline(f"{found[4].rjust(3, '0').rjust(4, '2')}-{month:0>2}-{day:0>2}{found[5]}")
-            except Invalid:
-                raise Invalid(
-                    _("“%(text)s” is no date in the order %(order)s.") % {"text": text, "order": self.order}
-                ) from None
-        if found and not self.order and int(found[1]) != int(found[3]) and max(int(found[1]), int(found[3])) <= 12:
-            raise Invalid(
-                _("“%(text)s” may have its day or its month first; say which, as with --dates dmy or --dates mdy.")
-                % {"text": text}
-            )
-        return parse_deadline(text)
 
 
 def text_of(value: object) -> str:
@@ -188,6 +164,13 @@ class Record(JsonObject):
 
     def texts(self, *names: str) -> list[str]:
         return [text for name in names for text in texts_of(self.pop(name, None))]
+
+    def people(self, *names: str) -> list[str]:
+        """Return the people in a list. A single text is one name, such as “Smith, John”, unless it lists handles."""
+        values = [self.pop(name, None) for name in names]
+        return [
+            text for each in values for text in texts_of(each if isinstance(each, list) or "@" in str(each) else [each])
+        ]
 
     def records(self, name: str) -> list["Record"]:
         return records_in(self.pop(name, None) or [], name)

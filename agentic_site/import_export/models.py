@@ -42,6 +42,9 @@ class Import(Attributed):
     tracker = models.CharField(max_length=50, blank=True)
     dry_run = models.BooleanField(default=False)
     dates = models.CharField(max_length=3, choices=Dates, blank=True)
+    # What a person said of how to read it, and how it was read: the `Choices` and the `Layout` of choices.py.
+    choices = models.JSONField(default=dict, blank=True)
+    layout = models.JSONField(default=dict, blank=True)
     repository = models.ForeignKey(Repository, models.SET_NULL, null=True, blank=True, related_name="+")
     state = models.CharField(max_length=10, choices=State, default=State.STAGING, db_index=True)
     percent = models.PositiveSmallIntegerField(default=0)
@@ -49,7 +52,7 @@ class Import(Attributed):
     counts = models.JSONField(default=dict, blank=True)
     # What could not be mapped.
     notes = models.JSONField(default=list, blank=True)
-    # The first few tasks, each with a `title` and a `status`.
+    # The first few tasks, each with a `title`, a `status`, and any of `deadline` and `people`.
     sample = models.JSONField(default=list, blank=True)
     # Imports of the same project share this: the id of the first.
     series = models.PositiveBigIntegerField(null=True, blank=True)

@@ -1,6 +1,11 @@
-"""Finds the files that hold tasks under a path. It opens none, so a source past the limit is refused at once."""
+"""Finds the files that hold tasks under a path. It reads none, so a source past the limit is refused at once."""
 
 import os
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +14,9 @@ from django.utils.translation import gettext as _
 from tasks.lib.errors import Invalid
 
 MAX_BYTES = 256 * 1024 * 1024
+MAX_FILES = 250_000
+WORKBOOKS = (".xlsx", ".xlsm")
+SHEETS = (".csv", ".tsv", *WORKBOOKS)
 BACKLOG_FOLDERS = ("tasks", "completed", "drafts", "archive/tasks", "archive/drafts", "milestones")
 # Each tracker's folders in a project, and its files in there. The folder itself may be named too.
 LAYOUTS = {
@@ -30,7 +38,7 @@ class Source:
 
     @property
     def size(self) -> int:
-        return sum(each.stat().st_size for each in self.files)
+        return sum(map(_unpacked_size, self.files))
 
 
 def locate(path: Path) -> Source:
@@ -39,6 +47,55 @@ def locate(path: Path) -> Source:
     source = Source("", [path]) if path.is_file() else _in_folder(path)
     require_size(source.size)
     return source
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Source]:
+    """Locate a source. A zip archive is unpacked for as long as the block runs."""
+    source = locate(path)
+    if source.tracker or path.suffix.lower() != ".zip":
+        yield source
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                archive.extractall(folder, [name for name in archive.namelist() if not name.startswith("__MACOSX/")])
+        except (zipfile.BadZipFile, zlib.error, OSError, RuntimeError, EOFError) as error:
+            raise Invalid(_("%(name)s cannot be unpacked: %(cause)s.") % {"name": path.name, "cause": error}) from None
+        source = _in_archive(Path(folder).resolve(), path.name)
+        require_size(source.size)
+        yield source
+
+
+def _in_archive(root: Path, name: str) -> Source:
+    inside = list(root.iterdir())
+    for folder in [root, *(inside if len(inside) == 1 else [])]:
+        with suppress(Invalid):
+            return _in_folder(folder)
+    files = sorted(each for each in root.rglob("*") if each.is_file())
+    # Notion writes each table twice: as its view shows it, and whole.
+    twins = {each.with_stem(each.stem.removesuffix("_all")) for each in files if each.stem.endswith("_all")}
+    sheets = [each for each in files if each.suffix.lower() in SHEETS and each not in twins]
+    if len(found := sheets or files) == 1:
+        return Source("", found)
+    if sheets:
+        names = ", ".join(each.name for each in sheets[:20])
+        raise Invalid(
+            _("%(name)s holds several sheets; unpack it, and name one of %(names)s.") % {"name": name, "names": names}
+        )
+    raise Invalid(
+        _("%(name)s holds no one tracker’s tasks; unpack it and name a file, or for a backup use “agentic restore”.")
+        % {"name": name}
+    )
+
+
+def _unpacked_size(path: Path) -> int:
+    if path.suffix.lower() in (".zip", *WORKBOOKS):
+        with suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(path) as archive:
+            if len(archive.infolist()) > MAX_FILES:
+                raise Invalid(_("It has more than 250,000 files; import it in parts."))
+            return sum(each.file_size for each in archive.infolist())
+    return path.stat().st_size
 
 
 def require_size(size: int) -> None:

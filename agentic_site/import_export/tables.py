@@ -32,7 +32,8 @@ LEFT_OUT = {
     "agents.BaseFetch": "the state of a timer",
     "agents.Extension": "code installed on this machine",
     **dict.fromkeys(
-        ("agents.SessionLog", "agents.MonitoredSession", "agents.DayUsage"), "read from this machine’s logs"
+        ("agents.SessionLog", "agents.LoggedRequest", "agents.MonitoredSession", "agents.DayUsage"),
+        "read from this machine’s logs",
     ),
     "items.RefreshPass": "the state of a timer",
     "items.Hold": "a service’s rate limit",

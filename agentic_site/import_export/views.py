@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST
 
 from agentic_site.import_export import backups, daily_backups
 from agentic_site.import_export.exports.services import FILE_NAMES, write_export
+from agentic_site.import_export.forms import ReadingForm
 from agentic_site.import_export.imports.held_commands import accept_commands
 from agentic_site.import_export.imports.publish import finish_interrupted
 from agentic_site.import_export.imports.services import (
@@ -24,7 +25,7 @@ from agentic_site.import_export.options import DAILY_BACKUPS
 from agentic_site.import_export.sources import require_size
 from tasks.lib.errors import Invalid, NotFound, find
 from tasks.lib.web.pagination import number_in, page_of
-from tasks.lib.web.responses import dialog, done
+from tasks.lib.web.responses import cleaned, dialog, done
 from tasks.models import Repository
 from tasks.parsing.choices import one_of
 
@@ -77,16 +78,14 @@ def imports(request: HttpRequest) -> HttpResponse:
 def detail(request: HttpRequest, import_id: int) -> HttpResponse:
     record = current(import_id)
     context = {"import": record, "page": page_of(request, record.commands.all(), 50)}
-    return render(
-        request, "agentic_site/import_export/import.html", context | {"asks_for_dates": "--dates" in record.error}
-    )
+    return render(request, "agentic_site/import_export/import.html", context | {"form": ReadingForm(record)})
 
 
 @require_POST
 def confirm(request: HttpRequest, import_id: int) -> HttpResponse:
-    return done(
-        request, go_to=confirm_import(find(Import, import_id), request.POST.get("dates", "")).get_absolute_url()
-    )
+    preview = find(Import, import_id)
+    answers = cleaned(ReadingForm(preview, request.POST))
+    return done(request, go_to=confirm_import(preview, **answers).get_absolute_url())
 
 
 def undo(request: HttpRequest, import_id: int) -> HttpResponse:

@@ -1,4 +1,7 @@
+from itertools import count
+
 from django.db import transaction
+from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
 from agents.acp.policy import CHOOSABLE_POLICIES, Policy
@@ -49,6 +52,16 @@ def default_policy(harness: Harness) -> str:
 def choose_policy(typed: str | None) -> str:
     """Check a typed permission policy. Blank leaves it to the harness."""
     return one_of(list(dict(CHOOSABLE_POLICIES)), typed, _("Permissions")) if typed else ""
+
+
+def free_id(name: str) -> str:
+    """Make an id for a new harness from its name, which may have no Latin letter or differ only in others."""
+    taken = dict(Harness.objects.values_list("pk", "name"))
+    if name.casefold() in map(str.casefold, taken.values()):
+        raise Invalid(_("There is an agent named “%(name)s” already; pick another name.") % {"name": name})
+    stem = slugify(name)[:45] or "custom"
+    ids = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(each for each in ids if each not in taken)
 
 
 @transaction.atomic

@@ -1,6 +1,5 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.text import slugify
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
@@ -23,7 +22,7 @@ def edit(request: HttpRequest, harness_id: str = "") -> HttpResponse:
     if request.method != "POST":
         return dialog(request, "agents/harnesses/harness.html", {"harness": harness, "policies": CHOOSABLE_POLICIES})
     fields = cleaned(HarnessForm(request.POST))
-    services.save_harness(harness, id=harness.pk or slugify(fields["name"])[:50] or "custom", **fields)
+    services.save_harness(harness, id=harness.pk or services.free_id(fields.get("name", "")), **fields)
     return done(request, _("Saved."))
 
 

@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.utils.translation import gettext_lazy as _
 
-from agents.monitor.models import DayUsage, MonitoredSession, SessionLog
+from agents.monitor.models import DayUsage, LoggedRequest, MonitoredSession, SessionLog
 from agents.monitor.services import make_task, read_again
 from tasks.lib.web.admin import RecordAdmin, bulk_action, download
 
@@ -20,6 +20,14 @@ class SessionLogAdmin(RecordAdmin):
     list_filter = ["provider", "is_pending", ("error", admin.EmptyFieldListFilter)]
     search_fields = ["path", "key", "error"]
     actions = [bulk_action("read_again", _("Read again"), read_again), download]
+
+
+@admin.register(LoggedRequest)
+class LoggedRequestAdmin(RecordAdmin):
+    list_display = ["day", "log", "input_tokens", "output_tokens", "is_repeat"]
+    list_select_related = ["log"]
+    list_filter = ["is_repeat", "log__provider"]
+    search_fields = ["log__path"]
 
 
 @admin.register(DayUsage)

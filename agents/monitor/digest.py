@@ -1,19 +1,13 @@
 """The digest that is kept of a log. Its size has a bound, and reading can go on from it at any record."""
 
-import time
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 
-from django.utils import timezone
-
-from agents.acp.limits import moment
 from agents.acp.payloads import text_at
-from agents.acp.spend import Spend
 from agents.acp.tool_calls import UNFINISHED
-from agents.monitor.listener import MOST_STEPS, Call, Listener
+from agents.monitor.listener import MOST_STEPS, Call
+from agents.monitor.usage import Usage
 from agents.runs.masking import T, masked
 from tasks.lib.masking import Mask
 from tasks.lib.text import clip
@@ -21,16 +15,13 @@ from tasks.lib.text import clip
 FEED_LENGTH = 6
 PROMPTS_KEPT = 20
 KEYS_KEPT = 4000
-AMOUNTS_KEPT = 10
 # For search: the first part of what was said, and a ring of the latest.
 PARTS, PART_LENGTH, PASSAGE_LENGTH = 8, 8000, 2000
-MICRODOLLARS = 1_000_000
-MOST_TOKENS = 10**15
 SEARCHED = ("user", "message", "error")
 
 
 @dataclass
-class Digest(Listener):
+class Digest(Usage):
     session_id: str = ""
     folder: str = ""
     is_side: bool = False
@@ -39,8 +30,6 @@ class Digest(Listener):
     model: str = ""
     context_used: int | None = None
     context_size: int | None = None
-    at: float = 0
-    inherited_until: float = 0
     is_under_way: bool = False
     first_prompt: str = ""
     # The start of the latest ones after it, and how many there were.
@@ -48,35 +37,22 @@ class Digest(Listener):
     prompt_count: int = 0
     tools: list[dict[str, str]] = field(default_factory=list)
     plan: list[dict[str, str]] = field(default_factory=list)
-    # Amounts are input, cached and output tokens, and millionths of a dollar.
-    days: dict[str, list[int]] = field(default_factory=dict)
-    running_total: list[int] = field(default_factory=lambda: [0, 0, 0, 0])
-    # The day and amounts of the latest requests, which a log may still correct.
-    requests: dict[str, tuple[str, list[int]]] = field(default_factory=dict)
     # Checksums of the keys that were told.
     told: list[int] = field(default_factory=list)
     part: int = 0
     part_text: str = ""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self._told = dict.fromkeys(self.told)
-        self._zone = timezone.get_current_timezone()
         # What search has yet to be given, by its place in the ring.
         self.new_parts: dict[int, str] = {}
-        # For a log with no times of its own.
-        self.modified_at = time.time()
         self.mask_at: Callable[[str], Mask] = lambda folder: Mask()
 
     def stored(self) -> dict[str, object]:
         self.plan = self.plan and self._masked(self.plan)
         self.told = list(self._told)[-KEYS_KEPT:]
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
-
-    def time(self, value: object) -> None:
-        self.at = _seconds(value) or self.at
-
-    def inherit(self, until: object) -> None:
-        self.inherited_until = _seconds(until) or self.inherited_until
 
     def identify(self, session_id: str, folder: str = "", is_side: bool = False) -> None:
         if not self.session_id:
@@ -112,32 +88,6 @@ class Digest(Listener):
             shown["text"] = one_line(text := self._masked(text))
             self._for_search(text)
 
-    def spend(self, key: str, spend: Spend) -> None:
-        if 0 < self.at <= self.inherited_until:
-            return
-        amounts, key = _amounts(spend), key[:200]
-        if key in self.requests:
-            day, earlier = self.requests[key]
-            self._add(day, [new - old for new, old in zip(amounts, earlier, strict=True)])
-        elif self._is_new("spend", key):
-            self._add(day := self._day(), amounts)
-        else:
-            return
-        if key:
-            self.requests = dict([*self.requests.items(), (key, (day, amounts))][-AMOUNTS_KEPT:])
-
-    def spent_so_far(self, spend: Spend, latest: Spend | None = None) -> None:
-        if not any(amounts := _amounts(spend)):
-            return
-        gained = [new - old for new, old in zip(amounts, self.running_total, strict=True)]
-        if self.inherited_until and not any(self.running_total):  # A fork counts on from its parent's total.
-            if latest is None:
-                return
-            gained = _amounts(latest)
-        # A resumed session may count from nothing again.
-        self._add(self._day(), amounts if min(gained) < 0 else gained)
-        self.running_total = amounts
-
     def fill(self, tokens: int) -> None:
         self.context_used = tokens or self.context_used
 
@@ -165,13 +115,6 @@ class Digest(Listener):
         is_new, self._told[checksum] = checksum not in self._told, None
         return is_new
 
-    def _day(self) -> str:
-        return datetime.fromtimestamp(self.at or self.modified_at, self._zone).date().isoformat()
-
-    def _add(self, day: str, amounts: list[int]) -> None:
-        so_far = self.days.get(day, [0, 0, 0, 0])
-        self.days[day] = [min(max(old + new, 0), MOST_TOKENS) for old, new in zip(so_far, amounts, strict=True)]
-
     def _for_search(self, text: str) -> None:
         text = clip(text, PASSAGE_LENGTH)
         if len(self.part_text) + len(text) > PART_LENGTH:
@@ -182,15 +125,3 @@ class Digest(Listener):
 def one_line(text: str, length: int = 200) -> str:
     line = " ".join(text[: 5 * length].split())
     return line if len(line) <= length else f"{line[: length - 1]}…"
-
-
-def _seconds(value: object) -> float:
-    with suppress(OverflowError):
-        at = moment(value) if isinstance(value, str) else value / 1000 if isinstance(value, int | float) else None
-        if at and 0 < at < 2**33:
-            return at
-    return 0
-
-
-def _amounts(spend: Spend) -> list[int]:
-    return [spend.input or 0, spend.cached, spend.output, int((spend.cost or 0) * MICRODOLLARS)]

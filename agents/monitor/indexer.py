@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from django.db import transaction
 from django.db.models import QuerySet
 
-from agents.monitor import rows, search
+from agents.monitor import ledger, rows, search
 from agents.monitor.digest import Digest
 from agents.monitor.formats import FORMATS
-from agents.monitor.models import SessionLog
+from agents.monitor.models import MonitoredSession, SessionLog
 from agents.monitor.places import Found, folder_of_gemini_log, id_in_name_of
 from agents.monitor.sources import UNREADABLE, opened
 
@@ -95,12 +95,15 @@ def _read(log: SessionLog, deadline: float) -> tuple[Digest, bool]:
 
 def _store(log: SessionLog, digest: Digest, is_afresh: bool) -> None:
     # An agent opens a log before its first prompt. By then, we have stored the id of a session of ours.
-    is_session = digest.session_id and (digest.first_prompt or digest.days)
+    is_session = digest.session_id and (digest.first_prompt or digest.has_requests or digest.days)
     place = rows.place_of(digest.folder) if is_session and not digest.is_side else None
     with transaction.atomic():
         earlier, log.digest = log.monitored, digest.stored()
         log.monitored = rows.row_for(log.provider, digest.session_id) if is_session else None
         log.save()
+        others = ledger.store(log, digest.new_requests, replacing=is_afresh)
+        for row in MonitoredSession.objects.filter(logs__in=others).exclude(pk=log.monitored_id or 0).distinct():
+            rows.settle(row)
         if earlier and earlier != log.monitored:
             rows.settle(earlier)
         if monitored := log.monitored:
@@ -116,7 +119,7 @@ def _forget(log: SessionLog) -> None:
     if not (monitored := log.monitored):
         log.delete()
         return
-    log.digest = {name: log.digest[name] for name in ("days", "at", "is_side")}
+    log.digest = {name: log.digest[name] for name in ("days", "at", "began_at", "is_side") if name in log.digest}
     log.position, log.fingerprint, log.is_pending, log.error = 0, "", False, ""
     log.save()
     rows.settle(monitored)

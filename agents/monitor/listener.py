@@ -27,6 +27,7 @@ INJECTED = re.compile(
     r"|# AGENTS\.md instructions for )"
 )
 MOST_STEPS = 50
+PATCHED_PATH = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
 
 
 @dataclass
@@ -54,7 +55,8 @@ class Call:
 
     @property
     def subject(self) -> str:
-        return next(filter(None, (text_at(self.input, key) for key in SUBJECTS)), "")
+        named = next(filter(None, (text_at(self.input, key) for key in SUBJECTS)), "")
+        return named or ", ".join(patched_files(text_at(self.input, "input") or text_at(self.input, "patchText"))[:10])
 
     @property
     def steps(self) -> list[dict[str, str]]:
@@ -87,13 +89,22 @@ class Listener:
         pass
 
     def spend(self, key: str, spend: Spend) -> None:
-        """Note what one request used."""
+        """Note what one request used. Its key is the same in every log that has it, and no other request's."""
 
     def spent_so_far(self, spend: Spend, latest: Spend | None = None) -> None:
         """Note a running total, and the part of it that the latest request used."""
 
     def inherit(self, until: object) -> None:
         """Note that the session is a fork: what it used up to that time was used by another session."""
+
+    def begin_thread(self, thread: str, has_parent: bool, own_from: int = 0) -> None:
+        """Note a header. One with a parent may be followed by a copy of its records, up to the ordinal `own_from`."""
+
+    def position(self, written_at: object, ordinal: int | None) -> None:
+        """Note when the next record was written, and its ordinal. A copy may have a new time."""
+
+    def begin_turn(self, began_at: object) -> None:
+        """Note when a turn first began, which a copy of it keeps."""
 
     def fill(self, tokens: int) -> None:
         """Note how many tokens are in the context."""
@@ -105,6 +116,10 @@ class Listener:
         if text := "\n\n".join(each for each in texts if each.strip() and not INJECTED.match(each)):
             self.say("user", text, key)
             self.turn(True)
+
+
+def patched_files(patch: str) -> list[str]:
+    return PATCHED_PATH.findall(patch)
 
 
 def texts_in(content: object) -> list[str]:

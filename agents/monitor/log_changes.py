@@ -76,11 +76,12 @@ class LogChanges:
 
     def _scan(self) -> None:
         present = self._present or []
-        for place in present:
+        for provider in dict.fromkeys(place.provider for place in present):
             try:
-                indexer.note(place.provider, place.logs(), SessionLog.objects.filter(provider=place.provider))
+                found = (log for place in present if place.provider == provider for log in place.logs())
+                indexer.note(provider, found, SessionLog.objects.filter(provider=provider))
             except UNREADABLE as error:  # A database that is busy, or of an unknown version, has lost no session.
-                logger.warning("The session monitor cannot read %s: %s", place.path, error)
+                logger.warning("The session monitor cannot read the logs of %s: %s", provider, error)
         indexer.retry_unreadable()
         indexer.note("", [], SessionLog.objects.exclude(provider__in=[place.provider for place in present]))
         self.is_any_pending = True

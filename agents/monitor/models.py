@@ -173,6 +173,29 @@ class SessionLog(models.Model):
         return f"{self.path} {self.key}".strip()
 
 
+class LoggedRequest(models.Model):
+    """A request to a model, as one log tells it. It outlasts the log's file, so a later copy is still known."""
+
+    log = models.ForeignKey(SessionLog, models.CASCADE, related_name="requests")
+    # A hash of what the agent calls it.
+    key = models.BigIntegerField()
+    day = models.DateField()
+    input_tokens = models.PositiveBigIntegerField()
+    cached_tokens = models.PositiveBigIntegerField()
+    output_tokens = models.PositiveBigIntegerField()
+    microdollars = models.PositiveBigIntegerField()
+    # It counts for another log.
+    is_repeat = models.BooleanField(default=False)
+
+    class Meta:
+        verbose_name = _("logged request")
+        ordering = ["-id"]
+        constraints = [models.UniqueConstraint(fields=["key", "log"], name="one_row_per_request_and_log")]
+
+    def __str__(self) -> str:
+        return f"{self.log_id} {self.key:x}"
+
+
 class DayUsage(Spent):
     """What a monitored session used on one local day."""
 

@@ -23,6 +23,7 @@ SESSIONS = """
         (SELECT id FROM message WHERE session_id = recent.id ORDER BY time_created DESC, id DESC LIMIT 1)
 """
 SESSIONS_THAT_MAY_BE_LIVE = 40
+ROLLOUT = r"(.+/)?rollout-[^/]+\.jsonl"
 
 
 class Found(NamedTuple):
@@ -77,10 +78,11 @@ def places() -> list[Folder | Database]:
         Folder(
             "claude", _path("CLAUDE_CONFIG_DIR", "~/.claude", "projects"), r"[^/]+/([^/]+/subagents/.+|[^/]+)\.jsonl"
         ),
-        Folder("codex", _path("CODEX_HOME", "~/.codex", "sessions"), r"(.+/)?rollout-[^/]+\.jsonl"),
+        Folder("codex", _path("CODEX_HOME", "~/.codex", "sessions"), ROLLOUT),
         Folder("pi", _path("PI_CODING_AGENT_DIR", "~/.pi/agent", "sessions"), r".+\.jsonl"),
         Folder("gemini", _path("GEMINI_CLI_HOME", "~", ".gemini/tmp"), r"[^/]+/chats/.+\.jsonl?"),
         Database("opencode", _path("XDG_DATA_HOME", "~/.local/share", "opencode/opencode.db")),
+        Folder("codex", _path("CODEX_HOME", "~/.codex", "archived_sessions"), ROLLOUT),
     ]
 
 

@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
+from pathlib import Path
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from agents.acp.tool_calls import ToolCall
 from agents.harnesses.models import Harness
-from agents.monitor import search, states
-from agents.monitor.digest import FEED_LENGTH, MICRODOLLARS, Digest, one_line
-from agents.monitor.models import DayUsage, MonitoredSession
+from agents.monitor import ledger, search, states
+from agents.monitor.digest import FEED_LENGTH, Digest, one_line
+from agents.monitor.models import DayUsage, MonitoredSession, SessionLog
+from agents.monitor.usage import MICRODOLLARS
+from agents.options import WORKTREE_ROOT
 from agents.runs.known_secrets import mask_for
 from agents.runs.models import Run
 from agents.runs.sessions.models import Session
@@ -25,7 +28,7 @@ from agents.worktrees.models import Worktree
 from tasks.lib.git import ask_git
 from tasks.lib.masking import Mask
 from tasks.lib.provenance import Actor
-from tasks.models import Event, Repository, Task
+from tasks.models import Event, Repository, Task, TaskRepository
 from tasks.services.timeline import record
 
 PLACE_FRESH_SECONDS = 30
@@ -120,8 +123,8 @@ def attach(row: MonitoredSession, task: Task, place: Place, worktree: Worktree |
 
 def settle(row: MonitoredSession, place: Place | None = None) -> None:
     """Work the row out again from its logs and runs, and save it. The caller holds a transaction."""
-    logs = sorted(row.logs.all(), key=lambda log: (bool(log.stamp), log.digest["at"]), reverse=True)
-    # Of two copies of a log only the newer counts. A subagent's adds what it used.
+    logs = sorted(row.logs.all(), key=lambda log: (bool(log.stamp), log.digest["at"], "began_at" in log.digest), reverse=True)
+    # Of two copies of a log the newer is shown.
     main = next((log for log in logs if not log.digest["is_side"]), None)
     had_log, row.log = row.log_id, main if main and main.stamp else None
     if row.log:
@@ -132,8 +135,14 @@ def settle(row: MonitoredSession, place: Place | None = None) -> None:
     if place and row.log and not row.session and (worktree := _worktree_at(place, row.active_at)):
         attach(row, worktree.task, place, worktree)
     runs = _take_session(row, row.session) if row.session else Run.objects.none()
-    _count(row, [log.digest["days"] for log in logs if log is main or log.digest["is_side"]], runs)
+    _count(row, [ledger.by_day(logs), *_days_from_before(logs, main)] if logs else [], runs)
     row.save()
+
+
+def _days_from_before(logs: list[SessionLog], main: SessionLog | None) -> list[dict[str, list[int]]]:
+    """Return the usage of logs that have no stored requests. Of one that was moved, only the later copy counts."""
+    sides = {(os.path.basename(log.path), log.key): log for log in reversed(logs) if log.digest["is_side"]}
+    return [log.digest["days"] for log in (main, *sides.values()) if log]
 
 
 def _take_log(row: MonitoredSession, digest: Digest, modified_at: datetime, place: Place | None) -> None:
@@ -161,7 +170,10 @@ def _take_session(row: MonitoredSession, session: Session) -> QuerySet[Run]:
     row.folder = row.folder or session.cwd
     if worktree := session.worktree:
         row.project, row.branch = worktree.repository.path, row.branch or worktree.branch
-    row.project = row.project or session.folder
+    elif row.is_ours and _is_scratch(session):
+        row.project = _project_of_scratch(session)
+    else:
+        row.project = row.project or session.folder
     is_current = row.external_id in ("", session.external_id)
     if not is_current or not (last := session.runs.defer("prompt").first()):
         return Run.objects.none()
@@ -174,6 +186,19 @@ def _take_session(row: MonitoredSession, session: Session) -> QuerySet[Run]:
         row.tools = [_in_feed(call) for call in newest.filter(type="tool_call")[:FEED_LENGTH]][::-1] or row.tools
         row.plan = next((each["entries"] for each in newest.filter(type="plan")[:1]), row.plan)
     return session.runs.all()
+
+
+def _is_scratch(session: Session) -> bool:
+    """Tell whether a session works in a folder that was made for it, whose name says nothing."""
+    root = Path(os.path.realpath(WORKTREE_ROOT.get()))
+    return Path(os.path.realpath(session.folder)).is_relative_to(root)
+
+
+def _project_of_scratch(session: Session) -> str:
+    """Return the repository that a plan is for, else that of the session's task. A chat has none."""
+    planned = session.runs.filter(plan__repository__isnull=False).values_list("plan__repository__path", flat=True)
+    linked = TaskRepository.objects.filter(task=session.task_id or 0).values_list("repository__path", flat=True)
+    return planned.first() or linked.first() or ""
 
 
 def _in_feed(call: ToolCall) -> dict[str, str]:

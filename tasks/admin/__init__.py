@@ -1,1 +1,1 @@
-from tasks.admin import contents, records, tasks  # noqa: F401
+from tasks.admin import contents, records, tags, tasks  # noqa: F401

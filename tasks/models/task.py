@@ -102,7 +102,7 @@ class Tag(models.Model):
 
     @staticmethod
     def spelling(typed: str) -> str:
-        return " ".join(unicodedata.normalize("NFC", typed).split()).lstrip("# ")
+        return " ".join(unicodedata.normalize("NFC", typed).split()).lstrip("#＃ ")
 
     @classmethod
     def key_for(cls, typed: str) -> str:

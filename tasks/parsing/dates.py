@@ -1,11 +1,14 @@
 """Reads deadlines as people type them. A date that can be read in two ways is refused, not guessed."""
 
 import re
-from datetime import UTC, datetime, timedelta, tzinfo
+import unicodedata
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, tzinfo
 
 from dateutil import parser, tz
 from dateutil.relativedelta import relativedelta
 from django.utils import timezone
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from tasks.lib.errors import Invalid
@@ -18,6 +21,19 @@ TIME = r"\d{1,2}(?::\d\d(?: ?[ap]m)?| ?[ap]m)"
 # A day without a year that passed less than this ago may be an overdue one.
 JUST_PASSED = timedelta(days=30)
 FROM_NOW = re.compile(r"(?:in |\+)?(\d{1,4}) ?(h|hours?|d|days?|w|weeks?|months?)")
+# Dates as the pages show them in Chinese, Japanese, Korean and Vietnamese.
+EAST_ASIAN = re.compile(r"(?:(?P<year>\d{4}) ?[年년] ?)?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日号일]")
+VIETNAMESE = re.compile(r"(?i)(?:ngày )?(?P<day>\d\d?) tháng (?P<month>\d\d?)(?: năm (?P<year>\d{4}))?")
+DAY_FIRST = re.compile(r"(?<![\d/])(?P<day>\d\d?)/(?P<month>\d\d?)(?:/(?P<year>\d{4}))?(?![\d/])")
+WEEKDAY_BESIDE = re.compile(r"(?i)\(\w{1,3}\)|(?:星期|周)\w|\w(?:曜日|요일)|thứ \w+|chủ nhật")
+OTHER_WORDS = {
+    "today": "今日 今天 오늘 hôm.nay",
+    "tomorrow": "明日 明天 내일 ngày.mai",
+    "12:00": r"\bnoon\b",
+    "0:00": r"\bmidnight\b",
+    "am": r"\ba\.m\b\.? 오전",
+    "pm": r"\bp\.m\b\.? 오후",
+}
 
 
 def parse_deadline(typed: str) -> datetime:
@@ -30,7 +46,7 @@ def parse_deadline(typed: str) -> datetime:
     if not readings or len(text) > 100 or not 1970 < readings[0].year < 3000:
         raise Invalid(
             _("“%(text)s” is not a date; write it like 2026-11-01, 1 Nov 2026, tomorrow, fri 9:00 or in 3 days.")
-            % {"text": text[:100]}
+            % {"text": " ".join(typed[:100].split())}
         )
     if len(readings) > 1:
         *others, second = (f"{each.day} {each:%b %Y}" for each in readings)
@@ -42,8 +58,35 @@ def parse_deadline(typed: str) -> datetime:
     return readings[0].astimezone(UTC)
 
 
+def day_without_year(typed: str) -> datetime | None:
+    """Return the day that a text such as “15 Nov” names, in the leap year 2000. Any other text gives None."""
+    text, default = _in_usual_order(typed)[:100], timezone.localtime().replace(hour=CLOSE_OF_DAY, minute=0, second=0)
+    with suppress(ValueError, OverflowError):
+        one, other = (_parse(text, default.replace(*day, microsecond=0)) for day in ((2000, 1, 1), (2004, 3, 2)))
+        if one.year != other.year and (one.month, one.day) == (other.month, other.day) and re.search(r"\d", text):
+            return one
+    return None
+
+
+def _in_english(text: str) -> str:
+    """Rewrite a date as the pages show it in any language, or as JavaScript prints it, for dateutil."""
+    for word, spellings in OTHER_WORDS.items():
+        text = re.sub("|".join(spellings.split()), f"{word} ", text, flags=re.IGNORECASE)
+    # dateutil takes GMT+2 for two hours behind.
+    text = re.sub(r"\(?\b(?:GMT|UTC)([+-])(\d\d?):?(\d\d)?\b.*", lambda z: f"{z[1]}{z[2]:0>2}{z[3] or '00'}", text)
+    text = re.sub(r"\((GMT|UTC)\)", r"\1", text)
+    is_day_first = get_language() == "vi" or re.match(r"(?i)thứ|chủ nhật", text)
+    found = EAST_ASIAN.search(text) or VIETNAMESE.search(text) or (DAY_FIRST.search(text) if is_day_first else None)
+    if found and 0 < int(found["month"]) <= 12:
+        rest = WEEKDAY_BESIDE.sub("", f"{text[: found.start()]} {text[found.end() :]}").replace(",", " ")
+        rest = re.sub(r"(\d+) ?[時时点시](?: ?(\d+) ?[分분])?", lambda at: f"{at[1]}:{at[2] or 0:0>2}", rest)
+        rest = re.sub(r"([ap]m) +(\d+:\d\d)", r"\2 \1", rest)
+        text = f"{found['day']} {date(2000, int(found['month']), 1):%b} {found['year'] or ''} {rest}"
+    return " ".join(text.split())
+
+
 def _in_usual_order(typed: str) -> str:
-    text = re.sub(r"(?i)\bnoon\b", "12:00", " ".join(typed[:1000].split())).rstrip(".")
+    text = _in_english(" ".join(unicodedata.normalize("NFKC", typed[:1000]).split())).rstrip(".")
     text = re.sub(r"(?i)^(?:in an?|next) (hour|day|week|month)$", r"in 1 \1", text)
     return re.sub(rf"(?i)^({TIME}),? (?:on )?([a-z]{{3}}.*)", r"\2 \1", text)
 

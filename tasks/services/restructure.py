@@ -10,13 +10,13 @@ from tasks import signals
 from tasks.lib import provenance
 from tasks.lib.errors import Invalid, Refused, find
 from tasks.lib.provenance import Actor
-from tasks.models import Check, Comment, Dependency, Snapshot, Task
+from tasks.models import Check, Comment, Dependency, Snapshot, Status, Task
 from tasks.parsing.choices import one_of
 from tasks.services import comments
 from tasks.services.checks import require_room
 from tasks.services.deletion import hide, undelete
 from tasks.services.dependencies import link, reached_from, unlink
-from tasks.services.done_rule import ChecksUnmet
+from tasks.services.done_rule import ChecksUnmet, expire_stale_passes
 from tasks.services.fields import TaskFields
 from tasks.services.people import involve
 from tasks.services.tasks import TaskChanges, close_as_approved, look_before, update_task
@@ -51,6 +51,22 @@ def edit_tasks(ids: Sequence[int], change: Callable[[Task], object]) -> Snapshot
 def update_tasks(ids: Sequence[int], **changes: Unpack[TaskChanges]) -> Snapshot:
     look_before(changes, ids)
     return edit_tasks(ids, lambda task: update_task(task, **changes))
+
+
+def update_each(tasks: Sequence[Task], changes_for: Callable[[Task], TaskChanges]) -> list[tuple[Task, Refused]]:
+    """Change any number of tasks, in batches that can each be undone. Return those that were refused, and why."""
+    refusals = []
+    for start in range(0, len(tasks), MAX_TASKS):
+        batch = {task: changes_for(task) for task in tasks[start : start + MAX_TASKS]}
+        expire_stale_passes(task.pk for task, changes in batch.items() if changes.get("status") == Status.DONE)
+        label = ngettext("Edited %(count)s task", "Edited %(count)s tasks", len(batch)) % {"count": len(batch)}
+        with undoable(Snapshot.Reason.BATCH, label, [task.pk for task in batch]):
+            for task, changes in batch.items():
+                try:
+                    update_task(task, **changes)
+                except Refused as refusal:
+                    refusals.append((task, refusal))
+    return refusals
 
 
 def approve_tasks(ids: Sequence[int]) -> Snapshot:

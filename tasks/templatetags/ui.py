@@ -62,6 +62,11 @@ def priority_icon(priority: str, labelled: bool = False) -> SafeString:
     )
 
 
+@register.filter
+def priority_name(priority: str) -> str:
+    return str(Priority(priority).label)
+
+
 @register.simple_tag
 def due_badge(task: Task) -> str:
     if not task.deadline or task.resolution:

@@ -20,6 +20,7 @@ from tests.bench import (
     runs,
     sandbox,
     team,
+    totals,
     tracker,
     train,
     tui,
@@ -32,7 +33,7 @@ from tests.support.server import Server
 OF_RUNS = (basics.cli, basics.idle, basics.latency, runs.load, runs.crowd, runs.huge, runs.recovery, turns.turns)
 OF_TRACKER = (tracker.rivals, tracker.pages, tracker.growth, tracker.races, basics.weight, tui.lazy)
 OF_WORKFLOWS = (workflows.steps, workflows.gates, workflows.overnight, workflows.overnight_stacks)
-OF_SESSIONS = (processes.flood, processes.masking, monitor.monitor, monitor.outside)
+OF_SESSIONS = (processes.flood, processes.masking, monitor.monitor, monitor.outside, totals.totals)
 OF_HOSTS = (hosts.fleet, hosts.throughput, hosts.outages)
 OTHERS = (
     *OF_SESSIONS,

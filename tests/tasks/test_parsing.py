@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 
 import pytest
-from django.utils import timezone
+from django.utils import timezone, translation
+from django.utils.formats import date_format
 
 from tasks.lib.errors import Invalid
 from tasks.parsing.capture import read_line
@@ -45,10 +46,27 @@ def a_wednesday_noon_in_paris(settings, monkeypatch):
         *((each, "2026-10-28 17:00") for each in ("next week", "in a week")),
         *((each, "2026-10-23 17:00") for each in ("5pm fri", "fri.")),
         ("Noon tomorrow", "2026-10-22 12:00"),
+        *((each, "2027-01-20 17:00") for each in ("2027年1月20日", "１月２０日", "２０２７／１／２０", "1월 20일")),
+        ("明日 9:00", "2026-10-22 09:00"),
+        ("1月20日 9時30分", "2027-01-20 09:30"),
+        ("Mon Feb 06 2023 05:00:00 GMT+0700 (Indochina Time)", "2023-02-05 23:00"),
+        ("November 1, 2026 3:00 PM (GMT-5)", "2026-11-01 21:00"),
     ],
 )
 def test_a_deadline_is_read(typed, local):
     assert f"{timezone.localtime(parse_deadline(typed)):%Y-%m-%d %H:%M}" == local
+
+
+@pytest.mark.parametrize("language", ["en", "ja", "ko", "vi", "zh-hans"])
+@pytest.mark.parametrize("hour", [0, 12, 17])
+def test_a_deadline_is_read_as_the_pages_show_it(language, hour):
+    moment = timezone.make_aware(datetime(2027, 2, 3, hour))  # noqa: DTZ001
+    with translation.override(language):
+        timed = ["DATETIME_FORMAT", *map(translation.gettext, ("D j M Y, H:i", "j M, H:i", "D j M, H:i"))]
+        for pattern in timed:
+            assert parse_deadline(date_format(moment, pattern)) == moment
+        for pattern in map(translation.gettext, ("j M", "j M Y", "D j M Y")):
+            assert parse_deadline(date_format(moment, pattern)) == moment.replace(hour=17)
 
 
 @pytest.mark.parametrize(
@@ -81,6 +99,8 @@ def test_what_is_no_date_is_not_guessed_at(typed):
             {"title": "Fix login", "tags": ["bug"], "priority": "high", "deadline": "10-23"},
         ),
         ('#é, #ui/forms Ship due:"1 Nov"', {"title": "Ship", "tags": ["é", "ui/forms"], "deadline": "11-01"}),
+        ("Port #c++ #C#, #.net #r&d #हिंदी", {"title": "Port", "tags": ["c++", "C#", ".net", "r&d", "हिंदी"]}),
+        ("請求書\u3000＃経理、 ！high due：1月20日", {"title": "請求書", "tags": ["経理"], "priority": "high", "deadline": "01-20"}),
         ("Call Bob due:fri 9:00 now", {"title": "Call Bob now", "deadline": "10-23"}),
         ("Port #123, (#4) #5. to C# !important a#b", {"title": "Port #123, (#4) #5. to C# !important a#b"}),
         (r"Keep `x #y` and \#this \!low", {"title": "Keep `x #y` and #this !low"}),

@@ -39,7 +39,11 @@ def show_import(record: JsonObject, markdown: bool) -> str:
     facts = "\n".join(
         f"- {name.replace('_', ' ')}: {count}" for name, count in counts.items() if count or name == "tasks"
     )
-    text = f"{HEADLINES[record['state']]} {record['name']} ({record['tracker']}):\n{facts}"
+    layout = record["layout"]
+    text = f"{HEADLINES[record['state']]} {record['name']} ({layout['tool'] or record['tracker']}):\n{facts}"
+    if record["dry_run"] and layout["columns"]:
+        columns = table("number", "name", "meaning", "written", "read")(layout["columns"], markdown)
+        text += section("How the columns were read", columns, markdown)
     if record["dry_run"] and record["sample"]:
         text += section("The first tasks", table("status", "title")(record["sample"], markdown), markdown)
     text += section("Not mapped", "\n".join(f"- {note}" for note in record["notes"]), markdown)

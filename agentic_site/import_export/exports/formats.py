@@ -15,16 +15,18 @@ from django.utils.translation import gettext as _
 from agentic_site.import_export.drafts import escaped
 from agentic_site.import_export.exports.rows import Rows
 from agentic_site.import_export.readers.checklist import FOR_READING
-from agentic_site.import_export.readers.sheet import COMMENT_RULE, FORMULA
+from agentic_site.import_export.readers.sheets.cells import FORMULA
+from agentic_site.import_export.readers.sheets.rows import COMMENT_RULE
 from agentic_site.import_export.tables import VERSION, Row, export_name, exported_models
 from tasks.models import Priority, Status
 
 CSV_COLUMNS = (
     *("id", "title", "status", "priority", "deadline", "tags", "people", "requesters", "parent", "waits_on"),
-    *("description", "checks", "comments", "created", "metadata"),
+    *("description", "checks", "comments", "created", "metadata", "held", "unblocked_status"),
 )
 JSON_BEGINNING = '{"format": "agentic", '
-BEGINNINGS = (JSON_BEGINNING, FOR_READING, ",".join(f'"{name}"' for name in CSV_COLUMNS))
+# Older exports end at the column `metadata`.
+BEGINNINGS = (JSON_BEGINNING, FOR_READING, ",".join(f'"{name}"' for name in CSV_COLUMNS[:15]))
 CHECKSUM = re.compile(r"(?m)^checksum: .*\n")
 
 
@@ -45,7 +47,10 @@ def as_csv(cards: list[Row], statuses: dict[int, str]) -> Iterator[str]:
     for card in cards:
         cells = card | {
             "status": statuses[card["id"]],
-            **{name: ", ".join(card.get(name, [])) for name in ("tags", "people", "requesters")},
+            "held": "yes" if card.get("held") else "",
+            "unblocked_status": card["status"] if statuses[card["id"]] == Status.BLOCKED else "",
+            "tags": ", ".join(card.get("tags", [])),
+            **{name: ", ".join(map(_in_list, card.get(name, []))) for name in ("people", "requesters")},
             **{name: _local(card[name]).isoformat(" ", "seconds") for name in ("deadline", "created") if name in card},
             "waits_on": ", ".join(f"#{pk}" for pk in _waits_on(card)),
             "checks": "\n".join(f"{_box(each['met'])} {each['text']}" for each in card.get("checks", [])),
@@ -53,6 +58,11 @@ def as_csv(cards: list[Row], statuses: dict[int, str]) -> Iterator[str]:
             "metadata": json.dumps(card["metadata"], ensure_ascii=False) if "metadata" in card else "",
         }
         yield _csv_line([str(cells.get(name, "")) for name in CSV_COLUMNS])
+
+
+def _in_list(name: str) -> str:
+    """Quote a name such as Smith, John, as CSV would, so that it stays one among the others in its cell."""
+    return '"{}"'.format(name.replace('"', '""')) if "," in name or name.startswith('"') else name
 
 
 def _csv_line(cells: list[str]) -> str:

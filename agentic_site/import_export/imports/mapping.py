@@ -3,14 +3,16 @@
 import hashlib
 import json
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cache
 
 from django.core.exceptions import ValidationError
 from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 
-from agentic_site.import_export.drafts import PRIORITIES, STATUSES, Calendar, Draft, Reading, escaped, folded, text_of
+from agentic_site.import_export.choices import Fatal
+from agentic_site.import_export.dates import Calendar
+from agentic_site.import_export.drafts import PRIORITIES, STATUSES, Draft, Reading, escaped, folded, text_of
 from agentic_site.import_export.readers.files import require_shallow
 from agentic_site.import_export.tables import Field, Model, Row, stored_fields
 from tasks.lib.errors import Invalid, explain
@@ -85,9 +87,12 @@ class Mapper:
             title, description = Truncator(title).chars(TITLE_LENGTH), f"{draft.title}\n\n{description}".strip()
             self.reading.note(draft.where, _("Shortened the title; the description has all of it."))
         status = self._word(draft, "status", STATUSES, "open")
-        created = self.calendar.read(draft.created) or self.now
-        updated = self.calendar.read(draft.updated) or created
-        started = self.calendar.read(draft.started) or (updated if status in ("in_progress", "in_review") else None)
+        known_since = self._date(draft, "created", draft.created)
+        created = known_since or self.now
+        updated = self._date(draft, "updated", draft.updated) or created
+        created = known_since or min(created, updated)
+        started = self._date(draft, "started", draft.started)
+        started = started or (updated if status in ("in_progress", "in_review") else None)
         self._keep_tags_that_fit(draft)
         if len(draft.checks) > MAX_CHECKS:
             raise Invalid(_("A task has at most 200 checks; split it."))
@@ -99,7 +104,7 @@ class Mapper:
             "title": title,
             "description": description,
             "priority": self._word(draft, "priority", PRIORITIES, "medium"),
-            "deadline": self.calendar.read(draft.deadline),
+            "deadline": self._date(draft, "deadline", draft.deadline, known_since),
             "metadata": draft.metadata,
             "summary": draft.summary,
             "next_steps": draft.next_steps,
@@ -112,8 +117,30 @@ class Mapper:
             "updated_at": updated,
         }
         checks = [self._check(each, updated, status in CLOSED) for each in draft.checks]
-        comments = [self._comment(each, updated) for each in draft.comments if text_of(each.get("text"))]
+        comments = [self._comment(draft, each, updated) for each in draft.comments if text_of(each.get("text"))]
         return Mapped(draft, digest, status, require_valid(Task, task), checks, comments)
+
+    def _date(self, draft: Draft, name: str, written: str, created: datetime | None = None) -> datetime | None:
+        """Read a date. What is none, or says that something has happened in the future, goes to the metadata."""
+        try:
+            time = self.calendar.deadline(written, created) if name == "deadline" else self.calendar.past(written)
+        except Fatal:
+            raise
+        except Invalid:
+            time, cause = None, _("The %(name)s “%(written)s” cannot be read as one date, so it is kept in metadata.")
+        else:
+            if not time or name == "deadline":
+                return time
+            if time <= self.now + timedelta(days=1):  # Today, or in another time zone.
+                return min(time, self.now)
+            time, cause = None, _("The %(name)s “%(written)s” is in the future, so it is kept in metadata.")
+        draft.metadata[name] = written
+        if (name, written) not in self._unknown:
+            self._unknown.add((name, written))
+            self.reading.note(
+                draft.where, cause % {"name": name if name == "deadline" else f"{name} date", "written": written}
+            )
+        return time
 
     def _word(self, draft: Draft, name: str, meanings: dict[str, str], default: str) -> str:
         written = getattr(draft, name)
@@ -151,11 +178,11 @@ class Mapper:
             raise Invalid(_("Write what the check is."))
         return require_valid(Check, row)
 
-    def _comment(self, comment: Row, at: datetime) -> Row:
+    def _comment(self, draft: Draft, comment: Row, at: datetime) -> Row:
         text, author = text_of(comment["text"]), text_of(comment.get("author"))
         row = {
             "text": f"**{escaped(author)}:**\n\n{text}" if author else text,
             "actor": text_of(comment.get("actor")) or Actor.SYSTEM.value,
-            "created_at": self.calendar.read(text_of(comment.get("created"))) or at,
+            "created_at": self._date(draft, "comment", text_of(comment.get("created"))) or at,
         }
         return require_valid(Comment, row)

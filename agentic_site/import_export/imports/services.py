@@ -1,5 +1,6 @@
 """Starts, confirms and undoes imports, and keeps their uploads."""
 
+import re
 import shutil
 import subprocess
 import tempfile
@@ -15,6 +16,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from agentic_site.config.lifeline import lifeline, python
+from agentic_site.import_export.choices import ENCODINGS, NEAREST, Choices
 from agentic_site.import_export.imports.publish import LOCK, finish, finish_interrupted, split_tasks
 from agentic_site.import_export.imports.runner import perform
 from agentic_site.import_export.models import Import
@@ -32,7 +34,14 @@ TASKS_AT_ONCE = 1000
 UPLOADS_KEPT_SECONDS = 24 * 3600
 
 
-def start_import(path: str, *, dry_run: bool = False, dates: str = "", repository_id: int | None = None) -> Import:
+def start_import(
+    path: str,
+    *,
+    dry_run: bool = False,
+    dates: str = "",
+    choices: Choices | None = None,
+    repository_id: int | None = None,
+) -> Import:
     """Start an import; a small one has ended on return. Its tasks join the repository that `path` is in."""
     provenance.require_person(_("Only a person can import."))
     source = locate(place := full_path(path))
@@ -42,12 +51,21 @@ def start_import(path: str, *, dry_run: bool = False, dates: str = "", repositor
         "name": place.name if is_upload else str(place),
         "repository": find(Repository, repository_id) if repository_id else None if is_upload else around.first(),
         "dates": dates and one_of(Import.Dates.values, dates, _("Dates")),
+        "choices": _checked(choices or {}),
     }
     with _turn() as lock:
         with transaction.atomic():
             record = Import.objects.create(path=str(place), dry_run=dry_run, **facts)
         _carry_out(record, lock, is_small=source.size <= BYTES_AT_ONCE)
     return record
+
+
+def _checked(choices: Choices) -> Choices:
+    if not re.fullmatch(rf"{NEAREST}|19[89]\d|2\d{{3}}", choices.get("year", NEAREST), re.ASCII):
+        raise Invalid(_("The year must have four digits, or be “nearest”."))
+    if "encoding" in choices:
+        choices["encoding"] = one_of(list(ENCODINGS), choices["encoding"], _("Encoding"))
+    return choices
 
 
 def keep_upload(name: str, chunks: Iterable[bytes]) -> str:
@@ -66,13 +84,21 @@ def remove_old_uploads() -> None:
             shutil.rmtree(upload, ignore_errors=True)
 
 
-def confirm_import(preview: Import, dates: str = "") -> Import:
-    """Import a previewed source, reading it again. After a failure, preview it again, with `dates` if given."""
+def confirm_import(preview: Import, dates: str = "", changes: Choices | None = None, dry_run: bool = False) -> Import:
+    """Import a previewed source, reading it again. After a failure, or with other answers, preview it again."""
     if not preview.dry_run and preview.state != Import.State.FAILED:
         raise Invalid(_("Import %(id)s is no preview.") % {"id": preview.pk})
-    dry_run = preview.state == Import.State.FAILED
+    changes, choices = changes or {}, preview.choices.copy()
+    # What was said of one sheet's rows and columns does not hold for another's.
+    for name in ("header", "columns") if "sheet" in changes else ("columns",) if "header" in changes else ():
+        choices.pop(name, None)
+    columns = choices.get("columns", {}) | changes.get("columns", {})
     return start_import(
-        preview.path, dry_run=dry_run, dates=dates or preview.dates, repository_id=preview.repository_id
+        preview.path,
+        dry_run=dry_run or preview.state == Import.State.FAILED or bool(changes or dates),
+        dates=dates or preview.dates,
+        choices=choices | changes | ({"columns": columns} if columns else {}),
+        repository_id=preview.repository_id,
     )
 
 

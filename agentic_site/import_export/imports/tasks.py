@@ -1,18 +1,22 @@
 """Importing drafts: the tasks of any tracker, into a home that may have its own."""
 
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.cards import cards
-from agentic_site.import_export.drafts import Calendar, Draft, Reading
+from agentic_site.import_export.dates import Calendar
+from agentic_site.import_export.drafts import Draft, Reading
 from agentic_site.import_export.exports.rows import Rows
 from agentic_site.import_export.imports.bulk import Progress, batches, insert, last_id, reserve, reserve_next
 from agentic_site.import_export.imports.known import exported_from_here, imported_before
 from agentic_site.import_export.imports.links import deeper_than, in_order
 from agentic_site.import_export.imports.mapping import Mapped, Mapper, digest_of, require_valid
+from agentic_site.import_export.imports.preview import describe_columns, described
 from agentic_site.import_export.imports.publish import MAX_ID, SAMPLE, STAGED
 from agentic_site.import_export.models import HeldCommand, Import, Origin
 from agentic_site.import_export.readers.files import at
@@ -30,24 +34,26 @@ class TaskImport:
 
     def __init__(self, record: Import, reading: Reading) -> None:
         self.record, self.reading = record, reading
-        self.calendar = Calendar(reading.drafts, record.dates)
+        dates = (text for each in reading.drafts for text in (each.deadline, each.created, each.updated, each.started))
+        self.calendar = Calendar(dates, record.dates, reading.choices.get("year", ""))
+        # Our own export comes in whole or not at all. Nothing but damage makes a part of it unreadable.
+        self._one_record = at if reading.tracker == OWN else reading.one_record
         self.drafts, digests = self._distinct()
         self.known = imported_before(record, reading.tracker, list(self.drafts.values()))
         if reading.tracker in (OWN, "CSV"):
             self._find_own_tasks()
-        mapper, self.new = Mapper(reading, self.calendar, timezone.now()), dict[str, Mapped]()
-        progress = Progress(record, 20, len(self.drafts))
-        for key, draft in self.drafts.items():
-            if key not in self.known.tasks:
-                with at(draft.where):
-                    self.new[key] = mapper.map(draft, digests[key])
-            elif self.known.tasks[key][1] not in ("", digests[key]):
-                cause = _("It is here as #%(id)s and differs now; that task is left as it is.")
-                reading.note(draft.where, cause % {"id": self.known.tasks[key][0]})
-            progress.advance(1)
+        try:
+            self.new = self._mapped(digests)
+        finally:
+            reading.layout["dates"] = self.calendar.order
+            reading.layout["has_numeric_dates"] = self.calendar.has_numeric_dates
+            reading.layout["has_yearless_dates"] = self.calendar.has_yearless_dates
+        if not self.drafts and reading.left_out:
+            raise Invalid(reading.first_fault)
         self._drop_dangling_links()
         self._cut_cycles()
         self._hold_the_blocked()
+        describe_columns(reading.layout, self.new.values())
 
     def report(self) -> Row:
         new = self.new.values()
@@ -59,8 +65,8 @@ class TaskImport:
             "comments": sum(len(each.comments) for each in new),
             "commands": sum(bool(check["command"]) for each in new for check in each.checks),
             "already_here": len(self.drafts) - len(new),
-        }
-        sample = [{"title": each.task["title"], "status": each.status} for each in list(new)[:SAMPLE]]
+        } | ({"left_out": self.reading.left_out} if self.reading.left_out else {})
+        sample = list(map(described, list(new)[:SAMPLE]))
         return {"counts": counts, "sample": sample, "series": self.known.series or self.record.pk}
 
     def stage(self) -> None:
@@ -105,26 +111,49 @@ class TaskImport:
             insert(model, rows, progress)
 
     def _distinct(self) -> tuple[dict[str, Draft], dict[str, str]]:
-        drafts, digests = dict[str, Draft](), dict[str, str]()
+        drafts, digests, namesakes = dict[str, Draft](), dict[str, str](), Counter[str]()
         for draft in self.reading.drafts:
-            with at(draft.where):
-                digest = digest_of(draft)
-                if draft.key in drafts and digests[draft.key] != digest:
-                    cause = _("Its id %(key)s is also that of another task (%(where)s); give one a new id.")
-                    raise Invalid(cause % {"key": draft.key, "where": drafts[draft.key].where})
-            if draft.key in drafts:
-                self.reading.note(draft.where, _("Left out a copy of %(where)s.") % {"where": drafts[draft.key].where})
-                continue
-            drafts[draft.key], digests[draft.key] = draft, digest
-            if self.reading.tracker != OWN and not draft.key.startswith("~"):
-                draft.metadata["imported_id"] = draft.key
+            with self._one_record(draft.where):
+                digest, key = digest_of(draft), draft.key
+                if first := drafts.get(key):
+                    facts = {"key": key, "where": first.where}
+                    if digests[key] == digest:
+                        self.reading.note(draft.where, _("Left out a copy of %(where)s.") % facts)
+                        continue
+                    if self.reading.tracker == OWN:
+                        raise Invalid(
+                            _("Its id %(key)s is also that of another task (%(where)s); give one a new id.") % facts
+                        )
+                    self.reading.note(
+                        draft.where, _("Its id %(key)s is also that of %(where)s, which links lead to.") % facts
+                    )
+                    namesakes[key] += 1
+                    draft.key = f"{key} (again {namesakes[key]})"
+                drafts[draft.key], digests[draft.key] = draft, digest
+                if self.reading.tracker != OWN and not key.startswith("~"):
+                    draft.metadata["imported_id"] = key
         return drafts, digests
+
+    def _mapped(self, digests: dict[str, str]) -> dict[str, Mapped]:
+        """Map the drafts that are not here yet, and drop those that cannot be."""
+        mapper, new = Mapper(self.reading, self.calendar, timezone.now()), dict[str, Mapped]()
+        progress = Progress(self.record, 20, len(self.drafts))
+        for key, draft in self.drafts.items():
+            if key not in self.known.tasks:
+                with self._one_record(draft.where):
+                    new[key] = mapper.map(draft, digests[key])
+            elif self.known.tasks[key][1] not in ("", digests[key]):
+                cause = _("It is here as #%(id)s and differs now; that task is left as it is.")
+                self.reading.note(draft.where, cause % {"id": self.known.tasks[key][0]})
+            progress.advance(1)
+        self.drafts = {key: draft for key, draft in self.drafts.items() if key in new or key in self.known.tasks}
+        return new
 
     def _find_own_tasks(self) -> None:
         dated = []
         for draft in self.drafts.values():
-            with at(draft.where):
-                dated += [(draft, created)] if (created := self.calendar.read(draft.created)) else []
+            with suppress(Invalid):  # Mapping it tells of that.
+                dated += [(draft, created)] if (created := self.calendar.past(draft.created)) else []
         found = exported_from_here(dated, to_the_second=self.reading.tracker != OWN) if dated else {}
         if self.reading.tracker == OWN:  # Two homes give out the same ids, so one counts only with its time.
             made = dict(Task.with_deleted.values_list("pk", "created_at"))

@@ -13,12 +13,12 @@ from agentic_site.import_export.readers import (
     checklist,
     octie,
     own,
-    sheet,
     taskmaster,
     taskwarrior,
 )
 from agentic_site.import_export.readers.files import FRONT_MATTER, at, json_values, read_text
-from agentic_site.import_export.sources import Source
+from agentic_site.import_export.readers.sheets.reader import read_csv, read_workbook
+from agentic_site.import_export.sources import WORKBOOKS, Source
 from tasks.lib.errors import Invalid
 from tasks.lib.json_types import Json
 
@@ -37,15 +37,14 @@ OF_RECORDS = (
 )
 
 
-def read(source: Source) -> Reading:
-    reading = Reading(source.tracker)
+def read(reading: Reading, source: Source) -> None:
+    reading.tracker = source.tracker
     if source.tracker in OF_FOLDERS:
         OF_FOLDERS[source.tracker](reading, source.files)
     else:
         _read_file(reading, source.files[0])
     if not reading.drafts and reading.tables is None:
-        raise Invalid(_("%(name)s holds no tasks.") % {"name": source.files[0].name})
-    return reading
+        raise Invalid(reading.first_fault or _("%(name)s holds no tasks.") % {"name": source.files[0].name})
 
 
 def _read_file(reading: Reading, path: Path) -> None:
@@ -53,12 +52,16 @@ def _read_file(reading: Reading, path: Path) -> None:
     if suffix in (".data", ".sqlite3"):
         reading.tracker = "Taskwarrior"
         return taskwarrior.read_store(reading, [path])
-    text = read_text(path)
+    if suffix in WORKBOOKS:
+        return read_workbook(reading, path)
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise Invalid(_("Agentic cannot read %(name)s; save it as .xlsx or CSV.") % {"name": path.name})
+    text = read_text(reading, path)
     head = found[1] if (found := FRONT_MATTER.match(text[:1_000_000])) else ""
     if suffix in (".json", ".jsonl", ".ndjson") or re.match(r"\s*(\{|\[\s*\{)", text):
         _read_json(reading, json_values(text, path.name), path.name)
     elif suffix in (".csv", ".tsv"):
-        sheet.read(reading, text, path.name)
+        read_csv(reading, text, path.name)
     elif re.search(r"(?m)^agentic:", head):
         own.read_files(reading, [path])
     elif re.search(r"(?m)^id:", head) and re.search(r"(?m)^status:", head):
@@ -68,7 +71,7 @@ def _read_file(reading: Reading, path: Path) -> None:
     elif suffix in (".md", ".markdown") or text.startswith(checklist.FOR_READING) or checklist.ANY_BOX.search(text):
         checklist.read(reading, text, path.name)
     else:
-        sheet.read(reading, text, path.name)
+        read_csv(reading, text, path.name)
     return None
 
 
@@ -92,7 +95,7 @@ def _read_json(reading: Reading, values: list[tuple[str, Json]], name: str) -> N
         if any(keys <= each.keys() for each in records):
             reading.tracker = tracker
             for (where, _value), record in zip(values, records, strict=True):
-                with at(where):
+                with reading.one_record(where):
                     read_one(reading, record, where)
             return None
     if records:

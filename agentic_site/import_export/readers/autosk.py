@@ -4,7 +4,7 @@ from pathlib import Path
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.drafts import Draft, Reading, Record, checks_in, records_in
-from agentic_site.import_export.readers.files import at, json_values, line_of, read_text
+from agentic_site.import_export.readers.files import json_values, line_of, read_text
 from tasks.lib.errors import Invalid
 
 # autosk has no field for criteria, so people list them in the description.
@@ -15,9 +15,9 @@ def read_files(reading: Reading, files: list[Path]) -> None:
     present = set(files)
     for path in [each for each in files if each.name == "task.json"]:
         where = f"{path.parent.name}/{path.name}"
-        values = [value for _where, value in json_values(read_text(path), where)]
-        comments = _comments(reading, beside) if (beside := path.with_name("comments.jsonl")) in present else []
-        with at(where):
+        with reading.one_record(where):
+            values = [value for _where, value in json_values(read_text(reading, path), path.name)]
+            comments = _comments(reading, beside) if (beside := path.with_name("comments.jsonl")) in present else []
             for task in records_in(values, path.name):
                 read_task(reading, task, where).comments = comments
 
@@ -42,7 +42,7 @@ def read_task(reading: Reading, task: Record, where: str) -> Draft:
 
 def _comments(reading: Reading, path: Path) -> list[dict[str, str]]:
     comments = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(read_text(reading, path).split("\n"), 1):
         try:
             for each in records_in([value for _where, value in json_values(line, "")], ""):
                 comments.append(

@@ -20,7 +20,7 @@ def read_issue(reading: Reading, issue: Record, where: str) -> None:
         status=issue.text("status"),
         priority=issue.text("priority"),
         tags=issue.texts("labels"),
-        people=issue.texts("assignee"),
+        people=issue.people("assignee"),
         checks=checks_in(issue.text("acceptance_criteria")),
         comments=[
             {"text": each.text("text"), "author": each.text("author"), "created": each.text("created_at")}

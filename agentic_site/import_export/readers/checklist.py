@@ -10,13 +10,13 @@ from django.utils.translation import gettext as _
 from agentic_site.import_export.drafts import STATUSES, Draft, Reading, folded
 from agentic_site.import_export.readers.files import at, line_of
 from tasks.lib.errors import Invalid
-from tasks.parsing.capture import read_line
+from tasks.parsing.capture import Capture, split_marks
 from tasks.services.fields import MAX_DEPTH
 
 BOX = r"[ \t]*(?:(?:[-*+•]|\d+[.)])[ \t]*)?\[([ xX/~-]?)\](?![(\[:])[ \t]*(\S.*)"
 ANY_BOX = re.compile(f"(?m)^{BOX}")
 FOR_READING = "<!-- Exported from Agentic, for reading. -->"
-# `read_line` reads no further.
+# `split_marks` reads no further.
 LONGEST_LINE = 5000
 MARKS = {"x": "done", "/": "in_progress", "-": "cancelled", "~": "cancelled"}
 
@@ -68,7 +68,7 @@ def _blank_lines(comment: re.Match[str]) -> str:
 
 
 def _draft(mark: str, line: str, heading: str, where: str) -> Draft:
-    marks = read_line(line) if len(line) <= LONGEST_LINE else {"title": line}
+    marks, due = split_marks(line) if len(line) <= LONGEST_LINE else (Capture(title=line), "")
     under = STATUSES.get(folded(heading), "")
     return Draft(
         "",
@@ -78,6 +78,6 @@ def _draft(mark: str, line: str, heading: str, where: str) -> Draft:
         status=MARKS.get(mark) or (under if under in ("in_progress", "in_review", "blocked") else ""),
         priority=marks.get("priority", ""),
         tags=marks.get("tags", []),
-        deadline=str(marks.get("deadline") or ""),
+        deadline=due,
         metadata={"section": heading} if heading and not under else {},
     )

@@ -9,11 +9,14 @@ from pathlib import Path
 import yaml
 from django.utils.translation import gettext as _
 
-from agentic_site.import_export.drafts import Record
+from agentic_site.import_export.choices import ENCODINGS, Doubt
+from agentic_site.import_export.drafts import Reading, Record
 from tasks.lib.errors import Invalid
 from tasks.lib.json_types import Json
 
 MAX_NESTING = 50
+# The code pages that can be told apart. A short text may fit several, and then the first is the likeliest.
+GUESSED = ["cp1252", "utf_16", "cp932", "gb18030", "cp949", "cp1251"]
 FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)---[ \t]*(?:\n|\Z)(.*)", re.DOTALL)
 
 
@@ -23,18 +26,42 @@ def at(where: str) -> Iterator[None]:
     try:
         yield
     except Invalid as error:
-        raise Invalid(f"{where}: {error}") from None
+        error.args = (f"{where}: {error}",)
+        raise
 
 
-def read_text(path: Path) -> str:
+def read_text(reading: Reading, path: Path) -> str:
+    """Return a file's text. One that is not UTF-8 gets a note with the encoding that it was read in."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
+        content = path.read_bytes()
     except OSError as error:
         raise Invalid(_("%(path)s cannot be read: %(cause)s.") % {"path": path, "cause": error.strerror}) from None
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        text = _in_other_encoding(reading, content, path.name)
     if "\0" in text:
-        raise Invalid(_("%(name)s is not UTF-8 text; save it as that, and unpack an archive.") % {"name": path.name})
+        raise Invalid(_("%(name)s is not text; save it as CSV or .xlsx, or unpack it.") % {"name": path.name})
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _in_other_encoding(reading: Reading, content: bytes, name: str) -> str:
+    from charset_normalizer import from_bytes  # noqa: PLC0415 - few files need it
+
+    if not (encoding := reading.choices.get("encoding", "")):
+        matches = from_bytes(content, steps=100, cp_isolation=GUESSED)
+        best = min(matches, key=lambda each: (each.chaos, GUESSED[0] not in each.could_be_from_charset), default=None)
+        encoding = next(each for each in GUESSED if each in best.could_be_from_charset) if best else ""
+    reading.layout["encoding"] = encoding
+    try:
+        text = content.decode(encoding or "utf-8")
+    except UnicodeDecodeError:
+        if b"\0" in content:
+            return "\0"
+        question = _("The encoding of %(name)s is not clear; name it, as with --encoding cp1250, or save it as UTF-8.")
+        raise Doubt("encoding", question % {"name": name}) from None
+    if encoding != "utf_16" and "encoding" not in reading.choices:
+        reading.note(name, _("It is not UTF-8, and was read as %(encoding)s.") % {"encoding": ENCODINGS[encoding]})
     return text
 
 

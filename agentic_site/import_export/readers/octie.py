@@ -42,7 +42,7 @@ def _add_all(reading: Reading, tasks: list[Record], name: str) -> None:
             priority=task.text("priority"),
             parent=parents.get(key, ""),
             waits_on=dict.fromkeys(blockers, reason),
-            people=task.texts("assignee"),
+            people=task.people("assignee"),
             checks=[_check(each, kind) for field, kind in KINDS.items() for each in task.records(field)],
             comments=[{"text": task.text("notes")}],
             created=task.text("created_at"),

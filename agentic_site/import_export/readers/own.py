@@ -28,7 +28,7 @@ def read_json(reading: Reading, document: JsonObject, name: str) -> None:
 def read_files(reading: Reading, files: list[Path]) -> None:
     reading.tracker = TRACKER
     for path in files:
-        text = read_text(path)
+        text = read_text(reading, path)
         with at(path.name):
             task, body = front_matter(text, typed=True)
             _require_version(task.pop("agentic", VERSION))

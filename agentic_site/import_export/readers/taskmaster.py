@@ -22,12 +22,13 @@ def read(reading: Reading, tags: JsonObject, name: str) -> None:
         with at(name):
             records = records_in(tasks, "tasks")
         for task in records:
-            with at(f"{name}, {tag}/{task.get('id')}"):
+            with reading.one_record(f"{name}, {tag}/{task.get('id')}"):
                 subtasks = task.records("subtasks")
                 parent = _add(reading, task, name, tag)
                 siblings = {text_of(each.get("id")) for each in subtasks}
                 for subtask in subtasks:
-                    _add(reading, subtask, name, tag, parent, siblings)
+                    with reading.one_record(f"{name}, {parent.key}.{subtask.get('id')}"):
+                        _add(reading, subtask, name, tag, parent, siblings)
 
 
 def _add(

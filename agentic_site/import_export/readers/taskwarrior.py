@@ -11,8 +11,9 @@ from pathlib import Path
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from agentic_site.import_export.drafts import Calendar, Draft, Reading, Record
-from agentic_site.import_export.readers.files import at, line_of, read_text
+from agentic_site.import_export.dates import Calendar
+from agentic_site.import_export.drafts import Draft, Reading, Record
+from agentic_site.import_export.readers.files import line_of, read_text
 from tasks.lib.errors import Invalid
 from tasks.lib.json_types import Json
 
@@ -27,7 +28,7 @@ def read_task(reading: Reading, task: Record, where: str) -> None:
         reading.note(where, _("Left out the pattern of a recurring task; its occurrences are imported."))
         return
     if status in ("pending", "waiting"):
-        wait = Calendar([]).read(str(task.get("wait") or ""))
+        wait = Calendar().deadline(str(task.get("wait") or ""))
         status = "waiting" if wait and wait > timezone.now() else "started" if started else "pending"
     draft = Draft(
         task.text("uuid"),
@@ -53,8 +54,8 @@ def read_store(reading: Reading, files: list[Path]) -> None:
     """Read the database of version 3 if there is one, and else the text files of version 2, which 3 leaves behind."""
     databases = [each for each in files if each.suffix == ".sqlite3"]
     for path in databases or files:
-        for where, stored in _rows(path) if databases else _lines(path):
-            with at(where):
+        for where, stored in _rows(path) if databases else _lines(reading, path):
+            with reading.one_record(where):
                 read_task(reading, _as_exported(stored), where)
 
 
@@ -70,8 +71,8 @@ def _rows(path: Path) -> list[tuple[str, dict[str, str]]]:
         ) from None
 
 
-def _lines(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+def _lines(reading: Reading, path: Path) -> Iterator[tuple[str, dict[str, str]]]:
+    for number, line in enumerate(read_text(reading, path).split("\n"), 1):
         if line.strip():
             where = line_of(path.name, number)
             try:

@@ -4,19 +4,25 @@ import re
 
 from agents.acp.payloads import count_at, dig, text_at
 from agents.acp.spend import Spend, total_at
+from agents.monitor.formats.codex_scripts import calls_in
 from agents.monitor.listener import Call, Listener, object_in, text_in, texts_in
 from tasks.lib.json_types import Json, JsonObject
 
 EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,9})$", re.MULTILINE)
+# A UUID of version 7 begins with its time, in milliseconds.
+TIMED_ID = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f]{3}-")
 FOLDER = re.compile(r"<cwd>([^<]{1,4096})</cwd>")
 
 
 def tell(record: JsonObject, to: Listener) -> None:
     payload = record.get("payload")
+    to.position(record.get("timestamp"), count_at(record, "ordinal"))
     match record.get("type"):
         case "session_meta":
+            to.time(dig(payload, "timestamp") or record.get("timestamp"))
             _header(payload, to)
         case "turn_context":
+            _turn(payload, to)
             to.identify("", text_at(payload, "cwd"))
             to.describe(model=text_at(payload, "model"))
         case "event_msg":
@@ -26,24 +32,34 @@ def tell(record: JsonObject, to: Listener) -> None:
             _item(payload, to)
         # The first versions wrote the header and the items bare.
         case None if "instructions" in record:
+            to.time(record.get("timestamp"))
             _header(record, to)
         case _:
             _item(record, to)
 
 
 def _header(header: object, to: Listener) -> None:
-    parent = text_at(header, "source", "subagent", "thread_spawn", "parent_thread_id")
-    to.time(dig(header, "timestamp"))
-    to.identify(parent or text_at(header, "id"), text_at(header, "cwd"), bool(parent))
+    own, parent = text_at(header, "id"), text_at(header, "source", "subagent", "thread_spawn", "parent_thread_id")
+    if dig(header, "source", "subagent"):
+        # `session_id` names the session at the top, where subagents have subagents.
+        above = (text_at(header, "session_id"), parent, text_at(header, "parent_thread_id"))
+        parent = next((each for each in above if each not in ("", own)), "")
+    to.identify(parent or own, text_at(header, "cwd"), bool(parent))
     to.describe(branch=text_at(header, "git", "branch"))
-    if dig(header, "forked_from_id"):
-        to.inherit(dig(header, "timestamp"))
+    own_from = count_at(header, "subagent_history_start_ordinal") or 0
+    to.begin_thread(own, bool(parent or dig(header, "forked_from_id")), own_from)
+
+
+def _turn(turn: object, to: Listener) -> None:
+    if found := TIMED_ID.match(text_at(turn, "turn_id")):
+        to.begin_turn(int(found[1] + found[2], 16))
 
 
 def _event(record: JsonObject, to: Listener) -> None:
     event = record.get("payload")
     match dig(event, "type"):
         case "task_started":
+            _turn(event, to)
             to.describe(context_size=count_at(event, "model_context_window"))
         case "task_complete" | "turn_aborted":
             to.time(record.get("timestamp"))
@@ -77,6 +93,9 @@ def _item(item: Json, to: Listener) -> None:
             to.say("thought", text_in(item.get("summary")))
         case "function_call", _:
             to.call(Call(call_id, "in_progress", text_at(item, "name"), object_in(text_at(item, "arguments"))))
+        case "custom_tool_call", _ if item.get("name") == "exec":
+            for call in calls_in(call_id, text_at(item, "input")):
+                to.call(call)
         case "custom_tool_call", _:
             to.call(Call(call_id, "in_progress", text_at(item, "name"), {"input": text_at(item, "input")}))
         case "local_shell_call", _:
@@ -96,5 +115,16 @@ def _result(call_id: str, text: str) -> Call:
     head, mark, output = text.partition("Output:\n")
     if not mark or "Wall time" not in head:
         return Call(call_id, "interrupted" if text.endswith("aborted by user") else "completed", output=text)
+    if head.startswith("Script "):
+        return _script_result(call_id, head, output.removeprefix("\n"))
     code = EXIT_CODE.search(head)
     return Call(call_id, "completed", output=output, exit_code=int(code[1]) if code else None)
+
+
+def _script_result(call_id: str, head: str, output: str) -> Call:
+    """Read what a script printed, which is often a command's whole result as JSON."""
+    status = {"failed": "failed", "terminated": "interrupted"}.get(head.split()[1], "completed")
+    result = object_in(output) if output.startswith("{") else {}
+    if "output" in result and result.keys() & {"exit_code", "session_id"}:
+        return Call(call_id, status, output=text_at(result, "output"), exit_code=count_at(result, "exit_code"))
+    return Call(call_id, status, output=output)

@@ -12,6 +12,8 @@ SKILL = re.compile(r'\A<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>\s*
 
 def tell(record: JsonObject, to: Listener) -> None:
     message, key = record.get("message"), text_at(record, "id")
+    # An id has only eight digits, so another session may have it too.
+    request = f"{key} {text_at(record, 'timestamp')}"
     match record.get("type"), dig(message, "role"):
         case "session", _:
             to.identify(key, text_at(record, "cwd"))
@@ -24,15 +26,16 @@ def tell(record: JsonObject, to: Listener) -> None:
             to.prompt([SKILL.sub(r"/skill:\1 ", each) for each in texts_in(dig(message, "content"))], key)
         case "message", "assistant":
             to.time(record.get("timestamp"))
+            to.fill(_spend(dig(message, "usage"), request, to))
             _assistant(message, key, to)
         case "message", "toolResult":
             to.time(record.get("timestamp"))
             status = "failed" if dig(message, "isError") else "completed"
             to.call(Call(text_at(message, "toolCallId"), status, output=text_in(dig(message, "content"))))
-            _spend(dig(message, "usage"), key, to)
+            _spend(dig(message, "usage"), request, to)
         case "compaction" | "branch_summary" | "usage", _:
             to.time(record.get("timestamp"))
-            _spend(record.get("usage"), key, to)
+            _spend(record.get("usage"), request, to)
 
 
 def _spend(usage: object, key: str, to: Listener) -> int:
@@ -46,7 +49,6 @@ def _spend(usage: object, key: str, to: Listener) -> int:
 
 def _assistant(message: Json, key: str, to: Listener) -> None:
     blocks = dicts_at(message, "content")
-    to.fill(_spend(message.get("usage"), key, to))
     to.describe(model=text_at(message, "model"))
     to.say("thought", "\n".join(text_at(block, "thinking") for block in blocks), key)
     to.say("message", text_in(message.get("content")), key)

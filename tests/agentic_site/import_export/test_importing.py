@@ -44,7 +44,10 @@ def test_a_dry_run_reports_the_same_and_adds_nothing(exchange):
     assert [model.objects.count() for model in (Task, Tag, Person, Event, Origin)] == [0] * 5
     real = exchange.bring(BEADS)
     assert (preview["counts"], preview["notes"]) == (real["counts"], real["notes"])
-    assert preview["sample"] == [{"title": title, "status": each["status"]} for title, each in exchange.tasks().items()]
+    assert [(each["title"], each["status"]) for each in preview["sample"]] == [
+        (title, each["status"]) for title, each in exchange.tasks().items()
+    ]
+    assert (preview["sample"][0]["people"], preview["sample"][1]["deadline"]) == ("ada", "1 Feb 2027")
 
 
 def test_one_that_dies_while_staging_shows_nothing_and_leaves_nothing(exchange, api, monkeypatch):

@@ -68,13 +68,14 @@ def test_a_date_that_reads_two_ways_is_asked_about(exchange):
 
 
 REFUSED = [
-    ("a.csv", "Title,Due\nOne,soonish\n", "a.csv, row 2: “soonish” is not a date"),
-    ("a.csv", "Title,Tags\nOne,a\n,b\n", "a.csv, row 3: Give the task a title."),
+    ("a.csv", "Title,Tags\n,b\n", "a.csv, row 2: Give the task a title."),
     ("a.csv", "Title,Tags\nOne, two,a\n", "a.csv, row 2: It has more cells than the header"),
     ("a.csv", 'Title,Tags\nOne,a\n"Two,b\nThree,c\n', "a.csv, row 3: A quotation mark is not closed"),
-    ("a.csv", "Id,Title\n1,One\n1,Two\n", "a.csv, row 3: Its id 1 is also that of another task (a.csv, row 2)"),
     ("a.csv", "What,When\nOne,\n", "no header row"),
-    ("a.csv", "Title\nCafé\n".encode("cp1252"), "a.csv is not UTF-8 text"),
+    ("a.csv", b"\x89PNG\0\0\0\xff\x81", "a.csv is not text"),
+    ("a.xlsx", "Title\nOne\n", "a.xlsx is no Excel workbook"),
+    ("a.xls", b"\xd0\xcf\x11\xe0", "save it as .xlsx or CSV"),
+    ("a.zip", "Title\nOne\n", "a.zip cannot be unpacked"),
     ("a.csv", "Id,Title,Parent\n" + "".join(f"{n},T,{n - 1}\n" for n in range(1, 30)), "row 23: Subtasks go at most"),
     ("a.md", "".join(f"{'  ' * n}- [ ] T\n" for n in range(30)), "a.md, line 22: Subtasks go at most 20"),
     ("a.md", "Only prose.\n", "has no line like"),
