@@ -31,7 +31,7 @@ STATUSES = _by_word(
         " selectedfordevelopment upnext incomplete",
         "in_progress": "doing started active work wip hooked ongoing inprocess workingonit",
         "in_review": "review human testing qa codereview underreview needsreview readyforreview",
-        "blocked": "deferred waiting onhold hold paused draft someday stuck",
+        "blocked": "deferred waiting onhold hold paused draft someday stuck suspended",
         "done": "closed complete completed finished resolved fixed yes true x",
         "cancelled": "canceled cancel deleted archived wontdo wontfix duplicate rejected notplanned declined",
     }

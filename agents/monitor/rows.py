@@ -123,7 +123,9 @@ def attach(row: MonitoredSession, task: Task, place: Place, worktree: Worktree |
 
 def settle(row: MonitoredSession, place: Place | None = None) -> None:
     """Work the row out again from its logs and runs, and save it. The caller holds a transaction."""
-    logs = sorted(row.logs.all(), key=lambda log: (bool(log.stamp), log.digest["at"], "began_at" in log.digest), reverse=True)
+    logs = sorted(
+        row.logs.all(), key=lambda log: (bool(log.stamp), log.digest["at"], "began_at" in log.digest), reverse=True
+    )
     # Of two copies of a log the newer is shown.
     main = next((log for log in logs if not log.digest["is_side"]), None)
     had_log, row.log = row.log_id, main if main and main.stamp else None

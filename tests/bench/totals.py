@@ -41,7 +41,11 @@ class Session(Claude):
         self.at += 20
         fresh, written, read, output = 3 + self.size % 7, self.size % 4000, self.size // 4, 50 + self.size % 300
         usage = {"input_tokens": fresh, "cache_creation_input_tokens": written, "cache_read_input_tokens": read}
-        facts = {"id": f"msg_{uuid4().hex}", "model": "claude-sonnet-4-20250514", "usage": usage | {"output_tokens": output}}
+        facts = {
+            "id": f"msg_{uuid4().hex}",
+            "model": "claude-sonnet-4-20250514",
+            "usage": usage | {"output_tokens": output},
+        }
         self.message("assistant", [{"type": "thinking", "thinking": "Let me see."}], stop_reason=None, **facts)
         self.message("assistant", [block], stop_reason=stop_reason, **facts)
         day = self.now[:10]
@@ -100,13 +104,13 @@ def totals(server):
     yield Figure(f"ccusage {version} daily", theirs, "s")
 
     server.env["TZ"] = "UTC"
-    server.start()
     began = time.perf_counter()
+    server.start()
     eventually(lambda: server.get("/monitor/progress")["logs"] == MEGABYTES * 10**6 // BYTES_EACH)
     while server.get("/monitor/progress")["pending"]:
         time.sleep(0.5)
     indexing = time.perf_counter() - began
-    yield Figure("our first indexing", indexing, "s")
+    yield Figure("our first indexing, with the server's first start", indexing, "s")
     yield Figure("that, in runs of ccusage", indexing / theirs, "x")
     yield Figure("our database", (server.data / "agentic.sqlite3").stat().st_size / MIB, "MiB")
 

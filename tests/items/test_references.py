@@ -2,6 +2,8 @@ import pytest
 
 from items.net.addresses import is_public
 from items.references import github_repository_of, read_reference
+from items.services.items import add_items
+from tasks.lib.errors import Invalid
 
 # What it is, and all the ways to write it. Different rows are different items.
 SPELLINGS = {
@@ -142,3 +144,15 @@ def test_only_addresses_on_the_internet_are_public():
 
     assert [each for each in f"{private} {wrapped}".split() if is_public(each)] == []
     assert all(map(is_public, ["1.1.1.1", "2606:4700::1111", "64:ff9b::101:101"]))
+
+
+@pytest.mark.parametrize("typed", ["{}/notez.md", "{}/My notes/plan.md", "{}/Makefil", "/hmoe/pat/a.md"])
+def test_a_mistyped_path_is_refused_and_no_note(api, tmp_path, typed):
+    assert "There is no file" in api.post("/items", url=typed.format(tmp_path)).json()["detail"]
+
+
+def test_one_mistyped_path_in_a_list_is_refused(db, tmp_path):
+    (tmp_path / "a.md").write_text("A")
+
+    with pytest.raises(Invalid, match=r"no file .*b\.md"):
+        add_items(f"{tmp_path}/a.md\n{tmp_path}/b.md")

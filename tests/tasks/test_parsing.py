@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.formats import date_format
 
@@ -100,7 +101,10 @@ def test_what_is_no_date_is_not_guessed_at(typed):
         ),
         ('#é, #ui/forms Ship due:"1 Nov"', {"title": "Ship", "tags": ["é", "ui/forms"], "deadline": "11-01"}),
         ("Port #c++ #C#, #.net #r&d #हिंदी", {"title": "Port", "tags": ["c++", "C#", ".net", "r&d", "हिंदी"]}),
-        ("請求書\u3000＃経理、 ！high due：1月20日", {"title": "請求書", "tags": ["経理"], "priority": "high", "deadline": "01-20"}),
+        (
+            "請求書\u3000＃経理、 ！high due：1月20日",
+            {"title": "請求書", "tags": ["経理"], "priority": "high", "deadline": "01-20"},
+        ),
         ("Call Bob due:fri 9:00 now", {"title": "Call Bob now", "deadline": "10-23"}),
         ("Port #123, (#4) #5. to C# !important a#b", {"title": "Port #123, (#4) #5. to C# !important a#b"}),
         (r"Keep `x #y` and \#this \!low", {"title": "Keep `x #y` and #this !low"}),
@@ -110,3 +114,9 @@ def test_a_line_gives_its_marks_and_keeps_the_rest(line, fields):
     read = read_line(line)
 
     assert read | ({"deadline": f"{read['deadline']:%m-%d}"} if "deadline" in read else {}) == fields
+
+
+def test_the_preview_of_a_line_names_its_priority_in_the_page_s_language(owner):
+    page = owner.get(reverse("task_preview"), {"line": "Pay !high"}, headers={"Accept-Language": "ja"}).text
+
+    assert ("高" in page, "High" in page) == (True, False)

@@ -90,8 +90,10 @@ def confirm_import(preview: Import, dates: str = "", changes: Choices | None = N
         raise Invalid(_("Import %(id)s is no preview.") % {"id": preview.pk})
     changes, choices = changes or {}, preview.choices.copy()
     # What was said of one sheet's rows and columns does not hold for another's.
-    for name in ("header", "columns") if "sheet" in changes else ("columns",) if "header" in changes else ():
-        choices.pop(name, None)
+    if "sheet" in changes:
+        choices.pop("header", None)
+    if "sheet" in changes or ("header" in changes and changes["header"] != preview.layout.get("header")):
+        choices.pop("columns", None)
     columns = choices.get("columns", {}) | changes.get("columns", {})
     return start_import(
         preview.path,

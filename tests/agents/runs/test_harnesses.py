@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from django.urls import reverse
 
 from agents.harnesses.models import Harness
 
@@ -79,3 +80,12 @@ def test_opencode_keeps_the_user_s_inline_config_and_gets_a_password():
 
     assert json.loads(env["OPENCODE_CONFIG_CONTENT"])["model"] == "m"
     assert len(env["OPENCODE_SERVER_PASSWORD"]) > 20
+
+
+def test_agents_whose_names_have_no_latin_letter_each_get_an_id(owner, api):
+    for name in ("助手", "校正係", "助手"):
+        page = owner.post(reverse("harness_create"), {"name": name, "command_line": "agent"}, follow=True).text
+
+    assert "There is an agent named “助手” already" in page
+    names = {each["id"]: each["name"] for each in api.get("/harnesses").json()}
+    assert (names["custom"], names["custom-2"]) == ("助手", "校正係")

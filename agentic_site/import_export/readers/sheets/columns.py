@@ -26,7 +26,7 @@ NAMES = {
     Meaning.UNBLOCKED: "unblockedstatus",
     Meaning.SECTION: "section sectioncolumn listname",
     Meaning.PRIORITY: "priority prio",
-    Meaning.DEADLINE: "deadline due duedate dueat dueon dueby datedue targetdate",
+    Meaning.DEADLINE: "deadline due duedate dueat dueon dueby datedue targetdate enddate finish",
     Meaning.CREATED: "created createdat createddate createdon createdtime datecreated",
     Meaning.UPDATED: "updated updatedat updateddate lastmodified lastupdated lasteditedtime lastactivitydate",
     Meaning.STARTED: "started startedat",

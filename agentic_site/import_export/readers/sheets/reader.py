@@ -91,10 +91,11 @@ def _settle_columns(reading: Reading, rows: Rows, name: str) -> tuple[int, list[
     if Meaning.TITLE not in meanings:
         question = _(
             "%(name)s has no header row with a column named Title, Summary, Task or Name; say which column has the"
-            " titles, as with --column 1=title, and with --header 0 if no row names the columns."
+            " titles, as with --column 1=title --header 1, or --header 0 if no row names the columns."
         )
         raise Doubt("header", question % {"name": name})
-    if not found.is_sure and "header" not in reading.choices and not chosen:
+    # Naming a column says that the row has names.
+    if not found.is_sure and "header" not in reading.choices and all(map(str.isdecimal, chosen)):
         question = _(
             "It is not clear whether row %(number)s of %(name)s names the columns; say which row does, as with"
             " --header %(number)s, or --header 0 for none."

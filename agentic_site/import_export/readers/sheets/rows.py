@@ -5,6 +5,7 @@ import json
 import re
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from agentic_site.import_export.choices import Meaning
 from agentic_site.import_export.drafts import STATUSES, Draft, Reading, checks_in, folded, texts_of
@@ -118,8 +119,12 @@ class RowReader:
         written = listed or single
         if "," in written and "@" not in written and not self.tool and not self._has_told_of_commas:
             self._has_told_of_commas = True
-            cause = _("Read “%(text)s” as %(names)s; if that is wrong, change how its column is read.")
-            self.reading.note(where, cause % {"text": written, "names": " + ".join(f"“{name}”" for name in names)})
+            cause = ngettext(
+                "Read “%(text)s” as %(count)s person; if that is wrong, change how its column is read.",
+                "Read “%(text)s” as %(count)s people; if that is wrong, change how its column is read.",
+                len(names),
+            )
+            self.reading.note(where, cause % {"text": written, "count": len(names)})
         return names
 
     def _read_status(self, draft: Draft) -> None:
@@ -130,7 +135,7 @@ class RowReader:
             written = unblocked
         known = STATUSES.get(folded(written), "")
         # A date alone does not close a task that has a status, which may have been reopened.
-        counts_dates = not known or self.tool == "Asana"
+        counts_dates = not known or self.tool in ("Asana", "Linear")
         draft.held = self._is_so(Meaning.HELD, False)
         is_done, is_cancelled = self._is_so(Meaning.DONE, counts_dates), self._is_so(Meaning.CANCELLED, counts_dates)
         of_section = STATUSES.get(folded(section), "")
@@ -175,6 +180,8 @@ class RowReader:
             draft.title = " ".join(TODOIST_LABEL.sub("", draft.title).split()).removeprefix("* ") or draft.title
             draft.priority = TODOIST_PRIORITIES.get(plain_id(draft.priority), draft.priority)
             draft.people = list(map(_without_id, draft.people))
+            if (kind := self._peek("type")).lower() not in ("", "task"):
+                draft.metadata["type"] = kind
         elif self.tool == "Trello":
             draft.tags = [TRELLO_COLOUR.sub("", tag) or tag.strip("()") for tag in draft.tags]
         elif self.tool == "Jira":
