@@ -6,9 +6,10 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from tasks.lib.errors import Invalid
+from tasks.lib.translatable import StrOrPromise
 
 NEAREST = "nearest"
-ENCODINGS = {
+ENCODINGS: dict[str, StrOrPromise] = {
     "cp1252": _("Western European (Windows)"),
     "cp1250": _("Central European (Windows)"),
     "cp1251": _("Cyrillic (Windows)"),

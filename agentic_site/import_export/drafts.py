@@ -126,6 +126,11 @@ class Reading:
         return [*self.notes, *more]
 
 
+def status_of_section(name: str) -> str:
+    """Return the status that a heading or a board's list is named after. “Work” is rather a topic."""
+    return "" if folded(name) in ("work", "human", "x", "yes", "true") else STATUSES.get(folded(name), "")
+
+
 def text_of(value: object) -> str:
     if isinstance(value, dict | list):
         raise Invalid(_("It has a list or an object where a text belongs."))

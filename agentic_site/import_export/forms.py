@@ -22,7 +22,9 @@ class ReadingForm(forms.Form):
         super().__init__(data, auto_id=f"reading-{record.pk}-%s")
         self.record = record
         self.wants_preview = bool(data and "again" in data)
-        self.layout: Layout = record.layout if record.state in (Import.State.PREVIEWED, Import.State.FAILED) else {}
+        self.layout: Layout = (
+            record.layout if record.state in (Import.State.PREVIEWED, Import.State.FAILED) else Layout()
+        )
         layout, unknown = self.layout, [("", _("Not said"))]
         if len(sheets := layout.get("sheets", [])) > 1:
             self._add("sheet", _("Sheet"), zip(sheets, sheets, strict=True), layout["sheet"])

@@ -61,7 +61,7 @@ def _mark_repeats(keys: set[int], provider: str) -> set[int]:
 
 
 def _seniority(log: SessionLog) -> tuple[object, ...]:
-    """Order logs by which is likeliest the original. A copy keeps the times, so of two that began alike it is the later."""
+    """Order logs with the likeliest original first. Of two that began alike, the copy was written later."""
     digest = log.digest
     return not log.monitored_id, digest.get("began_at", 0), digest["is_side"], log.modified_at, log.pk
 

@@ -98,7 +98,7 @@ class TaskAdmin(ServiceAdmin):
     def shown_status(self, task: Task) -> str:
         return str(_("Deleted") if task.deleted_at else Status(task.status).label)
 
-    def has_change_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:  # type: ignore[override]
+    def has_change_permission(self, request: HttpRequest, obj: Task | None = None) -> bool:
         return not (obj and obj.deleted_at) and super().has_change_permission(request, obj)
 
     def response_action(self, request: HttpRequest, queryset: QuerySet[Task]) -> HttpResponseBase | None:  # type: ignore[override]

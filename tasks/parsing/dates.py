@@ -60,6 +60,8 @@ def parse_deadline(typed: str) -> datetime:
 
 def day_without_year(typed: str) -> datetime | None:
     """Return the day that a text such as “15 Nov” names, in the leap year 2000. Any other text gives None."""
+    if re.search(r"(?<![+\d-])\d{4}", typed):
+        return None
     text, default = _in_usual_order(typed)[:100], timezone.localtime().replace(hour=CLOSE_OF_DAY, minute=0, second=0)
     with suppress(ValueError, OverflowError):
         one, other = (_parse(text, default.replace(*day, microsecond=0)) for day in ((2000, 1, 1), (2004, 3, 2)))

@@ -91,7 +91,8 @@ def differing_days(one, other):
 
 
 def totals(server):
-    assert (ccusage := shutil.which("ccusage")), "needs ccusage (make peers)"
+    ccusage = shutil.which("ccusage")
+    assert ccusage, "needs ccusage (make peers)"
     written = write_logs(server.home)
     yield Figure("Claude Code logs", sum(each.stat().st_size for each in server.home.rglob("*.jsonl")) / 1e6, "MB")
 

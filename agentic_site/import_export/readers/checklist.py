@@ -7,7 +7,7 @@ from collections import Counter
 
 from django.utils.translation import gettext as _
 
-from agentic_site.import_export.drafts import STATUSES, Draft, Reading, folded
+from agentic_site.import_export.drafts import Draft, Reading, status_of_section
 from agentic_site.import_export.readers.files import at, line_of
 from tasks.lib.errors import Invalid
 from tasks.parsing.capture import Capture, split_marks
@@ -69,7 +69,7 @@ def _blank_lines(comment: re.Match[str]) -> str:
 
 def _draft(mark: str, line: str, heading: str, where: str) -> Draft:
     marks, due = split_marks(line) if len(line) <= LONGEST_LINE else (Capture(title=line), "")
-    under = STATUSES.get(folded(heading), "")
+    under = status_of_section(heading)
     return Draft(
         "",
         where,

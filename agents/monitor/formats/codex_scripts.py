@@ -7,7 +7,8 @@ from tasks.lib.text import storable
 
 LONGEST_SCRIPT = 200_000
 MOST_CALLS = 50
-STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+# The closing mark is optional, or a script that was cut short would be searched again from each mark in it.
+STRING = r""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|`(?:[^`\\]|\\.)*+`?"""
 # Strings and comments are matched too, so that a call that one only mentions is passed over.
 TOOL_CALL = re.compile(rf"{STRING}|//[^\n]*|\btools\.(\w+)\s*\(", re.DOTALL)
 PROPERTY = re.compile(rf"""["']?\b(\w+)["']?\s*:\s*(?:String\.raw)?({STRING}|\w+)|{STRING}""", re.DOTALL)
@@ -38,12 +39,12 @@ def calls_in(call_id: str, script: str) -> list[Call]:
 
 
 def _tool_calls(script: str) -> list[Call]:
-    variables = dict(VARIABLE.findall(script))
+    variables: dict[str, str] = dict(VARIABLE.findall(script))
     starts = [each for each in TOOL_CALL.finditer(script) if each[1]][:MOST_CALLS]
     calls = []
     for start, end in zip(starts, [*(each.start() for each in starts[1:]), None], strict=False):
         arguments = script[start.end() : end]
-        pairs = [(name, _text(variables.get(value, value))) for name, value in PROPERTY.findall(arguments) if name]
+        pairs = [(name, _text(variables.get(value) or value)) for name, value in PROPERTY.findall(arguments) if name]
         given: dict[str, object] = {name: text for name, text in reversed(pairs) if text}
         if start[1] == "apply_patch":
             first = FIRST_ARGUMENT.match(arguments)

@@ -44,7 +44,8 @@ def form_action(
     def action(model_admin: admin.ModelAdmin, request: HttpRequest, rows: QuerySet[M]) -> HttpResponse | None:
         form = form_class(request.POST if "apply" in request.POST else None)
         if form.is_valid():
-            return apply(request, rows, form.cleaned_data)
+            apply(request, rows, form.cleaned_data)
+            return None
         kept = ("action", "select_across", ACTION_CHECKBOX_NAME)
         context = model_admin.admin_site.each_context(request) | {
             "title": description,

@@ -62,13 +62,13 @@ task,Paint the fence @garden,1,1,Pat (1),Sam (2),2027-02-01,en,UTC,2027-02-09
 task,Buy brushes,4,2,Pat (1),,,en,UTC,
 note,Wide ones,,,Pat (1),,,,,
 ,,,,,,,,,
-section,Later,,,,,,,,
+section,Work,,,,,,,,
 task,Mow the lawn,4,1,Pat (1),,every monday,en,UTC,
 """,
         {
             "Paint the fence": {"priority": "urgent", "due": "2027-02-09", "tags": ["garden"], "people": ["Sam"]},
             "Buy brushes": {"parent": "Paint the fence", "comments": ["**Pat:**\n\nWide ones"]},
-            "Mow the lawn": {"section": "Later"},
+            "Mow the lawn": {"section": "Work"},
         },
     ),
     "Trello": (
@@ -116,7 +116,8 @@ Task ID,Created At,Completed At,Name,Section/Column,Assignee,Parent task,Blocked
     ),
     "Jira": (
         """\
-Summary,Issue key,Issue id,Status,Resolution,Reporter,Labels,Labels,Comment,Outward issue link (Blocks),Parent,Status Category
+Summary,Issue key,Issue id,Status,Resolution,Reporter,Labels,Labels,Comment,Outward issue link (Blocks),\
+Parent,Status Category
 Dig,G-1,101,Analyzing,,"Smith, John",a,b,15/Sep/26 6:42 PM;pat;Deep; very,G-2,,In Progress
 Sow,G-2,102,To Do,,,,,,,101,To Do
 Weed,G-3,103,Closed,Won't Do,,,,,,,Done
@@ -130,11 +131,16 @@ Weed,G-3,103,Closed,Won't Do,,,,,,,Done
     ),
     "Linear": (
         """\
-ID,Team,Title,Status,Priority,Cycle Number,Completed,Archived,Due Date,Parent issue
+ID,Team,Title,Status,Priority,Cycle Number,Completed,Archived,Due Date,Parent issue,Canceled
+G-3,G,Weed,Todo,,,,2026-08-01T10:00:00Z,,,
 G-1,G,Dig,Shipped,No priority,,2026-05-01T10:00:00Z,2026-08-01T10:00:00Z,,
 G-2,G,Sow,Todo,High,,,,Mon Mar 01 2027 01:00:00 GMT+0700 (Indochina Time),G-1
 """,
-        {"Dig": {"status": "done"}, "Sow": {"priority": "high", "due": "2027-02-28", "parent": "Dig"}},
+        {
+            "Weed": {"status": "cancelled"},
+            "Dig": {"status": "done"},
+            "Sow": {"priority": "high", "due": "2027-02-28", "parent": "Dig"},
+        },
     ),
 }
 
@@ -263,6 +269,12 @@ def test_an_odd_cell_or_row_gets_a_note_and_stops_no_other(exchange):
         "row 2: The deadline “TBD” cannot be",
         "row 4: The deadline “Oct-27” cannot",
     ]
+
+
+def test_a_remark_in_a_column_with_no_name_is_kept(exchange):
+    exchange.bring(exchange.file("a.csv", "Task,Due,,\nDig,,,\nSow,,,ask Pat\nWeed,,,\n"))
+
+    assert Task.objects.get(title="Sow").metadata == {"column 4": "ask Pat"}
 
 
 def test_a_workbook_gives_its_sheet_of_tasks(exchange):

@@ -56,9 +56,11 @@ def workbook_rows(path: Path) -> dict[str, Rows]:
             sheets = {}
             for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # type: ignore[attr-defined]  # Some programs write wrong ones.
+                    sheet.reset_dimensions()  # Some programs write wrong ones.
                     rows = islice(sheet.iter_rows(), MAX_ROWS)
-                    sheets[sheet.title] = [_tidy(_text(each.value, each.number_format) for each in row) for row in rows]
+                    sheets[sheet.title] = [
+                        _trimmed(_text(each.value, each.number_format) for each in row) for row in rows
+                    ]
     except (zipfile.BadZipFile, OSError, LookupError, ValueError, TypeError, SyntaxError, EOFError):
         cause = _("%(name)s is no Excel workbook, or is damaged or has a password; save it again as .xlsx or CSV.")
         raise Invalid(cause % {"name": path.name}) from None
@@ -73,8 +75,14 @@ def _text(value: object, number_format: str | None) -> str:
     return text_of(value).replace("_x000D_", "")
 
 
-def _tidy(row: Iterable[str]) -> list[str]:
-    cells = [GUARD.sub("", cell.strip()) for cell in row]
+def _trimmed(row: Iterable[str]) -> list[str]:
+    """Drop the blank cells at a row's end, of which formatting alone may make thousands."""
+    cells = _tidy(row)
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+def _tidy(row: Iterable[str]) -> list[str]:
+    cells = [GUARD.sub("", cell.strip()) for cell in row]
+    return cells if any(cells) else []

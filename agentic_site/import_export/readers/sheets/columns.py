@@ -95,7 +95,7 @@ def _is_data(row: list[str], title: int, below: Rows) -> bool:
     """Tell whether a row only seems to be a header: its “task” or “todo” is one of a column of such words."""
     if tool_of(row):
         return False
-    others = [each[title] for each in below if len(each) > title and each[title] and each != row]
+    others = [each[title] for each in below if len(each) > title and each[title] and each[: len(row)] != row]
     repeats = others.count(row[title])
     if repeats * 3 >= len(others) > 0:
         return True
@@ -116,7 +116,9 @@ def meanings_of(header: list[str]) -> list[Meaning]:
         meanings["name"] = Meaning.TITLE
     for meaning, spellings in NAMES.items():
         free = (each for each in spellings.split() if each in names and each not in meanings)
-        if (meaning != Meaning.TITLE or meaning not in meanings.values()) and (spelling := next(free, None)):
+        if meaning in (Meaning.DONE, Meaning.CANCELLED):  # Any of them may say so.
+            meanings |= dict.fromkeys(list(free), meaning)
+        elif (meaning != Meaning.TITLE or meaning not in meanings.values()) and (spelling := next(free, None)):
             meanings[spelling] = meaning
     return [meanings.get(name, Meaning.METADATA) for name in names]
 
@@ -144,7 +146,7 @@ def _has_lists(cells: set[str], is_plural: bool) -> bool:
 
 def apply_choices(header: list[str], meanings: list[Meaning], chosen: Mapping[str, str]) -> None:
     """Give columns the meanings that a person chose. A title or an id that they chose replaces the one we found."""
-    picked = {}
+    picked: dict[int, Meaning] = {}
     for column, typed in chosen.items():
         places = [int(column[:9]) - 1] if column.isdecimal() else _places_named(column, header)
         if not places or not 0 <= places[0] < len(header):

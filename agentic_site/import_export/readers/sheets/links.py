@@ -38,7 +38,7 @@ class Links:
             self._written[place] = written
 
     def resolve(self) -> None:
-        """Link the drafts. A parent or blocker that no row has stays as written, since an earlier import may have it."""
+        """Link the drafts. A parent or blocker that no row has stays as written, for an earlier import may have it."""
         for place, written in self._written.items():
             draft = self._drafts[place]
             if parent := NOTION_PAGE.sub("", written[Meaning.PARENT]):

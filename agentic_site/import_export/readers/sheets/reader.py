@@ -68,12 +68,9 @@ def _settle_columns(reading: Reading, rows: Rows, name: str) -> tuple[int, list[
     if (start := reading.choices.get("header", found.number)) > len(rows):
         raise Invalid(_("%(name)s has no row %(number)s.") % {"name": name, "number": start})
     header, body = rows[start - 1] if start else [], rows[start:]
-    # A column may lack a name, but a few long rows are rather ones with a stray separator.
-    lengths = sorted(len(row) for row in body if row) or [0]
-    width = (
-        lengths[-1] if not start or "sheet" in reading.layout else lengths[(len(lengths) - 1) // 2] * (len(lengths) > 2)
-    )
-    header = header + [""] * (width - len(header))
+    # Under a CSV file's header, a longer row is rather one with a stray separator.
+    if not start or "sheet" in reading.layout:
+        header = header + [""] * (max(map(len, body), default=0) - len(header))
     if len(header) > MAX_COLUMNS:
         raise Invalid(_("%(name)s has more than 2,000 columns.") % {"name": name})
     meanings = columns.meanings_of(header)

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from agentic_site.import_export.choices import Meaning
-from agentic_site.import_export.drafts import STATUSES, Draft, Reading, checks_in, folded, texts_of
+from agentic_site.import_export.drafts import STATUSES, Draft, Reading, checks_in, folded, status_of_section, texts_of
 from agentic_site.import_export.readers.sheets.columns import OWN, tool_of
 from agentic_site.import_export.readers.sheets.links import Links, plain_id
 from tasks.lib.errors import Invalid
@@ -42,7 +42,7 @@ class RowReader:
         self._has_told_of_commas = False
 
     def read(self, cells: list[str], where: str) -> None:
-        if len(cells) > len(self.header):
+        if any(cells[len(self.header) :]):
             raise Invalid(_("It has more cells than the header; put a text with a separator in quotation marks."))
         self._unread = {place: cell for place, cell in enumerate(cells) if cell}
         other_ids = [self._peek(name) for name in OTHER_IDS]
@@ -113,7 +113,7 @@ class RowReader:
 
     def _names(self, several: Meaning, one: Meaning, where: str) -> list[str]:
         listed, single = self._take(several), self._take(one)
-        lines = (listed if self.tool == OWN else listed.replace(";", ",")).split("\n")
+        lines = (listed if self.tool == OWN else listed.replace(";", ",")).splitlines()
         names = texts_of([name for line in lines for name in next(csv.reader([line], skipinitialspace=True), [])])
         names += texts_of(re.split(r"[;\n]", single))
         written = listed or single
@@ -138,7 +138,7 @@ class RowReader:
         counts_dates = not known or self.tool in ("Asana", "Linear")
         draft.held = self._is_so(Meaning.HELD, False)
         is_done, is_cancelled = self._is_so(Meaning.DONE, counts_dates), self._is_so(Meaning.CANCELLED, counts_dates)
-        of_section = STATUSES.get(folded(section), "")
+        of_section = status_of_section(section)
         if self.tool in ("Asana", "Todoist") and of_section in (
             "done",
             "cancelled",
