@@ -66,8 +66,8 @@ def test_a_large_import_runs_by_itself_and_the_commands_follow_it(server, tmp_pa
     assert server.cli("export", "--as", "csv").stdout.count('"Imported ') == 12
     assert server.json("export", tmp_path / "all.md")["tasks"] == (tmp_path / "all.md").read_text().count("\n## #")
     assert "Undid the import" in server.cli("imports", "undo", record["id"], "--format", "text").stdout
-    failed = server.cli("import", "-", stdin="Title,Due\nOne,soonish\n")
-    assert (failed.returncode, failed.stderr[:30]) == (1, "input, row 2: “soonish” is not")
+    failed = server.cli("import", "-", stdin="Title,Due\nOne,01/02/2027\n")
+    assert (failed.returncode, failed.stderr[:30]) == (1, "input, row 2: “01/02/2027” may")
 
 
 def test_a_backup_made_during_writes_is_of_one_moment_and_has_no_token(server, tmp_path):
