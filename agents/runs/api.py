@@ -33,7 +33,7 @@ class AttachmentIn(Body):
     base64: str
 
 
-class PromptIn(Body):
+class MessageIn(Body):
     prompt: str
     harness_id: str | None = None
     permissions: str | None = None
@@ -52,7 +52,7 @@ class PromptIn(Body):
         return super().given() | {"attachments": files}
 
 
-class ChatIn(PromptIn):
+class ChatIn(MessageIn):
     cwd: str | None = None
     # The id of the session to continue.
     session: int | None = None

@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('agents', '0014_closing_question'),
+        ('agents', '0016_closing_question'),
     ]
 
     operations = [
