@@ -46,7 +46,7 @@ def task_panels(task: Task) -> dict[str, object]:
     refresh = task.runs.filter(kind__in=[Run.Kind.REFRESH_CONTEXT, Run.Kind.SUMMARIZE_SLACK]).defer("prompt").first()
     since = task.context_updated_at
     return {
-        **_continuing(chats.select_related("session").first(), harness_choices(task)),
+        **_continuing(chats.select_related("session").last_sent_first().first(), harness_choices(task)),
         "worktrees": worktrees,
         "active_worktrees": [worktree for worktree in worktrees if not (worktree.removed_at or worktree.is_side)],
         "sessions": [{"session": session, "links": reopen_links(session)} for session in sessions],
@@ -59,7 +59,7 @@ def task_panels(task: Task) -> dict[str, object]:
         "saved_prompts": Variables.of(task).offered(),
         "busy_agents": _busy_agents(session__task=task),
         "has_runs": chats.exists(),
-        "active_run": chats.active().order_by("-status", "pk").first(),
+        "active_run": chats.active().order_by("-status", "-goes_first", "pk").first(),
         "runs_since_summary": (chats.filter(ended_at__gt=since) if since else chats.exclude(ended_at=None)).count(),
         # An old failure stops mattering once the summary has been written since.
         "refresh": refresh if refresh and (not refresh.ended_at or not since or refresh.ended_at > since) else None,
@@ -67,13 +67,13 @@ def task_panels(task: Task) -> dict[str, object]:
 
 
 def chat_panels(session: Session) -> dict[str, object]:
-    last_run = session.runs.defer("prompt").first()
+    last_run = session.runs.defer("prompt").last_sent_first().first()
     return {
         **_continuing(last_run, harness_choices(chosen=session.harness)),
         "chat": session,
         "busy_agents": _busy_agents(session=session),
         "links": reopen_links(session),
-        "active_run": session.runs.active().first(),
+        "active_run": session.runs.active().last(),
     }
 
 

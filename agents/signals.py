@@ -36,6 +36,8 @@ command_allowed = Signal()
 worktree_filled = Signal()
 # Sent with `path`, outside any transaction, before its files are restored or removed. Raising Refused stops that.
 folder_needed = Signal()
+# Sent with `checkpoint`, its `undo` and the `preview` of what was done, inside the transaction that records it.
+checkpoint_restored = Signal()
 # Sent with `task_id`, inside the transaction: a live agent has ended, or what it waits for has changed.
 agent_settled = Signal()
 # Sent with `autopilot` and `tasks`, a queryset of those that match it, maybe inside a transaction. A receiver returns

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
@@ -12,6 +13,13 @@ from tasks.models import Task
 
 EVENTS = ("item_added", "item_fetched", "item_changed")
 MOST_EVENTS = 500
+
+
+class ItemNews(NamedTuple):
+    item: Item
+    words: list[str]
+    # The item's page, at its first new message if it has any.
+    url: str
 
 
 def between(before: JsonObject, item: Item) -> JsonObject:
@@ -35,6 +43,22 @@ def between(before: JsonObject, item: Item) -> JsonObject:
 
 def news_of(task: Task, only_changes: bool = False) -> list[str]:
     """Return a task's news in words, such as “3 replies” and “the pull request merged”."""
+    return in_words(_by_item(task, only_changes).values())
+
+
+def news_by_item(task: Task) -> list[ItemNews]:
+    """Return a task's news for each item that has some, with where to read it."""
+    found = _by_item(task, only_changes=False)
+    items = Item.objects.defer("content", "messages", "sync").in_bulk(found)
+    news = []
+    for pk, facts in found.items():
+        if pk in items and (words := in_words([facts])):
+            count = sum(facts.get(name, 0) for name in ("replies", "comments", "reviews"))
+            news.append(ItemNews(items[pk], words, items[pk].get_absolute_url() + (f"?new={count}#new" * bool(count))))
+    return news
+
+
+def _by_item(task: Task, only_changes: bool) -> dict[int, JsonObject]:
     types = EVENTS[2:] if only_changes or not task.context_updated_at else EVENTS
     events = task.events.filter(type__in=types, created_at__gt=task.context_updated_at or task.created_at)
     rows = list(events.values_list("data", flat=True)[:MOST_EVENTS])
@@ -42,7 +66,7 @@ def news_of(task: Task, only_changes: bool = False) -> list[str]:
     by_item: dict[int, JsonObject] = {}
     for data in reversed([each for each in rows if each["item_id"] in linked]):
         _add(by_item.setdefault(data["item_id"], {}), data.get("news", {"is_new": True}))
-    return in_words(by_item.values())
+    return by_item
 
 
 def in_words(by_item: Iterable[JsonObject]) -> list[str]:

@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from items.models.item import VIEWS, Item, Source
-from items.news import news_of
+from items.news import news_by_item
 from items.refresh.queue import want
 from tasks.lib.web.pagination import page_of
 from tasks.lib.web.responses import is_refresh
@@ -26,7 +26,7 @@ def task_panels(request: HttpRequest, task: Task, tab: str) -> dict[str, object]
     fetching = Count("pk", filter=Q(item__wanted_at__isnull=False))
     counts = links.aggregate(item_count=Count("pk"), fetching=fetching, **of_views)
     views = [view for view in VIEWS if counts.pop(view)]
-    panels = {**counts, "views": views, "view": "", "news": news_of(task) if counts["item_count"] else []}
+    panels = {**counts, "views": views, "view": "", "news": news_by_item(task) if counts["item_count"] else []}
     if (view := request.GET.get("view", "").lower()) in views:
         panels |= {"view": view, "viewed_items": _viewed(task, view, is_opened=not is_refresh(request))}
     if tab == "context":

@@ -10,12 +10,14 @@ from django.utils.translation import gettext as _
 from stack.models import StackEntry
 from tasks.lib import provenance
 from tasks.lib.errors import Refused, find
-from tasks.models import Status, Task
+from tasks.models import Snapshot, Status, Task
 from tasks.parsing.choices import one_of
 from tasks.services.creation import NewTask, create_task
 from tasks.services.done_rule import expire_stale_passes
+from tasks.services.restructure import update_tasks
 from tasks.services.tasks import update_task
 from tasks.services.timeline import record
+from tasks.snapshots.restore import restore_snapshot
 
 GAP = 2**20
 LAST = 2**31
@@ -80,10 +82,14 @@ def move(entry: StackEntry, position: int) -> None:
     record("stack_moved", _("Moved #%(id)s on the stack") % {"id": entry.task_id}, entry_id=entry.pk)
 
 
+def position_of(entry: StackEntry) -> int:
+    return StackEntry.objects.stacked().filter(_up_to(entry)).count() - 1
+
+
 @transaction.atomic
 def move_by(entry: StackEntry, steps: int) -> None:
     _require_stacked(entry)
-    move(entry, StackEntry.objects.stacked().filter(_up_to(entry)).count() - 1 + steps)
+    move(entry, position_of(entry) + steps)
 
 
 @transaction.atomic
@@ -102,6 +108,18 @@ def pop(force: bool = False) -> Task | None:
             return None
         record("stack_popped", _("Popped it off the stack"), entry.task_id)
         return update_task(entry.task, status=Status.DONE, force=force)
+
+
+def close(entry: StackEntry, status: str, force: bool = False) -> Snapshot:
+    """Mark an entry's task as done or cancelled. Return the snapshot with which `reopen` undoes that."""
+    _require_stacked(entry)
+    return update_tasks([entry.task_id], status=status, force=force)
+
+
+def reopen(entry: StackEntry, snapshot: Snapshot, position: int) -> None:
+    """Undo `close`, and give the entry the position that it had."""
+    restore_snapshot(snapshot)
+    move(entry, position)
 
 
 @transaction.atomic

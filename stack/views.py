@@ -2,17 +2,20 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils.text import Truncator
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from stack import services
 from stack.models import StackEntry
-from tasks.forms import Changes, Text
+from tasks.forms import Changes, TaskForm, Text
 from tasks.lib.errors import find
-from tasks.lib.web.pagination import page_of
-from tasks.lib.web.responses import cleaned, done
-from tasks.models import Task
+from tasks.lib.web.pagination import number_in, page_of
+from tasks.lib.web.responses import cleaned, dialog, done
+from tasks.models import Snapshot, Status, Task
+from tasks.models.task import CLOSED
 from tasks.search import index
+from tasks.views import tasks as task_views
 
 
 class PushForm(Changes):
@@ -61,6 +64,28 @@ def move(request: HttpRequest, entry_id: int) -> HttpResponse:
         services.move_by(entry, where["steps"])
     else:
         services.move(entry, 0)
+    return done(request)
+
+
+def set_status(request: HttpRequest, entry_id: int) -> HttpResponse:
+    """Set a task's status from its row. Closing it takes the row away, so that offers Undo."""
+    entry = find(StackEntry.objects.select_related("task"), entry_id)
+    if request.method != "POST":
+        return dialog(request, "stack/status.html", {"task": find(Task, entry.task_id), "statuses": Status.choices})
+    fields = TaskForm(request.POST).given()
+    if entry.left_at or fields.get("status") not in CLOSED:
+        return task_views.update(request, entry.task_id)
+    position = services.position_of(entry)
+    snapshot = services.close(entry, fields["status"], fields.get("force", False))
+    words = _("Marked “%(title)s” as done.") if fields["status"] == Status.DONE else _("Cancelled “%(title)s”.")
+    undo = reverse("stack_reopen", args=[entry.pk, snapshot.pk], query={"position": position})
+    return done(request, words % {"title": Truncator(entry.task.title).chars(60)}, undo=undo)
+
+
+@require_POST
+def reopen(request: HttpRequest, entry_id: int, snapshot_id: int) -> HttpResponse:
+    snapshot = find(Snapshot.objects.whole(), snapshot_id)
+    services.reopen(find(StackEntry, entry_id), snapshot, number_in(request, "position"))
     return done(request)
 
 

@@ -12,6 +12,7 @@ from tasks.lib.json_types import JsonObject
 from tasks.lib.web.responses import cleaned
 from tasks.models import Priority, Task
 from tasks.models.task import EDITABLE_FIELDS
+from tasks.parsing.steps import parse_steps
 
 
 class Text(forms.CharField):
@@ -35,6 +36,14 @@ class Patterns(Lines):
 
     def to_python(self, value: str | None) -> list[str]:
         return [each.strip() for each in (value or "").split(",") if each.strip()]
+
+
+class Steps(forms.Field):
+    def __init__(self) -> None:
+        super().__init__(required=False)
+
+    def to_python(self, value: str | None) -> list[JsonObject]:
+        return parse_steps(value or "")
 
 
 class Ids(forms.TypedMultipleChoiceField):
@@ -71,6 +80,7 @@ def form_fields(model: type[models.Model], names: Collection[str]) -> dict[str, 
 
 class TaskForm(Changes):
     status = Text()
+    next_steps = Steps()
     tags = Lines()
     add_tags = Lines()
     remove_tags = Lines()

@@ -10,7 +10,6 @@ urlpatterns = [
     path("task/<int:task_id>/restore", tasks.restore, name="task_restore"),
     path("task/batch", tasks.batch, name="task_batch"),
     path("task/claim", tasks.claim, name="task_claim"),
-    path("task/<int:task_id>/status", tasks.pick_status, name="task_status"),
     path("task/<int:task_id>/approve", tasks.approve, name="task_approve"),
     path("task/<int:task_id>/metadata", contents.metadata, name="task_metadata"),
     path("task/<int:task_id>/check", contents.add_check, name="check_add"),

@@ -14,6 +14,7 @@ from agentic_site.notifications.models import Sighting
 from agentic_site.notifications.services import notify
 from agents.autopilot.models import Autopilot
 from agents.autopilot.selection import is_latest
+from agents.schedules.models import ScheduleRun
 from agents.workflows.models import Enrollment
 from tasks.inbox import KINDS
 from tasks.lib.language import in_chosen_language
@@ -51,7 +52,7 @@ def notice() -> None:
             for start in range(0, len(ids), BATCH):
                 Sighting.objects.filter(kind=kind, object_id__in=ids[start : start + BATCH]).delete()
         Sighting.objects.bulk_create((Sighting(kind=kind, object_id=pk) for kind, pk in new), BATCH)
-        new = sorted(set(new) - _left_to_the_summary())
+        new = sorted(set(new) - _left_to_the_summary() - _told_of_their_schedule(new))
         if len(new) > MOST_AT_ONCE:
             labels = ", ".join(dict.fromkeys(str(KINDS[kind].label) for kind, _pk in new))
             notify("several", _("%(count)s new things need you") % {"count": len(new)}, labels, reverse("inbox"))
@@ -73,6 +74,13 @@ def _left_to_the_summary() -> set[Key]:
         *(("gate", pk) for pk in gates.values_list("pk", flat=True)),
         *(("approval", pk) for pk in tasks.values_list("task", flat=True)),
     }
+
+
+def _told_of_their_schedule(new: list[Key]) -> set[Key]:
+    """Return the failed runs of schedules whose run before had failed too."""
+    ids = [pk for kind, pk in new if kind == "failed_run"][:BATCH]
+    repeated = ScheduleRun.objects.filter(run__in=ids).repeated_agent_failures()
+    return {("failed_run", pk) for pk in repeated.values_list("run", flat=True)}
 
 
 def _tell(name: str, pk: int) -> None:

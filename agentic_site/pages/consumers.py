@@ -16,7 +16,7 @@ from django.utils import translation
 
 from agentic_site.notifications.models import Notification
 from agents.job_queue.models import Worker
-from agents.runs.conversation import Follower, concerns_footers
+from agents.runs.conversation import Follower
 from tasks.lib.json_types import JsonObject
 from tasks.lib.transactions import ANYTHING, topic_of
 from tasks.lib.web.changes import until, wakeups
@@ -99,9 +99,9 @@ class View:
         is_stale = has_lost_workers or seen != self.event
         html = []
         if self.follower:
-            has_moved = has_lost_workers or (is_stale and concerns_footers(Event.objects.filter(pk__gt=seen or 0)))
+            has_moved = is_stale and self.follower.take_note_of(Event.objects.filter(pk__gt=seen or 0))
             with translation.override(self.language or settings.LANGUAGE_CODE):
-                html = self.follower.news(recheck_footers=has_moved)
+                html = self.follower.news(recheck_footers=has_moved or has_lost_workers)
         if not html and not is_stale and notified == self.notified:
             return None
         follow = self.follower and self.follower.position

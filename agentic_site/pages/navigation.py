@@ -18,10 +18,11 @@ class Destination:
     key: str = ""
     # The page has a frame of its own, so it is loaded whole.
     is_outside: bool = False
+    query: str = ""
 
     @property
     def url(self) -> str:
-        return reverse(self.view)
+        return reverse(self.view) + (f"?{self.query}" if self.query else "")
 
     @property
     def slug(self) -> str:
@@ -56,6 +57,12 @@ FOOT = [
 ]
 HIDDEN_AT_FIRST = "-processes.-schedules.-search.-history.-api.-admin"
 OTHERS = [
+    Destination("home", _("Tasks: board"), icon="columns-3", query="view=board"),
+    Destination("home", _("Tasks: list"), icon="list", query="view=list"),
+    Destination("stack", _("Stack: history"), icon="layers", query="history"),
+    Destination("monitor_columns", _("Monitor: columns"), icon="columns-3"),
+    Destination("monitor_totals", _("Monitor: totals"), icon="gauge"),
+    Destination("schedule_history", _("Runs of schedules"), icon="calendar-clock"),
     Destination("morning_review", _("Morning review"), icon="list-checks"),
     Destination("plans", _("Plans"), icon="map"),
     Destination("workflows", _("Workflows"), icon="route"),

@@ -17,6 +17,7 @@ from tasks.search.tasks import suggest_tasks
 
 HITS = 20
 TAGS_OFFERED = 8
+COMMENTS_OFFERED = 4
 
 
 @dataclass
@@ -28,6 +29,8 @@ class Command:
     action: str = ""
     key: str = ""
     is_outside: bool = False
+    # It is found by this too, as Needs you is by “inbox”.
+    other_name: str = ""
 
 
 def page(request: HttpRequest) -> HttpResponse:
@@ -46,18 +49,22 @@ def palette(request: HttpRequest) -> HttpResponse:
         _("This task"): [each for each in _task_commands() if each.action in offered],
         _("Actions"): [each for each in _general_commands() if each.action in offered],
         _("Go to"): [
-            Command(str(each.label), each.icon, each.url, key=each.key, is_outside=each.is_outside) for each in places
+            Command(
+                str(each.label), each.icon, each.url, key=each.key, is_outside=each.is_outside, other_name=each.slug
+            )
+            for each in places
         ],
     }
     words = plain(typed).split()
     sections = {
-        name: [each for each in found if all(word in plain(each.label) for word in words)]
+        name: [each for each in found if all(word in plain(f"{each.label} {each.other_name}") for word in words)]
         for name, found in sections.items()
     }
     sections[_("Tags")] = _tag_commands(typed)
     context = {
         "sections": [(name, found) for name, found in sections.items() if found],
         "tasks": suggest_tasks(typed, 6),
+        "comments": index.search(typed, index.COMMENT.name, COMMENTS_OFFERED),
         "typed": typed,
         "tasks_first": typed.removeprefix("#").isdecimal(),
     }
@@ -98,6 +105,7 @@ def _task_commands() -> list[Command]:
         Command(_("Set metadata"), icon="braces", action="metadata"),
         Command(_("Make it the current task"), icon="layers", action="push"),
         Command(_("Show in the graph"), icon="workflow", action="graph"),
+        Command(_("Write where you left off"), icon="pencil", action="summary", key="w"),
         Command(_("Refresh with agent"), icon="refresh-cw", action="refresh", key="r"),
         Command(_("Record a change"), icon="chart-column", action="change"),
         Command(_("Merge into another task"), icon="merge", action="merge"),

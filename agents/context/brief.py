@@ -184,12 +184,9 @@ def _runs(task: Task) -> History:
     pieces = []
     for run in reversed(task.runs.readable().chats()[:MOST_RUNS]):
         asked, answered = clip(run.prompt, 2000), clip(run.said(RunEvent.Type.MESSAGE), 4000) or run.error[:500]
-        pieces.append(
-            (
-                run.created_at,
-                f"### Run {run.pk} ({run.status}, {_day(run.created_at)})\nAsked: {asked}\nAnswered: {answered}",
-            )
-        )
+        moment = run.started_at or run.created_at
+        state = f"{run.status}, its changes were undone" if run.is_undone else run.status
+        pieces.append((moment, f"### Run {run.pk} ({state}, {_day(moment)})\nAsked: {asked}\nAnswered: {answered}"))
     return History("## Latest runs", "runs are left out", pieces)
 
 

@@ -141,5 +141,6 @@ def update_harness(request: HttpRequest, harness_id: str, body: HarnessChanges) 
 
 @router.delete("/harnesses/{harness_id}", response={204: None})
 def delete_harness(request: HttpRequest, harness_id: str) -> Status[None]:
+    """Deletes a harness. Its runs are kept, and the schedules that name it are turned off."""
     services.delete_harness(find(Harness, harness_id))
     return Status(204, None)

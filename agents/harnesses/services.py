@@ -28,7 +28,7 @@ def task_harness(task: Task) -> Harness | None:
     """Return the harness that the task names, else the one that last worked on it."""
     return (
         Harness.objects.filter(assignment__task=task).first()
-        or Harness.objects.filter(pk__in=task.runs.chats().values("session__harness")[:1]).first()
+        or Harness.objects.filter(pk__in=task.runs.chats().last_sent_first().values("session__harness")[:1]).first()
     )
 
 

@@ -5,13 +5,14 @@ from django.http import HttpRequest, HttpResponse
 from ninja import Field, Query, Router, Schema, Status
 
 from agents.handoff.services import Handoff, hand_off
-from agents.monitor import queries, services
+from agents.monitor import queries, review, services
 from agents.monitor.changes import changes_in
 from agents.monitor.models import MonitoredSession
 from agents.monitor.rows import place_of
 from agents.processes.api import ProcessOut
 from agents.processes.models import Process
-from agents.runs.models import Entry
+from agents.runs.models import Entry, Run
+from agents.runs.schemas import RunOut
 from agents.terminals.services import resume_monitored
 from tasks.lib.errors import Refused, find
 from tasks.lib.json_types import JsonObject
@@ -111,6 +112,20 @@ class HandoffOut(Schema):
         return str(handoff.markdown_path)
 
 
+class RemarkIn(Body):
+    path: str
+    line: int = Field(ge=1)
+    text: str
+    is_removed_line: bool = False
+    code: str = Field("", description="The line itself, to quote to the agent.")
+
+
+class SessionReviewIn(Body):
+    text: str = ""
+    comments: list[RemarkIn] = []
+    force: bool = Field(False, description="Go on although the outside agent seems to be at work.")
+
+
 def find_monitored(key: str) -> MonitoredSession:
     """Find a session by the agent's id for it, or by ours."""
     sessions = MonitoredSession.objects.listed()
@@ -151,6 +166,13 @@ def get_monitored_diff(request: HttpRequest, session: str) -> dict[str, str | bo
     if (changes := changes_in(place_of(find_monitored(session).folder).checkout)).problem:
         raise Refused(changes.problem)
     return {"base": changes.base, "files": changes.files, "patch": changes.patch, "is_cut": changes.is_cut}
+
+
+@router.post("/monitor/sessions/{session}/review", response={201: RunOut})
+def review_monitored(request: HttpRequest, session: str, body: SessionReviewIn) -> Status[Run]:
+    """Sends comments on its diff to its agent, as the session's next prompt. An outside session gets a task."""
+    comments = [review.Remark(**each.model_dump()) for each in body.comments]
+    return Status(201, review.send_review(find_monitored(session), comments, body.text, body.force))
 
 
 @router.post("/monitor/sessions/{session}/task", response=MonitoredOut)

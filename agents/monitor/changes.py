@@ -4,7 +4,9 @@ import contextlib
 import os
 import re
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
@@ -17,6 +19,16 @@ from tasks.lib.git import GitError, git, resolve_commit
 from tasks.lib.text import clip, storable
 
 PATCH_LENGTH, FILES_LENGTH = 500_000, 6000
+HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
+KINDS = {"+": "added", "-": "removed", " ": "same"}
+
+
+class Line(NamedTuple):
+    # "added", "removed" or "same"; blank for one that is no code, such as a hunk's heading.
+    kind: str
+    text: str
+    # In the old file for a removed line, and else in the new one.
+    number: int = 0
 
 
 @dataclass
@@ -29,7 +41,7 @@ class Changes:
     problem: str = ""
 
     def by_file(self) -> list[dict[str, object]]:
-        """Split the patch by file, for `ui/_diff.html`."""
+        """Split the patch by file, each with its numbered lines."""
         return [_file(part) for part in re.split(r"(?m)^diff --git ", self.patch)[1:]]
 
 
@@ -60,7 +72,19 @@ def _file(part: str) -> dict[str, object]:
     shown = mark.lstrip() + hunks or facts  # With no hunk: a rename, a mode or a binary file.
     return {
         "path": same[1] if same else names.removeprefix("a/").replace(" b/", " → ", 1),
-        "patch": shown,
+        "lines": list(_numbered(shown)) if mark else [Line("", each) for each in shown.splitlines()],
         "added": signs.count("+"),
         "removed": signs.count("-"),
     }
+
+
+def _numbered(hunks: str) -> Iterator[Line]:
+    old = new = 0
+    for text in hunks.split("\n"):
+        if heading := HUNK.match(text):
+            old, new = map(int, heading.groups())
+        if kind := KINDS.get(text[:1]):
+            yield Line(kind, text[1:], old if kind == "removed" else new)
+            old, new = old + (kind != "added"), new + (kind != "removed")
+        else:
+            yield Line("", text)

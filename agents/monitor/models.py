@@ -127,6 +127,11 @@ class MonitoredSession(Spent):
         return bool(self.session and not self.session.is_attached)
 
     @property
+    def step_name(self) -> str:
+        """Its title without the workflow's name, with which that of a workflow's session starts."""
+        return self.title.partition(": ")[2] or self.title
+
+    @property
     def steps_done(self) -> int:
         return sum(step["status"] == "completed" for step in self.plan)
 

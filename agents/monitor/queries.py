@@ -13,6 +13,7 @@ from agents.monitor.digest import PROMPTS_KEPT, one_line
 from agents.monitor.models import DayUsage, MonitoredSession, Provider, SessionLog, State
 from agents.monitor.search import SESSION
 from agents.monitor.transcript import Passage, passage_of
+from agents.runs.conversation import newest_entries, runs_in
 from agents.runs.models import Entry
 from tasks.lib.text import clip
 from tasks.parsing.choices import one_of
@@ -57,10 +58,8 @@ def is_told_by_runs(row: MonitoredSession) -> bool:
 def transcript(row: MonitoredSession, count: int, before: int | None = None) -> Passage:
     if not is_told_by_runs(row):
         return passage_of(row, count, before)
-    entries = Entry.objects.filter(run__session=row.session_id)
-    if before is not None and (edge := entries.filter(pk=before).first()):
-        entries = entries.filter(run_id__lte=edge.run_id).exclude(run_id=edge.run_id, first_seq__gte=edge.first_seq)
-    newest = list(entries.order_by("-run_id", "-first_seq")[: count + 1])
+    edges = Entry.objects.filter(run__session=row.session_id, pk=before or 0).values_list("run", "first_seq")
+    newest = newest_entries(runs_in("session", row.session_id or 0), count + 1, edges.first() if before else None)
     return Passage(newest[:count][::-1], newest[count - 1].pk if len(newest) > count else None)
 
 

@@ -1,4 +1,3 @@
-from django import forms
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -9,8 +8,9 @@ from django.views.decorators.http import require_POST
 from agents.acp.policy import CHOOSABLE_POLICIES
 from agents.handoff.services import hand_off
 from agents.harnesses.models import Harness
-from agents.monitor import queries, services
+from agents.monitor import cards, queries, review, services
 from agents.monitor.changes import changes_in
+from agents.monitor.forms import HandoffForm, ReviewForm
 from agents.monitor.models import MonitoredSession, Provider, State
 from agents.monitor.rows import place_of, provider_of
 from agents.monitor.transcript import passage_of
@@ -20,7 +20,6 @@ from agents.runs.sessions.models import Session
 from agents.runs.usage.views import PERIODS, period_in
 from agents.terminals import command_templates
 from agents.terminals import services as launching
-from tasks.forms import Changes, Text
 from tasks.lib.errors import Refused, find
 from tasks.lib.web.pagination import number_in, page_of
 from tasks.lib.web.responses import cleaned, dialog, done, is_refresh
@@ -29,17 +28,13 @@ CARDS = 24
 MOST_COLUMNS, USUAL_COLUMNS, ENTRIES_PER_COLUMN = 6, 3, 20
 
 
-class HandoffForm(Changes):
-    harness_id = Text()
-    note = Text()
-    permissions = Text()
-    force = forms.BooleanField(required=False)
-
-
 def index(request: HttpRequest) -> HttpResponse:
-    context, page = _watching(), page_of(request, _matching(request), CARDS)
+    context, found = _watching(), _matching(request)
+    is_of_task = bool(number_in(request, "task"))  # There each session has a card of its own.
+    page = page_of(request, found if is_of_task else cards.one_for_each_card(found), CARDS)
     # Sessions at work come first and keep their places, or they would swap at every step.
     page.rows.sort(key=lambda each: 0 if each.state == State.IDLE else -each.pk)
+    context["cards"] = cards.cards_of(page.rows, found.none() if is_of_task else found)
     context |= {"page": page, "progress": queries.progress()}
     context |= {"providers": Provider.choices, "states": State.choices, "is_on": MONITOR.get()}
     return render(request, "agents/monitor/index.html", context)
@@ -103,8 +98,13 @@ def resume(request: HttpRequest, session_id: int) -> HttpResponse:
 
 
 def diff(request: HttpRequest, session_id: int) -> HttpResponse:
-    changes = changes_in(place_of(_find(session_id).folder).checkout)
-    return dialog(request, "agents/monitor/diff.html", {"changes": changes})
+    """Show what has changed in the session's folder. A POST sends the comments on it to the session's agent."""
+    row = _find(session_id)
+    if request.method == "POST":
+        run = review.send_review(row, **cleaned(ReviewForm(request.POST)))
+        return done(request, go_to=run.session.get_absolute_url())
+    changes = changes_in(place_of(row.folder).checkout)
+    return dialog(request, "agents/monitor/diff.html", {"changes": changes, "session": row})
 
 
 def handoff(request: HttpRequest, session_id: int) -> HttpResponse:
@@ -151,7 +151,8 @@ def _find(session_id: int) -> MonitoredSession:
 
 
 def _matching(request: HttpRequest) -> QuerySet[MonitoredSession]:
-    return queries.matching(**{name: request.GET.get(name, "") for name in ("provider", "state", "project", "q")})  # type: ignore[arg-type]
+    typed = {name: request.GET.get(name, "") for name in ("provider", "state", "project", "q")}
+    return queries.matching(task_id=number_in(request, "task"), **typed)
 
 
 def _watching(session_id: int = 0) -> dict[str, object]:

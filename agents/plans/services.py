@@ -19,7 +19,7 @@ from agents.plans.denylist import denial_of
 from agents.plans.files import require_file_unedited, write_files
 from agents.plans.models import Plan
 from agents.plans.question import plan_question
-from agents.plans.steps import LISTS, TEXTS, clean_steps, in_order, outline
+from agents.plans.steps import LISTS, TEXTS, PlanStep, clean_steps, in_order, outline
 from agents.runs.models import Run
 from agents.runs.services import ask_read_only
 from agents.workflows import moves
@@ -31,10 +31,10 @@ from items.services.items import find_item
 from items.services.links import associate
 from tasks.lib import provenance
 from tasks.lib.background import enqueue
-from tasks.lib.errors import Invalid, Refused, find, validate
+from tasks.lib.errors import Invalid, Outdated, Refused, find, validate
 from tasks.lib.git import git
 from tasks.lib.json_types import JsonObject
-from tasks.models import Repository, Status, Task
+from tasks.models import Event, Repository, Status, Task
 from tasks.parsing.choices import one_of
 from tasks.services.creation import create_task
 from tasks.services.repositories import require_in_place
@@ -140,6 +140,35 @@ def edit_plan(plan: Plan, steps: Sequence[Mapping[str, object]]) -> Plan:
         Plan.objects.filter(pk=plan.pk).update(files=[])  # Also with no change, since the old file may differ in form.
     write_files(plan)
     return plan
+
+
+def take_out(plan: Plan, step: PlanStep) -> Plan:
+    """Take a task out of a proposed plan. What waited on it then waits on what it waited on."""
+    return edit_plan(plan, [{**each, "after": _after_without(each, step)} for each in plan.steps if each is not step])
+
+
+def put_back(plan: Plan, key: str) -> Plan:
+    """Undo the last `take_out` of that task. Edits to the other tasks since then stay."""
+    edits = Event.objects.filter(type="plan_edited", data__plan_id=plan.pk).values_list("data", flat=True)
+    versions = ({each["key"]: each for each in data["earlier"]} for data in edits[:100])
+    earlier = next((each for each in versions if key in each), None)
+    present = {each["key"]: each for each in plan.steps}
+    if not earlier or key in present:
+        raise Outdated(_("The plan has changed since, so that task cannot be put back."))
+    steps = [
+        {**step, "after": old["after"]}
+        if (old := earlier.get(name)) and set(step["after"]) == set(_after_without(old, earlier[key]))
+        else step
+        for name, step in present.items()
+    ]
+    back = earlier[key] | {"after": [each for each in earlier[key]["after"] if each in present]}
+    steps.insert(list(earlier).index(key), back)
+    return edit_plan(plan, steps)
+
+
+def _after_without(step: PlanStep, gone: PlanStep) -> list[str]:
+    """Return what the step waits on, with `gone` replaced by what that waited on."""
+    return [key for each in step["after"] for key in (gone["after"] if each == gone["key"] else [each])]
 
 
 def accept_plan(plan: Plan, workflow: str = "") -> Plan:

@@ -12,7 +12,6 @@ from agents.plans.denylist import denial_of
 from agents.plans.forms import PlanForm
 from agents.plans.models import Plan
 from agents.plans.runner import run_plan
-from agents.plans.steps import PlanStep
 from agents.workflows.library import catalog_of
 from agents.workflows.models import is_enrolled
 from items.models import Item
@@ -88,14 +87,20 @@ def edit_step(request: HttpRequest, plan_id: int, place: int) -> HttpResponse:
         return dialog(request, "agents/plans/plan_step.html", {"plan": plan, "step": step, "others": others})
     if request.POST.get("key", "") != (step["key"] if step else ""):
         raise Outdated(_("The plan has changed since you opened it; open that task again."))
-    steps = list(plan.steps)
     if "remove" in request.POST and step:
-        steps = [_without(each, step) for each in steps if each is not step]
-    else:
-        taken = {each["key"] for each in steps}
-        key = step["key"] if step else next(str(each) for each in range(1, len(steps) + 2) if str(each) not in taken)
-        steps[place : place + 1] = [_typed_step(request.POST) | {"key": key}]
-    services.edit_plan(plan, steps)
+        services.take_out(plan, step)
+        undo = reverse("plan_put_back", args=[plan.pk], query={"key": step["key"]})
+        return done(request, _("Took the task out of the plan."), undo=undo)
+    steps = list(plan.steps)
+    taken = {each["key"] for each in steps}
+    key = step["key"] if step else next(str(each) for each in range(1, len(steps) + 2) if str(each) not in taken)
+    services.edit_plan(plan, [*steps[:place], _typed_step(request.POST) | {"key": key}, *steps[place + 1 :]])
+    return done(request)
+
+
+@require_POST
+def put_back(request: HttpRequest, plan_id: int) -> HttpResponse:
+    services.put_back(find(Plan, plan_id), request.GET.get("key", ""))
     return done(request)
 
 
@@ -138,12 +143,4 @@ def _typed_step(typed: QueryDict) -> dict[str, object]:
         "criteria": typed.get("criteria", "").splitlines(),
         "commands": typed.getlist("command"),
         "after": typed.getlist("after"),
-    }
-
-
-def _without(step: PlanStep, gone: PlanStep) -> dict[str, object]:
-    """Return the step with its wait on `gone` replaced by what `gone` waited on."""
-    return {
-        **step,
-        "after": [key for each in step["after"] for key in (gone["after"] if each == gone["key"] else [each])],
     }

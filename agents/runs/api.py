@@ -102,7 +102,7 @@ def find_run(run_id: RunId) -> Run:
 def list_task_runs(
     request: HttpRequest, response: HttpResponse, task_id: int, paging: Query[Paging], status: str = ""
 ) -> list[Run]:
-    """The task's runs, newest first."""
+    """The task's runs in the order of their turns, the last first."""
     return paging.of(listing(status).filter(task=find(Task, task_id)), request, response)
 
 

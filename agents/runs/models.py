@@ -1,7 +1,9 @@
+from datetime import UTC, datetime
 from typing import Self
 
 from django.core.validators import MaxLengthValidator
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -16,6 +18,12 @@ from tasks.models import Gate, Task
 
 # What every provider takes, and a browser can show without running anything.
 IMAGE_TYPES = {"png": "image/png", "jpg": "image/jpeg", "jpeg": "image/jpeg", "gif": "image/gif", "webp": "image/webp"}
+# When a run that has not begun takes its turn: after all others. SQLite cannot index nulls as last.
+NOT_YET = datetime(9000, 1, 1, tzinfo=UTC)
+
+
+def place_of(run_id: int, turn_at: datetime, goes_first: bool) -> str:
+    return f"{turn_at.astimezone(UTC):%Y%m%d%H%M%S%f}{not goes_first:d}{run_id:019}"
 
 
 class RunQuerySet(JobQuerySet["Run"]):
@@ -24,6 +32,14 @@ class RunQuerySet(JobQuerySet["Run"]):
 
     def writing(self) -> Self:
         return self.exclude(permissions=Policy.READ)
+
+    def before(self, run: "Run") -> Self:
+        """Keep the runs that took their turn before this one, or will."""
+        is_ahead = models.Q(goes_first__gt=run.goes_first) | models.Q(goes_first=run.goes_first, pk__lt=run.pk)
+        return self.filter(models.Q(turn_at__lt=run.turn_at) | models.Q(is_ahead, turn_at=run.turn_at))
+
+    def last_sent_first(self) -> Self:
+        return self.order_by("-pk")
 
     def with_session(self) -> Self:
         return self.select_related("session__harness")
@@ -95,6 +111,12 @@ class Run(Job):
     # The agent began this turn by itself, as when a background command ended. The prompt says why.
     is_waking = models.BooleanField(default=False)
     goes_first = models.BooleanField(default=False)
+    # Runs are ordered by this and not by id, since a steering prompt overtakes those that were queued before it.
+    turn_at = models.GeneratedField(
+        expression=Coalesce("started_at", "ended_at", models.Value(NOT_YET)),
+        output_field=models.DateTimeField(),
+        db_persist=True,
+    )
     # Limits waited out in a row, with no progress in between.
     limit_waits = models.PositiveIntegerField(default=0)
 
@@ -103,6 +125,10 @@ class Run(Job):
     # The first of the files that differ between the two, each with `path`, `change`, `added` and `removed`.
     changed_files = models.JSONField(default=list, blank=True)
     changed_count = models.PositiveIntegerField(default=0)
+    # When restores undid its changes and brought them back, by turns.
+    undo_times = models.JSONField(default=list, blank=True)
+    # The restores between it and the next turn, each with `at`, `undo_id`, and how many `undone` and `brought_back`.
+    restores = models.JSONField(default=list, blank=True)
 
     # Null is unknown. Cached tokens are part of the input.
     input_tokens = models.PositiveBigIntegerField(null=True, blank=True)
@@ -129,8 +155,9 @@ class Run(Job):
 
     class Meta:
         verbose_name = _("run")
-        ordering = ["-id"]
+        ordering = ["-turn_at", "goes_first", "-id"]
         indexes = [
+            models.Index(fields=["-turn_at", "goes_first", "-id"], name="run_order"),
             models.Index(fields=["started_at"], name="run_by_day"),
             models.Index(fields=["kind"], condition=models.Q(is_indexed=False), name="run_to_index"),
         ]
@@ -148,6 +175,22 @@ class Run(Job):
         for text, data in reversed(newest):
             said = f"{said.rstrip()}\n\n{text}" if said and data.get("starts_message") else said + text
         return said[-200_000:]
+
+    @property
+    def place(self) -> str:
+        """A text that sorts as the runs do, the earliest first."""
+        return place_of(self.pk, self.turn_at, self.goes_first)
+
+    @property
+    def is_undone(self) -> bool:
+        return len(self.undo_times) % 2 == 1
+
+    def was_undone_at(self, moment: datetime) -> bool:
+        return sum(datetime.fromisoformat(each) < moment for each in self.undo_times) % 2 == 1
+
+    @property
+    def restore_marks(self) -> list[dict[str, object]]:
+        return [{**each, "at": datetime.fromisoformat(each["at"])} for each in self.restores]
 
     @property
     def sandbox_name(self) -> str:

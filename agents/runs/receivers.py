@@ -1,4 +1,4 @@
-"""How runs react to answered gates, and to their worktree's setup."""
+"""How runs react to answered gates, to restores, and to their worktree's setup."""
 
 import contextlib
 
@@ -14,8 +14,11 @@ from agents.processes.models import Process
 from agents.runs import services
 from agents.runs.models import Run
 from agents.runs.questions import answer_in_words, form_content, mark_heard
+from agents.runs.restores import note_restore
 from agents.runs.usage.budgets import allow_more
-from agents.signals import process_ended, run_ended
+from agents.signals import checkpoint_restored, process_ended, run_ended
+from agents.worktrees.checkpoints.restore_plan import Preview
+from agents.worktrees.models import Checkpoint
 from agents.worktrees.recipes import set_needs_setup
 from agents.worktrees.services import put_away
 from agents.worktrees.setup_state import has_changed_inputs
@@ -89,6 +92,11 @@ def _follow_up(run: Run, prompt: str, mode: str = "") -> None:
     services.start_run(
         run.task, prompt, session=run.session_id, model=run.model, mode=mode, effort=run.effort, permissions=policy
     )
+
+
+@receiver(checkpoint_restored)
+def mark_undone_turns(checkpoint: Checkpoint, undo: Checkpoint, preview: Preview, **kwargs: object) -> None:
+    note_restore(checkpoint, undo, preview)
 
 
 @receiver(process_ended)

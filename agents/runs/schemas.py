@@ -38,6 +38,7 @@ class RunOut(Schema):
     after_checkpoint_id: int | None = Field(alias="after_id")
     changed_files: list[JsonObject]
     changed_count: int
+    is_undone: bool = Field(description="A restore has taken its changes away.")
     input_tokens: int | None
     cached_tokens: int | None
     output_tokens: int | None

@@ -22,7 +22,8 @@ ENTRIES_PER_READ = 500
 def index_ended_runs() -> None:
     """Index every ended run that the search lacks, so that one which a crash cut off is made up for."""
     with locked("index-runs"):
-        while run := Run.objects.chats().filter(is_indexed=False).exclude(ended_at=None).defer("prompt").first():
+        unindexed = Run.objects.chats().filter(is_indexed=False).exclude(ended_at=None).defer("prompt")
+        while run := unindexed.last_sent_first().first():
             for part, body in enumerate(_parts(run)):
                 with transaction.atomic():
                     index.put(

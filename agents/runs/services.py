@@ -186,7 +186,7 @@ def _enqueue(
     opening = RunEvent.Type.INFO if run.is_waking else RunEvent.Type.USER
     transcript.add(opening, run.prompt, {"attachments": files} if files else {})
     earlier = (
-        Run.objects.chats().filter(task=run.task_id or 0, pk__lt=run.pk).values_list("session__cwd", flat=True).first()
+        Run.objects.chats().filter(task=run.task_id or 0).before(run).values_list("session__cwd", flat=True).first()
     )
     if run.kind == Run.Kind.CHAT and earlier not in (None, run.session.cwd):
         transcript.add(
@@ -207,7 +207,7 @@ def _enqueue(
 
 def _interrupt_for(run: Run) -> None:
     """Interrupt the turns ahead of this run. One that has not reached its agent stops once it has."""
-    writers = Run.objects.active().chats().filter(pk__lt=run.pk) | Run.objects.running().chats()
+    writers = Run.objects.active().chats().before(run) | Run.objects.running().chats()
     for ahead in writers.select_related("session").defer("prompt"):
         is_started = ahead.status == Run.Status.RUNNING or ahead.offered_at
         is_parked = ahead.was_prompted or ahead.waiting_for in (Run.Wait.LIMIT, Run.Wait.BUDGET)

@@ -71,6 +71,10 @@ class Schedule(Hideable):
 EDITABLE_FIELDS = {each.attname: each for each in Schedule._meta.fields if each.editable and not each.primary_key}
 
 
+# A failed agent or a parked workflow is not among these, since it has an entry of its own in the inbox.
+HAS_FAILED = ~Q(error="") | Q(process__status=Process.Status.FAILED)
+
+
 class ScheduleRunQuerySet(models.QuerySet["ScheduleRun"]):
     def with_status(self) -> Self:
         """Annotate `status` and `ended_at`, from the process, run or workflow that was started."""
@@ -90,6 +94,23 @@ class ScheduleRunQuerySet(models.QuerySet["ScheduleRun"]):
 
     def ended(self, before: datetime | None = None) -> Self:
         return self.with_status().filter(Q(ended_at__lt=before) if before else Q(ended_at__isnull=False))
+
+    def first_failures(self) -> Self:
+        """Keep, for each schedule whose last ended run has failed, the first of those failures in a row."""
+        others = ScheduleRun.objects.ended().filter(schedule=OuterRef(OuterRef("pk"))).exclude(HAS_FAILED)
+        failures = ScheduleRun.objects.filter(HAS_FAILED, schedule=OuterRef("pk"))
+        since = failures.filter(pk__gt=Coalesce(Subquery(others.values("pk")[:1]), 0)).order_by("pk")
+        return self.filter(
+            pk__in=Schedule.objects.annotate(first=Subquery(since.values("pk")[:1])).exclude(first=None).values("first")
+        )
+
+    def repeated_agent_failures(self) -> Self:
+        """Keep the runs whose agent failed, as did that of the schedule's run before."""
+        before = ScheduleRun.objects.filter(schedule=OuterRef("schedule"), pk__lt=OuterRef("pk"))
+        failed = self.filter(run__status=Run.Status.FAILED).alias(
+            status_before=Subquery(before.values("run__status")[:1])
+        )
+        return failed.filter(status_before=Run.Status.FAILED)
 
     def unstarted(self) -> Self:
         return self.filter(process=None, run=None, enrollment=None, error="")

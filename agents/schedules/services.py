@@ -71,6 +71,13 @@ def remove_schedule(schedule: Schedule, undo: bool = False) -> Schedule:
     return save_schedule(schedule, removed_at=None if undo else timezone.now())
 
 
+def turn_off_for_lack_of_agent(schedule: Schedule) -> None:
+    """Turn off a schedule whose agent is being deleted. Else the default agent would run it, with its permissions."""
+    Schedule.with_removed.filter(pk=schedule.pk).update(enabled=False, next_run_at=None)
+    message = _("Turned off the schedule %(name)s, since its agent was deleted") % {"name": schedule}
+    record("schedule_saved", message, schedule_id=schedule.pk)
+
+
 def _check(schedule: Schedule) -> None:
     if bool(schedule.command) == bool(schedule.prompt or schedule.workflow):
         raise Invalid(_("Give either a command, or a prompt or a workflow."))
@@ -91,8 +98,7 @@ def _check(schedule: Schedule) -> None:
 
 
 def prune_history() -> None:
-    """Delete the old runs of schedules. Each schedule's last one stays, however old."""
+    """Delete the old runs of schedules. Each schedule's last one stays, and the failure that the inbox lists."""
     later = ScheduleRun.objects.filter(schedule=OuterRef("schedule"), pk__gt=OuterRef("pk"))
-    delete_in_batches(
-        ScheduleRun.objects.ended(before=timezone.now() - timedelta(days=LOG_DAYS.get())).filter(Exists(later))
-    )
+    old = ScheduleRun.objects.ended(before=timezone.now() - timedelta(days=LOG_DAYS.get())).filter(Exists(later))
+    delete_in_batches(old.exclude(pk__in=list(ScheduleRun.objects.first_failures().values_list("pk", flat=True))))

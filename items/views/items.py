@@ -49,10 +49,12 @@ def detail(request: HttpRequest, item_id: int) -> HttpResponse:
     item = find(Item.with_removed.defer("sync"), item_id)
     if item.same_as_id:
         return redirect("item", item.same_as_id)
-    shown = item.messages[-number_in(request, "messages", MESSAGES) :]
+    new = min(number_in(request, "new"), len(item.messages))
+    shown = item.messages[-max(number_in(request, "messages", MESSAGES), new) :]
     context = {
         "item": item,
         "messages_shown": [{**each, "at": datetime.fromisoformat(each["at"])} for each in shown],
+        "new_count": new,
         "earlier": len(item.messages) - len(shown),
         "more": len(shown) + 4 * MESSAGES,
         "links": item.associations.live().select_related("task")[:ROWS],

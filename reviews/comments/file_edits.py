@@ -16,6 +16,7 @@ from agents.worktrees.checkpoints.services import folder_lock, require_idle, req
 from agents.worktrees.checkpoints.store import saving
 from agents.worktrees.models import Checkpoint, Worktree
 from agents.worktrees.services import require_usable
+from reviews.comments.models import LineComment
 from reviews.diffs.comparisons import against_base, path_of
 from reviews.verification.staleness import expire_stale
 from tasks.lib import provenance
@@ -84,7 +85,7 @@ def write_file(worktree: Worktree, path: str, text: str, version: str = "") -> C
 
 
 def discard_file(worktree: Worktree, path: str) -> Checkpoint:
-    """Make a file as it is in the base. A renamed file gets its old name back."""
+    """Make a file as it is in the base. A renamed file gets its old name back. Its draft comments go with it."""
     comparison = against_base(worktree)
     if (file := comparison.file(path)).is_repository:
         raise Refused(_("%(path)s is a repository of its own, which Agentic never changes.") % {"path": file.name})
@@ -101,6 +102,8 @@ def discard_file(worktree: Worktree, path: str) -> Checkpoint:
         if file.change != "added":
             restore = ("restore", "--source", comparison.old, "--staged", "--worktree")
             git(worktree.path, "--literal-pathspecs", *restore, "--", file.old_path)
+        with transaction.atomic():  # At the checkpoint's time, by which `take_back` knows them.
+            worktree.line_comments.filter(path=file.name, run=None).update(removed_at=undo.created_at)
     return undo
 
 
@@ -120,6 +123,8 @@ def take_back(undo: Checkpoint) -> Checkpoint:
                 _hand_over_lfs_content(undo, path)
                 restore = ("--literal-pathspecs", "restore", "--source", undo.commit, "--worktree", "--", path)
                 git(worktree.path, *restore, env=saving(worktree.path))
+        with transaction.atomic():
+            LineComment.with_removed.filter(worktree=worktree, removed_at=undo.created_at).update(removed_at=None)
     return present
 
 

@@ -38,6 +38,8 @@ def edit(request: HttpRequest, worktree_id: int) -> HttpResponse:
 @require_POST
 def discard(request: HttpRequest, worktree_id: int) -> HttpResponse:
     undo = file_edits.discard_file(find(Worktree, worktree_id), path_of(request.POST.get("path", "")))
+    if LineComment.with_removed.filter(worktree=worktree_id, removed_at=undo.created_at).exists():
+        return _undoable(request, _("Discarded the changes to that file, and your draft comments on it."), undo)
     return _undoable(request, _("Discarded the changes to that file."), undo)
 
 

@@ -9,6 +9,7 @@ from agents.runs.models import IMAGE_TYPES
 from agents.worktrees.models import Worktree
 from reviews.comments.marks import note_view
 from reviews.comments.models import LineComment
+from reviews.comments.services import drafts_of
 from reviews.diffs.annotations import marked, marked_comparisons
 from reviews.diffs.blobs import object_id, read_blob
 from reviews.diffs.comparisons import Comparison, path_of
@@ -44,8 +45,10 @@ def diff_context(task: Task, comparisons: list[Comparison], is_split: bool = Fal
         if room > 0 and not file.is_repository:
             file.body = _body(comparison.worktree, file.path, file.old_blob, file.new_blob)  # type: ignore[attr-defined]
         room -= file.lines + 2 * CONTEXT
+    shown = {(each.worktree.pk, file.name) for each, file in files if not file.is_repository}
     return {
         "task": task,
+        "stray_drafts": [each for each in drafts_of(task) if (each.worktree_id, each.path) not in shown],
         "comparisons": comparisons,
         "is_split": is_split,
         "at_once": FILES_AT_ONCE,

@@ -72,7 +72,7 @@ def _closing_words(task: Task) -> list[str]:
     ids = list(turns.filter(changed_count__gt=0)[:TURNS_SHOWN]) or list(turns[:1])
     messages = runs.Entry.objects.filter(run__in=ids, type=runs.RunEvent.Type.MESSAGE)
     last = messages.order_by().values("run").annotate(last=Max("pk")).values("last")
-    texts = runs.Entry.objects.filter(pk__in=last).order_by("run_id").values_list("text", flat=True)
+    texts = runs.Entry.objects.filter(pk__in=last).order_by("run__turn_at", "run_id").values_list("text", flat=True)
     return [clip(each, MOST_OF_A_TURN) for each in texts]
 
 

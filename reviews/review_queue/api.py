@@ -114,12 +114,14 @@ class FindingOut(Schema):
     sha: str
     decision: str
     decided_at: str
+    occurrence: int = Field(description="Which of the step's findings with this title it is, from 1.")
 
 
 class DecisionIn(Body):
     step: str
     title: str
     decision: str
+    occurrence: int | None = Field(None, description="Without it, all the step's findings with this title.")
 
 
 class DecisionsIn(Body):

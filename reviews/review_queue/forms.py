@@ -3,11 +3,13 @@ from django.utils.translation import gettext as _
 
 
 class FindingForm(forms.Form):
-    # Its step and its title.
+    # Its step, its title and its occurrence.
     finding = forms.JSONField()
 
-    def clean_finding(self) -> list[str]:
+    def clean_finding(self) -> tuple[str, str, int | None]:
         match self.cleaned_data["finding"]:
             case [str(step), str(title)]:
-                return [step, title]
+                return step, title, None
+            case [str(step), str(title), int(occurrence)]:
+                return step, title, occurrence
         raise forms.ValidationError(_("Give a step and a title."))

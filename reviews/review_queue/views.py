@@ -103,9 +103,11 @@ def report(request: HttpRequest, number: int) -> HttpResponse:
 
 @require_POST
 def decide(request: HttpRequest, number: int) -> HttpResponse:
-    step, title = cleaned(FindingForm(request.POST))["finding"]
+    step, title, occurrence = cleaned(FindingForm(request.POST))["finding"]
     decision = "include" if request.POST["finding"] in request.POST.getlist("included") else "skip"
-    findings.decide(_repository(request), number, [{"step": step, "title": title, "decision": decision}])
+    findings.decide(
+        _repository(request), number, [{"step": step, "title": title, "occurrence": occurrence, "decision": decision}]
+    )
     return done(request)
 
 
@@ -144,7 +146,7 @@ def scan_now(request: HttpRequest) -> HttpResponse:
 
 def _with_keys(row: rows.Row, finding: findings.Finding) -> tuple[findings.Finding, str, str]:
     """Pair a finding with its checkbox's value, and an id that stays the same when the list changes."""
-    key = json.dumps([finding.step, finding.title])
+    key = json.dumps([finding.step, finding.title, finding.occurrence])
     return finding, key, f"finding-{zlib.crc32(f'{row.key}{key}'.encode())}"
 
 

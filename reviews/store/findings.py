@@ -3,10 +3,12 @@
 import contextlib
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import NotRequired, TypedDict
 
 import yaml
 from django.db import transaction
@@ -33,6 +35,17 @@ SEVERITY = re.compile(r"^[ \t-]{0,80}severity[ \t]*:[ \t]*\S", re.IGNORECASE | r
 # Past this, only the lines are read, since YAML's parser is slow.
 MOST_FOR_YAML = 500_000
 
+# Names an entry of one file: its title, and which of the entries with that title it is, from 1.
+Name = tuple[str, int]
+
+
+class Decision(TypedDict):
+    step: str
+    title: str
+    decision: str
+    # Without it, the decision is for all the step's findings with that title.
+    occurrence: NotRequired[int | None]
+
 
 @dataclass
 class Finding:
@@ -44,6 +57,8 @@ class Finding:
     sha: str
     decision: str
     decided_at: str
+    # Which of the step's findings with this title it is, from 1.
+    occurrence: int
 
     @property
     def is_to_share(self) -> bool:
@@ -56,27 +71,31 @@ def is_findings(name: str) -> bool:
 
 def read_findings(repository: str, number: int) -> list[Finding]:
     """List a pull request's findings by severity. A file that cannot be read is named in the queue's row."""
-    found = [finding for _place, each in _by_file(repository, number) for finding in each]
+    found = [finding for _place, each in _by_file(repository, number) for finding in each.values()]
     return sorted(found, key=lambda each: (SEVERITIES.index(each.severity), each.step, each.title.lower()))
 
 
-def decide(repository: str, number: int, decisions: Sequence[dict[str, str]]) -> list[Finding]:
-    """Write decisions, all or none. Each has a `step`, a `title` and a `decision`."""
+def decide(repository: str, number: int, decisions: Sequence[Decision]) -> list[Finding]:
+    """Write decisions, all or none."""
     provenance.require_person(_("Only a person can decide on a finding."))
     wanted = {
-        (each["step"].lower(), each["title"].strip()): one_of(DECISIONS, each["decision"], _("Decision"))
+        (each["step"].lower(), each["title"].strip(), each.get("occurrence")): one_of(
+            DECISIONS, each["decision"], _("Decision")
+        )
         for each in decisions
     }
-    files = _by_file(repository, number)
-    if unknown := wanted.keys() - {(each.step, each.title) for _place, findings in files for each in findings}:
-        raise _unknown(min(unknown)[1])
-    now, edits = in_utc(timezone.now()), {}
-    for place, findings in files:
-        own = {each.title: wanted[each.step, each.title] for each in findings if (each.step, each.title) in wanted}
+    now, edits, unknown = in_utc(timezone.now()), {}, set(wanted)
+    for place, findings in _by_file(repository, number):
+        own = {}
+        for name, each in findings.items():
+            for key in [(each.step, each.title, None), (each.step, each.title, each.occurrence)]:
+                if key in wanted:
+                    own[name] = {"decision": wanted[key], "decided_at": now}
+                    unknown.discard(key)
         if own:
-            edits[place] = partial(
-                _with_values, {title: {"decision": word, "decided_at": now} for title, word in own.items()}
-            )
+            edits[place] = partial(_with_values, own)
+    if unknown:
+        raise _unknown(min(title for _step, title, _occurrence in unknown))
     rewrite(edits)
     with transaction.atomic():
         record(
@@ -93,17 +112,17 @@ def merging(found: list[dict[str, str]], sha: str) -> Callable[[str], str]:
     """
 
     def edit(text: str) -> str:
-        known = {each.get("title", ""): each for each in _entries(text)}
+        known = _named(_entries(text))
         own = [
-            title
-            for title, each in known.items()
-            if title and each.get("source") == SOURCE and each.get("status", "").lower() in ("open", "stale")
+            name
+            for name, each in known.items()
+            if name[0] and each.get("source") == SOURCE and each.get("status", "").lower() in ("open", "stale")
         ]
         again = {
-            each["title"]: {name: _quoted(each[name]) for name in ("description", "severity")} | {"status": "open"}
-            for each in found
+            name: {key: _quoted(each[key]) for key in ("description", "severity")} | {"status": "open"}
+            for name, each in _named(found).items()
         }
-        text = _with_values({title: again.get(title, {"status": "stale"}) for title in own}, text)
+        text = _with_values({name: again.get(name, {"status": "stale"}) for name in own}, text)
         origin = {"first_seen_sha": _quoted(sha), "source": SOURCE}
         lines, ending = lines_of(text), "\r\n" if "\r\n" in text else "\n"
         heading, blocks = _blocks(lines)
@@ -111,8 +130,8 @@ def merging(found: list[dict[str, str]], sha: str) -> Callable[[str], str]:
         added = "".join(
             f"{lead}- title: {_quoted(title)}\n"
             + "".join(f"{lead}  {name}: {value}\n" for name, value in (values | origin).items())
-            for title, values in again.items()
-            if title not in known
+            for (title, nth), values in again.items()
+            if (title, nth) not in known
         ).replace("\n", ending)
         if heading is None:
             return text + (ending if text[-1:] not in "\r\n" else "") + f"findings:{ending}{added}"
@@ -147,8 +166,8 @@ def fault_in(name: str, text: str) -> str:
     return _("Its last finding is cut off, so it may be only half written.") if is_cut else ""
 
 
-def _by_file(repository: str, number: int) -> list[tuple[tuple[Folder, str], list[Finding]]]:
-    found = []
+def _by_file(repository: str, number: int) -> list[tuple[tuple[Folder, str], dict[Name, Finding]]]:
+    found, seen = [], Counter[tuple[str, str]]()
     with contextlib.suppress(OSError):
         folder = find_folder(repository, number)
         for name in [each[0] for each in files_in(folder) if is_findings(each[0])] if folder else []:
@@ -156,19 +175,27 @@ def _by_file(repository: str, number: int) -> list[tuple[tuple[Folder, str], lis
                 assert folder
                 entries = _entries(as_text(read_bytes(folder, name)))
                 step = storable(STEP_OF.get(_stem(name), _stem(name)))
-                found.append(
-                    (
-                        (folder, name),
-                        [_finding(step, each) for each in entries if each.get("severity", "").lower() in SEVERITIES],
-                    )
-                )
+                own = {}
+                for (title, nth), entry in _named(entries).items():
+                    if entry.get("severity", "").lower() in SEVERITIES:
+                        seen[step, title] += 1
+                        own[title, nth] = _finding(step, entry, seen[step, title])
+                found.append(((folder, name), own))
     return found
 
 
-def _finding(step: str, entry: dict[str, str]) -> Finding:
+def _named(entries: Iterable[dict[str, str]]) -> dict[Name, dict[str, str]]:
+    named, seen = {}, Counter[str]()
+    for entry in entries:
+        seen[title := entry.get("title", "")] += 1
+        named[title, seen[title]] = entry
+    return named
+
+
+def _finding(step: str, entry: dict[str, str], occurrence: int) -> Finding:
     texts = {name: entry.get(name, "") for name in ("title", "description", "status", "decided_at")}
     words = {name: entry.get(name, "").lower() for name in ("severity", "decision")}
-    return Finding(step=step, sha=entry.get("first_seen_sha", ""), **texts, **words)
+    return Finding(step=step, sha=entry.get("first_seen_sha", ""), occurrence=occurrence, **texts, **words)
 
 
 def _stem(name: str) -> str:
@@ -225,17 +252,17 @@ def _blocks(lines: list[str]) -> tuple[int | None, list[Block]]:
     return heading, [Block(lines, start, stop) for start, stop in pairwise([*starts, end])]
 
 
-def _with_values(values: dict[str, dict[str, str]], text: str) -> str:
-    """Set keys in the entries of a findings file. `values` has the keys for each title."""
+def _with_values(values: dict[Name, dict[str, str]], text: str) -> str:
+    """Set keys in the entries of a findings file. `values` has the keys for each entry."""
     lines, entries = lines_of(text), _entries(text)
     edits: dict[int, str] = {}
-    if unknown := values.keys() - {each.get("title", "") for each in entries}:
-        raise _unknown(min(unknown))
+    if unknown := values.keys() - _named(entries).keys():
+        raise _unknown(min(unknown)[0])
     blocks = _blocks(lines)[1]
     if values and len(blocks) != len(entries):
         raise _not_by_lines()
-    for block, entry in zip(blocks, entries, strict=False):
-        if new := values.get(entry.get("title", "")):
+    for block, name in zip(blocks, _named(entries), strict=False):
+        if new := values.get(name):
             if not block.keys:
                 raise _not_by_lines()
             edits |= block.edits({**new})

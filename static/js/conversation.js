@@ -8,11 +8,9 @@ const NEAR_END = 48;
 let isFollowing = true;
 
 const transcript = () => document.getElementById("transcript");
-const order = ({ dataset }) => [Number(dataset.run), Number(dataset.seq)];
 
-function comesBefore(left, right) {
-  const [[leftRun, leftSeq], [rightRun, rightSeq]] = [order(left), order(right)];
-  return leftRun === rightRun ? leftSeq < rightSeq : leftRun < rightRun;
+function comesBefore({ dataset: left }, { dataset: right }) {
+  return left.run === right.run ? Number(left.seq) < Number(right.seq) : left.place < right.place;
 }
 
 export function applyEntries(fragments) {
@@ -20,6 +18,7 @@ export function applyEntries(fragments) {
   const template = document.createElement("template");
   template.innerHTML = fragments.join("");
   for (const entry of [...template.content.children]) {
+    if (entry.matches(".run-footer")) followFooter(entry);
     const shown = document.getElementById(entry.id);
     if (shown) morph(shown, entry);
     else insert(entry);
@@ -28,10 +27,23 @@ export function applyEntries(fragments) {
   keepAtEnd();
 }
 
-function insert(entry) {
+/** A footer tells the place of its whole run, which changes when it overtakes another, and whether it is undone. */
+function followFooter(footer) {
+  const entries = [...transcript().querySelectorAll(`:scope > [data-run="${footer.dataset.run}"]`)];
+  for (const entry of entries) {
+    entry.dataset.place = footer.dataset.place;
+    entry.classList.toggle("is-undone", footer.matches(".is-undone"));
+  }
+  const isAmiss = (entry) => entry?.matches(".entry") && entry.nextElementSibling && comesBefore(entry.nextElementSibling, entry);
+  if (!entries.some((entry) => isAmiss(entry) || isAmiss(entry.previousElementSibling))) return;
+  for (const entry of entries) entry.remove();
+  for (const entry of entries) insert(entry, true);
+}
+
+function insert(entry, isMoving = false) {
   let previous = transcript().lastElementChild;
   while (previous?.matches(".entry") && comesBefore(entry, previous)) previous = previous.previousElementSibling;
-  if (previous?.matches(".earlier")) return; // It belongs to the part that is not loaded.
+  if (previous?.matches(".earlier") && !isMoving) return; // It belongs to the part that is not loaded.
   if (previous) previous.after(entry);
   else transcript().prepend(entry);
   htmx.process(entry);

@@ -1,5 +1,6 @@
 // The Diff tab: files load as they come into sight, and lines take comments.
-import { isPageKey, neighbour, on } from "./dom.js";
+import { isPageKey, isTyping, neighbour, on } from "./dom.js";
+import { draftsUnder, restoreDrafts } from "./drafts.js";
 import { post } from "./forms.js";
 
 const LINE_HEIGHT = 20;
@@ -7,16 +8,39 @@ const view = () => document.querySelector(".diff-view");
 const files = () => [...document.querySelectorAll(".file")];
 const reload = () => view() && htmx.trigger(view(), "reload");
 let place;
-// Comments that are being written. They outlive a new diff, another layout and a visit to another tab.
-const writing = new Set();
+// Comments that are being written, by their drafts' names. They outlive a new diff, another layout and another tab.
+const writing = new Map();
+const draftPrefix = (file) => `line-comment:${file.dataset.worktree}:${encodeURIComponent(file.dataset.path)}:`;
+
+/** The form for a comment on a line of one version of the file. Its draft's name holds all that a reload needs. */
+function commentForm(file, side, line, blob) {
+  const name = draftPrefix(file) + [side, line, blob].join(":");
+  if (writing.has(name)) return writing.get(name);
+  const form = document.getElementById("new-line-comment").content.firstElementChild.cloneNode(true);
+  const values = { path: file.dataset.path, blob, line, is_removed_line: side === "old" ? "true" : "" };
+  for (const [field, value] of Object.entries(values)) form.elements[field].value = value;
+  form.action = `${file.dataset.worktree}/comment`;
+  form.dataset.side = side;
+  form.elements.text.dataset.draft = name;
+  writing.set(name, form);
+  return form;
+}
+
+function placeForm(file, form) {
+  const [body, { side }, { line, blob }] = [file.querySelector(".file-body"), form.dataset, form.elements];
+  const row = blob.value === file.dataset[side] && body.querySelector(`.code-row > [data-${side}="${line.value}"]`)?.parentElement;
+  const note = form.querySelector("[data-elsewhere]");
+  Object.assign(note, { hidden: Boolean(row), textContent: note.dataset.elsewhere.replace("{line}", line.value) });
+  if (row) row.after(form);
+  else body.prepend(form);
+  htmx.process(form);
+}
 
 function putBackComments(file) {
-  const body = file.querySelector(".file-body");
-  for (const form of writing) {
-    if (form.dataset.in !== file.id) continue;
-    (body.querySelector(form.dataset.under)?.parentElement ?? body.lastElementChild).after(form);
-    htmx.process(form);
-  }
+  const prefix = draftPrefix(file);
+  for (const name of draftsUnder(prefix)) commentForm(file, ...name.slice(prefix.length).split(":"));
+  for (const [name, form] of writing) if (name.startsWith(prefix)) placeForm(file, form);
+  restoreDrafts();
 }
 
 async function load(file) {
@@ -79,7 +103,7 @@ const ACTIONS = {
   },
   edit: ({ dataset }) => htmx.ajax("GET", `${dataset.worktree}/edit?path=${encodeURIComponent(dataset.path)}`, { source: "#toasts", target: "#dialog", swap: "innerHTML" }),
   discard: ({ dataset }) => post(`${dataset.worktree}/discard`, { path: dataset.path }).then(reload),
-  uncomment: (file, button) => post(button.value).then(() => load(file)),
+  uncomment: (file, button) => post(button.value).then(() => (file ? load(file) : reload())),
   viewed(file, box) {
     post(`${file.dataset.worktree}/viewed`, { path: file.dataset.path, version: box.checked ? box.value : "" });
     file.classList.toggle("is-folded", box.checked);
@@ -89,6 +113,7 @@ const ACTIONS = {
 };
 on("click", "[data-file]", (control) => ACTIONS[control.dataset.file](control.closest(".file"), control));
 on("click", "[data-reload-diff]", reload);
+document.addEventListener("undone", ({ detail: url }) => url.startsWith("/line-comment/") && reload());
 on("saved", "#file-editor", reload);
 on("click", "[data-show]", ({ dataset }) => {
   const file = document.getElementById(dataset.show);
@@ -97,21 +122,21 @@ on("click", "[data-show]", ({ dataset }) => {
   show(file);
 });
 
-on("click", ".code-row > button", (number) => {
+on("click", ".file .code-row > button", (number) => {
   const file = number.closest(".file");
   const side = "new" in number.dataset ? "new" : "old";
-  const form = document.getElementById("new-line-comment").content.firstElementChild.cloneNode(true);
-  const values = { path: file.dataset.path, blob: file.dataset[side], line: number.dataset[side], is_removed_line: side === "old" ? "true" : "" };
-  for (const [name, value] of Object.entries(values)) form.elements[name].value = value;
-  form.action = `${file.dataset.worktree}/comment`;
-  form.dataset.under = `.code-row > [data-${side}="${values.line}"]`;
-  form.dataset.in = file.id;
-  writing.add(form);
-  number.parentElement.after(form);
-  htmx.process(form);
+  const form = commentForm(file, side, number.dataset[side], file.dataset[side]);
+  placeForm(file, form);
   form.elements.text.focus();
 });
-on("closed", "form.line-comment", (form) => writing.delete(form) && setTimeout(() => form.remove()));
+on("closed", "form.line-comment", (form) => writing.delete(form.elements.text.dataset.draft) && setTimeout(() => form.remove()));
+on("saved", ".stray-drafts form", () => setTimeout(reload));
+// From the dialog that sends the review, which stays open.
+on("click", "[data-drops-draft]", async (button) => {
+  if (!(await post(button.value))) return;
+  button.closest(".row").remove();
+  reload();
+});
 on("saved", ".file form", (form) => {
   const file = form.closest(".file");
   setTimeout(() => load(file).then(() => file.contains(document.activeElement) || file.focus({ preventScroll: true })));
@@ -119,7 +144,7 @@ on("saved", ".file form", (form) => {
 
 on("keydown", ".code", (code, event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (!step || !isPageKey(event)) return;
+  if (!step || !(code.closest("dialog") ? !isTyping(event) : isPageKey(event))) return;
   event.preventDefault();
   neighbour([...code.querySelectorAll(".code-row > button")], event.target, step).focus();
 });

@@ -1,6 +1,6 @@
 import { Idiomorph } from "../vendor/idiomorph-0.8.0/idiomorph.esm.js";
 
-const KEPT_ATTRIBUTES = ["data-editing", "data-toggled", "data-selected"];
+const KEPT_ATTRIBUTES = ["data-editing", "data-toggled", "data-selected", "data-held"];
 
 /** Listen on the document, so that it also works for elements that arrive later. */
 export function on(type, selector, handler) {

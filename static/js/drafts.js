@@ -17,6 +17,12 @@ on("input", "input, textarea, select", (field) => {
   localStorage.setItem(baseKey(field), base.value);
 });
 
+/** The names of the stored drafts that start so and hold some text, for fields that a script makes. */
+export function draftsUnder(prefix) {
+  const keys = Object.keys(localStorage).filter((key) => key.startsWith(`draft:${prefix}`) && localStorage.getItem(key));
+  return keys.map((key) => key.slice("draft:".length));
+}
+
 export function restoreDrafts() {
   for (const field of document.querySelectorAll("[data-draft]:not([data-touched])")) {
     const draft = localStorage.getItem(draftKey(field));
@@ -33,12 +39,13 @@ export function restoreDrafts() {
 document.addEventListener("page", restoreDrafts);
 document.addEventListener("refreshed", restoreDrafts);
 
-on("closed", "form", (form) => {
-  for (const field of form.querySelectorAll("[data-draft]")) {
+export function dropDrafts(element) {
+  for (const field of element.querySelectorAll("[data-draft]")) {
     localStorage.removeItem(draftKey(field));
     localStorage.removeItem(baseKey(field));
   }
-});
+}
+on("closed", "form", dropDrafts);
 
 // Someone else changed it. Their text is shown above the draft, and saving again replaces it knowingly.
 on("htmx:responseError", ".editor", (form, { detail }) => {

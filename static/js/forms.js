@@ -84,9 +84,9 @@ on("input", "form[data-as-you-type]", (form) => {
 });
 
 on("click", "[data-edit]", (button) => {
-  const section = button.closest(".editable");
+  const section = document.getElementById(button.dataset.edit) ?? button.closest(".editable");
   section.dataset.editing = "";
-  [...section.querySelectorAll(".editor textarea")].at(-1).focus();
+  (section.querySelector("[data-edit-first]") ?? [...section.querySelectorAll(".editor textarea")].at(-1)).focus();
 });
 on("click", "[data-close]", ({ form, parentElement }) => {
   if (form) {

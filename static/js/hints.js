@@ -18,7 +18,7 @@ function labels(count) {
 }
 
 function show() {
-  const controls = ["main", "#sidebar"].flatMap((part) => [...document.querySelector(part).querySelectorAll(CONTROLS)]).filter(isInSight);
+  const controls = ["#toasts", "main", "#sidebar"].flatMap((part) => [...document.querySelector(part).querySelectorAll(CONTROLS)]).filter(isInSight);
   badges = labels(controls.length).slice(0, controls.length).map((label, index) => {
     const { left, top } = controls[index].getBoundingClientRect();
     const element = Object.assign(document.createElement("kbd"), { className: "letter-hint", textContent: label });

@@ -65,6 +65,8 @@ function shortcut({ key, ctrlKey, metaKey, altKey, timeStamp }) {
   const sequence = prefix.key && timeStamp - prefix.at < SEQUENCE_MILLISECONDS ? `${prefix.key} ${key}` : key;
   prefix = { key: sequence === "g" ? key : "", at: timeStamp };
   if (sequence === "f") return document.dispatchEvent(new CustomEvent("hints"));
+  // A page may take a key for itself.
+  if (!document.dispatchEvent(new CustomEvent("shortcut", { detail: sequence, cancelable: true }))) return true;
   const tasks = [...document.querySelectorAll("[data-walk]")];
   const step = { j: 1, k: -1 }[sequence];
   const element =

@@ -2,11 +2,10 @@
 import { on } from "./dom.js";
 import { restoreDrafts } from "./drafts.js";
 import { post } from "./forms.js";
+import { hold } from "./guard.js";
 import { refresh } from "./pages.js";
 import { toast, words } from "./toasts.js";
 
-// What has just come into place takes no approval until the keyboard and the pointer have rested this long.
-const REST_MILLISECONDS = 500;
 const FETCHED_AHEAD = 2;
 const byId = (id) => document.getElementById(id);
 const card = () => document.querySelector(".morning-card");
@@ -15,20 +14,11 @@ const cards = new Map();
 // Tasks whose approval is on its way.
 const decided = new Set();
 let latestMove;
-let guard;
 let place = 0;
 
-function holdBack() {
-  const page = byId("page-morning");
-  page.classList.add("is-guarded");
-  clearTimeout(guard);
-  guard = setTimeout(() => page.classList.remove("is-guarded"), REST_MILLISECONDS);
-}
-const isGuarded = () => Boolean(document.querySelector(".morning:is(.is-guarded, .is-moving)"));
-
-for (const type of ["keydown", "pointerdown"]) {
-  document.addEventListener(type, (event) => byId("page-morning") && (isGuarded() || (event.repeat && event.key !== "Shift")) && holdBack(), true);
-}
+/** A card takes no approval at once, even if it is the one that was shown before. */
+const holdBack = () => document.querySelectorAll("#page-morning [data-guarded]").forEach((button) => hold(button));
+const isMoving = () => byId("page-morning").matches(".is-moving");
 
 function fetchCard(id) {
   if (!cards.has(id)) {
@@ -92,7 +82,7 @@ const ACTIONS = {
   back: () => preceding().length && show(preceding().at(-1).dataset.task),
   list: () => show(),
   async approve(button) {
-    if (isGuarded()) return;
+    if (isMoving()) return;
     const id = card().dataset.task;
     decided.add(id);
     const stored = post(button.value, { expected: button.dataset.fingerprint });
@@ -112,7 +102,7 @@ const ACTIONS = {
     card().querySelector(".changes").focus();
   },
   async land(button) {
-    if (isGuarded() || byId("page-morning").matches(".is-releasing")) return;
+    if (isMoving() || byId("page-morning").matches(".is-releasing")) return;
     const page = byId("page-morning");
     page.classList.add("is-releasing");
     show();
@@ -120,10 +110,7 @@ const ACTIONS = {
     page.classList.remove("is-releasing");
   },
 };
-on("click", "[data-review]", (button, { detail: clicks }) => {
-  const isDouble = clicks > 1 && button.matches("[data-review=approve], [data-review=land]");
-  if (button.checkVisibility() && !isDouble) ACTIONS[button.dataset.review](button);
-});
+on("click", "[data-review]", (button) => button.checkVisibility() && ACTIONS[button.dataset.review](button));
 on("click", "#morning-strip [data-task], #morning-list [data-task]", ({ dataset }, event) => {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();

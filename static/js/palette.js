@@ -1,5 +1,6 @@
 // The command palette. An action presses the element on the page that has its data-action.
 import { neighbour, on } from "./dom.js";
+import { release } from "./guard.js";
 import { press } from "./keys.js";
 import { visit } from "./pages.js";
 
@@ -46,7 +47,11 @@ function run({ dataset }) {
   palette.close();
   if ("outside" in dataset) location.assign(dataset.url);
   else if (dataset.url) visit(dataset.url);
-  else press(document.querySelector(`[data-action="${dataset.presses}"]`));
+  else {
+    const control = document.querySelector(`[data-action="${dataset.presses}"]`);
+    release(control);
+    press(control);
+  }
 }
 
 field.oninput = () => (loading = load());

@@ -75,6 +75,7 @@ function handle(event) {
     field().focus();
   } else if (isInField) return false;
   else if (/^\d$/.test(key)) select(rows()[key]);
+  else if (event.repeat && ["Delete", "Backspace"].includes(key)) return true; // The next row has taken its place.
   else if (Object.hasOwn(KEYS, key) && selected()) KEYS[key](selected());
   else return false;
   return true;

@@ -15,7 +15,7 @@ export function toast(message, { undo, isError } = {}) {
     element.append(
       button(words.undo, () => {
         element.remove();
-        htmx.ajax("POST", undo, { source: toasts, swap: "none" });
+        htmx.ajax("POST", undo, { source: toasts, swap: "none" }).then(() => document.dispatchEvent(new CustomEvent("undone", { detail: undo })));
       }),
     );
   }

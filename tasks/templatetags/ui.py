@@ -18,6 +18,7 @@ from django.utils.translation import gettext as _
 from tasks.lib.markdown import render_document, render_markdown
 from tasks.lib.translatable import StrOrPromise
 from tasks.models import Priority, Status, Task
+from tasks.parsing.steps import steps_as_text
 
 register = template.Library()
 register.filter("markdown", render_markdown)
@@ -130,6 +131,9 @@ def as_json(value: object) -> str:
 def diff_lines(patch: str) -> SafeString:
     lines = ((DIFF_LINES.get(line[:1], "same"), line) for line in patch.split("\n"))
     return format_html_join("", '<span class="{}">{}\n</span>', lines)
+
+
+register.filter(steps_as_text)
 
 
 @register.filter

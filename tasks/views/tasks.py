@@ -26,10 +26,6 @@ def update(request: HttpRequest, task_id: int) -> HttpResponse:
     )
 
 
-def pick_status(request: HttpRequest, task_id: int) -> HttpResponse:
-    return dialog(request, "tasks/status.html", {"task": find(Task, task_id), "statuses": Status.choices})
-
-
 @require_POST
 def approve(request: HttpRequest, task_id: int) -> HttpResponse:
     tasks.approve_task(find(Task, task_id))

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.outside.github import user
 from tests.support.outside.http import Answer
+from tests.support.pages import settled
 from tests.support.server import eventually, script
 
 
@@ -25,7 +26,9 @@ def test_from_a_pasted_url_to_a_summary_to_what_is_new(connected, visit):
     expect(page.get_by_text("Fetching…", exact=True)).to_be_visible()
     expect(page.get_by_role("link", name=re.compile("acme - #billing"))).to_be_visible()
 
-    page.get_by_role("button", name="Refresh with agent").click()
+    page.keyboard.press("Escape")
+    settled(page)
+    page.keyboard.press("r")
     expect(page.locator(".left-off-body")).to_contain_text("It awaits review.")
     expect(page.locator("#news")).to_be_hidden()
 
@@ -33,7 +36,12 @@ def test_from_a_pasted_url_to_a_summary_to_what_is_new(connected, visit):
         slack.reply(thread, text)
     pull |= {"state": "closed", "merged_at": "2030-01-01T00:00:00Z"}
     page.get_by_role("button", name="Check for news").click()
-    expect(page.locator("#news")).to_have_text("New: 3 replies, the pull request merged")
+    expect(page.locator("#news a")).to_have_count(2)
+    expect(page.locator("#news")).to_contain_text("the pull request merged (")
+    page.locator("#news").get_by_role("link", name="3 replies (acme - #billing").click()
+    expect(page.locator("#new ~ .message .prose")).to_have_text(["One", "Two", "Three"])
+    expect(page.locator("#new")).to_be_in_viewport()
+    page.go_back()
     page.get_by_role("button", name="Refresh with agent").click()
     expect(page.locator("#news")).to_be_hidden()
 

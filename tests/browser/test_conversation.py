@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -41,8 +42,52 @@ def test_a_turn_is_steered_then_undone_and_the_undo_undone(server, visit, tmp_pa
     page.get_by_role("button", name="Restore", exact=True).click()
     expect(page.locator(".git-state")).to_contain_text("Clean")
     assert not file.exists()
+    expect(page.locator(".run-footer").first).to_contain_text("Undone")
+    expect(page.locator(".entry-user.is-undone")).to_contain_text(["first.txt"])
+    expect(page.locator(".run-footer").last.locator(".restore-mark")).to_contain_text("1 turn undone")
     page.get_by_role("button", name="Undo").click()
     eventually(file.exists)
+    expect(page.locator(".restore-mark").last).to_contain_text("1 turn brought back")
+    expect(page.locator(".is-undone")).to_have_count(0)
+
+
+def test_a_prompt_that_is_sent_now_moves_above_those_that_it_overtakes(server, visit, tmp_path):
+    task = server.new_task()
+    first = server.prompt(task, ["say", "Working"], ["wait_for", str(tmp_path / "never")])
+    eventually(lambda: server.said(first))
+    server.prompt(task, ["run", "printf queued"], permissions="ask")
+    server.prompt(task, ["say", "Overtook"])
+    page = visit(server, f"/task/{task['id']}")
+    in_order = [re.compile(each) for each in ("never", "Overtook", "printf queued")]
+
+    page.get_by_role("button", name="Send now").last.click()
+
+    expect(page.locator(".entry").last.get_by_role("button", name="Allow", exact=True)).to_be_in_viewport()
+    expect(page.locator(".entry-user")).to_have_text(in_order)
+    page.reload()
+    expect(page.locator(".entry-user")).to_have_text(in_order)
+    server.post(f"/gates/{server.gate(task)['id']}/reject")
+
+
+def test_where_you_left_off_is_written_by_hand_and_its_run_is_stopped(server, visit, tmp_path):
+    task = server.new_task(description=script(["wait_for", str(tmp_path / "never")]))
+    page = visit(server, f"/task/{task['id']}")
+    band = page.locator("#task-summary")
+    expect(band).to_be_hidden()
+
+    page.get_by_role("button", name="Write", exact=True).click()
+    page.keyboard.type("Half done.")
+    page.keyboard.press("Tab")
+    page.keyboard.type("[x] Parse it\nPrint it")
+    page.keyboard.press("Control+Enter")
+    expect(band.get_by_role("checkbox", name="Parse it")).to_be_checked()
+    expect(band.get_by_role("checkbox", name="Print it")).not_to_be_checked()
+    band.get_by_role("button", name="Refresh with agent").click()
+    band.get_by_role("button", name="Stop").click()
+
+    assert server.ended(last_run(server, task))["status"] == "cancelled"
+    expect(band.locator(".prose")).to_have_text("Half done.")
+    expect(band.locator(".primary:visible")).to_have_count(0)
 
 
 def test_commands_complete_and_a_model_and_files_go_with_the_prompt(server, visit):

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.accessibility import LOOKS, require_accessible
 from tests.support.mornings import Morning
+from tests.support.pages import settled
 from tests.support.server import eventually
 
 
@@ -17,7 +18,8 @@ def morning(own_server):
 def shows(page, title):
     """Wait until the task is in place, and takes an approval."""
     expect(page.locator("#morning-title")).to_contain_text(title)
-    expect(page.locator("main")).not_to_have_class(re.compile("is-guarded|is-moving"))
+    expect(page.locator("main")).not_to_have_class(re.compile("is-moving"))
+    settled(page)
 
 
 def test_a_review_by_keyboard(morning, own_server, visit):
@@ -53,7 +55,8 @@ def test_a_review_by_keyboard(morning, own_server, visit):
     expect(card.get_by_role("button", name="Tick and approve")).to_be_visible()
     page.keyboard.press("a")
     expect(page.get_by_role("button", name="Land all approved (2)")).to_be_visible()
-    expect(page.locator("main")).not_to_have_class(re.compile("is-guarded|is-moving"))
+    expect(page.locator("main")).not_to_have_class(re.compile("is-moving"))
+    settled(page)
     assert "Add soup" not in morning.log()
     page.keyboard.press("Shift+L")
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
@@ -118,3 +120,24 @@ def test_land_shows_the_changes_to_the_checks_first(server, visit):
     expect(page.locator(".state-line.success")).to_contain_text(
         "You accepted changes to its tests or checks (Makefile)"
     )
+
+
+def test_a_half_typed_comment_outlives_a_reload_and_a_stray_draft_is_removed(server, visit):
+    task = Project(server).task({"app.py": "total = 1\nprint(total)\n", "gone.py": "x\n"})
+    server.post(f"/tasks/{task['id']}/line-comments", path="gone.py", line=1, text="Why this file?")
+    (Path(server.get(f"/tasks/{task['id']}/worktrees")[0]["path"]) / "gone.py").unlink()
+    page = visit(server, f"/task/{task['id']}?tab=diff")
+    page.locator(".code-row > [data-new='2']").click()
+    page.keyboard.type("Round i")
+
+    page.reload()
+    field = page.locator(".code-row:has([data-new='2']) + form textarea")
+    expect(field).to_have_value("Round i")
+    field.fill("Round it")
+    page.keyboard.press("Enter")
+    page.locator(".stray-drafts").get_by_role("button", name="Remove").click()
+    expect(page.locator(".stray-drafts")).to_have_count(0)
+    page.reload()
+
+    expect(page.locator(".line-comment .prose")).to_have_text(["Round it"])
+    expect(page.locator("form.line-comment")).to_have_count(0)

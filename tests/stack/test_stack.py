@@ -1,3 +1,4 @@
+import json
 from datetime import timedelta
 
 import pytest
@@ -80,3 +81,14 @@ def test_pushes_rewrite_hardly_any_other_row(api, make):
 
 def test_an_empty_stack_has_no_current_task(api):
     assert (api.get("/stack/current").json(), api.post("/stack/pop").json()) == (None, [])
+
+
+@pytest.mark.parametrize("status", ["done", "cancelled"])
+def test_closing_a_task_on_the_page_is_undone_with_its_place(api, owner, make, status):
+    task = [make(title, status="in_progress") for title in "ABC"][1]
+
+    closed = owner.post(f"/stack/{entry_of(api, 'B')['id']}/status", {"status": status}, headers={"HX-Request": "true"})
+    assert (titles(api.get("/stack")), api.task(task)["status"]) == ("AC", status)
+    owner.post(json.loads(closed["HX-Trigger"])["done"]["undo"])
+
+    assert (titles(api.get("/stack")), api.task(task)["status"]) == ("ABC", "in_progress")

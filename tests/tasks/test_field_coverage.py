@@ -33,7 +33,7 @@ def test_the_api_takes_every_field(body):
 
 
 def test_the_form_takes_every_editable_field():
-    assert EDITABLE - TaskForm(QueryDict()).fields.keys() == {"metadata", "next_steps"}  # Each has a view of its own.
+    assert EDITABLE - TaskForm(QueryDict()).fields.keys() == {"metadata"}  # It has a view of its own.
 
 
 def test_the_services_take_every_field():

@@ -8,6 +8,7 @@ from django.utils import timezone
 from tasks.lib.errors import Invalid
 from tasks.parsing.capture import read_line
 from tasks.parsing.dates import parse_deadline
+from tasks.parsing.steps import parse_steps, steps_as_text
 
 
 @pytest.fixture(autouse=True)
@@ -90,3 +91,12 @@ def test_a_line_gives_its_marks_and_keeps_the_rest(line, fields):
     read = read_line(line)
 
     assert read | ({"deadline": f"{read['deadline']:%m-%d}"} if "deadline" in read else {}) == fields
+
+
+def test_next_steps_come_back_from_their_text():
+    steps = [
+        {"text": text, "done": done} for text in ("Test", "[x] is a box", "- 1", "[link](a)") for done in (True, False)
+    ]
+
+    assert parse_steps(steps_as_text(steps)) == steps
+    assert parse_steps("- [X] Test\r\n\n  Test \n[ ]") == steps[:2]

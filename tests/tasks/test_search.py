@@ -91,3 +91,13 @@ def test_a_word_that_is_still_being_typed_and_a_number_find_their_task(api, make
     login, _other = make("Fix login"), make("Fix totals")
 
     assert api.ids("/tasks?q=fix l") == api.ids(f"/tasks?q=%23{login}") == api.ids(f"/search?q=%23{login}") == [login]
+
+
+def test_the_palette_finds_comments_and_pages(api, owner, make):
+    comment = api.post(f"/tasks/{make()}/comments", text="Ask the <b>walrus</b>").json()
+
+    found = owner.get("/palette?q=walrus").text
+
+    assert (f"#comment-{comment['id']}" in found, "&lt;b&gt;<mark>walrus</mark>" in found) == (True, True)
+    for words, url in {"board": "/?view=board", "inbox": "/inbox", "totals": "/monitor/totals"}.items():
+        assert f'data-url="{url}"' in owner.get(f"/palette?q={words}").text

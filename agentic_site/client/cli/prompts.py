@@ -32,7 +32,9 @@ def show_run(run: JsonObject, markdown: bool) -> str:
         *names.split(), "stop_reason", "input_tokens", "output_tokens", "cost", "before_checkpoint_id", "error"
     )
     files = table("change", "added", "removed", "path")(run["changed_files"], markdown) if run["changed_files"] else ""
-    return text(facts, markdown) + section("Changed files", files, markdown)
+    return text(facts, markdown) + section(
+        "Changed files, since undone" if run["is_undone"] else "Changed files", files, markdown
+    )
 
 
 def cost_of(dollars: float | None, is_partial: bool, is_estimate: bool = False) -> str:

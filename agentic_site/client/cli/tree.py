@@ -24,8 +24,8 @@ if TYPE_CHECKING:
         const: object
         default: object
         dest: str
-        metavar: str
-        nargs: str
+        metavar: str | tuple[str, ...]
+        nargs: str | int
         required: bool
         type: Callable[[str], object]
 

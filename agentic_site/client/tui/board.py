@@ -109,7 +109,7 @@ class Board:
         if row.kind == "run":
             return row.record
         own = [run for run in self.active_runs if row.task_id and run["task_id"] == row.task_id]
-        return min(own, key=lambda run: (run["status"] != "running", run["id"]), default=None)
+        return min(reversed(own), key=lambda run: run["status"] != "running", default=None)
 
 
 def _row(kind: str, record: JsonObject, status: str, task_id: int | None, title: str) -> Row:

@@ -40,6 +40,7 @@ def read_run(api: Api, transcript: Transcript) -> tuple[list[Span], bool]:
     transcript.catch_up(api)
     cost = run["cost"] and cost_of_run(run)
     changed = [f"{each['change']} {each['path']}" for each in run["changed_files"]]
+    changed += ["A restore has undone these changes."] if run["is_undone"] else []
     status = "stopped" if run["status"] == "cancelled" else run["status"]
     return [
         *transcript.lines(is_active=not run["ended_at"]),

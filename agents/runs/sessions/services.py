@@ -57,7 +57,7 @@ def session_to_continue(new: Session, afresh: bool) -> Session:
 
 def _handed_over_folder(task: Task) -> str:
     """Return the folder of the handoff that the last turn went on with, unless a worktree has been made since."""
-    last = task.runs.chats().select_related("session__worktree").defer("prompt").first()
+    last = task.runs.chats().select_related("session__worktree").defer("prompt").last_sent_first().first()
     if not last or not (session := last.session).keeps_folder or session.is_hidden:
         return ""
     is_gone = not os.path.isdir(session.cwd) or (session.worktree and session.worktree.removed_at)

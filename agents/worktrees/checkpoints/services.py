@@ -115,7 +115,8 @@ def restore_checkpoint(checkpoint: Checkpoint, everything: bool = False, expecte
         if restored.preview.scope == Scope.TURN:
             message = _("Undid the turn after checkpoint %(id)s, and kept the work since") % {"id": checkpoint.pk}
         facts = {"checkpoint_id": checkpoint.pk, "undo_id": restored.undo.pk}
-        with disk.tolerated():  # The files are back, so an error now would be untrue.
+        with disk.tolerated(), transaction.atomic():  # The files are back, so an error now would be untrue.
+            signals.checkpoint_restored.send(Checkpoint, checkpoint=checkpoint, **restored._asdict())
             record("checkpoint_restored", message, checkpoint.task_id, **facts)
     if worktree:
         with disk.tolerated():

@@ -158,7 +158,7 @@ def test_a_session_in_any_checkout_shows_its_diff_and_touches_nothing(api, owner
         ("old name.md → moved.md", 0, 0),
         ("new é.md", 1, 0),
     ]
-    assert ("+&lt;b&gt;two" in page.text, git(checkout, "status", "--short")) == (True, before)
+    assert ('<code class="added">&lt;b&gt;two' in page.text, git(checkout, "status", "--short")) == (True, before)
     assert "+<b>two" in api.get(f"/monitor/sessions/{inside.id}/diff").json()["patch"]
     assert "not under git" in api.get(f"/monitor/sessions/{outside.id}/diff").json()["detail"]
 
@@ -178,3 +178,26 @@ def test_a_reply_goes_on_where_the_handoff_did_until_a_worktree_is_made(api, hom
     repository = api.post("/repositories", path=str(checkout)).json()
     worktree = api.post(f"{path}/worktrees", repository_id=repository["id"]).json()
     assert api.post(f"{path}/runs", prompt="Go on").json()["cwd"] == worktree["path"]
+
+
+def test_comments_on_an_outside_session_s_diff_go_on_in_that_session(api, owner, home, look, checkout, tmp_path):
+    commit(checkout, {"app.py": "one\ntwo\nthree\n"})
+    write(checkout, {"app.py": "one\n2\nthree\n"})
+    (log := Claude(home, checkout)).prompt("Count")
+    [session] = look()
+    route, comment = f"/monitor/sessions/{log.id}/review", {"path": "app.py", "line": 2, "text": "In words"}
+    [file] = owner.get(f"/monitor/{session['id']}/diff").context["changes"].by_file()
+    assert file["lines"][1:] == [("same", "one", 1), ("removed", "two", 2), ("added", "2", 2), ("same", "three", 3)]
+
+    api.patch("/harnesses/claude", command=str(tmp_path / "claude-agent-acp"))
+    assert "is installed" in api.post(route, comments=[comment], force=True).json()["detail"]
+    (tmp_path / "claude-agent-acp").touch(0o755)
+    assert "at work there still" in api.post(route, comments=[comment]).json()["detail"]
+    assert "is empty" in api.post(route, force=True).json()["detail"]
+    assert not Task.objects.exists()
+    typed = {"place": ['["app.py", 2, true, "two"]', '["app.py", 3, false, "three"]'], "comment": ["Keep it", " "]}
+    owner.post(f"/monitor/{session['id']}/diff", {**typed, "text": "Nearly.", "force": "on"})
+
+    run = Run.objects.get()
+    assert (run.session.external_id, run.session.cwd, run.task.title) == (log.id, str(checkout), "Count")
+    assert run.prompt.endswith("Nearly.\n\n1. app.py:2 (a line that you removed)\n```\ntwo\n```\nKeep it")

@@ -59,6 +59,15 @@ def test_following_sessions_in_a_browser(app, visit):
     long.turn("One more.", answer="Answered live.")
     expect(page.locator(".entry").last).to_have_text("Answered live.")
     expect(page.locator(".entry")).to_have_count(63)
+
+    (checkout / "vat.py").write_text("rate = 20\n")
+    page.get_by_role("link", name="Diff").click()
+    page.locator(".code-row", has_text="rate = 20").get_by_role("button").click()
+    page.keyboard.type("Name the country")
+    page.reload()
+    page.get_by_role("link", name="Diff").click()
+    expect(page.locator(".code-row + .line-comment textarea")).to_have_value("Name the country")
+    page.keyboard.press("Escape")
     page.set_viewport_size({"width": 390, "height": 800})
     require_accessible(page)
 

@@ -14,6 +14,8 @@ from agents.runs.merge import move_session
 from agents.runs.sessions.models import Session
 from agents.runs.transcript import Transcript
 from agents.signals import run_queued
+from agents.workflows.models import Enrollment
+from tasks.models import Task
 from tests.factories import GateFactory, RunFactory
 from tests.support.agent_logs import INPUT, Claude, Codex, OpenCode, Pi
 from tests.support.repositories import git
@@ -220,3 +222,20 @@ def test_resuming_again_goes_back_to_the_open_terminal(api, home, look):
     assert other != first == resume(log)
     api.post(f"/processes/{first}/stop")
     assert resume(log) not in (other, first)
+
+
+def test_the_steps_of_a_task_s_workflow_share_a_card(owner, make):
+    task = Task.objects.get(pk=make("Add VAT"))
+    enrollment = Enrollment.objects.create(task=task, name="flow", frozen={})
+    runs = [own_run(task=task, visit=enrollment.visits.create(name=name), cost=1) for name in "abcd"]
+    chat = own_run(task=task)
+    for run in runs[1:]:
+        finish_job(run, "succeeded")
+
+    cards = owner.get("/monitor").context["cards"]
+
+    assert {card.session.session: (len(card.steps), card.cost) for card in cards} == {
+        runs[0].session: (4, 4),
+        chat.session: (0, 0),
+    }
+    assert len(owner.get(f"/monitor?task={task.pk}").context["cards"]) == 5

@@ -1,16 +1,21 @@
 import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
+from agentic_site.notifications import detector
+from agentic_site.notifications.models import Notification
 from agents.job_queue.services import finish_job
 from agents.jobs.hourly import prune_logs
 from agents.processes.models import Process
 from agents.schedules.cron import next_times
 from agents.schedules.jobs import fire_due
 from agents.schedules.models import EDITABLE_FIELDS, Schedule, ScheduleRun
-from agents.schedules.services import ScheduleFields
+from agents.schedules.services import ScheduleFields, prune_history
+from tests.factories import RunFactory
 from tests.support.projects import waiting_for
 from tests.support.server import eventually, script
 from tests.support.workflows import Flows
@@ -201,3 +206,45 @@ def test_the_admin_saves_a_schedule_with_its_links(owner, make):
     owner.post("/admin/agents/schedule/add/", typed)
 
     assert list(Schedule.objects.values_list(*typed)) == [tuple(typed.values())]
+
+
+def test_a_schedule_that_keeps_failing_is_told_once(api):
+    schedule = Schedule.objects.get(pk=api.post("/schedules", **BACKUP).json()["id"])
+
+    def after(**fields):
+        schedule.runs.create(**fields)
+        detector.notice()
+        return Notification.objects.count()
+
+    assert [after(error=cause) for cause in ("One.", "Two.")] == [1, 1]
+    ScheduleRun.objects.update(started_at=timezone.now() - timedelta(days=400))
+    prune_history()
+    assert after(error="Three.") == 1
+    assert [each["reason"] for each in api.get("/inbox").json()["suggestions"]] == [
+        "It has failed 3 times in a row. Three."
+    ]
+    assert after(run=RunFactory(status="succeeded", ended_at=timezone.now())) == 1
+    assert after(error="Again.") == 2
+    assert [after(run=RunFactory(status="failed", ended_at=timezone.now())) for _ in range(3)] == [3, 3, 3]
+
+
+def test_its_history_is_in_its_own_zone(api, owner):
+    schedule = api.post("/schedules", **BACKUP, timezone="Asia/Tokyo").json()
+    ScheduleRun.objects.create(schedule_id=schedule["id"], error="No.")
+    ScheduleRun.objects.update(started_at=datetime(2026, 3, 1, 18, 7, tzinfo=UTC))
+
+    page = owner.get(f"/schedule/{schedule['id']}").text
+
+    assert ("Times are in Asia/Tokyo" in page, "Mon 2 Mar, 03:07" in page) == (True, True)
+
+
+def test_deleting_its_agent_is_warned_of_and_turns_it_off(api, owner):
+    api.post("/harnesses", id="mine", command=sys.executable)
+    api.post("/schedules", name="Tidy up", schedule="0 3 * * *", prompt="Tidy", harness_id="mine")
+    api.post("/schedules", **BACKUP)
+    assert "will be turned off: Tidy up." in owner.get("/settings/agents").text
+
+    deleted = owner.post(reverse("harness_delete", args=["mine"]), headers={"HX-Request": "true"})
+
+    assert "now off: Tidy up." in deleted["HX-Trigger"]
+    assert [(each.enabled, bool(each.next_run_at)) for each in Schedule.objects.all()] == [(True, True), (False, False)]

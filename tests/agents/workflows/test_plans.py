@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from agents.plans.denylist import denial_of
+from agents.plans.models import Plan
+from agents.plans.steps import clean_steps
 from tests.support.repositories import git
 from tests.support.server import eventually, script
 from tests.support.workflows import agent
@@ -229,3 +231,16 @@ def test_edits_to_its_file_are_not_dropped_and_a_mistyped_verb_is_no_goal(flows,
     assert "make a new plan" in server.cli("plan", "edit", plan["id"], "-", stdin='{"goal": "Other"}').stderr
     server.json("plan", "edit", plan["id"], path)
     assert "Looking" in server.json("plan", "accept", plan["id"])["tasks"][0]["title"]
+
+
+def test_taking_a_task_out_is_undone_and_later_edits_stay(owner):
+    steps = [{"key": key, "title": key, "after": list(after)} for key, after in {"a": "", "b": "a", "c": "b"}.items()]
+    plan = Plan.objects.create(goal="Letters", steps=clean_steps(steps))
+
+    taken = owner.post(f"/plan/{plan.pk}/task/1", {"key": "b", "remove": ""}, headers={"HX-Request": "true"})
+    owner.post(f"/plan/{plan.pk}/task/0", {"key": "a", "title": "First"})
+    owner.post(undo := json.loads(taken["HX-Trigger"])["done"]["undo"])
+
+    plan.refresh_from_db()
+    assert [(each["title"], each["after"]) for each in plan.steps] == [("First", []), ("b", ["a"]), ("c", ["b"])]
+    assert "cannot be put back" in owner.post(undo, headers={"HX-Request": "true"}).text

@@ -89,3 +89,22 @@ def test_discarding_makes_one_file_as_in_the_base_after_a_checkpoint(api, branch
     assert [each["path"] for each in api.get(route).json()["worktrees"][0]["files"]] == ["kept"]
     api.post(f"/checkpoints/{saved[0]['checkpoint_id']}/restore")
     assert len(api.get(route).json()["worktrees"][0]["files"]) == 4
+
+
+def test_drafts_go_with_a_discarded_file_and_no_other_is_out_of_sight(api, owner, branch_off):
+    task = branch_off()
+    write(task["path"], {"app.py": "x\n", "new.py": "y\n"})
+    route = f"/tasks/{task['id']}/line-comments"
+    api.post(route, path="app.py", line=1, text="Rename it")
+    stray = api.post(route, path="new.py", line=1, text="Why this file?").json()
+
+    undo = api.post(f"/tasks/{task['id']}/diff/discard", path="app.py").json()["checkpoint_id"]
+    (task["path"] / "new.py").unlink()
+
+    assert api.ids(route, "text") == ["Why this file?"]
+    for page in ("diff", "review"):
+        text = owner.get(f"/task/{task['id']}/{page}").text
+        assert ("Why this file?" in text, f"/line-comment/{stray['id']}/remove" in text) == (True, True)
+    owner.post(f"/checkpoint/{undo}/take-back")
+    assert api.ids(route, "text") == ["Rename it", "Why this file?"]
+    assert [each.text for each in owner.get(f"/task/{task['id']}/diff").context["stray_drafts"]] == ["Why this file?"]

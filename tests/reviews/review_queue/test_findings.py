@@ -200,3 +200,19 @@ def test_share_needs_a_ticked_finding(api, store):
         "No finding that still holds is included; tick those to send.",
         [],
     )
+
+
+def test_findings_with_one_title_are_kept_and_decided_apart(api, owner, store, decide):
+    found = [{"title": "Leak", "description": each, "severity": "must"} for each in ("In a.py", "In b.py")]
+    store.write("review.yaml", findings.merging(found, "1234567")(findings.merging(found, "1234567")("")))
+    second = '["review-pr", "Leak", 2]'
+
+    owner.post("/reviews/1/decide?repository=acme/shop", {"finding": second, "included": second})
+
+    assert [(each.description, each.decision) for each in findings.read_findings("acme/shop", 1)] == [
+        ("In a.py", ""),
+        ("In b.py", "include"),
+    ]
+    assert [each["decision"] for each in decide("Leak", decision="skip").json()] == ["skip", "skip"]
+    third = {"step": "review-pr", "title": "Leak", "occurrence": 3, "decision": "skip"}
+    assert api.post("/reviews/findings/1/decisions", repository="acme/shop", decisions=[third]).status_code == 404

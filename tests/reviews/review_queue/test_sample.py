@@ -38,6 +38,7 @@ def require_the_expected_values(api, queue):
     assert only_the_keys_of(EXPECTED["queue"], queue(asking=True)) == EXPECTED["queue"]
     assert only_the_keys_of(EXPECTED["feedback"], api.get("/feedback").json()) == EXPECTED["feedback"]
     for name, findings in EXPECTED["findings"].items():
+        findings = [each | {"occurrence": 1} for each in findings]
         assert api.get("/reviews/findings/{1}?repository={0}".format(*name.split("#"))).json() == findings
 
 

@@ -88,6 +88,9 @@ def release(api: Api, options: Options) -> object:
 
 @verb(HARNESS)
 def remove(api: Api, options: Options) -> None:
-    """Remove a harness. Its runs are kept."""
+    """Remove a harness. Its runs are kept, and its schedules are turned off."""
+    schedules = [each for each in api.rows("/schedules")[0] if each["enabled"] and not each["command"]]
     api.delete(f"/harnesses/{options.id}")
     say(f"Removed the harness {options.id}.")
+    if names := [each["name"] for each in schedules if each["harness_id"] == options.id]:
+        say(f"These schedules used it, and are now off: {', '.join(names)}.")

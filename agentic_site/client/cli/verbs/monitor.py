@@ -2,9 +2,9 @@ from urllib.parse import quote
 
 from agentic_site.client.cli.lookups import full_path
 from agentic_site.client.cli.output import fields, say, section, table
-from agentic_site.client.cli.prompts import cost_of
+from agentic_site.client.cli.prompts import cost_of, show_run
 from agentic_site.client.cli.tree import PAGED, Options, arg, count, listed, task_id, verb
-from agentic_site.client.http import Api, JsonObject
+from agentic_site.client.http import Api, Failure, JsonObject
 
 SESSION = arg("session", "its id in “agentic monitor list”, or its agent's id for it")
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
@@ -93,6 +93,24 @@ def diff(api: Api, options: Options) -> object:
     if (changes := api.get(f"{path_of(options)}/diff"))["is_cut"]:
         say("The diff is cut at 500 kB.")
     return changes
+
+
+@verb(
+    SESSION,
+    arg("text", "anything about the whole", nargs="?", default=""),
+    arg("--on", "a comment on a line; repeatable", nargs=2, action="append", default=[], metavar=("PATH:LINE", "TEXT")),
+    arg("--force", "go on although the outside agent seems to be at work", action="store_true"),
+    show=show_run,
+)
+def review(api: Api, options: Options) -> object:
+    """Send comments on a session's diff to its agent, which goes on here."""
+    comments = []
+    for place, text in options.on:
+        path, _colon, line = place.rpartition(":")
+        if not path or not line.isdecimal():
+            raise Failure(f"Give the line as PATH:LINE, such as app.py:12, not “{place}”.")
+        comments.append({"path": path, "line": int(line), "text": text})
+    return api.post(f"{path_of(options)}/review", {"text": options.text, "comments": comments, "force": options.force})
 
 
 @verb(SESSION, show=fields("id", "title", "task_id"))

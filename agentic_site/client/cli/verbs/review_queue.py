@@ -21,7 +21,7 @@ AGENT = (
     field("--task", "default: the one that links it; with none, it is imported", type=task_id, dest="task_id"),
     field("--harness-id", "the agent (default: the task's, else the default one)"),
 )
-show_findings = table("severity", "step", "status", "decision", "title", whole=("title",))
+show_findings = table("severity", "step", "status", "decision", "occurrence", "title", whole=("title",))
 
 
 def _verdict(row: JsonObject, step: str) -> str:
@@ -105,6 +105,7 @@ def findings(api: Api, options: Options) -> object:
     arg("decision", type=str.lower, choices=("include", "skip")),
     arg("titles", "as “findings” lists them", nargs="+", metavar="TITLE"),
     arg("--step", "needed only where several steps have one title"),
+    arg("--occurrence", "which of a step's findings with that title (default: all)", type=int, metavar="N"),
     show=show_findings,
 )
 def decide(api: Api, options: Options) -> object:
@@ -116,7 +117,7 @@ def decide(api: Api, options: Options) -> object:
         if len(steps) > 1 and not options.step:
             raise Failure(f"Several steps have “{title}”; give --step, one of: {', '.join(steps)}.")
         step = STEPS.get(options.step, options.step) or "".join(steps)
-        decisions.append({"step": step, "title": title, "decision": options.decision})
+        decisions.append({"step": step, "title": title, "decision": options.decision, **given(options, "occurrence")})
     return api.post(f"{path}/decisions", {"repository": repository, "decisions": decisions})
 
 

@@ -5,6 +5,8 @@ import subprocess
 import time
 from pathlib import Path
 
+from django.utils import timezone
+
 from agents.execution import turn_checkpoints
 from agents.runs.models import Run
 from agents.runs.transcript import Transcript
@@ -67,7 +69,7 @@ class Place:
         work() if callable(work) else self.sh(work)
         turn_checkpoints.end(run, transcript)
         transcript.flush()
-        run.this_attempt().update(status="succeeded")
+        run.this_attempt().update(status="succeeded", ended_at=timezone.now())
         return Run.objects.get(pk=run.pk)
 
     def preview(self, checkpoint_id, query=""):
