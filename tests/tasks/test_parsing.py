@@ -10,6 +10,7 @@ from django.utils.formats import date_format
 from tasks.lib.errors import Invalid
 from tasks.parsing.capture import read_line
 from tasks.parsing.dates import parse_deadline
+from tasks.parsing.steps import parse_steps, steps_as_text
 
 
 @pytest.fixture(autouse=True)
@@ -120,3 +121,12 @@ def test_the_preview_of_a_line_names_its_priority_in_the_page_s_language(owner):
     page = owner.get(reverse("task_preview"), {"line": "Pay !high"}, headers={"Accept-Language": "ja"}).text
 
     assert ("高" in page, "High" in page) == (True, False)
+
+
+def test_next_steps_come_back_from_their_text():
+    steps = [
+        {"text": text, "done": done} for text in ("Test", "[x] is a box", "- 1", "[link](a)") for done in (True, False)
+    ]
+
+    assert parse_steps(steps_as_text(steps)) == steps
+    assert parse_steps("- [X] Test\r\n\n  Test \n[ ]") == steps[:2]
