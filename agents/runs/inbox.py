@@ -1,7 +1,6 @@
 """The inbox's entries for runs that have failed, and for turns that ended with a question."""
 
-from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
-from django.db.models.lookups import GreaterThan
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -15,9 +14,10 @@ from tasks.stages import Activity, Stage
 
 def _failed_runs() -> QuerySet[Run]:
     """Return the failed runs that no other has followed, and that no gate asks about."""
-    later = Run.objects.begun().filter(GreaterThan(F("began"), OuterRef("began")), kind=OuterRef("kind"))
+    is_later = Q(turn_at__gt=OuterRef("turn_at")) | Q(turn_at=OuterRef("turn_at"), pk__gt=OuterRef("pk"))
+    later = Run.objects.begun().filter(is_later, kind=OuterRef("kind"))
     of_open_task = Exists(Task.objects.in_flight().filter(pk=OuterRef("task")))
-    runs = Run.objects.begun().filter(of_open_task | Q(task=None, session__is_hidden=False), status=Run.Status.FAILED)
+    runs = Run.objects.filter(of_open_task | Q(task=None, session__is_hidden=False), status=Run.Status.FAILED)
     return (
         runs.filter(
             ~Exists(later.filter(task=OuterRef("task"))),
@@ -44,9 +44,9 @@ def _failure(run: Run) -> Entry:
 
 
 def last_turn(field: str = "task") -> Subquery:
-    """Select the id of the turn of a task that began last. A steered prompt runs before those that were queued."""
+    """Select the id of the turn of a task that began last."""
     turns = Run.objects.chats().begun().filter(task=OuterRef(field))
-    return Subquery(turns.order_by("-began", "-pk").values("pk")[:1])
+    return Subquery(turns.values("pk")[:1])
 
 
 def _questions() -> QuerySet[Run]:
