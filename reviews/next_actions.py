@@ -51,7 +51,8 @@ def _unprompted_actions(task: Task) -> list[Action]:
         url = reverse("worktree_create", args=[task.pk])
         return [] if is_blocked else [Action("worktree", "create_worktree", _("Create worktree"), url)]
     actions = actions_for(task.pk, Task.objects.values_list(way_on("pk"), flat=True).get(pk=task.pk))
-    may_finish = not is_blocked and (task.check_count or task.runs.chats().exists())
+    has_begun = task.worktrees.filter(summary__files__gt=0).exists() or task.runs.chats().exists()
+    may_finish = has_begun and not is_blocked
     return [each for each in actions if may_finish or each.kind == "verify_task"]
 
 

@@ -154,5 +154,5 @@ def test_a_failed_setup_shows_its_log_and_can_be_skipped(server, visit):
     expect(page.locator(".entry-error")).to_contain_text("no lock file")
     page.get_by_role("button", name="Skip").click()
     expect(page.get_by_role("button", name="Skip")).to_be_hidden()
-    page.get_by_role("button", name="Retry").click()
+    page.locator("#task-header").get_by_role("button", name="Retry").click()
     expect(page.locator(".entry-message")).to_have_text("Hi")
