@@ -34,6 +34,7 @@ AREAS = [
     "tasks.api.contents",
     "tasks.api.graph",
     "tasks.api.people",
+    "tasks.api.tags",
     "tasks.api.history",
     "tasks.api.inbox",
     "stack.api",

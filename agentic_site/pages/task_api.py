@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
-from django.db.models import Count, F, FloatField, Q, QuerySet
+from django.db.models import F, FloatField, QuerySet
 from django.db.models.functions import Cast
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
@@ -36,8 +36,8 @@ from tasks.api.schemas import (
 from tasks.filters import TaskFilters
 from tasks.lib.errors import Invalid, find
 from tasks.lib.json_types import JsonObject
-from tasks.lib.web.api import Body, Paging, agents_too
-from tasks.models import Involvement, Snapshot, Tag, Task
+from tasks.lib.web.api import Body, agents_too
+from tasks.models import Involvement, Snapshot, Task
 from tasks.models.task import TaskQuerySet
 from tasks.overview import Overview
 from tasks.parsing.advice import advice_for
@@ -75,11 +75,6 @@ class TaskDetailOut(TaskOut):
     sessions: list[SessionOut]
     usage: UsageOut
     timeline: list[EventOut]
-
-
-class TagOut(Schema):
-    name: str
-    count: int
 
 
 class SharedChanges(Body):
@@ -269,13 +264,6 @@ def delete_task(request: HttpRequest, task_id: int, dependents: str = "free") ->
 def restore_task(request: HttpRequest, task_id: int) -> Mapping[str, object]:
     """Brings back a deleted task, whole."""
     return task_row(restore(find(Task.with_deleted.all(), task_id)))
-
-
-@router.get("/tags", response=list[TagOut], auth=agents_too)
-def list_tags(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Tag]:
-    """Lists the tags in use, with the number of their tasks."""
-    counted = Tag.objects.annotate(count=Count("tasks", filter=Q(tasks__deleted_at=None)))
-    return paging.of(counted.filter(count__gt=0).order_by("key"), request, response)
 
 
 @router.get("/here", auth=agents_too)

@@ -1,6 +1,6 @@
 from django import forms
 from django.contrib import admin
-from django.db.models import Count, Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from tasks.lib.json_types import JsonObject
 from tasks.lib.web.admin import ServiceAdmin, apply_to_each, download, form_action
 from tasks.models import Tag
-from tasks.services.tags import delete_tag, rename_tag
+from tasks.services.tags import counted_tags, delete_tag, rename_tag
 
 MERGE, DELETE = _("Merge"), _("Delete, and take off every task")
 
@@ -39,7 +39,7 @@ class TagAdmin(ServiceAdmin):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Tag]:
-        return Tag.objects.annotate(count=Count("tasks", filter=Q(tasks__deleted_at=None), distinct=True))
+        return counted_tags()
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False  # A tag is made by putting it on a task.

@@ -1,17 +1,29 @@
-"""Services that rename, merge and delete a tag on every task that has it."""
+"""Services that count, rename, merge and delete a tag on every task that has it."""
 
 from collections.abc import Sequence
 
 from django.db import transaction
+from django.db.models import Count, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from tasks.lib import provenance
-from tasks.lib.errors import Invalid
+from tasks.lib.errors import Invalid, NotFound
 from tasks.models import Tag, Task
 from tasks.services.fields import tag_named
 from tasks.services.restructure import update_each
 from tasks.services.tasks import TaskChanges
 from tasks.services.timeline import record
+
+
+def counted_tags() -> QuerySet[Tag]:
+    """Return every tag, with the `count` of its tasks that are not deleted."""
+    return Tag.objects.annotate(count=Count("tasks", filter=Q(tasks__deleted_at=None), distinct=True))
+
+
+def find_tag(name: str) -> Tag:
+    if not (tag := Tag.objects.filter(key=Tag.key_for(name)).first()):
+        raise NotFound(_("There is no tag “%(name)s”; list them to find the right name.") % {"name": name})
+    return tag
 
 
 def rename_tag(tag: Tag, name: str) -> Tag:
