@@ -6,7 +6,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('agents', '0013_stack_bases'),
+        ('agents', '0015_count_logs_again'),
         ('items', '0002_item_stamp'),
         ('tasks', '0005_how_work_finishes'),
     ]
