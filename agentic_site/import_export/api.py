@@ -26,7 +26,7 @@ class ImportIn(Body):
     content: str = Field("", description="Instead of a path, the text of a file.")
     name: str = Field("input", description="That file’s name.")
     dry_run: bool = False
-    dates: Literal["", "dmy", "mdy"] = ""
+    dates: Literal["", "dmy", "mdy", "ymd"] = ""
     year: str = Field("", description="The year of dates that have none: four digits, or `nearest`.")
     encoding: str = Field("", description=f"Of a file that is not UTF-8: {', '.join(ENCODINGS)}.")
     sheet: str = Field("", description="Which sheet of a workbook.")

@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
-from django.utils import timezone
+from dateutil import parser
+from django.utils import timezone, translation
+from django.utils.dates import MONTHS
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.choices import NEAREST, Doubt
@@ -14,6 +17,12 @@ from tasks.parsing.dates import CLOSE_OF_DAY, day_without_year, parse_deadline
 
 # A year may be missing only after a slash or a dot, so that “1-2” and “1.5” are no dates.
 NUMERIC_DAY = re.compile(r"(?!\d+[.-]\d+(?!\S))(\d\d?)([/.-])(\d\d?)(?:\2(\d{4}|\d\d)\b|\.?(?!\S))(.*)")
+WEEKDAY = re.compile(r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? (?=\d\d?[/.-]\d)")
+# The languages whose months are read too, since Excel writes a day in its own.
+LANGUAGES = ("de", "fr", "es", "pt", "it", "nl")
+NAMED_MONTH = re.compile(r"^(\d\d?)\.?[ /-](?:de )?([^\W\d]{3,})\.?(?:[ /-](?:de )?|$)")
+# Thai sheets count the years from 543 BC.
+BUDDHIST_ERA = 543
 SERIAL = re.compile(r"([2-7]\d{4})(?:[.,](\d+))?")
 EPOCH = re.compile(r"1\d{9}(\d{3})?")
 # Excel shows October 2026 so, and a person may mean the 26th.
@@ -26,10 +35,12 @@ class Calendar:
     """Reads one source's times. Whether 01/02/2027 has its day first is settled by the other dates, or asked."""
 
     def __init__(self, written: Iterable[str] = (), order: str = "", year: str = "") -> None:
-        days = [found for text in written if (found := NUMERIC_DAY.match(text))]
+        days = [found for text in written if (found := NUMERIC_DAY.match(WEEKDAY.sub("", text)))]
         shown = {"dmy" for day in days if 12 < int(day[1]) < 32 or (day[2] == "." and day[4])}
         shown |= {"mdy" for day in days if 12 < int(day[3]) < 32}
-        self.order, self.year = order or (shown.pop() if len(shown) == 1 else ""), year
+        self._may_be_year_first = not order and _may_begin_with_years(days)
+        self.order = order or (shown.pop() if len(shown) == 1 and not self._may_be_year_first else "")
+        self.year = year
         self.has_numeric_dates, self.has_yearless_dates = bool(days), False
         self._is_told, self._now = bool(order), timezone.localtime()
         # Each text's time, and whether it has a year.
@@ -82,9 +93,16 @@ class Calendar:
         """Rewrite a date in numbers so that it reads in one way."""
         if MONTH_AND_YEAR.fullmatch(text):
             raise Invalid(_("“%(text)s” may be a day, or a month and a year.") % {"text": text})
-        if not (found := NUMERIC_DAY.match(text)):
-            return text
+        if not (found := NUMERIC_DAY.match(text := WEEKDAY.sub("", text))):
+            return NAMED_MONTH.sub(_in_english, text)
         first, second, year = int(found[1]), int(found[3]), found[4] or ""
+        if self._may_be_year_first:
+            question = _("“%(text)s” may begin with its year; say how to read it, with --dates ymd, dmy or mdy.")
+            raise Doubt("year_first", question % {"text": text})
+        if self.order == "ymd" and year:
+            return f"{2000 + first}-{second:02}-{year}{found[5]}" if len(year) == 2 else text
+        if len(year) == 4 and year.startswith("25"):
+            year = str(int(year) - BUDDHIST_ERA)
         if not self.order and first != second and min(first, second) > 0 and max(first, second) <= 12:
             question = _(
                 "“%(text)s” may have its day or its month first; say which, as with --dates dmy or --dates mdy."
@@ -103,6 +121,31 @@ class Calendar:
             if year
             else (f"{day} {datetime(2000, month, 1, tzinfo=UTC):%b}{found[5]}")
         )
+
+
+def _may_begin_with_years(days: list[re.Match[str]]) -> bool:
+    """Tell whether dates like 27/01/20 all lie nearer to today with the year first, as East Asia writes them."""
+    if not days or not all(len(day[4] or "") == 2 and 0 < int(day[3]) <= 12 and 0 < int(day[4]) < 32 for day in days):
+        return False
+    as_first, as_last = (max(abs(int(day[part]) - timezone.now().year % 100) for day in days) for part in (1, 4))
+    return as_first <= 3 and as_first < as_last
+
+
+def _in_english(day: re.Match[str]) -> str:
+    """Rewrite the start of a date such as “3. März 2027” or “15-janv”."""
+    months = {number for name, number in _month_names().items() if name.startswith(day[2].casefold())}
+    if len(months) != 1 or parser.parserinfo().month(day[2]):
+        return day[0]
+    return f"{day[1]} {datetime(2000, months.pop(), 1, tzinfo=UTC):%b} "
+
+
+@cache
+def _month_names() -> dict[str, int]:
+    names = {"mrz": 3, "mrt": 3}
+    for language in LANGUAGES:
+        with translation.override(language):
+            names |= {str(name).casefold(): number for number, name in MONTHS.items()}
+    return names
 
 
 def _by_a_program(text: str) -> datetime | None:

@@ -1,7 +1,6 @@
-"""Drafts, which are tasks as a reader found them, and helpers that read other trackers' words."""
+"""Drafts, which are tasks as a reader found them, and helpers that read their fields."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,35 +14,6 @@ from tasks.lib.json_types import JsonObject
 
 MAX_TASKS = 200_000
 MAX_NOTES = 200
-
-
-def _by_word(meanings: dict[str, str]) -> dict[str, str]:
-    return {word: meaning for meaning, words in meanings.items() for word in (folded(meaning), *words.split())}
-
-
-def folded(text: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
-
-
-STATUSES = _by_word(
-    {
-        "open": "todo new pending ready backlog notstarted unstarted triage planned reopened pinned no false"
-        " selectedfordevelopment upnext incomplete",
-        "in_progress": "doing started active work wip hooked ongoing inprocess workingonit",
-        "in_review": "review human testing qa codereview underreview needsreview readyforreview",
-        "blocked": "deferred waiting onhold hold paused draft someday stuck suspended",
-        "done": "closed complete completed finished resolved fixed yes true x",
-        "cancelled": "canceled cancel deleted archived wontdo wontfix duplicate rejected notplanned declined",
-    }
-)
-PRIORITIES = _by_word(
-    {
-        "urgent": "critical highest blocker 0 p0",
-        "high": "h top major 1 p1",
-        "medium": "m med normal second none nopriority 2 p2",
-        "low": "l later lowest minor trivial 3 p3 4 p4",
-    }
-)
 BULLET = re.compile(r"\s*(?:(?:[-*+•]|\d+[.)])\s+)?(?:\[([\sxX]?)\]\s+)?(.*)")
 
 
@@ -124,11 +94,6 @@ class Reading:
     def all_notes(self) -> list[str]:
         more = [_("And %(count)s more.") % {"count": self.notes_left_out}] if self.notes_left_out else []
         return [*self.notes, *more]
-
-
-def status_of_section(name: str) -> str:
-    """Return the status that a heading or a board's list is named after. “Work” is rather a topic."""
-    return "" if folded(name) in ("work", "human", "x", "yes", "true") else STATUSES.get(folded(name), "")
 
 
 def text_of(value: object) -> str:

@@ -34,6 +34,7 @@ class Import(Attributed):
     class Dates(models.TextChoices):
         DAY_FIRST = "dmy", _("Day first")
         MONTH_FIRST = "mdy", _("Month first")
+        YEAR_FIRST = "ymd", _("Year first")
 
     UNFINISHED = (State.STAGING, State.PUBLISHING, State.UNDOING)
 

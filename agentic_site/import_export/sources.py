@@ -57,14 +57,22 @@ def opened(path: Path) -> Iterator[Source]:
         yield source
         return
     with tempfile.TemporaryDirectory() as folder:
-        try:
-            with zipfile.ZipFile(path) as archive:
-                archive.extractall(folder, [name for name in archive.namelist() if not name.startswith("__MACOSX/")])
-        except (zipfile.BadZipFile, zlib.error, OSError, RuntimeError, EOFError) as error:
-            raise Invalid(_("%(name)s cannot be unpacked: %(cause)s.") % {"name": path.name, "cause": error}) from None
-        source = _in_archive(Path(folder).resolve(), path.name)
-        require_size(source.size)
+        source = _unpack(path, Path(folder, "outer").resolve())
+        if source.files[0].suffix.lower() == ".zip":  # Notion wraps its archive in another.
+            source = _unpack(source.files[0], Path(folder, "inner").resolve())
         yield source
+
+
+def _unpack(path: Path, folder: Path) -> Source:
+    folder.mkdir()
+    try:
+        with zipfile.ZipFile(path) as archive:
+            archive.extractall(folder, [name for name in archive.namelist() if not name.startswith("__MACOSX/")])
+    except (zipfile.BadZipFile, zlib.error, OSError, RuntimeError, EOFError) as error:
+        raise Invalid(_("%(name)s cannot be unpacked: %(cause)s.") % {"name": path.name, "cause": error}) from None
+    source = _in_archive(folder, path.name)
+    require_size(source.size)
+    return source
 
 
 def _in_archive(root: Path, name: str) -> Source:

@@ -82,9 +82,8 @@ def _in_english(text: str) -> str:
     if found and 0 < int(found["month"]) <= 12:
         rest = WEEKDAY_BESIDE.sub("", f"{text[: found.start()]} {text[found.end() :]}").replace(",", " ")
         rest = re.sub(r"(\d+) ?[時时点시](?: ?(\d+) ?[分분])?", lambda at: f"{at[1]}:{at[2] or 0:0>2}", rest)
-        rest = re.sub(r"([ap]m) +(\d+:\d\d)", r"\2 \1", rest)
         text = f"{found['day']} {date(2000, int(found['month']), 1):%b} {found['year'] or ''} {rest}"
-    return " ".join(text.split())
+    return " ".join(re.sub(r"\b([ap]m) +(\d+(?::\d\d)+)", r"\2 \1", text).split())
 
 
 def _in_usual_order(typed: str) -> str:

@@ -83,7 +83,7 @@ class Example:
         server.patch("/harnesses/scripted", is_default=True)
         server.http.post("/api/autopilot/stop", json={"now": True})
         shutil.rmtree(server.home / ".sdlc", ignore_errors=True)
-        self.other = self.project.task(title="Another")["id"]
+        self.other = self.project.task(title="Another", tags=["bgu", "bugs", "defect", "obsolete"])["id"]
         night = re.search(r"```yaml\n(.*?)```", (settings.ROOT / "docs/workflow-format.md").read_text(), re.DOTALL)[1]
         spelling = re.search(r"```python\n(.*?)```", (settings.ROOT / "docs/extensions.md").read_text(), re.DOTALL)[1]
         files = {"night.yaml": night, "spelling.py": spelling, "plan.json": json.dumps(PLAN), "notes.md": "Notes"}

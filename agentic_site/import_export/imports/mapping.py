@@ -12,9 +12,10 @@ from django.utils.translation import gettext as _
 
 from agentic_site.import_export.choices import Fatal
 from agentic_site.import_export.dates import Calendar
-from agentic_site.import_export.drafts import PRIORITIES, STATUSES, Draft, Reading, escaped, folded, text_of
+from agentic_site.import_export.drafts import Draft, Reading, escaped, text_of
 from agentic_site.import_export.readers.files import require_shallow
 from agentic_site.import_export.tables import Field, Model, Row, stored_fields
+from agentic_site.import_export.words import PRIORITIES, STATUSES, meaning_of
 from tasks.lib.errors import Invalid, explain
 from tasks.lib.provenance import Actor
 from tasks.models import Check, Comment, Dependency, Person, Tag, Task
@@ -144,7 +145,7 @@ class Mapper:
 
     def _word(self, draft: Draft, name: str, meanings: dict[str, str], default: str) -> str:
         written = getattr(draft, name)
-        meaning = meanings.get(folded(written.removesuffix(".0")))
+        meaning = meaning_of(written, meanings)
         if written and not meaning:
             draft.metadata[name] = written
             if (name, written) not in self._unknown:

@@ -20,4 +20,9 @@ class Migration(migrations.Migration):
             name='layout',
             field=models.JSONField(blank=True, default=dict),
         ),
+        migrations.AlterField(
+            model_name='import',
+            name='dates',
+            field=models.CharField(blank=True, choices=[('dmy', 'Day first'), ('mdy', 'Month first'), ('ymd', 'Year first')], max_length=3),
+        ),
     ]

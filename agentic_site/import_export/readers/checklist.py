@@ -7,8 +7,9 @@ from collections import Counter
 
 from django.utils.translation import gettext as _
 
-from agentic_site.import_export.drafts import Draft, Reading, status_of_section
+from agentic_site.import_export.drafts import Draft, Reading
 from agentic_site.import_export.readers.files import at, line_of
+from agentic_site.import_export.words import status_of_section
 from tasks.lib.errors import Invalid
 from tasks.parsing.capture import Capture, split_marks
 from tasks.services.fields import MAX_DEPTH

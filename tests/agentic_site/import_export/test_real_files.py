@@ -346,3 +346,60 @@ def test_a_backlog_is_read_as_backlog_md_reads_it(exchange):
 def test_one_odd_record_of_any_tracker_gets_a_note(exchange, name, content):
     assert len(exchange.bring(exchange.file(name, content))["notes"]) == 1
     assert facts() == {"Dig": {}}
+
+
+DONE, FIRST_OF_MARCH = {"status": "done"}, {"due": "2027-03-01"}
+
+
+@pytest.mark.parametrize(
+    ("text", "a", "b", "notes"),
+    [
+        ("Task;Done\nA;WAHR\nB;FAUX", DONE, {}, 0),
+        ("Task,Done\nA,not by 3/4\nB,50%", {}, {"status": "in_progress"}, 1),
+        ("Name;Aufgabe;Status;Fällig\nAnna;A;Erledigt;\nBo;B;Offen;1. März 2027", DONE, FIRST_OF_MARCH, 0),
+        ("タイトル,状態,期限\nA,完了,\nB,未着手,2027-03-01 오후 3:04", DONE, FIRST_OF_MARCH, 0),
+        ("Task,Status,Priority\nA,✅,\nB,1. To do,P1 - High", DONE, {"priority": "high"}, 0),
+        ("Task,Due\nA,01-mars-27\nB,1 de marzo de 2027", FIRST_OF_MARCH, FIRST_OF_MARCH, 0),
+        ("Task,Due\nA,Mon 01/03/2027\nB,20/1/2570", FIRST_OF_MARCH, {"due": "2027-01-20"}, 0),
+        ('Name,Due\nA,"March 1, 2027 9:00 AM (GMT+2) → 11:00 AM"\nB,', FIRST_OF_MARCH, {}, 0),
+        ("Task,Owner,Tags,Depends on\nA,-,N/A,None\nB,Unassigned,,", {}, {}, 0),
+        ("Id,Task,Blocked by\n1.2E+15,A,\n1.2E+15,B,1.2E+15", {}, {}, 1),
+        ("Id,Task,Predecessors\n1,A,\n2,B,1FS+2 days", {}, {"status": "blocked", "waits": ["A"]}, 0),
+    ],
+)
+def test_sheets_as_people_keep_them_in_other_languages(exchange, text, a, b, notes):
+    record = exchange.bring(exchange.file("a.csv", text))
+
+    assert (facts(), len(record["notes"])) == ({"A": a, "B": b}, notes)
+
+
+def test_dates_that_may_begin_with_their_year_are_asked_about(exchange):
+    path = exchange.file("a.csv", "Task,Due\nA,27/01/20\nB,27/03/01")
+
+    assert "--dates ymd" in exchange.attempt(path)["error"]
+    exchange.bring(path, dates="ymd")
+    assert facts() == {"A": {"due": "2027-01-20"}, "B": FIRST_OF_MARCH}
+
+
+def test_two_stray_quotation_marks_join_no_rows(exchange):
+    exchange.bring(exchange.file("a.tsv", 'Title\tStatus\n"A\tTodo\nB 5"\tDone\n'))
+
+    assert facts() == {'"A': {}, 'B 5"': DONE}
+
+
+def test_notion_s_zip_in_a_zip_is_read_within_the_limit(exchange, monkeypatch):
+    inner = zipped({"T 1.csv": "Name\nA", "T 1_all.csv": "Name\nA\nB", "T/A.md": "a" * 9000})
+    path = exchange.file("a.zip", zipped({"Export-Part-1.zip": inner}))
+
+    exchange.bring(path)
+    assert facts() == {"A": {}, "B": {}}
+    monkeypatch.setattr("agentic_site.import_export.sources.MAX_BYTES", 5000)
+    assert "over the limit" in exchange.attempt(path)["error"]
+
+
+def test_a_workbook_that_spans_too_many_blank_cells_is_refused(exchange, monkeypatch):
+    monkeypatch.setattr("agentic_site.import_export.readers.sheets.cells.MAX_CELLS", 10_000)
+    (book := Workbook()).active["XFD1"] = "Title"
+    book.save(path := exchange.folder / "a.xlsx")
+
+    assert "counting blank ones" in exchange.attempt(path)["error"]

@@ -23,7 +23,7 @@ def row(text: str) -> int:
     arg("path", "a project's folder or a file; - reads standard input", metavar="PATH"),
     arg("--dry-run", "report what it would do, and add nothing", action="store_true"),
     arg("--repository", "link the tasks to it (default: the registered one that PATH is in)", metavar="R"),
-    arg("--dates", "whether 01/02/2027 has its day or its month first", choices=("dmy", "mdy"), default=""),
+    arg("--dates", "whether 01/02/27 has its day, month or year first", choices=("dmy", "mdy", "ymd"), default=""),
     arg("--year", "the year of dates that have none, or nearest", default=""),
     arg("--header", "the row that names a sheet's columns; 0 if none does", type=row, metavar="ROW"),
     arg(

@@ -22,6 +22,8 @@ FORMULA = r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]"
 GUARD = re.compile(f"^'(?={FORMULA})")
 # As many as Excel has.
 MAX_ROWS = 2**20
+# A small file can span billions, since it need not store the blank ones.
+MAX_CELLS = 30_000_000
 
 
 def row_of(name: str, number: int) -> str:
@@ -39,12 +41,19 @@ def csv_rows(text: str, delimiter: str, name: str) -> Rows:
     try:
         rows.extend(map(_tidy, csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)))
     except csv.Error:
-        lines = [line.split("\t") for line in text.strip("\n").split("\n")]
-        if delimiter == "\t" and len(set(map(len, lines))) == 1:  # Tab-separated text need not quote anything.
-            return [_tidy(line) for line in lines]
+        if unquoted := _unquoted_rows(text, delimiter):
+            return unquoted
         cause = _("%(where)s: A quotation mark is not closed, or not doubled.")
         raise Invalid(cause % {"where": row_of(name, len(rows) + 1)}) from None
-    return rows
+    # Two stray quotation marks would make one cell of the rows between them.
+    is_joined = delimiter == "\t" and any("\t" in cell and "\n" in cell for row in rows for cell in row)
+    return (is_joined and _unquoted_rows(text, delimiter)) or rows
+
+
+def _unquoted_rows(text: str, delimiter: str) -> Rows:
+    """Read tab-separated text that quotes nothing, as GitHub writes it. Then all its lines are equally wide."""
+    lines = [line.split("\t") for line in text.strip("\n").split("\n")] if delimiter == "\t" else []
+    return list(map(_tidy, lines)) if len(set(map(len, lines))) == 1 else []
 
 
 def workbook_rows(path: Path) -> dict[str, Rows]:
@@ -53,14 +62,20 @@ def workbook_rows(path: Path) -> dict[str, Rows]:
 
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            sheets = {}
+            sheets, count = dict[str, Rows](), 0
             for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
                 if sheet.sheet_state == "visible":
                     sheet.reset_dimensions()  # Some programs write wrong ones.
-                    rows = islice(sheet.iter_rows(), MAX_ROWS)
-                    sheets[sheet.title] = [
-                        _trimmed(_text(each.value, each.number_format) for each in row) for row in rows
-                    ]
+                    sheets[sheet.title] = []
+                    for row in islice(sheet.iter_rows(), MAX_ROWS):
+                        if (count := count + len(row)) > MAX_CELLS:
+                            cause = _("%(name)s has over 30 million cells, counting blank ones; save it as CSV.")
+                            raise Invalid(cause % {"name": path.name})
+                        # Formatting alone may make thousands of blank cells at a row's end.
+                        end = max((each.column for each in row if each.value is not None), default=0)
+                        sheets[sheet.title].append(
+                            _trimmed(_text(each.value, each.number_format) for each in row[:end])
+                        )
     except (zipfile.BadZipFile, OSError, LookupError, ValueError, TypeError, SyntaxError, EOFError):
         cause = _("%(name)s is no Excel workbook, or is damaged or has a password; save it again as .xlsx or CSV.")
         raise Invalid(cause % {"name": path.name}) from None
@@ -76,7 +91,7 @@ def _text(value: object, number_format: str | None) -> str:
 
 
 def _trimmed(row: Iterable[str]) -> list[str]:
-    """Drop the blank cells at a row's end, of which formatting alone may make thousands."""
+    """Drop the blank cells at a row's end."""
     cells = _tidy(row)
     while cells and not cells[-1]:
         cells.pop()

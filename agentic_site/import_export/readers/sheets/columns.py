@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from agentic_site.import_export.choices import Meaning
-from agentic_site.import_export.drafts import STATUSES, folded
 from agentic_site.import_export.readers.sheets.cells import Rows
+from agentic_site.import_export.words import STATUSES, folded
 from tasks.lib.errors import Invalid
 from tasks.parsing.choices import one_of
 
@@ -28,13 +28,16 @@ NAMES = {
     Meaning.PRIORITY: "priority prio",
     Meaning.DEADLINE: "deadline due duedate dueat dueon dueby datedue targetdate enddate finish",
     Meaning.CREATED: "created createdat createddate createdon createdtime datecreated",
-    Meaning.UPDATED: "updated updatedat updateddate lastmodified lastupdated lasteditedtime lastactivitydate",
+    Meaning.UPDATED: "updated updatedat updateddate modifiedat lastmodified lastupdated lasteditedtime"
+    " lastactivitydate",
     Meaning.STARTED: "started startedat",
     Meaning.TAGS: "tags labels tag label",
-    Meaning.PEOPLE: "people assignee assignees assignedto assign owner owners members responsible",
+    Meaning.PEOPLE: "people assignee assignees assignedto assign owner owners members responsible"
+    " assigneename resourcenames",
     Meaning.REQUESTERS: "requesters requester reporter",
     Meaning.PARENT: "parent parentid parenttask parentissue parentitem parentkey customfieldepiclink",
     Meaning.SUBTASKS: "subtasks subitem subitems",
+    Meaning.INDENT: "outlinelevel",
     Meaning.WAITS_ON: "waitson dependson dependencies blockedby blockedbydependencies predecessors"
     " inwardissuelinkblocks",
     Meaning.BLOCKS: "blocks blocking isblocking blockingdependencies outwardissuelinkblocks",
@@ -42,7 +45,20 @@ NAMES = {
     Meaning.COMMENTS: "comments comment",
     Meaning.JSON: "metadata",
 }
-KNOWN = {name for names in NAMES.values() for name in names.split()}
+# The main columns in German, French, Spanish, Portuguese, Japanese, Chinese and Korean.
+TRANSLATED = {
+    Meaning.TITLE: "titel aufgabe zusammenfassung titre tâche título titulo tarea tarefa"
+    " タイトル タスク タスク名 件名 标题 任务 任务名称 제목 작업",
+    Meaning.DESCRIPTION: "beschreibung descripción descripcion descrição 説明 詳細 描述 설명",
+    Meaning.STATUS: "statut état estado 状態 ステータス 状态 상태",
+    Meaning.DONE: "erledigt terminé fait hecho completada concluído 完了 完成 완료",
+    Meaning.PRIORITY: "priorität priorité prioridad prioridade 優先度 优先级 우선순위",
+    Meaning.DEADLINE: "fällig fälligam fälligkeitsdatum frist échéance vencimiento fechalímite prazo"
+    " 期限 期日 締切 截止日期 마감일 기한",
+    Meaning.PEOPLE: "verantwortlich zuständig bearbeiter responsable responsável 担当 担当者 负责人 담당자",
+}
+SPELLINGS = {meaning: f"{names} {TRANSLATED.get(meaning, '')}".split() for meaning, names in NAMES.items()}
+KNOWN = {name for names in SPELLINGS.values() for name in names}
 OWN = "Agentic"
 # Each tool by names that only its export has together.
 TOOLS = {
@@ -114,8 +130,10 @@ def meanings_of(header: list[str]) -> list[Meaning]:
     meanings = {name: own[name] for name in names if name in own}
     if names[:1] == ["name"] and "summary" in names:  # Notion begins with the title, and may have a summary of it.
         meanings["name"] = Meaning.TITLE
-    for meaning, spellings in NAMES.items():
-        free = (each for each in spellings.split() if each in names and each not in meanings)
+    elif "name" in names and "aufgabe" in names:  # In German too, a name beside a task is a person's.
+        meanings["aufgabe"] = Meaning.TITLE
+    for meaning, spellings in SPELLINGS.items():
+        free = (each for each in spellings if each in names and each not in meanings)
         if meaning in (Meaning.DONE, Meaning.CANCELLED):  # Any of them may say so.
             meanings |= dict.fromkeys(list(free), meaning)
         elif (meaning != Meaning.TITLE or meaning not in meanings.values()) and (spelling := next(free, None)):

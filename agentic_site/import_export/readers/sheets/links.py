@@ -11,6 +11,9 @@ from agentic_site.import_export.drafts import Draft, Reading, texts_of
 # Notion follows each title with the address of its page.
 NOTION_PAGE = re.compile(r" \((?:https://(?:www\.|app\.)?notion\.\S+?|\S+?\.(?:md|html|csv))\)(?:, |$)")
 
+# Microsoft Project follows a predecessor's id with the kind of link and a lag, as in “3FS+2 days”.
+LAG = re.compile(r"(?<=\d)(?:FS|SS|FF|SF)(?:[+-][^,;]*)?$")
+
 
 def plain_id(text: str) -> str:
     """Return an id without its #, or the .0 that a spreadsheet may have added."""
@@ -62,7 +65,7 @@ class Links:
 
     def _find(self, name: str, place: int, is_below: bool = False) -> Draft | None:
         """Return the row that is named. Of several with that title it is the nearest above, or else below."""
-        if (known := self._by_id.get(plain_id(name).casefold())) is not None:
+        if (known := self._by_id.get(plain_id(name).casefold(), self._by_id.get(LAG.sub("", name)))) is not None:
             return self._drafts[known]
         if not (places := self._by_title.get(" ".join(name.split()).casefold())):
             return None

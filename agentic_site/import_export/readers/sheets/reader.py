@@ -17,7 +17,8 @@ from tasks.lib.errors import Invalid
 TRACKER = "CSV"
 MAX_COLUMNS = 2000
 TOTAL = re.compile(
-    r"(?i)((grand |sub-? ?)?totals?|sum|summe|gesamt|合計|合计|总计|합계|tổng( cộng)?)"
+    r"(?i)((grand |sub-? ?)?totals?|sum|summe|gesamt|gesamtergebnis|totale|totaal|suma|razem|итого"
+    r"|合計|合计|总计|합계|tổng( cộng)?)"
     r"( (tasks|items|hours|days|points|cost|estimate|effort))?( ?[:(=]? ?\d[\d.,]*( ?\w+)?\)?|:)?"
 )
 AMOUNT = re.compile(r"\W{0,2}\d[\d.,: ]*(%|\W|[^\W\d]{1,6})?")

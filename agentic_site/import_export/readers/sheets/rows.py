@@ -8,16 +8,25 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from agentic_site.import_export.choices import Meaning
-from agentic_site.import_export.drafts import STATUSES, Draft, Reading, checks_in, folded, status_of_section, texts_of
+from agentic_site.import_export.drafts import Draft, Reading, checks_in, texts_of
 from agentic_site.import_export.readers.sheets.columns import OWN, tool_of
 from agentic_site.import_export.readers.sheets.links import Links, plain_id
+from agentic_site.import_export.words import NO, NOBODY, STATUSES, YES, folded, meaning_of, status_of_section
 from tasks.lib.errors import Invalid
 from tasks.lib.json_types import JsonObject
 
 COMMENT_RULE = "\n\n-----\n\n"
-YES = re.compile(r"(?i)y|yes|true|x|1(\.0)?|100 ?%|checked|done|completed?|[✓✔☑✅]\ufe0f?")
-NO = re.compile(r"(?i)n|no|false|0(\.0)?|0 ?%|unchecked|[-–—☐]")
-A_DATE = re.compile(r"\d[-/.]\d+[-/.]\d|\d+/\d|\d[- /][A-Za-z]{3}|[A-Za-z]{3}\.? \d|^\d{5}\b|\d[月월]")
+# It begins with a digit, or with a month or a weekday; “not done by 3/4” is none.
+A_DATE = re.compile(
+    r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+)?"
+    r"(?:\d+[-/.] ?\d+[-/.] ?\d|\d+/\d|\d+\.?[- /][^\W\d]{3}|\d{5}\b|\d+ ?[年月년월]"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[ -]\d)"
+)
+CLOCK = re.compile(r"(?i)\d\d?:\d\d(?: ?[ap]m)?")
+PART_DONE = re.compile(r"\d\d?([.,]\d+)? ?%")
+# Excel rounds a long id to 1.20461E+15, which then names many rows.
+ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+")
+NAMING = (Meaning.PEOPLE, Meaning.PERSON, Meaning.REQUESTERS, Meaning.REQUESTER, Meaning.TAGS, *Links.KINDS)
 # Columns that have another name for their row, by which other rows may link to it.
 OTHER_IDS = ("issuekey", "key", "url", "cardurl")
 TODOIST_PRIORITIES = {"1": "urgent", "2": "high", "3": "medium", "4": ""}
@@ -40,6 +49,7 @@ class RowReader:
         # The cells of the present row that nothing has read yet.
         self._unread: dict[int, str] = {}
         self._has_told_of_commas = False
+        self._unknown_words: set[str] = set()
 
     def read(self, cells: list[str], where: str) -> None:
         if any(cells[len(self.header) :]):
@@ -68,7 +78,13 @@ class RowReader:
         return self._unread.get(self._named.get(name, -1), "")
 
     def _cells(self, meaning: Meaning) -> list[str]:
-        return [self._unread.pop(place) for place in self._places.get(meaning, ()) if place in self._unread]
+        """Take the cells with a meaning. One that only seems to have it is left for the metadata."""
+        places = [place for place in self._places.get(meaning, ()) if place in self._unread]
+        if meaning == Meaning.KEY:
+            places = [place for place in places if not ROUNDED_ID.fullmatch(self._unread[place])]
+        elif meaning in NAMING and not self.tool:
+            places = [place for place in places if not NOBODY.fullmatch(self._unread[place])]
+        return [self._unread.pop(place) for place in places]
 
     def _take(self, meaning: Meaning) -> str:
         return "\n".join(self._cells(meaning))
@@ -76,7 +92,7 @@ class RowReader:
     def _date(self, meaning: Meaning) -> str:
         """Return a date's text. Of two columns the later counts, and of a range as Notion writes it, the end."""
         filled = [place for place in self._places.get(meaning, ()) if place in self._unread]
-        return self._unread.pop(filled[-1]).rpartition("→")[2].strip() if filled else ""
+        return _end_of(self._unread.pop(filled[-1])) if filled else ""
 
     def _is_no_task(self, title: str) -> bool:
         """Take in a row that is a section, a comment or a setting, and return whether it was one."""
@@ -133,16 +149,15 @@ class RowReader:
             draft.metadata["section"] = section
         if (unblocked := self._take(Meaning.UNBLOCKED)) and folded(written) == "blocked":
             written = unblocked
-        known = STATUSES.get(folded(written), "")
+        known = meaning_of(written, STATUSES)
         # A date alone does not close a task that has a status, which may have been reopened.
         counts_dates = not known or self.tool in ("Asana", "Linear")
-        draft.held = self._is_so(Meaning.HELD, False)
-        is_done, is_cancelled = self._is_so(Meaning.DONE, counts_dates), self._is_so(Meaning.CANCELLED, counts_dates)
+        draft.held = self._is_so(Meaning.HELD, False, draft.where)
+        is_done = self._is_so(Meaning.DONE, counts_dates, draft.where)
+        is_cancelled = self._is_so(Meaning.CANCELLED, counts_dates, draft.where)
         of_section = status_of_section(section)
-        if self.tool in ("Asana", "Todoist") and of_section in (
-            "done",
-            "cancelled",
-        ):  # There only a tick closes a task.
+        # In these tools only a tick closes a task.
+        if self.tool in ("Asana", "Todoist") and of_section in ("done", "cancelled"):
             of_section = ""
         implied = "done" if is_done else self._stand_in_status() or of_section
         if is_cancelled and "done" not in (known, implied):
@@ -160,17 +175,22 @@ class RowReader:
             self._peek("statuscategory"),
             *(self._unread.get(each, "") for each in self._places.get(Meaning.DONE, ())),
         ]
-        return next((word for word in words if folded(word) in STATUSES), "")
+        begun = "in_progress" if any(map(PART_DONE.fullmatch, words)) else ""
+        return next((word for word in words if folded(word) in STATUSES), begun)
 
-    def _is_so(self, meaning: Meaning, counts_dates: bool) -> bool:
+    def _is_so(self, meaning: Meaning, counts_dates: bool, where: str) -> bool:
         """Read a yes or a no. A date, or anything else, also stays in the metadata."""
         is_so = False
         for place in self._places.get(meaning, ()):
             cell = self._unread.get(place, "")
             if YES.fullmatch(cell) or NO.fullmatch(cell):
                 is_so |= bool(YES.fullmatch(self._unread.pop(place)))
-            else:
-                is_so |= counts_dates and bool(A_DATE.search(cell))
+            elif A_DATE.match(cell):
+                is_so |= counts_dates
+            elif cell and not (folded(cell) in STATUSES or PART_DONE.fullmatch(cell) or cell in self._unknown_words):
+                self._unknown_words.add(cell)
+                cause = _("“%(text)s” under “%(column)s” is no yes, no or date; it counts as a no, and is in metadata.")
+                self.reading.note(where, cause % {"text": cell[:100], "column": self.header[place]})
         return is_so
 
     def _adapt(self, draft: Draft) -> None:
@@ -200,6 +220,14 @@ class RowReader:
             self._above.pop()
         self._above.append((level, draft))
         return self._above[-2][1] if len(self._above) > 1 else None
+
+
+def _end_of(span: str) -> str:
+    """Return the end of Notion's “start → end”, which within one day is only a time."""
+    start, _arrow, end = (each.strip() for each in span.rpartition("→"))
+    if (until := CLOCK.match(end)) and CLOCK.search(start):
+        return CLOCK.sub(until[0], start, count=1)
+    return end
 
 
 def _without_id(person: str) -> str:
