@@ -79,7 +79,7 @@ def draft_of_card(card: JsonObject, where: str) -> Draft:
 
 
 def _require_version(version: object) -> None:
-    if str(version) != str(VERSION):
+    if str(version).removesuffix(".0") != str(VERSION):
         raise Invalid(
             _("It has the format version %(found)s, and this Agentic reads %(known)s; upgrade Agentic.")
             % {"found": version, "known": VERSION}

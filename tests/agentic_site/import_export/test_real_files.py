@@ -364,6 +364,7 @@ DONE, FIRST_OF_MARCH = {"status": "done"}, {"due": "2027-03-01"}
         ('Name,Due\nA,"March 1, 2027 9:00 AM (GMT+2) → 11:00 AM"\nB,', FIRST_OF_MARCH, {}, 0),
         ("Task,Owner,Tags,Depends on\nA,-,N/A,None\nB,Unassigned,,", {}, {}, 0),
         ("Id,Task,Blocked by\n1.2E+15,A,\n1.2E+15,B,1.2E+15", {}, {}, 1),
+        ('Id,Task,Parent,Due\n1,A,,"@March 1, 2027"\n2,B,１,', FIRST_OF_MARCH, {"parent": "A"}, 0),
         ("Id,Task,Predecessors\n1,A,\n2,B,1FS+2 days", {}, {"status": "blocked", "waits": ["A"]}, 0),
     ],
 )

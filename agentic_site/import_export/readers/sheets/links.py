@@ -1,6 +1,7 @@
 """Turns the cells that name other rows into links. They name them by id, by address or by title."""
 
 import re
+import unicodedata
 from bisect import bisect_left
 
 from django.utils.translation import gettext as _
@@ -16,8 +17,9 @@ LAG = re.compile(r"(?<=\d)(?:FS|SS|FF|SF)(?:[+-][^,;]*)?$")
 
 
 def plain_id(text: str) -> str:
-    """Return an id without its #, or the .0 that a spreadsheet may have added."""
-    return re.sub(r"^(\d+)\.0$", r"\1", text.removeprefix("#"))
+    """Return an id in plain digits, without its # or the .0 that a spreadsheet may have added."""
+    number = re.fullmatch(r"#?(\d+)(\.0)?", text)
+    return unicodedata.normalize("NFKC", number[1]) if number else text.removeprefix("#")
 
 
 class Links:

@@ -223,8 +223,8 @@ class RowReader:
 
 
 def _end_of(span: str) -> str:
-    """Return the end of Notion's “start → end”, which within one day is only a time."""
-    start, _arrow, end = (each.strip() for each in span.rpartition("→"))
+    """Return the end of Notion's “start → end”, which within one day is only a time. An @ marks a mention."""
+    start, _arrow, end = (each.strip("@ ") for each in span.rpartition("→"))
     if (until := CLOCK.match(end)) and CLOCK.search(start):
         return CLOCK.sub(until[0], start, count=1)
     return end
