@@ -186,7 +186,7 @@ def _typed(model: Model, fields: dict[str, Field], written: Row) -> Row:
             is_right = field.null if value is None else not is_id or 0 < value <= MAX_ID
             if isinstance(field, models.JSONField) and field.default in (dict, list):
                 is_right = isinstance(value, field.default)
-        except (ValidationError, TypeError, ValueError):
+        except (ValidationError, TypeError, ValueError, OverflowError):
             is_right = False
         if not is_right:
             raise Invalid(_("Its “%(name)s” is missing or of the wrong kind.") % {"name": name})
