@@ -22,7 +22,8 @@ class TagIn(Body):
 @router.get("/tags", response=list[TagOut], auth=agents_too)
 def list_tags(request: HttpRequest, response: HttpResponse, paging: Query[Paging]) -> list[Tag]:
     """Lists the tags in use, with the number of their tasks."""
-    return paging.of(tags.counted_tags().filter(count__gt=0).order_by("key"), request, response)
+    in_use = tags.counted_tags().filter(count__gt=0)  # type: ignore[misc]
+    return paging.of(in_use.order_by("key"), request, response)
 
 
 @router.patch("/tags/{path:tag}", response=TagOut)
