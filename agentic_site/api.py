@@ -35,6 +35,7 @@ AREAS = [
     "tasks.api.contents",
     "tasks.api.graph",
     "tasks.api.people",
+    "tasks.api.tags",
     "tasks.api.history",
     "tasks.api.inbox",
     "stack.api",

@@ -1,6 +1,7 @@
 """Turns the cells that name other rows into links. They name them by id, by address or by title."""
 
 import re
+import unicodedata
 from bisect import bisect_left
 
 from django.utils.translation import gettext as _
@@ -11,10 +12,14 @@ from agentic_site.import_export.drafts import Draft, Reading, texts_of
 # Notion follows each title with the address of its page.
 NOTION_PAGE = re.compile(r" \((?:https://(?:www\.|app\.)?notion\.\S+?|\S+?\.(?:md|html|csv))\)(?:, |$)")
 
+# Microsoft Project follows a predecessor's id with the kind of link and a lag, as in “3FS+2 days”.
+LAG = re.compile(r"(?<=\d)(?:FS|SS|FF|SF)(?:[+-][^,;]*)?$")
+
 
 def plain_id(text: str) -> str:
-    """Return an id without its #, or the .0 that a spreadsheet may have added."""
-    return re.sub(r"^(\d+)\.0$", r"\1", text.removeprefix("#"))
+    """Return an id in plain digits, without its # or the .0 that a spreadsheet may have added."""
+    number = re.fullmatch(r"#?(\d+)(\.0)?", text)
+    return unicodedata.normalize("NFKC", number[1]) if number else text.removeprefix("#")
 
 
 class Links:
@@ -62,7 +67,7 @@ class Links:
 
     def _find(self, name: str, place: int, is_below: bool = False) -> Draft | None:
         """Return the row that is named. Of several with that title it is the nearest above, or else below."""
-        if (known := self._by_id.get(plain_id(name).casefold())) is not None:
+        if (known := self._by_id.get(plain_id(name).casefold(), self._by_id.get(LAG.sub("", name)))) is not None:
             return self._drafts[known]
         if not (places := self._by_title.get(" ".join(name.split()).casefold())):
             return None
