@@ -294,6 +294,18 @@ def test_a_workbook_gives_its_sheet_of_tasks(exchange):
     assert facts() == {"Dig": {"status": "done", "due": "2027-03-01"}, "7": {}, "Rake": {}}
 
 
+def test_a_merged_cell_counts_for_each_of_its_rows(exchange):
+    book = Workbook()
+    for row in [["Task", "Status"], ["Dig", "Done"], ["Sow"], ["Rake"]]:
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(path := exchange.folder / "a.xlsx")
+
+    exchange.bring(path)
+
+    assert facts() == {"Dig": {"status": "done"}, "Sow": {"status": "done"}, "Rake": {}}
+
+
 def test_the_zip_of_the_export_page_is_imported(exchange, make):
     make(title="Sow", before_ids=[make(title="Dig", people=["Smith, John"])])
     before, exported = facts(), exchange.export("files")

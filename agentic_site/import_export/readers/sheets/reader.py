@@ -1,6 +1,7 @@
 """Reads a sheet from its header to its last row, and records how for the preview."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from django.utils.translation import gettext as _
@@ -10,6 +11,7 @@ from agentic_site.import_export.drafts import Reading
 from agentic_site.import_export.readers.files import at
 from agentic_site.import_export.readers.sheets import cells, columns
 from agentic_site.import_export.readers.sheets.cells import Rows, row_of
+from agentic_site.import_export.readers.sheets.merged_cells import Span, fill_down, spans_in
 from agentic_site.import_export.readers.sheets.rows import RowReader
 from tasks.lib.errors import Invalid
 
@@ -43,14 +45,15 @@ def read_workbook(reading: Reading, path: Path) -> None:
     if others := [each for each in sheets if each != title]:
         cause = _("Read the sheet “%(sheet)s”, and not %(others)s; import each on its own, as with --sheet.")
         reading.note(path.name, cause % {"sheet": title, "others": ", ".join(others)})
-    _read(reading, sheets[title], path.name)
+    _read(reading, sheets[title], path.name, spans_in(path, title))
 
 
-def _read(reading: Reading, rows: Rows, name: str) -> None:
+def _read(reading: Reading, rows: Rows, name: str, merged: Iterable[Span] = ()) -> None:
     reading.tracker = TRACKER
     if not any(rows):
         return
     start, header, meanings = _settle_columns(reading, rows, name)
+    fill_down(rows, merged, start, meanings.index(Meaning.TITLE))
     reader, last = RowReader(reading, header, meanings), max(place for place, row in enumerate(rows, 1) if row)
     for number, row in enumerate(rows[start:], start + 1):
         if not row or (start and row == rows[start - 1]):
