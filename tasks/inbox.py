@@ -108,7 +108,11 @@ def dismiss(kind: str, object_id: int, undo: bool = False) -> None:
 
 def _question(gate: Gate) -> Entry:
     url = reverse("gate_answer", args=[gate.pk])
-    answers = {"approve": _("Approve"), "reject": _("Reject")}
+    yes: dict[str, str] = {Gate.Kind.QUESTION: _("Answer"), Gate.Kind.PARKED: _("Resume")}
+    answers = {
+        "approve": _("Approve") if "lands" in gate.detail else yes.get(gate.kind, _("Approve")),
+        "reject": _("Reject"),
+    }
     actions = [
         Action(f"{verb}:{gate.pk}", f"{verb}_gate", label, url, ids={"gate_id": gate.pk})
         for verb, label in answers.items()

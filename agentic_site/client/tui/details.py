@@ -55,6 +55,7 @@ def read_run(api: Api, transcript: Transcript) -> tuple[list[Span], bool]:
 def task_lines(task: JsonObject, enrollment: JsonObject | None) -> list[Span]:
     due = task["deadline"] and fields()({"due": task["deadline"]}, False).replace("  ", " ")
     tags = " ".join(f"#{tag}" for tag in task["tags"])
+    is_at_a_gate = "gate_id" in (task.get("next_action") or {})
     standing = dict.fromkeys(task[name].replace("_", " ") for name in ("status", "stage"))
     checks = [f"[{'x' if each['met'] else ' '}] {each['text'] or each['command']}" for each in task.get("checks", [])]
     comments = [
@@ -65,7 +66,7 @@ def task_lines(task: JsonObject, enrollment: JsonObject | None) -> list[Span]:
     return [
         *lines(task["title"], "bold"),
         *facts(*standing, task["priority"], due, tags, *task.get("repositories", [])),
-        *lines(next_step(task), "yellow"),
+        *lines("" if is_at_a_gate else next_step(task), "yellow"),  # A gate has its own lines, above these.
         *([BLANK, *lines(task["description"])] if task["description"] else []),
         *section("Workflow", enrollment_lines(enrollment) if enrollment else []),
         *section("Checks", lines("\n".join(checks))),
