@@ -97,10 +97,15 @@ class ApiClient(Client):
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     """Keep each folder's tests together in one process, since they share servers."""
+    seen = set()
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
         if item.nodeid.removeprefix("tests/").startswith(EXTENDED):
             item.add_marker("extended")
+        if item.get_closest_marker("slow_but_for_the_first"):
+            if item.function in seen:
+                item.add_marker("slow")
+            seen.add(item.function)
     yield  # xdist reads the marks, and pytest-django sorts by its own rule.
     places = {name: place for place, name in enumerate(LONGEST_FIRST)}
     items.sort(key=lambda item: (places.get(item.path.parent.name, len(places)), item.path.parent))

@@ -119,6 +119,7 @@ def test_an_agent_words_research_and_what_it_cannot_support_is_dropped(connected
     assert Path(connected.json("docs", "next-auth@5.0.0")["files"][1]).is_relative_to(connected.data / "artifacts")
 
 
+@pytest.mark.slow
 def test_a_policy_brings_news_and_the_summary_follows_by_itself(own_server, outside):
     own_server.env |= outside.env | {"AGENTIC_ITEM_REFRESH_TICK": "1", "AGENTIC_AUTO_REFRESH_SUMMARY": "true"}
     own_server.start().add_scripted_agent(is_default=True)
@@ -135,6 +136,7 @@ def test_a_policy_brings_news_and_the_summary_follows_by_itself(own_server, outs
     assert len(own_server.get("/runs")) == 1
 
 
+@pytest.mark.slow
 def test_a_fetch_outlives_a_kill_and_no_token_is_ever_stored_or_shown(own_server, outside):
     own_server.env |= outside.env | {"AGENTIC_FETCH_TIMEOUT": "2"}
     own_server.start()

@@ -41,6 +41,7 @@ def inbox_kinds(api):
     return [each["kind"] for each in api.get("/inbox").json()["suggestions"]]
 
 
+@pytest.mark.slow
 def test_one_gate_gives_one_notification_also_across_a_restart(own_server, receiver):
     own_server.start().add_scripted_agent(is_default=True)
     own_server.json("notification", "add", "-", stdin=f"{receiver.hook}\n")

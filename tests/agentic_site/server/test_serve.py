@@ -37,6 +37,7 @@ def test_info_reports_the_installation(server):
     assert info["harnesses"]["scripted"] == sys.executable
 
 
+@pytest.mark.slow
 def test_a_busy_port_is_refused_when_named_and_skipped_otherwise(own_server):
     own_server.start(command=[AGENTIC, "serve", "--no-worker"])
     taken = int(own_server.url.rpartition(":")[2])
@@ -75,6 +76,7 @@ def test_dead_children_are_restarted_and_ctrl_c_leaves_no_process(own_server, tm
     assert len(json.loads(server.said(run).removeprefix("Busy"))["prompts"]) == 2
 
 
+@pytest.mark.slow
 def test_runs_wait_for_a_worker_and_the_page_says_so(own_server):
     server = own_server.start("--no-worker")
     task = server.new_task(harness_id=server.add_scripted_agent())
@@ -90,6 +92,7 @@ def test_runs_wait_for_a_worker_and_the_page_says_so(own_server):
             worker.terminate()
 
 
+@pytest.mark.slow
 def test_env_is_read_from_the_data_folder_and_never_from_the_current_one(own_server):
     own_server.data.mkdir()
     (own_server.data / ".env").write_text("AGENTIC_TOKEN=from-the-file\nAGENTIC_JOB_RETRIES=5\nAGENTIC_JOB_TIMEOUT=5\n")
@@ -176,6 +179,7 @@ def test_the_demo_fixes_a_real_bug_on_data_that_it_throws_away(own_server):
     assert not real_data.exists()
 
 
+@pytest.mark.slow
 def test_a_job_s_message_is_deleted_when_it_ends_and_a_failure_is_logged(own_server):
     server = own_server.start()
     server.ended(server.prompt(server.new_task(harness_id=server.add_scripted_agent()), ["say", "Hello"]))

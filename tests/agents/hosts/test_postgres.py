@@ -71,6 +71,7 @@ def test_a_move_keeps_every_row_in_its_order_and_leaves_the_file_among_the_backu
     assert PASSWORD not in str([moved.report, moved.json("info"), moved.log.read_text()])
 
 
+@pytest.mark.slow
 def test_racing_writers_take_turns_and_a_stream_misses_none_across_a_lost_connection(moved):
     task = moved.post("/tasks", title="Busy")
 

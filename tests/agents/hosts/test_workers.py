@@ -84,6 +84,7 @@ def test_a_task_is_worked_on_and_verified_elsewhere_and_lands_at_the_home(cluste
     assert git(flows.checkout, "show", "main:new.txt") == "New"
 
 
+@pytest.mark.slow
 def test_work_goes_where_there_is_room_and_then_where_its_worktree_is(cluster, flows, tmp_path):
     tasks = [flows.new() for _each in range(5)]
 
@@ -97,6 +98,7 @@ def test_work_goes_where_there_is_room_and_then_where_its_worktree_is(cluster, f
     assert [host_of(cluster, cluster.ended(run)).name for run in again] == first[::-1]
 
 
+@pytest.mark.slow
 def test_edits_at_the_home_reach_the_copy_and_none_is_lost_to_a_turn(cluster, flows, tmp_path):
     task = flows.new("true")
     cluster.ended(cluster.prompt(task, ["write", "one.txt", "1\n"]))
@@ -357,6 +359,7 @@ def test_a_job_s_token_ends_with_its_attempt(cluster, flows, settings):
     assert (cluster.ended(run)["status"], status(1)) == ("cancelled", 401)
 
 
+@pytest.mark.slow
 def test_after_a_power_cut_the_run_goes_on_elsewhere_and_the_rest_is_kept(cluster, flows, tmp_path):
     task = flows.new()
     first = [["shell", "echo sent > sent.txt; echo $WHERE"], ["hang"]]

@@ -86,6 +86,7 @@ def test_only_the_owner_reaches_a_terminal(server, task):
     assert not (task["path"] / "in").exists()
 
 
+@pytest.mark.slow
 def test_they_outlive_the_web_process_hold_no_slot_and_end_with_the_app(own_server):
     server = own_server
     server.env["AGENTIC_WORKER_CONCURRENCY"] = "1"

@@ -17,9 +17,9 @@ AGENTS = NAMED or ["opencode", "gemini"]
 ALWAYS = {
     "test_edit",
     "test_permission",
-    "test_cancel",
-    "test_kill_and_resume",
-    "test_provider_error",
+    "test_cancel[opencode]",
+    "test_kill_and_resume[opencode]",
+    "test_provider_error[opencode-400-The model is on fire]",
     "test_sandbox[opencode]",
 }
 

@@ -22,6 +22,7 @@ def impatient(tmp_path_factory):
         yield server
 
 
+@pytest.mark.slow
 def test_an_agent_that_goes_silent_fails_with_the_end_of_its_stderr(impatient):
     run = impatient.ended(impatient.prompt(impatient.new_task(), ["say", "Hm"], ["complain", "socket stuck"], ["hang"]))
 

@@ -81,6 +81,7 @@ def test_an_agent_that_died_while_idle_is_started_again(server, tmp_path):
     assert len(json.loads(server.said(turn(server, task, ["recall"])))["prompts"]) == 2
 
 
+@pytest.mark.slow
 def test_idle_agents_end_by_count_by_memory_and_by_time(own_server):
     server = own_server.start()
     server.add_scripted_agent(is_default=True)

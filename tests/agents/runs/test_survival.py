@@ -34,6 +34,7 @@ def restart(app, run):
 
 
 @pytest.mark.parametrize("cut_off", [kill_worker, kill_everything, restart])
+@pytest.mark.slow_but_for_the_first
 def test_a_run_that_is_cut_off_goes_on_in_its_session_and_repeats_nothing(app, tmp_path, cut_off):
     first_attempt = [["write", "a.txt", "a"], ["escape", str(tmp_path / "pid")], ["say", "Half"], ["hang"]]
     run = app.prompt(
@@ -100,6 +101,7 @@ def test_an_answer_for_an_agent_that_has_died_is_told_so(app):
     assert not Path(run["cwd"], "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_setup_that_is_cut_off_runs_again_and_says_so(app, tmp_path):
     task = app.new_task()
     setup = f"echo begun; test -e '{tmp_path}/once' || {{ touch '{tmp_path}/once'; sleep 600; }}"
@@ -114,6 +116,7 @@ def test_a_setup_that_is_cut_off_runs_again_and_says_so(app, tmp_path):
     assert not [each for each in app.processes() if each.info["name"] == "sleep"]
 
 
+@pytest.mark.slow
 def test_random_kills_lose_nothing_double_nothing_and_leave_nothing(own_server):
     outcome = wreak_havoc(own_server, kills=12, seed=7)
 

@@ -285,6 +285,7 @@ def test_a_setup_gets_the_ignored_files_that_it_names_and_a_script_s_are_one_cli
     eventually(lambda: flows.checks(task)[0]["met"])
 
 
+@pytest.mark.slow
 def test_an_answer_while_later_checks_run_is_not_lost_and_once_lasts_for_a_landing(app):
     write(app.home, {"words/list": "x"})
     waiting = "until test -e .go || test ! -e .git-wait; do sleep 0.05; done"
@@ -316,6 +317,7 @@ def test_always_answers_every_task_s_gate_and_stop_takes_one_back(app, site):
     assert [flows.ended(each)["status"] for each in verifications] == ["succeeded", "succeeded", "cancelled"]
 
 
+@pytest.mark.slow
 def test_a_teardown_runs_again_with_what_it_lacked_and_asks_where_there_is_no_sandbox(app):
     write(app.home, {"tools/drop.sh": "echo Dropped"})
     confined, free = (project(app, teardown="sh ~/tools/drop.sh", sandbox=each) for each in ("", "none"))

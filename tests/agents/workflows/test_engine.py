@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.projects import waiting_for
 from tests.support.server import eventually, script
 from tests.support.workflows import Flows, agent, transit
@@ -222,6 +224,7 @@ def test_an_unknown_workflow_or_a_missing_agent_creates_nothing(flows, server):
     assert max(each["id"] for each in server.get("/tasks?limit=5")) == before
 
 
+@pytest.mark.slow
 def test_research_and_docs_are_tools(connected):
     flows, outside = Flows(connected), connected.outside
     text = "Bankers rounding sends a half to the even neighbour, which keeps long sums of prices unbiased. " * 3

@@ -28,7 +28,7 @@ def test_it_goes_on_in_the_same_worktree_and_later_tasks_start_with_it(flows, se
     assert {"half.txt", "rest.txt"} <= {each.name for each in flows.folder(cut_off).iterdir()}
     (only,) = flows.runs(later)
     assert ["Another agent has worked" in each["prompt"] for each in (runs[1], only)] == [True, False]
-    assert [each["agents"] for each in server.get("/autopilot")["waiting"]] == [["Second"], ["First", "Second"]]
+    assert [each["agents"] for each in server.get("/autopilot")["waiting"]] == [["First", "Second"], ["Second"]]
     assert "First, Second" in server.cli("autopilot", "status", "--format", "text").stdout
     assert "so Second takes over" in str(server.get(f"/tasks/{cut_off['id']}/timeline"))
 

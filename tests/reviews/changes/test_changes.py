@@ -177,6 +177,7 @@ def test_the_inbox_offers_to_record_a_merge_that_was_linked_later(api, owner, it
     pull = outside.github.pull(author="me", state="closed", merged_at="2026-01-02T03:04:05Z")
     item, task = items.add(pull["html_url"]), make()
     api.post(f"/tasks/{task}/items", item_id=item["id"])
+    api.patch(f"/tasks/{task}", status="done")  # Until then, its one entry offers that.
     assert "record_change_merged_pr" in api.get("/inbox").text
 
     owner.post(f"/task/{task}/change/{item['id']}")

@@ -60,6 +60,7 @@ def notes(change):
     return [each["note"] for each in change["interventions"]]
 
 
+@pytest.mark.slow
 def test_a_reopened_one_is_proposed_again_and_keeps_its_interventions_as_they_were_left(connected, proposal):
     proposal.turn("one")
     for text in ("Shorter, please", "And plainer"):
@@ -100,6 +101,7 @@ def test_a_change_that_a_person_rejected_stays_so_while_its_pull_request_is_open
         ("turn push merge edit push", BY_HAND),
     ],
 )
+@pytest.mark.slow_but_for_the_first
 def test_only_an_edit_by_hand_in_what_it_merged_counts(proposal, steps, expected):
     for place, step in enumerate(steps.split()):
         getattr(proposal, step)(*[f"file-{place}"] * (step in ("turn", "edit")))

@@ -124,6 +124,7 @@ def test_a_remote_that_does_not_answer_is_left_to_the_background(team):
     hanging[0].kill()
 
 
+@pytest.mark.slow
 def test_open_work_has_its_base_fetched_at_an_interval_unless_that_is_off(own_server):
     own_server.env["AGENTIC_FETCH_INTERVAL"] = "1"
     team = Team(own_server.start())

@@ -299,6 +299,7 @@ def test_work_that_is_not_ready_is_refused_at_once(server, project, tmp_path):
 
 
 @pytest.mark.parametrize("method", ["squash", "merge", "rebase"])
+@pytest.mark.slow_but_for_the_first
 def test_revert_undoes_just_that_with_a_new_commit_and_it_can_land_again(server, project, method):
     task = project.task()
     commit(task["path"], {"one": "1"})

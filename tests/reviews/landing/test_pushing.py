@@ -71,6 +71,7 @@ def test_a_protected_branch_is_named_and_nothing_moves(team):
     assert (landing["fault"], team.log(), team.status(task)) == ("environment", before, "open")
 
 
+@pytest.mark.slow
 def test_a_pre_push_hook_can_refuse(team):
     team.hook("pre-push", 'read ours commit theirs base; git cat-file -e "$commit:mine.txt" && exit 1; exit 0')
 
@@ -109,6 +110,7 @@ def test_the_users_edits_keep_only_their_own_branch_from_following(team):
     assert "Your own main was left where it was." in landing["notice"]
 
 
+@pytest.mark.slow
 def test_the_revert_of_a_pushed_landing_is_pushed(team):
     task = team.task({"mine.txt": "1"})
     team.landed(task, push=True)
@@ -136,6 +138,7 @@ def test_a_push_that_is_stopped_after_it_arrived_counts(team, tmp_path):
     assert (team.ended(landing)["status"], team.status(task), team.log()[0]) == ("succeeded", "done", "Fix the menu")
 
 
+@pytest.mark.slow
 def test_a_kill_after_the_push_arrived_lands_it_once(own_server, tmp_path):
     team = Team(own_server.start())
     hook_on_origin(team, "post-receive", waiting_for(tmp_path))

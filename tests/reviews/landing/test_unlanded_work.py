@@ -71,6 +71,7 @@ def test_a_new_worktree_on_the_branch_of_reverted_work_has_that_work(server, pro
     assert (changed(project, task), "unlanded_work" in project.needs(task)) == (["menu.txt"], False)
 
 
+@pytest.mark.slow
 def test_a_revert_gives_the_work_back_beside_later_edits_which_stay_uncommitted(project):
     task = project.task(MENU)
     project.landed(task)

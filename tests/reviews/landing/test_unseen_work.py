@@ -115,6 +115,7 @@ def test_a_sparse_checkout_s_new_files_are_shown_and_land(server):
     assert git(project.checkout, "show", "--name-status", "--format=", "main") == "A\tz/new"
 
 
+@pytest.mark.slow
 def test_a_revert_takes_a_message_and_landing_again_blames_nobody(server, project):
     project.hook("commit-msg", "grep -qE '^(feat|revert): ' \"$1\"")
     task = project.task()

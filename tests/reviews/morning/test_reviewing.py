@@ -177,6 +177,7 @@ def test_an_approval_survives_a_restart(own_server):
     assert morning.land_all()[task["id"]]["state"] == "done"
 
 
+@pytest.mark.slow
 def test_an_approval_can_open_a_pull_request(connected):
     team = Team(connected, finish="pull_request")
     task = team.task({"soup": "hot"}, title="Add soup")

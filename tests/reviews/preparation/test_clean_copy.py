@@ -26,6 +26,7 @@ def setups_of(server, task):
     [{".gitignore": "helper\n", "helper": ""}, {"build/helper": ""}, {"node_modules/installed": "helper"}],
     ids=["newly ignored", "in an ignored folder", "in what was installed"],
 )
+@pytest.mark.slow_but_for_the_first
 def test_a_pass_that_rests_on_an_ignored_file_is_no_pass(server, files):
     project = Project(server, {"package-lock.json": "1"})
     task = set_up(project, INSTALL, files | {"notes.txt": ""})

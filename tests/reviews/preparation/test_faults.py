@@ -45,6 +45,7 @@ def test_a_program_or_script_that_only_the_work_misses_is_the_work_s(server):
     assert [each["fault"] for each in project.verify(task)["steps"]] == [""] * 4
 
 
+@pytest.mark.slow
 def test_a_default_check_that_fails_as_on_the_base_is_the_environment_s_until_the_work_breaks_more(server):
     project = Project(server, RED, [PYTEST])
     task = project.task(
@@ -58,6 +59,7 @@ def test_a_default_check_that_fails_as_on_the_base_is_the_environment_s_until_th
     assert project.verify(task)["fault"] == "work"
 
 
+@pytest.mark.slow
 def test_a_task_s_own_check_and_a_task_that_is_to_mend_the_base_go_to_the_agent(server):
     own = (project := Project(server, RED)).task({"notes.txt": ""}, [PYTEST])
     assert project.verify(own)["fault"] == "work"
@@ -66,6 +68,7 @@ def test_a_task_s_own_check_and_a_task_that_is_to_mend_the_base_go_to_the_agent(
     assert project.verify(project.task({"notes.txt": ""}, title="Make test_total pass"))["fault"] == "work"
 
 
+@pytest.mark.slow
 def test_a_workflow_parks_on_a_red_base_and_resuming_hands_it_to_the_agent(server):
     flows = Flows(server, checks=["echo 'error: no database'; false"])
     task = flows.enrolled(LOOP)
@@ -76,6 +79,7 @@ def test_a_workflow_parks_on_a_red_base_and_resuming_hands_it_to_the_agent(serve
     eventually(lambda: len(flows.runs(task)) == 2)
 
 
+@pytest.mark.slow
 def test_a_landing_whose_setup_fails_parks_its_workflow_without_another_turn(server, flows):
     server.patch(f"/repositories/{flows.id}/recipe", setup='test "$(git branch --show-current)"')
     steps = {

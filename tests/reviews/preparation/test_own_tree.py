@@ -47,8 +47,9 @@ def activated(tmp_path_factory):
         yield server
 
 
-@pytest.mark.parametrize("sandbox", ["none", "bubblewrap"])
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
 @pytest.mark.parametrize("install", ["path", "hook"])
+@pytest.mark.slow_but_for_the_first
 def test_an_editable_install_of_the_user_s_checkout_never_passes_a_check(activated, sandbox, install):
     if sandbox == "bubblewrap":
         require_bubblewrap()
@@ -69,7 +70,8 @@ def test_an_editable_install_of_the_user_s_checkout_never_passes_a_check(activat
     assert [project.verify(good)["status"], project.land(good)["status"]] == ["succeeded", "succeeded"]
 
 
-@pytest.mark.parametrize("sandbox", ["none", "bubblewrap"])
+@pytest.mark.parametrize("sandbox", ["bubblewrap", "none"])
+@pytest.mark.slow_but_for_the_first
 def test_nor_does_a_command_that_drops_the_path_a_linked_program_or_an_installed_copy(activated, sandbox):
     packages = activated.packages["global"]
     programs, name = packages.parents[2] / "bin", f"till_{sandbox}"

@@ -158,6 +158,7 @@ def test_a_worktree_from_before_gets_the_setup_and_installed_files_stay_out_of_t
     assert git(task["path"], "status", "--short") == "?? notes.txt"
 
 
+@pytest.mark.slow
 def test_a_bare_repository_s_root_is_prepared_from_the_user_s_worktree_and_lands_in_the_sandbox(app):
     (root := app.home / "code/bare").mkdir(parents=True)
     git(root, "clone", "--bare", Project(app, makefile(test=f"test -f .env && {PASSES}")).checkout, ".bare")
@@ -179,6 +180,7 @@ def test_a_check_that_runs_no_test_is_not_switched_on(server):
     assert results(server.json("repository", "prepare", project.id)) == [("make test", "cannot_fail", None, False)]
 
 
+@pytest.mark.slow
 def test_preparing_again_renews_the_paths_and_a_setup_that_fails_once_is_kept(server, tmp_path):
     require_program("npm")
     scripts = {"test": "node a.js", "postinstall": f"test ! -e '{tmp_path}/offline'"}

@@ -33,6 +33,7 @@ def in_the_sandbox(app, task, command):
 
 
 @pytest.mark.parametrize("name", ["uv", "npm", "pnpm"])
+@pytest.mark.slow_but_for_the_first
 def test_a_real_agent_adds_a_dependency_commits_through_the_hooks_and_it_lands(app, name):
     require_program("opencode")
     checkout = clone_sample(app, app.registry, name)
@@ -56,9 +57,8 @@ def test_a_real_agent_adds_a_dependency_commits_through_the_hooks_and_it_lands(a
     assert (git(checkout, "status", "--short", "--ignored"), (checkout / ".git/config").read_text()) == ("", config)
 
 
-@pytest.mark.parametrize(
-    "name", ["yarn", *(pytest.param(each, marks=pytest.mark.slow) for each in ("pip", "poetry", "bun", "cargo", "go"))]
-)
+@pytest.mark.parametrize("name", ["yarn", "pip", "poetry", "bun", "cargo", "go"])
+@pytest.mark.slow
 def test_each_other_manager_adds_a_package_in_the_sandbox_and_a_broken_test_is_refused(app, name):
     checkout, repository = prepared(app, name)
     task, source = ready_task(app, repository), SAMPLES[name].source
@@ -92,6 +92,7 @@ def test_a_landing_runs_the_husky_hook_that_the_user_has_installed(app):
     ("name", "installed"),
     [("uv", ".venv/lib/*/site-packages/greeting/__init__.py"), ("pnpm", "node_modules/greeting/index.js")],
 )
+@pytest.mark.slow_but_for_the_first
 def test_caches_last_are_not_the_user_s_and_carry_nothing_from_one_task_to_another(app, name, installed):
     _checkout, repository = prepared(app, name)
     users_own = [each for each in (app.home / ".cache/uv", app.home / ".local/share/pnpm") if each.exists()]

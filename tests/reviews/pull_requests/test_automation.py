@@ -38,6 +38,7 @@ def left(team, task):
     )[0]
 
 
+@pytest.mark.slow
 def test_red_ci_is_mended_verified_and_pushed_up_to_the_cap(team):
     task, pull = proposed(team, ["shell", "echo again >> app.py"], ci_fixes=2)
 

@@ -13,6 +13,7 @@ LOOKS = {"look": {"command": "test -e blocker.txt", "next": "done"}}
 
 
 @pytest.mark.parametrize("method", ["squash", "merge", "rebase"])
+@pytest.mark.slow_but_for_the_first
 def test_a_merge_closes_the_task_and_its_dependents_start_with_its_work(team, method):
     blocker = team.task({"blocker.txt": "1"})
     waiting, early = team.enrolled(LOOKS, before_ids=[blocker["id"]]), team.task(before_ids=[blocker["id"]])
@@ -31,6 +32,7 @@ def test_a_merge_closes_the_task_and_its_dependents_start_with_its_work(team, me
     assert ("Merged as" in shown, [each["path"] for each in files]) == (True, ["blocker.txt"])
 
 
+@pytest.mark.slow
 def test_a_dependent_parks_while_the_merged_work_cannot_be_fetched(team):
     blocker = team.task({"blocker.txt": "1"})
     dependent, pull = team.enrolled(LOOKS, before_ids=[blocker["id"]]), team.propose(blocker)
@@ -157,6 +159,7 @@ def test_a_shipped_workflow_says_that_it_pushes(team):
     assert team.on_origin("a") == "1"
 
 
+@pytest.mark.slow
 def test_a_step_can_choose_its_way_and_proposes_no_work_that_fails_its_checks(team):
     steps = {
         "work": agent(["write", "a", "1"], next="ship"),
@@ -169,6 +172,7 @@ def test_a_step_can_choose_its_way_and_proposes_no_work_that_fails_its_checks(te
     assert [each["head"]["ref"] for each in team.pulls()] == [team.worktrees(good)[0]["branch"]]
 
 
+@pytest.mark.slow
 def test_the_autopilot_reports_a_pull_request_as_open_until_it_is_merged(team):
     def listed():
         report = team.server.get("/autopilot")

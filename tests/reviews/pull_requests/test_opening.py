@@ -98,6 +98,7 @@ def test_failed_ci_and_comments_show_and_go_to_the_agent_once_each(connected, pr
 
 
 @pytest.mark.parametrize(("merged_at", "status"), [("2026-01-02T03:04:05Z", "accepted"), (None, "rejected")])
+@pytest.mark.slow_but_for_the_first
 def test_its_change_follows_it(project, merged_at, status):
     task = project.task({"app.py": "mine\n"})
     pull, refresh = opened(project, task)
@@ -114,6 +115,7 @@ def test_without_github_there_is_no_pull_request(connected):
     assert "not on GitHub" in project.refusal("pull-request", project.task({"app.py": "mine\n"}))
 
 
+@pytest.mark.slow
 def test_its_evidence_follows_each_push_and_keeps_what_was_edited_around_it(connected, project):
     task = project.task({"app.py": "good\n"}, ["grep -q good app.py"])
     project.verify(task)
@@ -181,6 +183,7 @@ def test_the_agent_drafts_it_from_the_diff_and_the_bases_template_and_a_preview_
     assert pull["html_url"] in printed
 
 
+@pytest.mark.slow
 def test_a_draft_that_cannot_be_read_leaves_a_text_that_is_not_empty(team):
     task = worked_on(team, "I would rather not.")
 
@@ -206,6 +209,7 @@ def test_it_takes_a_title_a_body_reviewers_and_labels_as_a_draft(team):
     )
 
 
+@pytest.mark.slow
 def test_a_reviewer_whom_github_refuses_is_named_and_the_pull_request_stays(team):
     team.github.strangers.add("passer-by")
 
@@ -227,6 +231,7 @@ def test_githubs_own_reason_for_refusing_it_is_shown(team):
 
 
 @pytest.mark.parametrize("has_remote", [True, False])
+@pytest.mark.slow_but_for_the_first
 def test_from_a_fork_it_goes_to_the_upstream_project_and_later_work_starts_there(team, has_remote):
     fork = team.fork()
     if has_remote:
@@ -247,6 +252,7 @@ def test_from_a_fork_it_goes_to_the_upstream_project_and_later_work_starts_there
     assert team.server.json("issue", "create", team.new()["id"], "--preview")["repository"] == team.name
 
 
+@pytest.mark.slow
 def test_a_team_that_works_in_its_fork_chooses_that_once(team):
     team.fork()
     own, first, second = team.name.replace("acme", "me"), team.task({"a": "1"}), team.task({"b": "1"})
@@ -261,6 +267,7 @@ def test_a_team_that_works_in_its_fork_chooses_that_once(team):
     assert team.pulls() == []
 
 
+@pytest.mark.slow
 def test_commits_that_a_reviewer_pushed_are_taken_in_by_an_update(team):
     task = team.task({"app.py": "mine"})
     pull = team.propose(task)

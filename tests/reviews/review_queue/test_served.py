@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.support.outside import Outside
 from tests.support.outside.github import user
 from tests.support.outside.http import Answer
@@ -76,6 +78,7 @@ def test_an_agent_that_gives_no_verdict_is_asked_again_and_then_keeps_green_off(
     assert (pull.row()["readiness"], pull.row()["reasons"]) == ("yellow", ["Verify says “no-verdict”."])
 
 
+@pytest.mark.slow
 def test_it_reviews_the_one_that_was_named_and_the_queue_shows_it_at_work(connected, tmp_path):
     pull = Pull(connected)
     task = connected.post("/tasks", github_url=pull.github.pull(repository=pull.repository)["html_url"])
@@ -173,6 +176,7 @@ def test_the_queue_in_a_terminal_and_a_slow_github(connected):
     assert connected.cli("review", "show", "nonsense").returncode == 2
 
 
+@pytest.mark.slow
 def test_the_scan_and_the_count_of_feedback_run_by_themselves(tmp_path):
     with Outside() as outside, Server(tmp_path, outside.env | {"AGENTIC_REVIEW_SCAN_TICK": "1"}) as server:
         outside.github.pull(requested_reviewers=[user("me")])
