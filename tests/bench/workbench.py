@@ -66,4 +66,4 @@ def switching(server, tasks=10, rounds=5):
         turning = [switch(key) for key in "kj" * rounds]
     yield Figure("going on, median", statistics.median(onward), "ms")
     yield Figure("going on, 95th percentile", percentile(onward, 95), "ms", at_most=100)
-    yield Figure("turning back, which is not fetched ahead, median", statistics.median(turning), "ms")
+    yield Figure("turning back, which is not fetched ahead, median", statistics.median(turning), "ms", at_most=100)
