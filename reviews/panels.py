@@ -10,7 +10,7 @@ from agents.processes.models import Process
 from reviews.comments.services import drafts_of
 from reviews.landing.models import Landing, UnlandedWork
 from reviews.landing.train.results import latest_trial
-from reviews.next_actions import Position, position_of
+from reviews.next_actions import position_of
 from reviews.pull_requests import panels as pull_request_panels
 from reviews.review_queue.views import task_panel
 from reviews.verification.models import Step
@@ -20,7 +20,7 @@ from tasks.overview import Overview
 
 def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str, Any]) -> dict[str, object]:
     """Return the page's context on reviews. `others` is what the lower apps have put there."""
-    position = position_of(task, Overview.of(request))
+    position = position_of(task, overview := Overview.of(request))
     panels: dict[str, object] = {"position": position}
     if others["view"] == "pr":
         panels |= task_panel(task, others["viewed_items"])
@@ -44,9 +44,10 @@ def task_panels(request: HttpRequest, task: Task, tab: str, others: Mapping[str,
         verification = verification if verification and verification.is_active else None
     commands = list(task.checks.exclude(command="").values_list("met_at", flat=True))
     panels |= {
-        "landing": landing if landing and _still_matters(landing, task, position) else None,
+        "landing": landing if landing and _still_matters(landing, task, overview) else None,
         "push_notice": landing.notice if landing and _was_pushed(landing) and not task.resolution else "",
         "verification": verification,
+        "are_checks_failing": overview.is_held_up_by(task, "failed_verification"),
         "has_commands": bool(commands),
         "needs_verifying": None in commands,
     }
@@ -78,9 +79,9 @@ def _was_pushed(landing: Landing) -> bool:
     return any(part.pull_request_id and part.result for part in landing.parts.all())
 
 
-def _still_matters(landing: Landing, task: Task, position: Position) -> bool:
+def _still_matters(landing: Landing, task: Task, overview: Overview) -> bool:
     if landing.status == Landing.Status.FAILED:
-        return landing == position.row
+        return overview.is_held_up_by(task, "failed_landing")
     return landing.is_active or (_has_landed(landing) and bool(task.resolution))
 
 

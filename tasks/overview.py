@@ -134,6 +134,11 @@ class Overview:
         self.set_stages([entry.task for _kind, entries in sections for entry in entries if entry.task])
         return sections
 
+    def is_held_up_by(self, task: Task, kind: str) -> bool:
+        """Return whether this kind sets the task's stage, or will once its gates are answered."""
+        facts = (each for each in self._by_task.get(task.pk, []) if each.kind != GATES.name)
+        return next((each.kind == kind for each in facts), False)
+
     def cause_of(self, task: Task) -> tuple[Kind, Entry] | None:
         """Return what has put the task in its stage, if that waits for a person. It may have been dismissed."""
         facts = self._by_task.get(task.pk, []) if self._may_have_work([task.pk]) else []

@@ -31,8 +31,13 @@ class Shell:
         return navigation.arranged(self._request)
 
     @cached_property
+    def _stamped_theme(self) -> tuple[str, themes.Theme]:
+        """The stamp is taken first, so that a file which is saved meanwhile makes the page look again."""
+        return themes.stamp(), themes.current()
+
+    @property
     def theme(self) -> themes.Theme:
-        return themes.current()
+        return self._stamped_theme[1]
 
     @cached_property
     def full_disk(self) -> disk.DiskFull | None:
@@ -41,7 +46,7 @@ class Shell:
     def themes_stamp(self) -> str:
         """Return a stamp of the themes' files, or "" if saving one could not change this page."""
         is_listing = getattr(self._request.resolver_match, "url_name", "") == "appearance"
-        return themes.stamp() if is_listing or not self.theme.is_built_in else ""
+        return self._stamped_theme[0] if is_listing or not self.theme.is_built_in else ""
 
     @cached_property
     def gate_task_ids(self) -> list[int | None]:
