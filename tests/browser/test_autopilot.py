@@ -33,6 +33,7 @@ def test_a_night_ends_in_a_drawn_stack_and_one_summary(own_server, visit):
         require_accessible(page)
 
 
+@pytest.mark.slow
 def test_its_agents_can_be_stopped_while_it_is_off(own_server, visit, tmp_path):
     flows = Flows(own_server.start())
     task, name = flows.new(), flows.define({"work": {"command": waiting_for(tmp_path)}})

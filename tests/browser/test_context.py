@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.outside.github import user
@@ -9,6 +10,7 @@ from tests.support.pages import settled
 from tests.support.server import eventually, script
 
 
+@pytest.mark.slow
 def test_from_a_pasted_url_to_a_summary_to_what_is_new(connected, visit):
     github, slack = connected.outside.github, connected.outside.slack
     pull, thread = github.pull("Round once", repository="acme/flow", body="Fixes the **totals**."), slack.thread()

@@ -46,6 +46,7 @@ def test_it_can_be_installed(profile):
     assert page.evaluate("navigator.serviceWorker.ready.then((worker) => worker.scope)") == page.url
 
 
+@pytest.mark.slow
 def test_a_gate_is_shown_once_for_two_tabs_badged_and_answered_with_one_tap(app, profile):
     page, other = profile.pages[0], profile.new_page()
     other.goto("/stack")

@@ -60,6 +60,7 @@ def device(app, visit):
     return sign_in
 
 
+@pytest.mark.slow
 def test_a_phone_writes_watches_and_types_until_the_laptop_signs_it_out(app, device):
     task = app.post("/tasks", title="Before")
     phone = device(f"/task/{task['id']}", user_agent=IPHONE, width=390)

@@ -81,6 +81,7 @@ def test_a_half_written_comment_stays_while_the_files_change(server, visit):
 
 
 @pytest.mark.parametrize(("width", "scheme"), LOOKS)
+@pytest.mark.slow
 def test_the_pages_meet_wcag_aa_and_never_scroll_sideways(server, visit, width, scheme):
     project = Project(server, {"long.py": LONG}, ["echo failing; false"])
     task = project.task(

@@ -9,6 +9,7 @@ from tests.support.pulls import FINDING, Pull, reviewer
 from tests.support.server import eventually
 
 
+@pytest.mark.slow
 def test_the_queue_follows_the_store_and_opens_reports(connected, visit):
     pull, other = (
         Pull(connected, title="Round once"),

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import real_agents
@@ -18,6 +19,7 @@ DRAFT = json.dumps({"title": "Greet the visitor", "body": "## Why\n\nNobody was 
 LOG = "Run make lint\nhello.txt must end with a full stop\n##[error]Process completed with exit code 1."
 
 
+@pytest.mark.slow
 def test_from_a_prompt_to_a_pull_request_through_red_ci_to_the_dependents_start(own_server, visit, llm):
     require_program("opencode")
     require_bubblewrap()

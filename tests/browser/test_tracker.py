@@ -78,6 +78,7 @@ def test_quick_entry_and_a_filter_lose_nothing(app, visit):
     assert [entry["task"]["title"] for entry in app.get("/stack")] == ["two thing", "one thing", *"ABCD"]
 
 
+@pytest.mark.slow
 def test_the_palette_goes_to_tasks_fields_and_tags(app, visit):
     pk = app.post("/tasks", line="Réparer le login #bug")["id"]
     page = visit(app)
@@ -162,6 +163,7 @@ def test_a_batch_edit_and_its_undo(app, visit):
     expect(page.locator(".task-row")).to_have_count(4)
 
 
+@pytest.mark.slow
 def test_the_picker_a_batch_and_the_board_ask_before_done_with_checks_unmet(app, visit):
     for title in "ABCD":
         app.post(f"/tasks/{app.ids[title]}/checks", text=f"<b>{title}</b> holds")

@@ -25,6 +25,7 @@ def test_properties_are_edited_in_place_by_keyboard(server, visit):
     assert server.get(f"/tasks/{task['id']}")["description"] == "Now *this*"
 
 
+@pytest.mark.slow
 def test_typing_starts_the_agent_and_a_background_command_is_stopped_from_the_page(server, visit):
     task = server.new_task()
     page = visit(server, f"/task/{task['id']}")
@@ -99,6 +100,7 @@ def test_the_transcript_follows_the_end_until_the_reader_scrolls_up(server, visi
     expect(page.get_by_text("The last word")).to_be_in_viewport()
 
 
+@pytest.mark.slow
 def test_a_tab_goes_on_after_the_web_process_is_killed_and_misses_nothing(own_server, visit, tmp_path):
     server = own_server.start()
     task = server.new_task(harness_id=server.add_scripted_agent())
@@ -177,6 +179,7 @@ def busy_task(quiet):
 
 
 @pytest.mark.parametrize(("width", "scheme"), LOOKS)
+@pytest.mark.slow
 def test_pages_meet_wcag_aa_and_never_scroll_sideways(quiet, visit, busy_task, width, scheme):
     server, task = quiet, f"/task/{busy_task['id']}"
     page = visit(server, width=width, color_scheme=scheme)

@@ -59,6 +59,7 @@ def test_plan_accept_autopilot_approve(own_server, visit):
     assert flows.log()[:2] == ["Print it", "Write the menu"]
 
 
+@pytest.mark.slow
 def test_the_editor_draws_as_you_type_and_a_parked_task_is_resumed(server, visit):
     flows = Flows(server)
     page = visit(server, "/workflows")
@@ -91,6 +92,7 @@ def test_the_editor_draws_as_you_type_and_a_parked_task_is_resumed(server, visit
 
 
 @pytest.mark.parametrize(("width", "scheme"), LOOKS)
+@pytest.mark.slow
 def test_its_pages_are_accessible_and_fit(server, visit, width, scheme):
     flows = Flows(server)
     task = flows.new("false")

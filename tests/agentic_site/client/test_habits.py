@@ -6,12 +6,14 @@ import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from django.conf import settings
 
 from agentic_site.client.cli import reference, whole_parser
 from tests.support.server import eventually
 
 
+@pytest.mark.slow
 def test_commands_start_one_server_between_them_and_stop_ends_it(own_server):
     own_server.env |= {"AGENTIC_AUTOSTART": "1"}
     assert (own_server.cli("health").returncode, own_server.processes()) == (1, [])

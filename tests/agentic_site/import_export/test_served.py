@@ -114,6 +114,7 @@ def test_a_restore_goes_back_keeps_what_it_replaced_and_starts_no_old_work(stopp
     assert (b"Later" in earlier.read("agentic.sqlite3"), earlier.read("extensions/mine.py")) == (True, b"now")
 
 
+@pytest.mark.slow
 def test_a_newer_or_damaged_backup_or_a_busy_database_changes_nothing(stopped, tmp_path):
     good, newer = (unpacked(max(HOMES.glob("*.xz")), tmp_path / name) for name in ("good", "newer"))
     with closing(sqlite3.connect(newer)) as database, database:
@@ -138,6 +139,7 @@ def test_a_restore_replaces_a_damaged_database(stopped, tmp_path):
     assert stopped.sql("SELECT title FROM tasks_task WHERE id = 1") == [(TITLE,)]
 
 
+@pytest.mark.slow
 def test_an_upgrade_that_is_killed_changes_nothing_and_succeeds_next_time(stopped):
     def upgrade(*arguments):
         env = stopped.env | {"DJANGO_SETTINGS_MODULE": "agentic_site.settings"}

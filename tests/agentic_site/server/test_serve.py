@@ -51,6 +51,7 @@ def test_a_busy_port_is_refused_when_named_and_skipped_otherwise(own_server):
     assert 8600 <= taken < int(own_server.url.rpartition(":")[2])
 
 
+@pytest.mark.slow
 def test_dead_children_are_restarted_and_ctrl_c_leaves_no_process(own_server, tmp_path):
     server = own_server.start()
     server.add_scripted_agent(is_default=True)
@@ -162,6 +163,7 @@ def test_a_migration_is_preceded_by_a_backup_and_a_newer_database_is_left_alone(
     assert "A newer Agentic has used" in server.cli("serve", "--port", "0").stderr
 
 
+@pytest.mark.slow
 def test_the_demo_fixes_a_real_bug_on_data_that_it_throws_away(own_server):
     real_data = own_server.data
     demo = own_server.start(command=[AGENTIC, "demo", "--port", "0"])

@@ -60,6 +60,7 @@ def everything(server):
     return [pair for pair in exported if pair[0] != "exported_at"], server.get("/tasks?limit=1000"), searches
 
 
+@pytest.mark.slow
 def test_a_move_keeps_every_row_in_its_order_and_leaves_the_file_among_the_backups(moved):
     assert everything(moved) == moved.before
     assert all(moved.before[2][:3])

@@ -225,6 +225,7 @@ def test_an_answer_that_came_during_a_turn_is_the_next_prompt(cluster, flows, tm
     assert "Oolong" in cluster.ended(eventually(lambda: flows.runs(task)[1:])[0])["prompt"]
 
 
+@pytest.mark.slow
 def test_a_pass_on_another_host_rests_on_no_hidden_file_and_no_old_build(cluster, flows):
     cluster.patch(f"/repositories/{flows.id}/recipe", setup="mkdir -p build; cp app.py build/made")
     task = flows.new("grep -x new build/made || test -e build/hidden")

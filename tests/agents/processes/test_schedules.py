@@ -110,6 +110,7 @@ def test_after_downtime_it_runs_once_and_never_beside_itself(api):
     assert api.ids("/schedules/runs", "status") == ["running", "succeeded"]
 
 
+@pytest.mark.slow
 def test_two_workers_start_each_once_also_after_a_restart(own_server):
     server = own_server.start()
     ids = [server.post("/schedules", **BACKUP | {"schedule": "0 3 1 1 *"})["id"] for _each in range(12)]

@@ -106,6 +106,7 @@ def test_a_hook_cannot_read_the_key_that_signs_the_landing(app, method):
     assert git(flows.checkout, "status", "--short") == ""
 
 
+@pytest.mark.slow
 def test_the_post_merge_hook_asks_since_it_runs_in_the_user_s_checkout(app):
     flows = project(app)
     flows.hook("post-merge", "echo merged >> .git/merges")
@@ -174,6 +175,7 @@ def test_an_agent_s_connection_waits_for_a_person_and_for_nobody_else(app, site)
     assert (app.ended(run)["error"], "Only a person" in app.said(run), app.said(run)[-2:]) == ("", True, "hi")
 
 
+@pytest.mark.slow
 def test_a_check_that_needs_more_is_one_click_from_passing(app):
     write(app.home, {"data sets/one.csv": "1"})
     flows = project(app, checks=["cat ~/'data sets/one.csv'"])
@@ -195,6 +197,7 @@ def test_a_check_that_needs_more_is_one_click_from_passing(app):
     )
 
 
+@pytest.mark.slow
 def test_a_workflow_parks_on_what_was_withheld_and_goes_on_with_the_answer(app):
     flows = project(app, checks=['test -n "$AWS_SECRET_ACCESS_KEY"'])
     verify = {"tool": "verify", "next": {"passed": "wait", "failed": "dev"}, "max_visits": 3}
@@ -234,6 +237,7 @@ def test_a_dev_server_is_previewed_on_a_port_of_its_own_choice(app):
     app.post(f"/processes/{process['id']}/stop")
 
 
+@pytest.mark.slow
 def test_with_no_sandbox_what_no_person_started_asks_and_still_acts_as_an_agent(app):
     flows = project(app, {"Makefile": "test:\n\tfalse\n"}, ["make test"], sandbox="none")
     rewrite = agent(["write", "Makefile", LANDS_ITSELF], next="verify")

@@ -160,6 +160,7 @@ def test_work_to_approve_is_reported_in_the_order_in_which_it_lands(flows, serve
     assert listed(server, "waiting") == tasks
 
 
+@pytest.mark.slow
 def test_the_report_follows_a_landing_by_hand_its_revert_and_a_new_start(flows, server, tmp_path):
     command = f"touch done; test {{title}} = Quick || {{ {waiting_for(tmp_path)}; }}"
     steps = {"write": {"command": command, "next": "ask"}, "ask": {"gate": "Land?"}}

@@ -31,6 +31,7 @@ def test_stopping_now_also_stops_the_work_of_an_earlier_start(flows, server, tmp
     flows.act(by_hand, "stop")
 
 
+@pytest.mark.slow
 def test_work_that_was_handed_in_waits_for_you_until_it_lands(flows, server):
     task, steps = flows.new("true"), {"work": {"command": "touch done"}}
     start(flows, steps)
@@ -45,6 +46,7 @@ def test_work_that_was_handed_in_waits_for_you_until_it_lands(flows, server):
     assert listed(server, "landed") == [task["id"]]
 
 
+@pytest.mark.slow
 def test_a_new_budget_takes_over_the_tasks_that_match_and_the_cost_is_that_of_the_rows(flows, server):
     task = flows.new(tags=["night"])
     first = start(flows, TWO_TURNS, "--budget", "1")

@@ -69,6 +69,7 @@ def test_nothing_in_a_repository_loads_until_it_is_added_and_then_only_there(flo
     assert "greeter" not in [each["name"] for each in server.json("ext", "list")]
 
 
+@pytest.mark.slow
 def test_a_tool_that_fails_or_asks_parks_its_task(flows, server, tmp_path):
     (file := tmp_path / "moody.py").write_text(GREETER)
     server.json("ext", "add", file, "--repository", flows.id)

@@ -1,5 +1,7 @@
 """What a workflow may land, and on whose word."""
 
+import pytest
+
 from tests.support.projects import waiting_for
 from tests.support.repositories import commit, git, write
 from tests.support.server import eventually, script
@@ -38,6 +40,7 @@ def test_quick_fix_mends_a_failure_and_lands_on_approval(flows, server, tmp_path
     assert [each["note"] for each in flows.changes(task)[0]["interventions"]] == ["Rejected: Land this change?"]
 
 
+@pytest.mark.slow
 def test_with_no_gate_it_lands_by_itself_and_needs_no_hand(flows):
     task = flows.enrolled({"start": agent(["write", "a.txt", "A"], next="write"), **ALONE}, CHECK)
 
@@ -56,6 +59,7 @@ def test_not_without_a_command_check(flows):
     assert len(flows.log()) == 2
 
 
+@pytest.mark.slow
 def test_nor_with_a_check_that_fails_or_is_not_ticked(flows):
     for task in (flows.enrolled(ALONE, "false"), flows.enrolled(ALONE, CHECK, checks=[{"text": "It reads well"}])):
         assert "its 2 visits" in flows.rest(task, "parked")["reason"]
@@ -75,6 +79,7 @@ def test_an_approval_does_not_cover_what_an_agent_writes_after_it(flows, server,
     assert len(flows.log()) == 1
 
 
+@pytest.mark.slow
 def test_what_the_work_cannot_mend_parks_it(flows):
     write(flows.checkout, {"answer": "mine"})
     task = flows.enrolled(ALONE, CHECK)
@@ -85,6 +90,7 @@ def test_what_the_work_cannot_mend_parks_it(flows):
     flows.rest(task, "done")
 
 
+@pytest.mark.slow
 def test_a_base_that_moves_is_tried_again(flows, tmp_path):
     task = flows.enrolled(ALONE, waiting_for(tmp_path))
     eventually((tmp_path / "reached").exists)
@@ -106,6 +112,7 @@ def test_stopping_the_workflow_stops_its_landing(flows, server, tmp_path):
     assert len(flows.log()) == 1
 
 
+@pytest.mark.slow
 def test_a_dependent_waits_and_starts_from_a_base_that_holds_its_blocker(flows):
     blocker = flows.enrolled(GATED, CHECK)
     early = flows.task(before_ids=[blocker["id"]])  # Its worktree is older than that landing.
@@ -122,6 +129,7 @@ def test_a_dependent_waits_and_starts_from_a_base_that_holds_its_blocker(flows):
         assert flows.rest(task, "done")["visits"][0]["output"] == "good"
 
 
+@pytest.mark.slow
 def test_a_dependent_whose_branch_lacks_its_blocker_is_parked(flows):
     blocker = flows.enrolled(GATED, CHECK)
     task = flows.task(before_ids=[blocker["id"]])
@@ -136,6 +144,7 @@ def test_a_dependent_whose_branch_lacks_its_blocker_is_parked(flows):
     flows.rest(task, "done")
 
 
+@pytest.mark.slow
 def test_resuming_a_stopped_workflow_is_no_approval_but_sending_it_to_land_is(flows, server):
     task = flows.enrolled(ALONE)
     assert server.gate(task)["detail"]["lands"]

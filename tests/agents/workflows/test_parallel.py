@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.projects import waiting_for
 from tests.support.repositories import git
 from tests.support.server import eventually
@@ -9,6 +11,7 @@ def meeting(folder, own, other):
     return f"touch '{folder}/{own}'; until test -e '{folder}/{other}'; do sleep 0.05; done"
 
 
+@pytest.mark.slow
 def test_branches_write_apart_and_are_joined_once(flows, server, tmp_path):
     steps = {
         "first": {"command": "printf '1\\n2\\n3\\n4\\n5\\n' > both.txt; rm app.py", "next": "fork"},
@@ -36,6 +39,7 @@ def test_branches_write_apart_and_are_joined_once(flows, server, tmp_path):
     assert git(flows.checkout, "branch", "--list", "*fork*") == ""
 
 
+@pytest.mark.slow
 def test_the_first_success_wins_and_the_others_can_be_restored(flows, server, tmp_path):
     steps = {
         "fork": {"parallel": ["wrong", "slow", "right"], "join": "first"},

@@ -162,6 +162,7 @@ def test_the_denylist_knows_the_usual_spellings():
     assert [each for each in [*denied, *allowed] if denial_of(each)] == denied
 
 
+@pytest.mark.slow
 def test_prototypes_are_compared_and_only_the_picked_one_lands(flows, server):
     ways = {"Short": ("good\n", 0.25), "Long": ("good\nand more\n", 1), "Wrong": ("bad\n", 0.5)}
     tasks = [{"title": title, "commands": ["grep -q good answer"]} for title in ways]

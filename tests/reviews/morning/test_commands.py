@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.reviews.morning.test_reviewing import TEST
 from tests.support.repositories import commit
 
@@ -21,6 +23,7 @@ def test_several_tasks_land_blockers_first_and_workflows_go_on(morning, server):
     assert morning.rest(gated, "done")["visits"][-1]["step"] == "cleanup"
 
 
+@pytest.mark.slow
 def test_each_failure_is_told_and_the_others_land(morning, server):
     commit(morning.checkout, {"test_soup.py": TEST})
     weakened = morning.night("Weaken it", ["write", "test_soup.py", "def test_soup():\n    pass\n"])

@@ -125,6 +125,7 @@ def test_work_with_no_workflow_goes_back_as_a_review(morning, server):
     assert ("Cool it" in morning.runs(task)[0]["prompt"], morning.states(task)) == (True, [None])
 
 
+@pytest.mark.slow
 def test_a_task_on_an_unapproved_blocker_says_so_and_lands_after_it(morning, server):
     above = morning.night("Add tea", ["write", "tea", "green"])
     below = morning.night("Add soup", ["write", "soup", "hot"])

@@ -74,6 +74,7 @@ def test_each_other_manager_adds_a_package_in_the_sandbox_and_a_broken_test_is_r
     assert "farewell" in git(checkout, "show", "main")
 
 
+@pytest.mark.slow
 def test_a_landing_runs_the_husky_hook_that_the_user_has_installed(app):
     checkout = clone_sample(app, app.registry, "pnpm")
     shell(app, checkout, "pnpm install")

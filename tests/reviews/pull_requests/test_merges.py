@@ -102,6 +102,7 @@ def test_a_turn_that_was_not_pushed_is_kept_and_makes_a_pull_request_of_its_own(
     assert team.on_origin("lines.txt") == with_line(3, "second").rstrip()
 
 
+@pytest.mark.slow
 def test_a_stacked_one_is_retargeted_and_keeps_only_its_own_change(team):
     below = team.task({"lines.txt": with_line(3, "below"), "below.txt": "1"})
     lower, above = team.propose(below), team.new()

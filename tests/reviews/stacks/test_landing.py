@@ -41,6 +41,7 @@ def test_a_chain_approved_from_the_top_is_queued_at_once_and_leaves_a_clean_hist
     assert (stacks.worktrees(third), stacks.changes(third)[0]["interventions"]) == ([], [])
 
 
+@pytest.mark.slow
 def test_when_the_landing_below_fails_those_above_wait_again_with_their_approval(stacks, chain, tmp_path):
     first, second, third = chain
     stacks.they_push({"broken.txt": "1"})

@@ -54,6 +54,7 @@ def test_checks_that_fail_after_a_move_go_to_the_agent(stacks):
     assert stacks.path(second)[2:] == ["accept:failed", "fix:done", "verify:passed", "accept:waiting"]
 
 
+@pytest.mark.slow
 def test_work_is_back_on_its_base_once_all_below_has_landed(stacks):
     first = stacks.add("First", {"a.txt": "1"}, commits=True)
     second = stacks.add("Second", {"a.txt": "2"}, first, commits=True)
