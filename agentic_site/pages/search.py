@@ -62,13 +62,21 @@ def palette(request: HttpRequest) -> HttpResponse:
     }
     sections[_("Tags")] = _tag_commands(typed)
     context = {
-        "sections": [(name, found) for name, found in sections.items() if found],
+        "sections": sorted(
+            ((name, found) for name, found in sections.items() if found),
+            key=lambda section: not any(_begins_a_word(words, each) for each in section[1]),
+        ),
         "tasks": suggest_tasks(typed, 6),
         "comments": index.search(typed, index.COMMENT.name, COMMENTS_OFFERED),
         "typed": typed,
         "tasks_first": typed.removeprefix("#").isdecimal(),
     }
     return render(request, "agentic_site/pages/_palette_results.html", context)
+
+
+def _begins_a_word(words: list[str], command: Command) -> bool:
+    """Such a match comes first, so that “board” leads to the board and not to the keyboard shortcuts."""
+    return all(f" {word}" in " " + plain(f"{command.label} {command.other_name}") for word in words)
 
 
 def _tag_commands(typed: str) -> list[Command]:

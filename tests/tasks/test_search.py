@@ -101,3 +101,5 @@ def test_the_palette_finds_comments_and_pages(api, owner, make):
     assert (f"#comment-{comment['id']}" in found, "&lt;b&gt;<mark>walrus</mark>" in found) == (True, True)
     for words, url in {"board": "/?view=board", "inbox": "/inbox", "totals": "/monitor/totals"}.items():
         assert f'data-url="{url}"' in owner.get(f"/palette?q={words}").text
+    listed = owner.get("/palette?q=board&has=keys").text
+    assert listed.index("Tasks: board") < listed.index("Keyboard shortcuts")
